@@ -1,0 +1,15 @@
+import { defineConfig } from "tsdown";
+
+// Bundled, because loading a few chunks starts a command sooner than loading every module.
+export default defineConfig({
+  entry: {
+    index: "src/index.ts",
+    "din-receipt-emit": "src/cli/din-receipt-emit.ts",
+    "din-receipt-verify": "src/cli/din-receipt-verify.ts",
+  },
+  platform: "node",
+  target: "node20.19",
+  fixedExtension: false,
+  dts: true,
+  logLevel: "warn",
+});
