@@ -1,0 +1,106 @@
+// Who takes part. Each contender turns a transcript into evidence at `out`, and verifies that.
+//
+//   write(session, out, signer), verify(out)   the command: { argv, stdin?, env? }. Signers have different keys
+//   kind     "ours", "npm" or "native" (the peers), or "floor" (no cryptography, for scale)
+//   beside   the suffixes of other files that belong to the evidence, which a forger would replace too
+//   fields   where each value starts in an entry's text, for the edits
+//   layout   how the evidence splits into entries and joins again, if it is not one entry a line
+import { spawnSync } from "node:child_process";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { installPinned } from "../scripts/install-pinned.js";
+
+const PEER_PACKAGES = {
+  "@microsoft/agent-governance-sdk": "4.0.0",
+  "@nexart/ai-execution": "0.1.0",
+  "halo-record": "0.2.45",
+};
+
+const local = (path) => fileURLToPath(new URL(path, import.meta.url));
+const ours = (name, ...args) => [process.execPath, local(`../dist/${name}.js`), ...args];
+
+let peersFolder;
+
+/** A driver is copied beside the peers' packages, so that its imports find them. */
+function besidePeers(script) {
+  if (!peersFolder) {
+    peersFolder = installPinned("peers", PEER_PACKAGES, ["--ignore-scripts"]);
+    cpSync(local("drivers"), peersFolder, { recursive: true });
+  }
+  return join(peersFolder, script);
+}
+
+const driver = (command) => ({
+  write: (session, out) => ({ argv: [...command(), "write", session, out] }),
+  verify: (out) => ({ argv: [...command(), "verify", out] }),
+});
+const npmPeer = (script) => ({ kind: "npm", ...driver(() => [process.execPath, besidePeers(script)]) });
+
+const receiptsEnv = (out, signer = "owner") => ({
+  RECEIPT_HMAC_KEY: `the benchmark key of the ${signer}`,
+  RECEIPTS_OUT: out,
+  RECEIPTS_CLOSE: `${out}.close`,
+});
+
+const FIRST_INPUT = String.raw`"input":\{"\w+":`;
+
+export const CONTENDERS = {
+  receipts: {
+    kind: "ours",
+    write: (session, out, signer) => ({
+      argv: ours("din-receipt-emit"),
+      stdin: session,
+      env: receiptsEnv(out, signer),
+    }),
+    verify: (out) => ({ argv: ours("din-receipt-verify", out), env: receiptsEnv(out) }),
+    beside: [".close"],
+    fields: { input: FIRST_INPUT, output: '"output":', tool: '"tool":', time: '"called_at":', run: '"run_id":' },
+  },
+  microsoft: {
+    ...npmPeer("microsoft.js"),
+    layout: {
+      split: (text) => JSON.parse(text).map((entry) => JSON.stringify(entry)),
+      join: (entries) => `[${entries.join(",")}]`,
+    },
+    // The call is JSON inside a string, so its quotes are escaped.
+    fields: {
+      input: String.raw`\\"input\\":\{\\"\w+\\":`,
+      output: String.raw`\\"output\\":`,
+      tool: String.raw`\\"tool\\":`,
+      time: '"timestamp":',
+      run: '"agentId":',
+    },
+  },
+  nexart: {
+    ...npmPeer("nexart.js"),
+    fields: { input: FIRST_INPUT, output: '"output":', tool: '"prompt":', time: '"timestamp":', run: '"appId":' },
+  },
+  halo: {
+    ...npmPeer("halo.js"),
+    slow: true,
+    fields: {
+      input: String.raw`"input":\{"hash":"sha256:`,
+      output: String.raw`"outcome":\{"status":"\w+","hash":"sha256:`,
+      tool: '"tool":',
+      time: '"ts":',
+      run: '"session_id":',
+    },
+  },
+  slog: {
+    kind: "native",
+    ...driver(() => ["sh", local("drivers/slog.sh")]),
+    missing: () =>
+      spawnSync("slogkey", ["--help"]).error && "syslog-ng's secure logging (syslog-ng-mod-slog on Debian)",
+    encrypted: true,
+    beside: [".mac"],
+    fields: {
+      input: FIRST_INPUT,
+      output: '"tool_result","content":',
+      tool: '"name":',
+      time: '"timestamp":',
+      run: '"sessionId":',
+    },
+  },
+  floor: { kind: "floor", ...driver(() => [process.execPath, local("drivers/floor.js")]) },
+};

@@ -1,0 +1,88 @@
+// How fast each contender writes and verifies. Rounds are interleaved, so that a busy moment falls on everyone alike.
+import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { measure } from "./measure.js";
+import { table } from "./table.js";
+import { writeWorkload } from "./workload.js";
+
+const STEPS = ["write", "verify"];
+const SMALL_CALLS = 50;
+const SMALL_ROUNDS_PER_RUN = 5;
+
+/** The run with the median wall time. */
+const median = (runs) => runs.toSorted((a, b) => a.wall - b.wall)[runs.length >> 1];
+
+function writeAndVerify(contender, session, folder) {
+  const home = mkdtempSync(join(folder, "round-"));
+  const out = join(home, "evidence");
+  const write = { ...measure(contender.write(session, out), home), bytes: statSync(out).size };
+  const verify = measure(contender.verify(out), home);
+  rmSync(home, { recursive: true });
+  return { write, verify };
+}
+
+const summarise = (contender, rounds) => ({
+  ...contender,
+  ...Object.fromEntries(STEPS.map((step) => [step, median(rounds.map((round) => round[step]))])),
+});
+
+function stepTable(results, step, calls) {
+  const fastest = (...kinds) =>
+    results.filter(({ kind }) => kinds.includes(kind)).sort((a, b) => a[step].wall - b[step].wall)[0];
+  const rivals = [fastest("npm"), fastest("npm", "native")];
+  const rows = results.map(({ name, kind, [step]: { wall, cpu, rss, bytes } }) => [
+    name,
+    wall.toFixed(2),
+    cpu.toFixed(2),
+    Math.round(calls / wall).toLocaleString("en"),
+    rss.toFixed(0),
+    bytes === undefined ? "" : (bytes / 1e6).toFixed(1),
+    ...rivals.map((rival) =>
+      kind === "ours" && rival ? `${(rival[step].wall / wall).toFixed(2)}x ${rival.name}` : "",
+    ),
+  ]);
+  return table([
+    [step, "Wall s", "CPU s", "Calls/s", "Peak MiB", "Output MB", "vs fastest npm peer", "vs fastest peer"],
+    ...rows,
+  ]);
+}
+
+export function speed(contenders, folder, { calls, seed, runs }) {
+  const session = writeWorkload(join(folder, "session.jsonl"), calls, seed);
+  const rounds = contenders.map(() => []);
+  for (let round = 1; round <= runs; round++) {
+    for (const [index, contender] of contenders.entries()) {
+      if (contender.slow && round > 1) continue;
+      if (process.stderr.isTTY) console.error(`round ${round} of ${runs}: ${contender.name}`);
+      rounds[index].push(writeAndVerify(contender, session, folder));
+    }
+  }
+  const results = contenders.map((contender, index) => summarise(contender, rounds[index]));
+  const once = contenders.filter(({ slow }) => slow).map(({ name }) => `; ${name} runs once`);
+  const size = (statSync(session).size / 1e6).toFixed(1);
+  return [
+    `${calls.toLocaleString("en")} calls, ${size} MB, seed ${seed}. Median of ${runs} by wall time${once.join("")}.`,
+    ...STEPS.map((step) => stepTable(results, step, calls)),
+  ].join("\n\n");
+}
+
+export function startUp(contenders, folder, { seed, runs }) {
+  const session = writeWorkload(join(folder, "small.jsonl"), SMALL_CALLS, seed);
+  const rounds = Array.from({ length: runs * SMALL_ROUNDS_PER_RUN }, () => ({
+    bare: measure({ argv: [process.execPath, "-e", "0"] }, folder),
+    each: contenders.map((contender) => writeAndVerify(contender, session, folder)),
+  }));
+  const bare = median(rounds.map((round) => round.bare)).wall;
+  const ms = (seconds) => Math.round(seconds * 1000);
+  const rows = contenders.map((contender, index) => {
+    const result = summarise(
+      contender,
+      rounds.map((round) => round.each[index]),
+    );
+    return [result.name, ...STEPS.flatMap((step) => [ms(result[step].wall), ms(result[step].wall - bare)])];
+  });
+  return [
+    `Start-up, on ${SMALL_CALLS} calls. Median of ${rounds.length}; \`node -e 0\` takes ${ms(bare)} ms.`,
+    table([["start-up", "Write ms", "Over node", "Verify ms", "Over node"], ...rows]),
+  ].join("\n\n");
+}
