@@ -111,7 +111,9 @@ export async function stage(agentName, scenario, { json, sessionId } = {}) {
     /** Resolves once the long command of the `killed` scenario is running and its call is in a log. */
     async hanging() {
       await eventually(() => existsSync(join(project, HANGING)));
-      await eventually(() => this.logs().some((log) => readFileSync(log, "utf8").includes(HANGING)));
+      // Claude Code writes `call-started` at once, but the conversation, which a resume needs, a moment later.
+      const holdsCall = (line) => line.includes(HANGING) && !line.includes('"call-started"');
+      await eventually(() => this.logs().some((log) => readFileSync(log, "utf8").split("\n").some(holdsCall)));
     },
   };
 }
