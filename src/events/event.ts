@@ -1,0 +1,56 @@
+// What every source produces and every sink consumes. Members are named as they are in the evidence.
+import type { Value } from "../json/canonical.ts";
+
+/** As the log names it. JSON-RPC ids may be numbers, and `1` is not `"1"`. */
+export type CallId = string | number | null;
+
+/** Tokens. `input_tokens` leaves out what was read from, or written to, the provider's cache. */
+export type Usage = {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens?: number;
+  cache_write_tokens?: number;
+};
+
+type Logged = {
+  /** The time that the log claims, in UTC with milliseconds. */
+  log_time?: string;
+};
+
+export type ToolCalled = Logged & {
+  type: "tool_called";
+  call_id: CallId;
+  tool: string | null;
+  input: Value;
+  /** The call that started the sub-agent, or the script, which made this one. */
+  parent_call_id?: CallId;
+  /** A command or file change that Codex logs apart from the model's own call. */
+  inner?: true;
+};
+
+export type ToolResult = Logged & {
+  type: "tool_result";
+  call_id: CallId;
+  tool: string | null;
+  output: Value;
+  status: "ok" | "error" | "orphan";
+  exit_code?: number;
+};
+
+export type Message = Logged & {
+  type: "message";
+  role: "user" | "assistant" | "system";
+  text: Value;
+  model?: string;
+  /** Tokens used since the last message that has this member, so that a run's use is the sum. */
+  usage?: Usage;
+  parent_call_id?: CallId;
+};
+
+/** A line that should have been a record, or the length and SHA-256 of one that was too long. */
+export type Unreadable = { type: "unreadable"; text: Value };
+
+export type RunEvent = ToolCalled | ToolResult | Message | Unreadable;
+
+/** A log's digest: everything that was read from it. */
+export type Source = { format: string; bytes: number; sha256: string };

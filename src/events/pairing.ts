@@ -1,0 +1,116 @@
+import { canonical, type Value } from "../json/canonical.ts";
+import type { CallId, ToolCalled, ToolResult } from "./event.ts";
+import { Fingerprints } from "./fingerprints.ts";
+
+export type Call = Omit<ToolCalled, "type">;
+
+export interface Result {
+  call_id: CallId;
+  output: Value;
+  /** The log flags it as an error. */
+  failed: boolean;
+  /** A function, where the code depends on what was called: a result can be logged before its call. */
+  exit_code?: number | ((call: Call) => number | undefined);
+  /** Used only if the call never turns up. */
+  tool?: string;
+  log_time?: string;
+}
+
+/** A call and its result, with the recorder's own times. Either side, but not both, may be missing. */
+export interface Exchange {
+  call?: ToolCalled;
+  calledAt?: string;
+  result?: ToolResult;
+  returnedAt?: string;
+}
+
+export interface PairingListener {
+  /** Each new call, as soon as it is seen. */
+  called?(call: ToolCalled): void;
+  /** Each call once it has its result; at the end, the calls and results that stayed alone. */
+  exchanged(exchange: Exchange): void;
+}
+
+type Half = { order: number; at: string } & ({ call: ToolCalled } | { result: Result });
+
+/** Pairs calls with results by id, in either order, and drops history that a log replays. */
+export class Pairing {
+  readonly #listener: PairingListener;
+  /** For each id, the calls that await a result or the results that await a call, oldest first. */
+  readonly #waiting = new Map<CallId, Half[]>();
+  #abandoned: Half[] = [];
+  readonly #seen = new Fingerprints();
+  #order = 0;
+
+  constructor(listener: PairingListener) {
+    this.#listener = listener;
+  }
+
+  /** `at` is when the recorder saw it. A `result` given here answers this call, whatever else has the same id. */
+  call(logged: Call, at: string, result?: Result): void {
+    const { call_id, tool, log_time } = logged;
+    // A copy, so that an open call does not keep the whole chunk of log that it came in.
+    const input = canonical(logged.input);
+    const identifiable = log_time !== undefined && call_id !== null;
+    if (identifiable && this.#seen.repeats([call_id, tool, log_time, input])) return;
+    const { parent_call_id, inner } = logged;
+    const call: ToolCalled = { type: "tool_called", call_id, tool, input, parent_call_id, inner, log_time };
+    this.#listener.called?.(call);
+
+    const early = result ? { result, at } : this.#take(call_id, "result");
+    if (early) this.#exchange(early.result, early.at, call, at);
+    else this.#wait(call_id, { order: this.#order++, at, call });
+  }
+
+  result(result: Result, at: string): void {
+    const { call_id, log_time } = result;
+    const repeated = log_time !== undefined && call_id !== null && this.#seen.repeats([call_id, log_time]);
+    const open = this.#take(call_id, "call");
+    if (open) this.#exchange(result, at, open.call, open.at);
+    else if (!repeated) {
+      this.#wait(call_id, { order: this.#order++, at, result: { ...result, output: canonical(result.output) } });
+    }
+  }
+
+  /** Ids start again, as in a new process: nothing that follows answers what is open. */
+  restart(): void {
+    this.#abandoned = this.#abandoned.concat([...this.#waiting.values()].flat());
+    this.#waiting.clear();
+  }
+
+  /** Reports the unfinished calls and orphan results, in the order in which they were seen. */
+  end(): void {
+    this.restart();
+    for (const half of this.#abandoned.splice(0).sort((a, b) => a.order - b.order)) {
+      if ("call" in half) this.#listener.exchanged({ call: half.call, calledAt: half.at });
+      else this.#exchange(half.result, half.at);
+    }
+  }
+
+  #exchange(logged: Result, returnedAt: string, call?: ToolCalled, calledAt?: string): void {
+    const { call_id, output, failed, exit_code, log_time } = logged;
+    const result: ToolResult = {
+      type: "tool_result",
+      call_id,
+      tool: call ? call.tool : (logged.tool ?? null),
+      output,
+      status: !call ? "orphan" : failed ? "error" : "ok",
+      exit_code: typeof exit_code === "function" ? call && exit_code(call) : exit_code,
+      log_time,
+    };
+    this.#listener.exchanged({ call, calledAt, result, returnedAt });
+  }
+
+  #wait(id: CallId, half: Half): void {
+    const queue = this.#waiting.get(id);
+    if (queue) queue.push(half);
+    else this.#waiting.set(id, [half]);
+  }
+
+  #take<Side extends "call" | "result">(id: CallId, side: Side): Extract<Half, Record<Side, unknown>> | undefined {
+    const queue = this.#waiting.get(id);
+    if (!queue || !(side in queue[0]!)) return undefined;
+    if (queue.length === 1) this.#waiting.delete(id);
+    return queue.shift() as Extract<Half, Record<Side, unknown>>;
+  }
+}

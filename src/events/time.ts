@@ -1,0 +1,30 @@
+const CANONICAL_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+
+/** UTC with milliseconds, the one form of time in the evidence. Such times sort as text. */
+export const isTime = (text: string): boolean => CANONICAL_TIME.test(text);
+
+/** An ISO 8601 time or Unix milliseconds in that form; undefined for anything else. No zone means UTC. */
+export function toTime(claimed: string | number | undefined): string | undefined {
+  if (typeof claimed === "string") {
+    if (isTime(claimed)) return claimed;
+    if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(claimed)) return undefined;
+    return toTime(Date.parse(/(Z|[+-]\d\d:?\d\d)$/i.test(claimed) ? claimed : `${claimed}Z`));
+  }
+  const time: string | null = new Date(claimed ?? Number.NaN).toJSON();
+  return time !== null && isTime(time) ? time : undefined;
+}
+
+let latest = { ms: 0, time: "" };
+
+/** This process's clock. It stands still while the system's is set back, so evidence never runs backwards. */
+export function now(): string {
+  const ms = Date.now();
+  if (ms > latest.ms) latest = { ms, time: new Date(ms).toISOString() };
+  return latest.time;
+}
+
+const LIVE_MS = 60_000;
+
+/** Whether a record was read within a minute of the date that its log gives it. */
+export const isTimely = (logged: string, seenAt: string): boolean =>
+  Math.abs(Date.parse(seenAt) - Date.parse(logged)) <= LIVE_MS;

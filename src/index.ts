@@ -1,0 +1,6 @@
+export { RunProofError, UsageError } from "./errors.ts";
+export type { Input } from "./json/input.ts";
+export { type EmitOptions, type Emitted, emitReceipts } from "./receipts/emit.ts";
+export type { Finding } from "./receipts/findings.ts";
+export { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "./receipts/verify.ts";
+export { type VerifyReceiptsFileOptions, verifyReceiptsFile } from "./receipts/verify-file.ts";

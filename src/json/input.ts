@@ -1,0 +1,14 @@
+import { encode } from "./bytes.ts";
+
+/** What the library reads: text, bytes, or a Node or web stream of either. Chunks must not be reused once given. */
+export type Input = string | Uint8Array | AsyncIterable<string | Uint8Array> | Iterable<Uint8Array>;
+
+const SLICE_BYTES = 256 * 1024;
+
+/** The input as chunks of a size that keeps the work and the memory for each one small. */
+export async function* chunksOf(input: Input): AsyncGenerator<Uint8Array> {
+  for await (const chunk of typeof input === "string" || input instanceof Uint8Array ? [input] : input) {
+    const bytes = typeof chunk === "string" ? encode(chunk) : chunk;
+    for (let start = 0; start < bytes.length; start += SLICE_BYTES) yield bytes.subarray(start, start + SLICE_BYTES);
+  }
+}

@@ -1,0 +1,25 @@
+// What the verifiers need of their platform, imported as `#platform`. Nothing else in them names Node.
+import * as crypto from "node:crypto";
+
+export { isUtf8 } from "node:buffer";
+
+export interface Hasher {
+  update(bytes: Uint8Array): void;
+  hex(): string;
+}
+
+export const sha256 = (data: Uint8Array | string): string => crypto.hash("sha256", data);
+
+export function createSha256(): Hasher {
+  const hash = crypto.createHash("sha256");
+  return { update: (bytes) => void hash.update(bytes), hex: () => hash.digest("hex") };
+}
+
+/** HMAC-SHA256 under one key, as lowercase hex. */
+export function createHmac(key: Uint8Array): (message: Uint8Array) => string {
+  const secret = crypto.createSecretKey(key);
+  return (message) => crypto.createHmac("sha256", secret).update(message).digest("hex");
+}
+
+/** Bytes that are not cleared first. */
+export const allocate = (length: number): Uint8Array => Buffer.allocUnsafe(length);

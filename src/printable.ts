@@ -1,0 +1,17 @@
+/** Control codes, line and paragraph separators, and the invisible characters that reorder or hide text. */
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\u200b\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]/gu;
+
+const SHORT: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+const spell = (character: string): string => SHORT[character] ?? `\\u{${character.codePointAt(0)!.toString(16)}}`;
+
+/** Untrusted text as one line that cannot move the cursor, change colours, or fake a line of ours. */
+export const printable = (text: string): string => text.replace(UNPRINTABLE, spell);
+
+/** JSON that is as safe to print, and still parses to the same value. */
+export const printableJson = (value: unknown, indent?: number): string =>
+  JSON.stringify(value, null, indent).replace(UNPRINTABLE, (character) =>
+    character === "\n"
+      ? character
+      : character.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );

@@ -1,0 +1,92 @@
+// What a log format's file provides, and what it may tell. A format knows nothing of signing.
+import type { CallId, Message, Usage } from "../events/event.ts";
+import type { Call, Result } from "../events/pairing.ts";
+import { toTime } from "../events/time.ts";
+import type { Json } from "../json/json.ts";
+
+export interface LogFormat {
+  /** What `--format` and a close record call it. */
+  name: string;
+  /** The program that writes it, as a proof's `runtime`. */
+  runtime: string;
+  /** Whether this record can only be of this format. The first such record decides. */
+  marks(record: Json): boolean;
+  /** Whether a log of this format may open with this record, as others may too. It holds until one is marked. */
+  opens?(record: Json): boolean;
+  /** Formats that share a shape share this function, and then one reader serves while the name is undecided. */
+  reader: (log: Log) => Reader;
+}
+
+export interface Reader {
+  /** Takes each JSON object of the log in turn. It must not throw, whatever the object holds. */
+  read(record: Json): void;
+  /** Tells what was held back, when the log ends. */
+  end?(): void;
+}
+
+/** What a reader tells. Dated records that a log replays are dropped here; other repeats are the reader's to merge. */
+export interface Log {
+  /** A `result` given here answers this call and no other, for formats that log both as one. */
+  call(call: Call, result?: Result): void;
+  result(result: Result): void;
+  /** Ids start again, as in a new process or connection: nothing that follows answers an open call. */
+  restart(): void;
+  /** Absent when only calls are wanted, so `log.talk?.…(…)` then skips the work in its arguments too. */
+  readonly talk?: Talk;
+}
+
+/** The rest of a session, which proofs hold and receipts do not. */
+export interface Talk {
+  /** A prompt, a reply, or as `system` a notice. The model's reasoning and injected context are left out. */
+  message(message: Omit<Message, "type" | "usage">): void;
+  /** One response's tokens. Told again under the same `responseId`, the later figures replace the earlier. */
+  usage(usage: Usage, model: string | undefined, responseId?: string): void;
+  /** Whatever the log says of itself. The first value told of each member stands. */
+  session(facts: SessionFacts): void;
+  /** That call started the sub-agent whose own log has this `SessionFacts.id`. */
+  spawned(id: string, call_id: CallId): void;
+}
+
+export interface SessionFacts {
+  /** The session's id; in a sub-agent's own log, the sub-agent's. */
+  id?: string;
+  /** In a sub-agent's own log, the id of the session that started it. */
+  parentId?: string;
+  cwd?: string;
+  /** A more exact runtime than the format's, where the log names one. */
+  runtime?: string;
+}
+
+export const idOf = (id: Json): CallId => id.string() ?? id.number() ?? null;
+
+export const nameOf = (name: Json): string | null => name.string() ?? null;
+
+/** An ISO 8601 time, or Unix milliseconds. */
+export const timeOf = (time: Json): string | undefined => toTime(time.string() ?? time.number());
+
+/** The text of a string, or of the parts of a list that have any. */
+export function textOf(content: Json): string {
+  const parts = content.items().filter((part) => !part.get("thought").is(true));
+  return content.string() ?? parts.flatMap((part) => part.get("text").string() ?? []).join("\n");
+}
+
+export const exitCodeIn = (text: string, pattern: RegExp): number | undefined => {
+  const code = pattern.exec(text)?.[1];
+  return code === undefined ? undefined : Number(code);
+};
+
+const tokens = (count: Json | undefined): number => count?.number() ?? 0;
+
+/** For providers that count cached tokens apart from the input. */
+export const usageOf = (input: Json, output: Json, cacheRead?: Json, cacheWrite?: Json): Usage => ({
+  input_tokens: tokens(input),
+  output_tokens: tokens(output),
+  cache_read_tokens: tokens(cacheRead),
+  cache_write_tokens: tokens(cacheWrite),
+});
+
+/** For providers whose input count includes the cached tokens. */
+export const inclusiveUsageOf = (input: Json, output: Json, cacheRead?: Json, cacheWrite?: Json): Usage => ({
+  ...usageOf(input, output, cacheRead, cacheWrite),
+  input_tokens: Math.max(0, tokens(input) - tokens(cacheRead) - tokens(cacheWrite)),
+});

@@ -1,0 +1,74 @@
+import { concat, decode } from "../json/bytes.ts";
+import type { Value } from "../json/canonical.ts";
+import { type Json, tryParse } from "../json/json.ts";
+import { isSpace, type LineHandler, MAX_LINE_BYTES, type Oversized, trim } from "../json/lines.ts";
+import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT } from "../json/scan.ts";
+
+const NUL = 0;
+const NEWLINE = Uint8Array.of(0x0a);
+
+export interface RecordHandler {
+  record(record: Json): void;
+  unreadable(text: Value): void;
+}
+
+/** Turns a log's lines into JSON objects: one on a line, one indented over many lines, or a list of them. */
+export class Records implements LineHandler {
+  readonly #handler: RecordHandler;
+  /** The lines so far of an indented document. */
+  #document: Uint8Array[] = [];
+  #documentBytes = 0;
+
+  constructor(handler: RecordHandler) {
+    this.#handler = handler;
+  }
+
+  line(raw: Uint8Array): void {
+    const line = trim(raw, NUL);
+    if (line.length === 0) return;
+    const alone = line.length === 1 ? line[0] : undefined;
+    if (this.#document.length > 0) {
+      const indented = isSpace(raw[0]!);
+      if (indented || alone === CLOSE_OBJECT || alone === CLOSE_LIST) {
+        this.#hold(line);
+        if (!indented || this.#documentBytes > MAX_LINE_BYTES) this.end();
+        return;
+      }
+      this.end();
+    }
+    if (alone === OPEN_OBJECT || alone === OPEN_LIST) this.#hold(line);
+    else this.#read(line);
+  }
+
+  oversized(line: Oversized): void {
+    this.end();
+    this.#handler.unreadable(line);
+  }
+
+  /** Reads what is held as one document or, if it is none, line by line. */
+  end(): void {
+    if (this.#document.length === 0) return;
+    const lines = this.#document.splice(0);
+    this.#documentBytes = 0;
+    const document = tryParse(concat(lines.flatMap((line) => [line, NEWLINE])));
+    if (document) this.#deliver(document);
+    else for (const line of lines) this.#read(line);
+  }
+
+  #hold(line: Uint8Array): void {
+    this.#document.push(line);
+    this.#documentBytes += line.length + 1;
+  }
+
+  #read(line: Uint8Array): void {
+    if (line[0] !== OPEN_OBJECT && !line.includes(OPEN_OBJECT)) return;
+    const value = tryParse(line);
+    if (value) this.#deliver(value);
+    else this.#handler.unreadable(decode(line));
+  }
+
+  #deliver(value: Json): void {
+    if (value.kind === "object") this.#handler.record(value);
+    else for (const item of value.items()) if (item.kind === "object") this.#handler.record(item);
+  }
+}
