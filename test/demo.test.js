@@ -1,0 +1,29 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readJsonl, root, scratch } from "./support/cli.js";
+
+const example = (name, options) =>
+  spawnSync(process.execPath, [join(root, "examples", name)], { encoding: "utf8", ...options });
+
+test("the demo needs no set-up, catches both edits and leaves nothing behind", () => {
+  const folder = scratch();
+  const env = { PATH: process.env.PATH, HOME: folder, TMPDIR: folder };
+  const { status, stdout, stderr } = example("demo.js", { cwd: folder, env });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+
+  const [recorded, verified, edited, cut] = stdout.split(/^\d\. /m).slice(1);
+  expect(recorded).toMatch(/run_command .* exit 1 .*\n.*read_file .*\n.*edit_file .*\n.*run_command .* exit 0 /);
+  expect(verified).toMatch(/^ +OK 4$/m);
+  expect(edited).toMatch(/TAMPERED.* line 1\b[\s\S]*FAILED/);
+  expect(cut).toMatch(/^ +FAILED/m);
+  expect(readdirSync(folder)).toEqual([]);
+});
+
+test("the example agent logs what really happens: in an empty folder, every call fails", () => {
+  const folder = scratch();
+  expect(example("scripted-agent.js", { cwd: folder, env: { PATH: process.env.PATH } }).status).toBe(1);
+  const results = readJsonl(join(folder, "session.jsonl")).filter(({ type }) => type === "tool_result");
+  expect(results.map(({ status }) => status)).toEqual(["error", "error", "error", "error"]);
+});
