@@ -27,4 +27,4 @@ if (!existsSync("node_modules/tsdown")) {
   });
 }
 const { build } = await import("tsdown");
-await build();
+await build({ logLevel: "warn" });

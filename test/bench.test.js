@@ -1,0 +1,29 @@
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { canMeasure } from "../bench/measure.js";
+import { writeWorkload } from "../bench/workload.js";
+import { root, scratch } from "./support/cli.js";
+import { describeIf } from "./support/needs.js";
+
+const bench = (...args) => execFileSync(process.execPath, [join(root, "bench/run.js"), ...args], { encoding: "utf8" });
+
+test("the workload never changes, so figures from different days describe the same bytes", () => {
+  const bytes = readFileSync(writeWorkload(join(scratch(), "session.jsonl"), 500, 7));
+  expect(createHash("sha256").update(bytes).digest("hex")).toBe(
+    "eef55516b989b542c2920a7c05ca49244e18747dc02173f20e1ddda74e9c5991",
+  );
+});
+
+describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark", () => {
+  test("reports writing, verifying and start-up", () => {
+    const report = bench("--calls", "200", "--runs", "1", "--only", "receipts,floor");
+    expect(report.match(/^\| receipts +\| +[\d.]+ \|/gm)).toHaveLength(3);
+  });
+
+  test("finds that receipts catch every edit", () => {
+    expect(bench("--edits", "--only", "receipts")).toMatch(/Caught, of 14 +\| +14 \|/);
+  });
+});

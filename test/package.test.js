@@ -1,0 +1,96 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { cleanEnv, jsonl, root, scratch } from "./support/cli.js";
+
+const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const LOG = jsonl([
+  { type: "tool_called", call_id: "c1", tool: "run_command", input: { command: "true" } },
+  { type: "tool_result", call_id: "c1", output: "", status: "ok" },
+]);
+
+const exec = (cwd, [program, ...args], options) =>
+  execFileSync(program, args, { cwd, encoding: "utf8", stdio: "pipe", ...options });
+
+// npm keeps the user's registry and cache, but not the tools and paths that `npm test` hands down from this checkout.
+const npmEnv = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_.*prefix)/.test(name)),
+  ),
+  PATH: process.env.PATH.split(":")
+    .filter((folder) => !folder.endsWith("node_modules/.bin"))
+    .join(":"),
+  npm_config_prefer_offline: "true",
+  npm_config_audit: "false",
+};
+const npm = (cwd, ...args) => exec(cwd, ["npm", ...args], { env: npmEnv });
+
+/** The working tree as a repository of its own, so that no build here touches the dist/ that other tests run. */
+const repository = mkdtempSync(join(tmpdir(), "runproof-repository-"));
+const gitUrl = `git+${pathToFileURL(repository)}`;
+
+beforeAll(() => {
+  const files = exec(root, ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]).split("\0");
+  for (const file of files.filter((file) => file && existsSync(join(root, file))))
+    cpSync(join(root, file), join(repository, file));
+  const git = (...args) => exec(repository, ["git", ...args], { env: { PATH: process.env.PATH } });
+  git("init");
+  git("add", ".");
+  git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Snapshot");
+});
+afterAll(() => rmSync(repository, { recursive: true }));
+
+function freshClone() {
+  const clone = scratch();
+  exec(clone, ["git", "clone", repository, "."]);
+  return clone;
+}
+
+function expectCommandsToWork(binFolder) {
+  const folder = scratch();
+  const env = cleanEnv();
+  expect(readdirSync(binFolder)).toEqual(expect.arrayContaining(Object.keys(manifest.bin)));
+  exec(folder, [join(binFolder, "din-receipt-emit")], { env, input: LOG });
+  expect(exec(folder, [join(binFolder, "din-receipt-verify"), "receipts.jsonl"], { env })).toBe("OK 1\n");
+}
+
+async function expectLibraryToWork(project) {
+  const script = 'console.log(JSON.stringify(Object.keys(await import("runproof"))))';
+  const names = JSON.parse(exec(project, [process.execPath, "--input-type=module", "-e", script], { env: cleanEnv() }));
+  expect(names).toEqual(Object.keys(await import("../dist/index.js")).sort());
+  expect(names).toContain("verifyReceipts");
+  expect(existsSync(join(project, "node_modules/runproof/dist/index.d.ts"))).toBe(true);
+}
+
+const SOURCES = {
+  "a tarball": () => tarball,
+  "a git URL": () => gitUrl,
+};
+
+let tarball;
+beforeAll(() => {
+  npm(repository, "pack");
+  tarball = join(repository, `${manifest.name}-${manifest.version}.tgz`);
+});
+
+test.each(Object.keys(SOURCES))("installs in a project from %s", async (source) => {
+  const project = scratch();
+  writeFileSync(join(project, "package.json"), "{}");
+  npm(project, "install", SOURCES[source]());
+  expectCommandsToWork(join(project, "node_modules/.bin"));
+  await expectLibraryToWork(project);
+});
+
+test.each(Object.keys(SOURCES))("installs globally from %s", async (source) => {
+  const prefix = scratch();
+  npm(scratch(), "install", "--global", "--prefix", prefix, SOURCES[source]());
+  expectCommandsToWork(join(prefix, "bin"));
+  await expectLibraryToWork(join(prefix, "lib"));
+});
+
+test("`npm start` is all that a fresh clone needs", () => {
+  expect(npm(freshClone(), "start")).toContain("OK 4");
+});
