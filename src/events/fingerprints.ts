@@ -7,7 +7,7 @@ import { canonicalView, type Value } from "../json/canonical.ts";
 export class Fingerprints {
   #slots = new Int32Array(1024);
   #count = 0;
-  readonly #seeds = crypto.getRandomValues(new Int32Array(2));
+  readonly #seeds = Int32Array.of(Math.random() * 2 ** 32, Math.random() * 2 ** 32);
 
   /** Notes the value, and says whether it had been noted before. */
   repeats(value: Value): boolean {

@@ -2,7 +2,7 @@
 export class KeyWatch {
   readonly #spellings: Buffer[];
   readonly #overlap: number;
-  #tail = Buffer.alloc(0);
+  #tail: Buffer = Buffer.alloc(0);
 
   constructor(key: string) {
     const escaped = JSON.stringify(key).slice(1, -1);

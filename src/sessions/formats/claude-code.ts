@@ -1,9 +1,19 @@
 // Claude Code's transcript and its `stream-json` output: the same records, with members spelt differently.
 import type { CallId } from "../../events/event.ts";
 import type { Call } from "../../events/pairing.ts";
-import { inspect } from "../../json/canonical.ts";
+import { canonical, inspect } from "../../json/canonical.ts";
 import type { Json } from "../../json/json.ts";
-import { exitCodeIn, idOf, type Log, type LogFormat, type Reader, type Talk, textOf, timeOf } from "../format.ts";
+import {
+  exitCodeIn,
+  idOf,
+  type Log,
+  type LogFormat,
+  nameOf,
+  type Reader,
+  type Talk,
+  textOf,
+  timeOf,
+} from "../format.ts";
 import { anthropicUsage, blockKind, callOf, resultOf } from "../shapes/anthropic.ts";
 
 const reader = (log: Log): Reader => new ClaudeReader(log);
@@ -29,11 +39,16 @@ function isTurn(record: Json): boolean {
   return (type.is("assistant") || type.is("user")) && record.has("message");
 }
 
+const CALLS_KEPT = 256;
+
 class ClaudeReader implements Reader {
   readonly #log: Log;
   /** Version 1.0 logs sub-agents inline with no link to their call but its prompt. These follow that link. */
   readonly #callsByPrompt = new Map<string | undefined, CallId>();
   readonly #callsByUuid = new Map<string | undefined, CallId>();
+  /** A call's start can reach the log before its turn does, and if the agent is killed the turn never comes. */
+  readonly #startedOnly = new Map<CallId, Call>();
+  readonly #latestCalls: CallId[] = [];
   #introduced = false;
 
   constructor(log: Log) {
@@ -47,7 +62,16 @@ class ClaudeReader implements Reader {
       this.#turn(record, this.#parentOf(record));
     } else if (type.is("progress") && record.get("data").get("type").is("agent_progress")) {
       this.#turn(record.get("data").get("message"), idOf(record.get("parentToolUseID")) ?? undefined);
+    } else if (type.is("call-started")) {
+      const call_id = idOf(record.get("toolUseId"));
+      const log_time = timeOf(record.get("timestamp"));
+      const call = { call_id, tool: nameOf(record.get("name")), input: canonical(record.get("input")), log_time };
+      if (!this.#latestCalls.includes(call_id)) this.#startedOnly.set(call_id, call);
     }
+  }
+
+  end(): void {
+    for (const call of this.#startedOnly.values()) this.#log.call(call);
   }
 
   #introduce(record: Json, talk: Talk): void {
@@ -78,6 +102,8 @@ class ClaudeReader implements Reader {
       if (kind === "call") {
         const call = callOf(block, time, parent);
         if (call.tool === "Task") this.#callsByPrompt.set(block.get("input").get("prompt").string(), call.call_id);
+        if (this.#latestCalls.push(call.call_id) > 2 * CALLS_KEPT) this.#latestCalls.splice(0, CALLS_KEPT);
+        this.#startedOnly.delete(call.call_id);
         this.#log.call(call);
       } else if (kind === "result") {
         const result = resultOf(block, time);

@@ -1,0 +1,106 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import canonicalize from "canonicalize";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { canonicalText } from "../../src/json/canonical.ts";
+import { parseStrictly, tryParse } from "../../src/json/json.ts";
+import { describeOutside, outside } from "../support/needs.js";
+
+const strictly = (text) => canonicalText(parseStrictly(Buffer.from(text)));
+const leniently = (text) => canonicalText(tryParse(Buffer.from(text)));
+const settings = { seed: 8785, numRuns: 2000 };
+const values = fc.jsonValue({ stringUnit: "binary", maxDepth: 4 });
+
+describeOutside("the RFC 8785 vectors", () => {
+  const folder = join(outside ?? "", "vectors/standards/rfc8785");
+
+  test("each input gives its output", () => {
+    const names = readdirSync(join(folder, "input"));
+    expect(names).toHaveLength(6);
+    for (const name of names) {
+      const expected = readFileSync(join(folder, "output", name), "utf8");
+      const input = readFileSync(join(folder, "input", name));
+      expect(leniently(input)).toBe(expected);
+      expect(canonicalText(JSON.parse(input))).toBe(expected);
+      expect(strictly(expected)).toBe(expected);
+    }
+  });
+
+  test("each double is printed as listed", () => {
+    const pairs = JSON.parse(readFileSync(join(folder, "numbers.json"), "utf8"));
+    expect(pairs.length).toBeGreaterThan(5);
+    for (const { ieee754Hex, expected } of pairs)
+      expect(canonicalText(Buffer.from(ieee754Hex, "hex").readDoubleBE())).toBe(expected);
+  });
+});
+
+describe("the canonical form", () => {
+  test("agrees with another implementation, from values and from text in any layout", () => {
+    const escapeAll = (text) =>
+      text.replace(/[^\0-~]|\//g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const agrees = (value, indent) => {
+      const expected = canonicalize(value);
+      const text = JSON.stringify(value, null, indent);
+      expect([canonicalText(value), strictly(text), strictly(escapeAll(text))]).toEqual([expected, expected, expected]);
+    };
+    fc.assert(fc.property(values, fc.nat(3), agrees), settings);
+  });
+
+  test("sorts names by UTF-16 code unit", () => {
+    expect(strictly('{"\ufb33":1,"😀":2,"9":3,"10":4,"a b":5,"a":6,"a!":7}')).toBe(
+      '{"10":4,"9":3,"a":6,"a b":5,"a!":7,"😀":2,"\ufb33":1}',
+    );
+  });
+
+  test("accepts exactly the syntax that JSON.parse accepts", () => {
+    const piece = fc.constantFrom(...'{}[]",:\\/u0159eE+-. \n\t\0aé', "true", "null", '"a"', "\\u00e9", "fals");
+    const damaged = fc
+      .tuple(values, fc.nat(), fc.nat(2), fc.array(piece, { maxLength: 3 }))
+      .map(([value, at, cut, put]) => {
+        const text = JSON.stringify(value);
+        return text.slice(0, at % text.length) + put.join("") + text.slice((at % text.length) + cut);
+      });
+    const parses = (text) => {
+      try {
+        return JSON.parse(text) !== undefined;
+      } catch {
+        return false;
+      }
+    };
+    const texts = fc.oneof(damaged, fc.string({ unit: piece, maxLength: 8 }));
+    fc.assert(
+      fc.property(texts, (text) => (tryParse(Buffer.from(text)) !== undefined) === parses(text)),
+      { ...settings, numRuns: 20_000 },
+    );
+  });
+});
+
+describe("what two readers could read differently", () => {
+  const nested = (depth) => "[".repeat(depth) + "]".repeat(depth);
+
+  test.each([
+    ['{"a":1,"b":{"c":1,"c":2}}', '{"a":1,"b":{"c":2}}', "repeated"],
+    ['{"a":1,"\\u0061":2}', '{"a":2}', "repeated"],
+    ['["\\ud83d"]', '["\ufffd"]', "lone surrogate"],
+    ['{"\\ude00":1}', '{"\ufffd":1}', "lone surrogate"],
+    [Buffer.from('"\xff"', "latin1"), '"\ufffd"', "UTF-8"],
+    ["1e400", '"1e400"', "out of range"],
+    ["1e-400", "0", "out of range"],
+    ["-9007199254740993", '"-9007199254740993"', "more digits"],
+    ["0.1000000000000000000001", "0.1", "more digits"],
+    [nested(257), `"${nested(257)}"`, "too deep"],
+  ])("%s is repaired by a recorder and refused by a verifier", (text, repaired, reason) => {
+    expect(leniently(text)).toBe(repaired);
+    expect(() => strictly(text)).toThrow(reason);
+    expect(strictly(repaired)).toBe(repaired);
+  });
+
+  test("the limits themselves are allowed", () => {
+    expect(leniently(nested(200))).toBe(nested(200));
+    expect(leniently(nested(201))).toBe(`"${nested(201)}"`);
+    expect(strictly(nested(256))).toBe(nested(256));
+    expect(leniently("[9007199254740991,1e20,-0,1.0]")).toBe("[9007199254740991,100000000000000000000,0,1]");
+    expect(strictly("[100000000000000000000,0.10000000000000001]")).toBe("[100000000000000000000,0.1]");
+  });
+});
