@@ -1,0 +1,75 @@
+// Runs each page's examples in order, in one scratch folder. A fence's words say what it is:
+//   `sh run`, `js run`   must succeed (`exit=N` expects another status)
+//   `… file=NAME`        is saved under that name
+//   `text output`        each line is in the output of the example before it; … stands for anything
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { root, scratch } from "./support/cli.js";
+
+const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)].filter((name) =>
+  name.endsWith(".md"),
+);
+
+const fencesOf = (text) =>
+  [...text.matchAll(/^```(\w+)(.*)\n([\s\S]*?)^```$/gm)].map(([, language, words, code]) => ({
+    language,
+    words,
+    code,
+  }));
+
+/** A folder in which the package is installed, with the repository's examples and a home of its own. */
+function installed() {
+  const [home, cwd] = [scratch(), scratch()];
+  mkdirSync(join(home, "bin"));
+  for (const [name, path] of Object.entries(manifest.bin)) symlinkSync(join(root, path), join(home, "bin", name));
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(root, join(cwd, "node_modules/runproof"));
+  symlinkSync(join(root, "examples"), join(cwd, "examples"));
+  return { cwd, encoding: "utf8", env: { HOME: home, PATH: `${join(home, "bin")}:${process.env.PATH}` } };
+}
+
+const pattern = (line) =>
+  new RegExp(
+    line
+      .trim()
+      .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+      .replaceAll("…", ".*"),
+  );
+
+describe.each(pages)("%s", (page) => {
+  const text = readFileSync(join(root, page), "utf8");
+
+  test("links lead somewhere", () => {
+    const targets = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) => join(root, dirname(page), path));
+    expect(targets.filter((path) => !existsSync(path))).toEqual([]);
+  });
+
+  if (!fencesOf(text).some(({ words }) => /\brun\b/.test(words))) return;
+  test("the examples work", () => {
+    const options = installed();
+    let output = "";
+    let exported = "";
+    for (const { language, words, code } of fencesOf(text)) {
+      const file = /file=(\S+)/.exec(words)?.[1];
+      if (file) {
+        mkdirSync(dirname(join(options.cwd, file)), { recursive: true });
+        writeFileSync(join(options.cwd, file), code);
+      } else if (words.includes("output")) {
+        for (const line of code.trimEnd().split("\n")) expect(output).toMatch(pattern(line));
+      } else if (/\brun\b/.test(words)) {
+        const script = language === "js" ? 'node --input-type=module -e "$0"' : code;
+        const result = spawnSync(
+          "bash",
+          ["-ec", `${exported}\ntrap 'export -p >"$HOME/exported"' EXIT\n${script}`, code],
+          options,
+        );
+        output = result.stdout + result.stderr;
+        expect(result.status, `${code}\n${output}`).toBe(Number(/exit=(\d+)/.exec(words)?.[1] ?? 0));
+        exported = readFileSync(join(options.env.HOME, "exported"), "utf8");
+      }
+    }
+  });
+});
