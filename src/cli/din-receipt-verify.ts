@@ -1,10 +1,25 @@
 #!/usr/bin/env node
+import { UsageError } from "../errors.ts";
 import type { Finding } from "../receipts/findings.ts";
 import type { ReceiptsResult } from "../receipts/verify.ts";
-import { type VerifyReceiptsFileOptions, verifyReceiptsFile } from "../receipts/verify-file.ts";
-import { createProgram, EXIT, note, print, printJson, runProgram, warn } from "./program.ts";
+import { verifyReceiptsFile } from "../receipts/verify-file.ts";
+import { parseArguments } from "./simple-arguments.ts";
+import { EXIT, note, print, printJson, runMain, warn } from "./terminal.ts";
 
-const HELP = `
+const HELP = `Usage: din-receipt-verify [options] RECEIPTS
+
+Check that the receipts which din-receipt-emit wrote are unchanged, in order and complete.
+
+Options:
+  --close FILE      the close record (default: receipts.close beside the receipts)
+  --require-close   fail if there is no close record
+  --strict          fail if a receipt has no prev_sig
+  --allow-gaps      only warn of receipts missing from the start or the middle
+  --allow-empty     accept a run that made no calls
+  --run-id ID       fail unless the receipts are of this run
+  --log FILE        fail unless this is exactly the log that was read
+  --json            print the result as JSON
+
 Environment:
   RECEIPT_HMAC_KEY  the secret that signed the receipts (required)
   RECEIPTS_CLOSE    stands in for --close
@@ -20,10 +35,34 @@ Example:
 
 const STATUS = { OK: EXIT.ok, "OK-UNCLOSED": EXIT.unproven, FAILED: EXIT.failed, TAMPERED: EXIT.failed };
 
-async function verify(path: string, options: Omit<VerifyReceiptsFileOptions, "key"> & { json?: true }): Promise<void> {
-  const key = process.env.RECEIPT_HMAC_KEY ?? "";
-  const close = options.close ?? (process.env.RECEIPTS_CLOSE || undefined);
-  const result = await verifyReceiptsFile(path, { ...options, key, close });
+const FLAG = { type: "boolean" } as const;
+const TEXT = { type: "string" } as const;
+const OPTIONS = {
+  close: TEXT,
+  "require-close": FLAG,
+  strict: FLAG,
+  "allow-gaps": FLAG,
+  "allow-empty": FLAG,
+  "run-id": TEXT,
+  log: TEXT,
+  json: FLAG,
+};
+
+async function verify(): Promise<void> {
+  const args = parseArguments(HELP, { options: OPTIONS, allowPositionals: true });
+  if (!args) return;
+  const { values: options, positionals: paths } = args;
+  if (paths.length !== 1) throw new UsageError("name one receipts file; --help shows how");
+  const result = await verifyReceiptsFile(paths[0]!, {
+    key: process.env.RECEIPT_HMAC_KEY ?? "",
+    close: options.close ?? (process.env.RECEIPTS_CLOSE || undefined),
+    requireClose: options["require-close"],
+    strict: options.strict,
+    allowGaps: options["allow-gaps"],
+    allowEmpty: options["allow-empty"],
+    runId: options["run-id"],
+    log: options.log,
+  });
   process.exitCode = STATUS[result.verdict];
   for (const warning of result.warnings) warn(describe(warning));
   if (options.json) printJson(result);
@@ -46,18 +85,4 @@ function printVerdict({ verdict, count, errors, omitted }: ReceiptsResult): void
 
 const describe = ({ line, message }: Finding): string => (line === undefined ? message : `line ${line}: ${message}`);
 
-await runProgram(
-  createProgram("din-receipt-verify")
-    .description("Check that receipts are unchanged, in order and complete.")
-    .argument("<receipts.jsonl>", "the receipts that din-receipt-emit wrote")
-    .option("--close <file>", "the close record (default: receipts.close beside the receipts)")
-    .option("--require-close", "fail if there is no close record")
-    .option("--strict", "fail if a receipt has no prev_sig")
-    .option("--allow-gaps", "only warn of receipts missing from the start or the middle")
-    .option("--allow-empty", "accept a run that made no calls")
-    .option("--run-id <id>", "fail unless the receipts are of this run")
-    .option("--log <file>", "fail unless this is exactly the log that was read")
-    .option("--json", "print the result as JSON")
-    .addHelpText("after", HELP)
-    .action(verify),
-);
+await runMain(verify);

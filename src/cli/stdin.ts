@@ -1,7 +1,11 @@
-import { createReadStream, fstatSync } from "node:fs";
-import type { Readable } from "node:stream";
-import { CHUNK_BYTES } from "../files/read.ts";
+import { fstatSync } from "node:fs";
+import { UsageError } from "../errors.ts";
+import { readOpenFile } from "../files/read.ts";
+import type { Input } from "../json/input.ts";
 
-/** Standard input. A redirected file is read in larger chunks than `process.stdin` would use. */
-export const standardInput = (): Readable =>
-  fstatSync(0).isFile() ? createReadStream("", { fd: 0, highWaterMark: CHUNK_BYTES }) : process.stdin;
+/** Runs a job on standard input. A redirected file is read in larger chunks than `process.stdin` would use. */
+export async function withStandardInput<T>(job: (input: Input) => Promise<T>): Promise<T> {
+  if (fstatSync(0).isFile()) return job(readOpenFile(0));
+  if (process.stdin.isTTY) throw new UsageError("standard input is a terminal: pipe a log in, or see --help");
+  return job(process.stdin).finally(() => process.stdin.destroy());
+}

@@ -1,4 +1,6 @@
+import { read } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
+import { promisify } from "node:util";
 import { reasonOf, UsageError } from "../errors.ts";
 
 export const CHUNK_BYTES = 256 * 1024;
@@ -6,12 +8,27 @@ export const CHUNK_BYTES = 256 * 1024;
 const unreadable = (path: string, error: unknown): UsageError =>
   new UsageError(`cannot read ${path}: ${reasonOf(error)}`, { cause: error });
 
-/** A file's bytes, in chunks that the caller may keep. The next is read while one is handled. */
+/** An open file's bytes, in chunks that the caller may keep. The next is read while one is handled. */
+export async function* readOpenFile(fd: number): AsyncGenerator<Uint8Array> {
+  const readNext = (): Promise<{ buffer: Buffer; bytesRead: number }> =>
+    promisify(read)(fd, Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, null);
+  let next = readNext();
+  try {
+    for (let chunk = await next; chunk.bytesRead > 0; chunk = await next) {
+      next = readNext();
+      next.catch(() => {}); // it is awaited, but only after the caller's turn
+      yield chunk.buffer.subarray(0, chunk.bytesRead);
+    }
+  } finally {
+    await next.catch(() => {});
+  }
+}
+
 export async function* readChunks(path: string): AsyncGenerator<Uint8Array> {
   let file: FileHandle | undefined;
   try {
     file = await open(path);
-    yield* file.createReadStream({ highWaterMark: CHUNK_BYTES, autoClose: false });
+    yield* readOpenFile(file.fd);
   } catch (error) {
     throw unreadable(path, error);
   } finally {

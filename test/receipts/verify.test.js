@@ -44,12 +44,12 @@ describe("a failure names the line and the reason", () => {
 describe("the command", () => {
   test.each([
     ["no key", [vector("closed")], { RECEIPT_HMAC_KEY: "" }, "RECEIPT_HMAC_KEY"],
-    ["no file", [], {}, "missing required argument"],
+    ["no file", [], {}, "name one receipts file"],
     ["a missing file", ["nowhere.jsonl"], {}, "cannot read nowhere.jsonl"],
     ["a folder", [fixture("logs")], {}, "cannot read"],
     ["a missing close record", ["--close", "nowhere", vector("closed")], {}, "cannot read nowhere"],
     ["a missing RECEIPTS_CLOSE", [vector("closed")], { RECEIPTS_CLOSE: "nowhere" }, "cannot read nowhere"],
-    ["an unknown option", ["--stict", vector("closed")], {}, "--strict"],
+    ["an unknown option", ["--stict", vector("closed")], {}, "--stict"],
   ])("exits 2 on %s", (_, args, env, message) => {
     expect(verify(args, env)).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(message) });
   });

@@ -1,0 +1,50 @@
+// What every command shares: its output, its exit status, and errors without stack traces.
+import { basename } from "node:path";
+import { codeOf, RunProofError, reasonOf, UsageError } from "../errors.ts";
+import { printable, printableJson } from "../printable.ts";
+
+export const EXIT = { ok: 0, failed: 1, usage: 2, unproven: 3 } as const;
+
+const programName = basename(process.argv[1] ?? "runproof", ".js");
+
+let watchingOutput = false;
+
+/** Text that is ours, or was made safe. A reader that has gone, such as `head`, does not change the exit status. */
+export function write(text: string): void {
+  if (!watchingOutput) {
+    watchingOutput = true;
+    process.stdout.on("error", (error) => {
+      if (codeOf(error) === "EPIPE") return;
+      note(`cannot write the output: ${reasonOf(error)}`);
+      process.exitCode ||= EXIT.failed;
+    });
+  }
+  process.stdout.write(text);
+}
+
+/** Results go to standard output. Whatever is in the line stays text. */
+export const print = (line = ""): void => write(`${printable(line)}\n`);
+
+export const printJson = (value: unknown): void => write(`${printableJson(value, 2)}\n`);
+
+/** Progress and warnings go to standard error. */
+export const note = (message: string): void => void process.stderr.write(`${programName}: ${printable(message)}\n`);
+
+export const warn = (message: string): void => note(`warning: ${message}`);
+
+/** Says what went wrong, and returns the exit status for it. */
+export function report(error: unknown): number {
+  const misused = error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
+  const expected = error instanceof RunProofError || codeOf(error) !== undefined;
+  note(`${expected ? "" : "unexpected error: "}${error instanceof Error ? error.message : error}`);
+  return misused ? EXIT.usage : EXIT.failed;
+}
+
+export async function runMain(main: () => Promise<void>): Promise<void> {
+  process.stderr.on("error", () => {});
+  try {
+    await main();
+  } catch (error) {
+    process.exitCode = report(error);
+  }
+}
