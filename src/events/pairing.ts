@@ -31,14 +31,17 @@ export interface PairingListener {
   exchanged(exchange: Exchange): void;
 }
 
-type Half = { order: number; at: string } & ({ call: ToolCalled } | { result: Result });
+type Half = { order: number; at: string; next?: Half } & ({ call: ToolCalled } | { result: Result });
+
+/** Linked through `next`, since taking the first of a long array moves all the rest. */
+type Queue = { first: Half; last: Half };
 
 /** Pairs calls with results by id, in either order, and drops history that a log replays. */
 export class Pairing {
   readonly #listener: PairingListener;
   /** For each id, the calls that await a result or the results that await a call, oldest first. */
-  readonly #waiting = new Map<CallId, Half[]>();
-  #abandoned: Half[] = [];
+  readonly #waiting = new Map<CallId, Queue>();
+  readonly #abandoned: Half[] = [];
   readonly #seen = new Fingerprints();
   #order = 0;
 
@@ -74,7 +77,9 @@ export class Pairing {
 
   /** Ids start again, as in a new process: nothing that follows answers what is open. */
   restart(): void {
-    this.#abandoned = this.#abandoned.concat([...this.#waiting.values()].flat());
+    for (const { first } of this.#waiting.values()) {
+      for (let half: Half | undefined = first; half; half = half.next) this.#abandoned.push(half);
+    }
     this.#waiting.clear();
   }
 
@@ -103,14 +108,16 @@ export class Pairing {
 
   #wait(id: CallId, half: Half): void {
     const queue = this.#waiting.get(id);
-    if (queue) queue.push(half);
-    else this.#waiting.set(id, [half]);
+    if (queue) queue.last = queue.last.next = half;
+    else this.#waiting.set(id, { first: half, last: half });
   }
 
   #take<Side extends "call" | "result">(id: CallId, side: Side): Extract<Half, Record<Side, unknown>> | undefined {
     const queue = this.#waiting.get(id);
-    if (!queue || !(side in queue[0]!)) return undefined;
-    if (queue.length === 1) this.#waiting.delete(id);
-    return queue.shift() as Extract<Half, Record<Side, unknown>>;
+    if (!queue || !(side in queue.first)) return undefined;
+    const { first } = queue;
+    if (first.next) queue.first = first.next;
+    else this.#waiting.delete(id);
+    return first as Extract<Half, Record<Side, unknown>>;
   }
 }

@@ -51,8 +51,12 @@ function reader(log: Log): Reader {
       }
       if (method.is("tools/call")) log.call(callOf(message));
       if (id === null) return;
-      if (method.present) pending.set(id, [...(pending.get(id) ?? []), method.is("tools/call")]);
-      else if (answersCall(id, message)) log.result(resultOf(message));
+      if (method.present) {
+        if (!pending.has(id)) pending.set(id, []);
+        pending.get(id)!.push(method.is("tools/call"));
+      } else if (answersCall(id, message)) {
+        log.result(resultOf(message));
+      }
     },
   };
 }
