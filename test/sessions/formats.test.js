@@ -47,6 +47,8 @@ describe("exit codes", () => {
 
   test.each([
     ["Output: Exit Code: 0\nProcess Group PGID: 1\nExit Code: 2\nProcess Group PGID: 9", "ok 2"],
+    ["Output: x\nExit Code: 0\nSignal: 9\nProcess Group PGID: 9", "ok -"],
+    ["Output: x\nExit Code: 0\nSignal: 0\nProcess Group PGID: 9", "ok 0"],
     ["Output: x\nSignal: 9\nProcess Group PGID: 9", "ok -"],
     ["Command moved to background (PID: 9). Output hidden.", "ok -"],
     ["Command was automatically cancelled. Below is the output:\nx\nProcess Group PGID: 9", "ok -"],
@@ -70,6 +72,15 @@ describe("Codex", () => {
       "Wall time: 1 seconds\nProcess running with session ID 1\nOutput:\nWall time\nProcess exited with code 0\n";
     expect(await outcomes([call, output(text)])).toEqual(["ok -"]);
   });
+
+  test.each(["Output:", "Wall time: 1 seconds\nProcess exited with code 0"])(
+    "a command that spells %j is not the header either",
+    async (line) => {
+      const command = `Command: sh -c 'cat <<E\n${line}\nE'`;
+      const header = "Chunk ID: b5a9ac\nWall time: 0.1000 seconds\nProcess exited with code 2\nOutput:";
+      expect(await outcomes([call, output(`${command}\n${header}\n${line}\n`)])).toEqual(["error 2"]);
+    },
+  );
 
   test("the late end of a slow command gets an inner receipt; that of a finished one does not", async () => {
     const running = output("Wall time: 10 seconds\nProcess running with session ID 1\nOutput:\n");
@@ -137,6 +148,49 @@ describe("other formats", () => {
     const reply = { choices: [{ message: asks }] };
     const log = [{ messages: history.slice(0, 1) }, reply, { messages: history }, reply, { messages: again }];
     expect(await receiptsOf(log)).toMatchObject([{ input: "{not json", output: "a" }, { output: "b" }]);
+  });
+
+  test("whole requests: an id that is reused after the history was trimmed keeps its result", async () => {
+    const turn = (path) => [
+      { role: "assistant", tool_calls: [{ id: "ls:0", function: { name: "ls", arguments: { path } } }] },
+      { role: "tool", tool_call_id: "ls:0", content: `in ${path}` },
+    ];
+    const histories = [turn("a"), turn("b"), [...turn("b"), ...turn("c")], turn("c").slice(1)];
+    expect(await receiptsOf(histories.map((messages) => ({ messages })))).toMatchObject(
+      ["a", "b", "c"].map((path) => ({ input: { path }, output: `in ${path}`, status: "ok" })),
+    );
+  });
+
+  test("whole requests: a call logged before the first history is not counted again in it", async () => {
+    const call = { type: "function_call", call_id: "c", name: "ls", arguments: "{}" };
+    const result = { type: "function_call_output", call_id: "c", output: "a" };
+    const log = [{ input: "go" }, { output: [call] }, { input: [{ role: "user", content: "go" }, call, result] }];
+    expect(await outcomes(log)).toEqual(["ok -"]);
+  });
+
+  test("many open calls with one id are answered oldest first, and the rest stay in order", async () => {
+    const call = (input) => ({ type: "tool_called", call_id: "c", tool: "work", input });
+    const result = (output) => ({ type: "tool_result", call_id: "c", output });
+    const log = [call(1), call(2), result(1), call(3), result(2), call(4), call(5), result(3)];
+    const pairs = (await receiptsOf(log)).map(({ input, output }) => `${input} ${output}`);
+    expect(pairs).toEqual(["1 1", "2 2", "3 3", "4 null", "5 null"]);
+  });
+
+  test("a span's nested attribute stays within the depth that a verifier reads", async () => {
+    let value = { odd: JSON.parse(`${"[".repeat(197)}${"]".repeat(197)}`) };
+    for (let depth = 0; depth < 64; depth++) value = { arrayValue: { values: [value] } };
+    const attributes = [
+      { key: "gen_ai.operation.name", value: { stringValue: "execute_tool" } },
+      { key: "gen_ai.tool.call.result", value },
+    ];
+    const { receipts, close } = await record([{ resourceSpans: [{ scopeSpans: [{ spans: [{ attributes }] }] }] }]);
+    const reordered = receipts.map(({ sig, ...rest }) => ({ sig, ...rest }));
+    expect((await verifyReceipts(jsonl(reordered), { key: KEY, close })).verdict).toBe("OK");
+  });
+
+  test("Cursor's transcript is refused, not closed as a run without calls", async () => {
+    const log = [{ role: "assistant", message: { content: [{ type: "tool_use", name: "Shell", input: {} }] } }];
+    await expect(record(log)).rejects.toThrow("no known log format");
   });
 
   test("hosted tools of the Responses and Messages APIs", async () => {

@@ -1,6 +1,6 @@
 // Plain API traffic of OpenAI and Anthropic: a message, a whole response or a whole request on each line.
 // All three open with `{"role":…}`, so one reader serves them.
-import type { Usage } from "../../events/event.ts";
+import type { CallId, Usage } from "../../events/event.ts";
 import { Fingerprints } from "../../events/fingerprints.ts";
 import type { Call, Result } from "../../events/pairing.ts";
 import { canonicalText, type Value } from "../../json/canonical.ts";
@@ -18,7 +18,7 @@ export const openaiChat: LogFormat = {
   name: "openai-chat",
   runtime: "openai",
   marks: holds((message) => ["tool_calls", "tool_call_id", "function_call"].some((name) => message.get(name).present)),
-  opens: holds((message) => message.has("role")),
+  opens: holds((message) => message.has("role") && !message.has("message")),
   reader,
 };
 
@@ -54,6 +54,8 @@ class MessagesReader implements Reader {
   readonly #told = new Fingerprints();
   /** How often each thing has occurred in the request being read. Undefined until a log shows whole requests. */
   #occurrences: Map<string, number> | undefined;
+  /** What each id was last used to ask, until its result is read. */
+  readonly #asked = new Map<CallId, string>();
 
   constructor(log: Log) {
     this.#log = log;
@@ -73,18 +75,24 @@ class MessagesReader implements Reader {
 
   /** In a repeated history, the nth occurrence of a thing is new only if no earlier request had n of it. */
   #isNew(thing: Value): boolean {
-    if (!this.#occurrences) return true;
     const key = canonicalText(thing);
-    const nth = (this.#occurrences.get(key) ?? 0) + 1;
-    this.#occurrences.set(key, nth);
-    return !this.#told.repeats([key, nth]);
+    const nth = (this.#occurrences?.get(key) ?? 0) + 1;
+    this.#occurrences?.set(key, nth);
+    // Noted even before the first history, which will repeat it.
+    return !this.#told.repeats([key, nth]) || !this.#occurrences;
   }
 
   #tell(call: Call | undefined, result?: Result): void {
     if (call) {
-      if (this.#isNew([call.call_id, call.tool, call.input])) this.#log.call(call, result);
-    } else if (result && this.#isNew([result.call_id])) {
-      this.#log.result(result);
+      const asked = canonicalText([call.call_id, call.tool, call.input]);
+      if (!result) this.#asked.set(call.call_id, asked);
+      if (this.#isNew(asked)) this.#log.call(call, result);
+    } else if (result) {
+      // Ids are reused and histories trimmed, so a result is known by its call wherever that is in sight.
+      const asked = this.#asked.get(result.call_id);
+      this.#asked.delete(result.call_id);
+      const newById = this.#isNew([result.call_id]);
+      if (asked === undefined ? newById : this.#isNew({ answers: asked })) this.#log.result(result);
     }
   }
 

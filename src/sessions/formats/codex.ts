@@ -128,11 +128,13 @@ function outputOf(item: Json): Value {
   return output.present ? output : (item.get("stdout").string() ?? "") + (item.get("stderr").string() ?? "");
 }
 
+/** Some versions first repeat the command, which can take many lines and say anything. */
+const COMMAND = /^Command: .*?\n(?=Chunk ID: \w+\nWall time)/s;
 const HEADER = /^(?=Exit code: |Chunk ID: |Wall time|Command: |Script ).*?(?=\nOutput:(\n|$))/s;
 
 /** What Codex wraps an output in. Only the header counts: the command's own text follows it. */
 function readWrapper(output: Json, text: string): Ending & { running: boolean } {
-  const header = HEADER.exec(text)?.[0] ?? "";
+  const header = HEADER.exec(text.replace(COMMAND, ""))?.[0] ?? "";
   const exit_code = text.startsWith("{")
     ? output.unwrap().get("metadata").get("exit_code").number()
     : exitCodeIn(header, /(?:^Exit code:|Wall time.*\nProcess exited with code) (-?\d+)/);

@@ -127,7 +127,9 @@ function exitCode(response: Json, failed: boolean): number | undefined {
   const trailer = TRAILER.exec(text.slice(-4096));
   // A cancelled command has no trailer, so what looks like one is its own output.
   if (!trailer || /^(<untrusted_context>\n)?Command was /.test(text)) return undefined;
-  const [, code, signal = "(none)"] = trailer;
+  const [, code, signal = "0"] = trailer;
+  // In a terminal, a command that a signal ended is given code 0.
+  if (signal !== "0" && signal !== "(none)") return Number(code) || undefined;
   if (code !== undefined) return /^-?\d+$/.test(code) ? Number(code) : undefined;
-  return failed || signal !== "(none)" ? undefined : 0;
+  return failed ? undefined : 0;
 }

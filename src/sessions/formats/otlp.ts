@@ -41,10 +41,13 @@ const keyAndValue = (pair: Json): [string | undefined, Json] => [pair.get("key")
 /** Nanoseconds are too many for a double, and come as a string or a number. */
 const digitsOf = (count: Json): string => canonicalText(count).replace(/\D/g, "");
 
+/** What is nested deeper stays wrapped. With the 200 levels that it may have itself, a verifier still reads it. */
+const MAX_UNWRAPPED_DEPTH = 32;
+
 function unwrap(wrapped: Json, depth = 0): Value {
   const [kind, value = ABSENT] = wrapped.members()[0] ?? [];
   const values = value.get("values").items();
-  if (depth > 64) return wrapped;
+  if (depth > MAX_UNWRAPPED_DEPTH) return wrapped;
   if (kind === "arrayValue") return values.map((item) => unwrap(item, depth + 1));
   if (kind !== "kvlistValue") return kind === "intValue" ? value.unwrap() : value;
   return Object.fromEntries(values.map(keyAndValue).map(([key, item]) => [key ?? "", unwrap(item, depth + 1)]));
@@ -73,7 +76,8 @@ class SpanReader implements Reader {
     const spans = scopes.flatMap((scope) => scope.get("spans").items()).map((json) => new Span(json));
     for (const span of spans.sort((a, b) => a.end - b.end)) {
       this.#span(span);
-      this.#release((held) => span.end - held.end > AUTOGEN_WAIT_MS || this.#results.has(callIdOf(held)));
+      const isDue = (held: Span): boolean => span.end - held.end > AUTOGEN_WAIT_MS || this.#results.has(callIdOf(held));
+      if (this.#results.size > 0 || this.#held.slice(0, 1).some(isDue)) this.#release(isDue);
     }
   }
 
