@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { sha256 } from "#platform";
 import { UsageError } from "../errors.ts";
@@ -42,6 +42,8 @@ export class ReceiptWriter {
     try {
       for (const path of [out, close]) refuseExisting(path, ADVICE);
       for (const path of [out, close]) locks.push(await claim(path));
+      // At most an empty file is there. If the run were cut off, it would read as a close record that was wiped.
+      rmSync(close, { force: true });
       return new ReceiptWriter(receiptKey, new AppendFile(out), close, locks);
     } catch (error) {
       for (const held of locks) held.release();

@@ -1,3 +1,4 @@
+import { sha256 } from "#platform";
 import { concat, decode } from "../json/bytes.ts";
 import type { Value } from "../json/canonical.ts";
 import { type Json, tryParse } from "../json/json.ts";
@@ -64,11 +65,18 @@ export class Records implements LineHandler {
     if (line[0] !== OPEN_OBJECT && !line.includes(OPEN_OBJECT)) return;
     const value = tryParse(line);
     if (value) this.#deliver(value);
-    else this.#handler.unreadable(decode(line));
+    else this.#handler.unreadable(fitsAsText(line) ? decode(line) : { bytes: line.length, sha256: sha256(line) });
   }
 
   #deliver(value: Json): void {
     if (value.kind === "object") this.#handler.record(value);
     else for (const item of value.items()) if (item.kind === "object") this.#handler.record(item);
   }
+}
+
+/** JSON spells a control character in up to six bytes, and a crash can leave a record with megabytes of NUL in it. */
+function fitsAsText(line: Uint8Array): boolean {
+  let length = line.length;
+  for (let i = 0; i < line.length && length <= MAX_LINE_BYTES; i++) if (line[i]! < 0x20) length += 5;
+  return length <= MAX_LINE_BYTES;
 }
