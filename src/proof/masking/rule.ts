@@ -1,0 +1,40 @@
+/** Where a secret lies in a text, and the kind that its marker will name. */
+export interface Secret {
+  readonly start: number;
+  readonly end: number;
+  readonly kind: string;
+}
+
+/** A sign, in a string as JSON writes it, that a rule is worth running on that string. */
+export interface Clue {
+  /** Four bytes or more each. Case is ignored. */
+  readonly keywords: readonly string[];
+  /** Anchored with `^`, and tried on the few bytes from the keyword's start on. */
+  readonly confirm?: RegExp;
+}
+
+export interface Rule {
+  readonly clues: readonly Clue[];
+  /** Must take time in proportion to the text's length, whatever the text. */
+  find(text: string): Iterable<Secret>;
+}
+
+export const ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyz0123456789";
+
+/** Makes keywords of a prefix that is too short to be one. */
+export const followedBy = (prefix: string, characters: string): string[] =>
+  [...characters].map((character) => prefix + character);
+
+/** The secrets that a global pattern matches. If it has a group, that must end the match and is the secret. */
+export function* matches(
+  text: string,
+  pattern: RegExp,
+  kind: string,
+  accept: (secret: string) => boolean = () => true,
+): Iterable<Secret> {
+  for (const match of text.matchAll(pattern)) {
+    const secret = match[1] ?? match[0];
+    const end = match.index + match[0].length;
+    if (accept(secret)) yield { start: end - secret.length, end, kind };
+  }
+}

@@ -1,0 +1,80 @@
+// Credentials that are known by their shape, and that the preset lacks.
+import { ALPHANUMERIC, followedBy, matches, type Rule } from "./rule.ts";
+import { looksRandom, standsForSecret } from "./values.ts";
+
+const isReal = (value: string): boolean => !standsForSecret(value) && !value.endsWith("EXAMPLE");
+const isRandom = (value: string): boolean => isReal(value) && looksRandom(value);
+
+function prefixed(kind: string, keywords: string[], pattern: RegExp, accept = isReal): Rule {
+  const whole = new RegExp(`(?<![A-Za-z0-9])${pattern.source}`, "g");
+  return { clues: [{ keywords, confirm: /^[\w.+/-]{20}/ }], find: (text) => matches(text, whole, kind, accept) };
+}
+
+const urlPassword: Rule = {
+  clues: [
+    // A long user name may fill the window.
+    { keywords: followedBy("://", `${ALPHANUMERIC}:_%`), confirm: /^:\/\/[^/:" ]*(?::(?!\d+[/"\\ ])|$)/ },
+    { keywords: ["%3A%2F%2F", ":\\\\/\\\\/"] },
+  ],
+  find: (text) =>
+    matches(
+      text,
+      /:\/\/[^\s/:"'<>]{0,256}:(?!\d+[?#,])([^\s/"<>`\\]{1,2048})(?=@[\w[${])/g,
+      "url-password",
+      (password) => isReal(password) && !/^(?:pass(?:word|wd)?|pwd?|token|secret)$/i.test(password),
+    ),
+};
+
+const authorization: Rule = {
+  clues: [
+    { keywords: ["bearer"], confirm: /^bearer(?: +|%20|\+)[\w.~+/%-]{8}/i },
+    { keywords: ["basic"], confirm: /^Basic(?: |%20|\+)[\w+/%=]{8}/ },
+    { keywords: ["authorization"], confirm: /^authorization[\\"':=, ]+[\w.~+/-]+ ?[\w.~+/-]{8}/i },
+  ],
+  *find(text) {
+    const header = /authorization["']?[:=,] {0,8}["']?(?:bearer|basic|token|bot|apikey) {1,8}([\w.~+/|:-]{8,}=*)/gi;
+    yield* matches(
+      text,
+      header,
+      "authorization",
+      (value) => isReal(value) && !/^[A-Z_]+$|^[A-Za-z][a-z]+\.?$/.test(value),
+    );
+    yield* matches(
+      text,
+      /(?:\bbearer[ +]{1,8}|authorization["']?: {0,8}["']?)([\w.~+/|-]{12,}=*)/gi,
+      "authorization",
+      isRandom,
+    );
+    yield* matches(text, /\bBasic ([A-Za-z0-9+/]{8,}=*)/g, "authorization", (value) =>
+      /^[ -~]*:[ -~]*$/.test(Buffer.from(value.slice(0, 256), "base64").toString("latin1")),
+    );
+  },
+};
+
+const curlUser: Rule = {
+  clues: [{ keywords: [" -u ", "--user"], confirm: /^(?: -u |--user[ =])[^ :]+:/ }],
+  find: (text) =>
+    matches(
+      text,
+      / (?:-u |--user[ =])(?<=\bcurl\b[^|;&]{0,500})["']?[^\s:"']{1,128}:([^\s"'`\\]{1,2048})/g,
+      "password",
+      isReal,
+    ),
+};
+
+export const tokenRules: readonly Rule[] = [
+  prefixed("aws-key-id", ["AKIA", "ASIA"], /A[KS]IA[A-Z0-9]{16}\b/),
+  prefixed("anthropic-token", ["sk-ant-"], /sk-ant-[\w-]{20,}/, isRandom),
+  prefixed("api-key", followedBy("sk-", ALPHANUMERIC), /(?<!-)sk-(?:[a-z\d]{1,8}-){0,2}\w{16}[\w-]*/, isRandom),
+  prefixed("api-key", ["xai-", "pplx-", "pypi-AgE"], /(?:(?:xai|pplx)-[A-Za-z\d]{40,}|pypi-AgE[\w-]{50,})/),
+  prefixed("google-token", ["AIza", "ya29.", "GOCSPX-"], /(?:AIza[\w-]{35}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{28})/),
+  prefixed("stripe-token", ["sk_live", "sk_test", "rk_live", "rk_test"], /[sr]k_(?:live|test)_[A-Za-z\d]{16,}/),
+  prefixed("stripe-token", ["whsec_"], /whsec_[A-Za-z\d+/]{24,}=*/),
+  prefixed("jwt", followedBy("eyJ", ALPHANUMERIC), /(?<![_-])eyJ[\w-]{12,}\.[\w-]*(?:\.[\w-]+){1,3}/),
+  prefixed("private-key", ["AGE-SECRET-KEY-1"], /AGE-SECRET-KEY-1[A-Z\d]{58}/),
+  // Every Ed25519 key in PKCS#8 starts so, with or without its armour.
+  prefixed("private-key", ["MC4CAQAw"], /MC4CAQAwBQYDK2VwBCIEI[A-Za-z\d+/]{16,}/),
+  urlPassword,
+  authorization,
+  curlUser,
+];
