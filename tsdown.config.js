@@ -4,6 +4,8 @@ import { defineConfig } from "tsdown";
 export default defineConfig({
   entry: {
     index: "src/index.ts",
+    runproof: "src/cli/runproof.ts",
+    substr8: "src/cli/substr8.ts",
     "din-receipt-emit": "src/cli/din-receipt-emit.ts",
     "din-receipt-verify": "src/cli/din-receipt-verify.ts",
   },

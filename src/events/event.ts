@@ -50,7 +50,58 @@ export type Message = Logged & {
 /** A line that should have been a record, or the length and SHA-256 of one that was too long. */
 export type Unreadable = { type: "unreadable"; text: Value };
 
-export type RunEvent = ToolCalled | ToolResult | Message | Unreadable;
+/** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */
+export type GitState = { head: string | null; tree: string; changed: Record<string, string | null> };
+
+export type RunStatus = "completed" | "failed";
+
+export type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState };
+
+export type RunEnded = { type: "run_ended"; status: RunStatus; error?: Value; git?: GitState; sources?: Source[] };
+
+/** `step` tells apart the runs of one node, as in parallel branches and retries. */
+export type NodeStarted = Logged & { type: "node_started"; node: string; step?: string; input?: Value };
+
+export type NodeEnded = Logged & {
+  type: "node_ended";
+  node: string;
+  step?: string;
+  status: "ok" | "error" | "interrupted";
+  output?: Value;
+};
+
+export type Decision = Logged & { type: "decision"; node?: string; choice: Value; reason?: Value };
+
+export type MemoryOp = Logged & { type: "memory_op"; op: string; key: Value; value?: Value };
+
+/** A command that the recorder itself ran, and the tree that it ran on. */
+export type Check = { type: "check"; exit_code: number; command: string; output: Value; git?: GitState };
+
+export type Delegation = {
+  type: "delegation";
+  agent_id: string;
+  child_run_id: string;
+  child_proof_hash: string;
+  call_id?: CallId;
+};
+
+/** A log was cut, replaced or rewritten under the recorder. */
+export type LogChanged = { type: "log_changed"; path: string; change: string };
+
+export type RunEvent =
+  | RunStarted
+  | RunEnded
+  | ToolCalled
+  | ToolResult
+  | Message
+  | NodeStarted
+  | NodeEnded
+  | Decision
+  | MemoryOp
+  | Check
+  | Delegation
+  | LogChanged
+  | Unreadable;
 
 /** A log's digest: everything that was read from it. */
 export type Source = { format: string; bytes: number; sha256: string };

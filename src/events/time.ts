@@ -1,7 +1,7 @@
-const CANONICAL_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
+export const TIME = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 
 /** UTC with milliseconds, the one form of time in the evidence. Such times sort as text. */
-export const isTime = (text: string): boolean => CANONICAL_TIME.test(text);
+export const isTime = (text: string): boolean => TIME.test(text);
 
 /** An ISO 8601 time or Unix milliseconds in that form; undefined for anything else. No zone means UTC. */
 export function toTime(claimed: string | number | undefined): string | undefined {

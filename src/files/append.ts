@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { RunProofError } from "../errors.ts";
 import { ByteWriter } from "../json/bytes.ts";
+import { readOpenFile } from "./read.ts";
 import { PRIVATE, syncFolder, writeError } from "./write.ts";
 
 const SYNC_DELAY_MS = 250;
@@ -24,7 +25,7 @@ export class AppendFile {
   constructor(path: string) {
     this.path = path;
     try {
-      this.#fd = openSync(path, "a", PRIVATE);
+      this.#fd = openSync(path, "a+", PRIVATE);
       fchmodSync(this.#fd, PRIVATE);
     } catch (error) {
       throw writeError(path, error);
@@ -63,6 +64,11 @@ export class AppendFile {
     if (named?.ino !== fstatSync(this.#fd).ino || named.size !== this.#size) {
       throw new RunProofError(`something else changed, moved or removed ${this.path} while it was being written`);
     }
+  }
+
+  /** What has been flushed so far, even if the path has been removed since. */
+  read(): AsyncIterable<Uint8Array> {
+    return readOpenFile(this.#fd, 0, this.#size);
   }
 
   async close(): Promise<void> {

@@ -8,16 +8,24 @@ export const CHUNK_BYTES = 256 * 1024;
 const unreadable = (path: string, error: unknown): UsageError =>
   new UsageError(`cannot read ${path}: ${reasonOf(error)}`, { cause: error });
 
-/** An open file's bytes, in chunks that the caller may keep. The next is read while one is handled. */
-export async function* readOpenFile(fd: number): AsyncGenerator<Uint8Array> {
-  const readNext = (): Promise<{ buffer: Buffer; bytesRead: number }> =>
-    promisify(read)(fd, Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, null);
+/**
+ * An open file's bytes, in chunks that the caller may keep. The next is read while one is handled. With no `start`
+ * it reads on from the file's own position, as a pipe needs.
+ */
+export async function* readOpenFile(fd: number, start?: number, end = Infinity): AsyncGenerator<Uint8Array> {
+  let position = start ?? 0;
+  const readNext = async (): Promise<Uint8Array> => {
+    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - position));
+    const { bytesRead } = await promisify(read)(fd, buffer, 0, buffer.length, start === undefined ? null : position);
+    position += bytesRead;
+    return buffer.subarray(0, bytesRead);
+  };
   let next = readNext();
   try {
-    for (let chunk = await next; chunk.bytesRead > 0; chunk = await next) {
+    for (let chunk = await next; chunk.length > 0; chunk = await next) {
       next = readNext();
       next.catch(() => {}); // it is awaited, but only after the caller's turn
-      yield chunk.buffer.subarray(0, chunk.bytesRead);
+      yield chunk;
     }
   } finally {
     await next.catch(() => {});
@@ -47,3 +55,7 @@ export async function readSmallFile(path: string, limit: number): Promise<Uint8A
   }
   return Buffer.concat(chunks);
 }
+
+/** A small text file, such as a key or a policy, without its byte order mark. */
+export const readText = async (path: string): Promise<string> =>
+  new TextDecoder().decode(await readSmallFile(path, 4 * 2 ** 20));

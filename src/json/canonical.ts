@@ -163,16 +163,20 @@ export function writeScannedMembers(out: ByteWriter, text: Scanned, names: reado
   out.byte(CLOSE_OBJECT);
 }
 
-/** The entries of an object's names, in canonical order. Of equal names a recorder keeps the last. */
-export function sortedNames(text: Scanned, entry: number): number[] {
-  const { tape } = text;
+/** The entries of an object's names, in the order of the text. */
+export function namesOf({ tape }: Scanned, entry: number): number[] {
   const names: number[] = [];
-  let sorted = true;
-  for (let at = entry + ENTRY; at < entry + tape[entry + SPAN]!; at += ENTRY + tape[at + ENTRY + SPAN]!) {
-    if (sorted && names.length > 0) sorted = compareNames(text, names[names.length - 1]!, at) < 0;
-    names.push(at);
-  }
-  if (sorted) return names;
+  for (let at = entry + ENTRY; at < entry + tape[entry + SPAN]!; at += ENTRY + tape[at + ENTRY + SPAN]!) names.push(at);
+  return names;
+}
+
+export const sortedNames = (text: Scanned, entry: number): number[] => sortNames(text, namesOf(text, entry));
+
+/** Puts names in canonical order. Of equal names a recorder keeps the last. */
+export function sortNames(text: Scanned, names: number[]): number[] {
+  let sorted = 1;
+  while (sorted < names.length && compareNames(text, names[sorted - 1]!, names[sorted]!) < 0) sorted++;
+  if (sorted >= names.length) return names;
   names.sort((a, b) => compareNames(text, a, b));
   const distinct = names.filter((name, i) => i === names.length - 1 || compareNames(text, name, names[i + 1]!) !== 0);
   if (text.strict && distinct.length < names.length) throw new JsonError("a member name is repeated");

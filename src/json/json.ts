@@ -180,7 +180,8 @@ function whole(text: Scanned): Json {
   return new Json(text);
 }
 
-function spells(text: Scanned, entry: number, ascii: string): boolean {
+/** Whether the string at that entry is that ASCII text. */
+export function spells(text: Scanned, entry: number, ascii: string): boolean {
   const { bytes, tape } = text;
   const start = tape[entry + START]! + 1;
   const length = tape[entry + END]! - 1 - start;

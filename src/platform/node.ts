@@ -23,3 +23,8 @@ export function createHmac(key: Uint8Array): (message: Uint8Array) => string {
 
 /** Bytes that are not cleared first. */
 export const allocate = (length: number): Uint8Array => Buffer.allocUnsafe(length);
+
+export function verifyEd25519(publicKey: Uint8Array, message: Uint8Array, signature: Uint8Array): boolean {
+  const key = { kty: "OKP", crv: "Ed25519", x: Buffer.from(publicKey).toString("base64url") };
+  return crypto.verify(null, message, { key, format: "jwk" }, signature);
+}

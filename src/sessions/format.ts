@@ -33,6 +33,8 @@ export interface Log {
   restart(): void;
   /** Absent when only calls are wanted, so `log.talk?.…(…)` then skips the work in its arguments too. */
   readonly talk?: Talk;
+  /** It is read beside its parent's log, so history that it copied from there is left out. */
+  readonly subAgent?: boolean;
 }
 
 /** The rest of a session, which proofs hold and receipts do not. */

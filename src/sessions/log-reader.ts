@@ -36,6 +36,8 @@ export class LogReader {
   #bytes = 0;
   #reader: Reader | undefined;
   #marked = false;
+  #confirmed = false;
+  #rival: LogFormat | undefined;
   #unrecognised = 0;
   /** Unreadable lines wait for a format, so that input which is no log at all leaves nothing behind. */
   readonly #held: Value[] = [];
@@ -67,11 +69,13 @@ export class LogReader {
     this.#lines.end();
     this.#records.end();
     this.#reader?.end?.();
+    if (this.#rival) throw new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
     return this.format && { format: this.format.name, bytes: this.#bytes, sha256: this.#hash.hex() };
   }
 
   #record(record: Json): void {
     if (!this.#marked) this.#recognise(record);
+    if (this.#named && !this.#confirmed) this.#confirm(this.#named, record);
     if (this.#reader) this.#reader.read(record);
     else this.#countUnrecognised();
   }
@@ -87,6 +91,12 @@ export class LogReader {
     }
     this.format = format;
     for (const text of this.#held.splice(0)) this.#listener.unreadable(text);
+  }
+
+  /** A wrong `--format` would read no calls, and that must not pass for a run that made none. */
+  #confirm(named: LogFormat, record: Json): void {
+    this.#confirmed = FORMATS.some((format) => format.reader === named.reader && format.marks(record));
+    this.#rival = this.#confirmed ? undefined : (this.#rival ?? FORMATS.find((format) => format.marks(record)));
   }
 
   #unreadable(text: Value): void {

@@ -95,6 +95,13 @@ describe("warnings", () => {
 });
 
 describe("refusals", () => {
+  test("a wrong --format does not pass for a run with no calls", () => {
+    const cwd = scratch();
+    const result = emit(cwd, LOG, { args: ["--format", "codex"] });
+    expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("in the format runproof, not codex") });
+    expect(emit(cwd, LOG, { args: ["--format", "runproof"] }).status).toBe(0);
+  });
+
   test("no key: nothing is written", () => {
     const cwd = scratch();
     expect(emit(cwd, LOG, { env: { RECEIPT_HMAC_KEY: "" } }).status).toBe(2);

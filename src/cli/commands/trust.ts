@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import { UsageError } from "../../errors.ts";
+import { homePaths } from "../../home/folders.ts";
+import { addTrust, readTrust, removeTrust } from "../../home/trust-file.ts";
+import { fingerprintOf } from "../../proof/signature.ts";
+import { checkPublicKey, formatTrustLine } from "../../proof/trust.ts";
+import { note, print, printJson } from "../terminal.ts";
+
+type Flags = { trust?: string; name?: string; json?: true };
+
+export function define(command: Command): void {
+  command.description("manage the keys whose proofs are trusted");
+  const subcommand = (name: string, description: string): Command =>
+    command
+      .command(name)
+      .description(description)
+      .option("--trust <file>", "a trust file, in place of this machine's store");
+
+  subcommand("add", "trust a signer. Get the key from them, never from a proof")
+    .argument("<key>", "their public key, as `runproof key` prints it")
+    .argument("[name...]", "what to call them")
+    .option("--name <name>", "the same")
+    .action(async (text: string, words: string[], { trust, name = words.join(" ") }: Flags) => {
+      const key = checkPublicKey(text);
+      await addTrust({ role: "signer", key, name }, trust);
+      note(`trusted ${fingerprintOf(key)} in ${trust ?? homePaths().trust}`);
+    });
+
+  subcommand("list", "print the trusted and revoked keys, as a trust file")
+    .option("--json", "print them as JSON")
+    .action(async ({ trust, json }: Flags) => {
+      const entries = await readTrust(trust);
+      if (json) printJson(entries);
+      else for (const entry of entries) print(formatTrustLine(entry));
+    });
+
+  subcommand("remove", "forget a key, so that its proofs are unproven")
+    .argument("<key>", "the key, or its name")
+    .action(async (which: string, { trust }: Flags) => removeTrust(await findKey(which, trust), trust));
+
+  subcommand("revoke", "mark a key as leaked, so that all its proofs fail")
+    .argument("<key>", "the key, or its name")
+    .action(async (which: string, { trust }: Flags) => {
+      const key = which.startsWith("ed25519:") ? checkPublicKey(which) : await findKey(which, trust);
+      await addTrust({ role: "revoked", key, name: "" }, trust);
+    });
+}
+
+async function findKey(which: string, file: string | undefined): Promise<string> {
+  const found = (await readTrust(file)).filter(({ key, name }) => key === which.toLowerCase() || name === which);
+  const keys = [...new Set(found.map(({ key }) => key))];
+  if (keys.length === 1) return keys[0]!;
+  const problem = keys.length === 0 ? "no such key is listed" : "several keys have that name: give the key itself";
+  throw new UsageError(`${problem}. See \`runproof trust list\``);
+}

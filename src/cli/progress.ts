@@ -1,0 +1,30 @@
+import { statSync } from "node:fs";
+import { printable } from "../printable.ts";
+
+const QUIET_MS = 500;
+const EVERY_MS = 100;
+
+/** Passes the chunks on. On a terminal, a job that takes a while shows how far through its file it is. */
+export async function* withProgress(
+  label: string,
+  path: string,
+  chunks: AsyncIterable<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
+  let due = Date.now() + QUIET_MS;
+  let done = 0;
+  let shown = false;
+  try {
+    for await (const chunk of chunks) {
+      yield chunk;
+      done += chunk.length;
+      if (Date.now() < due || !process.stderr.isTTY) continue;
+      const total = statSync(path, { throwIfNoEntry: false })?.size;
+      const far = total ? `${Math.floor((100 * done) / total)}%` : `${Math.floor(done / 1e6)} MB`;
+      process.stderr.write(`\r\x1b[K${label} ${printable(path).slice(-50)}: ${far}`);
+      due = Date.now() + EVERY_MS;
+      shown = true;
+    }
+  } finally {
+    if (shown) process.stderr.write("\r\x1b[K");
+  }
+}

@@ -1,0 +1,8 @@
+#!/usr/bin/env node
+import { runProgram } from "./program.ts";
+
+await runProgram("runproof", "Signed proofs of what an AI agent did, which anyone can verify offline.", {
+  verify: () => import("./commands/verify.ts"),
+  key: () => import("./commands/key.ts"),
+  trust: () => import("./commands/trust.ts"),
+});

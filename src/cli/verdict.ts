@@ -1,0 +1,69 @@
+// How a verdict reads in a terminal.
+import picocolors from "picocolors";
+import { printable } from "../printable.ts";
+import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../proof/result.ts";
+import { describeWithheld } from "../proof/verify.ts";
+import { CHECK_LABELS, describeGrade } from "../proof/wording.ts";
+import { write } from "./terminal.ts";
+
+export const colours = picocolors.createColors(Boolean(process.stdout.isTTY) && picocolors.isColorSupported);
+
+export const VERDICT_COLOURS = { verified: colours.green, unproven: colours.yellow, failed: colours.red };
+
+const ADVICE: Record<string, string> = {
+  // No command with the file's own key in it: pasting that would trust whoever made the file.
+  SIGNER_UNTRUSTED:
+    "Ask the signer for their key (`runproof key` prints it), by another route than this file.\n" +
+    "  Then: runproof trust add THEIR_KEY THEIR_NAME",
+  RUNNING: "--allow-running accepts that.",
+  WITHHELD: "--allow-withheld accepts that.",
+};
+
+export function printChecks({ checks }: ProofResult): void {
+  for (const check of CHECKS) {
+    const { name, passed, failed } = CHECK_LABELS[check];
+    const outcome = checks[check];
+    if (outcome === null) write(colours.dim(`- ${name} not checked\n`));
+    else write(outcome ? `${colours.green("✓")} ${passed}\n` : `${colours.red("✗")} ${failed}\n`);
+  }
+}
+
+export const printFact = (label: string, text: string): void =>
+  write(`${colours.dim(label.padEnd(10))}${printable(text)}\n`);
+
+const TRUST = { trusted: "trusted", untrusted: "NOT trusted", revoked: "REVOKED", unchecked: "not checked" };
+
+export function printSigner({ name, fingerprint, trust }: Signer): void {
+  printFact("Signer", `${name ? `${name}, ` : ""}fingerprint ${fingerprint} (${TRUST[trust]})`);
+}
+
+export function printFacts(proof: IntactProof): void {
+  const { header, context, withheld, masked, anchors = [], unsigned } = proof;
+  printFact("Grade", describeGrade(proof));
+  const ending = typeof context.ended_by === "string" ? ` (${context.ended_by})` : "";
+  printFact(
+    "Run",
+    `${header.agent_id}${header.project ? ` in ${header.project}` : ""}, ${header.status}${ending}, ${header.run_id}`,
+  );
+  if (typeof context.continues === "string") printFact("Continues", context.continues);
+  if (masked > 0) printFact("Masked", `${masked} ${masked === 1 ? "secret" : "secrets"}`);
+  if (withheld.events > 0 || withheld.outputs) printFact("Withheld", describeWithheld(withheld));
+  if (anchors.length > 0)
+    printFact(
+      "Anchors",
+      `unchecked: ${anchors
+        .slice(0, 5)
+        .map(({ kind }) => kind.slice(0, 40))
+        .join(", ")}`,
+    );
+  if (unsigned.length > 0) printFact("Unsigned", `${unsigned.join(", ")} (Substr8's dialect)`);
+}
+
+export function printVerdict({ verdict, errors, signer }: ProofResult): void {
+  const caveat = verdict === "verified" && signer?.trust === "unchecked" ? " (the signer was not checked)" : "";
+  write(`${colours.bold(VERDICT_COLOURS[verdict](verdict.toUpperCase()))}${caveat}\n`);
+  for (const { code, message } of errors) {
+    write(`- ${printable(message)}\n`);
+    if (verdict === "unproven" && ADVICE[code]) write(`  ${ADVICE[code]}\n`);
+  }
+}

@@ -1,0 +1,57 @@
+// This machine's signing key.
+import { existsSync, linkSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import { codeOf, UsageError } from "../errors.ts";
+import { readText } from "../files/read.ts";
+import { syncFolder, temporaryBeside, writeAtomically, writeError } from "../files/write.ts";
+import { fingerprintOf } from "../proof/signature.ts";
+import { homePaths, makePrivateFolder } from "./folders.ts";
+import { PrivateKey } from "./keys.ts";
+import { addTrust, OWN_NAME } from "./trust-file.ts";
+
+export const readKeyFile = async (path: string): Promise<PrivateKey> => PrivateKey.parse(await readText(path), path);
+
+export function keyFromEnvironment(): PrivateKey | undefined {
+  const text = process.env.RUNPROOF_SIGNING_KEY;
+  if (text === undefined) return undefined;
+  // As CI sets a secret that is missing. A key made on the spot would sign proofs that nobody can trust.
+  if (text.trim() === "") throw new UsageError("RUNPROOF_SIGNING_KEY is empty: set it to a key, or unset it");
+  return PrivateKey.parse(text, "RUNPROOF_SIGNING_KEY");
+}
+
+/** The key that signs here: `RUNPROOF_SIGNING_KEY`, or this machine's own, which is made on first use. */
+export async function signingKey(): Promise<PrivateKey> {
+  const supplied = keyFromEnvironment();
+  if (supplied) return supplied;
+  const path = homePaths().key;
+  if (!existsSync(path)) await createKeyFile(path, PrivateKey.generate());
+  return readKeyFile(path);
+}
+
+/** Signs with another key from now on. The old one stays trusted, so its proofs still verify, and its file is kept. */
+export async function replaceKey(key: PrivateKey): Promise<{ retired?: PrivateKey }> {
+  const path = homePaths().key;
+  if (!existsSync(path)) await createKeyFile(path, key);
+  const old = await readKeyFile(path);
+  if (old.publicKey === key.publicKey) return {};
+  await writeAtomically(path.replace(/\.pem$/, `.retired-${fingerprintOf(old.publicKey)}.pem`), old.toPem());
+  await addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME });
+  await writeAtomically(path, key.toPem());
+  return { retired: old };
+}
+
+/** Of several processes that start at once, the first to link its key in place wins. */
+async function createKeyFile(path: string, key: PrivateKey): Promise<void> {
+  const temporary = temporaryBeside(path);
+  try {
+    makePrivateFolder(dirname(path));
+    await writeAtomically(temporary, key.toPem());
+    linkSync(temporary, path);
+    await addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME });
+    await syncFolder(dirname(path));
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST" || !existsSync(path)) throw writeError(path, error);
+  } finally {
+    if (existsSync(temporary)) rmSync(temporary);
+  }
+}

@@ -1,0 +1,116 @@
+import { sha256 } from "#platform";
+import type { RunEvent } from "../events/event.ts";
+import { ByteWriter } from "../json/bytes.ts";
+import { type Members, type Value, writeCanonical } from "../json/canonical.ts";
+import { MAX_LINE_BYTES } from "../json/lines.ts";
+import { EventRoot, entryHash, hashOf } from "./hashes.ts";
+
+/** The members that stay in the clear. Any other may be private, and goes in `content`. */
+const CLEAR = new Set([
+  "agent_id",
+  "call_id",
+  "child_proof_hash",
+  "child_run_id",
+  "exit_code",
+  "inner",
+  "log_time",
+  "model",
+  "node",
+  "op",
+  "parent_call_id",
+  "role",
+  "status",
+  "step",
+  "tool",
+  "usage",
+]);
+
+/** Room for an event's hashes, and for a journal's frame around it. */
+const FRAME_BYTES = 1024;
+
+export interface ChainOptions {
+  /** 16 unpredictable bytes in hex, new each time. */
+  salt(): string;
+  mask?(json: Uint8Array): { bytes: Uint8Array; count: number } | undefined;
+}
+
+/** Turns events into the hash-chained events of a trace. */
+export class EventChain {
+  /** The last `entry_hash`. */
+  head: string | null = null;
+  /** How many secrets have been masked. */
+  masked = 0;
+  readonly root = new EventRoot();
+  readonly #options: ChainOptions;
+  readonly #content = new ByteWriter();
+  readonly #payload = new ByteWriter();
+
+  constructor(options: ChainOptions) {
+    this.#options = options;
+  }
+
+  /** Writes the event as one JSON object, with no line feed. */
+  write(out: ByteWriter, event: RunEvent, timestamp: string): void {
+    const clear: Record<string, Value | undefined> = {};
+    const hidden: Record<string, Value | undefined> = {};
+    let anyHidden = false;
+    for (const name in event) {
+      const value = (event as Members)[name];
+      if (value === undefined || name === "type") continue;
+      const isClear = CLEAR.has(name);
+      (isClear ? clear : hidden)[name] = value;
+      anyHidden ||= !isClear;
+    }
+
+    let content = anyHidden ? this.#salted(hidden) : undefined;
+    const masked = content && this.#options.mask?.(content);
+    content = masked?.bytes ?? content;
+    clear.masked = masked?.count;
+    clear.content_hash = content && hashOf(content);
+    this.#payload.length = 0;
+    writeCanonical(this.#payload, clear);
+    const payload = this.#payload.view();
+
+    const bytes = payload.length + (content?.length ?? 0);
+    if (bytes > MAX_LINE_BYTES - FRAME_BYTES) {
+      this.write(out, standInFor(event, { bytes, sha256: sha256(content ?? payload) }), timestamp);
+      return;
+    }
+    this.masked += masked?.count ?? 0;
+    this.#link(out, event.type, timestamp, payload, content);
+  }
+
+  #salted(members: Record<string, Value | undefined>): Uint8Array {
+    members.salt = this.#options.salt();
+    this.#content.length = 0;
+    writeCanonical(this.#content, members);
+    return this.#content.view();
+  }
+
+  #link(out: ByteWriter, type: string, timestamp: string, payload: Uint8Array, content: Uint8Array | undefined): void {
+    const seq = this.root.count + 1;
+    const payloadHash = hashOf(payload);
+    const entry = entryHash(seq, type, timestamp, this.head, payloadHash);
+    out.text(`{"seq":${seq},"type":"${type}","timestamp":"${timestamp}",`);
+    if (payload.length > 2) {
+      out.copy(payload, 1, payload.length - 1);
+      out.ascii(",");
+    }
+    if (content) {
+      out.ascii('"content":');
+      out.copy(content);
+      out.ascii(",");
+    }
+    const previous = this.head === null ? "null" : `"${this.head}"`;
+    out.text(`"prev_hash":${previous},"payload_hash":"${payloadHash}","entry_hash":"${entry}"}`);
+    this.root.add(entry);
+    this.head = entry;
+  }
+}
+
+/** An event past the limit is noted by its length and digest. A run's two ends must keep their types. */
+function standInFor(event: RunEvent, oversized: Value): RunEvent {
+  if (event.type === "run_started") return { type: event.type, input: oversized };
+  if (event.type === "run_ended") return { type: event.type, status: event.status, error: oversized };
+  return { type: "unreadable", text: oversized };
+}

@@ -1,0 +1,84 @@
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { AppendFile } from "../files/append.ts";
+import { lock } from "../files/lock.ts";
+import { refuseExisting, syncFolder, temporaryBeside, writeError } from "../files/write.ts";
+import { homePaths, makePrivateFolder } from "../home/folders.ts";
+import { type Destination, proofName } from "../home/store.ts";
+import type { ByteWriter } from "../json/bytes.ts";
+import type { ProofDocument } from "../proof/document.ts";
+import { ProofLayout } from "../proof/layout.ts";
+
+export const OUT_ADVICE = "Name another file, or a folder.";
+
+/** Makes the destination's folder, and returns it. */
+export function prepareFolder(destination: Destination): string {
+  const folder = "file" in destination ? dirname(destination.file) : destination.folder;
+  try {
+    if (folder === homePaths().proofs) makePrivateFolder(folder);
+    else mkdirSync(folder, { recursive: true });
+  } catch (error) {
+    throw writeError(folder, error);
+  }
+  return folder;
+}
+
+/** A proof being written under a hidden name. It takes its real name only when it is whole and on the disk. */
+export class ProofFile {
+  readonly #destination: Destination;
+  readonly #file: AppendFile;
+  readonly #layout = new ProofLayout();
+  #closed: Promise<void> | undefined;
+
+  constructor(destination: Destination) {
+    this.#destination = destination;
+    this.#file = new AppendFile(temporaryBeside(join(prepareFolder(destination), "runproof")));
+  }
+
+  /** Where to write the next event. */
+  nextEvent(): ByteWriter {
+    this.#file.flushIfFull();
+    this.#layout.beforeEvent(this.#file.pending);
+    return this.#file.pending;
+  }
+
+  /** Returns the path. If the file that was asked for has appeared meanwhile, the proof is put beside it. */
+  async finish(document: ProofDocument): Promise<string> {
+    this.#layout.end(this.#file.pending, document);
+    await this.#file.sync();
+    await this.#close();
+    const folder = dirname(this.#file.path);
+    let path = "file" in this.#destination ? this.#destination.file : undefined;
+    if (path === undefined || !(await this.#moveIfFree(path))) {
+      path = join(folder, proofName(document.header));
+      refuseExisting(path, OUT_ADVICE);
+      renameSync(this.#file.path, path);
+    }
+    await syncFolder(folder);
+    return path;
+  }
+
+  /** Removes what is left of an unfinished proof. Does nothing after `finish`. */
+  async discard(): Promise<void> {
+    await this.#close();
+    if (existsSync(this.#file.path)) rmSync(this.#file.path);
+  }
+
+  async #moveIfFree(path: string): Promise<boolean> {
+    const held = await lock(path);
+    try {
+      refuseExisting(path, OUT_ADVICE);
+      if (held) renameSync(this.#file.path, path);
+      return held !== undefined;
+    } catch {
+      return false;
+    } finally {
+      held?.release();
+    }
+  }
+
+  #close(): Promise<void> {
+    this.#closed ??= this.#file.close();
+    return this.#closed;
+  }
+}

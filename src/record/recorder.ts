@@ -1,0 +1,274 @@
+import { accessSync, constants } from "node:fs";
+import { basename } from "node:path";
+import { RunProofError, reasonOf, UsageError } from "../errors.ts";
+import type { RunEnded, RunEvent } from "../events/event.ts";
+import { now } from "../events/time.ts";
+import { refuseExisting } from "../files/write.ts";
+import type { PrivateKey } from "../home/keys.ts";
+import { signingKey } from "../home/own-key.ts";
+import { type Destination, destinationOf } from "../home/store.ts";
+import { ByteWriter } from "../json/bytes.ts";
+import { Canonical, canonicalView, type Plain, plain, type Value } from "../json/canonical.ts";
+import { MAX_LINE_BYTES } from "../json/lines.ts";
+import { JsonError } from "../json/scan.ts";
+import { EventChain } from "../proof/chain.ts";
+import type { Context, Grade, Header, ProofDocument } from "../proof/document.ts";
+import { type EventRoot, hashOf } from "../proof/hashes.ts";
+import { Masker } from "../proof/masking/masker.ts";
+import { PROFILE } from "../proof/schema.ts";
+import { seal } from "../proof/seal.ts";
+import { Journal, journalKey, type RunFacts, replayJournal } from "./journal.ts";
+import { OUT_ADVICE, ProofFile, prepareFolder } from "./proof-file.ts";
+import { newId, newSalt } from "./random.ts";
+
+export interface RunDescription {
+  agentId?: string;
+  /** By default the name of the current folder. */
+  project?: string;
+  runtime?: string;
+  /** Merged into what was said before. Lower the grade before recording the event that calls for it. */
+  context?: Context;
+}
+
+export interface RecorderOptions extends RunDescription {
+  context: Context & { capture: Grade };
+  /** A file, or a folder; by default the store. */
+  out?: string;
+  /** Secrets are masked unless this is false. */
+  mask?: boolean;
+  /** False where the events can be read again, as from a finished log: they then go straight into the proof. */
+  journal?: boolean;
+  /** Only to keep the id of a run that has one already, as receipts do. */
+  runId?: string;
+  warn(message: string): void;
+}
+
+export interface Sealed {
+  path: string;
+  runId: string;
+  proofHash: string;
+  status: Header["status"];
+  events: number;
+  /** How many secrets were masked. */
+  masked: number;
+  document: ProofDocument;
+}
+
+export type Ending = Omit<RunEnded, "type"> & { outputs?: Value; at?: string };
+
+/** Chains, keeps and seals one run's events. Every source of proofs records through this. */
+export class Recorder {
+  readonly runId: string;
+  readonly #options: RecorderOptions;
+  readonly #key: PrivateKey;
+  readonly #masker: Masker | undefined;
+  readonly #chain: EventChain;
+  readonly #run: RunFacts;
+  readonly #store: Journal | ProofFile;
+  readonly #event = new ByteWriter();
+  #lastTime: string | undefined;
+  /** Once an event is lost, no proof may claim to be complete. */
+  #failure: { error: unknown } | undefined;
+  #over = false;
+
+  /** Refuses at once a destination that it could not write later. */
+  static async start(options: RecorderOptions): Promise<Recorder> {
+    const destination = destinationOf(options.out);
+    checkDestination(destination);
+    return new Recorder(options, destination, await signingKey());
+  }
+
+  private constructor(options: RecorderOptions, destination: Destination, key: PrivateKey) {
+    this.runId = options.runId ?? newId("run");
+    this.#options = options;
+    this.#key = key;
+    const masker = options.mask === false ? undefined : new Masker(process.env);
+    this.#masker = masker;
+    this.#chain = new EventChain({ salt: newSalt, mask: masker && ((json) => masker.mask(json)) });
+    const header: Header = {
+      profile: PROFILE,
+      proof_id: "",
+      run_id: this.runId,
+      agent_id: "agent",
+      project: basename(process.cwd()),
+      runtime: "custom",
+      started_at: now(),
+      ended_at: null,
+      status: "running",
+    };
+    this.#run = { header, context: { isolated: false }, destination };
+    this.#store = options.journal === false ? new ProofFile(destination) : new Journal(this.runId, key);
+    this.describe(options);
+  }
+
+  /** How many events there are, and the last one's `entry_hash`. */
+  get head(): { count: number; hash: string | null } {
+    return { count: this.#chain.root.count, hash: this.#chain.head };
+  }
+
+  describe({ agentId, project, runtime, context }: RunDescription): void {
+    const { header } = this.#run;
+    header.agent_id = agentId ?? header.agent_id;
+    header.project = project ?? header.project;
+    header.runtime = runtime ?? header.runtime;
+    Object.assign(this.#run.context, context);
+    if (this.#store instanceof Journal) this.#store.describe(this.#run);
+  }
+
+  /** Adds an event, which `flush` then puts in the journal. A `run_started` is supplied if the first is not one. */
+  record(event: Exclude<RunEvent, RunEnded>, at = now()): void {
+    this.#guarded(() => {
+      if (this.#lastTime === undefined) {
+        this.#run.header.started_at = at;
+        this.describe({});
+        if (event.type !== "run_started") this.#append({ type: "run_started" }, at);
+      } else if (event.type === "run_started") {
+        throw new RunProofError("a run starts only once");
+      }
+      this.#append(event, at);
+    });
+  }
+
+  flush(): void {
+    this.#guarded(() => this.#store instanceof Journal && this.#store.flush());
+  }
+
+  /** Seals the events so far as a `running` proof, and goes on recording. It needs a journal. */
+  async snapshot(out?: string): Promise<Sealed> {
+    if (this.#lastTime === undefined) this.record({ type: "run_started" });
+    this.flush();
+    const destination = destinationOf(out);
+    checkDestination(destination);
+    return this.#sealJournal(this.#store as Journal, destination);
+  }
+
+  /** Ends the run. With no ending, the proof is `running`. If this throws, the journal stays for a later start. */
+  async seal(ending?: Ending): Promise<Sealed> {
+    const store = this.#store;
+    let sealed: Sealed | undefined;
+    try {
+      if (this.#lastTime === undefined) this.record({ type: "run_started" }, ending?.at);
+      this.flush();
+      this.#over = true;
+      const last = ending && this.#end(ending);
+      sealed = await (store instanceof ProofFile
+        ? this.#finish(store, this.#chain.root, last)
+        : this.#sealAnywhere(store, last));
+      return sealed;
+    } finally {
+      await this.abandon({ keep: !sealed });
+    }
+  }
+
+  /** Stops without a proof. A journal that is kept becomes a `running` proof on a later start. */
+  async abandon({ keep }: { keep: boolean }): Promise<void> {
+    this.#over = true;
+    await (this.#store instanceof Journal ? this.#store.close({ keep }) : this.#store.discard());
+  }
+
+  #guarded(action: () => void): void {
+    if (this.#failure) throw this.#failure.error;
+    if (this.#over) throw new RunProofError("the run has already ended");
+    try {
+      action();
+    } catch (error) {
+      this.#failure = { error };
+      throw error;
+    }
+  }
+
+  #append(event: RunEvent, at: string): void {
+    this.#lastTime = at;
+    if (this.#store instanceof ProofFile) {
+      this.#chain.write(this.#store.nextEvent(), event, at);
+    } else {
+      this.#event.length = 0;
+      this.#chain.write(this.#event, event, at);
+      this.#store.addEvent(this.#event.view());
+    }
+  }
+
+  /** The last event is never journalled, so a journal can only ever become a `running` proof. */
+  #end({ outputs = null, at = now(), ...ended }: Ending): Last {
+    const line = new ByteWriter();
+    this.#chain.write(line, { type: "run_ended", ...ended }, at);
+    const written = canonicalView(outputs);
+    const masked = this.#masker?.mask(written);
+    this.#chain.masked += masked?.count ?? 0;
+    const bytes = masked?.bytes ?? written;
+    const kept = bytes.length < MAX_LINE_BYTES ? new Canonical(bytes) : { bytes: bytes.length, hash: hashOf(bytes) };
+    return { line: line.view(), header: { status: ended.status, ended_at: at }, outputs: plain(kept) };
+  }
+
+  /** An agent can remove or fill the folder that was asked for; the store then takes the proof. */
+  async #sealAnywhere(journal: Journal, last: Last | undefined): Promise<Sealed> {
+    try {
+      return await this.#sealJournal(journal, this.#run.destination, last);
+    } catch (error) {
+      if (error instanceof AlteredJournal || this.#options.out === undefined) throw error;
+      this.#options.warn(`${reasonOf(error)}; the proof goes to the store instead`);
+      return this.#sealJournal(journal, destinationOf(undefined), last);
+    }
+  }
+
+  async #sealJournal(journal: Journal, destination: Destination, last?: Last): Promise<Sealed> {
+    const expected = this.#chain.root.count - (last ? 1 : 0);
+    const file = new ProofFile(destination);
+    try {
+      const { events } = await replayJournal(journal.read(), journalKey(this.#key), file);
+      if (events.count !== expected) throw new JsonError("its end is cut off");
+      return await this.#finish(file, last ? this.#chain.root : events, last);
+    } catch (error) {
+      throw error instanceof JsonError ? new AlteredJournal(journal.path, error) : error;
+    } finally {
+      await file.discard();
+    }
+  }
+
+  async #finish(file: ProofFile, events: EventRoot, last: Last | undefined): Promise<Sealed> {
+    if (last) file.nextEvent().copy(last.line);
+    const header = { ...this.#run.header, ...last?.header, proof_id: newId("proof") };
+    const unsealed = {
+      header,
+      context: { ...this.#run.context },
+      events,
+      outputs: last?.outputs ?? null,
+      outputsSalt: newSalt(),
+    };
+    const document = seal(unsealed, this.#key);
+    const path = await file.finish(document);
+    const { proof_hash: proofHash } = document.commitments;
+    return {
+      path,
+      runId: this.runId,
+      proofHash,
+      status: header.status,
+      events: events.count,
+      masked: this.#chain.masked,
+      document,
+    };
+  }
+}
+
+/** What only an ended run has. */
+interface Last {
+  line: Uint8Array;
+  header: Pick<Header, "status" | "ended_at">;
+  outputs: Plain;
+}
+
+class AlteredJournal extends RunProofError {
+  constructor(path: string, cause: Error) {
+    super(`the journal ${path} was altered during the run (${cause.message}). It is kept, and nothing is signed`);
+  }
+}
+
+function checkDestination(destination: Destination): void {
+  if ("file" in destination) refuseExisting(destination.file, OUT_ADVICE);
+  const folder = prepareFolder(destination);
+  try {
+    accessSync(folder, constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`cannot write in ${folder}: ${reasonOf(error)}`);
+  }
+}
