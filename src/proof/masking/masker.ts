@@ -1,14 +1,15 @@
 // Masks the secrets in a canonical JSON value. Only the strings in which the prefilter finds a clue are decoded.
-import { ByteWriter, decode } from "../../json/bytes.ts";
+import { ByteWriter } from "../../json/bytes.ts";
 import { canonical, writeCanonical } from "../../json/canonical.ts";
 import { Json, stringAt } from "../../json/json.ts";
-import { COLON, END, ENTRY, OPEN_LIST, OPEN_OBJECT, QUOTE, type Scanned, SPAN, START, scan } from "../../json/scan.ts";
+import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../json/scan.ts";
 import { assignmentRule, isSecretValue, kindOfName } from "./assignments.ts";
+import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
 import { type Environment, knownValueRules } from "./known-values.ts";
 import { marker } from "./marker.ts";
-import { type Hit, Prefilter } from "./prefilter.ts";
+import { Prefilter } from "./prefilter.ts";
 import { presetRules } from "./preset.ts";
-import { privateKeyRule } from "./private-keys.ts";
+import { keyLines, privateKeyRule } from "./private-keys.ts";
 import type { Rule } from "./rule.ts";
 import { type MaskedText, maskText } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
@@ -26,10 +27,20 @@ export class Masker {
 
   /** Takes canonical JSON and gives canonical JSON, or undefined if it holds no secret. An outer `salt` is left alone. */
   mask(json: Uint8Array): { bytes: Uint8Array; count: number } | undefined {
-    const hits = this.prefilter.hits(json);
-    if (hits.length === 0) return undefined;
-    const text = scan(json, 0);
-    const edits = this.edits(text, hits);
+    let text: Scanned | undefined;
+    let entry = 0;
+    const clued = new Map<number, Set<Rule>>();
+    for (const { at, rule } of this.prefilter.hits(json)) {
+      if (!text) {
+        text = scan(json, 0);
+        entry = text.root;
+      }
+      const last = text.root + text.tape[text.root + SPAN]! - ENTRY;
+      while (entry < last && (isContainer(text, entry) || text.tape[entry + END]! <= at)) entry += ENTRY;
+      clued.set(entry, (clued.get(entry) ?? new Set<Rule>()).add(rule));
+    }
+    if (!text) return undefined;
+    const edits = this.edits(text, clued);
     if (edits.size === 0) return undefined;
     let count = 0;
     for (const edit of edits.values()) count += edit.count;
@@ -37,53 +48,34 @@ export class Masker {
   }
 
   /** What replaces each entry that holds a secret. */
-  private edits(text: Scanned, hits: readonly Hit[]): Map<number, MaskedText> {
+  private edits(text: Scanned, clued: ReadonlyMap<number, ReadonlySet<Rule>>): Map<number, MaskedText> {
     const edits = new Map<number, MaskedText>();
+    let linesEnd = 0;
     const salt = new Json(text).get("salt");
-    for (const [entry, clued] of rulesByEntry(text, hits)) {
-      if (salt.present && entry === salt.entry) continue;
-      const original = textAt(text, entry)!;
-      const rules = this.rules.filter((rule) => clued.has(rule));
+    for (const [entry, worthRunning] of clued) {
+      const original = textAt(text, entry);
+      if (original === undefined || (salt.present && entry === salt.entry)) continue;
+      const rules = this.rules.filter((rule) => worthRunning.has(rule));
       const masked = maskText(original, rules);
-      // A value that is masked whole for its name stays so, unless a rule has a better word for all of it.
+      // A value that is masked whole already stays so, unless a rule has a better word for all of it.
       if (masked.count > 0 && (!edits.has(entry) || /^\[masked:[^\]]*\]$/.test(masked.text))) edits.set(entry, masked);
 
-      const kind = isName(text, entry) && kindOfName(original);
-      const value = kind && textAt(text, entry + ENTRY);
-      if (value && isSecretValue(kind, value)) edits.set(entry + ENTRY, { text: marker(kind), count: 1 });
+      if (worthRunning.has(privateKeyRule) && entry >= linesEnd) {
+        const lines = stringsBeside(text, entry);
+        linesEnd = lines.at(-1)! + ENTRY;
+        for (const line of keyLines(lines.map((at) => textAt(text, at)!))) {
+          // A string that holds a key's first or last line is masked on its own.
+          const isInner = !clued.get(lines[line]!)?.has(privateKeyRule);
+          if (isInner) edits.set(lines[line]!, { text: marker("private-key"), count: 1 });
+        }
+      }
+
+      const named = entryNamedBy(text, entry, original);
+      const kind = named !== undefined && kindOfName(original);
+      const value = kind && textAt(text, named);
+      if (value && isSecretValue(kind, value)) edits.set(named, { text: marker(kind), count: 1 });
     }
     return edits;
-  }
-}
-
-const isName = ({ bytes, tape }: Scanned, entry: number): boolean => bytes[tape[entry + END]!] === COLON;
-
-function isContainer({ bytes, tape }: Scanned, entry: number): boolean {
-  const first = bytes[tape[entry + START]!];
-  return first === OPEN_OBJECT || first === OPEN_LIST;
-}
-
-/** A string's content, or a number as it is written. */
-function textAt(text: Scanned, entry: number): string | undefined {
-  if (isContainer(text, entry)) return undefined;
-  const source = new Json(text, entry).source;
-  return source[0] === QUOTE ? stringAt(text, entry) : decode(source);
-}
-
-function* leaves(text: Scanned): Iterable<number> {
-  const end = text.root + text.tape[text.root + SPAN]!;
-  for (let entry = text.root; entry < end; entry += ENTRY) if (!isContainer(text, entry)) yield entry;
-}
-
-function* rulesByEntry(text: Scanned, hits: readonly Hit[]): Iterable<[number, Set<Rule>]> {
-  let next = 0;
-  for (const entry of leaves(text)) {
-    if (next === hits.length) return;
-    const end = text.tape[entry + END]!;
-    if (hits[next]!.at >= end) continue;
-    const rules = new Set<Rule>();
-    while (next < hits.length && hits[next]!.at < end) rules.add(hits[next++]!.rule);
-    yield [entry, rules];
   }
 }
 
@@ -93,7 +85,7 @@ function rewrite(text: Scanned, edits: ReadonlyMap<number, MaskedText>): Uint8Ar
   const distinct = renames ? distinctNames(text) : undefined;
   const out = new ByteWriter(bytes.length);
   let from = 0;
-  for (const [entry, { text: masked }] of edits) {
+  for (const [entry, { text: masked }] of [...edits].sort(([a], [b]) => a - b)) {
     out.copy(bytes, from, tape[entry + START]);
     writeCanonical(out, distinct && isName(text, entry) ? distinct(masked) : masked);
     from = tape[entry + END]!;
@@ -106,7 +98,8 @@ function rewrite(text: Scanned, edits: ReadonlyMap<number, MaskedText>): Uint8Ar
 /** Numbers the names that masking would make equal, so that no member is lost. */
 function distinctNames(text: Scanned): (name: string) => string {
   const taken = new Set<string>();
-  for (const entry of leaves(text)) if (isName(text, entry)) taken.add(stringAt(text, entry));
+  const end = text.root + text.tape[text.root + SPAN]!;
+  for (let entry = text.root; entry < end; entry += ENTRY) if (isName(text, entry)) taken.add(stringAt(text, entry));
   let number = 1;
   return (name) => {
     let free = name;

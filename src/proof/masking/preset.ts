@@ -9,7 +9,7 @@ interface PresetRule {
 }
 
 /** A prefix that goes on as a token does, rather than as a name in code. */
-const token = (...keywords: string[]): Clue => ({ keywords, confirm: /^[\w.+/-]{23}/ });
+const token = (...keywords: string[]): Clue => ({ keywords, confirm: /[\w.+/-]{23}/y });
 
 /** The clue to each rule that is used, by the end of its id. */
 export const PRESET_CLUES: Readonly<Record<string, Clue>> = {
@@ -23,12 +23,12 @@ export const PRESET_CLUES: Readonly<Record<string, Clue>> = {
   grafana: token("glc_", "glsa_"),
   groq: token("gsk_"),
   "hashicorp-vault": token("hvs.", "hvb.", "hvr."),
-  huggingface: { keywords: followedBy("hf_", ALPHANUMERIC), confirm: /^hf_[a-zA-Z]{34}/ },
+  huggingface: { keywords: followedBy("hf_", ALPHANUMERIC), confirm: /hf_[a-zA-Z]{34}/y },
   linear: token("lin_api_"),
   notion: token("ntn_"),
-  npm: { keywords: ["npm_"], confirm: /^npm_\w{36}/ },
+  npm: { keywords: ["npm_"], confirm: /npm_\w{36}/y },
   openai: token("T3BlbkFJ"),
-  sendgrid: { keywords: followedBy("SG.", `${ALPHANUMERIC}_`), confirm: /^SG\.[\w.-]{60}/ },
+  sendgrid: { keywords: followedBy("SG.", `${ALPHANUMERIC}_`), confirm: /SG\.[\w.-]{60}/y },
   shopify: token("shppa_", "shpca_", "shpat_", "shpss_"),
   slack: { keywords: ["xoxb-", "xoxp-", "xoxa-", "xoxo-", "xoxr-", "xapp-", "hooks.slack.com"] },
   vercel: token("vcp_", "vci_", "vca_", "vcr_", "vck_"),

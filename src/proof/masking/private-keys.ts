@@ -2,11 +2,12 @@
 // cut off. So a key is taken to be long runs of Base64 that lie close together, next to a BEGIN or an END line.
 import type { Rule, Secret } from "./rule.ts";
 
-const PART = /(BEGIN|END)[ +][A-Z\d +]{0,24}PRIVATE[ +]KEY(?: BLOCK)?|(?<![A-Za-z\d+/])[A-Za-z\d+/]{40,}=*/g;
+const PART =
+  /(BEGIN|END)[ +][A-Z\d +]{0,24}PRIVATE[ +]KEY(?: BLOCK)?|(?<![A-Za-z\d+/])[A-Za-z\d+/]{40}[A-Za-z\d+/]*=*/g;
 /** Room for a line's prefix, and for an encrypted key's headers. */
 const MAX_GAP = 200;
 /** The next line, if it is the short one with which a cut key ends. */
-const CUT_LINE = /-*\r?\n[^A-Za-z\n]{0,16}[A-Za-z\d+/]{8,}=*(?=$|[\r\n.…"])/y;
+const CUT_LINE = /-*\r?\n[^A-Za-z\n]{0,16}[A-Za-z\d+/]{8,}=*(?![A-Za-z\d+/=]| [a-z])/y;
 
 const kind = "private-key";
 
@@ -43,7 +44,18 @@ function* find(text: string): Iterable<Secret> {
   yield* cutShort();
 }
 
+/** Which of these lines hold part of a key. Patches and notebooks keep each line as a string of its own. */
+export function* keyLines(lines: readonly string[]): Iterable<number> {
+  let line = 0;
+  let lineStart = 0;
+  for (const { start, end } of find(lines.join("\n"))) {
+    for (; lineStart < end; lineStart += lines[line++]!.length + 1) {
+      if (lineStart + lines[line]!.length > start) yield line;
+    }
+  }
+}
+
 export const privateKeyRule: Rule = {
-  clues: [{ keywords: ["VATE KEY", "VATE%20KEY", "VATE+KEY"], confirm: /^VATE/ }],
+  clues: [{ keywords: ["VATE KEY", "VATE%20KEY", "VATE+KEY"], confirm: /VATE/y }],
   find,
 };

@@ -9,7 +9,7 @@ export interface Secret {
 export interface Clue {
   /** Four bytes or more each. Case is ignored. */
   readonly keywords: readonly string[];
-  /** Anchored with `^`, and tried on the few bytes from the keyword's start on. */
+  /** Sticky, and tried at the keyword's start. It sees only a few dozen bytes on either side. */
   readonly confirm?: RegExp;
 }
 

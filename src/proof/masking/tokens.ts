@@ -7,13 +7,13 @@ const isRandom = (value: string): boolean => isReal(value) && looksRandom(value)
 
 function prefixed(kind: string, keywords: string[], pattern: RegExp, accept = isReal): Rule {
   const whole = new RegExp(`(?<![A-Za-z0-9])${pattern.source}`, "g");
-  return { clues: [{ keywords, confirm: /^[\w.+/-]{20}/ }], find: (text) => matches(text, whole, kind, accept) };
+  return { clues: [{ keywords, confirm: /[\w.+/-]{20}/y }], find: (text) => matches(text, whole, kind, accept) };
 }
 
 const urlPassword: Rule = {
   clues: [
     // A long user name may fill the window.
-    { keywords: followedBy("://", `${ALPHANUMERIC}:_%`), confirm: /^:\/\/[^/:" ]*(?::(?!\d+[/"\\ ])|$)/ },
+    { keywords: followedBy("://", `${ALPHANUMERIC}:_%`), confirm: /:\/\/[^/:" ]*(?::(?!\d+[/"\\ ])|$)/y },
     { keywords: ["%3A%2F%2F", ":\\\\/\\\\/"] },
   ],
   find: (text) =>
@@ -27,9 +27,9 @@ const urlPassword: Rule = {
 
 const authorization: Rule = {
   clues: [
-    { keywords: ["bearer"], confirm: /^bearer(?: +|%20|\+)[\w.~+/%-]{8}/i },
-    { keywords: ["basic"], confirm: /^Basic(?: |%20|\+)[\w+/%=]{8}/ },
-    { keywords: ["authorization"], confirm: /^authorization[\\"':=, ]+[\w.~+/-]+ ?[\w.~+/-]{8}/i },
+    { keywords: ["bearer"], confirm: /bearer[ +]+[\w.~+/%-]{8}/iy },
+    { keywords: ["basic"], confirm: /Basic [\w+/%=]{8}/y },
+    { keywords: ["authorization"], confirm: /authorization[\\"':=, ]+[\w.~+/-]+ ?[\w.~+/-]{8}/iy },
   ],
   *find(text) {
     const header = /authorization["']?[:=,] {0,8}["']?(?:bearer|basic|token|bot|apikey) {1,8}([\w.~+/|:-]{8,}=*)/gi;
@@ -51,8 +51,16 @@ const authorization: Rule = {
   },
 };
 
+const cookies: Rule = {
+  clues: [{ keywords: ["cookie"], confirm: /cookie[\\"']*: ?[\\"']*[\w.-]+(?:=|$)/iy }],
+  find: (text) =>
+    matches(text, /\bcookie["']?: ?["']?([\w.-]{1,128}=[^\r\n"'\\]+)/gi, "cookie", (header) =>
+      header.split(/[;=] ?/).some(isRandom),
+    ),
+};
+
 const curlUser: Rule = {
-  clues: [{ keywords: [" -u ", "--user"], confirm: /^(?: -u |--user[ =])[^ :]+:/ }],
+  clues: [{ keywords: [" -u ", "-u%20", "--user"], confirm: /(?: -u |--user[ =])[^ :]+:/y }],
   find: (text) =>
     matches(
       text,
@@ -76,5 +84,6 @@ export const tokenRules: readonly Rule[] = [
   prefixed("private-key", ["MC4CAQAw"], /MC4CAQAwBQYDK2VwBCIEI[A-Za-z\d+/]{16,}/),
   urlPassword,
   authorization,
+  cookies,
   curlUser,
 ];

@@ -1,8 +1,10 @@
 // Tells a secret from the other things that stand where one could.
 
-const REFERENCE = /^(?:\$[A-Za-z_]\w*|%\w+%|%\(?\w*\)?[sv]|\{[\w.]*\}|<.*>|\[.*\]|__\w+__)$|\$[{(]|\{\{|#\{|^\$env:/;
-const FILLER = /^(.)\1*$|x{4}|\*{3}|\.{3}|…|•|\[masked:|^(?:your|insert|replace)[\W_]|[_-]here$|redacted|placeholder/i;
-const LOCATION = /^(?:[~.]{0,2}(?:\/[a-z.][\w.-]*){2,}$|[~.]{1,2}\/|[A-Z]:\\|[a-z]+:\/\/)/;
+const REFERENCE =
+  /^(?:\$[A-Za-z_]\w*|%\w+%|(?:%\(?\w*\)?[sv]:?){1,4}|\{[\w.]*\}|<.{0,256}>|\[.{0,256}\]|__\w+__)$|\$[{(]|\{\{|#\{|^\$env:/;
+const FILLER =
+  /^(.)\1{0,256}$|x{4}|\*{3}|\.{3}|…|•|\[masked:|^(?:your|insert|replace)[\W_]|[_-]here$|redacted|placeholder/i;
+const LOCATION = /^(?:[~.]{0,2}(?:\/[a-z.][\w.-]*){2,32}$|[~.]{1,2}\/|[A-Z]:\\|[a-z]+:\/\/)/;
 
 /** A variable, a template, a path or a blank to fill in. */
 export const standsForSecret = (value: string): boolean =>

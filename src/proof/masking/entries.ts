@@ -1,0 +1,40 @@
+// Questions about the entries of scanned JSON that is canonical, and so has no white space.
+import { decode } from "../../json/bytes.ts";
+import { Json, stringAt } from "../../json/json.ts";
+import { COLON, COMMA, END, ENTRY, OPEN_LIST, OPEN_OBJECT, QUOTE, type Scanned, START } from "../../json/scan.ts";
+
+export const isName = ({ bytes, tape }: Scanned, entry: number): boolean => bytes[tape[entry + END]!] === COLON;
+
+export function isContainer({ bytes, tape }: Scanned, entry: number): boolean {
+  const first = bytes[tape[entry + START]!];
+  return first === OPEN_OBJECT || first === OPEN_LIST;
+}
+
+/** A string's content, or a number as it is written. */
+export function textAt(text: Scanned, entry: number): string | undefined {
+  if (isContainer(text, entry)) return undefined;
+  const source = new Json(text, entry).source;
+  return source[0] === QUOTE ? stringAt(text, entry) : decode(source);
+}
+
+/** The value that a string gives a name to: as a member's name, a flag in a list, or `{"name": …, "value": …}`. */
+export function entryNamedBy(text: Scanned, entry: number, name: string): number | undefined {
+  const next = entry + ENTRY;
+  if (isName(text, entry)) return next;
+  if (text.bytes[text.tape[entry + END]!] !== COMMA || !/^[\w.-]{1,64}$/.test(name)) return undefined;
+  if (isName(text, next)) return textAt(text, next) === "value" ? next + ENTRY : undefined;
+  return name.startsWith("--") ? next : undefined;
+}
+
+/** An entry, with the strings on either side of it if it is an item of a list. */
+export function stringsBeside(text: Scanned, entry: number): number[] {
+  const { bytes, tape, root } = text;
+  const isItem = (at: number): boolean =>
+    bytes[tape[at + START]!] === QUOTE && bytes[tape[at + START]! - 1] !== COLON && !isName(text, at);
+  const joinsNext = (at: number): boolean => bytes[tape[at + END]!] === COMMA && isItem(at) && isItem(at + ENTRY);
+  let first = entry;
+  while (first > root && joinsNext(first - ENTRY)) first -= ENTRY;
+  const entries = [first];
+  for (let at = first; joinsNext(at); at += ENTRY) entries.push(at + ENTRY);
+  return entries;
+}
