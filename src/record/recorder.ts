@@ -15,7 +15,7 @@ import { EventChain } from "../proof/chain.ts";
 import type { Context, Grade, Header, ProofDocument } from "../proof/document.ts";
 import { type EventRoot, hashOf } from "../proof/hashes.ts";
 import { Masker } from "../proof/masking/masker.ts";
-import { PROFILE } from "../proof/schema.ts";
+import { EVENT_TYPE, PROFILE } from "../proof/schema.ts";
 import { seal } from "../proof/seal.ts";
 import { Journal, journalKey, type RunFacts, replayJournal } from "./journal.ts";
 import { OUT_ADVICE, ProofFile, prepareFolder } from "./proof-file.ts";
@@ -66,7 +66,6 @@ export class Recorder {
   readonly #run: RunFacts;
   readonly #store: Journal | ProofFile;
   readonly #event = new ByteWriter();
-  #lastTime: string | undefined;
   /** Once an event is lost, no proof may claim to be complete. */
   #failure: { error: unknown } | undefined;
   #over = false;
@@ -108,9 +107,9 @@ export class Recorder {
 
   describe({ agentId, project, runtime, context }: RunDescription): void {
     const { header } = this.#run;
-    header.agent_id = agentId ?? header.agent_id;
-    header.project = project ?? header.project;
-    header.runtime = runtime ?? header.runtime;
+    header.agent_id = String(agentId ?? header.agent_id);
+    header.project = String(project ?? header.project);
+    header.runtime = String(runtime ?? header.runtime);
     Object.assign(this.#run.context, context);
     if (this.#store instanceof Journal) this.#store.describe(this.#run);
   }
@@ -118,7 +117,10 @@ export class Recorder {
   /** Adds an event, which `flush` then puts in the journal. A `run_started` is supplied if the first is not one. */
   record(event: Exclude<RunEvent, RunEnded>, at = now()): void {
     this.#guarded(() => {
-      if (this.#lastTime === undefined) {
+      // A program's own event could otherwise make a proof that no verifier accepts.
+      const type: string = event.type;
+      if (!EVENT_TYPE.test(type ?? "") || type === "run_ended") throw new RunProofError("that is no event's type");
+      if (this.#chain.head === null) {
         this.#run.header.started_at = at;
         this.describe({});
         if (event.type !== "run_started") this.#append({ type: "run_started" }, at);
@@ -135,9 +137,9 @@ export class Recorder {
 
   /** Seals the events so far as a `running` proof, and goes on recording. It needs a journal. */
   async snapshot(out?: string): Promise<Sealed> {
-    if (this.#lastTime === undefined) this.record({ type: "run_started" });
+    if (this.#chain.head === null) this.record({ type: "run_started" });
     this.flush();
-    const destination = destinationOf(out);
+    const destination = out === undefined ? { folder: prepareFolder(this.#run.destination) } : destinationOf(out);
     checkDestination(destination);
     return this.#sealJournal(this.#store as Journal, destination);
   }
@@ -147,7 +149,7 @@ export class Recorder {
     const store = this.#store;
     let sealed: Sealed | undefined;
     try {
-      if (this.#lastTime === undefined) this.record({ type: "run_started" }, ending?.at);
+      if (this.#chain.head === null) this.record({ type: "run_started" }, ending?.at);
       this.flush();
       this.#over = true;
       const last = ending && this.#end(ending);
@@ -178,7 +180,6 @@ export class Recorder {
   }
 
   #append(event: RunEvent, at: string): void {
-    this.#lastTime = at;
     if (this.#store instanceof ProofFile) {
       this.#chain.write(this.#store.nextEvent(), event, at);
     } else {
