@@ -1,6 +1,5 @@
 import { createReadStream, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Readable } from "node:stream";
 import Ajv from "ajv/dist/2020.js";
 import { verifyRunProof } from "runproof";
 import { describe, expect, test } from "vitest";
@@ -26,11 +25,7 @@ async function holds({ path, flags, exit }) {
   const whole = await verifyRunProof(bytes, options);
   expect(whole).toMatchObject({ verdict: VERDICTS[exit], valid: exit === "0" });
   expect(whole.errors.length > 0).toBe(exit !== "0");
-  for (const input of [
-    String(bytes),
-    createReadStream(path),
-    Readable.toWeb(Readable.from(inPieces(bytes, () => 1))),
-  ]) {
+  for (const input of [String(bytes), createReadStream(path), ReadableStream.from(inPieces(bytes, () => 1))]) {
     expect(await verifyRunProof(input, options)).toEqual(whole);
   }
 }
