@@ -108,9 +108,9 @@ describe("secrets known by their setting", () => {
     ['password: "§",', "correct horse battery staple"],
     ["  POSTGRES_PASSWORD: §\n", "Swordfish"],
     ["  password: §\n", word],
-    ["  password: §\n", "supersecret"],
+    ["  password: §\n", "secretsauce"],
     ["user=app,password=§,host=db", word],
-    ["user=app&password=§&page=2", "mysecret"],
+    ["user=app&password=§&page=2", "mytokenpw"],
     ['const apiKey: string = "§";', random],
     ['config["client_secret"] = "§"', random],
     ["'password' => '§'", word],
@@ -249,6 +249,7 @@ describe("what is not secret", () => {
     `API_KEY="\${{ secrets.API_KEY }}"`,
     "API_KEY=your-key-here",
     "const password = req.body.password;",
+    "self.password = credentials",
     'password = os.environ["DB_PASSWORD"]',
     "connect(user=user, password=password)",
     'if (token === "identifier") return { password: hashed, token: "punctuation" };',
@@ -275,6 +276,11 @@ describe("long text", () => {
       expect(masked(text).endsWith("\n[masked:github-token]")).toBe(true);
     },
   );
+
+  test("a large source map is not taken for a JWT", () => {
+    const text = `base64,${base64(JSON.stringify({ version: 3, mappings: "AAAA;".repeat(3_000_000) }))}`;
+    expect(plainMasker.mask(encode(JSON.stringify(text)))).toBeUndefined();
+  });
 
   test("each of many secrets is counted", () => {
     expect(plainMasker.mask(encode(JSON.stringify(`${github}\\n`.repeat(20_000)))).count).toBe(20_000);

@@ -31,7 +31,7 @@ const VERSION_OR_CONSTANT = /^(?:[~^]?\d+(?:\.\d+){2,16}|0x[\dA-Fa-f]{1,8}|(?:[A
 const PROSE = /^[A-Za-z_ .,:'!?()-]*$/;
 const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|key|credential/i;
 const FIELD_NAME =
-  /^(?:(?:the|new|old|current|user|api|access|client|private|secret|auth)[_.-]?)?(?:pass(?:word|wd|phrase)?|secret|token|key):?$/i;
+  /^(?:(?:the|new|old|current|user|api|access|client|private|secret|auth)[_.-]?)?(?:pass(?:word|wd|phrase)?|secret|token|key|credentials?):?$/i;
 
 /** Whether a value that is surely data, not code, is a secret under a name of that kind. */
 export function isSecretValue(kind: NameKind, value: string): boolean {

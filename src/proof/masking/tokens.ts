@@ -78,7 +78,7 @@ export const tokenRules: readonly Rule[] = [
   prefixed("google-token", ["AIza", "ya29.", "GOCSPX-"], /(?:AIza[\w-]{35}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{28})/),
   prefixed("stripe-token", ["sk_live", "sk_test", "rk_live", "rk_test"], /[sr]k_(?:live|test)_[A-Za-z\d]{16,}/),
   prefixed("stripe-token", ["whsec_"], /whsec_[A-Za-z\d+/]{24,}=*/),
-  prefixed("jwt", followedBy("eyJ", ALPHANUMERIC), /(?<![_-])eyJ[\w-]{12,}\.[\w-]*(?:\.[\w-]+){1,3}/),
+  prefixed("jwt", followedBy("eyJ", ALPHANUMERIC), /(?<![_-])eyJ[\w-]{12,8192}\.[\w-]*(?:\.[\w-]+){1,3}/),
   prefixed("private-key", ["AGE-SECRET-KEY-1"], /AGE-SECRET-KEY-1[A-Z\d]{58}/),
   // Every Ed25519 key in PKCS#8 starts so, with or without its armour.
   prefixed("private-key", ["MC4CAQAw"], /MC4CAQAwBQYDK2VwBCIEI[A-Za-z\d+/]{16,}/),
