@@ -289,7 +289,7 @@ describe("long text", () => {
 
 test("the manual's examples hold", () => {
   const manual = readFileSync(new URL("../../docs/masking.md", import.meta.url), "utf8");
-  const rows = [...manual.matchAll(/^\| `(.*)` \| `(.*)` \|$/gm)];
+  const rows = [...manual.matchAll(/^\| `(.*)` +\| `(.*)` +\|$/gm)];
   expect(rows).not.toEqual([]);
   for (const [, recorded, inProof] of rows) expect(masked(recorded)).toBe(inProof);
 });
