@@ -15,7 +15,38 @@ export interface LogFormat {
   opens?(record: Json): boolean;
   /** Formats that share a shape share this function, and then one reader serves while the name is undecided. */
   reader: (log: Log) => Reader;
+  /** Where the agent keeps logs of this format. */
+  place?: Place;
 }
+
+export type Environment = Record<string, string | undefined>;
+
+/** An agent's folders, as plain data: `places.ts` does the looking. Paths may be joined with `/`. */
+export interface Place {
+  /** The folders under which every log is, at any depth. */
+  roots(home: string, env: Environment): string[];
+  /** Matches the end of a log's path, a sub-agent's too. */
+  logs: RegExp;
+  /** The agent moves logs between folders, so a log is known by its name alone. */
+  moves?: true;
+  /** The project's name, where only the log's path has it: the first group. */
+  project?: RegExp;
+  subAgents?: {
+    /** Matches the path of a log that may be a sub-agent's. */
+    logs: RegExp;
+    /** The tools that start one. */
+    tools: string[];
+    /** Folders in which, at any depth, every such log is of this session. */
+    own?(session: Whereabouts): string[];
+    /** Folders in which those logs are of this session that name it as their parent. */
+    shared?(session: Whereabouts): string[];
+    /** A JSON file beside a sub-agent's log, and its member that names the call which started it. */
+    link?: { suffix: string; member: string };
+  };
+}
+
+/** A session's id, and its main log's folder, name without extension, and last change in Unix milliseconds. */
+export type Whereabouts = { id: string; folder: string; stem: string; modified: number };
 
 export interface Reader {
   /** Takes each JSON object of the log in turn. It must not throw, whatever the object holds. */

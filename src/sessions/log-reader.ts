@@ -64,11 +64,16 @@ export class LogReader {
     this.#lines.push(chunk);
   }
 
-  /** Reads what is left, and gives the digest of it all. Undefined if it was no log. */
-  end(): Source | undefined {
+  /** Tells whatever is held back, as at the end of the log. Reading may go on. */
+  settle(): void {
     this.#lines.end();
     this.#records.end();
     this.#reader?.end?.();
+  }
+
+  /** Reads what is left, and gives the digest of it all. Undefined if it was no log. */
+  end(): Source | undefined {
+    this.settle();
     if (this.#rival) throw new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
     return this.format && { format: this.format.name, bytes: this.#bytes, sha256: this.#hash.hex() };
   }

@@ -1,6 +1,6 @@
 import type { CallId, Message, RunEvent, ToolCalled, Usage } from "../events/event.ts";
 import { Fingerprints } from "../events/fingerprints.ts";
-import { type Exchange, Pairing } from "../events/pairing.ts";
+import { type Call, type Exchange, Pairing } from "../events/pairing.ts";
 import { now } from "../events/time.ts";
 import type { Value } from "../json/canonical.ts";
 import type { SessionFacts, Talk } from "./format.ts";
@@ -22,7 +22,21 @@ export interface OpenLog {
   readonly facts: SessionFacts;
   /** For a sub-agent's log, the call that started it. Set it if it is known before the parent's log tells. */
   parentCall?: CallId;
+  /** How many responses' tokens it has told. */
+  responses: number;
 }
+
+export interface OpenOptions {
+  format?: string;
+  subAgent?: boolean;
+  /** The tools that start a sub-agent. Until a log names the call, it is the one such call that is running. */
+  spawningTools?: string[];
+  /** The same log as it was read before it was rewritten, so that its tokens do not count twice. */
+  replaces?: OpenLog;
+}
+
+/** In place of the time at which it was seen, this marks a call or result of the history. */
+const EARLIER = "";
 
 /** Reads the logs of one run, the agent's and its sub-agents', into one stream of events. */
 export class RunLogs {
@@ -36,9 +50,10 @@ export class RunLogs {
   readonly #pairing: Pairing;
   readonly #messages = new Fingerprints();
   readonly #usage = new UsageMeter();
-  /** Calls of the history that are still open. */
-  readonly #untold = new WeakSet<ToolCalled>();
-  #anyUntold = false;
+  /** The calls, told in this stretch, that have no result yet. */
+  readonly running = new Set<ToolCalled>();
+  /** Sub-agents' calls. Some versions of Claude Code copy them, and their results, into the parent's log. */
+  readonly #delegated = new Map<CallId, { inOwnLog: boolean; copied: boolean; answered: boolean }>();
 
   constructor(listener: RunLogsListener) {
     this.#listener = listener;
@@ -46,13 +61,19 @@ export class RunLogs {
   }
 
   /** Push the log's bytes into the result's `reader`, and `end` that before ending this. */
-  open({ format, subAgent = false }: { format?: string; subAgent?: boolean } = {}): OpenLog {
+  open({ format, subAgent = false, spawningTools = [], replaces }: OpenOptions = {}): OpenLog {
     const facts: SessionFacts = {};
-    const parentOf = (told: CallId | undefined): CallId | undefined =>
-      told ?? (subAgent ? (log.parentCall ?? this.spawned.get(facts.id ?? "")) : undefined);
+    const parentOf = (told: CallId | undefined): CallId | undefined => {
+      if (told !== undefined || !subAgent) return told;
+      if (!this.catchingUp && log.parentCall === undefined) log.parentCall = this.#spawner(facts.id, spawningTools);
+      return log.parentCall;
+    };
     const talk: Talk = {
       message: (message) => this.#message({ ...message, parent_call_id: parentOf(message.parent_call_id) }, subAgent),
-      usage: (usage, model, responseId) => this.#use(usage, model, responseId),
+      usage: (usage, model, responseId) => {
+        const counted = log.responses++ < (replaces?.responses ?? 0) && responseId === undefined;
+        if (!counted) this.#use(usage, model, responseId);
+      },
       session: (told) => {
         for (const [name, value] of Object.entries(told)) facts[name as keyof SessionFacts] ??= value;
       },
@@ -61,15 +82,19 @@ export class RunLogs {
     const listener: LogListener = {
       call: (call, result) => {
         call.parent_call_id = parentOf(call.parent_call_id);
-        this.#pairing.call(call, now(), result);
+        if (!this.#isCopy(call, subAgent)) this.#pairing.call(call, this.#seenAt(), result);
       },
-      result: (result) => this.#pairing.result(result, now()),
+      result: (result) => {
+        const delegated = this.#delegated.get(result.call_id);
+        if (!(delegated?.copied && delegated.answered)) this.#pairing.result(result, this.#seenAt());
+        if (delegated) delegated.answered = true;
+      },
       restart: () => this.#pairing.restart(),
       unreadable: (text) => this.#tell({ type: "unreadable", text }),
       talk,
       subAgent,
     };
-    const log: OpenLog = { reader: new LogReader(listener, format), facts };
+    const log: OpenLog = { reader: new LogReader(listener, format), facts, responses: 0 };
     return log;
   }
 
@@ -83,23 +108,41 @@ export class RunLogs {
     if (!this.catchingUp) this.#listener.event(event);
   }
 
+  #seenAt(): string {
+    return this.catchingUp ? EARLIER : now();
+  }
+
+  #spawner(id: string | undefined, tools: string[]): CallId | undefined {
+    const candidates = [...this.running].filter(({ tool }) => tools.includes(tool ?? ""));
+    return this.spawned.get(id ?? "") ?? (candidates.length === 1 ? candidates[0]!.call_id : undefined);
+  }
+
+  #isCopy({ call_id, parent_call_id, inner }: Call, inOwnLog: boolean): boolean {
+    if (call_id === null || inner || (!inOwnLog && parent_call_id === undefined)) return false;
+    const first = this.#delegated.get(call_id);
+    if (first && first.inOwnLog !== inOwnLog) first.copied = true;
+    else if (!first?.copied) this.#delegated.set(call_id, { inOwnLog, copied: false, answered: false });
+    return Boolean(first?.copied);
+  }
+
   #called(call: ToolCalled): void {
+    if (this.catchingUp) return;
+    this.running.add(call);
     this.#tell(call);
-    if (!this.catchingUp) return;
-    this.#untold.add(call);
-    this.#anyUntold = true;
   }
 
   #exchanged(exchange: Exchange): void {
     if (this.catchingUp) return;
-    const { call, result, returnedAt } = exchange;
+    const { call, calledAt, result, returnedAt } = exchange;
+    if (call) this.running.delete(call);
+    if (!call && returnedAt === EARLIER) return;
     // In this stretch, the result of an earlier stretch's call has no call.
-    if (this.#anyUntold && call && this.#untold.has(call)) {
+    if (calledAt === EARLIER) {
       if (result) this.#exchanged({ result: { ...result, status: "orphan" }, returnedAt });
       return;
     }
     if (result) this.#tell(result);
-    this.#listener.exchanged?.(exchange);
+    this.#listener.exchanged?.(returnedAt === EARLIER ? { ...exchange, returnedAt: calledAt } : exchange);
   }
 
   #message({ role, text, model, log_time, parent_call_id }: Omit<Message, "type">, subAgent: boolean): void {

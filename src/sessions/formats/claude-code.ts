@@ -24,6 +24,17 @@ export const claudeCode: LogFormat = {
   marks: (record) => record.has("parentUuid") || (record.has("sessionId") && record.has("type") && !record.has("data")),
   opens: (record) => record.has("leafUuid") || record.get("type").is("file-history-snapshot") || isTurn(record),
   reader,
+  place: {
+    roots: (home, env) => [`${env.CLAUDE_CONFIG_DIR || `${home}/.claude`}/projects`],
+    logs: /\/projects\/[^/]+\/[^/]+\.jsonl$|\/agent-[^/]+\.jsonl$/,
+    subAgents: {
+      logs: /\/agent-[^/]+\.jsonl$/,
+      tools: ["Agent", "Task"],
+      own: ({ folder, stem }) => [`${folder}/${stem}/subagents`],
+      shared: ({ folder }) => [folder],
+      link: { suffix: ".meta.json", member: "toolUseId" },
+    },
+  },
 };
 
 export const claudeStream: LogFormat = {
@@ -72,6 +83,7 @@ class ClaudeReader implements Reader {
 
   end(): void {
     for (const call of this.#startedOnly.values()) this.#log.call(call);
+    this.#startedOnly.clear();
   }
 
   #introduce(record: Json, talk: Talk): void {

@@ -4,7 +4,16 @@ import { Fingerprints } from "../../events/fingerprints.ts";
 import type { Call, Result } from "../../events/pairing.ts";
 import type { Value } from "../../json/canonical.ts";
 import type { Json } from "../../json/json.ts";
-import { exitCodeIn, idOf, type Log, type LogFormat, type Reader, textOf, timeOf } from "../format.ts";
+import {
+  exitCodeIn,
+  idOf,
+  type Log,
+  type LogFormat,
+  type Reader,
+  textOf,
+  timeOf,
+  type Whereabouts,
+} from "../format.ts";
 import { readItem } from "../shapes/responses.ts";
 import { isLegacyHeader, RolloutTalk } from "./codex-talk.ts";
 
@@ -16,7 +25,26 @@ export const codex: LogFormat = {
     record.has("record_type") ||
     isLegacyHeader(record),
   reader: (log) => new RolloutReader(log),
+  place: {
+    roots: (home, env) =>
+      ["sessions", "archived_sessions"].map((name) => `${env.CODEX_HOME || `${home}/.codex`}/${name}`),
+    logs: /\/rollout-[^/]+\.jsonl(\.zst)?$/,
+    moves: true,
+    subAgents: { logs: /\/rollout-[^/]+\.jsonl$/, tools: ["spawn_agent"], shared: foldersWhileActive },
+  },
 };
+
+const DAY_MS = 86_400_000;
+
+/** A rollout is filed under the local day on which it began, so a sub-agent's can be in a later folder. */
+function foldersWhileActive({ folder, modified }: Whereabouts): string[] {
+  const [, root, first] = /^(.*)\/(2\d{3}\/\d\d\/\d\d)$/.exec(folder) ?? [];
+  const folders = [folder];
+  for (let day = Date.parse(first?.replaceAll("/", "-") ?? "") + DAY_MS; day < modified + DAY_MS; day += DAY_MS) {
+    folders.push(`${root}/${new Date(day).toISOString().slice(0, 10).replaceAll("-", "/")}`);
+  }
+  return folders;
+}
 
 /** How a command, patch or MCP call ended, by the log's own event. */
 type Ending = Pick<Result, "failed"> & { exit_code?: number };
@@ -36,6 +64,8 @@ class RolloutReader implements Reader {
   readonly #running = new Set<CallId>();
   /** The latest code-mode scripts, newest first. */
   readonly #scripts: { id: CallId; source: string }[] = [];
+  /** In a forked sub-agent's rollout, the `ordinal` at which the copy of its parent's history ends. */
+  #ownFrom: number | undefined;
 
   constructor(log: Log) {
     this.#log = log;
@@ -44,6 +74,10 @@ class RolloutReader implements Reader {
 
   read(record: Json): void {
     const payload = record.get("payload");
+    if (this.#log.subAgent) {
+      if ((record.get("ordinal").number() ?? Infinity) < (this.#ownFrom ?? 0)) return;
+      this.#ownFrom ??= payload.get("subagent_history_start_ordinal").number() ?? 0;
+    }
     const time = timeOf(record.get("timestamp"));
     this.#talk?.read(record, payload, time);
     if (!payload.present) this.#item(record, time);

@@ -19,6 +19,10 @@ import {
 
 export const copilot: LogFormat = {
   name: "copilot",
+  place: {
+    roots: (home, env) => [`${env.COPILOT_HOME || `${home}/.copilot`}/session-state`],
+    logs: /\/session-state\/([^/]+\/events|[^/]+)\.jsonl$/,
+  },
   runtime: "copilot-cli",
   marks: (record) =>
     record.get("type").is("session.start") ||

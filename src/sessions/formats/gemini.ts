@@ -20,6 +20,16 @@ export const gemini: LogFormat = {
     ["projectHash", "$set", "$patch", "$rewindTo"].some((name) => record.has(name)) || record.get("type").is("gemini"),
   opens: (record) => record.get("type").is("user") && record.has("id") && record.has("content"),
   reader,
+  place: {
+    roots: (home, env) => [`${env.GEMINI_CLI_HOME || home}/.gemini/tmp`],
+    logs: /\/chats\/(session-[^/]+\.jsonl?|[^/]+\/[^/]+\.jsonl)$/,
+    project: /([^/]+)\/chats\/[^/]+$/,
+    subAgents: {
+      logs: /\/chats\/[^/]+\/[^/]+\.jsonl$/,
+      tools: ["invoke_agent"],
+      own: ({ folder, id }) => [`${folder}/${id.replace(/[^\w-]/g, "_")}`],
+    },
+  },
 };
 
 class ChatReader implements Reader {

@@ -22,6 +22,13 @@ export const pi: LogFormat = {
   marks: (record) => record.get("type").is("message") && record.get("message").has("role"),
   opens: (record) => record.get("type").is("session") && record.has("cwd"),
   reader,
+  place: {
+    roots: (home, env) =>
+      [`${env.PI_CODING_AGENT_DIR || "~/.pi/agent"}/sessions`, env.PI_CODING_AGENT_SESSION_DIR].flatMap((root) =>
+        root ? root.replace(/^~(?=\/|$)/, () => home) : [],
+      ),
+    logs: /\.jsonl$/,
+  },
 };
 
 export const piStream: LogFormat = {
