@@ -4,6 +4,7 @@ import { defineConfig } from "tsdown";
 export default defineConfig({
   entry: {
     index: "src/index.ts",
+    "scan-worker": "src/files/scan-worker.ts",
     runproof: "src/cli/runproof.ts",
     substr8: "src/cli/substr8.ts",
     "din-receipt-emit": "src/cli/din-receipt-emit.ts",

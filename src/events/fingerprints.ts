@@ -9,19 +9,12 @@ export class Fingerprints {
   #count = 0;
   readonly #seeds = Int32Array.of(Math.random() * 2 ** 32, Math.random() * 2 ** 32);
 
-  /** Notes the value, and says whether it had been noted before. */
+  /** Notes the value, and says whether it had been noted before. A string and its `Json` count as different. */
   repeats(value: Value): boolean {
-    const bytes = canonicalView(value);
-    let low = this.#seeds[0]!;
-    let high = this.#seeds[1]!;
-    for (let i = 0; i < bytes.length; i += 2) {
-      const pair = i + 1 < bytes.length ? bytes[i]! | (bytes[i + 1]! << 8) : bytes[i]! | 0x10000;
-      low = Math.imul(low ^ pair, 0x9e3779b1);
-      low ^= low >>> 15;
-      high = Math.imul(high ^ pair, 0x85ebca77);
-      high ^= high >>> 13;
-    }
-    if (!insert(this.#slots, low, high || 1)) return true;
+    state[0] = this.#seeds[0]!;
+    state[1] = this.#seeds[1]!;
+    absorb(value);
+    if (!insert(this.#slots, state[0], state[1] || 1)) return true;
     if (++this.#count > this.#slots.length * 0.35) this.#grow();
     return false;
   }
@@ -31,6 +24,32 @@ export class Fingerprints {
     this.#slots = new Int32Array(old.length * 2);
     for (let i = 0; i < old.length; i += 2) if (old[i + 1] !== 0) insert(this.#slots, old[i]!, old[i + 1]!);
   }
+}
+
+const state = new Int32Array(2);
+
+function absorb(value: Value): void {
+  if (Array.isArray(value)) {
+    for (const item of value) absorb(item);
+  } else if (typeof value === "string") {
+    mix(value.length);
+    for (let i = 1; i < value.length; i += 2) mix(value.charCodeAt(i - 1) | (value.charCodeAt(i) << 16));
+    if (value.length % 2 === 1) mix(value.charCodeAt(value.length - 1));
+  } else {
+    const bytes = canonicalView(value);
+    let i = 0;
+    mix(~bytes.length);
+    for (; i + 4 <= bytes.length; i += 4)
+      mix(bytes[i]! | (bytes[i + 1]! << 8) | (bytes[i + 2]! << 16) | (bytes[i + 3]! << 24));
+    for (; i < bytes.length; i++) mix(bytes[i]!);
+  }
+}
+
+function mix(word: number): void {
+  const low = Math.imul(state[0]! ^ word, 0x9e3779b1);
+  const high = Math.imul(state[1]! ^ word, 0x85ebca77);
+  state[0] = low ^ (low >>> 15);
+  state[1] = high ^ (high >>> 13);
 }
 
 /** Open addressing over pairs of integers; a zero second half marks a free slot. False if it was there. */

@@ -3,7 +3,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { promisify } from "node:util";
 import { reasonOf, UsageError } from "../errors.ts";
 
-export const CHUNK_BYTES = 256 * 1024;
+export const CHUNK_BYTES = 512 * 1024;
 
 const unreadable = (path: string, error: unknown): UsageError =>
   new UsageError(`cannot read ${path}: ${reasonOf(error)}`, { cause: error });
@@ -32,11 +32,11 @@ export async function* readOpenFile(fd: number, start?: number, end = Infinity):
   }
 }
 
-export async function* readChunks(path: string): AsyncGenerator<Uint8Array> {
+export async function* readChunks(path: string, readFile = readOpenFile): AsyncGenerator<Uint8Array> {
   let file: FileHandle | undefined;
   try {
     file = await open(path);
-    yield* readOpenFile(file.fd);
+    yield* readFile(file.fd);
   } catch (error) {
     throw unreadable(path, error);
   } finally {

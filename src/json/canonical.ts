@@ -56,8 +56,7 @@ export const canonical = (value: Value): Canonical =>
 export const canonicalText = (value: Value): string => decode(canonicalView(value));
 
 /** Any value, to be asked about as a log's record is. */
-export const inspect = (value: Value): Json =>
-  value instanceof Json ? value : new Json(scan(canonical(value).bytes, 0));
+export const inspect = (value: Value): Json => (value instanceof Json ? value : new Json(scan(canonical(value).bytes)));
 
 /** The value as ordinary objects and arrays. */
 export const plain = (value: Value): Plain => JSON.parse(canonicalText(value));

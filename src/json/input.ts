@@ -3,7 +3,7 @@ import { encode } from "./bytes.ts";
 /** What the library reads: text, bytes, or a Node or web stream of either. Chunks must not be reused once given. */
 export type Input = string | Uint8Array | AsyncIterable<string | Uint8Array> | Iterable<Uint8Array>;
 
-const SLICE_BYTES = 256 * 1024;
+const SLICE_BYTES = 512 * 1024;
 
 /** The input as chunks of a size that keeps the work and the memory for each one small. */
 export async function* chunksOf(input: Input): AsyncGenerator<Uint8Array> {

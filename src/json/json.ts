@@ -148,12 +148,12 @@ export class Json {
 }
 
 /** What stands for a member that is not there. It is written as null. */
-export const ABSENT: Json = new Json(scan(encode("null"), 0));
+export const ABSENT: Json = new Json(scan(encode("null")));
 
 /** A recorder's reading: undefined unless the bytes are one JSON value. Nothing asked of the result throws. */
 export function tryParse(bytes: Uint8Array): Json | undefined {
   try {
-    return whole(scan(isUtf8(bytes) ? bytes : encode(decode(bytes)), 0));
+    return whole(scan(isUtf8(bytes) ? bytes : encode(decode(bytes))));
   } catch (error) {
     if (error instanceof JsonError) return undefined;
     throw error;
@@ -166,7 +166,7 @@ export function tryParse(bytes: Uint8Array): Json | undefined {
  */
 export function parseStrictly(bytes: Uint8Array): Json {
   checkUtf8(bytes);
-  return whole(scan(bytes, 0, MAX_DEPTH));
+  return whole(scan(bytes, MAX_DEPTH));
 }
 
 export function checkUtf8(bytes: Uint8Array): void {

@@ -56,13 +56,22 @@ let slabUsed = 0;
 /** The flags of the string or number that was scanned last. */
 let flags = 0;
 
-/** Scans the one value that starts at `from`, after any white space. A `maxDepth` makes the reading strict. */
-export function scan(bytes: Uint8Array, from: number, maxDepth?: number): Scanned {
+/** Scans the one value that the bytes start with, after any white space. A `maxDepth` makes the reading strict. */
+export const scan = (bytes: Uint8Array, maxDepth?: number): Scanned =>
+  scannedAhead.get(bytes.buffer)?.find(bytes, maxDepth) ?? scanNow(bytes, maxDepth);
+
+/** For a buffer whose lines another thread has scanned already, its answers. */
+export const scannedAhead = new WeakMap<
+  ArrayBufferLike,
+  { find(bytes: Uint8Array, maxDepth: number | undefined): Scanned | undefined }
+>();
+
+export function scanNow(bytes: Uint8Array, maxDepth?: number): Scanned {
   const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   let tape = slab;
   let root = slabUsed;
   let entry = root;
-  let i = from;
+  let i = 0;
   // The innermost open container, counted from the root. Until it closes, its SPAN holds its own parent.
   let parent = -1;
   let inObject = false;

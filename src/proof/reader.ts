@@ -18,7 +18,7 @@ import {
 
 const MAX_MEMBERS = 32;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
-const STREAMED_TRACE = new Json(scan(encode("[]"), 0));
+const STREAMED_TRACE = new Json(scan(encode("[]")));
 
 type Expecting =
   | "start"
@@ -122,8 +122,8 @@ export class ProofReader {
   }
 
   #value(bytes: Uint8Array, at: number, depth: number, next: Expecting, take: (value: Json) => void): number {
-    const text = scan(bytes, at, MAX_DEPTH - depth);
-    const end = text.tape[text.root + END]!;
+    const text = scan(bytes.subarray(at), MAX_DEPTH - depth);
+    const end = at + text.tape[text.root + END]!;
     // A number that ends with the chunk may go on in the next.
     if (end === bytes.length) throw syntaxError(bytes, end);
     if (end - at > MAX_LINE_BYTES) throw tooLong();

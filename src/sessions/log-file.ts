@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { reasonOf, UsageError } from "../errors.ts";
 import { CHUNK_BYTES, readOpenFile } from "../files/read.ts";
+import { readJsonChunks } from "../files/read-json.ts";
 import { tryParse } from "../json/json.ts";
 import { MAX_LINE_BYTES } from "../json/lines.ts";
 
@@ -70,7 +71,7 @@ export class LogFile {
       const { size, ino } = await file.stat();
       this.#inode ??= ino;
       const end = until === "whole" ? await endOfRecords(file, this.bytes, size) : until === "end" ? size : until;
-      for await (const chunk of readOpenFile(file.fd, this.bytes, Math.max(this.bytes, end))) {
+      for await (const chunk of readJsonChunks(file.fd, this.bytes, Math.max(this.bytes, end))) {
         this.bytes += chunk.length;
         this.#hash?.update(chunk);
         this.#tail = Uint8Array.from(chunk.subarray(-TAIL_BYTES));

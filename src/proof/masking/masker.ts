@@ -32,7 +32,7 @@ export class Masker {
     const clued = new Map<number, Set<Rule>>();
     for (const { at, rule } of this.prefilter.hits(json)) {
       if (!text) {
-        text = scan(json, 0);
+        text = scan(json);
         entry = text.root;
       }
       const last = text.root + text.tape[text.root + SPAN]! - ENTRY;
@@ -92,7 +92,7 @@ function rewrite(text: Scanned, edits: ReadonlyMap<number, MaskedText>): Uint8Ar
   }
   out.copy(bytes, from);
   // New names may sort differently.
-  return renames ? canonical(new Json(scan(out.view(), 0, Infinity))).bytes : out.view();
+  return renames ? canonical(new Json(scan(out.view(), Infinity))).bytes : out.view();
 }
 
 /** Numbers the names that masking would make equal, so that no member is lost. */

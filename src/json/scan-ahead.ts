@@ -1,0 +1,53 @@
+// Scanning a chunk's lines in advance, so that another thread can do it. `scan` gives the same answers either way.
+import { END, OPEN_OBJECT, type Scanned, SPAN, scanNow } from "./scan.ts";
+
+/** For each line that opens with a whole object: where it starts, where its tape starts, and its depth. */
+const FIELDS = 3;
+
+export interface ScannedChunk {
+  bytes: Uint8Array;
+  lines: Int32Array;
+  tape: Int32Array;
+}
+
+export function scanChunk(bytes: Uint8Array): ScannedChunk {
+  const lines: number[] = [];
+  const scanned: Int32Array[] = [];
+  let length = 0;
+  for (let start = 0, end = bytes.indexOf(0x0a); end >= 0; start = end + 1, end = bytes.indexOf(0x0a, start)) {
+    if (bytes[start] !== OPEN_OBJECT) continue;
+    try {
+      const { tape, root, depth } = scanNow(bytes.subarray(start, end));
+      lines.push(start, length, depth);
+      scanned.push(tape.subarray(root, root + tape[root + SPAN]!));
+      length += tape[root + SPAN]!;
+    } catch {
+      // Whoever reads the line finds the same fault, and knows what to do about it.
+    }
+  }
+  const tape = new Int32Array(length);
+  for (const [index, part] of scanned.entries()) tape.set(part, lines[index * FIELDS + 1]);
+  return { bytes, lines: Int32Array.from(lines), tape };
+}
+
+/** Answers `scan` for the lines of one chunk, as long as they are asked for in order. */
+export class ScannedLines {
+  readonly #chunk: ScannedChunk;
+  #next = 0;
+
+  constructor(chunk: ScannedChunk) {
+    this.#chunk = chunk;
+  }
+
+  /** What scanning these bytes from their start would give, if that is known. */
+  find(bytes: Uint8Array, maxDepth: number | undefined): Scanned | undefined {
+    const { lines, tape } = this.#chunk;
+    const start = bytes.byteOffset - this.#chunk.bytes.byteOffset;
+    while (this.#next < lines.length && lines[this.#next]! < start) this.#next += FIELDS;
+    if (this.#next >= lines.length || lines[this.#next] !== start) return undefined;
+    const root = lines[this.#next + 1]!;
+    const depth = lines[this.#next + 2]!;
+    if (tape[root + END]! > bytes.length || depth > (maxDepth ?? depth)) return undefined;
+    return { bytes, tape, root, depth, strict: maxDepth !== undefined };
+  }
+}
