@@ -1,14 +1,14 @@
 import { on } from "node:events";
 import { fstatSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { scannedAhead } from "../json/scan.ts";
-import { type ScannedChunk, ScannedLines } from "../json/scan-ahead.ts";
+import { setScannedAhead } from "../json/scan.ts";
+import { answersFor, type ScannedChunk } from "../json/scan-ahead.ts";
 import { CHUNK_BYTES, readOpenFile } from "./read.ts";
 import type { ScanJob } from "./scan-worker.ts";
 
 /** A smaller file is done before a second thread has warmed up. */
 const WORTH_A_THREAD = 24 * 2 ** 20;
-const CHUNKS_AHEAD = 8;
+const CHUNKS_AHEAD = 4;
 
 /** `readOpenFile` for JSON with a value on each line. Of a large file, a second core reads and scans ahead. */
 export async function* readJsonChunks(fd: number, start?: number, end = Infinity): AsyncGenerator<Uint8Array> {
@@ -23,12 +23,13 @@ export async function* readJsonChunks(fd: number, start?: number, end = Infinity
     for await (const [chunk] of on(worker, "message") as AsyncIterable<[ScannedChunk?]>) {
       if (!chunk) break;
       const { buffer, byteOffset, length } = chunk.bytes;
-      scannedAhead.set(buffer, new ScannedLines(chunk));
+      setScannedAhead(answersFor(chunk));
       if (length > 0) yield Buffer.from(buffer, byteOffset, length);
       // Waking a thread is slow, so it is woken for several chunks at once.
       if (Atomics.add(room, 0, 1) + 1 >= CHUNKS_AHEAD / 2) Atomics.notify(room, 0);
     }
   } finally {
+    setScannedAhead(undefined);
     await worker.terminate();
   }
 }

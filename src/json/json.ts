@@ -97,6 +97,15 @@ export class Json {
     return this.firstByte === QUOTE && spells(this.text, this.entry, expected);
   }
 
+  /** `is(head + tail)`, without the cost of joining them. */
+  isJoined(head: string, tail: string): boolean {
+    const { bytes, tape } = this.text;
+    const start = tape[this.entry + START]! + 1;
+    if (this.firstByte !== QUOTE || tape[this.entry + FLAGS]! & ESCAPED) return this.is(head + tail);
+    const fits = tape[this.entry + END]! - 1 - start === head.length + tail.length;
+    return fits && startsWith(bytes, start, head) && startsWith(bytes, start + head.length, tail);
+  }
+
   /** Whether this is a string that starts with that plain ASCII text. A long string is not decoded to tell. */
   startsWith(prefix: string): boolean {
     const { bytes, tape } = this.text;
@@ -180,13 +189,23 @@ function whole(text: Scanned): Json {
   return new Json(text);
 }
 
-/** Whether the string at that entry is that ASCII text. */
-export function spells(text: Scanned, entry: number, ascii: string): boolean {
+function spells(text: Scanned, entry: number, ascii: string): boolean {
   const { bytes, tape } = text;
   const start = tape[entry + START]! + 1;
   const length = tape[entry + END]! - 1 - start;
   if (tape[entry + FLAGS]! & ESCAPED) return length <= 6 * ascii.length && stringAt(text, entry) === ascii;
   return length === ascii.length && startsWith(bytes, start, ascii);
+}
+
+/** Which of those ASCII texts the string at that entry is, or -1. */
+export function indexOfSpelling(text: Scanned, entry: number, texts: readonly string[]): number {
+  const { bytes, tape } = text;
+  if (tape[entry + FLAGS]! & ESCAPED) return texts.indexOf(stringAt(text, entry));
+  const start = tape[entry + START]! + 1;
+  const length = tape[entry + END]! - 1 - start;
+  for (let i = 0; i < texts.length; i++)
+    if (texts[i]!.length === length && startsWith(bytes, start, texts[i]!)) return i;
+  return -1;
 }
 
 function startsWith(bytes: Uint8Array, start: number, ascii: string): boolean {

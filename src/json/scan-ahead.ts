@@ -1,5 +1,5 @@
 // Scanning a chunk's lines in advance, so that another thread can do it. `scan` gives the same answers either way.
-import { END, OPEN_OBJECT, type Scanned, SPAN, scanNow } from "./scan.ts";
+import { END, OPEN_OBJECT, type ScannedAhead, SPAN, scanNow } from "./scan.ts";
 
 /** For each line that opens with a whole object: where it starts, where its tape starts, and its depth. */
 const FIELDS = 3;
@@ -30,24 +30,17 @@ export function scanChunk(bytes: Uint8Array): ScannedChunk {
   return { bytes, lines: Int32Array.from(lines), tape };
 }
 
-/** Answers `scan` for the lines of one chunk, as long as they are asked for in order. */
-export class ScannedLines {
-  readonly #chunk: ScannedChunk;
-  #next = 0;
-
-  constructor(chunk: ScannedChunk) {
-    this.#chunk = chunk;
-  }
-
-  /** What scanning these bytes from their start would give, if that is known. */
-  find(bytes: Uint8Array, maxDepth: number | undefined): Scanned | undefined {
-    const { lines, tape } = this.#chunk;
-    const start = bytes.byteOffset - this.#chunk.bytes.byteOffset;
-    while (this.#next < lines.length && lines[this.#next]! < start) this.#next += FIELDS;
-    if (this.#next >= lines.length || lines[this.#next] !== start) return undefined;
-    const root = lines[this.#next + 1]!;
-    const depth = lines[this.#next + 2]!;
+/** Answers for the lines of one chunk, as long as they are asked for in order. */
+export function answersFor({ bytes: { buffer, byteOffset }, lines, tape }: ScannedChunk): ScannedAhead {
+  let next = 0;
+  return (bytes, maxDepth) => {
+    if (bytes.buffer !== buffer) return undefined;
+    const start = bytes.byteOffset - byteOffset;
+    while (next < lines.length && lines[next]! < start) next += FIELDS;
+    if (next >= lines.length || lines[next] !== start) return undefined;
+    const root = lines[next + 1]!;
+    const depth = lines[next + 2]!;
     if (tape[root + END]! > bytes.length || depth > (maxDepth ?? depth)) return undefined;
     return { bytes, tape, root, depth, strict: maxDepth !== undefined };
-  }
+  };
 }

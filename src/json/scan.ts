@@ -58,13 +58,16 @@ let flags = 0;
 
 /** Scans the one value that the bytes start with, after any white space. A `maxDepth` makes the reading strict. */
 export const scan = (bytes: Uint8Array, maxDepth?: number): Scanned =>
-  scannedAhead.get(bytes.buffer)?.find(bytes, maxDepth) ?? scanNow(bytes, maxDepth);
+  scannedAhead?.(bytes, maxDepth) ?? scanNow(bytes, maxDepth);
 
-/** For a buffer whose lines another thread has scanned already, its answers. */
-export const scannedAhead = new WeakMap<
-  ArrayBufferLike,
-  { find(bytes: Uint8Array, maxDepth: number | undefined): Scanned | undefined }
->();
+/** Gives what `scanNow` would, where another thread has done that work already. */
+export type ScannedAhead = (bytes: Uint8Array, maxDepth: number | undefined) => Scanned | undefined;
+
+let scannedAhead: ScannedAhead | undefined;
+
+export function setScannedAhead(answers: ScannedAhead | undefined): void {
+  scannedAhead = answers;
+}
 
 export function scanNow(bytes: Uint8Array, maxDepth?: number): Scanned {
   const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);

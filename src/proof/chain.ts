@@ -3,7 +3,7 @@ import type { RunEvent } from "../events/event.ts";
 import { ByteWriter } from "../json/bytes.ts";
 import { type Members, type Value, writeCanonical } from "../json/canonical.ts";
 import { MAX_LINE_BYTES } from "../json/lines.ts";
-import { EventRoot, entryHash, hashOf } from "./hashes.ts";
+import { EventRoot, entryDigest, HASH_PREFIX, hashOf } from "./hashes.ts";
 
 /** The members that stay in the clear. Any other may be private, and goes in `content`. */
 const CLEAR = new Set([
@@ -36,17 +36,21 @@ export interface ChainOptions {
 
 /** Turns events into the hash-chained events of a trace. */
 export class EventChain {
-  /** The last `entry_hash`. */
-  head: string | null = null;
   /** How many secrets have been masked. */
   masked = 0;
   readonly root = new EventRoot();
   readonly #options: ChainOptions;
   readonly #content = new ByteWriter();
   readonly #payload = new ByteWriter();
+  #last: string | null = null;
 
   constructor(options: ChainOptions) {
     this.#options = options;
+  }
+
+  /** The last `entry_hash`. */
+  get head(): string | null {
+    return this.#last && HASH_PREFIX + this.#last;
   }
 
   /** Writes the event as one JSON object, with no line feed. */
@@ -89,22 +93,18 @@ export class EventChain {
 
   #link(out: ByteWriter, type: string, timestamp: string, payload: Uint8Array, content: Uint8Array | undefined): void {
     const seq = this.root.count + 1;
-    const payloadHash = hashOf(payload);
-    const entry = entryHash(seq, type, timestamp, this.head, payloadHash);
-    out.text(`{"seq":${seq},"type":"${type}","timestamp":"${timestamp}",`);
-    if (payload.length > 2) {
-      out.copy(payload, 1, payload.length - 1);
-      out.ascii(",");
-    }
+    const payloadDigest = sha256(payload);
+    const entry = entryDigest(seq, type, timestamp, this.#last, payloadDigest);
+    out.text(`{"seq":${seq},"type":"${type}","timestamp":"${timestamp}"${payload.length > 2 ? "," : ""}`);
+    out.copy(payload, 1, payload.length - 1);
     if (content) {
-      out.ascii('"content":');
+      out.ascii(',"content":');
       out.copy(content);
-      out.ascii(",");
     }
-    const previous = this.head === null ? "null" : `"${this.head}"`;
-    out.text(`"prev_hash":${previous},"payload_hash":"${payloadHash}","entry_hash":"${entry}"}`);
+    const previous = this.#last === null ? "null" : `"sha256:${this.#last}"`;
+    out.text(`,"prev_hash":${previous},"payload_hash":"sha256:${payloadDigest}","entry_hash":"sha256:${entry}"}`);
     this.root.add(entry);
-    this.head = entry;
+    this.#last = entry;
   }
 }
 

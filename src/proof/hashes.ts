@@ -1,19 +1,31 @@
 // Every hash in a proof, for the writer and the verifier alike.
 import { sha256 } from "#platform";
 import { canonicalView, type Value } from "../json/canonical.ts";
+import type { Json } from "../json/json.ts";
 import { SCHEMA_VERSION } from "./schema.ts";
 
-export const hashOf = (data: Uint8Array | string): string => `sha256:${sha256(data)}`;
+/** A hash is this and a digest in hex. The busy paths pass bare digests, since joining strings costs as much as hashing. */
+export const HASH_PREFIX = "sha256:";
 
-export const hashOfValue = (value: Value): string => hashOf(canonicalView(value));
+export const hashOf = (data: Uint8Array | string): string => HASH_PREFIX + sha256(data);
 
-export const entryHash = (
+const hashOfValue = (value: Value): string => hashOf(canonicalView(value));
+
+export const isHash = (claimed: Json, digest: string): boolean => claimed.isJoined(HASH_PREFIX, digest);
+
+export const digestIn = (hash: string | undefined): string | null => hash?.slice(HASH_PREFIX.length) ?? null;
+
+/** Of the digests of the previous entry and of the payload. Only Substr8's events may lack the second. */
+export const entryDigest = (
   seq: number,
   type: string,
   time: string,
-  prevHash: string | null,
-  payloadHash: string,
-): string => hashOf(`${seq}|${type}|${time}|${prevHash ?? ""}|${payloadHash}`);
+  previous: string | null,
+  payload: string | null,
+): string =>
+  sha256(
+    `${seq}|${type}|${time}|${previous === null ? "" : HASH_PREFIX + previous}|${payload === null ? "" : HASH_PREFIX + payload}`,
+  );
 
 export const outputsHash = (outputs: Value, salt: string): string => hashOfValue({ outputs, salt });
 
@@ -23,7 +35,9 @@ export const proofHash = (
 ): string =>
   hashOfValue({ schema_version: SCHEMA_VERSION, header, identity, context, event_root, event_count, outputs_hash });
 
-/** The Merkle root of the entry hashes, in memory that grows with the tree's height alone. */
+const parentOf = (left: string, right: string): string => sha256(`sha256:${left}sha256:${right}`);
+
+/** The Merkle root of the entry digests, in memory that grows with the tree's height alone. */
 export class EventRoot {
   count = 0;
   /** At each height, the whole subtree that still awaits its right sibling. */
@@ -33,7 +47,7 @@ export class EventRoot {
     let node = entry;
     let height = 0;
     for (; this.#peaks[height] !== undefined; height++) {
-      node = hashOf(this.#peaks[height] + node);
+      node = parentOf(this.#peaks[height]!, node);
       this.#peaks[height] = undefined;
     }
     this.#peaks[height] = node;
@@ -44,10 +58,10 @@ export class EventRoot {
   get root(): string {
     let carried: string | undefined;
     for (const [height, peak] of this.#peaks.entries()) {
-      if (height === this.#peaks.length - 1 && carried === undefined) return peak!;
+      if (height === this.#peaks.length - 1 && carried === undefined) return HASH_PREFIX + peak;
       const left = peak ?? carried;
-      if (left !== undefined) carried = hashOf(left + (carried ?? left));
+      if (left !== undefined) carried = parentOf(left, carried ?? left);
     }
-    return carried ?? hashOf("");
+    return HASH_PREFIX + (carried ?? sha256(""));
   }
 }

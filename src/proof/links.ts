@@ -1,7 +1,7 @@
 // The checks that both dialects share: the chain of entry hashes, its Merkle root and the signature.
 import type { Json } from "../json/json.ts";
 import type { Commitments } from "./document.ts";
-import { EventRoot, entryHash } from "./hashes.ts";
+import { digestIn, EventRoot, entryDigest, isHash } from "./hashes.ts";
 import type { Checks } from "./result.ts";
 import { verifySignature } from "./signature.ts";
 
@@ -24,20 +24,20 @@ export class Links {
     this.#checks = checks;
   }
 
-  /** Checks the event at that place, given its recomputed payload hash. True if all of it holds. */
-  add(place: number, link: Link, payloadHash: string, payloadProblem: string): boolean {
+  /** Checks the event at that place, given its recomputed payload digest. True if all of it holds. */
+  add(place: number, link: Link, payload: string | null, payloadProblem: string): boolean {
     const seq = link.seq.number() ?? place;
-    const linked = this.#previous === null ? !link.prevHash.present : link.prevHash.is(this.#previous);
-    const prevHash = linked ? this.#previous : (link.prevHash.string() ?? null);
-    const entry = entryHash(seq, link.type, link.timestamp, prevHash, payloadHash);
-    const whole = link.entryHash.is(entry);
+    const linked = this.#previous === null ? !link.prevHash.present : isHash(link.prevHash, this.#previous);
+    const previous = linked ? this.#previous : digestIn(link.prevHash.string());
+    const entry = entryDigest(seq, link.type, link.timestamp, previous, payload);
+    const whole = isHash(link.entryHash, entry);
 
     let fault: [member: string, problem: string] | undefined;
     if (link.seq.number() !== this.#lastSeq + 1) {
       fault = ["seq", `is not ${this.#lastSeq + 1}: events are missing, repeated or out of order`];
     } else if (!linked) {
       fault = ["prev_hash", "is not the entry_hash of the event before"];
-    } else if (payloadHash === "" ? link.payloadHash.present : !link.payloadHash.is(payloadHash)) {
+    } else if (payload === null ? link.payloadHash.present : !isHash(link.payloadHash, payload)) {
       fault = ["payload_hash", payloadProblem];
     } else if (!whole) {
       fault = ["entry_hash", "does not match the event's seq, type, timestamp and hashes"];
@@ -46,7 +46,7 @@ export class Links {
 
     // The leaves are always recomputed. The chain goes on from what the event claims, so one edit is told once.
     this.#root.add(entry);
-    this.#previous = whole ? entry : (link.entryHash.string() ?? entry);
+    this.#previous = whole ? entry : (digestIn(link.entryHash.string()) ?? entry);
     this.#lastSeq = seq;
     return !fault;
   }

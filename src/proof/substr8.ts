@@ -1,9 +1,10 @@
 // Substr8's dialect, read only. Their own verifier recomputes neither payload_hash nor proof_hash; this does both.
+import { sha256 } from "#platform";
 import { inspect, plain } from "../json/canonical.ts";
 import { type Json, tryParse } from "../json/json.ts";
 import { closed, findMismatch, nullable, object, type Shape, text } from "../json/shape.ts";
 import type { Commitments, Context, Header, Identity } from "./document.ts";
-import { hashOf } from "./hashes.ts";
+import { digestIn, hashOf } from "./hashes.ts";
 import { checkSignature, Links } from "./links.ts";
 import { pythonJson, pythonObject } from "./python-json.ts";
 import type { Checks, EventListener, IntactProof, ProofEvent } from "./result.ts";
@@ -122,7 +123,7 @@ function checkEvent(json: Json, place: number, links: Links): ProofEvent {
     payloadHash,
     entryHash: json.get("entry_hash"),
   };
-  const recomputed = payload.present ? hashOf(pythonJson(payload)) : (payloadHash.string() ?? "");
+  const recomputed = payload.present ? sha256(pythonJson(payload)) : digestIn(payloadHash.string());
   links.add(place, link, recomputed, "does not match the payload");
   return {
     ...translate(type, leniently(payload)),

@@ -1,13 +1,14 @@
+import { sha256 } from "#platform";
 import type { Source } from "../events/event.ts";
 import { sourceOf } from "../events/source.ts";
 import { isTime } from "../events/time.ts";
 import { ByteWriter } from "../json/bytes.ts";
-import { namesOf, sortNames, writeScannedMembers } from "../json/canonical.ts";
-import { ABSENT, Json, spells } from "../json/json.ts";
+import { canonicalView, namesOf, sortNames, writeScannedMembers } from "../json/canonical.ts";
+import { ABSENT, indexOfSpelling, Json } from "../json/json.ts";
 import { ENTRY, JsonError } from "../json/scan.ts";
 import { findMismatch } from "../json/shape.ts";
 import type { Header } from "./document.ts";
-import { hashOf, hashOfValue } from "./hashes.ts";
+import { isHash } from "./hashes.ts";
 import { Links } from "./links.ts";
 import type { Checks, EventListener, ProofEvent } from "./result.ts";
 import { EVENT, EVENT_TYPE } from "./schema.ts";
@@ -65,11 +66,11 @@ export class Trace {
     const timestamp = time.string() ?? "";
     const link = { seq, type, timestamp, prevHash, payloadHash, entryHash };
     const payloadProblem = "does not match the members in the clear";
-    let sound = this.links.add(this.count, link, hashOf(this.#payload.view()), payloadProblem);
+    let sound = this.links.add(this.count, link, sha256(this.#payload.view()), payloadProblem);
 
     const contentHash = json.get("content_hash");
     const withheld = content === ABSENT && contentHash !== ABSENT;
-    if (content !== ABSENT && !contentHash.is(hashOfValue(content))) {
+    if (content !== ABSENT && !isHash(contentHash, sha256(canonicalView(content)))) {
       this.#fail("chain", "does not match content_hash", "content");
       sound = false;
     }
@@ -89,9 +90,8 @@ export class Trace {
     const frame: [Json, Json, Json, Json, Json, Json, Json] = [ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT];
     const others: number[] = [];
     for (const name of namesOf(text, entry)) {
-      let slot = 0;
-      while (slot < FRAME.length && !spells(text, name, FRAME[slot]!)) slot++;
-      if (slot === FRAME.length) others.push(name);
+      const slot = indexOfSpelling(text, name, FRAME);
+      if (slot < 0) others.push(name);
       else if (frame[slot] === ABSENT) frame[slot] = new Json(text, name + ENTRY);
       else throw new JsonError(`the member ${FRAME[slot]} is repeated`);
     }

@@ -15,7 +15,7 @@ import { type Json, parseStrictly, tryParse } from "../json/json.ts";
 import { Lines, trim } from "../json/lines.ts";
 import { JsonError } from "../json/scan.ts";
 import type { Context, Header } from "../proof/document.ts";
-import { EventRoot } from "../proof/hashes.ts";
+import { digestIn, EventRoot } from "../proof/hashes.ts";
 import { ReceiptKey } from "../receipts/signed-line.ts";
 import type { ProofFile } from "./proof-file.ts";
 
@@ -102,7 +102,7 @@ export async function replayJournal(journal: Input, key: ReceiptKey, proof: Proo
       const event = entry.get("event");
       if (event.present) {
         proof.nextEvent().copy(event.source);
-        replayed.events.add(event.get("entry_hash").string()!);
+        replayed.events.add(digestIn(event.get("entry_hash").string())!);
       } else {
         replayed.run = plain(entry.get("run")) as unknown as RunFacts;
       }

@@ -120,7 +120,7 @@ export class Recorder {
       // A program's own event could otherwise make a proof that no verifier accepts.
       const type: string = event.type;
       if (!EVENT_TYPE.test(type ?? "") || type === "run_ended") throw new RunProofError("that is no event's type");
-      if (this.#chain.head === null) {
+      if (this.#chain.root.count === 0) {
         this.#run.header.started_at = at;
         this.describe({});
         if (event.type !== "run_started") this.#append({ type: "run_started" }, at);
@@ -137,7 +137,7 @@ export class Recorder {
 
   /** Seals the events so far as a `running` proof, and goes on recording. It needs a journal. */
   async snapshot(out?: string): Promise<Sealed> {
-    if (this.#chain.head === null) this.record({ type: "run_started" });
+    if (this.#chain.root.count === 0) this.record({ type: "run_started" });
     this.flush();
     const destination = out === undefined ? { folder: prepareFolder(this.#run.destination) } : destinationOf(out);
     checkDestination(destination);
@@ -149,7 +149,7 @@ export class Recorder {
     const store = this.#store;
     let sealed: Sealed | undefined;
     try {
-      if (this.#chain.head === null) this.record({ type: "run_started" }, ending?.at);
+      if (this.#chain.root.count === 0) this.record({ type: "run_started" }, ending?.at);
       this.flush();
       this.#over = true;
       const last = ending && this.#end(ending);

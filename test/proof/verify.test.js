@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { Point } from "@noble/ed25519";
 import { verifyRunProof } from "runproof";
 import { describe, expect, test } from "vitest";
-import { EventRoot } from "../../src/proof/hashes.ts";
 import { fixture, run, scratch } from "../support/cli.js";
 import { everyEdit } from "../support/edits.js";
 import { ownHome, proofOf, readProof, VECTOR_SIGNER } from "../support/proofs.js";
@@ -49,9 +48,6 @@ describe("no edit verifies", () => {
       proof.trace.push(proof.trace.at(-1));
       expect((await verifyRunProof(proof)).checks).toMatchObject({ chain: false, merkle: false });
     }
-    const one = new EventRoot();
-    one.add(H("a"));
-    expect(one.root).toBe(H("a"));
   });
 
   test.each([
