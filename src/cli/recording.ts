@@ -1,7 +1,8 @@
 // The options and the closing message of every command that makes a proof.
+import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Sealed } from "../record/recorder.ts";
-import { note } from "./terminal.ts";
+import { note, report } from "./terminal.ts";
 
 export interface RecordingFlags {
   out?: string;
@@ -35,3 +36,13 @@ export function noteSealed({ events, status, masked, path, document }: Sealed): 
 
 /** What `--json` prints of a proof. */
 export const sealedFacts = ({ document, ...facts }: Sealed) => ({ ...facts, grade: document.context.capture });
+
+/** For a command that makes many proofs, `--out` is a folder even before it exists. */
+export const folderOf = (out: string | undefined): string | undefined =>
+  out === undefined ? undefined : `${resolve(out)}/`;
+
+/** Reports one log's fault, naming the log, and returns the exit status for it. */
+export function reportOn(log: string, error: unknown): number {
+  if (error instanceof Error && log !== "-" && !error.message.includes(log)) error.message = `${log}: ${error.message}`;
+  return report(error);
+}

@@ -2,6 +2,8 @@
 import { runProgram } from "./program.ts";
 
 await runProgram("runproof", "Signed proofs of what an AI agent did, which anyone can verify offline.", {
+  watch: () => import("./commands/watch.ts"),
+  import: () => import("./commands/import.ts"),
   verify: () => import("./commands/verify.ts"),
   key: () => import("./commands/key.ts"),
   trust: () => import("./commands/trust.ts"),

@@ -4,7 +4,7 @@ import type { Json } from "../json/json.ts";
 import { closePathFor } from "./paths.ts";
 import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "./verify.ts";
 
-const MAX_CLOSE_BYTES = 2 ** 20;
+export const MAX_CLOSE_BYTES = 2 ** 20;
 
 export interface VerifyReceiptsFileOptions extends Omit<VerifyReceiptsOptions, "close" | "log"> {
   /** The close record's path: by default `receipts.close` beside the receipts, if it is there. */

@@ -264,7 +264,7 @@ class AlteredJournal extends RunProofError {
   }
 }
 
-function checkDestination(destination: Destination): void {
+export function checkDestination(destination: Destination): void {
   if ("file" in destination) refuseExisting(destination.file, OUT_ADVICE);
   const folder = prepareFolder(destination);
   try {

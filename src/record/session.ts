@@ -18,8 +18,8 @@ export interface SessionOptions extends SessionLogsOptions {
   backlog?: boolean;
   /** Gets a receipt for each call. Closing it is the caller's job. */
   receipts?: ReceiptWriter;
-  /** Whether an event is to be left out, since another proof holds it. */
-  isSealed?(event: LogEvent): boolean;
+  /** Leaves out, by returning undefined, an event that another proof holds. */
+  sift?(event: LogEvent): LogEvent | undefined;
 }
 
 export interface Finished {
@@ -64,6 +64,11 @@ export class SessionRecording {
     });
   }
 
+  /** How much of the main log has been read. */
+  get bytes(): number {
+    return this.#files.main.reader.bytes;
+  }
+
   /** Whether a call of this stretch still awaits its result. */
   get busy(): boolean {
     return this.#logs.running.size > 0;
@@ -92,8 +97,9 @@ export class SessionRecording {
     return { ...read, outputs: summary === undefined ? null : { summary }, at: this.#latestTime };
   }
 
-  #event(event: LogEvent): void {
-    if (this.#options.isSealed?.(event)) return;
+  #event(logged: LogEvent): void {
+    const event = this.#options.sift ? this.#options.sift(logged) : logged;
+    if (!event) return;
     const seenAt = now();
     if (event.type === "unreadable") this.#options.receipts?.addUnreadable(event.text, seenAt);
     const claimed = event.type === "unreadable" ? undefined : event.log_time;

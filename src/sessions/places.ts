@@ -19,9 +19,7 @@ export const rootsOf = ({ place }: Agent, env: Environment): string[] =>
 
 /** Every log that an agent has under this environment, sub-agents' included, as absolute paths. */
 export const logFiles = (agent: Agent, env: Environment): string[] =>
-  [...new Set(rootsOf(agent, env).flatMap((root) => filesIn(root, Infinity)))].filter((path) =>
-    agent.place.logs.test(slashed(path)),
-  );
+  matching([...new Set(rootsOf(agent, env).flatMap((root) => filesIn(root, Infinity)))], agent.place.logs);
 
 /** A folder that is missing, or closed to us, holds nothing. */
 function filesIn(folder: string, depth: number, found: string[] = []): string[] {
@@ -88,6 +86,23 @@ export function mainLogs(agent: Agent, env: Environment, files = logFiles(agent,
   return files.filter((path) => isMainLog(agent, path) !== false || isStray(path)).sort();
 }
 
+const matching = (paths: string[], pattern: RegExp): string[] => paths.filter((path) => pattern.test(slashed(path)));
+
+/** A folder's date can be too coarse to show a change made soon after the one before. */
+const SETTLED_MS = 2000;
+let listed = { folder: "", modified: 0, logs: [] as string[] };
+
+/** Thousands of sessions can share a folder, so its listing is kept while it does not change. */
+function logsBeside(folder: string, pattern: RegExp): string[] {
+  const modified = statSync(folder, { throwIfNoEntry: false })?.ctimeMs;
+  if (modified === undefined) return [];
+  if (listed.folder === folder && listed.modified === modified) return listed.logs;
+  const settled = Date.now() - modified > SETTLED_MS;
+  const logs = matching(filesIn(folder, 0), pattern);
+  if (settled) listed = { folder, modified, logs };
+  return logs;
+}
+
 /** The logs of a session's sub-agents so far, and of theirs. */
 export function subAgentLogs(log: string): string[] {
   const { id, agent } = headOf(log);
@@ -95,15 +110,14 @@ export function subAgentLogs(log: string): string[] {
   if (id === undefined || !layout) return [];
   const { dir, name: stem } = parse(resolve(log));
   const modified = statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-  const logsIn = (folders: string[] = [], depth = 0): string[] =>
-    folders.flatMap((folder) => filesIn(resolve(folder), depth)).filter((path) => layout.logs.test(slashed(path)));
 
   const session = { id, folder: slashed(dir), stem, modified };
-  const nearby = logsIn(layout.shared?.(session));
+  const nearby = (layout.shared?.(session) ?? []).flatMap((folder) => logsBeside(resolve(folder), layout.logs));
   const found = new Set<string>();
   const family = new Set([id]);
   for (const parent of family) {
-    const own = logsIn(layout.own?.({ ...session, id: parent }), Infinity);
+    const folders = layout.own?.({ ...session, id: parent }) ?? [];
+    const own = folders.flatMap((folder) => matching(filesIn(resolve(folder), Infinity), layout.logs));
     for (const path of [...own, ...nearby.filter((other) => headOf(other).parentId === parent)]) {
       if (path === resolve(log)) continue;
       found.add(path);

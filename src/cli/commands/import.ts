@@ -1,0 +1,93 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { UsageError } from "../../errors.ts";
+import { isFolder } from "../../home/store.ts";
+import { archiveSession, localSessions } from "../../record/archive.ts";
+import { importLog } from "../../record/import.ts";
+import type { Sealed } from "../../record/recorder.ts";
+import { recoverJournals } from "../../record/recover.ts";
+import { FORMAT_NAMES } from "../../sessions/formats.ts";
+import { subAgentLogs } from "../../sessions/places.ts";
+import { withProgress } from "../progress.ts";
+import {
+  addRecordingFlags,
+  counted,
+  folderOf,
+  noteSealed,
+  type RecordingFlags,
+  recordingOptionsOf,
+  reportOn,
+  sealedFacts,
+} from "../recording.ts";
+import { withStandardInput } from "../stdin.ts";
+import { EXIT, note, print, printJson, warn } from "../terminal.ts";
+
+type Flags = RecordingFlags & { all?: true; format?: string; close?: string; json?: true };
+
+export function define(command: Command): void {
+  addRecordingFlags(command)
+    .description("seal finished logs, or verified receipts, as proofs")
+    .argument("[log...]", "an agent's log or a receipts file; - is standard input")
+    .addOption(new Option("--all", "seal what is new in every local agent's history").conflicts(["format", "close"]))
+    .addOption(new Option("--format <name>", "the logs' format, instead of recognising it").choices(FORMAT_NAMES))
+    .option("--close <file>", "for receipts, the close record (default: RECEIPTS_CLOSE, or receipts.close beside them)")
+    .option("--json", "print the results as JSON")
+    .addHelpText("after", "\nReceipts are verified first, with the key in RECEIPT_HMAC_KEY.")
+    .action(importAll);
+}
+
+async function importAll(paths: string[], flags: Flags): Promise<void> {
+  if (Boolean(flags.all) === paths.length > 0) throw new UsageError("name the logs to import, or else give --all");
+  const logs = flags.all ? localSessions() : withoutSubAgents(paths);
+  if (logs.length > 1 && !flags.all && flags.out !== undefined && !isFolder(flags.out)) {
+    throw new UsageError(`each log gets a proof of its own, so --out must be a folder, such as ${flags.out}/`);
+  }
+  const out = flags.all ? folderOf(flags.out) : flags.out;
+  await recoverJournals(note);
+
+  const results: object[] = [];
+  const statuses: number[] = [];
+  let proofs = 0;
+  for (const log of logs) {
+    try {
+      const sealed = await importOne(log, { ...flags, out });
+      if (!sealed) continue;
+      proofs++;
+      noteSealed(sealed);
+      if (flags.json) results.push({ log, ...sealedFacts(sealed) });
+      else print(sealed.path);
+    } catch (error) {
+      statuses.push(reportOn(log, error));
+      results.push({ log, error: (error as Error).message });
+    }
+  }
+  if (flags.json) printJson(results);
+  if (flags.all)
+    note(`${counted(logs.length, "session")} found, ${counted(proofs, "new proof")}, ${statuses.length} failed`);
+  process.exitCode = statuses.includes(EXIT.failed) ? EXIT.failed : (statuses[0] ?? EXIT.ok);
+}
+
+async function importOne(log: string, flags: Flags): Promise<Sealed | undefined> {
+  const options = {
+    ...recordingOptionsOf(flags),
+    format: flags.format,
+    key: process.env.RECEIPT_HMAC_KEY,
+    close: flags.close ?? (process.env.RECEIPTS_CLOSE || undefined),
+    through: (chunks: AsyncIterable<Uint8Array>) => withProgress("importing", log, chunks),
+    onWarning: warn,
+  };
+  if (log === "-") return withStandardInput((input) => importLog(input as AsyncIterable<Uint8Array>, options));
+  if (!flags.all) return importLog(log, options);
+  const sealed = await archiveSession(log, options);
+  if (sealed !== "busy") return sealed;
+  note(`${log} is left to the recorder that has it open`);
+  return undefined;
+}
+
+/** A pattern such as `rollout-*` names sub-agents' logs too, and those go in their sessions' proofs. */
+function withoutSubAgents(paths: string[]): string[] {
+  const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+  const covered = new Set(paths.length > 1 ? paths.filter(isFile).flatMap(subAgentLogs) : []);
+  return paths.filter((path) => !covered.has(resolve(path)));
+}

@@ -1,0 +1,54 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { destinationOf } from "../../home/store.ts";
+import { printableJson } from "../../printable.ts";
+import { checkDestination } from "../../record/recorder.ts";
+import { recoverJournals } from "../../record/recover.ts";
+import { Watcher } from "../../record/watch.ts";
+import { AGENTS } from "../../sessions/places.ts";
+import {
+  addRecordingFlags,
+  folderOf,
+  noteSealed,
+  type RecordingFlags,
+  recordingOptionsOf,
+  reportOn,
+  sealedFacts,
+} from "../recording.ts";
+import { note, print, warn, write } from "../terminal.ts";
+
+export function define(command: Command): void {
+  addRecordingFlags(command, "a folder for the proofs")
+    .description("record every local agent's sessions as they happen")
+    .option("--idle <seconds>", "seal a session once it has been silent this long", seconds, 300)
+    .option("--json", "print a line of JSON for each proof")
+    .action(watch);
+}
+
+function seconds(text: string): number {
+  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError("It must be a number of seconds above 0.");
+}
+
+async function watch(flags: RecordingFlags & { idle: number; json?: true }): Promise<void> {
+  const out = folderOf(flags.out);
+  checkDestination(destinationOf(out));
+  const stop = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => stop.abort());
+  await recoverJournals(note);
+  await new Watcher({
+    ...recordingOptionsOf({ ...flags, out }),
+    idleMs: flags.idle * 1000,
+    signal: stop.signal,
+    onWarning: warn,
+    onReady: () => note(`watching the sessions of ${AGENTS.map(({ runtime }) => runtime).join(", ")}`),
+    onSealed(sealed, log) {
+      noteSealed(sealed);
+      if (flags.json) write(`${printableJson({ log, ...sealedFacts(sealed) })}\n`);
+      else print(sealed.path);
+    },
+    onError(error, log) {
+      const status = reportOn(log, error);
+      if (stop.signal.aborted) process.exitCode = status;
+    },
+  }).run();
+}
