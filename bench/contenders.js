@@ -7,7 +7,7 @@
 //   layout   how the evidence splits into entries and joins again, if it is not one entry a line
 import { spawnSync } from "node:child_process";
 import { cpSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { installPinned } from "../scripts/install-pinned.js";
 
@@ -43,6 +43,21 @@ const receiptsEnv = (out, signer = "owner") => ({
   RECEIPTS_CLOSE: `${out}.close`,
 });
 
+const proofsEnv = (out, signer = "owner") => ({ RUNPROOF_HOME: join(dirname(out), `home-of-${signer}`) });
+
+/** A proof has an event on each line. The edited events go back into the first proof that was split. */
+function proofLayout() {
+  const TRACE = /(?<="trace":\[\n).*(?=\n\])/s;
+  let original;
+  return {
+    split(text) {
+      original ??= text;
+      return TRACE.exec(text)[0].split(",\n");
+    },
+    join: (events) => original.replace(TRACE, () => events.join(",\n")),
+  };
+}
+
 const FIRST_INPUT = String.raw`"input":\{"\w+":`;
 
 export const CONTENDERS = {
@@ -56,6 +71,16 @@ export const CONTENDERS = {
     verify: (out) => ({ argv: ours("din-receipt-verify", out), env: receiptsEnv(out) }),
     beside: [".close"],
     fields: { input: FIRST_INPUT, output: '"output":', tool: '"tool":', time: '"called_at":', run: '"run_id":' },
+  },
+  proofs: {
+    kind: "ours",
+    write: (session, out, signer) => ({
+      argv: ours("runproof", "import", "--out", out, session),
+      env: proofsEnv(out, signer),
+    }),
+    verify: (out) => ({ argv: ours("runproof", "verify", out), env: proofsEnv(out) }),
+    layout: proofLayout(),
+    fields: { input: FIRST_INPUT, output: '"output":', tool: '"tool":', time: '"timestamp":', run: '"call_id":' },
   },
   microsoft: {
     ...npmPeer("microsoft.js"),

@@ -21,28 +21,30 @@ export async function interleave(feeds: Feed[]): Promise<void> {
     for await (const chunk of feeds[0]!.chunks) feeds[0]!.push(chunk);
     return;
   }
-  const cursors = feeds.map((feed) => ({
-    feed,
-    lines: linesOf(feed.chunks),
-    line: undefined as Uint8Array | undefined,
-    time: "",
-  }));
+  const cursors: Cursor[] = feeds.map(({ chunks, push }) => ({ push, lines: linesOf(chunks), time: "" }));
   try {
-    let current = cursors[0];
-    for (let left = cursors; current; current = left.reduce((a, b) => (b.time < a.time ? b : a), current)) {
-      if (current.line) current.feed.push(current.line);
-      current.line = (await current.lines.next()).value;
-      if (current.line) {
-        current.time = timesIn(current.line).sort().at(-1) ?? "";
-      } else {
-        left = left.filter((cursor) => cursor !== current);
-        current = left[0];
-        if (!current) return;
-      }
+    for (const cursor of cursors) await advance(cursor);
+    for (let current = earliest(cursors); current; current = earliest([current, ...cursors])) {
+      current.push(current.line!);
+      await advance(current);
     }
   } finally {
     for (const { lines } of cursors) await lines.return(undefined);
   }
+}
+
+type Cursor = Pick<Feed, "push"> & { lines: AsyncGenerator<Uint8Array, undefined>; line?: Uint8Array; time: string };
+
+async function advance(cursor: Cursor): Promise<void> {
+  cursor.line = (await cursor.lines.next()).value;
+  cursor.time = (cursor.line && timesIn(cursor.line).sort().at(-1)) ?? "";
+}
+
+/** Of those with the same time, the first. */
+function earliest(cursors: Cursor[]): Cursor | undefined {
+  let best: Cursor | undefined;
+  for (const cursor of cursors) if (cursor.line && (!best || cursor.time < best.time)) best = cursor;
+  return best;
 }
 
 async function* linesOf(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, undefined> {

@@ -59,6 +59,8 @@ class ClaudeReader implements Reader {
   readonly #callsByUuid = new Map<string | undefined, CallId>();
   /** A call's start can reach the log before its turn does, and if the agent is killed the turn never comes. */
   readonly #startedOnly = new Map<CallId, Call>();
+  /** Those that were told where a stretch of the session ended. Their turns may yet come. */
+  readonly #toldEarly = new Set<CallId>();
   readonly #latestCalls: CallId[] = [];
   #introduced = false;
 
@@ -82,7 +84,10 @@ class ClaudeReader implements Reader {
   }
 
   end(): void {
-    for (const call of this.#startedOnly.values()) this.#log.call(call);
+    for (const call of this.#startedOnly.values()) {
+      this.#toldEarly.add(call.call_id);
+      this.#log.call(call);
+    }
     this.#startedOnly.clear();
   }
 
@@ -116,7 +121,7 @@ class ClaudeReader implements Reader {
         if (call.tool === "Task") this.#callsByPrompt.set(block.get("input").get("prompt").string(), call.call_id);
         if (this.#latestCalls.push(call.call_id) > 2 * CALLS_KEPT) this.#latestCalls.splice(0, CALLS_KEPT);
         this.#startedOnly.delete(call.call_id);
-        this.#log.call(call);
+        if (!this.#toldEarly.has(call.call_id)) this.#log.call(call);
       } else if (kind === "result") {
         const result = resultOf(block, time);
         const details = record.get("toolUseResult").or(record.get("tool_use_result"));

@@ -1,0 +1,179 @@
+import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, test, vi } from "vitest";
+import { fixture, jsonl, run, scratch, start } from "../support/cli.js";
+import { seeded } from "../support/edits.js";
+import { append, claude, intactProof, proofPaths, stepsOf, stretchesIn } from "../support/sessions.js";
+
+const until = (condition) => vi.waitUntil(condition, { timeout: 15_000, interval: 20 });
+
+/** A home with nothing in it. */
+function machine(more) {
+  const home = scratch();
+  const env = { HOME: home, RUNPROOF_HOME: join(home, "runproof"), ...more?.(home) };
+  const journals = join(env.RUNPROOF_HOME, "journals");
+  return {
+    home,
+    env,
+    log: claude.log(home),
+    store: join(env.RUNPROOF_HOME, "proofs"),
+    archive: () => run("runproof", ["import", "--all"], { env }),
+    journalled(text) {
+      const read = () => readdirSync(journals).map((name) => readFileSync(join(journals, name), "utf8"));
+      return vi.waitFor(() => expect(read().join()).toContain(text), { timeout: 15_000 });
+    },
+    async watch(idle, ...args) {
+      const child = start("runproof", ["watch", "--idle", idle, ...args], { env });
+      await until(() => child.said.stderr.includes("watching"));
+      child.stop = (signal = "SIGTERM") => child.kill(signal) && child.done;
+      return child;
+    },
+  };
+}
+
+describe("import --all", () => {
+  test("finds each agent's logs, goes on past a bad one, and seals nothing twice", async () => {
+    const { home, store, archive } = machine((home) => ({ CODEX_HOME: join(home, "elsewhere") }));
+    cpSync(fixture("logs/claude-code.jsonl"), claude.log(home));
+    cpSync(fixture("logs/codex.jsonl"), join(home, "elsewhere/sessions/2026/03/10/rollout-a.jsonl"));
+    cpSync(fixture("logs/gemini.jsonl"), join(home, ".gemini/tmp/shop/chats/session-a.jsonl"));
+    cpSync(fixture("logs/pi.jsonl"), join(home, ".pi/agent/sessions/--shop--/a.jsonl"));
+    append(
+      join(home, ".copilot/session-state/a/events.jsonl"),
+      { type: "session.start", data: {}, parentId: null },
+      { type: "user.message", data: { content: "hi" } },
+    );
+    writeFileSync(claude.log(home, "0-bad"), "not a log\n");
+    writeFileSync(join(home, "elsewhere/sessions/rollout-b.jsonl.zst"), "packed");
+    expect(archive()).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/0-bad.*no known.*zstd -dc.*5 new proofs, 2 failed/s),
+    });
+    const runtimes = (await Promise.all(proofPaths(store).map(intactProof))).map(({ header }) => header.runtime);
+    expect(new Set(runtimes).size).toBe(5);
+
+    mkdirSync(join(home, "elsewhere/archived_sessions"));
+    renameSync(
+      join(home, "elsewhere/sessions/2026/03/10/rollout-a.jsonl"),
+      join(home, "elsewhere/archived_sessions/rollout-a.jsonl"),
+    );
+    expect(archive().stdout).toBe("");
+  });
+
+  test.each(["claude-code", "codex-code-mode", "gemini", "pi"])(
+    "%s, sealed at any byte, loses and repeats nothing",
+    async (name) => {
+      const bytes = readFileSync(fixture(`logs/${name}.jsonl`));
+      async function substance(cuts) {
+        const { log, store, archive } = machine();
+        for (const cut of cuts) {
+          writeFileSync(append(log), bytes.subarray(0, cut));
+          archive();
+        }
+        const events = (await stretchesIn(store)).flatMap(({ trace }) => trace);
+        const told = events.filter(({ type, content }) => !type.startsWith("run_") && content.text !== "");
+        const tokens = events.reduce((sum, { usage }) => sum + (usage?.input_tokens ?? 0), 0);
+        return {
+          told: told.map(({ type, call_id, content: { salt, ...content } }) => ({ type, call_id, content })),
+          tokens,
+        };
+      }
+      const random = seeded(bytes.length);
+      const cuts = Array.from({ length: 4 }, () => Math.floor(random() * bytes.length)).sort((a, b) => a - b);
+      expect(await substance([...cuts, bytes.length])).toEqual(await substance([bytes.length]));
+    },
+  );
+
+  test("an orphan result, and a last line with no line feed, are sealed once", async () => {
+    const { log, store, archive } = machine();
+    appendFileSync(append(log, claude.result("lost")), JSON.stringify(claude.call("a")));
+    archive();
+    appendFileSync(log, `\n${jsonl([claude.result("a")])}`);
+    archive();
+    expect((await stretchesIn(store)).map(stepsOf)).toEqual([["a", "lost orphan"], ["a orphan"]]);
+  });
+
+  test("a log rewritten since it was sealed says so", async () => {
+    const { log, store, archive } = machine();
+    append(log, ...claude.pair("a"));
+    archive();
+    writeFileSync(log, jsonl(claude.pair("b")));
+    archive();
+    const [, second] = await stretchesIn(store);
+    expect([second.trace[1].content.change, ...stepsOf(second)]).toEqual(["rewritten", "b", "b ok"]);
+  });
+
+  test("several at once seal each session once", async () => {
+    const { home, env, store } = machine();
+    for (let n = 0; n < 12; n++) append(claude.log(home, n), ...claude.pair(`c${n}`));
+    await Promise.all([1, 2, 3].map(() => start("runproof", ["import", "--all"], { env }).done));
+    const proofs = await Promise.all(proofPaths(store).map(intactProof));
+    expect([proofs.length, new Set(proofs.map((proof) => stepsOf(proof)[0])).size]).toEqual([12, 12]);
+  });
+});
+
+describe("watch", () => {
+  test("seals a backlog as logged and what it saw as receipted, waiting for a running call", async () => {
+    const { home, log, watch, archive } = machine();
+    const team = join(home, "team");
+    append(log, ...claude.pair("old"));
+    const watcher = await watch("0.5", "--out", team);
+    await until(() => proofPaths(team).length === 1);
+    append(log, claude.call("slow", {}, "Agent"));
+    append(join(log, "../s1/subagents/agent-a.jsonl"), ...claude.pair("sub", { isSidechain: true, agentId: "a" }));
+    await sleep(1500);
+    append(log, claude.result("slow"));
+    await until(() => proofPaths(team).length === 2);
+    expect((await watcher.stop()).status).toBe(0);
+    const proofs = await stretchesIn(team);
+    expect(proofs.map(stepsOf)).toEqual([
+      ["old", "old ok"],
+      ["slow", "sub", "sub ok", "slow ok"],
+    ]);
+    expect(proofs.map(({ context }) => `${context.capture} ${context.ended_by}`)).toEqual([
+      "logged idle",
+      "receipted idle",
+    ]);
+    expect(proofs[1].trace[2].parent_call_id).toBe("slow");
+    expect(archive().stdout).toBe("");
+  });
+
+  test("after kills and a restart, every event is in exactly one proof", async () => {
+    const { log, store, watch, journalled } = machine();
+    for (const [id, signal] of [
+      ["a", "SIGKILL"],
+      ["b", "SIGKILL"],
+      ["c", "SIGINT"],
+    ]) {
+      const watcher = await watch("60");
+      append(log, ...claude.pair(id));
+      await journalled(`"call_id":"${id}"`);
+      await watcher.stop(signal);
+      append(log, ...claude.pair(`after-${id}`));
+    }
+    await (await watch("60")).stop();
+    const proofs = await stretchesIn(store);
+    expect(proofs.map(({ header }) => header.status)).toEqual(["running", "running", "completed", "completed"]);
+    expect(proofs.flatMap(stepsOf)).toEqual(
+      ["a", "after-a", "b", "after-b", "c", "after-c"].flatMap((id) => [id, `${id} ok`]),
+    );
+  });
+
+  test.each([
+    ["cut", (log) => writeFileSync(log, "")],
+    ["rewritten", (log) => writeFileSync(log, readFileSync(log, "utf8").replace("Read", "Look"), { flag: "r+" })],
+    ["removed", (log) => renameSync(log, `${log}.gone`)],
+  ])("a log that is %s under it keeps its events, and loses its grade", async (change, damage) => {
+    const { log, store, watch, journalled } = machine();
+    const watcher = await watch("60");
+    append(log, ...claude.pair("a"), ...claude.pair("b"));
+    await journalled('"call_id":"b"');
+    damage(log);
+    await watcher.stop();
+    const [proof] = await stretchesIn(store);
+    expect(proof.context.capture).toBe("logged");
+    expect(proof.trace.find(({ type }) => type === "log_changed").content.change).toBe(change);
+    expect(stepsOf(proof).slice(0, 4)).toEqual(["a", "a ok", "b", "b ok"]);
+  });
+});
