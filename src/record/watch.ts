@@ -7,7 +7,7 @@ import { END_OF_LOG, type SealOptions } from "./import.ts";
 import type { Sealed } from "./recorder.ts";
 
 const POLL_MS = 250;
-/** Looking through every folder takes at most one part in this many of the time, until scans are `MAX_SCAN_GAP_MS` apart. */
+/** The gap between scans, as a multiple of the processor time that the last one took. */
 const SCAN_SHARE = 250;
 /** Well within the minute in which a record must be seen to count as seen live. */
 const MAX_SCAN_GAP_MS = 30_000;
@@ -56,6 +56,15 @@ export class Watcher {
       const wake = this.#open.size > 0 ? this.#nextPoll : this.#nextScan;
       await sleep(Math.max(0, wake - performance.now()), undefined, { signal }).catch(() => {});
     }
+    await this.#stop();
+  }
+
+  /** What happened since the last scan is sealed too. A backlog can wait for the next start. */
+  async #stop(): Promise<void> {
+    this.#scan({ backlog: false });
+    for (const [log, { backlog }] of this.#due) {
+      if (!backlog) await this.#guarded(log, () => this.#begin(log, backlog));
+    }
     for (const log of [...this.#open.keys()]) await this.#guarded(log, () => this.#seal(log, "the watcher stopped"));
   }
 
@@ -91,12 +100,13 @@ export class Watcher {
       if (this.#options.signal.aborted) return;
       if (at > performance.now()) continue;
       this.#due.delete(log);
-      if (!this.#open.has(log) && this.#stamps.has(log)) await this.#guarded(log, () => this.#begin(log, backlog));
+      await this.#guarded(log, () => this.#begin(log, backlog));
       await this.#keepUp();
     }
   }
 
   async #begin(log: string, backlog: boolean): Promise<void> {
+    if (this.#open.has(log) || !this.#stamps.has(log)) return;
     const logs = this.#noteOwner(log);
     if (!hasNews(log)) return;
     const live = logs.some((path) => Date.now() - statSync(path).mtimeMs < this.#options.idleMs) || !backlog;

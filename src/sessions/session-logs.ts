@@ -21,6 +21,8 @@ export interface SessionLogsOptions {
   through?(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
 }
 
+const positionOf = ({ bytes, sha256 }: Source): Position => ({ bytes, sha256 });
+
 type Followed = { file: LogFile; log: OpenLog };
 
 /** A session's files on the disk: finds them as they appear, and reads what is new in them into one `RunLogs`. */
@@ -34,6 +36,8 @@ export class SessionLogs {
   readonly #followed = new Map<string, Followed>();
   /** The digests of logs as they were before they changed. */
   readonly #superseded: Source[] = [];
+  /** How far removed logs were read: an agent may have only moved them. */
+  readonly #removed: History = {};
   #begun = false;
 
   constructor(logs: RunLogs, options: SessionLogsOptions, changed: (path: string, change: Change) => void) {
@@ -77,7 +81,7 @@ export class SessionLogs {
     return {
       source: sources.get(this.#path) ?? this.#superseded[0],
       sources: [...read.map(({ source }) => source), ...this.#superseded],
-      history: Object.fromEntries(read.map(({ path, source: { bytes, sha256 } }) => [path, { bytes, sha256 }])),
+      history: { ...this.#removed, ...Object.fromEntries(read.map(({ path, source }) => [path, positionOf(source)])) },
     };
   }
 
@@ -93,6 +97,7 @@ export class SessionLogs {
     const { log } = this.#followed.get(path)!;
     const source = log.reader.end();
     if (source) this.#superseded.push(source);
+    if (source && change === "removed") this.#removed[path] = positionOf(source);
     this.#changed(path, change);
     this.#follow(path, log);
   }

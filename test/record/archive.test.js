@@ -160,6 +160,26 @@ describe("watch", () => {
     );
   });
 
+  test("a session that began just before it was stopped is sealed", async () => {
+    const { log, store, watch } = machine();
+    const watcher = await watch("60");
+    append(log, ...claude.pair("a"));
+    await watcher.stop();
+    expect((await stretchesIn(store)).map(stepsOf)).toEqual([["a", "a ok"]]);
+  });
+
+  test("a rollout that Codex archives while it is followed is not sealed again", async () => {
+    const { home, store, watch, journalled, archive } = machine();
+    const [log, moved] = ["sessions", "archived_sessions"].map((name) => join(home, ".codex", name, "rollout-a.jsonl"));
+    const watcher = await watch("60");
+    cpSync(fixture("logs/codex.jsonl"), log);
+    await journalled("tool_result");
+    mkdirSync(join(moved, ".."));
+    renameSync(log, moved);
+    await watcher.stop();
+    expect([archive().stdout, proofPaths(store).length]).toEqual(["", 1]);
+  });
+
   test.each([
     ["cut", (log) => writeFileSync(log, "")],
     ["rewritten", (log) => writeFileSync(log, readFileSync(log, "utf8").replace("Read", "Look"), { flag: "r+" })],
