@@ -5,6 +5,8 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   watch: () => import("./commands/watch.ts"),
   import: () => import("./commands/import.ts"),
   verify: () => import("./commands/verify.ts"),
+  list: () => import("./commands/list.ts"),
+  show: () => import("./commands/show.ts"),
   key: () => import("./commands/key.ts"),
   trust: () => import("./commands/trust.ts"),
 });

@@ -4,6 +4,9 @@ import { printable } from "../printable.ts";
 import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../proof/result.ts";
 import { describeWithheld } from "../proof/verify.ts";
 import { CHECK_LABELS, describeGrade } from "../proof/wording.ts";
+import type { Summary } from "../review/summary.ts";
+import { describeCost, describeGaps, describeWork } from "../review/wording.ts";
+import { terminalWidth, wrap } from "./columns.ts";
 import { write } from "./terminal.ts";
 
 export const colours = picocolors.createColors(Boolean(process.stdout.isTTY) && picocolors.isColorSupported);
@@ -28,8 +31,12 @@ export function printChecks({ checks }: ProofResult): void {
   }
 }
 
+/** On a terminal, what does not fit goes on under its own start. */
+const hanging = (text: string, margin: number): string =>
+  terminalWidth ? [...wrap(text, terminalWidth - margin)].join(`\n${" ".repeat(margin)}`) : printable(text);
+
 export const printFact = (label: string, text: string): void =>
-  write(`${colours.dim(label.padEnd(10))}${printable(text)}\n`);
+  write(`${colours.dim(label.padEnd(10))}${hanging(text, 10)}\n`);
 
 const TRUST = { trusted: "trusted", untrusted: "NOT trusted", revoked: "REVOKED", unchecked: "not checked" };
 
@@ -59,11 +66,16 @@ export function printFacts(proof: IntactProof): void {
   if (unsigned.length > 0) printFact("Unsigned", `${unsigned.join(", ")} (Substr8's dialect)`);
 }
 
+export function printSummary(summary: Summary): void {
+  const facts = { Did: describeWork(summary), Took: describeCost(summary), Gaps: describeGaps(summary) };
+  for (const [label, text] of Object.entries(facts)) if (text) printFact(label, text);
+}
+
 export function printVerdict({ verdict, errors, signer }: ProofResult): void {
   const caveat = verdict === "verified" && signer?.trust === "unchecked" ? " (the signer was not checked)" : "";
   write(`${colours.bold(VERDICT_COLOURS[verdict](verdict.toUpperCase()))}${caveat}\n`);
   for (const { code, message } of errors) {
-    write(`- ${printable(message)}\n`);
+    write(`- ${hanging(message, 2)}\n`);
     if (verdict === "unproven" && ADVICE[code]) write(`  ${ADVICE[code]}\n`);
   }
 }

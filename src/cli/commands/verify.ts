@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { UsageError } from "../../errors.ts";
 import type { ProofResult } from "../../proof/result.ts";
+import { Summarizer, type Summary } from "../../review/summary.ts";
 import { print, printJson, report, write } from "../terminal.ts";
-import { printChecks, printFacts, printSigner, printVerdict } from "../verdict.ts";
+import { printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
   expandFolders,
@@ -36,10 +37,12 @@ async function verify(named: string[], flags: VerifyFlags & { json?: true }): Pr
   const statuses: number[] = [];
   for (const file of paths) {
     try {
-      const result = await verifyFile(file, flags);
+      const summarizer = new Summarizer({ brief: true });
+      const result = await verifyFile(file, flags, summarizer.listen);
+      const summary = result.verdict === "failed" ? undefined : summarizer.summary(result.proof!);
       statuses.push(VERDICT_STATUS[result.verdict]);
-      if (flags.json) results.push({ file, ...result });
-      else printResult(result, alone ? undefined : file);
+      if (flags.json) results.push({ file, ...result, summary });
+      else printResult(result, summary, alone ? undefined : file);
     } catch (error) {
       if (alone || !(error instanceof UsageError)) throw error;
       statuses.push(report(error));
@@ -49,13 +52,16 @@ async function verify(named: string[], flags: VerifyFlags & { json?: true }): Pr
   process.exitCode = worstStatus(statuses);
 }
 
-function printResult(result: ProofResult, file: string | undefined): void {
+function printResult(result: ProofResult, summary: Summary | undefined, file: string | undefined): void {
   if (file !== undefined) print(`${file}:`);
   printChecks(result);
   write("\n");
   if (result.signer && result.proof) {
     printSigner(result.signer);
-    if (result.verdict !== "failed") printFacts(result.proof);
+    if (summary) {
+      printFacts(result.proof);
+      printSummary(summary);
+    }
     write("\n");
   }
   printVerdict(result);

@@ -1,0 +1,40 @@
+// Fitting untrusted text to a terminal. A line that the terminal wrapped could start with words that look like ours.
+import { printable } from "../printable.ts";
+
+/** It errs on the wide side, which is the safe one. */
+const cellsOf = (character: string): number =>
+  character < "\u1100" || /[\u2010-\u2027\u2190-\u21ff\u2500-\u257f✓✗]/.test(character) ? 1 : 2;
+
+/** How much of the text fits in that many cells. */
+function fitting(text: string, width: number): number {
+  let [length, cells] = [0, 0];
+  for (const character of text) {
+    cells += cellsOf(character);
+    if (cells > width) break;
+    length += character.length;
+  }
+  return length;
+}
+
+/** One printable line of at most that width. */
+export function fit(text: string, width: number): string {
+  const line = printable(text.slice(0, 2 * width + 1));
+  return fitting(line, width) === line.length ? line : `${line.slice(0, fitting(line, width - 1))}…`;
+}
+
+/** Printable lines of at most that width, broken after a space where there is one. */
+export function* wrap(text: string, width: number): Generator<string> {
+  let rest = printable(text);
+  for (let end = fitting(rest, width); end < rest.length; end = fitting(rest, width)) {
+    const space = rest.slice(0, end).lastIndexOf(" ");
+    if (space > end / 2) end = space + 1;
+    yield rest.slice(0, end);
+    rest = rest.slice(end);
+  }
+  yield rest;
+}
+
+/** Undefined when the output is not a terminal. */
+export const terminalWidth: number | undefined = process.stdout.columns
+  ? Math.max(process.stdout.columns, 50)
+  : undefined;

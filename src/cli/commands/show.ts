@@ -1,0 +1,117 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { Spool } from "../../files/spool.ts";
+import { findProof } from "../../home/find-proof.ts";
+import { printableJson } from "../../printable.ts";
+import type { ProofResult } from "../../proof/result.ts";
+import type { Entry } from "../../review/entry.ts";
+import { Summarizer, type Summary } from "../../review/summary.ts";
+import { counted } from "../../review/text.ts";
+import { Timeline } from "../../review/timeline.ts";
+import { printJson, write } from "../terminal.ts";
+import { describeLists, TimelinePrinter } from "../timeline.ts";
+import { colours, printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
+import { addVerifyFlags, collect, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
+
+interface Flags extends VerifyFlags {
+  full?: true;
+  json?: true;
+  failures?: true;
+  tool?: string[];
+  grep?: string;
+  events?: [first: number, last: number];
+}
+
+export function define(command: Command): void {
+  command
+    .description("verify a proof, and tell its run as a timeline")
+    .argument("[proof]", "a file or folder, a stored run's id or its start, or -; by default the proof stored last")
+    .option("--full", "whole messages, diffs and outputs")
+    .option("--failures", "only what failed")
+    .option("--tool <name>", "only this tool, or this kind of call: command, edit, read, agent (repeatable)", collect)
+    .option("--grep <text>", "only what holds this text, in any case")
+    .option("--events <range>", "only these events, as 12, 12-40 or 12-", rangeOf)
+    .option("--json", "print the result, the summary and the timeline as JSON");
+  addVerifyFlags(command).addHelpText("after", "\nThe exit status is that of `verify`.").action(show);
+}
+
+function rangeOf(text: string): [number, number] {
+  const [, first, dash, last] = /^(\d+)(-(\d*))?$/.exec(text) ?? [];
+  const range: [number, number] = [Number(first), dash ? Number(last || Infinity) : Number(first)];
+  if (range[0] <= range[1]) return range;
+  throw new InvalidArgumentError("Give an event's number, or a range such as 12-40.");
+}
+
+function isWanted(entry: Entry, { failures, tool, grep, events }: Flags): boolean {
+  const { seq, label, text, detail, outcome } = entry;
+  return (
+    (!failures || outcome?.status === "error") &&
+    (!tool || tool.some((name) => name === entry.tool || name === entry.action)) &&
+    (!events || [seq, outcome?.seq ?? seq].some((at) => at >= events[0] && at <= events[1])) &&
+    (!grep || [label, text, detail, outcome?.output].some((part) => part?.toLowerCase().includes(grep.toLowerCase())))
+  );
+}
+
+async function show(named: string | undefined, flags: Flags): Promise<void> {
+  const { file, runId } = named === "-" ? { file: named, runId: undefined } : await findProof(named);
+  const spool = new Spool();
+  const summarizer = new Summarizer();
+  const printer = new TimelinePrinter(Boolean(flags.full), (text) => spool.write(text));
+  let [shown, hidden] = [0, 0];
+  const timeline = new Timeline((entry) => {
+    if (!isWanted(entry, flags)) hidden++;
+    else if (flags.json) spool.write(`${shown++ > 0 ? "," : ""}\n    ${printableJson(entry)}`);
+    else printer.print(entry);
+  });
+  try {
+    const result = await verifyFile(file, { runId, ...flags }, (event) => {
+      summarizer.listen(event);
+      timeline.listen(event);
+    });
+    timeline.end();
+    const summary = result.verdict === "failed" ? undefined : summarizer.summary(result.proof!);
+    if (!summary) printFailure(file, result, flags);
+    else if (flags.json) await printAsJson({ file, ...result, summary, hidden }, spool);
+    else await printRun(result, summary, spool, hidden, flags);
+    process.exitCode ||= VERDICT_STATUS[result.verdict];
+  } finally {
+    spool.close();
+  }
+}
+
+function printFailure(file: string, result: ProofResult, { json }: Flags): void {
+  if (json) return void printJson({ file, ...result, proof: undefined });
+  printChecks(result);
+  write("\n");
+  printVerdict(result);
+}
+
+async function printAsJson(head: object, entries: Spool): Promise<void> {
+  write(`${printableJson(head, 2).slice(0, -"\n}".length)},\n  "timeline": [`);
+  await publish(entries);
+  write("\n  ]\n}\n");
+}
+
+async function printRun(
+  result: ProofResult,
+  summary: Summary,
+  entries: Spool,
+  hidden: number,
+  flags: Flags,
+): Promise<void> {
+  write(result.valid ? "\n" : colours.yellow("This proof is UNPROVEN: the reason is at the end.\n\n"));
+  await publish(entries);
+  write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
+  if (hidden === 0) write(describeLists(summary, Boolean(flags.full)));
+  printSigner(result.signer!);
+  printFacts(result.proof!);
+  printSummary(summary);
+  write("\n");
+  printVerdict(result);
+}
+
+/** At the reader's pace. A reader that has gone, such as `head`, ends it. */
+async function publish(spool: Spool): Promise<void> {
+  for await (const chunk of spool.read()) {
+    if (await new Promise((written) => process.stdout.write(chunk, written))) return;
+  }
+}

@@ -1,0 +1,156 @@
+// How a timeline reads in a terminal. Untrusted text stands only to the right of a margin that is ours.
+import type { Entry } from "../review/entry.ts";
+import type { Step, Summary } from "../review/summary.ts";
+import { counted } from "../review/text.ts";
+import { fit, terminalWidth, wrap } from "./columns.ts";
+import { colours } from "./verdict.ts";
+
+const { bold, cyan, dim, green, red, yellow } = colours;
+
+const WIDTH = terminalWidth ?? 120;
+const LABEL_WIDTH = 9;
+const MAX_INDENT = 4;
+/** Lines shown without `--full`. */
+const SHOWN = { message: 6, command: 3, failure: 5, list: 20 };
+
+/** Codex's names for what ran are long, and say no more than these. */
+const labelOf = ({ label, action }: Entry): string =>
+  label.length <= LABEL_WIDTH || !action || action === "unknown" || action === "fileless" ? label : action;
+
+const markOf = (status: string | undefined): string =>
+  status === "ok" ? green("✓") : status === "error" ? red("✗") : yellow("?");
+
+/** Tools colour their output. The codes are dropped; any other control code is spelt out. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
+const COLOUR_CODE = /\x1b\[[\d;]*m/g;
+
+const linesOf = (text: string): string[] => text.replaceAll("\t", "  ").trimEnd().split(/\r?\n/);
+
+function* wrapAll(lines: string[], width: number): Generator<string> {
+  for (const line of lines) yield* wrap(line, width);
+}
+
+/** The start of a text, and how much more there is. */
+function opening(text: string, width: number, most: number): string[] {
+  const lines = linesOf(text).filter((line) => line.trim());
+  if (most === 1) return [fit(`${lines[0] ?? ""}${lines.length > 1 ? " …" : ""}`, width)];
+  const shown: string[] = [];
+  for (const line of wrapAll(
+    lines.slice(0, most + 1).map((line) => line.slice(0, 2 * width * (most + 1))),
+    width,
+  )) {
+    if (shown.length === most) return [...shown, dim("…")];
+    shown.push(line);
+  }
+  return shown;
+}
+
+/** The end of an output, where errors mostly are. */
+function ending(text: string, width: number, most: number): string[] {
+  const lines = linesOf(text.replace(COLOUR_CODE, "")).filter((line) => line.trim());
+  const skipped = lines.length > most ? [dim(`… ${counted(lines.length - most, "line")} above`)] : [];
+  return [...skipped, ...lines.slice(-most).map((line) => fit(line, width))];
+}
+
+function notesOf({ type, action, outcome, result, answers, masked, withheld }: Entry): string {
+  const notes = [
+    answers !== undefined && `result of #${answers}`,
+    type === "tool_result" && answers === undefined && "result with no call",
+    Boolean(outcome?.exitCode) && `exit ${outcome?.exitCode}`,
+    action === "command" && outcome?.status === "ok" && outcome.exitCode === undefined && "no exit code",
+    outcome?.status === "interrupted" && "interrupted",
+    result && (result === "never" ? "no result" : "no result yet"),
+    masked > 0 && `${masked} masked`,
+    withheld && "withheld",
+  ].filter(Boolean);
+  return notes.length > 0 ? `[${notes.join(", ")}]` : "";
+}
+
+const paintDiff = (line: string): string =>
+  line.startsWith("+") ? green(line) : line.startsWith("-") ? red(line) : line;
+
+export class TimelinePrinter {
+  readonly #full: boolean;
+  readonly #write: (text: string) => void;
+  #previous: Entry | undefined;
+
+  constructor(full: boolean, write: (text: string) => void) {
+    this.#full = full;
+    this.#write = write;
+  }
+
+  print(entry: Entry): void {
+    const { seq, type, depth, parent, outcome, result } = entry;
+    const levels = Math.min(depth, MAX_INDENT);
+    const indent = dim("│ ".repeat(levels));
+    const previous = this.#previous;
+    this.#previous = entry;
+    if (previous && type === "message" && entry.label === "user" && depth === 0) this.#write("\n");
+    if (parent !== undefined && parent !== previous?.seq && parent !== previous?.parent) {
+      this.#write(`${" ".repeat(7)}${indent}${dim(`within #${parent}`)}\n`);
+    }
+
+    const label = fit(labelOf(entry), Math.floor(WIDTH / 3)).padEnd(LABEL_WIDTH);
+    const width = Math.max(WIDTH - 10 - 2 * levels - LABEL_WIDTH, 20);
+    const firstWidth = Math.max(width - (label.length - LABEL_WIDTH), 10);
+    const [first = "", ...rest] = this.#text(entry, firstWidth);
+    const alarming = type === "unreadable" || type === "log_changed";
+    const mark = outcome || result ? markOf(outcome?.status) : alarming ? yellow("!") : " ";
+    const paint = type === "message" ? bold : entry.tool === undefined ? String : cyan;
+    const notes = notesOf(entry);
+    const beside = first.length + notes.length + 2 <= firstWidth;
+    const head = [first, beside && notes && yellow(notes)].filter(Boolean).join("  ");
+    this.#write(`${`${dim(String(seq).padStart(5))}  ${indent}${mark} ${paint(label)} ${head}`.trimEnd()}\n`);
+
+    const margin = `${" ".repeat(7)}${indent}${" ".repeat(LABEL_WIDTH + 3)}`;
+    for (const line of beside || !notes ? rest : [...rest, yellow(notes)]) this.#write(`${margin}${line}\n`);
+    for (const line of this.#below(entry, width - 2)) this.#write(`${margin}${line}\n`);
+  }
+
+  #text({ type, label, action, text }: Entry, width: number): string[] {
+    if (this.#full) return [...wrapAll(linesOf(text), width)];
+    const spoken = type === "message" && label !== "system";
+    return opening(text, width, spoken ? SHOWN.message : action === "command" ? SHOWN.command : 1);
+  }
+
+  *#below({ type, action, detail, outcome }: Entry, width: number): Generator<string> {
+    if (detail && (this.#full || type === "run_started")) {
+      const lines = this.#full ? wrapAll(linesOf(detail), width) : opening(detail, width, SHOWN.message);
+      for (const line of lines) yield `${dim("┆")} ${action === "edit" ? paintDiff(line) : line}`;
+    }
+    const failed = outcome?.status === "error";
+    if (!outcome?.output || !(this.#full || failed)) return;
+    const lines = this.#full ? wrapAll(linesOf(outcome.output), width) : ending(outcome.output, width, SHOWN.failure);
+    for (const line of lines) yield `${(failed ? red : dim)("│")} ${line}`;
+  }
+}
+
+const CHANGES = { write: "written", edit: "edited", delete: "deleted" };
+
+/** Files changed, commands run, checks and failures. */
+export function describeLists({ lists, counts, filesIncomplete }: Summary, full: boolean): string {
+  if (!lists) return "";
+  const section = (title: string, total: number, rows: string[], end: "first" | "last"): string => {
+    const shown = full ? rows : end === "first" ? rows.slice(0, SHOWN.list) : rows.slice(-SHOWN.list);
+    const part = shown.length < total ? ` (the ${end} ${shown.length} of ${total})` : "";
+    return total === 0 ? "" : `${bold(title)}${dim(part)}\n${shown.map((row) => `${row}\n`).join("")}\n`;
+  };
+  const files = lists.files.map(({ path, change, edits }) => {
+    const note = edits === 0 ? "  (seen by git)" : edits > 1 ? `  (${edits} times)` : "";
+    const verb = edits === 0 && change === "edit" ? "changed" : CHANGES[change];
+    return `       ${verb.padEnd(12)}${fit(path, WIDTH - 20 - note.length)}${dim(note)}`;
+  });
+  return [
+    section(filesIncomplete ? "Files changed (there may be more)" : "Files changed", files.length, files, "first"),
+    section("Commands run", counts.commands, lists.commands.map(describeStep), "last"),
+    section("Checks by the recorder", counts.checks, lists.checks.map(describeStep), "last"),
+    section("Failures", counts.failures, lists.failures.map(describeStep), "last"),
+  ].join("");
+}
+
+function describeStep({ seq, text, status, exitCode }: Step): string {
+  const known = exitCode !== undefined || status === "error";
+  const outcome =
+    exitCode !== undefined ? `exit ${exitCode}` : status === "error" ? "failed" : status ? "no code" : "no result";
+  return `${dim(String(seq).padStart(5))}  ${markOf(known ? status : undefined)} ${outcome.padEnd(9)} ${opening(text, WIDTH - 20, 1)[0]}`;
+}
