@@ -2,6 +2,7 @@
 import { runProgram } from "./program.ts";
 
 await runProgram("runproof", "Signed proofs of what an AI agent did, which anyone can verify offline.", {
+  run: () => import("./commands/run.ts"),
   watch: () => import("./commands/watch.ts"),
   import: () => import("./commands/import.ts"),
   verify: () => import("./commands/verify.ts"),

@@ -1,0 +1,47 @@
+import type { Command } from "commander";
+import { CannotStartError } from "../../launch/job.ts";
+import { DEFAULT_LINGER_SECONDS, runAgent } from "../../launch/run-agent.ts";
+import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
+import { note, warn } from "../terminal.ts";
+
+const CANNOT_START = 127;
+
+interface Flags extends RecordingFlags {
+  check?: string[];
+  session?: string;
+  receipts?: string;
+  as?: string;
+  linger: number;
+}
+
+export function define(command: Command): void {
+  addRecordingFlags(command)
+    .description("start an agent, record it from outside, and seal the run when it ends")
+    .usage("[options] -- <agent...>")
+    .argument("<agent...>", "the command: claude, codex, gemini, pi, or any other with --session")
+    .option("--check <command>", "run this afterwards, and sign its result (repeatable)", collect)
+    .option("--session <log>", "the file that the agent logs to")
+    .option("--receipts <folder>", "also write receipts there, signed with RECEIPT_HMAC_KEY")
+    .option("--as <user>", "run the agent, git and the checks as this user (needs root)")
+    .option("--linger <seconds>", "how long to wait for idle processes left behind", Number, DEFAULT_LINGER_SECONDS)
+    .passThroughOptions()
+    .action(run);
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+async function run(agent: string[], flags: Flags): Promise<void> {
+  const { check: checks, session, receipts: folder, as, linger } = flags;
+  const receipts = folder === undefined ? undefined : { folder, key: process.env.RECEIPT_HMAC_KEY ?? "" };
+  try {
+    const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger, onWarning: warn };
+    const ended = await runAgent(agent, options);
+    for (const error of ended.errors) note(error);
+    noteSealed(ended);
+    process.exitCode = ended.exitCode;
+  } catch (error) {
+    if (!(error instanceof CannotStartError)) throw error;
+    note(error.message);
+    process.exitCode = CANNOT_START;
+  }
+}

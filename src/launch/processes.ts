@@ -1,0 +1,73 @@
+// What the system tells of running processes: /proc on Linux, `ps` and `lsof` elsewhere.
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+
+export interface Process {
+  pid: number;
+  parent: number;
+  group: number;
+  stopped: boolean;
+  command(): string[];
+}
+
+interface ProcessTable {
+  /** Those that are alive: a zombie has gone. */
+  list(): Process[];
+  environmentOf(pid: number): string;
+  folderOf(pid: number): string | undefined;
+  filesWrittenBy(pid: number): string[];
+}
+
+/** For what may vanish at any moment, or be another user's. */
+export function ifThere<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+const alive = ([pid, state = "Z", parent, group]: string[], command: () => string[]): Process[] =>
+  /^[ZX]/.test(state)
+    ? []
+    : [{ pid: Number(pid), parent: Number(parent), group: Number(group), stopped: state.startsWith("T"), command }];
+
+const procText = (pid: number | string, name: string): string =>
+  ifThere(() => readFileSync(`/proc/${pid}/${name}`, "utf8")) ?? "";
+
+const isForWriting = (fdinfo: string): boolean => /^flags:\s*\d*[12]$/m.test(fdinfo);
+
+const proc: ProcessTable = {
+  list: () =>
+    readdirSync("/proc")
+      .filter((name) => /^\d+$/.test(name))
+      .flatMap((pid) => {
+        const afterName = /^.*\) (.*)/s.exec(procText(pid, "stat"))?.[1]?.split(" ", 3) ?? [];
+        return alive([pid, ...afterName], () => procText(pid, "cmdline").split("\0"));
+      }),
+  environmentOf: (pid) => procText(pid, "environ"),
+  folderOf: (pid) => ifThere(() => readlinkSync(`/proc/${pid}/cwd`)),
+  filesWrittenBy: (pid) =>
+    (ifThere(() => readdirSync(`/proc/${pid}/fd`)) ?? []).flatMap((fd) => {
+      const path = ifThere(() => readlinkSync(`/proc/${pid}/fd/${fd}`));
+      return path?.startsWith("/") && isForWriting(procText(pid, `fdinfo/${fd}`)) ? [path] : [];
+    }),
+};
+
+const outputOf = (program: string, ...args: string[]): string =>
+  spawnSync(program, args, { encoding: "utf8", env: { PATH: "/usr/bin:/bin:/usr/sbin" }, maxBuffer: Infinity })
+    .stdout ?? "";
+
+const tools: ProcessTable = {
+  list: () =>
+    outputOf("ps", "-Aww", ...["pid", "stat", "ppid", "pgid", "command"].flatMap((name) => ["-o", `${name}=`]))
+      .split("\n")
+      .map((line) => line.trim().split(/\s+/))
+      .flatMap((fields) => alive(fields, () => fields.slice(4))),
+  environmentOf: (pid) => outputOf("ps", "-wwE", "-o", "command=", "-p", `${pid}`),
+  folderOf: (pid) => /^n(.*)/m.exec(outputOf("lsof", "-a", "-d", "cwd", "-Fn", "-p", `${pid}`))?.[1],
+  filesWrittenBy: (pid) =>
+    [...outputOf("lsof", "-nP", "-Fan", "-p", `${pid}`).matchAll(/^a[wu]\nn(\/.*)/gm)].map(([, path]) => path!),
+};
+
+export const processes: ProcessTable = process.platform === "linux" ? proc : tools;
