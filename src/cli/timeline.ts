@@ -15,7 +15,11 @@ const SHOWN = { message: 6, command: 3, failure: 5, list: 20 };
 
 /** Codex's names for what ran are long, and say no more than these. */
 const labelOf = ({ label, action }: Entry): string =>
-  label.length <= LABEL_WIDTH || !action || action === "unknown" || action === "fileless" ? label : action;
+  label.length <= LABEL_WIDTH || !action || action === "unknown" || action === "fileless"
+    ? label
+    : action === "agent"
+      ? "sub-agent"
+      : action;
 
 const markOf = (status: string | undefined): string =>
   status === "ok" ? green("✓") : status === "error" ? red("✗") : yellow("?");

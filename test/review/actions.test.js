@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { inspect } from "../../src/json/canonical.ts";
+import { actionOf } from "../../src/sessions/actions.ts";
+
+const patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n*** Delete File: c\n*** End Patch";
+const patched = {
+  kind: "edit",
+  changes: [
+    { path: "a", movedTo: "b", diff: "@@\n-x\n+y\n" },
+    { path: "c", change: "delete" },
+  ],
+};
+const heredoc = `apply_patch <<'EOF'\n${patch}\nEOF`;
+
+test.each([
+  ["Bash", { command: "ls", run_in_background: true }, { kind: "command", command: "ls", background: true }],
+  ["run_shell_command", { command: "ls", dir_path: "a" }, { command: "ls", cwd: "a" }],
+  ["shell", { command: ["zsh", "-lc", "npm test"] }, { command: "npm test" }],
+  ["shell", { command: ["./bash", "-c", "npm test"] }, { command: "./bash -c 'npm test'" }],
+  ["command_execution", { command: `/bin/bash -c "echo \\"a\\" "'$b'` }, { command: 'echo "a" $b' }],
+  ["command_execution", { command: "bash -c 'a'; b" }, { command: "bash -c 'a'; b" }],
+  ["CommandExecution", { command: ["/bin/bash", "-c", "ls"], cwd: "file:///a%20b" }, { command: "ls", cwd: "/a b" }],
+  ["apply_patch", patch, patched],
+  ["shell", { command: ["apply_patch", patch] }, patched],
+  ["exec_command", { cmd: heredoc }, patched],
+  ["exec_command", { cmd: `${heredoc}\nrm d\nEOF` }, { kind: "command" }],
+  ["write_stdin", { session_id: 7, chars: "" }, { kind: "poll", process: "7" }],
+  ["write_stdin", { session_id: 7, chars: "y" }, { kind: "type", text: "y" }],
+  ["edit", { path: "a", edits: [{ oldText: "x", newText: "y" }] }, { kind: "edit", changes: [{ path: "a" }] }],
+  ["Bash", { command: 1 }, { kind: "unknown" }],
+  ["constructor", {}, { kind: "unknown" }],
+])("%s %j", (tool, input, action) => expect(actionOf(tool, inspect(input))).toMatchObject(action));
