@@ -1,11 +1,13 @@
 // How each agent is started, and what ties a session's log to one of its processes.
+import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { sha256 } from "#platform";
 import type { Environment } from "../sessions/format.ts";
 import { AGENTS, type Agent, headOf, rootsOf } from "../sessions/places.ts";
-import { ifThere, processes } from "./processes.ts";
+import type { Account } from "./account.ts";
+import { ifThere, type Process, processes } from "./processes.ts";
 
 /** A session's id, or the path of its log. */
 export type SessionName = string;
@@ -21,7 +23,7 @@ export interface Launchable {
   /** The variables that say where its logs are, once its arguments and settings are counted in. */
   relocate?(args: string[], env: Environment): Environment;
   /** The sessions that a process, started after that time, shows itself to be writing. */
-  writtenBy?(pid: number, env: Environment, since: number): SessionName[];
+  writtenBy?(process: Process, env: Environment, since: number): SessionName[];
   beganIn?(log: string, folder: string): boolean;
 }
 
@@ -44,7 +46,7 @@ const claudeCode: Launchable = {
       ? []
       : ["--session-id", randomUUID()],
   // Each process keeps a note of its current session, which outlives it if it is killed.
-  writtenBy(pid, env, since) {
+  writtenBy({ pid }, env, since) {
     const { sessionId, startedAt } = jsonIn(join(rootsOf(this.format, env)[0]!, `../sessions/${pid}.json`));
     return typeof sessionId === "string" && Number(startedAt) >= since ? [sessionId] : [];
   },
@@ -54,7 +56,8 @@ const codex: Launchable = {
   format: formatOf("codex"),
   program: /(^|\/)codex(\.js|-\w+-[\w-]+)?$|@openai\/codex(@|$)/,
   naming: [],
-  writtenBy: (pid) => processes.filesWrittenBy(pid),
+  // The shared server also writes the sessions of every other Codex.
+  writtenBy: ({ pid, command }) => (command().includes("app-server") ? [] : processes.filesWrittenBy(pid)),
 };
 
 const gemini: Launchable = {
@@ -113,6 +116,15 @@ export function agentIn(command: readonly string[]): { agent: Launchable; args: 
   );
   const agent = LAUNCHABLE.find(({ program }) => program.test(command[at] ?? ""));
   return agent && { agent, args: command.slice(at + 1) };
+}
+
+/** An interactive Codex hands its session to a server that all share, unless told not to. Older ones have neither. */
+export function withoutSharedServer(command: readonly string[], account: Account): readonly string[] {
+  const { agent, args = [] } = agentIn(command) ?? {};
+  if (agent !== codex || has(args, /^(exec|e|review|--no-daemon|--remote(=.*)?)$/)) return command;
+  const at = command.length - args.length;
+  const help = spawnSync(command[0]!, [...command.slice(1, at), "--help"], { ...account, encoding: "utf8" });
+  return help.stdout?.includes("--no-daemon") ? command.toSpliced(at, 0, "--no-daemon") : command;
 }
 
 export const isPath = (name: SessionName): boolean => name.includes("/") || name.endsWith(".jsonl");

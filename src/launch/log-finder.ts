@@ -87,13 +87,13 @@ export class AgentLogFinder implements LogFinder {
   }
 
   #watch({ members, others }: Job): void {
-    for (const { pid, command } of members) {
-      const { agent, args = [] } = agentIn(command()) ?? {};
+    for (const member of members) {
+      const { agent, args = [] } = agentIn(member.command()) ?? {};
       if (!agent) continue;
       const { names, folders } = this.#seen.get(agent)!;
-      folders.add(processes.folderOf(pid) ?? process.cwd());
+      folders.add(processes.folderOf(member.pid) ?? process.cwd());
       for (const name of valuesOf(args, agent.naming)) if (!isPath(name)) names.add(name);
-      for (const name of agent.writtenBy?.(pid, this.#env, this.#since) ?? []) names.add(name);
+      for (const name of agent.writtenBy?.(member, this.#env, this.#since) ?? []) names.add(name);
     }
     for (const { pid, command } of others) {
       const agent = agentIn(command())?.agent;

@@ -7,6 +7,7 @@ import { ReceiptWriter } from "../receipts/writer.ts";
 import { Recorder, type Sealed } from "../record/recorder.ts";
 import { recoverJournals } from "../record/recover.ts";
 import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "./account.ts";
+import { withoutSharedServer } from "./agents.ts";
 import { runCheck } from "./check.ts";
 import { Follower } from "./follower.ts";
 import { workingState } from "./git.ts";
@@ -79,8 +80,9 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
       });
 
     const git = await gitState();
+    const unshared = withoutSharedServer(command, account);
     const finder = await withRightsOfAsync(account, async () =>
-      session === undefined ? new AgentLogFinder(command, account.env) : namedLog(command, session),
+      session === undefined ? new AgentLogFinder(unshared, account.env) : namedLog(unshared, session),
     );
     if (signals.ending) throw new RunProofError(`stopped by ${signals.ending} before the agent started`);
     recorder.record({ type: "run_started", input: [...command], cwd: process.cwd(), git });

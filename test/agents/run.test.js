@@ -1,10 +1,10 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { turn } from "../support/agents/scenarios.js";
-import { describeAgents, stage } from "../support/agents/stage.js";
+import { describeAgents, eventually, stage } from "../support/agents/stage.js";
 import { bin, run, scratch } from "../support/cli.js";
 import { readProof } from "../support/proofs.js";
 
@@ -132,6 +132,20 @@ describeAgents("runproof run", () => {
     const children = ["Be left.", "Be right."].map((prompt) => record(scene, withPrompt(scene, prompt)));
     const proofs = await Promise.all(children.map((child) => child.sealed()));
     expect(proofs.map(({ inputs }) => inputs)).toEqual([containing("touch left"), containing("touch right")]);
+  });
+
+  test("an interactive Codex keeps its session to itself, on a real terminal", async () => {
+    const scene = await stage("codex", "resumed");
+    appendFileSync(join(scene.home, ".codex/config.toml"), `[projects."${scene.project}"]\ntrust_level = "trusted"\n`);
+    const out = join(scratch(), "proof.json");
+    const line = `stty rows 30 cols 100; node ${bin("runproof")} run --out ${out} -- codex "Say one."`;
+    const terminal = scene.start(["script", "-qec", line, "/dev/null"], { stdio: "pipe", env: { TERM: "xterm" } });
+    await eventually(() => scene.logs().some((log) => readFileSync(log, "utf8").includes("task_complete")));
+    terminal.stdin.write("\x04");
+    expect((await terminal.done).status).toBe(0);
+    const proof = readProof(out);
+    expect(proof.context).toEqual({ capture: "receipted", isolated: false });
+    expect(JSON.stringify(proof.trace.find(({ type }) => type === "tool_called"))).toContain("echo one");
   });
 
   test("where nothing tells two agents apart, it says so and does not guess", async () => {
