@@ -7,6 +7,7 @@ export { type EmitOptions, type Emitted, emitReceipts } from "./receipts/emit.ts
 export type { Finding } from "./receipts/findings.ts";
 export { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "./receipts/verify.ts";
 export { type VerifyReceiptsFileOptions, verifyReceiptsFile } from "./receipts/verify-file.ts";
+export { type DelegateOptions, DelegationError } from "./record/delegate.ts";
 export { type ImportOptions, importLog } from "./record/import.ts";
 export type { Sealed } from "./record/recorder.ts";
 export { type ProgramEvent, type Run, type RunOptions, startRun } from "./record/run.ts";

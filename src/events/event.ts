@@ -83,6 +83,8 @@ export type Delegation = {
   child_run_id: string;
   child_proof_hash: string;
   call_id?: CallId;
+  /** The name of the child's file, by which a proof that was put in its place is told from one that is missing. */
+  file?: string;
 };
 
 /** A log was cut, replaced or rewritten under the recorder. */

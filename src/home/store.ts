@@ -19,9 +19,9 @@ export function destinationOf(out: string | undefined): Destination {
 }
 
 /** Names sort by time, and never collide. */
-export function proofName({ started_at, agent_id, proof_id }: Header): string {
+export function proofName({ started_at, agent_id, run_id, proof_id }: Header): string {
   const time = started_at.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
-  return `${time}-${agent_id.replace(/[^\w.]+/g, "-").slice(0, 40)}-${proof_id.slice(-8)}${PROOF_SUFFIX}`;
+  return `${time}-${agent_id.replace(/[^\w.]+/g, "-").slice(0, 40)}-${run_id.replace(/\W/g, "").slice(-8)}-${proof_id.slice(-6)}${PROOF_SUFFIX}`;
 }
 
 /** The proofs in a folder, by default the store, oldest first. */

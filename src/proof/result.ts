@@ -15,7 +15,10 @@ export type ProblemCode =
   | "RUNNING"
   | "WITHHELD"
   | "RUN_ID_DIFFERS"
-  | "LOG_DIFFERS";
+  | "LOG_DIFFERS"
+  | "CHILD"
+  | "CHILD_MISSING"
+  | "CHILD_DIFFERS";
 
 export interface Problem {
   code: ProblemCode;

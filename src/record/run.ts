@@ -3,6 +3,9 @@ import { types } from "node:util";
 import { reasonOf } from "../errors.ts";
 import type { CallId, RunEnded, RunEvent, Usage } from "../events/event.ts";
 import type { Value } from "../json/canonical.ts";
+import type { Input } from "../json/input.ts";
+import type { IntactProof } from "../proof/result.ts";
+import { type DelegateOptions, verifyChild } from "./delegate.ts";
 import { type Ending, Recorder, type Sealed } from "./recorder.ts";
 import { recoverJournals } from "./recover.ts";
 import { toValue } from "./values.ts";
@@ -103,6 +106,16 @@ export class Run {
 
   message(role: "user" | "assistant" | "system", text: unknown, details: { model?: string; usage?: Usage } = {}): void {
     this.record({ type: "message", role, text: text ?? null, model: details.model, usage: details.usage });
+  }
+
+  /**
+   * Verifies another agent's proof, and records that this run relies on it. Use the `outputs` that this resolves to,
+   * which are the signed ones. Rejects with `DelegationError` unless the proof is valid.
+   */
+  async delegate(child: Input | object, options: DelegateOptions = {}): Promise<IntactProof> {
+    const { proof, event } = await verifyChild(child, options);
+    this.record(event);
+    return proof;
   }
 
   /** Seals what has happened so far as a `running` proof, by default beside the final one. The run goes on. */

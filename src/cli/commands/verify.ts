@@ -1,9 +1,12 @@
+import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../../errors.ts";
 import type { ProofResult } from "../../proof/result.ts";
 import { Summarizer, type Summary } from "../../review/summary.ts";
+import { collectDelegations, type Delegated, followDelegations, type Tree } from "../../review/tree.ts";
 import { print, printJson, report, write } from "../terminal.ts";
-import { printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
+import { candidatesIn, printTree } from "../tree.ts";
+import { printChecks, printFact, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
   expandFolders,
@@ -20,29 +23,31 @@ Exit status:
   1  failed    changed, not a proof, or signed by a revoked or the wrong key
   2  a usage error, or a file that cannot be read`;
 
+type Flags = VerifyFlags & { json?: true; tree?: true; children?: string };
+
 export function define(command: Command): void {
   command
     .description("check that proofs are unchanged, and who sealed them")
     .argument("<proof...>", "files or folders; - is standard input");
   addVerifyFlags(command)
+    .option("--tree", "follow delegations to the other proofs in the same folder")
+    .option("--children <folder>", "with --tree, look for them in this folder instead")
     .option("--json", "print the result as JSON; a list, for several proofs or a folder")
     .addHelpText("after", HELP)
     .action(verify);
 }
 
-async function verify(named: string[], flags: VerifyFlags & { json?: true }): Promise<void> {
+async function verify(named: string[], flags: Flags): Promise<void> {
   const paths = expandFolders(named);
   const alone = named.length === 1 && paths[0] === named[0];
   const results: object[] = [];
   const statuses: number[] = [];
   for (const file of paths) {
     try {
-      const summarizer = new Summarizer({ brief: true });
-      const result = await verifyFile(file, flags, summarizer.listen);
-      const summary = result.verdict === "failed" ? undefined : summarizer.summary(result.proof!);
-      statuses.push(VERDICT_STATUS[result.verdict]);
-      if (flags.json) results.push({ file, ...result, summary });
-      else printResult(result, summary, alone ? undefined : file);
+      const found = await examine(file, flags);
+      statuses.push(VERDICT_STATUS[found.result.verdict]);
+      if (flags.json) results.push({ file, ...found.result, summary: found.summary, children: found.tree?.children });
+      else printResult(found, alone ? undefined : file);
     } catch (error) {
       if (alone || !(error instanceof UsageError)) throw error;
       statuses.push(report(error));
@@ -52,7 +57,27 @@ async function verify(named: string[], flags: VerifyFlags & { json?: true }): Pr
   process.exitCode = worstStatus(statuses);
 }
 
-function printResult(result: ProofResult, summary: Summary | undefined, file: string | undefined): void {
+interface Found {
+  result: ProofResult;
+  summary: Summary | undefined;
+  tree: Tree | undefined;
+}
+
+async function examine(file: string, flags: Flags): Promise<Found> {
+  const summarizer = new Summarizer({ brief: true });
+  const delegations: Delegated[] = [];
+  const collect = flags.tree || flags.children ? collectDelegations(delegations) : undefined;
+  const result = await verifyFile(file, flags, (event) => {
+    summarizer.listen(event);
+    collect?.(event);
+  });
+  if (result.verdict === "failed") return { result, summary: undefined, tree: undefined };
+  const children = candidatesIn(flags.children ?? dirname(file), flags);
+  const tree = collect && (await followDelegations({ file: resolve(file), result, delegations }, children));
+  return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
+}
+
+function printResult({ result, summary, tree }: Found, file: string | undefined): void {
   if (file !== undefined) print(`${file}:`);
   printChecks(result);
   write("\n");
@@ -61,7 +86,12 @@ function printResult(result: ProofResult, summary: Summary | undefined, file: st
     if (summary) {
       printFacts(result.proof);
       printSummary(summary);
+      if (!tree && summary.counts.delegations > 0) printFact("Children", "not checked; --tree follows the delegations");
     }
+    write("\n");
+  }
+  if (tree) {
+    printTree(tree);
     write("\n");
   }
   printVerdict(result);

@@ -1,0 +1,91 @@
+// `verify --tree`: finds a proof's children in a folder, and prints what it found.
+import { closeSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { reasonOf, UsageError } from "../errors.ts";
+import { printable } from "../printable.ts";
+import { SCHEMA_VERSION } from "../proof/schema.ts";
+import {
+  type Candidates,
+  collectDelegations,
+  type Delegated,
+  isChild,
+  isNamedAs,
+  type Tree,
+  type Verified,
+} from "../review/tree.ts";
+import { write } from "./terminal.ts";
+import { colours, VERDICT_COLOURS } from "./verdict.ts";
+import { type VerifyFlags, verifyFile } from "./verifying.ts";
+
+const PEEK_BYTES = 4096;
+
+/** Each proof in the folder is verified at most once, the likeliest first. */
+export function candidatesIn(folder: string, flags: VerifyFlags): Candidates {
+  const verified = new Map<string, Verified>();
+  let files: string[] | undefined;
+
+  async function verify(file: string): Promise<Verified> {
+    const delegations: Delegated[] = [];
+    // What ties the root to a run or a log does not hold of its children.
+    const result = await verifyFile(
+      file,
+      { ...flags, runId: undefined, log: undefined },
+      collectDelegations(delegations),
+    );
+    return { file, result, delegations };
+  }
+
+  return async (wanted) => {
+    files ??= proofFilesIn(folder);
+    for (const file of [...files.filter((one) => isNamedAs(one, wanted)), ...files]) {
+      const proof = verified.get(file) ?? (await verify(file));
+      verified.set(file, proof);
+      if (isChild(proof, wanted) && proof.result.valid) return [proof];
+    }
+    return [...verified.values()];
+  };
+}
+
+function proofFilesIn(folder: string): string[] {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isDirectory());
+    const paths = entries.filter(({ name }) => name.endsWith(".json")).map(({ name }) => resolve(join(folder, name)));
+    return paths.filter((path) => path.endsWith("runproof.json") || namesTheSchema(path)).sort();
+  } catch (error) {
+    throw new UsageError(`cannot read the proofs in ${folder}: ${reasonOf(error)}`);
+  }
+}
+
+/** Other JSON files may share the folder. In any layout, `schema_version` is near one end of a proof. */
+function namesTheSchema(path: string): boolean {
+  const fd = openSync(path, "r");
+  try {
+    return [0, Math.max(0, fstatSync(fd).size - PEEK_BYTES)].some((position) => {
+      const bytes = Buffer.alloc(PEEK_BYTES);
+      return bytes.subarray(0, readSync(fd, bytes, 0, PEEK_BYTES, position)).includes(`"${SCHEMA_VERSION}"`);
+    });
+  } finally {
+    closeSync(fd);
+  }
+}
+
+const MARKS = { verified: "✓", unproven: "?", failed: "✗" };
+
+export function printTree(tree: Tree, lead = "", margin = ""): void {
+  const { file, delegated, result, children, repeated } = tree;
+  const { verdict, errors, signer } = result;
+  const agent = delegated?.agentId ?? result.proof?.header.agent_id ?? "";
+  const signed = signer && `signed by ${signer.name ?? signer.fingerprint}`;
+  const details = [result.proof?.header.status, signed, file?.split(/[/\\]/).at(-1), repeated && "as above"]
+    .filter(Boolean)
+    .join(", ");
+  write(
+    `${lead}${VERDICT_COLOURS[verdict](`${MARKS[verdict]} ${verdict}`)}  ${printable(agent)}  ${colours.dim(printable(details))}\n`,
+  );
+  const own = delegated ? errors.find(({ code }) => code !== "CHILD") : undefined;
+  if (own) write(`${margin}${children.length > 0 ? "│" : " "} ${printable(own.message)}\n`);
+  for (const [index, child] of children.entries()) {
+    const last = index === children.length - 1;
+    printTree(child, margin + (last ? "└─ " : "├─ "), margin + (last ? "   " : "│  "));
+  }
+}
