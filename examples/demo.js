@@ -1,4 +1,4 @@
-// `npm start`: records an agent while it works, verifies the receipts, then tampers with them and verifies again.
+// `npm start`: records an agent while it works, verifies the evidence, then tampers with it and verifies again.
 import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
@@ -14,10 +14,32 @@ const cwd = mkdtempSync(join(tmpdir(), "runproof-demo-"));
 process.on("exit", () => rmSync(cwd, { recursive: true }));
 
 const save = (name, text) => writeFileSync(join(cwd, name), text);
-const show = (text) => console.log(text.trimEnd().replace(/^/gm, "   "));
+const read = (name) => readFileSync(join(cwd, name), "utf8");
+const show = (text) => console.log(text.trimEnd().replace(/^(?=.)/gm, "   "));
+const step = (title) => console.log(`\n${title}\n`);
 
-// Only the sidecar and the verifier get the key. The agent never sees it.
-const withKey = { cwd, env: { RECEIPT_HMAC_KEY: randomBytes(32).toString("hex") } };
+// The demo's keys are its own, and go with its folder. The recorder keeps them from the agent.
+const env = {
+  PATH: process.env.PATH,
+  RUNPROOF_HOME: join(cwd, "home"),
+  RECEIPT_HMAC_KEY: randomBytes(32).toString("hex"),
+};
+
+function start(name, ...args) {
+  const child = spawn(process.execPath, [script(`../dist/${name}.js`), ...args], { cwd, env });
+  child.done = Promise.all([child.stderr.toArray(), once(child, "exit")]).then(([said, [status]]) => {
+    if (status !== 0) throw new Error(`${name} failed: ${said.join("")}`);
+  });
+  return child;
+}
+
+/** Runs a command and shows what it prints. The demo fails unless the exit status is the expected one. */
+function demonstrate(expected, command) {
+  const [name, ...args] = command.split(" ");
+  const { status, stdout, stderr } = spawnSync(process.execPath, [script(`../dist/${name}.js`), ...args], { cwd, env });
+  show(`$ ${command}\n${stdout}${stderr}`);
+  if (status !== expected) process.exitCode = 1;
+}
 
 /** What `tail -f --pid` does: yields a file as it grows, until `writer` has exited. */
 async function* follow(path, writer) {
@@ -30,7 +52,7 @@ async function* follow(path, writer) {
   }
 }
 
-/** Runs the agent with the sidecar beside it, and returns the lines of the receipts. */
+/** Runs the agent under the recorder, with the receipts' sidecar following the same log. */
 async function record() {
   save("package.json", '{ "type": "module" }\n');
   save("sum.js", "export const sum = (a, b) => a - b;\n");
@@ -40,45 +62,47 @@ async function record() {
   );
   save("session.jsonl", "");
 
-  const agent = spawn(process.execPath, [script("scripted-agent.js"), "session.jsonl"], { cwd, stdio: "inherit" });
-  const sidecar = spawn(process.execPath, [script("../dist/din-receipt-emit.js")], withKey);
-  const [said, [status]] = await Promise.all([
-    sidecar.stderr.toArray(),
-    once(sidecar, "exit"),
-    pipeline(follow(join(cwd, "session.jsonl"), agent), sidecar.stdin),
+  const options = [
+    "--out",
+    "runproof.json",
+    "--agent-id",
+    "example",
+    "--project",
+    "sum",
+    "--check",
+    "node sum.test.js",
+  ];
+  const agent = [process.execPath, script("scripted-agent.js"), "session.jsonl"];
+  const recorder = start("runproof", "run", ...options, "--session", "session.jsonl", "--", ...agent);
+  const sidecar = start("din-receipt-emit");
+  await Promise.all([
+    recorder.done,
+    sidecar.done,
+    pipeline(follow(join(cwd, "session.jsonl"), recorder), sidecar.stdin),
   ]);
-  if (status !== 0) throw new Error(`The sidecar failed: ${said.join("")}`);
-  return readFileSync(join(cwd, "receipts.jsonl"), "utf8").trimEnd().split("\n");
 }
 
-/** Shows the verifier's verdict on these lines. The demo fails unless the exit status is the expected one. */
-function verify(lines, expected) {
-  save("receipts.jsonl", `${lines.join("\n")}\n`);
-  const { status, stdout, stderr } = spawnSync(
-    process.execPath,
-    [script("../dist/din-receipt-verify.js"), "receipts.jsonl"],
-    withKey,
-  );
-  show(`$ din-receipt-verify receipts.jsonl\n${stdout}${stderr}`);
-  if (status !== expected) process.exitCode = 1;
-}
+step("1. An agent fixes a failing test under `runproof run`, which seals the run into a proof.");
+await record();
+demonstrate(0, "runproof show runproof.json");
 
-console.log("1. An agent fixes a failing test. A sidecar follows its log and signs a receipt for each tool call.\n");
-const lines = await record();
-for (const { seq, tool, input, status, exit_code, sig } of lines.map((line) => JSON.parse(line))) {
-  const result = exit_code === undefined ? status : `exit ${exit_code}`;
-  show(
-    `${seq}  ${tool.padEnd(12)} ${(input.command ?? input.path).padEnd(17)} ${result.padEnd(7)} sig ${sig.slice(0, 12)}…`,
-  );
-}
+step("2. Anyone who has the signer's public key can verify the proof.");
+demonstrate(0, "runproof verify runproof.json");
 
-console.log("\n2. The receipts verify.\n");
-verify(lines, 0);
+step("3. Someone edits the proof, to make the failed test look as if it passed.");
+save("edited.json", read("runproof.json").replace('"exit_code":1', '"exit_code":0'));
+demonstrate(1, "runproof verify edited.json");
 
-console.log("\n3. Someone edits receipt 1, to make the failed test look as if it passed.\n");
-verify(lines.with(0, JSON.stringify({ ...JSON.parse(lines[0]), status: "ok", exit_code: 0 })), 1);
+step("4. Meanwhile a sidecar followed the agent's log, and signed a receipt for each tool call.");
+const receipts = read("receipts.jsonl");
+demonstrate(0, "din-receipt-verify receipts.jsonl");
 
-console.log("\n4. Someone cuts off the last two receipts, to hide the change to sum.js.\n");
-verify(lines.slice(0, -2), 1);
+step("5. Someone makes the same edit to the receipts.");
+save("edited.jsonl", receipts.replace('"exit_code":1', '"exit_code":0'));
+demonstrate(1, "din-receipt-verify edited.jsonl");
 
-console.log("\nTo record an agent of your own, see docs/receipts.md.");
+step("6. Someone cuts off the last two receipts, to hide the change to sum.js.");
+save("cut.jsonl", receipts.replace(/(.*\n){2}$/, ""));
+demonstrate(1, "din-receipt-verify cut.jsonl");
+
+console.log('\nTo record an agent of your own: runproof run -- claude -p "fix the failing test"');

@@ -7,17 +7,19 @@ import { readJsonl, root, scratch } from "./support/cli.js";
 const example = (name, options) =>
   spawnSync(process.execPath, [join(root, "examples", name)], { encoding: "utf8", ...options });
 
-test("the demo needs no set-up, catches both edits and leaves nothing behind", () => {
+test("the demo needs no set-up, catches every edit and leaves nothing behind", () => {
   const folder = scratch();
   const env = { PATH: process.env.PATH, HOME: folder, TMPDIR: folder };
   const { status, stdout, stderr } = example("demo.js", { cwd: folder, env });
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
 
-  const [recorded, verified, edited, cut] = stdout.split(/^\d\. /m).slice(1);
-  expect(recorded).toMatch(/run_command .* exit 1 .*\n.*read_file .*\n.*edit_file .*\n.*run_command .* exit 0 /);
-  expect(verified).toMatch(/^ +OK 4$/m);
-  expect(edited).toMatch(/TAMPERED.* line 1\b[\s\S]*FAILED/);
-  expect(cut).toMatch(/^ +FAILED/m);
+  const [shown, verified, edited, receipts, editedReceipts, cut] = stdout.split(/^\d\. /m).slice(1);
+  expect(shown).toMatch(/node sum\.test\.js.*exit 1[\s\S]*sum\.js[\s\S]*node sum\.test\.js.*exit 0/);
+  expect(verified).toMatch(/✓ Signature valid[\s\S]*receipted[\s\S]*VERIFIED/);
+  expect(edited).toMatch(/✗ Hash chain broken[\s\S]*FAILED/);
+  expect(receipts).toMatch(/^ +OK 4$/m);
+  expect(editedReceipts).toMatch(/TAMPERED line 1\b[\s\S]*FAILED/);
+  expect(cut).toMatch(/TAMPERED .*the end is cut off/);
   expect(readdirSync(folder)).toEqual([]);
 });
 
