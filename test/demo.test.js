@@ -14,7 +14,7 @@ test("the demo needs no set-up, catches every edit and leaves nothing behind", (
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
 
   const [shown, verified, edited, receipts, editedReceipts, cut] = stdout.split(/^\d\. /m).slice(1);
-  expect(shown).toMatch(/node sum\.test\.js.*exit 1[\s\S]*sum\.js[\s\S]*node sum\.test\.js.*exit 0/);
+  expect(shown).toMatch(/✗ command .*exit 1[\s\S]*✓ edit_file sum\.js[\s\S]*✓ check /);
   expect(verified).toMatch(/✓ Signature valid[\s\S]*receipted[\s\S]*VERIFIED/);
   expect(edited).toMatch(/✗ Hash chain broken[\s\S]*FAILED/);
   expect(receipts).toMatch(/^ +OK 4$/m);
