@@ -16,7 +16,7 @@ export async function findProof(named: string | undefined): Promise<Found> {
     if (file) return { file };
     throw new UsageError(`there are no proofs in ${folder}; name a proof, or make one with \`runproof run\``);
   }
-  if (existsSync(named) || !/^[\w-]+$/.test(named)) return { file: named };
+  if (existsSync(named) || !/^[\w-]{1,100}$/.test(named)) return { file: named };
 
   const runs = new Map<string, string>();
   for (const file of latestFirst(homePaths().proofs)) {

@@ -1,13 +1,15 @@
 // Where proofs go, and finding them again.
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { codeOf, reasonOf, UsageError } from "../errors.ts";
 import type { Header } from "../proof/document.ts";
 import { homePaths } from "./folders.ts";
 
 export const PROOF_SUFFIX = ".runproof.json";
 
+/** A path that cannot be looked at is no folder; whoever opens it says what is wrong. */
 export const isFolder = (path: string): boolean =>
-  /[/\\]$/.test(path) || Boolean(statSync(path, { throwIfNoEntry: false })?.isDirectory());
+  /[/\\]$/.test(path) || (existsSync(path) && statSync(path).isDirectory());
 
 /** A file to write, or a folder to name one in. */
 export type Destination = { file: string } | { folder: string };
@@ -26,7 +28,12 @@ export function proofName({ started_at, agent_id, run_id, proof_id }: Header): s
 
 /** The proofs in a folder, by default the store, oldest first. */
 export function proofsIn(folder = homePaths().proofs): string[] {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
+  let names: string[] = [];
+  try {
+    names = readdirSync(folder);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw new UsageError(`cannot read ${folder}: ${reasonOf(error)}`);
+  }
   return names
     .filter((name) => name.endsWith(PROOF_SUFFIX) || name === "runproof.json")
     .sort()

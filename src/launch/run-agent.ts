@@ -52,7 +52,10 @@ type Failure = { code: number; error: string };
 /** Starts an agent in the current folder, on this process's terminal, records it from outside, and seals the run. */
 export async function runAgent(command: readonly string[], options: RunAgentOptions = {}): Promise<AgentRun> {
   const { out, agentId, project, mask, session, linger = DEFAULT_LINGER_SECONDS } = options;
-  const warn = options.onWarning ?? process.emitWarning;
+  let recorder: Recorder | undefined;
+  // Warnings quote commands, and end up in CI logs.
+  const warn = (message: string): void =>
+    (options.onWarning ?? process.emitWarning)(recorder?.masked(message) ?? message);
   refuseMisuse(command, options);
   const account = options.as === undefined ? ownAccount() : accountOf(options.as);
   await recoverJournals(warn);
@@ -65,7 +68,6 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
 
   const signals = new SignalRelay();
   const jobOptions: JobOptions = { account, signals, lingerMs: linger * 1000, warn };
-  let recorder: Recorder | undefined;
   let follower: Follower | undefined;
   let job: Job | undefined;
   let sealed: Sealed | undefined;
@@ -115,7 +117,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
       sources: sessions.flatMap(({ sources }) => sources),
       outputs: latest?.outputs,
     });
-    return { ...sealed, exitCode: failures[0]?.code ?? 0, errors };
+    return { ...sealed, exitCode: failures[0]?.code ?? 0, errors: errors.map((error) => recorder!.masked(error)) };
   } finally {
     if (!sealed) await recorder?.abandon({ keep: job !== undefined });
     await follower?.release(sealed?.proofHash);

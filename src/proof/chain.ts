@@ -4,6 +4,7 @@ import { ByteWriter } from "../json/bytes.ts";
 import { type Members, type Value, writeCanonical } from "../json/canonical.ts";
 import { MAX_LINE_BYTES } from "../json/lines.ts";
 import { EventRoot, entryDigest, HASH_PREFIX, hashOf } from "./hashes.ts";
+import type { Masker } from "./masking/masker.ts";
 
 /** The members that stay in the clear. Any other may be private, and goes in `content`. */
 const CLEAR = new Set([
@@ -25,13 +26,17 @@ const CLEAR = new Set([
   "usage",
 ]);
 
+/** The clear members that a model or a program names freely. A garbled call can have its arguments in its name. */
+const FREE_NAMES = ["tool", "node", "op", "agent_id"];
+const CLEAN_NAMES_KEPT = 1000;
+
 /** Room for an event's hashes, and for a journal's frame around it. */
 const FRAME_BYTES = 1024;
 
 export interface ChainOptions {
   /** 16 unpredictable bytes in hex, new each time. */
   salt(): string;
-  mask?(json: Uint8Array): { bytes: Uint8Array; count: number } | undefined;
+  masker?: Masker;
 }
 
 /** Turns events into the hash-chained events of a trace. */
@@ -42,6 +47,7 @@ export class EventChain {
   readonly #options: ChainOptions;
   readonly #content = new ByteWriter();
   readonly #payload = new ByteWriter();
+  readonly #cleanNames = new Set<string>();
   #last: string | null = null;
 
   constructor(options: ChainOptions) {
@@ -67,9 +73,10 @@ export class EventChain {
     }
 
     let content = anyHidden ? this.#salted(hidden) : undefined;
-    const masked = content && this.#options.mask?.(content);
+    const masked = content && this.#options.masker?.mask(content);
     content = masked?.bytes ?? content;
-    clear.masked = masked?.count;
+    const secrets = (masked?.count ?? 0) + this.#maskNames(clear);
+    clear.masked = secrets || undefined;
     clear.content_hash = content && hashOf(content);
     this.#payload.length = 0;
     writeCanonical(this.#payload, clear);
@@ -80,8 +87,22 @@ export class EventChain {
       this.write(out, standInFor(event, { bytes, sha256: sha256(content ?? payload) }), timestamp);
       return;
     }
-    this.masked += masked?.count ?? 0;
+    this.masked += secrets;
     this.#link(out, event.type, timestamp, payload, content);
+  }
+
+  /** Returns how many secrets there were. */
+  #maskNames(clear: Record<string, Value | undefined>): number {
+    let secrets = 0;
+    for (const member of FREE_NAMES) {
+      const name = clear[member];
+      if (!this.#options.masker || typeof name !== "string" || this.#cleanNames.has(name)) continue;
+      const { text, count } = this.#options.masker.maskString(name);
+      clear[member] = text;
+      secrets += count;
+      if (count === 0 && name.length < 200 && this.#cleanNames.size < CLEAN_NAMES_KEPT) this.#cleanNames.add(name);
+    }
+    return secrets;
   }
 
   #salted(members: Record<string, Value | undefined>): Uint8Array {

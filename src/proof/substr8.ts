@@ -35,15 +35,18 @@ const PROOF = closed(
   object(
     {
       schema_version: { enum: [SCHEMA_VERSION] },
-      header: object({
-        proof_id: string,
-        run_id: string,
-        agent_id: string,
-        runtime: string,
-        started_at: time,
-        ended_at: nullable(time),
-        status: { enum: ["completed", "failed", "interrupted"] },
-      }),
+      header: object(
+        {
+          proof_id: string,
+          run_id: string,
+          agent_id: string,
+          runtime: string,
+          started_at: time,
+          ended_at: nullable(time),
+          status: { enum: ["completed", "failed", "interrupted"] },
+        },
+        { project: string },
+      ),
       identity: closed(object({ signer: object({ public_key: publicKey }) }, { policy: anything })),
       context: { type: "object" },
       trace: { type: "array", items: EVENT },

@@ -81,9 +81,8 @@ export class Recorder {
     this.runId = options.runId ?? newId("run");
     this.#options = options;
     this.#key = key;
-    const masker = options.mask === false ? undefined : new Masker(process.env);
-    this.#masker = masker;
-    this.#chain = new EventChain({ salt: newSalt, mask: masker && ((json) => masker.mask(json)) });
+    this.#masker = options.mask === false ? undefined : new Masker(process.env);
+    this.#chain = new EventChain({ salt: newSalt, masker: this.#masker });
     const header: Header = {
       profile: PROFILE,
       proof_id: "",
@@ -105,11 +104,16 @@ export class Recorder {
     return { count: this.#chain.root.count, hash: this.#chain.head };
   }
 
+  /** Text as the proof would hold it, for a message that quotes the run. */
+  masked(text: string): string {
+    return this.#masker?.maskString(text).text ?? text;
+  }
+
   describe({ agentId, project, runtime, context }: RunDescription): void {
     const { header } = this.#run;
-    header.agent_id = String(agentId ?? header.agent_id);
-    header.project = String(project ?? header.project);
-    header.runtime = String(runtime ?? header.runtime);
+    header.agent_id = this.masked(String(agentId ?? header.agent_id));
+    header.project = this.masked(String(project ?? header.project));
+    header.runtime = this.masked(String(runtime ?? header.runtime));
     Object.assign(this.#run.context, context);
     if (this.#store instanceof Journal) this.#store.describe(this.#run);
   }

@@ -1,9 +1,14 @@
 // How a program's own values become JSON. docs/library.md has the table.
+import { isUtf8 } from "node:buffer";
 import { types } from "node:util";
 import { MAX_RECORDED_DEPTH, type Value } from "../json/canonical.ts";
 
 /** Shared references can make a small object graph into an endless tree. */
 const MAX_VALUES = 2_000_000;
+
+/** Text stays text, since Base64 would hide its secrets from masking and from nobody else. */
+const convertBytes = (bytes: Buffer): Value =>
+  isUtf8(bytes) ? { utf8: bytes.toString() } : { base64: bytes.toString("base64") };
 
 /** A copy of any value, as it is now, that has a canonical form. It never throws. */
 export function toValue(root: unknown): Value {
@@ -48,16 +53,19 @@ export function toValue(root: unknown): Value {
 
   function convertObject(value: object): Value | undefined {
     if (Array.isArray(value)) return convertItems(value);
-    if (ArrayBuffer.isView(value))
-      return { base64: Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64") };
+    if (ArrayBuffer.isView(value)) return convertBytes(Buffer.from(value.buffer, value.byteOffset, value.byteLength));
     if (Object.getPrototypeOf(value) !== Object.prototype) {
       if (value instanceof Error || types.isNativeError(value))
         return convertMembers(value, ["name", "message", "cause", "errors"]);
       if (types.isAnyArrayBuffer(value)) return convertObject(new Uint8Array(value));
+      // As members, values with a secret's name are masked.
+      if (types.isMap(value) && [...value.keys()].every((key) => typeof key === "string"))
+        return convertMembers(Object.fromEntries(value));
       if (types.isMap(value) || types.isSet(value)) return convertItems(value);
       if (types.isRegExp(value)) return String(value);
       if (types.isBoxedPrimitive(value)) return convert(value.valueOf());
       if (types.isPromise(value)) return "[Promise]";
+      if (types.isGeneratorObject(value) || Symbol.asyncIterator in value) return "[Stream]";
     }
     if (!("toJSON" in value) || typeof value.toJSON !== "function") return convertMembers(value);
     const json = value.toJSON();

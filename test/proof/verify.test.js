@@ -181,3 +181,12 @@ describe("the command", () => {
     expect(verify("--any-signer", "--log", log, vector("completed")).status).toBe(1);
   });
 });
+
+test.each(["verify", "show", "list"])(
+  "%s takes a path that cannot be read for a usage error, not a verdict",
+  (name) => {
+    for (const path of [`${process.execPath}/x`, `${process.execPath}/x/`, "a".repeat(300)]) {
+      expect(run("runproof", [name, path]).status).toBe(2);
+    }
+  },
+);

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../../errors.ts";
@@ -87,7 +87,7 @@ async function importOne(log: string, flags: Flags): Promise<Sealed | undefined>
 
 /** A pattern such as `rollout-*` names sub-agents' logs too, and those go in their sessions' proofs. */
 function withoutSubAgents(paths: string[]): string[] {
-  const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+  const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();
   const covered = new Set(paths.length > 1 ? paths.filter(isFile).flatMap(subAgentLogs) : []);
   return paths.filter((path) => !covered.has(resolve(path)));
 }

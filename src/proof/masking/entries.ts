@@ -1,7 +1,7 @@
 // Questions about the entries of scanned JSON that is canonical, and so has no white space.
 import { decode } from "../../json/bytes.ts";
 import { Json, stringAt } from "../../json/json.ts";
-import { COLON, COMMA, END, ENTRY, OPEN_LIST, OPEN_OBJECT, QUOTE, type Scanned, START } from "../../json/scan.ts";
+import { COLON, COMMA, END, ENTRY, OPEN_LIST, OPEN_OBJECT, QUOTE, type Scanned, SPAN, START } from "../../json/scan.ts";
 
 export const isName = ({ bytes, tape }: Scanned, entry: number): boolean => bytes[tape[entry + END]!] === COLON;
 
@@ -22,8 +22,19 @@ export function entryNamedBy(text: Scanned, entry: number, name: string): number
   const next = entry + ENTRY;
   if (isName(text, entry)) return next;
   if (text.bytes[text.tape[entry + END]!] !== COMMA || !/^[\w.-]{1,64}$/.test(name)) return undefined;
-  if (isName(text, next)) return textAt(text, next) === "value" ? next + ENTRY : undefined;
-  return name.startsWith("--") ? next : undefined;
+  if (!isName(text, next)) return name.startsWith("--") ? next : undefined;
+  if (textAt(text, next) === "value") return next + ENTRY;
+  return /^(key|name)$/.test(textAt(text, entry - ENTRY) ?? "") ? laterMember(text, next, "value") : undefined;
+}
+
+/** A member's value, looking on from one of the same object's names. */
+function laterMember(text: Scanned, from: number, wanted: string): number | undefined {
+  for (let name = from; ; ) {
+    const value = name + ENTRY;
+    if (textAt(text, name) === wanted) return value;
+    if (text.bytes[text.tape[value + END]!] !== COMMA) return undefined;
+    name = value + (isContainer(text, value) ? text.tape[value + SPAN]! : ENTRY);
+  }
 }
 
 /** An entry, with the strings on either side of it if it is an item of a list. */

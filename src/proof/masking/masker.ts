@@ -1,5 +1,5 @@
 // Masks the secrets in a canonical JSON value. Only the strings in which the prefilter finds a clue are decoded.
-import { ByteWriter } from "../../json/bytes.ts";
+import { ByteWriter, decode } from "../../json/bytes.ts";
 import { canonical, writeCanonical } from "../../json/canonical.ts";
 import { Json, stringAt } from "../../json/json.ts";
 import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../json/scan.ts";
@@ -45,6 +45,12 @@ export class Masker {
     let count = 0;
     for (const edit of edits.values()) count += edit.count;
     return { bytes: rewrite(text, edits), count };
+  }
+
+  /** The same for a name or a message. */
+  maskString(text: string): MaskedText {
+    const masked = this.mask(canonical(text).bytes);
+    return masked ? { text: JSON.parse(decode(masked.bytes)), count: masked.count } : { text, count: 0 };
   }
 
   /** What replaces each entry that holds a secret. */
