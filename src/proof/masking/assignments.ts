@@ -109,7 +109,8 @@ const valueClue = (length: number): string =>
 
 function clue(keywords: string[], name: string, length: number): Clue {
   const asFlag = String.raw`(?<=--[\w-]*)(?: |",")`;
-  const follows = `${OPERATOR_CLUE}${valueClue(length)}|${asFlag}|","value"| {20}`;
+  const asPair = String.raw`","value"|(?<="(?:key|name)":"[\w.-]*)","`;
+  const follows = `${OPERATOR_CLUE}${valueClue(length)}|${asFlag}|${asPair}| {20}`;
   return { keywords, confirm: new RegExp(`${name}(?:${follows})`, "iy") };
 }
 
