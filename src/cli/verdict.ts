@@ -5,6 +5,7 @@ import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../proo
 import { describeWithheld } from "../proof/verify.ts";
 import { CHECK_LABELS, describeGrade } from "../proof/wording.ts";
 import type { Summary } from "../review/summary.ts";
+import { counted } from "../review/text.ts";
 import { describeCost, describeGaps, describeWork } from "../review/wording.ts";
 import { terminalWidth, wrap } from "./columns.ts";
 import { write } from "./terminal.ts";
@@ -53,6 +54,8 @@ export function printFacts(proof: IntactProof): void {
     `${header.agent_id}${header.project ? ` in ${header.project}` : ""}, ${header.status}${ending}, ${header.run_id}`,
   );
   if (typeof context.continues === "string") printFact("Continues", context.continues);
+  if (typeof context.left_running === "number")
+    printFact("Left", `${counted(context.left_running, "process", "processes")} still running, and no longer recorded`);
   if (masked > 0) printFact("Masked", `${masked} ${masked === 1 ? "secret" : "secrets"}`);
   if (withheld.events > 0 || withheld.outputs) printFact("Withheld", describeWithheld(withheld));
   if (anchors.length > 0)

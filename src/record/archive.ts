@@ -1,5 +1,6 @@
 // Seals what is new in the local agents' sessions.
 import { resolve } from "node:path";
+import { reasonOf } from "../errors.ts";
 import type { Lock } from "../files/lock.ts";
 import { homePaths } from "../home/folders.ts";
 import { UnknownFormatError } from "../sessions/log-reader.ts";
@@ -8,7 +9,7 @@ import { compressedError, END_OF_LOG, recorderOptionsOf, type SealOptions } from
 import { SealedEvents } from "./interrupted.ts";
 import { Recorder, type Sealed } from "./recorder.ts";
 import { type History, type SessionOptions, SessionRecording } from "./session.ts";
-import { isUpToDate, lockSession, type SessionState, saveState, stateOf } from "./stretches.ts";
+import { isUpToDate, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
 
 export type StretchOptions = SealOptions & Pick<SessionOptions, "live" | "backlog" | "through">;
 
@@ -20,9 +21,20 @@ export const hasNews = (log: string): boolean => !isUpToDate(stateOf(log), [log,
 /** Seals what no proof holds of a session. Undefined if that is nothing; `busy` if another recorder has it. */
 export async function archiveSession(log: string, options: StretchOptions): Promise<Sealed | "busy" | undefined> {
   if (!hasNews(log)) return undefined;
-  const stretch = await Stretch.open(log, options);
-  return stretch ? stretch.seal(END_OF_LOG) : "busy";
+  try {
+    const stretch = await Stretch.open(log, options);
+    return stretch ? await stretch.seal(END_OF_LOG) : "busy";
+  } catch (error) {
+    // Such a file fails once. If it failed every time, a scheduled job's real failures would go unnoticed.
+    if (!isRefusal(error, log) || (await noteRefusal(log))) throw error;
+    recorderOptionsOf(options).warn(`still not sealed: ${reasonOf(error)}`);
+    return undefined;
+  }
 }
+
+/** A file that is no log stays so until it changes; a full disk or a lost mount can mend. */
+export const isRefusal = (error: unknown, log: string): boolean =>
+  error instanceof UnknownFormatError || log.endsWith(".zst");
 
 /** The part of a session that no proof holds yet. It keeps other recorders off the session until it is over. */
 export class Stretch {

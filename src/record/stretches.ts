@@ -18,6 +18,8 @@ export interface SessionState {
   readAt?: number;
   /** Runs that began after `history`. If their recorder was killed, a proof of each may or may not exist. */
   begun?: Begun[];
+  /** The main log's size when it was last refused as no log that can be read. */
+  refusedBytes?: number;
 }
 
 export type Begun = { runId: string; at: number; folder: string };
@@ -41,6 +43,20 @@ export const saveState = (log: string, state: SessionState): Promise<void> =>
 /** Undefined while another recorder has the session. */
 export const lockSession = (log: string): Lock | undefined =>
   tryLock(join(makePrivateFolder(join(homePaths().state, "locks")), nameOf(log)));
+
+/** Notes that a file was refused, and says whether that is news. */
+export async function noteRefusal(log: string): Promise<boolean> {
+  const held = lockSession(log);
+  if (!held) return true;
+  try {
+    const [state, refusedBytes] = [stateOf(log), statSync(log).size];
+    if (state.refusedBytes === refusedBytes) return false;
+    await saveState(log, { ...state, refusedBytes });
+    return true;
+  } finally {
+    held.release();
+  }
+}
 
 /** The `proof_hash` of a session's latest proof, for `context.continues`. */
 export const earlierProof = (log: string): string | undefined => stateOf(log).proofHash;

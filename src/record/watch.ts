@@ -1,8 +1,7 @@
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { UnknownFormatError } from "../sessions/log-reader.ts";
 import { AGENTS, isMainLog, logFiles, mainLogs, subAgentLogs } from "../sessions/places.ts";
-import { hasNews, Stretch } from "./archive.ts";
+import { hasNews, isRefusal, Stretch } from "./archive.ts";
 import { END_OF_LOG, type SealOptions } from "./import.ts";
 import type { Sealed } from "./recorder.ts";
 
@@ -151,8 +150,7 @@ export class Watcher {
       const stretch = this.#open.get(log)?.stretch;
       this.#open.delete(log);
       await stretch?.abandon().catch(() => {});
-      // A file that is no log stays so until it changes; a full disk or a lost mount can mend.
-      if (!(error instanceof UnknownFormatError || log.endsWith(".zst"))) this.#retry(log);
+      if (!isRefusal(error, log)) this.#retry(log);
       if (this.#faults.get(log) !== String(error)) this.#options.onError(error, log);
       this.#faults.set(log, String(error));
     }

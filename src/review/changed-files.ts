@@ -66,7 +66,8 @@ export class ChangedFiles {
     else this.incomplete = true;
   }
 
-  ended(git: Json): void {
+  /** `cwd` is the folder that the edits' paths start in. */
+  ended(git: Json, cwd = ""): void {
     const [before, after] = [this.#before, snapshotOf(git)];
     if (!before || !after) return;
     const committed = before.head !== after.head;
@@ -75,7 +76,9 @@ export class ChangedFiles {
     const saw = (path: string, change: Touch["change"]): void => {
       // Git's paths start at the top of the repository, and the run may have been in a folder below it.
       const parts = clip(path, PATH_LENGTH).split("/");
-      if (!parts.some((_, from) => edited.has(parts.slice(from).join("/"))))
+      const endsFolder = (length: number): boolean =>
+        length === 0 || cwd.endsWith(`/${parts.slice(0, length).join("/")}`);
+      if (!parts.some((_, from) => endsFolder(from) && edited.has(parts.slice(from).join("/"))))
         this.add({ path: parts.join("/"), change }, 0);
     };
     for (const [path, blob] of after.changed) {

@@ -216,7 +216,7 @@ export class Summarizer {
       this.#files.started(content.get("git"));
     } else if (type === "run_ended") {
       this.#fromLog = content.has("sources") || event.withheld;
-      this.#files.ended(content.get("git"));
+      this.#files.ended(content.get("git"), this.#root);
     }
   }
 

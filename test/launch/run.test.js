@@ -137,6 +137,7 @@ describe("the command", () => {
     process.kill(Number(here.read("pid")));
     expect(ran).toMatchObject({ status: 0, stderr: expect.stringMatching(/still running.*sleep/) });
     expect(here.proof().context.left_running).toBe(1);
+    expect(run("runproof", ["verify", "proof.json"], here).stdout).toContain("1 process still running");
   });
 
   test("is told apart from the rest of a pipeline", () => {

@@ -58,7 +58,13 @@ describe("import --all", () => {
       join(home, "elsewhere/sessions/2026/03/10/rollout-a.jsonl"),
       join(home, "elsewhere/archived_sessions/rollout-a.jsonl"),
     );
-    expect(archive().stdout).toBe("");
+    const warnings = /still not sealed.*0-bad.*still not sealed.*zstd -dc/s;
+    expect(archive()).toMatchObject({ status: 0, stdout: "", stderr: expect.stringMatching(warnings) });
+
+    appendFileSync(claude.log(home, "0-bad"), "still not\n");
+    expect(archive().status).toBe(2);
+    cpSync(fixture("logs/claude-code.jsonl"), claude.log(home, "0-bad"));
+    expect(archive()).toMatchObject({ status: 0, stderr: expect.stringContaining("1 new proof") });
   });
 
   test.each(["claude-code", "codex-code-mode", "gemini", "pi"])(

@@ -1,7 +1,9 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fixture, jsonl, run, scratch } from "../support/cli.js";
+import { cleanEnv, fixture, jsonl, run, scratch } from "../support/cli.js";
+import { ownHome, proofOf } from "../support/proofs.js";
 
 function stored(log) {
   const env = { HOME: scratch() };
@@ -54,4 +56,67 @@ test("a long run comes whole through the spool, with a late result as its own en
   );
   expect(timeline).toHaveLength(1502);
   expect([timeline[0].result, timeline.at(-1).answers]).toEqual(["later", 2]);
+});
+
+test("the context that Gemini injects is not shown as the user's", () => {
+  const user = (id, text) => ({ id, type: "user", content: [{ text }] });
+  const messages = [user("d04923d38bb0f6017037e74183378ef4", "Today's date is…")];
+  const { timeline } = stored([{ projectHash: "p" }, { $set: { messages } }, user("1", "Fix it.")]).json("show");
+  expect(timeline.filter(({ label }) => label === "user").map(({ text }) => text)).toEqual(["Fix it."]);
+});
+
+test("a slow Codex command that fails is one command and one failure", () => {
+  const item = (payload) => ({ type: "response_item", payload });
+  const call = (call_id, name, input) =>
+    item({ type: "function_call", call_id, name, arguments: JSON.stringify(input) });
+  const output = (call_id, state) =>
+    item({
+      type: "function_call_output",
+      call_id,
+      output: `Chunk ID: 1\nWall time: 1 seconds\nProcess ${state}\nOutput:\n`,
+    });
+  const end = { type: "exec_command_end", call_id: "a", process_id: "7", command: ["make"], exit_code: 2 };
+  const { summary } = stored(
+    [
+      { type: "session_meta", payload: { id: "s", cwd: "/shop" } },
+      call("a", "exec_command", { cmd: "make" }),
+      output("a", "running with session ID 7"),
+      call("b", "write_stdin", { session_id: 7, chars: "" }),
+      { type: "event_msg", payload: end },
+      output("b", "exited with code 2"),
+    ].map((record) => ({ timestamp: "2026-03-10T08:00:00.000Z", ...record })),
+  ).json("show");
+  expect(summary.counts).toMatchObject({ calls: 2, commands: 1, failures: 1 });
+  expect(summary.lists.failures).toMatchObject([{ text: "make", exitCode: 2 }]);
+});
+
+test.each([
+  ["", ["a.js 1", "lib/a.js 0", "gone 0", "restored 0"]],
+  ["lib", ["a.js 1", "lib/lib/a.js 0", "lib/gone 0", "lib/restored 0"]],
+])("files that only git saw change are listed, and checks counted, in the folder %j", async (folder, expected) => {
+  const cwd = join(scratch(), folder);
+  const top = join(cwd, folder && "..");
+  mkdirSync(join(cwd, "lib"), { recursive: true });
+  const options = { cwd, env: cleanEnv(ownHome()) };
+  const setUp = `git init -q ${top}; touch gone restored; git add .; git -c user.name=t -c user.email=t@t commit -qm t`;
+  execFileSync("sh", ["-ec", `${setUp}; echo dirty >restored; touch untouched`], options);
+  const [source, log] = [join(scratch(), "source"), join(scratch(), "log")];
+  writeFileSync(source, jsonl([called("1", "Write", { file_path: "a.js", content: "" }), result("1", "")]));
+  const agent = ["sh", "-c", `cp ${source} ${log}; touch a.js lib/a.js; rm gone; : >restored`];
+  run("runproof", ["run", "--session", log, "--check", "true", "--check", "exit 3", "--", ...agent], options);
+  const { lists } = JSON.parse(run("runproof", ["show", "--json"], options).stdout).summary;
+  expect(lists.files.map(({ path, edits }) => `${path} ${edits}`).sort()).toEqual(expected.sort());
+  expect(lists.checks).toMatchObject([{ status: "ok" }, { text: "exit 3", status: "error", exitCode: 3 }]);
+  expect(run("runproof", ["show"], options).stdout).toMatch(/4 files changed, 1 check passed, 1 check FAILED/);
+});
+
+test("withheld content is marked where it was, and in the verdict", async () => {
+  const env = ownHome();
+  const { proof, path } = await proofOf((recording) => recording.tool("look", () => "private")("shown"));
+  delete proof.trace[2].content;
+  writeFileSync(path, JSON.stringify(proof));
+  expect(run("runproof", ["show", "--full", path], { env })).toMatchObject({
+    status: 3,
+    stdout: expect.stringMatching(/UNPROVEN.*look +shown +\[withheld\].*Withheld +the content of 1 event/s),
+  });
 });

@@ -110,7 +110,8 @@ class ChatReader implements Reader {
     const model = message.get("model").string();
     if (message.get("tokens").present) talk.usage(geminiUsage(message.get("tokens")), model, id.string());
     const text = textOf(message.get("content"));
-    if (text === "" || text.startsWith("<session_context>") || this.#seen.repeats(["text", id])) return;
+    const injected = id.is(CONTEXT_ID) || text.startsWith("<session_context>");
+    if (text === "" || injected || this.#seen.repeats(["text", id])) return;
     const type = message.get("type");
     talk.message({
       role: type.is("gemini") ? "assistant" : type.is("user") ? "user" : "system",
@@ -120,6 +121,9 @@ class ChatReader implements Reader {
     });
   }
 }
+
+/** The start of the SHA-256 of `environment-context`: Gemini's id for the context that it puts in the user's mouth. */
+const CONTEXT_ID = "d04923d38bb0f6017037e74183378ef4";
 
 const hasError = (part: Json): boolean => part.get("functionResponse").get("response").get("error").present;
 
