@@ -5,6 +5,7 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   run: () => import("./commands/run.ts"),
   watch: () => import("./commands/watch.ts"),
   import: () => import("./commands/import.ts"),
+  otlp: () => import("./commands/otlp.ts"),
   verify: () => import("./commands/verify.ts"),
   list: () => import("./commands/list.ts"),
   show: () => import("./commands/show.ts"),

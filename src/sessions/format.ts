@@ -1,5 +1,5 @@
 // What a log format's file provides, and what it may tell. A format knows nothing of signing.
-import type { CallId, Message, Usage } from "../events/event.ts";
+import type { CallId, Message, NodeEnded, NodeStarted, Usage } from "../events/event.ts";
 import type { Call, Result } from "../events/pairing.ts";
 import { toTime } from "../events/time.ts";
 import type { Json } from "../json/json.ts";
@@ -72,6 +72,8 @@ export interface Log {
 export interface Talk {
   /** A prompt, a reply, or as `system` a notice. The model's reasoning and injected context are left out. */
   message(message: Omit<Message, "type" | "usage">): void;
+  /** An agent's turn begins or ends, in a run of several agents. */
+  node(event: NodeStarted | NodeEnded): void;
   /** One response's tokens. Told again under the same `responseId`, the later figures replace the earlier. */
   usage(usage: Usage, model: string | undefined, responseId?: string): void;
   /** Whatever the log says of itself. The first value told of each member stands. */

@@ -7,7 +7,10 @@ import type { SessionFacts, Talk } from "./format.ts";
 import { type LogListener, LogReader } from "./log-reader.ts";
 import { UsageMeter } from "./usage.ts";
 
-export type LogEvent = Extract<RunEvent, { type: "tool_called" | "tool_result" | "message" | "unreadable" }>;
+export type LogEvent = Extract<
+  RunEvent,
+  { type: "tool_called" | "tool_result" | "message" | "node_started" | "node_ended" | "unreadable" }
+>;
 
 export interface RunLogsListener {
   /** Each event once, in order. A call always comes before its result. */
@@ -70,6 +73,7 @@ export class RunLogs {
     };
     const talk: Talk = {
       message: (message) => this.#message({ ...message, parent_call_id: parentOf(message.parent_call_id) }, subAgent),
+      node: (event) => this.#tell(event),
       usage: (usage, model, responseId) => {
         const counted = log.responses++ < (replaces?.responses ?? 0) && responseId === undefined;
         if (!counted) this.#use(usage, model, responseId);

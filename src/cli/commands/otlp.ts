@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { OTLP_PORT, receiveSpans } from "../../adapters/otlp/receive.ts";
+import { CannotStartError } from "../../launch/job.ts";
+import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
+import { note, warn } from "../terminal.ts";
+
+const CANNOT_START = 127;
+
+interface Flags extends RecordingFlags {
+  port?: number;
+}
+
+export function define(command: Command): void {
+  addRecordingFlags(command)
+    .description("receive OpenTelemetry spans, as from AutoGen, and seal them as one run")
+    .usage("[options] [-- <command...>]")
+    .argument("[command...]", "a program whose spans to record; without one, Ctrl-C seals")
+    .option("--port <number>", `the loopback port (default: ${OTLP_PORT}, or any free one with a command)`, Number)
+    .passThroughOptions()
+    .action(otlp);
+}
+
+async function otlp(words: string[], flags: Flags): Promise<void> {
+  const command = words.length > 0 ? words : undefined;
+  const listening = (url: string): void =>
+    void (command || note(`receiving spans at ${url}/v1/traces; Ctrl-C seals them`));
+  try {
+    const ended = await receiveSpans(command, { ...recordingOptionsOf(flags), port: flags.port, listening, warn });
+    for (const error of ended.errors) note(error);
+    noteSealed(ended);
+    process.exitCode = ended.exitCode;
+  } catch (error) {
+    if (!(error instanceof CannotStartError)) throw error;
+    note(error.message);
+    process.exitCode = CANNOT_START;
+  }
+}
