@@ -5,6 +5,8 @@ export default defineConfig({
   entry: {
     index: "src/index.ts",
     "scan-worker": "src/files/scan-worker.ts",
+    "verify-worker": "src/home/verify-worker.ts",
+    "chain-worker": "src/record/chain-worker.ts",
     runproof: "src/cli/runproof.ts",
     substr8: "src/cli/substr8.ts",
     "din-receipt-emit": "src/cli/din-receipt-emit.ts",

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { constants } from "node:os";
-import { emitReceipts } from "../receipts/emit.ts";
+import { InputDigest } from "../files/read-json.ts";
+import { type EmitOptions, emitWithDigest } from "../receipts/emit.ts";
 import { RECEIPTS_FILE } from "../receipts/paths.ts";
 import { FORMAT_NAMES } from "../sessions/formats.ts";
 import { parseArguments } from "./simple-arguments.ts";
@@ -37,17 +38,17 @@ async function emit(): Promise<void> {
 
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => stop.abort(signal));
-  const emitted = await withStandardInput((input) =>
-    emitReceipts(input, {
-      key,
-      out,
-      close: process.env.RECEIPTS_CLOSE || undefined,
-      format: args.values.format,
-      signal: stop.signal,
-      onStart: (runId) => note(`recording ${runId} to ${out}`),
-      onWarning: warn,
-    }),
-  );
+  const options: EmitOptions = {
+    key,
+    out,
+    close: process.env.RECEIPTS_CLOSE || undefined,
+    format: args.values.format,
+    signal: stop.signal,
+    onStart: (runId) => note(`recording ${runId} to ${out}`),
+    onWarning: warn,
+  };
+  const digest = new InputDigest();
+  const emitted = await withStandardInput((input) => emitWithDigest(input, options, digest), digest);
 
   const receipts = `${emitted.count} ${emitted.count === 1 ? "receipt" : "receipts"}`;
   if (emitted.closed) return note(`closed with ${receipts} (${emitted.format})`);

@@ -2,9 +2,8 @@
 import { type Command, Option } from "commander";
 import { UsageError } from "../errors.ts";
 import { readChunks } from "../files/read.ts";
-import { readJsonChunks } from "../files/read-json.ts";
 import { isFolder, proofsIn } from "../home/store.ts";
-import { loadTrust } from "../home/verify.ts";
+import { loadTrust, readProofFile } from "../home/verify.ts";
 import type { EventListener, ProofResult } from "../proof/result.ts";
 import { type VerifyOptions, verifyProof } from "../proof/verify.ts";
 import { withProgress } from "./progress.ts";
@@ -46,7 +45,7 @@ export const verifyOptionsOf = async (flags: VerifyFlags): Promise<VerifyOptions
 export async function verifyFile(path: string, flags: VerifyFlags, onEvent?: EventListener): Promise<ProofResult> {
   const options = await verifyOptionsOf(flags);
   if (path === "-") return withStandardInput((input) => verifyProof(input, options, onEvent));
-  return verifyProof(withProgress("verifying", path, readChunks(path, readJsonChunks)), options, onEvent);
+  return verifyProof(withProgress("verifying", path, readProofFile(path)), options, onEvent);
 }
 
 /** A folder stands for the proofs in it. One that has none is an error: nothing checked is not a pass. */

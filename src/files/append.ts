@@ -34,8 +34,15 @@ export class AppendFile {
   }
 
   flush(): void {
+    this.write(this.pending.view());
+    this.pending.length = 0;
+    if (this.pending.bytes.length > 8 * BUFFER_BYTES) this.pending = new ByteWriter(BUFFER_BYTES);
+  }
+
+  /** Writes at once, ahead of whatever is pending. */
+  write(bytes: Uint8Array): void {
     if (this.#failure) throw this.#failure;
-    const { bytes, length } = this.pending;
+    const { length } = bytes;
     if (length === 0) return;
     try {
       for (let done = 0; done < length; ) done += writeSync(this.#fd, bytes, done, length - done);
@@ -44,8 +51,6 @@ export class AppendFile {
       throw this.#failure;
     }
     this.#size += length;
-    this.pending.length = 0;
-    if (bytes.length > 8 * BUFFER_BYTES) this.pending = new ByteWriter(BUFFER_BYTES);
     this.#timer ??= setTimeout(() => this.#startSync(), SYNC_DELAY_MS).unref();
   }
 

@@ -1,4 +1,6 @@
 // Verifying on this machine: the trust store is the default.
+import { readChunks } from "../files/read.ts";
+import { readJsonChunks } from "../files/read-json.ts";
 import type { Input } from "../json/input.ts";
 import type { EventListener, ProofResult } from "../proof/result.ts";
 import type { TrustEntry } from "../proof/trust.ts";
@@ -10,6 +12,10 @@ export interface VerifyRunProofOptions extends Omit<VerifyOptions, "trust"> {
   /** A trust file's path, or its entries, in place of this machine's store. */
   trust?: string | readonly TrustEntry[];
 }
+
+/** A proof file's bytes. Of a large one, a second core scans and hashes ahead. */
+export const readProofFile = (path: string): AsyncIterable<Uint8Array> =>
+  readChunks(path, (fd) => readJsonChunks(fd, { script: "verify-worker.js" }));
 
 /** The named trust file; or the store, and the key that signs here if the environment supplies it. */
 export async function loadTrust(trust?: VerifyRunProofOptions["trust"]): Promise<readonly TrustEntry[]> {

@@ -1,12 +1,10 @@
 import { allocate } from "#platform";
 
+export { decode } from "#platform";
+
 const encoder = new TextEncoder();
-const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export const encode = (text: string): Uint8Array => encoder.encode(text);
-
-/** Invalid UTF-8 becomes U+FFFD. */
-export const decode = (bytes: Uint8Array): string => decoder.decode(bytes);
 
 export function concat(parts: readonly Uint8Array[]): Uint8Array {
   const whole = allocate(parts.reduce((length, part) => length + part.length, 0));
@@ -19,7 +17,7 @@ export function concat(parts: readonly Uint8Array[]): Uint8Array {
 }
 
 /** Below this length a loop beats a call into the runtime. */
-const SHORT = 48;
+const SHORT = 96;
 
 /** A buffer that grows as it is written. Lower `length` to take back what was written last. */
 export class ByteWriter {

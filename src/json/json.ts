@@ -217,8 +217,8 @@ export function stringAt({ bytes, tape, strict }: Scanned, entry: number): strin
   const start = tape[entry + START]!;
   const end = tape[entry + END]!;
   const flags = tape[entry + FLAGS]!;
-  if (!(flags & ESCAPED)) return decode(bytes.subarray(start + 1, end - 1));
-  const value: string = JSON.parse(decode(bytes.subarray(start, end)));
+  if (!(flags & ESCAPED)) return decode(bytes, start + 1, end - 1);
+  const value: string = JSON.parse(decode(bytes, start, end));
   if (!(flags & IRREGULAR) || value.isWellFormed()) return value;
   if (strict) throw new JsonError("a string holds a lone surrogate");
   return value.toWellFormed();
@@ -227,7 +227,7 @@ export function stringAt({ bytes, tape, strict }: Scanned, entry: number): strin
 export function numberAt({ bytes, tape, strict }: Scanned, entry: number): number | string {
   const start = tape[entry + START]!;
   const end = tape[entry + END]!;
-  if (tape[entry + FLAGS]! & IRREGULAR) return (strict ? checkNumber : keepNumber)(decode(bytes.subarray(start, end)));
+  if (tape[entry + FLAGS]! & IRREGULAR) return (strict ? checkNumber : keepNumber)(decode(bytes, start, end));
   const negative = bytes[start] === 0x2d;
   let value = 0;
   for (let i = negative ? start + 1 : start; i < end; i++) value = value * 10 + (bytes[i]! - 0x30);

@@ -1,8 +1,8 @@
 // Scanning a chunk's lines in advance, so that another thread can do it. `scan` gives the same answers either way.
-import { END, OPEN_OBJECT, type ScannedAhead, SPAN, scanNow } from "./scan.ts";
+import { END, OPEN_OBJECT, type Scanned, type ScannedAhead, SPAN, scanNow } from "./scan.ts";
 
-/** For each line that opens with a whole object: where it starts, where its tape starts, and its depth. */
-const FIELDS = 3;
+/** For each line that opens with a whole object: where it starts, where its tape starts, its depth, and 1 if vetted. */
+const FIELDS = 4;
 
 export interface ScannedChunk {
   bytes: Uint8Array;
@@ -10,15 +10,16 @@ export interface ScannedChunk {
   tape: Int32Array;
 }
 
-export function scanChunk(bytes: Uint8Array): ScannedChunk {
+export function scanChunk(bytes: Uint8Array, vet?: (line: Scanned) => boolean): ScannedChunk {
   const lines: number[] = [];
   const scanned: Int32Array[] = [];
   let length = 0;
   for (let start = 0, end = bytes.indexOf(0x0a); end >= 0; start = end + 1, end = bytes.indexOf(0x0a, start)) {
     if (bytes[start] !== OPEN_OBJECT) continue;
     try {
-      const { tape, root, depth } = scanNow(bytes.subarray(start, end));
-      lines.push(start, length, depth);
+      const line = scanNow(bytes.subarray(start, end));
+      const { tape, root, depth } = line;
+      lines.push(start, length, depth, vet?.(line) ? 1 : 0);
       scanned.push(tape.subarray(root, root + tape[root + SPAN]!));
       length += tape[root + SPAN]!;
     } catch {
@@ -41,6 +42,6 @@ export function answersFor({ bytes: { buffer, byteOffset }, lines, tape }: Scann
     const root = lines[next + 1]!;
     const depth = lines[next + 2]!;
     if (tape[root + END]! > bytes.length || depth > (maxDepth ?? depth)) return undefined;
-    return { bytes, tape, root, depth, strict: maxDepth !== undefined };
+    return { bytes, tape, root, depth, strict: maxDepth !== undefined, vetted: lines[next + 3] === 1 };
   };
 }

@@ -33,6 +33,8 @@ export interface Scanned {
   readonly depth: number;
   /** Whether what two readers could read differently is refused (by a verifier) or repaired (by a recorder). */
   readonly strict: boolean;
+  /** The thread that scanned it has also made the checks that its reader asked for, and found no fault. */
+  readonly vetted: boolean;
 }
 
 export class JsonError extends Error {
@@ -138,7 +140,7 @@ export function scanNow(bytes: Uint8Array, maxDepth?: number): Scanned {
     slab = tape;
     slabUsed = entry;
   }
-  return { bytes, tape, root, depth: deepest, strict: maxDepth !== undefined };
+  return { bytes, tape, root, depth: deepest, strict: maxDepth !== undefined, vetted: false };
 }
 
 function put(tape: Int32Array, entry: number, start: number, end: number, span: number): void {

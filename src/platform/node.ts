@@ -28,3 +28,10 @@ export function verifyEd25519(publicKey: Uint8Array, message: Uint8Array, signat
   const key = { kty: "OKP", crv: "Ed25519", x: Buffer.from(publicKey).toString("base64url") };
   return crypto.verify(null, message, { key, format: "jwk" }, signature);
 }
+
+/** UTF-8 as text. What is invalid becomes U+FFFD, and a byte order mark is kept. */
+export const decode = (bytes: Uint8Array, start = 0, end = bytes.length): string =>
+  asBuffer(bytes).toString("utf8", start, end);
+
+const asBuffer = (bytes: Uint8Array): Buffer =>
+  bytes instanceof Buffer ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);

@@ -1,57 +1,30 @@
 import { sha256 } from "#platform";
 import type { RunEvent } from "../events/event.ts";
-import { ByteWriter } from "../json/bytes.ts";
-import { type Members, type Value, writeCanonical } from "../json/canonical.ts";
-import { MAX_LINE_BYTES } from "../json/lines.ts";
-import { EventRoot, entryDigest, HASH_PREFIX, hashOf } from "./hashes.ts";
-import type { Masker } from "./masking/masker.ts";
-
-/** The members that stay in the clear. Any other may be private, and goes in `content`. */
-const CLEAR = new Set([
-  "agent_id",
-  "call_id",
-  "child_proof_hash",
-  "child_run_id",
-  "exit_code",
-  "inner",
-  "log_time",
-  "model",
-  "node",
-  "op",
-  "parent_call_id",
-  "role",
-  "status",
-  "step",
-  "tool",
-  "usage",
-]);
-
-/** The clear members that a model or a program names freely. A garbled call can have its arguments in its name. */
-const FREE_NAMES = ["tool", "node", "op", "agent_id"];
-const CLEAN_NAMES_KEPT = 1000;
+import type { ByteWriter } from "../json/bytes.ts";
+import { canonical } from "../json/canonical.ts";
+import { parseStrictly } from "../json/json.ts";
+import { MAX_LINE_BYTES, type Oversized } from "../json/lines.ts";
+import { type DraftBatch, type DraftOptions, Drafts } from "./drafts.ts";
+import { EventRoot, entryDigest, HASH_PREFIX, type RootState } from "./hashes.ts";
 
 /** Room for an event's hashes, and for a journal's frame around it. */
 const FRAME_BYTES = 1024;
 
-export interface ChainOptions {
-  /** 16 unpredictable bytes in hex, new each time. */
-  salt(): string;
-  masker?: Masker;
-}
+/** All that another thread needs to go on with a chain. */
+export type ChainState = { last: string | null; masked: number; root: RootState };
 
 /** Turns events into the hash-chained events of a trace. */
 export class EventChain {
   /** How many secrets have been masked. */
   masked = 0;
-  readonly root = new EventRoot();
-  readonly #options: ChainOptions;
-  readonly #content = new ByteWriter();
-  readonly #payload = new ByteWriter();
-  readonly #cleanNames = new Set<string>();
+  root = new EventRoot();
+  readonly #options: DraftOptions;
+  readonly #drafts: Drafts;
   #last: string | null = null;
 
-  constructor(options: ChainOptions) {
+  constructor(options: DraftOptions) {
     this.#options = options;
+    this.#drafts = new Drafts(options);
   }
 
   /** The last `entry_hash`. */
@@ -59,60 +32,53 @@ export class EventChain {
     return this.#last && HASH_PREFIX + this.#last;
   }
 
+  get state(): ChainState {
+    return { last: this.#last, masked: this.masked, root: this.root.state };
+  }
+
+  set state({ last, masked, root }: ChainState) {
+    this.#last = last;
+    this.masked = masked;
+    this.root = new EventRoot(root);
+  }
+
   /** Writes the event as one JSON object, with no line feed. */
   write(out: ByteWriter, event: RunEvent, timestamp: string): void {
-    const clear: Record<string, Value | undefined> = {};
-    const hidden: Record<string, Value | undefined> = {};
-    let anyHidden = false;
-    for (const name in event) {
-      const value = (event as Members)[name];
-      if (value === undefined || name === "type") continue;
-      const isClear = CLEAR.has(name);
-      (isClear ? clear : hidden)[name] = value;
-      anyHidden ||= !isClear;
-    }
-
-    let content = anyHidden ? this.#salted(hidden) : undefined;
-    const masked = content && this.#options.masker?.mask(content);
-    content = masked?.bytes ?? content;
-    const secrets = (masked?.count ?? 0) + this.#maskNames(clear);
-    clear.masked = secrets || undefined;
-    clear.content_hash = content && hashOf(content);
-    this.#payload.length = 0;
-    writeCanonical(this.#payload, clear);
-    const payload = this.#payload.view();
-
-    const bytes = payload.length + (content?.length ?? 0);
-    if (bytes > MAX_LINE_BYTES - FRAME_BYTES) {
-      this.write(out, standInFor(event, { bytes, sha256: sha256(content ?? payload) }), timestamp);
-      return;
-    }
-    this.masked += secrets;
-    this.#link(out, event.type, timestamp, payload, content);
+    this.#drafts.add(event, timestamp);
+    this.link(this.#drafts.take(), () => out);
   }
 
-  /** Returns how many secrets there were. */
-  #maskNames(clear: Record<string, Value | undefined>): number {
-    let secrets = 0;
-    for (const member of FREE_NAMES) {
-      const name = clear[member];
-      if (!this.#options.masker || typeof name !== "string" || this.#cleanNames.has(name)) continue;
-      const { text, count } = this.#options.masker.maskString(name);
-      clear[member] = text;
-      secrets += count;
-      if (count === 0 && name.length < 200 && this.#cleanNames.size < CLEAN_NAMES_KEPT) this.#cleanNames.add(name);
+  /** Masks and hashes each draft, and writes it where `next` says. */
+  link({ bytes, offsets, labels, maskedNames }: DraftBatch, next: () => ByteWriter): void {
+    for (let at = 0; at < offsets.length; at += 4) {
+      const [gap, contentStart, end] = [offsets[at + 1]!, offsets[at + 2]!, offsets[at + 3]!];
+      const [type, timestamp] = [labels[at / 2]!, labels[at / 2 + 1]!];
+      let payload = bytes.subarray(offsets[at], contentStart);
+      let content = end > contentStart ? bytes.subarray(contentStart, end) : undefined;
+      const masked = content && this.#options.masker?.mask(content);
+      content = masked?.bytes ?? content;
+      const digest = content ? sha256(content) : "";
+      for (let i = 0; i < digest.length; i++) bytes[gap + i] = digest.charCodeAt(i);
+      const secrets = (masked?.count ?? 0) + maskedNames[at / 4]!;
+      if (secrets > 0) payload = canonical({ ...parseStrictly(payload).without(), masked: secrets }).bytes;
+
+      const length = payload.length + (content?.length ?? 0);
+      if (length > MAX_LINE_BYTES - FRAME_BYTES) {
+        this.write(next(), standInFor(type, payload, { bytes: length, sha256: digest || sha256(payload) }), timestamp);
+      } else {
+        this.masked += secrets;
+        this.#append(next(), type, timestamp, payload, content);
+      }
     }
-    return secrets;
   }
 
-  #salted(members: Record<string, Value | undefined>): Uint8Array {
-    members.salt = this.#options.salt();
-    this.#content.length = 0;
-    writeCanonical(this.#content, members);
-    return this.#content.view();
-  }
-
-  #link(out: ByteWriter, type: string, timestamp: string, payload: Uint8Array, content: Uint8Array | undefined): void {
+  #append(
+    out: ByteWriter,
+    type: string,
+    timestamp: string,
+    payload: Uint8Array,
+    content: Uint8Array | undefined,
+  ): void {
     const seq = this.root.count + 1;
     const payloadDigest = sha256(payload);
     const entry = entryDigest(seq, type, timestamp, this.#last, payloadDigest);
@@ -130,8 +96,12 @@ export class EventChain {
 }
 
 /** An event past the limit is noted by its length and digest. A run's two ends must keep their types. */
-function standInFor(event: RunEvent, oversized: Value): RunEvent {
-  if (event.type === "run_started") return { type: event.type, input: oversized };
-  if (event.type === "run_ended") return { type: event.type, status: event.status, error: oversized };
-  return { type: "unreadable", text: oversized };
+function standInFor(type: string, payload: Uint8Array, oversized: Oversized): RunEvent {
+  if (type === "run_started") return { type, input: oversized };
+  if (type !== "run_ended") return { type: "unreadable", text: oversized };
+  return {
+    type,
+    status: parseStrictly(payload).get("status").is("completed") ? "completed" : "failed",
+    error: oversized,
+  };
 }

@@ -37,11 +37,22 @@ export const proofHash = (
 
 const parentOf = (left: string, right: string): string => sha256(`sha256:${left}sha256:${right}`);
 
+/** `peaks` has, at each height, the whole subtree that still awaits its right sibling. */
+export type RootState = { count: number; peaks: (string | undefined)[] };
+
 /** The Merkle root of the entry digests, in memory that grows with the tree's height alone. */
 export class EventRoot {
-  count = 0;
-  /** At each height, the whole subtree that still awaits its right sibling. */
-  readonly #peaks: (string | undefined)[] = [];
+  count: number;
+  readonly #peaks: RootState["peaks"];
+
+  constructor({ count, peaks }: RootState = { count: 0, peaks: [] }) {
+    this.count = count;
+    this.#peaks = peaks;
+  }
+
+  get state(): RootState {
+    return { count: this.count, peaks: [...this.#peaks] };
+  }
 
   add(entry: string): void {
     let node = entry;

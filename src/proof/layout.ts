@@ -3,13 +3,15 @@ import { writeCanonical } from "../json/canonical.ts";
 import type { ProofDocument } from "./document.ts";
 import { SCHEMA_VERSION } from "./schema.ts";
 
+export const BETWEEN_EVENTS = ",\n";
+
 /** A proof file, one event on a line. The trace comes first, since the rest is known only when the run has ended. */
 export class ProofLayout {
   #started = false;
 
   /** Call before writing each event. */
   beforeEvent(out: ByteWriter): void {
-    out.ascii(this.#started ? ",\n" : `{\n"schema_version":"${SCHEMA_VERSION}",\n"trace":[\n`);
+    out.ascii(this.#started ? BETWEEN_EVENTS : `{\n"schema_version":"${SCHEMA_VERSION}",\n"trace":[\n`);
     this.#started = true;
   }
 

@@ -5,13 +5,38 @@ import { digestIn, EventRoot, entryDigest, isHash } from "./hashes.ts";
 import type { Checks } from "./result.ts";
 import { verifySignature } from "./signature.ts";
 
-export interface Link {
+/** An event's own account of its place in the chain. */
+export interface ClaimedLink {
   seq: Json;
   type: string;
   timestamp: string;
   prevHash: Json;
   payloadHash: Json;
   entryHash: Json;
+}
+
+export interface Link extends Pick<ClaimedLink, "seq" | "prevHash" | "entryHash"> {
+  /** The recomputed entry digest. */
+  entry: string;
+  /** What is wrong with the event by itself. */
+  faults: { check: "schema" | "chain"; member: string; problem: string }[];
+}
+
+/** `payload` is the recomputed digest, and `problem` what to say if the event claims another. */
+export function recomputeLink(claimed: ClaimedLink, payload: string | null, problem: string): Link {
+  const { seq, type, timestamp, prevHash, payloadHash, entryHash } = claimed;
+  const entry = entryDigest(seq.number() ?? 0, type, timestamp, digestIn(prevHash.string()), payload);
+  const faults: Link["faults"] = [];
+  if (payload === null ? payloadHash.present : !isHash(payloadHash, payload)) {
+    faults.push({ check: "chain", member: "payload_hash", problem });
+  } else if (!isHash(entryHash, entry)) {
+    faults.push({
+      check: "chain",
+      member: "entry_hash",
+      problem: "does not match the event's seq, type, timestamp and hashes",
+    });
+  }
+  return { seq, prevHash, entryHash, entry, faults };
 }
 
 export class Links {
@@ -24,31 +49,24 @@ export class Links {
     this.#checks = checks;
   }
 
-  /** Checks the event at that place, given its recomputed payload digest. True if all of it holds. */
-  add(place: number, link: Link, payload: string | null, payloadProblem: string): boolean {
-    const seq = link.seq.number() ?? place;
-    const linked = this.#previous === null ? !link.prevHash.present : isHash(link.prevHash, this.#previous);
-    const previous = linked ? this.#previous : digestIn(link.prevHash.string());
-    const entry = entryDigest(seq, link.type, link.timestamp, previous, payload);
-    const whole = isHash(link.entryHash, entry);
-
-    let fault: [member: string, problem: string] | undefined;
-    if (link.seq.number() !== this.#lastSeq + 1) {
-      fault = ["seq", `is not ${this.#lastSeq + 1}: events are missing, repeated or out of order`];
-    } else if (!linked) {
-      fault = ["prev_hash", "is not the entry_hash of the event before"];
-    } else if (payload === null ? link.payloadHash.present : !isHash(link.payloadHash, payload)) {
-      fault = ["payload_hash", payloadProblem];
-    } else if (!whole) {
-      fault = ["entry_hash", "does not match the event's seq, type, timestamp and hashes"];
+  /** Checks that the event at that place follows the one before, and reports its own faults. */
+  add(place: number, { seq, prevHash, entryHash, entry, faults }: Link): void {
+    if (seq.number() !== this.#lastSeq + 1) {
+      this.#checks.fail(
+        "chain",
+        `is not ${this.#lastSeq + 1}: events are missing, repeated or out of order`,
+        "seq",
+        place,
+      );
+    } else if (this.#previous === null ? prevHash.present : !isHash(prevHash, this.#previous)) {
+      this.#checks.fail("chain", "is not the entry_hash of the event before", "prev_hash", place);
     }
-    if (fault) this.#checks.fail("chain", fault[1], fault[0], place);
+    for (const { check, problem, member } of faults) this.#checks.fail(check, problem, member, place);
 
     // The leaves are always recomputed. The chain goes on from what the event claims, so one edit is told once.
     this.#root.add(entry);
-    this.#previous = whole ? entry : (digestIn(link.entryHash.string()) ?? entry);
-    this.#lastSeq = seq;
-    return !fault;
+    this.#previous = faults.length === 0 ? entry : (digestIn(entryHash.string()) ?? entry);
+    this.#lastSeq = seq.number() ?? place;
   }
 
   checkRoot({ event_root, event_count }: Commitments): void {

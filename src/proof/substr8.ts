@@ -5,7 +5,7 @@ import { type Json, tryParse } from "../json/json.ts";
 import { closed, findMismatch, nullable, object, type Shape, text } from "../json/shape.ts";
 import type { Commitments, Context, Header, Identity } from "./document.ts";
 import { digestIn, hashOf } from "./hashes.ts";
-import { checkSignature, Links } from "./links.ts";
+import { checkSignature, Links, recomputeLink } from "./links.ts";
 import { pythonJson, pythonObject } from "./python-json.ts";
 import type { Checks, EventListener, IntactProof, ProofEvent } from "./result.ts";
 import { EVENT_TYPE, hash, publicKey, SCHEMA_VERSION, signatureValue } from "./schema.ts";
@@ -127,7 +127,7 @@ function checkEvent(json: Json, place: number, links: Links): ProofEvent {
     entryHash: json.get("entry_hash"),
   };
   const recomputed = payload.present ? sha256(pythonJson(payload)) : digestIn(payloadHash.string());
-  links.add(place, link, recomputed, "does not match the payload");
+  links.add(place, recomputeLink(link, recomputed, "does not match the payload"));
   return {
     ...translate(type, leniently(payload)),
     seq: place,

@@ -1,3 +1,4 @@
+import { createSha256, type Hasher } from "#platform";
 import { UsageError } from "../errors.ts";
 import { Pairing } from "../events/pairing.ts";
 import { now } from "../events/time.ts";
@@ -33,7 +34,12 @@ export interface Emitted {
 }
 
 /** Signs a receipt for each tool call in a log, as it arrives. Resolves once everything is on the disk. */
-export async function emitReceipts(log: Input, options: EmitOptions): Promise<Emitted> {
+export function emitReceipts(log: Input, options: EmitOptions): Promise<Emitted> {
+  return emitWithDigest(log, options, createSha256());
+}
+
+/** `digest` is given every chunk of the log, in order. */
+export async function emitWithDigest(log: Input, options: EmitOptions, digest: Hasher): Promise<Emitted> {
   const { key, out = RECEIPTS_FILE, close, signal, onWarning = process.emitWarning } = options;
   let seenAt = now();
   const pairing = new Pairing({ exchanged: (exchange) => writer.add(exchange) });
@@ -45,6 +51,7 @@ export async function emitReceipts(log: Input, options: EmitOptions): Promise<Em
       unreadable: (text) => writer.addUnreadable(text, seenAt),
     },
     options.format,
+    digest,
   );
   const writer = await ReceiptWriter.create({ key, out, close });
   try {

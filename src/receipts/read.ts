@@ -32,7 +32,7 @@ const LAST_MEMBERS_BYTES = 320;
 /** The fast path: a line that is still as it was written needs no parsing, only its last members. */
 export function readUntouchedReceipt(key: ReceiptKey, line: Uint8Array): Link | undefined {
   const end = line.length - SIG_BYTES;
-  const last = LAST_MEMBERS.exec(decode(line.subarray(Math.max(0, end - LAST_MEMBERS_BYTES), end)));
+  const last = LAST_MEMBERS.exec(decode(line, Math.max(0, end - LAST_MEMBERS_BYTES), Math.max(0, end)));
   const sig = last && key.signatureOfUntouched(line);
   return sig ? { prevSig: last[1] ?? null, runId: last[2]!, seq: Number(last[3]), sig } : undefined;
 }

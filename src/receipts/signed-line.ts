@@ -1,7 +1,7 @@
 // A receipt or a close record: a canonical JSON object with `sig`, the HMAC of the rest, added as its last member.
 import { createHmac } from "#platform";
 import { UsageError } from "../errors.ts";
-import { ByteWriter, decode, encode } from "../json/bytes.ts";
+import { ByteWriter, encode } from "../json/bytes.ts";
 import { type Members, sortedNames, writeCanonical, writeScannedMembers } from "../json/canonical.ts";
 import { Json, parseStrictly } from "../json/json.ts";
 import { CLOSE_OBJECT, JsonError } from "../json/scan.ts";
@@ -44,7 +44,8 @@ export class ReceiptKey {
     writeScannedMembers(this.#scratch, text, signed);
     const sig = object.get("sig").string();
     if (sig === undefined) throw new JsonError("it has no signature");
-    if (!isSame(sig, this.#hmac(this.#scratch.view()))) throw new BadSignature("the signature does not match");
+    const expected = this.#hmac(this.#scratch.view());
+    if (sig.length !== expected.length || differenceAt(encode(sig), 0, expected)) throw new BadSignature("the signature does not match");
     return object;
   }
 
@@ -56,13 +57,15 @@ export class ReceiptKey {
     this.#scratch.copy(line, 0, end);
     this.#scratch.byte(CLOSE_OBJECT);
     const sig = this.#hmac(this.#scratch.view());
-    return isSame(decode(line.subarray(end)), `${SIG_OPENING}${sig}"}`) ? sig : undefined;
+    const sigStart = end + SIG_OPENING.length;
+    const differs = differenceAt(line, end, SIG_OPENING) | differenceAt(line, sigStart, sig) | differenceAt(line, sigStart + sig.length, '"}');
+    return differs ? undefined : sig;
   }
 }
 
-/** Takes the same time wherever the strings differ, in case a service verifies what strangers send. */
-function isSame(a: string, b: string): boolean {
-  let difference = a.length ^ b.length;
-  for (let i = 0; i < b.length; i++) difference |= a.charCodeAt(i) ^ b.charCodeAt(i);
-  return difference === 0;
+/** Zero if the text is there. It takes the same time wherever they differ, in case a service verifies for strangers. */
+function differenceAt(bytes: Uint8Array, start: number, ascii: string): number {
+  let difference = 0;
+  for (let i = 0; i < ascii.length; i++) difference |= bytes[start + i]! ^ ascii.charCodeAt(i);
+  return difference;
 }

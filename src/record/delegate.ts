@@ -1,8 +1,7 @@
 import { basename } from "node:path";
 import { RunProofError } from "../errors.ts";
 import type { CallId, Delegation } from "../events/event.ts";
-import { readChunks } from "../files/read.ts";
-import { type VerifyRunProofOptions, verifyRunProof } from "../home/verify.ts";
+import { readProofFile, type VerifyRunProofOptions, verifyRunProof } from "../home/verify.ts";
 import type { Input } from "../json/input.ts";
 import type { IntactProof, ProofResult } from "../proof/result.ts";
 
@@ -27,7 +26,7 @@ export async function verifyChild(
   { callId, ...options }: DelegateOptions,
 ): Promise<{ proof: IntactProof; event: Delegation }> {
   const path = typeof child === "string" && !child.trimStart().startsWith("{") ? child : undefined;
-  const result = await verifyRunProof(path === undefined ? child : readChunks(path), options);
+  const result = await verifyRunProof(path === undefined ? child : readProofFile(path), options);
   if (!result.valid) throw new DelegationError(result);
   const proof = result.proof!;
   const event: Delegation = {

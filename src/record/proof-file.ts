@@ -42,6 +42,12 @@ export class ProofFile {
     return this.#file.pending;
   }
 
+  /** Adds events that follow others, each with its separator before it. */
+  addLines(lines: Uint8Array): void {
+    this.#file.flush();
+    this.#file.write(lines);
+  }
+
   /** Returns the path. If the file that was asked for has appeared meanwhile, the proof is put beside it. */
   async finish(document: ProofDocument): Promise<string> {
     this.#layout.end(this.#file.pending, document);

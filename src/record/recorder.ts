@@ -17,6 +17,7 @@ import { type EventRoot, hashOf } from "../proof/hashes.ts";
 import { Masker } from "../proof/masking/masker.ts";
 import { EVENT_TYPE, PROFILE } from "../proof/schema.ts";
 import { seal } from "../proof/seal.ts";
+import { BulkChain } from "./bulk-chain.ts";
 import { Journal, journalKey, type RunFacts, replayJournal } from "./journal.ts";
 import { OUT_ADVICE, ProofFile, prepareFolder } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
@@ -65,6 +66,8 @@ export class Recorder {
   readonly #chain: EventChain;
   readonly #run: RunFacts;
   readonly #store: Journal | ProofFile;
+  readonly #bulk: BulkChain | undefined;
+  #count = 0;
   readonly #event = new ByteWriter();
   /** Once an event is lost, no proof may claim to be complete. */
   #failure: { error: unknown } | undefined;
@@ -96,12 +99,13 @@ export class Recorder {
     };
     this.#run = { header, context: { isolated: false }, destination };
     this.#store = options.journal === false ? new ProofFile(destination) : new Journal(this.runId, key);
+    this.#bulk = this.#store instanceof ProofFile ? new BulkChain(this.#chain, this.#store, this.#masker) : undefined;
     this.describe(options);
   }
 
-  /** How many events there are, and the last one's `entry_hash`. */
+  /** How many events there are, and with a journal the last one's `entry_hash`. */
   get head(): { count: number; hash: string | null } {
-    return { count: this.#chain.root.count, hash: this.#chain.head };
+    return { count: this.#count, hash: this.#chain.head };
   }
 
   /** Text as the proof would hold it, for a message that quotes the run. */
@@ -124,7 +128,7 @@ export class Recorder {
       // A program's own event could otherwise make a proof that no verifier accepts.
       const type: string = event.type;
       if (!EVENT_TYPE.test(type ?? "") || type === "run_ended") throw new RunProofError("that is no event's type");
-      if (this.#chain.root.count === 0) {
+      if (this.#count === 0) {
         this.#run.header.started_at = at;
         this.describe({});
         if (event.type !== "run_started") this.#append({ type: "run_started" }, at);
@@ -141,7 +145,7 @@ export class Recorder {
 
   /** Seals the events so far as a `running` proof, and goes on recording. It needs a journal. */
   async snapshot(out?: string): Promise<Sealed> {
-    if (this.#chain.root.count === 0) this.record({ type: "run_started" });
+    if (this.#count === 0) this.record({ type: "run_started" });
     this.flush();
     const destination = out === undefined ? { folder: prepareFolder(this.#run.destination) } : destinationOf(out);
     checkDestination(destination);
@@ -153,9 +157,10 @@ export class Recorder {
     const store = this.#store;
     let sealed: Sealed | undefined;
     try {
-      if (this.#chain.root.count === 0) this.record({ type: "run_started" }, ending?.at);
+      if (this.#count === 0) this.record({ type: "run_started" }, ending?.at);
       this.flush();
       this.#over = true;
+      this.#bulk?.settle();
       const last = ending && this.#end(ending);
       sealed = await (store instanceof ProofFile
         ? this.#finish(store, this.#chain.root, last)
@@ -169,6 +174,7 @@ export class Recorder {
   /** Stops without a proof. A journal that is kept becomes a `running` proof on a later start. */
   async abandon({ keep }: { keep: boolean }): Promise<void> {
     this.#over = true;
+    await this.#bulk?.close();
     await (this.#store instanceof Journal ? this.#store.close({ keep }) : this.#store.discard());
   }
 
@@ -184,9 +190,9 @@ export class Recorder {
   }
 
   #append(event: RunEvent, at: string): void {
-    if (this.#store instanceof ProofFile) {
-      this.#chain.write(this.#store.nextEvent(), event, at);
-    } else {
+    this.#count++;
+    this.#bulk?.add(event, at);
+    if (this.#store instanceof Journal) {
       this.#event.length = 0;
       this.#chain.write(this.#event, event, at);
       this.#store.addEvent(this.#event.view());

@@ -101,8 +101,12 @@ export const timeOf = (time: Json): string | undefined => toTime(time.string() ?
 
 /** The text of a string, or of the parts of a list that have any. */
 export function textOf(content: Json): string {
-  const parts = content.items().filter((part) => !part.get("thought").is(true));
-  return content.string() ?? parts.flatMap((part) => part.get("text").string() ?? []).join("\n");
+  let joined = content.string();
+  for (const part of content.items()) {
+    const text = part.get("text").string();
+    if (text !== undefined && !part.get("thought").is(true)) joined = joined === undefined ? text : `${joined}\n${text}`;
+  }
+  return joined ?? "";
 }
 
 export const exitCodeIn = (text: string, pattern: RegExp): number | undefined => {

@@ -71,7 +71,7 @@ export class LogFile {
       const { size, ino } = await file.stat();
       this.#inode ??= ino;
       const end = until === "whole" ? await endOfRecords(file, this.bytes, size) : until === "end" ? size : until;
-      for await (const chunk of readJsonChunks(file.fd, this.bytes, Math.max(this.bytes, end))) {
+      for await (const chunk of readJsonChunks(file.fd, { start: this.bytes, end: Math.max(this.bytes, end) })) {
         this.bytes += chunk.length;
         this.#hash?.update(chunk);
         this.#tail = Uint8Array.from(chunk.subarray(-TAIL_BYTES));

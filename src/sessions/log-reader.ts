@@ -1,4 +1,4 @@
-import { createSha256 } from "#platform";
+import { createSha256, type Hasher } from "#platform";
 import { UsageError } from "../errors.ts";
 import type { Source } from "../events/event.ts";
 import type { Value } from "../json/canonical.ts";
@@ -31,7 +31,7 @@ export class LogReader {
   readonly #listener: LogListener;
   readonly #records: Records;
   readonly #lines: Lines;
-  readonly #hash = createSha256();
+  readonly #hash: Hasher;
   readonly #named: LogFormat | undefined;
   #bytes = 0;
   #reader: Reader | undefined;
@@ -43,7 +43,8 @@ export class LogReader {
   readonly #held: Value[] = [];
 
   /** A format's name rules out the others. */
-  constructor(listener: LogListener, formatName?: string) {
+  constructor(listener: LogListener, formatName?: string, hash = createSha256()) {
+    this.#hash = hash;
     this.#listener = listener;
     this.#named = formatName === undefined ? undefined : formatNamed(formatName);
     this.#records = new Records({
