@@ -91,7 +91,12 @@ export class Drafts {
 
   /** The drafts so far. Their bytes are valid until the next `add`. */
   take(): DraftBatch {
-    const batch = { bytes: this.#out.view(), offsets: this.#offsets, labels: this.#labels, maskedNames: this.#maskedNames };
+    const batch = {
+      bytes: this.#out.view(),
+      offsets: this.#offsets,
+      labels: this.#labels,
+      maskedNames: this.#maskedNames,
+    };
     this.#out.length = 0;
     this.#offsets = [];
     this.#labels = [];

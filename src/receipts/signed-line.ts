@@ -45,7 +45,8 @@ export class ReceiptKey {
     const sig = object.get("sig").string();
     if (sig === undefined) throw new JsonError("it has no signature");
     const expected = this.#hmac(this.#scratch.view());
-    if (sig.length !== expected.length || differenceAt(encode(sig), 0, expected)) throw new BadSignature("the signature does not match");
+    if (sig.length !== expected.length || differenceAt(encode(sig), 0, expected))
+      throw new BadSignature("the signature does not match");
     return object;
   }
 
@@ -58,7 +59,10 @@ export class ReceiptKey {
     this.#scratch.byte(CLOSE_OBJECT);
     const sig = this.#hmac(this.#scratch.view());
     const sigStart = end + SIG_OPENING.length;
-    const differs = differenceAt(line, end, SIG_OPENING) | differenceAt(line, sigStart, sig) | differenceAt(line, sigStart + sig.length, '"}');
+    const differs =
+      differenceAt(line, end, SIG_OPENING) |
+      differenceAt(line, sigStart, sig) |
+      differenceAt(line, sigStart + sig.length, '"}');
     return differs ? undefined : sig;
   }
 }

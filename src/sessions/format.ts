@@ -104,7 +104,8 @@ export function textOf(content: Json): string {
   let joined = content.string();
   for (const part of content.items()) {
     const text = part.get("text").string();
-    if (text !== undefined && !part.get("thought").is(true)) joined = joined === undefined ? text : `${joined}\n${text}`;
+    if (text !== undefined && !part.get("thought").is(true))
+      joined = joined === undefined ? text : `${joined}\n${text}`;
   }
   return joined ?? "";
 }

@@ -37,7 +37,12 @@ export class UsageMeter {
     if (!total) return undefined;
     this.#unspent.delete(model);
     const [input_tokens, output_tokens, read, written] = total;
-    return { input_tokens, output_tokens, cache_read_tokens: read || undefined, cache_write_tokens: written || undefined };
+    return {
+      input_tokens,
+      output_tokens,
+      cache_read_tokens: read || undefined,
+      cache_write_tokens: written || undefined,
+    };
   }
 
   models(): (string | undefined)[] {

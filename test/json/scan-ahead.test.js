@@ -6,6 +6,8 @@ import { expect, test } from "vitest";
 import { jsonl, readJsonl, run, scratch } from "../support/cli.js";
 import { record, substance } from "../support/receipts.js";
 
+const SECRET = ["ghp", "R4nd0mT0k3nV4lu3F0rT3st1ngOnly123456"].join("_");
+
 /** Long enough for a second thread, with every kind of line that it must leave to the first. */
 function largeLog() {
   const values = fc.sample(fc.jsonValue({ stringUnit: "binary" }), { seed: 2, numRuns: 3000 });
@@ -17,7 +19,7 @@ function largeLog() {
     "\n",
   ];
   const lines = values.map((input, n) => {
-    const output = "é\n".repeat(n % 500 === 0 ? 300_000 : 1800);
+    const output = "é\n".repeat(n % 500 === 0 ? 300_000 : 1800) + (n % 100 === 0 ? SECRET : "");
     return (
       jsonl([
         { type: "tool_called", call_id: n, input },
@@ -31,7 +33,7 @@ function largeLog() {
   ]);
 }
 
-test("a file that is scanned ahead gives what the same bytes give in one thread", async () => {
+test("a file that is shared between threads gives what the same bytes give in one thread", async () => {
   const cwd = scratch();
   const log = largeLog();
   expect(log.length).toBeGreaterThan(25 * 2 ** 20);
@@ -44,6 +46,7 @@ test("a file that is scanned ahead gives what the same bytes give in one thread"
 
   expect(run("runproof", ["import", "--out", "proof", "log"], { cwd }).status).toBe(0);
   const proof = readFileSync(join(cwd, "proof"), "latin1");
+  expect([proof.includes(SECRET), proof.match(/"masked":1,/g).length]).toEqual([false, 30]);
   const edits = [
     '"call_id":2900,',
     '"call_id":2901,',
