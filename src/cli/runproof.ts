@@ -6,6 +6,7 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   watch: () => import("./commands/watch.ts"),
   import: () => import("./commands/import.ts"),
   otlp: () => import("./commands/otlp.ts"),
+  mcp: () => import("./commands/mcp.ts"),
   verify: () => import("./commands/verify.ts"),
   list: () => import("./commands/list.ts"),
   show: () => import("./commands/show.ts"),

@@ -16,6 +16,11 @@ const GRACE_MS = 2000;
 /** A command exits 127, as in a shell. */
 export class CannotStartError extends RunProofError {}
 
+export function cannotStart(program: string | undefined, error: unknown): CannotStartError {
+  const reasons: Record<string, string> = { ENOENT: "no such command", EACCES: "permission denied" };
+  return new CannotStartError(`cannot start ${program}: ${reasons[codeOf(error) ?? ""] ?? codeOf(error)}`);
+}
+
 export interface JobOptions {
   account: Account;
   signals: SignalRelay;
@@ -57,8 +62,7 @@ export class Job {
       await once(job.child, "spawn");
       return job;
     } catch (error) {
-      const reasons: Record<string, string> = { ENOENT: "no such command", EACCES: "permission denied" };
-      throw new CannotStartError(`cannot start ${command[0]}: ${reasons[codeOf(error) ?? ""] ?? codeOf(error)}`);
+      throw cannotStart(command[0], error);
     }
   }
 

@@ -1,0 +1,77 @@
+import { validateHeaderName, validateHeaderValue } from "node:http";
+import type { Command } from "commander";
+import { httpServer } from "../../adapters/mcp/http-server.ts";
+import { proxy } from "../../adapters/mcp/proxy.ts";
+import type { ServerSource } from "../../adapters/mcp/server.ts";
+import { stdioServer } from "../../adapters/mcp/stdio-server.ts";
+import { UsageError } from "../../errors.ts";
+import { ownAccount } from "../../launch/account.ts";
+import { CannotStartError } from "../../launch/job.ts";
+import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
+import { note, warn } from "../terminal.ts";
+
+const CANNOT_START = 127;
+
+interface Flags extends RecordingFlags {
+  url?: string;
+  header?: string[];
+}
+
+export function define(command: Command): void {
+  addRecordingFlags(command)
+    .description("stand in for an MCP server, and record each tool call before it is forwarded")
+    .usage("[options] (-- <server...> | --url <url>)")
+    .argument("[server...]", "the command that starts a stdio server")
+    .option("--url <url>", "a Streamable HTTP server, in place of a command")
+    .option(
+      "--header <header>",
+      "send 'Name: value' with each request; $NAME in it is read from the environment (repeatable)",
+      (header: string, earlier: string[] = []) => [...earlier, header],
+    )
+    .passThroughOptions()
+    .action(mcp);
+}
+
+async function mcp(command: string[], flags: Flags): Promise<void> {
+  try {
+    const { fault, signal, ...sealed } = await proxy(sourceOf(command, flags), { ...recordingOptionsOf(flags), warn });
+    if (fault) note(fault.reason);
+    noteSealed(sealed);
+    process.exitCode = fault?.exitCode;
+    // Output that the client no longer reads would keep the process alive.
+    if (signal) process.exit();
+  } catch (error) {
+    if (!(error instanceof CannotStartError)) throw error;
+    note(error.message);
+    process.exitCode = CANNOT_START;
+  }
+}
+
+function sourceOf(command: string[], { url, header = [] }: Flags): ServerSource {
+  if (command.length > 0 === (url !== undefined)) {
+    throw new UsageError("name one server: a command after --, or --url");
+  }
+  if (url === undefined) {
+    if (header.length > 0) throw new UsageError("--header needs --url");
+    return stdioServer(command);
+  }
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) throw new UsageError("--url takes an http:// or https:// URL");
+  return httpServer(new URL(url), Object.fromEntries(header.map(parseHeader)));
+}
+
+/** No message quotes the header, which may hold a credential. */
+function parseHeader(header: string): [string, string] {
+  const [, name = "", written = ""] = /^([^:]*):(.*)$/s.exec(header) ?? [];
+  const value = written.trim().replace(/\$([A-Z_][A-Z\d_]*)\b/g, (_, variable: string) => {
+    const set = ownAccount().env[variable];
+    if (!set) throw new UsageError(`--header names $${variable}, which is not set, or is one of RunProof's own keys`);
+    return set;
+  });
+  try {
+    validateHeaderName(name);
+    validateHeaderValue(name, value);
+  } catch {
+    throw new UsageError("--header takes 'Name: value', on one line");
+  }
+  return [name.toLowerCase(), value];
+}
