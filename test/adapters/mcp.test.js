@@ -12,6 +12,8 @@ import { ownHome, readProof, VECTOR_SEED } from "../support/proofs.js";
 
 const ECHO = ["--", process.execPath, join(root, "examples/mcp-server.js")];
 const script = (code) => ["--", process.execPath, "-e", code];
+const sayingAtEnd = (said) =>
+  script(`process.stdin.resume().on("end", () => process.stdout.write(${JSON.stringify(said)}))`);
 const rpc = (id, method, params) => ({ jsonrpc: "2.0", id, method, params });
 const call = (id, message = "hi") => rpc(id, "tools/call", { name: "echo", arguments: { message } });
 const reply = (id, result) => ({ jsonrpc: "2.0", id, result });
@@ -63,12 +65,38 @@ describe("forwarding", () => {
 
   test("replies are paired by direction and by the type of their id, in batches too", async () => {
     const said = jsonl([rpc(1, "roots/list"), [reply("1", { content: ["text"] }), reply(1, { isError: true })]]);
-    const server = script(`process.stdin.resume().on("end", () => process.stdout.write(${JSON.stringify(said)}))`);
-    const { stdout, events } = await through(server, jsonl([[call(1), call("1")], reply(1, { content: ["forged"] })]));
+    const { stdout, events } = await through(
+      sayingAtEnd(said),
+      jsonl([[call(1), call("1")], reply(1, { content: ["forged"] })]),
+    );
     expect(stdout).toBe(said);
     expect(events.slice(2)).toMatchObject([
       { call_id: "1", status: "ok", content: { output: { content: ["text"] } } },
       { call_id: 1, status: "error" },
+    ]);
+  });
+
+  test("a call that becomes a task gets the task's result, once", async () => {
+    const done = { taskId: "a", status: "completed", result: { content: ["done"] } };
+    const said = jsonl([
+      reply(1, { resultType: "task", taskId: "a", status: "working" }),
+      reply(2, { task: { taskId: "b", status: "working" } }),
+      reply(3, { task: { taskId: "c", status: "working" } }),
+      rpc(undefined, "notifications/tasks", done),
+      reply(4, done),
+      reply(5, { taskId: "b", status: "cancelled" }),
+    ]);
+    const asked = [
+      call(1),
+      call(2),
+      call(3),
+      rpc(4, "tasks/get", { taskId: "a" }),
+      rpc(5, "tasks/cancel", { taskId: "b" }),
+    ];
+    const { events } = await through(sayingAtEnd(said), jsonl(asked));
+    expect(events.slice(3)).toMatchObject([
+      { call_id: 1, status: "ok", content: { output: done.result } },
+      { call_id: 2, status: "error", content: { output: { status: "cancelled" } } },
     ]);
   });
 
@@ -107,11 +135,18 @@ describe("refusing", () => {
     expect(events.slice(1).map(({ content }) => content.text)).toEqual(lines.map(([, line]) => line));
   });
 
-  test("a line past the limit is refused, and the next is served", async () => {
-    const { stdout, events } = await through(ECHO, jsonl([call(1, "a".repeat(2 ** 27)), call(2)]));
-    expect(parsed(stdout)).toMatchObject([{ id: null, error: { code: -32600 } }, reply(2, {})]);
-    expect(events.map(({ type }) => type)).toEqual(["unreadable", "tool_called", "tool_result"]);
-  }, 30_000);
+  test.each([
+    [64, 1],
+    [128, null],
+  ])(
+    "a call over %i MiB is refused, and the next is served",
+    async (mebibytes, id) => {
+      const { stdout, events } = await through(ECHO, jsonl([call(1, "a".repeat(mebibytes << 20)), call(2)]));
+      expect(parsed(stdout)).toMatchObject([{ id, error: { code: -32600 } }, reply(2, {})]);
+      expect(events.map(({ type }) => type)).toEqual(["unreadable", "tool_called", "tool_result"]);
+    },
+    30_000,
+  );
 
   test("once the journal cannot be written, no call is forwarded and no proof is complete", () => {
     const [env, out] = [ownHome(), scratch()];
@@ -141,6 +176,7 @@ describe("ending", () => {
     child.stdin.write(jsonl([call(1)]));
     await until(() => child.said.stdout).toMatch(/\n/);
     child.kill(signal);
+    // The server shares the proxy's standard error, so this also waits for it to go.
     const { status, proof, events } = await ended();
     expect([status, proof.header.status, events.length]).toEqual([0, "completed", 1]);
   });
@@ -154,6 +190,11 @@ describe("ending", () => {
     child.stdin.write(jsonl([call(1)]));
     const { status, proof } = await ended();
     expect([status, proof.header.status]).toEqual([expected, "failed"]);
+  });
+
+  test("a server that leaves after the client has not failed, even in the middle of a call", async () => {
+    const { status, proof } = await through(["--", "sh", "-c", "cat >/dev/null"], jsonl([call(1)]));
+    expect([status, proof.header.status]).toEqual([0, "completed"]);
   });
 
   test("a restart keeps the first proof, and seals what a killed proxy left", async () => {

@@ -112,7 +112,7 @@ class Relay {
       this.#stop.signal.addEventListener("abort", () => resolve(false));
     });
     const serverLeft = await Promise.race([server.ended.then(() => true), stopped]);
-    const early = serverLeft && (!this.#inputEnded || this.#traffic.awaited > 0);
+    const early = serverLeft && !this.#inputEnded;
     const fault = server.fault ?? (early ? { reason: "the server exited early", exitCode: 1 } : undefined);
     this.#end();
     this.#traffic.end();

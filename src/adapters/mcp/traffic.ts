@@ -1,6 +1,7 @@
 // Turns the two directions of a connection into a run's events.
 import { reasonOf } from "../../errors.ts";
 import type { CallId, RunEnded, RunEvent } from "../../events/event.ts";
+import type { Result } from "../../events/pairing.ts";
 import { decode } from "../../json/bytes.ts";
 import { canonical, type Value } from "../../json/canonical.ts";
 import type { Json } from "../../json/json.ts";
@@ -40,7 +41,7 @@ export class Traffic {
   readonly #open = new Map<Key, OpenRequest>();
   readonly #awaited = new Set<Key>();
   /** Calls that the server answered with a task, by the task's id. */
-  readonly #tasks = new Map<string, OpenCall>();
+  readonly #tasks = new Map<string | undefined, OpenCall>();
   #named: boolean;
   #failure: string | undefined;
 
@@ -81,13 +82,9 @@ export class Traffic {
   fromServer({ bytes, messages, doubt }: Line): void {
     // A banner on the wrong stream is no message.
     if (doubt && bytes.includes(OPEN_OBJECT)) this.unreadable(decode(trim(bytes)));
-    for (const reply of messages.filter(isReply)) {
-      const key = keyOf(reply.get("id"));
-      const { method, call, taskId } = this.#open.get(key) ?? {};
-      this.#open.delete(key);
-      this.#awaited.delete(key);
-      if (call) this.#answerCall(call, reply);
-      else if (taskId !== undefined) this.#followTask(taskId, method === "tasks/result", reply);
+    for (const message of messages) {
+      if (isReply(message)) this.#answer(message);
+      else if (message.get("method").startsWith("notifications/tasks")) this.#taskState(message.get("params"));
     }
   }
 
@@ -96,7 +93,8 @@ export class Traffic {
   }
 
   end(): void {
-    for (const call of this.#tasks.values()) if (call.failure) this.#result(call, call.failure, true);
+    for (const call of this.#tasks.values())
+      if (call.failure) this.#result(call, { output: call.failure, failed: true });
   }
 
   /** Two open requests with one id would let the reply to either pass for the call's result. */
@@ -131,29 +129,55 @@ export class Traffic {
     this.#awaited.add(key);
   }
 
+  #answer(reply: Json): void {
+    const key = keyOf(reply.get("id"));
+    const { method, call, taskId } = this.#open.get(key) ?? {};
+    this.#open.delete(key);
+    this.#awaited.delete(key);
+    if (call) this.#answerCall(call, reply);
+    else if (method === "tasks/result") this.#fetchedResult(taskId, reply);
+    else if (method?.startsWith("tasks/")) this.#taskState(reply.get("result"));
+  }
+
   #answerCall(call: OpenCall, reply: Json): void {
-    const { output, failed } = resultOf(reply);
     const result = reply.get("result");
-    const taskId = result.get("task").get("taskId").string();
-    if (taskId === undefined || result.has("content") || this.#tasks.has(taskId)) this.#result(call, output, failed);
+    const isTask = result.get("resultType").is("task");
+    const task = isTask ? result : result.get("task");
+    const taskId = isTask || !result.has("content") ? task.get("taskId").string() : undefined;
+    if (taskId === undefined || this.#tasks.has(taskId)) this.#result(call, resultOf(reply));
     else this.#tasks.set(taskId, call);
   }
 
-  #followTask(taskId: string, fetched: boolean, reply: Json): void {
-    const call = this.#tasks.get(taskId);
-    if (!call) return;
-    const { output, failed } = resultOf(reply);
-    const status = reply.get("result").get("status");
-    if (fetched && reply.has("result")) {
-      this.#tasks.delete(taskId);
-      this.#result(call, output, failed);
-    } else if (fetched || status.is("failed") || status.is("cancelled")) {
-      // An error may be about this one request, and the next may still bring the result.
-      call.failure = canonical(output);
+  /** Up to revision 2025-11-25, the client asks for a task's result with `tasks/result`. */
+  #fetchedResult(taskId: string | undefined, reply: Json): void {
+    // An error may be about this one request, and the next may still bring the result.
+    if (reply.has("error")) this.#taskFailed(taskId, reply.get("error"));
+    else this.#taskEnded(taskId, reply);
+  }
+
+  /** Since then, a task's last state holds its `result` or `error`, as a reply would. */
+  #taskState(task: Json): void {
+    const taskId = task.get("taskId").string();
+    const status = task.get("status");
+    if (status.is("completed") ? task.has("result") : status.is("failed") && task.has("error")) {
+      this.#taskEnded(taskId, task);
+    } else if (status.is("failed") || status.is("cancelled")) {
+      this.#taskFailed(taskId, task);
     }
   }
 
-  #result({ call_id, tool }: OpenCall, output: Value, failed: boolean): void {
+  #taskEnded(taskId: string | undefined, reply: Json): void {
+    const call = this.#tasks.get(taskId);
+    this.#tasks.delete(taskId);
+    if (call) this.#result(call, resultOf(reply));
+  }
+
+  #taskFailed(taskId: string | undefined, failure: Json): void {
+    const call = this.#tasks.get(taskId);
+    if (call) call.failure = canonical(failure);
+  }
+
+  #result({ call_id, tool }: OpenCall, { output, failed }: Pick<Result, "output" | "failed">): void {
     this.#record({ type: "tool_result", call_id, tool, output, status: failed ? "error" : "ok" });
   }
 
