@@ -178,6 +178,16 @@ describe("AutoGen", () => {
     expect(eventsOf(out)).toEqual(eventsOf(imported));
   });
 
+  test("a call is joined across the end of what can be held back", async () => {
+    const { url, out, stop } = await receiver();
+    const inOrder = captured.toSorted((a, b) => a.endTimeUnixNano.localeCompare(b.endTimeUnixNano));
+    const rest = inOrder.splice(inOrder.findIndex(({ name }) => name.startsWith("execute_tool")) + 1);
+    const filler = [{ name: "x".repeat(17 * 2 ** 20) }];
+    for (const spans of [inOrder, filler, filler, rest]) await send(url, batchOf(spans));
+    expect(await stop()).toMatchObject({ status: 0 });
+    expect(callsIn(out)).toMatchObject(CALLS);
+  });
+
   test("outside a team, its calls have no content but keep their errors", async () => {
     const { url, out, stop } = await receiver();
     await send(url, batchOf(captured.filter(({ name }) => !name.startsWith("autogen "))));
