@@ -4,6 +4,9 @@ import { defineConfig } from "tsdown";
 export default defineConfig({
   entry: {
     index: "src/index.ts",
+    "ai-sdk": "src/adapters/ai-sdk.ts",
+    langgraph: "src/adapters/langgraph/index.ts",
+    "openai-agents": "src/adapters/openai-agents/index.ts",
     "scan-worker": "src/files/scan-worker.ts",
     "verify-worker": "src/home/verify-worker.ts",
     "chain-worker": "src/record/chain-worker.ts",

@@ -81,6 +81,8 @@ test.each(Object.keys(SOURCES))("installs in a project from %s", async (source) 
   writeFileSync(join(project, "package.json"), "{}");
   npm(project, "install", SOURCES[source]());
   expectCommandsToWork(join(project, "node_modules/.bin"));
+  const frameworks = Object.keys(manifest.peerDependencies);
+  expect(frameworks.filter((name) => existsSync(join(project, "node_modules", name)))).toEqual([]);
   await expectLibraryToWork(project);
 });
 
