@@ -6,6 +6,9 @@ export class RunProofError extends Error {
 /** A wrong argument or setting, or a file that cannot be read; a command exits 2. */
 export class UsageError extends RunProofError {}
 
+/** A program that was to be recorded could not be started; a command exits 127, as a shell does. */
+export class CannotStartError extends RunProofError {}
+
 /** The `code` of a system error, such as `ENOENT`. */
 export const codeOf = (error: unknown): string | undefined => (error as { code?: string } | null)?.code;
 

@@ -1,9 +1,9 @@
 // What every command shares: its output, its exit status, and errors without stack traces.
 import { basename } from "node:path";
-import { codeOf, RunProofError, reasonOf, UsageError } from "../errors.ts";
+import { CannotStartError, codeOf, RunProofError, reasonOf, UsageError } from "../errors.ts";
 import { printable, printableJson } from "../printable.ts";
 
-export const EXIT = { ok: 0, failed: 1, usage: 2, unproven: 3 } as const;
+export const EXIT = { ok: 0, failed: 1, usage: 2, unproven: 3, cannotStart: 127 } as const;
 
 const programName = basename(process.argv[1] ?? "runproof", ".js");
 
@@ -37,6 +37,7 @@ export function report(error: unknown): number {
   const misused = error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
   const expected = error instanceof RunProofError || codeOf(error) !== undefined;
   note(`${expected ? "" : "unexpected error: "}${error instanceof Error ? error.message : error}`);
+  if (error instanceof CannotStartError) return EXIT.cannotStart;
   return misused ? EXIT.usage : EXIT.failed;
 }
 

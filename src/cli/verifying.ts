@@ -1,14 +1,16 @@
 // The options of `verify`, which every command that reads a proof takes too.
 import { type Command, Option } from "commander";
-import { UsageError } from "../errors.ts";
+import { RunProofError, UsageError } from "../errors.ts";
 import { readChunks } from "../files/read.ts";
 import { isFolder, proofsIn } from "../home/store.ts";
 import { loadTrust, readProofFile } from "../home/verify.ts";
+import type { Input } from "../json/input.ts";
+import { proofBytes } from "../proof/embedded.ts";
 import type { EventListener, ProofResult } from "../proof/result.ts";
 import { type VerifyOptions, verifyProof } from "../proof/verify.ts";
 import { withProgress } from "./progress.ts";
 import { withStandardInput } from "./stdin.ts";
-import { EXIT } from "./terminal.ts";
+import { EXIT, warn } from "./terminal.ts";
 
 export interface VerifyFlags {
   signer?: string[];
@@ -19,6 +21,9 @@ export interface VerifyFlags {
   runId?: string;
   log?: string;
 }
+
+export const PROOF_ARGUMENT =
+  "a file or folder, a stored run's id or its start, or -; by default the proof stored last";
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -41,11 +46,32 @@ export const verifyOptionsOf = async (flags: VerifyFlags): Promise<VerifyOptions
   log: flags.log === undefined ? undefined : readChunks(flags.log),
 });
 
-/** Verifies a file, or standard input for `-`. */
-export async function verifyFile(path: string, flags: VerifyFlags, onEvent?: EventListener): Promise<ProofResult> {
+/** Verifies a file, or standard input for `-`. `copy` is given the proof's bytes as they are read. */
+export async function verifyFile(
+  path: string,
+  flags: VerifyFlags,
+  onEvent?: EventListener,
+  copy?: (chunk: Uint8Array) => void,
+): Promise<ProofResult> {
   const options = await verifyOptionsOf(flags);
-  if (path === "-") return withStandardInput((input) => verifyProof(input, options, onEvent));
-  return verifyProof(withProgress("verifying", path, readProofFile(path)), options, onEvent);
+  const verify = (input: Input): Promise<ProofResult> =>
+    verifyProof(copy ? copying(input, copy) : input, options, onEvent);
+  return path === "-" ? withStandardInput(verify) : verify(withProgress("verifying", path, readProofFile(path)));
+}
+
+async function* copying(input: Input, copy: (chunk: Uint8Array) => void): AsyncGenerator<Uint8Array> {
+  for await (const chunk of proofBytes(input)) {
+    copy(chunk);
+    yield chunk;
+  }
+}
+
+/** For a command that makes something of a proof: one that fails is refused, and one that is unproven is said to be. */
+export function acceptOrRefuse(path: string, { verdict, errors }: ProofResult): void {
+  const reasons = errors.map(({ message }) => message).join("; ");
+  if (verdict === "failed")
+    throw new RunProofError(`${path} fails verification, so nothing was made of it: ${reasons}`);
+  if (verdict === "unproven") warn(`${path} is unproven: ${reasons}`);
 }
 
 /** A folder stands for the proofs in it. One that has none is an error: nothing checked is not a pass. */

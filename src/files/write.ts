@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { statSync } from "node:fs";
-import { open, rename, rm } from "node:fs/promises";
+import { open, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { RunProofError, reasonOf, UsageError } from "../errors.ts";
 
@@ -31,12 +31,15 @@ export async function syncFolder(folder: string): Promise<void> {
 }
 
 /** The file appears whole and durable, or not at all. */
-export async function writeAtomically(path: string, content: Uint8Array | string, mode = PRIVATE): Promise<void> {
+export async function writeAtomically(
+  path: string,
+  content: Uint8Array | string | AsyncIterable<Uint8Array>,
+  mode = PRIVATE,
+): Promise<void> {
   const temporary = temporaryBeside(path);
   try {
     const handle = await open(temporary, "wx", mode);
-    await handle
-      .writeFile(content)
+    await writeFile(handle, content)
       .then(() => handle.sync())
       .finally(() => handle.close());
     await rename(temporary, path);

@@ -10,6 +10,7 @@ export type Found = { file: string; runId?: string };
 
 /** The proof that a user means: a file, a folder's or the store's latest, or a stored run by the start of its id. */
 export async function findProof(named: string | undefined): Promise<Found> {
+  if (named === "-") return { file: named };
   if (named === undefined || isFolder(named)) {
     const folder = named ?? homePaths().proofs;
     const file = latestFirst(folder)[0];

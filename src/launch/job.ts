@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
-import { codeOf, RunProofError } from "../errors.ts";
+import { CannotStartError, codeOf } from "../errors.ts";
 import { type Account, withRightsOf } from "./account.ts";
 import { type Process, processes } from "./processes.ts";
 import type { SignalRelay } from "./signals.ts";
@@ -12,9 +12,6 @@ import type { SignalRelay } from "./signals.ts";
 const TICK_MS = 50;
 /** How long processes get to wind up before anything is said of them, and after a signal to stop waiting. */
 const GRACE_MS = 2000;
-
-/** A command exits 127, as in a shell. */
-export class CannotStartError extends RunProofError {}
 
 export function cannotStart(program: string | undefined, error: unknown): CannotStartError {
   const reasons: Record<string, string> = { ENOENT: "no such command", EACCES: "permission denied" };

@@ -35,3 +35,6 @@ export const decode = (bytes: Uint8Array, start = 0, end = bytes.length): string
 
 const asBuffer = (bytes: Uint8Array): Buffer =>
   bytes instanceof Buffer ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** Forgiving: check the text's form first where that matters. */
+export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");

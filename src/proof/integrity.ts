@@ -1,12 +1,13 @@
 import type { Source } from "../events/event.ts";
 import { concat } from "../json/bytes.ts";
 import { plain } from "../json/canonical.ts";
-import { chunksOf, type Input } from "../json/input.ts";
+import type { Input } from "../json/input.ts";
 import { type Json, parseStrictly } from "../json/json.ts";
 import { trim } from "../json/lines.ts";
 import { JsonError } from "../json/scan.ts";
 import { findMemberMismatch } from "../json/shape.ts";
 import type { ProofDocument } from "./document.ts";
+import { proofBytes } from "./embedded.ts";
 import { outputsHash, proofHash } from "./hashes.ts";
 import { checkSignature } from "./links.ts";
 import { ProofReader } from "./reader.ts";
@@ -17,6 +18,7 @@ import { Trace } from "./trace.ts";
 
 export interface Integrity {
   checks: Checks;
+  inReport?: true;
   /** Only if all four pass. */
   proof?: IntactProof;
   sources?: Source[];
@@ -30,9 +32,10 @@ export async function checkIntegrity(input: Input, listener?: EventListener): Pr
   // The header that tells the dialect may come last, so the bytes are kept until an event has passed as ours.
   let kept: Uint8Array[] | undefined = [];
   let length = 0;
+  let inReport: true | undefined;
   let proof: IntactProof | undefined;
   try {
-    for await (const chunk of chunksOf(input)) {
+    for await (const chunk of proofBytes(input, () => (inReport = true))) {
       kept?.push(chunk);
       reader.push(chunk);
       length += chunk.length;
@@ -58,7 +61,7 @@ export async function checkIntegrity(input: Input, listener?: EventListener): Pr
     if (!(error instanceof JsonError)) throw error;
     checks.fail("schema", error.message, undefined, reader.inTrace ? trace.count + 1 : undefined);
   }
-  return checks.failed ? { checks } : { checks, proof, sources: trace.sources };
+  return checks.failed ? { checks, inReport } : { checks, inReport, proof, sources: trace.sources };
 }
 
 function checkEnvelope(members: ReadonlyMap<string, Json>, trace: Trace, checks: Checks): IntactProof | undefined {

@@ -64,6 +64,8 @@ export interface ProofResult {
   /** Both only when it is intact. */
   signer?: Signer;
   proof?: IntactProof;
+  /** The proof was taken from a report, whose page is not checked. */
+  inReport?: true;
 }
 
 /** An event whose own hashes hold. It counts for nothing until the verdict is known. Any member may be absent. */

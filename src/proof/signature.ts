@@ -1,13 +1,11 @@
 import { etc, Point } from "@noble/ed25519";
-import { sha256, verifyEd25519 } from "#platform";
+import { fromBase64, sha256, verifyEd25519 } from "#platform";
 import { encode } from "../json/bytes.ts";
 
 const bytesOfKey = (publicKey: string): Uint8Array => etc.hexToBytes(publicKey.slice("ed25519:".length));
 
 /** A short name for a key, to compare by eye. Trust always goes by the whole key. */
 export const fingerprintOf = (publicKey: string): string => sha256(bytesOfKey(publicKey)).slice(0, 16);
-
-export const fromBase64 = (text: string): Uint8Array => Uint8Array.from(atob(text), (byte) => byte.charCodeAt(0));
 
 /** Libraries differ on points outside the prime-order group, and no honest signer makes one, so all are refused. */
 function isOrdinaryPoint(bytes: Uint8Array): boolean {

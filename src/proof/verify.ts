@@ -29,8 +29,8 @@ export async function verifyProof(
 ): Promise<ProofResult> {
   const pinned = options.signers === "any" ? "any" : options.signers?.map(checkPublicKey);
   const integrity = await checkIntegrity(input, onEvent);
-  const { checks, proof } = integrity;
-  if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: checks.problems });
+  const { checks, proof, inReport } = integrity;
+  if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: checks.problems, inReport });
 
   const signer = identify(proof.identity.signer.public_key, pinned, options.trust ?? []);
   const errors = [
@@ -39,7 +39,7 @@ export async function verifyProof(
     await judgeLog(integrity, options),
     ...judgeCompleteness(proof, options),
   ].filter((problem) => problem !== undefined);
-  return resultOf({ intact: true, checks: checks.outcomes, errors, signer, proof });
+  return resultOf({ intact: true, checks: checks.outcomes, errors, signer, proof, inReport });
 }
 
 /** Gives a result the verdict that its errors call for. */

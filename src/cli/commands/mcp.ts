@@ -6,11 +6,8 @@ import type { ServerSource } from "../../adapters/mcp/server.ts";
 import { stdioServer } from "../../adapters/mcp/stdio-server.ts";
 import { UsageError } from "../../errors.ts";
 import { ownAccount } from "../../launch/account.ts";
-import { CannotStartError } from "../../launch/job.ts";
 import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
-
-const CANNOT_START = 127;
 
 interface Flags extends RecordingFlags {
   url?: string;
@@ -33,18 +30,12 @@ export function define(command: Command): void {
 }
 
 async function mcp(command: string[], flags: Flags): Promise<void> {
-  try {
-    const { fault, signal, ...sealed } = await proxy(sourceOf(command, flags), { ...recordingOptionsOf(flags), warn });
-    if (fault) note(fault.reason);
-    noteSealed(sealed);
-    process.exitCode = fault?.exitCode;
-    // Output that the client no longer reads would keep the process alive.
-    if (signal) process.exit();
-  } catch (error) {
-    if (!(error instanceof CannotStartError)) throw error;
-    note(error.message);
-    process.exitCode = CANNOT_START;
-  }
+  const { fault, signal, ...sealed } = await proxy(sourceOf(command, flags), { ...recordingOptionsOf(flags), warn });
+  if (fault) note(fault.reason);
+  noteSealed(sealed);
+  process.exitCode = fault?.exitCode;
+  // Output that the client no longer reads would keep the process alive.
+  if (signal) process.exit();
 }
 
 function sourceOf(command: string[], { url, header = [] }: Flags): ServerSource {

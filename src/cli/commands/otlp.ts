@@ -1,10 +1,7 @@
 import type { Command } from "commander";
 import { OTLP_PORT, receiveSpans } from "../../adapters/otlp/receive.ts";
-import { CannotStartError } from "../../launch/job.ts";
 import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
-
-const CANNOT_START = 127;
 
 interface Flags extends RecordingFlags {
   port?: number;
@@ -24,14 +21,8 @@ async function otlp(words: string[], flags: Flags): Promise<void> {
   const command = words.length > 0 ? words : undefined;
   const listening = (url: string): void =>
     void (command || note(`receiving spans at ${url}/v1/traces; Ctrl-C seals them`));
-  try {
-    const ended = await receiveSpans(command, { ...recordingOptionsOf(flags), port: flags.port, listening, warn });
-    for (const error of ended.errors) note(error);
-    noteSealed(ended);
-    process.exitCode = ended.exitCode;
-  } catch (error) {
-    if (!(error instanceof CannotStartError)) throw error;
-    note(error.message);
-    process.exitCode = CANNOT_START;
-  }
+  const ended = await receiveSpans(command, { ...recordingOptionsOf(flags), port: flags.port, listening, warn });
+  for (const error of ended.errors) note(error);
+  noteSealed(ended);
+  process.exitCode = ended.exitCode;
 }

@@ -1,10 +1,7 @@
 import type { Command } from "commander";
-import { CannotStartError } from "../../launch/job.ts";
 import { DEFAULT_LINGER_SECONDS, runAgent } from "../../launch/run-agent.ts";
 import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
-
-const CANNOT_START = 127;
 
 interface Flags extends RecordingFlags {
   check?: string[];
@@ -33,15 +30,9 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 async function run(agent: string[], flags: Flags): Promise<void> {
   const { check: checks, session, receipts: folder, as, linger } = flags;
   const receipts = folder === undefined ? undefined : { folder, key: process.env.RECEIPT_HMAC_KEY ?? "" };
-  try {
-    const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger, onWarning: warn };
-    const ended = await runAgent(agent, options);
-    for (const error of ended.errors) note(error);
-    noteSealed(ended);
-    process.exitCode = ended.exitCode;
-  } catch (error) {
-    if (!(error instanceof CannotStartError)) throw error;
-    note(error.message);
-    process.exitCode = CANNOT_START;
-  }
+  const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger, onWarning: warn };
+  const ended = await runAgent(agent, options);
+  for (const error of ended.errors) note(error);
+  noteSealed(ended);
+  process.exitCode = ended.exitCode;
 }

@@ -10,7 +10,7 @@ import { Timeline } from "../../review/timeline.ts";
 import { printJson, write } from "../terminal.ts";
 import { describeLists, TimelinePrinter } from "../timeline.ts";
 import { colours, printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
-import { addVerifyFlags, collect, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
+import { addVerifyFlags, collect, PROOF_ARGUMENT, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface Flags extends VerifyFlags {
   full?: true;
@@ -24,7 +24,7 @@ interface Flags extends VerifyFlags {
 export function define(command: Command): void {
   command
     .description("verify a proof, and tell its run as a timeline")
-    .argument("[proof]", "a file or folder, a stored run's id or its start, or -; by default the proof stored last")
+    .argument("[proof]", PROOF_ARGUMENT)
     .option("--full", "whole messages, diffs and outputs")
     .option("--failures", "only what failed")
     .option("--tool <name>", "only this tool, or this kind of call: command, edit, read, agent (repeatable)", collect)
@@ -52,7 +52,7 @@ function isWanted(entry: Entry, { failures, tool, grep, events }: Flags): boolea
 }
 
 async function show(named: string | undefined, flags: Flags): Promise<void> {
-  const { file, runId } = named === "-" ? { file: named, runId: undefined } : await findProof(named);
+  const { file, runId } = await findProof(named);
   const spool = new Spool();
   const summarizer = new Summarizer();
   const printer = new TimelinePrinter(Boolean(flags.full), (text) => spool.write(text));

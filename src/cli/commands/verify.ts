@@ -86,6 +86,8 @@ function printResult({ result, summary, tree }: Found, file: string | undefined)
     if (summary) {
       printFacts(result.proof);
       printSummary(summary);
+      if (result.inReport)
+        printFact("Report", "only the proof in it was checked; `runproof view` shows that in your own page");
       if (!tree && summary.counts.delegations > 0) printFact("Children", "not checked; --tree follows the delegations");
     }
     write("\n");

@@ -1,0 +1,24 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Command } from "commander";
+import { refuseExisting } from "../../files/write.ts";
+import { writeReport } from "../reporting.ts";
+import { print, printJson } from "../terminal.ts";
+import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
+
+export function define(command: Command): void {
+  command
+    .description("write one HTML file that holds a proof, and verifies and shows it in any browser")
+    .argument("[proof]", PROOF_ARGUMENT)
+    .option("--out <file>", "the report", "report.html")
+    .option("--json", "print the report's path and the verdict as JSON");
+  addVerifyFlags(command).action(
+    async (named: string | undefined, flags: VerifyFlags & { out: string; json?: true }) => {
+      refuseExisting(flags.out, "Name another file with --out.");
+      mkdirSync(dirname(flags.out), { recursive: true });
+      const { verdict } = await writeReport(named, flags, flags.out);
+      if (flags.json) printJson({ path: flags.out, verdict });
+      else print(flags.out);
+    },
+  );
+}

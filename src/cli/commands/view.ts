@@ -1,0 +1,52 @@
+import { spawn } from "node:child_process";
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Command } from "commander";
+import { homePaths, makePrivateFolder } from "../../home/folders.ts";
+import { loadTrust } from "../../home/verify.ts";
+import { ownAccount } from "../../launch/account.ts";
+import { checkPublicKey, formatTrustLine } from "../../proof/trust.ts";
+import { newId } from "../../record/random.ts";
+import { writeReport } from "../reporting.ts";
+import { note, print, printJson } from "../terminal.ts";
+import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
+
+const KEPT_MS = 24 * 3600_000;
+const OPENERS: Record<string, string> = { darwin: "open", win32: "explorer" };
+
+export function define(command: Command): void {
+  command
+    .description("open a proof in the browser, with this machine's trusted keys applied")
+    .argument("[proof]", PROOF_ARGUMENT)
+    .option("--no-open", "only write the page and print its path")
+    .option("--json", "print the page's path and the verdict as JSON");
+  addVerifyFlags(command).addHelpText("after", "\nBROWSER names the program to open it with.").action(view);
+}
+
+async function view(named: string | undefined, flags: VerifyFlags & { open: boolean; json?: true }): Promise<void> {
+  const path = join(viewsFolder(), `${newId("view")}.html`);
+  const required = (flags.signer ?? []).map((key) => ({ role: "signer" as const, key: checkPublicKey(key), name: "" }));
+  const trust = [...(await loadTrust(flags.trust)), ...required].map(formatTrustLine).join("\n");
+  const { verdict } = await writeReport(named, flags, path, trust);
+  if (flags.json) printJson({ path, verdict });
+  else print(path);
+  if (flags.open) openInBrowser(path);
+}
+
+/** The browser reads a page after this command has gone, so each is removed by a later one. */
+function viewsFolder(): string {
+  const folder = makePrivateFolder(join(homePaths().state, "views"));
+  for (const path of readdirSync(folder).map((name) => join(folder, name))) {
+    const written = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - written > KEPT_MS) rmSync(path, { force: true });
+  }
+  return folder;
+}
+
+function openInBrowser(path: string): void {
+  const opener = process.env.BROWSER || (OPENERS[process.platform] ?? "xdg-open");
+  spawn(opener, [pathToFileURL(path).href], { detached: true, stdio: "ignore", env: ownAccount().env })
+    .on("error", () => note(`cannot start ${opener}: open that file in a browser yourself, or set BROWSER`))
+    .unref();
+}
