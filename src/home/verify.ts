@@ -38,7 +38,10 @@ function inputOf(proof: unknown): Input {
   if (proof instanceof ArrayBuffer) return new Uint8Array(proof);
   // UTF-8 cannot carry a lone surrogate. Escaped, it is refused rather than repaired.
   if (typeof proof === "string") return proof.replace(/\p{Cs}/gu, (unit) => JSON.stringify(unit).slice(1, -1));
-  if (proof instanceof Uint8Array || Symbol.asyncIterator in Object(proof)) return proof as Input;
+  const isChunks = Array.isArray(proof)
+    ? proof.every((item) => item instanceof Uint8Array)
+    : Symbol.iterator in Object(proof);
+  if (isChunks || Symbol.asyncIterator in Object(proof)) return proof as Input;
   try {
     return JSON.stringify(proof, refuseNonFinite) ?? "";
   } catch {
