@@ -73,7 +73,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   let sealed: Sealed | undefined;
   try {
     const context = { capture: "receipted", isolated: isIsolated(account) } as const;
-    recorder = await Recorder.start({ out, agentId, project, mask, warn, context, runId: receipts?.runId });
+    recorder = await Recorder.start({ out, agentId, project, mask, receiptKey, warn, context, runId: receipts?.runId });
     const run = { runId: recorder.runId, out, receipts: receiptsFile };
     const gitState = (): Promise<GitState | undefined> =>
       workingState({ account, isOwn: ownFiles(run) }).catch((error) => {

@@ -26,7 +26,7 @@ export async function importReceipts(receipts: AsyncIterable<Uint8Array>, option
   const closePath = options.close ?? (path === undefined ? undefined : [closePathFor(path)].find(existsSync));
   const close = closePath === undefined ? undefined : await readSmallFile(closePath, MAX_CLOSE_BYTES);
 
-  const recorder = await Recorder.start(options.recorder);
+  const recorder = await Recorder.start({ ...options.recorder, receiptKey: key });
   const events = new ReceiptEvents(recorder);
   let result: ReceiptsResult;
   try {

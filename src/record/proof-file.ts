@@ -23,6 +23,13 @@ export function prepareFolder(destination: Destination): string {
   return folder;
 }
 
+const unfinished = new Set<string>();
+
+/** For a process that is about to end: half a proof is no evidence, and nothing else would remove it. */
+export function removeUnfinishedProofs(): void {
+  for (const path of unfinished) rmSync(path, { force: true });
+}
+
 /** A proof being written under a hidden name. It takes its real name only when it is whole and on the disk. */
 export class ProofFile {
   readonly #destination: Destination;
@@ -33,6 +40,7 @@ export class ProofFile {
   constructor(destination: Destination) {
     this.#destination = destination;
     this.#file = new AppendFile(temporaryBeside(join(prepareFolder(destination), "runproof")));
+    unfinished.add(this.#file.path);
   }
 
   /** Where to write the next event. */
@@ -68,6 +76,7 @@ export class ProofFile {
   async discard(): Promise<void> {
     await this.#close();
     if (existsSync(this.#file.path)) rmSync(this.#file.path);
+    unfinished.delete(this.#file.path);
   }
 
   async #moveIfFree(path: string): Promise<boolean> {

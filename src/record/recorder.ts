@@ -37,6 +37,8 @@ export interface RecorderOptions extends RunDescription {
   out?: string;
   /** Secrets are masked unless this is false. */
   mask?: boolean;
+  /** A receipt key that did not come from the environment, to mask as well. */
+  receiptKey?: string;
   /** False where the events can be read again, as from a finished log: they then go straight into the proof. */
   journal?: boolean;
   /** Only to keep the id of a run that has one already, as receipts do. */
@@ -84,7 +86,8 @@ export class Recorder {
     this.runId = options.runId ?? newId("run");
     this.#options = options;
     this.#key = key;
-    this.#masker = options.mask === false ? undefined : new Masker(process.env);
+    this.#masker =
+      options.mask === false ? undefined : new Masker(process.env, options.receiptKey ? [options.receiptKey] : []);
     this.#chain = new EventChain({ salt: newSalt, masker: this.#masker });
     const header: Header = {
       profile: PROFILE,

@@ -32,6 +32,15 @@ function machine(more) {
   };
 }
 
+test("an import that is interrupted leaves nothing behind", async () => {
+  const out = scratch();
+  const child = start("runproof", ["import", "--out", out, "-"]);
+  child.stdin.write(readFileSync(fixture("logs/pi.jsonl")));
+  await until(() => readdirSync(out).length > 0);
+  child.kill("SIGINT");
+  expect([(await child.done).signal, readdirSync(out)]).toEqual(["SIGINT", []]);
+});
+
 describe("import --all", () => {
   test("finds each agent's logs, goes on past a bad one, and seals nothing twice", async () => {
     const { home, store, archive } = machine((home) => ({ CODEX_HOME: join(home, "elsewhere") }));

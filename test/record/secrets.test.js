@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { emitReceipts, importLog } from "runproof";
 import { expect, test } from "vitest";
 import { jsonl, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf } from "../support/proofs.js";
@@ -67,4 +68,12 @@ test("a program's bytes, maps, memory and names are masked too", async () => {
     return { name: "DB_PASSWORD", tags: [{ value: "kept" }], value: PASSWORD };
   });
   expect([text.match(SECRETS), masked, text.includes("kept")]).toEqual([null, 6, true]);
+});
+
+test("a receipt key that is passed in code is masked as one from the environment is", async () => {
+  ownHome();
+  const [key, out] = [FROM_ENVIRONMENT, join(scratch(), "receipts.jsonl")];
+  await emitReceipts(Buffer.from(LOG), { key, out, onWarning() {} });
+  const text = readFileSync((await importLog(out, { key })).path, "utf8");
+  expect([text.includes("was refused"), text.match(SECRETS)]).toEqual([true, null]);
 });

@@ -5,6 +5,7 @@ import { UsageError } from "../../errors.ts";
 import { isFolder } from "../../home/store.ts";
 import { archiveSession, localSessions } from "../../record/archive.ts";
 import { importLog } from "../../record/import.ts";
+import { removeUnfinishedProofs } from "../../record/proof-file.ts";
 import type { Sealed } from "../../record/recorder.ts";
 import { recoverJournals } from "../../record/recover.ts";
 import { FORMAT_NAMES } from "../../sessions/formats.ts";
@@ -44,6 +45,12 @@ async function importAll(paths: string[], flags: Flags): Promise<void> {
     throw new UsageError(`each log gets a proof of its own, so --out must be a folder, such as ${flags.out}/`);
   }
   const out = flags.all ? folderOf(flags.out) : flags.out;
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.once(signal, () => {
+      removeUnfinishedProofs();
+      process.kill(process.pid, signal);
+    });
+  }
   await recoverJournals(note);
 
   const results: object[] = [];
