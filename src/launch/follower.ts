@@ -58,7 +58,7 @@ export class Follower {
       session.finished = await session.recording.finish();
     });
     const { doubtful } = this.#finder;
-    if (!this.#sessions.some(({ recording }) => recording.events > 0)) {
+    if (!this.#sessions.some(({ recording }) => recording.toldAnything)) {
       this.#fail(this.#finder.whyNone());
     } else if (doubtful.size > 0) {
       this.#options.warn(

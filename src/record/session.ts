@@ -41,6 +41,8 @@ export interface Finished {
 export class SessionRecording {
   /** How many events the logs have given. */
   events = 0;
+  /** Whether any was a call, a result or a message, and not just a note of damage. */
+  toldAnything = false;
   readonly #recorder: Recorder;
   readonly #options: SessionOptions;
   readonly #logs: RunLogs;
@@ -101,6 +103,7 @@ export class SessionRecording {
     const event = this.#options.sift ? this.#options.sift(logged) : logged;
     if (!event) return;
     const seenAt = now();
+    this.toldAnything ||= event.type !== "unreadable";
     if (event.type === "unreadable") this.#options.receipts?.addUnreadable(event.text, seenAt);
     const claimed = event.type === "unreadable" ? undefined : event.log_time;
     // An inner call is logged when it ends, however long ago it began.

@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { UsageError } from "../errors.ts";
 import type { Source } from "../events/event.ts";
 import { readChunks } from "../files/read.ts";
 import { interleave, timesIn } from "./interleave.ts";
@@ -54,6 +55,11 @@ export class SessionLogs {
 
   /** Reads what is new, and says whether there was any. The `last` reading checks every byte read before. */
   async read(until: "end" | "whole", { last = false } = {}): Promise<boolean> {
+    // Opening a pipe would wait for ever, and the agent can put one in its log's place.
+    for (const path of this.#followed.keys()) {
+      if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+        throw new UsageError(`${path} is not a regular file`);
+    }
     for (const path of subAgentLogs(this.#path)) if (!this.#followed.has(path)) this.#follow(path);
     if (!this.#begun) await this.#begin();
     const due: Followed[] = [];

@@ -335,3 +335,13 @@ test("the library runs an agent, and leaves no signal handler behind", async () 
   expect(ended).toMatchObject({ exitCode: 3, status: "failed", events: 4, errors: ["the agent exited with 3"] });
   expect(process.listenerCount("SIGINT")).toBe(handlers);
 });
+
+test.each([": >log", "echo '{junk' >>log", "rm log; mkfifo log"])(
+  "an agent that only does `%s` fails the run",
+  (script) => {
+    const here = project();
+    here.write("log", jsonl([{ type: "tool_called", call_id: "1", tool: "t", input: 1 }]));
+    expect(here.run(script, [], { timeout: 5000, killSignal: "SIGKILL" }).status).toBe(1);
+    expect(here.proof().header.status).toBe("failed");
+  },
+);
