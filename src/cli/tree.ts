@@ -1,6 +1,6 @@
 // `verify --tree`: finds a proof's children in a folder, and prints what it found.
-import { closeSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { closeSync, fstatSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import { reasonOf, UsageError } from "../errors.ts";
 import { printable } from "../printable.ts";
 import { SCHEMA_VERSION } from "../proof/schema.ts";
@@ -48,8 +48,10 @@ export function candidatesIn(folder: string, flags: VerifyFlags): Candidates {
 
 function proofFilesIn(folder: string): string[] {
   try {
-    const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !entry.isDirectory());
-    const paths = entries.filter(({ name }) => name.endsWith(".json")).map(({ name }) => resolve(join(folder, name)));
+    // A link may lead nowhere, and opening a pipe would wait for ever.
+    const paths = readdirSync(folder)
+      .map((name) => resolve(folder, name))
+      .filter((path) => path.endsWith(".json") && statSync(path, { throwIfNoEntry: false })?.isFile());
     return paths.filter((path) => path.endsWith("runproof.json") || namesTheSchema(path)).sort();
   } catch (error) {
     throw new UsageError(`cannot read the proofs in ${folder}: ${reasonOf(error)}`);

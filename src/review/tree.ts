@@ -86,8 +86,12 @@ export async function followDelegations(root: Verified, candidates: Candidates):
       if (run_id === wanted.runId && agent_id === wanted.agentId) return follow(child);
       return refused("failed", "the delegation names another agent or run than this proof does", child.file);
     }
+    // Children from different folders may have one name, and the one that is here has not replaced the others.
+    const isSibling = (proof: Verified): boolean =>
+      parent.delegations.some((other) => isChild(proof, other) && isNamedAs(proof.file, other));
     const swapped = proofs.find(
-      ({ file, result }) => result.proof?.header.run_id === wanted.runId || isNamedAs(file, wanted),
+      (proof) =>
+        proof.result.proof?.header.run_id === wanted.runId || (isNamedAs(proof.file, wanted) && !isSibling(proof)),
     );
     if (swapped?.result.intact) return refused("failed", "this is not the proof that the parent used", swapped.file);
     // A proof that fails says nothing of its run, so any such may be the child.

@@ -1,4 +1,5 @@
-import { copyFileSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DelegationError, startRun } from "runproof";
 import { describe, expect, test, vi } from "vitest";
@@ -115,4 +116,26 @@ test("a stranger's child is refused, unless its key is named; the reader must th
     run("runproof", ["verify", "--tree", "--children", children, ...flags, path], { env }).status;
   const own = run("runproof", ["key"], { env }).stdout.trim();
   expect([status(), status("--signer", own), status("--signer", own, "--signer", VECTOR_SIGNER)]).toEqual([3, 1, 0]);
+});
+
+test("a broken link and a pipe in the folder are passed over", async () => {
+  const { out, verify } = await threeLevels();
+  symlinkSync("gone", join(out, "link.json"));
+  execFileSync("mkfifo", [join(out, "pipe.json")]);
+  expect(verify().status).toBe(0);
+});
+
+test("a child is missing, not replaced, if a sibling had the same name in another folder", async () => {
+  const env = ownHome();
+  const [here, there] = [scratch(), scratch()];
+  const children = [join(here, "child.json"), join(there, "child.json"), join(here, "third.json")];
+  for (const out of children) await proofOf(() => {}, { out });
+  const { path } = await proofOf(
+    (recording) => Promise.all(children.map((child) => recording.delegate(child))).then(() => {}),
+    { out: here },
+  );
+  const status = () => run("runproof", ["verify", "--tree", path], { env }).status;
+  expect(status()).toBe(3);
+  copyFileSync(children[0], children[2]);
+  expect(status()).toBe(1);
 });
