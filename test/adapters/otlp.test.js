@@ -249,6 +249,15 @@ describe("answers", () => {
     expect(readProof(out).header.status).toBe("failed");
   });
 
+  test("a batch that is cut off by the end of the run fails it", async () => {
+    const { url, out, stop } = await receiver();
+    const slow = request(url, { method: "POST", headers: { "content-type": JSON_TYPE } }).on("error", () => {});
+    await new Promise((resolve) => slow.write("{", resolve));
+    expect(await send(url, batchOf(captured))).toMatchObject({ status: 200 });
+    expect(await stop()).toMatchObject({ status: 1, stderr: expect.stringContaining("spans are missing") });
+    expect(readProof(out).header.status).toBe("failed");
+  }, 20_000);
+
   test("empty batches, metrics and logs succeed; a web page is refused; none of them is a run", async () => {
     const { url, out, stop } = await receiver();
     for (const to of ["traces", "metrics", "logs"].map((signal) => new URL(signal, url))) {

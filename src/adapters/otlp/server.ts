@@ -39,7 +39,12 @@ class Refusal extends Error {
 
 /** Port 0 is any free one. */
 export async function serveSpans(port: number, listener: SpanListener): Promise<SpanServer> {
-  const server = createServer((request, response) => void answer(request, response, listener));
+  let arriving = 0;
+  const server = createServer(async (request, response) => {
+    arriving++;
+    await answer(request, response, listener);
+    arriving--;
+  });
   await once(server.listen(port, "127.0.0.1"), "listening").catch((error) => {
     const reason = codeOf(error) === "EADDRINUSE" ? "it is in use" : reasonOf(error);
     throw new UsageError(`cannot listen on port ${port}: ${reason}. Name another with --port`);
@@ -47,7 +52,10 @@ export async function serveSpans(port: number, listener: SpanListener): Promise<
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close() {
-      const timer = setTimeout(() => server.closeAllConnections(), CLOSING_MS);
+      const timer = setTimeout(() => {
+        if (arriving > 0) listener.refused("it was still arriving when the run ended");
+        server.closeAllConnections();
+      }, CLOSING_MS);
       await new Promise((resolve) => server.close(resolve));
       clearTimeout(timer);
     },
