@@ -148,6 +148,15 @@ describe("refusing", () => {
     30_000,
   );
 
+  test("a server's line over 128 MiB is noted and not passed on, and its next one is", async () => {
+    const [before, after] = jsonl([reply(1, { text: "…" }), reply(2, {})]).split("…");
+    const said = `${JSON.stringify(before)} + "a".repeat(128 << 20) + ${JSON.stringify(after)}`;
+    const server = script(`process.stdin.resume().on("end", () => process.stdout.write(${said}))`);
+    const { stdout, events } = await through(server, jsonl([call(1), call(2)]));
+    expect(parsed(stdout)).toMatchObject([{ id: null, error: { code: -32603 } }, reply(2, {})]);
+    expect(events.slice(2)).toMatchObject([{ type: "unreadable" }, { type: "tool_result", call_id: 2 }]);
+  }, 30_000);
+
   test("once the journal cannot be written, no call is forwarded and no proof is complete", () => {
     const [env, out] = [ownHome(), scratch()];
     const command = [process.execPath, bin("runproof"), "mcp", "--out", out, ...ECHO];
