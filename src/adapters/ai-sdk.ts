@@ -10,6 +10,7 @@ import {
   type ToolSet,
 } from "ai";
 import { UsageError } from "../errors.ts";
+import { requireMethod } from "./overriding.ts";
 import { ABANDONED, type ProofOptions, Recording } from "./recording.ts";
 
 export type { ProofOptions };
@@ -37,6 +38,7 @@ export function withProof<Target extends Provable>(target: Target, options: Proo
 }
 
 function provedAgent(agent: ToolLoopAgent, options: ProofOptions): ToolLoopAgent {
+  requireMethod("ai", agent, "prepareCall");
   // An agent's own `prepareCall` may replace any setting, so the listener is added after it.
   const heardBy = (listener: Listener): ToolLoopAgent =>
     Object.assign(Object.create(agent), {
@@ -67,6 +69,7 @@ class Listener {
   readonly #ran = new Set<string>();
   /** Calls with no result yet: at the end, those left to the caller to approve or run. */
   readonly #pending = new Map<string, { call_id: string; tool: string; input: unknown }>();
+  #started = false;
   #streamed = false;
   #text = "";
   #lastText = "";
@@ -79,7 +82,10 @@ class Listener {
 
   added(settings: Settings): Settings {
     const integration: TelemetryIntegration = {
-      onStart: async () => void (await this.#recording),
+      onStart: async () => {
+        this.#started = true;
+        await this.#recording;
+      },
       onToolCallStart: async ({ toolCall: { toolCallId, toolName, input } }) => {
         this.#ran.add(toolCallId);
         (await this.#recording).called({ call_id: toolCallId, tool: toolName, input });
@@ -95,8 +101,10 @@ class Listener {
       onStepFinish: async ({ content, response, usage }) => {
         if (this.#streamed) return;
         const recording = await this.#recording;
-        for (const part of content) this.#hear(recording, part);
-        this.#endStep(recording, response.modelId, usage);
+        recording.guarded(() => {
+          for (const part of content) this.#hear(recording, part);
+          this.#endStep(recording, response.modelId, usage);
+        });
       },
     };
     const telemetry = settings.experimental_telemetry;
@@ -111,10 +119,12 @@ class Listener {
     const transformer = {
       transform: async (part: TextStreamPart<ToolSet>, out: TransformStreamDefaultController) => {
         const recording = await this.#recording;
-        if (part.type === "finish-step") this.#endStep(recording, part.response.modelId, part.usage);
-        else if (part.type === "error") failure ??= part.error ?? new Error("The stream reported an error");
-        else if (part.type === "abort") failure ??= new DOMException(part.reason, "AbortError");
-        else this.#hear(recording, part);
+        recording.guarded(() => {
+          if (part.type === "finish-step") this.#endStep(recording, part.response.modelId, part.usage);
+          else if (part.type === "error") failure ??= part.error ?? new Error("The stream reported an error");
+          else if (part.type === "abort") failure ??= new DOMException(part.reason, "AbortError");
+          else this.#hear(recording, part);
+        });
         out.enqueue(part);
       },
       flush: () => (failure === undefined ? this.#end() : this.fail(failure)),
@@ -162,7 +172,9 @@ class Listener {
   async #end(): Promise<void> {
     this.#signal?.removeEventListener("abort", this.#abort);
     const pending = this.#pending.size > 0 ? [...this.#pending.values()] : undefined;
-    await (await this.#recording).end({ text: this.#lastText, pending });
+    const recording = await this.#recording;
+    if (!this.#started) recording.missed("the SDK did not call its telemetry integration");
+    await recording.end({ text: this.#lastText, pending });
   }
 
   #hear(recording: Recording, part: Part): void {

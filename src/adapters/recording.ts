@@ -1,5 +1,5 @@
 // What the framework adapters share: their options, and one call's run from start to seal.
-import { reasonOf } from "../errors.ts";
+import { RunProofError, reasonOf } from "../errors.ts";
 import type { CallId, Usage } from "../events/event.ts";
 import type { Sealed } from "../record/recorder.ts";
 import { type ProgramEvent, type Run, type RunOptions, startRun } from "../record/run.ts";
@@ -28,13 +28,17 @@ export class Recording {
   readonly #run: Run | undefined;
   readonly #options: ProofOptions;
   #sealed: Promise<void> | undefined;
+  #gap: Error | undefined;
 
   static async start(runtime: string, input: unknown, options: ProofOptions): Promise<Recording> {
     try {
-      return new Recording(await startRun({ ...options, runtime, input }), options);
+      return new Recording(
+        await startRun({ ...options, runtime, input, onWarning: (message) => warn(options, message) }),
+        options,
+      );
     } catch (error) {
       const outcome = options.out === undefined ? "This run is not recorded" : "The proof goes to the store instead";
-      warn(options, `RunProof could not start recording: ${reasonOf(error)}. ${outcome}`);
+      warn(options, `${outcome}, since RunProof could not start recording: ${reasonOf(error)}`);
       if (options.out === undefined) return new Recording(undefined, options);
       return Recording.start(runtime, input, { ...options, out: undefined });
     }
@@ -60,7 +64,29 @@ export class Recording {
   }
 
   returned({ call_id, tool }: Omit<Call, "input">, status: "ok" | "error", output: unknown): void {
-    this.record({ type: "tool_result", call_id, tool, status, output: output ?? null });
+    this.record({
+      type: "tool_result",
+      call_id,
+      tool,
+      status: isMcpError(output) ? "error" : status,
+      output: output ?? null,
+    });
+  }
+
+  /** The adapter has missed something, so the run will not be sealed as completed. */
+  missed(reason: unknown): void {
+    if (this.#gap) return;
+    this.#gap = new RunProofError(`RunProof missed some of this run's events: ${reasonOf(reason)}`);
+    warn(this.#options, this.#gap.message);
+  }
+
+  /** Runs an adapter's own code, whose exception the framework would swallow or throw into the agent. */
+  guarded<Value>(listen: () => Value): Value | undefined {
+    try {
+      return listen();
+    } catch (error) {
+      return void this.missed(error);
+    }
   }
 
   /** A call that no hook announced: the framework refused it, or the model's provider ran it. */
@@ -74,7 +100,7 @@ export class Recording {
   }
 
   end(outputs: unknown): Promise<void> {
-    return this.#seal((run) => run.end(outputs));
+    return this.#seal((run) => (this.#gap ? run.fail(this.#gap, outputs) : run.end(outputs)));
   }
 
   fail(error: unknown): Promise<void> {
@@ -100,7 +126,17 @@ export class Recording {
 }
 
 function warn({ onWarning = process.emitWarning }: ProofOptions, message: string): void {
-  onWarning(message);
+  try {
+    onWarning(message);
+  } catch {
+    process.emitWarning(message);
+  }
+}
+
+/** An MCP tool fails by returning this, which frameworks take for a success. */
+export function isMcpError(output: unknown): boolean {
+  const result = output as { isError?: unknown; content?: unknown } | null | undefined;
+  return result?.isError === true && Array.isArray(result.content ?? result);
 }
 
 /** As all three frameworks count them: `input` includes the cached ones. */

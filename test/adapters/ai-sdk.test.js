@@ -131,3 +131,36 @@ test("concurrent calls never mix", async () => {
   for (const { events, calls } of proofs)
     expect(calls).toEqual(did.filter(({ input }) => `${input.n}` === events[0].input));
 });
+
+test.each(Object.keys(WAYS))("%s takes an MCP tool's isError for an error", async (way) => {
+  const { options, only } = collector();
+  const output = { content: [{ type: "text", text: "denied" }], isError: true };
+  const tools = { ask: tool({ inputSchema, execute: async () => output }) };
+  await textOf(WAYS[way]({ model: scripted([["ask", { n: 1 }]]), tools }, options));
+  expect((await only()).calls).toMatchObject([{ status: "error", output }]);
+});
+
+test.each([generateText, streamText])("a call that runs on approval is in the next proof (%#)", async (target) => {
+  const { options, all } = collector();
+  const did = [];
+  const tools = { draw: { ...toolsThatTell(did).draw, needsApproval: true } };
+  const messages = [{ role: "user", content: "go" }];
+  const ask = () => withProof(target, options)({ model: scripted([["draw", { n: 1 }]]), tools, messages });
+  const first = await ask();
+  const { approvalId } = (await first.content).find(({ type }) => type === "tool-approval-request");
+  const approval = { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] };
+  messages.push(...(await first.response).messages, approval);
+  await textOf(ask());
+  expect(did).toHaveLength(1);
+  expect((await all()).map(({ calls }) => calls)).toEqual([[], did]);
+});
+
+test("an agent that the adapter cannot hear gives a warning, and no completed proof", async () => {
+  const { options, all, warnings } = collector();
+  const model = scripted([]);
+  const deaf = Object.assign(new ToolLoopAgent({ model }), { generate: (call) => generateText({ model, ...call }) });
+  await withProof(deaf, options).generate({ prompt: "go" });
+  expect(warnings).toEqual([expect.stringContaining("missed")]);
+  expect(await all()).toMatchObject([{ header: { status: "failed" } }]);
+  expect(() => withProof(Object.assign(deaf, { prepareCall: undefined }))).toThrow("has no prepareCall");
+});

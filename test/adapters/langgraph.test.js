@@ -272,3 +272,33 @@ test("when recording fails the agent goes on, the user hears of it, and there is
 test("a graph that is not compiled is refused", () => {
   expect(() => withProof(single(says("a")))).toThrow("compile()");
 });
+
+test("a search of the store and a list of its namespaces are recorded with what they found", async () => {
+  const { options, only } = collector();
+  const store = new InMemoryStore();
+  await store.put(["notes"], "k", { v: 1 });
+  const graph = single(async (_, config) => {
+    await config.store.search(["notes"], { filter: { v: 1 } });
+    // LangGraph's own batching cannot list, so a node has to reach behind it.
+    await expect(config.store.listNamespaces()).rejects.toThrow("not implemented");
+    await config.store.store.listNamespaces({ limit: 5 });
+  });
+  await withProof(graph.compile({ store }), options).invoke({});
+  expect((await only()).of("memory_op")).toMatchObject([
+    { op: "search", key: { namespacePrefix: ["notes"], filter: { v: 1 } }, value: [{ key: "k", value: { v: 1 } }] },
+    { op: "list", key: { limit: 5 }, value: [["notes"]] },
+  ]);
+});
+
+test("a version without the inner methods is refused", () => {
+  const graph = Object.assign(single(says("a")).compile(), { _streamIterator: undefined });
+  expect(() => withProof(graph)).toThrow("has no _streamIterator");
+});
+
+test("an onWarning that throws does not reach the agent", async () => {
+  const { options, paths } = collector();
+  const onWarning = () => expect.unreachable();
+  const graph = withProof(single(says("a")).compile(), { ...options, out: join(options.out, "one.json"), onWarning });
+  for (const _ of [1, 2]) expect(await graph.invoke({})).toEqual({ log: ["a"] });
+  expect(paths).toHaveLength(2);
+});

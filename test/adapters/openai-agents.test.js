@@ -1,18 +1,27 @@
+import { createRequire } from "node:module";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   Agent,
+  applyPatchTool,
+  computerTool,
+  MCPServerStdio,
   OpenAIProvider,
   Runner,
+  RunState,
   run,
   setDefaultModelProvider,
   setTraceProcessors,
   setTracingDisabled,
+  shellTool,
   tool,
+  Usage,
 } from "@openai/agents";
 import { withProof } from "runproof/openai-agents";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { startMock } from "../support/agents/mock-model.js";
+import { root } from "../support/cli.js";
 import { collector } from "../support/frameworks.js";
 
 // In place of the default processor, which uploads.
@@ -186,4 +195,144 @@ test.each(["break", "abort"])("a stream ended by %s is a failed run", async (how
     controller.abort();
   }
   expect((await eventually()).header.status).toBe("failed");
+});
+
+/** Runs an agent whose model gives these items, and then says "Done.". */
+async function proofAfter(items, settings, then = (result) => result) {
+  const { options, all, warnings } = collector();
+  const done = {
+    type: "message",
+    role: "assistant",
+    status: "completed",
+    content: [{ type: "output_text", text: "Done." }],
+  };
+  const turns = [items.map((item, index) => ({ callId: `c${index}`, status: "completed", ...item }))];
+  const model = { getResponse: async () => ({ usage: new Usage(), output: turns.shift() ?? [done] }) };
+  const agent = new Agent({ name: "a", model, ...settings });
+  const runner = withProof(new Runner({ tracingDisabled: true }), options);
+  const result = await then(await runner.run(agent, "go"), (state) => runner.run(agent, state));
+  expect(result.finalOutput).toBe("Done.");
+  const proof = (await all()).at(-1);
+  return { ...proof, warnings, statuses: proof.calls.map(({ status }) => status) };
+}
+
+describe("the SDK's own tools", () => {
+  const command = (text) => ({ type: "shell_call", action: { commands: [text] } });
+  const exited = (exitCode) => [{ stdout: "", stderr: "", outcome: { type: "exit", exitCode } }];
+  const shell = { run: async ({ commands: [text] }) => ({ output: exited(JSON.parse(text)) }) };
+
+  test("a shell call fails if the shell throws or a command does not exit 0", async () => {
+    const { calls, statuses } = await proofAfter(["0", "3", "throws"].map(command), { tools: [shellTool({ shell })] });
+    expect(statuses).toEqual(["ok", "error", "error"]);
+    expect(calls[1]).toMatchObject({ tool: "shell", input: { commands: ["3"] }, output: exited(3) });
+  });
+
+  test("a shell call that is not approved is an error", async () => {
+    const tools = [shellTool({ shell, needsApproval: true })];
+    const { calls } = await proofAfter([command("0")], { tools }, ({ state, interruptions }, resume) => {
+      state.reject(interruptions[0]);
+      return resume(state);
+    });
+    expect(calls).toMatchObject([{ tool: "shell", input: { commands: ["0"] }, status: "error" }]);
+  });
+
+  test("calls that the provider ran have their arguments and outcome", async () => {
+    const providerData = { type: "mcp_call", name: "find", arguments: "{}", error: "down" };
+    const { calls } = await proofAfter(
+      [
+        command("3"),
+        { type: "shell_call_output", callId: "c0", output: exited(3) },
+        { type: "hosted_tool_call", name: "mcp_call", providerData },
+      ],
+      { tools: [shellTool({ environment: { type: "container_auto" } })] },
+    );
+    expect(calls).toEqual([
+      { tool: "shell", input: { commands: ["3"] }, status: "error", output: exited(3) },
+      { tool: "mcp_call", input: providerData, status: "error", output: "down" },
+    ]);
+  });
+
+  test("a patch fails if its editor throws or says so", async () => {
+    const editor = {
+      createFile: async () => {},
+      updateFile: async () => ({ status: "failed", output: "no such line" }),
+      deleteFile: () => Promise.reject(new Error("read-only")),
+    };
+    const patch = (verb) => ({ type: "apply_patch_call", operation: { type: `${verb}_file`, path: "a", diff: "+a" } });
+    const tools = [applyPatchTool({ editor })];
+    const { statuses } = await proofAfter(["create", "update", "delete"].map(patch), { tools });
+    expect(statuses).toEqual(["ok", "error", "error"]);
+    expect(tools[0].editor).toBe(editor);
+  });
+
+  test("the computer's actions are all recorded, and fail if one throws", async () => {
+    const computer = {
+      environment: "browser",
+      dimensions: [1, 1],
+      screenshot: async () => "iVBORw0KGgoAAAANSUhEUg==",
+      ...Object.fromEntries(
+        ["click", "doubleClick", "drag", "keypress", "move", "scroll", "wait"].map((name) => [name, nothing]),
+      ),
+      type: () => Promise.reject(new Error("no keyboard")),
+    };
+    const actions = [{ type: "wait" }, { type: "type", text: "a" }];
+    const { calls } = await proofAfter(
+      [
+        { type: "computer_call", action: actions[0] },
+        { type: "computer_call", actions },
+      ],
+      { tools: [computerTool({ computer })] },
+    );
+    expect(calls).toMatchObject([
+      { input: actions[0], status: "ok" },
+      { input: actions, status: "error" },
+    ]);
+  });
+});
+
+test("an MCP tool that answers with isError is an error", async () => {
+  const server = new MCPServerStdio({
+    command: process.execPath,
+    args: [join(root, "node_modules/.bin/mcp-server-everything")],
+  });
+  await server.connect();
+  onTestFinished(() => server.close());
+  const echo = (message) => ({ type: "function_call", name: "echo", arguments: JSON.stringify({ message }) });
+  expect((await proofAfter([echo(1), echo("hi")], { mcpServers: [server] })).statuses).toEqual(["error", "ok"]);
+});
+
+test("an agent that a guardrail runs neither ends the guarded one nor lends it its model", async () => {
+  const { options, only } = collector();
+  const config = await scripted({ go: [() => sleep(100, calls(["missing", {}]))], check: [{ text: "Fine." }] });
+  const execute = async () => {
+    await sleep(20);
+    await new Runner(config).run(new Agent({ name: "guard", model: "small" }), "check");
+    return { tripwireTriggered: false };
+  };
+  const agent = new Agent({ name: "a", tools: [draw([])], inputGuardrails: [{ name: "guard", execute }] });
+  await expect(withProof(new Runner(config), options).run(agent, "go")).rejects.toThrow("missing");
+  const { nodes, of } = await only();
+  expect(nodes).toEqual(["guard ok", "a error"]);
+  expect(
+    of("message")
+      .map(({ model }) => model)
+      .sort(),
+  ).toEqual(["scripted-1", "small"]);
+});
+
+test("where the adapter cannot follow, the agent goes on and the proof is not completed", async () => {
+  const did = [];
+  const { header, warnings } = await proofAfter([{ type: "function_call", name: "draw", arguments: '{"n":1}' }], {
+    tools: [Object.freeze(draw(did))],
+  });
+  expect([did.length, header.status, warnings]).toEqual([1, "failed", [expect.stringContaining("missed")]]);
+});
+
+test("a second copy of the SDK, and a version without the inner methods, are refused", () => {
+  const copy = createRequire(import.meta.url)("@openai/agents");
+  for (const target of [copy.run, new copy.Runner()]) expect(() => withProof(target)).toThrow("not required");
+  const { setCurrentAgentSpan } = RunState.prototype;
+  onTestFinished(() => void Object.assign(RunState.prototype, { setCurrentAgentSpan }));
+  delete RunState.prototype.setCurrentAgentSpan;
+  expect(() => withProof(run)).toThrow("has no setCurrentAgentSpan");
 });

@@ -52,11 +52,18 @@ export class ProofHandler extends GraphCallbackHandler {
   constructor(recording: Recording) {
     super();
     this.recording = recording;
+    // LangChain only logs a handler's exception.
+    for (const name of Object.getOwnPropertyNames(ProofHandler.prototype).filter((one) => one.startsWith("handle"))) {
+      const handle = (Reflect.get(this, name) as (...args: unknown[]) => void).bind(this);
+      Reflect.set(this, name, (...args: unknown[]) => recording.guarded(() => handle(...args)));
+    }
   }
 
-  /** The final state, with what the run is waiting for if it was interrupted. */
-  get outputs(): unknown {
-    return this.#interrupts ? { ...(this.#state as object), __interrupt__: this.#interrupts } : this.#state;
+  /** The outputs are the final state, with what the run is waiting for if it was interrupted. */
+  end(): Promise<void> {
+    if (this.#rootId === undefined) this.recording.missed("the graph did not call its callbacks");
+    const interrupted = this.#interrupts && { ...(this.#state as object), __interrupt__: this.#interrupts };
+    return this.recording.end(interrupted ?? this.#state);
   }
 
   fail(error: unknown): Promise<void> {

@@ -2,6 +2,7 @@
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { type BaseCheckpointSaver, type BaseStore, getConfig, type StateGraph } from "@langchain/langgraph";
 import { UsageError } from "../../errors.ts";
+import { requireMethod } from "../overriding.ts";
 import { ABANDONED, type ProofOptions, Recording } from "../recording.ts";
 import { ProofHandler } from "./handler.ts";
 import { observedSaver, observedStore } from "./memory.ts";
@@ -22,6 +23,7 @@ interface Pregel {
 /** A copy of a compiled graph that seals a proof of each run. */
 export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph, options: ProofOptions = {}): Graph {
   if (!graph?.lg_is_pregel) throw new UsageError("withProof takes a compiled graph: call compile() first");
+  requireMethod("@langchain/langgraph", graph, "_streamIterator");
   observeRouting((graph as Partial<Pregel>).builder);
 
   // `withConfig` copies a graph through its constructor, so a subclass outlives it.
@@ -43,7 +45,7 @@ export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph,
       config.signal?.addEventListener("abort", abort);
       try {
         yield* chunks;
-        await recording.end(handler.outputs);
+        await handler.end();
       } catch (error) {
         await handler.fail(error);
         throw error;

@@ -9,6 +9,11 @@ export function observedStore(store: BaseStore, recording: Recording): BaseStore
   // LangGraph batches a run's operations in front of the real store, which it unwraps for the next run.
   const real = "lg_name" in store && "store" in store ? (store.store as BaseStore) : store;
   return overriding(real, {
+    async listNamespaces(options = {}) {
+      const value = await real.listNamespaces(options);
+      recording.record({ type: "memory_op", op: "list", key: options, value });
+      return value;
+    },
     async batch(operations) {
       const results = await real.batch(operations);
       for (const [index, operation] of operations.entries())

@@ -2,6 +2,7 @@
 // Edges and a `Command`'s `goto` both pass through `Branch._route`, which hands the real destinations to a writer.
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { END, MessagesAnnotation, StateGraph } from "@langchain/langgraph";
+import { requireMethod } from "../overriding.ts";
 import { ProofHandler } from "./handler.ts";
 
 type Writer = (destinations: (string | { node: string })[], config: RunnableConfig) => unknown;
@@ -19,6 +20,7 @@ export function observeRouting(builder: object = new StateGraph(MessagesAnnotati
   const scratch = Object.assign(Object.create(builder), { branches: {}, compiled: false });
   const [branch] = Object.values(scratch.addConditionalEdges("source", () => END).branches.source);
   const prototype: Branch = Object.getPrototypeOf(branch);
+  requireMethod("@langchain/langgraph", prototype, "_route");
   if (observed.has(prototype)) return;
   observed.add(prototype);
 

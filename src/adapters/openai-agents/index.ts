@@ -1,10 +1,10 @@
 // `runproof/openai-agents`. It listens to runners' events, not to traces: those may be switched off or stripped, and
 // have no call ids.
-import { type Runner, RunResult, RunState, type run, StreamedRunResult } from "@openai/agents";
+import { Runner, RunResult, RunState, run, StreamedRunResult } from "@openai/agents";
 import { UsageError } from "../../errors.ts";
 import { overriding } from "../overriding.ts";
 import { ABANDONED, type ProofOptions, Recording } from "../recording.ts";
-import { Listener } from "./listener.ts";
+import { Listener, listenToRunners } from "./listener.ts";
 import type { Result } from "./responses.ts";
 
 export type { ProofOptions };
@@ -13,8 +13,14 @@ type Start = (agent: unknown, input: unknown, options?: { signal?: AbortSignal }
 
 /** The `run` function, or a `Runner`, that seals a proof of each run. */
 export function withProof<Target extends typeof run | Runner>(target: Target, options: ProofOptions = {}): Target {
+  // `require` gives a second copy of the SDK, whose runners this would not hear.
+  if (target !== run && !(target instanceof Runner)) {
+    throw new UsageError(
+      "withProof takes the run function or a Runner, as imported (not required) from @openai/agents",
+    );
+  }
+  listenToRunners();
   if (typeof target === "function") return proved(target as Start, options) as Target;
-  if (typeof target?.run !== "function") throw new UsageError("withProof takes the run function or a Runner");
   const runner: Runner = target;
   return overriding(runner, { run: proved(runner.run.bind(runner) as Start, options) as Runner["run"] }) as Target;
 }

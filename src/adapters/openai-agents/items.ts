@@ -8,11 +8,20 @@ export function idOf(item: object): CallId {
   return callId ?? id ?? null;
 }
 
-/** A function has JSON arguments; the shell and the computer have an action, and a patch an operation. */
+/** A function has JSON arguments; the shell has an action, the computer one or several, and a patch an operation. */
 export function callOf(item: object): Call {
-  const { type, name, arguments: json, action, operation } = item as Record<string, string | undefined>;
-  const input = json === undefined ? (action ?? operation) : parsedIfJson(json);
-  return { call_id: idOf(item), tool: String(name ?? type), input };
+  const {
+    type,
+    name,
+    arguments: json,
+    actions,
+    action,
+    operation,
+    providerData,
+  } = item as Record<string, string | undefined>;
+  const input =
+    json === undefined ? ((actions?.length ? actions : action) ?? operation ?? providerData) : parsedIfJson(json);
+  return { call_id: idOf(item), tool: String(name ?? type?.replace(/_call$/, "")), input };
 }
 
 export function textOf(item: protocol.ModelItem): string {

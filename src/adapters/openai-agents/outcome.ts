@@ -1,12 +1,19 @@
-// The SDK turns a tool's exception into an ordinary result for the model. The only sign is an error on the current span.
-import { getCurrentTraceContext, NoopSpan, NoopTrace, withTraceContext } from "@openai/agents";
+// The SDK hands the model a tool's failure as an ordinary result, and its events do not tell the two apart.
+import {
+  type Editor,
+  getCurrentTraceContext,
+  NoopSpan,
+  NoopTrace,
+  type ShellOutputResult,
+  withTraceContext,
+} from "@openai/agents";
 import { overriding } from "../overriding.ts";
 
-/** Invokes a tool under a span that notices that error, whether tracing is on or off. */
-export async function invokeForOutcome(
-  invoke: () => Promise<unknown>,
-  settle: (status: "ok" | "error", output: unknown) => void,
-): Promise<unknown> {
+export type Status = "ok" | "error";
+type Settle = (status: Status, output: unknown) => void;
+
+/** The only sign of a function's exception is an error on the current span. This notices it, with tracing on or off. */
+export function invokeForOutcome(invoke: () => Promise<unknown>, settle: Settle): Promise<unknown> {
   const context = getCurrentTraceContext();
   const real = context?.span ?? new NoopSpan({ type: "custom", name: "tool", data: {} }, undefined as never);
   let failed = false;
@@ -16,9 +23,42 @@ export async function invokeForOutcome(
       real.setError(error);
     },
   });
+  const trace = context?.trace ?? new NoopTrace();
+  return settling(
+    async () => withTraceContext({ trace, span }, invoke),
+    () => failed,
+    settle,
+  );
+}
+
+/** An editor fails by throwing, or by saying so. */
+export function editorForOutcome(editor: Editor, settle: Settle): Editor {
+  const watched =
+    (name: "createFile" | "updateFile" | "deleteFile") =>
+    (...args: unknown[]) =>
+      settling<Awaited<ReturnType<Editor[typeof name]>>>(
+        async () => Reflect.apply(editor[name], editor, args),
+        (result) => result?.status === "failed",
+        settle,
+      );
+  return { createFile: watched("createFile"), updateFile: watched("updateFile"), deleteFile: watched("deleteFile") };
+}
+
+/** A shell that throws is reported with no exit code. */
+export const statusOfShell = (commands: ShellOutputResult[]): Status =>
+  commands.every(({ outcome }) => outcome?.type === "exit" && outcome.exitCode === 0) ? "ok" : "error";
+
+/** Only an action that succeeds gives a screenshot. The others give nothing, or words. */
+export const statusOfComputer = (output: string): Status => (/^(data:|[\w+/]{16})/.test(output) ? "ok" : "error");
+
+async function settling<Output>(
+  work: () => Promise<Output>,
+  failed: (output: Output) => boolean,
+  settle: Settle,
+): Promise<Output> {
   try {
-    const output = await withTraceContext({ trace: context?.trace ?? new NoopTrace(), span }, invoke);
-    settle(failed ? "error" : "ok", output);
+    const output = await work();
+    settle(failed(output) ? "error" : "ok", output);
     return output;
   } catch (error) {
     settle("error", error);
