@@ -2,7 +2,7 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage } from "@langchain/core/messages";
+import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { tool } from "@langchain/core/tools";
 import {
@@ -301,4 +301,19 @@ test("an onWarning that throws does not reach the agent", async () => {
   const graph = withProof(single(says("a")).compile(), { ...options, out: join(options.out, "one.json"), onWarning });
   for (const _ of [1, 2]) expect(await graph.invoke({})).toEqual({ log: ["a"] });
   expect(paths).toHaveLength(2);
+});
+
+test("a tool that answers with a Command has its message's status", async () => {
+  const { options, only } = collector();
+  const answer = ({ n }, { toolCall }) => {
+    const message = new ToolMessage({ content: "said", tool_call_id: toolCall.id, status: n ? "error" : "success" });
+    return new Command({ update: { messages: [message] } });
+  };
+  const tools = [tool(answer, { name: "answer", description: "answer", schema })];
+  const llm = new Scripted([0, 1].map((n) => ["answer", { n }]));
+  await withProof(createReactAgent({ llm, tools }), options).invoke({ messages: ["go"] });
+  expect((await only()).calls.map(({ input, status }) => [input.n, status])).toEqual([
+    [0, "ok"],
+    [1, "error"],
+  ]);
 });

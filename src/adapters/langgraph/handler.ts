@@ -140,7 +140,9 @@ export class ProofHandler extends GraphCallbackHandler {
   override handleToolEnd(output: unknown, runId: string): void {
     const call = this.#takeCall(runId);
     if (!call) return;
-    if (!ToolMessage.isInstance(output)) this.recording.returned(call, "ok", output);
+    // A tool may also answer through a `Command`, among messages that are not its own.
+    const own = isCommand(output) ? errorsIn(output).filter((one) => one.tool_call_id === call.call_id) : [];
+    if (!ToolMessage.isInstance(output)) this.recording.returned(call, own.length > 0 ? "error" : "ok", output);
     else this.recording.returned(call, output.status === "error" ? "error" : "ok", contentOf(output));
   }
 
@@ -188,9 +190,7 @@ export class ProofHandler extends GraphCallbackHandler {
 
   /** An unknown tool and invalid arguments fire no callback: they show only as an error message in a node's output. */
   #recordRefusals({ input, ran }: Step, output: unknown, parent: Call | undefined): void {
-    const errors = messagesIn(output)
-      .filter(ToolMessage.isInstance)
-      .filter(({ status }) => status === "error");
+    const errors = errorsIn(output);
     if (errors.length === 0) return;
     const pending = pendingCalls(input);
     for (const message of errors) {
@@ -225,6 +225,11 @@ function messagesIn(value: unknown): unknown[] {
   const inner = messages ?? input ?? output;
   return inner ? messagesIn(inner) : [value];
 }
+
+const errorsIn = (value: unknown): ToolMessage[] =>
+  messagesIn(value)
+    .filter(ToolMessage.isInstance)
+    .filter(({ status }) => status === "error");
 
 /** The calls that a node was given to run: the one sent to it, or those of the last reply that have no answer. */
 function pendingCalls(input: unknown): ToolCall[] {
