@@ -28,3 +28,5 @@ if (!existsSync("node_modules/tsdown")) {
 }
 const { build } = await import("tsdown");
 await build({ logLevel: "warn" });
+const { buildPage } = await import("../web/build.js");
+await buildPage();

@@ -27,8 +27,13 @@ export async function verifyProof(
   options: VerifyOptions = {},
   onEvent?: EventListener,
 ): Promise<ProofResult> {
-  const pinned = options.signers === "any" ? "any" : options.signers?.map(checkPublicKey);
-  const integrity = await checkIntegrity(input, onEvent);
+  const signers = options.signers === "any" ? "any" : options.signers?.map(checkPublicKey);
+  return judgeProof(await checkIntegrity(input, onEvent), { ...options, signers });
+}
+
+/** The verdict on a proof whose four checks are made. `signers` must be as `checkPublicKey` gives them. */
+export async function judgeProof(integrity: Integrity, options: VerifyOptions): Promise<ProofResult> {
+  const pinned = options.signers;
   const { checks, proof, inReport } = integrity;
   if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: checks.problems, inReport });
 

@@ -1,0 +1,43 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+export const PAGE = join(import.meta.dirname, "../../dist/verifier.html");
+
+export const chromiumPath = process.env.PATH.split(delimiter)
+  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
+  .find(existsSync);
+
+export const launch = () =>
+  chromium.launch({ executablePath: chromiumPath, args: ["--disable-gpu", "--disable-quic"] });
+
+/** Opens a page from disk. `page.trouble` collects every request that it makes, console message and uncaught error. */
+export async function visit(browser, { path = PAGE, hash = "", ...options } = {}) {
+  const page = await browser.newPage(options);
+  const url = pathToFileURL(path).href;
+  page.setDefaultTimeout(20_000);
+  page.trouble = [];
+  page.on("request", (request) => {
+    if (!request.url().startsWith(url) && !request.url().startsWith("blob:")) page.trouble.push(request.url());
+  });
+  page.on("console", (message) => page.trouble.push(message.text()));
+  page.on("pageerror", (error) => page.trouble.push(error.message));
+  await page.goto(url + hash);
+  await page.locator("h1").waitFor();
+  return page;
+}
+
+/** Chooses files, and waits until the page has taken them in. */
+export async function choose(page, ...files) {
+  const before = await page.locator("main").innerHTML();
+  await page.setInputFiles("input[type=file]", files);
+  await page.waitForFunction((html) => document.querySelector("main").innerHTML !== html, before);
+}
+
+/** The verdict as the command line words it, and its colour, once the page has settled. */
+export async function verdictOf(page, timeout) {
+  const banner = page.locator(":is(main, .stack[aria-busy=false]) > .verdict > [data-verdict]");
+  await banner.waitFor({ timeout });
+  return banner.evaluate(({ dataset }) => `${dataset.verdict} ${dataset.tone}`);
+}

@@ -1,0 +1,59 @@
+// Builds dist/verifier.html: one file, whose policy lets it run its own script and style and reach nothing.
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "rolldown";
+
+const path = (...parts) => join(import.meta.dirname, ...parts);
+const read = (...parts) => readFileSync(path(...parts), "utf8");
+const hashOf = (text) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+
+const packages = new Set();
+
+async function bundle(entry, constants = {}) {
+  const define = Object.fromEntries(Object.entries(constants).map(([name, text]) => [name, JSON.stringify(text)]));
+  const { output } = await build({
+    input: path(entry),
+    platform: "browser",
+    tsconfig: path("tsconfig.json"),
+    transform: { define },
+    output: { minify: true, comments: false },
+    write: false,
+  });
+  for (const id of output[0].moduleIds) packages.add(/.*node_modules[/\\](@[^/\\]+[/\\])?[^/\\]+/.exec(id)?.[0]);
+  return output[0].code;
+}
+
+function licenceOf(folder) {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  const { name } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  return `${name}\n\n${readFileSync(join(folder, file), "utf8").replaceAll("--", "-")}`;
+}
+
+export async function buildPage() {
+  // A page opened from disk may start only a classic worker, in which `await` needs a function around it.
+  const WORKER = `"use strict";(async()=>{${await bundle("worker/main.ts")}})()`;
+  const constants = { WORKER, SAMPLE: read("sample/sample.runproof.json"), SAMPLE_KEY: read("sample/key.txt").trim() };
+  const script = (await bundle("main.tsx", constants)).replace(/<(?=\/?script|!--)/gi, "\\x3c");
+  const style = ["page.css", "story.css"].map((name) => read(name).replace(/\n\s*/g, " ")).join("");
+  const policy = [
+    "default-src 'none'",
+    `script-src ${hashOf(script)} 'wasm-unsafe-eval'`,
+    `style-src ${hashOf(style)}`,
+    "worker-src blob:",
+    "img-src data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+  ].join("; ");
+  const licences = [...packages].filter(Boolean).sort().map(licenceOf).join("\n");
+  const parts = {
+    policy: `<meta http-equiv="Content-Security-Policy" content="${policy}">`,
+    style: `<style>${style}</style>`,
+    script: `<script type="module">${script}</script>`,
+    licences: `<!-- This page includes:\n\n${licences}-->`,
+  };
+  writeFileSync(
+    path("../dist/verifier.html"),
+    read("page.html").replace(/<!-- (\w+) -->/g, (_, name) => parts[name]),
+  );
+}

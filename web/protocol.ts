@@ -1,0 +1,72 @@
+// What passes between the page and its worker. Every string that comes from evidence is untrusted.
+import type { Entry } from "../src/review/entry.ts";
+import type { Summary } from "../src/review/summary.ts";
+
+export interface Progress {
+  name: string;
+  /** From 0 to 1. */
+  share: number;
+}
+
+export type Request = { id: number; method: string; args: unknown[] };
+export type Reply = { id: number; value?: unknown; error?: string } | { progress: Progress } | { ready: true };
+
+export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call" | "node" | "other";
+
+export interface Filter {
+  text: string;
+  only?: StepKind | "failed" | "hidden";
+}
+
+/** Part of a text, and whether there is more on either side. */
+export interface Excerpt {
+  text: string;
+  before: boolean;
+  after: boolean;
+}
+
+/** An entry of the timeline, cut to be shown. */
+export interface Step extends Omit<Entry, "text" | "detail" | "outcome"> {
+  kind: StepKind;
+  text: Excerpt;
+  detail?: Excerpt;
+  outcome?: Omit<NonNullable<Entry["outcome"]>, "output"> & { output: Excerpt };
+  /** Since the run began. Both are absent where the proof does not tell. */
+  atMs?: number;
+  tookMs?: number;
+}
+
+/** `from` and `to` are shares of the chart's width. */
+export interface Bar {
+  seq: number;
+  kind: StepKind;
+  name: string;
+  failed: boolean;
+  from: number;
+  to: number;
+}
+
+/** One actor's work. What ran at the same time is in different lanes. */
+export interface Track {
+  name: string;
+  lanes: Bar[][];
+}
+
+export interface Visit {
+  seq: number;
+  node: string;
+  failed: boolean;
+}
+
+/** What is shown of a run before its steps. */
+export interface Overview {
+  summary: Summary;
+  /** The run's signed outputs, as text. */
+  outputs: string;
+  startedAt: string | undefined;
+  counts: Partial<Record<NonNullable<Filter["only"]>, number>>;
+  /** `time` is absent for a run that has no duration. */
+  charts: { order: Track[]; time?: Track[] };
+  /** The first nodes of a graph in turn, with those that ran together in one group. */
+  path: Visit[][];
+}

@@ -1,0 +1,122 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { printable } from "../../src/printable.ts";
+import { describeDuration } from "../../src/review/wording.ts";
+import type { Overview, StepKind, Visit } from "../protocol.ts";
+import { Icon } from "./icon.tsx";
+import { grouped, linkTo, Text } from "./text.tsx";
+
+export const KIND_NAMES: Partial<Record<StepKind, string>> = {
+  message: "Messages",
+  command: "Commands",
+  edit: "Edits",
+  read: "Reads",
+  agent: "Agents",
+  call: "Other calls",
+  node: "Nodes",
+};
+
+const TICKS = [0, 0.25, 0.5, 0.75, 1];
+/** A bar narrower than this share has no room for its name. */
+const NAMED_WIDTH = 0.05;
+
+/** A picture of what the steps below tell in words, so the keyboard and screen readers pass over its bars. */
+export function Chart({
+  overview: { charts, summary, counts },
+  events,
+}: {
+  overview: Overview;
+  events: number;
+}): VNode | null {
+  const [byTime, setByTime] = useState(Boolean(charts.time));
+  const tracks = byTime ? charts.time! : charts.order;
+  if (tracks.length === 0) return null;
+  const tick = (share: number): string =>
+    byTime
+      ? share
+        ? describeDuration(Math.round(share * summary.durationMs!))
+        : "0"
+      : `#${grouped(1 + Math.round(share * (events - 1)))}`;
+  const described = tracks.map(({ name, lanes }) => (lanes.length > 1 ? `${name}, some in parallel` : name)).join("; ");
+  return (
+    <div>
+      <div class="heading">
+        <h3>Timeline</h3>
+        <p class="key-to-colours" aria-hidden="true">
+          {Object.entries(KIND_NAMES).map(
+            ([kind, name]) =>
+              counts[kind as StepKind] && (
+                <span key={kind} class={kind}>
+                  {name}
+                </span>
+              ),
+          )}
+          {counts.failed && <span class="failed">Failed</span>}
+        </p>
+        {charts.time && (
+          <div class="chips screen-only">
+            <button type="button" aria-pressed={byTime} onClick={() => setByTime(true)}>
+              By time
+            </button>
+            <button type="button" aria-pressed={!byTime} onClick={() => setByTime(false)}>
+              By event
+            </button>
+          </div>
+        )}
+      </div>
+      <div class="chart" role="img" aria-label={`Timeline of the run: ${described}`}>
+        {tracks.map(({ name, lanes }) => (
+          <div key={name} class="track">
+            <span>{name}</span>
+            <div>
+              {lanes.map((bars) => (
+                <div key={bars[0]!.seq} class="lane">
+                  {bars.map(({ seq, kind, name, failed, from, to }) => (
+                    <a
+                      key={seq}
+                      href={linkTo(seq)}
+                      tabIndex={-1}
+                      class={failed ? "failed" : kind}
+                      title={`#${seq} ${printable(name)}${failed ? ", failed" : ""}`}
+                      style={{ left: `${from * 100}%`, width: `${(to - from) * 100}%` }}
+                    >
+                      {to - from > NAMED_WIDTH && <Text of={name} />}
+                    </a>
+                  ))}
+                </div>
+              ))}
+            </div>
+          </div>
+        ))}
+        <p class="axis">
+          {TICKS.map((share) => (
+            <span key={share}>{tick(share)}</span>
+          ))}
+        </p>
+      </div>
+    </div>
+  );
+}
+
+export function Path({ path, nodes }: { path: Visit[][]; nodes: number }): VNode {
+  const shown = path.flat().length;
+  return (
+    <div>
+      <h3>Path through the graph{shown < nodes && ` (the first ${shown} of ${grouped(nodes)} nodes)`}</h3>
+      <ol class="path">
+        {path.map((together) => (
+          <li key={together[0]!.seq}>
+            <div>
+              {together.map(({ seq, node, failed }) => (
+                <a key={seq} href={linkTo(seq)} class={failed ? "bad" : undefined}>
+                  <Icon name={failed ? "bad" : "node"} /> <Text of={node || `event ${seq}`} />
+                  {failed && " (failed)"}
+                </a>
+              ))}
+            </div>
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}

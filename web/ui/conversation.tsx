@@ -1,0 +1,113 @@
+// The steps of a run, with search, filters and the keyboard.
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { counted } from "../../src/review/text.ts";
+import type { Client } from "../client.ts";
+import type { Filter, Overview } from "../protocol.ts";
+import { KIND_NAMES } from "./chart.tsx";
+import { isTyping, useAnswer, useListener } from "./hooks.ts";
+import { type Cursor, StepList } from "./step-list.tsx";
+import { grouped, linkTo } from "./text.tsx";
+import { Notice } from "./verdict.tsx";
+
+const FILTERS = { ...KIND_NAMES, failed: "Failed", hidden: "Masked or withheld" };
+
+const eventIn = (url: string): number => Number(/#event-(\d+)$/.exec(url)?.[1] ?? 0);
+
+export function Conversation({
+  client,
+  name,
+  counts,
+}: {
+  client: Client;
+  name: string;
+  counts: Overview["counts"];
+}): VNode {
+  const [filter, setFilter] = useState<Filter>({ text: "" });
+  const [cursor, setCursor] = useState<Cursor>();
+  const search = useRef<HTMLInputElement>(null);
+  const {
+    value: found,
+    error,
+    pending,
+  } = useAnswer(async () => ({ seqs: (await client.ask("find", name, filter)) ?? [], sought: filter.text }), [filter]);
+  const seqs = found?.seqs ?? [];
+
+  async function follow(url: string): Promise<void> {
+    const seq = await client.ask("stepOf", name, eventIn(url));
+    if (seq === undefined) return;
+    if (found && !seqs.includes(seq)) setFilter({ text: "" });
+    setCursor({ seq });
+  }
+
+  function move(by: 1 | -1): void {
+    const at = cursor ? seqs.indexOf(cursor.seq) : -1;
+    const seq = seqs[at < 0 ? 0 : at + by];
+    if (seq === undefined) return;
+    setCursor({ seq });
+    history.replaceState(null, "", linkTo(seq));
+  }
+
+  function narrow(change: Partial<Filter>): void {
+    setFilter({ ...filter, ...change });
+    setCursor(undefined);
+  }
+
+  useEffect(() => void follow(location.hash), []);
+  useListener("hashchange", () => follow(location.hash));
+  // A link to where the address already points changes no hash.
+  useListener(
+    "click",
+    ({ target }) => (target as Element).closest("a")?.href === location.href && follow(location.hash),
+  );
+  useListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
+    const inList = (event.target as Element).closest(".step");
+    if (event.key === "/") search.current!.focus();
+    else if (event.key === "j" || (inList && event.key === "ArrowDown")) move(1);
+    else if (event.key === "k" || (inList && event.key === "ArrowUp")) move(-1);
+    else return;
+    event.preventDefault();
+  });
+
+  return (
+    <section class="card conversation" aria-labelledby="steps">
+      <div class="toolbar">
+        <div class="heading">
+          <h2 id="steps">Steps</h2>
+          <p class="quiet" role="status">
+            {pending ? "Searching…" : counted(seqs.length, filter.text || filter.only ? "matching step" : "step")}
+          </p>
+          <p class="keys quiet screen-only">
+            <kbd>j</kbd> next <kbd>k</kbd> previous <kbd>/</kbd> search
+          </p>
+          <input
+            ref={search}
+            type="search"
+            class="screen-only"
+            aria-label="Search the run"
+            placeholder="Search the run"
+            value={filter.text}
+            onInput={({ currentTarget }) => narrow({ text: currentTarget.value })}
+            onKeyDown={({ key }) => key === "Enter" && move(1)}
+          />
+        </div>
+        <div class="chips screen-only">
+          <button type="button" aria-pressed={!filter.only} onClick={() => narrow({ only: undefined })}>
+            All
+          </button>
+          {(Object.keys(FILTERS) as (keyof typeof FILTERS)[]).map(
+            (only) =>
+              counts[only] && (
+                <button key={only} type="button" aria-pressed={filter.only === only} onClick={() => narrow({ only })}>
+                  {FILTERS[only]} <span>{grouped(counts[only])}</span>
+                </button>
+              ),
+          )}
+        </div>
+      </div>
+      {error && <Notice error={error} />}
+      {found && <StepList key={found} client={client} name={name} cursor={cursor} {...found} />}
+    </section>
+  );
+}

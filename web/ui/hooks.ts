@@ -1,0 +1,44 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { reasonOf } from "../../src/errors.ts";
+import { Client } from "../client.ts";
+import type { Progress } from "../protocol.ts";
+
+/** `value` may be the answer to an earlier question, and then `pending` is true. */
+type Answer<T> = { value?: T; error?: string; pending: boolean };
+
+/** Asks again whenever the inputs change, and drops an answer that comes too late. */
+export function useAnswer<T>(ask: () => Promise<T>, inputs: unknown[]): Answer<T> {
+  const question = useMemo(() => ({ ask }), inputs);
+  const [answer, setAnswer] = useState<{ to?: object; value?: T; error?: string }>({});
+  useEffect(() => {
+    let current = true;
+    question.ask().then(
+      (value) => current && setAnswer({ to: question, value }),
+      (error) => current && setAnswer({ to: question, error: reasonOf(error) }),
+    );
+    return () => {
+      current = false;
+    };
+  }, [question]);
+  return { value: answer.value, error: answer.error, pending: answer.to !== question };
+}
+
+/** A worker for as long as the component lives. */
+export function useClient(): [Client, Progress | undefined] {
+  const [progress, onProgress] = useState<Progress>();
+  const [client] = useState(() => Object.assign(new Client(), { onProgress }));
+  useEffect(() => () => client.close(), [client]);
+  return [client, progress];
+}
+
+export function useListener<Name extends keyof WindowEventMap>(
+  name: Name,
+  listener: (event: WindowEventMap[Name]) => void,
+): void {
+  useEffect(() => {
+    addEventListener(name, listener);
+    return () => removeEventListener(name, listener);
+  }, [name, listener]);
+}
+
+export const isTyping = ({ target }: Event): boolean => target instanceof Element && target.matches("input, select");

@@ -1,0 +1,168 @@
+import type { ComponentChildren, VNode } from "preact";
+import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../../src/proof/result.ts";
+import { describeWithheld } from "../../src/proof/verify.ts";
+import { CHECK_LABELS, describeGrade } from "../../src/proof/wording.ts";
+import { counted } from "../../src/review/text.ts";
+import { Icon } from "./icon.tsx";
+import { grouped, sentence, Text } from "./text.tsx";
+import { Banner, Fact, type Tone } from "./verdict.tsx";
+
+/** Green takes a signer whom the reader confirmed. Waiving that check passes, as on the command line, but stays amber. */
+export function lookOf({ verdict, signer }: ProofResult): { tone: Tone; title: string } {
+  if (verdict === "failed") return { tone: "bad", title: "Failed" };
+  if (verdict === "unproven") return { tone: "warn", title: "Unproven" };
+  return signer?.trust === "trusted"
+    ? { tone: "good", title: "Verified" }
+    : { tone: "warn", title: "Signer not checked" };
+}
+
+const MEANINGS = {
+  good: "Unchanged since it was sealed, and signed by a key that you trust.",
+  warn: "All four checks pass, but that is not enough to rely on it.",
+  bad: "Do not rely on this file. Nothing that it claims is shown.",
+};
+
+const TRUST = { trusted: "trusted", untrusted: "not confirmed", revoked: "revoked", unchecked: "not checked" };
+
+interface Props {
+  file: string;
+  result: ProofResult;
+  /** Where the trusted keys came from, unless the reader entered them. */
+  trustedBy: string | undefined;
+  /** The form for confirming the signer. */
+  children: ComponentChildren;
+}
+
+export function ProofVerdict({ file, result, trustedBy, children }: Props): VNode {
+  const { verdict, errors, checks, signer } = result;
+  const { tone, title } = lookOf(result);
+  const proof = verdict === "failed" ? undefined : result.proof;
+  const badEvents = result.intact ? [] : errors.flatMap(({ event }) => event ?? []);
+  return (
+    <section class="card verdict" aria-label="Verdict">
+      <Banner tone={tone} verdict={verdict} title={title} file={file}>
+        <p>{MEANINGS[tone]}</p>
+        <ul>
+          {errors.map(({ code, message }) => (
+            <li key={code + message}>
+              <Text of={sentence(message)} />
+            </li>
+          ))}
+        </ul>
+      </Banner>
+      <ul class="checks">
+        {CHECKS.map((check) => {
+          const { name, passed, failed } = CHECK_LABELS[check];
+          const outcome = checks[check];
+          return (
+            <li key={check} class={outcome === false ? "bad" : outcome && tone === "good" ? "good" : undefined}>
+              <Icon name={outcome === null ? "skipped" : outcome ? "good" : "bad"} />
+              {outcome === null ? `${name} not checked` : outcome ? passed : failed}
+            </li>
+          );
+        })}
+      </ul>
+      {badEvents.length > 0 && <Break event={Math.min(...badEvents)} />}
+      {signer && (
+        <div class="columns">
+          <dl class="facts">
+            <SignerFact signer={signer} trustedBy={trustedBy} />
+            {proof && <ProofFacts proof={proof} />}
+          </dl>
+          <div class="screen-only">{children}</div>
+        </div>
+      )}
+      {proof && <Scope proof={proof} trusted={signer?.trust === "trusted"} />}
+    </section>
+  );
+}
+
+const Break = ({ event }: { event: number }): VNode => (
+  <div class="break">
+    <p class="links" aria-hidden="true">
+      {event > 4 && <span class="gap">…</span>}
+      {[3, 2, 1].map((back) => back < event && <span key={back}>{grouped(event - back)}</span>)}
+      <span class="bad">
+        <Icon name="bad" /> {grouped(event)}
+      </span>
+      <span class="gap">…</span>
+    </p>
+    <p>
+      <strong>The first bad event is number {grouped(event)}.</strong> The file was changed or damaged there. Ask its
+      sender for the original.
+    </p>
+  </div>
+);
+
+const SignerFact = ({
+  signer: { name, fingerprint, trust },
+  trustedBy,
+}: {
+  signer: Signer;
+  trustedBy?: string;
+}): VNode => (
+  <Fact name="Signer">
+    {name && (
+      <>
+        <Text of={name} />,{" "}
+      </>
+    )}
+    fingerprint <code>{fingerprint}</code>, <strong>{TRUST[trust]}</strong>
+    {trust === "trusted" && (
+      <>
+        {" "}
+        by <Text of={trustedBy ?? "the key that you entered"} />
+      </>
+    )}
+  </Fact>
+);
+
+function ProofFacts({ proof }: { proof: IntactProof }): VNode {
+  const { context, commitments, withheld, masked, anchors = [], unsigned } = proof;
+  const { continues, left_running } = context;
+  const facts = {
+    Grade: describeGrade(proof),
+    Continues: typeof continues === "string" && continues,
+    Left:
+      typeof left_running === "number" &&
+      `${counted(left_running, "process", "processes")} still running, and no longer recorded`,
+    Masked: masked > 0 && counted(masked, "secret"),
+    Withheld: describeWithheld(withheld),
+    Anchors:
+      anchors.length > 0 &&
+      `unchecked: ${anchors
+        .slice(0, 5)
+        .map(({ kind }) => kind.slice(0, 40))
+        .join(", ")}`,
+    Unsigned: unsigned.length > 0 && `${unsigned.join(", ")} (Substr8's dialect)`,
+  };
+  return (
+    <>
+      {Object.entries(facts).map(
+        ([name, text]) =>
+          text && (
+            <Fact key={name} name={name}>
+              <Text of={text} />
+            </Fact>
+          ),
+      )}
+      <Fact name="Proof">
+        <code class="hash">{commitments.proof_hash}</code>
+      </Fact>
+    </>
+  );
+}
+
+const Scope = ({ proof, trusted }: { proof: IntactProof; trusted: boolean }): VNode => (
+  <div class="columns scope">
+    <p>
+      <strong>It proves</strong> that {trusted ? "the holder of the trusted key" : "someone"} sealed exactly these{" "}
+      {counted(proof.commitments.event_count, "event")}, in this order.{" "}
+      {!trusted && "Until you confirm the signer, that could be anyone."}
+    </p>
+    <p>
+      <strong>It does not prove</strong> that the agent's log told the truth, that nothing else happened, that the
+      signer's clock was right, or that the signer sealed no other version.
+    </p>
+  </div>
+);

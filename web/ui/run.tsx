@@ -1,0 +1,159 @@
+// A run as a story: what it did, when, and step by step.
+import type { ComponentChildren, VNode } from "preact";
+import type { IntactProof } from "../../src/proof/result.ts";
+import type { Step, Summary } from "../../src/review/summary.ts";
+import { counted } from "../../src/review/text.ts";
+import { describeDuration, describeGaps } from "../../src/review/wording.ts";
+import type { Client } from "../client.ts";
+import { Chart, Path } from "./chart.tsx";
+import { Conversation } from "./conversation.tsx";
+import { useAnswer } from "./hooks.ts";
+import { Status } from "./step.tsx";
+import { grouped, linkTo, Text } from "./text.tsx";
+import { Fact } from "./verdict.tsx";
+
+const LISTED = 5;
+const CHANGES = { write: "written", edit: "edited", delete: "deleted" };
+
+interface Props {
+  client: Client;
+  name: string;
+  proof: IntactProof;
+  /** No other proof was opened with it. */
+  alone: boolean;
+  unproven: boolean;
+}
+
+export function Run({ client, name, proof, alone, unproven }: Props): VNode | null {
+  const { value: overview } = useAnswer(() => client.ask("overview", name), [name]);
+  if (!overview) return null;
+  const { summary, startedAt, outputs, path } = overview;
+  const { header, context } = proof;
+  const ending = typeof context.ended_by === "string" ? ` (${context.ended_by})` : "";
+  const about = [header.status + ending, startedAt?.replace(/T(.{5}).*/, " $1 UTC"), ...summary.models, header.run_id];
+  const gaps = describeGaps(summary);
+  return (
+    <>
+      <section class="card run" aria-labelledby="run">
+        <div class="heading">
+          <h2 id="run">
+            <Text of={header.agent_id} />
+            {header.project && (
+              <span class="quiet">
+                {" "}
+                in <Text of={header.project} />
+              </span>
+            )}
+          </h2>
+          {unproven && <span class="badge warn">As this unproven file tells it</span>}
+        </div>
+        <p class="about quiet">{about.map((part) => part && <Text key={part} of={part} />)}</p>
+        <Figures summary={summary} />
+        {gaps && <p class="notice warn">Gaps in the record: {gaps}.</p>}
+        {alone && summary.counts.delegations > 0 && (
+          <p class="notice warn">
+            This run relied on {counted(summary.counts.delegations, "other proof")}, not checked here. Open them all
+            together to check them.
+          </p>
+        )}
+        <Chart overview={overview} events={proof.commitments.event_count} />
+        {path.length > 0 && <Path path={path} nodes={summary.counts.nodes} />}
+        <Lists summary={summary} />
+        {outputs && (
+          <div class="outputs">
+            <h3>Outputs</h3>
+            <pre>
+              <Text of={outputs} lines />
+            </pre>
+          </div>
+        )}
+      </section>
+      <Conversation client={client} name={name} counts={overview.counts} />
+    </>
+  );
+}
+
+function Figures({ summary: { durationMs, tokens, counts, filesIncomplete } }: { summary: Summary }): VNode {
+  const used = Object.values(tokens).reduce((sum, count) => sum + count);
+  const figures = {
+    Duration: durationMs === undefined ? "unknown" : describeDuration(durationMs),
+    Tokens: used > 0 && used.toLocaleString("en", { notation: used < 1e6 ? "standard" : "compact" }),
+    Calls: grouped(counts.calls),
+    Nodes: counts.nodes > 0 && grouped(counts.nodes),
+    Commands: counts.commands > 0 && grouped(counts.commands),
+    // Never "0": a command may have changed any file.
+    "Files changed": counts.filesChanged > 0 && `${grouped(counts.filesChanged)}${filesIncomplete ? "+" : ""}`,
+    "Sub-agents": counts.subAgents > 0 && grouped(counts.subAgents),
+    Failures: grouped(counts.failures),
+    "Checks passed": counts.checks > 0 && `${counts.checks - counts.failedChecks} of ${counts.checks}`,
+  };
+  return (
+    <dl class="figures">
+      {Object.entries(figures).map(
+        ([name, figure]) =>
+          figure && (
+            <Fact key={name} name={name}>
+              {figure}
+            </Fact>
+          ),
+      )}
+    </dl>
+  );
+}
+
+function Lists({ summary: { lists, counts, filesIncomplete } }: { summary: Summary }): VNode {
+  const { files, commands, checks, failures } = lists!;
+  const step = ({ seq, text, status, exitCode }: Step): VNode => (
+    <>
+      <a href={linkTo(seq)}>
+        <Text of={text || `event ${seq}`} />
+      </a>
+      <Status status={status} exitCode={exitCode} command />
+    </>
+  );
+  return (
+    <div class="lists">
+      <List title="Checks by the recorder" total={counts.checks} items={checks.map(step)} />
+      <List
+        title={filesIncomplete ? "Files changed (there may be more)" : "Files changed"}
+        total={files.length}
+        items={files.slice(0, 1000).map(({ path, change, edits }) => (
+          <>
+            <span>
+              <Text of={path} />
+            </span>
+            <span class="badge">{edits === 0 && change === "edit" ? "changed, seen by git" : CHANGES[change]}</span>
+          </>
+        ))}
+      />
+      <List title="Commands run" total={counts.commands} items={commands.map(step)} />
+      <List title="Failures" total={counts.failures} items={failures.map(step)} />
+    </div>
+  );
+}
+
+function List({ title, total, items }: { title: string; total: number; items: ComponentChildren[] }): VNode | null {
+  if (total === 0) return null;
+  const list = (part: ComponentChildren[]): VNode => (
+    <ul>
+      {part.map((item, index) => (
+        <li key={index}>{item}</li>
+      ))}
+    </ul>
+  );
+  return (
+    <div>
+      <h3>
+        {title}
+        {items.length < total && ` (${grouped(items.length)} of ${grouped(total)})`}
+      </h3>
+      {list(items.slice(0, LISTED))}
+      {items.length > LISTED && (
+        <details>
+          <summary>{grouped(items.length - LISTED)} more</summary>
+          {list(items.slice(LISTED))}
+        </details>
+      )}
+    </div>
+  );
+}

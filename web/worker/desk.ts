@@ -1,0 +1,112 @@
+// The evidence that the reader has opened, and all that the page can ask about it.
+import { chunksOf } from "../../src/json/input.ts";
+import { JsonError } from "../../src/json/scan.ts";
+import { proofBytes, unpack } from "../../src/proof/embedded.ts";
+import type { Integrity } from "../../src/proof/integrity.ts";
+import { Checks } from "../../src/proof/result.ts";
+import { judgeProof, type VerifyOptions } from "../../src/proof/verify.ts";
+import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/receipts/verify.ts";
+import { followDelegations, type Tree, type Verified } from "../../src/review/tree.ts";
+import type { Filter, Overview, Progress, Step } from "../protocol.ts";
+import { EventFile } from "./events.ts";
+import { Story } from "./story.ts";
+
+/** A proof, a report, or the blocks of the report that this page is. */
+export type Source = { name: string } & ({ proof: Blob } | { report: Blob } | { blocks: string[] });
+
+const MAX_CLOSE_BYTES = 2 ** 20;
+
+async function blobOf(chunks: AsyncIterable<Uint8Array>): Promise<Blob> {
+  const parts: Blob[] = [];
+  for await (const chunk of chunksOf(chunks)) parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]));
+  return new Blob(parts);
+}
+
+const filesBelow = ({ children }: Tree): (string | undefined)[] =>
+  children.flatMap((child) => [child.file, ...filesBelow(child)]);
+
+export class Desk {
+  readonly #onProgress: (progress: Progress) => void;
+  readonly #proofs = new Map<string, { integrity: Integrity; story?: Story; overview?: Overview }>();
+
+  constructor(onProgress: (progress: Progress) => void) {
+    this.#onProgress = onProgress;
+  }
+
+  /** Makes the four checks. The names must differ. */
+  async open(sources: Source[]): Promise<void> {
+    for (const source of sources) {
+      const { name } = source;
+      const onProgress = (share: number): void => this.#onProgress({ name, share });
+      try {
+        const story = new Story(
+          "proof" in source
+            ? source.proof
+            : await blobOf(
+                "blocks" in source
+                  ? unpack(source.blocks)
+                  : proofBytes(new EventFile(source.report).chunks(onProgress)),
+              ),
+        );
+        this.#proofs.set(name, { story, ...(await story.check(onProgress)) });
+      } catch (error) {
+        if (!(error instanceof JsonError)) throw error;
+        const checks = new Checks();
+        checks.fail("schema", error.message);
+        this.#proofs.set(name, { integrity: { checks } });
+      }
+    }
+  }
+
+  /** The verdicts under these options, with no need to read anything again. Several proofs form trees. */
+  async judge(options: VerifyOptions): Promise<Tree[]> {
+    const all: Verified[] = [];
+    for (const [file, { integrity, story }] of this.#proofs) {
+      const delegations = this.#proofs.size > 1 ? (story?.delegations ?? []) : [];
+      all.push({ file, result: await judgeProof(integrity, options), delegations });
+    }
+    const trees = await Promise.all(all.map((proof) => followDelegations(proof, async () => all)));
+    const roots: Tree[] = [];
+    const placed = new Set<string | undefined>();
+    for (const tree of trees.sort((a, b) => filesBelow(b).length - filesBelow(a).length)) {
+      if (placed.has(tree.file)) continue;
+      roots.push(tree);
+      for (const file of filesBelow(tree)) placed.add(file);
+    }
+    return roots;
+  }
+
+  overview(name: string): Overview | undefined {
+    return this.#proofs.get(name)?.overview;
+  }
+
+  original(name: string): Blob | undefined {
+    return this.#proofs.get(name)?.story?.file;
+  }
+
+  find(name: string, filter: Filter): Promise<number[] | undefined> {
+    return this.#story(name).find(filter);
+  }
+
+  stepOf(name: string, event: number): number | undefined {
+    return this.#story(name).stepOf(event);
+  }
+
+  async steps(name: string, seqs: number[], sought: string, whole = false): Promise<Step[]> {
+    const steps: Step[] = [];
+    for (const seq of seqs) steps.push(await this.#story(name).step(seq, sought, whole));
+    return steps;
+  }
+
+  async receipts(file: File, closeFile: File | undefined, options: VerifyReceiptsOptions): Promise<ReceiptsResult> {
+    if (closeFile && closeFile.size > MAX_CLOSE_BYTES)
+      throw new Error(`${closeFile.name} is too large for a close record.`);
+    const close = closeFile && new Uint8Array(await closeFile.arrayBuffer());
+    const chunks = new EventFile(file).chunks((share) => this.#onProgress({ name: file.name, share }));
+    return verifyReceipts(chunks, { ...options, close });
+  }
+
+  #story(name: string): Story {
+    return this.#proofs.get(name)!.story!;
+  }
+}
