@@ -11,3 +11,4 @@ export { type DelegateOptions, DelegationError } from "./record/delegate.ts";
 export { type ImportOptions, importLog } from "./record/import.ts";
 export type { Sealed } from "./record/recorder.ts";
 export { type ProgramEvent, type Run, type RunOptions, startRun } from "./record/run.ts";
+export { openReplay, type Replay, ReplayError, type ReplayOptions } from "./review/replay.ts";

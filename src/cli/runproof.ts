@@ -10,6 +10,7 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   verify: () => import("./commands/verify.ts"),
   list: () => import("./commands/list.ts"),
   show: () => import("./commands/show.ts"),
+  diff: () => import("./commands/diff.ts"),
   report: () => import("./commands/report.ts"),
   view: () => import("./commands/view.ts"),
   key: () => import("./commands/key.ts"),

@@ -8,6 +8,7 @@ import { ProofHandler } from "./handler.ts";
 import { observedSaver, observedStore } from "./memory.ts";
 import { observeRouting } from "./routing.ts";
 
+export { replayTools, type ToolDefinition } from "./replay.ts";
 export type { ProofOptions };
 
 type Config = RunnableConfig & { store?: BaseStore };

@@ -32,6 +32,7 @@ interface OpenRequest {
   method: string;
   call?: OpenCall;
   taskId?: string;
+  cursor?: string;
 }
 
 export class Traffic {
@@ -125,16 +126,19 @@ export class Traffic {
     const method = message.get("method").string()!;
     const { call_id, tool } = callOf(message);
     const taskId = params.get("taskId").string();
-    this.#open.set(key, isCall(message) ? { method, call: { call_id, tool } } : { method, taskId });
+    const cursor = params.get("cursor").string();
+    this.#open.set(key, isCall(message) ? { method, call: { call_id, tool } } : { method, taskId, cursor });
     this.#awaited.add(key);
   }
 
   #answer(reply: Json): void {
     const key = keyOf(reply.get("id"));
-    const { method, call, taskId } = this.#open.get(key) ?? {};
+    const { method, call, taskId, cursor = null } = this.#open.get(key) ?? {};
     this.#open.delete(key);
     this.#awaited.delete(key);
     if (call) this.#answerCall(call, reply);
+    else if (method === "tools/list" && reply.has("result"))
+      this.#record({ type: "memory_op", op: method, key: cursor, value: reply.get("result") });
     else if (method === "tasks/result") this.#fetchedResult(taskId, reply);
     else if (method?.startsWith("tasks/")) this.#taskState(reply.get("result"));
   }

@@ -8,8 +8,10 @@ import { UsageError } from "../../errors.ts";
 import { ownAccount } from "../../launch/account.ts";
 import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
+import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";
 
-interface Flags extends RecordingFlags {
+interface Flags extends RecordingFlags, VerifyFlags {
+  replay?: string;
   url?: string;
   header?: string[];
 }
@@ -17,7 +19,7 @@ interface Flags extends RecordingFlags {
 export function define(command: Command): void {
   addRecordingFlags(command)
     .description("stand in for an MCP server, and record each tool call before it is forwarded")
-    .usage("[options] (-- <server...> | --url <url>)")
+    .usage("[options] (-- <server...> | --url <url> | --replay <proof>)")
     .argument("[server...]", "the command that starts a stdio server")
     .option("--url <url>", "a Streamable HTTP server, in place of a command")
     .option(
@@ -25,11 +27,18 @@ export function define(command: Command): void {
       "send 'Name: value' with each request; $NAME in it is read from the environment (repeatable)",
       (header: string, earlier: string[] = []) => [...earlier, header],
     )
+    .option("--replay <proof>", "start no server and record nothing: answer each call from this proof")
     .passThroughOptions()
     .action(mcp);
+  addVerifyFlags(command.optionsGroup("With --replay:"));
 }
 
 async function mcp(command: string[], flags: Flags): Promise<void> {
+  if (flags.replay !== undefined) {
+    if (command.length > 0 || flags.url || flags.out || flags.replay === "-")
+      throw new UsageError("--replay takes a proof's file or id, and no server, --url or --out");
+    return (await import("../replaying.ts")).replayOverMcp(flags.replay, flags);
+  }
   const { fault, signal, ...sealed } = await proxy(sourceOf(command, flags), { ...recordingOptionsOf(flags), warn });
   if (fault) note(fault.reason);
   noteSealed(sealed);

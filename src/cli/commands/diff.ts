@@ -1,0 +1,110 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { reasonOf, UsageError } from "../../errors.ts";
+import { findProof } from "../../home/find-proof.ts";
+import { printable } from "../../printable.ts";
+import { type Change, type Comparison, compareRuns, type Difference } from "../../review/diff.ts";
+import { RunSteps, Texts } from "../../review/diff-steps.ts";
+import { counted } from "../../review/text.ts";
+import { print, printJson, report, write } from "../terminal.ts";
+import { colours } from "../verdict.ts";
+import { acceptOrRefuse, addVerifyFlags, type VerifyFlags, verifyFile } from "../verifying.ts";
+
+interface Flags extends VerifyFlags {
+  json?: true;
+  full?: true;
+  limit: number;
+  ignore?: RegExp[];
+}
+
+/** Those of diff(1). */
+const STATUS = { same: 0, different: 1, trouble: 2 };
+
+const WORDS: Record<Change, string> = {
+  removed: "only in A",
+  added: "only in B",
+  changed: "changed",
+  result: "with another result",
+  withheld: "withheld, so not compared",
+};
+
+export function define(command: Command): void {
+  command
+    .description("verify two proofs, and show where their runs differ")
+    .argument("<a>", "a file or folder, a stored run's id or its start, or -")
+    .argument("<b>", "the same, for the other run")
+    .option("--ignore <pattern>", "leave out the text that this regular expression matches (repeatable)", patternsOf)
+    .option("--limit <count>", "how many differences to show; all are counted", countOf, 20)
+    .option("--full", "do not shorten long texts")
+    .option("--json", "print the comparison as JSON");
+  addVerifyFlags(command)
+    .addHelpText("after", "\nThe exit status is 0 if the runs are the same, 1 if they differ, and 2 for trouble.")
+    .action(diff);
+}
+
+function patternsOf(pattern: string, earlier: RegExp[] = []): RegExp[] {
+  try {
+    return [...earlier, new RegExp(pattern, "gm")];
+  } catch (error) {
+    throw new InvalidArgumentError(`${reasonOf(error)}.`);
+  }
+}
+
+function countOf(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number.");
+}
+
+async function diff(first: string, second: string, flags: Flags): Promise<void> {
+  const texts = new Texts();
+  try {
+    if (first === "-" && second === "-") throw new UsageError("only one proof can come from standard input");
+    const [a, b] = [await read(first, texts, flags), await read(second, texts, flags)];
+    const comparison = await compareRuns(a.steps, b.steps, texts, flags);
+    if (flags.json) printJson({ a: a.facts, b: b.facts, ...comparison });
+    else printComparison(a.facts, b.facts, comparison);
+    process.exitCode = comparison.same ? STATUS.same : STATUS.different;
+  } catch (error) {
+    report(error);
+    process.exitCode = STATUS.trouble;
+  } finally {
+    texts.close();
+  }
+}
+
+type Facts = { file: string; runId: string; verdict: string; calls: number; masked: number };
+
+async function read(named: string, texts: Texts, flags: Flags): Promise<{ steps: RunSteps; facts: Facts }> {
+  const { file, runId } = await findProof(named);
+  const steps = new RunSteps(texts, flags.ignore);
+  const result = await verifyFile(file, { runId, ...flags }, steps.listen);
+  acceptOrRefuse(file, result);
+  const proof = result.proof!;
+  steps.end(proof);
+  const { verdict } = result;
+  return { steps, facts: { file, runId: proof.header.run_id, verdict, calls: steps.calls, masked: proof.masked } };
+}
+
+function printComparison(a: Facts, b: Facts, { same, counts, differences }: Comparison): void {
+  print(`--- A  ${a.file}  (${a.verdict}, ${counted(a.calls, "call")})`);
+  print(`+++ B  ${b.file}  (${b.verdict}, ${counted(b.calls, "call")})`);
+  for (const [index, difference] of differences.entries()) printDifference(difference, index === 0);
+  const changes = (Object.keys(WORDS) as Change[]).filter((change) => counts[change] > 0);
+  const hidden = changes.reduce((sum, change) => sum + counts[change], 0) - differences.length;
+  print();
+  if (hidden > 0) print(`${counted(hidden, "more difference")}; --limit shows more.`);
+  const tally = [`${counted(counts.equal, "step")} equal`, ...changes.map((kind) => `${counts[kind]} ${WORDS[kind]}`)];
+  const unknown = changes.every((change) => change === "withheld");
+  const verdict = same ? "The runs are the same" : unknown ? "The runs may differ" : "The runs differ";
+  print(`${verdict}: ${tally.join(", ")}.`);
+  if (a.masked + b.masked > 0) print("Masked secrets were not compared.");
+}
+
+function printDifference({ change, label, a, b, lines }: Difference, isFirst: boolean): void {
+  const events = [a && `A ${a}`, b && `B ${b}`].filter(Boolean).join(", ");
+  const lead = isFirst && change !== "withheld" ? "First difference: " : "";
+  write(`\n${colours.bold(`@@ ${events} @@ ${lead}${printable(label)} ${WORDS[change]}`)}\n`);
+  for (const line of lines) {
+    const colour = line.startsWith("-") ? colours.red : line.startsWith("+") ? colours.green : String;
+    write(`  ${colour(printable(line))}\n`);
+  }
+}
