@@ -104,7 +104,7 @@ export class RunSteps {
         break;
       case "tool_called": {
         const id = callIdOf(json.get("call_id"));
-        const step = this.#add(event, clear("tool"), { tool: json.get("tool"), input: content.get("input") });
+        const step = this.#add(event, clear("tool"), { tool: json.get("tool"), ...content.without("salt") });
         step.end = 0;
         this.#open.add(id, step);
         remember(this.#parents, id, step);
@@ -112,7 +112,7 @@ export class RunSteps {
         break;
       }
       case "tool_result": {
-        const result = { status, exit_code, output: content.get("output") };
+        const result = { status, exit_code, ...content.without("salt") };
         const call = this.#open.answer(event);
         if (call) this.#answer(call, event, result);
         else this.#add(event, clear("tool"), { tool: json.get("tool"), ...result });

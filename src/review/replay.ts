@@ -56,6 +56,8 @@ export async function openReplay(proof: Input | object, options: ReplayOptions =
     const verdict = result.verdict === "failed" ? "fails verification" : "is unproven";
     throw new ReplayError("REFUSED", [`the proof ${verdict}, so it is not replayed: ${reasons}`]);
   }
+  if (result.proof!.dialect === "substr8")
+    throw new ReplayError("REFUSED", ["a Substr8 proof is not replayed, since its events have no fixed shape"]);
   if (!result.valid) onWarning(`the proof that is replayed is unproven: ${reasons}`);
   return new Replay(result.proof!, recorded, patienceMs);
 }

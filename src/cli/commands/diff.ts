@@ -79,6 +79,10 @@ async function read(named: string, texts: Texts, flags: Flags): Promise<{ steps:
   const result = await verifyFile(file, { runId, ...flags }, steps.listen);
   acceptOrRefuse(file, result);
   const proof = result.proof!;
+  if (proof.dialect === "substr8")
+    throw new UsageError(
+      `${file} is a Substr8 proof, whose events have no fixed shape to compare; use \`runproof show\``,
+    );
   steps.end(proof);
   const { verdict } = result;
   return { steps, facts: { file, runId: proof.header.run_id, verdict, calls: steps.calls, masked: proof.masked } };
