@@ -1,5 +1,5 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["test/**/*.test.js"], testTimeout: 60_000, hookTimeout: 120_000 },
+  test: { include: ["test/**/*.test.js"], maxWorkers: 2, testTimeout: 60_000, hookTimeout: 120_000 },
 });
