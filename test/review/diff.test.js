@@ -78,7 +78,7 @@ test("sub-agents may interleave, but not swap their work", async () => {
 test.each([
   ["exec_command", (n) => `Chunk ID: a${n}\nWall time: 0.${n} seconds\nOutput:\n`],
   ["exec", (n) => [{ text: JSON.stringify({ chunk_id: `c${n}`, wall_time_seconds: n / 1e9 }) }]],
-  ["run_shell_command", (n) => `Output: ok\nProcess Group PGID: ${n}`],
+  ["run_shell_command", (n) => `For full output see: /tmp/session-${n}/out.txt\nProcess Group PGID: ${n}`],
   ["Agent", (n) => `agentId: a${n}\n<usage>duration_ms: ${n}</usage>`],
 ])("the ids and times that %s adds are ignored, but not in another tool", async (tool, output) => {
   const both = (n) => [call(tool, 1, output(n)), call("other", 1, output(n))];

@@ -28,7 +28,13 @@ const codex = [
   ...after("spawn_agent", member("agent_id|nickname")),
 ];
 
-const gemini = after("run_shell_command", "Process Group PGID: ", "Background PIDs: ", String.raw`\(PID: `);
+const gemini = after(
+  "run_shell_command",
+  "Process Group PGID: ",
+  "Background PIDs: ",
+  "For full output see: ",
+  String.raw`\(PID: `,
+);
 
 const pi = after("bash", "Full output: ");
 
