@@ -11,4 +11,7 @@ export { type DelegateOptions, DelegationError } from "./record/delegate.ts";
 export { type ImportOptions, importLog } from "./record/import.ts";
 export type { Sealed } from "./record/recorder.ts";
 export { type ProgramEvent, type Run, type RunOptions, startRun } from "./record/run.ts";
+export { type ExportFormat, exportRunProof } from "./review/export/formats.ts";
+export { type RedactOptions, redactRunProof } from "./review/redact/file.ts";
+export type { Redaction } from "./review/redact/redactor.ts";
 export { openReplay, type Replay, ReplayError, type ReplayOptions } from "./review/replay.ts";

@@ -8,6 +8,14 @@ const spell = (character: string): string => SHORT[character] ?? `\\u{${characte
 /** Untrusted text as one line that cannot move the cursor, change colours, or fake a line of ours. */
 export const printable = (text: string): string => text.replace(UNPRINTABLE, spell);
 
+const UNPRINTABLE_IN_LINES = new RegExp(`[${UNPRINTABLE.source}--[\\n\\t]]`, "gv");
+
+/** The same for text of several lines, which keeps its tabs and line ends. */
+export const printableLines = (text: string): string =>
+  text.replace(UNPRINTABLE_IN_LINES, (character, at) =>
+    character === "\r" && text[at + 1] === "\n" ? character : spell(character),
+  );
+
 /** JSON that is as safe to print, and still parses to the same value. */
 export const printableJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, null, indent).replace(UNPRINTABLE, (character) =>

@@ -13,6 +13,8 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   diff: () => import("./commands/diff.ts"),
   report: () => import("./commands/report.ts"),
   view: () => import("./commands/view.ts"),
+  redact: () => import("./commands/redact.ts"),
+  export: () => import("./commands/export.ts"),
   key: () => import("./commands/key.ts"),
   trust: () => import("./commands/trust.ts"),
 });

@@ -22,6 +22,14 @@ export function write(text: string): void {
   process.stdout.write(text);
 }
 
+/** Writes at the reader's pace. A reader that has gone, such as `head`, ends it. */
+export async function publish(chunks: AsyncIterable<Uint8Array | string>): Promise<void> {
+  write("");
+  for await (const chunk of chunks) {
+    if (await new Promise((written) => process.stdout.write(chunk, written))) return;
+  }
+}
+
 /** Results go to standard output. Whatever is in the line stays text. */
 export const print = (line = ""): void => write(`${printable(line)}\n`);
 

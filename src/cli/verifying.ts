@@ -1,13 +1,16 @@
 // The options of `verify`, which every command that reads a proof takes too.
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { RunProofError, UsageError } from "../errors.ts";
 import { readChunks } from "../files/read.ts";
+import { findProof } from "../home/find-proof.ts";
 import { isFolder, proofsIn } from "../home/store.ts";
 import { loadTrust, readProofFile } from "../home/verify.ts";
 import type { Input } from "../json/input.ts";
 import { proofBytes } from "../proof/embedded.ts";
 import type { EventListener, ProofResult } from "../proof/result.ts";
 import { type VerifyOptions, verifyProof } from "../proof/verify.ts";
+import type { Verification } from "../review/accepted.ts";
+import { parseRange } from "../review/range.ts";
 import { withProgress } from "./progress.ts";
 import { withStandardInput } from "./stdin.ts";
 import { EXIT, warn } from "./terminal.ts";
@@ -26,6 +29,12 @@ export const PROOF_ARGUMENT =
   "a file or folder, a stored run's id or its start, or -; by default the proof stored last";
 
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function rangeOf(text: string): [first: number, last: number] {
+  const range = parseRange(text);
+  if (range) return range;
+  throw new InvalidArgumentError("Give an event's number, or a range such as 12-40.");
+}
 
 export const addVerifyFlags = (command: Command): Command =>
   command
@@ -73,6 +82,16 @@ export function acceptOrRefuse(path: string, { verdict, errors }: ProofResult): 
     throw new RunProofError(`${path} fails verification, so nothing was made of it: ${reasons}`);
   if (verdict === "unproven") warn(`${path} is unproven: ${reasons}`);
 }
+
+/** Finds the named proof, verifies it, and accepts or refuses it. */
+export const verificationOf =
+  (named: string | undefined, flags: VerifyFlags): Verification =>
+  async (listener) => {
+    const { file, runId } = await findProof(named);
+    const result = await verifyFile(file, { runId, ...flags }, listener);
+    acceptOrRefuse(file, result);
+    return result;
+  };
 
 /** A folder stands for the proofs in it. One that has none is an error: nothing checked is not a pass. */
 export const expandFolders = (paths: string[]): string[] =>

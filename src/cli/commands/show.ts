@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { Spool } from "../../files/spool.ts";
 import { findProof } from "../../home/find-proof.ts";
 import { printableJson } from "../../printable.ts";
@@ -7,10 +7,18 @@ import type { Entry } from "../../review/entry.ts";
 import { Summarizer, type Summary } from "../../review/summary.ts";
 import { counted } from "../../review/text.ts";
 import { Timeline } from "../../review/timeline.ts";
-import { printJson, write } from "../terminal.ts";
+import { printJson, publish, write } from "../terminal.ts";
 import { describeLists, TimelinePrinter } from "../timeline.ts";
 import { colours, printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
-import { addVerifyFlags, collect, PROOF_ARGUMENT, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
+import {
+  addVerifyFlags,
+  collect,
+  PROOF_ARGUMENT,
+  rangeOf,
+  VERDICT_STATUS,
+  type VerifyFlags,
+  verifyFile,
+} from "../verifying.ts";
 
 interface Flags extends VerifyFlags {
   full?: true;
@@ -32,13 +40,6 @@ export function define(command: Command): void {
     .option("--events <range>", "only these events, as 12, 12-40 or 12-", rangeOf)
     .option("--json", "print the result, the summary and the timeline as JSON");
   addVerifyFlags(command).addHelpText("after", "\nThe exit status is that of `verify`.").action(show);
-}
-
-function rangeOf(text: string): [number, number] {
-  const [, first, dash, last] = /^(\d+)(-(\d*))?$/.exec(text) ?? [];
-  const range: [number, number] = [Number(first), dash ? Number(last || Infinity) : Number(first)];
-  if (range[0] <= range[1]) return range;
-  throw new InvalidArgumentError("Give an event's number, or a range such as 12-40.");
 }
 
 function isWanted(entry: Entry, { failures, tool, grep, events }: Flags): boolean {
@@ -87,7 +88,7 @@ function printFailure(file: string, result: ProofResult, { json }: Flags): void 
 
 async function printAsJson(head: object, entries: Spool): Promise<void> {
   write(`${printableJson(head, 2).slice(0, -"\n}".length)},\n  "timeline": [`);
-  await publish(entries);
+  await publish(entries.read());
   write("\n  ]\n}\n");
 }
 
@@ -99,7 +100,7 @@ async function printRun(
   flags: Flags,
 ): Promise<void> {
   write(result.valid ? "\n" : colours.yellow("This proof is UNPROVEN: the reason is at the end.\n\n"));
-  await publish(entries);
+  await publish(entries.read());
   write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
   if (hidden === 0) write(describeLists(summary, Boolean(flags.full)));
   printSigner(result.signer!);
@@ -107,11 +108,4 @@ async function printRun(
   printSummary(summary);
   write("\n");
   printVerdict(result);
-}
-
-/** At the reader's pace. A reader that has gone, such as `head`, ends it. */
-async function publish(spool: Spool): Promise<void> {
-  for await (const chunk of spool.read()) {
-    if (await new Promise((written) => process.stdout.write(chunk, written))) return;
-  }
 }

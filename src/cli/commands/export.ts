@@ -1,0 +1,35 @@
+import { type Command, Option } from "commander";
+import { refuseExisting, writeAtomically } from "../../files/write.ts";
+import { printableLines } from "../../printable.ts";
+import { prepareFolder } from "../../record/proof-file.ts";
+import { EXPORTERS, type ExportFormat, exported } from "../../review/export/formats.ts";
+import { print, publish } from "../terminal.ts";
+import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags, verificationOf } from "../verifying.ts";
+
+type Flags = VerifyFlags & { format: ExportFormat; out?: string };
+
+export function define(command: Command): void {
+  const format = new Option("--format <format>", "a table, a summary, or a trace").choices(Object.keys(EXPORTERS));
+  command
+    .description("verify a proof, and write it as CSV, a Markdown summary or OTLP/JSON")
+    .argument("[proof]", PROOF_ARGUMENT)
+    .addOption(format.makeOptionMandatory())
+    .option("--out <file>", "a new file, in place of standard output");
+  addVerifyFlags(command).action(run);
+}
+
+async function run(named: string | undefined, flags: Flags): Promise<void> {
+  const { format, out } = flags;
+  const chunks = exported(verificationOf(named, flags), format);
+  if (out === undefined) return publish(process.stdout.isTTY ? forTerminal(chunks) : chunks);
+  refuseExisting(out, "Name another file with --out.");
+  prepareFolder({ file: out });
+  await writeAtomically(out, chunks);
+  print(out);
+}
+
+/** JSON leaves some control codes as they are. */
+async function* forTerminal(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  for await (const chunk of chunks) yield printableLines(decoder.decode(chunk, { stream: true }));
+}

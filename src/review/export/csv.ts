@@ -1,0 +1,72 @@
+// The timeline as a table (RFC 4180), for a spreadsheet.
+import type { Spool } from "../../files/spool.ts";
+import { encode } from "../../json/bytes.ts";
+import { inspect } from "../../json/canonical.ts";
+import { printableLines } from "../../printable.ts";
+import type { Entry } from "../entry.ts";
+import { counted, readable } from "../text.ts";
+import { Timeline } from "../timeline.ts";
+import { type Exporter, factsOf } from "./exporter.ts";
+
+const COLUMNS = [
+  ...["event", "time", "log_time", "type", "name", "parent_event", "text", "detail"],
+  ...["status", "exit_code", "result_event", "output", "notes"],
+] as const;
+type Row = Partial<Record<(typeof COLUMNS)[number], string | number>>;
+
+/** Excel holds 32,767 characters in a cell. This leaves room for the mark. */
+const CELL_LENGTH = 32_700;
+/** A spreadsheet may trim a cell first, and in some languages reads the full-width signs too. */
+const FORMULA = /^\s*[=+\-@＝＋－＠]|^\t/;
+/** Without it, Excel reads the file in a legacy encoding. */
+const BYTE_ORDER_MARK = "\ufeff";
+
+function cellOf(value: string | number | undefined): string {
+  if (typeof value !== "string" || value === "") return String(value ?? "");
+  let text = printableLines(value.slice(0, CELL_LENGTH + 1));
+  if (text.length > CELL_LENGTH || value.length > CELL_LENGTH) {
+    text = `${text.slice(0, CELL_LENGTH).toWellFormed()}… [cut: ${counted(value.length, "character")} in all]`;
+  }
+  return `"${FORMULA.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+}
+
+const lineOf = (row: Row): string => `${COLUMNS.map((column) => cellOf(row[column])).join(",")}\r\n`;
+
+function rowOf(entry: Entry): Row {
+  const { outcome, result, answers, masked, withheld } = entry;
+  const notes = [
+    withheld && "content withheld",
+    masked > 0 && `${counted(masked, "secret")} masked`,
+    answers !== undefined && `answers event ${answers}`,
+  ];
+  return {
+    event: entry.seq,
+    time: entry.timestamp,
+    log_time: entry.logTime,
+    type: entry.type,
+    name: entry.label,
+    parent_event: entry.parent,
+    text: entry.text,
+    detail: entry.detail,
+    status: outcome?.status ?? (result && { later: "see below", never: "no result" }[result]),
+    exit_code: outcome?.exitCode,
+    result_event: outcome?.seq,
+    output: outcome?.output,
+    notes: notes.filter(Boolean).join("; "),
+  };
+}
+
+export function csvExporter(spool: Spool): Exporter {
+  const timeline = new Timeline((entry) => spool.write(lineOf(rowOf(entry))));
+  return {
+    listen: timeline.listen,
+    async *publish(result) {
+      timeline.end();
+      const facts = factsOf(result).map(([name, text]) => lineOf({ type: "proof", name, text }));
+      yield encode(`${BYTE_ORDER_MARK}${COLUMNS.join(",")}\r\n${facts.join("")}`);
+      yield* spool.read();
+      const text = readable(inspect(result.proof.outputs));
+      if (text) yield encode(lineOf({ type: "proof", name: "Outputs", text }));
+    },
+  };
+}

@@ -1,0 +1,90 @@
+// A summary for a pull request or a ticket.
+import { encode } from "../../json/bytes.ts";
+import { inspect } from "../../json/canonical.ts";
+import type { Accepted } from "../accepted.ts";
+import { markdownCode, markdownText } from "../markdown.ts";
+import { type Step, Summarizer, type Summary } from "../summary.ts";
+import { clip, readable } from "../text.ts";
+import { describeCost, describeGaps, describeWork } from "../wording.ts";
+import { type Exporter, factsOf } from "./exporter.ts";
+
+/** A comment on GitHub holds 65,536 characters. Four lists and the facts fit, however much escaping they need. */
+const LIST_LENGTH = 8000;
+const LIST_ROWS = 50;
+const FACT_LENGTH = 300;
+const CHANGES = { write: "written", edit: "edited", delete: "deleted" };
+
+const rowOf = (cells: string[]): string => `| ${cells.join(" | ")} |`;
+const tableOf = (head: string[], rows: string[]): string =>
+  [rowOf(head), rowOf(head.map(() => "---")), ...rows].join("\n");
+
+/** The latest rows that fit, since a run's end matters most. */
+function listOf(title: string, total: number, head: string[], rows: string[][], open = false): string {
+  let length = 0;
+  const fits = (row: string): boolean => {
+    length += row.length;
+    return length < LIST_LENGTH;
+  };
+  const shown = rows.slice(-LIST_ROWS).map(rowOf).reverse().filter(fits).reverse();
+  if (shown.length === 0) return "";
+  const count = shown.length < total ? `the last ${shown.length} of ${total}` : total;
+  return `<details${open ? " open" : ""}><summary>${title} (${count})</summary>\n\n${tableOf(head, shown)}\n\n</details>`;
+}
+
+function outcomeOf({ status, exitCode }: Step): string {
+  if (exitCode !== undefined) return `${status === "ok" ? "✓" : "✗"} exit ${exitCode}`;
+  return status === "ok" ? "no exit code" : status ? "✗ failed" : "no result";
+}
+
+const stepsOf = (title: string, total: number, steps: Step[], open?: boolean): string =>
+  listOf(
+    title,
+    total,
+    ["Event", "What", "Outcome"],
+    steps.map((step) => [String(step.seq), markdownCode(clip(step.text, 200)) || "(withheld)", outcomeOf(step)]),
+    open,
+  );
+
+function markdownOf(result: Accepted, summary: Summary, prompt: string): string {
+  const { files, commands, failures, checks } = summary.lists!;
+  const { counts } = summary;
+  const outputs = inspect(result.proof.outputs);
+  const told: [string, string][] = [
+    ["Asked", prompt],
+    ["Agent's own word", readable(outputs.get("summary").or(outputs))],
+    // What a call did is told by its content.
+    [result.proof.withheld.events > 0 ? "Did, as far as shown" : "Did", describeWork(summary)],
+    ["Took", describeCost(summary)],
+    ["Gaps", describeGaps(summary)],
+  ];
+  const facts = [...told, ...factsOf(result)]
+    .filter(([, text]) => text !== "")
+    .map(([label, text]) => rowOf([`**${label}**`, markdownText(clip(text.replace(/\s+/g, " "), FACT_LENGTH))]));
+  const changes = files.slice(-LIST_ROWS).map(({ path, change }) => [markdownCode(clip(path, 200)), CHANGES[change]]);
+  return [
+    `### RunProof: ${result.valid ? "verified" : "UNPROVEN"}, run ${result.proof.header.status}`,
+    tableOf(["", ""], facts),
+    stepsOf("Checks that the recorder ran", counts.checks, checks, true),
+    listOf("Files changed", files.length, ["File", "Change"], changes, files.length <= 10),
+    stepsOf("Commands", counts.commands, commands),
+    stepsOf("Failures", counts.failures, failures),
+    "<sub>This summary is not signed. The evidence is the proof with the hash above: check it with `runproof verify`.</sub>\n",
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export function markdownExporter(): Exporter {
+  const summarizer = new Summarizer();
+  let prompt: string | undefined;
+  return {
+    listen(event) {
+      summarizer.listen(event);
+      if (prompt !== undefined || event.type !== "message" || !event.json.get("role").is("user")) return;
+      prompt = clip(readable(event.content.get("text")), 2 * FACT_LENGTH);
+    },
+    async *publish(result) {
+      yield encode(markdownOf(result, summarizer.summary(result.proof), prompt ?? ""));
+    },
+  };
+}

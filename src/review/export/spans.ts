@@ -1,0 +1,80 @@
+// Spans in OTLP's JSON encoding: ids in hex, enums as numbers, 64-bit integers as strings.
+import type { ByteWriter } from "../../json/bytes.ts";
+import { canonicalText, writeCanonical } from "../../json/canonical.ts";
+import { ABSENT, Json } from "../../json/json.ts";
+
+export type Attributes = Record<string, Json | string | number | boolean | undefined>;
+
+export interface Span {
+  id: string;
+  parentId?: string;
+  name: string;
+  start: string;
+  attributes: Attributes;
+}
+
+export interface Ending {
+  end: string;
+  /** A short, fixed name for what went wrong. */
+  error?: string;
+  attributes?: Attributes;
+}
+
+const INTERNAL = 1;
+const STATUS_ERROR = 2;
+/** Protobuf readers stop at 100 nested messages, and each level takes three. */
+const MAX_DEPTH = 24;
+
+const nanosOf = (time: string): string => (Date.parse(time) > 0 ? `${Date.parse(time)}000000` : "0");
+
+function writeList<T>(out: ByteWriter, items: T[], write: (item: T) => void): void {
+  out.ascii("[");
+  items.forEach((item, index) => {
+    if (index > 0) out.ascii(",");
+    write(item);
+  });
+  out.ascii("]");
+}
+
+function writeValue(out: ByteWriter, value: NonNullable<Attributes[string]>, depth: number): void {
+  const kind = value instanceof Json ? value.kind : typeof value;
+  if (kind === "object" || kind === "list") {
+    const json = value as Json;
+    if (depth >= MAX_DEPTH) return void writeValue(out, canonicalText(json), depth);
+    out.ascii(kind === "list" ? '{"arrayValue":{"values":' : '{"kvlistValue":{"values":');
+    if (kind === "list") writeList(out, json.items(), (item) => writeValue(out, item, depth + 1));
+    else writePairs(out, json.members(), depth + 1);
+    out.ascii("}}");
+  } else if (kind === "number") {
+    const number = value instanceof Json ? value.number() : value;
+    out.ascii(Number.isSafeInteger(number) ? `{"intValue":"${number}"}` : `{"doubleValue":${number}}`);
+  } else if (kind === "null") out.ascii("{}");
+  else {
+    out.ascii(kind === "string" ? '{"stringValue":' : '{"boolValue":');
+    writeCanonical(out, value);
+    out.ascii("}");
+  }
+}
+
+function writePairs(out: ByteWriter, pairs: [string, Attributes[string]][], depth: number): void {
+  const present = pairs.filter(([, value]) => value !== undefined && value !== ABSENT);
+  writeList(out, present, ([key, value]) => {
+    out.ascii('{"key":');
+    writeCanonical(out, key);
+    out.ascii(',"value":');
+    writeValue(out, value!, depth);
+    out.ascii("}");
+  });
+}
+
+export const writeAttributes = (out: ByteWriter, ...sets: Attributes[]): void =>
+  writePairs(out, ([] as [string, Attributes[string]][]).concat(...sets.map(Object.entries)), 0);
+
+export function writeSpan(out: ByteWriter, traceId: string, span: Span, { end, error, attributes = {} }: Ending): void {
+  out.ascii(`{"traceId":"${traceId}","spanId":"${span.id}","parentSpanId":"${span.parentId ?? ""}","name":`);
+  writeCanonical(out, span.name);
+  out.ascii(`,"kind":${INTERNAL},"startTimeUnixNano":"${nanosOf(span.start)}"`);
+  out.ascii(`,"endTimeUnixNano":"${nanosOf(end < span.start ? span.start : end)}","attributes":`);
+  writeAttributes(out, span.attributes, attributes, { "error.type": error });
+  out.ascii(error ? `,"status":{"code":${STATUS_ERROR}}}` : "}");
+}

@@ -1,0 +1,162 @@
+// Cutting text into the pieces by which a repeat of it is known, and remembering them in fixed memory.
+
+/** A word such as a key, an address or a number; the last two words of a short value; a run of words. */
+export type PieceKind = "word" | "value" | "phrase";
+
+/** A piece's hash has two halves. `start` and `end` are its place in the bytes. */
+export type PieceListener = (kind: PieceKind, low: number, high: number, start: number, end: number) => void;
+
+const PHRASE_WORDS = 6;
+const PHRASE_BYTES = 30;
+const VALUE_BYTES = 8;
+const LONG_WORD_BYTES = 24;
+
+const [LETTER, DIGIT, AT, JOINER] = [1, 2, 4, 8];
+const [QUOTE, COLON, EQUALS, BACKSLASH] = [0x22, 0x3a, 0x3d, 0x5c];
+const CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const character = String.fromCharCode(byte);
+  if (byte >= 0x80 || /[a-z]/i.test(character)) return LETTER;
+  return /\d/.test(character) ? DIGIT : character === "@" ? AT | JOINER : /[-_.]/.test(character) ? JOINER : 0;
+});
+const TYPE_MEMBER = [...'"type":"'].map((character) => character.charCodeAt(0));
+
+/** The latest words: where each starts, and running hashes up to it, so that any stretch of them is one subtraction. */
+const RING = 7;
+const starts = new Int32Array(RING + 1);
+const lows = new Int32Array(RING + 1);
+const highs = new Int32Array(RING + 1);
+const BASE = 0x01000193;
+const powerOf = (exponent: number): number => (exponent === 0 ? 1 : Math.imul(BASE, powerOf(exponent - 1)));
+const [PAIR_POWER, PHRASE_POWER] = [powerOf(2), powerOf(PHRASE_WORDS)];
+
+/**
+ * Cuts canonical JSON without decoding it. Spacing and punctuation do not count, so text is known however it is quoted.
+ * Of `withheld` text it gives only what is not trivial; of other text, whatever could be equal to that.
+ */
+export function cut(bytes: Uint8Array, withheld: boolean, piece: PieceListener): void {
+  const { length } = bytes;
+  let words = 0;
+  let low = 0;
+  let high = 0;
+  for (let at = 0; at < length; ) {
+    let byte = bytes[at]!;
+    if ((CLASSES[byte]! & (LETTER | DIGIT)) === 0) {
+      at++;
+      if (byte === QUOTE) words = 0;
+      else if (byte === BACKSLASH) at = afterEscape(bytes, at);
+      continue;
+    }
+    const start = at;
+    let wordLow = 0x811c9dc5 | 0;
+    let wordHigh = 0;
+    let seen = 0;
+    for (; at < length; at++) {
+      byte = bytes[at]!;
+      const kind = CLASSES[byte]!;
+      if (kind === 0 || (kind >= JOINER && (at + 1 === length || CLASSES[bytes[at + 1]!] === 0))) break;
+      seen |= kind;
+      wordLow = Math.imul(wordLow ^ byte, 0x2c1b3c6d);
+      wordHigh = (Math.imul(wordHigh, 131) + byte) | 0;
+    }
+    const size = at - start;
+    // Line numbers come and go as a file is read, quoted and patched.
+    if (seen === DIGIT && size < 6) continue;
+    wordLow ^= wordLow >>> 15;
+    starts[words & RING] = start;
+    lows[words & RING] = low;
+    highs[words & RING] = high;
+    low = (Math.imul(low, BASE) + wordLow) | 0;
+    high = (Math.imul(high, BASE) + wordHigh) | 0;
+    words++;
+
+    const closes = byte === QUOTE && at < length;
+    const isName = closes && bytes[at + 1] === COLON;
+    const endsValue = withheld && closes && !isName && words < PHRASE_WORDS && !isType(bytes, starts[0]!);
+    if (size >= 6) {
+      const telling = seen === DIGIT || (seen & (DIGIT | AT) && size > 6) || size >= LONG_WORD_BYTES;
+      const assigned = size >= VALUE_BYTES && (withheld ? bytes[start - 1] === EQUALS : !isName);
+      if (telling || assigned || (endsValue && words === 1 && size >= VALUE_BYTES)) {
+        piece("word", wordLow, wordHigh, start, at);
+      }
+    }
+    if (words >= 2 && (endsValue || !withheld)) {
+      const first = (words - 2) & RING;
+      if (at - starts[first]! >= VALUE_BYTES) {
+        const pairLow = (low - Math.imul(lows[first]!, PAIR_POWER)) | 0;
+        piece("value", pairLow, (high - Math.imul(highs[first]!, PAIR_POWER)) | 0, starts[first]!, at);
+      }
+    }
+    if (words >= PHRASE_WORDS) {
+      const first = (words - PHRASE_WORDS) & RING;
+      if (at - starts[first]! >= PHRASE_BYTES) {
+        const phraseLow = (low - Math.imul(lows[first]!, PHRASE_POWER)) | 0;
+        piece("phrase", phraseLow, (high - Math.imul(highs[first]!, PHRASE_POWER)) | 0, starts[first]!, at);
+      }
+    }
+  }
+}
+
+/** `at` follows a backslash. JSON inside a string has its escapes escaped again. */
+function afterEscape(bytes: Uint8Array, at: number): number {
+  if (bytes[at] !== BACKSLASH) return at + (bytes[at] === 0x75 ? 5 : 1);
+  const next = bytes[at + 1];
+  return at + (next === 0x6e || next === 0x72 || next === 0x74 ? 2 : 1);
+}
+
+/** A block's `type` is the log's vocabulary, not its text. */
+const isType = (bytes: Uint8Array, start: number): boolean =>
+  TYPE_MEMBER.every((byte, i) => bytes[start - TYPE_MEMBER.length + i] === byte);
+
+const SLOT = 3;
+
+/** Where each piece was first seen. Past its capacity it keeps an even sample, in which a long repeat still shows. */
+export class PieceTable {
+  readonly #capacity: number;
+  #slots = new Int32Array(SLOT * 4096);
+  #count = 0;
+  /** Only a piece with none of these bits in its hash is kept. */
+  #skipped = 0;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  get sampled(): boolean {
+    return this.#skipped !== 0;
+  }
+
+  /** `source` is never 0. */
+  add(low: number, high: number, source: number): void {
+    if (low & this.#skipped) return;
+    const slots = this.#slots;
+    const at = this.#find(low, high);
+    if (slots[at + 2] !== 0) return;
+    slots[at] = low;
+    slots[at + 1] = high;
+    slots[at + 2] = source;
+    if (++this.#count * 4 * SLOT > slots.length) this.#rebuild();
+  }
+
+  /** 0 if the piece is not known. */
+  sourceOf(low: number, high: number): number {
+    return low & this.#skipped ? 0 : this.#slots[this.#find(low, high) + 2]!;
+  }
+
+  #find(low: number, high: number): number {
+    const slots = this.#slots;
+    const mask = slots.length / SLOT - 1;
+    for (let i = (Math.imul(low ^ high, 0x9e3779b1) >>> 8) & mask; ; i = (i + 1) & mask) {
+      const at = i * SLOT;
+      if (slots[at + 2] === 0 || (slots[at] === low && slots[at + 1] === high)) return at;
+    }
+  }
+
+  #rebuild(): void {
+    const old = this.#slots;
+    const full = this.#count >= this.#capacity;
+    if (full) this.#skipped = (this.#skipped >> 1) | (1 << 31);
+    this.#slots = new Int32Array(full ? old.length : old.length * 2);
+    this.#count = 0;
+    for (let at = 0; at < old.length; at += SLOT) if (old[at + 2] !== 0) this.add(old[at]!, old[at + 1]!, old[at + 2]!);
+  }
+}

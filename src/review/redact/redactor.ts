@@ -1,0 +1,186 @@
+// Withholding content from a proof. It needs no key: the signature covers the content's salted hash, not the content.
+import { RunProofError, UsageError } from "../../errors.ts";
+import { ByteWriter, decode } from "../../json/bytes.ts";
+import { canonicalView, inspect, namesOf, writeCanonical, writeScannedMembers } from "../../json/canonical.ts";
+import { indexOfSpelling, Json, stringAt } from "../../json/json.ts";
+import { Lines } from "../../json/lines.ts";
+import { ENTRY } from "../../json/scan.ts";
+import { ProofLayout } from "../../proof/layout.ts";
+import type { EventListener, IntactProof, ProofEvent } from "../../proof/result.ts";
+import { entryOf } from "../entry.ts";
+import { clip } from "../text.ts";
+import { type Repeat, Repeats } from "./repeats.ts";
+import { type Selection, Selector, valuesOf } from "./selection.ts";
+
+/** Somewhere to put bytes aside. What is written is valid only during the call. */
+export interface Store {
+  write(bytes: Uint8Array): void;
+  read(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+}
+
+/** It quotes what is withheld, so it is for the sender alone. */
+export interface Redaction {
+  /** What this redaction withholds. `before` counts the events that had been withheld already. */
+  withheld: { events: number; outputs: boolean; before: number };
+  /** The first of those events. */
+  events: { seq: number; label: string; text: string }[];
+  /** How many events still have their content. */
+  kept: number;
+  repeats: Repeat[];
+  /** There was too much text to look for every repeat. */
+  repeatsPartial: boolean;
+  /** Members that a pattern matches, but that are signed in the clear and cannot be withheld. */
+  matchesInClear: string[];
+  unmatchedPatterns: string[];
+}
+
+const EVENTS_LISTED = 1000;
+const NAMES_KEPT = 10_000;
+const [SPACE, NEWLINE] = [0x20, 0x0a];
+const CONTENT = ["content"];
+const IDS = ["call_id", "parent_call_id"];
+/** Members that hold no free text, and the ids, which logs repeat as a matter of course. */
+const UNNAMED = [
+  ...["seq", "type", "timestamp", "log_time", "status", "role", "usage", "exit_code", "content"],
+  ...["content_hash", "prev_hash", "payload_hash", "entry_hash", ...IDS],
+];
+
+/** Give `listen` to the verifier, and call `finish` once the proof has proved intact. Publish nothing before that. */
+export class Redactor {
+  readonly #selector: Selector;
+  readonly #hasPatterns: boolean;
+  readonly #remaining: Store;
+  readonly #write: ((bytes: Uint8Array) => void) | undefined;
+  readonly #layout = new ProofLayout();
+  readonly #out = new ByteWriter();
+  readonly #repeats = new Repeats();
+  readonly #listed: Redaction["events"] = [];
+  readonly #counts = { withheld: 0, kept: 0 };
+  /** Each text in the clear, and the name of a member that has it. */
+  readonly #names = new Map<string, string>();
+  readonly #matchesInClear = new Set<string>();
+  #root: string | undefined;
+
+  /** `remaining` holds what is kept until all that is withheld is known. Without `write` it only previews. */
+  constructor(selection: Selection, remaining: Store, write?: (bytes: Uint8Array) => void) {
+    this.#selector = new Selector(selection);
+    this.#hasPatterns = Boolean(selection.patterns?.length);
+    this.#remaining = remaining;
+    this.#write = write;
+  }
+
+  readonly listen: EventListener = (event) => {
+    const { seq, type, json, content } = event;
+    if (type === "run_started") this.#root = content.get("cwd").string();
+    const withhold = this.#selector.selects(event) && content.present;
+    if (withhold) this.#withhold(event);
+    else if (content.present) this.#keep(seq, content);
+    this.#noteNames(json);
+    if (!this.#write) return;
+    const out = this.#emptied();
+    this.#layout.beforeEvent(out);
+    if (withhold || json.source.includes(NEWLINE)) {
+      const isKept = (name: number): boolean => !withhold || indexOfSpelling(json.text, name, CONTENT) < 0;
+      writeScannedMembers(out, json.text, namesOf(json.text, json.entry).filter(isKept));
+    } else out.copy(json.source);
+    this.#write(out.view());
+  };
+
+  async finish(proof: IntactProof): Promise<Redaction> {
+    if (proof.dialect === "substr8") {
+      throw new RunProofError("a Substr8 proof cannot be redacted: its hashes have no salt, so content can be guessed");
+    }
+    const selected = this.#selector.selectsOutputs(inspect(proof.outputs));
+    const outputs = selected && !proof.withheld.outputs;
+    this.#refuseMistakes();
+    if (outputs) this.#repeats.withhold(canonicalView(proof.outputs), "outputs");
+    else this.#repeats.search(canonicalView(proof.outputs), "outputs");
+    this.#searchClear(proof);
+    if (outputs || this.#counts.withheld > 0) await this.#searchRemaining();
+
+    const without = { outputs: null, commitments: { ...proof.commitments, outputs_salt: undefined } };
+    this.#layout.end(this.#emptied(), outputs ? { ...proof, ...without } : proof);
+    this.#write?.(this.#out.view());
+    return {
+      withheld: { events: this.#counts.withheld, outputs, before: proof.withheld.events },
+      events: this.#listed,
+      kept: this.#counts.kept,
+      repeats: this.#repeats.all,
+      repeatsPartial: this.#repeats.partial && (this.#counts.kept > 0 || !selected),
+      matchesInClear: [...this.#matchesInClear],
+      unmatchedPatterns: this.#selector.unused.patterns,
+    };
+  }
+
+  #emptied(): ByteWriter {
+    this.#out.length = 0;
+    return this.#out;
+  }
+
+  #withhold(event: ProofEvent): void {
+    this.#repeats.withhold(canonicalView(valuesOf(event.content)), event.seq);
+    if (this.#counts.withheld++ >= EVENTS_LISTED) return;
+    const { seq, label, text, outcome } = entryOf(event, this.#root);
+    this.#listed.push({ seq, label: clip(label, 100), text: clip(text || (outcome?.output ?? ""), 200) });
+  }
+
+  #keep(seq: number, content: Json): void {
+    const out = this.#emptied();
+    out.ascii(`${seq} `);
+    writeCanonical(out, valuesOf(content));
+    out.byte(NEWLINE);
+    this.#remaining.write(out.view());
+    this.#counts.kept++;
+  }
+
+  #noteNames(json: Json): void {
+    for (const name of namesOf(json.text, json.entry)) {
+      if (indexOfSpelling(json.text, name, UNNAMED) >= 0) continue;
+      const value = new Json(json.text, name + ENTRY);
+      const text = value.string();
+      if (text === undefined || this.#names.has(text)) continue;
+      const member = stringAt(json.text, name);
+      this.#matchClear(member, value);
+      if (this.#names.size < NAMES_KEPT) this.#names.set(clip(text, 1000), member);
+    }
+    if (this.#hasPatterns) for (const id of IDS) this.#matchClear(id, json.get(id));
+  }
+
+  #matchClear(member: string, value: Json): void {
+    if (this.#selector.matches([value]) && this.#matchesInClear.size < 20) this.#matchesInClear.add(clip(member, 100));
+  }
+
+  #searchClear({ header, identity, context }: IntactProof): void {
+    const { proof_id, run_id, started_at, ended_at, status, profile, ...named } = header;
+    const { capture, ...circumstances } = context;
+    const parts = { header: named, context: circumstances, identity: { issuer: identity.signer.issuer } };
+    for (const [part, members] of Object.entries(parts)) {
+      for (const [name, value] of inspect(members).members()) {
+        this.#matchClear(`${part}.${name}`, value);
+        this.#repeats.search(canonicalView(value), `${part}.${name}`);
+      }
+    }
+    for (const [text, member] of this.#names) this.#repeats.search(canonicalView(text), `an event's ${member}`);
+  }
+
+  async #searchRemaining(): Promise<void> {
+    const lines = new Lines({
+      line: (line) => {
+        const space = line.indexOf(SPACE);
+        this.#repeats.search(line.subarray(space), Number(decode(line, 0, space)));
+      },
+      oversized() {},
+    });
+    for await (const chunk of this.#remaining.read()) lines.push(chunk);
+    lines.end();
+  }
+
+  /** A slip in a name would otherwise send out what was meant to stay. */
+  #refuseMistakes(): void {
+    const { tools, events } = this.#selector.unused;
+    const known = [...this.#names].flatMap(([text, member]) => (member === "tool" ? [clip(text, 60)] : []));
+    if (events.length > 0) throw new UsageError(`the proof has no event ${events[0]}`);
+    if (tools.length === 0) return;
+    throw new UsageError(`the proof has no call of ${tools[0]}. Its tools: ${known.slice(0, 30).join(", ") || "none"}`);
+  }
+}

@@ -1,0 +1,106 @@
+// Which content a reader has asked to withhold.
+import type { Json } from "../../json/json.ts";
+import type { ProofEvent } from "../../proof/result.ts";
+import { actionOf } from "../../sessions/actions.ts";
+import { callIdOf, OpenCalls, remember } from "../calls.ts";
+
+/** Whatever any member selects is withheld. A call takes its result with it; a result leaves its call. */
+export interface Selection {
+  /** Every event's content, and the outputs. */
+  all?: boolean;
+  /** Tools by name, or kinds of call: `command`, `edit`, `read` or `agent`. */
+  tools?: readonly string[];
+  events?: readonly (readonly [first: number, last: number])[];
+  /** Tried on each name and value of the content and the outputs, as decoded text. */
+  patterns?: readonly RegExp[];
+  outputs?: boolean;
+}
+
+const KINDS = ["command", "edit", "read", "agent"];
+
+/** The values in an event's content, which are its members but the salt. */
+export const valuesOf = (content: Json): Json[] =>
+  content.kind === "object"
+    ? content.members().flatMap(([name, value]) => (name === "salt" ? [] : [value]))
+    : [content];
+
+function holds(value: Json, pattern: RegExp): boolean {
+  const found = (text: string): boolean => text.search(pattern) >= 0;
+  switch (value.kind) {
+    case "object":
+      return value.members().some(([name, member]) => found(name) || holds(member, pattern));
+    case "list":
+      return value.items().some((item) => holds(item, pattern));
+    case "number":
+      return found(String(value.number()));
+    case "string": {
+      const text = value.string()!;
+      // Tools often return JSON as text, whose own escapes would hide a match.
+      const inner = /^\s*[[{"]/.test(text) && text.includes("\\") ? value.unwrap() : value;
+      return found(text) || (inner !== value && holds(inner, pattern));
+    }
+    default:
+      return false;
+  }
+}
+
+export class Selector {
+  readonly #selection: Required<Selection>;
+  readonly #byKind: boolean;
+  readonly #used = new Set<unknown>();
+  readonly #open = new OpenCalls<{ tool: string | undefined; selected: boolean }>();
+  readonly #selectedCalls = new Map<unknown, true>();
+
+  constructor({ all = false, tools = [], events = [], patterns = [], outputs = false }: Selection) {
+    this.#selection = { all, tools, events, patterns, outputs };
+    this.#byKind = tools.some((name) => KINDS.includes(name));
+  }
+
+  /** What was asked for and is not in the proof. */
+  get unused(): { tools: string[]; events: string[]; patterns: string[] } {
+    const { tools, events, patterns } = this.#selection;
+    const unused = (part: unknown): boolean => !this.#used.has(part);
+    return {
+      tools: tools.filter(unused),
+      events: events.filter(unused).map(([first]) => String(first)),
+      patterns: patterns.filter(unused).map(({ source }) => source),
+    };
+  }
+
+  /** Ask of every event, in order. */
+  selects(event: ProofEvent): boolean {
+    const { type, json } = event;
+    let selected = this.#names(event);
+    if (type === "tool_result") return Boolean(this.#open.answer(event)?.selected) || selected;
+    if (type !== "tool_called") return selected;
+    // What a script ran is the script's own text and output again.
+    selected ||= json.get("inner").is(true) && this.#selectedCalls.has(callIdOf(json.get("parent_call_id")));
+    const id = callIdOf(json.get("call_id"));
+    this.#open.add(id, { tool: json.get("tool").string(), selected });
+    if (selected) remember(this.#selectedCalls, id, true);
+    return selected;
+  }
+
+  selectsOutputs(outputs: Json): boolean {
+    return this.matches([outputs]) || this.#selection.all || this.#selection.outputs;
+  }
+
+  matches(values: Json[]): boolean {
+    return this.#any(this.#selection.patterns, (pattern) => values.some((value) => holds(value, pattern)));
+  }
+
+  #names({ seq, type, json, content }: ProofEvent): boolean {
+    const { all, tools, events, patterns } = this.#selection;
+    const tool = tools.length > 0 ? json.get("tool").string() : undefined;
+    const kind = this.#byKind && type === "tool_called" ? actionOf(tool, content.get("input")).kind : undefined;
+    const byTool = this.#any(tools, (name) => name === tool || name === kind);
+    const byNumber = this.#any(events, ([first, last]) => seq >= first && seq <= last);
+    return (patterns.length > 0 && this.matches(valuesOf(content))) || byTool || byNumber || all;
+  }
+
+  #any<T>(parts: readonly T[], applies: (part: T) => boolean): boolean {
+    const applying = parts.filter(applies);
+    for (const part of applying) this.#used.add(part);
+    return applying.length > 0;
+  }
+}
