@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { Spool } from "../files/spool.ts";
 import { concat, decode, encode } from "../json/bytes.ts";
-import { canonicalText, type Members, type Plain } from "../json/canonical.ts";
+import { canonicalView, type Members, type Plain } from "../json/canonical.ts";
 import type { IntactProof, ProofEvent } from "../proof/result.ts";
 import { withoutIncidentals } from "../sessions/actions/incidental.ts";
 import { callIdOf, OpenCalls, remember } from "./calls.ts";
@@ -15,8 +15,7 @@ export class Texts {
   readonly #ends: number[] = [];
   #unknown = 0;
 
-  numberOf(text: string): number {
-    const bytes = encode(text);
+  numberOf(bytes: Uint8Array): number {
     const digest = hash("sha256", bytes, "binary");
     const known = this.#numbers.get(digest);
     if (known !== undefined) return known;
@@ -87,7 +86,7 @@ export class RunSteps {
   constructor(texts: Texts, ignored: readonly RegExp[] = []) {
     this.#ignored = ignored;
     this.#texts = texts;
-    this.#nothing = texts.numberOf("{}");
+    this.#nothing = texts.numberOf(encode("{}"));
   }
 
   readonly listen = (event: ProofEvent): void => {
@@ -169,18 +168,24 @@ export class RunSteps {
 
   #learnFolder(folder: string | undefined): void {
     if (!folder || !/^(?:\/|[A-Za-z]:).{1,4096}$/.test(folder)) return;
-    const written = JSON.stringify(folder)
+    const written = Buffer.from(JSON.stringify(folder))
+      .toString("latin1")
       .slice(1, -1)
       .replace(/[^\w/]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
     // Not the end of a longer path, though it may follow an escape such as \n.
-    this.#folder = new RegExp(String.raw`(?<=^|[^\w.-]|\\[nrt])${written}${FOLDER_END}`, "g");
+    this.#folder = new RegExp(String.raw`${written}(?<=(?:[^\w.-]|\\[nrt])${written})${FOLDER_END}`, "g");
   }
 
   #numberOf({ withheld }: Pick<ProofEvent, "withheld">, label: string, members: Members): number {
     if (withheld) return this.#texts.unknown();
-    const text = withoutIncidentals(label, canonicalText(members));
-    const moved = this.#folder ? text.replace(this.#folder, "<project>") : text;
-    return this.#texts.numberOf(this.#ignored.length > 0 ? JSON.stringify(JSON.parse(moved), this.#ignore) : moved);
+    // One character for each byte: the patterns need no more, and decoding would cost more than all the rest.
+    const view = canonicalView(members);
+    const raw = Buffer.from(view.buffer, view.byteOffset, view.length).toString("latin1");
+    const steady = withoutIncidentals(label, raw);
+    const text = this.#folder ? steady.replace(this.#folder, "<project>") : steady;
+    const bytes = text === raw ? view : Buffer.from(text, "latin1");
+    if (this.#ignored.length === 0) return this.#texts.numberOf(bytes);
+    return this.#texts.numberOf(encode(JSON.stringify(JSON.parse(decode(bytes)), this.#ignore)));
   }
 
   readonly #ignore = (_name: string, value: unknown): unknown =>

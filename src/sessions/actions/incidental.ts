@@ -1,6 +1,6 @@
 // The ids and times that each agent writes into its own tools' inputs and outputs, and that differ from run to run.
 // The patterns see canonical JSON, in which a quote or a line feed is escaped once for each string around it.
-import { canonicalText, type Plain } from "../../json/canonical.ts";
+import type { Plain } from "../../json/canonical.ts";
 
 const member = (names: string): string => String.raw`"(?:${names})\\{0,7}": ?\\{0,7}"?`;
 
@@ -62,7 +62,7 @@ function withoutMessageIds(name: string, value: Plain): Plain {
 
 /** The same JSON with `0` in place of each, which is as valid in a string as outside one. */
 export function withoutIncidentals(tool: string, json: string): string {
-  const text = json.includes(MESSAGE) ? canonicalText(JSON.parse(json, withoutMessageIds)) : json;
+  const text = json.includes(MESSAGE) ? JSON.stringify(JSON.parse(json, withoutMessageIds)) : json;
   const pattern = PATTERNS.get(tool);
   return pattern ? text.replace(pattern, (_, lead: string) => `${lead}0`) : text;
 }
