@@ -6,7 +6,7 @@ import type { SigningKey } from "../proof/seal.ts";
 const PKCS8_PREFIX = "302e020100300506032b657004220420";
 
 /** The variables that must never reach an agent. */
-export const SECRET_VARIABLES = ["RUNPROOF_SIGNING_KEY", "RECEIPT_HMAC_KEY"];
+export const SECRET_VARIABLES = ["RUNPROOF_SIGNING_KEY", "RUNPROOF_LEDGER_KEY", "RECEIPT_HMAC_KEY"];
 
 export class PrivateKey implements SigningKey {
   readonly publicKey: string;

@@ -2,7 +2,7 @@ import { Point } from "@noble/ed25519";
 import { verifyEd25519 } from "#platform";
 
 /** Libraries differ on points outside the prime-order group, and no honest signer makes one, so all are refused. */
-function isOrdinaryPoint(bytes: Uint8Array): boolean {
+export function isOrdinaryPoint(bytes: Uint8Array): boolean {
   try {
     const point = Point.fromBytes(bytes, false);
     return !point.isSmallOrder() && point.isTorsionFree();

@@ -1,0 +1,83 @@
+// Listening, turning failures into statuses, and stopping without dropping an answer.
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { codeOf, reasonOf, UsageError } from "../../errors.ts";
+import type { Metrics } from "./metrics.ts";
+import { Refusal } from "./refusal.ts";
+import { type Answer, JSON_TYPE, type Route } from "./routes.ts";
+
+/** How long a request gets to arrive, and to finish when the server stops. */
+const REQUEST_MS = 10_000;
+/** Longer than a proxy keeps an idle connection, so that it never reuses one just as it closes. */
+const KEEP_ALIVE_MS = 75_000;
+
+export type Logger = (level: "info" | "warn" | "error", message: string, facts?: object) => void;
+
+export interface Listening {
+  url: string;
+  close(): Promise<void>;
+}
+
+export async function listen(
+  { host, port, logger }: { host: string; port: number; logger: Logger },
+  routeOf: (path: string) => Route | undefined,
+  metrics: Metrics,
+): Promise<Listening> {
+  const loggedAt = new Map<number, number>();
+  /** Each status is logged once a second at most, so that a flood cannot fill the disk. The metrics count them all. */
+  function logFailure(request: IncomingMessage, status: number, error: unknown): void {
+    if (status === 404 || performance.now() - (loggedAt.get(status) ?? -Infinity) < 1000) return;
+    loggedAt.set(status, performance.now());
+    const facts = { status, client: request.socket.remoteAddress, reason: reasonOf(error) || codeOf(error) };
+    logger(status < 500 ? "warn" : "error", status < 500 ? "request refused" : "request failed", facts);
+  }
+
+  const timeouts = { requestTimeout: REQUEST_MS, connectionsCheckingInterval: 1000, keepAliveTimeout: KEEP_ALIVE_MS };
+  const server = createServer(timeouts, async (request, response) => {
+    const started = performance.now();
+    const path = request.url!.slice(1).split("?")[0]!;
+    const route = routeOf(path);
+    let [status, answer] = [200, undefined as Answer | undefined];
+    try {
+      if (!route) throw new Refusal(404, "this is a RunProof ledger; start at /checkpoint");
+      if (!route.methods.includes(request.method!)) throw new Refusal(405, `the method must be ${route.methods[0]}`);
+      answer = await route.answer(request, path);
+    } catch (error) {
+      const refusal = error instanceof Refusal ? error : new Refusal(503, "the ledger's database is not available");
+      [status, answer] = [refusal.status, answerTo(refusal, route)];
+      logFailure(request, status, error);
+    }
+    if (!server.listening || status === 413) response.setHeader("Connection", "close");
+    response.writeHead(status, {
+      "Content-Type": answer.type,
+      "Content-Length": Buffer.byteLength(answer.body),
+      "Cache-Control": "no-store",
+      ...answer.headers,
+    });
+    response.end(answer.body);
+    metrics.answered(route?.name ?? "other", status, (performance.now() - started) / 1000);
+  });
+
+  await once(server.listen(port, host), "listening").catch((error) => {
+    const reason = codeOf(error) === "EADDRINUSE" ? "it is in use" : reasonOf(error);
+    throw new UsageError(`cannot listen on ${host} port ${port}: ${reason}. Name another with --host or --port`);
+  });
+  return {
+    url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      const timer = setTimeout(() => server.closeAllConnections(), REQUEST_MS);
+      await new Promise((resolve) => server.close(resolve));
+      clearTimeout(timer);
+    },
+  };
+}
+
+const answerTo = ({ status, message }: Refusal, route: Route | undefined): Answer => ({
+  type: JSON_TYPE,
+  body: `${JSON.stringify({ error: message })}\n`,
+  headers: {
+    ...((status === 429 || status === 503) && { "Retry-After": 1 }),
+    ...(status === 405 && { Allow: route!.methods.join(", ") }),
+  },
+});

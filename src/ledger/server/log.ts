@@ -1,0 +1,165 @@
+// The log. Entries, tiles and the signed checkpoint change in one transaction, so whatever is read is durable.
+import { fromBase64, sha256 } from "#platform";
+import { RunProofError, UsageError } from "../../errors.ts";
+import { now } from "../../events/time.ts";
+import { encode } from "../../json/bytes.ts";
+import { canonicalText } from "../../json/canonical.ts";
+import { ENTRY_SCHEMA, type Heard, type Report } from "../../proof/ledger-entry.ts";
+import type { SigningKey } from "../../proof/seal.ts";
+import { bytesOfKey } from "../../proof/signature.ts";
+import { leafHash, type Tree } from "../../tlog/merkle.ts";
+import {
+  formatCheckpoint,
+  formatNote,
+  formatNoteKey,
+  type NoteKey,
+  noteKeyOf,
+  parseCheckpoint,
+} from "../../tlog/note.ts";
+import { Edge, encodeBundle, encodeTile, type TileId, type TileReader } from "../../tlog/tiles.ts";
+import type { Database } from "./database.ts";
+import { type EntryRow, type Head, Tables } from "./tables.ts";
+
+/** `entry` is the leaf's text. */
+export type Placed = Pick<EntryRow, "leaf" | "entry">;
+
+const shortHash = (text: string): string => sha256(text).slice(0, 32);
+
+export class Log {
+  readonly verifierKey: string;
+  readonly #database: Database;
+  readonly #committed: Tables;
+  readonly #key: SigningKey;
+  readonly #noteKey: NoteKey;
+  /** The latest tree known to be committed. Every later one must extend it. */
+  #seen: Tree = new Edge();
+  /** Saves reading the edge again, for as long as no other server appends. */
+  #kept?: { note: string; edge: Edge };
+
+  static async open(database: Database, key: SigningKey, origin: string): Promise<Log> {
+    const log = new Log(database, key, origin);
+    await database.write(async (query) => {
+      const tables = new Tables(query);
+      await tables.migrate(database.types);
+      if (await tables.head()) await log.#edgeOf(await log.#head(tables), tables);
+      else await tables.setHead({ verifier_key: log.verifierKey, note: log.#sign(new Edge()), received_at: "" });
+    });
+    return log;
+  }
+
+  private constructor(database: Database, key: SigningKey, origin: string) {
+    this.#database = database;
+    this.#committed = new Tables(database.read);
+    this.#key = key;
+    this.#noteKey = noteKeyOf(origin, bytesOfKey(key.publicKey));
+    this.verifierKey = formatNoteKey(this.#noteKey);
+  }
+
+  /** As of this server's last look. */
+  get size(): number {
+    return this.#seen.size;
+  }
+
+  async checkpoint(): Promise<string> {
+    const seen = this.#seen;
+    const { note } = await this.#head(this.#committed);
+    const tree = parseCheckpoint(note);
+    const same = tree?.size === seen.size && tree.root === seen.root;
+    if (!same) await this.#checkedEdge(note, seen, this.#committed);
+    return note;
+  }
+
+  /** Undefined if the log has not reached it. */
+  async tile({ level, index, width }: TileId): Promise<Uint8Array | undefined> {
+    const items = await (level === "entries"
+      ? this.#committed.bundle(index, width)
+      : this.#committed.tile(level, index));
+    if (items.length < width) return undefined;
+    return level === "entries" ? encodeBundle(items.map((entry) => encode(entry))) : encodeTile(items.slice(0, width));
+  }
+
+  /** Where each report is, durably; or undefined for a new one that `admit` turned down. One call at a time. */
+  async append(reports: Report[], admit: (report: Report) => boolean): Promise<(Placed | undefined)[]> {
+    const asked = reports.map((report) => ({
+      report,
+      run: shortHash(report.signer + report.run_id),
+      digest: shortHash(canonicalText(report)),
+    }));
+    const { placed, tree, ...kept } = await this.#database.write(async (query) => {
+      const tables = new Tables(query);
+      const head = await this.#head(tables);
+      const edge = await this.#edgeOf(head, tables);
+      const placed = await tables.find(asked);
+      const heard = await tables.heard(asked.filter(({ report }) => report.kind === "seal").map(({ run }) => run));
+      // Another server's clock may be ahead of this one's.
+      const received_at = [now(), head.received_at].sort()[1]!;
+      const rows: EntryRow[] = [];
+      for (const { report, run, digest } of asked) {
+        if (placed.has(digest) || !admit(report)) continue;
+        const before = report.kind === "seal" ? heard.get(run) : undefined;
+        const entry = canonicalText({ schema: ENTRY_SCHEMA, received_at, report, heard: before });
+        const delay_ms = Date.parse(received_at) - Date.parse(report.at);
+        const row = { leaf: edge.size + rows.length, run, digest, received_at, delay_ms, entry };
+        rows.push(row);
+        placed.set(digest, row);
+        heard.set(run, withReport(heard.get(run), row));
+      }
+      if (rows.length === 0) return { placed, edge, note: head.note, tree: this.#seen };
+      await tables.addEntries(rows);
+      await tables.setTiles(edge.append(rows.map(({ entry }) => leafHash(encode(entry)))));
+      const tree = { size: edge.size, root: edge.root };
+      const note = this.#sign(tree);
+      await tables.setHead({ ...head, note, received_at });
+      return { placed, edge, note, tree };
+    });
+    this.#kept = kept;
+    this.#see(tree);
+    return asked.map(({ digest }) => placed.get(digest));
+  }
+
+  async #head(tables: Tables): Promise<Head> {
+    const head = await tables.head();
+    if (head?.verifier_key === this.verifierKey) return head;
+    throw new UsageError(
+      `this database holds the ledger ${head?.verifier_key}, not ${this.verifierKey}. ` +
+        "Give every server the same --key and --origin",
+    );
+  }
+
+  /** The caller may change the edge, so it is kept again only after a commit. */
+  async #edgeOf({ note }: Head, tables: Tables): Promise<Edge> {
+    const kept = this.#kept;
+    this.#kept = undefined;
+    const current = kept?.note === note && kept.edge.size === this.#seen.size;
+    return current ? kept.edge : this.#checkedEdge(note, this.#seen, tables);
+  }
+
+  /** Building on damaged tiles, or on a database that went back in time, would sign a fork. */
+  async #checkedEdge(note: string, seen: Tree, tables: Tables): Promise<Edge> {
+    const read: TileReader = ({ level, index }) => tables.tile(level, index);
+    const edge = await Edge.read(parseCheckpoint(note)?.size ?? 0, read);
+    const tree = { size: edge.size, root: edge.root };
+    if (this.#sign(tree) !== note)
+      throw new RunProofError("the database is damaged: its tiles do not match its checkpoint");
+    if (tree.size < seen.size || (await Edge.read(seen.size, read)).root !== seen.root) {
+      throw new RunProofError(`the database no longer holds the first ${seen.size} entries; was a backup restored?`);
+    }
+    this.#see(tree);
+    return edge;
+  }
+
+  #see(tree: Tree): void {
+    if (tree.size > this.#seen.size) this.#seen = tree;
+  }
+
+  #sign({ size, root }: Tree): string {
+    const text = formatCheckpoint({ origin: this.#noteKey.name, size, root });
+    return formatNote(text, this.#noteKey, fromBase64(this.#key.sign(text)));
+  }
+}
+
+const withReport = (heard: Heard | undefined, { received_at, delay_ms }: EntryRow): Heard => ({
+  first_at: heard?.first_at ?? received_at,
+  reports: (heard?.reports ?? 0) + 1,
+  longest_delay_ms: Math.max(heard?.longest_delay_ms ?? delay_ms, delay_ms),
+});

@@ -1,0 +1,76 @@
+// Group commit: the reports that arrive during one transaction share the next one, and its sync.
+import { setImmediate } from "node:timers/promises";
+import type { Report } from "../../proof/ledger-entry.ts";
+import type { Log, Placed } from "./log.ts";
+import { Refusal } from "./refusal.ts";
+
+const MAX_WAITING = 10_000;
+/** A signer may use this many seconds of its rate at once, as a recorder does after an outage. */
+const BURST_SECONDS = 10;
+
+export interface Limits {
+  /** New entries a second, for each signer. */
+  rate: number;
+  /** Reports in one transaction. */
+  batch: number;
+}
+
+type Waiting = { report: Report; resolve(placed: Placed | undefined): void; reject(error: unknown): void };
+
+export class Queue {
+  transactions = 0;
+  readonly #log: Log;
+  readonly #limits: Limits;
+  readonly #waiting: Waiting[] = [];
+  readonly #allowances = new Map<string, { left: number; at: number }>();
+  #draining?: Promise<void>;
+
+  constructor(log: Log, limits: Limits) {
+    this.#log = log;
+    this.#limits = limits;
+  }
+
+  get length(): number {
+    return this.#waiting.length;
+  }
+
+  async add(report: Report): Promise<Placed> {
+    if (this.length >= MAX_WAITING) throw new Refusal(429, "too many reports are waiting; send it again later");
+    const placed = await new Promise<Placed | undefined>((resolve, reject) => {
+      this.#waiting.push({ report, resolve, reject });
+      this.#draining ??= this.#drain();
+    });
+    if (!placed) throw new Refusal(429, `a signer may add ${this.#limits.rate} entries a second; send it again later`);
+    return placed;
+  }
+
+  async idle(): Promise<void> {
+    await this.#draining;
+  }
+
+  async #drain(): Promise<void> {
+    while (this.length > 0) {
+      await setImmediate();
+      const batch = this.#waiting.splice(0, this.#limits.batch);
+      try {
+        const reports = batch.map(({ report }) => report);
+        const placed = await this.#log.append(reports, ({ signer }) => this.#spend(signer));
+        this.transactions++;
+        for (const [at, { resolve }] of batch.entries()) resolve(placed[at]);
+      } catch (error) {
+        for (const { reject } of [...batch, ...this.#waiting.splice(0)]) reject(error);
+      }
+    }
+    this.#draining = undefined;
+  }
+
+  /** Only new entries count. Anyone can read a report and send it again, which must not silence its signer. */
+  #spend(signer: string): boolean {
+    const { rate } = this.#limits;
+    const at = performance.now() / 1000;
+    const last = this.#allowances.get(signer) ?? { left: Infinity, at };
+    const left = Math.min(rate * BURST_SECONDS, last.left + (at - last.at) * rate);
+    this.#allowances.set(signer, { left: left >= 1 ? left - 1 : left, at });
+    return left >= 1;
+  }
+}

@@ -1,0 +1,81 @@
+// The HTTP interface: c2sp.org/tlog-tiles to read, and `/add` to write.
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
+import { parseTilePath } from "../../tlog/tiles.ts";
+import type { Log } from "./log.ts";
+import type { Metrics } from "./metrics.ts";
+import type { Queue } from "./queue.ts";
+import { Refusal } from "./refusal.ts";
+import type { Signers } from "./signers.ts";
+
+/** The largest report has about 650 bytes. */
+const MAX_BODY_BYTES = 4096;
+const TEXT = "text/plain; charset=utf-8";
+export const JSON_TYPE = "application/json";
+
+export type Answer = { type: string; body: string | Uint8Array; headers?: OutgoingHttpHeaders };
+export type Route = {
+  name: string;
+  methods: string[];
+  answer(request: IncomingMessage, path: string): Promise<Answer>;
+};
+
+type Parts = { log: Log; queue: Queue; signers: Signers; metrics: Metrics };
+
+/** Finds the route of a path that has no leading slash. */
+export function router({ log, queue, signers, metrics }: Parts): (path: string) => Route | undefined {
+  const get = (name: string, answer: Route["answer"]): Route => ({ name, methods: ["GET", "HEAD"], answer });
+  const routes: Route[] = [
+    {
+      name: "add",
+      methods: ["POST"],
+      async answer(request) {
+        const { leaf, entry } = await queue.add(await signers.check(await bodyOf(request)));
+        return { type: JSON_TYPE, body: `{"index":${leaf},"entry":${entry}}\n` };
+      },
+    },
+    get("checkpoint", async () => ({ type: TEXT, body: await log.checkpoint() })),
+    get("tile", (request, path) => tileAnswer(log, request, path)),
+    get("key", async () => ({ type: TEXT, body: `${log.verifierKey}\n` })),
+    get("health", async () => {
+      await log.checkpoint();
+      return { type: JSON_TYPE, body: `{"status":"ok","size":${log.size}}\n` };
+    }),
+    get("metrics", async () => {
+      const state = {
+        entries: log.size,
+        signers: signers.count,
+        waiting: queue.length,
+        transactions: queue.transactions,
+      };
+      return { type: "text/plain; version=0.0.4; charset=utf-8", body: metrics.format(state) };
+    }),
+  ];
+  return (path) => routes.find(({ name }) => name === (path.startsWith("tile/") ? "tile" : path));
+}
+
+async function tileAnswer(log: Log, request: IncomingMessage, path: string): Promise<Answer> {
+  const id = parseTilePath(path);
+  const bytes = id && (await log.tile(id));
+  if (!bytes) throw new Refusal(404, "the log has no such tile");
+  const type = "application/octet-stream";
+  const headers = { "Cache-Control": "max-age=31536000, immutable", Vary: "Accept-Encoding" };
+  const takesGzip = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/i.test(String(request.headers["accept-encoding"]));
+  if (id.level !== "entries" || !takesGzip) return { type, headers, body: bytes };
+  return { type, headers: { ...headers, "Content-Encoding": "gzip" }, body: await promisify(gzip)(bytes) };
+}
+
+/** Not a loop over the request: leaving one closes the socket before the answer is sent. */
+const bodyOf = (request: IncomingMessage): Promise<Uint8Array> =>
+  new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    request.on("error", () => reject(new Refusal(400, "the request was cut short")));
+    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("data", (chunk: Buffer) => {
+      length += chunk.length;
+      if (length <= MAX_BODY_BYTES) chunks.push(chunk);
+      else reject(new Refusal(413, `a report may have at most ${MAX_BODY_BYTES} bytes`));
+    });
+  });
