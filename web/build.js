@@ -35,7 +35,7 @@ export async function buildPage() {
   const WORKER = `"use strict";(async()=>{${await bundle("worker/main.ts")}})()`;
   const constants = { WORKER, SAMPLE: read("sample/sample.runproof.json"), SAMPLE_KEY: read("sample/key.txt").trim() };
   const script = (await bundle("main.tsx", constants)).replace(/<(?=\/?script|!--)/gi, "\\x3c");
-  const style = ["page.css", "story.css"].map((name) => read(name).replace(/\n\s*/g, " ")).join("");
+  const style = ["page.css", "story.css", "share.css"].map((name) => read(name).replace(/\n\s*/g, " ")).join("");
   const policy = [
     "default-src 'none'",
     `script-src ${hashOf(script)} 'wasm-unsafe-eval'`,

@@ -6,6 +6,7 @@ import type { Given } from "../intake.ts";
 import { useAnswer, useClient } from "./hooks.ts";
 import { ProofVerdict } from "./proof-verdict.tsx";
 import { Run } from "./run.tsx";
+import { Share } from "./share.tsx";
 import { type Choices, SignerForm } from "./signer.tsx";
 import { Text } from "./text.tsx";
 import { Forest } from "./tree.tsx";
@@ -55,6 +56,9 @@ export function Proofs({ sources, origin, trust, pick, forgetTrust }: Props): VN
         )}
       </ProofVerdict>
       {origin === "report" && <ReportNote client={client} name={name} />}
+      {result.verdict !== "failed" && result.proof?.dialect === "runproof" && (
+        <Share key={`share ${name}`} client={client} name={name} />
+      )}
       {result.verdict !== "failed" && result.proof && (
         <Run
           key={name}

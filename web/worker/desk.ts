@@ -6,9 +6,11 @@ import type { Integrity } from "../../src/proof/integrity.ts";
 import { Checks } from "../../src/proof/result.ts";
 import { judgeProof, type VerifyOptions } from "../../src/proof/verify.ts";
 import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/receipts/verify.ts";
+import type { Selection } from "../../src/review/redact/selection.ts";
 import { followDelegations, type Tree, type Verified } from "../../src/review/tree.ts";
 import type { Filter, Overview, Progress, Step } from "../protocol.ts";
 import { EventFile } from "./events.ts";
+import { redactFile } from "./redact.ts";
 import { Story } from "./story.ts";
 
 /** A proof, a report, or the blocks of the report that this page is. */
@@ -82,6 +84,10 @@ export class Desk {
 
   original(name: string): Blob | undefined {
     return this.#proofs.get(name)?.story?.file;
+  }
+
+  redact(name: string, selection: Selection): ReturnType<typeof redactFile> {
+    return redactFile(this.#story(name).file, selection);
   }
 
   find(name: string, filter: Filter): Promise<number[] | undefined> {

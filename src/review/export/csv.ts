@@ -18,11 +18,13 @@ type Row = Partial<Record<(typeof COLUMNS)[number], string | number>>;
 const CELL_LENGTH = 32_700;
 /** A spreadsheet may trim a cell first, and in some languages reads the full-width signs too. */
 const FORMULA = /^\s*[=+\-@＝＋－＠]|^\t/;
+const PLAIN = /^\w[\w ./:-]*$/;
 /** Without it, Excel reads the file in a legacy encoding. */
 const BYTE_ORDER_MARK = "\ufeff";
 
 function cellOf(value: string | number | undefined): string {
-  if (typeof value !== "string" || value === "") return String(value ?? "");
+  if (typeof value !== "string") return value === undefined ? "" : String(value);
+  if (value === "" || (value.length < 100 && PLAIN.test(value))) return value;
   let text = printableLines(value.slice(0, CELL_LENGTH + 1));
   if (text.length > CELL_LENGTH || value.length > CELL_LENGTH) {
     text = `${text.slice(0, CELL_LENGTH).toWellFormed()}… [cut: ${counted(value.length, "character")} in all]`;
@@ -30,7 +32,11 @@ function cellOf(value: string | number | undefined): string {
   return `"${FORMULA.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 
-const lineOf = (row: Row): string => `${COLUMNS.map((column) => cellOf(row[column])).join(",")}\r\n`;
+function lineOf(row: Row): string {
+  let line = cellOf(row.event);
+  for (let i = 1; i < COLUMNS.length; i++) line += `,${cellOf(row[COLUMNS[i]!])}`;
+  return `${line}\r\n`;
+}
 
 function rowOf(entry: Entry): Row {
   const { outcome, result, answers, masked, withheld } = entry;

@@ -1,10 +1,10 @@
 // Redacting on this machine, from one file to another.
 import { UsageError } from "../../errors.ts";
 import { Spool } from "../../files/spool.ts";
-import { refuseExisting, writeAtomically } from "../../files/write.ts";
+import { refuseExisting } from "../../files/write.ts";
 import { type VerifyRunProofOptions, verifyRunProof } from "../../home/verify.ts";
 import type { Input } from "../../json/input.ts";
-import { prepareFolder } from "../../record/proof-file.ts";
+import { ProofFile } from "../../record/proof-file.ts";
 import { accepted, type Verification } from "../accepted.ts";
 import { type Redaction, Redactor } from "./redactor.ts";
 import type { Selection } from "./selection.ts";
@@ -23,20 +23,14 @@ export async function redact(verify: Verification, selection: Selection, out?: s
   if (!(all || outputs || tools?.length || events?.length || patterns?.length)) {
     throw new UsageError("say what to withhold: --all, --tool, --event, --match or --outputs");
   }
-  const refuseTaken = (path: string): void => refuseExisting(path, "Name another file.");
-  if (out !== undefined) refuseTaken(out);
-  const [remaining, copy] = [new Spool(), new Spool()];
+  if (out !== undefined) refuseExisting(out, "Name another file.");
+  const remaining = new Spool();
+  const copy = out === undefined ? undefined : new ProofFile({ file: out });
   try {
-    const redactor = new Redactor(selection, remaining, out === undefined ? undefined : (bytes) => copy.write(bytes));
-    const redaction = await redactor.finish(accepted(await verify(redactor.listen)).proof);
-    if (out !== undefined) {
-      prepareFolder({ file: out });
-      refuseTaken(out);
-      await writeAtomically(out, copy.read());
-    }
-    return redaction;
+    const redactor = new Redactor(selection, remaining, copy);
+    return await redactor.finish(accepted(await verify(redactor.listen)).proof);
   } finally {
     remaining.close();
-    copy.close();
+    await copy?.discard();
   }
 }

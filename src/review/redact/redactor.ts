@@ -5,7 +5,7 @@ import { canonicalView, inspect, namesOf, writeCanonical, writeScannedMembers } 
 import { indexOfSpelling, Json, stringAt } from "../../json/json.ts";
 import { Lines } from "../../json/lines.ts";
 import { ENTRY } from "../../json/scan.ts";
-import { ProofLayout } from "../../proof/layout.ts";
+import type { ProofDocument } from "../../proof/document.ts";
 import type { EventListener, IntactProof, ProofEvent } from "../../proof/result.ts";
 import { entryOf } from "../entry.ts";
 import { clip } from "../text.ts";
@@ -16,6 +16,12 @@ import { type Selection, Selector, valuesOf } from "./selection.ts";
 export interface Store {
   write(bytes: Uint8Array): void;
   read(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+}
+
+/** The proof that is being written. */
+export interface Copy {
+  nextEvent(): ByteWriter;
+  finish(document: ProofDocument): Promise<unknown>;
 }
 
 /** It quotes what is withheld, so it is for the sender alone. */
@@ -36,6 +42,8 @@ export interface Redaction {
 
 const EVENTS_LISTED = 1000;
 const NAMES_KEPT = 10_000;
+/** When all is withheld only names can repeat it, which is not worth reading more text than this for. */
+const COMPARED_WITH_NAMES = 16 * 2 ** 20;
 const [SPACE, NEWLINE] = [0x20, 0x0a];
 const CONTENT = ["content"];
 const IDS = ["call_id", "parent_call_id"];
@@ -50,8 +58,7 @@ export class Redactor {
   readonly #selector: Selector;
   readonly #hasPatterns: boolean;
   readonly #remaining: Store;
-  readonly #write: ((bytes: Uint8Array) => void) | undefined;
-  readonly #layout = new ProofLayout();
+  readonly #copy: Copy | undefined;
   readonly #out = new ByteWriter();
   readonly #repeats = new Repeats();
   readonly #listed: Redaction["events"] = [];
@@ -60,13 +67,15 @@ export class Redactor {
   readonly #names = new Map<string, string>();
   readonly #matchesInClear = new Set<string>();
   #root: string | undefined;
+  #toCompare: number;
 
-  /** `remaining` holds what is kept until all that is withheld is known. Without `write` it only previews. */
-  constructor(selection: Selection, remaining: Store, write?: (bytes: Uint8Array) => void) {
+  /** `remaining` holds what is kept until all that is withheld is known. Without `copy` it only previews. */
+  constructor(selection: Selection, remaining: Store, copy?: Copy) {
     this.#selector = new Selector(selection);
     this.#hasPatterns = Boolean(selection.patterns?.length);
     this.#remaining = remaining;
-    this.#write = write;
+    this.#copy = copy;
+    this.#toCompare = selection.all ? COMPARED_WITH_NAMES : Infinity;
   }
 
   readonly listen: EventListener = (event) => {
@@ -76,14 +85,12 @@ export class Redactor {
     if (withhold) this.#withhold(event);
     else if (content.present) this.#keep(seq, content);
     this.#noteNames(json);
-    if (!this.#write) return;
-    const out = this.#emptied();
-    this.#layout.beforeEvent(out);
-    if (withhold || json.source.includes(NEWLINE)) {
+    const out = this.#copy?.nextEvent();
+    if (!out) return;
+    if (withhold || json.source.indexOf(NEWLINE) >= 0) {
       const isKept = (name: number): boolean => !withhold || indexOfSpelling(json.text, name, CONTENT) < 0;
       writeScannedMembers(out, json.text, namesOf(json.text, json.entry).filter(isKept));
     } else out.copy(json.source);
-    this.#write(out.view());
   };
 
   async finish(proof: IntactProof): Promise<Redaction> {
@@ -96,11 +103,11 @@ export class Redactor {
     if (outputs) this.#repeats.withhold(canonicalView(proof.outputs), "outputs");
     else this.#repeats.search(canonicalView(proof.outputs), "outputs");
     this.#searchClear(proof);
-    if (outputs || this.#counts.withheld > 0) await this.#searchRemaining();
-
     const without = { outputs: null, commitments: { ...proof.commitments, outputs_salt: undefined } };
-    this.#layout.end(this.#emptied(), outputs ? { ...proof, ...without } : proof);
-    this.#write?.(this.#out.view());
+    await Promise.all([
+      this.#copy?.finish(outputs ? { ...proof, ...without } : proof),
+      (outputs || this.#counts.withheld > 0) && this.#searchRemaining(),
+    ]);
     return {
       withheld: { events: this.#counts.withheld, outputs, before: proof.withheld.events },
       events: this.#listed,
@@ -112,20 +119,20 @@ export class Redactor {
     };
   }
 
-  #emptied(): ByteWriter {
-    this.#out.length = 0;
-    return this.#out;
-  }
-
   #withhold(event: ProofEvent): void {
-    this.#repeats.withhold(canonicalView(valuesOf(event.content)), event.seq);
+    if (this.#toCompare > 0) {
+      const text = canonicalView(valuesOf(event.content));
+      this.#repeats.withhold(text, event.seq);
+      this.#toCompare -= text.length;
+    }
     if (this.#counts.withheld++ >= EVENTS_LISTED) return;
     const { seq, label, text, outcome } = entryOf(event, this.#root);
     this.#listed.push({ seq, label: clip(label, 100), text: clip(text || (outcome?.output ?? ""), 200) });
   }
 
   #keep(seq: number, content: Json): void {
-    const out = this.#emptied();
+    const out = this.#out;
+    out.length = 0;
     out.ascii(`${seq} `);
     writeCanonical(out, valuesOf(content));
     out.byte(NEWLINE);

@@ -1,5 +1,7 @@
 // Which content a reader has asked to withhold.
-import type { Json } from "../../json/json.ts";
+import { namesOf } from "../../json/canonical.ts";
+import { indexOfSpelling, Json } from "../../json/json.ts";
+import { ENTRY } from "../../json/scan.ts";
 import type { ProofEvent } from "../../proof/result.ts";
 import { actionOf } from "../../sessions/actions.ts";
 import { callIdOf, OpenCalls, remember } from "../calls.ts";
@@ -16,13 +18,15 @@ export interface Selection {
   outputs?: boolean;
 }
 
+const SALT = ["salt"];
 const KINDS = ["command", "edit", "read", "agent"];
 
 /** The values in an event's content, which are its members but the salt. */
-export const valuesOf = (content: Json): Json[] =>
-  content.kind === "object"
-    ? content.members().flatMap(([name, value]) => (name === "salt" ? [] : [value]))
-    : [content];
+export function valuesOf(content: Json): Json[] {
+  if (content.kind !== "object") return [content];
+  const names = namesOf(content.text, content.entry).filter((name) => indexOfSpelling(content.text, name, SALT) < 0);
+  return names.map((name) => new Json(content.text, name + ENTRY));
+}
 
 function holds(value: Json, pattern: RegExp): boolean {
   const found = (text: string): boolean => text.search(pattern) >= 0;
@@ -71,6 +75,7 @@ export class Selector {
   selects(event: ProofEvent): boolean {
     const { type, json } = event;
     let selected = this.#names(event);
+    if (this.#selection.all) return true;
     if (type === "tool_result") return Boolean(this.#open.answer(event)?.selected) || selected;
     if (type !== "tool_called") return selected;
     // What a script ran is the script's own text and output again.
@@ -90,15 +95,16 @@ export class Selector {
   }
 
   #names({ seq, type, json, content }: ProofEvent): boolean {
-    const { all, tools, events, patterns } = this.#selection;
+    const { tools, events, patterns } = this.#selection;
     const tool = tools.length > 0 ? json.get("tool").string() : undefined;
     const kind = this.#byKind && type === "tool_called" ? actionOf(tool, content.get("input")).kind : undefined;
     const byTool = this.#any(tools, (name) => name === tool || name === kind);
     const byNumber = this.#any(events, ([first, last]) => seq >= first && seq <= last);
-    return (patterns.length > 0 && this.matches(valuesOf(content))) || byTool || byNumber || all;
+    return (patterns.length > 0 && this.matches(valuesOf(content))) || byTool || byNumber;
   }
 
   #any<T>(parts: readonly T[], applies: (part: T) => boolean): boolean {
+    if (parts.length === 0) return false;
     const applying = parts.filter(applies);
     for (const part of applying) this.#used.add(part);
     return applying.length > 0;

@@ -1,0 +1,55 @@
+import { ByteWriter } from "../../src/json/bytes.ts";
+import { ProofLayout } from "../../src/proof/layout.ts";
+import { verifyProof } from "../../src/proof/verify.ts";
+import { accepted } from "../../src/review/accepted.ts";
+import { type Redaction, Redactor, type Store } from "../../src/review/redact/redactor.ts";
+import type { Selection } from "../../src/review/redact/selection.ts";
+import { EventFile } from "./events.ts";
+
+const PART_BYTES = 4 * 2 ** 20;
+
+/** A browser keeps blobs outside the page's memory. */
+class BlobStore implements Store {
+  readonly #parts: Blob[] = [];
+  readonly #pending = new ByteWriter();
+
+  /** Where to write next. */
+  next(): ByteWriter {
+    if (this.#pending.length >= PART_BYTES) this.#flush();
+    return this.#pending;
+  }
+
+  write(bytes: Uint8Array): void {
+    this.next().copy(bytes);
+  }
+
+  blob(): Blob {
+    this.#flush();
+    return new Blob(this.#parts, { type: "application/json" });
+  }
+
+  read(): AsyncIterable<Uint8Array> {
+    return new EventFile(this.blob()).chunks(() => {});
+  }
+
+  #flush(): void {
+    this.#parts.push(new Blob([this.#pending.view() as Uint8Array<ArrayBuffer>]));
+    this.#pending.length = 0;
+  }
+}
+
+/** The copy is made of events that are verified again as it is written. */
+export async function redactFile(file: Blob, selection: Selection): Promise<{ redaction: Redaction; copy: Blob }> {
+  const copy = new BlobStore();
+  const layout = new ProofLayout();
+  const redactor = new Redactor(selection, new BlobStore(), {
+    nextEvent() {
+      layout.beforeEvent(copy.next());
+      return copy.next();
+    },
+    finish: async (document) => layout.end(copy.next(), document),
+  });
+  const chunks = new EventFile(file).chunks(() => {});
+  const { proof } = accepted(await verifyProof(chunks, {}, redactor.listen));
+  return { redaction: await redactor.finish(proof), copy: copy.blob() };
+}
