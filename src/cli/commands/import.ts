@@ -5,11 +5,11 @@ import { UsageError } from "../../errors.ts";
 import { isFolder } from "../../home/store.ts";
 import { archiveSession, localSessions } from "../../record/archive.ts";
 import { importLog } from "../../record/import.ts";
-import { removeUnfinishedProofs } from "../../record/proof-file.ts";
 import type { Sealed } from "../../record/recorder.ts";
 import { recoverJournals } from "../../record/recover.ts";
 import { FORMAT_NAMES } from "../../sessions/formats.ts";
 import { subAgentLogs } from "../../sessions/places.ts";
+import { tidyWhenInterrupted } from "../interruption.ts";
 import { withProgress } from "../progress.ts";
 import {
   addRecordingFlags,
@@ -45,12 +45,7 @@ async function importAll(paths: string[], flags: Flags): Promise<void> {
     throw new UsageError(`each log gets a proof of its own, so --out must be a folder, such as ${flags.out}/`);
   }
   const out = flags.all ? folderOf(flags.out) : flags.out;
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.once(signal, () => {
-      removeUnfinishedProofs();
-      process.kill(process.pid, signal);
-    });
-  }
+  tidyWhenInterrupted();
   await recoverJournals(note);
 
   const results: object[] = [];

@@ -4,6 +4,7 @@ import { redact } from "../../review/redact/file.ts";
 import type { Redaction } from "../../review/redact/redactor.ts";
 import { cautionsOf, describeRedaction } from "../../review/redact/wording.ts";
 import { fit, terminalWidth } from "../columns.ts";
+import { tidyWhenInterrupted } from "../interruption.ts";
 import { note, print, printJson, warn } from "../terminal.ts";
 import { addVerifyFlags, collect, PROOF_ARGUMENT, rangeOf, type VerifyFlags, verificationOf } from "../verifying.ts";
 
@@ -54,6 +55,7 @@ async function run(named: string | undefined, flags: Flags): Promise<void> {
   const { all, tool: tools, event: events, match: patterns, outputs, preview } = flags;
   if (!preview && !flags.out) throw new UsageError("name the copy with --out, or look first with --preview");
   const out = preview ? undefined : flags.out;
+  tidyWhenInterrupted();
   const verification = verificationOf(named, { ...flags, allowWithheld: true });
   const redaction = await redact(verification, { all, tools, events, patterns, outputs }, out);
   if (flags.json) return printJson({ path: out, ...redaction });
