@@ -8,12 +8,10 @@ const spell = (character: string): string => SHORT[character] ?? `\\u{${characte
 /** Untrusted text as one line that cannot move the cursor, change colours, or fake a line of ours. */
 export const printable = (text: string): string => text.replace(UNPRINTABLE, spell);
 
-const UNPRINTABLE_IN_LINES = new RegExp(`[${UNPRINTABLE.source}--[\\n\\t]]`, "gv");
-
 /** The same for text of several lines, which keeps its tabs and line ends. */
 export const printableLines = (text: string): string =>
-  text.replace(UNPRINTABLE_IN_LINES, (character, at) =>
-    character === "\r" && text[at + 1] === "\n" ? character : spell(character),
+  text.replace(/[^\t\n -~]+/g, (run, at) =>
+    run.endsWith("\r") && text[at + run.length] === "\n" ? `${printable(run.slice(0, -1))}\r` : printable(run),
   );
 
 /** JSON that is as safe to print, and still parses to the same value. */

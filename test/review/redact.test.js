@@ -82,8 +82,18 @@ test("a passage is one repeat however it is quoted, and common words are none", 
   expect(repeats).toEqual([{ text: lines[0], from: 3, places: [4], count: 1 }]);
 });
 
+test("a long redaction still finds a copied passage, and says that it sampled", async () => {
+  ownHome();
+  const words = (from, count) => Array.from({ length: count }, (_, i) => `item${from + i}`).join(" ");
+  const path = await sealed(call("a", "read", {}, words(1000, 300_000)), say("user", words(250_000, 200)));
+  const { repeats, repeatsPartial } = await redactRunProof(readFileSync(path), { tools: ["read"] });
+  expect([repeatsPartial, [...new Set(repeats.flatMap(({ places }) => places))]]).toEqual([true, [4]]);
+});
+
 test("what is signed in the clear is pointed out, even after --all", async () => {
   ownHome();
+  const usual = await sealed(call("a", "find_customer", { hint: "find_customer" }, "ok"));
+  expect(redact(usual, "--all").stderr).not.toContain("remains");
   const path = await sealed(call("a", "pay_acct_99812345", { to: "pay_acct_99812345" }, "ok"));
   const { stderr } = redact(path, "--all", "--match", "99812345", "--match", "absent");
   expect(stderr).toContain("remains in an event's tool (in the clear)");

@@ -1,4 +1,5 @@
 // Cutting text into the pieces by which a repeat of it is known, and remembering them in fixed memory.
+import { COLON, QUOTE } from "../../json/scan.ts";
 
 /** A word such as a key, an address or a number; the last two words of a short value; a run of words. */
 export type PieceKind = "word" | "value" | "phrase";
@@ -11,8 +12,12 @@ const PHRASE_BYTES = 30;
 const VALUE_BYTES = 8;
 const LONG_WORD_BYTES = 24;
 
-const [LETTER, DIGIT, AT, JOINER] = [1, 2, 4, 8];
-const [QUOTE, COLON, EQUALS, BACKSLASH] = [0x22, 0x3a, 0x3d, 0x5c];
+const LETTER = 1;
+const DIGIT = 2;
+const AT = 4;
+const JOINER = 8;
+const EQUALS = 0x3d;
+const BACKSLASH = 0x5c;
 const CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
   const character = String.fromCharCode(byte);
   if (byte >= 0x80 || /[a-z]/i.test(character)) return LETTER;
@@ -27,7 +32,8 @@ const lows = new Int32Array(RING + 1);
 const highs = new Int32Array(RING + 1);
 const BASE = 0x01000193;
 const powerOf = (exponent: number): number => (exponent === 0 ? 1 : Math.imul(BASE, powerOf(exponent - 1)));
-const [PAIR_POWER, PHRASE_POWER] = [powerOf(2), powerOf(PHRASE_WORDS)];
+const PAIR_POWER = powerOf(2);
+const PHRASE_POWER = powerOf(PHRASE_WORDS);
 
 /**
  * Cuts canonical JSON without decoding it. Spacing and punctuation do not count, so text is known however it is quoted.
@@ -108,11 +114,14 @@ const isType = (bytes: Uint8Array, start: number): boolean =>
   TYPE_MEMBER.every((byte, i) => bytes[start - TYPE_MEMBER.length + i] === byte);
 
 const SLOT = 3;
+const MARK_MASK = 2 ** 18 - 1;
 
 /** Where each piece was first seen. Past its capacity it keeps an even sample, in which a long repeat still shows. */
 export class PieceTable {
   readonly #capacity: number;
   #slots = new Int32Array(SLOT * 4096);
+  /** Small enough for the processor's cache, and enough to tell that most pieces are not in the table. */
+  readonly #marks = new Uint8Array(MARK_MASK + 1);
   #count = 0;
   /** Only a piece with none of these bits in its hash is kept. */
   #skipped = 0;
@@ -131,6 +140,7 @@ export class PieceTable {
     const slots = this.#slots;
     const at = this.#find(low, high);
     if (slots[at + 2] !== 0) return;
+    this.#marks[high & MARK_MASK] = 1;
     slots[at] = low;
     slots[at + 1] = high;
     slots[at + 2] = source;
@@ -139,7 +149,7 @@ export class PieceTable {
 
   /** 0 if the piece is not known. */
   sourceOf(low: number, high: number): number {
-    return low & this.#skipped ? 0 : this.#slots[this.#find(low, high) + 2]!;
+    return low & this.#skipped || !this.#marks[high & MARK_MASK] ? 0 : this.#slots[this.#find(low, high) + 2]!;
   }
 
   #find(low: number, high: number): number {
@@ -156,6 +166,7 @@ export class PieceTable {
     const full = this.#count >= this.#capacity;
     if (full) this.#skipped = (this.#skipped >> 1) | (1 << 31);
     this.#slots = new Int32Array(full ? old.length : old.length * 2);
+    this.#marks.fill(0);
     this.#count = 0;
     for (let at = 0; at < old.length; at += SLOT) if (old[at + 2] !== 0) this.add(old[at]!, old[at + 1]!, old[at + 2]!);
   }

@@ -164,10 +164,14 @@ export class Redactor {
     for (const [part, members] of Object.entries(parts)) {
       for (const [name, value] of inspect(members).members()) {
         this.#matchClear(`${part}.${name}`, value);
-        this.#repeats.search(canonicalView(value), `${part}.${name}`);
+        if (!value.is(header.runtime)) this.#repeats.search(canonicalView(value), `${part}.${name}`);
       }
     }
-    for (const [text, member] of this.#names) this.#repeats.search(canonicalView(text), `an event's ${member}`);
+    for (const [text, member] of this.#names) {
+      // Any log mentions its own models and tools. A tool's name with more in it may be a garbled call.
+      const usual = member === "model" || (member === "tool" && /^[a-z_.-]+$/i.test(text));
+      if (!usual) this.#repeats.search(canonicalView(text), `an event's ${member}`);
+    }
   }
 
   async #searchRemaining(): Promise<void> {

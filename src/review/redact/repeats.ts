@@ -24,7 +24,7 @@ const OUTPUTS = -1;
 
 /** Give it all that is withheld, and then all that remains. Both are canonical JSON. */
 export class Repeats {
-  readonly #short = new PieceTable(2 ** 18);
+  readonly #short = new PieceTable(2 ** 17);
   readonly #phrases = new PieceTable(2 ** 16);
   /** The most telling kind first. Phrases are grouped by their source, or one copied file would be hundreds. */
   readonly #found = {
