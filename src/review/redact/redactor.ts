@@ -164,7 +164,8 @@ export class Redactor {
     for (const [part, members] of Object.entries(parts)) {
       for (const [name, value] of inspect(members).members()) {
         this.#matchClear(`${part}.${name}`, value);
-        if (!value.is(header.runtime)) this.#repeats.search(canonicalView(value), `${part}.${name}`);
+        if (!value.is(header.runtime) && !value.is("runproof"))
+          this.#repeats.search(canonicalView(value), `${part}.${name}`);
       }
     }
     for (const [text, member] of this.#names) {
