@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { redactRunProof } from "runproof";
-import { expect, test } from "vitest";
-import { choose, verdictOf } from "../support/browser.js";
+import { expect, onTestFinished, test } from "vitest";
+import { choose, chromiumPath, launch, verdictOf, visit } from "../support/browser.js";
 import { scratch } from "../support/cli.js";
-import { describePage } from "../support/page.js";
+import { describeIf } from "../support/needs.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 
-describePage("sharing from the page", ({ open }) => {
+describeIf(chromiumPath, "Chromium", "sharing from the page", () => {
   test("previews, points out repeats, and saves what the library writes", async () => {
     ownHome();
     const { path, text } = await proofOf(async (run) => {
@@ -15,7 +15,9 @@ describePage("sharing from the page", ({ open }) => {
       await run.tool("mail", () => "sent")("jane@example.org");
       return { summary: "done" };
     });
-    const page = await open();
+    const browser = await launch();
+    onTestFinished(() => browser.close());
+    const page = await visit(browser);
     await choose(page, path);
     await verdictOf(page);
     await page.getByText("Share with content withheld").click();
@@ -49,5 +51,6 @@ describePage("sharing from the page", ({ open }) => {
     await share.getByLabel("Everything").check();
     expect(await preview({ Events: "", Pattern: "" })).toContain("and the outputs");
     await expectSaved({ all: true });
+    expect(page.trouble).toEqual([]);
   });
 });
