@@ -1,6 +1,7 @@
 // What the framework adapters share: their options, and one call's run from start to seal.
 import { RunProofError, reasonOf } from "../errors.ts";
 import type { CallId, Usage } from "../events/event.ts";
+import { AddressError } from "../ledger/address.ts";
 import type { Sealed } from "../record/recorder.ts";
 import { type ProgramEvent, type Run, type RunOptions, startRun } from "../record/run.ts";
 
@@ -37,6 +38,10 @@ export class Recording {
         options,
       );
     } catch (error) {
+      if (error instanceof AddressError) {
+        warn(options, `No ledger hears of this run: ${error.message}`);
+        return Recording.start(runtime, input, { ...options, ledger: undefined });
+      }
       const outcome = options.out === undefined ? "This run is not recorded" : "The proof goes to the store instead";
       warn(options, `${outcome}, since RunProof could not start recording: ${reasonOf(error)}`);
       if (options.out === undefined) return new Recording(undefined, options);

@@ -1,6 +1,7 @@
 // The options and the closing message of every command that makes a proof.
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { ledgerAddress } from "../ledger/address.ts";
 import type { Sealed } from "../record/recorder.ts";
 import { note, report } from "./terminal.ts";
 
@@ -9,6 +10,7 @@ export interface RecordingFlags {
   agentId?: string;
   project?: string;
   mask: boolean;
+  ledger?: string;
 }
 
 export const addRecordingFlags = (command: Command, out = "the proof's file, or a folder for it"): Command =>
@@ -18,12 +20,21 @@ export const addRecordingFlags = (command: Command, out = "the proof's file, or 
     .option("--project <name>", "what the proof calls the project")
     .option("--no-mask", "keep secrets as they are, instead of masking them");
 
+/** For the commands that record a run as it happens. */
+export const addLiveFlags = (command: Command, out?: string): Command =>
+  addRecordingFlags(command, out).option(
+    "--ledger <url>",
+    "tell this ledger of each run as it happens: hashes only",
+    ledgerAddress,
+  );
+
 /** Just the flags, as a `Recorder` takes them. */
-export const recordingOptionsOf = ({ out, agentId, project, mask }: RecordingFlags): RecordingFlags => ({
+export const recordingOptionsOf = ({ out, agentId, project, mask, ledger }: RecordingFlags): RecordingFlags => ({
   out,
   agentId,
   project,
   mask,
+  ledger,
 });
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

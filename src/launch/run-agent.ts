@@ -26,6 +26,8 @@ export interface RunAgentOptions {
   project?: string;
   /** Secrets are masked unless this is false. */
   mask?: boolean;
+  /** The address of a ledger to tell of the run as it happens. */
+  ledger?: string;
   /** The agent's log. Without it, the log of a known agent is looked for. */
   session?: string;
   /** Shell commands to run once the agent has gone. */
@@ -51,7 +53,7 @@ type Failure = { code: number; error: string };
 
 /** Starts an agent in the current folder, on this process's terminal, records it from outside, and seals the run. */
 export async function runAgent(command: readonly string[], options: RunAgentOptions = {}): Promise<AgentRun> {
-  const { out, agentId, project, mask, session, linger = DEFAULT_LINGER_SECONDS } = options;
+  const { out, agentId, project, mask, ledger, session, linger = DEFAULT_LINGER_SECONDS } = options;
   let recorder: Recorder | undefined;
   // Warnings quote commands, and end up in CI logs.
   const warn = (message: string): void =>
@@ -73,7 +75,8 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   let sealed: Sealed | undefined;
   try {
     const context = { capture: "receipted", isolated: isIsolated(account) } as const;
-    recorder = await Recorder.start({ out, agentId, project, mask, receiptKey, warn, context, runId: receipts?.runId });
+    const runId = receipts?.runId;
+    recorder = await Recorder.start({ out, agentId, project, mask, ledger, receiptKey, warn, context, runId });
     const run = { runId: recorder.runId, out, receipts: receiptsFile };
     const gitState = (): Promise<GitState | undefined> =>
       workingState({ account, isOwn: ownFiles(run) }).catch((error) => {

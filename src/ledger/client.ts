@@ -1,6 +1,7 @@
 // Talking to a ledger. Every answer is bounded in size and time, and no redirect is followed.
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
+import type { Socket } from "node:net";
 import { codeOf, RunProofError, reasonOf } from "../errors.ts";
 import { decode } from "../json/bytes.ts";
 import { canonical, canonicalText } from "../json/canonical.ts";
@@ -13,6 +14,8 @@ import { ledgerAddress } from "./address.ts";
 import { parseEntry } from "./entry.ts";
 
 const TIMEOUT_MS = 10_000;
+/** A socket that is still connecting keeps the process alive, whatever it is told. */
+const BACKGROUND_CONNECT_MS = 2000;
 const MAX_ANSWER_BYTES = 2 ** 16;
 /** An entry is well under a kilobyte. */
 const MAX_BUNDLE_BYTES = 2 ** 20;
@@ -122,7 +125,7 @@ export class LedgerClient {
       headers: body === undefined ? {} : { "content-type": "application/json" },
       signal,
     });
-    if (background) request.on("socket", (socket) => socket.unref());
+    if (background) request.on("socket", detach);
     let fault: LedgerError | undefined;
     const timer = setTimeout(() => {
       fault = this.#error(`did not answer within ${timeoutMs / 1000} s`);
@@ -143,6 +146,8 @@ export class LedgerClient {
       return Buffer.concat(chunks);
     } catch (error) {
       if (error instanceof LedgerError) throw error;
+      // The server had just closed a connection that was kept open. Every request is safe to repeat.
+      if (!fault && request.reusedSocket && codeOf(error) === "ECONNRESET") return this.#request(path, limit, body);
       throw fault ?? this.#error(`cannot be reached (${codeOf(error) ?? reasonOf(error)})`);
     } finally {
       clearTimeout(timer);
@@ -159,4 +164,10 @@ export class LedgerClient {
   #error(problem: string): LedgerError {
     return new LedgerError(`the ledger at ${this.url} ${problem}`);
   }
+}
+
+function detach(socket: Socket): void {
+  socket.unref();
+  if (!socket.connecting) return;
+  setTimeout(() => socket.connecting && socket.destroy(new Error("no connection")), BACKGROUND_CONNECT_MS).unref();
 }

@@ -4,6 +4,7 @@ import type { ProofDocument } from "./document.ts";
 import { SCHEMA_VERSION } from "./schema.ts";
 
 export const BETWEEN_EVENTS = ",\n";
+export const PROOF_END = "\n}\n";
 
 /** A proof file, one event on a line. The trace comes first, since the rest is known only when the run has ended. */
 export class ProofLayout {
@@ -22,6 +23,6 @@ export class ProofLayout {
       out.ascii(`,\n"${name}":`);
       writeCanonical(out, value);
     }
-    out.ascii("\n}\n");
+    out.ascii(PROOF_END);
   }
 }

@@ -10,7 +10,7 @@ import { importReceipts } from "./import-receipts.ts";
 import { Recorder, type RecorderOptions, type Sealed } from "./recorder.ts";
 import { type Finished, type SessionOptions, SessionRecording } from "./session.ts";
 
-export interface SealOptions extends Pick<RecorderOptions, "out" | "agentId" | "project" | "mask"> {
+export interface SealOptions extends Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger"> {
   /** By default a warning goes to `process.emitWarning`. */
   onWarning?(message: string): void;
 }
@@ -30,12 +30,14 @@ export const recorderOptionsOf = ({
   agentId,
   project = "unknown",
   mask,
+  ledger,
   onWarning,
 }: SealOptions): RecorderOptions => ({
   out,
   agentId,
   project,
   mask,
+  ledger,
   warn: onWarning ?? process.emitWarning,
   context: { capture: "logged" },
   journal: false,

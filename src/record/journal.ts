@@ -23,7 +23,7 @@ export const JOURNAL_SUFFIX = ".journal";
 const SCHEMA = "journal/1";
 
 /** What a proof needs besides its events. */
-export type RunFacts = { header: Header; context: Context; destination: Destination };
+export type RunFacts = { header: Header; context: Context; destination: Destination; ledger?: string };
 
 export const journalKey = (key: PrivateKey): ReceiptKey => new ReceiptKey(key.derive("journal"));
 
@@ -82,6 +82,8 @@ export class Journal {
 export interface Replayed {
   run: RunFacts | undefined;
   events: EventRoot;
+  /** The last event's. */
+  last?: { entry_hash: string; at: string };
 }
 
 /** Copies a journal's events into a proof. Throws `JsonError`, naming the line, if it is not as it was written. */
@@ -102,7 +104,8 @@ export async function replayJournal(journal: Input, key: ReceiptKey, proof: Proo
       const event = entry.get("event");
       if (event.present) {
         proof.nextEvent().copy(event.source);
-        replayed.events.add(digestIn(event.get("entry_hash").string())!);
+        replayed.last = { entry_hash: event.get("entry_hash").string()!, at: event.get("timestamp").string()! };
+        replayed.events.add(digestIn(replayed.last.entry_hash)!);
       } else {
         replayed.run = plain(entry.get("run")) as unknown as RunFacts;
       }

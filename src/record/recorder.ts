@@ -11,12 +11,14 @@ import { ByteWriter } from "../json/bytes.ts";
 import { Canonical, canonicalView, type Plain, plain, type Value } from "../json/canonical.ts";
 import { MAX_LINE_BYTES } from "../json/lines.ts";
 import { JsonError } from "../json/scan.ts";
+import type { Witness } from "../ledger/witness.ts";
 import { EventChain } from "../proof/chain.ts";
 import type { Context, Grade, Header, ProofDocument } from "../proof/document.ts";
 import { type EventRoot, hashOf } from "../proof/hashes.ts";
 import { Masker } from "../proof/masking/masker.ts";
 import { EVENT_TYPE, PROFILE } from "../proof/schema.ts";
 import { seal } from "../proof/seal.ts";
+import { anchored } from "./anchored.ts";
 import { BulkChain } from "./bulk-chain.ts";
 import { Journal, journalKey, type RunFacts, replayJournal } from "./journal.ts";
 import { OUT_ADVICE, ProofFile, prepareFolder } from "./proof-file.ts";
@@ -43,6 +45,12 @@ export interface RecorderOptions extends RunDescription {
   journal?: boolean;
   /** Only to keep the id of a run that has one already, as receipts do. */
   runId?: string;
+  /** The address of a ledger to tell of the run. Without a journal, it hears only of the seal. */
+  ledger?: string;
+  /** Another recorder will chain these events anew, so a ledger is not told this chain's heads. */
+  provisional?: boolean;
+  /** That provisional recorder, whose journal is dropped once this one's proof is written. */
+  replaces?: Recorder;
   warn(message: string): void;
 }
 
@@ -69,6 +77,7 @@ export class Recorder {
   readonly #run: RunFacts;
   readonly #store: Journal | ProofFile;
   readonly #bulk: BulkChain | undefined;
+  readonly #witness: Witness | undefined;
   #count = 0;
   readonly #event = new ByteWriter();
   /** Once an event is lost, no proof may claim to be complete. */
@@ -79,10 +88,14 @@ export class Recorder {
   static async start(options: RecorderOptions): Promise<Recorder> {
     const destination = destinationOf(options.out);
     checkDestination(destination);
-    return new Recorder(options, destination, await signingKey());
+    const key = await signingKey();
+    if (options.ledger === undefined) return new Recorder(options, destination, key);
+    const { Witness } = await import("../ledger/witness.ts");
+    return new Recorder(options, destination, key, new Witness(options.ledger, key, options.warn));
   }
 
-  private constructor(options: RecorderOptions, destination: Destination, key: PrivateKey) {
+  private constructor(options: RecorderOptions, destination: Destination, key: PrivateKey, witness?: Witness) {
+    this.#witness = witness;
     this.runId = options.runId ?? newId("run");
     this.#options = options;
     this.#key = key;
@@ -100,7 +113,7 @@ export class Recorder {
       ended_at: null,
       status: "running",
     };
-    this.#run = { header, context: { isolated: false }, destination };
+    this.#run = { header, context: { isolated: false }, destination, ledger: witness?.url };
     this.#store = options.journal === false ? new ProofFile(destination) : new Journal(this.runId, key);
     this.#bulk = this.#store instanceof ProofFile ? new BulkChain(this.#chain, this.#store, this.#masker) : undefined;
     this.describe(options);
@@ -144,6 +157,10 @@ export class Recorder {
 
   flush(): void {
     this.#guarded(() => this.#store instanceof Journal && this.#store.flush());
+    if (!this.#witness || !(this.#store instanceof Journal) || this.#count === 0) return;
+    this.#witness.started(this.runId, this.#run.header.started_at);
+    if (this.#options.provisional) return;
+    this.#witness.moved(this.runId, { event_count: this.#count, entry_hash: this.#chain.head! });
   }
 
   /** Seals the events so far as a `running` proof, and goes on recording. It needs a journal. */
@@ -168,15 +185,28 @@ export class Recorder {
       sealed = await (store instanceof ProofFile
         ? this.#finish(store, this.#chain.root, last)
         : this.#sealAnywhere(store, last));
-      return sealed;
+      this.#witness?.sealed(sealed.document);
     } finally {
-      await this.abandon({ keep: !sealed });
+      await this.#close({ keep: !sealed });
     }
+    if (this.#options.replaces) await this.#options.replaces.#close({ keep: false });
+    return this.#witness ? anchored(sealed, this.#witness, this.#options.warn) : sealed;
   }
 
   /** Stops without a proof. A journal that is kept becomes a `running` proof on a later start. */
   async abandon({ keep }: { keep: boolean }): Promise<void> {
+    if (keep || !this.#witness?.begun || this.#over) return this.#close({ keep });
+    // To a ledger that has heard of it, a run with no proof is a hidden one.
+    this.#run.destination = destinationOf(undefined);
+    await this.seal({ status: "failed", error: "the run could not start" }).then(
+      ({ path }) => this.#options.warn(`the ledger had heard of the run, so it is sealed, as failed, in ${path}`),
+      (error) => this.#options.warn(reasonOf(error)),
+    );
+  }
+
+  async #close({ keep }: { keep: boolean }): Promise<void> {
     this.#over = true;
+    this.#witness?.stop();
     await this.#bulk?.close();
     await (this.#store instanceof Journal ? this.#store.close({ keep }) : this.#store.discard());
   }

@@ -51,23 +51,27 @@ async function recover(
   tell: (message: string) => void,
 ): Promise<Recovered | undefined> {
   const ids = { proof_id: newId("proof"), salt: newSalt() };
-  const sealInto = async (destination: Destination): Promise<Recovered | undefined> => {
+  const sealInto = async (destination: Destination, isFirst = false): Promise<Recovered | undefined> => {
     const file = new ProofFile(destination);
     try {
-      const { run, events } = await replayJournal(readChunks(journal), journalKey(key), file);
-      if (!run || events.count === 0) return undefined;
+      const { run, events, last } = await replayJournal(readChunks(journal), journalKey(key), file);
+      if (!run || !last) return undefined;
       const header = { ...run.header, proof_id: ids.proof_id };
       const context = { ...run.context, ended_by: "the recorder stopped" };
       const document = seal({ header, context, events, outputs: null, outputsSalt: ids.salt }, key);
       const path = await file.finish(document);
       tell(`the recorder of ${header.run_id} had stopped early; what it saw is sealed, as running, in ${path}`);
+      if (run.ledger !== undefined && isFirst) {
+        const { reportRecovered } = await import("../ledger/witness.ts");
+        tell(reportRecovered(run.ledger, key, { event_count: events.count, ...last }, document));
+      }
       return { path, run, proofHash: document.commitments.proof_hash };
     } finally {
       await file.discard();
     }
   };
 
-  const stored = await sealInto(destinationOf(undefined));
+  const stored = await sealInto(destinationOf(undefined), true);
   const wanted = stored?.run.destination;
   // Not a file that was asked for: the command that is starting now may want the same one.
   if (wanted && "folder" in wanted && wanted.folder !== homePaths().proofs) {

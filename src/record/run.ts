@@ -22,6 +22,8 @@ export interface RunOptions {
   out?: string;
   /** Secrets are masked unless this is false. */
   mask?: boolean;
+  /** The address of a ledger to tell of the run as it happens. */
+  ledger?: string;
   /** By default a warning goes to `process.emitWarning`. */
   onWarning?(message: string): void;
 }
@@ -35,10 +37,11 @@ let recovery: Promise<unknown> | undefined;
 
 /** Starts recording. The proof is graded `logged`, since the agent's own process makes it. */
 export async function startRun(options: RunOptions = {}): Promise<Run> {
-  const { agentId, project, runtime, input, out, mask, onWarning: warn = process.emitWarning } = options;
+  const { agentId, project, runtime, input, out, mask, ledger, onWarning: warn = process.emitWarning } = options;
   recovery ??= recoverJournals(warn);
   await recovery;
-  const recorder = await Recorder.start({ agentId, project, runtime, out, mask, warn, context: { capture: "logged" } });
+  const context = { capture: "logged" } as const;
+  const recorder = await Recorder.start({ agentId, project, runtime, out, mask, ledger, warn, context });
   const run = new Run(recorder, warn);
   run.record({ type: "run_started", input, cwd: process.cwd() });
   return run;

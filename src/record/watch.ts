@@ -45,7 +45,9 @@ export class Watcher {
   }
 
   async run(): Promise<void> {
-    const { signal, onReady } = this.#options;
+    const { signal, onReady, ledger, onWarning = process.emitWarning } = this.#options;
+    // What earlier commands left for the ledger does not wait for a session.
+    if (ledger !== undefined) (await import("../ledger/outbox.ts")).Outbox.of(ledger).open(onWarning);
     this.#scan({ backlog: true });
     await this.#takeUp();
     onReady();

@@ -8,7 +8,7 @@ import { otlp } from "../../sessions/formats/otlp.ts";
 import { type LogEvent, RunLogs } from "../../sessions/run-logs.ts";
 import { spansOf } from "../../sessions/spans/span.ts";
 
-export type SpanRecordingOptions = Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "warn">;
+export type SpanRecordingOptions = Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger" | "warn">;
 
 const [LINE_FEED, SPACE] = [0x0a, 0x20];
 
@@ -26,13 +26,15 @@ export class SpanRecording {
   readonly #arriving: Reading;
 
   static async start(command: string[] | undefined, options: SpanRecordingOptions): Promise<SpanRecording> {
-    return new SpanRecording(await Recorder.start({ ...options, context: { capture: "logged" } }), command, options);
+    const recorder = await Recorder.start({ ...options, provisional: true, context: { capture: "logged" } });
+    return new SpanRecording(recorder, command, options);
   }
 
   private constructor(recorder: Recorder, command: string[] | undefined, options: SpanRecordingOptions) {
     this.#options = options;
     this.#command = command;
     this.#arriving = this.#read(recorder);
+    recorder.flush();
   }
 
   /** How many events the spans have given. */
@@ -52,12 +54,9 @@ export class SpanRecording {
   }
 
   async seal(ending: Ending): Promise<Sealed> {
-    const journalled = this.#arriving.recorder;
     const digest = this.#arriving.end();
     try {
-      const sealed = await this.#sealInOrder(ending, digest);
-      await journalled.abandon({ keep: false });
-      return sealed;
+      return await this.#sealInOrder(ending, digest);
     } catch (error) {
       this.#options.warn(`${reasonOf(error)}; the events are sealed in the order in which they came`);
       return await this.#arriving.seal(ending);
@@ -72,8 +71,14 @@ export class SpanRecording {
   }
 
   async #sealInOrder(ending: Ending, digest: string | undefined): Promise<Sealed> {
-    const { runId } = this.#arriving.recorder;
-    const recorder = await Recorder.start({ ...this.#options, runId, journal: false, context: { capture: "logged" } });
+    const replaces = this.#arriving.recorder;
+    const recorder = await Recorder.start({
+      ...this.#options,
+      runId: replaces.runId,
+      replaces,
+      journal: false,
+      context: { capture: "logged" },
+    });
     try {
       const reading = this.#read(recorder);
       for await (const chunk of this.#batches.read()) reading.push(chunk);

@@ -6,7 +6,7 @@ import type { ServerSource } from "../../adapters/mcp/server.ts";
 import { stdioServer } from "../../adapters/mcp/stdio-server.ts";
 import { UsageError } from "../../errors.ts";
 import { ownAccount } from "../../launch/account.ts";
-import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
+import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
 import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";
 
@@ -17,7 +17,7 @@ interface Flags extends RecordingFlags, VerifyFlags {
 }
 
 export function define(command: Command): void {
-  addRecordingFlags(command)
+  addLiveFlags(command)
     .description("stand in for an MCP server, and record each tool call before it is forwarded")
     .usage("[options] (-- <server...> | --url <url> | --replay <proof>)")
     .argument("[server...]", "the command that starts a stdio server")
@@ -35,8 +35,8 @@ export function define(command: Command): void {
 
 async function mcp(command: string[], flags: Flags): Promise<void> {
   if (flags.replay !== undefined) {
-    if (command.length > 0 || flags.url || flags.out || flags.replay === "-")
-      throw new UsageError("--replay takes a proof's file or id, and no server, --url or --out");
+    if (command.length > 0 || flags.url || flags.out || flags.ledger || flags.replay === "-")
+      throw new UsageError("--replay takes a proof's file or id, and no server, --url, --out or --ledger");
     return (await import("../replaying.ts")).replayOverMcp(flags.replay, flags);
   }
   const { fault, signal, ...sealed } = await proxy(sourceOf(command, flags), { ...recordingOptionsOf(flags), warn });

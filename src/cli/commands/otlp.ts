@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { OTLP_PORT, receiveSpans } from "../../adapters/otlp/receive.ts";
-import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
+import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
 
 interface Flags extends RecordingFlags {
@@ -8,7 +8,7 @@ interface Flags extends RecordingFlags {
 }
 
 export function define(command: Command): void {
-  addRecordingFlags(command)
+  addLiveFlags(command)
     .description("receive OpenTelemetry spans, as from AutoGen, and seal them as one run")
     .usage("[options] [-- <command...>]")
     .argument("[command...]", "a program whose spans to record; without one, Ctrl-C seals")

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { DEFAULT_LINGER_SECONDS, runAgent } from "../../launch/run-agent.ts";
-import { addRecordingFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
+import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
 
 interface Flags extends RecordingFlags {
@@ -12,7 +12,7 @@ interface Flags extends RecordingFlags {
 }
 
 export function define(command: Command): void {
-  addRecordingFlags(command)
+  addLiveFlags(command)
     .description("start an agent, record it from outside, and seal the run when it ends")
     .usage("[options] -- <agent...>")
     .argument("<agent...>", "the command: claude, codex, gemini, pi, or any other with --session")

@@ -6,7 +6,7 @@ import { recoverJournals } from "../../record/recover.ts";
 import { Watcher } from "../../record/watch.ts";
 import { AGENTS } from "../../sessions/places.ts";
 import {
-  addRecordingFlags,
+  addLiveFlags,
   folderOf,
   noteSealed,
   type RecordingFlags,
@@ -17,7 +17,7 @@ import {
 import { note, print, warn, write } from "../terminal.ts";
 
 export function define(command: Command): void {
-  addRecordingFlags(command, "a folder for the proofs")
+  addLiveFlags(command, "a folder for the proofs")
     .description("record every local agent's sessions as they happen")
     .option("--idle <seconds>", "seal a session once it has been silent this long", seconds, 300)
     .option("--json", "print a line of JSON for each proof")

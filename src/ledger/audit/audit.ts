@@ -1,0 +1,166 @@
+import { join } from "node:path";
+import { UsageError } from "../../errors.ts";
+import { lock } from "../../files/lock.ts";
+import { homePaths, makePrivateFolder } from "../../home/folders.ts";
+import { fingerprintOf } from "../../proof/signature.ts";
+import { type NoteKey, openNote, parseCheckpoint } from "../../tlog/note.ts";
+import { LedgerClient } from "../client.ts";
+import { LedgerCopy, type Signed } from "./copy.ts";
+import { doubt, type Finding, failure } from "./finding.ts";
+import { checkEdge, checkGrowth, readEntries } from "./log.ts";
+import { judgeShown, type ProofSource, ShownProofs } from "./proofs.ts";
+import { runsOf, type WitnessedRun } from "./runs.ts";
+
+export interface AuditOptions {
+  /** The ledger keys that the reader trusts. */
+  keys: readonly NoteKey[];
+  proofs: readonly ProofSource[];
+  /** A run with no seal that was heard of within this time is taken to be still running. */
+  recentMs: number;
+  /** Read every entry again, and not only the new ones. */
+  full?: boolean;
+}
+
+export interface RunSummary {
+  runId: string;
+  signer: string;
+  /** `stopped`: sealed only as `running`, as a killed recorder's run is. */
+  state: "sealed" | "stopped" | "running" | "unsealed" | "two histories";
+  events: number;
+  firstHeard: string;
+  lastHeard: string;
+  /** One of the proofs given is of this run. */
+  shown: boolean;
+}
+
+export interface Audit {
+  verdict: "verified" | "unproven" | "failed";
+  findings: Finding[];
+  /** These are there once the log itself has passed. `lastSize` is null in a first audit. */
+  log?: { origin: string; size: number; root: string; lastSize: number | null; entriesRead: number };
+  runs?: RunSummary[];
+  proofs?: { path: string; verdict: Audit["verdict"]; runId?: string; signer?: string; heads: number }[];
+}
+
+const verdictOf = (findings: Finding[]): Audit["verdict"] =>
+  findings.some(({ verdict }) => verdict === "failed") ? "failed" : findings.length > 0 ? "unproven" : "verified";
+
+/** Rejects with `LedgerError` if the ledger cannot be read. */
+export async function auditLedger(url: string, options: AuditOptions): Promise<Audit> {
+  const client = new LedgerClient(url);
+  const audits = makePrivateFolder(join(homePaths().state, "audits"));
+  // Before the checkpoint is asked for: one that another audit had overtaken would look like a ledger that shrank.
+  const held = await lock(join(audits, "audit"));
+  if (!held) throw new UsageError("another audit is running; try again when it has finished");
+  const shown = new ShownProofs();
+  try {
+    // Proofs first too, so that none has an anchor newer than the checkpoint.
+    for (const proof of options.proofs) await shown.add(proof);
+    const audit = await check(client, audits, shown, options);
+    return { verdict: verdictOf(audit.findings), ...audit };
+  } finally {
+    shown.close();
+    held.release();
+  }
+}
+
+async function check(
+  client: LedgerClient,
+  audits: string,
+  shown: ShownProofs,
+  { keys, full, recentMs }: AuditOptions,
+): Promise<Omit<Audit, "verdict">> {
+  const { note, claimed } = await client.checkpoint();
+  const latest = signedBy(keys, note);
+  if (!latest) return { findings: [refusalOf(note, claimed.origin, keys)] };
+
+  const copy = new LedgerCopy(audits, latest.origin);
+  const seen = await copy.lastSeen();
+  const edge = await copy.resume(full ? undefined : seen);
+  const entriesRead = latest.size - edge.size;
+  const fault =
+    (await checkEdge(client, latest)) ??
+    (seen && (await checkGrowth(client, copy, [seen, latest], "that the last audit saw"))) ??
+    (await checkAnchors(client, copy, latest, shown, keys)) ??
+    (await readEntries(client, copy, edge, latest));
+  if (fault) return { findings: [fault] };
+  await copy.advance(latest);
+
+  const wanted = new Set(shown.all.flatMap(({ key }) => key ?? []));
+  const witnessed = await runsOf(copy, [...wanted]);
+  await shown.lookUp(witnessed);
+  const findings: Finding[] = copy.forks.map((evidence) => ({
+    ...failure("FORK", `an earlier audit found a fork, and kept it in ${evidence}; move that once it is explained`),
+    evidence,
+  }));
+  const runs = [...witnessed].map(([key, run]) => {
+    const state = stateOf(run, recentMs);
+    findings.push(...judgeRun(run, state));
+    const { runId, signer, events, firstHeard, lastHeard } = run;
+    return { runId, signer, state, events, firstHeard, lastHeard, shown: wanted.has(key) };
+  });
+  const proofs = shown.all.map((one) => {
+    const own = judgeShown(one, witnessed.get(one.key ?? ""));
+    findings.push(...own);
+    const { proof, signer } = one.result;
+    const facts = { runId: proof?.header.run_id, signer: signer?.publicKey, heads: one.hashes.size };
+    return { path: one.path, verdict: verdictOf(own), ...facts };
+  });
+  const { origin, size, root } = latest;
+  return { findings, log: { origin, size, root, lastSize: seen?.size ?? null, entriesRead }, runs, proofs };
+}
+
+/** A key speaks only for the log that it is named after. */
+function signedBy(keys: readonly NoteKey[], note: string): Signed | undefined {
+  const origin = parseCheckpoint(note)?.origin;
+  const opened = openNote(
+    note,
+    keys.filter(({ name }) => name === origin),
+  );
+  const checkpoint = opened.status === "verified" ? parseCheckpoint(opened.text) : undefined;
+  return checkpoint && { ...checkpoint, note };
+}
+
+function refusalOf(note: string, origin: string, keys: readonly NoteKey[]): Finding {
+  if (openNote(note, keys).status === "invalid")
+    return failure("CHECKPOINT", "the checkpoint's signature is not valid");
+  const advice = "Get the key from the ledger's operator, and add it with `runproof trust add`";
+  const message = `no trusted ledger key signed the checkpoint of ${origin.slice(0, 100)}, so nothing was checked`;
+  return doubt("LEDGER_UNTRUSTED", `${message}. ${advice}`);
+}
+
+/** An anchor holds a checkpoint too, which lets even a first audit catch a rewrite. */
+async function checkAnchors(
+  client: LedgerClient,
+  copy: LedgerCopy,
+  latest: Signed,
+  shown: ShownProofs,
+  keys: readonly NoteKey[],
+): Promise<Finding | undefined> {
+  for (const { path, result } of shown.all) {
+    for (const { kind, checkpoint } of result.proof?.anchors ?? []) {
+      const earlier = kind === "ledger" && typeof checkpoint === "string" ? signedBy(keys, checkpoint) : undefined;
+      if (earlier?.origin !== latest.origin) continue;
+      const fork = await checkGrowth(client, copy, [earlier, latest], `that it signed for ${path}`);
+      if (fork) return fork;
+    }
+  }
+  return undefined;
+}
+
+function stateOf(run: WitnessedRun, recentMs: number): RunSummary["state"] {
+  if (run.conflict) return "two histories";
+  if (run.sealed) return run.ending ? "sealed" : "stopped";
+  return Math.abs(Date.now() - Date.parse(run.lastHeard)) < recentMs ? "running" : "unsealed";
+}
+
+function* judgeRun(
+  { runId, signer, conflict, lastHeard }: WitnessedRun,
+  state: RunSummary["state"],
+): Iterable<Finding> {
+  const run = `${runId} of the key ${fingerprintOf(signer)}`;
+  if (conflict) yield { ...failure("TWO_HISTORIES", `${run} has two histories: ${conflict}`), runId };
+  if (state === "unsealed") {
+    yield { ...doubt("UNSEALED", `${run} began but was never sealed; it was last heard of at ${lastHeard}`), runId };
+  }
+}

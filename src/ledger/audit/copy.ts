@@ -1,0 +1,101 @@
+// What the last audit of a ledger saw: its signed checkpoint, and a copy of the entries that were checked against it.
+import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { join } from "node:path";
+import { sha256 } from "#platform";
+import { UsageError } from "../../errors.ts";
+import { readChunks, readText } from "../../files/read.ts";
+import { PRIVATE, writeAtomically, writeError } from "../../files/write.ts";
+import { makePrivateFolder } from "../../home/folders.ts";
+import { concat } from "../../json/bytes.ts";
+import { Lines, trim } from "../../json/lines.ts";
+import { leafHash } from "../../tlog/merkle.ts";
+import { type Checkpoint, parseCheckpoint } from "../../tlog/note.ts";
+import { Edge } from "../../tlog/tiles.ts";
+
+const LINE_FEED = Uint8Array.of(0x0a);
+
+export type Signed = Checkpoint & { note: string };
+
+export class LedgerCopy {
+  readonly folder: string;
+  readonly #entries: string;
+  readonly #checkpoint: string;
+  readonly #forks: string;
+  /** How much of the entries' file is checked. A failed audit can leave more. */
+  #length = 0;
+
+  /** By origin, so that a ledger cannot shed its past by moving to another address or key. */
+  constructor(audits: string, origin: string) {
+    this.folder = makePrivateFolder(join(audits, sha256(origin).slice(0, 16)));
+    this.#entries = join(this.folder, "entries.jsonl");
+    this.#checkpoint = join(this.folder, "checkpoint");
+    this.#forks = join(this.folder, "forks");
+  }
+
+  async lastSeen(): Promise<Signed | undefined> {
+    if (!existsSync(this.#checkpoint)) return undefined;
+    const note = await readText(this.#checkpoint);
+    const checkpoint = parseCheckpoint(note);
+    if (checkpoint) return { ...checkpoint, note };
+    throw new UsageError(`${this.#checkpoint} is not a checkpoint. Restore it, or remove it to audit from nothing`);
+  }
+
+  advance({ note }: Signed): Promise<void> {
+    return writeAtomically(this.#checkpoint, note);
+  }
+
+  /** The tree of the copied entries, to go on from. It is empty unless the copy is exactly what `seen` signs. */
+  async resume(seen: Signed | undefined): Promise<Edge> {
+    const edge = new Edge();
+    if (!seen || !existsSync(this.#entries)) return edge;
+    this.#length = statSync(this.#entries).size;
+    let length = 0;
+    await this.forEach((entry) => {
+      if (edge.size === seen.size) return;
+      edge.append([leafHash(entry)]);
+      length += entry.length + 1;
+    });
+    const whole = edge.size === seen.size && edge.root === seen.root && length <= this.#length;
+    this.#length = whole ? length : 0;
+    return whole ? edge : new Edge();
+  }
+
+  /** The copy needs no sync: `resume` holds it to the checkpoint. */
+  async append(entries: readonly Uint8Array[]): Promise<void> {
+    const bytes = concat(entries.flatMap((entry) => [entry, LINE_FEED]));
+    try {
+      const file = await open(this.#entries, "a", PRIVATE);
+      await file
+        .truncate(this.#length)
+        .then(() => file.appendFile(bytes))
+        .finally(() => file.close());
+    } catch (error) {
+      throw writeError(this.#entries, error);
+    }
+    this.#length += bytes.length;
+  }
+
+  async forEach(visit: (entry: Uint8Array) => void): Promise<void> {
+    if (this.#length === 0) return;
+    const lines = new Lines({ line: (line) => visit(trim(line)), oversized() {} });
+    let left = this.#length;
+    for await (const chunk of readChunks(this.#entries)) {
+      lines.push(chunk.subarray(0, Math.max(0, left)));
+      left -= chunk.length;
+    }
+  }
+
+  /** Keeps two checkpoints that one ledger should never both have signed, and returns their folder. */
+  async keepFork(earlier: Signed, later: Signed): Promise<string> {
+    const folder = join(this.#forks, `${earlier.size}-${later.size}-${sha256(earlier.note + later.note).slice(0, 8)}`);
+    mkdirSync(folder, { recursive: true });
+    await writeAtomically(join(folder, "earlier.checkpoint"), earlier.note);
+    await writeAtomically(join(folder, "later.checkpoint"), later.note);
+    return folder;
+  }
+
+  get forks(): string[] {
+    return existsSync(this.#forks) ? readdirSync(this.#forks).map((name) => join(this.#forks, name)) : [];
+  }
+}

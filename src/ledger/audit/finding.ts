@@ -1,0 +1,30 @@
+export type FindingCode =
+  | "LEDGER_UNTRUSTED"
+  | "CHECKPOINT"
+  | "TILES"
+  | "ENTRY"
+  | "FORK"
+  | "UNSEALED"
+  | "TWO_HISTORIES"
+  | "PROOF"
+  | "NOT_WITNESSED"
+  | "HEAD_DIFFERS"
+  | "SEAL_DIFFERS"
+  | "SEAL_NOT_REPORTED"
+  | "PARTIAL";
+
+export interface Finding {
+  code: FindingCode;
+  /** What this alone would make the audit's verdict. */
+  verdict: "failed" | "unproven";
+  message: string;
+  runId?: string;
+  /** The proof that it is about. */
+  path?: string;
+  /** A folder that holds two checkpoints of one ledger that contradict each other. */
+  evidence?: string;
+}
+
+export const failure = (code: FindingCode, message: string): Finding => ({ code, verdict: "failed", message });
+
+export const doubt = (code: FindingCode, message: string): Finding => ({ code, verdict: "unproven", message });

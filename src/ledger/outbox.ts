@@ -1,0 +1,203 @@
+// The reports that a ledger has yet to acknowledge: one file each, sent in order. Adding a report twice adds nothing,
+// so any number of processes may send the same ones, and none needs a lock.
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sha256 } from "#platform";
+import { codeOf, reasonOf } from "../errors.ts";
+import { now } from "../events/time.ts";
+import { PRIVATE, temporaryBeside } from "../files/write.ts";
+import { homePaths, makePrivateFolder } from "../home/folders.ts";
+import { canonicalText } from "../json/canonical.ts";
+import type { Report } from "../proof/ledger-entry.ts";
+import { type Added, LedgerClient, LedgerError } from "./client.ts";
+import { parseReport } from "./entry.ts";
+
+const RETRY_MS = { first: 500, longest: 15_000 };
+/** These are about one report or its signer, so the reports of other runs are still worth sending. */
+const REFUSALS = [400, 403, 413];
+const SUFFIX = ".report";
+
+type Tell = (message: string) => void;
+
+interface Waiting {
+  /** Read when its turn comes, if another process left it. */
+  report?: Report;
+  saved: boolean;
+  added?: Added;
+}
+
+const outboxes = new Map<string, Outbox>();
+let serial = 0;
+
+export class Outbox {
+  readonly client: LedgerClient;
+  readonly folder: string;
+  /** Why reports were left over when they were last sent. */
+  fault: Error | undefined;
+  readonly #waiting = new Map<string, Waiting>();
+  /** Set by `open`. */
+  #tell: Tell | undefined;
+  #sending: Promise<void> | undefined;
+  #retry: NodeJS.Timeout | undefined;
+  #failures = 0;
+  #notBefore = 0;
+
+  /** All of a process's runs share one. */
+  static of(url: string): Outbox {
+    const client = new LedgerClient(url, { background: true });
+    const folder = join(homePaths().state, "outbox", sha256(client.url).slice(0, 16));
+    if (!outboxes.has(folder)) outboxes.set(folder, new Outbox(client, folder));
+    return outboxes.get(folder)!;
+  }
+
+  private constructor(client: LedgerClient, folder: string) {
+    this.client = client;
+    this.folder = folder;
+  }
+
+  get size(): number {
+    return this.#waiting.size;
+  }
+
+  /** How long the ledger has asked to be left alone. */
+  get pauseMs(): number {
+    return Math.max(0, this.#notBefore - Date.now());
+  }
+
+  /** Starts sending, what earlier commands left too. Only for a ledger that the user has just named. */
+  open(tell: Tell): this {
+    this.#tell = tell;
+    try {
+      const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
+      for (const name of names) {
+        if (name.endsWith(SUFFIX) && !this.#waiting.has(name)) this.#waiting.set(name, { saved: true });
+      }
+    } catch (error) {
+      tell(`cannot read the reports that wait in ${this.folder}: ${reasonOf(error)}`);
+    }
+    this.#sendSoon();
+    return this;
+  }
+
+  /** It is on the disk when this returns, if it can be. Otherwise it waits in memory, and is saved with the next. */
+  put(report: Report): Readonly<Waiting> {
+    const name = `${Date.parse(now())}-${String(serial++).padStart(9, "0")}-${report.run_id}${SUFFIX}`;
+    const waiting = { report, saved: false };
+    this.#waiting.set(name, waiting);
+    this.#save();
+    this.#sendSoon();
+    return waiting;
+  }
+
+  /** Tries now, or joins the attempt that is under way. Never rejects. */
+  send(): Promise<void> {
+    clearTimeout(this.#retry);
+    this.#retry = undefined;
+    this.#sending ??= this.#sendAll().then((fault) => {
+      this.#sending = undefined;
+      this.#note(fault);
+      this.#sendSoon();
+    });
+    return this.#sending;
+  }
+
+  #sendSoon(): void {
+    if (!this.#tell || this.size === 0 || this.#sending || this.#retry) return;
+    const backoff = this.fault ? Math.min(RETRY_MS.longest, RETRY_MS.first * 2 ** (this.#failures - 1)) : 0;
+    this.#retry = setTimeout(() => this.send(), Math.max(backoff, this.pauseMs)).unref();
+  }
+
+  #save(): void {
+    try {
+      for (const [name, waiting] of this.#waiting) {
+        if (waiting.saved) continue;
+        const path = join(makePrivateFolder(this.folder), name);
+        const temporary = temporaryBeside(path);
+        // The others are as durable as the journal that they speak of; a seal outlives it.
+        writeFileSync(temporary, canonicalText(waiting.report!), {
+          mode: PRIVATE,
+          flush: waiting.report!.kind === "seal",
+        });
+        renameSync(temporary, path);
+        waiting.saved = true;
+      }
+    } catch {
+      // `saved` says so to whoever cannot wait.
+    }
+  }
+
+  /** Resolves to the reason why some are left, if any are. */
+  async #sendAll(): Promise<Error | undefined> {
+    const tried = new Set<string>();
+    /** A run's reports never pass one that was refused. */
+    const refused = new Set<string>();
+    let fault: Error | undefined;
+    for (;;) {
+      const names = [...this.#waiting.keys()].filter((name) => !tried.has(name)).sort();
+      if (names.length === 0) return fault;
+      for (const name of names) {
+        tried.add(name);
+        const waiting = this.#waiting.get(name)!;
+        let report: Report | undefined;
+        try {
+          report = waiting.report ?? this.#read(name);
+          if (report && (refused.has(report.signer) || refused.has(report.run_id))) continue;
+          if (report) waiting.added = await this.client.add(report);
+          if (waiting.saved) rmSync(join(this.folder, name), { force: true });
+          this.#waiting.delete(name);
+        } catch (error) {
+          fault = error as Error;
+          if (!(error instanceof LedgerError && REFUSALS.includes(error.status!))) return fault;
+          refused.add(error.status === 403 ? report!.signer : report!.run_id);
+        }
+      }
+    }
+  }
+
+  /** Undefined if another process has sent it, or if it is no report. */
+  #read(name: string): Report | undefined {
+    const path = join(this.folder, name);
+    try {
+      const report = parseReport(readFileSync(path));
+      if (report) return report;
+      renameSync(path, `${path}.damaged`);
+      this.#tell?.(`${path}.damaged is not a report, and is not sent`);
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw error;
+    }
+    return undefined;
+  }
+
+  /** The user hears once that an outage has begun, and once that it is over. */
+  #note(fault: Error | undefined): void {
+    const before = this.fault;
+    this.fault = fault;
+    this.#failures = fault ? this.#failures + 1 : 0;
+    const asked = fault instanceof LedgerError ? (fault.retryAfterMs ?? 0) : 0;
+    this.#notBefore = Date.now() + Math.min(Math.max(0, asked), 60_000);
+    if (fault && !before) this.#tell?.(`${reasonOf(fault)}; reports wait in ${this.folder}, and recording goes on`);
+    if (!fault && before) this.#tell?.(`the ledger at ${this.client.url} now has every report that was waiting`);
+  }
+}
+
+/** Sends what waits for a ledger, and resolves to how many reports that was. Rejects if any are left. */
+export async function flushQueue(url: string): Promise<number> {
+  const outbox = Outbox.of(url).open(() => {});
+  const { size } = outbox;
+  // The outbox's own requests and timers let the process end.
+  const alive = setInterval(() => {}, 1000);
+  try {
+    await outbox.send();
+    // A limit on the rate is waited out for as long as that gets anywhere.
+    for (let left = Infinity; outbox.pauseMs > 0 && outbox.size < left; ) {
+      left = outbox.size;
+      await sleep(outbox.pauseMs);
+      await outbox.send();
+    }
+    if (outbox.fault) throw outbox.fault;
+    return size;
+  } finally {
+    clearInterval(alive);
+  }
+}

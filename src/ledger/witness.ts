@@ -1,0 +1,119 @@
+// Telling a ledger of a run while it happens. Nothing here throws into the agent, or makes it wait for long.
+import { setTimeout as sleep } from "node:timers/promises";
+import { reasonOf } from "../errors.ts";
+import { now } from "../events/time.ts";
+import type { ProofDocument } from "../proof/document.ts";
+import { type LedgerAnchor, type Statement, sealStatementOf, signReport } from "../proof/ledger-entry.ts";
+import type { SigningKey } from "../proof/seal.ts";
+import { Outbox } from "./outbox.ts";
+
+const HEAD_EVERY_MS = 2000;
+/** How long the end of a run waits for the ledger. */
+const PATIENCE_MS = 1500;
+/** After waiting in vain, the process's other runs do not wait for this long. */
+const DISTRUST_MS = 30_000;
+
+const hungAt = new WeakMap<Outbox, number>();
+
+export type Head = { event_count: number; entry_hash: string };
+
+export class Witness {
+  /** The ledger has been told of the run, so the run needs a seal. */
+  begun = false;
+  readonly #outbox: Outbox;
+  readonly #key: SigningKey;
+  readonly #warn: (message: string) => void;
+  #head: Head | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #seal: ReturnType<Outbox["put"]> | undefined;
+
+  constructor(url: string, key: SigningKey, warn: (message: string) => void) {
+    this.#outbox = Outbox.of(url).open(warn);
+    this.#key = key;
+    this.#warn = warn;
+  }
+
+  get url(): string {
+    return this.#outbox.client.url;
+  }
+
+  started(run_id: string, at: string): void {
+    if (!this.begun) this.#report({ kind: "start", run_id, at });
+    this.begun = true;
+  }
+
+  /** The head must be in the journal already: a recorder that is killed must still be able to show it. */
+  moved(run_id: string, head: Head): void {
+    if (head.event_count === this.#head?.event_count) return;
+    this.#head = head;
+    const at = now();
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#report({ kind: "head", run_id, at, ...this.#head! });
+    }, HEAD_EVERY_MS).unref();
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
+  /** Only once the proof is on the disk: a seal that nobody can show would look like a hidden run. */
+  sealed(document: ProofDocument): void {
+    this.stop();
+    this.#seal = this.#report(sealStatementOf(document));
+  }
+
+  /** The seal's place in the ledger, if the ledger gives it promptly. If not, the user is told what to do. */
+  async anchor(path: string): Promise<LedgerAnchor | undefined> {
+    const outbox = this.#outbox;
+    const over = new AbortController();
+    let reason = `the ledger at ${this.url} did not answer in time`;
+    try {
+      if (Date.now() - (hungAt.get(outbox) ?? 0) > DISTRUST_MS) {
+        const anchor = await Promise.race([this.#ask(over.signal), sleep(PATIENCE_MS, undefined, over)]);
+        if (anchor) return anchor;
+        hungAt.set(outbox, Date.now());
+      }
+    } catch (error) {
+      reason = reasonOf(error);
+    } finally {
+      over.abort();
+    }
+    const { added, saved } = this.#seal!;
+    const waiting = saved ? "wait for the next command that names it" : `cannot be saved in ${outbox.folder}`;
+    const reports = added ? "" : `, and its reports ${waiting}`;
+    this.#warn(
+      `${reason}. The proof has no anchor${reports}. Later, run: runproof anchor --ledger ${this.url} ${path}`,
+    );
+    return undefined;
+  }
+
+  async #ask(signal: AbortSignal): Promise<LedgerAnchor> {
+    const outbox = this.#outbox;
+    // The first attempt may be one that began, and failed, before the seal.
+    for (let attempt = 1; !this.#seal!.added; attempt++) {
+      if (outbox.pauseMs >= PATIENCE_MS || (attempt > 2 && outbox.pauseMs === 0)) throw outbox.fault;
+      await sleep(outbox.pauseMs, undefined, { signal });
+      await outbox.send();
+    }
+    return outbox.client.anchorOf(this.#seal!.added);
+  }
+
+  #report(statement: Statement): ReturnType<Outbox["put"]> {
+    return this.#outbox.put(signReport(statement, this.#key));
+  }
+}
+
+/** Queues the end of a run whose recorder was killed, and says what becomes of it. This sends nothing by itself. */
+export function reportRecovered(
+  url: string,
+  key: SigningKey,
+  last: Head & { at: string },
+  document: ProofDocument,
+): string {
+  const outbox = Outbox.of(url);
+  outbox.put(signReport({ kind: "head", run_id: document.header.run_id, ...last }, key));
+  return outbox.put(signReport(sealStatementOf(document), key)).saved
+    ? `its seal goes to the ledger at ${url} with the first command that names it`
+    : `its seal cannot be saved in ${outbox.folder}; send it with \`runproof anchor --ledger ${url}\``;
+}
