@@ -32,7 +32,7 @@ function licenceOf(folder) {
 
 export async function buildPage() {
   // A page opened from disk may start only a classic worker, in which `await` needs a function around it.
-  const WORKER = `"use strict";(async()=>{${await bundle("worker/main.ts")}})()`;
+  const WORKER = `"use strict";(async()=>{${await bundle("worker/main.ts")}\n})()`;
   const constants = { WORKER, SAMPLE: read("sample/sample.runproof.json"), SAMPLE_KEY: read("sample/key.txt").trim() };
   const script = (await bundle("main.tsx", constants)).replace(/<(?=\/?script|!--)/gi, "\\x3c");
   const style = ["page.css", "story.css", "share.css"].map((name) => read(name).replace(/\n\s*/g, " ")).join("");

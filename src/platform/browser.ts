@@ -15,7 +15,24 @@ hashes.sha512 = sha512;
 // The faster library starts only asynchronously, so its one instance takes the digests that are made in one go.
 const oneShot = await createSHA256();
 
-export const sha256 = (data: Uint8Array | string): string => oneShot.init().update(data).digest();
+// A proof is millions of short texts, and each call of a browser's encoder or decoder costs more than hashing one.
+const SHORT = 256;
+const codesOfLength = Array.from({ length: SHORT + 1 }, (_, length) => new Array<number>(length).fill(0));
+const HEX = [..."0123456789abcdef"].map((digit) => digit.charCodeAt(0));
+const encoder = new TextEncoder();
+const scratch = new Uint8Array(3 * SHORT);
+
+export function sha256(data: Uint8Array | string): string {
+  const isShortText = typeof data === "string" && data.length <= SHORT;
+  const input = isShortText ? scratch.subarray(0, encoder.encodeInto(data, scratch).written) : data;
+  const digest = oneShot.init().update(input).digest("binary");
+  const codes = codesOfLength[2 * digest.length]!;
+  for (let i = 0; i < digest.length; i++) {
+    codes[2 * i] = HEX[digest[i]! >> 4]!;
+    codes[2 * i + 1] = HEX[digest[i]! & 15]!;
+  }
+  return String.fromCharCode(...codes);
+}
 
 export function createSha256(): Hasher {
   const hash = streamingSha256.create();
@@ -35,12 +52,28 @@ export const verifyEd25519 = (publicKey: Uint8Array, message: Uint8Array, signat
 const lenient = new TextDecoder("utf-8", { ignoreBOM: true });
 const strict = new TextDecoder("utf-8", { fatal: true });
 
-export const decode = (bytes: Uint8Array, start = 0, end = bytes.length): string =>
-  lenient.decode(bytes.subarray(start, end));
+export function decode(bytes: Uint8Array, start = 0, end = bytes.length): string {
+  const codes = end <= bytes.length ? codesOfLength[end - start] : undefined;
+  if (codes) {
+    let all = 0;
+    for (let i = 0; i < codes.length; i++) {
+ codes[i] = bytes[start + i]!;
+ all |= codes[i]!;
+}
+    if (all < 0x80) return String.fromCharCode(...codes);
+  }
+  return lenient.decode(bytes.subarray(start, end));
+}
 
+/** ASCII needs no decoding, so only what lies between the first other byte and the last is decoded. */
 export function isUtf8(bytes: Uint8Array): boolean {
+  const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let [start, end] = [0, bytes.length];
+  while (start + 4 <= end && !(words.getInt32(start) & 0x80808080)) start += 4;
+  while (start < end && bytes[start]! < 0x80) start++;
+  while (start + 4 <= end && !(words.getInt32(end - 4) & 0x80808080)) end -= 4;
   try {
-    strict.decode(bytes);
+    if (start < end) strict.decode(bytes.subarray(start, end));
     return true;
   } catch {
     return false;

@@ -30,14 +30,16 @@ export async function visit(browser, { path = PAGE, hash = "", ...options } = {}
 
 /** Chooses files, and waits until the page has taken them in. */
 export async function choose(page, ...files) {
-  const before = await page.locator("main").innerHTML();
+  const before = await page.evaluate(() => document.querySelector("main").innerHTML);
   await page.setInputFiles("input[type=file]", files);
-  await page.waitForFunction((html) => document.querySelector("main").innerHTML !== html, before);
+  await page.waitForFunction((html) => document.querySelector("main").innerHTML !== html, before, { polling: 10 });
 }
 
 /** The verdict as the command line words it, and its colour, once the page has settled. */
 export async function verdictOf(page, timeout) {
-  const banner = page.locator(":is(main, .stack[aria-busy=false]) > .verdict > [data-verdict]");
-  await banner.waitFor({ timeout });
-  return banner.evaluate(({ dataset }) => `${dataset.verdict} ${dataset.tone}`);
+  const settled = () => {
+    const banner = document.querySelector(":is(main, .stack[aria-busy=false]) > .verdict > [data-verdict]");
+    return banner && `${banner.dataset.verdict} ${banner.dataset.tone}`;
+  };
+  return (await page.waitForFunction(settled, undefined, { timeout, polling: 10 })).jsonValue();
 }

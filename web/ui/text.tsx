@@ -29,7 +29,8 @@ export function Text({ of, lines, sought }: Props): VNode {
   );
 }
 
-export const sentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+/** A member's name keeps its case. */
+export const sentence = (text: string): string => `${text.replace(/^[a-z](?=[a-z]*[ :])/, (first) => first.toUpperCase())}.`;
 
 export const grouped = (count: number): string => count.toLocaleString("en");
 

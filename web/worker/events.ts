@@ -5,6 +5,7 @@ import type { ProofEvent } from "../../src/proof/result.ts";
 
 /** No larger than the verifier's own slices, so that it takes each chunk whole. */
 const CHUNK_BYTES = 512 * 1024;
+const READ_BYTES = 8 * CHUNK_BYTES;
 const WINDOWS_KEPT = 4;
 const DIGEST_LENGTH = 64;
 
@@ -19,22 +20,27 @@ export class EventFile {
   /** Substr8's events are translated, so they are not in the file as they are shown. Those files are small. */
   readonly #translated = new Map<number, ProofEvent>();
   readonly #windows: { start: number; bytes: Uint8Array }[] = [];
+  readonly #placeOfRead = new WeakMap<ArrayBufferLike, number>();
   #given = 0;
 
   constructor(file: Blob) {
     this.#file = file;
   }
 
-  /** The file, for the verifier. The next chunk is read while it works. */
+  /** The file, for the verifier. The next part is read while it works. */
   async *chunks(onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {
     const { size } = this.#file;
-    for (let next = this.#slice(0, CHUNK_BYTES); this.#given < size; ) {
-      const chunk = await next;
-      if (chunk.length === 0) throw changed();
-      this.#given += chunk.length;
-      next = this.#slice(this.#given, CHUNK_BYTES);
+    for (let next = this.#slice(0, READ_BYTES); this.#given < size; ) {
+      const read = await next;
+      if (read.length === 0) throw changed();
+      this.#placeOfRead.set(read.buffer, this.#given);
+      next = this.#slice(this.#given + read.length, READ_BYTES);
       next.catch(() => {}); // the verifier may stop before it
-      yield chunk;
+      for (let start = 0; start < read.length; start += CHUNK_BYTES) {
+        const chunk = read.subarray(start, start + CHUNK_BYTES);
+        this.#given += chunk.length;
+        yield chunk;
+      }
       onProgress(this.#given / size);
     }
   }
@@ -42,9 +48,9 @@ export class EventFile {
   add(event: ProofEvent): void {
     const hash = event.json.get("entry_hash").string();
     if (hash === undefined) return void this.#translated.set(event.seq, event);
-    // The event is a view of a buffer that ends with the last byte that the verifier was given.
+    // The event is a view of one of our reads, or of a copy that ends with the last byte that the verifier was given.
     const { buffer, byteOffset, length } = event.json.source;
-    this.#starts.push(this.#given - (buffer.byteLength - byteOffset));
+    this.#starts.push((this.#placeOfRead.get(buffer) ?? this.#given - buffer.byteLength) + byteOffset);
     this.#lengths.push(length);
     this.#digests.ascii(hash.slice(-DIGEST_LENGTH));
   }

@@ -2,7 +2,7 @@ import { reasonOf } from "../../src/errors.ts";
 import type { Reply, Request } from "../protocol.ts";
 import { Desk } from "./desk.ts";
 
-const PROGRESS_EVERY_MS = 80;
+const PROGRESS_EVERY_MS = 200;
 
 const send = (reply: Reply): void => postMessage(reply);
 
