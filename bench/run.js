@@ -7,6 +7,7 @@ import { CONTENDERS } from "./contenders.js";
 import { edits } from "./edits.js";
 import { canMeasure } from "./measure.js";
 import { overhead } from "./overhead.js";
+import { page } from "./page.js";
 import { speed, startUp } from "./speed.js";
 
 const NAMES = Object.keys(CONTENDERS);
@@ -36,22 +37,26 @@ const options = program
   .option("--only <names>", `some of ${NAMES.join(",")}`, names)
   .option("--edits", "show which edits each verifier catches, in place of speed")
   .option("--overhead", "show only the time that recording adds to each tool call")
+  .option("--page", "show only the time that the web verifier takes, in Chromium")
   .parse()
   .opts();
 
-const contenders = (options.overhead ? [] : (options.only ?? NAMES))
+const alone = options.overhead || options.page;
+const contenders = (alone ? [] : (options.only ?? NAMES))
   .map((name) => ({ name, ...CONTENDERS[name] }))
   .filter((contender) => present(contender) && (contender.fields || !options.edits));
-if (!options.overhead && !contenders.length) program.error("No contender is left to run. Name others with --only.");
-if (!options.overhead && !canMeasure())
+if (!alone && !contenders.length) program.error("No contender is left to run. Name others with --only.");
+if (!alone && !canMeasure())
   program.error("The benchmark needs Linux, GNU time, and the right to run `unshare --net`.");
 
 const folder = mkdtempSync(join(tmpdir(), "runproof-bench-"));
 try {
   console.log(`Node.js ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0].model}.`);
-  for (const report of options.overhead ? [] : options.edits ? [edits] : [speed, startUp])
+  for (const report of alone ? [] : options.edits ? [edits] : [speed, startUp])
     console.log(`\n${report(contenders, folder, options)}`);
-  if (options.overhead || !(options.edits || options.only)) console.log(`\n${await overhead(folder, options)}`);
+  if (options.overhead || !(options.edits || options.only || options.page))
+    console.log(`\n${await overhead(folder, options)}`);
+  if (options.page) console.log(`\n${await page(folder, options)}`);
 } finally {
   rmSync(folder, { recursive: true });
 }

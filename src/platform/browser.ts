@@ -57,9 +57,9 @@ export function decode(bytes: Uint8Array, start = 0, end = bytes.length): string
   if (codes) {
     let all = 0;
     for (let i = 0; i < codes.length; i++) {
- codes[i] = bytes[start + i]!;
- all |= codes[i]!;
-}
+      codes[i] = bytes[start + i]!;
+      all |= codes[i]!;
+    }
     if (all < 0x80) return String.fromCharCode(...codes);
   }
   return lenient.decode(bytes.subarray(start, end));

@@ -35,8 +35,12 @@ describePage("reading a run", ({ open }) => {
 
   test("the summary, the chart, and each call with its result", async () => {
     const page = await read(SAMPLE);
-    expect(await page.textContent(".figures")).toMatch(/Calls8Commands3Files changed1Sub-agents1Failures1Checks passed1 of 1/);
-    expect(await page.getByRole("img").getAttribute("aria-label")).toContain("Calls, some in parallel; Sub-agent #9");
+    expect(await page.textContent(".figures")).toMatch(
+      /Calls8Commands3Files changed1Sub-agents1Failures1Checks passed1 of 1/,
+    );
+    expect(await page.getByRole("figure").getAttribute("aria-label")).toContain(
+      "Calls, some in parallel; Sub-agent #9",
+    );
     expect(await step(page, 3).textContent()).toMatch(/\$ node cart.test.js.*exit 1.*FAIL: expected 30/);
     expect(await page.locator(".diff del, .diff ins").allTextContents()).toEqual([
       "-  return (goods + shipping) * (1 - coupon / 100);",
@@ -47,7 +51,12 @@ describePage("reading a run", ({ open }) => {
 
   test("search, filters, the keyboard and links", async () => {
     const page = await read(SAMPLE);
-    for (const [key, seq] of [["j", 1], ["j", 2], ["ArrowDown", 3], ["k", 2]]) {
+    for (const [key, seq] of [
+      ["j", 1],
+      ["j", 2],
+      ["ArrowDown", 3],
+      ["k", 2],
+    ]) {
       await page.keyboard.press(key);
       await focused(page, seq);
     }
@@ -73,9 +82,27 @@ describePage("reading a run", ({ open }) => {
   test("hostile strings stay text, in a proof and in a report", async () => {
     const env = ownHome();
     const act = (run) => {
-      for (const type of ["tool_called", "tool_result", "node_started", "node_ended", "decision", "memory_op", "message", "check", "delegation", "unreadable", "other"]) {
-        const names = "tool call_id input output node choice reason op key value role text model command agent_id child_run_id child_proof_hash";
-        run.record({ ...Object.fromEntries(names.split(" ").map((name) => [name, HOSTILE])), type, status: "error", exit_code: 1 });
+      for (const type of [
+        "tool_called",
+        "tool_result",
+        "node_started",
+        "node_ended",
+        "decision",
+        "memory_op",
+        "message",
+        "check",
+        "delegation",
+        "unreadable",
+        "other",
+      ]) {
+        const names =
+          "tool call_id input output node choice reason op key value role text model command agent_id child_run_id child_proof_hash";
+        run.record({
+          ...Object.fromEntries(names.split(" ").map((name) => [name, HOSTILE])),
+          type,
+          status: "error",
+          exit_code: 1,
+        });
       }
       run.tool("Edit", () => HOSTILE)({ file_path: HOSTILE, old_string: HOSTILE, new_string: `${HOSTILE}!` });
       run.tool("Bash", () => HOSTILE)({ command: HOSTILE });
@@ -144,7 +171,9 @@ describePage("reading a run", ({ open }) => {
 
   test("a long run is read from the file as it is needed, and never once the file has changed", async () => {
     ownHome();
-    const { path } = await importLog(writeWorkload(join(scratch(), "log.jsonl"), 2000), { out: join(scratch(), "long.json") });
+    const { path } = await importLog(writeWorkload(join(scratch(), "log.jsonl"), 2000), {
+      out: join(scratch(), "long.json"),
+    });
     const text = readFileSync(path, "utf8");
     const { trace } = JSON.parse(text);
     const page = await read(path);
@@ -153,7 +182,9 @@ describePage("reading a run", ({ open }) => {
     expect(await page.locator(".step").count()).toBeLessThan(200);
 
     // Only a search of every event finds them all, so this also shows that each one's place is right.
-    const expected = trace.filter(({ type, tool }) => type === "tool_called" && tool === "Grep").length;
+    const expected = trace.filter(
+      ({ type, tool, content }) => type === "tool_called" && /grep/i.test(tool + content.input.command),
+    ).length;
     await page.getByRole("searchbox").fill("Grep");
     await page.getByText(`${expected} matching steps`).waitFor();
 
@@ -175,7 +206,12 @@ describePage("reading a run", ({ open }) => {
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
     }
     await check();
-    for (const files of [[SAMPLE], [fixture("proofs/tool-changed.json"), SAMPLE], [fixture("receipts/closed/receipts.jsonl")], [fixture("proofs/completed.json")]]) {
+    for (const files of [
+      [SAMPLE],
+      [fixture("proofs/tool-changed.json"), SAMPLE],
+      [fixture("receipts/closed/receipts.jsonl")],
+      [fixture("proofs/completed.json")],
+    ]) {
       await choose(page, ...files);
       await page.locator(".step, .break, #secret").first().waitFor();
       await check();

@@ -19,8 +19,8 @@ test("the browser's platform gives Node's answers", () => {
   const pieces = fc.array(fc.oneof(text, fc.uint8Array({ maxLength: 3 })), { maxLength: 4 });
   const agree = (parts, string) => {
     const bytes = Buffer.concat(parts.map((part) => Buffer.from(part)));
-    for (const name of ["sha256", "isUtf8", "decode"]) expect(inBrowser[name](bytes)).toBe(inNode[name](bytes));
-    expect(inBrowser.sha256(string)).toBe(inNode.sha256(string));
+    const answers = ({ sha256, isUtf8, decode }) => [sha256(bytes), sha256(string), isUtf8(bytes), decode(bytes)];
+    expect(answers(inBrowser)).toEqual(answers(inNode));
   };
   fc.assert(fc.property(pieces, text, agree), { seed: 1, numRuns: 1000 });
 });
@@ -54,16 +54,22 @@ describePage("verdicts", ({ open, shared }) => {
     test.each(rows.filter(({ file }) => file.startsWith("substr8")))("$file $flags", proofHolds);
   });
 
-  test.each(readTable(fixture("receipts/EXPECTED.tsv")))("receipts $folder $flags", async ({ folder, flags, exit, verdict }) => {
-    const page = await shared();
-    await choose(page, ...["receipts.jsonl", "receipts.close"].map((name) => fixture("receipts", folder, name)).filter(existsSync));
-    await tick(page, flags);
-    await page.fill("#secret", KEY);
-    await page.keyboard.press("Enter");
-    const [word, count] = verdict.split(" ");
-    expect(await verdictOf(page)).toBe(`${word} ${{ 0: "good", 1: "bad", 3: "warn" }[exit]}`);
-    if (count) expect(await page.textContent(".banner")).toContain(`${count} receipts`);
-  });
+  test.each(readTable(fixture("receipts/EXPECTED.tsv")))(
+    "receipts $folder $flags",
+    async ({ folder, flags, exit, verdict }) => {
+      const page = await shared();
+      await choose(
+        page,
+        ...["receipts.jsonl", "receipts.close"].map((name) => fixture("receipts", folder, name)).filter(existsSync),
+      );
+      await tick(page, flags);
+      await page.fill("#secret", KEY);
+      await page.keyboard.press("Enter");
+      const [word, count] = verdict.split(" ");
+      expect(await verdictOf(page)).toBe(`${word} ${{ 0: "good", 1: "bad", 3: "warn" }[exit]}`);
+      if (count) expect(await page.textContent(".banner")).toContain(`${count} receipts`);
+    },
+  );
 
   test("only the reader's key or trust file makes it green, and a revocation outranks both", async () => {
     const file = (name, text) => {
@@ -92,17 +98,23 @@ describePage("verdicts", ({ open, shared }) => {
 
   test("a proof can be dropped or pasted", async () => {
     const page = await open();
-    await page.evaluate((text) => {
-      const dataTransfer = new DataTransfer();
-      dataTransfer.items.add(new File([text], "dropped"));
-      document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-    }, readFileSync(COMPLETED, "utf8"));
+    await page.evaluate(
+      (text) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], "dropped"));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+      },
+      readFileSync(COMPLETED, "utf8"),
+    );
     expect(await verdictOf(page)).toBe("unproven warn");
-    await page.evaluate((text) => {
-      const clipboardData = new DataTransfer();
-      clipboardData.setData("text/plain", text);
-      document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
-    }, readFileSync(fixture("proofs/content-changed.json"), "utf8"));
+    await page.evaluate(
+      (text) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.setData("text/plain", text);
+        document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+      },
+      readFileSync(fixture("proofs/content-changed.json"), "utf8"),
+    );
     await page.getByText("pasted.json").waitFor();
     expect(await verdictOf(page)).toBe("failed bad");
   });

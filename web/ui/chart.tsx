@@ -39,7 +39,7 @@ export function Chart({
       : `#${grouped(1 + Math.round(share * (events - 1)))}`;
   const described = tracks.map(({ name, lanes }) => (lanes.length > 1 ? `${name}, some in parallel` : name)).join("; ");
   return (
-    <div>
+    <figure aria-label={`Timeline of the run: ${described}`}>
       <div class="heading">
         <h3>Timeline</h3>
         <p class="key-to-colours" aria-hidden="true">
@@ -64,7 +64,7 @@ export function Chart({
           </div>
         )}
       </div>
-      <div class="chart" role="img" aria-label={`Timeline of the run: ${described}`}>
+      <div class="chart" aria-hidden="true">
         {tracks.map(({ name, lanes }) => (
           <div key={name} class="track">
             <span>{name}</span>
@@ -94,7 +94,7 @@ export function Chart({
           ))}
         </p>
       </div>
-    </div>
+    </figure>
   );
 }
 

@@ -30,7 +30,8 @@ export function Text({ of, lines, sought }: Props): VNode {
 }
 
 /** A member's name keeps its case. */
-export const sentence = (text: string): string => `${text.replace(/^[a-z](?=[a-z]*[ :])/, (first) => first.toUpperCase())}.`;
+export const sentence = (text: string): string =>
+  `${text.replace(/^[a-z](?=[a-z]*[ :])/, (first) => first.toUpperCase())}.`;
 
 export const grouped = (count: number): string => count.toLocaleString("en");
 
