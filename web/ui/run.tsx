@@ -13,6 +13,7 @@ import { grouped, linkTo, Text } from "./text.tsx";
 import { Fact } from "./verdict.tsx";
 
 const LISTED = 5;
+const SHORT_OUTPUTS = 600;
 const CHANGES = { write: "written", edit: "edited", delete: "deleted" };
 
 interface Props {
@@ -60,12 +61,12 @@ export function Run({ client, name, proof, alone, unproven }: Props): VNode | nu
         {path.length > 0 && <Path path={path} nodes={summary.counts.nodes} />}
         <Lists summary={summary} />
         {outputs && (
-          <div class="outputs">
-            <h3>Outputs</h3>
+          <details class="outputs" open={outputs.length <= SHORT_OUTPUTS}>
+            <summary>Outputs</summary>
             <pre>
               <Text of={outputs} lines />
             </pre>
-          </div>
+          </details>
         )}
       </section>
       <Conversation client={client} name={name} counts={overview.counts} />
