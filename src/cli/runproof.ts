@@ -11,6 +11,7 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   list: () => import("./commands/list.ts"),
   show: () => import("./commands/show.ts"),
   diff: () => import("./commands/diff.ts"),
+  gate: () => import("./commands/gate.ts"),
   report: () => import("./commands/report.ts"),
   view: () => import("./commands/view.ts"),
   redact: () => import("./commands/redact.ts"),

@@ -51,7 +51,13 @@ export type Message = Logged & {
 export type Unreadable = { type: "unreadable"; text: Value };
 
 /** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */
-export type GitState = { head: string | null; tree: string; changed: Record<string, string | null> };
+export type GitState = {
+  head: string | null;
+  tree: string;
+  changed: Record<string, string | null>;
+  /** Where the run was, if below the top of the repository. */
+  folder?: string;
+};
 
 export type RunStatus = "completed" | "failed";
 

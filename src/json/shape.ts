@@ -15,6 +15,7 @@ export interface Shape {
   dependentRequired?: Record<string, string[]>;
   additionalProperties?: false;
   items?: Shape;
+  minItems?: 1;
 }
 
 const KINDS: Record<TypeName, Kind> = {
@@ -56,6 +57,7 @@ export function findMismatch(value: Json, shape: Shape, member = ""): Mismatch |
   if (shape.pattern && value.kind === "string" && !new RegExp(shape.pattern).test(value.string()!)) {
     return { member, problem: `is not ${shape.title}` };
   }
+  if (shape.minItems && value.kind === "list" && value.items().length === 0) return { member, problem: "is empty" };
   for (const [index, item] of shape.items ? value.items().entries() : []) {
     const mismatch = findMismatch(item, shape.items!, `${member}[${index}]`);
     if (mismatch) return mismatch;

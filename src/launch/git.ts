@@ -1,8 +1,8 @@
 // The tree that a proof signs. It is built in an index and an object folder of its own, so the repository gains nothing.
 import { execFile } from "node:child_process";
-import { chownSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { codeOf, RunProofError } from "../errors.ts";
 import type { GitState } from "../events/event.ts";
 import { type Account, ownAccount, withRightsOf } from "./account.ts";
@@ -27,9 +27,9 @@ export interface GitOptions {
   isOwn?(path: string): boolean;
 }
 
-const entriesOf = (output: string): string[] => output.split("\0").slice(0, -1);
-const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
-const textOf = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
+export const entriesOf = (output: string): string[] => output.split("\0").slice(0, -1);
+export const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
+export const textOf = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
 
 /** The working files, as `git add -A` would take them. Undefined outside a repository. */
 export function workingState(options: GitOptions = {}): Promise<GitState | undefined> {
@@ -60,17 +60,21 @@ export function workingState(options: GitOptions = {}): Promise<GitState | undef
     const changed = [...changes.matchAll(/:\d+ \d+ \w+ (\w+) (\w)\0([^\0]+)\0/g)]
       .filter(([, , , path]) => kept(path!))
       .map(([, blob, change, path]) => [textOf(path!), change === "D" ? null : blob]);
-    return { head, tree, changed: Object.fromEntries(changed) };
+    const below = relative(root, realpathSync(options.cwd ?? "."));
+    return { head, tree, changed: Object.fromEntries(changed), ...(below && { folder: `${below}/` }) };
   });
 }
 
 /** A commit's tree without its proofs, to compare with a proof's `tree`. Undefined outside a repository. */
-export function committedTree(revision: string, options: GitOptions = {}): Promise<string | undefined> {
+export function committedTree(
+  revision: string,
+  options: GitOptions & { without?: string } = {},
+): Promise<string | undefined> {
   return inRepository(options, async ({ scratch }) => {
     const entries = entriesOf(await scratch(["ls-tree", "-rz", "--end-of-options", revision]));
     await scratch(
       ["update-index", "-z", "--index-info"],
-      entries.filter((entry) => !PROOF_PATH.test(pathOf(entry))),
+      entries.filter((entry) => !PROOF_PATH.test(pathOf(entry)) && textOf(pathOf(entry)) !== options.without),
     );
     return (await scratch(["write-tree"])).trim();
   });
@@ -101,7 +105,7 @@ async function inRepository<T>(
   }
 }
 
-function gitIn(cwd: string, account: Account, settings: string[] = [], variables: NodeJS.ProcessEnv = {}): Git {
+export function gitIn(cwd: string, account: Account, settings: string[] = [], variables: NodeJS.ProcessEnv = {}): Git {
   const env = { ...account.env, GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1", ...variables };
   const options = { ...account, env, cwd, encoding: "latin1", maxBuffer: Infinity } as const;
   return (args, input = []) =>

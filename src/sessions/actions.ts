@@ -8,6 +8,7 @@ import { pi } from "./actions/pi.ts";
 import { runproof } from "./actions/runproof.ts";
 
 export type { Action, FileChange } from "./actions/action.ts";
+export { endedInBackground, goesOn } from "./actions/background.ts";
 
 const MEANINGS = new Map<string | undefined, Meaning[]>();
 // Copilot's `bash` is pi's with more options, so it is asked first.

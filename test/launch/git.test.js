@@ -69,7 +69,10 @@ test("an edit that keeps a file's size and time is seen", async () => {
 test("a subfolder gives the whole tree, and a worktree its own", async () => {
   const other = join(scratch(), "work:tree");
   const repo = repository(`${COMMIT} git worktree add -q --detach ${other}; echo 2 >a; echo >${other}/c`);
-  expect(await workingState({ ...repo, cwd: join(repo.cwd, "src") })).toEqual(await workingState(repo));
+  expect(await workingState({ ...repo, cwd: join(repo.cwd, "src") })).toEqual({
+    ...(await workingState(repo)),
+    folder: "src/",
+  });
   expect(Object.keys((await workingState({ ...repo, cwd: other })).changed)).toEqual(["c"]);
 });
 

@@ -15,8 +15,8 @@ export interface FileChange {
 
 /** What was asked for. Whether it happened is for the call's result to say. Paths are as the log has them. */
 export type Action =
-  /** `command` is the text that the shell got. `process` is what polls call it. */
-  | { kind: "command"; command: string; cwd?: string; background: boolean; process?: string }
+  /** `command` is the text that the shell got. `process` is what polls call it. With `keepsFolder`, a `cd` lasts. */
+  | { kind: "command"; command: string; cwd?: string; background: boolean; process?: string; keepsFolder?: boolean }
   | { kind: "edit"; changes: FileChange[]; cwd?: string }
   /** Reads, lists or searches. No path means the working folder. */
   | { kind: "read"; paths: string[]; pattern?: string }
@@ -24,8 +24,11 @@ export type Action =
   | { kind: "poll"; process?: string }
   /** Types into a running command, which can do anything. */
   | { kind: "type"; text: string; process?: string }
-  /** Code around other calls, which are logged as `inner` calls of their own. */
-  | { kind: "script"; source: string }
+  /**
+   * Code around other calls, which are logged as `inner` calls of their own once they end. It spells this many
+   * `commands`. An `opaque` one also does what is not logged, such as typing into a command.
+   */
+  | { kind: "script"; source: string; commands: number; opaque: boolean }
   | { kind: "agent"; task: string }
   /** Touches no file of the project: plans, to-do lists, questions, the web. */
   | { kind: "fileless"; about?: string }
@@ -39,10 +42,12 @@ export type Tools = Record<string, Meaning>;
 
 export function runs(
   command: Json,
-  { cwd, background = false }: { cwd?: Json; background?: boolean } = {},
+  { cwd, background = false, keepsFolder }: { cwd?: Json; background?: boolean; keepsFolder?: boolean } = {},
 ): Action | undefined {
   const text = command.string();
-  return text === undefined ? undefined : { kind: "command", command: text, cwd: cwd?.string(), background };
+  return text === undefined
+    ? undefined
+    : { kind: "command", command: text, cwd: cwd?.string(), background, keepsFolder };
 }
 
 export function changes(path: Json, how: Omit<FileChange, "path">): Action | undefined {

@@ -16,7 +16,8 @@ const search: Meaning = (input) => searches(input, input.get("path"));
 const subAgent: Meaning = (input) => delegates(input.get("prompt").or(input.get("description")));
 
 export const claudeCode: Tools = {
-  Bash: (input) => runs(input.get("command"), { background: input.get("run_in_background").is(true) }),
+  Bash: (input) =>
+    runs(input.get("command"), { background: input.get("run_in_background").is(true), keepsFolder: true }),
   Monitor: (input) => runs(input.get("command"), { background: true }),
   BashOutput: (input) => polls(input.get("bash_id")),
   TaskOutput: (input) => polls(input.get("task_id")),

@@ -59,6 +59,16 @@ function changeOf(path: string, change: Json): FileChange {
   return { path, change: "edit", movedTo: change.get("move_path").string(), diff: change.get("unified_diff").string() };
 }
 
+const STARTS_COMMAND = /\btools\.(exec_command|shell_command|shell)\(/g;
+const TYPES_TEXT = /\bchars["']?\s*(?:[,}]|:(?!\s*(?:""|'')))/;
+
+const script = (source: string): Action => ({
+  kind: "script",
+  source,
+  commands: source.match(STARTS_COMMAND)?.length ?? 0,
+  opaque: source.includes("write_stdin") && TYPES_TEXT.test(source),
+});
+
 export const codex: Tools = {
   exec_command: (input) => runs(input.get("cmd").string(), input),
   shell_command: (input) => runs(input.get("command").string(), input),
@@ -76,7 +86,7 @@ export const codex: Tools = {
   FileChange: changesFiles,
   patch_apply_end: changesFiles,
   file_change: changesFiles,
-  exec: (input) => (input.kind === "string" ? { kind: "script", source: input.string()! } : undefined),
+  exec: (input) => (input.kind === "string" ? script(input.string()!) : undefined),
   // One name, for waiting on a script and for waiting on sub-agents.
   wait: (input) => {
     if (input.has("cell_id")) return polls(input.get("cell_id"));

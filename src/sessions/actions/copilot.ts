@@ -3,7 +3,11 @@ import { delegates, fileless, polls, reads, replaces, runs, type Tools, types, w
 
 export const copilot: Tools = {
   bash: (input) =>
-    runs(input.get("command"), { background: input.get("mode").is("async") || input.get("detach").is(true) }),
+    runs(input.get("command"), {
+      background: input.get("mode").is("async") || input.get("detach").is(true),
+      // pi, whose shell is new for each command, gives none of these.
+      keepsFolder: ["description", "shellId", "mode"].some((name) => input.has(name)) || undefined,
+    }),
   read_bash: (input) => polls(input.get("shellId")),
   write_bash: (input) => types(input.get("input"), input.get("shellId")),
   create: (input) => writes(input.get("path"), input.get("file_text")),

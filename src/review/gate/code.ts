@@ -1,0 +1,69 @@
+// The code that proofs are held against: a commit, and the base that it would be merged into.
+import { differences, type Snapshot } from "./landmarks.ts";
+
+/** Each path with its blob. */
+export type Files = ReadonlyMap<string, string>;
+
+export interface Commit {
+  id: string;
+  isMerge: boolean;
+  files: Files;
+  /** The paths of executable files and links, with their modes. */
+  modes: ReadonlyMap<string, string>;
+  /** Its tree as a proof signs it, and without this file too, if one is named. */
+  tree(without?: string): Promise<string>;
+}
+
+export interface Repository {
+  /** The current folder within it: empty, or ending in a slash. */
+  folder: string;
+  /** Undefined if it is not there, as in a shallow clone. */
+  commit(revision: string): Promise<Commit | undefined>;
+  mergeBase(a: string, b: string): Promise<Commit | undefined>;
+  blobOf(file: string): Promise<string>;
+}
+
+/** A run in a subfolder keeps its proofs there. They are no more code than those at the top. */
+export const isProofPath = (path: string): boolean => /(^|\/)\.runproof\/[^/]*\.runproof\.json$/.test(path);
+
+export const codeDifferences = (a: Files, b: Files): string[] =>
+  differences(a, b)
+    .filter((path) => !isProofPath(path))
+    .sort();
+
+/** Finds the files of a signed tree, which is itself in no repository. */
+export class Trees {
+  readonly #repository: Repository;
+  readonly #known = new Map<string, Files>();
+
+  constructor(repository: Repository) {
+    this.#repository = repository;
+  }
+
+  learn(tree: string, files: Files): void {
+    this.#known.set(tree, files);
+  }
+
+  /** Undefined if the commit that the run stood on is not here. */
+  async filesOf({ tree, head, changed }: Snapshot): Promise<Files | undefined> {
+    if (this.#known.has(tree)) return this.#known.get(tree);
+    // Only an object's name is looked up: a proof's text must not be taken for a branch or an option.
+    const commit = head && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(head) ? await this.#repository.commit(head) : undefined;
+    if (head !== undefined && !commit) return undefined;
+    const files = new Map(commit?.files);
+    for (const [path, blob] of changed) {
+      if (blob === undefined) files.delete(path);
+      else files.set(path, blob);
+    }
+    return files;
+  }
+}
+
+export type Transition<T> = [from: T, to: T];
+
+/** Whether some of the transitions, one after another, lead from one state to the other. */
+export function leads<T>(from: T, to: T, transitions: Transition<T>[]): boolean {
+  const reached = new Set([from]);
+  for (const state of reached) for (const [start, end] of transitions) if (start === state) reached.add(end);
+  return reached.has(to);
+}

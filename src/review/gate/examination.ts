@@ -1,0 +1,92 @@
+// One proof, held against a policy as it is verified.
+import type { EventListener, IntactProof, ProofResult } from "../../proof/result.ts";
+import { Activity, type Observer } from "./activity.ts";
+import { CommandsRule, limitsRule, type Rule, toolsRule } from "./conduct.ts";
+import { type Finding, held, quoted, refused } from "./finding.ts";
+import { Landmarks } from "./landmarks.ts";
+import { PathsRule } from "./paths.ts";
+import type { Policy } from "./policy.ts";
+import { TestCommand } from "./test-command.ts";
+import { judgeTests, type TestsVerdict } from "./tests.ts";
+import { TestsInLog } from "./tests-in-log.ts";
+
+export type Verifier = (file: string, listen: EventListener) => Promise<ProofResult>;
+
+/** Nothing in it but `verification` means anything unless the proof is `intact`. */
+export interface Examined {
+  file: string;
+  valid: boolean;
+  intact: IntactProof | undefined;
+  landmarks: Landmarks;
+  verification: Finding[];
+  /** What every run must keep to. `changed` is what git saw it change, or why that is not known. */
+  conduct(changed: string[] | string): Finding[];
+  /** What only the last run must show: a later run can mend an earlier one's failure. */
+  status: Finding[];
+  tests: TestsVerdict[];
+}
+
+export async function examine(file: string, policy: Policy, verify: Verifier): Promise<Examined> {
+  const observers: Observer[] = [];
+  const activity = new Activity(observers);
+  const landmarks = new Landmarks();
+  const tests = [policy.tests ?? []].flat().map((text) => new TestCommand(text));
+  const logs = tests.map((command) => new TestsInLog(command, activity));
+  const [changes, reads] = (["changes", "reads"] as const).map(
+    (rule) => policy[rule] && new PathsRule(rule, policy[rule], activity, landmarks),
+  );
+  const rules: Rule[] = [
+    policy.tools && toolsRule(policy.tools),
+    policy.commands && new CommandsRule(policy.commands),
+    reads,
+    policy.limits && limitsRule(policy.limits),
+  ].filter((rule) => rule !== undefined);
+  observers.push(...logs, ...rules, ...(changes ? [changes] : []));
+
+  const result = await verify(file, (event) => {
+    landmarks.listen(event);
+    activity.listen(event);
+  });
+  const { valid, proof, signer, errors } = result;
+  const verification = valid
+    ? [
+        held(
+          "proof",
+          `verified, ${signer!.trust === "unchecked" ? "but for its signer" : `signed by ${signer!.name ?? signer!.fingerprint}`}`,
+        ),
+      ]
+    : errors.map(({ message, event }) => refused("proof", message, ...(event ? [event] : [])));
+  const found = { file, valid, intact: proof, landmarks, verification };
+  if (!valid || !proof) return { ...found, conduct: () => [], status: [], tests: [] };
+  const { status } = proof.header;
+  return {
+    ...found,
+    conduct: (changed) => [
+      ...landmarks.damage.or("every line was read"),
+      ...requirements(policy, proof),
+      ...rules.flatMap((rule) => rule.judge()),
+      ...(changes?.judge(changed) ?? []),
+    ],
+    status: policy.status
+      ? [(status === policy.status ? held : refused)("status", `the run's status is ${status}`, landmarks.lastSeq)]
+      : [],
+    tests: tests.map((command, at) => judgeTests(command, logs[at]!, landmarks, proof, activity.root)),
+  };
+}
+
+/** The rules on the proof as a whole, rather than on its events. */
+function* requirements({ signers, grade, isolated }: Policy, proof: IntactProof): Iterable<Finding> {
+  if (signers) {
+    const key = proof.identity.signer.public_key;
+    yield signers.includes(key)
+      ? held("signers", "the signer is listed")
+      : refused("signers", `${quoted(key)} is not listed`);
+  }
+  if (grade)
+    yield (grade === "logged" || proof.grade === grade ? held : refused)("grade", `the grade is ${proof.grade}`);
+  if (isolated) {
+    yield proof.isolated
+      ? held("isolated", "the agent ran as another user")
+      : refused("isolated", "the agent ran as the recorder's own user. Record with `runproof run --as`");
+  }
+}

@@ -1,0 +1,56 @@
+import { clip } from "../text.ts";
+
+/** What one rule found. Its message and files quote the proof, so they are untrusted text. */
+export interface Finding {
+  /** The policy's key; or `proof`, `log` or `tree`. */
+  rule: string;
+  /** A note neither holds nor refuses. */
+  outcome: "held" | "refused" | "noted";
+  message: string;
+  /** The events that it rests on, by their numbers. */
+  events: number[];
+  /** Paths in the repository. */
+  files?: string[];
+  /** The proof's file, unless it is about all of them. */
+  proof?: string;
+}
+
+/** An event, and what to call it. */
+export interface Cited {
+  seq: number;
+  text: string;
+}
+
+const finding =
+  (outcome: Finding["outcome"]) =>
+  (rule: string, message: string, ...events: number[]): Finding => ({ rule, outcome, message, events });
+
+export const [held, refused, noted] = [finding("held"), finding("refused"), finding("noted")];
+
+export const quoted = (text: string): string => `"${clip(text, 200)}"`;
+
+const CITED = 10;
+
+/** The refusals of one rule. The first few are kept and the rest counted. */
+export class Refusals {
+  readonly #rule: string;
+  readonly #kept: Finding[] = [];
+  #count = 0;
+
+  constructor(rule: string) {
+    this.#rule = rule;
+  }
+
+  add(seq: number, message: string): void {
+    if (this.#count++ < CITED) this.#kept.push(refused(this.#rule, message, seq));
+  }
+
+  undecided(seq: number, reason: string): void {
+    this.add(seq, `cannot be decided: ${reason}`);
+  }
+
+  or(otherwise: string): Finding[] {
+    if (this.#count === 0) return [held(this.#rule, otherwise)];
+    return this.#count > CITED ? [...this.#kept, refused(this.#rule, `and ${this.#count - CITED} more`)] : this.#kept;
+  }
+}

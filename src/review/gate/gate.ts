@@ -1,0 +1,145 @@
+// Which proofs speak for a commit, and whether they hold the policy.
+import { UsageError } from "../../errors.ts";
+import { counted } from "../text.ts";
+import { account, changedBy } from "./accounting.ts";
+import { type Commit, codeDifferences, isProofPath, type Repository, Trees } from "./code.ts";
+import { type Examined, examine, type Verifier } from "./examination.ts";
+import { type Finding, held, quoted, refused } from "./finding.ts";
+import type { Policy } from "./policy.ts";
+
+export interface Code {
+  repository: Repository;
+  revision: string;
+  base: string | undefined;
+}
+
+export interface GateResult {
+  passed: boolean;
+  /** The proofs that were judged. */
+  proofs: { file: string; proofHash?: string; grade?: string; isolated?: boolean }[];
+  findings: Finding[];
+}
+
+/** Without `code`, every proof must hold the whole policy. */
+export async function gate(files: string[], policy: Policy, verify: Verifier, code?: Code): Promise<GateResult> {
+  if (policy.unaccounted === "refuse" && code?.base === undefined)
+    throw new UsageError("the policy refuses unaccounted changes, which takes --tree and --base");
+  if (code) return gateCommit(files, policy, verify, code);
+  const runs: Examined[] = [];
+  const findings: Finding[] = [];
+  for (const file of files) {
+    const run = await examine(file, policy, verify);
+    runs.push(run);
+    findings.push(
+      ...(await conductOf(run)),
+      ...about(run, [...run.status, ...run.tests.flatMap((one) => one.findings)]),
+    );
+  }
+  return resultOf(runs, findings);
+}
+
+/** A proof, and where the commit keeps it. */
+type Run = Examined & { path: string | undefined };
+
+async function gateCommit(files: string[], policy: Policy, verify: Verifier, code: Code): Promise<GateResult> {
+  const { repository } = code;
+  const commit = await commitOf(repository, code.revision);
+  const base = code.base === undefined ? undefined : await commitOf(repository, code.base);
+  const [merged, paths] = [proofsIn(base), proofsIn(commit)];
+  const runs: Run[] = [];
+  for (const file of files) {
+    const blob = await repository.blobOf(file);
+    if (!merged.has(blob)) runs.push({ ...(await examine(file, policy, verify)), path: paths.get(blob) });
+  }
+  runs.sort((a, b) => endOf(a).localeCompare(endOf(b)));
+
+  const trees = new Trees(repository);
+  const matching: Run[] = [];
+  for (const run of runs) if (await isOf(commit, run)) matching.push(run);
+  const finals = matching.filter(({ valid }) => valid);
+  const tree = finals.at(-1)?.landmarks.end?.tree;
+  if (tree) trees.learn(tree, commit.files);
+
+  // Without a base, a proof of other code may be of work merged long ago, and has no say.
+  const judged = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
+  const findings: Finding[] = [];
+  for (const run of judged) findings.push(...(await conductOf(run, trees)));
+  if (matching.length === 0) findings.push(await mismatch(commit, runs, trees));
+  if (!tree) return resultOf(judged, findings);
+
+  findings.push(...outcomeOf(finals, commit, repository.folder));
+  if (base) {
+    const fork = (await repository.mergeBase(base.id, commit.id)) ?? base;
+    const landmarks = runs.filter(({ valid }) => valid).map((run) => run.landmarks);
+    findings.push(await account(landmarks, { base: fork, commit, tree, trees }, policy.unaccounted === "refuse"));
+  }
+  return resultOf(judged, findings);
+}
+
+async function commitOf(repository: Repository, revision: string): Promise<Commit> {
+  const commit = await repository.commit(revision);
+  if (!commit) throw new UsageError(`${quoted(revision)} is not a commit in this clone. Fetch it first`);
+  return commit;
+}
+
+/** By blob, so that a proof is known wherever it has been copied to. */
+const proofsIn = (commit: Commit | undefined): Map<string, string> =>
+  new Map([...(commit?.files ?? [])].filter(([path]) => isProofPath(path)).map(([path, blob]) => [blob, path]));
+
+/** A proof that is not intact sorts last, where it is noticed. */
+const endOf = ({ intact }: Examined): string => (intact ? (intact.header.ended_at ?? intact.header.started_at) : "9");
+
+/** A tree leaves out the proofs at the top. One in a subfolder is missing only from its own run's. */
+async function isOf(commit: Commit, { intact, landmarks: { end }, path }: Run): Promise<boolean> {
+  if (!intact || !end) return false;
+  return end.tree === (await commit.tree(path?.startsWith(".runproof/") ? undefined : path));
+}
+
+/** Of several runs that ended on this code, the last that tried the tests decides them. */
+function outcomeOf(finals: Run[], commit: Commit, folder: string): Finding[] {
+  const last = finals.at(-1)!;
+  const tests = last.tests.flatMap((_, at) => {
+    const run = finals.findLast((one) => one.tests[at]!.tried) ?? last;
+    const ranIn = run.landmarks.end!.folder;
+    const isProject = run.path === undefined ? ranIn === folder : run.path.startsWith(`${ranIn}.runproof/`);
+    const elsewhere = refused("tests", `the run was in ${quoted(ranIn || ".")}, not in the project's folder`, 1);
+    return about(run, isProject ? run.tests[at]!.findings : [elsewhere]);
+  });
+  const same = held("tree", `the run ended on the files of ${commit.id.slice(0, 12)}`, last.landmarks.lastSeq);
+  return [...about(last, [same, ...last.status]), ...tests];
+}
+
+/** Says how the latest run that has a tree differs from the commit. */
+async function mismatch(commit: Commit, runs: Run[], trees: Trees): Promise<Finding> {
+  const hint = commit.isMerge ? " (a merge commit: for a pull request, give its head)" : "";
+  const opening = `no proof is of ${commit.id.slice(0, 12)}${hint}`;
+  const run = runs.findLast(({ intact, landmarks }) => intact && landmarks.end);
+  if (runs.length === 0) return refused("tree", `${opening}: all of them are already in the base`);
+  if (!run)
+    return refused("tree", `${opening}: none shows a final tree. Record with \`runproof run\`, in the repository`);
+  const end = run.landmarks.end!;
+  const signed = await trees.filesOf(end);
+  const files = signed
+    ? codeDifferences(signed, commit.files)
+    : [...end.changed].filter(([path, blob]) => commit.files.get(path) !== blob).map(([path]) => path);
+  const how = !signed
+    ? "stood on a commit that is not in this clone, so not every file that differs can be named"
+    : `differs in ${files.length > 0 ? counted(files.length, "file") : "a file's mode, or in the proofs of a subfolder"}`;
+  return { ...refused("tree", `${opening}: the latest run ${how}`, end.seq), files, proof: run.file };
+}
+
+const about = ({ file }: Examined, findings: Finding[]): Finding[] => findings.map((one) => ({ ...one, proof: file }));
+
+const conductOf = async (run: Examined, trees?: Trees): Promise<Finding[]> =>
+  about(run, [...run.verification, ...(run.valid ? run.conduct(await changedBy(run.landmarks, trees)) : [])]);
+
+const resultOf = (runs: Examined[], findings: Finding[]): GateResult => ({
+  passed: runs.length > 0 && findings.every(({ outcome }) => outcome !== "refused"),
+  proofs: runs.map(({ file, intact }) => ({
+    file,
+    proofHash: intact?.commitments.proof_hash,
+    grade: intact?.grade,
+    isolated: intact?.isolated,
+  })),
+  findings,
+});

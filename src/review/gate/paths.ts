@@ -1,0 +1,93 @@
+// The rules on which files a run may change or read.
+import { posix } from "node:path";
+import { MARKER } from "../../proof/masking/marker.ts";
+import type { Call, Observer } from "./activity.ts";
+import { BlindSpots } from "./conduct.ts";
+import { type Finding, quoted, Refusals } from "./finding.ts";
+import { resolveFrom } from "./folders.ts";
+import { isScratch } from "./harmless.ts";
+import type { Landmarks } from "./landmarks.ts";
+import { type Matcher, pathMatcher } from "./patterns.ts";
+import type { Lists } from "./policy.ts";
+import { allSteps } from "./shell.ts";
+
+/** Programs whose arguments are files that they print. */
+const PRINTS = /^(cat|head|tail|nl|less|more|sed|awk|grep|rg|jq|od|base64|source|\.)$/;
+
+export class PathsRule implements Observer {
+  readonly #rule: "changes" | "reads";
+  readonly #run: { root: string };
+  readonly #landmarks: Landmarks;
+  readonly #refusals: Refusals;
+  readonly #blindSpots: BlindSpots;
+  readonly #denies: boolean;
+  readonly #denied: Matcher;
+  readonly #allowed: Record<"inside" | "outside", Matcher> | undefined;
+  readonly #refused = new Set<string>();
+
+  constructor(rule: "changes" | "reads", { allow, deny = [] }: Lists, run: { root: string }, landmarks: Landmarks) {
+    this.#rule = rule;
+    this.#run = run;
+    this.#landmarks = landmarks;
+    this.#refusals = new Refusals(rule);
+    this.#blindSpots = new BlindSpots(this.#refusals);
+    this.#denies = deny.length > 0;
+    this.#denied = pathMatcher(deny);
+    const absolute = allow?.filter((pattern) => pattern.startsWith("/"));
+    this.#allowed = allow && { inside: pathMatcher(allow), outside: pathMatcher(absolute!) };
+  }
+
+  began(call: Call): void {
+    const { seq, action, folder, command } = call;
+    const { root } = this.#run;
+    this.#blindSpots.began(call);
+    const steps = allSteps(command?.steps ?? []);
+    // What a command's text names is only a guess, which is enough to deny but not to disallow.
+    const guess = (path: string): void => this.#named(seq, path, folder, false);
+    if (this.#rule === "reads") {
+      if (action.kind === "read") for (const path of action.paths) this.#named(seq, path, folder, true);
+      for (const { words } of steps) if (PRINTS.test(words[0] ?? "")) words.slice(1).forEach(guess);
+      return;
+    }
+    for (const { path, movedTo } of action.kind === "edit" ? action.changes : []) {
+      for (const one of movedTo ? [path, movedTo] : [path]) this.#named(seq, one, folder, !isScratch(one, root));
+    }
+    for (const { outputs } of steps) outputs.forEach(guess);
+  }
+
+  ended(call: Call): void {
+    this.#blindSpots.ended(call);
+  }
+
+  /** `changed` is what git saw the run change, by whatever means; or why that is not known. */
+  judge(changed: string[] | string = []): Finding[] {
+    const { lastSeq } = this.#landmarks;
+    this.#blindSpots.end();
+    if (typeof changed === "string") this.#refusals.undecided(lastSeq, changed);
+    else for (const path of changed) this.#check(lastSeq, path, true);
+    return this.#refusals.or(`every file that was ${this.#rule === "reads" ? "read" : "changed"} is allowed`);
+  }
+
+  #named(seq: number, path: string, folder: string | undefined, certain: boolean): void {
+    const whole = resolveFrom(folder, path) ?? `/${path}`;
+    const depth = (this.#landmarks.start?.folder ?? "").split("/").length - 1;
+    const top = posix.join(this.#run.root, "../".repeat(depth), "/");
+    this.#check(seq, `${whole}/`.startsWith(top) ? whole.slice(top.length) || "." : whole, certain);
+  }
+
+  /** `path` starts at the top of the repository, or is absolute if it is not known to lie inside. */
+  #check(seq: number, path: string, certain: boolean): void {
+    if (this.#refused.has(path)) return;
+    const outside = path.startsWith("/");
+    const parts = path.split("/");
+    // The log may not name the project's folder, or name it by another way, so any tail of such a path is denied.
+    const tails = outside ? parts.slice(1, 64).map((_, at) => parts.slice(at + 1).join("/")) : [path];
+    const denied = tails.map((tail) => tail && this.#denied(tail)).find(Boolean);
+    const allowed = () => this.#allowed![outside ? "outside" : "inside"](tails[0] || ".");
+    if (denied) this.#refusals.add(seq, `${quoted(path)} is denied by ${quoted(denied)}`);
+    else if (certain && this.#allowed && !allowed()) this.#refusals.add(seq, `${quoted(path)} is not allowed`);
+    else if (this.#denies && path.search(MARKER) >= 0) this.#refusals.undecided(seq, `${quoted(path)} is masked`);
+    else return;
+    if (this.#refused.size < 1000) this.#refused.add(path);
+  }
+}

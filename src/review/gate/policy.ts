@@ -1,0 +1,86 @@
+import { parseDocument } from "yaml";
+import { reasonOf, UsageError } from "../../errors.ts";
+import { encode } from "../../json/bytes.ts";
+import { parseStrictly } from "../../json/json.ts";
+import { closed, findMismatch, object, type Shape, text } from "../../json/shape.ts";
+import { PUBLIC_KEY } from "../../proof/schema.ts";
+import { pathMatcher } from "./patterns.ts";
+
+/** With `allow`, whatever it does not list is refused. `deny` outranks it. */
+export interface Lists {
+  allow?: string[];
+  deny?: string[];
+}
+
+export interface Policy {
+  signers?: string[];
+  grade?: "receipted" | "logged";
+  isolated?: boolean;
+  status?: "completed";
+  tests?: string | string[];
+  tools?: Lists;
+  commands?: Lists;
+  changes?: Lists;
+  reads?: Lists;
+  limits?: { calls?: number; commands?: number };
+  unaccounted?: "report" | "refuse";
+}
+
+const command = text("a command", /\S/);
+const lists = (description: string, item: Shape): Shape => ({
+  description,
+  ...closed(object({}, { allow: { type: "array", items: item }, deny: { type: "array", items: item } })),
+});
+const path = text("a pattern of paths, which cannot start with ! or hold a backslash", /^[^!\s\\][^\\]*$/);
+
+const RULES: Record<keyof Policy, Shape> = {
+  signers: {
+    description: "Only these keys may have signed.",
+    type: "array",
+    items: text("a public key, as `runproof key` prints it", PUBLIC_KEY),
+  },
+  grade: { description: "The lowest grade that is accepted.", enum: ["receipted", "logged"] },
+  isolated: { description: "The agent must have run as another user.", type: "boolean" },
+  status: { description: "The last run must have ended so.", enum: ["completed"] },
+  tests: {
+    ...command,
+    description: "Each command must have passed on the final files.",
+    type: ["string", "array"],
+    items: command,
+    minItems: 1,
+  },
+  tools: lists("Tools, by name or by kind.", text("a tool's name or a kind of call", /\S/)),
+  commands: lists("Commands, by how they start. * stands for anything.", command),
+  changes: lists("Files that a run changes, as in .gitignore.", path),
+  reads: lists("Files that a run reads, as in .gitignore.", path),
+  limits: {
+    description: "The most that one run may make.",
+    ...closed(object({}, { calls: { type: "integer" }, commands: { type: "integer" } })),
+  },
+  unaccounted: { description: "What to do about changes that no proof accounts for.", enum: ["report", "refuse"] },
+};
+
+export const POLICY_SCHEMA = {
+  $schema: "https://json-schema.org/draft/2020-12/schema",
+  title: "A policy for runproof gate",
+  ...closed(object({}, RULES)),
+};
+
+/** Whatever is not understood is an error, so that a slip cannot switch a rule off. */
+export function parsePolicy(source: string, fileName: string): Policy {
+  try {
+    if (source.includes("\0")) throw new Error("the file must be UTF-8, not UTF-16");
+    const document = parseDocument(source, { logLevel: "error", stringKeys: true });
+    const [fault] = [...document.errors, ...document.warnings];
+    if (fault) throw new Error(fault.message.split(":\n")[0]);
+    const policy: Policy = document.toJS() ?? {};
+    const mismatch = findMismatch(parseStrictly(encode(JSON.stringify(policy))), POLICY_SCHEMA);
+    if (mismatch) throw new Error(`${mismatch.member || "the policy"} ${mismatch.problem}`);
+    if (Object.keys(policy).length === 0) throw new Error("it has no rule");
+    for (const { allow = [], deny = [] } of [policy.changes ?? {}, policy.reads ?? {}])
+      pathMatcher([...allow, ...deny]);
+    return policy;
+  } catch (error) {
+    throw new UsageError(`${fileName}: ${reasonOf(error)}. \`runproof gate --init\` prints a policy with every rule`);
+  }
+}

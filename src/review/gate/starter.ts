@@ -1,0 +1,39 @@
+/** What `runproof gate --init` prints. */
+export const STARTER = `# A policy for \`runproof gate\`. Every rule is optional, and a key that is not known is an error.
+
+# This command passed on the final files. Record with \`runproof run --check "npm test"\`.
+tests: npm test
+
+# A process outside the agent saw every event as it happened, and the run ended well.
+grade: receipted
+status: completed
+
+# The agent ran as another user (\`runproof run --as\`), so it could not read the signing key.
+# isolated: true
+
+# Only these keys, as \`runproof key\` prints them.
+# signers: [ed25519:…]
+
+# Each of the next four takes \`deny\`, \`allow\` or both. With \`allow\`, everything else is refused.
+
+# A tool's name, or a kind of call: command, edit, read, poll, type, script, agent, fileless, unknown.
+# tools:
+#   deny: [unknown, WebFetch]
+
+# How a command starts; * stands for anything. This catches mistakes, not a determined evader.
+commands:
+  deny: [sudo, "git push*--force*", npm publish]
+
+# Paths, as in .gitignore.
+changes:
+  deny: [.github/]
+reads:
+  deny: [.env]
+
+# limits:
+#   calls: 500
+#   commands: 200
+
+# With --base: \`report\` or \`refuse\` changes that no recorded run made.
+unaccounted: report
+`;

@@ -1,0 +1,138 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { POLICY_SCHEMA } from "../../src/review/gate/policy.ts";
+import { root, run, scratch } from "../support/cli.js";
+import { describeIf, describeOutside, outside } from "../support/needs.js";
+import { ownHome } from "../support/proofs.js";
+import { bash, fileWith, repository, sealed } from "./support.js";
+
+const PULL = ["--tests", "test -f a.txt", "--tree", "HEAD", "--base", "main"];
+const says = (status, pattern) => ({ status, stdout: expect.stringMatching(pattern) });
+
+test("the schema is published", () =>
+  expect(`${JSON.stringify(POLICY_SCHEMA, null, 2)}\n`).toMatchFileSnapshot(join(root, "schemas/policy.schema.json")));
+
+test("a bad policy or an unverified proof never passes", async () => {
+  const env = ownHome();
+  const proof = await sealed([bash("npm test")]);
+  const gate = (policy) => run("runproof", ["gate", "--policy", policy, proof], { env }).status;
+  expect(gate(fileWith(`\ufeff${run("runproof", ["gate", "--init"]).stdout.replaceAll("\n", "\r\n")}`))).toBe(0);
+  const bad = ["", "test: x", "tests: []", "tools:\n  deny:", "tests: a\ntests: b", "changes: {deny: ['[a']}"];
+  expect([gate("missing.yml"), ...bad.map((text) => gate(fileWith(text)))]).toEqual(Array(7).fill(2));
+  expect(run("runproof", ["gate", proof])).toMatchObject(says(1, /signer is not checked/));
+});
+
+test("hostile text stays text, and no report replaces a proof", async () => {
+  const env = { ...ownHome(), GITHUB_ACTIONS: "true", GITHUB_STEP_SUMMARY: fileWith("") };
+  const proof = await sealed([
+    bash("npm test"),
+    bash("x\nPASSED\r\n::stop-commands::x ##[group] %0A \x1b[2J | <b> [a](b)"),
+  ]);
+  const junit = join(scratch(), "gate.xml");
+  const { stdout } = run("runproof", ["gate", "--tests", "npm test", "--junit", junit, proof], { env });
+  expect(stdout.match(/^\s*::\S+|^PASSED|##\[|[^\P{Cc}\n]/gmu)).toEqual(["::error"]);
+  expect(stdout).toMatch(/^::error .*%250A/);
+  expect(readFileSync(junit, "utf8")).toMatch(/<failure message="[^"<\p{Cc}]*&#60;b&#62;/u);
+  expect(readFileSync(env.GITHUB_STEP_SUMMARY, "utf8")).toMatch(
+    /^\| ✗ \| tests \|.*\\\| \\<b\\> \\\[a\\\].*\| 2, 4 \|$/m,
+  );
+  expect(run("runproof", ["gate", "--junit", proof, proof], { env }).status).toBe(2);
+});
+
+test("a chain of runs accounts for changes, and merged proofs have no say", () => {
+  const repo = repository();
+  const gate = (...flags) => repo.gate(...PULL, ...flags, ".runproof");
+  for (const command of ["echo 1 >a.txt", "echo 2 >a.txt"]) {
+    repo.record(command);
+    repo.commit();
+  }
+  expect(gate()).toMatchObject(says(0, /made every change/));
+  expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(1, /is denied/));
+  repo.git("branch", "-f", "main");
+  expect(gate()).toMatchObject(says(1, /already in the base/));
+  repo.commit({ "by-hand.txt": "x" });
+  repo.record("echo 3 >a.txt");
+  repo.commit();
+  expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(0, /1 file: by-hand.txt\n/));
+  expect(gate("--policy", fileWith("unaccounted: refuse")).status).toBe(1);
+  repo.git("clone", "--depth=1", `file://${repo.folder}`, "shallow");
+  const shallow = repo.runproof(["gate", "--tree", "HEAD", ".runproof"], { cwd: join(repo.folder, "shallow") });
+  expect(shallow).toMatchObject(says(0, /ended on the files/));
+}, 60_000);
+
+test("a run in a subfolder speaks only for that folder's tests", () => {
+  const repo = repository();
+  const gate = (folder) => repo.gate("--tests", "true", "--tree", "HEAD", folder);
+  repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });
+  repo.commit();
+  expect(gate("sub/.runproof").status).toBe(0);
+  repo.record("echo 2 >b.txt", { cwd: "sub", check: "true", out: "../.runproof/" });
+  repo.commit();
+  expect(gate(".runproof")).toMatchObject(says(1, /not in the project's folder/));
+}, 60_000);
+
+test("the action judges the pull request's head by the base branch's policy and keys", () => {
+  const repo = repository();
+  const key = repo.runproof(["key"]).stdout;
+  repo.commit({ ".runproof/policy.yml": "changes: {deny: [sub/]}", ".runproof/trusted-keys": key });
+  repo.git("update-ref", "refs/remotes/origin/main", "HEAD");
+  const { inputs, runs } = parse(readFileSync(join(root, "action.yml"), "utf8"));
+  function act(command) {
+    repo.git("checkout", "origin/main");
+    repo.record(command);
+    repo.commit();
+    const head = repo.git("rev-parse", "HEAD");
+    repo.git("checkout", "origin/main");
+    const runner = {
+      GITHUB_ACTION_PATH: root,
+      GITHUB_BASE_REF: "main",
+      RUNNER_TEMP: scratch(),
+      PATH: process.env.PATH,
+    };
+    const results = runs.steps.map((step) => {
+      expect(step.run).not.toContain("${{");
+      const given = Object.entries(step.env ?? {}).map(([name, value]) => [
+        name,
+        inputs[/inputs\.(\w+)/.exec(value)?.[1]]?.default ?? head,
+      ]);
+      const env = { ...runner, HOME: scratch(), ...Object.fromEntries(given) };
+      return spawnSync("bash", ["-eo", "pipefail", "-c", step.run], { cwd: repo.folder, env, encoding: "utf8" });
+    });
+    return results.find(({ status }) => status !== 0) ?? results.at(-1);
+  }
+  expect(act("echo 1 >a.txt")).toMatchObject(says(0, /PASSED/));
+  expect(act("touch sub/c; echo status: completed >.runproof/policy.yml")).toMatchObject(says(1, /"sub\/c" is denied/));
+  repo.env.HOME = scratch();
+  const stranger = repo.runproof(["key"]).stdout.trim();
+  expect(act(`echo ${stranger} >.runproof/trusted-keys`)).toMatchObject(says(1, /signer is not checked/));
+}, 60_000);
+
+describeIf(spawnSync("actionlint", ["-version"]).status === 0, "actionlint", "actionlint", () => {
+  test("accepts the manual's workflow with the action's inputs", () => {
+    const { folder, commit } = repository();
+    const [, workflow] = /```yaml\n(on:.*?)```/s.exec(readFileSync(join(root, "docs/gate.md"), "utf8"));
+    const local = workflow.replace(/OWNER\S+/, "./action");
+    commit({ ".github/workflows/gate.yml": local });
+    symlinkSync(root, join(folder, "action"));
+    const lint = () => spawnSync("actionlint", { cwd: folder, encoding: "utf8" });
+    expect(lint()).toMatchObject({ status: 0, stdout: "" });
+    writeFileSync(join(folder, ".github/workflows/gate.yml"), local.replace("tests:", "test:"));
+    expect(lint().status).toBe(1);
+  });
+});
+
+describeOutside("captured sessions", () => {
+  test.each(["claude-code", "codex", "gemini", "pi"])("%s passes only if it tested last", (agent) => {
+    const verdicts = ["edit-then-test", "test-then-edit"].map((scenario) => {
+      const folder = join(outside, "sessions/captured", agent, scenario);
+      const log = readdirSync(folder, { recursive: true }).find((name) => /^(?!stdout|hooks).*\.jsonl$/.test(name));
+      const options = { env: { HOME: scratch() }, cwd: scratch() };
+      run("runproof", ["import", "--out", "p.json", join(folder, log)], options);
+      return run("runproof", ["gate", "--tests", "npm test", "p.json"], options);
+    });
+    expect(verdicts).toMatchObject([says(0, /PASSED/), says(1, /an edit of ".*sum.js"/)]);
+  });
+});
