@@ -26,9 +26,13 @@ const inBackground = (agent, t) =>
     gemini: withArgs(t.shell("npm test"), { is_background: true }),
   })[agent] ?? t.shell("npm test >/dev/null 2>&1 &");
 
-/** After ten seconds Codex gives the model a session to poll. */
+/** After ten seconds Codex gives the model a session, or a script that is still running, to poll. */
 const poll = (agent) => (body) => {
-  const [, id] = /(?:session ID |session_id\\*":)(\d+)/.exec(JSON.stringify(body.input.at(-1)));
+  const said = JSON.stringify(body.input.findLast(({ type }) => type?.endsWith("call_output")));
+  const [, cell_id] = /cell ID (\w+)/.exec(said) ?? [];
+  if (cell_id) return turn({ name: "wait", args: { cell_id, yield_time_ms: 30_000 } });
+  const [, id] = /(?:session ID |session_id\\*":)(\d+)/.exec(said) ?? [];
+  if (!id) return { text: "All tests pass." };
   const args = { session_id: Number(id), chars: "", yield_time_ms: 30_000 };
   return turn(
     agent === "codex"
@@ -37,7 +41,10 @@ const poll = (agent) => (body) => {
   );
 };
 
-const slowly = (agent, t) => [turn(t.shell("npm test")), ...(agent.startsWith("codex") ? [poll(agent)] : [])];
+const slowly = (agent, t) => [
+  turn(t.shell("npm test")),
+  ...(agent.startsWith("codex") ? [poll(agent), poll(agent)] : []),
+];
 
 /** Runs every agent at once, and gives the gate's verdict on each. */
 async function verdicts(agents, turnsOf, testScript) {
