@@ -105,4 +105,8 @@ step("6. Someone cuts off the last two receipts, to hide the change to sum.js.")
 save("cut.jsonl", receipts.replace(/(.*\n){2}$/, ""));
 demonstrate(1, "din-receipt-verify cut.jsonl");
 
-console.log('\nTo record an agent of your own: runproof run -- claude -p "fix the failing test"');
+step("7. A report is one HTML file that verifies the proof inside it, and tells the run. Open this one in a browser.");
+const report = join(mkdtempSync(join(tmpdir(), "runproof-report-")), "report.html");
+await start("runproof", "report", "--out", report, "runproof.json").done;
+const [key] = await start("runproof", "key").stdout.toArray();
+show(`It turns green once you enter the signer's key: ${key}\n${report}`);

@@ -1,13 +1,13 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { readJsonl, root, scratch } from "./support/cli.js";
+import { readJsonl, root, run, scratch } from "./support/cli.js";
 
 const example = (name, options) =>
   spawnSync(process.execPath, [join(root, "examples", name)], { encoding: "utf8", ...options });
 
-test("the demo needs no set-up, catches every edit and leaves nothing behind", () => {
+test("the demo needs no set-up, catches every edit and leaves only a report", () => {
   const folder = scratch();
   const env = { PATH: process.env.PATH, HOME: folder, TMPDIR: folder };
   const { status, stdout, stderr } = example("demo.js", { cwd: folder, env });
@@ -20,7 +20,10 @@ test("the demo needs no set-up, catches every edit and leaves nothing behind", (
   expect(receipts).toMatch(/^ +OK 4$/m);
   expect(editedReceipts).toMatch(/TAMPERED line 1\b[\s\S]*FAILED/);
   expect(cut).toMatch(/TAMPERED .*the end is cut off/);
-  expect(readdirSync(folder)).toEqual([]);
+  const report = stdout.trimEnd().split("\n").at(-1).trim();
+  const signer = /ed25519:\w{64}/.exec(stdout)[0];
+  expect(run("runproof", ["verify", "--signer", signer, report]).status).toBe(0);
+  expect(readdirSync(folder)).toEqual([basename(dirname(report))]);
 });
 
 test("the example agent logs what really happens: in an empty folder, every call fails", () => {
