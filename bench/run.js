@@ -38,6 +38,8 @@ const options = program
   .option("--edits", "show which edits each verifier catches, in place of speed")
   .option("--overhead", "show only the time that recording adds to each tool call")
   .option("--page", "show only the time that the web verifier takes, in Chromium")
+  .option("--ledger", "show only the ledger's appends and proofs")
+  .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000)
   .parse()
   .opts();
 

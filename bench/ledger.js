@@ -1,0 +1,161 @@
+// The ledger under load from this process, on loopback: group commit beside a transaction for each entry, as it grows.
+import { spawn } from "node:child_process";
+import { randomBytes, randomInt } from "node:crypto";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "rolldown";
+import { hasPostgres, startPostgres } from "../test/support/postgres.js";
+import { table } from "./table.js";
+
+const CLIENTS = 64;
+const ORIGIN = "bench.example/ledger";
+const inRepository = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+/** Bundled inside node_modules, where the drivers resolve. */
+async function loadParts() {
+  const dir = inRepository("node_modules/.cache/ledger-bench");
+  const output = { dir, entryFileNames: "parts.mjs", chunkFileNames: "[name].mjs" };
+  await build({ input: inRepository("bench/ledger-parts.ts"), platform: "node", external: ["pg", "libsql"], output });
+  return import(pathToFileURL(join(dir, "parts.mjs")));
+}
+
+const parts = await loadParts();
+const [ledgerKey, signer] = [parts.PrivateKey.generate(), parts.PrivateKey.generate()];
+
+/** Runs without end, each a start, eight heads and a seal. */
+function* reportsBy(key) {
+  for (;;) {
+    const run = { run_id: `run_${randomBytes(16).toString("hex")}`, at: new Date().toISOString() };
+    const hash = `sha256:${randomBytes(32).toString("hex")}`;
+    yield parts.signReport({ ...run, kind: "start" }, key);
+    for (let event_count = 1; event_count <= 8; event_count++)
+      yield parts.signReport({ ...run, kind: "head", event_count, entry_hash: hash }, key);
+    const seal = { event_count: 9, status: "completed", proof_hash: hash, proof_signature: key.sign(hash) };
+    yield parts.signReport({ ...run, kind: "seal", ...seal }, key);
+  }
+}
+
+const take = (reports, count) => Array.from({ length: count }, () => reports.next().value);
+
+/** Grows the log through its storage layer, with filler for signatures, which would take most of the time. */
+async function fill(db, size) {
+  const database = await parts.openDatabase(db);
+  const log = await parts.Log.open(database, ledgerKey, ORIGIN);
+  const filler = randomBytes(64).toString("base64");
+  const reports = reportsBy({ publicKey: signer.publicKey, sign: () => filler });
+  while (log.size < size) await log.append(take(reports, Math.min(2000, size - log.size)), () => true);
+  await database.close();
+}
+
+async function withServer(folder, db, args, work) {
+  const signers = join(folder, "signers");
+  writeFileSync(signers, signer.publicKey);
+  const flags = ["--port=0", `--db=${db}`, `--origin=${ORIGIN}`, `--signers=${signers}`, "--rate=1000000", ...args];
+  const server = spawn(process.execPath, [inRepository("dist/runproof.js"), "ledger", "serve", ...flags], {
+    env: { HOME: folder, RUNPROOF_LEDGER_KEY: ledgerKey.toPem() },
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const closed = once(server, "close");
+  try {
+    const [said] = await Promise.race([once(server.stdout, "data"), closed]);
+    return await work(new URL(/http\S+/.exec(said)?.[0]));
+  } finally {
+    server.kill();
+    await closed;
+  }
+}
+
+const treeAt = async (url) => parts.parseCheckpoint(await (await fetch(`${url}checkpoint`)).text());
+
+/** One request at a time on a bare socket, since an HTTP client would take much of the server's processor. */
+async function client(url, requests, acknowledged) {
+  const socket = connect(url.port, url.hostname).setEncoding("latin1");
+  const chunks = socket[Symbol.asyncIterator]();
+  for (const request of requests) {
+    const started = performance.now();
+    socket.write(request);
+    let answer = "";
+    while (!answer.endsWith("}\n")) {
+      const { value, done } = await chunks.next();
+      if (done) throw new Error("the ledger hung up");
+      answer += value;
+    }
+    if (!answer.startsWith("HTTP/1.1 200")) throw new Error(answer);
+    acknowledged.push({ ms: performance.now() - started, answer });
+  }
+  socket.destroy();
+}
+
+async function append(url, count) {
+  const requestOf = (body) =>
+    `POST /add HTTP/1.1\r\nHost: ${url.host}\r\nContent-Length: ${body.length}\r\n\r\n${body}`;
+  const plans = Array.from({ length: CLIENTS }, () =>
+    take(reportsBy(signer), Math.ceil(count / CLIENTS)).map((report) => requestOf(JSON.stringify(report))),
+  );
+  const before = await treeAt(url);
+  const acknowledged = [];
+  const started = performance.now();
+  await Promise.all(plans.map((requests) => client(url, requests, acknowledged)));
+  const seconds = (performance.now() - started) / 1000;
+  if ((await treeAt(url)).size - before.size !== acknowledged.length) throw new Error("entries are missing");
+  const times = acknowledged.map(({ ms }) => ms);
+  return { rate: times.length / seconds, p50: quantile(times, 0.5), p99: quantile(times, 0.99) };
+}
+
+/** The median time to fetch the tiles for a random entry, with none cached, and to build and check its proof. */
+async function prove(url, count) {
+  const tree = await treeAt(url);
+  const download = async (path) => parts.decodeTile(Buffer.from(await (await fetch(`${url}${path}`)).arrayBuffer()));
+  const times = [];
+  while (times.length < count) {
+    const [index, tiles, started] = [randomInt(tree.size), {}, performance.now()];
+    const read = (tile) => (tiles[parts.tilePath(tile)] ??= download(parts.tilePath(tile)));
+    const ranges = [[index, index + 1], ...parts.inclusionRanges(index, tree.size)];
+    const [leaf, ...proof] = await Promise.all(ranges.map((range) => parts.rootOfRange(range, tree.size, read)));
+    if (!parts.verifyInclusion(leaf, index, proof, tree)) throw new Error(`entry ${index} has no proof`);
+    times.push(performance.now() - started);
+  }
+  return quantile(times, 0.5);
+}
+
+const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
+const whole = (number) => Math.round(number).toLocaleString("en");
+
+async function rowsFor(name, db, folder, { entries, runs }) {
+  const rounds = async (url, count) => {
+    await append(url, count / 2); // warms the server up
+    const results = [];
+    while (results.length < runs) results.push(await append(url, count));
+    return results.sort((a, b) => a.rate - b.rate)[Math.floor((runs - 1) / 2)];
+  };
+  const load = Math.min(10_000, entries / 100);
+  const rows = [];
+  for (const size of [entries / 10, entries]) {
+    await fill(db, size);
+    const single = await withServer(folder, db, ["--batch=1"], (url) => rounds(url, load / 5));
+    const { rate, p50, p99, proof } = await withServer(folder, db, [], async (url) => ({
+      ...(await rounds(url, load)),
+      proof: await prove(url, Math.ceil(load / 50)),
+    }));
+    const [ratio, ...times] = [rate / single.rate, p50, p99, proof].map((figure) => figure.toFixed(1));
+    rows.push([name, whole(size), whole(rate), whole(single.rate), ratio, ...times]);
+  }
+  return rows;
+}
+
+export async function ledger(folder, options) {
+  const rows = await rowsFor("SQLite", join(folder, "ledger.sqlite"), folder, options);
+  if (hasPostgres) {
+    const postgres = await startPostgres();
+    try {
+      rows.push(...(await rowsFor("PostgreSQL", await postgres.create(), folder, options)));
+    } finally {
+      await postgres.remove();
+    }
+  } else console.error("Leaving out PostgreSQL, which needs Debian's postgresql package.");
+  const header = ["Ledger", "Entries", "Appends/s", "One per transaction", "Ratio", "p50 ms", "p99 ms", "Proof ms"];
+  return `Durable appends from ${CLIENTS} clients, and inclusion proofs.\n\n${table([header, ...rows])}`;
+}
