@@ -43,7 +43,8 @@ const options = program
   .parse()
   .opts();
 
-const alone = options.overhead || options.page;
+const alone = options.overhead || options.page || options.ledger;
+const byDefault = !(alone || options.edits || options.only);
 const contenders = (alone ? [] : (options.only ?? NAMES))
   .map((name) => ({ name, ...CONTENDERS[name] }))
   .filter((contender) => present(contender) && (contender.fields || !options.edits));
@@ -56,9 +57,12 @@ try {
   console.log(`Node.js ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0].model}.`);
   for (const report of alone ? [] : options.edits ? [edits] : [speed, startUp])
     console.log(`\n${report(contenders, folder, options)}`);
-  if (options.overhead || !(options.edits || options.only || options.page))
-    console.log(`\n${await overhead(folder, options)}`);
+  if (options.overhead || byDefault) console.log(`\n${await overhead(folder, options)}`);
   if (options.page) console.log(`\n${await page(folder, options)}`);
+  if (options.ledger || byDefault) {
+    const { ledger } = await import("./ledger.js");
+    console.log(`\n${await ledger(folder, options)}`);
+  }
 } finally {
   rmSync(folder, { recursive: true });
 }
