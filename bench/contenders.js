@@ -18,7 +18,7 @@ const PEER_PACKAGES = {
 };
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
-const ours = (name, ...args) => [process.execPath, local(`../dist/${name}.js`), ...args];
+export const ours = (name, ...args) => [process.execPath, local(`../dist/${name}.js`), ...args];
 
 let peersFolder;
 

@@ -28,10 +28,13 @@ export function attempt({ argv, stdin = devNull, env }, home) {
   return { status, said: `${stdout}${stderr}`, wall, cpu: user + system, rss: kib / 1024 };
 }
 
-/** As `attempt`, for a command that must succeed. */
+/** The run with the median wall time. */
+export const median = (runs) => runs.toSorted((a, b) => a.wall - b.wall)[runs.length >> 1];
+
+/** As `attempt`, for a command that must succeed, or end with its `status`. */
 export function measure(command, home) {
   const result = attempt(command, home);
-  if (result.status !== 0)
+  if (result.status !== (command.status ?? 0))
     throw new Error(`${command.argv.join(" ")} exited ${result.status}\n${result.said.slice(0, 4000)}`);
   return result;
 }

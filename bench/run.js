@@ -8,6 +8,7 @@ import { edits } from "./edits.js";
 import { canMeasure } from "./measure.js";
 import { overhead } from "./overhead.js";
 import { page } from "./page.js";
+import { commands, shapes } from "./scaling.js";
 import { speed, startUp } from "./speed.js";
 
 const NAMES = Object.keys(CONTENDERS);
@@ -29,39 +30,46 @@ function present({ name, missing }) {
   return !part;
 }
 
-const options = program
+/** Each report is also an option, which shows it alone. */
+const REPORTS = {
+  peers: ["speed, memory and start-up beside the peers", besidePeers(speed, startUp)],
+  overhead: ["the time that recording adds to each tool call", overhead],
+  ledger: ["the ledger's appends and proofs", async (...args) => (await import("./ledger.js")).ledger(...args)],
+  edits: ["which edits each verifier catches", besidePeers(edits)],
+  shapes: ["our own speed on other sizes and kinds of run", shapes],
+  commands: ["each command that reads a proof, beside verify", commands],
+  page: ["the time that the web verifier takes, in Chromium", page],
+};
+const BY_DEFAULT = ["peers", "overhead", "ledger"];
+
+function besidePeers(...reports) {
+  return (folder, options) => {
+    const contenders = (options.only ?? NAMES)
+      .map((name) => ({ name, ...CONTENDERS[name] }))
+      .filter((contender) => present(contender) && (contender.fields || !reports.includes(edits)));
+    if (contenders.length === 0) program.error("No contender is left to run. Name others with --only.");
+    return reports.map((report) => report(contenders, folder, options)).join("\n\n");
+  };
+}
+
+program
   .name("npm run bench --")
+  .description(`By default it shows ${BY_DEFAULT.map((name) => `--${name}`).join(", ")}.`)
   .option("--calls <n>", "tool calls in the transcript", count, 100_000)
   .option("--seed <n>", "which transcript", count, 1)
   .option("--runs <n>", "rounds", count, 3)
   .option("--only <names>", `some of ${NAMES.join(",")}`, names)
-  .option("--edits", "show which edits each verifier catches, in place of speed")
-  .option("--overhead", "show only the time that recording adds to each tool call")
-  .option("--page", "show only the time that the web verifier takes, in Chromium")
-  .option("--ledger", "show only the ledger's appends and proofs")
-  .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000)
-  .parse()
-  .opts();
+  .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000);
+for (const [name, [description]] of Object.entries(REPORTS)) program.option(`--${name}`, description);
+const options = program.parse().opts();
+if (!canMeasure()) program.error("The benchmark needs Linux, GNU time, and the right to run `unshare --net`.");
 
-const alone = options.overhead || options.page || options.ledger;
-const byDefault = !(alone || options.edits || options.only);
-const contenders = (alone ? [] : (options.only ?? NAMES))
-  .map((name) => ({ name, ...CONTENDERS[name] }))
-  .filter((contender) => present(contender) && (contender.fields || !options.edits));
-if (!alone && !contenders.length) program.error("No contender is left to run. Name others with --only.");
-if (!alone && !canMeasure())
-  program.error("The benchmark needs Linux, GNU time, and the right to run `unshare --net`.");
-
+const named = Object.keys(REPORTS).filter((name) => options[name]);
 const folder = mkdtempSync(join(tmpdir(), "runproof-bench-"));
 try {
   console.log(`Node.js ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0].model}.`);
-  for (const report of alone ? [] : options.edits ? [edits] : [speed, startUp])
-    console.log(`\n${report(contenders, folder, options)}`);
-  if (options.overhead || byDefault) console.log(`\n${await overhead(folder, options)}`);
-  if (options.page) console.log(`\n${await page(folder, options)}`);
-  if (options.ledger || byDefault) {
-    const { ledger } = await import("./ledger.js");
-    console.log(`\n${await ledger(folder, options)}`);
+  for (const name of named.length > 0 ? named : options.only ? ["peers"] : BY_DEFAULT) {
+    console.log(`\n${await REPORTS[name][1](folder, options)}`);
   }
 } finally {
   rmSync(folder, { recursive: true });

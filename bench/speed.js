@@ -1,16 +1,13 @@
 // How fast each contender writes and verifies. Rounds are interleaved, so that a busy moment falls on everyone alike.
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { measure } from "./measure.js";
+import { measure, median } from "./measure.js";
 import { table } from "./table.js";
 import { writeWorkload } from "./workload.js";
 
 const STEPS = ["write", "verify"];
 const SMALL_CALLS = 50;
 const SMALL_ROUNDS_PER_RUN = 5;
-
-/** The run with the median wall time. */
-const median = (runs) => runs.toSorted((a, b) => a.wall - b.wall)[runs.length >> 1];
 
 function writeAndVerify(contender, session, folder) {
   const home = mkdtempSync(join(folder, "round-"));

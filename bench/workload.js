@@ -75,8 +75,22 @@ function toolCall() {
   return { tool: "Grep", input, output: text(450, () => `${file()}:${int(400)}:${code()}`) };
 }
 
-/** Writes a transcript of `count` tool calls to `path`. The same count and seed give the same bytes. */
-export function writeWorkload(path, count, seed = 1) {
+/** Other kinds of run, each as a change to the ordinary call. */
+const SHAPES = {
+  ordinary: (call) => call,
+  "non-ASCII": (call) => ({
+    ...call,
+    output: text(500, () => `${pick(WIDE.slice(2, 4))}、${pick(WIDE)}。${pick(WIDE.slice(2, 4))}`),
+  }),
+  tiny: ({ tool }) => ({ tool, input: { n: int(1000) }, output: "ok" }),
+  "50 MB": (call) => {
+    const block = Array.from({ length: 2000 }, (_, n) => numbered(n)).join("\n");
+    return { ...call, output: block.repeat(Math.ceil(50e6 / block.length)) };
+  },
+};
+
+/** Writes a transcript of `count` tool calls to `path`. The same count, seed and shape give the same bytes. */
+export function writeWorkload(path, count, seed = 1, shape = "ordinary") {
   state = Math.imul(seed, 0x9e3779b1) ^ 0x5bd1e995 || 1;
   const fd = openSync(path, "w");
   const sessionId = uuid();
@@ -116,7 +130,7 @@ export function writeWorkload(path, count, seed = 1) {
 
     // One turn in ten makes three calls at once, and their results come back in reverse order.
     const width = Math.min(random() < 0.1 ? 3 : 1, count - done);
-    const calls = Array.from({ length: width }, () => ({ id: id("toolu"), ...toolCall() }));
+    const calls = Array.from({ length: width }, () => ({ id: id("toolu"), ...SHAPES[shape](toolCall()) }));
     for (const call of calls) {
       const block = { type: "tool_use", id: call.id, name: call.tool, input: call.input };
       emit("assistant", { ...reply, content: [block] }, request);

@@ -1,5 +1,6 @@
 // The canonical form of RFC 8785. Text that is canonical already is copied, not decoded and encoded again.
 import { ByteWriter, concat, decode } from "./bytes.ts";
+import { writeWithoutEscapes } from "./escapes.ts";
 import { Json, numberAt, stringAt } from "./json.ts";
 import {
   CLOSE_LIST,
@@ -144,6 +145,7 @@ function writeEntry(out: ByteWriter, text: Scanned, entry: number): void {
     }
     out.byte(CLOSE_LIST);
   } else if (tape[entry + FLAGS]! & IRREGULAR) {
+    if (first === QUOTE && writeWithoutEscapes(out, bytes, start, tape[entry + END]!)) return;
     writeCanonical(out, first === QUOTE ? stringAt(text, entry) : numberAt(text, entry));
   } else {
     out.copy(bytes, start, tape[entry + END]);

@@ -47,6 +47,20 @@ describe("the canonical form", () => {
     fc.assert(fc.property(values, fc.nat(3), agrees), settings);
   });
 
+  test("any mix of escapes is written as decoding it would be", () => {
+    const unit = fc.oneof(fc.nat(0x90), fc.nat(0xffff), fc.integer({ min: 0xdbfe, max: 0xdc01 }));
+    const escaped = fc
+      .tuple(unit, fc.boolean())
+      .map(([code, upper]) => `\\u${code.toString(16).padStart(4, "0")[upper ? "toUpperCase" : "toString"]()}`);
+    const texts = fc
+      .array(fc.oneof(escaped, fc.constantFrom("\\/", "\\\\", "\\n", '\\"', "u", "é", "😀")))
+      .map((parts) => `"${parts.join("")}"`);
+    fc.assert(
+      fc.property(texts, (text) => leniently(text) === JSON.stringify(JSON.parse(text).toWellFormed())),
+      settings,
+    );
+  });
+
   test("sorts names by UTF-16 code unit", () => {
     expect(strictly('{"\ufb33":1,"😀":2,"9":3,"10":4,"a b":5,"a":6,"a!":7}')).toBe(
       '{"10":4,"9":3,"a":6,"a b":5,"a!":7,"😀":2,"\ufb33":1}',
