@@ -8,7 +8,7 @@ import { canonical, canonicalText } from "../json/canonical.ts";
 import { tryParse } from "../json/json.ts";
 import type { Entry, LedgerAnchor, Report } from "../proof/ledger-entry.ts";
 import { inclusionRanges, leafHash, type Range, verifyInclusion } from "../tlog/merkle.ts";
-import { type Checkpoint, parseCheckpoint } from "../tlog/note.ts";
+import { type Checkpoint, openNote, parseCheckpoint } from "../tlog/note.ts";
 import { decodeBundle, decodeTile, rootOfRange, TILE_WIDTH, type TileId, tilePath } from "../tlog/tiles.ts";
 import { ledgerAddress } from "./address.ts";
 import { parseEntry } from "./entry.ts";
@@ -66,7 +66,8 @@ export class LedgerClient {
   async checkpoint(): Promise<{ note: string; claimed: Checkpoint }> {
     const note = decode(await this.#request("checkpoint", MAX_ANSWER_BYTES));
     const claimed = parseCheckpoint(note);
-    if (!claimed) throw this.#error("answered with something other than a checkpoint");
+    if (!claimed || openNote(note, []).status === "invalid")
+      throw this.#error("answered with something other than a checkpoint");
     return { note, claimed };
   }
 
