@@ -1,10 +1,11 @@
 // A trust file: one key on a line, plain enough to review in a pull request.
 import { UsageError } from "../errors.ts";
+import { parseNoteKey } from "../tlog/note.ts";
 import { PUBLIC_KEY } from "./schema.ts";
 
 export interface TrustEntry {
-  /** `revoked` outranks `signer`, wherever the two stand. */
-  role: "signer" | "revoked";
+  /** `revoked` outranks the others, wherever they stand. A ledger's key is never a signer's. */
+  role: "signer" | "ledger" | "revoked";
   key: string;
   name: string;
 }
@@ -16,6 +17,16 @@ export function checkPublicKey(text: string): string {
   throw new UsageError("a public key is ed25519: and 64 hex digits, as `runproof key` prints it");
 }
 
+/** What a key can be trusted as, which its form tells. */
+export const identifyKey = (text: string): Omit<TrustEntry, "name"> =>
+  parseNoteKey(text.trim()) ? { role: "ledger", key: text.trim() } : { role: "signer", key: checkPublicKey(text) };
+
+/** The keys that are trusted in that role, and not revoked. */
+export const trustedAs = (role: TrustEntry["role"], entries: readonly TrustEntry[]): TrustEntry[] =>
+  entries.filter(
+    (entry) => entry.role === role && !entries.some((other) => other.role === "revoked" && other.key === entry.key),
+  );
+
 /** Undefined for a comment or a blank line. */
 export function parseTrustLine(line: string): TrustEntry | undefined {
   const words = line
@@ -23,8 +34,11 @@ export function parseTrustLine(line: string): TrustEntry | undefined {
     .trim()
     .split(/\s+/);
   if (words[0] === "") return undefined;
-  const role = words[0] === "revoked" ? (words.shift() as "revoked") : "signer";
-  return { role, key: checkPublicKey(words[0] ?? ""), name: words.slice(1).join(" ") };
+  const role = words[0] === "revoked" || words[0] === "ledger" ? (words.shift() as TrustEntry["role"]) : "signer";
+  const known = identifyKey(words[0] ?? "");
+  if (role !== "revoked" && role !== known.role)
+    throw new UsageError("a ledger's key, and no other, follows the word `ledger`");
+  return { role, key: known.key, name: words.slice(1).join(" ") };
 }
 
 /** A line that cannot be read is an error, never skipped: it may have been a revocation. */

@@ -5,6 +5,7 @@ import { type Audit, auditLedger, type RunSummary } from "../../ledger/audit/aud
 import { LedgerError } from "../../ledger/client.ts";
 import type { EventListener } from "../../proof/result.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
+import { trustedAs } from "../../proof/trust.ts";
 import { parseNoteKey } from "../../tlog/note.ts";
 import { counted } from "../recording.ts";
 import { print, printJson } from "../terminal.ts";
@@ -48,7 +49,7 @@ async function audit(paths: string[], flags: Flags): Promise<void> {
     path,
     verify: (onEvent: EventListener) => verifyFile(path, { trust, allowRunning, allowWithheld }, onEvent),
   }));
-  const keys = (await loadTrust(trust)).flatMap(({ role, key }) => (role === "ledger" && parseNoteKey(key)) || []);
+  const keys = trustedAs("ledger", await loadTrust(trust)).map(({ key }) => parseNoteKey(key)!);
   const result = await auditLedger(flags.ledger, {
     keys,
     proofs,

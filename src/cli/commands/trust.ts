@@ -3,7 +3,7 @@ import { UsageError } from "../../errors.ts";
 import { homePaths } from "../../home/folders.ts";
 import { addTrust, readTrust, removeTrust } from "../../home/trust-file.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
-import { checkPublicKey, formatTrustLine } from "../../proof/trust.ts";
+import { formatTrustLine, identifyKey } from "../../proof/trust.ts";
 import { note, print, printJson } from "../terminal.ts";
 
 type Flags = { trust?: string; name?: string; json?: true };
@@ -16,14 +16,14 @@ export function define(command: Command): void {
       .description(description)
       .option("--trust <file>", "a trust file, in place of this machine's store");
 
-  subcommand("add", "trust a signer. Get the key from them, never from a proof")
-    .argument("<key>", "their public key, as `runproof key` prints it")
+  subcommand("add", "trust a signer or a ledger. Get the key from them, never from a proof")
+    .argument("<key>", "their public key, as `runproof key` or `runproof ledger serve` prints it")
     .argument("[name...]", "what to call them")
     .option("--name <name>", "the same")
     .action(async (text: string, words: string[], { trust, name = words.join(" ") }: Flags) => {
-      const key = checkPublicKey(text);
-      await addTrust({ role: "signer", key, name }, trust);
-      note(`trusted ${fingerprintOf(key)} in ${trust ?? homePaths().trust}`);
+      const { role, key } = identifyKey(text);
+      await addTrust({ role, key, name }, trust);
+      note(`trusted ${role === "signer" ? fingerprintOf(key) : `that ${role}`} in ${trust ?? homePaths().trust}`);
     });
 
   subcommand("list", "print the trusted and revoked keys, as a trust file")
@@ -41,13 +41,15 @@ export function define(command: Command): void {
   subcommand("revoke", "mark a key as leaked, so that all its proofs fail")
     .argument("<key>", "the key, or its name")
     .action(async (which: string, { trust }: Flags) => {
-      const key = which.startsWith("ed25519:") ? checkPublicKey(which) : await findKey(which, trust);
+      const key = /^ed25519:|\+[0-9a-f]{8}\+/.test(which) ? identifyKey(which).key : await findKey(which, trust);
       await addTrust({ role: "revoked", key, name: "" }, trust);
     });
 }
 
 async function findKey(which: string, file: string | undefined): Promise<string> {
-  const found = (await readTrust(file)).filter(({ key, name }) => key === which.toLowerCase() || name === which);
+  const found = (await readTrust(file)).filter(
+    ({ key, name }) => key === which.toLowerCase() || key === which || name === which,
+  );
   const keys = [...new Set(found.map(({ key }) => key))];
   if (keys.length === 1) return keys[0]!;
   const problem = keys.length === 0 ? "no such key is listed" : "several keys have that name: give the key itself";
