@@ -35,7 +35,7 @@ test.each(FORMATS)("%s carries the verdict and the hash, and is never made of a 
 
 test("CSV cells are whole, inert and within Excel's limit", async () => {
   ownHome();
-  const formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " \n=1", "＝1"];
+  const formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "＝1"];
   const plain = ['a,"b"\r\nc\td', "é 漢 🙂"];
   const texts = [...formulas, ...plain, "\u001b[2J\r\u202e\u0000", "🙂".repeat(20_000), "\u0001".repeat(10_000)];
   const { text } = await proofOf(async (recording) => {
@@ -52,6 +52,19 @@ test("CSV cells are whole, inert and within Excel's limit", async () => {
     expect.stringContaining("[cut: 10,000"),
   ]);
   expect(Math.max(...calls.map(({ output }) => output.length))).toBeLessThan(32_768);
+});
+
+test("no CSV cell is a formula, whether a spreadsheet splits on commas or on semicolons", async () => {
+  ownHome();
+  const pieces = fc.constantFrom(";", ",", '"', "\n", "\r\n", " ", "\t", "=1", "-1", "+1", "@a", "x");
+  const texts = fc.sample(fc.string({ unit: pieces, maxLength: 6 }), { seed: 1, numRuns: 500 });
+  const { text } = await proofOf(async (recording) => {
+    for (const one of texts) await recording.tool("t", () => one)();
+  });
+  const csv = await exportOf(text, "csv");
+  const cells = [...parse(csv, { bom: true }).flat(), ...csv.replaceAll('"', "").split(/[;\n]/)];
+  expect(cells.filter((cell) => /^\s*[=+@-]/.test(cell))).toEqual([]);
+  expect(rowsOf(csv).flatMap(({ name, output }) => (name === "t" ? output.replaceAll("'", "") : []))).toEqual(texts);
 });
 
 const HOSTILE = [
@@ -112,7 +125,7 @@ function callsOf({ trace }) {
     ]),
     results: of("tool_result").map(({ call_id, status, exit_code, content }) => [
       String(call_id),
-      status === "error" || Boolean(exit_code),
+      [status, exit_code],
       content.output,
     ]),
   };

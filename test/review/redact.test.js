@@ -176,3 +176,16 @@ describeOutside("other people's files", () => {
     expect([status, stderr, existsSync(out)]).toEqual([1, expect.stringContaining("no salt"), false]);
   });
 });
+
+test("withholding commands takes the polls and scripts that hold their text and output", async () => {
+  ownHome();
+  const path = await sealed(
+    call("a", "exec_command", { cmd: "./deploy" }, "Process running with session ID 1"),
+    call("b", "write_stdin", { session_id: 1 }, "swordfish"),
+    call("c", "write_stdin", { session_id: 1, chars: "swordfish" }, ""),
+    call("d", "exec", 'tools.exec_command({ cmd: "login swordfish" })', ""),
+    call("e", "read_file", { path: "sum.js" }, "kept"),
+  );
+  const copy = readFileSync(redact(path, "--tool", "command").out, "utf8");
+  expect([copy.includes("swordfish"), copy.includes("kept")]).toEqual([false, true]);
+});

@@ -16,8 +16,11 @@ type Row = Partial<Record<(typeof COLUMNS)[number], string | number>>;
 
 /** Excel holds 32,767 characters in a cell. This leaves room for the mark. */
 const CELL_LENGTH = 32_700;
-/** A spreadsheet may trim a cell first, and in some languages reads the full-width signs too. */
-const FORMULA = /^\s*[=+\-@＝＋－＠]|^\t/;
+/**
+ * Where a formula could start. Excel, when it expects semicolons, does not see our quotes, and starts a cell at each
+ * semicolon and line. A spreadsheet may trim a cell first, and in some languages reads the full-width signs too.
+ */
+const FORMULA = /(?<=^|[;\n])(?=(?:[^\S\n]|")*[=+\-@＝＋－＠])|^(?=\t)/g;
 const PLAIN = /^\w[\w ./:-]*$/;
 /** Without it, Excel reads the file in a legacy encoding. */
 const BYTE_ORDER_MARK = "\ufeff";
@@ -29,7 +32,7 @@ function cellOf(value: string | number | undefined): string {
   if (text.length > CELL_LENGTH || value.length > CELL_LENGTH) {
     text = `${text.slice(0, CELL_LENGTH).toWellFormed()}… [cut: ${counted(value.length, "character")} in all]`;
   }
-  return `"${FORMULA.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+  return `"${text.replace(FORMULA, "'").replaceAll('"', '""')}"`;
 }
 
 function lineOf(row: Row): string {

@@ -165,7 +165,9 @@ export class OtlpExporter implements Exporter {
       "process.exit.code": event.json.get("exit_code").number(),
       "runproof.result_withheld": event.withheld || undefined,
     };
-    this.#close(span, { end: timeOf(event), error: hasFailed(event) ? "failed" : undefined, attributes });
+    // The status is the log's own. Some agents call a non-zero exit a success, and the code then tells.
+    const error = event.json.get("status").is("error") ? "failed" : undefined;
+    this.#close(span, { end: timeOf(event), error, attributes });
   }
 
   /** A span cannot be left open, and one with no status would read as a success. */

@@ -20,6 +20,8 @@ export interface Selection {
 
 const SALT = ["salt"];
 const KINDS = ["command", "edit", "read", "agent"];
+/** These calls hold a command's text, input or output too. */
+const AROUND_COMMANDS = ["poll", "type", "script"];
 
 /** The values in an event's content, which are its members but the salt. */
 export function valuesOf(content: Json): Json[] {
@@ -98,7 +100,8 @@ export class Selector {
     const { tools, events, patterns } = this.#selection;
     const tool = tools.length > 0 ? json.get("tool").string() : undefined;
     const kind = this.#byKind && type === "tool_called" ? actionOf(tool, content.get("input")).kind : undefined;
-    const byTool = this.#any(tools, (name) => name === tool || name === kind);
+    const isAround = kind !== undefined && AROUND_COMMANDS.includes(kind);
+    const byTool = this.#any(tools, (name) => name === tool || name === kind || (isAround && name === "command"));
     const byNumber = this.#any(events, ([first, last]) => seq >= first && seq <= last);
     return (patterns.length > 0 && this.matches(valuesOf(content))) || byTool || byNumber;
   }

@@ -1,8 +1,8 @@
 // What spans tell under OpenTelemetry's GenAI conventions: calls, agents' turns, prompts, replies and tokens.
 import type { Call, Result } from "../../events/pairing.ts";
-import { inspect } from "../../json/canonical.ts";
+import { canonicalText, inspect } from "../../json/canonical.ts";
 import type { Json } from "../../json/json.ts";
-import { inclusiveUsageOf, type Log, nameOf, type Talk } from "../format.ts";
+import { exitCodeIn, inclusiveUsageOf, type Log, nameOf, type Talk } from "../format.ts";
 import { logTime, type Span } from "./span.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -18,6 +18,7 @@ export const resultOf = (span: Span): Result => ({
   call_id: span.callId,
   output: span.has("gen_ai.tool.call.result") ? span.value("gen_ai.tool.call.result") : span.error,
   failed: span.failed,
+  exit_code: exitCodeIn(canonicalText(span.count("process.exit.code")), /^(-?\d+)$/),
   log_time: logTime(span.end),
 });
 
