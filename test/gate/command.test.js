@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -72,6 +72,31 @@ test("a run in a subfolder speaks only for that folder's tests", () => {
   repo.record("echo 2 >b.txt", { cwd: "sub", check: "true", out: "../.runproof/" });
   repo.commit();
   expect(gate(".runproof")).toMatchObject(says(1, /not in the project's folder/));
+}, 60_000);
+
+test("a subfolder's proof that is copied to the top does not speak for the whole project", () => {
+  const repo = repository();
+  repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });
+  cpSync(join(repo.folder, "sub/.runproof"), join(repo.folder, ".runproof"), { recursive: true });
+  repo.commit();
+  expect(repo.gate("--tests", "true", "--tree", "HEAD", ".runproof")).toMatchObject(says(1, /no proof is of/));
+}, 60_000);
+
+test("runs still account for their changes when a rebase has dropped the commits between them", () => {
+  const repo = repository();
+  for (const command of ["echo 1 >a.txt", "echo 2 >a.txt"]) {
+    repo.record(command);
+    repo.commit();
+  }
+  repo.git("checkout", "main");
+  repo.commit({ "other.txt": "" });
+  repo.git("rebase", "main", "work");
+  repo.record("true");
+  repo.commit();
+  repo.git("reflog", "expire", "--expire=now", "--all");
+  repo.git("gc", "--prune=now");
+  const policy = fileWith("unaccounted: refuse");
+  expect(repo.gate("--policy", policy, "--tree", "HEAD", "--base", "main", ".runproof").status).toBe(0);
 }, 60_000);
 
 test("the action judges the pull request's head by the base branch's policy and keys", () => {

@@ -54,6 +54,11 @@ describe("the tests, by the log", () => {
     ...["git status --short && git --no-pager diff HEAD | head -50", "sed -n '1,20p' sum.js", "ls 2>/dev/null"],
     ...["find . -name '*.js' | sort", "rg -n 'a > b; rm'", "git checkout -b fix && git push -u origin fix"],
     `git add -A && git commit -m "$(cat <<'EOF'\nFix \`sum\` (it's wrong); rm -rf\nEOF\n)"`,
+    ...[
+      "git push -u origin $(git branch --show-current)",
+      "git -c user.name=A -c user.email=a@example.com commit -m x",
+    ],
+    ...["git config user.name 'A B'", "git restore --staged a b", "git rev-list --count main..HEAD"],
   ])("%j does no harm", async (command) => expect(await refusals([tests(), bash(command)])).toBe(""));
 
   test.each([
@@ -61,6 +66,7 @@ describe("the tests, by the log", () => {
     ...["find . -delete", "find . -exec rm {} +", "git checkout .", "git checkout -b x HEAD~", "git stash"],
     ...["git -c core.pager=x log", "git diff --output=x", "echo $(rm x)", "echo `rm x`", "cat <(rm x)", "ls\nrm x"],
     ...["GIT_EXTERNAL_DIFF=x git diff", "sort -o x y", "uniq x y", "./cat", "ls | tee x", "cat <<E\n$(rm x)\nE"],
+    ...["git restore --staged --worktree a", "git restore a", "git config core.pager x", "git checkout -b x$Y"],
     ...["(rm x)", "for f in *; do rm $f; done", `echo ${TOKEN}`],
   ])("%j may", async (command) => expect(await refusals([tests(), bash(command)])).toMatch(/could have.* @2,4$/));
 
@@ -76,10 +82,13 @@ describe("the tests, by the log", () => {
   const timed = (command, from, to) =>
     item(command, 0, { parent_call_id: "s", log_time: at(from) }, { log_time: at(to) });
   const at = (second) => `2027-01-01T00:00:0${second}.000Z`;
+  const [cutOff, prompt] = [edit(), { type: "message", role: "user", text: "Go on." }];
   const TWO = "tools.exec_command(a); tools.exec_command(b)";
   const parallel = ([a, aResult], [b, bResult]) => [a, b, aResult, bResult];
 
   test.each([
+    ["an edit that the user interrupted", [cutOff[0], prompt, tests()]],
+    ["notes after the tests", [tests(), call("TodoWrite", { todos: [] }), call("StructuredOutput", {})]],
     ["a failure, a fix and a pass", [bash("npm test", 1), edit(), tests()]],
     ["a cd that was undone", [bash("cd sub && ls"), bash("cd .."), bash("(cd sub && make)"), tests()]],
     ["a cd in a shell that forgets it", [call("bash", { command: "cd sub" }, { exit_code: 0 }), tests()]],
@@ -103,12 +112,9 @@ describe("the tests, by the log", () => {
     ["another working folder", [call("exec_command", { cmd: "npm test", workdir: "sub" }, { exit_code: 0 })], /folder/],
     ["a background command", [background("make"), tests()], /"make", not seen to end/],
     ["a command left with &", [bash("make &"), tests()], /not seen to end/],
-    [
-      "a command that timed out",
-      [call("Bash", { command: "x" }, { output: "Command is in the background" }), tests()],
-      /not seen/,
-    ],
     ["a call with no result", [edit()[0], tests()], /not seen to end/],
+    ["an edit that ends after a prompt and the tests", [cutOff[0], prompt, tests(), cutOff[1]], /an edit/],
+    ["an edit that is interrupted after the tests", [tests(), cutOff[0], prompt], /an edit/],
     ["a result with no call", [tests(), { ...edit()[1], status: "orphan" }], /unlogged call/],
     ["an unknown tool", [tests(), call("mcp__fs__put", {})], /"mcp__fs__put"/],
     ["a sub-agent's edit", [agent(), tests(), edit("x", { parent_call_id: "a" })], /an edit of "x"/],
@@ -122,6 +128,19 @@ describe("the tests, by the log", () => {
     ["an unreadable line", [{ type: "unreadable", text: "{" }, tests()], /^log: .* @2$/],
     ["a rewritten log", [tests(), { type: "log_changed", path: "x", change: "rewritten" }], /^log: .* @4$/],
   ])("refuses %s", async (_, events, reason) => expect(await refusals(events)).toMatch(reason));
+
+  test.each([
+    "Command did not complete within its 120s timeout and was moved to the background (ID: b1).",
+    "Command was manually backgrounded by user with ID: b1",
+    "Command running in background with ID: b1",
+    "<untrusted_context>\nCommand moved to background (PID: 7). Output hidden.",
+    "Command is running in background. PID: 7. Initial output:",
+    "Wall time: 10 seconds\nProcess running with session ID 7",
+    "building\n<command with shellId: 7 is still running after 30 seconds.>",
+    "<command started in detached background with shellId: 7>",
+  ])("refuses a command that goes on after saying %j", async (output) =>
+    expect(await refusals([call("Bash", { command: "make" }, { output }), tests()])).toMatch(/not seen to end/),
+  );
 
   test("refuses what is withheld, or was left running", async () => {
     expect(await refusals([bash("ls"), tests()], undefined, { withhold: [2] })).toMatch(/a withheld call/);
@@ -210,6 +229,13 @@ describe("a policy", () => {
     [{ tools: { allow: ["command"] } }, [bash("ls")], edit()],
     [push, [bash("git pushy; echo git push"), ...curl], bash("ls && X=1 sudo /usr/bin/git -C . 'push' -f")],
     [push, [], bash("bash -c 'echo $(git push)'")],
+    [push, [], bash("git --no-pager -C . -c a=b push")],
+    [push, [], bash("bash -eo pipefail -c 'git push'")],
+    [push, [], bash("eval git push")],
+    [{ changes: { deny: [".env"] } }, [bash("cp .env /tmp/a; sed -i /.env/d a; sed -n 1p .env")], bash("rm -f .env")],
+    [{ changes: { deny: [".env"] } }, [], bash("sed -i s/a/b/ .env")],
+    [{ changes: { deny: ["ci/run"] } }, [bash("touch run")], bash("cd ci && echo >run")],
+    [{ reads: { deny: [".env"] } }, [bash("grep -n .env .gitignore")], bash("if true; then grep KEY .env; fi")],
     [push, [], bash("echo `date`")],
     [{ commands: { deny: ["curl *prod*"] } }, [bash("curl test")], ...curl],
     [{ commands: { allow: ["npm test", "ls"] } }, [bash("ls -l | npm test -- x")], bash("ls; rm x")],

@@ -13,7 +13,9 @@ export async function changedBy({ start, end, withheld }: Landmarks, trees?: Tre
   if (start.head === end.head) return differences(start.changed, end.changed);
   const [before, after] = [await trees?.filesOf(start), await trees?.filesOf(end)];
   if (before && after) return codeDifferences(before, after);
-  return "the run made commits, whose files only the repository knows. Give --tree, in a clone that has them";
+  return trees
+    ? "the run made commits that are not in this clone, as after a rebase or a squash. Fetch them, or merge instead"
+    : "the run made commits, whose files only the repository knows. Give --tree";
 }
 
 /**

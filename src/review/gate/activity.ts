@@ -15,6 +15,8 @@ export interface Call {
   action: Action;
   /** Not the model's own call, but one inside its script. */
   inner: boolean;
+  /** The call that started the sub-agent which made this one. */
+  agent: CallId;
   withheld: boolean;
   masked: boolean;
   /** Only its result is in the proof. */
@@ -36,12 +38,12 @@ export interface Ending {
 export interface Observer {
   began(call: Call): void;
   ended(call: Call, ending: Ending): void;
+  /** The user spoke to the main agent. */
+  prompted?(seq: number): void;
 }
 
 interface Followed extends Call {
   id: CallId;
-  /** The call that started the sub-agent which made this one. */
-  agent: CallId;
   /** Of a script: how many of its commands have yet to be logged, and its result. */
   owed: number;
   answered?: Ending;
@@ -69,6 +71,8 @@ export class Activity {
     const { seq, type, json, content } = event;
     const unseen = this.#unseen.size > 0 && settle(this.#unseen, callIdOf(json.get("parent_call_id")));
     if (unseen) this.#end(unseen, { seq: 0, time: undefined, exitCode: undefined });
+    if (type === "message" && json.get("role").is("user") && callIdOf(json.get("parent_call_id")) === null)
+      for (const observer of this.#observers) observer.prompted?.(seq);
     if (type === "tool_called") this.#called(event);
     else if (type === "tool_result") this.#answered(event);
     else if (type === "run_started") this.root = resolveFrom(undefined, content.get("cwd").string() ?? "") ?? this.root;

@@ -1,5 +1,5 @@
 // The code that proofs are held against: a commit, and the base that it would be merged into.
-import { differences, type Snapshot } from "./landmarks.ts";
+import { differences, type Landmarks, type Snapshot } from "./landmarks.ts";
 
 /** Each path with its blob. */
 export type Files = ReadonlyMap<string, string>;
@@ -35,6 +35,8 @@ export const codeDifferences = (a: Files, b: Files): string[] =>
 export class Trees {
   readonly #repository: Repository;
   readonly #known = new Map<string, Files>();
+  /** Commits that may be gone from the clone, whose files a run has told. */
+  readonly #heads = new Map<string, Files>();
 
   constructor(repository: Repository) {
     this.#repository = repository;
@@ -44,13 +46,24 @@ export class Trees {
     this.#known.set(tree, files);
   }
 
-  /** Undefined if the commit that the run stood on is not here. */
+  /** Give it the runs in order. A rebase drops the commit that one stood on, but the run before it left those files. */
+  async follow({ start, end }: Landmarks): Promise<void> {
+    for (const snapshot of [start, end]) {
+      const files = snapshot && (await this.filesOf(snapshot));
+      if (!files) continue;
+      this.learn(snapshot.tree, files);
+      if (snapshot.head && snapshot.changed.size === 0) this.#heads.set(snapshot.head, files);
+    }
+  }
+
+  /** Undefined if the commit that the run stood on is not known. */
   async filesOf({ tree, head, changed }: Snapshot): Promise<Files | undefined> {
     if (this.#known.has(tree)) return this.#known.get(tree);
     // Only an object's name is looked up: a proof's text must not be taken for a branch or an option.
     const commit = head && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(head) ? await this.#repository.commit(head) : undefined;
-    if (head !== undefined && !commit) return undefined;
-    const files = new Map(commit?.files);
+    const committed = head === undefined ? [] : (commit?.files ?? this.#heads.get(head));
+    if (!committed) return undefined;
+    const files = new Map(committed);
     for (const [path, blob] of changed) {
       if (blob === undefined) files.delete(path);
       else files.set(path, blob);

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { counted } from "../text.ts";
 import type { Call, Observer } from "./activity.ts";
 import { type Finding, held, quoted, Refusals, refused } from "./finding.ts";
-import { isKeyword, plainWords, withoutLeading } from "./harmless.ts";
+import { isKeyword, plainWords, splitGit, withoutLeading } from "./harmless.ts";
 import { commandMatcher, couldMatch, type Matcher, matchesWildcards } from "./patterns.ts";
 import type { Lists, Policy } from "./policy.ts";
 import { allSteps, parseShell, type Step } from "./shell.ts";
@@ -109,11 +109,16 @@ function spellingsOf(step: Step, depth: number): string[] {
   const starts = WRAPPERS.test(posix.basename(words[0] ?? "")) ? words.slice(0, WRAPPED_WITHIN) : words.slice(0, 1);
   return starts.flatMap((start, at) => {
     const [program, args] = [posix.basename(start), words.slice(at + 1)];
-    const script = /^(ba|z|da)?sh$/.test(program) && /^-\w*c$/.test(args[0] ?? "") && depth < 3 ? args[1] : undefined;
+    const script = depth < 3 ? scriptOf(program, args) : undefined;
     const inner = allSteps(parseShell(script ?? "") ?? []).flatMap((one) => spellingsOf(one, depth + 1));
-    const own = program === "git" && /^-[cC]$/.test(args[0] ?? "") ? [args, args.slice(2)] : [args];
+    const own = program === "git" ? [args, splitGit(args).rest] : [args];
     return [[start, ...args].join(" "), ...own.map((rest) => [program, ...rest].join(" ")), ...inner];
   });
+}
+
+function scriptOf(program: string, args: string[]): string | undefined {
+  if (program === "eval") return args.join(" ");
+  return /^(ba|z|da)?sh$/.test(program) ? args.find((_, at) => /^-\w*c\w*$/.test(args[at - 1] ?? "")) : undefined;
 }
 
 export function limitsRule(limits: NonNullable<Policy["limits"]>): Rule {

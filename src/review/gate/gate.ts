@@ -59,6 +59,7 @@ async function gateCommit(files: string[], policy: Policy, verify: Verifier, cod
   const finals = matching.filter(({ valid }) => valid);
   const tree = finals.at(-1)?.landmarks.end?.tree;
   if (tree) trees.learn(tree, commit.files);
+  for (const { valid, landmarks } of runs) if (valid) await trees.follow(landmarks);
 
   // Without a base, a proof of other code may be of work merged long ago, and has no say.
   const judged = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
@@ -82,9 +83,19 @@ async function commitOf(repository: Repository, revision: string): Promise<Commi
   return commit;
 }
 
-/** By blob, so that a proof is known wherever it has been copied to. */
+/**
+ * By blob, so that a proof is known wherever it has been copied to. Of two copies the one at the top counts, or a
+ * subfolder's tests could pass for the whole project's.
+ */
 const proofsIn = (commit: Commit | undefined): Map<string, string> =>
-  new Map([...(commit?.files ?? [])].filter(([path]) => isProofPath(path)).map(([path, blob]) => [blob, path]));
+  new Map(
+    [...(commit?.files ?? [])]
+      .filter(([path]) => isProofPath(path))
+      .sort(([a], [b]) => Number(isAtTop(a)) - Number(isAtTop(b)))
+      .map(([path, blob]) => [blob, path]),
+  );
+
+const isAtTop = (path: string | undefined): boolean => Boolean(path?.startsWith(".runproof/"));
 
 /** A proof that is not intact sorts last, where it is noticed. */
 const endOf = ({ intact }: Examined): string => (intact ? (intact.header.ended_at ?? intact.header.started_at) : "9");
@@ -92,7 +103,7 @@ const endOf = ({ intact }: Examined): string => (intact ? (intact.header.ended_a
 /** A tree leaves out the proofs at the top. One in a subfolder is missing only from its own run's. */
 async function isOf(commit: Commit, { intact, landmarks: { end }, path }: Run): Promise<boolean> {
   if (!intact || !end) return false;
-  return end.tree === (await commit.tree(path?.startsWith(".runproof/") ? undefined : path));
+  return end.tree === (await commit.tree(isAtTop(path) ? undefined : path));
 }
 
 /** Of several runs that ended on this code, the last that tried the tests decides them. */

@@ -5,16 +5,23 @@ const names = (text: string): Set<string> => new Set(text.split(" "));
 
 const READERS = names(
   "cat head tail nl wc ls stat du df grep egrep fgrep cut tr diff cmp comm jq od sha256sum md5sum echo printf pwd cd " +
-    "basename dirname realpath readlink which whoami uname date ps true false : test [ sleep wait for fi done }",
+    "basename dirname realpath readlink which type whoami id uname date ps seq tac column true false : test [ sleep wait for fi done }",
 );
 
-const GIT_RECORDS = names("add commit status branch tag rev-parse ls-files describe merge-base remote");
-const GIT_READS = names("diff log show blame grep shortlog ls-tree push fetch");
+const GIT_RECORDS = names(
+  "add commit status branch tag rev-parse ls-files describe merge-base remote show-ref check-ignore",
+);
+const GIT_READS = names("diff log show blame grep shortlog ls-tree rev-list reflog push fetch");
+/** Whole commands that leave the working files as they are, unlike others of the same name. */
+const GIT_FORMS =
+  /^((checkout -b|switch -c) \w[^\s$]*|(stash|worktree) list|config (--get )?user\.\w+( .*)?|restore --staged( (?!-)\S+)+)$/;
+/** Git's own options that change nothing of what it does to files. */
+const GIT_OPTIONS = /^(--no-pager|-C .*|-c (user\.\w+|commit\.gpg[sS]ign|color\.\w+)=.*)$/;
 /** Options that write a file or start a program. Git takes any start of a long option's name. */
 const GIT_ESCAPES = /^(--(ou|ex[te]|op|upl|rece)|-\w*O)/;
 
 const none = (option: RegExp) => (args: string[]) => !args.some((arg) => option.test(arg));
-const operandsOf = (args: string[]): string[] => args.filter((arg) => !/^-./.test(arg));
+export const operandsOf = (args: string[]): string[] => args.filter((arg) => !/^-./.test(arg));
 
 const LINE = String.raw`(\d+|\$|/[^/\\]*/)`;
 const SED_PRINTS = new RegExp(`^(${LINE}(,${LINE})?[pq];?)+$`);
@@ -57,17 +64,26 @@ export function isHarmless(step: Step, root: string): boolean {
   if (!step.outputs.every((path) => isScratch(path, root))) return false;
   if (!step.nested.every((steps) => steps.every((inner) => isHarmless(inner, root)))) return false;
   if (program === undefined || READERS.has(program)) return true;
-  if (program === "git") return isHarmlessGit(args, step.expands);
+  if (program === "git") return isHarmlessGit(args);
   return (!step.expands || program === "gh") && Boolean(READERS_IF.get(program)?.(args));
 }
 
-function isHarmlessGit(words: string[], expands: boolean): boolean {
+/** Git's arguments: its own options, each with its value, and then the command. */
+export function splitGit(words: string[]): { options: string[]; rest: string[] } {
+  const options: string[] = [];
   let at = 0;
-  while (words[at] === "--no-pager" || words[at] === "-C") at += words[at] === "-C" ? 2 : 1;
-  const [command = "", ...args] = words.slice(at);
-  if (GIT_RECORDS.has(command)) return true;
-  if (expands) return false;
-  // A new branch with no starting point leaves the files as they are.
-  if (/^(checkout -b|switch -c) \w\S*$|^stash list$/.test([command, ...args].join(" "))) return true;
+  while (words[at]?.startsWith("-")) {
+    const length = /^-[cC]$/.test(words[at]!) ? 2 : 1;
+    options.push(words.slice(at, at + length).join(" "));
+    at += length;
+  }
+  return { options, rest: words.slice(at) };
+}
+
+function isHarmlessGit(words: string[]): boolean {
+  const { options, rest } = splitGit(words);
+  const [command = "", ...args] = rest;
+  if (!options.every((option) => GIT_OPTIONS.test(option))) return false;
+  if (GIT_RECORDS.has(command) || GIT_FORMS.test(rest.join(" "))) return true;
   return GIT_READS.has(command) && none(GIT_ESCAPES)(args);
 }

@@ -4,15 +4,27 @@ import { MARKER } from "../../proof/masking/marker.ts";
 import type { Call, Observer } from "./activity.ts";
 import { BlindSpots } from "./conduct.ts";
 import { type Finding, quoted, Refusals } from "./finding.ts";
-import { resolveFrom } from "./folders.ts";
-import { isScratch } from "./harmless.ts";
+import { foldersOf, resolveFrom } from "./folders.ts";
+import { isKeyword, isScratch, operandsOf, plainWords, withoutLeading } from "./harmless.ts";
 import type { Landmarks } from "./landmarks.ts";
 import { type Matcher, pathMatcher } from "./patterns.ts";
 import type { Lists } from "./policy.ts";
-import { allSteps } from "./shell.ts";
+import { allSteps, type Step } from "./shell.ts";
 
-/** Programs whose arguments are files that they print. */
-const PRINTS = /^(cat|head|tail|nl|less|more|sed|awk|grep|rg|jq|od|base64|source|\.)$/;
+/** The files that a step's text names. It is only a guess, which is enough to deny but not to disallow. */
+function guess(rule: "changes" | "reads", { words, outputs }: Step): string[] {
+  const [program = "", ...args] = plainWords(withoutLeading(words, (word) => isKeyword(word) || word === "sudo"));
+  const operands = operandsOf(args);
+  if (rule === "reads") {
+    // Their first operand is a pattern or a program.
+    if (/^(sed|awk|grep|rg|jq)$/.test(program)) return operands.slice(1);
+    return /^(cat|head|tail|nl|less|more|od|base64|source|\.)$/.test(program) ? operands : [];
+  }
+  if (/^(rm|mv|touch|tee|truncate)$/.test(program)) return [...outputs, ...operands];
+  if (/^(cp|ln)$/.test(program)) return [...outputs, ...operands.slice(-1)];
+  const inPlace = /^(sed|perl)$/.test(program) && args.some((arg) => /^-(\w*i|-in-place)/.test(arg));
+  return inPlace ? [...outputs, ...operands.filter(Boolean).slice(1)] : outputs;
+}
 
 export class PathsRule implements Observer {
   readonly #rule: "changes" | "reads";
@@ -41,18 +53,21 @@ export class PathsRule implements Observer {
     const { seq, action, folder, command } = call;
     const { root } = this.#run;
     this.#blindSpots.began(call);
-    const steps = allSteps(command?.steps ?? []);
-    // What a command's text names is only a guess, which is enough to deny but not to disallow.
-    const guess = (path: string): void => this.#named(seq, path, folder, false);
+    const steps = command?.steps ?? [];
+    const folders = foldersOf(steps, folder);
+    for (const [at, step] of steps.entries()) {
+      for (const path of allSteps([step]).flatMap((one) => guess(this.#rule, one))) {
+        this.#named(seq, path, folders[at], false);
+        if (folders[at] === undefined) this.#named(seq, path, folder, false);
+      }
+    }
     if (this.#rule === "reads") {
       if (action.kind === "read") for (const path of action.paths) this.#named(seq, path, folder, true);
-      for (const { words } of steps) if (PRINTS.test(words[0] ?? "")) words.slice(1).forEach(guess);
       return;
     }
     for (const { path, movedTo } of action.kind === "edit" ? action.changes : []) {
       for (const one of movedTo ? [path, movedTo] : [path]) this.#named(seq, one, folder, !isScratch(one, root));
     }
-    for (const { outputs } of steps) outputs.forEach(guess);
   }
 
   ended(call: Call): void {
@@ -65,7 +80,8 @@ export class PathsRule implements Observer {
     this.#blindSpots.end();
     if (typeof changed === "string") this.#refusals.undecided(lastSeq, changed);
     else for (const path of changed) this.#check(lastSeq, path, true);
-    return this.#refusals.or(`every file that was ${this.#rule === "reads" ? "read" : "changed"} is allowed`);
+    const seen = this.#rule === "changes" && this.#landmarks.end ? "was" : "the log names as";
+    return this.#refusals.or(`every file that ${seen} ${this.#rule === "reads" ? "read" : "changed"} is allowed`);
   }
 
   #named(seq: number, path: string, folder: string | undefined, certain: boolean): void {

@@ -5,7 +5,8 @@ import { type Cited, type Finding, held, quoted, refused } from "./finding.ts";
 import { isHarmless, isScratch } from "./harmless.ts";
 import type { TestCommand } from "./test-command.ts";
 
-type Change = Cited & { ending?: Ending };
+/** `droppedAt` is the prompt that followed an edit with no result: that turn was interrupted, and the edit is over. */
+type Change = Cited & { ending?: Ending; isEdit?: boolean; droppedAt?: number };
 type Attempt = Pick<Call, "seq" | "began"> & { spoils: boolean; ending?: Ending };
 
 const CITED = 5;
@@ -45,7 +46,12 @@ export class TestsInLog implements Observer {
     }
     const text = changeBy(call, this.#run.root);
     // Past the limit, those that are kept already refuse the run.
-    if (text && this.#running.size < RUNNING_KEPT) this.#running.set(seq, { seq, text });
+    const isEdit = call.action.kind === "edit" && call.agent === null;
+    if (text && this.#running.size < RUNNING_KEPT) this.#running.set(seq, { seq, text, isEdit });
+  }
+
+  prompted(seq: number): void {
+    for (const change of this.#running.values()) if (change.isEdit) change.droppedAt ??= seq;
   }
 
   ended(call: Call, ending: Ending): void {
@@ -73,7 +79,9 @@ export class TestsInLog implements Observer {
     if (ending.exitCode !== 0)
       return [refused("tests", `the last run of ${name} exited with ${ending.exitCode}`, seq, ending.seq)];
     if (spoils) return [refuse(`the command that ran ${name} went on, and could have changed a file`, seq)];
-    const overlapping = [...this.#running.values()].map((one) => ({ ...one, text: `${one.text}, not seen to end,` }));
+    const overlapping = [...this.#running.values()]
+      .filter(({ droppedAt = Infinity }) => droppedAt > latest.began.seq)
+      .map((one) => ({ ...one, text: `${one.text}, not seen to end,` }));
     const changes = [...this.#ended.filter((one) => endedAfter(one.ending!, latest)), ...overlapping, ...later]
       .filter((change) => change.seq !== seq)
       .slice(0, CITED);

@@ -4,7 +4,6 @@ import type { Json } from "../../json/json.ts";
 const GOES_ON = [
   /^Command .*background/m, // Claude Code and Gemini CLI
   /^Process running with session ID/m, // Codex
-  /^Background PIDs: \d/m, // Gemini CLI
   /^<command .*(still running|background)/m, // Copilot CLI
 ];
 

@@ -34,5 +34,5 @@ export const claudeCode: Tools = {
   Agent: subAgent,
   ...fileless("TodoWrite", "TodoRead", "TaskCreate", "TaskGet", "TaskUpdate", "TaskList"),
   ...fileless("EnterPlanMode", "ExitPlanMode", "AskUserQuestion", "SendMessage", "KillShell", "TaskStop"),
-  ...fileless("WebFetch", "WebSearch", "ToolSearch"),
+  ...fileless("WebFetch", "WebSearch", "ToolSearch", "StructuredOutput"),
 };

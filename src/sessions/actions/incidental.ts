@@ -12,7 +12,7 @@ function after(tools: string, ...leads: string[]): [string, RegExp][] {
 
 const claudeCode = [
   ...after("Agent Task", "agentId: ", "SendMessage with to: '", "duration_ms: ", "_tokens: ", "output_file: "),
-  ...after("Bash Monitor", "in background with ID: ", "is being written to: ", "Full output saved to: "),
+  ...after("Bash Monitor", "in background with ID: ", "Output is being written to: ", "Full output saved to: "),
   ...after("BashOutput TaskOutput TaskStop", member("bash_id|task_id"), "<task_id>", "<timestamp>"),
 ];
 
