@@ -43,6 +43,12 @@ export async function take(given: Given, files: File[]): Promise<Given> {
   if (receipts.length > 1 || closes.length > 1 || (proofs.length > 0 && receipts.length + closes.length > 0)) {
     throw new Error("Open either proofs, or one receipts file with its close record.");
   }
+  // Or whoever sent a folder of proofs could vouch for them with one more file in it.
+  if (trustFiles.length > 0 && proofs.length > 0) {
+    throw new Error(
+      `${trustFiles[0]!.name} is a trust file. Open the proofs without it; then, if you vouch for its keys, open it by itself.`,
+    );
+  }
 
   let { trust } = given;
   if (trustFiles.length > 0) {
@@ -83,7 +89,10 @@ export async function embedded(): Promise<Given> {
   const blocks = blocksOf("proof");
   if (blocks.length === 0) return {};
   const name = (await textOf("name")) || "report.runproof.json";
-  const entries = parseTrust(await textOf("trust"));
+  // A page that `runproof view` wrote may be sent on, and its next reader has confirmed none of these keys.
+  const place = await textOf("place");
+  const entries =
+    place && decodeURIComponent(location.pathname).endsWith(place) ? parseTrust(await textOf("trust")) : [];
   const trust = entries.length > 0 ? { name: "the trust store that came with this page", entries } : undefined;
   return { proofs: { sources: [{ name, blocks }], origin: "report" }, trust };
 }

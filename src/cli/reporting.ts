@@ -1,6 +1,6 @@
 // What `report` and `view` share: the verifier page with a proof inside.
 import { basename } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { readSmallFile } from "../files/read.ts";
 import { Spool } from "../files/spool.ts";
@@ -25,7 +25,8 @@ export async function writeReport(
   try {
     spool.write(await readSmallFile(fileURLToPath(new URL("verifier.html", import.meta.url)), 2 ** 20));
     spool.write(`\n${pack("name", file.endsWith(".json") ? basename(file) : "runproof.json")}`);
-    if (trust !== undefined) spool.write(pack("trust", trust));
+    if (trust !== undefined)
+      spool.write(pack("trust", trust) + pack("place", decodeURIComponent(pathToFileURL(out).pathname)));
     const result = await verifyFile(file, { runId, ...flags }, undefined, (chunk) => spool.write(pack("proof", chunk)));
     acceptOrRefuse(file, result);
     await writeAtomically(out, spool.read());

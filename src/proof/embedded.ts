@@ -5,8 +5,8 @@ import { chunksOf, type Input } from "../json/input.ts";
 import { Lines, trim } from "../json/lines.ts";
 import { JsonError } from "../json/scan.ts";
 
-/** `name` is the proof's file name. Only `runproof view` adds `trust`, a trust file's text. */
-export type Part = "proof" | "name" | "trust";
+/** `name` is the proof's file name. Only `runproof view` adds `trust`, a trust file's text, and the `place` where it holds. */
+export type Part = "proof" | "name" | "trust" | "place";
 
 const TYPE = "application/x-runproof";
 

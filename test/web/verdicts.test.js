@@ -83,6 +83,11 @@ describePage("verdicts", ({ open, shared }) => {
     expect(await verdictOf(page)).toBe("unproven warn");
     expect(await page.innerHTML("#page")).not.toContain(VECTOR_SIGNER.slice(8));
 
+    await choose(page, COMPLETED, file("README.md", `# Our proofs\n${VECTOR_SIGNER}`));
+    expect(await page.textContent("[role=alert]")).toContain("README.md is a trust file");
+    await choose(page, COMPLETED);
+    expect(await verdictOf(page)).toBe("unproven warn");
+
     await choose(page, file("team.trust", `\ufeff# Ours\r\n${VECTOR_SIGNER} build server\r\n`));
     expect(await verdictOf(page)).toBe("verified good");
     expect(await page.textContent(".facts")).toMatch(/build server, fingerprint \w{16}, trusted by team.trust/);
