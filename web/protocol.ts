@@ -18,6 +18,13 @@ export interface Filter {
   only?: StepKind | "failed" | "hidden";
 }
 
+/** Steps that pass a filter, by their first events. */
+export interface Matches {
+  seqs: number[];
+  /** If the search is not over: where it goes on, and how much of the run it has covered, from 0 to 1. */
+  rest?: { from: number; share: number };
+}
+
 /** Part of a text, and whether there is more on either side. */
 export interface Excerpt {
   text: string;

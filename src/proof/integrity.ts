@@ -28,7 +28,7 @@ export interface Integrity {
 export async function checkIntegrity(input: Input, listener?: EventListener): Promise<Integrity> {
   let checks = new Checks();
   const trace = new Trace(checks, listener);
-  const reader = new ProofReader((event) => trace.add(event));
+  const reader = new ProofReader((event, offset) => trace.add(event, offset));
   // The header that tells the dialect may come last, so the bytes are kept until an event has passed as ours.
   let kept: Uint8Array[] | undefined = [];
   let length = 0;

@@ -36,15 +36,16 @@ type Expecting =
 export class ProofReader {
   /** The members so far. The trace stands here as an empty list. */
   readonly members = new Map<string, Json>();
-  readonly #onEvent: (event: Json) => void;
+  readonly #onEvent: (event: Json, offset: number) => void;
   #expecting: Expecting = "start";
   #name = "";
   #pending: Uint8Array[] = [];
   #pendingBytes = 0;
+  #bytesRead = 0;
   /** A value that was cut short is scanned again only once it has doubled, which keeps long ones linear. */
   #retryAt = BYTE_ORDER_MARK.length;
 
-  constructor(onEvent: (event: Json) => void) {
+  constructor(onEvent: (event: Json, offset: number) => void) {
     this.#onEvent = onEvent;
   }
 
@@ -78,6 +79,7 @@ export class ProofReader {
     } catch (error) {
       if (!(error instanceof JsonError && error.truncated)) throw error;
     }
+    this.#bytesRead += at;
     this.#pendingBytes = bytes.length - at;
     this.#pending = at < bytes.length ? [bytes.subarray(at)] : [];
     this.#retryAt = Math.min(2 * this.#pendingBytes, MAX_LINE_BYTES + 1);
@@ -111,7 +113,7 @@ export class ProofReader {
       case "first event":
       case "event":
         if (this.#expecting === "first event" && byte === CLOSE_LIST) return expect(CLOSE_LIST, "after member");
-        return this.#value(bytes, at, 2, "after event", this.#onEvent);
+        return this.#value(bytes, at, 2, "after event", (event) => this.#onEvent(event, this.#bytesRead + at));
       case "after event":
         return byte === COMMA ? expect(COMMA, "event") : expect(CLOSE_LIST, "after member");
       case "after member":

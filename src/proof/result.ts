@@ -77,6 +77,8 @@ export interface ProofEvent {
   json: Json;
   content: Json;
   withheld: boolean;
+  /** Where `json` starts in the proof's bytes. Absent if it is not there as given, as in Substr8's dialect. */
+  offset?: number;
 }
 
 export type EventListener = (event: ProofEvent) => void;

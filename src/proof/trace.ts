@@ -25,11 +25,11 @@ export class Trace {
     this.links = new Links(checks);
   }
 
-  add(json: Json): void {
+  add(json: Json, offset: number): void {
     this.count++;
     let event: ProofEvent | undefined;
     try {
-      event = this.#check(json);
+      event = this.#check(json, offset);
     } catch (error) {
       if (!(error instanceof JsonError)) throw error;
       this.#fail(error.message);
@@ -49,13 +49,13 @@ export class Trace {
     }
   }
 
-  #check(json: Json): ProofEvent {
+  #check(json: Json, offset: number): ProofEvent {
     const { link, type, timestamp, content, withheld } = examine(json);
     this.links.add(this.count, link);
     this.#checkPlace(type, json, content);
     if (withheld) this.withheld++;
     this.masked += json.get("masked").number() ?? 0;
-    return { seq: this.count, type, timestamp, json, content, withheld };
+    return { seq: this.count, type, timestamp, json, content, withheld, offset };
   }
 
   #checkPlace(type: string, json: Json, content: Json): void {

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import axe from "axe-core";
 import { importLog } from "runproof";
@@ -141,6 +141,32 @@ describePage("reading a run", ({ open }) => {
     expect(await step(await read(path), 3).textContent()).toContain("FAIL: expected 30");
   });
 
+  test("the trust store in a page that view wrote does not travel with it", async () => {
+    const env = cleanEnv({ RUNPROOF_HOME: join(scratch(), "100% é #1") });
+    const key = readFileSync(join(root, "web/sample/key.txt"), "utf8").trim();
+    const path = run("runproof", ["view", "--no-open", "--signer", key, SAMPLE], { env }).stdout.trim();
+    expect(await verdictOf(await open({ path }))).toBe("verified good");
+    const sent = join(scratch(), "sent.html");
+    copyFileSync(path, sent);
+    expect(await verdictOf(await open({ path: sent }))).toBe("unproven warn");
+  });
+
+  test("search finds all that is shown, however the file spells it", async () => {
+    ownHome();
+    const { text } = await proofOf((run) => {
+      run.record({ type: "message", role: "assistant", text: 'say\t"héllo" \\ 世界\u0001 twice' });
+      run.tool("Grep", () => "needle in hay")({ pattern: "stack", path: "barn" });
+    });
+    const buffer = Buffer.from(text.replace("needle", "n\\u0065edle").replace("é", "\\u00e9"));
+    const page = await read({ name: "spelt.json", mimeType: "application/json", buffer });
+    const sought = { agent: 2, 'Y\t"HÉllo" \\ 世': 2, 世界: 2, "needle in": 3, "stack in barn": 3, ended: 5 };
+    for (const [words, seq] of Object.entries(sought)) {
+      await page.getByRole("searchbox").fill(words);
+      await page.keyboard.press("Enter");
+      await focused(page, seq);
+    }
+  });
+
   test("delegations form a tree, which is no better than its worst proof", async () => {
     const cwd = scratch();
     const env = cleanEnv({ RUNPROOF_HOME: scratch() });
@@ -180,6 +206,14 @@ describePage("reading a run", ({ open }) => {
     await page.evaluate((seq) => location.assign(`#event-${seq}`), trace.length);
     await focused(page, trace.length);
     expect(await page.locator(".step").count()).toBeLessThan(200);
+
+    // A step that has the focus stays, however far the window moves, and the keys go on from it.
+    await page.evaluate(() => scrollTo(0, 0));
+    await step(page, 1).getByRole("link").focus();
+    await page.evaluate(() => scrollTo(0, 50_000));
+    await step(page, 2).locator("xpath=../following-sibling::*[1][@class='unread']").waitFor();
+    await page.keyboard.press("j");
+    await focused(page, 2);
 
     // Only a search of every event finds them all, so this also shows that each one's place is right.
     const expected = trace.filter(

@@ -5,7 +5,8 @@ import { counted } from "../../src/review/text.ts";
 import type { Client } from "../client.ts";
 import type { Filter, Overview } from "../protocol.ts";
 import { KIND_NAMES } from "./chart.tsx";
-import { isTyping, useAnswer, useListener } from "./hooks.ts";
+import { isTyping, useListener } from "./hooks.ts";
+import { useSearch } from "./search.ts";
 import { type Cursor, StepList } from "./step-list.tsx";
 import { grouped, linkTo } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
@@ -26,12 +27,11 @@ export function Conversation({
   const [filter, setFilter] = useState<Filter>({ text: "" });
   const [cursor, setCursor] = useState<Cursor>();
   const search = useRef<HTMLInputElement>(null);
-  const {
-    value: found,
-    error,
-    pending,
-  } = useAnswer(async () => ({ seqs: (await client.ask("find", name, filter)) ?? [], sought: filter.text }), [filter]);
+  const found = useSearch(client, name, filter);
   const seqs = found?.seqs ?? [];
+  const fresh = found?.filter === filter;
+  /** The filter whose first match the reader has asked for. */
+  const [awaited, setAwaited] = useState<Filter>();
 
   async function follow(url: string): Promise<void> {
     const seq = await client.ask("stepOf", name, eventIn(url));
@@ -41,7 +41,10 @@ export function Conversation({
   }
 
   function move(by: 1 | -1): void {
-    const at = cursor ? seqs.indexOf(cursor.seq) : -1;
+    if (!fresh || seqs.length === 0) return void setAwaited(filter);
+    // The reader may have reached a step by Tab or with the mouse.
+    const from = document.activeElement?.closest<HTMLElement>(".step")?.dataset.seq ?? cursor?.seq;
+    const at = seqs.indexOf(Number(from));
     const seq = seqs[at < 0 ? 0 : at + by];
     if (seq === undefined) return;
     setCursor({ seq });
@@ -53,6 +56,11 @@ export function Conversation({
     setCursor(undefined);
   }
 
+  useEffect(() => {
+    if (awaited !== filter || !fresh || seqs.length === 0) return;
+    setAwaited(undefined);
+    move(1);
+  }, [awaited, found]);
   useEffect(() => void follow(location.hash), []);
   useListener("hashchange", () => follow(location.hash));
   // A link to where the address already points changes no hash.
@@ -76,8 +84,15 @@ export function Conversation({
         <div class="heading">
           <h2 id="steps">Steps</h2>
           <p class="quiet" role="status">
-            {pending ? "Searching…" : counted(seqs.length, filter.text || filter.only ? "matching step" : "step")}
+            {!fresh || found.rest
+              ? "Searching…"
+              : counted(seqs.length, filter.text || filter.only ? "matching step" : "step")}
           </p>
+          {fresh && found.rest && (
+            <p class="quiet">
+              {grouped(seqs.length)} in the first {Math.floor(found.rest.share * 100)}%
+            </p>
+          )}
           <p class="keys quiet screen-only">
             <kbd>j</kbd> next <kbd>k</kbd> previous <kbd>/</kbd> search
           </p>
@@ -106,8 +121,15 @@ export function Conversation({
           )}
         </div>
       </div>
-      {error && <Notice error={error} />}
-      {found && <StepList key={found} client={client} name={name} cursor={cursor} {...found} />}
+      {found?.error && <Notice error={found.error} />}
+      {found && (
+        <StepList
+          key={found.filter}
+          {...{ client, name, cursor, seqs }}
+          sought={found.filter.text}
+          growing={found.rest !== undefined}
+        />
+      )}
     </section>
   );
 }

@@ -28,12 +28,12 @@ interface Props {
 const startsOf = (length: number, size: number): number[] =>
   Array.from({ length: Math.ceil(length / size) }, (_, index) => index * size);
 
-export function StepList({ seqs, cursor, ...rest }: Props): VNode {
+export function StepList({ seqs, cursor, growing, ...rest }: Props & { growing: boolean }): VNode {
   const [chosen, choose] = useState({ start: 0, cursor: undefined as Cursor | undefined });
   const at = cursor && cursor !== chosen.cursor ? Math.max(seqs.indexOf(cursor.seq), 0) : chosen.start;
   const start = at - (at % PART);
   const part = seqs.slice(start, start + PART);
-  const whole = seqs.length <= ALL_AT_ONCE;
+  const whole = !growing && seqs.length <= ALL_AT_ONCE;
   return (
     <>
       {seqs.length > PART && (
@@ -67,10 +67,11 @@ function Block({ client, name, seqs, sought, cursor, always }: Props & { always:
   const element = useRef<HTMLDivElement>(null);
   const height = useRef(seqs.length * GUESSED_STEP_HEIGHT);
   const [near, setNear] = useState(false);
-  const wanted = always || near || cursor !== undefined;
+  const [focused, setFocused] = useState(false);
+  const wanted = always || near || focused || cursor !== undefined;
   const { value: steps, error } = useAnswer(
     async () => (wanted ? client.ask("steps", name, seqs, sought) : undefined),
-    [wanted],
+    [wanted, seqs.length],
   );
 
   useEffect(() => {
@@ -88,6 +89,8 @@ function Block({ client, name, seqs, sought, cursor, always }: Props & { always:
     <div
       ref={element}
       class={steps ? undefined : "unread"}
+      onFocusIn={() => setFocused(true)}
+      onFocusOut={() => setFocused(false)}
       style={{ height: steps || error ? "" : `${height.current}px` }}
     >
       {error && <Notice error={error} />}

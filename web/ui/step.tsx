@@ -81,6 +81,7 @@ export function StepView({ brief, sought, cursor, readWhole }: Props): VNode {
       ref={element}
       class={`step ${kind} depth-${Math.min(depth, MAX_INDENT)}`}
       tabIndex={-1}
+      data-seq={seq}
       aria-label={`Event ${seq}`}
       aria-current={cursor !== undefined}
       onKeyDown={({ key, target }) => key === "Enter" && target === element.current && setExpanded(!expanded)}

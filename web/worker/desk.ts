@@ -8,8 +8,8 @@ import { judgeProof, type VerifyOptions } from "../../src/proof/verify.ts";
 import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/receipts/verify.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import { followDelegations, type Tree, type Verified } from "../../src/review/tree.ts";
-import type { Filter, Overview, Progress, Step } from "../protocol.ts";
-import { EventFile } from "./events.ts";
+import type { Filter, Matches, Overview, Progress, Step } from "../protocol.ts";
+import { partsOf } from "./events.ts";
 import { redactFile } from "./redact.ts";
 import { Story } from "./story.ts";
 
@@ -44,11 +44,7 @@ export class Desk {
         const story = new Story(
           "proof" in source
             ? source.proof
-            : await blobOf(
-                "blocks" in source
-                  ? unpack(source.blocks)
-                  : proofBytes(new EventFile(source.report).chunks(onProgress)),
-              ),
+            : await blobOf("blocks" in source ? unpack(source.blocks) : proofBytes(partsOf(source.report, onProgress))),
         );
         this.#proofs.set(name, { story, ...(await story.check(onProgress)) });
       } catch (error) {
@@ -90,8 +86,8 @@ export class Desk {
     return redactFile(this.#story(name).file, selection);
   }
 
-  find(name: string, filter: Filter): Promise<number[] | undefined> {
-    return this.#story(name).find(filter);
+  find(name: string, filter: Filter, from: number): Promise<Matches> {
+    return this.#story(name).find(filter, from);
   }
 
   stepOf(name: string, event: number): number | undefined {
@@ -108,7 +104,7 @@ export class Desk {
     if (closeFile && closeFile.size > MAX_CLOSE_BYTES)
       throw new Error(`${closeFile.name} is too large for a close record.`);
     const close = closeFile && new Uint8Array(await closeFile.arrayBuffer());
-    const chunks = new EventFile(file).chunks((share) => this.#onProgress({ name: file.name, share }));
+    const chunks = partsOf(file, (share) => this.#onProgress({ name: file.name, share }));
     return verifyReceipts(chunks, { ...options, close });
   }
 

@@ -3,13 +3,28 @@ import { parseStrictly } from "../../src/json/json.ts";
 import { examine } from "../../src/proof/examine.ts";
 import type { ProofEvent } from "../../src/proof/result.ts";
 
-/** No larger than the verifier's own slices, so that it takes each chunk whole. */
-const CHUNK_BYTES = 512 * 1024;
-const READ_BYTES = 8 * CHUNK_BYTES;
-const WINDOWS_KEPT = 4;
+const READ_BYTES = 4 * 2 ** 20;
+const WINDOW_BYTES = 2 ** 20;
+const WINDOWS_KEPT = 8;
 const DIGEST_LENGTH = 64;
 
 const changed = (): Error => new Error("The file has changed since it was verified. Open it again.");
+
+const slice = async (file: Blob, start: number, length: number): Promise<Uint8Array> =>
+  new Uint8Array(await file.slice(start, start + length).arrayBuffer());
+
+/** A file, for a verifier. The next part is read while it works. */
+export async function* partsOf(file: Blob, onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {
+  for (let given = 0, next = slice(file, 0, READ_BYTES); given < file.size; ) {
+    const part = await next;
+    if (part.length === 0) throw changed();
+    given += part.length;
+    next = slice(file, given, READ_BYTES);
+    next.catch(() => {}); // the verifier may stop before it
+    yield part;
+    onProgress(given / file.size);
+  }
+}
 
 /** A proof's events, of which only the place and the hash are kept. Each is read again from the file when needed. */
 export class EventFile {
@@ -19,40 +34,18 @@ export class EventFile {
   readonly #digests = new ByteWriter();
   /** Substr8's events are translated, so they are not in the file as they are shown. Those files are small. */
   readonly #translated = new Map<number, ProofEvent>();
-  readonly #windows: { start: number; bytes: Uint8Array }[] = [];
-  readonly #placeOfRead = new WeakMap<ArrayBufferLike, number>();
-  #given = 0;
+  readonly #windows = new Map<number, Promise<Uint8Array>>();
 
   constructor(file: Blob) {
     this.#file = file;
   }
 
-  /** The file, for the verifier. The next part is read while it works. */
-  async *chunks(onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {
-    const { size } = this.#file;
-    for (let next = this.#slice(0, READ_BYTES); this.#given < size; ) {
-      const read = await next;
-      if (read.length === 0) throw changed();
-      this.#placeOfRead.set(read.buffer, this.#given);
-      next = this.#slice(this.#given + read.length, READ_BYTES);
-      next.catch(() => {}); // the verifier may stop before it
-      for (let start = 0; start < read.length; start += CHUNK_BYTES) {
-        const chunk = read.subarray(start, start + CHUNK_BYTES);
-        this.#given += chunk.length;
-        yield chunk;
-      }
-      onProgress(this.#given / size);
-    }
-  }
-
   add(event: ProofEvent): void {
-    const hash = event.json.get("entry_hash").string();
-    if (hash === undefined) return void this.#translated.set(event.seq, event);
-    // The event is a view of one of our reads, or of a copy that ends with the last byte that the verifier was given.
-    const { buffer, byteOffset, length } = event.json.source;
-    this.#starts.push((this.#placeOfRead.get(buffer) ?? this.#given - buffer.byteLength) + byteOffset);
-    this.#lengths.push(length);
-    this.#digests.ascii(hash.slice(-DIGEST_LENGTH));
+    const { seq, offset, json } = event;
+    if (offset === undefined) return void this.#translated.set(seq, event);
+    this.#starts.push(offset);
+    this.#lengths.push(json.source.length);
+    this.#digests.ascii(json.get("entry_hash").string()!.slice(-DIGEST_LENGTH));
   }
 
   /** The event, if it is still the one that was verified. */
@@ -75,16 +68,21 @@ export class EventFile {
     const translated = this.#translated.get(seq);
     if (translated) return translated.json.source;
     const [start, length] = [this.#starts[seq - 1]!, this.#lengths[seq - 1]!];
-    let window = this.#windows.find((kept) => start >= kept.start && start + length <= kept.start + kept.bytes.length);
-    if (!window) {
-      window = { start, bytes: await this.#slice(start, Math.max(length, 2 * CHUNK_BYTES)) };
-      this.#windows.unshift(window);
-      this.#windows.splice(WINDOWS_KEPT);
-    }
-    return window.bytes.subarray(start - window.start, start - window.start + length);
+    const [index, within] = [Math.floor(start / WINDOW_BYTES), start % WINDOW_BYTES];
+    if (within + length > WINDOW_BYTES) return slice(this.#file, start, length);
+    return (await this.#window(index)).subarray(within, within + length);
   }
 
-  async #slice(start: number, length: number): Promise<Uint8Array> {
-    return new Uint8Array(await this.#file.slice(start, start + length).arrayBuffer());
+  /** The window after it is read meanwhile, since searching and scrolling both go forwards. */
+  #window(index: number): Promise<Uint8Array> {
+    for (let next = index; next <= index + 1; next++) {
+      if (this.#windows.has(next)) continue;
+      const bytes = slice(this.#file, next * WINDOW_BYTES, WINDOW_BYTES);
+      bytes.catch(() => {}); // it may never be needed
+      this.#windows.set(next, bytes);
+    }
+    const window = this.#windows.get(index)!;
+    while (this.#windows.size > WINDOWS_KEPT) this.#windows.delete(this.#windows.keys().next().value!);
+    return window;
   }
 }

@@ -4,7 +4,7 @@ import { verifyProof } from "../../src/proof/verify.ts";
 import { accepted } from "../../src/review/accepted.ts";
 import { type Redaction, Redactor, type Store } from "../../src/review/redact/redactor.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
-import { EventFile } from "./events.ts";
+import { partsOf } from "./events.ts";
 
 const PART_BYTES = 4 * 2 ** 20;
 
@@ -29,7 +29,7 @@ class BlobStore implements Store {
   }
 
   read(): AsyncIterable<Uint8Array> {
-    return new EventFile(this.blob()).chunks(() => {});
+    return partsOf(this.blob(), () => {});
   }
 
   #flush(): void {
@@ -49,7 +49,7 @@ export async function redactFile(file: Blob, selection: Selection): Promise<{ re
     },
     finish: async (document) => layout.end(copy.next(), document),
   });
-  const chunks = new EventFile(file).chunks(() => {});
+  const chunks = partsOf(file, () => {});
   const { proof } = accepted(await verifyProof(chunks, {}, redactor.listen));
   return { redaction: await redactor.finish(proof), copy: copy.blob() };
 }

@@ -7,12 +7,15 @@ import { type Entry, entryOf } from "../../src/review/entry.ts";
 import { Summarizer } from "../../src/review/summary.ts";
 import { clip } from "../../src/review/text.ts";
 import { collectDelegations, type Delegated } from "../../src/review/tree.ts";
-import { patternOf } from "../pattern.ts";
-import type { Filter, Overview, Step } from "../protocol.ts";
+import { patternOf, sievesOf } from "../pattern.ts";
+import type { Filter, Matches, Overview, Step } from "../protocol.ts";
 import { chartOf, pathOf } from "./chart.ts";
-import { EventFile } from "./events.ts";
+import { EventFile, partsOf } from "./events.ts";
 import { BRIEF, excerptOf, WHOLE } from "./excerpt.ts";
 import { Outline, type Row } from "./outline.ts";
+
+/** A search answers this often, so that matches show as they are found and other questions get their turn. */
+const SEARCH_TURN_MS = 80;
 
 const fits = (row: Row, only: Filter["only"]): boolean =>
   only === "failed"
@@ -28,7 +31,6 @@ export class Story {
   readonly #summarizer = new Summarizer();
   readonly #outline = new Outline();
   #times: number[] | undefined;
-  #searches = 0;
 
   constructor(file: Blob) {
     this.file = file;
@@ -38,7 +40,7 @@ export class Story {
   /** The four checks. There is an overview only if they pass. */
   async check(onProgress: (share: number) => void): Promise<{ integrity: Integrity; overview?: Overview }> {
     const collect = collectDelegations(this.delegations);
-    const integrity = await checkIntegrity(this.#events.chunks(onProgress), (event) => {
+    const integrity = await checkIntegrity(partsOf(this.file, onProgress), (event) => {
       this.#events.add(event);
       this.#summarizer.listen(event);
       this.#outline.listen(event);
@@ -72,29 +74,36 @@ export class Story {
     };
   }
 
-  /** The steps that pass the filter, by their first events. Undefined if another search has begun meanwhile. */
-  async find({ text, only }: Filter): Promise<number[] | undefined> {
-    const search = ++this.#searches;
-    const rows = this.#outline.rows.filter((row) => fits(row, only));
-    if (!text) return rows.map(({ seq }) => seq);
+  /** The next steps that pass the filter. */
+  async find({ text, only }: Filter, from: number): Promise<Matches> {
+    const { rows } = this.#outline;
+    if (!text) return { seqs: rows.filter((row) => fits(row, only)).map(({ seq }) => seq) };
     const sought = patternOf(text);
-    // Most events are ruled out unparsed, by the longest word sought. A `\u` escape could be hiding it.
-    const [word = ""] = (text.match(/\w+/g) ?? []).sort((a, b) => b.length - a.length);
-    const likely = new RegExp(`${word}|\\\\u00[3-7]`, "i");
+    const { phrase, word } = sievesOf(text);
+    // A message or a result is shown as it is written; a call is rearranged; the other events are told in our own words.
+    const sieves = new Map([
+      ["message", phrase],
+      ["tool_result", phrase],
+      ["tool_called", word],
+    ]);
     const holds = async (seq: number, type: string): Promise<boolean> => {
       const source = await this.#events.source(seq);
-      if (!likely.test(decode(source))) return false;
+      if (sieves.get(type)?.test(decode(source)) === false) return false;
       const json = parseStrictly(source);
       const entry = this.#entryOf({ seq, type, timestamp: "", json, content: json.get("content"), withheld: false });
       return [entry.label, entry.text, entry.detail, entry.outcome?.output].some((part) => sought.test(part ?? ""));
     };
-    const found: number[] = [];
-    for (const row of rows) {
-      if (search !== this.#searches) return undefined;
+    const seqs: number[] = [];
+    const until = performance.now() + SEARCH_TURN_MS;
+    for (let at = from; at < rows.length; at++) {
+      if (at > from && performance.now() > until) return { seqs, rest: { from: at, share: at / rows.length } };
+      const row = rows[at]!;
+      if (!fits(row, only)) continue;
       const result = resultOf(row);
-      if ((await holds(row.seq, row.type)) || (result && (await holds(result, "tool_result")))) found.push(row.seq);
+      if (sought.test(row.name) || (await holds(row.seq, row.type)) || (result && (await holds(result, "tool_result"))))
+        seqs.push(row.seq);
     }
-    return found;
+    return { seqs };
   }
 
   /** The step that an event belongs to, or else the nearest before it. */
