@@ -43,14 +43,15 @@ const take = (reports, count) => Array.from({ length: count }, () => reports.nex
 /** Grows the log through its storage layer, with filler for signatures, which would take most of the time. */
 async function fill(db, size) {
   const database = await parts.openDatabase(db);
-  const log = await parts.Log.open(database, ledgerKey, ORIGIN);
+  const log = await parts.Log.open(database, ledgerKey, () => ORIGIN);
   const filler = randomBytes(64).toString("base64");
   const reports = reportsBy({ publicKey: signer.publicKey, sign: () => filler });
   while (log.size < size) await log.append(take(reports, Math.min(2000, size - log.size)), () => true);
   await database.close();
 }
 
-async function withServer(folder, db, args, work) {
+/** The server's address. It is stopped by the function that is added to `stops`. */
+async function serve(folder, db, stops, ...args) {
   const signers = join(folder, "signers");
   writeFileSync(signers, signer.publicKey);
   const flags = ["--port=0", `--db=${db}`, `--origin=${ORIGIN}`, `--signers=${signers}`, "--rate=1000000", ...args];
@@ -59,13 +60,9 @@ async function withServer(folder, db, args, work) {
     stdio: ["ignore", "pipe", "ignore"],
   });
   const closed = once(server, "close");
-  try {
-    const [said] = await Promise.race([once(server.stdout, "data"), closed]);
-    return await work(new URL(/http\S+/.exec(said)?.[0]));
-  } finally {
-    server.kill();
-    await closed;
-  }
+  stops.push(() => server.kill() && closed);
+  const [said] = await Promise.race([once(server.stdout, "data"), closed]);
+  return new URL(/http\S+/.exec(said)?.[0]);
 }
 
 const treeAt = async (url) => parts.parseCheckpoint(await (await fetch(`${url}checkpoint`)).text());
@@ -124,38 +121,48 @@ async function prove(url, count) {
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
 const whole = (number) => Math.round(number).toLocaleString("en");
 
-async function rowsFor(name, db, folder, { entries, runs }) {
-  const rounds = async (url, count) => {
-    await append(url, count / 2); // warms the server up
-    const results = [];
-    while (results.length < runs) results.push(await append(url, count));
-    return results.sort((a, b) => a.rate - b.rate)[Math.floor((runs - 1) / 2)];
-  };
+/** The two sizes take turns in each round, so that whatever else the machine is doing falls on both. */
+async function rowsFor(name, create, folder, { entries, runs }) {
   const load = Math.min(10_000, entries / 100);
-  const rows = [];
-  for (const size of [entries / 10, entries]) {
-    await fill(db, size);
-    const single = await withServer(folder, db, ["--batch=1"], (url) => rounds(url, load / 5));
-    const { rate, p50, p99, proof } = await withServer(folder, db, [], async (url) => ({
-      ...(await rounds(url, load)),
-      proof: await prove(url, Math.ceil(load / 50)),
-    }));
-    const [ratio, ...times] = [rate / single.rate, p50, p99, proof].map((figure) => figure.toFixed(1));
-    rows.push([name, whole(size), whole(rate), whole(single.rate), ratio, ...times]);
+  const [logs, stops] = [[], []];
+  try {
+    for (const size of [entries / 10, entries]) {
+      const db = await create(size);
+      await fill(db, size);
+      const [grouped, single] = [await serve(folder, db, stops), await serve(folder, db, stops, "--batch=1")];
+      logs.push({ size, grouped, single, rounds: [] });
+    }
+    for (let round = 0; round <= runs; round++) {
+      for (const { grouped, single, rounds } of logs) {
+        const baseline = (await append(single, load / 5)).rate;
+        const figures = { baseline, ...(await append(grouped, load)), proof: await prove(grouped, load / 100) };
+        if (round > 0) rounds.push(figures); // the first warms the servers up
+      }
+    }
+  } finally {
+    for (const stop of stops) await stop();
   }
-  return rows;
+  return logs.map(({ size, rounds }) => {
+    const median = (figure) =>
+      quantile(
+        rounds.map((round) => round[figure]),
+        0.5,
+      );
+    const [rate, baseline, ...times] = ["rate", "baseline", "p50", "p99", "proof"].map(median);
+    return [name, ...[size, rate, baseline].map(whole), ...[rate / baseline, ...times].map((one) => one.toFixed(1))];
+  });
 }
 
 export async function ledger(folder, options) {
-  const rows = await rowsFor("SQLite", join(folder, "ledger.sqlite"), folder, options);
+  const rows = await rowsFor("SQLite", (size) => join(folder, `${size}.sqlite`), folder, options);
   if (hasPostgres) {
     const postgres = await startPostgres();
     try {
-      rows.push(...(await rowsFor("PostgreSQL", await postgres.create(), folder, options)));
+      rows.push(...(await rowsFor("PostgreSQL", postgres.create, folder, options)));
     } finally {
       await postgres.remove();
     }
   } else console.error("Leaving out PostgreSQL, which needs Debian's postgresql package.");
   const header = ["Ledger", "Entries", "Appends/s", "One per transaction", "Ratio", "p50 ms", "p99 ms", "Proof ms"];
-  return `Durable appends from ${CLIENTS} clients, and inclusion proofs.\n\n${table([header, ...rows])}`;
+  return `Durable appends from ${CLIENTS} clients, and inclusion proofs. Median of ${options.runs}.\n\n${table([header, ...rows])}`;
 }

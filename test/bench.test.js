@@ -17,6 +17,12 @@ test("the workload never changes, so figures from different days describe the sa
   );
 });
 
+test("the ledger's benchmark reports two sizes of log", () => {
+  expect(
+    bench("--ledger", "--entries", "3000", "--runs", "1").match(/^\| SQLite( +\| +[\d.,]+){7} \|$/gm),
+  ).toHaveLength(2);
+});
+
 describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark", () => {
   test("reports writing, verifying and start-up", () => {
     const report = bench("--calls", "200", "--runs", "1", "--only", "receipts,floor");

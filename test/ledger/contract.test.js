@@ -82,13 +82,13 @@ function contract({ create, execute, refuseHeads, allowHeads }) {
     for (const { index, entry } of seals) expect(entry.heard?.reports ?? 0).toBe(index - 6);
   });
 
-  test("servers that start at once share one log, served as tiles", async () => {
+  test("eight servers that start at once share one log, served as tiles", async () => {
     const { serve, report } = team(await create());
-    const servers = await Promise.all([serve(), serve()]);
+    const servers = await Promise.all(Array.from({ length: 8 }, () => serve()));
     const checkpoints = [];
     for (let round = 0; round < 6; round++) {
-      await Promise.all(Array.from({ length: 50 }, (_, n) => servers[n % 2].add(report("start", `r${round}-${n}`))));
-      checkpoints.push(await checkpointOf(servers[round % 2]));
+      await Promise.all(Array.from({ length: 50 }, (_, n) => servers[n % 8].add(report("start", `r${round}-${n}`))));
+      checkpoints.push(await checkpointOf(servers[round]));
     }
     const entries = await entriesOf(servers[0]);
     expect(checkpoints.map(sizeOf)).toEqual([50, 100, 150, 200, 250, 300]);

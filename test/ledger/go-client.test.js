@@ -18,7 +18,8 @@ describeIf(present, "Debian's golang-go and golang-golang-x-mod-dev", "Go's tran
     execFileSync("go", ["build", "-o", program, join(root, "test/ledger/check.go")], { env });
 
     const { serve, report } = team(join(folder, "ledger.sqlite"));
-    const [ledger, fork] = await Promise.all([serve(), serve("--db", join(folder, "fork.sqlite"))]);
+    const ledger = await serve("--origin", "example.com/runs");
+    const fork = await serve("--origin", "example.com/runs", "--db", join(folder, "fork.sqlite"));
     await fork.add(report("start", "other"));
     const checkpoints = [];
     let added;

@@ -1,7 +1,7 @@
 // The server's defaults, guards and operation, which do not depend on the database.
 import { createHash, createPrivateKey, verify } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -31,6 +31,16 @@ test("with no set-up it takes this machine's reports on loopback, and its own ke
   expect(await ledger.stop()).toBe(0);
   const again = await startLedger({ home: ledger.home });
   expect([again.key, (await entriesOf(again)).length]).toEqual([ledger.key, 1]);
+});
+
+test("one key never signs two databases under one origin, and a database that is moved keeps its own", async () => {
+  const { serve } = newTeam();
+  const folder = scratch();
+  const [one, other] = await Promise.all([serve(), serve("--db", join(folder, "other"))]);
+  expect(other.key.split("+")[0]).not.toBe(one.key.split("+")[0]);
+  await other.stop();
+  renameSync(join(folder, "other"), join(folder, "moved"));
+  expect((await serve("--db", join(folder, "moved"))).key).toBe(other.key);
 });
 
 /** A signature that only the key's holder can make, and that OpenSSL accepts though strict verifiers do not. */
@@ -142,6 +152,7 @@ test("a wrong setting is named, with no stack trace and no password", async () =
     [["--signers", file("weak", `ed25519:${"01".padEnd(64, "0")}`)], "not a valid Ed25519 key"],
     [["--db", file("notes", "not a database\n".repeat(100))], "not a database"],
     [["--db", `postgres://ledger:hunter2@localhost/ledger?host=${folder}`], "cannot open the database"],
+    [["--db", "postgres:ledger:hunter2@localhost"], "a postgres:// URL"],
     [["--port", String((await serve()).port)], "it is in use"],
   ];
   for (const [args, words] of cases) {

@@ -23,7 +23,7 @@ export function define(command: Command): void {
     .option("--db <file or url>", "a SQLite file or a postgres:// URL (default: SQLite, beside the store)", filled)
     .option("--signers <file>", "a trust file of the keys that may add entries (default: this machine's key)", filled)
     .option("--key <file>", "the ledger's private key (default: RUNPROOF_LEDGER_KEY, or one made here)", filled)
-    .option("--origin <name>", "the log's name in its checkpoints (default: made from the key)", filled)
+    .option("--origin <name>", "the log's name in its checkpoints (default: as stored, or a new one)", filled)
     .option("--rate <number>", "new entries a second for each signer", between(1, 1e9), 200)
     .option("--batch <number>", "the most entries in one transaction", between(1, 256), 256)
     .action(serve);

@@ -15,7 +15,8 @@ export interface Database {
   close(): Promise<void>;
 }
 
-export const isUrl = (place: string): boolean => /^\w+:\/\//.test(place);
+/** Even a mistyped one, which must not become the name of a file. One letter is a Windows drive. */
+export const isUrl = (place: string): boolean => /^[\w+]{2,}:/.test(place);
 
 /** `place` is a PostgreSQL URL or a SQLite file. */
 export async function openDatabase(place: string): Promise<Database> {

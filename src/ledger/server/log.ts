@@ -15,6 +15,7 @@ import {
   type NoteKey,
   noteKeyOf,
   parseCheckpoint,
+  parseNoteKey,
 } from "../../tlog/note.ts";
 import { Edge, encodeBundle, encodeTile, type TileId, type TileReader } from "../../tlog/tiles.ts";
 import type { Database } from "./database.ts";
@@ -36,15 +37,17 @@ export class Log {
   /** Saves reading the edge again, for as long as no other server appends. */
   #kept?: { note: string; edge: Edge };
 
-  static async open(database: Database, key: SigningKey, origin: string): Promise<Log> {
-    const log = new Log(database, key, origin);
-    await database.write(async (query) => {
+  /** `originFor` is told the origin of the log that the database holds, if it holds one. */
+  static open(database: Database, key: SigningKey, originFor: (stored?: string) => string): Promise<Log> {
+    return database.write(async (query) => {
       const tables = new Tables(query);
       await tables.migrate(database.types);
-      if (await tables.head()) await log.#edgeOf(await log.#head(tables), tables);
+      const stored = await tables.head();
+      const log = new Log(database, key, originFor(stored && parseNoteKey(stored.verifier_key)?.name));
+      if (stored) await log.#edgeOf(await log.#head(tables), tables);
       else await tables.setHead({ verifier_key: log.verifierKey, note: log.#sign(new Edge()), received_at: "" });
+      return log;
     });
-    return log;
   }
 
   private constructor(database: Database, key: SigningKey, origin: string) {

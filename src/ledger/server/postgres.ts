@@ -13,13 +13,14 @@ const BEGIN = [
   "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'",
   // A server that froze or lost its network must not keep the lock.
   `SET LOCAL idle_in_transaction_session_timeout = ${TIMEOUT_MS / 2}`,
-  // A young log outgrows its statistics, and every statement here has an index.
+  // A young log outgrows its statistics, so insist on the indexes. That inflates costs, which would set off the JIT.
   "SET LOCAL enable_seqscan = off",
+  "SET LOCAL jit = off",
   `SELECT pg_advisory_xact_lock(${WRITER_LOCK})`,
 ].join(";");
 
 export function openPostgres(url: string): Database {
-  if (!/^postgres(ql)?:/.test(url)) throw new UsageError("a database is a SQLite file or a postgres:// URL");
+  if (!/^postgres(ql)?:\/\//.test(url)) throw new UsageError("a database is a SQLite file or a postgres:// URL");
   const pool = new pg.Pool({
     connectionString: url,
     application_name: "runproof ledger",

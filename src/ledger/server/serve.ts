@@ -1,11 +1,10 @@
 // Puts a ledger server together, with defaults that need no set-up.
 import { unwatchFile, watchFile } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { codeOf, RunProofError, reasonOf, UsageError } from "../../errors.ts";
 import { homePaths } from "../../home/folders.ts";
 import { signingKey } from "../../home/own-key.ts";
 import { addTrust, readTrust } from "../../home/trust-file.ts";
-import { fingerprintOf } from "../../proof/signature.ts";
 import type { TrustEntry } from "../../proof/trust.ts";
 import { isKeyName } from "../../tlog/note.ts";
 import { type Database, isUrl, openDatabase } from "./database.ts";
@@ -38,7 +37,9 @@ export async function serveLedger(options: ServeOptions): Promise<Ledger> {
   const { logger, db = join(dirname(homePaths().state), "ledger", "ledger.sqlite") } = options;
   const supplied = await suppliedLedgerKey(options.key);
   const key = supplied ?? (await ownLedgerKey());
-  const origin = options.origin ?? `runproof-ledger/${fingerprintOf(key.publicKey)}`;
+  // Two logs under one key and origin would be a fork, so each database gets its own. Derived, to hide a password.
+  const origin =
+    options.origin ?? `runproof-ledger/${key.derive(`origin ${isUrl(db) ? db : resolve(db)}`).slice(0, 16)}`;
   if (!isKeyName(origin)) throw new UsageError("an origin has no spaces and no +, such as ledger.example.com/runs");
 
   const signers = new Signers();
@@ -48,7 +49,7 @@ export async function serveLedger(options: ServeOptions): Promise<Ledger> {
   let database: Database | undefined;
   try {
     database = await openDatabase(db);
-    const log = await Log.open(database, key, origin);
+    const log = await Log.open(database, key, (stored) => options.origin ?? stored ?? origin);
     if (!supplied) await addTrust({ role: "ledger", key: log.verifierKey, name: "this machine's ledger" });
     const [queue, metrics] = [new Queue(log, options), new Metrics()];
     const server = await listen(options, router({ log, queue, signers, metrics }), metrics);

@@ -33,7 +33,7 @@ export class Signers {
   }
 
   async check(body: Uint8Array): Promise<Report> {
-    const report = parseReport(body);
+    const report = reportIn(body);
     const key = this.#keys.get(report.signer);
     if (!key) throw new Refusal(403, `${report.signer} is not enrolled; ask the ledger's operator to add it`);
     const signature = Buffer.from(report.sig, "base64");
@@ -54,7 +54,7 @@ function importKey(key: string): KeyObject {
   });
 }
 
-function parseReport(body: Uint8Array): Report {
+function reportIn(body: Uint8Array): Report {
   try {
     const json = parseStrictly(body);
     const report = plain(json) as Report;
