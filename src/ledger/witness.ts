@@ -5,7 +5,10 @@ import { now } from "../events/time.ts";
 import type { ProofDocument } from "../proof/document.ts";
 import { type LedgerAnchor, type Statement, sealStatementOf, signReport } from "../proof/ledger-entry.ts";
 import type { SigningKey } from "../proof/seal.ts";
+import { openNote } from "../tlog/note.ts";
+import { LedgerError } from "./client.ts";
 import { Outbox } from "./outbox.ts";
+import { trustedLedgerKeys } from "./trusted-keys.ts";
 
 const HEAD_EVERY_MS = 2000;
 /** How long the end of a run waits for the ledger. */
@@ -96,7 +99,10 @@ export class Witness {
       await sleep(outbox.pauseMs, undefined, { signal });
       await outbox.send();
     }
-    return outbox.client.anchorOf(this.#seal!.added);
+    const anchor = await outbox.client.anchorOf(this.#seal!.added);
+    // Such an anchor would make a good proof fail.
+    if (openNote(anchor.checkpoint, await trustedLedgerKeys()).status !== "invalid") return anchor;
+    throw new LedgerError(`the ledger at ${this.url} gave a checkpoint whose signature is not valid`);
   }
 
   #report(statement: Statement): ReturnType<Outbox["put"]> {

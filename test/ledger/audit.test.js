@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startRun } from "runproof";
 import { describe, expect, test } from "vitest";
@@ -204,6 +204,8 @@ describe("a ledger", () => {
     const stranger = await runproof(scratch(), "ledger", "audit", "--ledger", ledger.url);
     expect(stranger).toMatchObject({ status: 3, stdout: expect.stringContaining("nothing was checked") });
     expect(await audit()).toMatchObject({ status: 0, log: { size: 0 } });
+    appendFileSync(join(ledger.home, "trusted-keys"), `revoked ${ledger.key}\n`);
+    expect(await audit()).toMatchObject({ status: 3, codes: ["LEDGER_UNTRUSTED"] });
     await ledger.stop();
     expect(await audit()).toEqual({ status: 2 });
   });

@@ -156,12 +156,15 @@ test("a redirect is not followed", async () => {
   expect(visits).toBe(0);
 });
 
-test("an anchor that does not check out is kept out of the proof", async () => {
+test.each([
+  ["/tile/0", (body) => body.fill(7), "cannot prove"],
+  ["/checkpoint", (body) => body.fill("A", body.length - 30, body.length - 10), "signature is not valid"],
+])("an anchor made from a bad %s is kept out of the proof", async (prefix, change, reason) => {
   const { url } = await startLedger({ home: ownHome().RUNPROOF_HOME });
-  const ledger = await inFrontOf(url, (path, body) => (path.startsWith("/tile/0") ? body.fill(7) : undefined));
+  const ledger = await inFrontOf(url, (path, body) => (path.startsWith(prefix) ? change(body) : undefined));
   const warnings = [];
   const { proof } = await proofOf(() => {}, { ledger, onWarning: (text) => warnings.push(text) });
-  expect([proof.anchors, warnings]).toEqual([undefined, [expect.stringContaining("cannot prove")]]);
+  expect([proof.anchors, warnings]).toEqual([undefined, [expect.stringContaining(reason)]]);
 });
 
 test("a bad address is refused before the agent starts, and is not quoted", async () => {

@@ -1,12 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { UsageError } from "../../errors.ts";
-import { loadTrust } from "../../home/verify.ts";
 import { type Audit, auditLedger, type RunSummary } from "../../ledger/audit/audit.ts";
 import { LedgerError } from "../../ledger/client.ts";
+import { trustedLedgerKeys } from "../../ledger/trusted-keys.ts";
 import type { EventListener } from "../../proof/result.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
 import { trustedAs } from "../../proof/trust.ts";
-import { parseNoteKey } from "../../tlog/note.ts";
 import { counted } from "../recording.ts";
 import { print, printJson } from "../terminal.ts";
 import { expandFolders, VERDICT_STATUS, verifyFile } from "../verifying.ts";
