@@ -25,6 +25,15 @@ test("a bad policy or an unverified proof never passes", async () => {
   expect(run("runproof", ["gate", proof])).toMatchObject(says(1, /signer is not checked/));
 });
 
+test("a pasted or oddly saved policy keeps its rules, or names what is wrong", async () => {
+  const env = ownHome();
+  const proof = await sealed([bash("git push")]);
+  const gate = (text) => run("runproof", ["gate", "--policy", fileWith(text), proof], { env });
+  expect(gate("status: completed\n# the team’s rules\rcommands: {deny: [git push]}")).toMatchObject(says(1, /denied/));
+  expect(gate("commands:\n  deny: [“git push”]").stderr).toMatch(/line 2 has a curly quote/);
+  expect(gate("tools: {deny: [Bash\u00a0]}").stderr).toMatch(/line 1 has a no-break/);
+});
+
 test("hostile text stays text, and no report replaces a proof", async () => {
   const env = { ...ownHome(), GITHUB_ACTIONS: "true", GITHUB_STEP_SUMMARY: fileWith("") };
   const proof = await sealed([

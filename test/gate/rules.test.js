@@ -144,6 +144,7 @@ describe("the tests, by the log", () => {
 
   test("refuses what is withheld, or was left running", async () => {
     expect(await refusals([bash("ls"), tests()], undefined, { withhold: [2] })).toMatch(/a withheld call/);
+    expect(await refusals([tests()], undefined, { withhold: [2] })).toMatch(/is withheld.* @2$/);
     expect(await refusals([tests()], undefined, { withhold: [3] })).toBe("");
     expect(await refusals([tests()], undefined, { context: { left_running: 1 } })).toMatch(/left running/);
   });

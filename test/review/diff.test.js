@@ -135,6 +135,20 @@ test("hostile strings stay text, and a change deep in a long line is shown", asy
   expect(stdout.length).toBeLessThan(2000);
 });
 
+test("no line is a command to GitHub's runner", async () => {
+  const saying = (word) => sealed([call("##[group]", 1, `::stop-commands::x\n${word} ##[error]`)]);
+  const [a, b] = [await saying("old"), await saying("new")];
+  for (const { stdout } of [diff(a, b), diff("--json", a, b)]) {
+    expect(stdout).toContain("stop-commands");
+    expect(stdout).not.toMatch(/^\s*::|##\[/m);
+  }
+});
+
+test("a command's own words are not taken for an agent's ids", async () => {
+  const saying = (file) => [call("Bash", 1, `The report is being written to: ${file}`)];
+  expect(await changes(saying("a.txt"), saying("b.txt"))).toEqual(["result Bash"]);
+});
+
 /** Rounds of parallel steps, each step given by a number. */
 function stepsOf(rounds) {
   let seq = 0;

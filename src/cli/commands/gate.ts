@@ -10,6 +10,7 @@ import { type GateResult, gate } from "../../review/gate/gate.ts";
 import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";
 import { STARTER } from "../../review/gate/starter.ts";
+import { defused } from "../../review/workflow-commands.ts";
 import { EXIT, write } from "../terminal.ts";
 import { addVerifyFlags, collect, expandFolders, type VerifyFlags, verifyFile } from "../verifying.ts";
 
@@ -49,7 +50,7 @@ export function define(command: Command): void {
     .action((named: string[], flags: Flags) =>
       judge(named, flags).catch((error: Error) => {
         // An error can quote the name of a file that a pull request added.
-        error.message = reports.defused(error.message);
+        error.message = defused(error.message);
         throw error;
       }),
     );
@@ -106,7 +107,7 @@ async function refuseToReplace(path: string | undefined, start: string): Promise
 async function publish(result: GateResult, { json, summary, junit }: Flags): Promise<void> {
   const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;
   const annotations = GITHUB_ACTIONS === "true" ? reports.asAnnotations(result) : [];
-  const lines = json ? [reports.defused(printableJson(result, 2))] : [...annotations, ...reports.asLines(result)];
+  const lines = json ? [defused(printableJson(result, 2))] : [...annotations, ...reports.asLines(result)];
   write(`${lines.join("\n")}\n`);
   if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, reports.asMarkdown(result));
   if (summary !== undefined) await writeAtomically(summary, reports.asMarkdown(result), 0o644);

@@ -66,11 +66,23 @@ export const POLICY_SCHEMA = {
   ...closed(object({}, RULES)),
 };
 
+/** A word processor or a web page puts these into pasted text, and a denial that holds one would match nothing. */
+const LOOKALIKES = { "a no-break or invisible space": /[\u00a0\u200b\u202f]/, "a curly quote": /[“”‘’]/ };
+
+function refuseLookalikes(lines: string[]): void {
+  for (const [name, pattern] of Object.entries(LOOKALIKES)) {
+    const at = lines.findIndex((line) => pattern.test(line.replace(/(^|[ \t])#.*/, "")));
+    if (at >= 0) throw new Error(`line ${at + 1} has ${name}. Retype it or, if it is meant, write it as "\\uXXXX"`);
+  }
+}
+
 /** Whatever is not understood is an error, so that a slip cannot switch a rule off. */
 export function parsePolicy(source: string, fileName: string): Policy {
   try {
     if (source.includes("\0")) throw new Error("the file must be UTF-8, not UTF-16");
-    const document = parseDocument(source, { logLevel: "error", stringKeys: true });
+    const lines = source.split(/\r\n?|\n/);
+    refuseLookalikes(lines);
+    const document = parseDocument(lines.join("\n"), { logLevel: "error", stringKeys: true });
     const [fault] = [...document.errors, ...document.warnings];
     if (fault) throw new Error(fault.message.split(":\n")[0]);
     const policy: Policy = document.toJS() ?? {};

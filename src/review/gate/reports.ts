@@ -1,14 +1,12 @@
 // The gate's result for people and for CI. In every form, what a proof says stays text.
 import { printable } from "../../printable.ts";
 import { markdownCode, markdownText } from "../markdown.ts";
+import { defused } from "../workflow-commands.ts";
 import type { Finding } from "./finding.ts";
 import type { GateResult } from "./gate.ts";
 
 const MARKS = { held: "✓", refused: "✗", noted: "!" };
 const FILES_NAMED = 20;
-
-/** GitHub's runner obeys `##[command]` anywhere in a line. The escape reads the same in JSON. */
-export const defused = (text: string): string => text.replaceAll("##[", "##\\u005b");
 
 const verdictOf = ({ passed }: GateResult): string => (passed ? "PASSED" : "REFUSED");
 
@@ -53,7 +51,7 @@ export const asMarkdown = (result: GateResult): string =>
   [
     `${SUMMARY_START}${verdictOf(result)}\n`,
     ...sectionsOf(result).flatMap(({ file, facts, findings }) => [
-      ...(file === undefined ? [] : [`Proof ${markdownCode(file)}${markdownText(facts)}\n`]),
+      ...(file === undefined ? [] : [`Proof ${markdownCode(file)} ${markdownText(facts)}\n`]),
       "| | Rule | Finding | Events |\n|---|---|---|---|",
       ...findings.map((one) => {
         const text = markdownText(one.message) + filesOf(one, (path) => markdownCode(path));

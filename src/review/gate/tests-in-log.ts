@@ -43,7 +43,7 @@ export class TestsInLog implements Observer {
     } else if (bearing || command?.text.includes(this.#tests.text)) {
       const fault = bearing ? "did not surely run in the project's folder" : "can succeed when they do not";
       this.#lookalike = { seq, text: `${quoted(command!.text)} ${fault}` };
-    }
+    } else if (call.withheld) this.#lookalike = { seq, text: "the input of a call is withheld" };
     const text = changeBy(call, this.#run.root);
     // Past the limit, those that are kept already refuse the run.
     const isEdit = call.action.kind === "edit" && call.agent === null;
