@@ -48,7 +48,7 @@ async function audit(paths: string[], flags: Flags): Promise<void> {
     path,
     verify: (onEvent: EventListener) => verifyFile(path, { trust, allowRunning, allowWithheld }, onEvent),
   }));
-  const keys = trustedAs("ledger", await loadTrust(trust)).map(({ key }) => parseNoteKey(key)!);
+  const keys = await trustedLedgerKeys(trust);
   const result = await auditLedger(flags.ledger, {
     keys,
     proofs,
