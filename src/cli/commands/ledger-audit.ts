@@ -5,7 +5,6 @@ import { LedgerError } from "../../ledger/client.ts";
 import { trustedLedgerKeys } from "../../ledger/trusted-keys.ts";
 import type { EventListener } from "../../proof/result.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
-import { trustedAs } from "../../proof/trust.ts";
 import { counted } from "../recording.ts";
 import { print, printJson } from "../terminal.ts";
 import { expandFolders, VERDICT_STATUS, verifyFile } from "../verifying.ts";
