@@ -8,6 +8,9 @@ const path = (...parts) => join(import.meta.dirname, ...parts);
 const read = (...parts) => readFileSync(path(...parts), "utf8");
 const hashOf = (text) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
+/** In order: a later sheet overrides an earlier one. */
+const SHEETS = "base frame welcome verdict run chart steps share phone print contrast".split(" ");
+
 const packages = new Set();
 
 async function bundle(entry, constants = {}) {
@@ -35,7 +38,7 @@ export async function buildPage() {
   const WORKER = `"use strict";(async()=>{${await bundle("worker/main.ts")}\n})()`;
   const constants = { WORKER, SAMPLE: read("sample/sample.runproof.json"), SAMPLE_KEY: read("sample/key.txt").trim() };
   const script = (await bundle("main.tsx", constants)).replace(/<(?=\/?script|!--)/gi, "\\x3c");
-  const style = ["page.css", "story.css", "share.css"].map((name) => read(name).replace(/\n\s*/g, " ")).join("");
+  const style = SHEETS.map((name) => read("style", `${name}.css`).replace(/\n\s*/g, " ")).join("");
   const policy = [
     "default-src 'none'",
     `script-src ${hashOf(script)} 'wasm-unsafe-eval'`,

@@ -70,13 +70,24 @@ describePage("reading a run", ({ open }) => {
     await page.getByRole("searchbox").fill("");
     await page.getByRole("button", { name: "Edits" }).click();
     await page.getByText("1 matching step").waitFor();
+    expect(await page.textContent(".print-only")).toBe("Not the whole run. Narrowed to: Edits");
     await page.locator(".lane .failed").click();
     await focused(page, 3);
+  });
+
+  test.each([
+    [{ summary: 'One "line".\nAnother.' }, 'One "line".\nAnother.'],
+    [{ summary: "Done.", failed: 1 }, expect.stringContaining('"failed": 1')],
+  ])("the outputs %j are shown whole", async (outputs, shown) => {
+    ownHome();
+    const { path } = await proofOf(() => outputs);
+    expect(await (await read(path)).textContent(".outputs pre")).toEqual(shown);
   });
 
   test("withheld content is marked", async () => {
     const page = await read(fixture("proofs/withheld.json"));
     expect(await page.getByText("content withheld").count()).toBeGreaterThan(0);
+    expect(await page.textContent(".run")).toContain("commands and changed files may be missing");
   });
 
   test("hostile strings stay text, in a proof and in a report", async () => {
@@ -181,7 +192,9 @@ describePage("reading a run", ({ open }) => {
     writeFileSync(child, readFileSync(child, "utf8").replace("beats", "loses"));
     await choose(page, ...files);
     expect(await verdictOf(page)).toBe("failed bad");
-    expect(await page.textContent(".banner")).toContain("the delegation to writer fails");
+    expect(await page.textContent(".break")).toContain("The first bad event is number 2.");
+    await page.getByRole("button", { name: "editor.runproof.json" }).click();
+    expect(await page.locator(".banner li").allTextContents()).toEqual(["Event 2: the delegation to writer fails."]);
   });
 
   test("a graph shows its path", async () => {

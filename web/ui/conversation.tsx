@@ -8,7 +8,7 @@ import { KIND_NAMES } from "./chart.tsx";
 import { isTyping, useListener } from "./hooks.ts";
 import { useSearch } from "./search.ts";
 import { type Cursor, StepList } from "./step-list.tsx";
-import { grouped, linkTo } from "./text.tsx";
+import { grouped, linkTo, Text } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
 
 const FILTERS = { ...KIND_NAMES, failed: "Failed", hidden: "Masked or withheld" };
@@ -121,6 +121,14 @@ export function Conversation({
           )}
         </div>
       </div>
+      {(filter.text || filter.only) && (
+        <p class="print-only">
+          Not the whole run. Narrowed to:{" "}
+          <Text
+            of={[filter.only && FILTERS[filter.only], filter.text && `“${filter.text}”`].filter(Boolean).join(", ")}
+          />
+        </p>
+      )}
       {found?.error && <Notice error={found.error} />}
       {found && (
         <StepList

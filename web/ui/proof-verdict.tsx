@@ -37,13 +37,15 @@ export function ProofVerdict({ file, result, trustedBy, children }: Props): VNod
   const { verdict, errors, checks, signer } = result;
   const { tone, title } = lookOf(result);
   const proof = verdict === "failed" ? undefined : result.proof;
+  // Beside a failure, what would only have left it unproven is a distraction.
+  const reasons = errors.filter((error) => error.verdict === verdict);
   const badEvents = result.intact ? [] : errors.flatMap(({ event }) => event ?? []);
   return (
     <section class="card verdict" aria-label="Verdict">
       <Banner tone={tone} verdict={verdict} title={title} file={file}>
         <p>{MEANINGS[tone]}</p>
         <ul>
-          {errors.map(({ code, message }) => (
+          {reasons.map(({ code, message }) => (
             <li key={code + message}>
               <Text of={sentence(message)} />
             </li>

@@ -36,8 +36,12 @@ export function Proofs({ sources, origin, trust, pick, forgetTrust }: Props): VN
   if (error) return <Notice error={error} />;
   if (!trees) return <Working progress={progress} />;
   const rank = ({ result }: Tree): number => WORST_FIRST.indexOf(result.verdict);
+  const opened = flattened(trees).filter(({ file }) => file);
+  // A broken proof comes first: it shows the bad event, which those that relied on it cannot.
   const tree =
-    flattened(trees).find(({ file }) => file && file === selected) ?? trees.toSorted((a, b) => rank(a) - rank(b))[0]!;
+    opened.find(({ file }) => file === selected) ??
+    opened.find(({ result }) => !result.intact) ??
+    trees.toSorted((a, b) => rank(a) - rank(b))[0]!;
   const { result } = tree;
   const name = tree.file!;
   return (
@@ -56,9 +60,6 @@ export function Proofs({ sources, origin, trust, pick, forgetTrust }: Props): VN
         )}
       </ProofVerdict>
       {origin === "report" && <ReportNote client={client} name={name} />}
-      {result.verdict !== "failed" && result.proof?.dialect === "runproof" && (
-        <Share key={`share ${name}`} client={client} name={name} />
-      )}
       {result.verdict !== "failed" && result.proof && (
         <Run
           key={name}
@@ -67,7 +68,9 @@ export function Proofs({ sources, origin, trust, pick, forgetTrust }: Props): VN
           proof={result.proof}
           alone={sources.length === 1}
           unproven={!result.valid}
-        />
+        >
+          {result.proof.dialect === "runproof" && <Share client={client} name={name} />}
+        </Run>
       )}
     </div>
   );

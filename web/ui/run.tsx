@@ -23,13 +23,15 @@ interface Props {
   /** No other proof was opened with it. */
   alone: boolean;
   unproven: boolean;
+  /** What can be done with the run. It ends the summary. */
+  children: ComponentChildren;
 }
 
-export function Run({ client, name, proof, alone, unproven }: Props): VNode | null {
+export function Run({ client, name, proof, alone, unproven, children }: Props): VNode | null {
   const { value: overview } = useAnswer(() => client.ask("overview", name), [name]);
   if (!overview) return null;
   const { summary, startedAt, outputs, path } = overview;
-  const { header, context } = proof;
+  const { header, context, withheld } = proof;
   const ending = typeof context.ended_by === "string" ? ` (${context.ended_by})` : "";
   const about = [header.status + ending, startedAt?.replace(/T(.{5}).*/, " $1 UTC"), ...summary.models, header.run_id];
   const gaps = describeGaps(summary);
@@ -51,6 +53,12 @@ export function Run({ client, name, proof, alone, unproven }: Props): VNode | nu
         <p class="about quiet">{about.map((part) => part && <Text key={part} of={part} />)}</p>
         <Figures summary={summary} />
         {gaps && <p class="notice warn">Gaps in the record: {gaps}.</p>}
+        {withheld.events > 0 && (
+          <p class="notice warn">
+            The content of {counted(withheld.events, "event")} is withheld, so commands and changed files may be missing
+            here.
+          </p>
+        )}
         {alone && summary.counts.delegations > 0 && (
           <p class="notice warn">
             This run relied on {counted(summary.counts.delegations, "other proof")}, not checked here. Open them all
@@ -68,6 +76,12 @@ export function Run({ client, name, proof, alone, unproven }: Props): VNode | nu
             </pre>
           </details>
         )}
+        {withheld.outputs && (
+          <h3>
+            Outputs <span class="badge hidden">withheld</span>
+          </h3>
+        )}
+        {children}
       </section>
       <Conversation client={client} name={name} counts={overview.counts} />
     </>

@@ -40,7 +40,7 @@ export function Share({ client, name }: { client: Client; name: string }): VNode
   // A copy is offered only while the form still says what it withholds.
   const answered = form && !pending;
   return (
-    <details class="card share screen-only">
+    <details class="share screen-only">
       <summary>Share with content withheld</summary>
       <form onSubmit={preview} onInput={() => setForm(undefined)}>
         <p class="quiet">

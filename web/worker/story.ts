@@ -63,14 +63,11 @@ export class Story {
       order: chartOf(this.#outline, (seq) => seq, 1, times.length - 1),
       time: durationMs ? chartOf(this.#outline, (seq) => times[seq - 1]!, start, durationMs) : undefined,
     };
-    const { outputs } = proof;
-    const outputsText =
-      outputs === null ? "" : typeof outputs === "string" ? outputs : JSON.stringify(outputs, null, 2);
     const startedAt = this.#times && new Date(start).toJSON();
     const path = pathOf(this.#outline);
     return {
       integrity,
-      overview: { summary, counts, charts, path, startedAt, outputs: clip(outputsText, WHOLE.characters) },
+      overview: { summary, counts, charts, path, startedAt, outputs: clip(textOf(proof.outputs), WHOLE.characters) },
     };
   }
 
@@ -144,3 +141,10 @@ export class Story {
 }
 
 const resultOf = ({ type, end }: Row): number | undefined => (type === "tool_called" ? end : undefined);
+
+/** An agent's outputs are mostly its last message alone, which reads badly as JSON. */
+function textOf(outputs: unknown): string {
+  if (outputs === null || typeof outputs === "string") return outputs ?? "";
+  const { summary, ...others } = outputs as { summary?: unknown };
+  return typeof summary === "string" && Object.keys(others).length === 0 ? summary : JSON.stringify(outputs, null, 2);
+}
