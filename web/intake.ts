@@ -1,11 +1,11 @@
 // What the reader has given the page, and how more files change that.
 import { concat, decode } from "../src/json/bytes.ts";
-import { type Part, selectorOf, unpack } from "../src/proof/embedded.ts";
+import { type LocalSettings, type Part, selectorOf, unpack } from "../src/proof/embedded.ts";
 import { parseTrust, type TrustEntry } from "../src/proof/trust.ts";
 import type { Source } from "./worker/desk.ts";
 
 export interface Given {
-  proofs?: { sources: Source[]; origin: "reader" | "report" | "sample" };
+  proofs?: { sources: Source[]; origin: "reader" | "report" | "sample"; options?: LocalSettings["options"] };
   receipts?: File;
   close?: File;
   trust?: { name: string; entries: TrustEntry[] };
@@ -89,10 +89,10 @@ export async function embedded(): Promise<Given> {
   const blocks = blocksOf("proof");
   if (blocks.length === 0) return {};
   const name = (await textOf("name")) || "report.runproof.json";
-  // A page that `runproof view` wrote may be sent on, and its next reader has confirmed none of these keys.
-  const place = await textOf("place");
-  const entries =
-    place && decodeURIComponent(location.pathname).endsWith(place) ? parseTrust(await textOf("trust")) : [];
+  const proofs: Given["proofs"] = { sources: [{ name, blocks }], origin: "report" };
+  const local: LocalSettings | null = JSON.parse((await textOf("local")) || "null");
+  if (!local || !decodeURIComponent(location.pathname).endsWith(local.place)) return { proofs };
+  const entries = parseTrust(local.trust);
   const trust = entries.length > 0 ? { name: "the trust store that came with this page", entries } : undefined;
-  return { proofs: { sources: [{ name, blocks }], origin: "report" }, trust };
+  return { proofs: { ...proofs, options: local.options }, trust };
 }

@@ -1,32 +1,31 @@
 // What `report` and `view` share: the verifier page with a proof inside.
 import { basename } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { readSmallFile } from "../files/read.ts";
 import { Spool } from "../files/spool.ts";
 import { writeAtomically } from "../files/write.ts";
 import { findProof } from "../home/find-proof.ts";
-import { blockOf, type Part } from "../proof/embedded.ts";
+import { blockOf, type LocalSettings, type Part } from "../proof/embedded.ts";
 import type { ProofResult } from "../proof/result.ts";
 import { acceptOrRefuse, type VerifyFlags, verifyFile } from "./verifying.ts";
 
 const pack = (part: Part, data: Uint8Array | string): string =>
   blockOf(part, gzipSync(data, { level: 4 }).toString("base64"));
 
-/** Verifies a proof and writes its report, in one reading. `trust` is a trust file's text, for the page to apply. */
+/** Verifies a proof and writes its report, in one reading. */
 export async function writeReport(
   named: string | undefined,
   flags: VerifyFlags,
   out: string,
-  trust?: string,
+  local?: LocalSettings,
 ): Promise<ProofResult> {
   const { file, runId } = await findProof(named);
   const spool = new Spool();
   try {
     spool.write(await readSmallFile(fileURLToPath(new URL("verifier.html", import.meta.url)), 2 ** 20));
     spool.write(`\n${pack("name", file.endsWith(".json") ? basename(file) : "runproof.json")}`);
-    if (trust !== undefined)
-      spool.write(pack("trust", trust) + pack("place", decodeURIComponent(pathToFileURL(out).pathname)));
+    if (local) spool.write(pack("local", JSON.stringify(local)));
     const result = await verifyFile(file, { runId, ...flags }, undefined, (chunk) => spool.write(pack("proof", chunk)));
     acceptOrRefuse(file, result);
     await writeAtomically(out, spool.read());

@@ -5,8 +5,17 @@ import { chunksOf, type Input } from "../json/input.ts";
 import { Lines, trim } from "../json/lines.ts";
 import { JsonError } from "../json/scan.ts";
 
-/** `name` is the proof's file name. Only `runproof view` adds `trust`, a trust file's text, and the `place` where it holds. */
-export type Part = "proof" | "name" | "trust" | "place";
+/** `name` is the proof's file name. Only `runproof view` adds `local`, which is `LocalSettings` as JSON. */
+export type Part = "proof" | "name" | "local";
+
+/** What the reader chose on their own machine. */
+export interface LocalSettings {
+  /** The page's own path. Anywhere else it has another reader, who has chosen none of this. */
+  place: string;
+  /** A trust file's text. */
+  trust: string;
+  options: { allowRunning?: boolean; allowWithheld?: boolean; anySigner?: boolean };
+}
 
 const TYPE = "application/x-runproof";
 

@@ -26,7 +26,7 @@ test("a report is the page and the proof, byte for byte, with none of the sender
   const { path, text } = await proofOf((recording) => recording.decision("</script>".repeat(200_000)));
   const { status, html, out } = reportOf(path, env);
   expect([status, html.startsWith(readFileSync(join(root, "dist/verifier.html"), "utf8"))]).toEqual([0, true]);
-  expect([String(partOf(html, "proof")) === text, blocks(html, "trust")]).toEqual([true, []]);
+  expect([String(partOf(html, "proof")) === text, blocks(html, "local")]).toEqual([true, []]);
   expect(run("runproof", ["verify", out], { env })).toMatchObject({
     status: 0,
     stdout: expect.stringContaining("only the proof in it"),
@@ -69,6 +69,6 @@ test("view opens the latest stored proof, privately, with this machine's trust",
   await vi.waitFor(() => expect(readFileSync(opened, "utf8")).toBe(`${pathToFileURL(path)} \n`), 30_000);
   const html = readFileSync(path, "utf8");
   expect([String(partOf(html, "proof")), statSync(path).mode & 0o777]).toEqual([text, 0o600]);
-  expect(String(partOf(html, "trust"))).toBe(run("runproof", ["trust", "list"], { env }).stdout.trim());
+  expect(JSON.parse(partOf(html, "local")).trust).toBe(run("runproof", ["trust", "list"], { env }).stdout.trim());
   expect(run("runproof", ["view"], { env: { ...env, BROWSER: "no-such-browser" } }).stderr).toContain("open that file");
 });

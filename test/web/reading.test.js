@@ -152,14 +152,14 @@ describePage("reading a run", ({ open }) => {
     expect(await step(await read(path), 3).textContent()).toContain("FAIL: expected 30");
   });
 
-  test("the trust store in a page that view wrote does not travel with it", async () => {
+  test("view applies the reader's trust and options, which do not travel with the page", async () => {
     const env = cleanEnv({ RUNPROOF_HOME: join(scratch(), "100% é #1") });
-    const key = readFileSync(join(root, "web/sample/key.txt"), "utf8").trim();
-    const path = run("runproof", ["view", "--no-open", "--signer", key, SAMPLE], { env }).stdout.trim();
+    const flags = ["--no-open", "--allow-withheld", "--signer", VECTOR_SIGNER];
+    const path = run("runproof", ["view", ...flags, fixture("proofs/withheld.json")], { env }).stdout.trim();
     expect(await verdictOf(await open({ path }))).toBe("verified good");
     const sent = join(scratch(), "sent.html");
     copyFileSync(path, sent);
-    expect(await verdictOf(await open({ path: sent }))).toBe("unproven warn");
+    expect(await (await open({ path: sent })).locator(".banner.warn").textContent()).toMatch(/not checked.*Withheld/);
   });
 
   test("search finds all that is shown, however the file spells it", async () => {

@@ -18,10 +18,10 @@ const WORST_FIRST = ["failed", "unproven", "verified"];
 
 const flattened = (trees: Tree[]): Tree[] => trees.flatMap((tree) => [tree, ...flattened(tree.children)]);
 
-export function Proofs({ sources, origin, trust, pick, forgetTrust }: Props): VNode {
+export function Proofs({ sources, origin, options: preset = {}, trust, pick, forgetTrust }: Props): VNode {
   const [client, progress] = useClient();
   const [opening] = useState(() => client.ask("open", sources));
-  const [choices, setChoices] = useState<Choices>({});
+  const [choices, setChoices] = useState<Choices>(preset);
   const [selected, select] = useState<string>();
   const {
     value: trees,

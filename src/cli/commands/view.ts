@@ -28,7 +28,10 @@ async function view(named: string | undefined, flags: VerifyFlags & { open: bool
   const path = join(viewsFolder(), `${newId("view")}.html`);
   const required = (flags.signer ?? []).map((key) => ({ role: "signer" as const, key: checkPublicKey(key), name: "" }));
   const trust = [...(await loadTrust(flags.trust)), ...required].map(formatTrustLine).join("\n");
-  const { verdict } = await writeReport(named, flags, path, trust);
+  const { allowRunning, allowWithheld, anySigner } = flags;
+  const place = decodeURIComponent(pathToFileURL(path).pathname);
+  const local = { place, trust, options: { allowRunning, allowWithheld, anySigner } };
+  const { verdict } = await writeReport(named, flags, path, local);
   if (flags.json) printJson({ path, verdict });
   else print(path);
   if (flags.open) openInBrowser(path);
