@@ -3,7 +3,7 @@ import picocolors from "picocolors";
 import { printable } from "../printable.ts";
 import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../proof/result.ts";
 import { describeWithheld } from "../proof/verify.ts";
-import { CHECK_LABELS, describeGrade } from "../proof/wording.ts";
+import { CHECK_LABELS, describeAnchor, describeGrade } from "../proof/wording.ts";
 import type { Summary } from "../review/summary.ts";
 import { counted } from "../review/text.ts";
 import { describeCost, describeGaps, describeWork } from "../review/wording.ts";
@@ -45,8 +45,8 @@ export function printSigner({ name, fingerprint, trust }: Signer): void {
   printFact("Signer", `${name ? `${name}, ` : ""}fingerprint ${fingerprint} (${TRUST[trust]})`);
 }
 
-export function printFacts(proof: IntactProof): void {
-  const { header, context, withheld, masked, anchors = [], unsigned } = proof;
+export function printFacts(proof: IntactProof, anchors: ProofResult["anchors"] = []): void {
+  const { header, context, withheld, masked, unsigned } = proof;
   printFact("Grade", describeGrade(proof));
   const ending = typeof context.ended_by === "string" ? ` (${context.ended_by})` : "";
   printFact(
@@ -58,14 +58,7 @@ export function printFacts(proof: IntactProof): void {
     printFact("Left", `${counted(context.left_running, "process", "processes")} still running, and no longer recorded`);
   if (masked > 0) printFact("Masked", `${masked} ${masked === 1 ? "secret" : "secrets"}`);
   if (withheld.events > 0 || withheld.outputs) printFact("Withheld", describeWithheld(withheld));
-  if (anchors.length > 0)
-    printFact(
-      "Anchors",
-      `unchecked: ${anchors
-        .slice(0, 5)
-        .map(({ kind }) => kind.slice(0, 40))
-        .join(", ")}`,
-    );
+  for (const anchor of anchors) printFact("Anchors", describeAnchor(anchor));
   if (unsigned.length > 0) printFact("Unsigned", `${unsigned.join(", ")} (Substr8's dialect)`);
 }
 

@@ -21,6 +21,7 @@ export interface VerifyFlags {
   trust?: string;
   allowRunning?: true;
   allowWithheld?: true;
+  requireAnchor?: true;
   runId?: string;
   log?: string;
 }
@@ -43,6 +44,7 @@ export const addVerifyFlags = (command: Command): Command =>
     .option("--trust <file>", "a trust file to use in place of this machine's store")
     .option("--allow-running", "accept a run that had not ended")
     .option("--allow-withheld", "accept a proof with content withheld")
+    .option("--require-anchor", "fail unless a ledger that you trust anchors it")
     .option("--run-id <id>", "fail unless the proof is of this run")
     .option("--log <file>", "fail unless this is exactly a log that was read");
 
@@ -51,6 +53,7 @@ export const verifyOptionsOf = async (flags: VerifyFlags): Promise<VerifyOptions
   trust: await loadTrust(flags.trust),
   allowRunning: flags.allowRunning,
   allowWithheld: flags.allowWithheld,
+  requireAnchor: flags.requireAnchor,
   runId: flags.runId,
   log: flags.log === undefined ? undefined : readChunks(flags.log),
 });

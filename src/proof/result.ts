@@ -12,6 +12,8 @@ export type ProblemCode =
   | "SIGNER_REVOKED"
   | "SIGNER_DIFFERS"
   | "SIGNER_UNTRUSTED"
+  | "ANCHOR"
+  | "ANCHOR_MISSING"
   | "RUNNING"
   | "WITHHELD"
   | "RUN_ID_DIFFERS"
@@ -51,6 +53,22 @@ export interface IntactProof extends ProofDocument {
   unsigned: string[];
 }
 
+/** Of an anchor that the reader cannot check, only the kind is given. */
+export type AnchorResult =
+  | { kind: string; checked: false }
+  | {
+      kind: "ledger";
+      checked: true;
+      by: string;
+      existedBy: string;
+      /** Absent if only the seal was reported. */
+      firstHeardAt?: string;
+      /** The longest that any report took to reach the ledger. */
+      lateMs: number;
+      /** The proof claims to have ended after it existed, so a clock is wrong. */
+      endsLater: boolean;
+    };
+
 export interface ProofResult {
   verdict: "verified" | "unproven" | "failed";
   /** True exactly when `runproof verify` would exit 0. */
@@ -64,6 +82,8 @@ export interface ProofResult {
   /** Both only when it is intact. */
   signer?: Signer;
   proof?: IntactProof;
+  /** What the anchors prove. `proof.anchors` is only what the file says. */
+  anchors?: AnchorResult[];
   /** The proof was taken from a report, whose page is not checked. */
   inReport?: true;
 }

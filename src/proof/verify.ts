@@ -1,5 +1,6 @@
 import { compareLog } from "../events/source.ts";
 import type { Input } from "../json/input.ts";
+import { checkAnchors } from "./anchors.ts";
 import { checkIntegrity, type Integrity } from "./integrity.ts";
 import type { EventListener, IntactProof, Problem, ProblemCode, ProofResult, Signer } from "./result.ts";
 import { fingerprintOf } from "./signature.ts";
@@ -12,6 +13,8 @@ export interface VerifyOptions {
   trust?: readonly TrustEntry[];
   allowRunning?: boolean;
   allowWithheld?: boolean;
+  /** Fail unless a trusted ledger anchors it. */
+  requireAnchor?: boolean;
   /** Fail unless the proof is of this run. */
   runId?: string;
   /** Fail unless this is, byte for byte, one of the logs that were read. */
@@ -38,13 +41,18 @@ export async function judgeProof(integrity: Integrity, options: VerifyOptions): 
   if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: checks.problems, inReport });
 
   const signer = identify(proof.identity.signer.public_key, pinned, options.trust ?? []);
+  const { anchors, problems } = checkAnchors(proof, options.trust ?? []);
   const errors = [
+    ...problems,
+    options.requireAnchor && !anchors.some(({ checked }) => checked)
+      ? failed("ANCHOR_MISSING", "it has no anchor from a ledger that you trust")
+      : undefined,
     judgeSigner(signer, pinned !== undefined),
     judgeRun(proof, options),
     await judgeLog(integrity, options),
     ...judgeCompleteness(proof, options),
   ].filter((problem) => problem !== undefined);
-  return resultOf({ intact: true, checks: checks.outcomes, errors, signer, proof, inReport });
+  return resultOf({ intact: true, checks: checks.outcomes, errors, signer, proof, anchors, inReport });
 }
 
 /** Gives a result the verdict that its errors call for. */

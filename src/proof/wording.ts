@@ -1,5 +1,5 @@
 // Words that every view of a proof shares.
-import type { CheckName, IntactProof } from "./result.ts";
+import type { AnchorResult, CheckName, IntactProof } from "./result.ts";
 
 export const CHECK_LABELS: Record<CheckName, { name: string; passed: string; failed: string }> = {
   schema: { name: "Schema", passed: "Schema valid", failed: "Schema invalid" },
@@ -15,3 +15,11 @@ const GRADES = {
 
 export const describeGrade = ({ grade, isolated }: IntactProof): string =>
   `${GRADES[grade]}, ${isolated ? "isolated (the agent ran as another user)" : "not isolated"}`;
+
+export function describeAnchor(anchor: AnchorResult): string {
+  if (!anchor.checked) return `unchecked: ${anchor.kind}`;
+  const { existedBy, by, firstHeardAt, lateMs, endsLater } = anchor;
+  const heard = firstHeardAt ? `first heard of at ${firstHeardAt}, reports at most` : "only its seal was reported,";
+  const clock = endsLater ? "; it claims to have ended after that, so a clock is wrong" : "";
+  return `existed by ${existedBy} (ledger ${by})${clock}; ${heard} ${Math.ceil(lateMs / 1000)} s late`;
+}

@@ -104,7 +104,7 @@ async function printRun(
   write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
   if (hidden === 0) write(describeLists(summary, Boolean(flags.full)));
   printSigner(result.signer!);
-  printFacts(result.proof!);
+  printFacts(result.proof!, result.anchors);
   printSummary(summary);
   write("\n");
   printVerdict(result);

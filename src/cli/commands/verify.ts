@@ -46,7 +46,14 @@ async function verify(named: string[], flags: Flags): Promise<void> {
     try {
       const found = await examine(file, flags);
       statuses.push(VERDICT_STATUS[found.result.verdict]);
-      if (flags.json) results.push({ file, ...found.result, summary: found.summary, children: found.tree?.children });
+      if (flags.json)
+        results.push({
+          file,
+          ...found.result,
+          proof: found.result.proof && { ...found.result.proof, anchors: undefined },
+          summary: found.summary,
+          children: found.tree?.children,
+        });
       else printResult(found, alone ? undefined : file);
     } catch (error) {
       if (alone || !(error instanceof UsageError)) throw error;
@@ -84,7 +91,7 @@ function printResult({ result, summary, tree }: Found, file: string | undefined)
   if (result.signer && result.proof) {
     printSigner(result.signer);
     if (summary) {
-      printFacts(result.proof);
+      printFacts(result.proof, result.anchors);
       printSummary(summary);
       if (result.inReport)
         printFact("Report", "only the proof in it was checked; `runproof view` shows that in your own page");

@@ -1,0 +1,75 @@
+// Anchors are outside the signature, so each must prove by itself that it is of this proof.
+import { canonical, canonicalText } from "../json/canonical.ts";
+import { parseStrictly } from "../json/json.ts";
+import { findMismatch, object, type Shape } from "../json/shape.ts";
+import { leafHash, verifyInclusion } from "../tlog/merkle.ts";
+import { openNote, parseCheckpoint, parseNoteKey } from "../tlog/note.ts";
+import type { Anchor, ProofDocument } from "./document.ts";
+import { ENTRY, type LedgerAnchor, REPORT_SCHEMA, sealStatementOf, signedTextOf } from "./ledger-entry.ts";
+import type { AnchorResult, Problem } from "./result.ts";
+import { signatureValue } from "./schema.ts";
+import { verifySignature } from "./signature.ts";
+import { type TrustEntry, trustedAs } from "./trust.ts";
+
+export const MAX_ANCHORS = 16;
+
+const LEDGER_ANCHOR: Shape = object({
+  entry: { ...ENTRY, properties: { ...ENTRY.properties, report: object({ sig: signatureValue }) } },
+  index: { type: "integer" },
+  inclusion: { type: "array", items: { type: "string" } },
+  checkpoint: { type: "string" },
+});
+
+/** A false anchor is a problem whomever the reader trusts. */
+export function checkAnchors(
+  proof: ProofDocument,
+  trust: readonly TrustEntry[],
+): { anchors: AnchorResult[]; problems: Problem[] } {
+  const given = proof.anchors ?? [];
+  const anchors: AnchorResult[] = [];
+  const problems: Problem[] = [];
+  const fail = (message: string): void => void problems.push({ code: "ANCHOR", verdict: "failed", message });
+  if (given.length > MAX_ANCHORS) fail(`it has more than ${MAX_ANCHORS} anchors`);
+  for (const [index, anchor] of given.slice(0, MAX_ANCHORS).entries()) {
+    const found = anchor.kind === "ledger" ? checkLedgerAnchor(anchor, proof, trust) : unchecked(anchor);
+    if (typeof found === "string") fail(`anchor ${index + 1} is false: ${found}`);
+    else anchors.push(found);
+  }
+  return { anchors, problems };
+}
+
+const unchecked = ({ kind }: Anchor): AnchorResult => ({ kind: kind.slice(0, 40), checked: false });
+
+/** What it proves, or why it is false. */
+function checkLedgerAnchor(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): AnchorResult | string {
+  const mismatch = findMismatch(parseStrictly(canonical(anchor).bytes), LEDGER_ANCHOR);
+  if (mismatch) return `${mismatch.member} ${mismatch.problem}`;
+  const { entry, index, inclusion, checkpoint } = anchor as LedgerAnchor;
+  const { report, received_at, heard } = entry;
+  const signer = proof.identity.signer.public_key;
+  const signed = signedTextOf(report);
+  if (signed !== canonicalText({ ...sealStatementOf(proof), schema: REPORT_SCHEMA, signer })) {
+    return "its entry is not the seal of this proof";
+  }
+  if (!verifySignature(signer, signed, report.sig)) return "its entry is not signed by the proof's signer";
+  const tree = parseCheckpoint(checkpoint);
+  if (!tree || !verifyInclusion(leafHash(canonical(entry).bytes), index, inclusion, tree)) {
+    return "its checkpoint does not hold its entry";
+  }
+  const keys = trustedAs("ledger", trust).flatMap(({ key, name }) => {
+    const parsed = parseNoteKey(key);
+    return parsed?.name === tree.origin ? [{ ...parsed, label: name || parsed.name }] : [];
+  });
+  const opened = openNote(checkpoint, keys);
+  if (opened.status === "invalid") return "its checkpoint's signature is invalid";
+  if (opened.status !== "verified") return unchecked(anchor);
+  return {
+    kind: "ledger",
+    checked: true,
+    by: keys.find((key) => key === opened.key)!.label,
+    existedBy: received_at,
+    firstHeardAt: heard?.reports ? heard.first_at : undefined,
+    lateMs: Math.max(0, heard?.longest_delay_ms ?? 0, Date.parse(received_at) - Date.parse(report.at)),
+    endsLater: report.at > received_at,
+  };
+}
