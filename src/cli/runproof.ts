@@ -16,6 +16,7 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   view: () => import("./commands/view.ts"),
   redact: () => import("./commands/redact.ts"),
   export: () => import("./commands/export.ts"),
+  anchor: () => import("./commands/anchor.ts"),
   ledger: () => import("./commands/ledger.ts"),
   key: () => import("./commands/key.ts"),
   trust: () => import("./commands/trust.ts"),

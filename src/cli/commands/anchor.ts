@@ -1,0 +1,92 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import type { Command } from "commander";
+import { RunProofError, UsageError } from "../../errors.ts";
+import { Spool } from "../../files/spool.ts";
+import { refuseExisting, writeAtomically } from "../../files/write.ts";
+import { findProof } from "../../home/find-proof.ts";
+import { homePaths } from "../../home/folders.ts";
+import { keyFromEnvironment, signingKey } from "../../home/own-key.ts";
+import { loadTrust } from "../../home/verify.ts";
+import { concat, encode } from "../../json/bytes.ts";
+import { canonicalText } from "../../json/canonical.ts";
+import { LedgerClient } from "../../ledger/client.ts";
+import { flushQueue } from "../../ledger/outbox.ts";
+import { checkAnchors } from "../../proof/anchors.ts";
+import type { Anchor } from "../../proof/document.ts";
+import { BETWEEN_EVENTS, PROOF_END } from "../../proof/layout.ts";
+import { type LedgerAnchor, sealStatementOf, signReport } from "../../proof/ledger-entry.ts";
+import { ProofReader } from "../../proof/reader.ts";
+import type { IntactProof } from "../../proof/result.ts";
+import { SCHEMA_VERSION } from "../../proof/schema.ts";
+import { describeAnchor } from "../../proof/wording.ts";
+import { print } from "../terminal.ts";
+import { acceptOrRefuse, verifyFile } from "../verifying.ts";
+
+type Flags = { ledger: string; out?: string; trust?: string };
+
+export function define(command: Command): void {
+  command
+    .description("add to a proof the evidence that a ledger holds its seal")
+    .argument("<proof>", "a file, or a stored run's id or its start")
+    .requiredOption("--ledger <url>", "the ledger to report the seal to; only hashes and times are sent")
+    .option("--out <file>", "write a copy, and leave the proof as it is")
+    .option("--trust <file>", "a trust file to use in place of this machine's store")
+    .action(anchor);
+}
+
+async function anchor(named: string, { ledger, out, trust }: Flags): Promise<void> {
+  const { file, runId } = await findProof(named);
+  if (out !== undefined) refuseExisting(out, "Name another file.");
+  else if (!file.endsWith(".json")) throw new UsageError("only a .json file is changed in place: give --out FILE");
+  const verified = new Spool();
+  try {
+    const flags = { runId, trust, anySigner: true, allowRunning: true, allowWithheld: true } as const;
+    const result = await verifyFile(file, flags, undefined, (chunk) => verified.write(chunk));
+    acceptOrRefuse(file, result);
+    const proof = result.proof!;
+    const added = await askLedger(new LedgerClient(ledger), proof);
+    const earlier = proof.anchors ?? [];
+    const sameEntry = ({ kind, entry }: Anchor): boolean =>
+      kind === "ledger" && canonicalText(entry!) === canonicalText(added.entry);
+    const anchors = earlier.some(sameEntry) ? earlier : [...earlier, added];
+    const checked = checkAnchors({ ...proof, anchors }, await loadTrust(trust));
+    if (checked.problems[0]) throw new RunProofError(`${file} is left as it was: ${checked.problems[0].message}`);
+    const content = withAnchors(verified.read(), anchors);
+    if (out !== undefined) await writeAtomically(out, content);
+    else if (anchors !== earlier) await writeAtomically(realpathSync(file), content, statSync(file).mode & 0o777);
+    print(`${out ?? file}: ${describeAnchor(checked.anchors[anchors.findIndex(sameEntry)]!)}`);
+  } finally {
+    verified.close();
+  }
+}
+
+async function askLedger(client: LedgerClient, proof: IntactProof): Promise<LedgerAnchor> {
+  if (proof.dialect === "substr8") throw new UsageError("a proof in Substr8's dialect cannot be anchored");
+  const key = existsSync(homePaths().key) ? await signingKey() : keyFromEnvironment();
+  if (key?.publicKey !== proof.identity.signer.public_key) {
+    throw new UsageError("a ledger takes a seal only from the proof's signer, and this machine's key did not sign it");
+  }
+  // The run's waiting reports go first, so that the seal's entry says how late they were.
+  await flushQueue(client.url);
+  return client.anchorOf(await client.add(signReport(sealStatementOf(proof), key)));
+}
+
+/** Every other value keeps its own bytes. */
+async function* withAnchors(proof: AsyncIterable<Uint8Array>, anchors: Anchor[]): AsyncGenerator<Uint8Array> {
+  const pieces: Uint8Array[] = [];
+  let before = `{\n"schema_version":"${SCHEMA_VERSION}",\n"trace":[\n`;
+  const reader = new ProofReader(({ source }) => {
+    pieces.push(encode(before), source);
+    before = BETWEEN_EVENTS;
+  });
+  for await (const chunk of proof) {
+    reader.push(chunk);
+    yield concat(pieces.splice(0));
+  }
+  reader.end();
+  pieces.push(encode("\n]"));
+  for (const [name, { source }] of reader.members) {
+    if (!["schema_version", "trace", "anchors"].includes(name)) pieces.push(encode(`,\n"${name}":`), source);
+  }
+  yield concat([...pieces, encode(`,\n"anchors":${canonicalText(anchors)}${PROOF_END}`)]);
+}
