@@ -70,3 +70,16 @@ test("an edited anchor, or another proof's, fails; an unknown ledger's is unchec
   proof.anchors[0].checkpoint = `${text}\nunsigned line\n\n${line}`;
   expect(await codesOf(proof)).toEqual(["ANCHOR"]);
 });
+
+test("a gate can require an anchor, and that the run was reported live", async () => {
+  const { url, home } = await ledgerAtHome();
+  const proofs = [await record({}), await record({}), await record({ ledger: url })];
+  await runproof(home, "anchor", "--ledger", url, proofs[1]);
+  const policy = `${scratch()}/policy.yaml`;
+  const statusesUnder = (rule) => {
+    writeFileSync(policy, `ledger: ${rule}`);
+    return Promise.all(proofs.map(async (path) => (await runproof(home, "gate", "--policy", policy, path)).status));
+  };
+  expect(await statusesUnder("{}")).toEqual([1, 0, 0]);
+  expect(await statusesUnder("{ max_late_seconds: 600 }")).toEqual([1, 1, 0]);
+});

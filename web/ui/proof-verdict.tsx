@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../../src/proof/result.ts";
 import { describeWithheld } from "../../src/proof/verify.ts";
-import { CHECK_LABELS, describeGrade } from "../../src/proof/wording.ts";
+import { CHECK_LABELS, describeAnchor, describeGrade } from "../../src/proof/wording.ts";
 import { counted } from "../../src/review/text.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, sentence, Text } from "./text.tsx";
@@ -69,7 +69,7 @@ export function ProofVerdict({ file, result, trustedBy, children }: Props): VNod
         <div class="columns">
           <dl class="facts">
             <SignerFact signer={signer} trustedBy={trustedBy} />
-            {proof && <ProofFacts proof={proof} />}
+            {proof && <ProofFacts proof={proof} anchors={result.anchors} />}
           </dl>
           <div class="screen-only">{children}</div>
         </div>
@@ -119,8 +119,8 @@ const SignerFact = ({
   </Fact>
 );
 
-function ProofFacts({ proof }: { proof: IntactProof }): VNode {
-  const { context, commitments, withheld, masked, anchors = [], unsigned } = proof;
+function ProofFacts({ proof, anchors = [] }: { proof: IntactProof } & Pick<ProofResult, "anchors">): VNode {
+  const { context, commitments, withheld, masked, unsigned } = proof;
   const { continues, left_running } = context;
   const facts = {
     Grade: describeGrade(proof),
@@ -130,12 +130,7 @@ function ProofFacts({ proof }: { proof: IntactProof }): VNode {
       `${counted(left_running, "process", "processes")} still running, and no longer recorded`,
     Masked: masked > 0 && counted(masked, "secret"),
     Withheld: describeWithheld(withheld),
-    Anchors:
-      anchors.length > 0 &&
-      `unchecked: ${anchors
-        .slice(0, 5)
-        .map(({ kind }) => kind.slice(0, 40))
-        .join(", ")}`,
+    Anchors: anchors.map(describeAnchor).join(". "),
     Unsigned: unsigned.length > 0 && `${unsigned.join(", ")} (Substr8's dialect)`,
   };
   return (

@@ -1,5 +1,6 @@
 // One proof, held against a policy as it is verified.
 import type { EventListener, IntactProof, ProofResult } from "../../proof/result.ts";
+import { describeAnchor } from "../../proof/wording.ts";
 import { Activity, type Observer } from "./activity.ts";
 import { CommandsRule, limitsRule, type Rule, toolsRule } from "./conduct.ts";
 import { type Finding, held, quoted, refused } from "./finding.ts";
@@ -64,6 +65,7 @@ export async function examine(file: string, policy: Policy, verify: Verifier): P
     conduct: (changed) => [
       ...landmarks.damage.or("every line was read"),
       ...requirements(policy, proof),
+      ...(policy.ledger ? [judgeLedger(policy.ledger, result)] : []),
       ...rules.flatMap((rule) => rule.judge()),
       ...(changes?.judge(changed) ?? []),
     ],
@@ -72,6 +74,20 @@ export async function examine(file: string, policy: Policy, verify: Verifier): P
       : [],
     tests: tests.map((command, at) => judgeTests(command, logs[at]!, landmarks, proof, activity.root)),
   };
+}
+
+function judgeLedger(
+  { max_late_seconds: limit }: NonNullable<Policy["ledger"]>,
+  { anchors = [] }: ProofResult,
+): Finding {
+  const checked = anchors.filter((anchor) => anchor.checked);
+  const timely = checked.find(
+    ({ firstHeardAt, lateMs, endsLater }) =>
+      limit === undefined || (firstHeardAt && !endsLater && lateMs <= 1000 * limit),
+  );
+  if (timely) return held("ledger", describeAnchor(timely));
+  if (checked[0]) return refused("ledger", `not reported live within ${limit} s: ${describeAnchor(checked[0])}`);
+  return refused("ledger", "it has no anchor from a trusted ledger. Record with `runproof run --ledger`");
 }
 
 /** The rules on the proof as a whole, rather than on its events. */

@@ -16,6 +16,7 @@ export interface Policy {
   signers?: string[];
   grade?: "receipted" | "logged";
   isolated?: boolean;
+  ledger?: { max_late_seconds?: number };
   status?: "completed";
   tests?: string | string[];
   tools?: Lists;
@@ -41,6 +42,10 @@ const RULES: Record<keyof Policy, Shape> = {
   },
   grade: { description: "The lowest grade that is accepted.", enum: ["receipted", "logged"] },
   isolated: { description: "The agent must have run as another user.", type: "boolean" },
+  ledger: {
+    description: "A trusted ledger must anchor the proof. With a limit, it must have heard of the run as it went.",
+    ...closed(object({}, { max_late_seconds: { type: "integer" } })),
+  },
   status: { description: "The last run must have ended so.", enum: ["completed"] },
   tests: {
     ...command,

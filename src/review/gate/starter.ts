@@ -11,6 +11,9 @@ status: completed
 # The agent ran as another user (\`runproof run --as\`), so it could not read the signing key.
 # isolated: true
 
+# A trusted ledger heard of the run as it went (\`runproof run --ledger\`), with no report later than this.
+# ledger: { max_late_seconds: 30 }
+
 # Only these keys, as \`runproof key\` prints them.
 # signers: [ed25519:…]
 
