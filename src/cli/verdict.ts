@@ -2,10 +2,8 @@
 import picocolors from "picocolors";
 import { printable } from "../printable.ts";
 import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../proof/result.ts";
-import { describeWithheld } from "../proof/verify.ts";
-import { CHECK_LABELS, describeAnchor, describeGrade } from "../proof/wording.ts";
+import { CHECK_LABELS, describeGrade, notesOn } from "../proof/wording.ts";
 import type { Summary } from "../review/summary.ts";
-import { counted } from "../review/text.ts";
 import { describeCost, describeGaps, describeWork } from "../review/wording.ts";
 import { terminalWidth, wrap } from "./columns.ts";
 import { write } from "./terminal.ts";
@@ -46,20 +44,14 @@ export function printSigner({ name, fingerprint, trust }: Signer): void {
 }
 
 export function printFacts(proof: IntactProof, anchors: ProofResult["anchors"] = []): void {
-  const { header, context, withheld, masked, unsigned } = proof;
+  const { header, context } = proof;
   printFact("Grade", describeGrade(proof));
   const ending = typeof context.ended_by === "string" ? ` (${context.ended_by})` : "";
   printFact(
     "Run",
     `${header.agent_id}${header.project ? ` in ${header.project}` : ""}, ${header.status}${ending}, ${header.run_id}`,
   );
-  if (typeof context.continues === "string") printFact("Continues", context.continues);
-  if (typeof context.left_running === "number")
-    printFact("Left", `${counted(context.left_running, "process", "processes")} still running, and no longer recorded`);
-  if (masked > 0) printFact("Masked", `${masked} ${masked === 1 ? "secret" : "secrets"}`);
-  if (withheld.events > 0 || withheld.outputs) printFact("Withheld", describeWithheld(withheld));
-  for (const anchor of anchors) printFact("Anchors", describeAnchor(anchor));
-  if (unsigned.length > 0) printFact("Unsigned", `${unsigned.join(", ")} (Substr8's dialect)`);
+  for (const [label, text] of notesOn(proof, anchors)) printFact(label, text);
 }
 
 export function printSummary(summary: Summary): void {

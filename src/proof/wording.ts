@@ -1,5 +1,6 @@
 // Words that every view of a proof shares.
 import type { AnchorResult, CheckName, IntactProof } from "./result.ts";
+import { describeWithheld } from "./verify.ts";
 
 export const CHECK_LABELS: Record<CheckName, { name: string; passed: string; failed: string }> = {
   schema: { name: "Schema", passed: "Schema valid", failed: "Schema invalid" },
@@ -22,4 +23,23 @@ export function describeAnchor(anchor: AnchorResult): string {
   const heard = firstHeardAt ? `first heard of at ${firstHeardAt}, reports at most` : "only its seal was reported,";
   const clock = endsLater ? "; it claims to have ended after that, so a clock is wrong" : "";
   return `existed by ${existedBy} (ledger ${by})${clock}; ${heard} ${Math.ceil(lateMs / 1000)} s late`;
+}
+
+/** What else a reader should know of an intact proof, under labels. Only those that apply are listed. */
+export function notesOn(proof: IntactProof, anchors: readonly AnchorResult[] = []): [label: string, text: string][] {
+  const { context, withheld, masked, unsigned } = proof;
+  const { continues, left_running: left } = context;
+  const notes: [string, string | false][] = [
+    ["Continues", typeof continues === "string" && continues],
+    [
+      "Left",
+      typeof left === "number" &&
+        `${left} ${left === 1 ? "process" : "processes"} still running, and no longer recorded`,
+    ],
+    ["Masked", masked > 0 && `${masked} ${masked === 1 ? "secret" : "secrets"}`],
+    ["Withheld", describeWithheld(withheld)],
+    ...anchors.map((anchor): [string, string] => ["Anchors", describeAnchor(anchor)]),
+    ["Unsigned", unsigned.length > 0 && `${unsigned.join(", ")} (Substr8's dialect)`],
+  ];
+  return notes.flatMap(([label, text]) => (text ? [[label, text]] : []));
 }

@@ -87,6 +87,8 @@ describePage("reading a run", ({ open }) => {
   test("withheld content is marked", async () => {
     const page = await read(fixture("proofs/withheld.json"));
     expect(await page.getByText("content withheld").count()).toBeGreaterThan(0);
+    const [, note] = /^Withheld +(.+)/m.exec(run("runproof", ["verify", fixture("proofs/withheld.json")]).stdout);
+    expect(await page.textContent(".facts")).toContain(`Withheld${note}`);
     expect(await page.textContent(".run")).toContain("commands and changed files may be missing");
   });
 

@@ -1,7 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../../src/proof/result.ts";
-import { describeWithheld } from "../../src/proof/verify.ts";
-import { CHECK_LABELS, describeAnchor, describeGrade } from "../../src/proof/wording.ts";
+import { CHECK_LABELS, describeGrade, notesOn } from "../../src/proof/wording.ts";
 import { counted } from "../../src/review/text.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, sentence, Text } from "./text.tsx";
@@ -119,36 +118,19 @@ const SignerFact = ({
   </Fact>
 );
 
-function ProofFacts({ proof, anchors = [] }: { proof: IntactProof } & Pick<ProofResult, "anchors">): VNode {
-  const { context, commitments, withheld, masked, unsigned } = proof;
-  const { continues, left_running } = context;
-  const facts = {
-    Grade: describeGrade(proof),
-    Continues: typeof continues === "string" && continues,
-    Left:
-      typeof left_running === "number" &&
-      `${counted(left_running, "process", "processes")} still running, and no longer recorded`,
-    Masked: masked > 0 && counted(masked, "secret"),
-    Withheld: describeWithheld(withheld),
-    Anchors: anchors.map(describeAnchor).join(". "),
-    Unsigned: unsigned.length > 0 && `${unsigned.join(", ")} (Substr8's dialect)`,
-  };
-  return (
-    <>
-      {Object.entries(facts).map(
-        ([name, text]) =>
-          text && (
-            <Fact key={name} name={name}>
-              <Text of={text} />
-            </Fact>
-          ),
-      )}
-      <Fact name="Proof">
-        <code class="hash">{commitments.proof_hash}</code>
+const ProofFacts = ({ proof, anchors }: { proof: IntactProof } & Pick<ProofResult, "anchors">): VNode => (
+  <>
+    <Fact name="Grade">{describeGrade(proof)}</Fact>
+    {notesOn(proof, anchors).map(([name, text], index) => (
+      <Fact key={index} name={name}>
+        <Text of={text} />
       </Fact>
-    </>
-  );
-}
+    ))}
+    <Fact name="Proof">
+      <code class="hash">{proof.commitments.proof_hash}</code>
+    </Fact>
+  </>
+);
 
 const Scope = ({ proof, trusted }: { proof: IntactProof; trusted: boolean }): VNode => (
   <div class="columns scope">
