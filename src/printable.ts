@@ -21,3 +21,10 @@ export const printableJson = (value: unknown, indent?: number): string =>
       ? character
       : character.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
   );
+
+/**
+ * Lines that GitHub's runner will not obey. It takes `##[command]` anywhere, and `::command` after any indentation.
+ * The escapes read the same in JSON.
+ */
+export const defused = (lines: string): string =>
+  lines.replaceAll("##[", "##\\u005b").replace(/^([^\S\n]*)::/gm, "$1:\\u003a");

@@ -1,5 +1,5 @@
 // Fitting untrusted text to a terminal. A line that the terminal wrapped could start with words that look like ours.
-import { printable } from "../printable.ts";
+import { defused, printable } from "../printable.ts";
 
 /** It errs on the wide side, which is the safe one. */
 const cellsOf = (character: string): number =>
@@ -7,7 +7,9 @@ const cellsOf = (character: string): number =>
 
 /** How much of the text fits in that many cells. */
 function fitting(text: string, width: number): number {
-  let [length, cells] = [0, 0];
+  // Wrapping can bring `::` to the start of a line, where it takes more room once defused.
+  const start = text.slice(0, width);
+  let [length, cells] = [0, defused(start).length - start.length];
   for (const character of text) {
     cells += cellsOf(character);
     if (cells > width) break;
@@ -18,13 +20,13 @@ function fitting(text: string, width: number): number {
 
 /** One printable line of at most that width. */
 export function fit(text: string, width: number): string {
-  const line = printable(text.slice(0, 2 * width + 1));
+  const line = defused(printable(text.slice(0, 2 * width + 1)));
   return fitting(line, width) === line.length ? line : `${line.slice(0, fitting(line, width - 1))}…`;
 }
 
 /** Printable lines of at most that width, broken after a space where there is one. */
 export function* wrap(text: string, width: number): Generator<string> {
-  let rest = printable(text);
+  let rest = defused(printable(text));
   for (let end = fitting(rest, width); end < rest.length; end = fitting(rest, width)) {
     const space = rest.slice(0, end).lastIndexOf(" ");
     if (space > end / 2) end = space + 1;

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { defused, printableLines } from "../printable.ts";
 import { EXIT, runMain } from "./terminal.ts";
 
 /** What a file in `commands/` exports. */
@@ -18,6 +19,7 @@ export async function runProgram(
     .version(manifest.version)
     .enablePositionalOptions()
     .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(defused(printableLines(text))) })
     .showHelpAfterError("(--help shows how to use it)");
   const named = process.argv[2] ?? "";
   await runMain(async () => {

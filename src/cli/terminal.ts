@@ -1,7 +1,7 @@
 // What every command shares: its output, its exit status, and errors without stack traces.
 import { basename } from "node:path";
 import { CannotStartError, codeOf, RunProofError, reasonOf, UsageError } from "../errors.ts";
-import { printable, printableJson } from "../printable.ts";
+import { defused, printable, printableJson } from "../printable.ts";
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, unproven: 3, cannotStart: 127 } as const;
 
@@ -9,8 +9,8 @@ const programName = basename(process.argv[1] ?? "runproof", ".js");
 
 let watchingOutput = false;
 
-/** Text that is ours, or was made safe. A reader that has gone, such as `head`, does not change the exit status. */
-export function write(text: string): void {
+/** For a program to read, exactly as given. A reader that has gone, such as `head`, does not change the exit status. */
+export function writeData(text: string): void {
   if (!watchingOutput) {
     watchingOutput = true;
     process.stdout.on("error", (error) => {
@@ -22,9 +22,12 @@ export function write(text: string): void {
   process.stdout.write(text);
 }
 
-/** Writes at the reader's pace. A reader that has gone, such as `head`, ends it. */
+/** For a person to read: text that is ours, or was made printable. In a CI job's log it gives no commands. */
+export const write = (text: string): void => writeData(defused(text));
+
+/** Writes data at the reader's pace. A reader that has gone, such as `head`, ends it. */
 export async function publish(chunks: AsyncIterable<Uint8Array | string>): Promise<void> {
-  write("");
+  writeData("");
   for await (const chunk of chunks) {
     if (await new Promise((written) => process.stdout.write(chunk, written))) return;
   }
@@ -33,10 +36,11 @@ export async function publish(chunks: AsyncIterable<Uint8Array | string>): Promi
 /** Results go to standard output. Whatever is in the line stays text. */
 export const print = (line = ""): void => write(`${printable(line)}\n`);
 
-export const printJson = (value: unknown): void => write(`${printableJson(value, 2)}\n`);
+export const printJson = (value: unknown): void => writeData(`${printableJson(value, 2)}\n`);
 
 /** Progress and warnings go to standard error. */
-export const note = (message: string): void => void process.stderr.write(`${programName}: ${printable(message)}\n`);
+export const note = (message: string): void =>
+  void process.stderr.write(defused(`${programName}: ${printable(message)}\n`));
 
 export const warn = (message: string): void => note(`warning: ${message}`);
 

@@ -1,12 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { reasonOf, UsageError } from "../../errors.ts";
 import { findProof } from "../../home/find-proof.ts";
-import { printable, printableJson } from "../../printable.ts";
+import { defused, printable, printableJson } from "../../printable.ts";
 import { type Change, type Comparison, compareRuns, type Difference } from "../../review/diff.ts";
 import { RunSteps, Texts } from "../../review/diff-steps.ts";
 import { counted } from "../../review/text.ts";
-import { defused } from "../../review/workflow-commands.ts";
-import { print, report, write } from "../terminal.ts";
+import { print, report, write, writeData } from "../terminal.ts";
 import { colours } from "../verdict.ts";
 import { acceptOrRefuse, addVerifyFlags, type VerifyFlags, verifyFile } from "../verifying.ts";
 
@@ -61,7 +60,7 @@ async function diff(first: string, second: string, flags: Flags): Promise<void> 
     if (first === "-" && second === "-") throw new UsageError("only one proof can come from standard input");
     const [a, b] = [await read(first, texts, flags), await read(second, texts, flags)];
     const comparison = await compareRuns(a.steps, b.steps, texts, flags);
-    if (flags.json) write(`${defused(printableJson({ a: a.facts, b: b.facts, ...comparison }, 2))}\n`);
+    if (flags.json) writeData(`${defused(printableJson({ a: a.facts, b: b.facts, ...comparison }, 2))}\n`);
     else printComparison(a.facts, b.facts, comparison);
     process.exitCode = comparison.same ? STATUS.same : STATUS.different;
   } catch (error) {
@@ -107,9 +106,9 @@ function printComparison(a: Facts, b: Facts, { same, counts, differences }: Comp
 function printDifference({ change, label, a, b, lines }: Difference, isFirst: boolean): void {
   const events = [a && `A ${a}`, b && `B ${b}`].filter(Boolean).join(", ");
   const lead = isFirst && change !== "withheld" ? "First difference: " : "";
-  write(`\n${colours.bold(`@@ ${events} @@ ${lead}${defused(printable(label))} ${WORDS[change]}`)}\n`);
+  write(`\n${colours.bold(`@@ ${events} @@ ${lead}${printable(label)} ${WORDS[change]}`)}\n`);
   for (const line of lines) {
     const colour = line.startsWith("-") ? colours.red : line.startsWith("+") ? colours.green : String;
-    write(`  ${colour(defused(printable(line)))}\n`);
+    write(`  ${colour(printable(line))}\n`);
   }
 }

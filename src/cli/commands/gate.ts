@@ -5,13 +5,12 @@ import { readChunks, readText } from "../../files/read.ts";
 import { writeAtomically } from "../../files/write.ts";
 import { decode } from "../../json/bytes.ts";
 import { openRepository } from "../../launch/commits.ts";
-import { printableJson } from "../../printable.ts";
+import { defused, printableJson } from "../../printable.ts";
 import { type GateResult, gate } from "../../review/gate/gate.ts";
 import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";
 import { STARTER } from "../../review/gate/starter.ts";
-import { defused } from "../../review/workflow-commands.ts";
-import { EXIT, write } from "../terminal.ts";
+import { EXIT, write, writeData } from "../terminal.ts";
 import { addVerifyFlags, collect, expandFolders, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface Flags extends VerifyFlags {
@@ -45,21 +44,13 @@ export function define(command: Command): void {
     .option("--junit <file>", "write the result as JUnit XML")
     .option("--json", "print the result as JSON")
     .option("--init", "print a commented policy to start from");
-  addVerifyFlags(command)
-    .addHelpText("after", HELP)
-    .action((named: string[], flags: Flags) =>
-      judge(named, flags).catch((error: Error) => {
-        // An error can quote the name of a file that a pull request added.
-        error.message = defused(error.message);
-        throw error;
-      }),
-    );
+  addVerifyFlags(command).addHelpText("after", HELP).action(judge);
 }
 
 async function judge(named: string[], flags: Flags): Promise<void> {
   const { tree, base, summary, junit } = flags;
   refuseMisuse(named, flags);
-  if (flags.init) return write(STARTER);
+  if (flags.init) return writeData(STARTER);
   const policy = await policyOf(flags);
   await refuseToReplace(summary, reports.SUMMARY_START);
   await refuseToReplace(junit, reports.JUNIT_START);
@@ -106,9 +97,11 @@ async function refuseToReplace(path: string | undefined, start: string): Promise
 
 async function publish(result: GateResult, { json, summary, junit }: Flags): Promise<void> {
   const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;
-  const annotations = GITHUB_ACTIONS === "true" ? reports.asAnnotations(result) : [];
-  const lines = json ? [defused(printableJson(result, 2))] : [...annotations, ...reports.asLines(result)];
-  write(`${lines.join("\n")}\n`);
+  if (json) writeData(`${defused(printableJson(result, 2))}\n`);
+  else {
+    if (GITHUB_ACTIONS === "true") for (const line of reports.asAnnotations(result)) writeData(`${line}\n`);
+    write(`${reports.asLines(result).join("\n")}\n`);
+  }
   if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, reports.asMarkdown(result));
   if (summary !== undefined) await writeAtomically(summary, reports.asMarkdown(result), 0o644);
   if (junit !== undefined) await writeAtomically(junit, reports.asJunit(result), 0o644);

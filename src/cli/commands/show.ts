@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { Spool } from "../../files/spool.ts";
 import { findProof } from "../../home/find-proof.ts";
-import { printableJson } from "../../printable.ts";
+import { defused, printableJson } from "../../printable.ts";
 import type { ProofResult } from "../../proof/result.ts";
 import type { Entry } from "../../review/entry.ts";
 import { Summarizer, type Summary } from "../../review/summary.ts";
 import { counted } from "../../review/text.ts";
 import { Timeline } from "../../review/timeline.ts";
-import { printJson, publish, write } from "../terminal.ts";
+import { printJson, publish, write, writeData } from "../terminal.ts";
 import { describeLists, TimelinePrinter } from "../timeline.ts";
 import { colours, printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
 import {
@@ -56,7 +56,7 @@ async function show(named: string | undefined, flags: Flags): Promise<void> {
   const { file, runId } = await findProof(named);
   const spool = new Spool();
   const summarizer = new Summarizer();
-  const printer = new TimelinePrinter(Boolean(flags.full), (text) => spool.write(text));
+  const printer = new TimelinePrinter(Boolean(flags.full), (text) => spool.write(defused(text)));
   let [shown, hidden] = [0, 0];
   const timeline = new Timeline((entry) => {
     if (!isWanted(entry, flags)) hidden++;
@@ -87,9 +87,9 @@ function printFailure(file: string, result: ProofResult, { json }: Flags): void 
 }
 
 async function printAsJson(head: object, entries: Spool): Promise<void> {
-  write(`${printableJson(head, 2).slice(0, -"\n}".length)},\n  "timeline": [`);
+  writeData(`${printableJson(head, 2).slice(0, -"\n}".length)},\n  "timeline": [`);
   await publish(entries.read());
-  write("\n  ]\n}\n");
+  writeData("\n  ]\n}\n");
 }
 
 async function printRun(

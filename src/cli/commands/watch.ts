@@ -14,7 +14,7 @@ import {
   reportOn,
   sealedFacts,
 } from "../recording.ts";
-import { note, print, warn, write } from "../terminal.ts";
+import { note, print, warn, writeData } from "../terminal.ts";
 
 export function define(command: Command): void {
   addLiveFlags(command, "a folder for the proofs")
@@ -43,7 +43,7 @@ async function watch(flags: RecordingFlags & { idle: number; json?: true }): Pro
     onReady: () => note(`watching the sessions of ${AGENTS.map(({ runtime }) => runtime).join(", ")}`),
     onSealed(sealed, log) {
       noteSealed(sealed);
-      if (flags.json) write(`${printableJson({ log, ...sealedFacts(sealed) })}\n`);
+      if (flags.json) writeData(`${printableJson({ log, ...sealedFacts(sealed) })}\n`);
       else print(sealed.path);
     },
     onError(error, log) {

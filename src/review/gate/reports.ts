@@ -1,7 +1,6 @@
 // The gate's result for people and for CI. In every form, what a proof says stays text.
-import { printable } from "../../printable.ts";
+import { defused, printable } from "../../printable.ts";
 import { markdownCode, markdownText } from "../markdown.ts";
-import { defused } from "../workflow-commands.ts";
 import type { Finding } from "./finding.ts";
 import type { GateResult } from "./gate.ts";
 
@@ -43,7 +42,7 @@ export const asLines = (result: GateResult): string[] =>
       "",
     ]),
     verdictOf(result),
-  ].map((line) => defused(printable(line)));
+  ].map(printable);
 
 export const SUMMARY_START = "## RunProof gate: ";
 
