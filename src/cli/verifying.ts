@@ -44,7 +44,7 @@ export const addVerifyFlags = (command: Command): Command =>
     .option("--trust <file>", "a trust file to use in place of this machine's store")
     .option("--allow-running", "accept a run that had not ended")
     .option("--allow-withheld", "accept a proof with content withheld")
-    .option("--require-anchor", "fail unless a ledger that you trust anchors it")
+    .option("--require-anchor", "fail unless a ledger or timestamp authority that you trust anchors it")
     .option("--run-id <id>", "fail unless the proof is of this run")
     .option("--log <file>", "fail unless this is exactly a log that was read");
 

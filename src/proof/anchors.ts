@@ -1,7 +1,8 @@
 // Anchors are outside the signature, so each must prove by itself that it is of this proof.
+import { fromBase64 } from "#platform";
 import { canonical, canonicalText } from "../json/canonical.ts";
 import { parseStrictly } from "../json/json.ts";
-import { findMismatch, object, type Shape } from "../json/shape.ts";
+import { closed, findMismatch, object, type Shape } from "../json/shape.ts";
 import { leafHash, verifyInclusion } from "../tlog/merkle.ts";
 import { openNote, parseCheckpoint, parseNoteKey } from "../tlog/note.ts";
 import type { Anchor, ProofDocument } from "./document.ts";
@@ -9,7 +10,7 @@ import { ENTRY, type LedgerAnchor, REPORT_SCHEMA, sealStatementOf, signedTextOf 
 import type { AnchorResult, Problem } from "./result.ts";
 import { signatureValue } from "./schema.ts";
 import { verifySignature } from "./signature.ts";
-import { type TrustEntry, trustedAs } from "./trust.ts";
+import { CERTIFICATE, type TrustEntry, trustedAs } from "./trust.ts";
 
 export const MAX_ANCHORS = 16;
 
@@ -20,18 +21,40 @@ const LEDGER_ANCHOR: Shape = object({
   checkpoint: { type: "string" },
 });
 
+const TIMESTAMP: Shape = closed(object({ kind: { type: "string" }, token: { type: "string" } }));
+const MAX_TOKEN_LENGTH = 2 ** 16;
+
+/** Gives what an anchor proves, or why it is false. */
+type Check = (anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]) => Promise<Found> | Found;
+type Found = AnchorResult | string;
+
+const CHECKS = new Map<string, Check>([
+  ["ledger", checkLedgerAnchor],
+  ["rfc3161", checkTimestamp],
+]);
+
+/** What a timestamp is of. */
+export const timestampedOf = ({ header, identity, commitments }: ProofDocument): Uint8Array =>
+  canonical({
+    schema: "anchor/1",
+    public_key: identity.signer.public_key,
+    run_id: header.run_id,
+    proof_hash: commitments.proof_hash,
+    signature: commitments.signature.value,
+  }).bytes;
+
 /** A false anchor is a problem whomever the reader trusts. */
-export function checkAnchors(
+export async function checkAnchors(
   proof: ProofDocument,
   trust: readonly TrustEntry[],
-): { anchors: AnchorResult[]; problems: Problem[] } {
+): Promise<{ anchors: AnchorResult[]; problems: Problem[] }> {
   const given = proof.anchors ?? [];
   const anchors: AnchorResult[] = [];
   const problems: Problem[] = [];
   const fail = (message: string): void => void problems.push({ code: "ANCHOR", verdict: "failed", message });
   if (given.length > MAX_ANCHORS) fail(`it has more than ${MAX_ANCHORS} anchors`);
   for (const [index, anchor] of given.slice(0, MAX_ANCHORS).entries()) {
-    const found = anchor.kind === "ledger" ? checkLedgerAnchor(anchor, proof, trust) : unchecked(anchor);
+    const found = await (CHECKS.get(anchor.kind) ?? unchecked)(anchor, proof, trust);
     if (typeof found === "string") fail(`anchor ${index + 1} is false: ${found}`);
     else anchors.push(found);
   }
@@ -40,10 +63,31 @@ export function checkAnchors(
 
 const unchecked = ({ kind }: Anchor): AnchorResult => ({ kind: kind.slice(0, 40), checked: false });
 
-/** What it proves, or why it is false. */
-function checkLedgerAnchor(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): AnchorResult | string {
-  const mismatch = findMismatch(parseStrictly(canonical(anchor).bytes), LEDGER_ANCHOR);
-  if (mismatch) return `${mismatch.member} ${mismatch.problem}`;
+function misshapen(anchor: Anchor, shape: Shape): string | undefined {
+  const mismatch = findMismatch(parseStrictly(canonical(anchor).bytes), shape);
+  return mismatch && `${mismatch.member} ${mismatch.problem}`;
+}
+
+async function checkTimestamp(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): Promise<Found> {
+  const mismatch = misshapen(anchor, TIMESTAMP);
+  if (mismatch) return mismatch;
+  const token = anchor.token as string;
+  if (token.length > MAX_TOKEN_LENGTH) return `its token is over ${MAX_TOKEN_LENGTH} characters`;
+  const { openTimestamp } = await import("#timestamps");
+  if (!openTimestamp) return unchecked(anchor);
+  const timestamp = openTimestamp(fromBase64(token), timestampedOf(proof));
+  if (typeof timestamp === "string") return timestamp;
+  const root = trustedAs("tsa", trust).find(({ key }) => timestamp.isUnder(fromBase64(key.slice(CERTIFICATE.length))));
+  if (!root) return unchecked(anchor);
+  const { existedBy } = timestamp;
+  // Most authorities cut their time to the second.
+  const endsLater = Date.parse(sealStatementOf(proof).at) >= Date.parse(existedBy) + 1000;
+  return { kind: "rfc3161", checked: true, by: root.name || "without a name", existedBy, endsLater };
+}
+
+function checkLedgerAnchor(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): Found {
+  const mismatch = misshapen(anchor, LEDGER_ANCHOR);
+  if (mismatch) return mismatch;
   const { entry, index, inclusion, checkpoint } = anchor as LedgerAnchor;
   const { report, received_at, heard } = entry;
   const signer = proof.identity.signer.public_key;

@@ -56,18 +56,22 @@ export interface IntactProof extends ProofDocument {
 /** Of an anchor that the reader cannot check, only the kind is given. */
 export type AnchorResult =
   | { kind: string; checked: false }
-  | {
+  | (CheckedAnchor & { kind: "rfc3161" })
+  | (CheckedAnchor & {
       kind: "ledger";
-      checked: true;
-      by: string;
-      existedBy: string;
       /** Absent if only the seal was reported. */
       firstHeardAt?: string;
       /** The longest that any report took to reach the ledger. */
       lateMs: number;
-      /** The proof claims to have ended after it existed, so a clock is wrong. */
-      endsLater: boolean;
-    };
+    });
+
+interface CheckedAnchor {
+  checked: true;
+  by: string;
+  existedBy: string;
+  /** The proof claims to have ended after it existed, so a clock is wrong. */
+  endsLater: boolean;
+}
 
 export interface ProofResult {
   verdict: "verified" | "unproven" | "failed";

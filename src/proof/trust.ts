@@ -1,14 +1,18 @@
 // A trust file: one key on a line, plain enough to review in a pull request.
 import { UsageError } from "../errors.ts";
+import { toHex } from "../platform/encodings.ts";
 import { parseNoteKey } from "../tlog/note.ts";
 import { PUBLIC_KEY } from "./schema.ts";
 
 export interface TrustEntry {
-  /** `revoked` outranks the others, wherever they stand. A ledger's key is never a signer's. */
-  role: "signer" | "ledger" | "revoked";
+  /** `revoked` outranks the others, wherever they stand. A `tsa` is a timestamp authority's root certificate. */
+  role: "signer" | "ledger" | "tsa" | "revoked";
   key: string;
   name: string;
 }
+
+/** Followed by a certificate's DER, in base64. */
+export const CERTIFICATE = "x509:";
 
 export function checkPublicKey(text: string): string {
   const key = text.trim().toLowerCase();
@@ -18,14 +22,24 @@ export function checkPublicKey(text: string): string {
 }
 
 /** What a key can be trusted as, which its form tells. */
-export const identifyKey = (text: string): Omit<TrustEntry, "name"> =>
-  parseNoteKey(text.trim()) ? { role: "ledger", key: text.trim() } : { role: "signer", key: checkPublicKey(text) };
+export function identifyKey(text: string): Omit<TrustEntry, "name"> {
+  const key = text.trim();
+  if (/^x509:MI[A-Za-z0-9+/]+={0,2}$/.test(key)) return { role: "tsa", key };
+  return parseNoteKey(key) ? { role: "ledger", key } : { role: "signer", key: checkPublicKey(key) };
+}
+
+/** A leaked key is leaked under any name, and in any role. */
+export const isRevoked = (key: string, entries: readonly TrustEntry[]): boolean =>
+  entries.some((entry) => entry.role === "revoked" && bareKey(entry.key) === bareKey(key));
+
+function bareKey(key: string): string {
+  const named = parseNoteKey(key);
+  return named ? `ed25519:${toHex(named.publicKey)}` : key;
+}
 
 /** The keys that are trusted in that role, and not revoked. */
 export const trustedAs = (role: TrustEntry["role"], entries: readonly TrustEntry[]): TrustEntry[] =>
-  entries.filter(
-    (entry) => entry.role === role && !entries.some((other) => other.role === "revoked" && other.key === entry.key),
-  );
+  entries.filter((entry) => entry.role === role && !isRevoked(entry.key, entries));
 
 /** Undefined for a comment or a blank line. */
 export function parseTrustLine(line: string): TrustEntry | undefined {
@@ -34,10 +48,10 @@ export function parseTrustLine(line: string): TrustEntry | undefined {
     .trim()
     .split(/\s+/);
   if (words[0] === "") return undefined;
-  const role = words[0] === "revoked" || words[0] === "ledger" ? (words.shift() as TrustEntry["role"]) : "signer";
+  const role = ["revoked", "ledger", "tsa"].includes(words[0]!) ? (words.shift() as TrustEntry["role"]) : "signer";
   const known = identifyKey(words[0] ?? "");
   if (role !== "revoked" && role !== known.role)
-    throw new UsageError("a ledger's key, and no other, follows the word `ledger`");
+    throw new UsageError("a ledger's key follows the word `ledger`, a certificate `tsa`, and a signer's key no word");
   return { role, key: known.key, name: words.slice(1).join(" ") };
 }
 

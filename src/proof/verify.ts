@@ -4,7 +4,7 @@ import { checkAnchors } from "./anchors.ts";
 import { checkIntegrity, type Integrity } from "./integrity.ts";
 import type { EventListener, IntactProof, Problem, ProblemCode, ProofResult, Signer } from "./result.ts";
 import { fingerprintOf } from "./signature.ts";
-import { checkPublicKey, type TrustEntry } from "./trust.ts";
+import { checkPublicKey, isRevoked, type TrustEntry } from "./trust.ts";
 
 export interface VerifyOptions {
   /** The only keys that may have signed, in place of the trusted ones; or `"any"`, not to check the signer. */
@@ -13,7 +13,7 @@ export interface VerifyOptions {
   trust?: readonly TrustEntry[];
   allowRunning?: boolean;
   allowWithheld?: boolean;
-  /** Fail unless a trusted ledger anchors it. */
+  /** Fail unless a trusted ledger or timestamp authority anchors it. */
   requireAnchor?: boolean;
   /** Fail unless the proof is of this run. */
   runId?: string;
@@ -41,11 +41,11 @@ export async function judgeProof(integrity: Integrity, options: VerifyOptions): 
   if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: checks.problems, inReport });
 
   const signer = identify(proof.identity.signer.public_key, pinned, options.trust ?? []);
-  const { anchors, problems } = checkAnchors(proof, options.trust ?? []);
+  const { anchors, problems } = await checkAnchors(proof, options.trust ?? []);
   const errors = [
     ...problems,
     options.requireAnchor && !anchors.some(({ checked }) => checked)
-      ? failed("ANCHOR_MISSING", "it has no anchor from a ledger that you trust")
+      ? failed("ANCHOR_MISSING", "it has no anchor from a ledger or a timestamp authority that you trust")
       : undefined,
     judgeSigner(signer, pinned !== undefined),
     judgeRun(proof, options),
@@ -67,9 +67,15 @@ const unproven = (code: ProblemCode, message: string): Problem => ({ code, verdi
 
 function identify(publicKey: string, pinned: VerifyOptions["signers"], entries: readonly TrustEntry[]): Signer {
   const known = entries.filter(({ key }) => key === publicKey);
-  const listedAs = (role: TrustEntry["role"]): boolean => known.some((entry) => entry.role === role);
-  const accepted = pinned === undefined || pinned === "any" ? listedAs("signer") : pinned.includes(publicKey);
-  const trust = listedAs("revoked") ? "revoked" : accepted ? "trusted" : pinned === "any" ? "unchecked" : "untrusted";
+  const listed = known.some(({ role }) => role === "signer");
+  const accepted = pinned === undefined || pinned === "any" ? listed : pinned.includes(publicKey);
+  const trust = isRevoked(publicKey, entries)
+    ? "revoked"
+    : accepted
+      ? "trusted"
+      : pinned === "any"
+        ? "unchecked"
+        : "untrusted";
   return { publicKey, fingerprint: fingerprintOf(publicKey), name: known.find(({ name }) => name)?.name, trust };
 }
 

@@ -19,9 +19,11 @@ export const describeGrade = ({ grade, isolated }: IntactProof): string =>
 
 export function describeAnchor(anchor: AnchorResult): string {
   if (!anchor.checked) return `unchecked: ${anchor.kind}`;
-  const { existedBy, by, firstHeardAt, lateMs, endsLater } = anchor;
-  const heard = firstHeardAt ? `first heard of at ${firstHeardAt}, reports at most` : "only its seal was reported,";
+  const { existedBy, by, endsLater } = anchor;
   const clock = endsLater ? "; it claims to have ended after that, so a clock is wrong" : "";
+  if (anchor.kind === "rfc3161") return `existed by ${existedBy} (authority ${by}, revocation unchecked)${clock}`;
+  const { firstHeardAt, lateMs } = anchor;
+  const heard = firstHeardAt ? `first heard of at ${firstHeardAt}, reports at most` : "only its seal was reported,";
   return `existed by ${existedBy} (ledger ${by})${clock}; ${heard} ${Math.ceil(lateMs / 1000)} s late`;
 }
 

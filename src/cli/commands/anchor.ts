@@ -1,5 +1,5 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { RunProofError, UsageError } from "../../errors.ts";
 import { Spool } from "../../files/spool.ts";
 import { refuseExisting, writeAtomically } from "../../files/write.ts";
@@ -11,7 +11,8 @@ import { concat, encode } from "../../json/bytes.ts";
 import { canonicalText } from "../../json/canonical.ts";
 import { LedgerClient } from "../../ledger/client.ts";
 import { flushQueue } from "../../ledger/outbox.ts";
-import { checkAnchors } from "../../proof/anchors.ts";
+import { toBase64 } from "../../platform/encodings.ts";
+import { checkAnchors, timestampedOf } from "../../proof/anchors.ts";
 import type { Anchor } from "../../proof/document.ts";
 import { BETWEEN_EVENTS, PROOF_END } from "../../proof/layout.ts";
 import { type LedgerAnchor, sealStatementOf, signReport } from "../../proof/ledger-entry.ts";
@@ -22,19 +23,21 @@ import { describeAnchor } from "../../proof/wording.ts";
 import { print } from "../terminal.ts";
 import { acceptOrRefuse, verifyFile } from "../verifying.ts";
 
-type Flags = { ledger: string; out?: string; trust?: string };
+type Flags = { ledger?: string; tsa?: string; out?: string; trust?: string };
 
 export function define(command: Command): void {
   command
-    .description("add to a proof the evidence that a ledger holds its seal")
+    .description("add to a proof a ledger's or a timestamp authority's word that it exists")
     .argument("<proof>", "a file, or a stored run's id or its start")
-    .requiredOption("--ledger <url>", "the ledger to report the seal to; only hashes and times are sent")
+    .option("--ledger <url>", "the ledger to report the seal to; only hashes and times are sent")
+    .addOption(new Option("--tsa <url>", "the RFC 3161 authority to ask; only one hash is sent").conflicts("ledger"))
     .option("--out <file>", "write a copy, and leave the proof as it is")
     .option("--trust <file>", "a trust file to use in place of this machine's store")
     .action(anchor);
 }
 
-async function anchor(named: string, { ledger, out, trust }: Flags): Promise<void> {
+async function anchor(named: string, { ledger, tsa, out, trust }: Flags): Promise<void> {
+  if (ledger === undefined && tsa === undefined) throw new UsageError("name where to ask: --ledger URL or --tsa URL");
   const { file, runId } = await findProof(named);
   if (out !== undefined) refuseExisting(out, "Name another file.");
   else if (!file.endsWith(".json")) throw new UsageError("only a .json file is changed in place: give --out FILE");
@@ -44,12 +47,13 @@ async function anchor(named: string, { ledger, out, trust }: Flags): Promise<voi
     const result = await verifyFile(file, flags, undefined, (chunk) => verified.write(chunk));
     acceptOrRefuse(file, result);
     const proof = result.proof!;
-    const added = await askLedger(new LedgerClient(ledger), proof);
+    if (proof.dialect === "substr8") throw new UsageError("a proof in Substr8's dialect cannot be anchored");
+    const added: Anchor =
+      tsa === undefined ? await askLedger(new LedgerClient(ledger!), proof) : await askAuthority(tsa, proof);
     const earlier = proof.anchors ?? [];
-    const sameEntry = ({ kind, entry }: Anchor): boolean =>
-      kind === "ledger" && canonicalText(entry!) === canonicalText(added.entry);
+    const sameEntry = (one: Anchor): boolean => canonicalText(one.entry ?? one) === canonicalText(added.entry ?? added);
     const anchors = earlier.some(sameEntry) ? earlier : [...earlier, added];
-    const checked = checkAnchors({ ...proof, anchors }, await loadTrust(trust));
+    const checked = await checkAnchors({ ...proof, anchors }, await loadTrust(trust));
     if (checked.problems[0]) throw new RunProofError(`${file} is left as it was: ${checked.problems[0].message}`);
     const content = withAnchors(verified.read(), anchors);
     if (out !== undefined) await writeAtomically(out, content);
@@ -60,8 +64,12 @@ async function anchor(named: string, { ledger, out, trust }: Flags): Promise<voi
   }
 }
 
+async function askAuthority(url: string, proof: IntactProof): Promise<Anchor> {
+  const { requestTimestamp } = await import("../../timestamps/request.ts");
+  return { kind: "rfc3161", token: toBase64(await requestTimestamp(url, timestampedOf(proof))) };
+}
+
 async function askLedger(client: LedgerClient, proof: IntactProof): Promise<LedgerAnchor> {
-  if (proof.dialect === "substr8") throw new UsageError("a proof in Substr8's dialect cannot be anchored");
   const key = existsSync(homePaths().key) ? await signingKey() : keyFromEnvironment();
   if (key?.publicKey !== proof.identity.signer.public_key) {
     throw new UsageError("a ledger takes a seal only from the proof's signer, and this machine's key did not sign it");

@@ -1,9 +1,11 @@
+import { X509Certificate } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { UsageError } from "../../errors.ts";
 import { homePaths } from "../../home/folders.ts";
 import { addTrust, readTrust, removeTrust } from "../../home/trust-file.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
-import { formatTrustLine, identifyKey } from "../../proof/trust.ts";
+import { CERTIFICATE, formatTrustLine, identifyKey, type TrustEntry } from "../../proof/trust.ts";
 import { note, print, printJson } from "../terminal.ts";
 
 type Flags = { trust?: string; name?: string; json?: true };
@@ -16,13 +18,16 @@ export function define(command: Command): void {
       .description(description)
       .option("--trust <file>", "a trust file, in place of this machine's store");
 
-  subcommand("add", "trust a signer or a ledger. Get the key from them, never from a proof")
-    .argument("<key>", "their public key, as `runproof key` or `runproof ledger serve` prints it")
+  subcommand("add", "trust a signer, a ledger or a timestamp authority. Get the key from them, never from a proof")
+    .argument(
+      "<key>",
+      "their public key, as `runproof key` or `runproof ledger serve` prints it; or the file of a root certificate",
+    )
     .argument("[name...]", "what to call them")
     .option("--name <name>", "the same")
     .action(async (text: string, words: string[], { trust, name = words.join(" ") }: Flags) => {
-      const { role, key } = identifyKey(text);
-      await addTrust({ role, key, name }, trust);
+      const { role, key, name: own } = existsSync(text) ? certificateIn(text) : { ...identifyKey(text), name: "" };
+      await addTrust({ role, key, name: name || own }, trust);
       note(`trusted ${role === "signer" ? fingerprintOf(key) : `that ${role}`} in ${trust ?? homePaths().trust}`);
     });
 
@@ -41,9 +46,22 @@ export function define(command: Command): void {
   subcommand("revoke", "mark a key as leaked, so that all its proofs fail")
     .argument("<key>", "the key, or its name")
     .action(async (which: string, { trust }: Flags) => {
-      const key = /^ed25519:|\+[0-9a-f]{8}\+/.test(which) ? identifyKey(which).key : await findKey(which, trust);
+      const key = /^(ed25519|x509):|\+[0-9a-f]{8}\+/.test(which) ? identifyKey(which).key : await findKey(which, trust);
       await addTrust({ role: "revoked", key, name: "" }, trust);
     });
+}
+
+function certificateIn(file: string): TrustEntry {
+  const bytes = readFileSync(file);
+  if (bytes.toString().split("BEGIN CERTIFICATE").length > 2) {
+    throw new UsageError(`${file} holds several certificates: give a file with the authority's root alone`);
+  }
+  try {
+    const { raw, subject } = new X509Certificate(bytes);
+    return { role: "tsa", key: CERTIFICATE + raw.toString("base64"), name: /^CN=(.*)/m.exec(subject)?.[1] ?? "" };
+  } catch {
+    throw new UsageError(`${file} is not a certificate in PEM or DER. For a signer or a ledger, give the key itself`);
+  }
 }
 
 async function findKey(which: string, file: string | undefined): Promise<string> {

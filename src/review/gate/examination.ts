@@ -66,6 +66,7 @@ export async function examine(file: string, policy: Policy, verify: Verifier): P
       ...landmarks.damage.or("every line was read"),
       ...requirements(policy, proof),
       ...(policy.ledger ? [judgeLedger(policy.ledger, result)] : []),
+      ...(policy.timestamp ? [judgeTimestamp(result)] : []),
       ...rules.flatMap((rule) => rule.judge()),
       ...(changes?.judge(changed) ?? []),
     ],
@@ -80,7 +81,7 @@ function judgeLedger(
   { max_late_seconds: limit }: NonNullable<Policy["ledger"]>,
   { anchors = [] }: ProofResult,
 ): Finding {
-  const checked = anchors.filter((anchor) => anchor.checked);
+  const checked = anchors.filter((anchor) => anchor.checked && anchor.kind === "ledger");
   const timely = checked.find(
     ({ firstHeardAt, lateMs, endsLater }) =>
       limit === undefined || (firstHeardAt && !endsLater && lateMs <= 1000 * limit),
@@ -88,6 +89,13 @@ function judgeLedger(
   if (timely) return held("ledger", describeAnchor(timely));
   if (checked[0]) return refused("ledger", `not reported live within ${limit} s: ${describeAnchor(checked[0])}`);
   return refused("ledger", "it has no anchor from a trusted ledger. Record with `runproof run --ledger`");
+}
+
+function judgeTimestamp({ anchors = [] }: ProofResult): Finding {
+  const found = anchors.find(({ checked, kind }) => checked && kind === "rfc3161");
+  return found
+    ? held("timestamp", describeAnchor(found))
+    : refused("timestamp", "it has none from a trusted authority. Add one with `runproof anchor --tsa`");
 }
 
 /** The rules on the proof as a whole, rather than on its events. */

@@ -17,6 +17,7 @@ export interface Policy {
   grade?: "receipted" | "logged";
   isolated?: boolean;
   ledger?: { max_late_seconds?: number };
+  timestamp?: boolean;
   status?: "completed";
   tests?: string | string[];
   tools?: Lists;
@@ -46,6 +47,7 @@ const RULES: Record<keyof Policy, Shape> = {
     description: "A trusted ledger must anchor the proof. With a limit, it must have heard of the run as it went.",
     ...closed(object({}, { max_late_seconds: { type: "integer" } })),
   },
+  timestamp: { description: "A trusted authority must have timestamped the proof.", type: "boolean" },
   status: { description: "The last run must have ended so.", enum: ["completed"] },
   tests: {
     ...command,

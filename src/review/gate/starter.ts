@@ -14,6 +14,9 @@ status: completed
 # A trusted ledger heard of the run as it went (\`runproof run --ledger\`), with no report later than this.
 # ledger: { max_late_seconds: 30 }
 
+# A trusted authority timestamped the proof (\`runproof anchor --tsa\`).
+# timestamp: true
+
 # Only these keys, as \`runproof key\` prints them.
 # signers: [ed25519:…]
 
