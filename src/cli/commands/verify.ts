@@ -46,15 +46,10 @@ async function verify(named: string[], flags: Flags): Promise<void> {
     try {
       const found = await examine(file, flags);
       statuses.push(VERDICT_STATUS[found.result.verdict]);
-      if (flags.json)
-        results.push({
-          file,
-          ...found.result,
-          proof: found.result.proof && { ...found.result.proof, anchors: undefined },
-          summary: found.summary,
-          children: found.tree?.children,
-        });
-      else printResult(found, alone ? undefined : file);
+      if (flags.json) {
+        const children = found.tree && shownChildren(found.tree);
+        results.push({ file, ...shown(found.result), summary: found.summary, children });
+      } else printResult(found, alone ? undefined : file);
     } catch (error) {
       if (alone || !(error instanceof UsageError)) throw error;
       statuses.push(report(error));
@@ -106,3 +101,12 @@ function printResult({ result, summary, tree }: Found, file: string | undefined)
   printVerdict(result);
   if (file !== undefined) write("\n");
 }
+
+/** A proof's own `anchors` are unsigned; what they prove is in the result's. */
+const shown = (result: ProofResult): ProofResult => ({
+  ...result,
+  proof: result.proof && { ...result.proof, anchors: undefined },
+});
+
+const shownChildren = ({ children }: Pick<Tree, "children">): object[] =>
+  children.map((child) => ({ ...child, result: shown(child.result), children: shownChildren(child) }));
