@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { statSync } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { RunProofError, reasonOf, UsageError } from "../errors.ts";
@@ -14,7 +14,13 @@ export const writeError = (path: string, error: unknown): RunProofError =>
 
 /** Evidence is never overwritten. An empty file is no obstacle. */
 export function refuseExisting(path: string, advice: string): void {
-  const stats = statSync(path, { throwIfNoEntry: false });
+  if (path === "") throw new UsageError(`the file's name is empty. ${advice}`);
+  let stats: Stats | undefined;
+  try {
+    stats = statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    throw new UsageError(`cannot write ${path}: ${reasonOf(error)}. ${advice}`);
+  }
   if (stats && !stats.isFile()) throw new UsageError(`${path} is not a regular file. ${advice}`);
   if (stats && stats.size > 0) throw new UsageError(`${path} already exists, and is never overwritten. ${advice}`);
 }

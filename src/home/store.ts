@@ -17,6 +17,7 @@ export type Destination = { file: string } | { folder: string };
 /** What `--out` means: a folder if it is one or ends in a slash. The default is the store. */
 export function destinationOf(out: string | undefined): Destination {
   if (out === undefined) return { folder: homePaths().proofs };
+  if (out === "") throw new UsageError("--out is empty. Name a file or a folder");
   return isFolder(out) ? { folder: resolve(out) } : { file: resolve(out) };
 }
 

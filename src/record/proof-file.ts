@@ -1,15 +1,16 @@
-import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { reasonOf, UsageError } from "../errors.ts";
 import { AppendFile } from "../files/append.ts";
 import { lock } from "../files/lock.ts";
-import { refuseExisting, syncFolder, temporaryBeside, writeError } from "../files/write.ts";
+import { refuseExisting, syncFolder, temporaryBeside } from "../files/write.ts";
 import { homePaths, makePrivateFolder } from "../home/folders.ts";
 import { type Destination, proofName } from "../home/store.ts";
 import type { ByteWriter } from "../json/bytes.ts";
 import type { ProofDocument } from "../proof/document.ts";
 import { ProofLayout } from "../proof/layout.ts";
 
-export const OUT_ADVICE = "Name another file, or a folder.";
+const OUT_ADVICE = "Name another file, or a folder.";
 
 /** Makes the destination's folder, and returns it. */
 export function prepareFolder(destination: Destination): string {
@@ -17,10 +18,17 @@ export function prepareFolder(destination: Destination): string {
   try {
     if (folder === homePaths().proofs) makePrivateFolder(folder);
     else mkdirSync(folder, { recursive: true });
+    accessSync(folder, constants.W_OK);
   } catch (error) {
-    throw writeError(folder, error);
+    throw new UsageError(`cannot write in ${folder}: ${reasonOf(error)}`);
   }
   return folder;
+}
+
+/** Finds a destination that cannot be used before any work is done for it. */
+export function checkDestination(destination: Destination, advice = OUT_ADVICE): void {
+  if ("file" in destination) refuseExisting(destination.file, advice);
+  prepareFolder(destination);
 }
 
 const unfinished = new Set<string>();

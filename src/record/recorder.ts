@@ -1,9 +1,7 @@
-import { accessSync, constants } from "node:fs";
 import { basename } from "node:path";
-import { RunProofError, reasonOf, UsageError } from "../errors.ts";
+import { RunProofError, reasonOf } from "../errors.ts";
 import type { RunEnded, RunEvent } from "../events/event.ts";
 import { now } from "../events/time.ts";
-import { refuseExisting } from "../files/write.ts";
 import type { PrivateKey } from "../home/keys.ts";
 import { signingKey } from "../home/own-key.ts";
 import { type Destination, destinationOf } from "../home/store.ts";
@@ -21,7 +19,7 @@ import { seal } from "../proof/seal.ts";
 import { anchored } from "./anchored.ts";
 import { BulkChain } from "./bulk-chain.ts";
 import { Journal, journalKey, type RunFacts, replayJournal } from "./journal.ts";
-import { OUT_ADVICE, ProofFile, prepareFolder } from "./proof-file.ts";
+import { checkDestination, ProofFile, prepareFolder } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
 
 export interface RunDescription {
@@ -304,15 +302,5 @@ interface Last {
 class AlteredJournal extends RunProofError {
   constructor(path: string, cause: Error) {
     super(`the journal ${path} was altered during the run (${cause.message}). It is kept, and nothing is signed`);
-  }
-}
-
-export function checkDestination(destination: Destination): void {
-  if ("file" in destination) refuseExisting(destination.file, OUT_ADVICE);
-  const folder = prepareFolder(destination);
-  try {
-    accessSync(folder, constants.W_OK);
-  } catch (error) {
-    throw new UsageError(`cannot write in ${folder}: ${reasonOf(error)}`);
   }
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { refuseExisting, writeAtomically } from "../../files/write.ts";
+import { writeAtomically } from "../../files/write.ts";
 import { printableLines } from "../../printable.ts";
-import { prepareFolder } from "../../record/proof-file.ts";
+import { checkDestination } from "../../record/proof-file.ts";
 import { EXPORTERS, type ExportFormat, exported } from "../../review/export/formats.ts";
 import { print, publish } from "../terminal.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags, verificationOf } from "../verifying.ts";
@@ -22,8 +22,7 @@ async function run(named: string | undefined, flags: Flags): Promise<void> {
   const { format, out } = flags;
   const chunks = exported(verificationOf(named, flags), format);
   if (out === undefined) return publish(process.stdout.isTTY ? forTerminal(chunks) : chunks);
-  refuseExisting(out, "Name another file with --out.");
-  prepareFolder({ file: out });
+  checkDestination({ file: out }, "Name another file with --out.");
   await writeAtomically(out, chunks);
   print(out);
 }

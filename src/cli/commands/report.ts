@@ -1,7 +1,5 @@
-import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
 import type { Command } from "commander";
-import { refuseExisting } from "../../files/write.ts";
+import { checkDestination } from "../../record/proof-file.ts";
 import { writeReport } from "../reporting.ts";
 import { print, printJson } from "../terminal.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
@@ -14,8 +12,7 @@ export function define(command: Command): void {
     .option("--json", "print the report's path and the verdict as JSON");
   addVerifyFlags(command).action(
     async (named: string | undefined, flags: VerifyFlags & { out: string; json?: true }) => {
-      refuseExisting(flags.out, "Name another file with --out.");
-      mkdirSync(dirname(flags.out), { recursive: true });
+      checkDestination({ file: flags.out }, "Name another file with --out.");
       const { verdict } = await writeReport(named, flags, flags.out);
       if (flags.json) printJson({ path: flags.out, verdict });
       else print(flags.out);

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { destinationOf } from "../../home/store.ts";
 import { printableJson } from "../../printable.ts";
-import { checkDestination } from "../../record/recorder.ts";
+import { checkDestination } from "../../record/proof-file.ts";
 import { recoverJournals } from "../../record/recover.ts";
 import { Watcher } from "../../record/watch.ts";
 import { AGENTS } from "../../sessions/places.ts";
