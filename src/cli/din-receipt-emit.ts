@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import { InputDigest } from "../files/read-json.ts";
 import { type EmitOptions, emitWithDigest } from "../receipts/emit.ts";
 import { RECEIPTS_FILE } from "../receipts/paths.ts";
+import { counted } from "../review/text.ts";
 import { FORMAT_NAMES } from "../sessions/formats.ts";
 import { parseArguments } from "./simple-arguments.ts";
 import { withStandardInput } from "./stdin.ts";
@@ -50,7 +51,7 @@ async function emit(): Promise<void> {
   const digest = new InputDigest();
   const emitted = await withStandardInput((input) => emitWithDigest(input, options, digest), digest);
 
-  const receipts = `${emitted.count} ${emitted.count === 1 ? "receipt" : "receipts"}`;
+  const receipts = counted(emitted.count, "receipt");
   if (emitted.closed) return note(`closed with ${receipts} (${emitted.format})`);
   const signal: NodeJS.Signals = stop.signal.reason;
   note(`stopped by ${signal} after ${receipts}; the run stays unclosed`);

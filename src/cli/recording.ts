@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { ledgerAddress } from "../ledger/address.ts";
 import type { Sealed } from "../record/recorder.ts";
+import { counted } from "../review/text.ts";
 import { note, report } from "./terminal.ts";
 
 export interface RecordingFlags {
@@ -36,8 +37,6 @@ export const recordingOptionsOf = ({ out, agentId, project, mask, ledger }: Reco
   mask,
   ledger,
 });
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Says on standard error what was sealed, and where. */
 export function noteSealed({ events, status, masked, path, document }: Sealed): void {

@@ -7,13 +7,13 @@ import { archiveSession, localSessions } from "../../record/archive.ts";
 import { importLog } from "../../record/import.ts";
 import type { Sealed } from "../../record/recorder.ts";
 import { recoverJournals } from "../../record/recover.ts";
+import { counted } from "../../review/text.ts";
 import { FORMAT_NAMES } from "../../sessions/formats.ts";
 import { subAgentLogs } from "../../sessions/places.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";
 import { withProgress } from "../progress.ts";
 import {
   addRecordingFlags,
-  counted,
   folderOf,
   noteSealed,
   type RecordingFlags,

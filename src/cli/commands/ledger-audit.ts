@@ -5,7 +5,7 @@ import { LedgerError } from "../../ledger/client.ts";
 import { trustedLedgerKeys } from "../../ledger/trusted-keys.ts";
 import type { EventListener } from "../../proof/result.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
-import { counted } from "../recording.ts";
+import { counted } from "../../review/text.ts";
 import { print, printJson } from "../terminal.ts";
 import { expandFolders, VERDICT_STATUS, verifyFile } from "../verifying.ts";
 
@@ -66,7 +66,7 @@ function printAudit({ verdict, findings, log, runs = [], proofs = [] }: Audit): 
   print(verdict.toUpperCase());
   if (log) {
     const since = log.lastSize === null ? "a first audit" : `grown from the ${log.lastSize} of the last audit`;
-    print(`  ledger  ${log.origin}: ${log.size} ${log.size === 1 ? "entry" : "entries"}, ${since}`);
+    print(`  ledger  ${log.origin}: ${counted(log.size, "entry", "entries")}, ${since}`);
     print(
       `  runs    ${runs.length}, of which ${runs.filter(({ state }) => state === "sealed").length} ended and sealed`,
     );
