@@ -145,7 +145,7 @@ export function isMcpError(output: unknown): boolean {
 }
 
 /** As all three frameworks count them: `input` includes the cached ones. */
-export type Tokens = { input?: number; output?: number; cacheRead?: number; cacheWrite?: number };
+type Tokens = { input?: number; output?: number; cacheRead?: number; cacheWrite?: number };
 
 function usageOf({ input, output, cacheRead, cacheWrite }: Tokens): Usage | undefined {
   if (input === undefined && output === undefined) return undefined;

@@ -4,7 +4,7 @@ import { defused, printableLines } from "../printable.ts";
 import { EXIT, runMain } from "./terminal.ts";
 
 /** What a file in `commands/` exports. */
-export interface CommandModule {
+interface CommandModule {
   define(command: Command): void;
 }
 

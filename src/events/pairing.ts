@@ -24,7 +24,7 @@ export interface Exchange {
   returnedAt?: string;
 }
 
-export interface PairingListener {
+interface PairingListener {
   /** Each new call, as soon as it is seen. */
   called?(call: ToolCalled): void;
   /** Each call once it has its result; at the end, the calls and results that stayed alone. */

@@ -26,7 +26,7 @@ export class InputDigest implements Hasher {
   }
 }
 
-export interface JsonChunksOptions {
+interface JsonChunksOptions {
   start?: number;
   end?: number;
   digest?: InputDigest;

@@ -6,7 +6,7 @@ import { homePaths } from "./folders.ts";
 import { isFolder, proofsIn } from "./store.ts";
 
 /** `runId` is what the file claims before it is verified: have the verifier hold it to that. */
-export type Found = { file: string; runId?: string };
+type Found = { file: string; runId?: string };
 
 /** The proof that a user means: a file, a folder's or the store's latest, or a stored run by the start of its id. */
 export async function findProof(named: string | undefined): Promise<Found> {

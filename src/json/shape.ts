@@ -27,7 +27,7 @@ const KINDS: Record<TypeName, Kind> = {
   null: "null",
 };
 
-export interface Mismatch {
+interface Mismatch {
   member: string;
   problem: string;
 }

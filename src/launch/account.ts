@@ -1,6 +1,5 @@
 // Whose rights the agent has. Git and the checks get the same, since the agent controls what they run.
 import { spawnSync } from "node:child_process";
-import { homedir } from "node:os";
 import { UsageError } from "../errors.ts";
 import { SECRET_VARIABLES } from "../home/keys.ts";
 
@@ -31,8 +30,6 @@ export function accountOf(user: string): Account {
   const env = { ...environmentWithout(PERSONAL), HOME: fields.at(-2), USER: name, LOGNAME: name };
   return { env, uid: Number(uid), gid: Number(gid) };
 }
-
-export const homeOf = ({ env }: Account): string => env.HOME ?? homedir();
 
 /** Root could read the recorder's key, whatever its name. */
 export const isIsolated = ({ uid }: Account): boolean => uid !== undefined && uid !== 0;

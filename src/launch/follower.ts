@@ -17,7 +17,7 @@ interface Followed extends FoundLog {
   broken?: true;
 }
 
-export interface FollowerOptions extends Pick<SessionOptions, "agentId" | "project" | "receipts"> {
+interface FollowerOptions extends Pick<SessionOptions, "agentId" | "project" | "receipts"> {
   account: Account;
   receiptKey?: string;
   warn(message: string): void;

@@ -19,7 +19,7 @@ const NOT_SPARSE = ["-c", "core.sparseCheckout=false", "-c", "index.sparse=false
 /** Paths are bytes to git, so its input and output are held as Latin-1. */
 type Git = (args: string[], input?: string[]) => Promise<string>;
 
-export interface GitOptions {
+interface GitOptions {
   cwd?: string;
   /** By default this process's, without RunProof's keys. */
   account?: Account;

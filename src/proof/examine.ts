@@ -14,7 +14,7 @@ import { EVENT, EVENT_TYPE } from "./schema.ts";
 const FRAME = ["seq", "type", "timestamp", "prev_hash", "payload_hash", "entry_hash", "content"] as const;
 type Frame = [Json, Json, Json, Json, Json, Json, Json];
 
-export interface Examined {
+interface Examined {
   link: Link;
   type: string;
   timestamp: string;

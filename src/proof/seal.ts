@@ -9,7 +9,7 @@ export interface SigningKey {
   sign(message: string): string;
 }
 
-export interface Unsealed {
+interface Unsealed {
   header: Header;
   context: Context;
   events: EventRoot;

@@ -17,7 +17,7 @@ import { ReceiptKey } from "./signed-line.ts";
 
 const ADVICE = "Record into another folder.";
 
-export interface WriterOptions {
+interface WriterOptions {
   key: string;
   out: string;
   close?: string;

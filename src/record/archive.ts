@@ -11,7 +11,7 @@ import { Recorder, type Sealed } from "./recorder.ts";
 import { type History, type SessionOptions, SessionRecording } from "./session.ts";
 import { isUpToDate, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
 
-export type StretchOptions = SealOptions & Pick<SessionOptions, "live" | "backlog" | "through">;
+type StretchOptions = SealOptions & Pick<SessionOptions, "live" | "backlog" | "through">;
 
 /** The main log of every session that the local agents have. */
 export const localSessions = (): string[] => AGENTS.flatMap((agent) => mainLogs(agent, process.env));

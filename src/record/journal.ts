@@ -79,7 +79,7 @@ export class Journal {
   }
 }
 
-export interface Replayed {
+interface Replayed {
   run: RunFacts | undefined;
   events: EventRoot;
   /** The last event's. */

@@ -22,7 +22,7 @@ import { Journal, journalKey, type RunFacts, replayJournal } from "./journal.ts"
 import { checkDestination, ProofFile, prepareFolder } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
 
-export interface RunDescription {
+interface RunDescription {
   agentId?: string;
   /** By default the name of the current folder. */
   project?: string;

@@ -13,7 +13,7 @@ import { JOURNAL_SUFFIX, journalKey, type RunFacts, replayJournal } from "./jour
 import { ProofFile } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
 
-export interface Recovered {
+interface Recovered {
   path: string;
   run: RunFacts;
   proofHash: string;

@@ -14,7 +14,7 @@ const MAX_SCAN_GAP_MS = 30_000;
 const PATIENCE = 12;
 const RETRY_MS = 30_000;
 
-export interface WatchOptions extends SealOptions {
+interface WatchOptions extends SealOptions {
   /** How long a session must be silent to be sealed. */
   idleMs: number;
   /** Seals what is open, and stops. */

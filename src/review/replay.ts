@@ -24,10 +24,10 @@ export interface ReplayOptions extends VerifyRunProofOptions {
   onWarning?(message: string): void;
 }
 
-export type ReplayCode = "REFUSED" | "DIFFERS" | "WITHHELD" | "NO_RESULT" | "NOT_MADE";
+type ReplayCode = "REFUSED" | "DIFFERS" | "WITHHELD" | "NO_RESULT" | "NOT_MADE";
 
 /** `event` is the recorded call's place in the trace. */
-export type ReplayedCall = { tool: string; input: Plain | undefined; event?: number };
+type ReplayedCall = { tool: string; input: Plain | undefined; event?: number };
 
 export class ReplayError extends RunProofError {
   override name = "ReplayError";

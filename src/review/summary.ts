@@ -46,7 +46,7 @@ export interface Summary {
   lists?: { files: ChangedFile[]; commands: Step[]; failures: Step[]; checks: Step[] };
 }
 
-export const STEPS_KEPT = 1000;
+const STEPS_KEPT = 1000;
 const MODELS_KEPT = 32;
 const TEXT_LENGTH = 500;
 

@@ -1,7 +1,7 @@
 // Puts the lines of an agent's and its sub-agents' logs in the order in which they were written.
 import { toTime } from "../events/time.ts";
 
-export interface Feed {
+interface Feed {
   chunks: AsyncIterable<Uint8Array>;
   push(bytes: Uint8Array): void;
 }

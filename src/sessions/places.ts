@@ -37,7 +37,7 @@ function filesIn(folder: string, depth: number, found: string[] = []): string[] 
 }
 
 /** What a log says of itself in its first records. */
-export type Head = SessionFacts & { agent?: Agent };
+type Head = SessionFacts & { agent?: Agent };
 
 const HEAD_BYTES = 4 * 2 ** 20;
 const heads = new Map<string, Head>();

@@ -8,7 +8,7 @@ import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT } from "../json/scan.t
 const NUL = 0;
 const NEWLINE = Uint8Array.of(0x0a);
 
-export interface RecordHandler {
+interface RecordHandler {
   record(record: Json): void;
   unreadable(text: Value): void;
 }

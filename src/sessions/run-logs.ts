@@ -12,7 +12,7 @@ export type LogEvent = Extract<
   { type: "tool_called" | "tool_result" | "message" | "node_started" | "node_ended" | "unreadable" }
 >;
 
-export interface RunLogsListener {
+interface RunLogsListener {
   /** Each event once, in order. A call always comes before its result. */
   event(event: LogEvent): void;
   /** The same calls and results as pairs, for receipts. */
@@ -29,7 +29,7 @@ export interface OpenLog {
   responses: number;
 }
 
-export interface OpenOptions {
+interface OpenOptions {
   format?: string;
   subAgent?: boolean;
   /** The tools that start a sub-agent. Until a log names the call, it is the one such call that is running. */

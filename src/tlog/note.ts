@@ -36,7 +36,7 @@ export const formatNote = (text: string, key: NoteKey, signature: Uint8Array): s
   `${text}\n— ${key.name} ${toBase64(concat([fromHex(key.id), signature]))}\n`;
 
 /** The text is given only once a known key has verified it. */
-export type Opened = { status: "verified"; text: string; key: NoteKey } | { status: "unknown key" | "invalid" };
+type Opened = { status: "verified"; text: string; key: NoteKey } | { status: "unknown key" | "invalid" };
 
 export function openNote(note: string, keys: readonly NoteKey[]): Opened {
   const split = note.lastIndexOf("\n\n") + 1;

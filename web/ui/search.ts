@@ -4,7 +4,7 @@ import type { Client } from "../client.ts";
 import type { Filter, Matches } from "../protocol.ts";
 
 /** The matches so far. `filter` is the one that they are for, which may be an earlier one. */
-export type Found = Matches & { filter: Filter; error?: string };
+type Found = Matches & { filter: Filter; error?: string };
 
 /** Searches a turn at a time, and stops when the filter changes. */
 export function useSearch(client: Client, name: string, filter: Filter): Found | undefined {

@@ -1,6 +1,6 @@
 import type { Excerpt } from "../protocol.ts";
 
-export type Size = { lines: number; characters: number };
+type Size = { lines: number; characters: number };
 
 export const BRIEF: Size = { lines: 10, characters: 900 };
 /** More than this would stall the page. */

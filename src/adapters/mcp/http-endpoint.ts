@@ -9,7 +9,7 @@ const MAX_REDIRECTS = 5;
 /** Under the five seconds after which common servers drop an idle connection. */
 const IDLE_MS = 4000;
 
-export interface Request {
+interface Request {
   method: "GET" | "POST" | "DELETE";
   headers: Headers;
   body?: Uint8Array;

@@ -16,9 +16,9 @@ const ENDING: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
 const PATIENCE_MS = { owing: 30_000, idle: 200 };
 const TOO_LONG = `it is over ${MAX_LINE_BYTES >> 20} MiB`;
 
-export type ProxyOptions = Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger" | "warn">;
+type ProxyOptions = Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger" | "warn">;
 
-export interface Proxied extends Sealed {
+interface Proxied extends Sealed {
   fault: Fault | undefined;
   /** The signal that ended the run, if one did. */
   signal: NodeJS.Signals | undefined;

@@ -3,7 +3,7 @@ import type { Oversized } from "../../json/lines.ts";
 import type { Line } from "./messages.ts";
 
 /** Where one side's lines go. */
-export interface Peer {
+interface Peer {
   send(line: Line): void;
   /** Resolves once there is room for more. */
   drained(): Promise<void> | undefined;

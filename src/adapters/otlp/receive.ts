@@ -13,13 +13,13 @@ export const OTLP_PORT = 4318;
 /** How long to wait for processes that the command leaves behind, once they send nothing. */
 const LINGER_MS = 30_000;
 
-export interface ReceiveOptions extends SpanRecordingOptions {
+interface ReceiveOptions extends SpanRecordingOptions {
   /** By default OTLP's own, or with a command any free one. */
   port?: number;
   listening(url: string): void;
 }
 
-export interface Received extends Sealed {
+interface Received extends Sealed {
   /** The command's exit status; if that is 0, 1 for a run that `failed`. */
   exitCode: number;
   errors: string[];

@@ -16,7 +16,7 @@ const OTHER_SIGNALS = ["/v1/metrics", "/v1/logs", "/v1development/profiles"];
 /** How long a request that is under way gets to finish. */
 const CLOSING_MS = 2000;
 
-export interface SpanListener {
+interface SpanListener {
   /** The batch is acknowledged when this returns. */
   batch(batch: Json): void;
   /** An exporter's spans were turned away for good. */

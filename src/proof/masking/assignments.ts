@@ -3,7 +3,7 @@ import { type Clue, followedBy, type Rule, type Secret } from "./rule.ts";
 import { looksRandom, standsForSecret } from "./values.ts";
 
 /** People choose passwords, so any value may be one. "Token" and "key" have so many uses that theirs must look random. */
-export type NameKind = "password" | "secret" | "token";
+type NameKind = "password" | "secret" | "token";
 
 const PASSWORD = /(?:pass(?:word|wd|phrase)|_(?:pass|pwd))$/;
 const SECRET =

@@ -21,7 +21,7 @@ interface Piece {
   readonly rule: Rule;
 }
 
-export interface Hit {
+interface Hit {
   readonly at: number;
   readonly rule: Rule;
 }

@@ -7,7 +7,7 @@ import { type Examined, examine, type Verifier } from "./examination.ts";
 import { type Finding, held, quoted, refused } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 
-export interface Code {
+interface Code {
   repository: Repository;
   revision: string;
   base: string | undefined;

@@ -14,7 +14,7 @@ export interface Command {
  * `counts`: it ran the tests in the project's folder, and succeeds only if they do. `spoils`: it does, and then goes
  * on to something that could change a file. `elsewhere`: it ran them in another folder, or in one that is not known.
  */
-export type Bearing = "counts" | "spoils" | "elsewhere" | undefined;
+type Bearing = "counts" | "spoils" | "elsewhere" | undefined;
 
 /** These can skip what follows them, or change what it means. */
 const STEERS =
