@@ -15,6 +15,8 @@ type Kind = "proof" | "report" | "receipts" | "close" | "trust";
 
 const SNIFFED_BYTES = 4096;
 const MAX_TRUST_BYTES = 2 ** 24;
+/** A signer's key, a comment, or a ledger's `name+id+key`, before any JSON. */
+const KEY_OR_COMMENT = /^[^{]*((^|\s|\ufffd)(ed25519:|#)|\+[0-9a-f]{8}\+)/i;
 export const PASTED = "pasted.json";
 
 async function kindOf(file: File): Promise<Kind> {
@@ -32,7 +34,7 @@ async function kindOf(file: File): Promise<Kind> {
   if (/"schema":\s*"close\/1"/.test(head)) return "close";
   // A file that is named as evidence never brings trust, or a sender could slip a key in among their proofs.
   const mayBeTrust = !/\.(json|html?)$/i.test(file.name) && file.size <= MAX_TRUST_BYTES;
-  return mayBeTrust && /^[^{]*(^|\s|\ufffd)(ed25519:|#)/i.test(head) ? "trust" : "proof";
+  return mayBeTrust && KEY_OR_COMMENT.test(head) ? "trust" : "proof";
 }
 
 /** New evidence replaces the old. A trust file or a close record joins what is there. */

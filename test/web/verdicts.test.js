@@ -6,10 +6,11 @@ import * as inBrowser from "../../src/platform/browser.ts";
 import * as inNode from "../../src/platform/node.ts";
 import { choose, verdictOf } from "../support/browser.js";
 import { fixture, KEY, readTable, scratch } from "../support/cli.js";
+import { startLedger } from "../support/ledger.js";
 import { logsIn } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
 import { describePage } from "../support/page.js";
-import { optionsOf, VECTOR_SIGNER } from "../support/proofs.js";
+import { optionsOf, ownHome, proofOf, VECTOR_SIGNER } from "../support/proofs.js";
 
 const COMPLETED = fixture("proofs/completed.json");
 
@@ -99,6 +100,24 @@ describePage("verdicts", ({ open, shared }) => {
     await choose(page, file("typo.txt", `# Ours\nrevokd ${VECTOR_SIGNER}`));
     expect(await page.textContent("[role=alert]")).toContain("typo.txt, line 2");
     expect(await page.locator("[data-verdict]").count()).toBe(0);
+  });
+
+  test("an anchor's time is shown once the reader trusts its ledger, and another proof's anchor fails", async () => {
+    const { url, key, home } = await startLedger({ home: ownHome().RUNPROOF_HOME });
+    const [{ path, proof }, other] = [await proofOf(() => {}, { ledger: url }), await proofOf(() => {})];
+    const page = await open();
+    await choose(page, path);
+    await verdictOf(page);
+    expect(await page.textContent("main")).toContain("unchecked: ledger");
+
+    writeFileSync(join(home, "ledgers"), `ledger ${key} ours\n`);
+    await choose(page, join(home, "ledgers"));
+    await page.getByText(`existed by ${proof.anchors[0].entry.received_at} (ledger ours)`).waitFor();
+    expect(await verdictOf(page)).toBe("unproven warn");
+
+    writeFileSync(other.path, JSON.stringify({ ...other.proof, anchors: proof.anchors }));
+    await choose(page, other.path);
+    expect(await verdictOf(page)).toBe("failed bad");
   });
 
   test("a proof can be dropped or pasted", async () => {
