@@ -15,7 +15,8 @@ import { parseReport } from "./entry.ts";
 
 const RETRY_MS = { first: 500, longest: 15_000 };
 /** These are about one report or its signer, so the reports of other runs are still worth sending. */
-const REFUSALS = [400, 403, 413];
+const isRefusal = (error: unknown): error is LedgerError =>
+  error instanceof LedgerError && [400, 403, 413].includes(error.status!);
 const SUFFIX = ".report";
 
 type Tell = (message: string) => void;
@@ -148,7 +149,7 @@ export class Outbox {
           this.#waiting.delete(name);
         } catch (error) {
           fault = error as Error;
-          if (!(error instanceof LedgerError && REFUSALS.includes(error.status!))) return fault;
+          if (!isRefusal(error)) return fault;
           refused.add(error.status === 403 ? report!.signer : report!.run_id);
         }
       }
@@ -181,10 +182,9 @@ export class Outbox {
   }
 }
 
-/** Sends what waits for a ledger, and resolves to how many reports that was. Rejects if any are left. */
-export async function flushQueue(url: string): Promise<number> {
+/** Sends what waits for a ledger. What it refuses, such as a retired key's reports, stays and holds up no other run. */
+export async function flushQueue(url: string): Promise<void> {
   const outbox = Outbox.of(url).open(() => {});
-  const { size } = outbox;
   // The outbox's own requests and timers let the process end.
   const alive = setInterval(() => {}, 1000);
   try {
@@ -195,8 +195,7 @@ export async function flushQueue(url: string): Promise<number> {
       await sleep(outbox.pauseMs);
       await outbox.send();
     }
-    if (outbox.fault) throw outbox.fault;
-    return size;
+    if (outbox.fault && !isRefusal(outbox.fault)) throw outbox.fault;
   } finally {
     clearInterval(alive);
   }

@@ -11,6 +11,8 @@ import { Outbox } from "./outbox.ts";
 import { trustedLedgerKeys } from "./trusted-keys.ts";
 
 const HEAD_EVERY_MS = 2000;
+/** A run that is idle repeats its head, well within the time after which an audit takes it to be hidden. */
+const IDLE_HEAD_EVERY_MS = 30 * 60_000;
 /** How long the end of a run waits for the ledger. */
 const PATIENCE_MS = 1500;
 /** After waiting in vain, the process's other runs do not wait for this long. */
@@ -28,6 +30,7 @@ export class Witness {
   readonly #warn: (message: string) => void;
   #head: Head | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #idle: NodeJS.Timeout | undefined;
   #seal: ReturnType<Outbox["put"]> | undefined;
 
   constructor(url: string, key: SigningKey, warn: (message: string) => void) {
@@ -49,15 +52,13 @@ export class Witness {
   moved(run_id: string, head: Head): void {
     if (head.event_count === this.#head?.event_count) return;
     this.#head = head;
-    const at = now();
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      this.#report({ kind: "head", run_id, at, ...this.#head! });
-    }, HEAD_EVERY_MS).unref();
+    this.#reportHeadSoon(run_id);
+    this.#idle ??= setInterval(() => this.#reportHeadSoon(run_id), IDLE_HEAD_EVERY_MS).unref();
   }
 
   stop(): void {
     clearTimeout(this.#timer);
+    clearInterval(this.#idle);
   }
 
   /** Only once the proof is on the disk: a seal that nobody can show would look like a hidden run. */
@@ -103,6 +104,14 @@ export class Witness {
     // Such an anchor would make a good proof fail.
     if (openNote(anchor.checkpoint, await trustedLedgerKeys()).status !== "invalid") return anchor;
     throw new LedgerError(`the ledger at ${this.url} gave a checkpoint whose signature is not valid`);
+  }
+
+  #reportHeadSoon(run_id: string): void {
+    const at = now();
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#report({ kind: "head", run_id, at, ...this.#head! });
+    }, HEAD_EVERY_MS).unref();
   }
 
   #report(statement: Statement): ReturnType<Outbox["put"]> {

@@ -1,5 +1,6 @@
+import { type Stats, statSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { reasonOf } from "../errors.ts";
+import { RunProofError, reasonOf } from "../errors.ts";
 import { readOpenFile } from "../files/read.ts";
 import { writeAtomically } from "../files/write.ts";
 import { encode } from "../json/bytes.ts";
@@ -10,10 +11,11 @@ import type { Sealed } from "./recorder.ts";
 
 /** Adds the ledger's anchor to a proof that was just written. It is whole first, since the wait may end in a kill. */
 export async function anchored(sealed: Sealed, witness: Witness, warn: (message: string) => void): Promise<Sealed> {
+  const written = statSync(sealed.path, { throwIfNoEntry: false });
   const anchor = await witness.anchor(sealed.path);
   if (!anchor) return sealed;
   try {
-    await writeAtomically(sealed.path, withMember(sealed.path, `"anchors":${canonicalText([anchor])}`));
+    await writeAtomically(sealed.path, withMember(sealed.path, written, `"anchors":${canonicalText([anchor])}`));
     return { ...sealed, document: { ...sealed.document, anchors: [anchor] } };
   } catch (error) {
     warn(`${reasonOf(error)}. The proof has no anchor; \`runproof anchor\` adds one`);
@@ -21,10 +23,14 @@ export async function anchored(sealed: Sealed, witness: Witness, warn: (message:
   }
 }
 
-async function* withMember(path: string, member: string): AsyncGenerator<Uint8Array> {
+async function* withMember(path: string, written: Stats | undefined, member: string): AsyncGenerator<Uint8Array> {
   const file = await open(path);
   try {
-    yield* readOpenFile(file.fd, 0, (await file.stat()).size - PROOF_END.length);
+    const { ino, size } = await file.stat();
+    // Such as by `runproof anchor`: a second `anchors` would ruin the proof.
+    if (ino !== written?.ino || size !== written.size)
+      throw new RunProofError(`${path} has changed since it was sealed`);
+    yield* readOpenFile(file.fd, 0, size - PROOF_END.length);
     yield encode(`,\n${member}${PROOF_END}`);
   } finally {
     await file.close();

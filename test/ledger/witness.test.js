@@ -1,10 +1,14 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { generateText } from "ai";
+import { MockLanguageModelV3 } from "ai/test";
 import { startRun, verifyRunProof } from "runproof";
-import { describe, expect, test } from "vitest";
+import { withProof } from "runproof/ai-sdk";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Recording } from "../../src/adapters/recording.ts";
 import { jsonl, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
+import { describeIf } from "../support/needs.js";
 import { ownHome, proofOf, readProof } from "../support/proofs.js";
 import { append, claude, proofPaths } from "../support/sessions.js";
 import {
@@ -78,6 +82,41 @@ describe("a ledger that answers", () => {
     expect(readdirSync(join(home, "journals"))).toEqual([]);
   });
 
+  test("hears of a framework's run", async () => {
+    const { url, home } = await startLedger({ home: ownHome().RUNPROOF_HOME });
+    const reply = { content: [{ type: "text", text: "plum" }], finishReason: { unified: "stop" }, warnings: [] };
+    const model = new MockLanguageModelV3({ doGenerate: { ...reply, usage: { inputTokens: {}, outputTokens: {} } } });
+    await withProof(generateText, { ledger: url })({ model, prompt: "plum" });
+    expect(JSON.stringify(await reportsAt(url))).not.toContain("plum");
+    expect(readProof(storedIn(home)[0]).anchors).toHaveLength(1);
+    expect(await runproof(home, "ledger", "audit", "--ledger", url, "proofs")).toMatchObject({ status: 0 });
+  });
+
+  test("keeps hearing of a run that is idle, so that it does not look hidden", async () => {
+    const { url, home } = await startLedger({ home: ownHome().RUNPROOF_HOME });
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    onTestFinished(() => vi.useRealTimers());
+    const run = await startRun({ ledger: url });
+    await eventually(async () => expect(await kindsAt(url)).toEqual(["start", "head"]));
+    vi.advanceTimersByTime(30 * 60_000);
+    await eventually(async () => expect(await kindsAt(url)).toEqual(["start", "head", "head"]));
+    const { path } = await run.end();
+    expect(vi.getTimerCount()).toBe(0);
+    expect(await runproof(home, "ledger", "audit", "--ledger", url, path)).toMatchObject({ status: 0 });
+  });
+
+  test("does not spoil a proof that was changed while its anchor was awaited", async () => {
+    const { url } = await startLedger({ home: ownHome().RUNPROOF_HOME });
+    const out = join(scratch(), "runproof.json");
+    const ledger = await inFrontOf(url, (path) => {
+      if (path === "/checkpoint") writeFileSync(out, JSON.stringify({ ...readProof(out), anchors: [] }));
+    });
+    const warnings = [];
+    await (await startRun({ ledger, out, onWarning: (text) => warnings.push(text) })).end();
+    expect(warnings).toEqual([expect.stringContaining("has changed since it was sealed")]);
+    expect((await verifyRunProof(readProof(out))).errors).toEqual([]);
+  });
+
   test("is not left with an open run when the agent cannot start", async () => {
     const { url, home } = await startLedger();
     const ended = await runproof(home, "run", "--ledger", url, "--session", "log", "--out", "p.json", "--", "./none");
@@ -94,6 +133,27 @@ describe("a ledger that answers", () => {
     const { proof } = await proofOf(() => {}, { ledger: limited, onWarning() {} });
     expect(proof.anchors).toHaveLength(1);
     expect(await kindsAt(url)).toEqual(["start", "seal"]);
+  });
+});
+
+describeIf(process.getuid?.() === 0, "root", "an agent that runs as another user", () => {
+  test("is witnessed, and cannot touch the reports that wait", async () => {
+    const ledger = await startLedger();
+    const { url, home } = ledger;
+    const cwd = scratch();
+    chmodSync(cwd, 0o777);
+    chmodSync(home, 0o755);
+    await ledger.stop();
+    const script = 'printf %s "$1" > log; rm -rf "$0/state/outbox"; true';
+    const args = ["run", "--as", "nobody", "--ledger", url, "--session", "log", "--", "sh", "-c", script, home];
+    const record = () => start("runproof", [...args, jsonl(claude.pair("c1"))], { cwd, env: { RUNPROOF_HOME: home } });
+    expect(await record().done).toMatchObject({ status: 0, stderr: expect.stringContaining("Permission denied") });
+    await startLedger(ledger);
+    rmSync(join(cwd, "log"));
+    expect(await record().done).toMatchObject({ status: 0 });
+    expect(storedIn(home).map((path) => readProof(path).context.isolated)).toEqual([true, true]);
+    const audit = await runproof(home, "ledger", "audit", "--ledger", url, "--json", "proofs");
+    expect(JSON.parse(audit.stdout)).toMatchObject({ findings: [], runs: Array(2).fill({ state: "sealed" }) });
   });
 });
 
