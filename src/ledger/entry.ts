@@ -1,7 +1,7 @@
 import { canonical, plain } from "../json/canonical.ts";
 import { type Json, tryParse } from "../json/json.ts";
 import { findMismatch } from "../json/shape.ts";
-import { ENTRY, type Entry, REPORTS, type Report } from "../proof/ledger-entry.ts";
+import { ENTRY, type Entry, type Heard, REPORTS, type Report } from "../proof/ledger-entry.ts";
 
 /** Undefined unless the bytes are an entry in canonical form. Its report's signature is not checked. */
 export function parseEntry(bytes: Uint8Array): Entry | undefined {
@@ -13,6 +13,16 @@ export function parseReport(bytes: Uint8Array): Report | undefined {
   const report = parseCanonical(bytes);
   return report && isReport(report) ? (plain(report) as Report) : undefined;
 }
+
+/** What has been heard of a run, once one more report has come. */
+export const withReport = (heard: Heard | undefined, received_at: string, { at }: Report): Heard => {
+  const delay = Date.parse(received_at) - Date.parse(at);
+  return {
+    first_at: heard?.first_at ?? received_at,
+    reports: (heard?.reports ?? 0) + 1,
+    longest_delay_ms: Math.max(heard?.longest_delay_ms ?? delay, delay),
+  };
+};
 
 function isReport(report: Json): boolean {
   const shape = REPORTS.get(report.get("kind").string());

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { startRun } from "runproof";
 import { describe, expect, test } from "vitest";
 import { readKeyFile } from "../../src/home/own-key.ts";
+import { canonical } from "../../src/json/canonical.ts";
 import { sealStatementOf, signReport } from "../../src/proof/ledger-entry.ts";
 import { Recorder } from "../../src/record/recorder.ts";
-import { leafHash } from "../../src/tlog/merkle.ts";
+import { leafHash, rootOf } from "../../src/tlog/merkle.ts";
 import { formatCheckpoint, formatNote, openNote, parseCheckpoint, parseNoteKey } from "../../src/tlog/note.ts";
 import { encodeBundle, encodeTile } from "../../src/tlog/tiles.ts";
 import { scratch } from "../support/cli.js";
@@ -37,6 +38,26 @@ async function setUp() {
   const say = (statement) => ledger.add(signReport({ at: new Date().toISOString(), ...statement }, key));
   return { ledger, auditor, auditAt, audit: (...more) => auditAt(ledger.url, ...more), say };
 }
+
+/** What the ledger's operator can do: serve any entries under its key. Resolves to the address. */
+async function signedByOperator(ledger, entries) {
+  const leaves = entries.map((entry) => canonical(entry).bytes);
+  const noteKey = parseNoteKey(ledger.key);
+  const text = formatCheckpoint({ origin: noteKey.name, size: leaves.length, root: rootOf(leaves.map(leafHash)) });
+  const signature = Buffer.from((await readKeyFile(join(ledger.home, "ledger-key.pem"))).sign(text), "base64");
+  const files = {
+    "/checkpoint": formatNote(text, noteKey, signature),
+    [`/tile/0/000.p/${leaves.length}`]: encodeTile(leaves.map(leafHash)),
+    [`/tile/entries/000.p/${leaves.length}`]: encodeBundle(leaves),
+  };
+  return serve((request, response) => response.end(files[request.url]));
+}
+
+const copyIn = (auditor) =>
+  join(
+    auditor,
+    readdirSync(auditor, { recursive: true }).find((name) => name.endsWith("entries.jsonl")),
+  );
 
 const sealRun = (ledger) => proofOf((run) => run.decision("go"), { ledger: ledger.url });
 
@@ -186,17 +207,74 @@ describe("a ledger", () => {
   test("cannot put words in a recorder's mouth", async () => {
     const { ledger, auditAt, say } = await setUp();
     const { entry } = await say({ kind: "start", run_id: "real" });
-    const forged = Buffer.from(JSON.stringify(entry).replace('"real"', '"made"'));
-    const noteKey = parseNoteKey(ledger.key);
-    const text = formatCheckpoint({ origin: noteKey.name, size: 1, root: leafHash(forged) });
-    const signature = Buffer.from((await readKeyFile(join(ledger.home, "ledger-key.pem"))).sign(text), "base64");
-    const files = {
-      "/checkpoint": formatNote(text, noteKey, signature),
-      "/tile/0/000.p/1": encodeTile([leafHash(forged)]),
-      "/tile/entries/000.p/1": encodeBundle([forged]),
+    const identity = Buffer.from("01".padEnd(64, "0"), "hex");
+    const needsNoSecret = {
+      signer: `ed25519:${identity.toString("hex")}`,
+      sig: Buffer.concat([identity], 64).toString("base64"),
     };
-    const url = await serve((request, response) => response.end(files[request.url]));
-    expect(await auditAt(url)).toMatchObject({ status: 1, codes: ["ENTRY"] });
+    for (const change of [{ run_id: "made" }, needsNoSecret]) {
+      const url = await signedByOperator(ledger, [{ ...entry, report: { ...entry.report, ...change } }]);
+      expect(await auditAt(url)).toMatchObject({ status: 1, codes: ["ENTRY"] });
+    }
+  });
+
+  test.each([
+    ["backdates a seal", { received_at: "2020-01-01T00:00:00.000Z" }, "entry 1 is backdated"],
+    ["leaves out what it heard", { heard: undefined }, "entry 1 misstates"],
+    ["hides how late it was", { heard: { longest_delay_ms: -1 } }, "entry 1 misstates"],
+    ["says that it heard sooner", { heard: { first_at: "2020-01-01T00:00:00.000Z" } }, "entry 1 misstates"],
+  ])("that %s fails every audit from then on", async (_, change, message) => {
+    const { ledger, auditAt, say } = await setUp();
+    const { document } = await proofOf(() => {});
+    const { entry: first } = await say({ kind: "start", run_id: document.header.run_id });
+    const { entry: seal } = await say(sealStatementOf(document));
+    const heard = change.heard && { heard: { ...seal.heard, ...change.heard } };
+    const url = await signedByOperator(ledger, [first, { ...seal, ...change, ...heard }]);
+    const failed = { status: 1, findings: [{ code: "TIMES", message: expect.stringContaining(message) }] };
+    expect([await auditAt(url), await auditAt(url)]).toMatchObject([failed, failed]);
+  });
+
+  test("is not accused of a fork for a tile that was damaged on the way", async () => {
+    const { ledger, audit, auditAt, say } = await setUp();
+    await sealRun(ledger);
+    await audit();
+    await Promise.all(Array.from({ length: 260 }, (_, n) => say({ kind: "start", run_id: `r${n}` })));
+    const url = await inFrontOf(ledger.url, (path, body) => (path === "/tile/0/000" ? body.fill(7) : undefined));
+    expect(await auditAt(url)).toMatchObject({ status: 1, codes: ["TILES"] });
+    expect(await audit()).toMatchObject({ status: 0 });
+  });
+
+  test("cannot make a full audit destroy the auditor's copy", async () => {
+    const { ledger, auditor, audit, auditAt, say } = await setUp();
+    await Promise.all(Array.from({ length: 260 }, (_, n) => say({ kind: "start", run_id: `r${n}` })));
+    await audit();
+    const before = readFileSync(copyIn(auditor), "utf8");
+    const url = await inFrontOf(ledger.url, (path) => (path.includes("entries/001") ? [503, ""] : undefined));
+    expect(await auditAt(url, "--full")).toEqual({ status: 2 });
+    expect(readFileSync(copyIn(auditor), "utf8")).toBe(before);
+    await say({ kind: "start", run_id: "new" });
+    expect((await audit("--full")).runs).toHaveLength(261);
+    expect(await audit()).toMatchObject({ status: 0, log: { entriesRead: 0 } });
+  });
+
+  test("is not blamed for any odd report that it accepts", async () => {
+    const { ledger, audit } = await setUp();
+    const key = await readKeyFile(join(ledger.home, "signing-key.pem"));
+    const { document } = await proofOf(() => {});
+    const times = ["0000-01-01T00:00:00.000Z", "9999-12-31T23:59:59.999Z", "2026-02-31T00:00:00.000Z"];
+    const statuses = new Set();
+    for (const [n, event_count] of [0, 2 ** 53 - 1, 2 ** 53, 1e20, 1e300].entries()) {
+      for (const [m, at] of times.entries()) {
+        const common = { run_id: `r${n}${m}`, at, event_count };
+        const head = { kind: "head", entry_hash: document.commitments.proof_hash, ...common };
+        for (const statement of [head, { ...sealStatementOf(document), ...common }]) {
+          const text = JSON.stringify(signReport(statement, key)).replace("100000000000000000000", "1e20");
+          statuses.add((await ledger.add(text)).status);
+        }
+      }
+    }
+    expect([...statuses].filter((status) => status !== 400)).toEqual([200]);
+    expect(await audit()).toMatchObject({ status: 0, findings: [] });
   });
 
   test("is not believed on its own word, and one that is away gets no verdict", async () => {
@@ -223,10 +301,7 @@ describe("a ledger", () => {
     const again = await auditAt(url);
     expect([again.log.lastSize, again.log.entriesRead, again.runs.length, bundles]).toEqual([260, 5, 265, ["001.p/9"]]);
 
-    const copy = join(
-      auditor,
-      readdirSync(auditor, { recursive: true }).find((name) => name.endsWith("entries.jsonl")),
-    );
+    const copy = copyIn(auditor);
     writeFileSync(copy, readFileSync(copy, "utf8").replace('"r7"', '"r8"'));
     const mended = await auditAt(url);
     expect([mended.status, mended.log.entriesRead, mended.runs.length]).toEqual([0, 265, 265]);

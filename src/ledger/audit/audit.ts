@@ -4,6 +4,7 @@ import { lock } from "../../files/lock.ts";
 import { homePaths, makePrivateFolder } from "../../home/folders.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
 import { type NoteKey, openNote, parseCheckpoint } from "../../tlog/note.ts";
+import { Edge } from "../../tlog/tiles.ts";
 import { LedgerClient } from "../client.ts";
 import { LedgerCopy, type Signed } from "./copy.ts";
 import { doubt, type Finding, failure } from "./finding.ts";
@@ -76,23 +77,25 @@ async function check(
 
   const copy = new LedgerCopy(audits, latest.origin);
   const seen = await copy.lastSeen();
-  const edge = await copy.resume(full ? undefined : seen);
+  const kept = await copy.resume(seen);
+  const edge = full ? new Edge() : kept;
   const entriesRead = latest.size - edge.size;
   const fault =
     (await checkEdge(client, latest)) ??
     (seen && (await checkGrowth(client, copy, [seen, latest], "that the last audit saw"))) ??
     (await checkAnchors(client, copy, latest, shown, keys)) ??
-    (await readEntries(client, copy, edge, latest));
+    (await readEntries(client, copy, { edge, copied: kept.size }, latest));
   if (fault) return { findings: [fault] };
   await copy.advance(latest);
 
   const wanted = new Set(shown.all.flatMap(({ key }) => key ?? []));
-  const witnessed = await runsOf(copy, [...wanted]);
+  const { runs: witnessed, untrue } = await runsOf(copy, [...wanted]);
   await shown.lookUp(witnessed);
   const findings: Finding[] = copy.forks.map((evidence) => ({
     ...failure("FORK", `an earlier audit found a fork, and kept it in ${evidence}; move that once it is explained`),
     evidence,
   }));
+  if (untrue) findings.push(failure("TIMES", untrue));
   const runs = [...witnessed].map(([key, run]) => {
     const state = stateOf(run, recentMs);
     findings.push(...judgeRun(run, state));

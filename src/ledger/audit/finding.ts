@@ -3,6 +3,7 @@ export type FindingCode =
   | "CHECKPOINT"
   | "TILES"
   | "ENTRY"
+  | "TIMES"
   | "FORK"
   | "UNSEALED"
   | "TWO_HISTORIES"

@@ -1,17 +1,19 @@
 // Whether a ledger is one append-only log of signed reports.
-import { signedTextOf } from "../../proof/ledger-entry.ts";
-import { verifySignature } from "../../proof/signature.ts";
+import type { KeyObject } from "node:crypto";
 import { consistencyRanges, EMPTY_ROOT, leafHash, type Tree, verifyConsistency } from "../../tlog/merkle.ts";
 import { Edge, TILE_WIDTH, tilePath, widthAt } from "../../tlog/tiles.ts";
 import type { LedgerClient } from "../client.ts";
 import { parseEntry } from "../entry.ts";
+import { importSigner, isSignedBy } from "../report-signatures.ts";
 import type { LedgerCopy, Signed } from "./copy.ts";
 import { type Finding, failure } from "./finding.ts";
+
+const badTiles = (): Finding => failure("TILES", "the ledger's tiles disagree with its checkpoint");
 
 /** The tiles from which every proof is made must be those of the signed tree. */
 export async function checkEdge(client: LedgerClient, latest: Tree): Promise<Finding | undefined> {
   const edge = await Edge.read(latest.size, (tile) => client.tile(tile));
-  return edge.root === latest.root ? undefined : failure("TILES", "the ledger's tiles disagree with its checkpoint");
+  return edge.root === latest.root ? undefined : badTiles();
 }
 
 /** `source` says where the earlier checkpoint is from. If the ledger did not grow from it, both are kept. */
@@ -21,7 +23,12 @@ export async function checkGrowth(
   [earlier, latest]: [Signed, Signed],
   source: string,
 ): Promise<Finding | undefined> {
-  if (await grewFrom(client, earlier, latest)) return undefined;
+  if (earlier.size <= latest.size) {
+    const root = await rootAt(client, earlier.size, latest);
+    if (root === earlier.root) return undefined;
+    // Anything on the way can damage a tile. Only what the ledger signed accuses it.
+    if (root === undefined) return badTiles();
+  }
   const what =
     latest.size < earlier.size
       ? `the ledger has shrunk from the ${earlier.size} entries ${source} to ${latest.size}`
@@ -30,19 +37,28 @@ export async function checkGrowth(
   return { ...failure("FORK", `${what}. Both signed checkpoints are kept in ${evidence}`), evidence };
 }
 
-async function grewFrom(client: LedgerClient, earlier: Tree, latest: Tree): Promise<boolean> {
-  if (earlier.size === 0) return earlier.root === EMPTY_ROOT;
-  const ranges = earlier.size < latest.size ? consistencyRanges(earlier.size, latest.size) : [];
-  return verifyConsistency(earlier, latest, await client.rootsOf(ranges, latest.size));
+/** The root of the first `size` entries of the signed tree. Undefined if the tiles do not prove one. */
+async function rootAt(client: LedgerClient, size: number, latest: Tree): Promise<string | undefined> {
+  if (size === 0) return EMPTY_ROOT;
+  if (size === latest.size) return latest.root;
+  const { root } = await Edge.read(size, ({ level, index }) =>
+    client.tile({ level, index, width: widthAt(level, index, latest.size) }),
+  );
+  const proof = await client.rootsOf(consistencyRanges(size, latest.size), latest.size);
+  return verifyConsistency({ size, root }, latest, proof) ? root : undefined;
 }
 
-/** Copies the entries after `edge`, holding each to its signature, the ledger's tiles and at last the signed root. */
+/**
+ * Reads the entries after `edge`, holding each to its signature, the ledger's tiles and at last the signed root.
+ * The first `copied` are not written again: if this fails, the copy may be the only place that still has them.
+ */
 export async function readEntries(
   client: LedgerClient,
   copy: LedgerCopy,
-  edge: Edge,
+  { edge, copied }: { edge: Edge; copied: number },
   latest: Tree,
 ): Promise<Finding | undefined> {
+  const keys = new Map<string, KeyObject | undefined>();
   let forged: Finding | undefined;
   while (edge.size < latest.size) {
     const first = edge.size;
@@ -54,14 +70,17 @@ export async function readEntries(
         continue;
       return failure("TILES", `the ledger's ${tilePath(tile)} disagrees with its entries`);
     }
-    const bad = entries.findIndex((entry) => !isSignedReport(entry));
+    const bad = (await Promise.all(entries.map((entry) => isSignedReport(entry, keys)))).indexOf(false);
     if (bad >= 0) forged ??= failure("ENTRY", `entry ${first + bad} is not a report that its recorder signed`);
-    if (!forged) await copy.append(entries);
+    if (!forged) await copy.append(entries.slice(Math.max(0, copied - first)));
   }
   return edge.root === latest.root ? forged : failure("TILES", "the ledger's entries disagree with its checkpoint");
 }
 
-function isSignedReport(bytes: Uint8Array): boolean {
+async function isSignedReport(bytes: Uint8Array, keys: Map<string, KeyObject | undefined>): Promise<boolean> {
   const report = parseEntry(bytes)?.report;
-  return report !== undefined && verifySignature(report.signer, signedTextOf(report), report.sig);
+  if (!report) return false;
+  if (!keys.has(report.signer)) keys.set(report.signer, importSigner(report.signer));
+  const key = keys.get(report.signer);
+  return key !== undefined && isSignedBy(key, report);
 }

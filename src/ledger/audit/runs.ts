@@ -1,7 +1,9 @@
 // What a ledger's entries say of each run.
+import { isDeepStrictEqual } from "node:util";
 import { decode } from "../../json/bytes.ts";
-import type { Entry, Report } from "../../proof/ledger-entry.ts";
+import type { Entry, Heard, Report } from "../../proof/ledger-entry.ts";
 import { fingerprintOf } from "../../proof/signature.ts";
+import { withReport } from "../entry.ts";
 import type { LedgerCopy } from "./copy.ts";
 
 export type SealReport = Extract<Report, { kind: "seal" }>;
@@ -14,8 +16,14 @@ export class WitnessedRun {
   readonly signer: string;
   readonly firstHeard: string;
   lastHeard: string;
+  /** What the entry of a seal must say, if one comes next. */
+  heard: Heard | undefined;
   /** The most events that a head has spoken of. */
   reach = 0;
+  /** The most events that any report has spoken of. */
+  events = 0;
+  /** A `running` seal is of a snapshot, or of a killed recorder's journal: a stage of the history, not its end. */
+  ending: WitnessedRun["seals"][number] | undefined;
   readonly seals: Pick<SealReport, "event_count" | "status" | "proof_hash" | "proof_signature">[] = [];
   /** How its reports contradict each other. */
   conflict: string | undefined;
@@ -29,16 +37,6 @@ export class WitnessedRun {
     this.firstHeard = this.lastHeard = received_at;
   }
 
-  /** A `running` seal is of a snapshot, or of a killed recorder's journal: a stage of the history, not its end. */
-  get ending(): WitnessedRun["seals"][number] | undefined {
-    return this.seals.find(({ status }) => status !== "running");
-  }
-
-  /** The most events that any report has spoken of. */
-  get events(): number {
-    return Math.max(this.reach, ...this.seals.map(({ event_count }) => event_count));
-  }
-
   /** Some seal covers all that the ledger heard. */
   get sealed(): boolean {
     return this.seals.some(({ event_count }) => event_count >= this.reach);
@@ -46,6 +44,8 @@ export class WitnessedRun {
 
   hear({ received_at, report }: Entry): void {
     this.lastHeard = received_at;
+    this.heard = withReport(this.heard, received_at, report);
+    if (report.kind !== "start") this.events = Math.max(this.events, report.event_count);
     if (report.kind === "start") {
       this.#startedAt ??= report.at;
       if (report.at !== this.#startedAt) this.conflict ??= "it was started twice";
@@ -55,6 +55,7 @@ export class WitnessedRun {
     } else {
       const { event_count, status, proof_hash, proof_signature } = report;
       this.seals.push({ event_count, status, proof_hash, proof_signature });
+      if (status !== "running") this.ending ??= this.seals.at(-1);
       if (status !== "running" && proof_hash !== this.ending!.proof_hash) this.conflict ??= "it was sealed twice";
     }
     const end = this.ending?.event_count ?? Infinity;
@@ -68,9 +69,18 @@ export class WitnessedRun {
   }
 }
 
-/** The runs by `runKey`, with the heads of those that are `wanted`. */
-export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promise<Map<string, WitnessedRun>> {
+export interface Runs {
+  /** By `runKey`. */
+  runs: Map<string, WitnessedRun>;
+  /** The first entry whose times, which are the ledger's own word, contradict the entries before it. */
+  untrue: string | undefined;
+}
+
+/** Heads are kept for the runs that are `wanted`. */
+export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promise<Runs> {
   const runs = new Map<string, WitnessedRun>();
+  let untrue: string | undefined;
+  let [index, latest] = [0, ""];
   const forEach = (visit: (entry: Entry, key: string) => void): Promise<void> =>
     copy.forEach((bytes) => {
       const entry: Entry = JSON.parse(decode(bytes));
@@ -78,7 +88,14 @@ export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promi
     });
   await forEach((entry, key) => {
     if (!runs.has(key)) runs.set(key, new WitnessedRun(entry));
-    runs.get(key)!.hear(entry);
+    const run = runs.get(key)!;
+    if (entry.received_at < latest) {
+      untrue ??= `entry ${index} is backdated: it is dated ${entry.received_at}, but follows one of ${latest}`;
+    } else if (entry.report.kind === "seal" && !isDeepStrictEqual(entry.heard, run.heard)) {
+      untrue ??= `entry ${index} misstates when the ledger heard of ${run.runId}`;
+    }
+    run.hear(entry);
+    [index, latest] = [index + 1, entry.received_at];
   });
   for (const key of wanted) if (runs.has(key)) runs.get(key)!.heads = new Map();
   if ([...runs.values()].some(({ heads }) => heads)) {
@@ -93,5 +110,5 @@ export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promi
     if (first) run.conflict ??= `the key ${fingerprintOf(first)} had reported it before`;
     else firstSigners.set(run.runId, run.signer);
   }
-  return runs;
+  return { runs, untrue };
 }

@@ -4,7 +4,7 @@ import { RunProofError, UsageError } from "../../errors.ts";
 import { now } from "../../events/time.ts";
 import { encode } from "../../json/bytes.ts";
 import { canonicalText } from "../../json/canonical.ts";
-import { ENTRY_SCHEMA, type Heard, type Report } from "../../proof/ledger-entry.ts";
+import { ENTRY_SCHEMA, type Report } from "../../proof/ledger-entry.ts";
 import type { SigningKey } from "../../proof/seal.ts";
 import { bytesOfKey } from "../../proof/signature.ts";
 import { leafHash, type Tree } from "../../tlog/merkle.ts";
@@ -18,6 +18,7 @@ import {
   parseNoteKey,
 } from "../../tlog/note.ts";
 import { Edge, encodeBundle, encodeTile, type TileId, type TileReader } from "../../tlog/tiles.ts";
+import { withReport } from "../entry.ts";
 import type { Database } from "./database.ts";
 import { type EntryRow, type Head, Tables } from "./tables.ts";
 
@@ -105,7 +106,7 @@ export class Log {
         const row = { leaf: edge.size + rows.length, run, digest, received_at, delay_ms, entry };
         rows.push(row);
         placed.set(digest, row);
-        heard.set(run, withReport(heard.get(run), row));
+        heard.set(run, withReport(heard.get(run), received_at, report));
       }
       if (rows.length === 0) return { placed, edge, note: head.note, tree: this.#seen };
       await tables.addEntries(rows);
@@ -160,9 +161,3 @@ export class Log {
     return formatNote(text, this.#noteKey, fromBase64(this.#key.sign(text)));
   }
 }
-
-const withReport = (heard: Heard | undefined, { received_at, delay_ms }: EntryRow): Heard => ({
-  first_at: heard?.first_at ?? received_at,
-  reports: (heard?.reports ?? 0) + 1,
-  longest_delay_ms: Math.max(heard?.longest_delay_ms ?? delay_ms, delay_ms),
-});

@@ -1,19 +1,13 @@
 // Who may add entries, and whether a request is a report that one of them signed.
-import { createPublicKey, type KeyObject, verify } from "node:crypto";
-import { promisify } from "node:util";
+import type { KeyObject } from "node:crypto";
 import { reasonOf, UsageError } from "../../errors.ts";
 import { plain } from "../../json/canonical.ts";
 import { parseStrictly } from "../../json/json.ts";
 import { findMismatch } from "../../json/shape.ts";
-import { isOrdinaryPoint } from "../../platform/ed25519.ts";
-import { REPORTS, type Report, signedTextOf } from "../../proof/ledger-entry.ts";
-import { bytesOfKey } from "../../proof/signature.ts";
+import { REPORTS, type Report } from "../../proof/ledger-entry.ts";
 import type { TrustEntry } from "../../proof/trust.ts";
+import { importSigner, isSignedBy } from "../report-signatures.ts";
 import { Refusal } from "./refusal.ts";
-
-/** With a callback, the work is done off the main thread. */
-const verifyInPool = promisify(verify);
-const IDENTITY_POINT = Buffer.from("01".padEnd(64, "0"), "hex");
 
 export class Signers {
   #keys = new Map<string, KeyObject>();
@@ -36,22 +30,15 @@ export class Signers {
     const report = reportIn(body);
     const key = this.#keys.get(report.signer);
     if (!key) throw new Refusal(403, `${report.signer} is not enrolled; ask the ledger's operator to add it`);
-    const signature = Buffer.from(report.sig, "base64");
-    // OpenSSL compares R, byte for byte, with [S]B - [k]A. For an ordinary key that lies in the prime-order group, so
-    // the identity is the only R that passes here and fails `verifyStrictly`.
-    const ordinary = !signature.subarray(0, 32).equals(IDENTITY_POINT);
-    if (ordinary && (await verifyInPool(null, Buffer.from(signedTextOf(report)), key, signature))) return report;
+    if (await isSignedBy(key, report)) return report;
     throw new Refusal(400, "the report's signature is wrong");
   }
 }
 
 function importKey(key: string): KeyObject {
-  const bytes = bytesOfKey(key);
-  if (!isOrdinaryPoint(bytes)) throw new UsageError(`${key} cannot be enrolled: it is not a valid Ed25519 key`);
-  return createPublicKey({
-    key: { kty: "OKP", crv: "Ed25519", x: Buffer.from(bytes).toString("base64url") },
-    format: "jwk",
-  });
+  const imported = importSigner(key);
+  if (!imported) throw new UsageError(`${key} cannot be enrolled: it is not a valid Ed25519 key`);
+  return imported;
 }
 
 function reportIn(body: Uint8Array): Report {
@@ -62,7 +49,10 @@ function reportIn(body: Uint8Array): Report {
     if (!shape) throw new Error(`kind must be one of ${[...REPORTS.keys()].join(", ")}`);
     const mismatch = findMismatch(json, shape);
     if (mismatch) throw new Error(`${mismatch.member} ${mismatch.problem}`);
-    if (report.kind !== "start" && report.event_count < 0) throw new Error("event_count is negative");
+    const count = report.kind === "start" ? 0 : report.event_count;
+    if (count < 0) throw new Error("event_count is negative");
+    // No audit could read its entry, and an entry stays for ever.
+    if (!Number.isSafeInteger(count)) throw new Error("event_count is too large");
     return report;
   } catch (error) {
     throw new Refusal(400, `this is not a report: ${reasonOf(error)}`);
