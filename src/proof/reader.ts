@@ -15,8 +15,10 @@ import {
   skipSpace,
   syntaxError,
 } from "../json/scan.ts";
+import { ValueEnd } from "../json/value-end.ts";
 
 const MAX_MEMBERS = 32;
+const LONG_VALUE_BYTES = 4 * 2 ** 20;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 const STREAMED_TRACE = new Json(scan(encode("[]")));
 
@@ -44,6 +46,8 @@ export class ProofReader {
   #bytesRead = 0;
   /** A value that was cut short is scanned again only once it has doubled, which keeps long ones linear. */
   #retryAt = BYTE_ORDER_MARK.length;
+  /** A scan can take eight times the memory of its text, so a long value is not scanned again until it is whole. */
+  #longValue: ValueEnd | undefined;
 
   constructor(onEvent: (event: Json, offset: number) => void) {
     this.#onEvent = onEvent;
@@ -58,7 +62,8 @@ export class ProofReader {
   push(chunk: Uint8Array): void {
     this.#pending.push(chunk);
     this.#pendingBytes += chunk.length;
-    if (this.#pendingBytes >= this.#retryAt) this.#readPending();
+    if (this.#longValue ? this.#longValue.reachedIn(chunk) : this.#pendingBytes >= this.#retryAt) this.#readPending();
+    if (this.#longValue && this.#pendingBytes > MAX_LINE_BYTES) throw tooLong();
   }
 
   end(): void {
@@ -84,6 +89,8 @@ export class ProofReader {
     this.#pending = at < bytes.length ? [bytes.subarray(at)] : [];
     this.#retryAt = Math.min(2 * this.#pendingBytes, MAX_LINE_BYTES + 1);
     if (this.#pendingBytes > MAX_LINE_BYTES) throw tooLong();
+    const longValue = this.#pendingBytes > LONG_VALUE_BYTES ? new ValueEnd() : undefined;
+    this.#longValue = longValue?.reachedIn(this.#pending[0]!) ? undefined : longValue;
   }
 
   /** Reads one token or value, and returns where it ends. */

@@ -1,12 +1,12 @@
 import { sha256 } from "#platform";
-import { concat, decode } from "../json/bytes.ts";
+import { ByteWriter, decode } from "../json/bytes.ts";
 import type { Value } from "../json/canonical.ts";
 import { type Json, tryParse } from "../json/json.ts";
-import { isSpace, type LineHandler, MAX_LINE_BYTES, type Oversized, trim } from "../json/lines.ts";
+import { isSpace, type LineHandler, Lines, MAX_LINE_BYTES, type Oversized, trim } from "../json/lines.ts";
 import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT } from "../json/scan.ts";
 
 const NUL = 0;
-const NEWLINE = Uint8Array.of(0x0a);
+const LINE_FEED = 0x0a;
 
 interface RecordHandler {
   record(record: Json): void;
@@ -16,9 +16,8 @@ interface RecordHandler {
 /** Turns a log's lines into JSON objects: one on a line, one indented over many lines, or a list of them. */
 export class Records implements LineHandler {
   readonly #handler: RecordHandler;
-  /** The lines so far of an indented document. */
-  #document: Uint8Array[] = [];
-  #documentBytes = 0;
+  /** The lines so far of an indented document, in one buffer: a list of short lines would take many times their size. */
+  #document: ByteWriter | undefined;
 
   constructor(handler: RecordHandler) {
     this.#handler = handler;
@@ -28,11 +27,11 @@ export class Records implements LineHandler {
     const line = trim(raw, NUL);
     if (line.length === 0) return;
     const alone = line.length === 1 ? line[0] : undefined;
-    if (this.#document.length > 0) {
+    if (this.#document) {
       const indented = isSpace(raw[0]!);
       if (indented || alone === CLOSE_OBJECT || alone === CLOSE_LIST) {
         this.#hold(line);
-        if (!indented || this.#documentBytes > MAX_LINE_BYTES) this.end();
+        if (!indented || this.#document.length > MAX_LINE_BYTES) this.end();
         return;
       }
       this.end();
@@ -48,17 +47,18 @@ export class Records implements LineHandler {
 
   /** Reads what is held as one document or, if it is none, line by line. */
   end(): void {
-    if (this.#document.length === 0) return;
-    const lines = this.#document.splice(0);
-    this.#documentBytes = 0;
-    const document = tryParse(concat(lines.flatMap((line) => [line, NEWLINE])));
+    const held = this.#document?.view();
+    if (!held) return;
+    this.#document = undefined;
+    const document = held.length <= MAX_LINE_BYTES && tryParse(held);
     if (document) this.#deliver(document);
-    else for (const line of lines) this.#read(line);
+    else new Lines({ line: (line) => this.#read(line), oversized: (line) => this.oversized(line) }).push(held);
   }
 
   #hold(line: Uint8Array): void {
-    this.#document.push(line);
-    this.#documentBytes += line.length + 1;
+    this.#document ??= new ByteWriter();
+    this.#document.copy(line);
+    this.#document.byte(LINE_FEED);
   }
 
   #read(line: Uint8Array): void {
