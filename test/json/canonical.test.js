@@ -5,11 +5,12 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { canonicalText } from "../../src/json/canonical.ts";
 import { parseStrictly, tryParse } from "../../src/json/json.ts";
+import { scale, seed } from "../faults/scale.js";
 import { describeOutside, outside } from "../support/needs.js";
 
 const strictly = (text) => canonicalText(parseStrictly(Buffer.from(text)));
 const leniently = (text) => canonicalText(tryParse(Buffer.from(text)));
-const settings = { seed: 8785, numRuns: 2000 };
+const settings = { seed, numRuns: scale(2000, 20_000) };
 const values = fc.jsonValue({ stringUnit: "binary", maxDepth: 4 });
 
 describeOutside("the RFC 8785 vectors", () => {
@@ -85,7 +86,7 @@ describe("the canonical form", () => {
     const texts = fc.oneof(damaged, fc.string({ unit: piece, maxLength: 8 }));
     fc.assert(
       fc.property(texts, (text) => (tryParse(Buffer.from(text)) !== undefined) === parses(text)),
-      { ...settings, numRuns: 20_000 },
+      { ...settings, numRuns: scale(20_000, 200_000) },
     );
   });
 });

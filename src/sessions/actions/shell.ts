@@ -17,17 +17,20 @@ export const unwrapShell = (line: string): string => scriptIn(wordsOf(line) ?? [
 function wordsOf(line: string): string[] | undefined {
   const part = /( +)|([\w@%+=:,./-]+)|'([^']*)'|(")|\\([^\n])/y;
   const quotedPart = /([^"\\$`]+)|\\(["\\$`])|(\\[^\n])|"/y;
-  const words = [""];
+  const words: string[] = [];
   let quoted = false;
+  let inWord = false;
   for (let at = 0; at < line.length; ) {
     const pattern: RegExp = quoted ? quotedPart : part;
     pattern.lastIndex = at;
     const found = pattern.exec(line);
     if (!found) return undefined;
     at = pattern.lastIndex;
+    const blank: boolean = !quoted && found[1] !== undefined;
+    if (!blank && !inWord) words.push("");
+    inWord = !blank;
     if (found[0] === '"') quoted = !quoted;
-    else if (!quoted && found[1]) words.push("");
-    else words[words.length - 1] += found.slice(1).join("");
+    else if (inWord) words[words.length - 1] += found.slice(1).join("");
   }
   return quoted ? undefined : words;
 }
