@@ -51,9 +51,13 @@ test("an edited anchor, or another proof's, fails; an unknown ledger's is unchec
   ]);
   const stranger = await verifyRunProof(proof, { ...LENIENT, trust: [] });
   expect([stranger.valid, stranger.anchors]).toEqual([true, [{ kind: "ledger", checked: false }]]);
+  expect(await codesOf(proof, { ...LENIENT, trust: [], requireAnchor: true })).toEqual(["ANCHOR_MISSING"]);
 
   for (const options of [{}, LENIENT, { ...LENIENT, trust: [] }]) {
     expect(await codesOf({ ...proof, anchors: other.anchors }, options)).toEqual(["ANCHOR"]);
+    const signature = { ...proof.commitments.signature, value: proof.anchors[0].entry.report.sig };
+    const withReportSignature = { ...proof, anchors: [], commitments: { ...proof.commitments, signature } };
+    expect(await codesOf(withReportSignature, options)).toEqual([expect.stringContaining("SIGNATURE")]);
     expect(await codesOf({ ...proof, anchors: Array(17).fill(proof.anchors[0]) }, options)).toEqual(["ANCHOR"]);
     for (const [holder, name] of leavesOf(proof.anchors[0])) {
       if (holder === proof.anchors[0] && name === "kind") continue;
