@@ -1,4 +1,13 @@
-import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
@@ -133,6 +142,8 @@ describe("watch", () => {
     const { home, log, watch, archive } = machine();
     const team = join(home, "team");
     append(log, ...claude.pair("old"));
+    // Still fresh when the watcher first looks, however long it takes to start.
+    utimesSync(log, new Date(), new Date(Date.now() + 60_000));
     const watcher = await watch("0.5", "--out", team);
     await until(() => proofPaths(team).length === 1);
     append(log, claude.call("slow", {}, "Agent"));
