@@ -93,6 +93,18 @@ test.each(Object.keys(SOURCES))("installs globally from %s", async (source) => {
   await expectLibraryToWork(join(prefix, "lib"));
 });
 
+test("the packed docs link only to what is packed", () => {
+  const folder = scratch();
+  exec(folder, ["tar", "-xzf", tarball]);
+  const docs = join(folder, "package/docs");
+  const links = readdirSync(docs)
+    .filter((name) => name.endsWith(".md"))
+    .flatMap((name) => [...readFileSync(join(docs, name), "utf8").matchAll(/\]\((?!https?:|#)([^)#]+)/g)])
+    .map(([, path]) => path);
+  expect(links).toContain("../examples/replay.js");
+  expect(links.filter((path) => !existsSync(join(docs, path)))).toEqual([]);
+});
+
 test("`npm start` is all that a fresh clone needs", () => {
   expect(npm(freshClone(), "start")).toContain("OK 4");
 });
