@@ -21,6 +21,8 @@ const MAX_MEMBERS = 32;
 const LONG_VALUE_BYTES = 4 * 2 ** 20;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 const STREAMED_TRACE = new Json(scan(encode("[]")));
+const NOT_A_PROOF =
+  "this is JSON Lines, not a proof. `runproof import` seals a log, and `din-receipt-verify` checks receipts";
 
 type Expecting =
   | "start"
@@ -126,7 +128,7 @@ export class ProofReader {
       case "after member":
         return byte === COMMA ? expect(COMMA, "name") : expect(CLOSE_OBJECT, "nothing");
       case "nothing":
-        throw new JsonError("text follows the proof");
+        throw new JsonError(this.members.has("trace") ? "text follows the proof" : NOT_A_PROOF);
     }
   }
 

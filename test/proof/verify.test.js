@@ -190,3 +190,10 @@ test.each(["verify", "show", "list"])(
     }
   },
 );
+
+test("a log that is given in place of a proof is told apart from a proof with text after it", async () => {
+  const { status, stdout } = verify(fixture("logs/codex-code-mode.jsonl"));
+  expect([status, stdout]).toEqual([1, expect.stringContaining("`runproof import` seals a log")]);
+  const { errors } = await verifyRunProof(`${readFileSync(vector("completed"), "utf8")}{}`, lenient);
+  expect(JSON.stringify(errors)).toContain("text follows the proof");
+});
