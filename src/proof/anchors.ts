@@ -107,13 +107,15 @@ function checkLedgerAnchor(anchor: Anchor, proof: ProofDocument, trust: readonly
   const opened = openNote(checkpoint, keys);
   if (opened.status === "invalid") return "its checkpoint's signature is invalid";
   if (opened.status !== "verified") return unchecked(anchor);
+  // By the proof's own start, since a signer could report a fresh one just before sealing.
+  const unheardMs = Date.parse(heard?.first_at ?? received_at) - Date.parse(proof.header.started_at);
   return {
     kind: "ledger",
     checked: true,
     by: keys.find((key) => key === opened.key)!.label,
     existedBy: received_at,
     firstHeardAt: heard?.reports ? heard.first_at : undefined,
-    lateMs: Math.max(0, heard?.longest_delay_ms ?? 0, Date.parse(received_at) - Date.parse(report.at)),
+    lateMs: Math.max(0, heard?.longest_delay_ms ?? 0, Date.parse(received_at) - Date.parse(report.at), unheardMs),
     endsLater: report.at > received_at,
   };
 }

@@ -49,6 +49,8 @@ export async function importReceipts(receipts: AsyncIterable<Uint8Array>, option
     context: {
       capture: events.live && result.close?.live !== false ? "receipted" : "logged",
       ended_by: result.close ? "end of log" : "the receipts were not closed",
+      // Not the proof's own id, which names one chain: a ledger would take a second for a rewrite.
+      receipts_run_id: result.runId,
     },
   });
   return recorder.seal(result.close && { status: "completed", sources: source && [source], at: result.close.closedAt });

@@ -57,8 +57,7 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     })();
     const first = tryParse(trim(firstLineOf(opening) ?? opening));
     if (first?.get("schema").is("receipt/1")) {
-      const runId = first.get("run_id").string();
-      return await importReceipts(stream, { ...options, path, recorder: { ...recorderOptionsOf(options), runId } });
+      return await importReceipts(stream, { ...options, path, recorder: recorderOptionsOf(options) });
     }
     // A pipe can be read only once, and has no sub-agents' logs beside it.
     return await sealLog(name, path !== undefined && statSync(path).isFile() ? undefined : stream, options);

@@ -1,6 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { startRun, verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
+import { signingKey } from "../../src/home/own-key.ts";
+import { LedgerClient } from "../../src/ledger/client.ts";
+import { signReport } from "../../src/proof/ledger-entry.ts";
 import { scratch } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { ownHome, readProof } from "../support/proofs.js";
@@ -86,4 +90,17 @@ test("a gate can require an anchor, and that the run was reported live", async (
   };
   expect(await statusesUnder("{}")).toEqual([1, 0, 0]);
   expect(await statusesUnder("{ max_late_seconds: 600 }")).toEqual([1, 1, 0]);
+});
+
+test("a start that is reported only just before the seal counts as late", async () => {
+  const { url, home } = await ledgerAtHome();
+  const run = await startRun({});
+  await sleep(1500);
+  const { path } = await run.end("done");
+  const { run_id } = readProof(path).header;
+  const start = { kind: "start", run_id, at: new Date().toISOString() };
+  await new LedgerClient(url).add(signReport(start, await signingKey()));
+  await runproof(home, "anchor", "--ledger", url, path);
+  const [{ firstHeardAt, lateMs }] = (await verifyRunProof(readProof(path))).anchors;
+  expect(lateMs).toBeGreaterThanOrEqual(Date.parse(firstHeardAt) - Date.parse(readProof(path).header.started_at));
 });

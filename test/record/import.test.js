@@ -181,7 +181,11 @@ describe("receipts", () => {
   ])("are graded by the sidecar's times: %s", async (capture, log) => {
     const receipts = await record(log());
     const proof = await intactProof(seal(receipts).out);
-    expect(proof).toMatchObject({ header: { run_id: receipts.runId, status: "completed" }, context: { capture } });
+    expect(proof).toMatchObject({
+      header: { status: "completed" },
+      context: { capture, receipts_run_id: receipts.runId },
+    });
+    expect(proof.header.run_id).not.toBe(receipts.runId);
     expect(stepsOf(proof)).toEqual(["c0", "c0 ok"]);
   });
 
