@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { constants } from "node:os";
+import { counted } from "../counted.ts";
 import { InputDigest } from "../files/read-json.ts";
 import { type EmitOptions, emitWithDigest } from "../receipts/emit.ts";
 import { RECEIPTS_FILE } from "../receipts/paths.ts";
-import { counted } from "../review/text.ts";
 import { FORMAT_NAMES } from "../sessions/formats.ts";
 import { parseArguments } from "./simple-arguments.ts";
 import { withStandardInput } from "./stdin.ts";

@@ -12,7 +12,7 @@ import { signatureValue } from "./schema.ts";
 import { verifySignature } from "./signature.ts";
 import { CERTIFICATE, type TrustEntry, trustedAs } from "./trust.ts";
 
-export const MAX_ANCHORS = 16;
+const MAX_ANCHORS = 16;
 
 const LEDGER_ANCHOR: Shape = object({
   entry: { ...ENTRY, properties: { ...ENTRY.properties, report: object({ sig: signatureValue }) } },

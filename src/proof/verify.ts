@@ -1,3 +1,4 @@
+import { counted } from "../counted.ts";
 import { compareLog } from "../events/source.ts";
 import type { Input } from "../json/input.ts";
 import { checkAnchors } from "./anchors.ts";
@@ -109,6 +110,4 @@ function* judgeCompleteness({ header, withheld }: IntactProof, options: VerifyOp
 }
 
 export const describeWithheld = ({ events, outputs }: IntactProof["withheld"]): string =>
-  [events > 0 && `the content of ${events} ${events === 1 ? "event" : "events"}`, outputs && "the outputs"]
-    .filter(Boolean)
-    .join(" and ");
+  [events > 0 && `the content of ${counted(events, "event")}`, outputs && "the outputs"].filter(Boolean).join(" and ");

@@ -1,4 +1,6 @@
 // Words that every view of a proof shares.
+
+import { counted } from "../counted.ts";
 import type { AnchorResult, CheckName, IntactProof } from "./result.ts";
 import { describeWithheld } from "./verify.ts";
 
@@ -35,10 +37,9 @@ export function notesOn(proof: IntactProof, anchors: readonly AnchorResult[] = [
     ["Continues", typeof continues === "string" && continues],
     [
       "Left",
-      typeof left === "number" &&
-        `${left} ${left === 1 ? "process" : "processes"} still running, and no longer recorded`,
+      typeof left === "number" && `${counted(left, "process", "processes")} still running, and no longer recorded`,
     ],
-    ["Masked", masked > 0 && `${masked} ${masked === 1 ? "secret" : "secrets"}`],
+    ["Masked", masked > 0 && counted(masked, "secret")],
     ["Withheld", describeWithheld(withheld)],
     ...anchors.map((anchor): [string, string] => ["Anchors", describeAnchor(anchor)]),
     ["Unsigned", unsigned.length > 0 && `${unsigned.join(", ")} (Substr8's dialect)`],

@@ -1,7 +1,7 @@
 // How two values differ, as lines for a person.
 import { structuredPatch } from "diff";
+import { counted } from "../counted.ts";
 import type { Plain } from "../json/canonical.ts";
-import { counted } from "./text.ts";
 
 /** Finding the fewest edits takes time in proportion to their number times the length. */
 const MAX_EDITS = 200;

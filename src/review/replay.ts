@@ -1,4 +1,6 @@
 // A proof that stands in for the tools.
+
+import { counted } from "../counted.ts";
 import { RunProofError } from "../errors.ts";
 import { readProofFile, type VerifyRunProofOptions, verifyRunProof } from "../home/verify.ts";
 import { decode, encode } from "../json/bytes.ts";
@@ -11,7 +13,6 @@ import { toValue } from "../record/values.ts";
 import { diffValues } from "./diff-text.ts";
 import { fitsMasked, type RecordedCall, RecordedCalls } from "./replay-calls.ts";
 import { endUnanswered, Queues, Schedule } from "./schedule.ts";
-import { counted } from "./text.ts";
 
 export interface ReplayOptions extends VerifyRunProofOptions {
   /** Replays only these tools' calls, and expects no others. */

@@ -19,9 +19,6 @@ const isBlock = (block: Json): boolean =>
 export const clip = (text: string, length: number): string =>
   text.length <= length ? text : decode(encode(`${text.slice(0, length)}…`));
 
-export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? one : many}`;
-
 /** A path as seen from the run's folder, if it lies inside. `from` is the folder that a relative path starts in. */
 export function projectPath(path: string, root: string | undefined, from?: string): string {
   const whole = from && !/^([/~]|\w:)/.test(path) ? `${from}/${path}` : path;

@@ -1,6 +1,7 @@
 // A summary in the words that every view shares.
+
+import { counted } from "../counted.ts";
 import type { Summary } from "./summary.ts";
-import { counted } from "./text.ts";
 
 export function describeDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
+import { counted } from "../../src/counted.ts";
 import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../../src/proof/result.ts";
 import { CHECK_LABELS, describeGrade, notesOn } from "../../src/proof/wording.ts";
-import { counted } from "../../src/review/text.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, sentence, Text } from "./text.tsx";
 import { Banner, Fact, type Tone } from "./verdict.tsx";

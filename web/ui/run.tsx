@@ -1,8 +1,8 @@
 // A run as a story: what it did, when, and step by step.
 import type { ComponentChildren, VNode } from "preact";
+import { counted } from "../../src/counted.ts";
 import type { IntactProof } from "../../src/proof/result.ts";
 import type { Step, Summary } from "../../src/review/summary.ts";
-import { counted } from "../../src/review/text.ts";
 import { describeDuration, describeGaps } from "../../src/review/wording.ts";
 import type { Client } from "../client.ts";
 import { Chart, Path } from "./chart.tsx";

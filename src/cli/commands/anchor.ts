@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { RunProofError, UsageError } from "../../errors.ts";
 import { Spool } from "../../files/spool.ts";
-import { refuseExisting, writeAtomically } from "../../files/write.ts";
+import { writeAtomically } from "../../files/write.ts";
 import { findProof } from "../../home/find-proof.ts";
 import { homePaths } from "../../home/folders.ts";
 import { keyFromEnvironment, signingKey } from "../../home/own-key.ts";
@@ -20,6 +20,7 @@ import { ProofReader } from "../../proof/reader.ts";
 import type { IntactProof } from "../../proof/result.ts";
 import { SCHEMA_VERSION } from "../../proof/schema.ts";
 import { describeAnchor } from "../../proof/wording.ts";
+import { checkDestination } from "../../record/proof-file.ts";
 import { print } from "../terminal.ts";
 import { acceptOrRefuse, verifyFile } from "../verifying.ts";
 
@@ -39,7 +40,7 @@ export function define(command: Command): void {
 async function anchor(named: string, { ledger, tsa, out, trust }: Flags): Promise<void> {
   if (ledger === undefined && tsa === undefined) throw new UsageError("name where to ask: --ledger URL or --tsa URL");
   const { file, runId } = await findProof(named);
-  if (out !== undefined) refuseExisting(out, "Name another file.");
+  if (out !== undefined) checkDestination({ file: out }, "Name another file.");
   else if (!file.endsWith(".json")) throw new UsageError("only a .json file is changed in place: give --out FILE");
   const verified = new Spool();
   try {

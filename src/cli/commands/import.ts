@@ -1,13 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { counted } from "../../counted.ts";
 import { UsageError } from "../../errors.ts";
 import { isFolder } from "../../home/store.ts";
 import { archiveSession, localSessions } from "../../record/archive.ts";
 import { importLog } from "../../record/import.ts";
 import type { Sealed } from "../../record/recorder.ts";
 import { recoverJournals } from "../../record/recover.ts";
-import { counted } from "../../review/text.ts";
 import { FORMAT_NAMES } from "../../sessions/formats.ts";
 import { subAgentLogs } from "../../sessions/places.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";

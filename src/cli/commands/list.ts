@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
+import { counted } from "../../counted.ts";
 import { UsageError } from "../../errors.ts";
 import { homePaths } from "../../home/folders.ts";
 import { isFolder, proofsIn } from "../../home/store.ts";
@@ -7,7 +8,6 @@ import { printable } from "../../printable.ts";
 import type { ProofResult } from "../../proof/result.ts";
 import { recoverJournals } from "../../record/recover.ts";
 import { Summarizer } from "../../review/summary.ts";
-import { counted } from "../../review/text.ts";
 import { describeWork } from "../../review/wording.ts";
 import { fit, terminalWidth } from "../columns.ts";
 import { note, printJson, report, write } from "../terminal.ts";

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
+import { counted } from "../../counted.ts";
 import { Spool } from "../../files/spool.ts";
 import { findProof } from "../../home/find-proof.ts";
 import { defused, printableJson } from "../../printable.ts";
 import type { ProofResult } from "../../proof/result.ts";
 import type { Entry } from "../../review/entry.ts";
 import { Summarizer, type Summary } from "../../review/summary.ts";
-import { counted } from "../../review/text.ts";
 import { Timeline } from "../../review/timeline.ts";
 import { printJson, publish, write, writeData } from "../terminal.ts";
 import { describeLists, TimelinePrinter } from "../timeline.ts";

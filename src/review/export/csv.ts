@@ -1,10 +1,12 @@
 // The timeline as a table (RFC 4180), for a spreadsheet.
+
+import { counted } from "../../counted.ts";
 import type { Spool } from "../../files/spool.ts";
 import { encode } from "../../json/bytes.ts";
 import { inspect } from "../../json/canonical.ts";
 import { printableLines } from "../../printable.ts";
 import type { Entry } from "../entry.ts";
-import { counted, readable } from "../text.ts";
+import { readable } from "../text.ts";
 import { Timeline } from "../timeline.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 

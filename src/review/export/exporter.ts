@@ -1,8 +1,8 @@
+import { counted } from "../../counted.ts";
 import type { EventListener } from "../../proof/result.ts";
 import { describeWithheld } from "../../proof/verify.ts";
 import { describeGrade } from "../../proof/wording.ts";
 import type { Accepted } from "../accepted.ts";
-import { counted } from "../text.ts";
 
 /** One format. It is made with a spool for whatever it has to hold back until the verdict. */
 export interface Exporter {

@@ -1,6 +1,7 @@
 // A redaction in the words that the command and the page share.
+
+import { counted } from "../../counted.ts";
 import { describeWithheld } from "../../proof/verify.ts";
-import { counted } from "../text.ts";
 import type { Redaction } from "./redactor.ts";
 import type { Place, Repeat } from "./repeats.ts";
 
