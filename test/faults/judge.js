@@ -12,6 +12,9 @@ function isExact(literal) {
 
 const colonsIn = (tokens) => tokens.filter((token) => token === ":").length;
 
+const depthOf = (value) =>
+  typeof value === "object" && value !== null ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
+
 /** Undefined unless it is JSON that every reader reads alike. */
 function parseExactly(text) {
   let value;
@@ -21,6 +24,7 @@ function parseExactly(text) {
   } catch {
     return undefined;
   }
+  if (depthOf(value) > 256) return undefined;
   const tokens = text.match(TOKEN);
   const repeatsAName = colonsIn(tokens) !== colonsIn(JSON.stringify(value).match(TOKEN));
   return repeatsAName || !tokens.every((token) => !/^[-\d]/.test(token) || isExact(token)) ? undefined : value;
