@@ -12,7 +12,7 @@ import { mutator } from "./mutate.js";
 import { scale, seed } from "./scale.js";
 
 // Each verifier is given the same sequence from its start. The slow ones, which take a file at a time, stop sooner.
-const PROOFS = { library: scale(600, 50_000), command: scale(100, 50_000), page: scale(50, 10_000) };
+const PROOFS = { library: scale(400, 50_000), page: scale(50, 10_000) };
 const RECEIPTS = { library: scale(600, 50_000), command: scale(4, 300), page: scale(6, 500) };
 const BATCH = { command: 2500, page: 250 };
 const settings = { timeout: scale(60_000, 1_800_000) };
@@ -62,30 +62,49 @@ const checkProof = (input) => verifyRunProof(input, { signers: [VECTOR_SIGNER], 
 const checkReceipts = ({ receipts, close }) => verifyReceipts(receipts, { key: KEY, close });
 const findingsOf = ({ verdict, checks, count, errors }) => JSON.stringify({ verdict, checks, count, errors });
 
-/** Counts verdicts, and stops at a wrong answer with what it takes to see it again. */
+/** A wrong answer is shown with the mutant itself, since a fresh recording differs even under the same seed. */
+function expectAmong({ number, kinds, bytes }, answer, rightAnswers) {
+  if (rightAnswers.includes(answer)) return;
+  expect(rightAnswers, `RUNPROOF_SEED=${seed}, mutant ${number} (${kinds}):\n${bytes}\n`).toContain(answer);
+}
+
+/** Checks answers, and counts the verdicts for the long form to print. */
 function tally(title) {
   const counts = {};
   return {
-    add({ number, kinds, bytes }, verdict, answer, rightAnswers) {
+    add(mutant, verdict, answer, rightAnswers) {
+      expectAmong(mutant, answer, rightAnswers);
       counts[verdict] = (counts[verdict] ?? 0) + 1;
-      if (rightAnswers.includes(answer)) return;
-      expect(rightAnswers, `RUNPROOF_SEED=${seed}, mutant ${number} (${kinds}):\n${bytes}\n`).toContain(answer);
     },
     end: () => scale(() => {}, console.log)(`${title}, seed ${seed}:`, counts),
     counts,
   };
 }
 
-test("a changed proof verifies exactly when its signed values are the same", settings, async () => {
-  const seen = tally(`${PROOFS.library} proofs in the library`);
-  const { below } = mutator(seeded(seed));
-  for (const mutant of proofMutants(PROOFS.library)) {
-    const { verdict } = await checkProof(inPieces(mutant.bytes, () => 1 + below(8000)));
-    seen.add(mutant, verdict, verdict, mutant.judge(mutant.bytes));
-  }
-  expect(Object.keys(seen.counts).sort()).toEqual(["failed", "unproven", "verified"]);
-  seen.end();
-});
+test(
+  "a changed proof verifies exactly when its signed values are the same, and the command agrees",
+  settings,
+  async () => {
+    const seen = tally(`${PROOFS.library} proofs in the library and the command`);
+    const { below } = mutator(seeded(seed));
+    const cwd = scratch();
+    for (const batch of inBatches(proofMutants(PROOFS.library), BATCH.command)) {
+      const names = batch.map((_, index) => `${index}.json`);
+      for (const [index, name] of names.entries()) writeFileSync(join(cwd, name), batch[index].bytes);
+      const args = ["verify", "--json", "--signer", VECTOR_SIGNER, ...names];
+      const { status, stdout, stderr } = run("runproof", args, { cwd, timeout: 120_000 });
+      expect({ status, stderr }, `RUNPROOF_SEED=${seed}`).toEqual({ status: 1, stderr: "" });
+      const byCommand = JSON.parse(stdout);
+      for (const [index, mutant] of batch.entries()) {
+        const result = await checkProof(inPieces(mutant.bytes, () => 1 + below(8000)));
+        expectAmong(mutant, result.verdict, mutant.judge(mutant.bytes));
+        seen.add(mutant, result.verdict, findingsOf(byCommand[index]), [findingsOf(result)]);
+      }
+    }
+    expect(Object.keys(seen.counts).sort()).toEqual(["failed", "unproven", "verified"]);
+    seen.end();
+  },
+);
 
 test("changed receipts verify exactly when their signed values are the same", settings, async () => {
   const seen = tally(`${RECEIPTS.library} receipt files in the library`);
@@ -94,24 +113,6 @@ test("changed receipts verify exactly when their signed values are the same", se
     seen.add(mutant, verdict, verdict, mutant.judge(mutant));
   }
   expect(Object.keys(seen.counts)).toEqual(expect.arrayContaining(["OK", "OK-UNCLOSED", "TAMPERED"]));
-  seen.end();
-});
-
-test("`runproof verify` finds what the library finds", settings, async () => {
-  const seen = tally(`${PROOFS.command} proofs in the command`);
-  const cwd = scratch();
-  for (const batch of inBatches(proofMutants(PROOFS.command), BATCH.command)) {
-    const names = batch.map((_, index) => `${index}.json`);
-    for (const [index, name] of names.entries()) writeFileSync(join(cwd, name), batch[index].bytes);
-    const args = ["verify", "--json", "--signer", VECTOR_SIGNER, ...names];
-    const { status, stdout, stderr } = run("runproof", args, { cwd, timeout: 120_000 });
-    expect({ status, stderr }, `RUNPROOF_SEED=${seed}`).toEqual({ status: 1, stderr: "" });
-    const results = JSON.parse(stdout);
-    for (const [index, mutant] of batch.entries()) {
-      const expected = await checkProof(mutant.bytes);
-      seen.add(mutant, expected.verdict, findingsOf(results[index]), [findingsOf(expected)]);
-    }
-  }
   seen.end();
 });
 
