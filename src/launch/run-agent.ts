@@ -122,10 +122,14 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
     });
     return { ...sealed, exitCode: failures[0]?.code ?? 0, errors: errors.map((error) => recorder!.masked(error)) };
   } finally {
-    if (!sealed) await recorder?.abandon({ keep: job !== undefined });
-    await follower?.release(sealed?.proofHash);
-    await receipts?.release();
-    signals.close();
+    try {
+      if (!sealed) await recorder?.abandon({ keep: job !== undefined });
+      await follower?.release(sealed?.proofHash);
+      await receipts?.release();
+    } finally {
+      // Left open, it would keep the process alive.
+      signals.close();
+    }
   }
 }
 

@@ -5,15 +5,14 @@ import { join } from "node:path";
 import { RunProofError } from "../errors.ts";
 import type { CallId } from "../events/event.ts";
 import { lock } from "../files/lock.ts";
-import { readChunks } from "../files/read.ts";
 import { homePaths } from "../home/folders.ts";
 import { signingKey } from "../home/own-key.ts";
 import { proofsIn } from "../home/store.ts";
-import { verifyProof } from "../proof/verify.ts";
 import { idOf } from "../sessions/format.ts";
 import type { LogEvent } from "../sessions/run-logs.ts";
 import { JOURNAL_SUFFIX } from "./journal.ts";
 import { recoverJournals } from "./recover.ts";
+import { isNamedFor, ownProof } from "./run-proofs.ts";
 import type { Begun } from "./stretches.ts";
 
 /** A shared folder's clock may differ from this machine's. */
@@ -51,18 +50,18 @@ export class SealedEvents {
   }
 
   async #add({ runId, at, folder }: Begun): Promise<void> {
-    const options = { runId, signers: [(await signingKey()).publicKey], allowRunning: true, allowWithheld: true };
+    const key = await signingKey();
     for (const path of new Set([...proofsIn(), ...proofsIn(folder)])) {
       const marks: string[] = [];
       const modified = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      if (modified < at - CLOCK_SLACK_MS) continue;
-      // In a team's folder, the others' proofs may be closed to us.
-      const result = await verifyProof(readChunks(path), options, ({ type, json }) => {
+      // The name holds if the clock was set back, and the date if the proof was renamed.
+      if (!isNamedFor(runId, path) && modified < at - CLOCK_SLACK_MS) continue;
+      const proof = await ownProof(path, key, { runId, allowRunning: true, allowWithheld: true }, ({ type, json }) => {
         marks.push(markOf(type, idOf(json.get("call_id")), json.get("role").string(), json.get("log_time").string()));
-      }).catch(() => undefined);
-      if (!result?.valid) continue;
+      });
+      if (!proof) continue;
       for (const mark of marks) this.#counts.set(mark, (this.#counts.get(mark) ?? 0) + 1);
-      this.proofHash = result.proof!.commitments.proof_hash;
+      this.proofHash = proof.commitments.proof_hash;
       return;
     }
   }

@@ -12,9 +12,12 @@ import { ProofLayout } from "../proof/layout.ts";
 
 const OUT_ADVICE = "Name another file, or a folder.";
 
+export const folderOf = (destination: Destination): string =>
+  "file" in destination ? dirname(destination.file) : destination.folder;
+
 /** Makes the destination's folder, and returns it. */
 export function prepareFolder(destination: Destination): string {
-  const folder = "file" in destination ? dirname(destination.file) : destination.folder;
+  const folder = folderOf(destination);
   try {
     if (folder === homePaths().proofs) makePrivateFolder(folder);
     else mkdirSync(folder, { recursive: true });
@@ -45,9 +48,12 @@ export class ProofFile {
   readonly #layout = new ProofLayout();
   #closed: Promise<void> | undefined;
 
-  constructor(destination: Destination) {
+  /** With the id of a run that has a journal, whoever recovers that journal can remove what a kill left of this. */
+  constructor(destination: Destination, runId?: string) {
     this.#destination = destination;
-    this.#file = new AppendFile(temporaryBeside(join(prepareFolder(destination), "runproof")));
+    this.#file = new AppendFile(
+      temporaryBeside(join(prepareFolder(destination), runId ? `runproof.${runId}` : "runproof")),
+    );
     unfinished.add(this.#file.path);
   }
 

@@ -81,6 +81,7 @@ export class Recorder {
   /** Once an event is lost, no proof may claim to be complete. */
   #failure: { error: unknown } | undefined;
   #over = false;
+  #closed = false;
 
   /** Refuses at once a destination that it could not write later. */
   static async start(options: RecorderOptions): Promise<Recorder> {
@@ -202,7 +203,10 @@ export class Recorder {
     );
   }
 
+  /** Only the first call counts: a seal that failed has closed already, and its journal must stay. */
   async #close({ keep }: { keep: boolean }): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
     this.#over = true;
     this.#witness?.stop();
     await this.#bulk?.close();
@@ -255,7 +259,7 @@ export class Recorder {
 
   async #sealJournal(journal: Journal, destination: Destination, last?: Last): Promise<Sealed> {
     const expected = this.#chain.root.count - (last ? 1 : 0);
-    const file = new ProofFile(destination);
+    const file = new ProofFile(destination, this.runId);
     try {
       const { events } = await replayJournal(journal.read(), journalKey(this.#key), file);
       if (events.count !== expected) throw new JsonError("its end is cut off");
