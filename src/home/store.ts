@@ -5,7 +5,7 @@ import { codeOf, reasonOf, UsageError } from "../errors.ts";
 import type { Header } from "../proof/document.ts";
 import { homePaths } from "./folders.ts";
 
-const PROOF_SUFFIX = ".runproof.json";
+export const PROOF_SUFFIX = ".runproof.json";
 
 /** A path that cannot be looked at is no folder; whoever opens it says what is wrong. */
 export const isFolder = (path: string): boolean =>

@@ -79,7 +79,7 @@ export class Journal {
   }
 }
 
-interface Replayed {
+export interface Replayed {
   run: RunFacts | undefined;
   events: EventRoot;
   /** The last event's. */
