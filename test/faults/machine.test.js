@@ -90,9 +90,12 @@ describe("a disk that fills", { timeout: PATIENCE_MS }, () => {
       const { steps, status } = await recoveredIn(here.home);
       expect(status === "completed").toBe(succeeded);
       if (succeeded) expect(steps.toSorted()).toEqual(STEPS.toSorted());
-      if (recorder === "mcp") {
+      // With too little room even to begin, no server is started.
+      if (recorder === "mcp" && status !== "not begun") {
         const received = parsed(readFileSync(join(here.cwd, "received"), "utf8")).map(({ id }) => id);
         expect(steps).toEqual(expect.arrayContaining(received));
+      } else if (recorder === "mcp") {
+        expect(existsSync(join(here.cwd, "received"))).toBe(false);
       } else if (recorder === "import --all") {
         expect(here.through(["env"], recorder).status).toBe(0);
         expect((await storedIn(here.home)).flatMap(stepsOf)).toEqual(STEPS);
