@@ -28,9 +28,12 @@ export interface Integrity {
 export async function checkIntegrity(input: Input, listener?: EventListener): Promise<Integrity> {
   let checks = new Checks();
   const trace = new Trace(checks, listener);
-  const reader = new ProofReader((event, offset) => trace.add(event, offset));
   // The header that tells the dialect may come last, so the bytes are kept until an event has passed as ours.
   let kept: Uint8Array[] | undefined = [];
+  const reader = new ProofReader((event, offset) => {
+    trace.add(event, offset);
+    if (!checks.failed) kept = undefined;
+  });
   let length = 0;
   let inReport: true | undefined;
   let proof: IntactProof | undefined;
@@ -39,7 +42,7 @@ export async function checkIntegrity(input: Input, listener?: EventListener): Pr
       kept?.push(chunk);
       reader.push(chunk);
       length += chunk.length;
-      if (length > MAX_SUBSTR8_BYTES || (trace.count > 0 && !checks.failed)) kept = undefined;
+      if (length > MAX_SUBSTR8_BYTES) kept = undefined;
     }
     reader.end();
 

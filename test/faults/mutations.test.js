@@ -195,3 +195,9 @@ describePage("the page", ({ open }) => {
     seen.end();
   });
 });
+
+test("a proof that has lost its profile gets the same findings whole and in pieces", async () => {
+  const text = readFileSync(fixture("proofs/profile-removed.json"), "utf8").replace("found it", "lost it");
+  const bytes = Buffer.from(text);
+  expect(findingsOf(await checkProof(inPieces(bytes, () => 100)))).toBe(findingsOf(await checkProof(bytes)));
+});
