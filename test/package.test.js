@@ -3,8 +3,11 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, wri
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { cleanEnv, jsonl, root, scratch } from "./support/cli.js";
+
+// Installing from git, or in a fresh clone, first installs every tool of the build.
+vi.setConfig({ testTimeout: 240_000 });
 
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const LOG = jsonl([

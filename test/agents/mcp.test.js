@@ -21,6 +21,7 @@ describeAgents("runproof mcp", () => {
     const { header, trace } = readProof(out);
     expect(header).toMatchObject({ runtime: "mcp", agent_id: "claude-code", status: "completed" });
     expect(trace.slice(1, -1)).toMatchObject([
+      { type: "memory_op", op: "tools/list" },
       { type: "tool_called", tool: "echo", content: { input: { message: "through the proxy" } } },
       { type: "tool_result", status: "ok", content: { output: { content: [{ text: "through the proxy" }] } } },
     ]);

@@ -57,11 +57,12 @@ test.each(ENDLESS)("a proof with %s that never ends", async (what, head, unit, m
   expect(refused).toEqual({ status: 1, said: expect.stringContaining(message) });
 });
 
-test.runIf(scale(false, true))("a small report that unpacks past the limit", async () => {
-  const report = inReport('{"trace":[[') + inReport("0,".repeat(MiB)).repeat(1000);
-  const refused = await capped("a report", ["runproof", "verify", "-"], [report]);
-  expect(refused).toEqual({ status: 1, said: expect.stringContaining("longer than 128 MiB") });
-});
+if (scale(false, true))
+  test("a small report that unpacks past the limit", async () => {
+    const report = inReport('{"trace":[[') + inReport("0,".repeat(MiB)).repeat(1000);
+    const refused = await capped("a report", ["runproof", "verify", "-"], [report]);
+    expect(refused).toEqual({ status: 1, said: expect.stringContaining("longer than 128 MiB") });
+  });
 
 test.each([
   ["receipts", ["din-receipt-verify", "/dev/zero"], 1, "longer than 128 MiB"],
