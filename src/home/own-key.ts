@@ -2,12 +2,15 @@
 import { existsSync, linkSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, UsageError } from "../errors.ts";
+import { type Lock, lock } from "../files/lock.ts";
 import { readText } from "../files/read.ts";
 import { syncFolder, temporaryBeside, writeAtomically, writeError } from "../files/write.ts";
 import { fingerprintOf } from "../proof/signature.ts";
 import { homePaths, makePrivateFolder } from "./folders.ts";
 import { PrivateKey } from "./keys.ts";
 import { addTrust, OWN_NAME } from "./trust-file.ts";
+
+const LOCK_TRIES = 30;
 
 export const readKeyFile = async (path: string): Promise<PrivateKey> => PrivateKey.parse(await readText(path), path);
 
@@ -40,18 +43,23 @@ export async function replaceKey(key: PrivateKey): Promise<{ retired?: PrivateKe
   return { retired: old };
 }
 
-/** Of several processes that start at once, the first to link its key in place wins. */
+/** Of several processes that start at once, one makes the key and the others wait for it. */
 async function createKeyFile(path: string, key: PrivateKey): Promise<void> {
   const temporary = temporaryBeside(path);
+  let held: Lock | undefined;
   try {
     makePrivateFolder(dirname(path));
+    for (let tries = 0; !held && !existsSync(path) && tries < LOCK_TRIES; tries++) held = await lock(path);
+    if (existsSync(path)) return;
     await writeAtomically(temporary, key.toPem());
-    linkSync(temporary, path);
+    // Trusted first: a failure between the two must not leave a key whose proofs its own machine doubts.
     await addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME });
+    linkSync(temporary, path);
     await syncFolder(dirname(path));
   } catch (error) {
     if (codeOf(error) !== "EEXIST" || !existsSync(path)) throw writeError(path, error);
   } finally {
+    held?.release();
     if (existsSync(temporary)) rmSync(temporary);
   }
 }

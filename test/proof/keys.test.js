@@ -30,6 +30,13 @@ describe("the signing key", () => {
     expect(statSync(join(env.RUNPROOF_HOME, "signing-key.pem")).mode & 0o777).toBe(0o600);
   });
 
+  test("is not made unless it can be trusted too", () => {
+    const RUNPROOF_HOME = scratch();
+    writeFileSync(join(RUNPROOF_HOME, "trusted-keys"), "no key\n");
+    expect(inHome({ RUNPROOF_HOME })("key").stderr).toContain("line 1");
+    expect(readdirSync(RUNPROOF_HOME)).toEqual(["trusted-keys"]);
+  });
+
   test("is not made by verifying", () => {
     const RUNPROOF_HOME = join(scratch(), "home");
     expect([inHome({ RUNPROOF_HOME })("verify", COMPLETED).status, existsSync(RUNPROOF_HOME)]).toEqual([3, false]);
