@@ -3,12 +3,17 @@ export const TIME = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3]
 /** UTC with milliseconds, the one form of time in the evidence. Such times sort as text. */
 export const isTime = (text: string): boolean => TIME.test(text);
 
+const isDate = (text: string): boolean => new Date(text).toJSON()?.startsWith(text) === true;
+
 /** An ISO 8601 time or Unix milliseconds in that form; undefined for anything else. No zone means UTC. */
 export function toTime(claimed: string | number | undefined): string | undefined {
   if (typeof claimed === "string") {
+    // `Date.parse` would take 30 February for a day in March.
+    if (claimed.slice(8, 10) > "28" && !isDate(claimed.slice(0, 10))) return undefined;
     if (isTime(claimed)) return claimed;
     if (!/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/.test(claimed)) return undefined;
-    return toTime(Date.parse(/(Z|[+-]\d\d:?\d\d)$/i.test(claimed) ? claimed : `${claimed}Z`));
+    const ending = /(Z|[+-]\d\d:?\d\d)$/i.test(claimed) ? "" : /[+-]\d\d$/.test(claimed) ? ":00" : "Z";
+    return toTime(Date.parse(claimed + ending));
   }
   const time: string | null = new Date(claimed ?? Number.NaN).toJSON();
   return time !== null && isTime(time) ? time : undefined;

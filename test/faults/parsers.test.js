@@ -68,8 +68,8 @@ test(cases("a value's end is found in the piece that holds it"), settings, () =>
 test(cases("a time is the instant that its fields name, and one with a field out of range is none"), settings, () => {
   const upTo = (max) => fc.integer({ min: 0, max });
   const two = (number) => String(number).padStart(2, "0");
-  const zones = Object.entries({ "": 0, Z: 0, z: 0, "+05:30": 330, "-0800": -480 });
-  const day = fc.oneof(upTo(28), fc.constant(32));
+  const zones = Object.entries({ "": 0, Z: 0, z: 0, "+05:30": 330, "-0800": -480, "+02": 120 });
+  const day = fc.oneof(upTo(32), fc.constantFrom(29, 30, 31));
   const fields = fc.tuple(fc.integer({ min: 1896, max: 2104 }), upTo(13), day, upTo(23), upTo(60), upTo(59));
   const fraction = fc.constantFrom("", ".5", ".123", ".123", ".123999", ".000000001");
   check(fields, fc.constantFrom("T", " "), fraction, fc.constantFrom(...zones), (parts, gap, rest, [zone, east]) => {
@@ -153,6 +153,10 @@ test(cases("a command's words are those that bash gives it"), settings, () => {
     expect(parseShell(commandOf(["run", ...words]))[0].words, text).toEqual(["run", ...words]);
   }
 });
+
+test.each(['echo "$\\\n(git push)"', 'git $"push"'])("the `$` in %j is not read as plain text", (text) =>
+  expect(parseShell(text)).toBeUndefined(),
+);
 
 describeIf(spawnSync("python3", ["-V"]).status === 0, "Python 3", "Substr8's form of JSON", () => {
   test(cases("is what Python writes"), settings, () => {

@@ -21,8 +21,8 @@ const HEREDOC = /<<(-?)[ \t]*(?:'([^'\n]+)'|"(\w+)"|(\w+))(?![^\s;&|)])/y;
 const REDIRECTION = /(?:&>>?|\d*(?:>[>|&]?|<<<|<>|<(?!<)))[ \t]*/y;
 const BARE = /([^ \t\n;&|<>()'"\\$`]+)|'([^']*)'|\\\n|\\(.)/sy;
 const QUOTED = /([^"\\$`]+)|\\\n|\\(["\\$`])|(\\)/y;
-const VARIABLE = /\$(?:\w+|\{\w+\}|[?$!#@*])/y;
-const PLAIN_DOLLAR = /\$(?![{['(])/y;
+const VARIABLE = /\$(?:\w+|\{\w+\}|[?$!#@*-])/y;
+const PLAIN_DOLLAR = /\$(?![{['(]|\\\n)/y;
 const MAX_DEPTH = 20;
 
 class NotUnderstood extends Error {}
@@ -102,6 +102,7 @@ class Parser {
       if (literal) word += literal[1] ?? literal[2] ?? literal[3] ?? "";
       else if (this.#skip('"')) inQuotes = !inQuotes;
       else if (this.#expansion(step, depth)) word += this.#text.slice(from, this.#at);
+      else if (!inQuotes && this.#skip('$"')) throw new NotUnderstood();
       else if (this.#take(PLAIN_DOLLAR)) word += "$";
       else if (inQuotes || from === start || /[$`\\']/.test(this.#text.charAt(from))) throw new NotUnderstood();
       else return word;
