@@ -12,8 +12,8 @@ import { mutator } from "./mutate.js";
 import { scale, seed } from "./scale.js";
 
 // Each verifier is given the same sequence from its start. The slow ones, which take a file at a time, stop sooner.
-const PROOFS = { library: scale(400, 50_000), page: scale(50, 10_000) };
-const RECEIPTS = { library: scale(600, 50_000), command: scale(4, 300), page: scale(6, 500) };
+const PROOFS = { all: scale(400, 50_000), page: scale(50, 10_000) };
+const RECEIPTS = { all: scale(600, 50_000), command: scale(4, 300), page: scale(6, 500) };
 const BATCH = { command: 2500, page: 250 };
 const settings = { timeout: scale(60_000, 1_800_000) };
 
@@ -85,10 +85,10 @@ test(
   "a changed proof verifies exactly when its signed values are the same, and the command agrees",
   settings,
   async () => {
-    const seen = tally(`${PROOFS.library} proofs in the library and the command`);
+    const seen = tally(`${PROOFS.all} proofs in the library and the command`);
     const { below } = mutator(seeded(seed));
     const cwd = scratch();
-    for (const batch of inBatches(proofMutants(PROOFS.library), BATCH.command)) {
+    for (const batch of inBatches(proofMutants(PROOFS.all), BATCH.command)) {
       const names = batch.map((_, index) => `${index}.json`);
       for (const [index, name] of names.entries()) writeFileSync(join(cwd, name), batch[index].bytes);
       const args = ["verify", "--json", "--signer", VECTOR_SIGNER, ...names];
@@ -107,8 +107,8 @@ test(
 );
 
 test("changed receipts verify exactly when their signed values are the same", settings, async () => {
-  const seen = tally(`${RECEIPTS.library} receipt files in the library`);
-  for await (const mutant of receiptMutants(RECEIPTS.library)) {
+  const seen = tally(`${RECEIPTS.all} receipt files in the library`);
+  for await (const mutant of receiptMutants(RECEIPTS.all)) {
     const { verdict } = await checkReceipts(mutant);
     seen.add(mutant, verdict, verdict, mutant.judge(mutant));
   }

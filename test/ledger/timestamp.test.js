@@ -1,14 +1,13 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { startRun, verifyRunProof } from "runproof";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof } from "../support/proofs.js";
-import { runproof } from "../support/witnessing.js";
+import { runproof, serve } from "../support/witnessing.js";
 
 const EC = "ec -pkeyopt ec_paramgen_curve:P-256";
 const record = async () => (await (await startRun({})).end("done")).path;
@@ -27,14 +26,12 @@ async function startAuthority({ key = EC, naming = "sha256", issuer = "critical,
   const settings = `[tsa] default_tsa=t [t] serial=serial signer_cert=tsa.pem signer_key=tsa.key certs=issuer.pem
     signer_digest=sha384 default_policy=1.2.3.4.1 digests=sha256 accuracy=secs:2 ess_cert_id_alg=${naming}`;
   writeFileSync(join(cwd, "tsa.cnf"), `${settings.split(/\s+/).join("\n")}\n`);
-  const server = createServer(async (request, response) => {
+  const url = await serve(async (request, response) => {
     writeFileSync(join(cwd, "query"), await buffer(request));
     openssl("ts -reply -config tsa.cnf -queryfile query -out reply");
     response.end(answer(readFileSync(join(cwd, "reply"))));
   });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  onTestFinished(() => server.close());
-  return { url: `http://127.0.0.1:${server.address().port}`, root: join(cwd, "root.pem"), cwd, openssl };
+  return { url, root: join(cwd, "root.pem"), cwd, openssl };
 }
 
 async function stamped(options) {
