@@ -4,12 +4,12 @@ import { defineConfig } from "tsdown";
 export default defineConfig({
   entry: {
     index: "src/index.ts",
-    "ai-sdk": "src/adapters/ai-sdk.ts",
-    langgraph: "src/adapters/langgraph/index.ts",
-    "openai-agents": "src/adapters/openai-agents/index.ts",
-    "scan-worker": "src/files/scan-worker.ts",
-    "verify-worker": "src/home/verify-worker.ts",
-    "chain-worker": "src/record/chain-worker.ts",
+    "ai-sdk": "src/capture/adapters/ai-sdk.ts",
+    langgraph: "src/capture/adapters/langgraph/index.ts",
+    "openai-agents": "src/capture/adapters/openai-agents/index.ts",
+    "scan-worker": "src/lib/files/scan-worker.ts",
+    "verify-worker": "src/store/verify-worker.ts",
+    "chain-worker": "src/seal/chain-worker.ts",
     runproof: "src/cli/runproof.ts",
     substr8: "src/cli/substr8.ts",
     "din-receipt-emit": "src/cli/din-receipt-emit.ts",

@@ -1,7 +1,8 @@
 // What the reader has given the page, and how more files change that.
-import { concat, decode } from "../src/json/bytes.ts";
-import { type LocalSettings, type Part, selectorOf, unpack } from "../src/proof/embedded.ts";
-import { parseTrust, type TrustEntry } from "../src/proof/trust.ts";
+
+import { type BlockKind, type LocalSettings, selectorOf, unpack } from "../src/format/embedded.ts";
+import { concat, decode } from "../src/lib/json/bytes.ts";
+import { parseTrust, type TrustEntry } from "../src/verify/trust.ts";
 import type { Source } from "./worker/desk.ts";
 
 export interface Given {
@@ -77,10 +78,10 @@ export function sample(tampered: boolean): Given["proofs"] {
   return { sources: [{ name, proof: new Blob([text]) }], origin: "sample" };
 }
 
-const blocksOf = (part: Part): string[] =>
+const blocksOf = (part: BlockKind): string[] =>
   [...document.querySelectorAll(selectorOf(part))].map((block) => block.textContent);
 
-async function textOf(part: Part): Promise<string> {
+async function textOf(part: BlockKind): Promise<string> {
   const chunks: Uint8Array[] = [];
   for await (const chunk of unpack(blocksOf(part))) chunks.push(chunk);
   return decode(concat(chunks));

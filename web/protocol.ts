@@ -1,6 +1,7 @@
 // What passes between the page and its worker. Every string that comes from evidence is untrusted.
-import type { Entry } from "../src/review/entry.ts";
-import type { Summary } from "../src/review/summary.ts";
+
+import type { Summary } from "../src/model/summary.ts";
+import type { Entry } from "../src/review/timeline/entry.ts";
 
 export interface Progress {
   name: string;

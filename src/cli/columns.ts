@@ -1,5 +1,5 @@
 // Fitting untrusted text to a terminal. A line that the terminal wrapped could start with words that look like ours.
-import { defused, printable } from "../printable.ts";
+import { defused, printable } from "../lib/printable.ts";
 
 /** It errs on the wide side, which is the safe one. */
 const cellsOf = (character: string): number =>

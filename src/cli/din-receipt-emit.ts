@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { constants } from "node:os";
-import { counted } from "../counted.ts";
-import { InputDigest } from "../files/read-json.ts";
-import { type EmitOptions, emitWithDigest } from "../receipts/emit.ts";
-import { RECEIPTS_FILE } from "../receipts/paths.ts";
-import { FORMAT_NAMES } from "../sessions/formats.ts";
+import { FORMAT_NAMES } from "../agents/formats.ts";
+import { type EmitOptions, emitWithDigest } from "../capture/emit.ts";
+import { counted } from "../lib/counted.ts";
+import { InputDigest } from "../lib/files/read-json.ts";
+import { RECEIPTS_FILE } from "../store/receipt-paths.ts";
 import { parseArguments } from "./simple-arguments.ts";
 import { withStandardInput } from "./stdin.ts";
 import { note, runMain, warn } from "./terminal.ts";

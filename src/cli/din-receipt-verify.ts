@@ -1,8 +1,8 @@
 #!/usr/bin/env node
-import { UsageError } from "../errors.ts";
-import type { Finding } from "../receipts/findings.ts";
-import type { ReceiptsResult } from "../receipts/verify.ts";
-import { verifyReceiptsFile } from "../receipts/verify-file.ts";
+import { UsageError } from "../lib/errors.ts";
+import { verifyReceiptsFile } from "../store/verify-receipts.ts";
+import type { Finding } from "../verify/receipts/findings.ts";
+import type { ReceiptsResult } from "../verify/receipts/verify.ts";
 import { parseArguments } from "./simple-arguments.ts";
 import { EXIT, note, print, printJson, runMain, warn } from "./terminal.ts";
 

@@ -1,4 +1,4 @@
-import { removeUnfinishedProofs } from "../record/proof-file.ts";
+import { removeUnfinishedProofs } from "../seal/proof-file.ts";
 
 /** A signal still ends the command, but leaves no half of a proof behind. */
 export function tidyWhenInterrupted(): void {

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { defused, printableLines } from "../printable.ts";
+import { defused, printableLines } from "../lib/printable.ts";
 import { EXIT, runMain } from "./terminal.ts";
 
 /** What a file in `commands/` exports. */

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { printable } from "../printable.ts";
+import { printable } from "../lib/printable.ts";
 
 const QUIET_MS = 500;
 const EVERY_MS = 100;

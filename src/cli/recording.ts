@@ -1,9 +1,9 @@
 // The options and the closing message of every command that makes a proof.
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { counted } from "../counted.ts";
 import { ledgerAddress } from "../ledger/address.ts";
-import type { Sealed } from "../record/recorder.ts";
+import { counted } from "../lib/counted.ts";
+import type { Sealed } from "../seal/recorder.ts";
 import { note, report } from "./terminal.ts";
 
 export interface RecordingFlags {

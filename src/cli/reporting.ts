@@ -2,15 +2,15 @@
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import { readSmallFile } from "../files/read.ts";
-import { Spool } from "../files/spool.ts";
-import { writeAtomically } from "../files/write.ts";
-import { findProof } from "../home/find-proof.ts";
-import { blockOf, type LocalSettings, type Part } from "../proof/embedded.ts";
-import type { ProofResult } from "../proof/result.ts";
+import { type BlockKind, blockOf, type LocalSettings } from "../format/embedded.ts";
+import { readSmallFile } from "../lib/files/read.ts";
+import { Spool } from "../lib/files/spool.ts";
+import { writeAtomically } from "../lib/files/write.ts";
+import { findProof } from "../store/find-proof.ts";
+import type { ProofResult } from "../verify/result.ts";
 import { acceptOrRefuse, type VerifyFlags, verifyFile } from "./verifying.ts";
 
-const pack = (part: Part, data: Uint8Array | string): string =>
+const pack = (part: BlockKind, data: Uint8Array | string): string =>
   blockOf(part, gzipSync(data, { level: 4 }).toString("base64"));
 
 /** Verifies a proof and writes its report, in one reading. */

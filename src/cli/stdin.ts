@@ -1,7 +1,7 @@
 import { fstatSync } from "node:fs";
-import { UsageError } from "../errors.ts";
-import { type InputDigest, readJsonChunks } from "../files/read-json.ts";
-import type { Input } from "../json/input.ts";
+import { UsageError } from "../lib/errors.ts";
+import { type InputDigest, readJsonChunks } from "../lib/files/read-json.ts";
+import type { Input } from "../lib/json/input.ts";
 
 /** Runs a job on standard input. A redirected file is read in larger chunks than `process.stdin` would use. */
 export async function withStandardInput<T>(job: (input: Input) => Promise<T>, digest?: InputDigest): Promise<T> {

@@ -1,7 +1,7 @@
 // What every command shares: its output, its exit status, and errors without stack traces.
 import { basename } from "node:path";
-import { CannotStartError, codeOf, RunProofError, reasonOf, UsageError } from "../errors.ts";
-import { defused, printable, printableJson } from "../printable.ts";
+import { CannotStartError, codeOf, RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
+import { defused, printable, printableJson } from "../lib/printable.ts";
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, unproven: 3, cannotStart: 127 } as const;
 

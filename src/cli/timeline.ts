@@ -1,8 +1,8 @@
 // How a timeline reads in a terminal. Untrusted text stands only to the right of a margin that is ours.
 
-import { counted } from "../counted.ts";
-import type { Entry } from "../review/entry.ts";
-import type { Step, Summary } from "../review/summary.ts";
+import { counted } from "../lib/counted.ts";
+import type { Step, Summary } from "../model/summary.ts";
+import type { Entry } from "../review/timeline/entry.ts";
 import { fit, terminalWidth, wrap } from "./columns.ts";
 import { colours } from "./verdict.ts";
 

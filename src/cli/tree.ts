@@ -1,9 +1,9 @@
 // `verify --tree`: finds a proof's children in a folder, and prints what it found.
 import { closeSync, fstatSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { reasonOf, UsageError } from "../errors.ts";
-import { printable } from "../printable.ts";
-import { SCHEMA_VERSION } from "../proof/schema.ts";
+import { SCHEMA_VERSION } from "../format/schema.ts";
+import { reasonOf, UsageError } from "../lib/errors.ts";
+import { printable } from "../lib/printable.ts";
 import {
   type Candidates,
   collectDelegations,
@@ -12,7 +12,7 @@ import {
   isNamedAs,
   type Tree,
   type Verified,
-} from "../review/tree.ts";
+} from "../review/delegation/tree.ts";
 import { write } from "./terminal.ts";
 import { colours, VERDICT_COLOURS } from "./verdict.ts";
 import { type VerifyFlags, verifyFile } from "./verifying.ts";

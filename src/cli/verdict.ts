@@ -1,10 +1,10 @@
 // How a verdict reads in a terminal.
 import picocolors from "picocolors";
-import { printable } from "../printable.ts";
-import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../proof/result.ts";
-import { CHECK_LABELS, describeGrade, notesOn } from "../proof/wording.ts";
-import type { Summary } from "../review/summary.ts";
-import { describeCost, describeGaps, describeWork } from "../review/wording.ts";
+import { printable } from "../lib/printable.ts";
+import type { Summary } from "../model/summary.ts";
+import { describeCost, describeGaps, describeWork } from "../model/wording.ts";
+import { CHECKS, type IntactProof, type ProofResult, type SignedBy } from "../verify/result.ts";
+import { CHECK_LABELS, describeGrade, notesOn } from "../verify/wording.ts";
 import { terminalWidth, wrap } from "./columns.ts";
 import { write } from "./terminal.ts";
 
@@ -39,7 +39,7 @@ export const printFact = (label: string, text: string): void =>
 
 const TRUST = { trusted: "trusted", untrusted: "NOT trusted", revoked: "REVOKED", unchecked: "not checked" };
 
-export function printSigner({ name, fingerprint, trust }: Signer): void {
+export function printSigner({ name, fingerprint, trust }: SignedBy): void {
   printFact("Signer", `${name ? `${name}, ` : ""}fingerprint ${fingerprint} (${TRUST[trust]})`);
 }
 

@@ -1,16 +1,16 @@
 // The options of `verify`, which every command that reads a proof takes too.
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { RunProofError, UsageError } from "../errors.ts";
-import { readChunks } from "../files/read.ts";
-import { findProof } from "../home/find-proof.ts";
-import { isFolder, proofsIn } from "../home/store.ts";
-import { loadTrust, readProofFile } from "../home/verify.ts";
-import type { Input } from "../json/input.ts";
-import { proofBytes } from "../proof/embedded.ts";
-import type { EventListener, ProofResult } from "../proof/result.ts";
-import { type VerifyOptions, verifyProof } from "../proof/verify.ts";
-import type { Verification } from "../review/accepted.ts";
-import { parseRange } from "../review/range.ts";
+import { proofBytes } from "../format/embedded.ts";
+import { RunProofError, UsageError } from "../lib/errors.ts";
+import { readChunks } from "../lib/files/read.ts";
+import type { Input } from "../lib/json/input.ts";
+import { parseRange } from "../lib/range.ts";
+import { findProof } from "../store/find-proof.ts";
+import { isFolder, proofsIn } from "../store/store.ts";
+import { loadTrust, verifyRunProof } from "../store/verify.ts";
+import type { Verification } from "../verify/accepted.ts";
+import type { EventListener, ProofResult } from "../verify/result.ts";
+import type { VerifyOptions } from "../verify/verify.ts";
 import { withProgress } from "./progress.ts";
 import { withStandardInput } from "./stdin.ts";
 import { EXIT, warn } from "./terminal.ts";
@@ -67,8 +67,8 @@ export async function verifyFile(
 ): Promise<ProofResult> {
   const options = await verifyOptionsOf(flags);
   const verify = (input: Input): Promise<ProofResult> =>
-    verifyProof(copy ? copying(input, copy) : input, options, onEvent);
-  return path === "-" ? withStandardInput(verify) : verify(withProgress("verifying", path, readProofFile(path)));
+    verifyRunProof(copy ? copying(input, copy) : input, options, onEvent);
+  return path === "-" ? withStandardInput(verify) : verify(withProgress("verifying", path, readChunks(path)));
 }
 
 async function* copying(input: Input, copy: (chunk: Uint8Array) => void): AsyncGenerator<Uint8Array> {

@@ -1,4 +1,4 @@
-import { UsageError } from "../errors.ts";
+import { UsageError } from "../lib/errors.ts";
 
 export class AddressError extends UsageError {}
 

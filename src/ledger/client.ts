@@ -2,14 +2,14 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { Socket } from "node:net";
-import { codeOf, RunProofError, reasonOf } from "../errors.ts";
-import { decode } from "../json/bytes.ts";
-import { canonical, canonicalText } from "../json/canonical.ts";
-import { tryParse } from "../json/json.ts";
-import type { Entry, LedgerAnchor, Report } from "../proof/ledger-entry.ts";
-import { inclusionRanges, leafHash, type Range, verifyInclusion } from "../tlog/merkle.ts";
-import { type Checkpoint, openNote, parseCheckpoint } from "../tlog/note.ts";
-import { decodeBundle, decodeTile, rootOfRange, TILE_WIDTH, type TileId, tilePath } from "../tlog/tiles.ts";
+import type { LedgerAnchor, LedgerEntry, Report } from "../format/ledger-entry.ts";
+import { inclusionRanges, leafHash, type Range, verifyInclusion } from "../format/tlog/merkle.ts";
+import { type Checkpoint, openNote, parseCheckpoint } from "../format/tlog/note.ts";
+import { decodeBundle, decodeTile, rootOfRange, TILE_WIDTH, type TileId, tilePath } from "../format/tlog/tiles.ts";
+import { codeOf, RunProofError, reasonOf } from "../lib/errors.ts";
+import { decode } from "../lib/json/bytes.ts";
+import { canonical, canonicalText } from "../lib/json/canonical.ts";
+import { tryParse } from "../lib/json/json.ts";
 import { ledgerAddress } from "./address.ts";
 import { parseEntry } from "./entry.ts";
 
@@ -29,7 +29,7 @@ export class LedgerError extends RunProofError {
 
 export interface Added {
   index: number;
-  entry: Entry;
+  entry: LedgerEntry;
 }
 
 export interface ClientOptions {
@@ -66,7 +66,7 @@ export class LedgerClient {
   async checkpoint(): Promise<{ note: string; claimed: Checkpoint }> {
     const note = decode(await this.#request("checkpoint", MAX_ANSWER_BYTES));
     const claimed = parseCheckpoint(note);
-    if (!claimed || openNote(note, []).status === "invalid")
+    if (!claimed || (await openNote(note, [])).status === "invalid")
       throw this.#error("answered with something other than a checkpoint");
     return { note, claimed };
   }

@@ -1,12 +1,14 @@
-import { canonical, plain } from "../json/canonical.ts";
-import { type Json, tryParse } from "../json/json.ts";
-import { findMismatch } from "../json/shape.ts";
-import { ENTRY, type Entry, type Heard, REPORTS, type Report } from "../proof/ledger-entry.ts";
+import { ENTRY, type Heard, type LedgerEntry, REPORTS, type Report } from "../format/ledger-entry.ts";
+import { canonical, plain } from "../lib/json/canonical.ts";
+import { type Json, tryParse } from "../lib/json/json.ts";
+import { findMismatch } from "../lib/json/shape.ts";
 
 /** Undefined unless the bytes are an entry in canonical form. Its report's signature is not checked. */
-export function parseEntry(bytes: Uint8Array): Entry | undefined {
+export function parseEntry(bytes: Uint8Array): LedgerEntry | undefined {
   const entry = parseCanonical(bytes);
-  return entry && !findMismatch(entry, ENTRY) && isReport(entry.get("report")) ? (plain(entry) as Entry) : undefined;
+  return entry && !findMismatch(entry, ENTRY) && isReport(entry.get("report"))
+    ? (plain(entry) as LedgerEntry)
+    : undefined;
 }
 
 export function parseReport(bytes: Uint8Array): Report | undefined {

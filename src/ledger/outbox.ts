@@ -4,12 +4,12 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSyn
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "#platform";
-import { codeOf, reasonOf } from "../errors.ts";
-import { now } from "../events/time.ts";
-import { PRIVATE, temporaryBeside } from "../files/write.ts";
-import { homePaths, makePrivateFolder } from "../home/folders.ts";
-import { canonicalText } from "../json/canonical.ts";
-import type { Report } from "../proof/ledger-entry.ts";
+import type { Report } from "../format/ledger-entry.ts";
+import { now } from "../format/time.ts";
+import { codeOf, reasonOf } from "../lib/errors.ts";
+import { PRIVATE, temporaryBeside } from "../lib/files/write.ts";
+import { canonicalText } from "../lib/json/canonical.ts";
+import { homePaths, makePrivateFolder } from "../store/folders.ts";
 import { type Added, LedgerClient, LedgerError } from "./client.ts";
 import { parseReport } from "./entry.ts";
 

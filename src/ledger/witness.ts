@@ -1,11 +1,11 @@
 // Telling a ledger of a run while it happens. Nothing here throws into the agent, or makes it wait for long.
 import { setTimeout as sleep } from "node:timers/promises";
-import { reasonOf } from "../errors.ts";
-import { now } from "../events/time.ts";
-import type { ProofDocument } from "../proof/document.ts";
-import { type LedgerAnchor, type Statement, sealStatementOf, signReport } from "../proof/ledger-entry.ts";
-import type { SigningKey } from "../proof/seal.ts";
-import { openNote } from "../tlog/note.ts";
+import type { ProofDocument } from "../format/document.ts";
+import { type LedgerAnchor, type ReportBody, sealReportOf, signReport } from "../format/ledger-entry.ts";
+import type { SigningKey } from "../format/signer.ts";
+import { now } from "../format/time.ts";
+import { openNote } from "../format/tlog/note.ts";
+import { reasonOf } from "../lib/errors.ts";
 import { LedgerError } from "./client.ts";
 import { Outbox } from "./outbox.ts";
 import { trustedLedgerKeys } from "./trusted-keys.ts";
@@ -64,7 +64,7 @@ export class Witness {
   /** Only once the proof is on the disk: a seal that nobody can show would look like a hidden run. */
   sealed(document: ProofDocument): void {
     this.stop();
-    this.#seal = this.#report(sealStatementOf(document));
+    this.#seal = this.#report(sealReportOf(document));
   }
 
   /** The seal's place in the ledger, if the ledger gives it promptly. If not, the user is told what to do. */
@@ -102,7 +102,7 @@ export class Witness {
     }
     const anchor = await outbox.client.anchorOf(this.#seal!.added);
     // Such an anchor would make a good proof fail.
-    if (openNote(anchor.checkpoint, await trustedLedgerKeys()).status !== "invalid") return anchor;
+    if ((await openNote(anchor.checkpoint, await trustedLedgerKeys())).status !== "invalid") return anchor;
     throw new LedgerError(`the ledger at ${this.url} gave a checkpoint whose signature is not valid`);
   }
 
@@ -114,7 +114,7 @@ export class Witness {
     }, HEAD_EVERY_MS).unref();
   }
 
-  #report(statement: Statement): ReturnType<Outbox["put"]> {
+  #report(statement: ReportBody): ReturnType<Outbox["put"]> {
     return this.#outbox.put(signReport(statement, this.#key));
   }
 }
@@ -128,7 +128,7 @@ export function reportRecovered(
 ): string {
   const outbox = Outbox.of(url);
   outbox.put(signReport({ kind: "head", run_id: document.header.run_id, ...last }, key));
-  return outbox.put(signReport(sealStatementOf(document), key)).saved
+  return outbox.put(signReport(sealReportOf(document), key)).saved
     ? `its seal goes to the ledger at ${url} with the first command that names it`
     : `its seal cannot be saved in ${outbox.folder}; send it with \`runproof anchor --ledger ${url}\``;
 }

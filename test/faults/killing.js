@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { verifyReceipts, verifyReceiptsFile } from "runproof";
 import { expect } from "vitest";
-import { recoverJournals } from "../../src/record/recover.ts";
+import { recoverJournals } from "../../src/seal/recover.ts";
 import { KEY } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { claude, intactProof, proofPaths, stepsOf } from "../support/sessions.js";

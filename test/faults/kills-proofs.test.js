@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { archiveSession } from "../../src/record/archive.ts";
+import { archiveSession } from "../../src/capture/archive/archive.ts";
 import { jsonl, scratch, start } from "../support/cli.js";
 import { ownHome } from "../support/proofs.js";
 import { append, claude, stepsOf, stretchesIn } from "../support/sessions.js";

@@ -4,7 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { gzipSync } from "node:zlib";
 import { verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
-import { blockOf } from "../../src/proof/embedded.ts";
+import { blockOf } from "../../src/format/embedded.ts";
 import { fixture, jsonl, readJsonl, scratch, start } from "../support/cli.js";
 import { ownHome, proofOf, readProof } from "../support/proofs.js";
 import { callsLog, inPieces } from "../support/receipts.js";

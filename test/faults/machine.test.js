@@ -4,7 +4,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, wr
 import { join } from "node:path";
 import { verifyReceiptsFile } from "runproof";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { signingKey } from "../../src/home/own-key.ts";
+import { signingKey } from "../../src/store/own-key.ts";
 import { bin, cleanEnv, jsonl, KEY, readJsonl, scratch, start } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { describeIf } from "../support/needs.js";

@@ -7,14 +7,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { importLog, UsageError, verifyReceipts, verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
-import { toTime } from "../../src/events/time.ts";
-import { parseStrictly } from "../../src/json/json.ts";
-import { Lines } from "../../src/json/lines.ts";
-import { ValueEnd } from "../../src/json/value-end.ts";
-import { pythonJson } from "../../src/proof/python-json.ts";
-import { formatTrustLine, parseTrust } from "../../src/proof/trust.ts";
-import { parseShell } from "../../src/review/gate/shell.ts";
-import { commandOf, unwrapShell } from "../../src/sessions/actions/shell.ts";
+import { commandOf, unwrapShell } from "../../src/agents/codex/shell.ts";
+import { toTime } from "../../src/format/time.ts";
 import {
   formatCheckpoint,
   formatNote,
@@ -22,7 +16,13 @@ import {
   noteKeyOf,
   openNote,
   parseCheckpoint,
-} from "../../src/tlog/note.ts";
+} from "../../src/format/tlog/note.ts";
+import { parseStrictly } from "../../src/lib/json/json.ts";
+import { Lines } from "../../src/lib/json/lines.ts";
+import { ValueEnd } from "../../src/lib/json/value-end.ts";
+import { parseShell } from "../../src/review/gate/shell.ts";
+import { pythonJson } from "../../src/verify/substr8/python-json.ts";
+import { formatTrustLine, parseTrust } from "../../src/verify/trust.ts";
 import { fixture, KEY, scratch } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { describeIf } from "../support/needs.js";
@@ -36,6 +36,7 @@ const LOGS = scale(12, 600);
 const settings = { timeout: scale(60_000, 900_000) };
 const cases = (what, count = CASES) => `${what} (${count} cases, RUNPROOF_SEED=${seed})`;
 const check = (...parts) => fc.assert(fc.property(...parts), { seed, numRuns: CASES });
+const checkAsync = (...parts) => fc.assert(fc.asyncProperty(...parts), { seed, numRuns: CASES });
 const sample = (arbitrary) => fc.sample(arbitrary, { seed, numRuns: CASES });
 const textsOf = (pieces, maxLength) => fc.string({ unit: fc.constantFrom(...pieces), maxLength, size: "max" });
 
@@ -87,14 +88,14 @@ function ledgerKey() {
   return { key, sign: (text) => formatNote(text, key, sign(null, Buffer.from(text), privateKey)) };
 }
 
-test(cases("a damaged note or checkpoint never gives other than what was signed"), settings, () => {
+test(cases("a damaged note or checkpoint never gives other than what was signed"), settings, async () => {
   const { key, sign } = ledgerKey();
   const checkpoint = { origin: key.name, size: 1024, root: "5a".repeat(32) };
   const text = formatCheckpoint(checkpoint);
   const note = sign(text);
-  expect([openNote(note, [key]).text, parseCheckpoint(note)]).toEqual([text, checkpoint]);
-  check(damaged(note, [..."\n\r\0 —=+/-_0AQgé", "\ud800"]), (changed) => {
-    expect(openNote(changed, [key]).status === "verified").toBe(changed === note);
+  expect([(await openNote(note, [key])).text, parseCheckpoint(note)]).toEqual([text, checkpoint]);
+  await checkAsync(damaged(note, [..."\n\r\0 —=+/-_0AQgé", "\ud800"]), async (changed) => {
+    expect((await openNote(changed, [key])).status === "verified").toBe(changed === note);
     const read = parseCheckpoint(changed);
     const [origin, size, root] = changed.split("\n");
     if (read)

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Recorder } from "../../src/record/recorder.ts";
+import { Recorder } from "../../src/seal/recorder.ts";
 import { run, scratch } from "../support/cli.js";
 
 export const ROOT = "/home/user/project";

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import canonicalize from "canonicalize";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { canonicalText } from "../../src/json/canonical.ts";
-import { parseStrictly, tryParse } from "../../src/json/json.ts";
+import { canonicalText } from "../../src/lib/json/canonical.ts";
+import { parseStrictly, tryParse } from "../../src/lib/json/json.ts";
 import { scale, seed } from "../faults/scale.js";
 import { describeOutside, outside } from "../support/needs.js";
 

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { committedTree, workingState } from "../../src/launch/git.ts";
+import { committedTree, workingState } from "../../src/git/git.ts";
 import { scratch } from "../support/cli.js";
 
 function repository(setUp = "") {

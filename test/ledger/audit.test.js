@@ -2,13 +2,13 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { join } from "node:path";
 import { startRun } from "runproof";
 import { describe, expect, test } from "vitest";
-import { readKeyFile } from "../../src/home/own-key.ts";
-import { canonical } from "../../src/json/canonical.ts";
-import { sealStatementOf, signReport } from "../../src/proof/ledger-entry.ts";
-import { Recorder } from "../../src/record/recorder.ts";
-import { leafHash, rootOf } from "../../src/tlog/merkle.ts";
-import { formatCheckpoint, formatNote, openNote, parseCheckpoint, parseNoteKey } from "../../src/tlog/note.ts";
-import { encodeBundle, encodeTile } from "../../src/tlog/tiles.ts";
+import { sealReportOf, signReport } from "../../src/format/ledger-entry.ts";
+import { leafHash, rootOf } from "../../src/format/tlog/merkle.ts";
+import { formatCheckpoint, formatNote, openNote, parseCheckpoint, parseNoteKey } from "../../src/format/tlog/note.ts";
+import { encodeBundle, encodeTile } from "../../src/format/tlog/tiles.ts";
+import { canonical } from "../../src/lib/json/canonical.ts";
+import { Recorder } from "../../src/seal/recorder.ts";
+import { readKeyFile } from "../../src/store/own-key.ts";
 import { scratch } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { ownHome, proofOf } from "../support/proofs.js";
@@ -85,7 +85,7 @@ describe("the key's holder", () => {
     await eventually(async () => expect(await kindsAt(ledger.url)).toContain("head"));
     const snapshot = await run.snapshot();
     const { path } = await run.end();
-    expect(await say(sealStatementOf(snapshot.document))).toMatchObject({ status: 200 });
+    expect(await say(sealReportOf(snapshot.document))).toMatchObject({ status: 200 });
     expect(await audit(path)).toMatchObject({ status: 0, runs: [{ state: "sealed" }], proofs: [{ heads: 1 }] });
     expect(await audit("--allow-running", snapshot.path)).toMatchObject({ status: 3, codes: ["PARTIAL"] });
 
@@ -177,7 +177,8 @@ describe("a ledger", () => {
       const notes = ["earlier", "later"].map((name) =>
         readFileSync(join(findings[0].evidence, `${name}.checkpoint`), "utf8"),
       );
-      const sizes = notes.map((note) => parseCheckpoint(openNote(note, [parseNoteKey(ledger.key)]).text).size);
+      const opened = await Promise.all(notes.map((note) => openNote(note, [parseNoteKey(ledger.key)])));
+      const sizes = opened.map(({ text }) => parseCheckpoint(text).size);
       expect(sizes).toEqual([4, size]);
       await sealRun(ledger);
     }
@@ -227,7 +228,7 @@ describe("a ledger", () => {
     const { ledger, auditAt, say } = await setUp();
     const { document } = await proofOf(() => {});
     const { entry: first } = await say({ kind: "start", run_id: document.header.run_id });
-    const { entry: seal } = await say(sealStatementOf(document));
+    const { entry: seal } = await say(sealReportOf(document));
     const heard = change.heard && { heard: { ...seal.heard, ...change.heard } };
     const url = await signedByOperator(ledger, [first, { ...seal, ...change, ...heard }]);
     const failed = { status: 1, findings: [{ code: "TIMES", message: expect.stringContaining(message) }] };
@@ -267,7 +268,7 @@ describe("a ledger", () => {
       for (const [m, at] of times.entries()) {
         const common = { run_id: `r${n}${m}`, at, event_count };
         const head = { kind: "head", entry_hash: document.commitments.proof_hash, ...common };
-        for (const statement of [head, { ...sealStatementOf(document), ...common }]) {
+        for (const statement of [head, { ...sealReportOf(document), ...common }]) {
           const text = JSON.stringify(signReport(statement, key)).replace("100000000000000000000", "1e20");
           statuses.add((await ledger.add(text)).status);
         }

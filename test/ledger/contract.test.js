@@ -3,7 +3,7 @@ import { join } from "node:path";
 import canonicalize from "canonicalize";
 import Sqlite from "libsql";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { openNote, parseNoteKey } from "../../src/tlog/note.ts";
+import { openNote, parseNoteKey } from "../../src/format/tlog/note.ts";
 import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { hasPostgres, sql, startPostgres } from "../support/postgres.js";
@@ -53,7 +53,7 @@ function contract({ create, execute, refuseHeads, allowHeads }) {
     expect(await entriesOf(again)).toEqual([canonicalize(entry)]);
     const checkpoint = await checkpointOf(again);
     expect(covers(checkpoint, [canonicalize(entry)])).toBe(true);
-    expect(openNote(checkpoint, [parseNoteKey(ledger.key)]).status).toBe("verified");
+    expect((await openNote(checkpoint, [parseNoteKey(ledger.key)])).status).toBe("verified");
   });
 
   test("a seal says what was heard of its signer's run, and conflicting reports are all kept", async () => {

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { PrivateKey } from "../../src/home/keys.ts";
+import { PrivateKey } from "../../src/store/keys.ts";
 import { jsonl, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { readProof } from "../support/proofs.js";

@@ -8,9 +8,9 @@ import {
   rootOf,
   verifyConsistency,
   verifyInclusion,
-} from "../../src/tlog/merkle.ts";
-import { openNote, parseNoteKey } from "../../src/tlog/note.ts";
-import { Edge, parseTilePath, rootOfRange, tilePath } from "../../src/tlog/tiles.ts";
+} from "../../src/format/tlog/merkle.ts";
+import { openNote, parseNoteKey } from "../../src/format/tlog/note.ts";
+import { Edge, parseTilePath, rootOfRange, tilePath } from "../../src/format/tlog/tiles.ts";
 import { describeOutside, outside } from "../support/needs.js";
 
 const hex = (base64) => Buffer.from(base64 ?? "", "base64").toString("hex");
@@ -44,11 +44,10 @@ describeOutside("the public vectors", () => {
     ).toBe(!wantErr);
   });
 
-  test.each(["c2sp", "two-signers"])("the note %s", (name) => {
+  test.each(["c2sp", "two-signers"])("the note %s", async (name) => {
     const [note, key] = [text(`signed-note/${name}.note`), parseNoteKey(text(`signed-note/${name}.vkey`).trim())];
-    const statuses = [openNote(note, [key]), openNote(`x${note}`, [key]), openNote(note, [])].map(
-      ({ status }) => status,
-    );
+    const opened = await Promise.all([openNote(note, [key]), openNote(`x${note}`, [key]), openNote(note, [])]);
+    const statuses = opened.map(({ status }) => status);
     expect(statuses).toEqual(["verified", "invalid", "unknown key"]);
   });
 });

@@ -5,7 +5,7 @@ import { MockLanguageModelV3 } from "ai/test";
 import { startRun, verifyRunProof } from "runproof";
 import { withProof } from "runproof/ai-sdk";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Recording } from "../../src/adapters/recording.ts";
+import { Recording } from "../../src/capture/adapters/recording.ts";
 import { jsonl, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { describeIf } from "../support/needs.js";

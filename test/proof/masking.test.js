@@ -4,11 +4,11 @@ import { rules as preset } from "@secretlint/secretlint-rule-preset-recommend";
 import canonicalize from "canonicalize";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decode, encode } from "../../src/json/bytes.ts";
-import { parseStrictly } from "../../src/json/json.ts";
-import { MARKER } from "../../src/proof/masking/marker.ts";
-import { Masker } from "../../src/proof/masking/masker.ts";
-import { PRESET_CLUES, PRESET_UNUSED } from "../../src/proof/masking/preset.ts";
+import { MARKER } from "../../src/format/marker.ts";
+import { decode, encode } from "../../src/lib/json/bytes.ts";
+import { parseStrictly } from "../../src/lib/json/json.ts";
+import { Masker } from "../../src/seal/masking/masker.ts";
+import { PRESET_CLUES, PRESET_UNUSED } from "../../src/seal/masking/preset.ts";
 import { outsideLogs } from "../support/logs.js";
 import { describeOutside } from "../support/needs.js";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { inspect } from "../../src/json/canonical.ts";
-import { actionOf } from "../../src/sessions/actions.ts";
+import { actionOf } from "../../src/agents/actions.ts";
+import { inspect } from "../../src/lib/json/canonical.ts";
 
 const patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n*** Delete File: c\n*** End Patch";
 const patched = {

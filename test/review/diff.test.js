@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { beforeEach, expect, test } from "vitest";
-import { align } from "../../src/review/diff-align.ts";
+import { align } from "../../src/review/diff/align.ts";
 import { fixture, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 

@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileS
 import { join } from "node:path";
 import { DelegationError, startRun } from "runproof";
 import { describe, expect, test, vi } from "vitest";
-import { Recorder } from "../../src/record/recorder.ts";
+import { Recorder } from "../../src/seal/recorder.ts";
 import { fixture, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf, readProof, VECTOR_SEED, VECTOR_SIGNER } from "../support/proofs.js";
 

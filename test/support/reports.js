@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { PrivateKey } from "../../src/home/keys.ts";
-import { signReport } from "../../src/proof/ledger-entry.ts";
+import { signReport } from "../../src/format/ledger-entry.ts";
+import { PrivateKey } from "../../src/store/keys.ts";
 import { scratch } from "./cli.js";
 import { startLedger } from "./ledger.js";
 

@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { decodeBundle } from "../../src/tlog/tiles.ts";
+import { decodeBundle } from "../../src/format/tlog/tiles.ts";
 import { cleanEnv, root, start } from "./cli.js";
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 15_000, interval: 50 });

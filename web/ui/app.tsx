@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { reasonOf } from "../../src/errors.ts";
+import { reasonOf } from "../../src/lib/errors.ts";
 import { embedded, type Given, PASTED, sample, take } from "../intake.ts";
 import { isTyping, useListener } from "./hooks.ts";
 import { Icon } from "./icon.tsx";

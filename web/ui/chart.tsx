@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { printable } from "../../src/printable.ts";
-import { describeDuration } from "../../src/review/wording.ts";
+import { printable } from "../../src/lib/printable.ts";
+import { describeDuration } from "../../src/model/wording.ts";
 import type { Overview, StepKind, Visit } from "../protocol.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, linkTo, Text } from "./text.tsx";

@@ -1,7 +1,7 @@
 // The steps of a run, with search, filters and the keyboard.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { counted } from "../../src/counted.ts";
+import { counted } from "../../src/lib/counted.ts";
 import type { Client } from "../client.ts";
 import type { Filter, Overview } from "../protocol.ts";
 import { KIND_NAMES } from "./chart.tsx";

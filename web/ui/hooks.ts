@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { reasonOf } from "../../src/errors.ts";
+import { reasonOf } from "../../src/lib/errors.ts";
 import { Client } from "../client.ts";
 import type { Progress } from "../protocol.ts";
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
-import { counted } from "../../src/counted.ts";
-import { CHECKS, type IntactProof, type ProofResult, type Signer } from "../../src/proof/result.ts";
-import { CHECK_LABELS, describeGrade, notesOn } from "../../src/proof/wording.ts";
+import { counted } from "../../src/lib/counted.ts";
+import { CHECKS, type IntactProof, type ProofResult, type SignedBy } from "../../src/verify/result.ts";
+import { CHECK_LABELS, describeGrade, notesOn } from "../../src/verify/wording.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, sentence, Text } from "./text.tsx";
 import { Banner, Fact, type Tone } from "./verdict.tsx";
@@ -99,7 +99,7 @@ const SignerFact = ({
   signer: { name, fingerprint, trust },
   trustedBy,
 }: {
-  signer: Signer;
+  signer: SignedBy;
   trustedBy?: string;
 }): VNode => (
   <Fact name="Signer">

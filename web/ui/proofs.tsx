@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Tree } from "../../src/review/tree.ts";
+import type { Tree } from "../../src/review/delegation/tree.ts";
 import type { Client } from "../client.ts";
 import type { Given } from "../intake.ts";
 import { useAnswer, useClient } from "./hooks.ts";

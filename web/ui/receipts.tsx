@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { counted } from "../../src/counted.ts";
-import type { ReceiptsResult } from "../../src/receipts/verify.ts";
+import { counted } from "../../src/lib/counted.ts";
+import type { ReceiptsResult } from "../../src/verify/receipts/verify.ts";
 import { useAnswer, useClient } from "./hooks.ts";
 import { sentence, Text } from "./text.tsx";
 import { Banner, Fact, Notice, Options, Working } from "./verdict.tsx";

@@ -1,9 +1,9 @@
 // A run as a story: what it did, when, and step by step.
 import type { ComponentChildren, VNode } from "preact";
-import { counted } from "../../src/counted.ts";
-import type { IntactProof } from "../../src/proof/result.ts";
-import type { Step, Summary } from "../../src/review/summary.ts";
-import { describeDuration, describeGaps } from "../../src/review/wording.ts";
+import { counted } from "../../src/lib/counted.ts";
+import type { Step, Summary } from "../../src/model/summary.ts";
+import { describeDuration, describeGaps } from "../../src/model/wording.ts";
+import type { IntactProof } from "../../src/verify/result.ts";
 import type { Client } from "../client.ts";
 import { Chart, Path } from "./chart.tsx";
 import { Conversation } from "./conversation.tsx";

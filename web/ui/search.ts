@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { reasonOf } from "../../src/errors.ts";
+import { reasonOf } from "../../src/lib/errors.ts";
 import type { Client } from "../client.ts";
 import type { Filter, Matches } from "../protocol.ts";
 

@@ -1,7 +1,7 @@
 // Making a copy of a proof with content withheld.
 import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { parseRange } from "../../src/review/range.ts";
+import { parseRange } from "../../src/lib/range.ts";
 import type { Redaction } from "../../src/review/redact/redactor.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import { cautionsOf, describeRedaction } from "../../src/review/redact/wording.ts";

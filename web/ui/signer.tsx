@@ -1,7 +1,7 @@
 // Where the reader says whom they trust. The page never shows a proof's own key: pasting that would confirm nothing.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { checkPublicKey } from "../../src/proof/trust.ts";
+import { checkPublicKey } from "../../src/verify/trust.ts";
 import { Text } from "./text.tsx";
 import { Options } from "./verdict.tsx";
 

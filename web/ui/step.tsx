@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { describeDuration } from "../../src/review/wording.ts";
+import { describeDuration } from "../../src/model/wording.ts";
 import type { Excerpt, Step } from "../protocol.ts";
 import { Diff } from "./diff.tsx";
 import { useAnswer } from "./hooks.ts";

@@ -1,7 +1,7 @@
 // The one way in which text from evidence reaches the page.
 import type { ComponentChildren, VNode } from "preact";
-import { printable } from "../../src/printable.ts";
-import { MARKER } from "../../src/proof/masking/marker.ts";
+import { MARKER } from "../../src/format/marker.ts";
+import { printable } from "../../src/lib/printable.ts";
 import { patternOf } from "../pattern.ts";
 
 interface Props {

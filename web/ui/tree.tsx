@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Tree } from "../../src/review/tree.ts";
+import type { Tree } from "../../src/review/delegation/tree.ts";
 import { Icon } from "./icon.tsx";
 import { lookOf } from "./proof-verdict.tsx";
 import { sentence, Text } from "./text.tsx";

@@ -1,13 +1,14 @@
 // The evidence that the reader has opened, and all that the page can ask about it.
-import { chunksOf } from "../../src/json/input.ts";
-import { JsonError } from "../../src/json/scan.ts";
-import { proofBytes, unpack } from "../../src/proof/embedded.ts";
-import type { Integrity } from "../../src/proof/integrity.ts";
-import { Checks } from "../../src/proof/result.ts";
-import { judgeProof, type VerifyOptions } from "../../src/proof/verify.ts";
-import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/receipts/verify.ts";
+
+import { proofBytes, unpack } from "../../src/format/embedded.ts";
+import { chunksOf } from "../../src/lib/json/input.ts";
+import { JsonError } from "../../src/lib/json/scan.ts";
+import { followDelegations, type Tree, type Verified } from "../../src/review/delegation/tree.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
-import { followDelegations, type Tree, type Verified } from "../../src/review/tree.ts";
+import type { Integrity } from "../../src/verify/integrity.ts";
+import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/verify/receipts/verify.ts";
+import { Checks } from "../../src/verify/result.ts";
+import { judgeProof, type VerifyOptions } from "../../src/verify/verify.ts";
 import type { Filter, Matches, Overview, Progress, Step } from "../protocol.ts";
 import { partsOf } from "./events.ts";
 import { redactFile } from "./redact.ts";

@@ -1,7 +1,6 @@
-import { ByteWriter, decode } from "../../src/json/bytes.ts";
-import { parseStrictly } from "../../src/json/json.ts";
-import { examine } from "../../src/proof/examine.ts";
-import type { ProofEvent } from "../../src/proof/result.ts";
+import { ByteWriter, decode } from "../../src/lib/json/bytes.ts";
+import { rereadEvent } from "../../src/verify/reread.ts";
+import type { ProofEvent } from "../../src/verify/result.ts";
 
 const READ_BYTES = 4 * 2 ** 20;
 const WINDOW_BYTES = 2 ** 20;
@@ -52,15 +51,13 @@ export class EventFile {
   async read(seq: number): Promise<ProofEvent> {
     const translated = this.#translated.get(seq);
     if (translated) return translated;
-    try {
-      const json = parseStrictly(await this.source(seq));
-      const { link, ...examined } = examine(json);
-      const verified = decode(this.#digests.bytes, (seq - 1) * DIGEST_LENGTH, seq * DIGEST_LENGTH);
-      if (link.faults.length === 0 && link.entry === verified) return { seq, json, ...examined };
-    } catch {
-      // Whatever now stands there, it is not the event.
-    }
-    throw changed();
+    const verified = decode(this.#digests.bytes, (seq - 1) * DIGEST_LENGTH, seq * DIGEST_LENGTH);
+    const event = await this.source(seq).then(
+      (bytes) => rereadEvent(bytes, seq, verified),
+      () => undefined,
+    );
+    if (!event) throw changed();
+    return event;
   }
 
   /** The event's bytes, unchecked: good for finding it, but not for showing it. */

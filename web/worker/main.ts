@@ -1,4 +1,4 @@
-import { reasonOf } from "../../src/errors.ts";
+import { reasonOf } from "../../src/lib/errors.ts";
 import type { Reply, Request } from "../protocol.ts";
 import { Desk } from "./desk.ts";
 

@@ -1,10 +1,10 @@
 // The shape of a run with none of its text: one small row for each entry of its timeline.
-import { ABSENT } from "../../src/json/json.ts";
-import type { EventListener, IntactProof } from "../../src/proof/result.ts";
-import { remember } from "../../src/review/calls.ts";
-import type { Entry } from "../../src/review/entry.ts";
-import { clip } from "../../src/review/text.ts";
-import { Timeline } from "../../src/review/timeline.ts";
+import { ABSENT } from "../../src/lib/json/json.ts";
+import { remember } from "../../src/model/calls.ts";
+import { clip } from "../../src/model/text.ts";
+import type { Entry } from "../../src/review/timeline/entry.ts";
+import { Timeline } from "../../src/review/timeline/timeline.ts";
+import type { EventListener, IntactProof } from "../../src/verify/result.ts";
 import type { StepKind } from "../protocol.ts";
 
 export interface Row {

@@ -1,9 +1,9 @@
-import { ByteWriter } from "../../src/json/bytes.ts";
-import { ProofLayout } from "../../src/proof/layout.ts";
-import { verifyProof } from "../../src/proof/verify.ts";
-import { accepted } from "../../src/review/accepted.ts";
+import { ProofLayout } from "../../src/format/layout.ts";
+import { ByteWriter } from "../../src/lib/json/bytes.ts";
 import { type Redaction, Redactor, type Store } from "../../src/review/redact/redactor.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
+import { accepted } from "../../src/verify/accepted.ts";
+import { verifyProof } from "../../src/verify/verify.ts";
 import { partsOf } from "./events.ts";
 
 const PART_BYTES = 4 * 2 ** 20;

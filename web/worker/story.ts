@@ -1,12 +1,12 @@
 // One proof: verified once, and then read, searched and charted.
-import { decode } from "../../src/json/bytes.ts";
-import { parseStrictly } from "../../src/json/json.ts";
-import { checkIntegrity, type Integrity } from "../../src/proof/integrity.ts";
-import type { ProofEvent } from "../../src/proof/result.ts";
-import { type Entry, entryOf } from "../../src/review/entry.ts";
-import { Summarizer } from "../../src/review/summary.ts";
-import { clip } from "../../src/review/text.ts";
-import { collectDelegations, type Delegated } from "../../src/review/tree.ts";
+import { decode } from "../../src/lib/json/bytes.ts";
+import { parseStrictly } from "../../src/lib/json/json.ts";
+import { Summarizer } from "../../src/model/summary.ts";
+import { clip } from "../../src/model/text.ts";
+import { collectDelegations, type Delegated } from "../../src/review/delegation/tree.ts";
+import { type Entry, entryOf } from "../../src/review/timeline/entry.ts";
+import { checkIntegrity, type Integrity } from "../../src/verify/integrity.ts";
+import type { ProofEvent } from "../../src/verify/result.ts";
 import { patternOf, sievesOf } from "../pattern.ts";
 import type { Filter, Matches, Overview, Step } from "../protocol.ts";
 import { chartOf, pathOf } from "./chart.ts";

@@ -1,26 +1,26 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { RunProofError, UsageError } from "../../errors.ts";
-import { Spool } from "../../files/spool.ts";
-import { writeAtomically } from "../../files/write.ts";
-import { findProof } from "../../home/find-proof.ts";
-import { homePaths } from "../../home/folders.ts";
-import { keyFromEnvironment, signingKey } from "../../home/own-key.ts";
-import { loadTrust } from "../../home/verify.ts";
-import { concat, encode } from "../../json/bytes.ts";
-import { canonicalText } from "../../json/canonical.ts";
+import type { Anchor } from "../../format/document.ts";
+import { BETWEEN_EVENTS, PROOF_END } from "../../format/layout.ts";
+import { type LedgerAnchor, sealReportOf, signReport } from "../../format/ledger-entry.ts";
+import { SCHEMA_VERSION } from "../../format/schema.ts";
 import { LedgerClient } from "../../ledger/client.ts";
 import { flushQueue } from "../../ledger/outbox.ts";
-import { toBase64 } from "../../platform/encodings.ts";
-import { checkAnchors, timestampedOf } from "../../proof/anchors.ts";
-import type { Anchor } from "../../proof/document.ts";
-import { BETWEEN_EVENTS, PROOF_END } from "../../proof/layout.ts";
-import { type LedgerAnchor, sealStatementOf, signReport } from "../../proof/ledger-entry.ts";
-import { ProofReader } from "../../proof/reader.ts";
-import type { IntactProof } from "../../proof/result.ts";
-import { SCHEMA_VERSION } from "../../proof/schema.ts";
-import { describeAnchor } from "../../proof/wording.ts";
-import { checkDestination } from "../../record/proof-file.ts";
+import { RunProofError, UsageError } from "../../lib/errors.ts";
+import { Spool } from "../../lib/files/spool.ts";
+import { writeAtomically } from "../../lib/files/write.ts";
+import { concat, encode } from "../../lib/json/bytes.ts";
+import { canonicalText } from "../../lib/json/canonical.ts";
+import { toBase64 } from "../../lib/platform/encodings.ts";
+import { checkDestination } from "../../seal/proof-file.ts";
+import { findProof } from "../../store/find-proof.ts";
+import { homePaths } from "../../store/folders.ts";
+import { keyFromEnvironment, signingKey } from "../../store/own-key.ts";
+import { loadTrust } from "../../store/verify.ts";
+import { checkAnchors, timestampedOf } from "../../verify/anchors.ts";
+import { ProofReader } from "../../verify/reader.ts";
+import type { IntactProof } from "../../verify/result.ts";
+import { describeAnchor } from "../../verify/wording.ts";
 import { print } from "../terminal.ts";
 import { acceptOrRefuse, verifyFile } from "../verifying.ts";
 
@@ -66,7 +66,7 @@ async function anchor(named: string, { ledger, tsa, out, trust }: Flags): Promis
 }
 
 async function askAuthority(url: string, proof: IntactProof): Promise<Anchor> {
-  const { requestTimestamp } = await import("../../timestamps/request.ts");
+  const { requestTimestamp } = await import("../../ledger/timestamp-request.ts");
   return { kind: "rfc3161", token: toBase64(await requestTimestamp(url, timestampedOf(proof))) };
 }
 
@@ -77,7 +77,7 @@ async function askLedger(client: LedgerClient, proof: IntactProof): Promise<Ledg
   }
   // The run's waiting reports go first, so that the seal's entry says how late they were.
   await flushQueue(client.url);
-  return client.anchorOf(await client.add(signReport(sealStatementOf(proof), key)));
+  return client.anchorOf(await client.add(signReport(sealReportOf(proof), key)));
 }
 
 /** Every other value keeps its own bytes. */

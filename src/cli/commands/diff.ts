@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { counted } from "../../counted.ts";
-import { reasonOf, UsageError } from "../../errors.ts";
-import { findProof } from "../../home/find-proof.ts";
-import { defused, printable, printableJson } from "../../printable.ts";
-import { type Change, type Comparison, compareRuns, type Difference } from "../../review/diff.ts";
-import { RunSteps, Texts } from "../../review/diff-steps.ts";
+import { counted } from "../../lib/counted.ts";
+import { reasonOf, UsageError } from "../../lib/errors.ts";
+import { defused, printable, printableJson } from "../../lib/printable.ts";
+import { type Change, type Comparison, compareRuns, type Difference } from "../../review/diff/diff.ts";
+import { RunSteps, Texts } from "../../review/diff/steps.ts";
+import { findProof } from "../../store/find-proof.ts";
 import { print, report, write, writeData } from "../terminal.ts";
 import { colours } from "../verdict.ts";
 import { acceptOrRefuse, addVerifyFlags, type VerifyFlags, verifyFile } from "../verifying.ts";

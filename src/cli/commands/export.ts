@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { writeAtomically } from "../../files/write.ts";
-import { printableLines } from "../../printable.ts";
-import { checkDestination } from "../../record/proof-file.ts";
+import { writeAtomically } from "../../lib/files/write.ts";
+import { printableLines } from "../../lib/printable.ts";
 import { EXPORTERS, type ExportFormat, exported } from "../../review/export/formats.ts";
+import { checkDestination } from "../../seal/proof-file.ts";
 import { print, publish } from "../terminal.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags, verificationOf } from "../verifying.ts";
 

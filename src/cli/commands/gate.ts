@@ -1,11 +1,11 @@
 import { appendFileSync, statSync } from "node:fs";
 import type { Command } from "commander";
-import { UsageError } from "../../errors.ts";
-import { readChunks, readText } from "../../files/read.ts";
-import { writeAtomically } from "../../files/write.ts";
-import { decode } from "../../json/bytes.ts";
-import { openRepository } from "../../launch/commits.ts";
-import { defused, printableJson } from "../../printable.ts";
+import { openRepository } from "../../git/commits.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { readChunks, readText } from "../../lib/files/read.ts";
+import { writeAtomically } from "../../lib/files/write.ts";
+import { decode } from "../../lib/json/bytes.ts";
+import { defused, printableJson } from "../../lib/printable.ts";
 import { type GateResult, gate } from "../../review/gate/gate.ts";
 import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";

@@ -1,15 +1,15 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { counted } from "../../counted.ts";
-import { UsageError } from "../../errors.ts";
-import { isFolder } from "../../home/store.ts";
-import { archiveSession, localSessions } from "../../record/archive.ts";
-import { importLog } from "../../record/import.ts";
-import type { Sealed } from "../../record/recorder.ts";
-import { recoverJournals } from "../../record/recover.ts";
-import { FORMAT_NAMES } from "../../sessions/formats.ts";
-import { subAgentLogs } from "../../sessions/places.ts";
+import { FORMAT_NAMES } from "../../agents/formats.ts";
+import { archiveSession, localSessions } from "../../capture/archive/archive.ts";
+import { importLog } from "../../capture/import/log.ts";
+import { subAgentLogs } from "../../capture/sessions/places.ts";
+import { counted } from "../../lib/counted.ts";
+import { UsageError } from "../../lib/errors.ts";
+import type { Sealed } from "../../seal/recorder.ts";
+import { recoverJournals } from "../../seal/recover.ts";
+import { isFolder } from "../../store/store.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";
 import { withProgress } from "../progress.ts";
 import {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { PrivateKey } from "../../home/keys.ts";
-import { readKeyFile, replaceKey, signingKey } from "../../home/own-key.ts";
-import { fingerprintOf } from "../../proof/signature.ts";
-import { recoverJournals } from "../../record/recover.ts";
+import { fingerprintOf } from "../../format/keys.ts";
+import { recoverJournals } from "../../seal/recover.ts";
+import { PrivateKey } from "../../store/keys.ts";
+import { readKeyFile, replaceKey, signingKey } from "../../store/own-key.ts";
 import { note, print, printJson, warn } from "../terminal.ts";
 
 export function define(command: Command): void {

@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { counted } from "../../counted.ts";
-import { UsageError } from "../../errors.ts";
+import { fingerprintOf } from "../../format/keys.ts";
 import { type Audit, auditLedger, type RunSummary } from "../../ledger/audit/audit.ts";
 import { LedgerError } from "../../ledger/client.ts";
 import { trustedLedgerKeys } from "../../ledger/trusted-keys.ts";
-import type { EventListener } from "../../proof/result.ts";
-import { fingerprintOf } from "../../proof/signature.ts";
+import { counted } from "../../lib/counted.ts";
+import { UsageError } from "../../lib/errors.ts";
+import type { EventListener } from "../../verify/result.ts";
 import { print, printJson } from "../terminal.ts";
 import { expandFolders, VERDICT_STATUS, verifyFile } from "../verifying.ts";
 

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { Logger } from "../../ledger/server/http.ts";
 import type { ServeOptions } from "../../ledger/server/serve.ts";
-import { printableJson } from "../../printable.ts";
+import { printableJson } from "../../lib/printable.ts";
 import { print } from "../terminal.ts";
 
 const between = (least: number, most: number) => (text: string) => {

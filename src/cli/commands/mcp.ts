@@ -1,11 +1,11 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
 import type { Command } from "commander";
-import { httpServer } from "../../adapters/mcp/http-server.ts";
-import { proxy } from "../../adapters/mcp/proxy.ts";
-import type { ServerSource } from "../../adapters/mcp/server.ts";
-import { stdioServer } from "../../adapters/mcp/stdio-server.ts";
-import { UsageError } from "../../errors.ts";
-import { ownAccount } from "../../launch/account.ts";
+import { httpServer } from "../../capture/adapters/mcp/http-server.ts";
+import { proxy } from "../../capture/adapters/mcp/proxy.ts";
+import type { ServerSource } from "../../capture/adapters/mcp/server.ts";
+import { stdioServer } from "../../capture/adapters/mcp/stdio-server.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { ownAccount } from "../../store/account.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
 import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";

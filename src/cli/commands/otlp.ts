@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { OTLP_PORT, receiveSpans } from "../../adapters/otlp/receive.ts";
+import { OTLP_PORT, receiveSpans } from "../../capture/adapters/otlp/receive.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { reasonOf, UsageError } from "../../errors.ts";
+import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { redact } from "../../review/redact/file.ts";
 import type { Redaction } from "../../review/redact/redactor.ts";
 import { cautionsOf, describeRedaction } from "../../review/redact/wording.ts";

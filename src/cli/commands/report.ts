@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { checkDestination } from "../../record/proof-file.ts";
+import { checkDestination } from "../../seal/proof-file.ts";
 import { writeReport } from "../reporting.ts";
 import { print, printJson } from "../terminal.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";

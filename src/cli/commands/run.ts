@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DEFAULT_LINGER_SECONDS, runAgent } from "../../launch/run-agent.ts";
+import { DEFAULT_LINGER_SECONDS, runAgent } from "../../capture/run/run-agent.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note, warn } from "../terminal.ts";
 

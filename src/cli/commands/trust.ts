@@ -1,11 +1,11 @@
 import { X509Certificate } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import type { Command } from "commander";
-import { UsageError } from "../../errors.ts";
-import { homePaths } from "../../home/folders.ts";
-import { addTrust, readTrust, removeTrust } from "../../home/trust-file.ts";
-import { fingerprintOf } from "../../proof/signature.ts";
-import { CERTIFICATE, formatTrustLine, identifyKey, type TrustEntry } from "../../proof/trust.ts";
+import { fingerprintOf } from "../../format/keys.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { homePaths } from "../../store/folders.ts";
+import { addTrust, readTrust, removeTrust } from "../../store/trust-file.ts";
+import { CERTIFICATE, formatTrustLine, identifyKey, type TrustEntry } from "../../verify/trust.ts";
 import { note, print, printJson } from "../terminal.ts";
 
 type Flags = { trust?: string; name?: string; json?: true };

@@ -1,9 +1,9 @@
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
-import { UsageError } from "../../errors.ts";
-import type { ProofResult } from "../../proof/result.ts";
-import { Summarizer, type Summary } from "../../review/summary.ts";
-import { collectDelegations, type Delegated, followDelegations, type Tree } from "../../review/tree.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { Summarizer, type Summary } from "../../model/summary.ts";
+import { collectDelegations, type Delegated, followDelegations, type Tree } from "../../review/delegation/tree.ts";
+import type { ProofResult } from "../../verify/result.ts";
 import { print, printJson, report, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
 import { printChecks, printFact, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";

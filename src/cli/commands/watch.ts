@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { destinationOf } from "../../home/store.ts";
-import { printableJson } from "../../printable.ts";
-import { checkDestination } from "../../record/proof-file.ts";
-import { recoverJournals } from "../../record/recover.ts";
-import { Watcher } from "../../record/watch.ts";
-import { AGENTS } from "../../sessions/places.ts";
+import { Watcher } from "../../capture/archive/watch.ts";
+import { AGENTS } from "../../capture/sessions/places.ts";
+import { printableJson } from "../../lib/printable.ts";
+import { checkDestination } from "../../seal/proof-file.ts";
+import { recoverJournals } from "../../seal/recover.ts";
+import { destinationOf } from "../../store/store.ts";
 import {
   addLiveFlags,
   folderOf,

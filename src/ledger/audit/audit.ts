@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { UsageError } from "../../errors.ts";
-import { lock } from "../../files/lock.ts";
-import { homePaths, makePrivateFolder } from "../../home/folders.ts";
-import { fingerprintOf } from "../../proof/signature.ts";
-import { type NoteKey, openNote, parseCheckpoint } from "../../tlog/note.ts";
-import { Edge } from "../../tlog/tiles.ts";
+import { fingerprintOf } from "../../format/keys.ts";
+import { type NoteKey, openNote, parseCheckpoint } from "../../format/tlog/note.ts";
+import { Edge } from "../../format/tlog/tiles.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { lock } from "../../lib/files/lock.ts";
+import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import { LedgerClient } from "../client.ts";
 import { LedgerCopy, type Signed } from "./copy.ts";
 import { doubt, type Finding, failure } from "./finding.ts";
@@ -72,8 +72,8 @@ async function check(
   { keys, full, recentMs }: AuditOptions,
 ): Promise<Omit<Audit, "verdict">> {
   const { note, claimed } = await client.checkpoint();
-  const latest = signedBy(keys, note);
-  if (!latest) return { findings: [refusalOf(note, claimed.origin, keys)] };
+  const latest = await signedBy(keys, note);
+  if (!latest) return { findings: [await refusalOf(note, claimed.origin, keys)] };
 
   const copy = new LedgerCopy(audits, latest.origin);
   const seen = await copy.lastSeen();
@@ -114,18 +114,16 @@ async function check(
 }
 
 /** A key speaks only for the log that it is named after. */
-function signedBy(keys: readonly NoteKey[], note: string): Signed | undefined {
+async function signedBy(keys: readonly NoteKey[], note: string): Promise<Signed | undefined> {
   const origin = parseCheckpoint(note)?.origin;
-  const opened = openNote(
-    note,
-    keys.filter(({ name }) => name === origin),
-  );
+  const ownKeys = keys.filter(({ name }) => name === origin);
+  const opened = await openNote(note, ownKeys);
   const checkpoint = opened.status === "verified" ? parseCheckpoint(opened.text) : undefined;
   return checkpoint && { ...checkpoint, note };
 }
 
-function refusalOf(note: string, origin: string, keys: readonly NoteKey[]): Finding {
-  if (openNote(note, keys).status === "invalid")
+async function refusalOf(note: string, origin: string, keys: readonly NoteKey[]): Promise<Finding> {
+  if ((await openNote(note, keys)).status === "invalid")
     return failure("CHECKPOINT", "the checkpoint's signature is not valid");
   const advice = "Get the key from the ledger's operator, and add it with `runproof trust add`";
   const message = `no trusted ledger key signed the checkpoint of ${origin.slice(0, 100)}, so nothing was checked`;
@@ -142,7 +140,8 @@ async function checkAnchors(
 ): Promise<Finding | undefined> {
   for (const { path, result } of shown.all) {
     for (const { kind, checkpoint } of result.proof?.anchors ?? []) {
-      const earlier = kind === "ledger" && typeof checkpoint === "string" ? signedBy(keys, checkpoint) : undefined;
+      const earlier =
+        kind === "ledger" && typeof checkpoint === "string" ? await signedBy(keys, checkpoint) : undefined;
       if (earlier?.origin !== latest.origin) continue;
       const fork = await checkGrowth(client, copy, [earlier, latest], `that it signed for ${path}`);
       if (fork) return fork;

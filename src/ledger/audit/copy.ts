@@ -3,15 +3,15 @@ import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { sha256 } from "#platform";
-import { UsageError } from "../../errors.ts";
-import { readChunks, readText } from "../../files/read.ts";
-import { PRIVATE, writeAtomically, writeError } from "../../files/write.ts";
-import { makePrivateFolder } from "../../home/folders.ts";
-import { concat } from "../../json/bytes.ts";
-import { Lines, trim } from "../../json/lines.ts";
-import { leafHash } from "../../tlog/merkle.ts";
-import { type Checkpoint, parseCheckpoint } from "../../tlog/note.ts";
-import { Edge } from "../../tlog/tiles.ts";
+import { leafHash } from "../../format/tlog/merkle.ts";
+import { type Checkpoint, parseCheckpoint } from "../../format/tlog/note.ts";
+import { Edge } from "../../format/tlog/tiles.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { readChunks, readText } from "../../lib/files/read.ts";
+import { PRIVATE, writeAtomically, writeError } from "../../lib/files/write.ts";
+import { concat } from "../../lib/json/bytes.ts";
+import { Lines, trim } from "../../lib/json/lines.ts";
+import { makePrivateFolder } from "../../store/folders.ts";
 
 const LINE_FEED = Uint8Array.of(0x0a);
 

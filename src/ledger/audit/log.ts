@@ -1,10 +1,12 @@
 // Whether a ledger is one append-only log of signed reports.
-import type { KeyObject } from "node:crypto";
-import { consistencyRanges, EMPTY_ROOT, leafHash, type Tree, verifyConsistency } from "../../tlog/merkle.ts";
-import { Edge, TILE_WIDTH, tilePath, widthAt } from "../../tlog/tiles.ts";
+
+import { bytesOfKey } from "../../format/keys.ts";
+import { isSignedBy } from "../../format/ledger-entry.ts";
+import { consistencyRanges, EMPTY_ROOT, leafHash, type Tree, verifyConsistency } from "../../format/tlog/merkle.ts";
+import { Edge, TILE_WIDTH, tilePath, widthAt } from "../../format/tlog/tiles.ts";
+import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
 import type { LedgerClient } from "../client.ts";
 import { parseEntry } from "../entry.ts";
-import { importSigner, isSignedBy } from "../report-signatures.ts";
 import type { LedgerCopy, Signed } from "./copy.ts";
 import { type Finding, failure } from "./finding.ts";
 
@@ -58,7 +60,7 @@ export async function readEntries(
   { edge, copied }: { edge: Edge; copied: number },
   latest: Tree,
 ): Promise<Finding | undefined> {
-  const keys = new Map<string, KeyObject | undefined>();
+  const keys = new Map<string, VerifyingKey | undefined>();
   let forged: Finding | undefined;
   while (edge.size < latest.size) {
     const first = edge.size;
@@ -77,10 +79,10 @@ export async function readEntries(
   return edge.root === latest.root ? forged : failure("TILES", "the ledger's entries disagree with its checkpoint");
 }
 
-async function isSignedReport(bytes: Uint8Array, keys: Map<string, KeyObject | undefined>): Promise<boolean> {
+async function isSignedReport(bytes: Uint8Array, keys: Map<string, VerifyingKey | undefined>): Promise<boolean> {
   const report = parseEntry(bytes)?.report;
   if (!report) return false;
-  if (!keys.has(report.signer)) keys.set(report.signer, importSigner(report.signer));
+  if (!keys.has(report.signer)) keys.set(report.signer, verifyingKeyOf(bytesOfKey(report.signer)));
   const key = keys.get(report.signer);
   return key !== undefined && isSignedBy(key, report);
 }

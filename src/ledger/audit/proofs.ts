@@ -1,8 +1,8 @@
 // Holding proofs to what the ledger heard of their runs.
-import { Spool } from "../../files/spool.ts";
-import { decode } from "../../json/bytes.ts";
-import { Lines, trim } from "../../json/lines.ts";
-import type { EventListener, IntactProof, ProofResult } from "../../proof/result.ts";
+import { Spool } from "../../lib/files/spool.ts";
+import { decode } from "../../lib/json/bytes.ts";
+import { Lines, trim } from "../../lib/json/lines.ts";
+import type { EventListener, IntactProof, ProofResult } from "../../verify/result.ts";
 import { doubt, type Finding, failure } from "./finding.ts";
 import { runKey, type WitnessedRun } from "./runs.ts";
 

@@ -1,8 +1,8 @@
 // What a ledger's entries say of each run.
 import { isDeepStrictEqual } from "node:util";
-import { decode } from "../../json/bytes.ts";
-import type { Entry, Heard, Report } from "../../proof/ledger-entry.ts";
-import { fingerprintOf } from "../../proof/signature.ts";
+import { fingerprintOf } from "../../format/keys.ts";
+import type { Heard, LedgerEntry, Report } from "../../format/ledger-entry.ts";
+import { decode } from "../../lib/json/bytes.ts";
 import { withReport } from "../entry.ts";
 import type { LedgerCopy } from "./copy.ts";
 
@@ -31,7 +31,7 @@ export class WitnessedRun {
   heads: Map<number, string[]> | undefined;
   #startedAt: string | undefined;
 
-  constructor({ received_at, report }: Entry) {
+  constructor({ received_at, report }: LedgerEntry) {
     this.runId = report.run_id;
     this.signer = report.signer;
     this.firstHeard = this.lastHeard = received_at;
@@ -42,7 +42,7 @@ export class WitnessedRun {
     return this.seals.some(({ event_count }) => event_count >= this.reach);
   }
 
-  hear({ received_at, report }: Entry): void {
+  hear({ received_at, report }: LedgerEntry): void {
     this.lastHeard = received_at;
     this.heard = withReport(this.heard, received_at, report);
     if (report.kind !== "start") this.events = Math.max(this.events, report.event_count);
@@ -81,9 +81,9 @@ export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promi
   const runs = new Map<string, WitnessedRun>();
   let untrue: string | undefined;
   let [index, latest] = [0, ""];
-  const forEach = (visit: (entry: Entry, key: string) => void): Promise<void> =>
+  const forEach = (visit: (entry: LedgerEntry, key: string) => void): Promise<void> =>
     copy.forEach((bytes) => {
-      const entry: Entry = JSON.parse(decode(bytes));
+      const entry: LedgerEntry = JSON.parse(decode(bytes));
       visit(entry, runKey(entry.report.signer, entry.report.run_id));
     });
   await forEach((entry, key) => {

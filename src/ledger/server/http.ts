@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
-import { codeOf, reasonOf, UsageError } from "../../errors.ts";
+import { codeOf, reasonOf, UsageError } from "../../lib/errors.ts";
 import type { Metrics } from "./metrics.ts";
 import { Refusal } from "./refusal.ts";
 import { type Answer, JSON_TYPE, type Route } from "./routes.ts";

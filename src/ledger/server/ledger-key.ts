@@ -1,12 +1,12 @@
 // The key that signs checkpoints. It is never one that signs proofs.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { RunProofError } from "../../errors.ts";
-import { lock } from "../../files/lock.ts";
-import { writeAtomically } from "../../files/write.ts";
-import { homePaths, makePrivateFolder } from "../../home/folders.ts";
-import { PrivateKey } from "../../home/keys.ts";
-import { readKeyFile } from "../../home/own-key.ts";
+import { RunProofError } from "../../lib/errors.ts";
+import { lock } from "../../lib/files/lock.ts";
+import { writeAtomically } from "../../lib/files/write.ts";
+import { homePaths, makePrivateFolder } from "../../store/folders.ts";
+import { PrivateKey } from "../../store/keys.ts";
+import { readKeyFile } from "../../store/own-key.ts";
 
 export async function suppliedLedgerKey(file: string | undefined): Promise<PrivateKey | undefined> {
   if (file !== undefined) return readKeyFile(file);

@@ -1,13 +1,10 @@
 // The log. Entries, tiles and the signed checkpoint change in one transaction, so whatever is read is durable.
 import { fromBase64, sha256 } from "#platform";
-import { RunProofError, UsageError } from "../../errors.ts";
-import { now } from "../../events/time.ts";
-import { encode } from "../../json/bytes.ts";
-import { canonicalText } from "../../json/canonical.ts";
-import { ENTRY_SCHEMA, type Report } from "../../proof/ledger-entry.ts";
-import type { SigningKey } from "../../proof/seal.ts";
-import { bytesOfKey } from "../../proof/signature.ts";
-import { leafHash, type Tree } from "../../tlog/merkle.ts";
+import { bytesOfKey } from "../../format/keys.ts";
+import { ENTRY_SCHEMA, type Report } from "../../format/ledger-entry.ts";
+import type { SigningKey } from "../../format/signer.ts";
+import { now } from "../../format/time.ts";
+import { leafHash, type Tree } from "../../format/tlog/merkle.ts";
 import {
   formatCheckpoint,
   formatNote,
@@ -16,8 +13,11 @@ import {
   noteKeyOf,
   parseCheckpoint,
   parseNoteKey,
-} from "../../tlog/note.ts";
-import { Edge, encodeBundle, encodeTile, type TileId, type TileReader } from "../../tlog/tiles.ts";
+} from "../../format/tlog/note.ts";
+import { Edge, encodeBundle, encodeTile, type TileId, type TileReader } from "../../format/tlog/tiles.ts";
+import { RunProofError, UsageError } from "../../lib/errors.ts";
+import { encode } from "../../lib/json/bytes.ts";
+import { canonicalText } from "../../lib/json/canonical.ts";
 import { withReport } from "../entry.ts";
 import type { Database } from "./database.ts";
 import { type EntryRow, type Head, Tables } from "./tables.ts";

@@ -1,5 +1,5 @@
 import pg from "pg";
-import { UsageError } from "../../errors.ts";
+import { UsageError } from "../../lib/errors.ts";
 import type { Database, Query } from "./database.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -1,6 +1,6 @@
 // Group commit: the reports that arrive during one transaction share the next one, and its sync.
 import { setImmediate } from "node:timers/promises";
-import type { Report } from "../../proof/ledger-entry.ts";
+import type { Report } from "../../format/ledger-entry.ts";
 import type { Log, Placed } from "./log.ts";
 import { Refusal } from "./refusal.ts";
 

@@ -1,12 +1,12 @@
 // Puts a ledger server together, with defaults that need no set-up.
 import { unwatchFile, watchFile } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { codeOf, RunProofError, reasonOf, UsageError } from "../../errors.ts";
-import { homePaths } from "../../home/folders.ts";
-import { signingKey } from "../../home/own-key.ts";
-import { addTrust, readTrust } from "../../home/trust-file.ts";
-import type { TrustEntry } from "../../proof/trust.ts";
-import { isKeyName } from "../../tlog/note.ts";
+import { isKeyName } from "../../format/tlog/note.ts";
+import { codeOf, RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
+import { homePaths } from "../../store/folders.ts";
+import { signingKey } from "../../store/own-key.ts";
+import { addTrust, readTrust } from "../../store/trust-file.ts";
+import type { TrustEntry } from "../../verify/trust.ts";
 import { type Database, isUrl, openDatabase } from "./database.ts";
 import { type Listening, type Logger, listen } from "./http.ts";
 import { ownLedgerKey, suppliedLedgerKey } from "./ledger-key.ts";

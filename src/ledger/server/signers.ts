@@ -1,16 +1,17 @@
 // Who may add entries, and whether a request is a report that one of them signed.
-import type { KeyObject } from "node:crypto";
-import { reasonOf, UsageError } from "../../errors.ts";
-import { plain } from "../../json/canonical.ts";
-import { parseStrictly } from "../../json/json.ts";
-import { findMismatch } from "../../json/shape.ts";
-import { REPORTS, type Report } from "../../proof/ledger-entry.ts";
-import type { TrustEntry } from "../../proof/trust.ts";
-import { importSigner, isSignedBy } from "../report-signatures.ts";
+
+import { bytesOfKey } from "../../format/keys.ts";
+import { isSignedBy, REPORTS, type Report } from "../../format/ledger-entry.ts";
+import { reasonOf, UsageError } from "../../lib/errors.ts";
+import { plain } from "../../lib/json/canonical.ts";
+import { parseStrictly } from "../../lib/json/json.ts";
+import { findMismatch } from "../../lib/json/shape.ts";
+import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
+import type { TrustEntry } from "../../verify/trust.ts";
 import { Refusal } from "./refusal.ts";
 
 export class Signers {
-  #keys = new Map<string, KeyObject>();
+  #keys = new Map<string, VerifyingKey>();
 
   get count(): number {
     return this.#keys.size;
@@ -35,8 +36,8 @@ export class Signers {
   }
 }
 
-function importKey(key: string): KeyObject {
-  const imported = importSigner(key);
+function importKey(key: string): VerifyingKey {
+  const imported = verifyingKeyOf(bytesOfKey(key));
   if (!imported) throw new UsageError(`${key} cannot be enrolled: it is not a valid Ed25519 key`);
   return imported;
 }

@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import Sqlite from "libsql";
-import { makePrivateFolder } from "../../home/folders.ts";
+import { makePrivateFolder } from "../../store/folders.ts";
 import type { Database, Parameter, Query } from "./database.ts";
 
 const BUSY_MS = 5000;

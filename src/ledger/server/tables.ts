@@ -1,7 +1,8 @@
 // Every statement that the ledger runs, in SQL that both databases take.
-import { UsageError } from "../../errors.ts";
-import type { Heard } from "../../proof/ledger-entry.ts";
-import { decodeTile, encodeTile, TILE_WIDTH } from "../../tlog/tiles.ts";
+
+import type { Heard } from "../../format/ledger-entry.ts";
+import { decodeTile, encodeTile, TILE_WIDTH } from "../../format/tlog/tiles.ts";
+import { UsageError } from "../../lib/errors.ts";
 import type { Database, Parameter, Query } from "./database.ts";
 
 /** Each is one version of the schema. Add to the end; never edit one that has been released. */

@@ -1,13 +1,13 @@
 // The timeline as a table (RFC 4180), for a spreadsheet.
 
-import { counted } from "../../counted.ts";
-import type { Spool } from "../../files/spool.ts";
-import { encode } from "../../json/bytes.ts";
-import { inspect } from "../../json/canonical.ts";
-import { printableLines } from "../../printable.ts";
-import type { Entry } from "../entry.ts";
-import { readable } from "../text.ts";
-import { Timeline } from "../timeline.ts";
+import { counted } from "../../lib/counted.ts";
+import type { Spool } from "../../lib/files/spool.ts";
+import { encode } from "../../lib/json/bytes.ts";
+import { inspect } from "../../lib/json/canonical.ts";
+import { printableLines } from "../../lib/printable.ts";
+import { readable } from "../../model/text.ts";
+import type { Entry } from "../timeline/entry.ts";
+import { Timeline } from "../timeline/timeline.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 
 const COLUMNS = [

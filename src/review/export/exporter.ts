@@ -1,8 +1,8 @@
-import { counted } from "../../counted.ts";
-import type { EventListener } from "../../proof/result.ts";
-import { describeWithheld } from "../../proof/verify.ts";
-import { describeGrade } from "../../proof/wording.ts";
-import type { Accepted } from "../accepted.ts";
+import { counted } from "../../lib/counted.ts";
+import type { Accepted } from "../../verify/accepted.ts";
+import type { EventListener } from "../../verify/result.ts";
+import { describeWithheld } from "../../verify/verify.ts";
+import { describeGrade } from "../../verify/wording.ts";
 
 /** One format. It is made with a spool for whatever it has to hold back until the verdict. */
 export interface Exporter {

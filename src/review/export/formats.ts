@@ -1,8 +1,8 @@
-import { UsageError } from "../../errors.ts";
-import { Spool } from "../../files/spool.ts";
-import { type VerifyRunProofOptions, verifyRunProof } from "../../home/verify.ts";
-import type { Input } from "../../json/input.ts";
-import { accepted, type Verification } from "../accepted.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { Spool } from "../../lib/files/spool.ts";
+import type { Input } from "../../lib/json/input.ts";
+import { type VerifyRunProofOptions, verifyRunProof } from "../../store/verify.ts";
+import { accepted, type Verification } from "../../verify/accepted.ts";
 import { csvExporter } from "./csv.ts";
 import type { Exporter } from "./exporter.ts";
 import { markdownExporter } from "./markdown.ts";

@@ -1,11 +1,11 @@
 // A summary for a pull request or a ticket.
-import { encode } from "../../json/bytes.ts";
-import { inspect } from "../../json/canonical.ts";
-import type { Accepted } from "../accepted.ts";
-import { markdownCode, markdownText } from "../markdown.ts";
-import { type Step, Summarizer, type Summary } from "../summary.ts";
-import { clip, readable } from "../text.ts";
-import { describeCost, describeGaps, describeWork } from "../wording.ts";
+import { encode } from "../../lib/json/bytes.ts";
+import { inspect } from "../../lib/json/canonical.ts";
+import { markdownCode, markdownText } from "../../lib/markdown.ts";
+import { type Step, Summarizer, type Summary } from "../../model/summary.ts";
+import { clip, readable } from "../../model/text.ts";
+import { describeCost, describeGaps, describeWork } from "../../model/wording.ts";
+import type { Accepted } from "../../verify/accepted.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 
 /** A comment on GitHub holds 65,536 characters. Four lists and the facts fit, however much escaping they need. */

@@ -1,15 +1,15 @@
 // A run as one trace under OpenTelemetry's GenAI conventions. Each line is one export request.
 import { sha256 } from "#platform";
-import type { CallId } from "../../events/event.ts";
-import type { Spool } from "../../files/spool.ts";
-import { ByteWriter, concat, encode } from "../../json/bytes.ts";
-import { canonicalText, canonicalView } from "../../json/canonical.ts";
-import type { Json } from "../../json/json.ts";
-import { digestIn } from "../../proof/hashes.ts";
-import type { EventListener, ProofEvent } from "../../proof/result.ts";
-import type { Accepted } from "../accepted.ts";
-import { callIdOf, hasFailed, OpenCalls, remember } from "../calls.ts";
-import { clip, readable } from "../text.ts";
+import type { CallId } from "../../format/events.ts";
+import { digestIn } from "../../format/hashes.ts";
+import type { Spool } from "../../lib/files/spool.ts";
+import { ByteWriter, concat, encode } from "../../lib/json/bytes.ts";
+import { canonicalText, canonicalView } from "../../lib/json/canonical.ts";
+import type { Json } from "../../lib/json/json.ts";
+import { callIdOf, hasFailed, OpenCalls, remember } from "../../model/calls.ts";
+import { clip, readable } from "../../model/text.ts";
+import type { Accepted } from "../../verify/accepted.ts";
+import type { EventListener, ProofEvent } from "../../verify/result.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 import { type Attributes, type Ending, type Span, writeAttributes, writeSpan } from "./spans.ts";
 

@@ -1,7 +1,7 @@
 // Spans in OTLP's JSON encoding: ids in hex, enums as numbers, 64-bit integers as strings.
-import type { ByteWriter } from "../../json/bytes.ts";
-import { canonicalText, writeCanonical } from "../../json/canonical.ts";
-import { ABSENT, Json } from "../../json/json.ts";
+import type { ByteWriter } from "../../lib/json/bytes.ts";
+import { canonicalText, writeCanonical } from "../../lib/json/canonical.ts";
+import { ABSENT, Json } from "../../lib/json/json.ts";
 
 export type Attributes = Record<string, Json | string | number | boolean | undefined>;
 

@@ -1,6 +1,6 @@
 // Which of a commit's changes the recorded runs made.
 
-import { counted } from "../../counted.ts";
+import { counted } from "../../lib/counted.ts";
 import { type Commit, codeDifferences, type Files, leads, type Transition, type Trees } from "./code.ts";
 import { type Finding, held, noted, refused } from "./finding.ts";
 import { differences, type Landmarks } from "./landmarks.ts";

@@ -1,10 +1,11 @@
 // Follows a run's calls from start to end: what each one was, where it ran, and when it was over.
-import type { CallId } from "../../events/event.ts";
-import type { Json } from "../../json/json.ts";
-import type { EventListener, ProofEvent } from "../../proof/result.ts";
-import { type Action, actionOf, endedInBackground, goesOn } from "../../sessions/actions.ts";
-import { callIdOf, hasFailed, OpenCalls, remember } from "../calls.ts";
-import { readable } from "../text.ts";
+
+import { type Action, actionOf, endedInBackground, goesOn } from "../../agents/actions.ts";
+import type { CallId } from "../../format/events.ts";
+import type { Json } from "../../lib/json/json.ts";
+import { callIdOf, hasFailed, OpenCalls, remember } from "../../model/calls.ts";
+import { readable } from "../../model/text.ts";
+import type { EventListener, ProofEvent } from "../../verify/result.ts";
 import { foldersOf, resolveFrom, UNNAMED_ROOT } from "./folders.ts";
 import { allSteps, parseShell } from "./shell.ts";
 import type { Command } from "./test-command.ts";

@@ -1,6 +1,6 @@
 // The rules on which tools and commands a run may use, and how many.
 import { posix } from "node:path";
-import { counted } from "../../counted.ts";
+import { counted } from "../../lib/counted.ts";
 import type { Call, Observer } from "./activity.ts";
 import { type Finding, held, quoted, Refusals, refused } from "./finding.ts";
 import { isKeyword, plainWords, splitGit, withoutLeading } from "./harmless.ts";

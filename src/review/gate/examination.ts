@@ -1,6 +1,6 @@
 // One proof, held against a policy as it is verified.
-import type { EventListener, IntactProof, ProofResult } from "../../proof/result.ts";
-import { describeAnchor } from "../../proof/wording.ts";
+import type { EventListener, IntactProof, ProofResult } from "../../verify/result.ts";
+import { describeAnchor } from "../../verify/wording.ts";
 import { Activity, type Observer } from "./activity.ts";
 import { CommandsRule, limitsRule, type Rule, toolsRule } from "./conduct.ts";
 import { type Finding, held, quoted, refused } from "./finding.ts";

@@ -1,4 +1,4 @@
-import { clip } from "../text.ts";
+import { clip } from "../../model/text.ts";
 
 /** What one rule found. Its message and files quote the proof, so they are untrusted text. */
 export interface Finding {

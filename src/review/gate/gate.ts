@@ -1,7 +1,7 @@
 // Which proofs speak for a commit, and whether they hold the policy.
 
-import { counted } from "../../counted.ts";
-import { UsageError } from "../../errors.ts";
+import { counted } from "../../lib/counted.ts";
+import { UsageError } from "../../lib/errors.ts";
 import { account, changedBy } from "./accounting.ts";
 import { type Commit, codeDifferences, isProofPath, type Repository, Trees } from "./code.ts";
 import { type Examined, examine, type Verifier } from "./examination.ts";

@@ -1,6 +1,6 @@
 // What the recorder itself saw: the repository before and after, its checks, and damage to the log.
-import type { Json } from "../../json/json.ts";
-import type { EventListener } from "../../proof/result.ts";
+import type { Json } from "../../lib/json/json.ts";
+import type { EventListener } from "../../verify/result.ts";
 import { Refusals } from "./finding.ts";
 
 /** The working files at one event. */

@@ -1,6 +1,6 @@
 // The rules on which files a run may change or read.
 import { posix } from "node:path";
-import { MARKER } from "../../proof/masking/marker.ts";
+import { MARKER } from "../../format/marker.ts";
 import type { Call, Observer } from "./activity.ts";
 import { BlindSpots } from "./conduct.ts";
 import { type Finding, quoted, Refusals } from "./finding.ts";

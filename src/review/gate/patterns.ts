@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
-import { reasonOf } from "../../errors.ts";
-import { MARKER } from "../../proof/masking/marker.ts";
+import { MARKER } from "../../format/marker.ts";
+import { reasonOf } from "../../lib/errors.ts";
 
 /** Gives the first pattern that a text matches. */
 export type Matcher = (text: string) => string | undefined;

@@ -1,9 +1,9 @@
 import { parseDocument } from "yaml";
-import { reasonOf, UsageError } from "../../errors.ts";
-import { encode } from "../../json/bytes.ts";
-import { parseStrictly } from "../../json/json.ts";
-import { closed, findMismatch, object, type Shape, text } from "../../json/shape.ts";
-import { PUBLIC_KEY } from "../../proof/schema.ts";
+import { PUBLIC_KEY } from "../../format/schema.ts";
+import { reasonOf, UsageError } from "../../lib/errors.ts";
+import { encode } from "../../lib/json/bytes.ts";
+import { parseStrictly } from "../../lib/json/json.ts";
+import { closed, findMismatch, object, type Shape, text } from "../../lib/json/shape.ts";
 import { pathMatcher } from "./patterns.ts";
 
 /** With `allow`, whatever it does not list is refused. `deny` outranks it. */

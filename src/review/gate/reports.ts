@@ -1,6 +1,7 @@
 // The gate's result for people and for CI. In every form, what a proof says stays text.
-import { defused, printable } from "../../printable.ts";
-import { markdownCode, markdownText } from "../markdown.ts";
+
+import { markdownCode, markdownText } from "../../lib/markdown.ts";
+import { defused, printable } from "../../lib/printable.ts";
 import type { Finding } from "./finding.ts";
 import type { GateResult } from "./gate.ts";
 

@@ -1,5 +1,5 @@
 // By the log, the tests passed if they exited 0 and nothing that could change a file ran after they began.
-import { MARKER } from "../../proof/masking/marker.ts";
+import { MARKER } from "../../format/marker.ts";
 import type { Call, Ending, Observer } from "./activity.ts";
 import { type Cited, type Finding, held, quoted, refused } from "./finding.ts";
 import { isHarmless, isScratch } from "./harmless.ts";

@@ -1,5 +1,5 @@
 // The rule that the tests really passed, last. The recorder's own check outranks the log.
-import type { IntactProof } from "../../proof/result.ts";
+import type { IntactProof } from "../../verify/result.ts";
 import { type Finding, held, quoted, refused } from "./finding.ts";
 import { isHarmless } from "./harmless.ts";
 import type { Check, Landmarks } from "./landmarks.ts";

@@ -1,11 +1,11 @@
 // Redacting on this machine, from one file to another.
-import { UsageError } from "../../errors.ts";
-import { Spool } from "../../files/spool.ts";
-import { refuseExisting } from "../../files/write.ts";
-import { type VerifyRunProofOptions, verifyRunProof } from "../../home/verify.ts";
-import type { Input } from "../../json/input.ts";
-import { ProofFile } from "../../record/proof-file.ts";
-import { accepted, type Verification } from "../accepted.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { Spool } from "../../lib/files/spool.ts";
+import { refuseExisting } from "../../lib/files/write.ts";
+import type { Input } from "../../lib/json/input.ts";
+import { ProofFile } from "../../seal/proof-file.ts";
+import { type VerifyRunProofOptions, verifyRunProof } from "../../store/verify.ts";
+import { accepted, type Verification } from "../../verify/accepted.ts";
 import { type Redaction, Redactor } from "./redactor.ts";
 import type { Selection } from "./selection.ts";
 

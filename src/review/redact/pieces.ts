@@ -1,5 +1,5 @@
 // Cutting text into the pieces by which a repeat of it is known, and remembering them in fixed memory.
-import { COLON, QUOTE } from "../../json/scan.ts";
+import { COLON, QUOTE } from "../../lib/json/scan.ts";
 
 /** A word such as a key, an address or a number; the last two words of a short value; a run of words. */
 export type PieceKind = "word" | "value" | "phrase";

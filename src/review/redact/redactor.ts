@@ -1,14 +1,15 @@
 // Withholding content from a proof. It needs no key: the signature covers the content's salted hash, not the content.
-import { RunProofError, UsageError } from "../../errors.ts";
-import { ByteWriter, decode } from "../../json/bytes.ts";
-import { canonicalView, inspect, namesOf, writeCanonical, writeScannedMembers } from "../../json/canonical.ts";
-import { indexOfSpelling, Json, stringAt } from "../../json/json.ts";
-import { Lines } from "../../json/lines.ts";
-import { ENTRY } from "../../json/scan.ts";
-import type { ProofDocument } from "../../proof/document.ts";
-import type { EventListener, IntactProof, ProofEvent } from "../../proof/result.ts";
-import { entryOf } from "../entry.ts";
-import { clip } from "../text.ts";
+
+import type { ProofDocument } from "../../format/document.ts";
+import { RunProofError, UsageError } from "../../lib/errors.ts";
+import { ByteWriter, decode } from "../../lib/json/bytes.ts";
+import { canonicalView, inspect, namesOf, writeCanonical, writeScannedMembers } from "../../lib/json/canonical.ts";
+import { indexOfSpelling, Json, stringAt } from "../../lib/json/json.ts";
+import { Lines } from "../../lib/json/lines.ts";
+import { ENTRY } from "../../lib/json/scan.ts";
+import { clip } from "../../model/text.ts";
+import type { EventListener, IntactProof, ProofEvent } from "../../verify/result.ts";
+import { entryOf } from "../timeline/entry.ts";
 import { type Repeat, Repeats } from "./repeats.ts";
 import { type Selection, Selector, valuesOf } from "./selection.ts";
 

@@ -1,6 +1,6 @@
 // Finding withheld text in what is not withheld.
-import { decode } from "../../json/bytes.ts";
-import { clip } from "../text.ts";
+import { decode } from "../../lib/json/bytes.ts";
+import { clip } from "../../model/text.ts";
 import { cut, type PieceKind, PieceTable } from "./pieces.ts";
 
 /** An event's number, or the name of another part of the proof. */

@@ -1,10 +1,11 @@
 // Which content a reader has asked to withhold.
-import { namesOf } from "../../json/canonical.ts";
-import { indexOfSpelling, Json } from "../../json/json.ts";
-import { ENTRY } from "../../json/scan.ts";
-import type { ProofEvent } from "../../proof/result.ts";
-import { actionOf } from "../../sessions/actions.ts";
-import { callIdOf, OpenCalls, remember } from "../calls.ts";
+
+import { actionOf } from "../../agents/actions.ts";
+import { namesOf } from "../../lib/json/canonical.ts";
+import { indexOfSpelling, Json } from "../../lib/json/json.ts";
+import { ENTRY } from "../../lib/json/scan.ts";
+import { callIdOf, OpenCalls, remember } from "../../model/calls.ts";
+import type { ProofEvent } from "../../verify/result.ts";
 
 /** Whatever any member selects is withheld. A call takes its result with it; a result leaves its call. */
 export interface Selection {

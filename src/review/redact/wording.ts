@@ -1,7 +1,7 @@
 // A redaction in the words that the command and the page share.
 
-import { counted } from "../../counted.ts";
-import { describeWithheld } from "../../proof/verify.ts";
+import { counted } from "../../lib/counted.ts";
+import { describeWithheld } from "../../verify/verify.ts";
 import type { Redaction } from "./redactor.ts";
 import type { Place, Repeat } from "./repeats.ts";
 

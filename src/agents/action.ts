@@ -1,0 +1,104 @@
+// What a call means, in terms that hold for every agent.
+import type { Json } from "../lib/json/json.ts";
+
+/** Long texts stay `Json`, so that only a view which shows them pays to decode them. */
+export interface FileChange {
+  path: string;
+  /** `write` creates the file or replaces all of it. */
+  change: "write" | "edit" | "delete";
+  movedTo?: string;
+  content?: Json;
+  replacements?: { before: Json; after: Json }[];
+  /** Lines that start with `+`, `-`, a space or `@@`. A hunk may have no line numbers. */
+  diff?: string;
+}
+
+/** What was asked for. Whether it happened is for the call's result to say. Paths are as the log has them. */
+export type Action =
+  /** `command` is the text that the shell got. `process` is what polls call it. With `keepsFolder`, a `cd` lasts. */
+  | { kind: "command"; command: string; cwd?: string; background: boolean; process?: string; keepsFolder?: boolean }
+  | { kind: "edit"; changes: FileChange[]; cwd?: string }
+  /** Reads, lists or searches. No path means the working folder. */
+  | { kind: "read"; paths: string[]; pattern?: string }
+  /** Waits for more output of a running command or script. */
+  | { kind: "poll"; process?: string }
+  /** Types into a running command, which can do anything. */
+  | { kind: "type"; text: string; process?: string }
+  /**
+   * Code around other calls, which are logged as `inner` calls of their own once they end. It spells this many
+   * `commands`. An `opaque` one also does what is not logged, such as typing into a command.
+   */
+  | { kind: "script"; source: string; commands: number; opaque: boolean }
+  | { kind: "agent"; task: string }
+  /** Touches no file of the project: plans, to-do lists, questions, the web. */
+  | { kind: "fileless"; about?: string }
+  /** Another tool, or an input that is withheld or of an unexpected shape. It may have done anything. */
+  | { kind: "unknown" };
+
+/** Undefined if the input does not have this tool's shape: another agent may have a tool of the same name. */
+export type Meaning = (input: Json) => Action | undefined;
+
+export type Tools = Record<string, Meaning>;
+
+export function runs(
+  command: Json,
+  { cwd, background = false, keepsFolder }: { cwd?: Json; background?: boolean; keepsFolder?: boolean } = {},
+): Action | undefined {
+  const text = command.string();
+  return text === undefined
+    ? undefined
+    : { kind: "command", command: text, cwd: cwd?.string(), background, keepsFolder };
+}
+
+export function changes(path: Json, how: Omit<FileChange, "path">): Action | undefined {
+  const text = path.string();
+  return text === undefined ? undefined : { kind: "edit", changes: [{ path: text, ...how }] };
+}
+
+export const writes = (path: Json, content: Json): Action | undefined =>
+  content.kind === "string" ? changes(path, { change: "write", content }) : undefined;
+
+/** Each of `edits` has the old text and the new, under those names. */
+export function replaces(path: Json, edits: Json[], before: string, after: string): Action | undefined {
+  const replacements = edits.map((edit) => ({ before: edit.get(before), after: edit.get(after) }));
+  const fits = replacements.length > 0 && replacements.every((edit) => edit.after.kind === "string");
+  return fits ? changes(path, { change: "edit", replacements }) : undefined;
+}
+
+/** `paths` is one path or a list. */
+export function reads(paths: Json): Action | undefined {
+  const named = stringsIn(paths);
+  return named.length > 0 ? { kind: "read", paths: named } : undefined;
+}
+
+export const searches = (input: Json, paths: Json): Action | undefined =>
+  input.kind === "object"
+    ? { kind: "read", paths: stringsIn(paths), pattern: input.get("pattern").string() }
+    : undefined;
+
+export const polls = (process: Json): Action => ({ kind: "poll", process: processOf(process) });
+
+/** Typing nothing is how some agents poll. */
+export function types(text: Json, process: Json): Action | undefined {
+  if (!process.present) return undefined;
+  if (!text.present || text.is("")) return polls(process);
+  return text.kind === "string" ? { kind: "type", text: text.string()!, process: processOf(process) } : undefined;
+}
+
+export const delegates = (task: Json): Action | undefined =>
+  task.kind === "string" ? { kind: "agent", task: task.string()! } : undefined;
+
+const SUBJECTS = ["query", "url", "title", "subject", "prompt"];
+
+export const fileless = (...names: string[]): Tools =>
+  Object.fromEntries(
+    names.map((name): [string, Meaning] => [
+      name,
+      (input) => ({ kind: "fileless", about: SUBJECTS.map((member) => input.get(member).string()).find(Boolean) }),
+    ]),
+  );
+
+export const processOf = (id: Json): string | undefined => id.string() ?? id.number()?.toString();
+
+const stringsIn = (json: Json): string[] =>
+  (json.kind === "list" ? json.items() : [json]).map((item) => item.string()).filter((item) => item !== undefined);

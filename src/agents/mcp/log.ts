@@ -1,0 +1,62 @@
+// MCP's JSON-RPC messages, both directions in one log. Each side numbers its own requests, so ids collide.
+import type { CallId } from "../../format/events.ts";
+import type { Json } from "../../lib/json/json.ts";
+import type { LoggedCall, LoggedResult } from "../format.ts";
+import { idOf, type Log, type LogFormat, nameOf, type Reader } from "../format.ts";
+
+export const mcp: LogFormat = {
+  name: "mcp",
+  runtime: "mcp",
+  marks: (record) => record.get("jsonrpc").is("2.0"),
+  reader,
+};
+
+export const callOf = (request: Json): LoggedCall => ({
+  call_id: idOf(request.get("id")),
+  tool: nameOf(request.get("params").get("name")),
+  input: request.get("params").get("arguments"),
+});
+
+export const resultOf = (reply: Json): LoggedResult => ({
+  call_id: idOf(reply.get("id")),
+  output: reply.get("error").or(reply.get("result")),
+  failed: reply.get("error").present || reply.get("result").get("isError").is(true),
+});
+
+/** A sampling reply has `content` too, and an elicitation's is an object. */
+const isToolResult = (result: Json): boolean =>
+  (result.get("content").kind === "list" || result.has("structuredContent")) && !result.has("role");
+
+function reader(log: Log): Reader {
+  /** For each id, whether each unanswered request is a tool call, oldest first. */
+  const pending = new Map<CallId, boolean[]>();
+
+  /** Where both sides await this id, the reply's shape tells; an error has none, and answers the later request. */
+  function answersCall(id: CallId, reply: Json): boolean {
+    const requests = pending.get(id) ?? [];
+    const shaped = isToolResult(reply.get("result"));
+    const byShape = reply.has("error") ? -1 : requests.indexOf(shaped);
+    const [isCall = shaped] = requests.splice(byShape, 1);
+    if (requests.length === 0) pending.delete(id);
+    return isCall;
+  }
+
+  return {
+    read(message) {
+      const id = idOf(message.get("id"));
+      const method = message.get("method");
+      if (method.is("initialize")) {
+        log.restart();
+        pending.clear();
+      }
+      if (method.is("tools/call")) log.call(callOf(message));
+      if (id === null) return;
+      if (method.present) {
+        if (!pending.has(id)) pending.set(id, []);
+        pending.get(id)!.push(method.is("tools/call"));
+      } else if (answersCall(id, message)) {
+        log.result(resultOf(message));
+      }
+    },
+  };
+}

@@ -1,0 +1,42 @@
+// The content blocks of Anthropic's Messages API, which Claude Code logs as they are.
+import type { Usage } from "../../format/events.ts";
+import type { Json } from "../../lib/json/json.ts";
+import type { LoggedCall, LoggedResult } from "../format.ts";
+import { idOf, nameOf, usageOf } from "../format.ts";
+
+/** Hosted tools have blocks of their own, such as `server_tool_use` and `web_search_tool_result`. */
+export function blockKind(block: Json): "call" | "result" | undefined {
+  const type = block.get("type");
+  if (type.is("tool_use")) return "call";
+  if (type.is("tool_result")) return "result";
+  if (type.is("text")) return undefined;
+  const name = type.string();
+  return name?.endsWith("_tool_use") ? "call" : name?.endsWith("_tool_result") ? "result" : undefined;
+}
+
+export const callOf = (block: Json, log_time?: string, parent_call_id?: LoggedCall["call_id"]): LoggedCall => ({
+  call_id: idOf(block.get("id")),
+  tool: nameOf(block.get("name")),
+  input: block.get("input"),
+  parent_call_id,
+  log_time,
+});
+
+export function resultOf(block: Json, log_time?: string): LoggedResult {
+  const output = block.get("content");
+  return {
+    call_id: idOf(block.get("tool_use_id")),
+    output,
+    failed: block.get("is_error").is(true) || Boolean(output.get("type").string()?.endsWith("_error")),
+    exit_code: output.get("return_code").number(),
+    log_time,
+  };
+}
+
+export const anthropicUsage = (usage: Json): Usage =>
+  usageOf(
+    usage.get("input_tokens"),
+    usage.get("output_tokens"),
+    usage.get("cache_read_input_tokens"),
+    usage.get("cache_creation_input_tokens"),
+  );

@@ -1,0 +1,52 @@
+// The items of OpenAI's Responses API, which Codex logs inside an envelope.
+
+import type { Value } from "../../lib/json/canonical.ts";
+import type { Json } from "../../lib/json/json.ts";
+import type { LoggedCall, LoggedResult } from "../format.ts";
+import { idOf, nameOf } from "../format.ts";
+
+interface ItemKind {
+  input(item: Json): Value;
+  /** Only for a hosted tool, whose call and result are one item. */
+  output?(item: Json): Value;
+}
+
+const member = (name: string) => (item: Json) => item.get(name);
+const parsedArguments = (item: Json): Json => item.get("arguments").unwrap();
+
+const CALLS = new Map<string, ItemKind>([
+  ["function_call", { input: parsedArguments }],
+  ["custom_tool_call", { input: member("input") }],
+  ["local_shell_call", { input: member("action") }],
+  ["shell_call", { input: member("action") }],
+  ["apply_patch_call", { input: member("operation") }],
+  ["computer_call", { input: (item) => item.get("action").or(item.get("actions")) }],
+  ["tool_search_call", { input: parsedArguments }],
+  ["web_search_call", { input: member("action"), output: member("results") }],
+  ["file_search_call", { input: member("queries"), output: member("results") }],
+  ["code_interpreter_call", { input: member("code"), output: member("outputs") }],
+  ["image_generation_call", { input: member("revised_prompt"), output: member("result") }],
+  ["mcp_call", { input: parsedArguments, output: (item) => item.get("error").or(item.get("output")) }],
+]);
+
+const isResult = (type: string): boolean => type.endsWith("_call_output") || type === "tool_search_output";
+
+export const isToolItem = (item: Json): boolean => {
+  const type = item.get("type").string() ?? "";
+  return CALLS.has(type) || isResult(type);
+};
+
+/** The call, the result or both that an item holds. A call's own `completed` says only that it was written whole. */
+export function readItem(item: Json, log_time?: string): { call?: LoggedCall; result?: LoggedResult } {
+  const type = item.get("type").string() ?? "";
+  const kind = CALLS.get(type);
+  if (!kind && !isResult(type)) return {};
+  const call_id = idOf(item.get("call_id").or(item.get("id")));
+  const failed = item.get("status").is("failed") || item.get("error").present;
+  if (!kind) return { result: { call_id, output: item.get("output").or(item.get("tools")), failed, log_time } };
+  const tool = nameOf(item.get("name")) ?? type.replace(/_call$/, "");
+  return {
+    call: { call_id, tool, input: kind.input(item), log_time },
+    result: kind.output && { call_id, output: kind.output(item), failed, log_time },
+  };
+}

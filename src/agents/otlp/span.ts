@@ -1,0 +1,99 @@
+// One span of an OTLP/JSON batch.
+import type { CallId } from "../../format/events.ts";
+import { toTime } from "../../format/time.ts";
+import { canonicalText, type Value } from "../../lib/json/canonical.ts";
+import { ABSENT, type Json } from "../../lib/json/json.ts";
+import { idOf } from "../format.ts";
+
+/** Unix microseconds, which a double still holds exactly; 0 if unknown. */
+export type Micros = number;
+
+export const logTime = (at: Micros): string | undefined => (at > 0 ? toTime(Math.floor(at / 1000)) : undefined);
+
+export const spansOf = (batch: Json): Json[] =>
+  batch
+    .get("resourceSpans")
+    .items()
+    .flatMap((resource) => resource.get("scopeSpans").items())
+    .flatMap((scope) => scope.get("spans").items());
+
+export class Span {
+  readonly json: Json;
+  readonly id: string | undefined;
+  readonly parentId: string | undefined;
+  readonly start: Micros;
+  readonly end: Micros;
+  /** What the GenAI conventions call it, such as `chat`, `invoke_agent` or `execute_tool`. */
+  readonly operation: string | undefined;
+  readonly #attributes: Map<string | undefined, Json>;
+
+  constructor(json: Json) {
+    this.json = json;
+    this.id = hexOf(json.get("spanId"));
+    this.parentId = hexOf(json.get("parentSpanId"));
+    this.start = microsOf(json.get("startTimeUnixNano"));
+    this.end = microsOf(json.get("endTimeUnixNano"));
+    this.#attributes = new Map(json.get("attributes").items().map(keyAndValue));
+    this.operation = this.text("gen_ai.operation.name").string();
+  }
+
+  get callId(): CallId {
+    return idOf(this.text("gen_ai.tool.call.id")) ?? this.id ?? null;
+  }
+
+  get failed(): boolean {
+    const code = this.json.get("status").get("code");
+    return code.number() === 2 || code.is("STATUS_CODE_ERROR") || this.has("error.type");
+  }
+
+  /** What the span says of its failure, or null. */
+  get error(): string | null {
+    const message = this.json.get("status").get("message").string() || this.text("error.type").string();
+    return (this.failed && message) || null;
+  }
+
+  has(name: string): boolean {
+    return this.#wrapped(name).present;
+  }
+
+  text(name: string): Json {
+    return this.#wrapped(name).get("stringValue");
+  }
+
+  count(name: string): Json {
+    return this.#wrapped(name).get("intValue").unwrap();
+  }
+
+  value(name: string): Value {
+    return unwrap(this.#wrapped(name));
+  }
+
+  /** An attribute that may come as a structure, or as a string of JSON. */
+  structure(name: string): Value {
+    return this.text(name).present ? this.text(name).unwrap() : this.value(name);
+  }
+
+  #wrapped(name: string): Json {
+    return this.#attributes.get(name) ?? ABSENT;
+  }
+}
+
+const hexOf = (id: Json): string | undefined => id.string()?.toLowerCase() || undefined;
+
+const keyAndValue = (pair: Json): [string | undefined, Json] => [pair.get("key").string(), pair.get("value")];
+
+/** Nanoseconds are too many for a double, and come as a string or a number. */
+const microsOf = (nanos: Json): Micros => Number(canonicalText(nanos).replace(/\D/g, "").slice(0, -3).slice(0, 20));
+
+/** What is nested deeper stays wrapped. With the 200 levels that it may have itself, a verifier still reads it. */
+const MAX_UNWRAPPED_DEPTH = 32;
+
+/** A value without its `{stringValue: …}` wrappers. */
+function unwrap(wrapped: Json, depth = 0): Value {
+  const [kind, value = ABSENT] = wrapped.members().find(([name, one]) => name.endsWith("Value") && one.present) ?? [];
+  const values = value.get("values").items();
+  if (depth > MAX_UNWRAPPED_DEPTH) return wrapped;
+  if (kind === "arrayValue") return values.map((item) => unwrap(item, depth + 1));
+  if (kind !== "kvlistValue") return kind === "intValue" ? value.unwrap() : value;
+  return Object.fromEntries(values.map(keyAndValue).map(([key, item]) => [key ?? "", unwrap(item, depth + 1)]));
+}

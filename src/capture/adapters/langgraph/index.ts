@@ -1,0 +1,70 @@
+// `runproof/langgraph`. Every way of running a graph (invoke, stream, batch, streamEvents) ends in `_streamIterator`.
+import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
+import { type BaseCheckpointSaver, type BaseStore, getConfig, type StateGraph } from "@langchain/langgraph";
+import { UsageError } from "../../../lib/errors.ts";
+import { requireMethod } from "../overriding.ts";
+import { ABANDONED, type ProofOptions, Recording } from "../recording.ts";
+import { ProofHandler } from "./handler.ts";
+import { observedSaver, observedStore } from "./memory.ts";
+import { observeRouting } from "./routing.ts";
+
+export { replayTools, type ToolDefinition } from "./replay.ts";
+export type { ProofOptions };
+
+type Config = RunnableConfig & { store?: BaseStore };
+
+interface Pregel {
+  config?: Config;
+  store?: BaseStore;
+  checkpointer?: BaseCheckpointSaver | boolean;
+  builder?: StateGraph<unknown>;
+  _streamIterator(input: unknown, config?: Config): AsyncGenerator<unknown>;
+}
+
+/** A copy of a compiled graph that seals a proof of each run. */
+export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph, options: ProofOptions = {}): Graph {
+  if (!graph?.lg_is_pregel) throw new UsageError("withProof takes a compiled graph: call compile() first");
+  requireMethod("@langchain/langgraph", graph, "_streamIterator");
+  observeRouting((graph as Partial<Pregel>).builder);
+
+  // `withConfig` copies a graph through its constructor, so a subclass outlives it.
+  class Proved extends (graph.constructor as new (fields: object) => Pregel) {
+    override async *_streamIterator(input: unknown, config: Config = {}): AsyncGenerator<unknown> {
+      const outer = [config, this.config, getConfig()].map(ProofHandler.in).find(Boolean);
+      const handler = outer ?? new ProofHandler(await Recording.start("langgraph", input, options));
+      const { recording } = handler;
+      const store = config.store && observedStore(config.store, recording);
+      const chunks = super._streamIterator.call(
+        viewOf(this, handler, !outer),
+        input,
+        outer ? config : { ...config, store },
+      );
+      if (outer) return yield* chunks;
+
+      // Nothing reads a cancelled stream any more, so this generator may never go on.
+      const abort = (): void => void handler.fail(config.signal?.reason);
+      config.signal?.addEventListener("abort", abort);
+      try {
+        yield* chunks;
+        await handler.end();
+      } catch (error) {
+        await handler.fail(error);
+        throw error;
+      } finally {
+        config.signal?.removeEventListener("abort", abort);
+        await handler.fail(ABANDONED);
+      }
+    }
+  }
+  return new Proved({ ...graph }) as unknown as Graph;
+}
+
+/** The graph as one run sees it, so that concurrent runs share nothing of their recording. */
+function viewOf(graph: Pregel, handler: ProofHandler, isRoot: boolean): Pregel {
+  const { config, store, checkpointer } = graph;
+  return Object.assign(Object.create(graph), {
+    config: isRoot ? mergeConfigs(config, { callbacks: [handler] }) : config,
+    store: store && observedStore(store, handler.recording),
+    checkpointer: typeof checkpointer === "object" ? observedSaver(checkpointer, handler.recording) : checkpointer,
+  });
+}

@@ -1,0 +1,173 @@
+// Stands between the client on standard input and output and its server, from the first line to the seal.
+import { existsSync } from "node:fs";
+import { dirname, sep } from "node:path";
+import { ABSENT } from "../../../lib/json/json.ts";
+import { MAX_LINE_BYTES } from "../../../lib/json/lines.ts";
+import { Recorder, type RecorderOptions, type Sealed } from "../../../seal/recorder.ts";
+import { recoverJournals } from "../../../seal/recover.ts";
+import { destinationOf } from "../../../store/store.ts";
+import { ERROR, errorLine, isRequest, type Line } from "./messages.ts";
+import type { Client, Fault, Server, ServerSource } from "./server.ts";
+import { drained, pumpLines } from "./streams.ts";
+import { type Refusal, Traffic } from "./traffic.ts";
+
+const ENDING: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
+/** Once the input has closed, how long the server may be silent while it owes a reply, and go on when it owes none. */
+const PATIENCE_MS = { owing: 30_000, idle: 200 };
+const TOO_LONG = `it is over ${MAX_LINE_BYTES >> 20} MiB`;
+
+type ProxyOptions = Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger" | "warn">;
+
+interface Proxied extends Sealed {
+  fault: Fault | undefined;
+  /** The signal that ended the run, if one did. */
+  signal: NodeJS.Signals | undefined;
+}
+
+export async function proxy(source: ServerSource, options: ProxyOptions): Promise<Proxied> {
+  const { warn } = options;
+  const out = freeDestination(options);
+  const recorder = await Recorder.start({ ...options, out, runtime: "mcp", context: { capture: "receipted" } });
+  const relay = new Relay(new Traffic(recorder, options.agentId !== undefined, warn), warn);
+  let server: Server;
+  try {
+    recorder.record({ type: "run_started", input: source.description, cwd: process.cwd() });
+    recorder.flush();
+    server = await source.connect(relay.client);
+  } catch (error) {
+    relay.close();
+    await recorder.abandon({ keep: false });
+    throw error;
+  }
+  // Alongside, since a client gives its server only so long to answer.
+  const recovery = recoverJournals(warn).catch((error) => warn(error.message));
+  const ending = await relay.run(server);
+  // The server's exit is not waited for first: the client may be about to send SIGKILL.
+  const closing = server.close();
+  try {
+    const { fault } = ending;
+    const sealed = await recorder.seal({ status: fault ? "failed" : "completed", error: fault?.reason });
+    return { ...sealed, ...ending };
+  } finally {
+    await Promise.all([closing, recovery]);
+    relay.close();
+  }
+}
+
+/** A client restarts its server with the same arguments, and that must neither fail nor overwrite a proof. */
+function freeDestination({ out, warn }: ProxyOptions): string | undefined {
+  const destination = destinationOf(out);
+  if (!("file" in destination && existsSync(destination.file))) return out;
+  warn(`${destination.file} exists, so this run's proof goes beside it`);
+  return dirname(destination.file) + sep;
+}
+
+class Relay {
+  readonly #traffic: Traffic;
+  readonly #warn: (message: string) => void;
+  readonly #stop = new AbortController();
+  #server: Server | undefined;
+  #signal: NodeJS.Signals | undefined;
+  #inputEnded = false;
+  #patience: NodeJS.Timeout | undefined;
+  /** Resolves once the client has taken the proxy's own errors, which must not pile up either. */
+  #refusals: Promise<void> | undefined;
+
+  constructor(traffic: Traffic, warn: (message: string) => void) {
+    this.#traffic = traffic;
+    this.#warn = warn;
+    for (const signal of ENDING) process.on(signal, this.#signalled);
+    // Unheard, it would open Node's debugger on the process that holds the key.
+    process.on("SIGUSR1", () => {});
+    process.stdout.on("error", this.#end);
+  }
+
+  /** The client, as the server sees it. */
+  readonly client: Client = {
+    send: (line) => {
+      if (this.#over) return;
+      const owing = this.#traffic.awaited > 0;
+      this.#traffic.fromServer(line);
+      process.stdout.write(line.bytes);
+      if (this.#inputEnded && owing) this.#waitForServer();
+    },
+    oversized: (digest) => {
+      if (this.#over) return;
+      this.#traffic.unreadable(digest);
+      this.#refuse({ code: ERROR.internal, reason: `it came from the server, and ${TOO_LONG}` });
+    },
+    drained: () => drained(process.stdout),
+  };
+
+  /** Resolves when either side has gone. From then on nothing passes, as nothing more is recorded. */
+  async run(server: Server): Promise<Pick<Proxied, "fault" | "signal">> {
+    this.#server = server;
+    this.#forwardInput(server).then(() => {
+      this.#inputEnded = true;
+      server.endInput?.();
+      this.#waitForServer();
+    }, this.#end);
+    const stopped = new Promise<boolean>((resolve) => {
+      if (this.#over) resolve(false);
+      this.#stop.signal.addEventListener("abort", () => resolve(false));
+    });
+    const serverLeft = await Promise.race([server.ended.then(() => true), stopped]);
+    const early = serverLeft && !this.#inputEnded;
+    const fault = server.fault ?? (early ? { reason: "the server exited early", exitCode: 1 } : undefined);
+    this.#end();
+    this.#traffic.end();
+    process.stdin.destroy();
+    return { fault, signal: this.#signal };
+  }
+
+  close(): void {
+    for (const signal of ENDING) process.off(signal, this.#signalled);
+  }
+
+  get #over(): boolean {
+    return this.#stop.signal.aborted;
+  }
+
+  #forwardInput(server: Server): Promise<void> {
+    return pumpLines(process.stdin, {
+      send: (line) => {
+        if (this.#over) return;
+        const refusal = this.#traffic.fromClient(line);
+        if (refusal) this.#refuse(refusal, line);
+        else server.send(line);
+      },
+      oversized: (digest) => {
+        this.#traffic.unreadable(digest);
+        this.#refuse({ code: ERROR.invalid, reason: TOO_LONG });
+      },
+      drained: () => server.drained() ?? this.#refusals,
+    });
+  }
+
+  #refuse({ code, reason }: Refusal, line?: Line): void {
+    const message = `a message was not forwarded: ${reason}`;
+    this.#warn(message);
+    const requests = line?.messages.filter(isRequest) ?? [];
+    const batch = requests.length > 0 && line!.batch;
+    process.stdout.write(errorLine(requests.length > 0 ? requests : [ABSENT], batch, code, message));
+    this.#refusals = drained(process.stdout);
+  }
+
+  #waitForServer(): void {
+    clearTimeout(this.#patience);
+    if (this.#over) return;
+    const giveUp = (): void => (process.stdout.writableNeedDrain ? this.#waitForServer() : this.#end());
+    this.#patience = setTimeout(giveUp, this.#traffic.awaited > 0 ? PATIENCE_MS.owing : PATIENCE_MS.idle);
+  }
+
+  readonly #signalled = (signal: NodeJS.Signals): void => {
+    this.#signal ??= signal;
+    this.#end();
+    this.#server?.signal?.(signal);
+  };
+
+  readonly #end = (): void => {
+    clearTimeout(this.#patience);
+    this.#stop.abort();
+  };
+}

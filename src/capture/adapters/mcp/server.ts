@@ -1,0 +1,39 @@
+// What the proxy needs of whatever answers its client, and what it gives in return.
+import type { Oversized } from "../../../lib/json/lines.ts";
+import type { Line } from "./messages.ts";
+
+/** Where one side's lines go. */
+interface Peer {
+  send(line: Line): void;
+  /** Resolves once there is room for more. */
+  drained(): Promise<void> | undefined;
+}
+
+export interface Client extends Peer {
+  /** A message was too long to pass on. */
+  oversized(line: Oversized): void;
+}
+
+export interface Fault {
+  reason: string;
+  exitCode: number;
+}
+
+export interface Server extends Peer {
+  /** Resolves when it has said all that it ever will. */
+  readonly ended: Promise<void>;
+  /** What is wrong with it now, if anything. */
+  readonly fault: Fault | undefined;
+  /** The client will send no more. */
+  endInput?(): void;
+  /** The client has sent this signal. */
+  signal?(signal: NodeJS.Signals): void;
+  /** Lets go of it, within a few seconds. */
+  close(): Promise<void>;
+}
+
+export interface ServerSource {
+  /** How the proof names the server. */
+  description: { command: string[] } | { url: string };
+  connect(client: Client): Promise<Server>;
+}

@@ -1,0 +1,79 @@
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Readable, Writable } from "node:stream";
+import { ownAccount } from "../../../store/account.ts";
+import { cannotStart, exitCodeOf } from "../../process/job.ts";
+import type { Line } from "./messages.ts";
+import type { Client, Fault, Server, ServerSource } from "./server.ts";
+import { drained, pumpLines, settlesWithin } from "./streams.ts";
+
+/** How long a server gets to exit after its input closes, and again after SIGTERM. */
+const EXIT_MS = 1000;
+
+/** A launcher such as npx does not pass signals on, so they go to a process group of the server's own. */
+const OWN_GROUP = process.platform !== "win32";
+
+type Child = ChildProcessByStdio<Writable, Readable, null>;
+
+export const stdioServer = (command: string[]): ServerSource => ({
+  description: { command },
+  async connect(client) {
+    const [program = "", ...args] = command;
+    try {
+      const child = spawn(program, args, { ...ownAccount(), stdio: ["pipe", "pipe", "inherit"], detached: OWN_GROUP });
+      await once(child, "spawn");
+      return new StdioServer(child, client);
+    } catch (error) {
+      throw cannotStart(program, error);
+    }
+  },
+});
+
+class StdioServer implements Server {
+  readonly ended: Promise<void>;
+  fault: Fault | undefined;
+  readonly #child: Child;
+
+  constructor(child: Child, client: Client) {
+    this.#child = child;
+    child.stdin.on("error", () => {}); // its exit says more than EPIPE does
+    const exited = once(child, "exit").then(([code, signal]) => {
+      if (code === 0) return;
+      this.fault = signal
+        ? { reason: `the server was killed by ${signal}`, exitCode: exitCodeOf(signal) }
+        : { reason: `the server exited with status ${code}`, exitCode: code };
+      // What it leaves behind would hold its output open.
+      this.signal("SIGTERM");
+    });
+    this.ended = Promise.allSettled([exited, pumpLines(child.stdout, client)]).then(() => {});
+  }
+
+  send({ bytes }: Line): void {
+    this.#child.stdin.write(bytes);
+  }
+
+  drained(): Promise<void> | undefined {
+    return drained(this.#child.stdin);
+  }
+
+  endInput(): void {
+    this.#child.stdin.end();
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    try {
+      process.kill(OWN_GROUP ? -this.#child.pid! : this.#child.pid!, signal);
+    } catch {
+      // It has gone already.
+    }
+  }
+
+  async close(): Promise<void> {
+    this.endInput();
+    for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+      if (!(await settlesWithin(EXIT_MS, this.ended))) this.signal(signal);
+    }
+    this.#child.stdin.destroy();
+    this.#child.stdout.destroy();
+  }
+}

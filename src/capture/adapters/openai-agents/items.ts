@@ -1,0 +1,30 @@
+// Reading the SDK's items.
+import type { protocol } from "@openai/agents";
+import type { CallId } from "../../../format/events.ts";
+import { type Call, parsedIfJson } from "../recording.ts";
+
+export function idOf(item: object): CallId {
+  const { callId, id } = item as { callId?: string; id?: string };
+  return callId ?? id ?? null;
+}
+
+/** A function has JSON arguments; the shell has an action, the computer one or several, and a patch an operation. */
+export function callOf(item: object): Call {
+  const {
+    type,
+    name,
+    arguments: json,
+    actions,
+    action,
+    operation,
+    providerData,
+  } = item as Record<string, string | undefined>;
+  const input =
+    json === undefined ? ((actions?.length ? actions : action) ?? operation ?? providerData) : parsedIfJson(json);
+  return { call_id: idOf(item), tool: String(name ?? type?.replace(/_call$/, "")), input };
+}
+
+export function textOf(item: protocol.ModelItem): string {
+  if (!("role" in item) || item.role !== "assistant") return "";
+  return item.content.map((part) => ("text" in part ? part.text : "refusal" in part ? part.refusal : "")).join("");
+}

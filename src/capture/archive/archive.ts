@@ -1,0 +1,131 @@
+// Seals what is new in the local agents' sessions.
+import { resolve } from "node:path";
+import { reasonOf } from "../../lib/errors.ts";
+import type { Lock } from "../../lib/files/lock.ts";
+import { Recorder, type Sealed } from "../../seal/recorder.ts";
+import { homePaths } from "../../store/folders.ts";
+import { compressedError, END_OF_LOG, recorderOptionsOf, type SealOptions } from "../import/log.ts";
+import { UnknownFormatError } from "../logs/log-reader.ts";
+import { AGENTS, logKey, mainLogs, subAgentLogs } from "../sessions/places.ts";
+import { type History, type SessionOptions, SessionRecording } from "../sessions/session.ts";
+import { SealedEvents } from "./interrupted.ts";
+import { isUpToDate, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
+
+type StretchOptions = SealOptions & Pick<SessionOptions, "live" | "backlog" | "through">;
+
+/** The main log of every session that the local agents have. */
+export const localSessions = (): string[] => AGENTS.flatMap((agent) => mainLogs(agent, process.env));
+
+export const hasNews = (log: string): boolean => !isUpToDate(stateOf(log), [log, ...subAgentLogs(log)]);
+
+/** Seals what no proof holds of a session. Undefined if that is nothing; `busy` if another recorder has it. */
+export async function archiveSession(log: string, options: StretchOptions): Promise<Sealed | "busy" | undefined> {
+  if (!hasNews(log)) return undefined;
+  try {
+    const stretch = await Stretch.open(log, options);
+    return stretch ? await stretch.seal(END_OF_LOG) : "busy";
+  } catch (error) {
+    // Such a file fails once. If it failed every time, a scheduled job's real failures would go unnoticed.
+    if (!isRefusal(error, log) || (await noteRefusal(log))) throw error;
+    recorderOptionsOf(options).warn(`still not sealed: ${reasonOf(error)}`);
+    return undefined;
+  }
+}
+
+/** A file that is no log stays so until it changes; a full disk or a lost mount can mend. */
+export const isRefusal = (error: unknown, log: string): boolean =>
+  error instanceof UnknownFormatError || log.endsWith(".zst");
+
+/** The part of a session that no proof holds yet. It keeps other recorders off the session until it is over. */
+export class Stretch {
+  readonly session: SessionRecording;
+  readonly #log: string;
+  readonly #options: StretchOptions;
+  readonly #lock: Lock;
+  readonly #state: SessionState;
+  readonly #recorder: Recorder;
+
+  /** Undefined while another recorder has the session. `options.out` must be a folder. */
+  static async open(log: string, options: StretchOptions): Promise<Stretch | undefined> {
+    if (log.endsWith(".zst")) throw compressedError(log);
+    const held = lockSession(log);
+    if (!held) return undefined;
+    let recorder: Recorder | undefined;
+    try {
+      const state = stateOf(log);
+      const base = recorderOptionsOf(options);
+      const sealed = state.begun && (await SealedEvents.of(state.begun, base.warn));
+      state.proofHash = sealed?.proofHash ?? state.proofHash;
+      const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
+      recorder = await Recorder.start({ ...base, context, journal: Boolean(options.live) });
+      const stretch = new Stretch(log, options, held, state, recorder, sealed);
+      if (options.live) await stretch.#noteBegun();
+      return stretch;
+    } catch (error) {
+      await recorder?.abandon({ keep: false });
+      held.release();
+      throw error;
+    }
+  }
+
+  private constructor(
+    log: string,
+    options: StretchOptions,
+    held: Lock,
+    state: SessionState,
+    recorder: Recorder,
+    sealed: SealedEvents | undefined,
+  ) {
+    this.#log = log;
+    this.#options = options;
+    this.#lock = held;
+    this.#state = state;
+    this.#recorder = recorder;
+    const sift = sealed?.sift.bind(sealed);
+    this.session = new SessionRecording(recorder, { ...options, log, history: state.history, sift });
+  }
+
+  /** Undefined if the logs gained nothing that a proof holds. */
+  async seal(ended_by: string): Promise<Sealed | undefined> {
+    const { live } = this.#options;
+    const readAt = Date.now();
+    let handedOver = false;
+    try {
+      const { source, sources, outputs, at, history } = await this.session.finish({ mayGoOn: true });
+      if (!source && this.session.bytes > 0) throw new UnknownFormatError(this.#log);
+      let sealed: Sealed | undefined;
+      if (this.session.events > 0) {
+        if (!live) await this.#noteBegun();
+        this.#recorder.describe({ context: { ended_by } });
+        handedOver = true;
+        sealed = await this.#recorder.seal({ status: "completed", sources, outputs, at: live ? undefined : at });
+      }
+      const proofHash = sealed?.proofHash ?? this.#state.proofHash;
+      await saveState(this.#log, { history: advanced(this.#state.history, history), proofHash, readAt });
+      return sealed;
+    } finally {
+      if (handedOver) this.#lock.release();
+      else await this.abandon();
+    }
+  }
+
+  /** What was journalled is sealed when the session is next opened. */
+  async abandon(): Promise<void> {
+    await this.#recorder.abandon({ keep: this.session.events > 0 }).finally(() => this.#lock.release());
+  }
+
+  #noteBegun(): Promise<void> {
+    const run = {
+      runId: this.#recorder.runId,
+      at: Date.now(),
+      folder: resolve(this.#options.out ?? homePaths().proofs),
+    };
+    return saveState(this.#log, { ...this.#state, begun: [...(this.#state.begun ?? []), run] });
+  }
+}
+
+/** A log that is gone keeps its position, in case it comes back; one that moved is known by its new path. */
+function advanced(before: History, read: History): History {
+  const keys = new Set(Object.keys(read).map(logKey));
+  return { ...Object.fromEntries(Object.entries(before).filter(([path]) => !keys.has(logKey(path)))), ...read };
+}

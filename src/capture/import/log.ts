@@ -1,0 +1,118 @@
+import { statSync } from "node:fs";
+import { UsageError } from "../../lib/errors.ts";
+import { readChunks } from "../../lib/files/read.ts";
+import { concat, decode } from "../../lib/json/bytes.ts";
+import { chunksOf, type Input } from "../../lib/json/input.ts";
+import { tryParse } from "../../lib/json/json.ts";
+import { MAX_LINE_BYTES, trim } from "../../lib/json/lines.ts";
+import { Recorder, type RecorderOptions, type Sealed } from "../../seal/recorder.ts";
+import { UnknownFormatError } from "../logs/log-reader.ts";
+import { type Finished, type SessionOptions, SessionRecording } from "../sessions/session.ts";
+import { importReceipts } from "./receipts.ts";
+
+export interface SealOptions extends Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger"> {
+  /** By default a warning goes to `process.emitWarning`. */
+  onWarning?(message: string): void;
+}
+
+export interface ImportOptions extends SealOptions, Pick<SessionOptions, "format" | "through"> {
+  /** For receipts: the secret that signed them. */
+  key?: string;
+  /** For receipts: the close record's path, by default `receipts.close` beside them. */
+  close?: string;
+}
+
+export const END_OF_LOG = "end of log";
+
+/** Where the importer happens to stand says nothing of the session, so it is not the default project. */
+export const recorderOptionsOf = ({
+  out,
+  agentId,
+  project = "unknown",
+  mask,
+  ledger,
+  onWarning,
+}: SealOptions): RecorderOptions => ({
+  out,
+  agentId,
+  project,
+  mask,
+  ledger,
+  warn: onWarning ?? process.emitWarning,
+  context: { capture: "logged" },
+  journal: false,
+});
+
+/** Seals a finished log, with its sub-agents' logs, or a receipts file once it has verified. A string is a path. */
+export async function importLog(log: string | Exclude<Input, string>, options: ImportOptions = {}): Promise<Sealed> {
+  const path = typeof log === "string" ? log : undefined;
+  const name = path ?? "the input";
+  const chunks = path === undefined ? chunksOf(log) : readChunks(path);
+  try {
+    const opening = await readFirstLine(chunks);
+    refuseUnreadable(name, opening);
+    const stream = (async function* () {
+      yield opening;
+      yield* options.through?.(chunks) ?? chunks;
+    })();
+    const first = tryParse(trim(firstLineOf(opening) ?? opening));
+    if (first?.get("schema").is("receipt/1")) {
+      return await importReceipts(stream, { ...options, path, recorder: recorderOptionsOf(options) });
+    }
+    // A pipe can be read only once, and has no sub-agents' logs beside it.
+    return await sealLog(name, path !== undefined && statSync(path).isFile() ? undefined : stream, options);
+  } finally {
+    // Not awaited: it waits for a read that may never end.
+    chunks.return(undefined).catch(() => {});
+  }
+}
+
+async function sealLog(
+  log: string,
+  stream: AsyncIterable<Uint8Array> | undefined,
+  options: ImportOptions,
+): Promise<Sealed> {
+  const recorder = await Recorder.start(recorderOptionsOf(options));
+  let finished: Finished;
+  try {
+    finished = await new SessionRecording(recorder, { ...options, log }).finish({ stream });
+    if (!finished.source) throw new UnknownFormatError(log);
+  } catch (error) {
+    await recorder.abandon({ keep: false });
+    throw error;
+  }
+  const { sources, outputs, at } = finished;
+  recorder.describe({ context: { ended_by: END_OF_LOG } });
+  return recorder.seal({ status: "completed", sources, outputs, at });
+}
+
+function firstLineOf(bytes: Uint8Array): Uint8Array | undefined {
+  const start = bytes.indexOf(0x7b);
+  const end = start < 0 ? -1 : bytes.indexOf(0x0a, start);
+  return end < 0 ? undefined : bytes.subarray(start, end);
+}
+
+/** The chunks up to the end of the first line that could be a record. */
+async function readFirstLine(chunks: AsyncIterator<Uint8Array>): Promise<Uint8Array> {
+  const read: Uint8Array[] = [];
+  for (let length = 0, opened = false; length <= MAX_LINE_BYTES; ) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    read.push(value);
+    if (opened ? value.includes(0x0a) : firstLineOf(value)) break;
+    opened ||= value.includes(0x7b);
+    length += value.length;
+  }
+  return concat(read);
+}
+
+export const compressedError = (name: string): UsageError =>
+  new UsageError(`${name} is compressed with Zstandard. Import it with: zstd -dc FILE | runproof import -`);
+
+function refuseUnreadable(name: string, opening: Uint8Array): void {
+  if (opening.length === 0) throw new UsageError(`${name} is empty`);
+  if (Buffer.from(opening.subarray(0, 4)).toString("hex") === "28b52ffd") throw compressedError(name);
+  if (/"schema_version":\s*"runproof\//.test(decode(opening.subarray(0, 100)))) {
+    throw new UsageError(`${name} is a proof already. \`runproof verify\` checks it`);
+  }
+}

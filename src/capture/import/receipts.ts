@@ -1,0 +1,97 @@
+import { existsSync } from "node:fs";
+import { idOf, nameOf, timeOf } from "../../agents/format.ts";
+import { FORMATS } from "../../agents/formats.ts";
+import { isTimely } from "../../format/time.ts";
+import { RunProofError, UsageError } from "../../lib/errors.ts";
+import { readSmallFile } from "../../lib/files/read.ts";
+import type { Json } from "../../lib/json/json.ts";
+import { Recorder, type RecorderOptions, type Sealed } from "../../seal/recorder.ts";
+import { closePathFor } from "../../store/receipt-paths.ts";
+import { MAX_CLOSE_BYTES } from "../../store/verify-receipts.ts";
+import { type ReceiptsResult, verifyReceipts } from "../../verify/receipts/verify.ts";
+
+interface Options {
+  /** The receipts' path, if they are in a file. */
+  path?: string;
+  key?: string;
+  close?: string;
+  recorder: RecorderOptions;
+}
+
+/** Verifies receipts and seals them in one pass, so that what is sealed is what was verified. */
+export async function importReceipts(receipts: AsyncIterable<Uint8Array>, options: Options): Promise<Sealed> {
+  const { path, key } = options;
+  const name = path ?? "the input";
+  if (!key) throw new UsageError(`${name} holds receipts. Set RECEIPT_HMAC_KEY, so that they can be verified first`);
+  const closePath = options.close ?? (path === undefined ? undefined : [closePathFor(path)].find(existsSync));
+  const close = closePath === undefined ? undefined : await readSmallFile(closePath, MAX_CLOSE_BYTES);
+
+  const recorder = await Recorder.start({ ...options.recorder, receiptKey: key });
+  const events = new ReceiptEvents(recorder);
+  let result: ReceiptsResult;
+  try {
+    result = await verifyReceipts(receipts, { key, close }, (receipt) => events.add(receipt));
+    const [fault] = result.errors;
+    if (fault) {
+      const where = fault.line === undefined ? "" : `line ${fault.line}: `;
+      throw new RunProofError(`${name} fails verification, and is not sealed (${where}${fault.message})`);
+    }
+  } catch (error) {
+    await recorder.abandon({ keep: false });
+    throw error;
+  }
+
+  const source = result.close?.source;
+  const runtime = FORMATS.find((format) => format.name === source?.format)?.runtime;
+  recorder.describe({
+    runtime,
+    agentId: options.recorder.agentId ?? runtime,
+    context: {
+      capture: events.live && result.close?.live !== false ? "receipted" : "logged",
+      ended_by: result.close ? "end of log" : "the receipts were not closed",
+      // Not the proof's own id, which names one chain: a ledger would take a second for a rewrite.
+      receipts_run_id: result.runId,
+    },
+  });
+  return recorder.seal(result.close && { status: "completed", sources: source && [source], at: result.close.closedAt });
+}
+
+/** Turns each receipt back into its call and its result, timed by the sidecar's clock. */
+class ReceiptEvents {
+  /** Whether each dated record was read as it was written. Undefined if none is dated: nothing then shows it. */
+  live: boolean | undefined;
+  readonly #recorder: Recorder;
+
+  constructor(recorder: Recorder) {
+    this.#recorder = recorder;
+  }
+
+  add(receipt: Json): void {
+    const status = receipt.get("status").string();
+    const output = receipt.get("output");
+    const call = { call_id: idOf(receipt.get("call_id")), tool: nameOf(receipt.get("tool")) };
+    const [calledAt, returnedAt] = [timeOf(receipt.get("called_at")), timeOf(receipt.get("returned_at"))];
+    if (status === "unreadable") {
+      this.#recorder.record({ type: "unreadable", text: output }, returnedAt);
+      return;
+    }
+    if (status !== "orphan") {
+      const log_time = timeOf(receipt.get("log_called_at"));
+      const inner = receipt.get("inner").is(true) || undefined;
+      const parent_call_id = idOf(receipt.get("parent_call_id")) ?? undefined;
+      if (!inner) this.#noteDelay(log_time, calledAt);
+      const input = receipt.get("input");
+      this.#recorder.record({ type: "tool_called", ...call, input, parent_call_id, inner, log_time }, calledAt);
+    }
+    if (status === "ok" || status === "error" || status === "orphan") {
+      const log_time = timeOf(receipt.get("log_returned_at"));
+      const exit_code = receipt.get("exit_code").number();
+      this.#noteDelay(log_time, returnedAt);
+      this.#recorder.record({ type: "tool_result", ...call, output, status, exit_code, log_time }, returnedAt);
+    }
+  }
+
+  #noteDelay(logged: string | undefined, seenAt: string | undefined): void {
+    if (this.live !== false && logged) this.live = seenAt !== undefined && isTimely(logged, seenAt);
+  }
+}

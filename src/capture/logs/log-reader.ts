@@ -1,0 +1,120 @@
+import { createSha256, type Hasher } from "#platform";
+import type { Log, LogFormat, Reader } from "../../agents/format.ts";
+import { FORMAT_NAMES, FORMATS, formatNamed } from "../../agents/formats.ts";
+import type { LogDigest } from "../../format/events.ts";
+import { UsageError } from "../../lib/errors.ts";
+import type { Value } from "../../lib/json/canonical.ts";
+import type { Json } from "../../lib/json/json.ts";
+import { Lines } from "../../lib/json/lines.ts";
+import { Records } from "./records.ts";
+
+/** Input that has shown no known format by now never will. */
+const MAX_UNRECOGNISED_LINES = 10_000;
+
+export interface LogListener extends Log {
+  unreadable(text: Value): void;
+}
+
+export class UnknownFormatError extends UsageError {
+  constructor(name = "the input") {
+    super(
+      `${name} is in no known log format. A log is JSON in UTF-8 (not UTF-16, not compressed), ` +
+        `in one of these formats: ${FORMAT_NAMES.join(", ")}`,
+    );
+  }
+}
+
+/** Reads one log from its bytes, however they arrive: recognises its format, and tells a listener what it holds. */
+export class LogReader {
+  /** The format so far. It can still change until a record has marked it. */
+  format: LogFormat | undefined;
+  readonly #listener: LogListener;
+  readonly #records: Records;
+  readonly #lines: Lines;
+  readonly #hash: Hasher;
+  readonly #named: LogFormat | undefined;
+  #bytes = 0;
+  #reader: Reader | undefined;
+  #marked = false;
+  #confirmed = false;
+  #rival: LogFormat | undefined;
+  #unrecognised = 0;
+  /** Unreadable lines wait for a format, so that input which is no log at all leaves nothing behind. */
+  readonly #held: Value[] = [];
+
+  /** A format's name rules out the others. */
+  constructor(listener: LogListener, formatName?: string, hash = createSha256()) {
+    this.#hash = hash;
+    this.#listener = listener;
+    this.#named = formatName === undefined ? undefined : formatNamed(formatName);
+    this.#records = new Records({
+      record: (record) => this.#record(record),
+      unreadable: (text) => this.#unreadable(text),
+    });
+    this.#lines = new Lines(this.#records);
+  }
+
+  /** How many bytes have been read. */
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  push(chunk: Uint8Array): void {
+    this.#bytes += chunk.length;
+    this.#hash.update(chunk);
+    this.#lines.push(chunk);
+  }
+
+  /** Tells whatever is held back, as at the end of the log. Reading may go on. */
+  settle(): void {
+    this.#lines.end();
+    this.#records.end();
+    this.#reader?.end?.();
+  }
+
+  /** Reads what is left, and gives the digest of it all. Undefined if it was no log. */
+  end(): LogDigest | undefined {
+    this.settle();
+    if (this.#rival) throw new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
+    return this.format && { format: this.format.name, bytes: this.#bytes, sha256: this.#hash.hex() };
+  }
+
+  #record(record: Json): void {
+    if (!this.#marked) this.#recognise(record);
+    if (this.#named && !this.#confirmed) this.#confirm(this.#named, record);
+    if (this.#reader) this.#reader.read(record);
+    else this.#countUnrecognised();
+  }
+
+  #recognise(record: Json): void {
+    const marked = this.#named ?? FORMATS.find((format) => format.marks(record));
+    this.#marked = marked !== undefined;
+    const format = marked ?? this.format ?? FORMATS.find((candidate) => candidate.opens?.(record));
+    if (!format) return;
+    if (format.reader !== this.format?.reader) {
+      this.#reader?.end?.();
+      this.#reader = format.reader(this.#listener);
+    }
+    this.format = format;
+    for (const text of this.#held.splice(0)) this.#listener.unreadable(text);
+  }
+
+  /** A wrong `--format` would read no calls, and that must not pass for a run that made none. */
+  #confirm(named: LogFormat, record: Json): void {
+    this.#confirmed = FORMATS.some((format) => format.reader === named.reader && format.marks(record));
+    this.#rival = this.#confirmed ? undefined : (this.#rival ?? FORMATS.find((format) => format.marks(record)));
+  }
+
+  #unreadable(text: Value): void {
+    if (this.format) {
+      this.#listener.unreadable(text);
+    } else {
+      this.#held.push(text);
+      this.#countUnrecognised();
+    }
+  }
+
+  #countUnrecognised(): void {
+    if (++this.#unrecognised > MAX_UNRECOGNISED_LINES) throw new UnknownFormatError();
+  }
+}

@@ -1,0 +1,170 @@
+import type { LoggedCall, SessionFacts, Talk } from "../../agents/format.ts";
+import type { CallId, Exchange, Message, RunEvent, ToolCalled, Usage } from "../../format/events.ts";
+import { now } from "../../format/time.ts";
+import { Fingerprints } from "../../lib/fingerprints.ts";
+import type { Value } from "../../lib/json/canonical.ts";
+import { type LogListener, LogReader } from "./log-reader.ts";
+import { Pairing } from "./pairing.ts";
+import { UsageMeter } from "./usage.ts";
+
+export type LogEvent = Extract<
+  RunEvent,
+  { type: "tool_called" | "tool_result" | "message" | "node_started" | "node_ended" | "unreadable" }
+>;
+
+interface RunLogsListener {
+  /** Each event once, in order. A call always comes before its result. */
+  event(event: LogEvent): void;
+  /** The same calls and results as pairs, for receipts. */
+  exchanged?(exchange: Exchange): void;
+}
+
+export interface OpenLog {
+  readonly reader: LogReader;
+  /** What the log has said of itself so far. */
+  readonly facts: SessionFacts;
+  /** For a sub-agent's log, the call that started it. Set it if it is known before the parent's log tells. */
+  parentCall?: CallId;
+  /** How many responses' tokens it has told. */
+  responses: number;
+}
+
+interface OpenOptions {
+  format?: string;
+  subAgent?: boolean;
+  /** The tools that start a sub-agent. Until a log names the call, it is the one such call that is running. */
+  spawningTools?: string[];
+  /** The same log as it was read before it was rewritten, so that its tokens do not count twice. */
+  replaces?: OpenLog;
+}
+
+/** In place of the time at which it was seen, this marks a call or result of the history. */
+const EARLIER = "";
+
+/** Reads the logs of one run, the agent's and its sub-agents', into one stream of events. */
+export class RunLogs {
+  /** While true, what is read is history that an earlier proof holds: it is learnt, and not told. */
+  catchingUp = false;
+  /** For each sub-agent that a log has named, the call that started it. */
+  readonly spawned = new Map<string, CallId>();
+  /** The main agent's last reply. */
+  lastReply: Value | undefined;
+  readonly #listener: RunLogsListener;
+  readonly #pairing: Pairing;
+  readonly #messages = new Fingerprints();
+  readonly #usage = new UsageMeter();
+  /** The calls, told in this stretch, that have no result yet. */
+  readonly running = new Set<ToolCalled>();
+  /** Sub-agents' calls. Some versions of Claude Code copy them, and their results, into the parent's log. */
+  readonly #delegated = new Map<CallId, { inOwnLog: boolean; copied: boolean; answered: boolean }>();
+
+  constructor(listener: RunLogsListener) {
+    this.#listener = listener;
+    this.#pairing = new Pairing({ called: (call) => this.#called(call), exchanged: (pair) => this.#exchanged(pair) });
+  }
+
+  /** Push the log's bytes into the result's `reader`, and `end` that before ending this. */
+  open({ format, subAgent = false, spawningTools = [], replaces }: OpenOptions = {}): OpenLog {
+    const facts: SessionFacts = {};
+    const parentOf = (told: CallId | undefined): CallId | undefined => {
+      if (told !== undefined || !subAgent) return told;
+      if (!this.catchingUp && log.parentCall === undefined) log.parentCall = this.#spawner(facts.id, spawningTools);
+      return log.parentCall;
+    };
+    const talk: Talk = {
+      message: (message) => this.#message({ ...message, parent_call_id: parentOf(message.parent_call_id) }, subAgent),
+      node: (event) => this.#tell(event),
+      usage: (usage, model, responseId) => {
+        const counted = log.responses++ < (replaces?.responses ?? 0) && responseId === undefined;
+        if (!counted) this.#use(usage, model, responseId);
+      },
+      session: (told) => {
+        for (const [name, value] of Object.entries(told)) facts[name as keyof SessionFacts] ??= value;
+      },
+      spawned: (id, call_id) => void (this.spawned.has(id) || this.spawned.set(id, call_id)),
+    };
+    const listener: LogListener = {
+      call: (call, result) => {
+        call.parent_call_id = parentOf(call.parent_call_id);
+        if (!this.#isCopy(call, subAgent)) this.#pairing.call(call, this.#seenAt(), result);
+      },
+      result: (result) => {
+        const delegated = this.#delegated.get(result.call_id);
+        if (!(delegated?.copied && delegated.answered)) this.#pairing.result(result, this.#seenAt());
+        if (delegated) delegated.answered = true;
+      },
+      restart: () => this.#pairing.restart(),
+      unreadable: (text) => this.#tell({ type: "unreadable", text }),
+      talk,
+      subAgent,
+    };
+    const log: OpenLog = { reader: new LogReader(listener, format), facts, responses: 0 };
+    return log;
+  }
+
+  /** Tells the orphan results and the tokens that no message has carried. Reading may go on afterwards. */
+  end(): void {
+    this.#pairing.end();
+    this.#tellUnspent();
+  }
+
+  #tell(event: LogEvent): void {
+    if (!this.catchingUp) this.#listener.event(event);
+  }
+
+  #seenAt(): string {
+    return this.catchingUp ? EARLIER : now();
+  }
+
+  #spawner(id: string | undefined, tools: string[]): CallId | undefined {
+    const candidates = [...this.running].filter(({ tool }) => tools.includes(tool ?? ""));
+    return this.spawned.get(id ?? "") ?? (candidates.length === 1 ? candidates[0]!.call_id : undefined);
+  }
+
+  #isCopy({ call_id, parent_call_id, inner }: LoggedCall, inOwnLog: boolean): boolean {
+    if (call_id === null || inner || (!inOwnLog && parent_call_id === undefined)) return false;
+    const first = this.#delegated.get(call_id);
+    if (first && first.inOwnLog !== inOwnLog) first.copied = true;
+    else if (!first?.copied) this.#delegated.set(call_id, { inOwnLog, copied: false, answered: false });
+    return Boolean(first?.copied);
+  }
+
+  #called(call: ToolCalled): void {
+    if (this.catchingUp) return;
+    this.running.add(call);
+    this.#tell(call);
+  }
+
+  #exchanged(exchange: Exchange): void {
+    if (this.catchingUp) return;
+    const { call, calledAt, result, returnedAt } = exchange;
+    if (call) this.running.delete(call);
+    if (!call && returnedAt === EARLIER) return;
+    // In this stretch, the result of an earlier stretch's call has no call.
+    if (calledAt === EARLIER) {
+      if (result) this.#exchanged({ result: { ...result, status: "orphan" }, returnedAt });
+      return;
+    }
+    if (result) this.#tell(result);
+    this.#listener.exchanged?.(returnedAt === EARLIER ? { ...exchange, returnedAt: calledAt } : exchange);
+  }
+
+  #message({ role, text, model, log_time, parent_call_id }: Omit<Message, "type">, subAgent: boolean): void {
+    if (text === "" || (log_time !== undefined && this.#messages.repeats([role, log_time, text]))) return;
+    if (this.catchingUp) return;
+    const usage = role === "assistant" ? this.#usage.take(model) : undefined;
+    if (role === "assistant" && !subAgent && parent_call_id === undefined) this.lastReply = text;
+    this.#tell({ type: "message", role, text, model, usage, parent_call_id, log_time });
+  }
+
+  #use(usage: Usage, model: string | undefined, responseId: string | undefined): void {
+    this.#usage.add(usage, model, responseId);
+    if (this.catchingUp) this.#usage.take(model);
+  }
+
+  #tellUnspent(): void {
+    for (const model of this.#usage.models()) {
+      this.#tell({ type: "message", role: "assistant", text: "", model, usage: this.#usage.take(model) });
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import { reasonOf } from "../../lib/errors.ts";
+import type { Lock } from "../../lib/files/lock.ts";
+import { presetRules } from "../../seal/masking/preset.ts";
+import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
+import type { Recorder } from "../../seal/recorder.ts";
+import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
+import { earlierProof, lockSession, noteStretch } from "../archive/stretches.ts";
+import type { Job } from "../process/job.ts";
+import { type Finished, type SessionOptions, SessionRecording } from "../sessions/session.ts";
+import type { FoundLog, LogFinder } from "./log-finder.ts";
+
+interface Followed extends FoundLog {
+  recording: SessionRecording;
+  /** Keeps `watch` and `import --all` from sealing the same events. */
+  lock?: Lock;
+  finished?: Finished;
+  broken?: true;
+}
+
+interface FollowerOptions extends Pick<SessionOptions, "agentId" | "project" | "receipts"> {
+  account: Account;
+  receiptKey?: string;
+  warn(message: string): void;
+}
+
+/** Records each session that a job turns out to have. A log that cannot be read never stops the agent. */
+export class Follower {
+  /** Why the record is not whole, if it is not. */
+  fault: string | undefined;
+  readonly #recorder: Recorder;
+  readonly #finder: LogFinder;
+  readonly #options: FollowerOptions;
+  readonly #sessions: Followed[] = [];
+
+  constructor(recorder: Recorder, finder: LogFinder, options: FollowerOptions) {
+    this.#recorder = recorder;
+    this.#finder = finder;
+    this.#options = options;
+    // These rules load on first use, and the agent's user may have no right to read where they are installed.
+    if (options.account.uid !== undefined) presetRules[0]!.find("");
+  }
+
+  /** Says whether the agent is still at work: a log grew, or a call awaits its result. */
+  async poll(job: Job): Promise<boolean> {
+    this.#adopt(job, false);
+    let active = false;
+    await this.#each(async ({ recording }) => {
+      if ((await recording.poll()) || recording.busy) active = true;
+    });
+    return active;
+  }
+
+  /** Reads what is left. The sessions come in the order in which they were found. */
+  async finish(job: Job): Promise<Finished[]> {
+    this.#adopt(job, true);
+    await this.#each(async (session) => {
+      await session.recording.poll();
+      session.finished = await session.recording.finish();
+    });
+    const { doubtful } = this.#finder;
+    if (!this.#sessions.some(({ recording }) => recording.toldAnything)) {
+      this.#fail(this.#finder.whyNone());
+    } else if (doubtful.size > 0) {
+      this.#options.warn(
+        `left out, as another agent in the same folder may have written it: ${[...doubtful].join(", ")}`,
+      );
+    }
+    return this.#sessions.flatMap(({ finished }) => finished ?? []);
+  }
+
+  /** Lets go of the sessions, and notes how much of each a proof holds. */
+  async release(proofHash?: string): Promise<void> {
+    for (const { log, history, lock, finished, recording } of this.#sessions.splice(0)) {
+      lock?.release();
+      if (!proofHash || !finished || recording.events === 0) continue;
+      await noteStretch(log, { from: history, to: finished.history, proofHash }).catch(this.#warnOf);
+    }
+  }
+
+  #adopt(job: Job, last: boolean): void {
+    const { account, agentId, project, receipts, receiptKey } = this.#options;
+    for (const found of withRightsOf(account, () => this.#finder.find(job, last))) {
+      const through = receiptKey === undefined ? undefined : this.#watchingFor(new KeyWatch(receiptKey));
+      const options = { ...found, live: true, agentId, project, receipts, through };
+      const session: Followed = { ...found, recording: new SessionRecording(this.#recorder, options) };
+      this.#sessions.push(session);
+      try {
+        session.lock = lockSession(found.log);
+        const continues = this.#sessions.length === 1 && found.history[found.log] && earlierProof(found.log);
+        if (continues) this.#recorder.describe({ context: { continues } });
+      } catch (error) {
+        this.#warnOf(error);
+      }
+    }
+  }
+
+  async #each(read: (session: Followed) => Promise<void>): Promise<void> {
+    for (const session of this.#sessions.filter(({ broken }) => !broken)) {
+      await withRightsOfAsync(this.#options.account, () => read(session)).catch((error) => {
+        session.broken = true;
+        this.#fail(`the recording of ${session.log} stopped: ${reasonOf(error)}`);
+      });
+    }
+  }
+
+  #fail(fault: string): void {
+    this.fault ??= fault;
+    this.#recorder.describe({ context: { capture: "logged" } });
+  }
+
+  #watchingFor(key: KeyWatch): SessionOptions["through"] {
+    const { warn } = this.#options;
+    return async function* (chunks) {
+      for await (const chunk of chunks) {
+        if (key.sees(chunk)) warn(KEY_IN_LOG);
+        yield chunk;
+      }
+    };
+  }
+
+  readonly #warnOf = (error: unknown): void => this.#options.warn(reasonOf(error));
+}

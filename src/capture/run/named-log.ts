@@ -1,0 +1,34 @@
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { createSha256 } from "#platform";
+import { UsageError } from "../../lib/errors.ts";
+import { readChunks } from "../../lib/files/read.ts";
+import { subAgentLogs } from "../sessions/places.ts";
+import type { History } from "../sessions/session.ts";
+import type { LogFinder } from "./log-finder.ts";
+
+/** Stands in for a search when the user has named the log. */
+export async function namedLog(command: readonly string[], path: string): Promise<LogFinder> {
+  const log = resolve(path);
+  if (statSync(log, { throwIfNoEntry: false })?.isFile() === false) {
+    throw new UsageError(`${path} is not a regular file. --session names the file that the agent logs to`);
+  }
+  const history: History = {};
+  for (const earlier of existsSync(log) ? [log, ...subAgentLogs(log)] : []) {
+    // With a digest, since a home-made agent may start its log afresh.
+    const hash = createSha256();
+    let bytes = 0;
+    for await (const chunk of readChunks(earlier)) {
+      hash.update(chunk);
+      bytes += chunk.length;
+    }
+    if (bytes > 0) history[earlier] = { bytes, sha256: hash.hex() };
+  }
+  const pending = [{ log, history }];
+  return {
+    command,
+    find: () => pending.splice(0),
+    whyNone: () => (existsSync(log) ? `${path} holds nothing new in a known log format` : `no log appeared at ${path}`),
+    doubtful: new Set(),
+  };
+}

@@ -1,0 +1,170 @@
+import { join } from "node:path";
+import type { GitState } from "../../format/events.ts";
+import { workingState } from "../../git/git.ts";
+import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
+import { keyWarning } from "../../seal/receipts/key-watch.ts";
+import { ReceiptWriter } from "../../seal/receipts/writer.ts";
+import { Recorder, type Sealed } from "../../seal/recorder.ts";
+import { recoverJournals } from "../../seal/recover.ts";
+import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../store/account.ts";
+import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
+import { describe, type Exit, exitCodeOf, Job, type JobOptions } from "../process/job.ts";
+import { SignalRelay } from "../process/signals.ts";
+import { withoutSharedServer } from "./agents.ts";
+import { runCheck } from "./check.ts";
+import { Follower } from "./follower.ts";
+import { AgentLogFinder } from "./log-finder.ts";
+import { namedLog } from "./named-log.ts";
+import { ownFiles } from "./own-files.ts";
+
+export const DEFAULT_LINGER_SECONDS = 30;
+
+export interface RunAgentOptions {
+  /** A file or a folder; by default this machine's store. */
+  out?: string;
+  agentId?: string;
+  project?: string;
+  /** Secrets are masked unless this is false. */
+  mask?: boolean;
+  /** The address of a ledger to tell of the run as it happens. */
+  ledger?: string;
+  /** The agent's log. Without it, the log of a known agent is looked for. */
+  session?: string;
+  /** Shell commands to run once the agent has gone. */
+  checks?: string[];
+  /** Also writes receipts into this folder, signed with this secret. */
+  receipts?: { folder: string; key: string };
+  /** The user to run the agent as. It takes root, and lowers the whole process's rights whenever a log is read. */
+  as?: string;
+  /** How many seconds to wait for idle processes that the command leaves in its group. */
+  linger?: number;
+  /** By default a warning goes to `process.emitWarning`. */
+  onWarning?(message: string): void;
+}
+
+export interface AgentRun extends Sealed {
+  /** The agent's exit status; if that is 0, the first failed check's, or 1 if the record is not whole. */
+  exitCode: number;
+  /** Why the run is `failed`. */
+  errors: string[];
+}
+
+type Failure = { code: number; error: string };
+
+/** Starts an agent in the current folder, on this process's terminal, records it from outside, and seals the run. */
+export async function runAgent(command: readonly string[], options: RunAgentOptions = {}): Promise<AgentRun> {
+  const { out, agentId, project, mask, ledger, session, linger = DEFAULT_LINGER_SECONDS } = options;
+  let recorder: Recorder | undefined;
+  // Warnings quote commands, and end up in CI logs.
+  const warn = (message: string): void =>
+    (options.onWarning ?? process.emitWarning)(recorder?.masked(message) ?? message);
+  refuseMisuse(command, options);
+  const account = options.as === undefined ? ownAccount() : accountOf(options.as);
+  await recoverJournals(warn);
+
+  const receiptsFile = options.receipts && join(options.receipts.folder, RECEIPTS_FILE);
+  const receiptKey = options.receipts?.key;
+  const receipts = receiptsFile ? await ReceiptWriter.create({ key: receiptKey!, out: receiptsFile }) : undefined;
+  const weakness = receiptKey && keyWarning(receiptKey);
+  if (weakness) warn(weakness);
+
+  const signals = new SignalRelay();
+  const jobOptions: JobOptions = { account, signals, lingerMs: linger * 1000, warn };
+  let follower: Follower | undefined;
+  let job: Job | undefined;
+  let sealed: Sealed | undefined;
+  try {
+    const context = { capture: "receipted", isolated: isIsolated(account) } as const;
+    const runId = receipts?.runId;
+    recorder = await Recorder.start({ out, agentId, project, mask, ledger, receiptKey, warn, context, runId });
+    const run = { runId: recorder.runId, out, receipts: receiptsFile };
+    const gitState = (): Promise<GitState | undefined> =>
+      workingState({ account, isOwn: ownFiles(run) }).catch((error) => {
+        warn(`the proof will lack the git tree (${reasonOf(error)})`);
+        return undefined;
+      });
+
+    const git = await gitState();
+    const unshared = withoutSharedServer(command, account);
+    const finder = await withRightsOfAsync(account, async () =>
+      session === undefined ? new AgentLogFinder(unshared, account.env) : namedLog(unshared, session),
+    );
+    if (signals.ending) throw new RunProofError(`stopped by ${signals.ending} before the agent started`);
+    recorder.record({ type: "run_started", input: [...command], cwd: process.cwd(), git });
+    recorder.flush();
+
+    follower = new Follower(recorder, finder, { account, agentId, project, receipts, receiptKey, warn });
+    job = await Job.start(finder.command, "inherit", jobOptions);
+    const exit = await job.wait(() => follower!.poll(job!));
+    const sessions = await follower.finish(job);
+    if (job.members.length > 0) {
+      warn(`still running, and no longer recorded: ${describe(job.members)}`);
+      recorder.describe({ context: { left_running: job.members.length } });
+    }
+    const failures = [...failureOf(exit), ...(follower.fault ? [{ code: 1, error: follower.fault }] : [])];
+    const source = sessions.find((one) => one.source)?.source;
+    if (source && !follower.fault)
+      await receipts?.close(source).catch((error) => failures.push({ code: 1, error: reasonOf(error) }));
+
+    // An agent that ends well after Ctrl-C took it as input.
+    if (exit.code === 0 && signals.ending === "SIGINT") signals.ending = undefined;
+    const checked = await runChecks(options.checks ?? [], recorder, gitState, jobOptions);
+    failures.push(...checked.failures);
+
+    const errors = failures.map(({ error }) => error);
+    const latest = sessions.toSorted((a, b) => (a.at ?? "").localeCompare(b.at ?? "")).findLast((one) => one.outputs);
+    sealed = await recorder.seal({
+      status: errors.length > 0 ? "failed" : "completed",
+      error: errors.join("; ") || undefined,
+      git: checked.git,
+      sources: sessions.flatMap(({ sources }) => sources),
+      outputs: latest?.outputs,
+    });
+    return { ...sealed, exitCode: failures[0]?.code ?? 0, errors: errors.map((error) => recorder!.masked(error)) };
+  } finally {
+    try {
+      if (!sealed) await recorder?.abandon({ keep: job !== undefined });
+      await follower?.release(sealed?.proofHash);
+      await receipts?.release();
+    } finally {
+      // Left open, it would keep the process alive.
+      signals.close();
+    }
+  }
+}
+
+function refuseMisuse(command: readonly string[], { checks = [], linger = 0 }: RunAgentOptions): void {
+  if (process.platform === "win32") throw new UsageError("agents can be run only on Linux and macOS; use `watch`");
+  if (!command[0]) throw new UsageError("name the agent's command, as in: runproof run -- claude");
+  if (checks.some((check) => !check.trim())) throw new UsageError("a check is empty, and would pass whatever happened");
+  if (!(linger >= 0)) throw new UsageError("--linger takes a number of seconds");
+}
+
+const failureOf = ({ code, signal }: Exit): Failure[] =>
+  code === 0 ? [] : [{ code, error: `the agent ${signal ? `was ended by ${signal}` : `exited with ${code}`}` }];
+
+/** Records each check with the tree that it began on, and gives the final tree. */
+async function runChecks(
+  checks: string[],
+  recorder: Recorder,
+  gitState: () => Promise<GitState | undefined>,
+  options: JobOptions,
+): Promise<{ git: GitState | undefined; failures: Failure[] }> {
+  const failures: Failure[] = [];
+  let git = await gitState();
+  for (const command of checks) {
+    const { ending } = options.signals;
+    if (ending) {
+      failures.push({ code: exitCodeOf(ending), error: `${ending} came before the check "${command}" could run` });
+      continue;
+    }
+    const { exit_code, output } = await runCheck(command, options);
+    recorder.record({ type: "check", command, exit_code, output, git });
+    recorder.flush();
+    if (exit_code !== 0) failures.push({ code: exit_code, error: `the check "${command}" exited with ${exit_code}` });
+    const before = git?.tree;
+    git = await gitState();
+    if (git?.tree !== before) options.warn(`files changed during "${command}", so it did not check the final tree`);
+  }
+  return { git, failures };
+}

@@ -1,0 +1,113 @@
+import { createHash } from "node:crypto";
+import { statSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
+import { reasonOf, UsageError } from "../../lib/errors.ts";
+import { CHUNK_BYTES, readOpenFile } from "../../lib/files/read.ts";
+import { readJsonChunks } from "../../lib/files/read-json.ts";
+import { tryParse } from "../../lib/json/json.ts";
+import { MAX_LINE_BYTES } from "../../lib/json/lines.ts";
+
+const LINE_FEED = 0x0a;
+const TAIL_BYTES = 256;
+
+/** How much of a log was read, and the digest of that if it is known. */
+export type Position = { bytes: number; sha256?: string };
+
+export type Change = "cut" | "replaced" | "rewritten" | "removed";
+
+/** A log that may still grow: hands out what is new, and notices when what it handed out is no longer there. */
+export class LogFile {
+  readonly path: string;
+  bytes = 0;
+  /** Only a log that is read more than once pays for a second digest. */
+  readonly #hash;
+  #tail: Uint8Array = new Uint8Array();
+  #inode: number | undefined;
+  #stamp: string | undefined;
+
+  constructor(path: string, { followed }: { followed: boolean }) {
+    this.path = path;
+    this.#hash = followed ? createHash("sha256") : undefined;
+  }
+
+  /** Whether the file may have changed since this was last asked. */
+  touched(): boolean {
+    const stats = statSync(this.path, { throwIfNoEntry: false });
+    const before = this.#stamp;
+    this.#stamp = stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+    return this.#stamp !== before;
+  }
+
+  /** What has happened to the bytes already read. Unless `thorough`, only the last of them are compared. */
+  async change({ thorough }: { thorough: boolean }): Promise<Change | undefined> {
+    if (this.bytes === 0 || !this.#hash) return undefined;
+    const stats = statSync(this.path, { throwIfNoEntry: false });
+    if (!stats) return "removed";
+    const replaced = stats.ino !== this.#inode;
+    if (stats.size < this.bytes) return replaced ? "replaced" : "cut";
+    const intact =
+      thorough || replaced
+        ? await this.startsWith({ bytes: this.bytes, sha256: this.#hash.copy().digest("hex") })
+        : await this.#using(async (file) =>
+            (await slice(file, this.bytes - this.#tail.length, this.bytes)).equals(this.#tail),
+          );
+    this.#inode = stats.ino;
+    return intact ? undefined : replaced ? "replaced" : "rewritten";
+  }
+
+  startsWith({ bytes, sha256 }: Position): Promise<boolean> {
+    return this.#using(async (file) => {
+      if (sha256 === undefined) return (await file.stat()).size >= bytes;
+      const hash = createHash("sha256");
+      for await (const chunk of readOpenFile(file.fd, 0, bytes)) hash.update(chunk);
+      return hash.digest("hex") === sha256;
+    });
+  }
+
+  /** Reads on to a position, to the end, or to the end of the last record that is whole. */
+  async *read(until: number | "end" | "whole"): AsyncGenerator<Uint8Array> {
+    const file = await this.#open();
+    try {
+      const { size, ino } = await file.stat();
+      this.#inode ??= ino;
+      const end = until === "whole" ? await endOfRecords(file, this.bytes, size) : until === "end" ? size : until;
+      for await (const chunk of readJsonChunks(file.fd, { start: this.bytes, end: Math.max(this.bytes, end) })) {
+        this.bytes += chunk.length;
+        this.#hash?.update(chunk);
+        this.#tail = Uint8Array.from(chunk.subarray(-TAIL_BYTES));
+        yield chunk;
+      }
+    } finally {
+      await file.close();
+    }
+  }
+
+  #open(): Promise<FileHandle> {
+    return open(this.path).catch((error) => {
+      throw new UsageError(`cannot read ${this.path}: ${reasonOf(error)}`, { cause: error });
+    });
+  }
+
+  async #using<T>(job: (file: FileHandle) => Promise<T>): Promise<T> {
+    const file = await this.#open();
+    return job(file).finally(() => file.close());
+  }
+}
+
+async function slice(file: FileHandle, start: number, end: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - start), 0, end - start, start);
+  return buffer.subarray(0, bytesRead);
+}
+
+/** A last line with no line feed is still being written, unless it is a whole record or closes an indented one. */
+async function endOfRecords(file: FileHandle, start: number, size: number): Promise<number> {
+  let lineStart = start;
+  for (let end = size; end > start && lineStart === start; end -= CHUNK_BYTES) {
+    const from = Math.max(start, end - CHUNK_BYTES);
+    const at = (await slice(file, from, end)).lastIndexOf(LINE_FEED);
+    if (at >= 0) lineStart = from + at + 1;
+  }
+  if (size <= lineStart || size - lineStart > MAX_LINE_BYTES) return lineStart;
+  const last = await slice(file, lineStart, size);
+  return last.at(-1) === 0x7d && (last.length === 1 || tryParse(last)) ? size : lineStart;
+}

@@ -1,0 +1,144 @@
+import { win32 } from "node:path";
+import type { LogDigest, RunEvent } from "../../format/events.ts";
+import { isTimely, now } from "../../format/time.ts";
+import type { Value } from "../../lib/json/canonical.ts";
+import type { ReceiptWriter } from "../../seal/receipts/writer.ts";
+import type { Recorder } from "../../seal/recorder.ts";
+import { type LogEvent, RunLogs } from "../logs/run-logs.ts";
+import { projectInPath } from "./places.ts";
+import { type History, SessionLogs, type SessionLogsOptions } from "./session-logs.ts";
+
+export type { History };
+
+export interface SessionOptions extends SessionLogsOptions {
+  /** These outrank what the log says. */
+  agentId?: string;
+  project?: string;
+  /** In a live session, what the first `poll` finds was written before the recorder began to look. */
+  backlog?: boolean;
+  /** Gets a receipt for each call. Closing it is the caller's job. */
+  receipts?: ReceiptWriter;
+  /** Leaves out, by returning undefined, an event that another proof holds. */
+  sift?(event: LogEvent): LogEvent | undefined;
+}
+
+export interface Finished {
+  /** The main log's digest. Undefined if it never appeared, or was no log. */
+  source: LogDigest | undefined;
+  /** For `run_ended`. */
+  sources: LogDigest[];
+  outputs: Value;
+  /** The latest event's time. */
+  at: string | undefined;
+  /** The history of the session's next stretch. */
+  history: History;
+}
+
+/**
+ * Records one stretch of a session, from its main log and its sub-agents'. It lowers the recorder's grade as soon as
+ * an event was not seen as it happened. One `poll` or `finish` must end before the next begins.
+ */
+export class SessionRecording {
+  /** How many events the logs have given. */
+  events = 0;
+  /** Whether any was a call, a result or a message, and not just a note of damage. */
+  toldAnything = false;
+  readonly #recorder: Recorder;
+  readonly #options: SessionOptions;
+  readonly #logs: RunLogs;
+  readonly #files: SessionLogs;
+  #backlog: boolean;
+  #lowered = false;
+  #lastTime: string | undefined;
+  #latestTime: string | undefined;
+
+  constructor(recorder: Recorder, options: SessionOptions) {
+    this.#recorder = recorder;
+    this.#options = options;
+    this.#backlog = !options.live || Boolean(options.backlog);
+    this.#logs = new RunLogs({
+      event: (event) => this.#event(event),
+      exchanged: options.receipts && ((exchange) => options.receipts!.add(exchange)),
+    });
+    this.#files = new SessionLogs(this.#logs, options, (path, change) => {
+      this.#lowerGrade();
+      this.#record({ type: "log_changed", path, change }, now());
+    });
+  }
+
+  /** How much of the main log has been read. */
+  get bytes(): number {
+    return this.#files.main.reader.bytes;
+  }
+
+  /** Whether a call of this stretch still awaits its result. */
+  get busy(): boolean {
+    return this.#logs.running.size > 0;
+  }
+
+  /** Records the whole records that are new, and says whether the logs grew. */
+  async poll(): Promise<boolean> {
+    const grew = await this.#files.read("whole");
+    this.#backlog = !this.#options.live;
+    this.#flush();
+    return grew;
+  }
+
+  /**
+   * Records the rest: of the files, or of a `stream` in their place. If the agent `mayGoOn`, a half-written last
+   * line is left for the next stretch; otherwise it is recorded as unreadable.
+   */
+  async finish({ mayGoOn, stream }: { mayGoOn?: boolean; stream?: AsyncIterable<Uint8Array> } = {}): Promise<Finished> {
+    if (stream) await this.#files.readStream(stream);
+    else await this.#files.read(mayGoOn ? "whole" : "end", { last: true });
+    const read = this.#files.end();
+    this.#logs.end();
+    this.#describe();
+    this.#flush();
+    const summary = this.#logs.lastReply;
+    return { ...read, outputs: summary === undefined ? null : { summary }, at: this.#latestTime };
+  }
+
+  #event(logged: LogEvent): void {
+    const event = this.#options.sift ? this.#options.sift(logged) : logged;
+    if (!event) return;
+    const seenAt = now();
+    this.toldAnything ||= event.type !== "unreadable";
+    if (event.type === "unreadable") this.#options.receipts?.addUnreadable(event.text, seenAt);
+    const claimed = event.type === "unreadable" ? undefined : event.log_time;
+    // An inner call is logged when it ends, however long ago it began.
+    const live = !this.#backlog && (claimed === undefined || isInner(event) || isTimely(claimed, seenAt));
+    if (!live) this.#lowerGrade();
+    this.#record(event, live ? seenAt : (claimed ?? this.#lastTime ?? this.#files.firstTime ?? seenAt));
+  }
+
+  #record(event: Exclude<RunEvent, { type: "run_ended" }>, at: string): void {
+    if (this.events++ === 0) this.#describe();
+    if (this.#recorder.head.count === 0)
+      this.#recorder.record({ type: "run_started", cwd: this.#files.main.facts.cwd }, at);
+    this.#recorder.record(event, at);
+    this.#lastTime = at;
+    if (at > (this.#latestTime ?? "")) this.#latestTime = at;
+  }
+
+  #describe(): void {
+    const { agentId, project, log } = this.#options;
+    const { facts, reader } = this.#files.main;
+    const runtime = facts.runtime ?? reader.format?.runtime;
+    // The log may come from another system, and Windows' rules know both kinds of slash.
+    const folder = win32.basename(facts.cwd ?? "") || undefined;
+    this.#recorder.describe({ runtime, agentId: agentId ?? runtime, project: project ?? folder ?? projectInPath(log) });
+  }
+
+  #lowerGrade(): void {
+    if (!this.#lowered) this.#recorder.describe({ context: { capture: "logged" } });
+    this.#lowered = true;
+  }
+
+  #flush(): void {
+    this.#recorder.flush();
+    this.#options.receipts?.flush();
+  }
+}
+
+const isInner = (event: LogEvent): boolean => event.type === "tool_called" && event.inner === true;

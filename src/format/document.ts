@@ -1,0 +1,51 @@
+// The members of a proof other than its trace, as they are in the file.
+import type { Plain } from "../lib/json/canonical.ts";
+
+type More = { [name: string]: Plain | undefined };
+
+export type Header = More & {
+  profile?: string;
+  proof_id: string;
+  run_id: string;
+  agent_id: string;
+  project?: string;
+  runtime: string;
+  started_at: string;
+  ended_at: string | null;
+  status: "completed" | "failed" | "running" | "interrupted";
+};
+
+export type Identity = { signer: More & { key_id: string; public_key: string; issuer: string } };
+
+/** `receipted` only when a process outside the agent saw every event as it happened. */
+export type Grade = "receipted" | "logged";
+
+export type Context = More & {
+  capture?: Grade;
+  /** The agent ran as another user. */
+  isolated?: boolean;
+  /** The `proof_hash` of the session's earlier stretch. */
+  continues?: string;
+  /** What ended a run that has no exit status. */
+  ended_by?: string;
+};
+
+export type Commitments = {
+  event_root: string;
+  event_count: number;
+  outputs_hash?: string;
+  outputs_salt?: string;
+  proof_hash: string;
+  signature: { algorithm: "ed25519"; public_key: string; value: string };
+};
+
+export type Anchor = More & { kind: string };
+
+export type ProofDocument = {
+  header: Header;
+  identity: Identity;
+  context: Context;
+  outputs: Plain;
+  commitments: Commitments;
+  anchors?: Anchor[];
+};

@@ -1,0 +1,125 @@
+// What every source produces and every sink consumes. Members are named as they are in the evidence.
+import type { Value } from "../lib/json/canonical.ts";
+
+/** As the log names it. JSON-RPC ids may be numbers, and `1` is not `"1"`. */
+export type CallId = string | number | null;
+
+/** Tokens. `input_tokens` leaves out what was read from, or written to, the provider's cache. */
+export type Usage = {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens?: number;
+  cache_write_tokens?: number;
+};
+
+type Logged = {
+  /** The time that the log claims, in UTC with milliseconds. */
+  log_time?: string;
+};
+
+export type ToolCalled = Logged & {
+  type: "tool_called";
+  call_id: CallId;
+  tool: string | null;
+  input: Value;
+  /** The call that started the sub-agent, or the script, which made this one. */
+  parent_call_id?: CallId;
+  /** A command or file change that Codex logs apart from the model's own call. */
+  inner?: true;
+};
+
+export type ToolResult = Logged & {
+  type: "tool_result";
+  call_id: CallId;
+  /** The `seq` of the call that this answers. Ids can be reused, so only the writer can tell. */
+  call_seq?: number;
+  tool: string | null;
+  output: Value;
+  status: "ok" | "error" | "orphan";
+  exit_code?: number;
+};
+
+/** A call and its result, with the recorder's own times. Either side, but not both, may be missing. */
+export interface Exchange {
+  call?: ToolCalled;
+  calledAt?: string;
+  result?: ToolResult;
+  returnedAt?: string;
+}
+
+export type Message = Logged & {
+  type: "message";
+  role: "user" | "assistant" | "system";
+  text: Value;
+  model?: string;
+  /** Tokens used since the last message that has this member, so that a run's use is the sum. */
+  usage?: Usage;
+  parent_call_id?: CallId;
+};
+
+/** A line that should have been a record, or the length and SHA-256 of one that was too long. */
+export type Unreadable = { type: "unreadable"; text: Value };
+
+/** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */
+export type GitState = {
+  head: string | null;
+  tree: string;
+  changed: Record<string, string | null>;
+  /** Where the run was, if below the top of the repository. */
+  folder?: string;
+};
+
+export type RunStatus = "completed" | "failed";
+
+export type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState };
+
+export type RunEnded = { type: "run_ended"; status: RunStatus; error?: Value; git?: GitState; sources?: LogDigest[] };
+
+/** `step` tells apart the runs of one node, as in parallel branches and retries. */
+export type NodeStarted = Logged & { type: "node_started"; node: string; step?: string; input?: Value };
+
+export type NodeEnded = Logged & {
+  type: "node_ended";
+  node: string;
+  step?: string;
+  status: "ok" | "error" | "interrupted";
+  output?: Value;
+};
+
+export type Decision = Logged & { type: "decision"; node?: string; choice: Value; reason?: Value };
+
+export type MemoryOp = Logged & { type: "memory_op"; op: string; key: Value; value?: Value };
+
+/** A command that the recorder itself ran, and the tree that it ran on. */
+export type CheckEvent = { type: "check"; exit_code: number; command: string; output: Value; git?: GitState };
+
+export type Delegation = {
+  type: "delegation";
+  agent_id: string;
+  child_run_id: string;
+  child_proof_hash: string;
+  call_id?: CallId;
+  /** The name of the child's file, by which a proof that was put in its place is told from one that is missing. */
+  file?: string;
+};
+
+/** A log was cut, replaced or rewritten under the recorder. */
+export type LogChanged = { type: "log_changed"; path: string; change: string };
+
+export type RunEvent =
+  | RunStarted
+  | RunEnded
+  | ToolCalled
+  | ToolResult
+  | Message
+  | NodeStarted
+  | NodeEnded
+  | Decision
+  | MemoryOp
+  | CheckEvent
+  | Delegation
+  | LogChanged
+  | Unreadable;
+
+/** A log's digest: everything that was read from it. */
+export type LogDigest = { format: string; bytes: number; sha256: string };

@@ -1,0 +1,44 @@
+// Reading a repository's commits, to hold proofs against them. Nothing is written to it.
+import { resolve } from "node:path";
+import { reasonOf, UsageError } from "../lib/errors.ts";
+import { ownAccount } from "../store/account.ts";
+import { committedTree, entriesOf, gitIn, pathOf, textOf } from "./git.ts";
+
+const PLAIN_FILE = "100644";
+
+function remembering<T>(work: (key: string) => Promise<T>): (key: string) => Promise<T> {
+  const results = new Map<string, Promise<T>>();
+  return (key) => results.get(key) ?? results.set(key, work(key)).get(key)!;
+}
+
+/** The repository that the current folder is in. */
+export async function openRepository() {
+  const git = gitIn(process.cwd(), ownAccount());
+  const line = async (...args: string[]): Promise<string> => textOf(await git(args)).replace(/\n$/, "");
+  const folder = await line("rev-parse", "--show-prefix").catch((error) => {
+    throw new UsageError(`--tree needs a git repository (${reasonOf(error)})`);
+  });
+
+  const commit = remembering(async (revision) => {
+    const id = await line("rev-parse", "--verify", "--end-of-options", `${revision}^{commit}`).catch(() => "");
+    if (!/^[0-9a-f]+$/.test(id)) return undefined;
+    const [files, modes] = [new Map<string, string>(), new Map<string, string>()];
+    for (const entry of entriesOf(await git(["ls-tree", "-rz", "--full-tree", id]))) {
+      const [mode, , blob] = entry.split(/[ \t]/, 3);
+      const path = textOf(pathOf(entry));
+      files.set(path, blob!);
+      if (mode !== PLAIN_FILE) modes.set(path, mode!);
+    }
+    const isMerge = /^tree .*\nparent .*\nparent /.test(await git(["cat-file", "commit", id]));
+    const treeWithout = remembering(async (path) => (await committedTree(id, { without: path }))!);
+    return { id, isMerge, files, modes, tree: (without = "") => treeWithout(without) };
+  });
+
+  return {
+    folder,
+    commit,
+    mergeBase: (a: string, b: string) => line("merge-base", a, b).then(commit, () => undefined),
+    /** Empty for a file that cannot be read, which whoever opens it will explain. */
+    blobOf: (file: string) => line("hash-object", "--", resolve(file)).catch(() => ""),
+  };
+}

@@ -1,0 +1,43 @@
+// What the verifiers need of their platform, imported as `#platform`. Nothing else in them names Node.
+import * as crypto from "node:crypto";
+import { promisify } from "node:util";
+
+export { isUtf8 } from "node:buffer";
+
+export interface Hasher {
+  update(bytes: Uint8Array): void;
+  hex(): string;
+}
+
+export const sha256 = (data: Uint8Array | string): string => crypto.hash("sha256", data);
+
+export function createSha256(): Hasher {
+  const hash = crypto.createHash("sha256");
+  return { update: (bytes) => void hash.update(bytes), hex: () => hash.digest("hex") };
+}
+
+/** HMAC-SHA256 under one key, as lowercase hex. */
+export function createHmac(key: Uint8Array): (message: Uint8Array) => string {
+  const secret = crypto.createSecretKey(key);
+  return (message) => crypto.createHmac("sha256", secret).update(message).digest("hex");
+}
+
+/** Bytes that are not cleared first. */
+export const allocate = (length: number): Uint8Array => Buffer.allocUnsafe(length);
+
+/** Cofactorless verification under one key. It runs off the main thread, which a ledger's rate of reports needs. */
+export function importEd25519(publicKey: Uint8Array): (message: Uint8Array, signature: Uint8Array) => Promise<boolean> {
+  const jwk = { kty: "OKP", crv: "Ed25519", x: Buffer.from(publicKey).toString("base64url") };
+  const key = crypto.createPublicKey({ key: jwk, format: "jwk" });
+  return (message, signature) => promisify(crypto.verify)(null, message, key, signature);
+}
+
+/** UTF-8 as text. What is invalid becomes U+FFFD, and a byte order mark is kept. */
+export const decode = (bytes: Uint8Array, start = 0, end = bytes.length): string =>
+  asBuffer(bytes).toString("utf8", start, end);
+
+const asBuffer = (bytes: Uint8Array): Buffer =>
+  bytes instanceof Buffer ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** Forgiving: check the text's form first where that matters. */
+export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");

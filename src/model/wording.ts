@@ -1,0 +1,54 @@
+// A summary in the words that every view shares.
+
+import { counted } from "../lib/counted.ts";
+import type { Summary } from "./summary.ts";
+
+export function describeDuration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  if (ms < 1000) return `${ms} ms`;
+  if (seconds < 60) return `${(ms / 1000).toFixed(1)} s`;
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+const some = (count: number, one: string, many?: string): string | false => count > 0 && counted(count, one, many);
+
+const listed = (...parts: (string | false)[]): string => parts.filter(Boolean).join(", ");
+
+/** It never says that no file changed: a command may have changed any. */
+export function describeWork({ counts, filesIncomplete }: Summary): string {
+  const files = some(counts.filesChanged, "file changed", "files changed");
+  return listed(
+    counted(counts.calls, "call"),
+    some(counts.nodes, "node"),
+    some(counts.commands, "command"),
+    files && `${filesIncomplete ? "at least " : ""}${files}`,
+    some(counts.subAgents, "sub-agent"),
+    some(counts.delegations, "delegation"),
+    some(counts.failures, "failure"),
+    some(counts.checks - counts.failedChecks, "check passed", "checks passed"),
+    some(counts.failedChecks, "check FAILED", "checks FAILED"),
+  );
+}
+
+/** Where the record is less than whole. Empty if nowhere. */
+export const describeGaps = ({ counts }: Summary): string =>
+  listed(
+    some(counts.unfinished, "call with no result", "calls with no result"),
+    some(counts.orphans, "result with no call", "results with no call"),
+    some(counts.unreadable, "unreadable line"),
+    some(counts.logChanges, "change to a log under the recorder", "changes to a log under the recorder"),
+  );
+
+/** Time, tokens and models. Empty if the proof tells none of them. */
+export function describeCost({ durationMs, tokens, models }: Summary): string {
+  const cached = tokens.cache_read_tokens + tokens.cache_write_tokens;
+  const all = tokens.input_tokens + tokens.output_tokens + cached;
+  return listed(
+    durationMs !== undefined && describeDuration(durationMs),
+    all > 0 &&
+      `${counted(all, "token")} (${listed(counted(tokens.output_tokens, "out", "out"), some(cached, "cached", "cached"))})`,
+    ...models.slice(0, 3),
+    some(models.length - 3, "more model"),
+  );
+}

@@ -1,0 +1,231 @@
+// A run as steps that can be compared: small numbers in memory, and the texts that they stand for in a spool.
+import { hash } from "node:crypto";
+import { withoutIncidentals } from "../../agents/incidental.ts";
+import { Spool } from "../../lib/files/spool.ts";
+import { concat, decode, encode } from "../../lib/json/bytes.ts";
+import { canonicalView, type Members, type Plain } from "../../lib/json/canonical.ts";
+import { callIdOf, OpenCalls, remember } from "../../model/calls.ts";
+import type { IntactProof, ProofEvent } from "../../verify/result.ts";
+import type { Alignable } from "./align.ts";
+
+/** Numbers texts, and keeps each once. What is withheld gets a negative number, which nothing else has. */
+export class Texts {
+  readonly #spool = new Spool();
+  readonly #numbers = new Map<string, number>();
+  readonly #ends: number[] = [];
+  #unknown = 0;
+
+  numberOf(bytes: Uint8Array): number {
+    const digest = hash("sha256", bytes, "binary");
+    const known = this.#numbers.get(digest);
+    if (known !== undefined) return known;
+    this.#numbers.set(digest, this.#ends.length);
+    this.#spool.write(bytes);
+    return this.#ends.push((this.#ends.at(-1) ?? 0) + bytes.length) - 1;
+  }
+
+  unknown(): number {
+    return --this.#unknown;
+  }
+
+  /** No more texts will be numbered. */
+  seal(): void {
+    this.#numbers.clear();
+  }
+
+  async read(numbers: number[]): Promise<Map<number, Plain>> {
+    const wanted = [...new Set(numbers)].filter((number) => number >= 0).sort((a, b) => b - a);
+    const values = new Map<number, Plain>();
+    let [at, parts] = [0, [] as Uint8Array[]];
+    for await (const chunk of this.#spool.read()) {
+      for (let number = wanted.at(-1); number !== undefined; number = wanted.at(-1)) {
+        const [start, end] = [(this.#ends[number - 1] ?? 0) - at, this.#ends[number]! - at];
+        if (start < chunk.length) parts.push(chunk.subarray(Math.max(0, start), end));
+        if (end > chunk.length) break;
+        values.set(wanted.pop()!, JSON.parse(decode(concat(parts))));
+        parts = [];
+      }
+      if (wanted.length === 0) break;
+      at += chunk.length;
+    }
+    return values;
+  }
+
+  close(): void {
+    this.#spool.close();
+  }
+}
+
+export interface Step extends Alignable {
+  /** Its label, by which `OpenCalls` knows it. */
+  tool: string;
+  answer: number;
+  /** What a sub-agent or a script did for it. */
+  inside: Step[] | undefined;
+}
+
+const SPEAKERS: Record<string, string> = { user: "prompt", assistant: "reply" };
+/** Where the project's folder ends, as opposed to another whose name starts the same. */
+const FOLDER_END = String.raw`(?![\w-]|\.\w)`;
+
+export class RunSteps {
+  /** Order counts only within a lane: parallel branches of a graph interleave their nodes, decisions and memory. */
+  readonly lanes = new Map<string, Step[]>();
+  calls = 0;
+  readonly #texts: Texts;
+  readonly #ignored: readonly RegExp[];
+  readonly #nothing: number;
+  readonly #open = new OpenCalls<Step>();
+  readonly #parents = new Map<unknown, Step>();
+  readonly #nodes = new Map<unknown, Step>();
+  readonly #labels = new Map<string, string>();
+  #folder: RegExp | undefined;
+  #last = 0;
+
+  /** Whatever one of the global patterns in `ignored` matches in a text is left out of it. */
+  constructor(texts: Texts, ignored: readonly RegExp[] = []) {
+    this.#ignored = ignored;
+    this.#texts = texts;
+    this.#nothing = texts.numberOf(encode("{}"));
+  }
+
+  readonly listen = (event: ProofEvent): void => {
+    const { type, json, content, seq } = event;
+    const clear = (name: string): string => json.get(name).string() ?? "";
+    const status = json.get("status");
+    const exit_code = json.get("exit_code").number();
+    const tree = content.get("git").get("tree").string();
+    this.#last = seq;
+    switch (type) {
+      case "run_started":
+        this.#learnFolder(content.get("cwd").string());
+        this.#add(event, "start", { input: content.get("input"), tree }, "start");
+        break;
+      case "tool_called": {
+        const id = callIdOf(json.get("call_id"));
+        const step = this.#add(event, clear("tool"), { tool: json.get("tool"), ...content.without("salt") });
+        step.end = 0;
+        this.#open.add(id, step);
+        remember(this.#parents, id, step);
+        this.calls++;
+        break;
+      }
+      case "tool_result": {
+        const result = { status, exit_code, ...content.without("salt") };
+        const call = this.#open.answer(event);
+        if (call) this.#answer(call, event, result);
+        else this.#add(event, clear("tool"), { tool: json.get("tool"), ...result });
+        break;
+      }
+      case "message": {
+        const role = clear("role");
+        // An empty reply only carries the use of tokens.
+        if (role === "assistant" && content.get("text").is("")) break;
+        this.#add(event, Object.hasOwn(SPEAKERS, role) ? SPEAKERS[role]! : "system", { [role]: content.get("text") });
+        break;
+      }
+      case "node_started": {
+        const step = this.#add(event, "node", { node: clear("node"), input: content.get("input") }, "nodes");
+        step.end = 0;
+        remember(this.#nodes, clear("step") || clear("node"), step);
+        break;
+      }
+      case "node_ended": {
+        const step = this.#nodes.get(clear("step") || clear("node"));
+        const result = { status, output: content.get("output") };
+        if (step?.end === 0) this.#answer(step, event, result);
+        else this.#add(event, "node", { node: clear("node"), ...result }, "nodes");
+        break;
+      }
+      case "memory_op":
+        // Checkpoints are named by ids, and hold what the nodes' outputs have told already.
+        if (clear("op").startsWith("checkpoint_")) break;
+        this.#add(event, "memory", { op: json.get("op"), ...content.without("salt") }, `memory ${clear("op")}`);
+        break;
+      case "check": {
+        const step = this.#add(event, "check", { command: content.get("command") });
+        this.#answer(step, event, { exit_code, output: content.get("output") });
+        break;
+      }
+      case "delegation":
+        this.#add(event, type, { agent: json.get("agent_id") }, type);
+        break;
+      case "run_ended":
+        this.#add(event, "end", { status, error: content.get("error"), tree }, "end");
+        break;
+      default: {
+        const members = { type, node: json.get("node"), ...content.without("salt") };
+        this.#add(event, type, members, `${type} ${clear("node")}`);
+      }
+    }
+  };
+
+  /** Adds what follows the events. */
+  end({ header, outputs, withheld }: IntactProof): void {
+    const event = { seq: this.#last, withheld: withheld.outputs };
+    this.#place(this.#step(event, "outcome", { status: header.status, outputs }), "outcome");
+  }
+
+  #learnFolder(folder: string | undefined): void {
+    if (!folder || !/^(?:\/|[A-Za-z]:).{1,4096}$/.test(folder)) return;
+    const written = Buffer.from(JSON.stringify(folder))
+      .toString("latin1")
+      .slice(1, -1)
+      .replace(/[^\w/]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    // Not the end of a longer path, though it may follow an escape such as \n.
+    this.#folder = new RegExp(String.raw`${written}(?<=(?:[^\w.-]|\\[nrt])${written})${FOLDER_END}`, "g");
+  }
+
+  #numberOf({ withheld }: Pick<ProofEvent, "withheld">, label: string, members: Members): number {
+    if (withheld) return this.#texts.unknown();
+    // One character for each byte: the patterns need no more, and decoding would cost more than all the rest.
+    const view = canonicalView(members);
+    const raw = Buffer.from(view.buffer, view.byteOffset, view.length).toString("latin1");
+    const steady = withoutIncidentals(label, raw);
+    const text = this.#folder ? steady.replace(this.#folder, "<project>") : steady;
+    const bytes = text === raw ? view : Buffer.from(text, "latin1");
+    if (this.#ignored.length === 0) return this.#texts.numberOf(bytes);
+    return this.#texts.numberOf(encode(JSON.stringify(JSON.parse(decode(bytes)), this.#ignore)));
+  }
+
+  readonly #ignore = (_name: string, value: unknown): unknown =>
+    typeof value === "string" ? this.#ignored.reduce((text, pattern) => text.replace(pattern, ""), value) : value;
+
+  #step(event: Pick<ProofEvent, "seq" | "withheld">, name: string, members: Members): Step {
+    const label = this.#labels.get(name) ?? name;
+    remember(this.#labels, label, label);
+    const { seq } = event;
+    const asked = this.#numberOf(event, label, members);
+    return {
+      seq,
+      end: seq,
+      label,
+      tool: label,
+      asked,
+      answer: this.#nothing,
+      whole: 0,
+      taken: false,
+      inside: undefined,
+    };
+  }
+
+  #add(event: ProofEvent, label: string, members: Members, lane = ""): Step {
+    const step = this.#step(event, label, members);
+    const id = event.json.get("parent_call_id");
+    const parent = id.present ? this.#parents.get(callIdOf(id)) : undefined;
+    if (!parent) return this.#place(step, lane);
+    parent.inside ??= [];
+    parent.inside.push(step);
+    return step;
+  }
+
+  #place(step: Step, lane: string): Step {
+    if (!this.lanes.get(lane)?.push(step)) this.lanes.set(lane, [step]);
+    return step;
+  }
+
+  #answer(step: Step, event: ProofEvent, members: Members): void {
+    step.end = event.seq;
+    step.answer = this.#numberOf(event, step.label, members);
+  }
+}

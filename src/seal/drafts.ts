@@ -1,0 +1,146 @@
+import type { RunEvent } from "../format/events.ts";
+import { HASH_PREFIX } from "../format/hashes.ts";
+import { ByteWriter } from "../lib/json/bytes.ts";
+import { type Members, type Value, writeCanonical } from "../lib/json/canonical.ts";
+import type { Masker } from "./masking/masker.ts";
+
+/** The members that stay in the clear. Any other may be private, and goes in `content`. */
+const CLEAR = [
+  "agent_id",
+  "call_id",
+  "call_seq",
+  "child_proof_hash",
+  "child_run_id",
+  "content_hash",
+  "exit_code",
+  "inner",
+  "log_time",
+  "model",
+  "node",
+  "op",
+  "parent_call_id",
+  "role",
+  "status",
+  "step",
+  "tool",
+  "usage",
+];
+const PLACES = new Map(CLEAR.map((name, place) => [name, place]));
+const OPENINGS = CLEAR.map((name) => `"${name}":`);
+const CONTENT_HASH = PLACES.get("content_hash")!;
+const DIGEST_BYTES = 64;
+
+/** The clear members that a model or a program names freely. A garbled call can have its arguments in its name. */
+const FREE_NAMES = ["tool", "node", "op", "agent_id"].map((name) => PLACES.get(name)!);
+const CLEAN_NAMES_KEPT = 1000;
+
+export interface DraftOptions {
+  /** 16 unpredictable bytes in hex, new each time. */
+  salt(): string;
+  masker?: Masker;
+}
+
+/** Events in canonical form, their content not yet masked or hashed. As plain data, they can go to another thread. */
+export interface DraftBatch {
+  bytes: Uint8Array;
+  /** For each event: where its clear members start, the gap for its content's digest, its content, and its end. */
+  offsets: number[];
+  /** For each event: its type and its timestamp. */
+  labels: string[];
+  /** For each event: how many secrets were masked in its clear members. */
+  maskedNames: number[];
+}
+
+export class Drafts {
+  readonly #options: DraftOptions;
+  readonly #cleanNames = new Set<string>();
+  #maskedNames: number[] = [];
+  readonly #out = new ByteWriter();
+  #offsets: number[] = [];
+  #labels: string[] = [];
+  readonly #clear: (Value | undefined)[] = CLEAR.map(() => undefined);
+
+  constructor(options: DraftOptions) {
+    this.#options = options;
+  }
+
+  get bytes(): number {
+    return this.#out.length;
+  }
+
+  add(event: RunEvent, timestamp: string): void {
+    let content: Record<string, Value> | undefined;
+    for (const name in event) {
+      const value = (event as Members)[name];
+      if (value === undefined || name === "type") continue;
+      const place = PLACES.get(name);
+      if (place !== undefined && place !== CONTENT_HASH) {
+        this.#clear[place] = value;
+      } else {
+        content ??= {};
+        content[name] = value;
+      }
+    }
+    this.#maskedNames.push(this.#maskNames());
+    const start = this.#out.length;
+    const gap = this.#writeClear(content !== undefined);
+    const contentStart = this.#out.length;
+    if (content) writeCanonical(this.#out, Object.assign(content, { salt: this.#options.salt() }));
+    this.#offsets.push(start, gap, contentStart, this.#out.length);
+    this.#labels.push(event.type, timestamp);
+  }
+
+  /** The drafts so far. Their bytes are valid until the next `add`. */
+  take(): DraftBatch {
+    const batch = {
+      bytes: this.#out.view(),
+      offsets: this.#offsets,
+      labels: this.#labels,
+      maskedNames: this.#maskedNames,
+    };
+    this.#out.length = 0;
+    this.#offsets = [];
+    this.#labels = [];
+    this.#maskedNames = [];
+    return batch;
+  }
+
+  /** Returns how many secrets there were. */
+  #maskNames(): number {
+    let secrets = 0;
+    for (const place of FREE_NAMES) {
+      const name = this.#clear[place];
+      if (!this.#options.masker || typeof name !== "string" || this.#cleanNames.has(name)) continue;
+      const { text, count } = this.#options.masker.maskString(name);
+      this.#clear[place] = text;
+      secrets += count;
+      if (count === 0 && name.length < 200 && this.#cleanNames.size < CLEAN_NAMES_KEPT) this.#cleanNames.add(name);
+    }
+    return secrets;
+  }
+
+  #writeClear(hasContent: boolean): number {
+    const out = this.#out;
+    const start = out.length;
+    let gap = 0;
+    out.ascii("{");
+    for (let place = 0; place < CLEAR.length; place++) {
+      const value = this.#clear[place];
+      if (value === undefined && !(place === CONTENT_HASH && hasContent)) continue;
+      if (out.length > start + 1) out.ascii(",");
+      out.ascii(OPENINGS[place]!);
+      if (value === undefined) {
+        out.ascii(`"${HASH_PREFIX}`);
+        gap = out.length;
+        out.reserve(DIGEST_BYTES);
+        out.length += DIGEST_BYTES;
+        out.ascii('"');
+      } else {
+        writeCanonical(out, value);
+        this.#clear[place] = undefined;
+      }
+    }
+    out.ascii("}");
+    return gap;
+  }
+}

@@ -1,0 +1,126 @@
+// What a live run has recorded so far. Each line is signed with a secret derived from the signing key, so that a
+// journal which anyone else has touched is never sealed.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Context, Header } from "../format/document.ts";
+import { digestIn, EventRoot } from "../format/hashes.ts";
+import { ReceiptKey } from "../format/signed-line.ts";
+import { AppendFile } from "../lib/files/append.ts";
+import { type Lock, tryLock } from "../lib/files/lock.ts";
+import { writeError } from "../lib/files/write.ts";
+import { concat } from "../lib/json/bytes.ts";
+import { Canonical, type Members, plain } from "../lib/json/canonical.ts";
+import { chunksOf, type Input } from "../lib/json/input.ts";
+import { type Json, parseStrictly, tryParse } from "../lib/json/json.ts";
+import { Lines, trim } from "../lib/json/lines.ts";
+import { JsonError } from "../lib/json/scan.ts";
+import { homePaths, makePrivateFolder } from "../store/folders.ts";
+import type { PrivateKey } from "../store/keys.ts";
+import type { Destination } from "../store/store.ts";
+import type { ProofFile } from "./proof-file.ts";
+
+export const JOURNAL_SUFFIX = ".journal";
+const SCHEMA = "journal/1";
+
+/** What a proof needs besides its events. */
+export type RunFacts = { header: Header; context: Context; destination: Destination; ledger?: string };
+
+export const journalKey = (key: PrivateKey): ReceiptKey => new ReceiptKey(key.derive("journal"));
+
+export class Journal {
+  readonly path: string;
+  readonly #key: ReceiptKey;
+  readonly #file: AppendFile;
+  readonly #lock: Lock;
+  #lastSig: string | null = null;
+
+  constructor(runId: string, key: PrivateKey) {
+    const folder = homePaths().journals;
+    this.path = join(folder, runId + JOURNAL_SUFFIX);
+    try {
+      makePrivateFolder(folder);
+      this.#lock = tryLock(this.path)!;
+    } catch (error) {
+      throw writeError(this.path, error);
+    }
+    this.#key = journalKey(key);
+    this.#file = new AppendFile(this.path);
+  }
+
+  /** The latest facts stand. */
+  describe(run: RunFacts): void {
+    this.#add({ run });
+  }
+
+  addEvent(json: Uint8Array): void {
+    this.#add({ event: new Canonical(json) });
+  }
+
+  flush(): void {
+    this.#file.flush();
+  }
+
+  /** The journal so far, even if its file has been removed. */
+  read(): Input {
+    this.flush();
+    return this.#file.read();
+  }
+
+  /** A journal that is kept is sealed by a later start. */
+  async close({ keep }: { keep: boolean }): Promise<void> {
+    await this.#file.close();
+    if (!keep) rmSync(this.path, { force: true });
+    this.#lock.release();
+  }
+
+  #add(members: Members): void {
+    this.#lastSig = this.#key.sign(this.#file.pending, { ...members, prev_sig: this.#lastSig, schema: SCHEMA });
+    this.#file.flushIfFull();
+  }
+}
+
+export interface Replayed {
+  run: RunFacts | undefined;
+  events: EventRoot;
+  /** The last event's. */
+  last?: { entry_hash: string; at: string };
+}
+
+/** Copies a journal's events into a proof. Throws `JsonError`, naming the line, if it is not as it was written. */
+export async function replayJournal(journal: Input, key: ReceiptKey, proof: ProofFile): Promise<Replayed> {
+  const replayed: Replayed = { run: undefined, events: new EventRoot() };
+  let lastSig: string | undefined;
+  const open = (line: Uint8Array): Json => {
+    const sig = key.signatureOfUntouched(line);
+    const entry = sig === undefined ? undefined : parseStrictly(line);
+    if (!entry?.get("schema").is(SCHEMA)) throw new JsonError(`line ${lines.count} is not signed with this key`);
+    if (entry.get("prev_sig").string() !== lastSig) throw new JsonError(`line ${lines.count} is out of place`);
+    lastSig = sig;
+    return entry;
+  };
+  const lines: Lines = new Lines({
+    line(line) {
+      const entry = open(trim(line));
+      const event = entry.get("event");
+      if (event.present) {
+        proof.nextEvent().copy(event.source);
+        replayed.last = { entry_hash: event.get("entry_hash").string()!, at: event.get("timestamp").string()! };
+        replayed.events.add(digestIn(replayed.last.entry_hash)!);
+      } else {
+        replayed.run = plain(entry.get("run")) as unknown as RunFacts;
+      }
+    },
+    oversized() {
+      throw new JsonError(`line ${lines.count} is too long`);
+    },
+  });
+  let unended: Uint8Array[] = [];
+  for await (const chunk of chunksOf(journal)) {
+    lines.push(chunk);
+    const cut = chunk.lastIndexOf(0x0a);
+    unended = cut < 0 ? [...unended, chunk] : [chunk.subarray(cut + 1)];
+  }
+  // A kill can tear the last line, which was then never acknowledged. A whole one is held to its signature.
+  if (tryParse(concat(unended))) lines.end();
+  return replayed;
+}

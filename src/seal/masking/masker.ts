@@ -1,0 +1,117 @@
+// Masks the secrets in a canonical JSON value. Only the strings in which the prefilter finds a clue are decoded.
+
+import { marker } from "../../format/marker.ts";
+import { ByteWriter, decode } from "../../lib/json/bytes.ts";
+import { canonical, writeCanonical } from "../../lib/json/canonical.ts";
+import { Json, stringAt } from "../../lib/json/json.ts";
+import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../lib/json/scan.ts";
+import { assignmentRule, isSecretValue, kindOfName } from "./assignments.ts";
+import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
+import { type Environment, knownValueRules } from "./known-values.ts";
+import { Prefilter } from "./prefilter.ts";
+import { presetRules } from "./preset.ts";
+import { keyLines, privateKeyRule } from "./private-keys.ts";
+import type { Rule } from "./rule.ts";
+import { type MaskedText, maskText } from "./text.ts";
+import { tokenRules } from "./tokens.ts";
+
+export class Masker {
+  /** The most specific first. */
+  private readonly rules: readonly Rule[];
+  private readonly prefilter: Prefilter;
+
+  /** Besides what the rules find, masks the values of `env`'s secret-looking variables, and `alsoSecret`. */
+  constructor(env: Environment, alsoSecret: readonly string[] = []) {
+    this.rules = [...presetRules, privateKeyRule, ...tokenRules, ...knownValueRules(env, alsoSecret), assignmentRule];
+    this.prefilter = new Prefilter(this.rules);
+  }
+
+  /** Takes canonical JSON and gives canonical JSON, or undefined if it holds no secret. An outer `salt` is left alone. */
+  mask(json: Uint8Array): { bytes: Uint8Array; count: number } | undefined {
+    let text: Scanned | undefined;
+    let entry = 0;
+    const clued = new Map<number, Set<Rule>>();
+    for (const { at, rule } of this.prefilter.hits(json)) {
+      if (!text) {
+        text = scan(json);
+        entry = text.root;
+      }
+      const last = text.root + text.tape[text.root + SPAN]! - ENTRY;
+      while (entry < last && (isContainer(text, entry) || text.tape[entry + END]! <= at)) entry += ENTRY;
+      clued.set(entry, (clued.get(entry) ?? new Set<Rule>()).add(rule));
+    }
+    if (!text) return undefined;
+    const edits = this.edits(text, clued);
+    if (edits.size === 0) return undefined;
+    let count = 0;
+    for (const edit of edits.values()) count += edit.count;
+    return { bytes: rewrite(text, edits), count };
+  }
+
+  /** The same for a name or a message. */
+  maskString(text: string): MaskedText {
+    const masked = this.mask(canonical(text).bytes);
+    return masked ? { text: JSON.parse(decode(masked.bytes)), count: masked.count } : { text, count: 0 };
+  }
+
+  /** What replaces each entry that holds a secret. */
+  private edits(text: Scanned, clued: ReadonlyMap<number, ReadonlySet<Rule>>): Map<number, MaskedText> {
+    const edits = new Map<number, MaskedText>();
+    let linesEnd = 0;
+    const salt = new Json(text).get("salt");
+    for (const [entry, worthRunning] of clued) {
+      const original = textAt(text, entry);
+      if (original === undefined || (salt.present && entry === salt.entry)) continue;
+      const rules = this.rules.filter((rule) => worthRunning.has(rule));
+      const masked = maskText(original, rules);
+      // A value that is masked whole already stays so, unless a rule has a better word for all of it.
+      if (masked.count > 0 && (!edits.has(entry) || /^\[masked:[^\]]*\]$/.test(masked.text))) edits.set(entry, masked);
+
+      if (worthRunning.has(privateKeyRule) && entry >= linesEnd) {
+        const lines = stringsBeside(text, entry);
+        linesEnd = lines.at(-1)! + ENTRY;
+        for (const line of keyLines(lines.map((at) => textAt(text, at)!))) {
+          // A string that holds a key's first or last line is masked on its own.
+          const isInner = !clued.get(lines[line]!)?.has(privateKeyRule);
+          if (isInner) edits.set(lines[line]!, { text: marker("private-key"), count: 1 });
+        }
+      }
+
+      const named = entryNamedBy(text, entry, original);
+      const kind = named !== undefined && kindOfName(original);
+      const value = kind && textAt(text, named);
+      if (value && isSecretValue(kind, value)) edits.set(named, { text: marker(kind), count: 1 });
+    }
+    return edits;
+  }
+}
+
+function rewrite(text: Scanned, edits: ReadonlyMap<number, MaskedText>): Uint8Array {
+  const { bytes, tape } = text;
+  const renames = [...edits.keys()].some((entry) => isName(text, entry));
+  const distinct = renames ? distinctNames(text) : undefined;
+  const out = new ByteWriter(bytes.length);
+  let from = 0;
+  for (const [entry, { text: masked }] of [...edits].sort(([a], [b]) => a - b)) {
+    out.copy(bytes, from, tape[entry + START]);
+    writeCanonical(out, distinct && isName(text, entry) ? distinct(masked) : masked);
+    from = tape[entry + END]!;
+  }
+  out.copy(bytes, from);
+  // New names may sort differently.
+  return renames ? canonical(new Json(scan(out.view(), Infinity))).bytes : out.view();
+}
+
+/** Numbers the names that masking would make equal, so that no member is lost. */
+function distinctNames(text: Scanned): (name: string) => string {
+  const taken = new Set<string>();
+  const end = text.root + text.tape[text.root + SPAN]!;
+  for (let entry = text.root; entry < end; entry += ENTRY) if (isName(text, entry)) taken.add(stringAt(text, entry));
+  let number = 1;
+  return (name) => {
+    let free = name;
+    while (taken.has(free)) free = `${name} (${++number})`;
+    taken.add(free);
+    return free;
+  };
+}

@@ -1,0 +1,65 @@
+// Masks one string. Rules see it as it is, and again with each layer of JSON or URL escapes taken off.
+import { marker } from "../../format/marker.ts";
+import type { Rule, Secret } from "./rule.ts";
+
+const ESCAPE = /\\(?:["\\/nrt]|u00[0-7][\da-fA-F])|%[0-7][\da-fA-F]/g;
+/** A colour code ends in a letter, which would hide the start of a token. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it is a control code that is looked for
+const COLOUR = /\x1b\[[\d;]{0,16}[mK]/g;
+const MAX_LAYERS = 3;
+
+const meaningOf = (sequence: string): string =>
+  sequence[0] === "%" ? decodeURIComponent(sequence) : JSON.parse(`"${sequence}"`);
+
+function secretsIn(text: string, rules: readonly Rule[], layers: number): Secret[] {
+  const colourless = text.replace(COLOUR, (code) => " ".repeat(code.length));
+  const secrets = rules.flatMap((rule) => [...rule.find(colourless)]);
+  const inner = layers > 0 ? text.replace(ESCAPE, meaningOf) : text;
+  if (inner.length === text.length) return secrets;
+
+  // The inner secrets are in order, so one walk over the escapes places them all.
+  const escapes = text.matchAll(ESCAPE);
+  let next = escapes.next().value;
+  let shift = 0;
+  const outer = (at: number): number => {
+    for (; next && next.index < at + shift; next = escapes.next().value) shift += next[0].length - 1;
+    return at + shift;
+  };
+  for (const { start, end, kind } of merged(secretsIn(inner, rules, layers - 1))) {
+    secrets.push({ start: outer(start), end: outer(end), kind });
+  }
+  return secrets;
+}
+
+/** In order, with those that overlap made one. Of those that start together, the first rule names the kind. */
+function merged(secrets: Secret[]): Secret[] {
+  const distinct: Secret[] = [];
+  for (const secret of secrets.sort((a, b) => a.start - b.start)) {
+    const last = distinct.at(-1);
+    if (!last || secret.start >= last.end) distinct.push(secret);
+    else if (secret.end > last.end) distinct[distinct.length - 1] = { ...last, end: secret.end };
+  }
+  return distinct;
+}
+
+export interface MaskedText {
+  readonly text: string;
+  readonly count: number;
+}
+
+export function maskText(text: string, rules: readonly Rule[]): MaskedText {
+  let secrets: Secret[];
+  try {
+    secrets = merged(secretsIn(text, rules, MAX_LAYERS));
+  } catch {
+    // A pattern can run out of stack on megabytes of one token. What could not be checked is not let through.
+    return { text: marker("unchecked"), count: 1 };
+  }
+  let masked = "";
+  let from = 0;
+  for (const { start, end, kind } of secrets) {
+    masked += text.slice(from, start) + marker(kind);
+    from = end;
+  }
+  return { text: masked + text.slice(from), count: secrets.length };
+}

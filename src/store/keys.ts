@@ -1,0 +1,56 @@
+import { createPrivateKey, createPublicKey, generateKeyPairSync, hkdfSync, type KeyObject, sign } from "node:crypto";
+import type { SigningKey } from "../format/signer.ts";
+import { UsageError } from "../lib/errors.ts";
+
+/** What RFC 8410 puts before a bare seed. */
+const PKCS8_PREFIX = "302e020100300506032b657004220420";
+
+/** The variables that must never reach an agent. */
+export const SECRET_VARIABLES = ["RUNPROOF_SIGNING_KEY", "RUNPROOF_LEDGER_KEY", "RECEIPT_HMAC_KEY"];
+
+export class PrivateKey implements SigningKey {
+  readonly publicKey: string;
+  readonly #key: KeyObject;
+
+  static generate(): PrivateKey {
+    return new PrivateKey(generateKeyPairSync("ed25519").privateKey);
+  }
+
+  /** PKCS#8 as PEM or base64, or a seed in hex. `source` is what an error calls it. */
+  static parse(text: string, source: string): PrivateKey {
+    const refuse = (reason: string): UsageError =>
+      new UsageError(`${source} ${reason}. \`openssl genpkey -algorithm ed25519\` makes a key of the right kind`);
+    if (/ENCRYPTED|OPENSSH|PUBLIC KEY|^\s*ed25519:/.test(text)) throw refuse("is an encrypted, OpenSSH or public key");
+    // CI settings often flatten a PEM's line feeds to spaces or to `\n`.
+    const body = text.replace(/-----[A-Z ]+-----|\\[rn]|\s/g, "");
+    const der = /^[0-9a-f]{64}$/i.test(body) ? Buffer.from(PKCS8_PREFIX + body, "hex") : Buffer.from(body, "base64");
+    let key: KeyObject;
+    try {
+      key = createPrivateKey({ key: der, format: "der", type: "pkcs8" });
+    } catch {
+      throw refuse("is not a PKCS#8 private key in UTF-8");
+    }
+    if (key.asymmetricKeyType !== "ed25519") throw refuse(`is a key of type ${key.asymmetricKeyType}, not Ed25519`);
+    return new PrivateKey(key);
+  }
+
+  private constructor(key: KeyObject) {
+    this.#key = key;
+    const { x } = createPublicKey(key).export({ format: "jwk" });
+    this.publicKey = `ed25519:${Buffer.from(x!, "base64url").toString("hex")}`;
+  }
+
+  sign(message: string): string {
+    return sign(null, Buffer.from(message), this.#key).toString("base64");
+  }
+
+  toPem(): string {
+    return this.#key.export({ format: "pem", type: "pkcs8" }).toString();
+  }
+
+  /** A secret for one purpose, from which nothing can be learnt of the key. */
+  derive(purpose: string): string {
+    const seed = Buffer.from(this.#key.export({ format: "jwk" }).d!, "base64url");
+    return Buffer.from(hkdfSync("sha256", seed, "", `runproof ${purpose}`, 32)).toString("hex");
+  }
+}

@@ -1,0 +1,65 @@
+// This machine's signing key.
+import { existsSync, linkSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import { fingerprintOf } from "../format/keys.ts";
+import { codeOf, UsageError } from "../lib/errors.ts";
+import { type Lock, lock } from "../lib/files/lock.ts";
+import { readText } from "../lib/files/read.ts";
+import { syncFolder, temporaryBeside, writeAtomically, writeError } from "../lib/files/write.ts";
+import { homePaths, makePrivateFolder } from "./folders.ts";
+import { PrivateKey } from "./keys.ts";
+import { addTrust, OWN_NAME } from "./trust-file.ts";
+
+const LOCK_TRIES = 30;
+
+export const readKeyFile = async (path: string): Promise<PrivateKey> => PrivateKey.parse(await readText(path), path);
+
+export function keyFromEnvironment(): PrivateKey | undefined {
+  const text = process.env.RUNPROOF_SIGNING_KEY;
+  if (text === undefined) return undefined;
+  // As CI sets a secret that is missing. A key made on the spot would sign proofs that nobody can trust.
+  if (text.trim() === "") throw new UsageError("RUNPROOF_SIGNING_KEY is empty: set it to a key, or unset it");
+  return PrivateKey.parse(text, "RUNPROOF_SIGNING_KEY");
+}
+
+/** The key that signs here: `RUNPROOF_SIGNING_KEY`, or this machine's own, which is made on first use. */
+export async function signingKey(): Promise<PrivateKey> {
+  const supplied = keyFromEnvironment();
+  if (supplied) return supplied;
+  const path = homePaths().key;
+  if (!existsSync(path)) await createKeyFile(path, PrivateKey.generate());
+  return readKeyFile(path);
+}
+
+/** Signs with another key from now on. The old one stays trusted, so its proofs still verify, and its file is kept. */
+export async function replaceKey(key: PrivateKey): Promise<{ retired?: PrivateKey }> {
+  const path = homePaths().key;
+  if (!existsSync(path)) await createKeyFile(path, key);
+  const old = await readKeyFile(path);
+  if (old.publicKey === key.publicKey) return {};
+  await writeAtomically(path.replace(/\.pem$/, `.retired-${fingerprintOf(old.publicKey)}.pem`), old.toPem());
+  await addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME });
+  await writeAtomically(path, key.toPem());
+  return { retired: old };
+}
+
+/** Of several processes that start at once, one makes the key and the others wait for it. */
+async function createKeyFile(path: string, key: PrivateKey): Promise<void> {
+  const temporary = temporaryBeside(path);
+  let held: Lock | undefined;
+  try {
+    makePrivateFolder(dirname(path));
+    for (let tries = 0; !held && !existsSync(path) && tries < LOCK_TRIES; tries++) held = await lock(path);
+    if (existsSync(path)) return;
+    await writeAtomically(temporary, key.toPem());
+    // Trusted first: a failure between the two must not leave a key whose proofs its own machine doubts.
+    await addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME });
+    linkSync(temporary, path);
+    await syncFolder(dirname(path));
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST" || !existsSync(path)) throw writeError(path, error);
+  } finally {
+    held?.release();
+    if (existsSync(temporary)) rmSync(temporary);
+  }
+}

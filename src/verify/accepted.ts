@@ -1,0 +1,13 @@
+import { RunProofError } from "../lib/errors.ts";
+import type { EventListener, IntactProof, ProofResult, SignedBy } from "./result.ts";
+
+/** Verifies one proof, and gives its events to the listener. */
+export type Verification = (listener: EventListener) => Promise<ProofResult>;
+
+/** A result that is verified or unproven. */
+export type Accepted = ProofResult & { proof: IntactProof; signer: SignedBy };
+
+export function accepted(result: ProofResult): Accepted {
+  if (result.verdict !== "failed") return result as Accepted;
+  throw new RunProofError(`the proof fails verification: ${result.errors.map(({ message }) => message).join("; ")}`);
+}

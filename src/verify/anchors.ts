@@ -1,0 +1,121 @@
+// Anchors are outside the signature, so each must prove by itself that it is of this proof.
+import { fromBase64 } from "#platform";
+import type { Anchor, ProofDocument } from "../format/document.ts";
+import { verifySignature } from "../format/keys.ts";
+import { ENTRY, type LedgerAnchor, REPORT_SCHEMA, sealReportOf, signedTextOf } from "../format/ledger-entry.ts";
+import { signatureValue } from "../format/schema.ts";
+import { leafHash, verifyInclusion } from "../format/tlog/merkle.ts";
+import { openNote, parseCheckpoint, parseNoteKey } from "../format/tlog/note.ts";
+import { canonical, canonicalText } from "../lib/json/canonical.ts";
+import { parseStrictly } from "../lib/json/json.ts";
+import { closed, findMismatch, object, type Shape } from "../lib/json/shape.ts";
+import type { AnchorResult, Problem } from "./result.ts";
+import { CERTIFICATE, type TrustEntry, trustedAs } from "./trust.ts";
+
+const MAX_ANCHORS = 16;
+
+const LEDGER_ANCHOR: Shape = object({
+  entry: { ...ENTRY, properties: { ...ENTRY.properties, report: object({ sig: signatureValue }) } },
+  index: { type: "integer" },
+  inclusion: { type: "array", items: { type: "string" } },
+  checkpoint: { type: "string" },
+});
+
+const TIMESTAMP: Shape = closed(object({ kind: { type: "string" }, token: { type: "string" } }));
+const MAX_TOKEN_LENGTH = 2 ** 16;
+
+/** Gives what an anchor proves, or why it is false. */
+type Check = (anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]) => Promise<Found>;
+type Found = AnchorResult | string;
+
+const CHECKS = new Map<string, Check>([
+  ["ledger", checkLedgerAnchor],
+  ["rfc3161", checkTimestamp],
+]);
+
+/** What a timestamp is of. */
+export const timestampedOf = ({ header, identity, commitments }: ProofDocument): Uint8Array =>
+  canonical({
+    schema: "anchor/1",
+    public_key: identity.signer.public_key,
+    run_id: header.run_id,
+    proof_hash: commitments.proof_hash,
+    signature: commitments.signature.value,
+  }).bytes;
+
+/** A false anchor is a problem whomever the reader trusts. */
+export async function checkAnchors(
+  proof: ProofDocument,
+  trust: readonly TrustEntry[],
+): Promise<{ anchors: AnchorResult[]; problems: Problem[] }> {
+  const given = proof.anchors ?? [];
+  const anchors: AnchorResult[] = [];
+  const problems: Problem[] = [];
+  const fail = (message: string): void => void problems.push({ code: "ANCHOR", verdict: "failed", message });
+  if (given.length > MAX_ANCHORS) fail(`it has more than ${MAX_ANCHORS} anchors`);
+  for (const [index, anchor] of given.slice(0, MAX_ANCHORS).entries()) {
+    const found = await (CHECKS.get(anchor.kind) ?? unchecked)(anchor, proof, trust);
+    if (typeof found === "string") fail(`anchor ${index + 1} is false: ${found}`);
+    else anchors.push(found);
+  }
+  return { anchors, problems };
+}
+
+const unchecked = ({ kind }: Anchor): AnchorResult => ({ kind: kind.slice(0, 40), checked: false });
+
+function misshapen(anchor: Anchor, shape: Shape): string | undefined {
+  const mismatch = findMismatch(parseStrictly(canonical(anchor).bytes), shape);
+  return mismatch && `${mismatch.member} ${mismatch.problem}`;
+}
+
+async function checkTimestamp(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): Promise<Found> {
+  const mismatch = misshapen(anchor, TIMESTAMP);
+  if (mismatch) return mismatch;
+  const token = anchor.token as string;
+  if (token.length > MAX_TOKEN_LENGTH) return `its token is over ${MAX_TOKEN_LENGTH} characters`;
+  const { openTimestamp } = await import("#timestamps");
+  if (!openTimestamp) return unchecked(anchor);
+  const timestamp = openTimestamp(fromBase64(token), timestampedOf(proof));
+  if (typeof timestamp === "string") return timestamp;
+  const root = trustedAs("tsa", trust).find(({ key }) => timestamp.isUnder(fromBase64(key.slice(CERTIFICATE.length))));
+  if (!root) return unchecked(anchor);
+  const { existedBy } = timestamp;
+  // Most authorities cut their time to the second.
+  const endsLater = Date.parse(sealReportOf(proof).at) >= Date.parse(existedBy) + 1000;
+  return { kind: "rfc3161", checked: true, by: root.name || "without a name", existedBy, endsLater };
+}
+
+async function checkLedgerAnchor(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): Promise<Found> {
+  const mismatch = misshapen(anchor, LEDGER_ANCHOR);
+  if (mismatch) return mismatch;
+  const { entry, index, inclusion, checkpoint } = anchor as LedgerAnchor;
+  const { report, received_at, heard } = entry;
+  const signer = proof.identity.signer.public_key;
+  const signed = signedTextOf(report);
+  if (signed !== canonicalText({ ...sealReportOf(proof), schema: REPORT_SCHEMA, signer })) {
+    return "its entry is not the seal of this proof";
+  }
+  if (!(await verifySignature(signer, signed, report.sig))) return "its entry is not signed by the proof's signer";
+  const tree = parseCheckpoint(checkpoint);
+  if (!tree || !verifyInclusion(leafHash(canonical(entry).bytes), index, inclusion, tree)) {
+    return "its checkpoint does not hold its entry";
+  }
+  const keys = trustedAs("ledger", trust).flatMap(({ key, name }) => {
+    const parsed = parseNoteKey(key);
+    return parsed?.name === tree.origin ? [{ ...parsed, label: name || parsed.name }] : [];
+  });
+  const opened = await openNote(checkpoint, keys);
+  if (opened.status === "invalid") return "its checkpoint's signature is invalid";
+  if (opened.status !== "verified") return unchecked(anchor);
+  // By the proof's own start, since a signer could report a fresh one just before sealing.
+  const unheardMs = Date.parse(heard?.first_at ?? received_at) - Date.parse(proof.header.started_at);
+  return {
+    kind: "ledger",
+    checked: true,
+    by: keys.find((key) => key === opened.key)!.label,
+    existedBy: received_at,
+    firstHeardAt: heard?.reports ? heard.first_at : undefined,
+    lateMs: Math.max(0, heard?.longest_delay_ms ?? 0, Date.parse(received_at) - Date.parse(report.at), unheardMs),
+    endsLater: report.at > received_at,
+  };
+}

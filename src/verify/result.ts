@@ -1,0 +1,133 @@
+import type { Grade, ProofDocument } from "../format/document.ts";
+import type { Json } from "../lib/json/json.ts";
+
+export const CHECKS = ["schema", "chain", "merkle", "signature"] as const;
+export type CheckName = (typeof CHECKS)[number];
+
+export type ProblemCode =
+  | "SCHEMA"
+  | "CHAIN"
+  | "MERKLE"
+  | "SIGNATURE"
+  | "SIGNER_REVOKED"
+  | "SIGNER_DIFFERS"
+  | "SIGNER_UNTRUSTED"
+  | "ANCHOR"
+  | "ANCHOR_MISSING"
+  | "RUNNING"
+  | "WITHHELD"
+  | "RUN_ID_DIFFERS"
+  | "LOG_DIFFERS"
+  | "CHILD"
+  | "CHILD_MISSING"
+  | "CHILD_DIFFERS";
+
+export interface Problem {
+  code: ProblemCode;
+  /** What this alone would make the verdict. */
+  verdict: "failed" | "unproven";
+  message: string;
+  /** The event's place in the trace, from 1. */
+  event?: number;
+  member?: string;
+}
+
+export interface SignedBy {
+  publicKey: string;
+  fingerprint: string;
+  /** The reader's own name for the key, never the proof's. */
+  name?: string;
+  /** `unchecked`: the reader accepts any signer, so nothing is known of who made the proof. */
+  trust: "trusted" | "untrusted" | "revoked" | "unchecked";
+}
+
+/** What a proof says once its four checks have passed. */
+export interface IntactProof extends ProofDocument {
+  dialect: "runproof" | "substr8";
+  grade: Grade;
+  isolated: boolean;
+  withheld: { events: number; outputs: boolean };
+  /** How many secrets were masked. */
+  masked: number;
+  /** Members that the file has but its signature does not cover. Their values are not passed on. */
+  unsigned: string[];
+}
+
+/** Of an anchor that the reader cannot check, only the kind is given. */
+export type AnchorResult =
+  | { kind: string; checked: false }
+  | (CheckedAnchor & { kind: "rfc3161" })
+  | (CheckedAnchor & {
+      kind: "ledger";
+      /** Absent if only the seal was reported. */
+      firstHeardAt?: string;
+      /** The longest that any report took to reach the ledger. */
+      lateMs: number;
+    });
+
+interface CheckedAnchor {
+  checked: true;
+  by: string;
+  existedBy: string;
+  /** The proof claims to have ended after it existed, so a clock is wrong. */
+  endsLater: boolean;
+}
+
+export interface ProofResult {
+  verdict: "verified" | "unproven" | "failed";
+  /** True exactly when `runproof verify` would exit 0. */
+  valid: boolean;
+  /** The four checks alone. Anyone can rewrite a proof and sign it again, so this says nothing of who made it. */
+  intact: boolean;
+  /** Null for a check that could not be run. */
+  checks: Record<CheckName, boolean | null>;
+  /** Why it is not valid. */
+  errors: Problem[];
+  /** Both only when it is intact. */
+  signer?: SignedBy;
+  proof?: IntactProof;
+  /** What the anchors prove. `proof.anchors` is only what the file says. */
+  anchors?: AnchorResult[];
+  /** The proof was taken from a report, whose page is not checked. */
+  inReport?: true;
+}
+
+/** An event whose own hashes hold. It counts for nothing until the verdict is known. Any member may be absent. */
+export interface ProofEvent {
+  seq: number;
+  type: string;
+  timestamp: string;
+  /** The whole event, for its members in the clear. */
+  json: Json;
+  content: Json;
+  withheld: boolean;
+  /** Where `json` starts in the proof's bytes. Absent if it is not there as given, as in Substr8's dialect. */
+  offset?: number;
+}
+
+export type EventListener = (event: ProofEvent) => void;
+
+const KEPT_OF_EACH_CHECK = 5;
+
+/** The four checks, as they are being made. */
+export class Checks {
+  readonly problems: Problem[] = [];
+  readonly outcomes: ProofResult["checks"] = { schema: null, chain: null, merkle: null, signature: null };
+
+  get failed(): boolean {
+    return this.problems.length > 0;
+  }
+
+  fail(check: CheckName, problem: string, member?: string, event?: number): void {
+    const code = check.toUpperCase() as ProblemCode;
+    this.outcomes[check] = false;
+    if (this.problems.filter((known) => known.code === code).length >= KEPT_OF_EACH_CHECK) return;
+    const message = `${event === undefined ? "" : `event ${event}: `}${member ? `${member} ` : ""}${problem}`;
+    this.problems.push({ code, verdict: "failed", message, event, member });
+  }
+
+  /** Every check has been run to its end. */
+  complete(): void {
+    for (const check of CHECKS) this.outcomes[check] ??= true;
+  }
+}
