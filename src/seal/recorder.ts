@@ -18,6 +18,7 @@ import { BulkChain } from "./bulk-chain.ts";
 import { EventChain } from "./chain.ts";
 import { Journal, journalKey, type RunFacts, replayJournal } from "./journal.ts";
 import { Masker } from "./masking/masker.ts";
+import { OpenCalls, type Paired } from "./open-calls.ts";
 import { checkDestination, ProofFile, prepareFolder } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
 import { seal } from "./seal.ts";
@@ -76,6 +77,7 @@ export class Recorder {
   readonly #store: Journal | ProofFile;
   readonly #bulk: BulkChain | undefined;
   readonly #witness: Witness | undefined;
+  readonly #openCalls = new OpenCalls();
   #count = 0;
   readonly #event = new ByteWriter();
   /** Once an event is lost, no proof may claim to be complete. */
@@ -138,7 +140,7 @@ export class Recorder {
   }
 
   /** Adds an event, which `flush` then puts in the journal. A `run_started` is supplied if the first is not one. */
-  record(event: Exclude<RunEvent, RunEnded>, at = now()): void {
+  record(event: Exclude<RunEvent, RunEnded> & Paired, at = now()): void {
     this.#guarded(() => {
       // A program's own event could otherwise make a proof that no verifier accepts.
       const type: string = event.type;
@@ -150,7 +152,7 @@ export class Recorder {
       } else if (event.type === "run_started") {
         throw new RunProofError("a run starts only once");
       }
-      this.#append(event, at);
+      this.#append(this.#openCalls.pair(event, this.#count + 1), at);
     });
   }
 

@@ -9,6 +9,7 @@ import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { bin, cleanEnv, jsonl, root, run, scratch, start } from "../support/cli.js";
 import { ownHome, readProof, VECTOR_SEED } from "../support/proofs.js";
+import { expectPaired } from "../support/sessions.js";
 
 const ECHO = ["--", process.execPath, join(root, "examples/mcp-server.js")];
 const script = (code) => ["--", process.execPath, "-e", code];
@@ -31,6 +32,7 @@ function proxy(args, env = ownHome()) {
     const result = await child.done;
     expect(run("runproof", ["verify", out], { env }).status).toBe(0);
     const proof = readProof(out);
+    expectPaired(proof);
     return { ...result, proof, events: proof.trace.slice(1, -1) };
   };
   return { child, ended };

@@ -3,12 +3,14 @@ import { verifyRunProof } from "runproof";
 import { expect, vi } from "vitest";
 import { scratch } from "./cli.js";
 import { ownHome } from "./proofs.js";
+import { expectPaired } from "./sessions.js";
 
 /** A verified proof, with each event's clear and content members side by side. */
 export async function opened(path) {
   const text = readFileSync(path, "utf8");
   expect((await verifyRunProof(text)).errors).toEqual([]);
   const { header, outputs, trace } = JSON.parse(text);
+  expectPaired({ trace });
   const events = trace.map(({ type, payload, content, ...rest }) => ({
     type,
     ...rest,

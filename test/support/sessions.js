@@ -8,7 +8,23 @@ import { jsonl } from "./cli.js";
 export async function intactProof(path) {
   const bytes = readFileSync(path);
   expect((await verifyRunProof(bytes, { signers: "any", allowRunning: true })).errors).toEqual([]);
-  return JSON.parse(bytes);
+  const proof = JSON.parse(bytes);
+  expectPaired(proof);
+  return proof;
+}
+
+/** Each result but an orphan names an earlier call with its id and tool, which no other result names. */
+export function expectPaired({ trace }) {
+  const answered = new Set();
+  const isPaired = ({ seq, call_seq, call_id, tool, status }) => {
+    if (status === "orphan") return call_seq === undefined;
+    const call = call_seq < seq && !answered.has(call_seq) && trace[call_seq - 1];
+    answered.add(call_seq);
+    return (
+      call.type === "unreadable" || (call.type === "tool_called" && call.call_id === call_id && call.tool === tool)
+    );
+  };
+  expect(trace.filter((event) => event.type === "tool_result" && !isPaired(event))).toEqual([]);
 }
 
 export const proofPaths = (folder) =>

@@ -86,17 +86,14 @@ class Listener {
         this.#started = true;
         await this.#recording;
       },
-      onToolCallStart: async ({ toolCall: { toolCallId, toolName, input } }) => {
+      onToolCallStart: async ({ toolCall }) => {
+        const { toolCallId, toolName, input } = toolCall;
         this.#ran.add(toolCallId);
-        (await this.#recording).called({ call_id: toolCallId, tool: toolName, input });
+        (await this.#recording).called({ call_id: toolCallId, tool: toolName, input }, toolCall);
       },
-      onToolCallFinish: async (event) => {
-        const call = { call_id: event.toolCall.toolCallId, tool: event.toolCall.toolName };
-        (await this.#recording).returned(
-          call,
-          event.success ? "ok" : "error",
-          event.success ? event.output : event.error,
-        );
+      onToolCallFinish: async ({ toolCall, success, output, error }) => {
+        const call = { call_id: toolCall.toolCallId, tool: toolCall.toolName };
+        (await this.#recording).returned(call, success ? "ok" : "error", success ? output : error, toolCall);
       },
       onStepFinish: async ({ content, response, usage }) => {
         if (this.#streamed) return;

@@ -3,6 +3,7 @@
 import type { CallId, Usage } from "../../format/events.ts";
 import { AddressError } from "../../ledger/address.ts";
 import { RunProofError, reasonOf } from "../../lib/errors.ts";
+import { PAIR, type Paired } from "../../seal/open-calls.ts";
 import type { Sealed } from "../../seal/recorder.ts";
 import { type ProgramEvent, type Run, type RunOptions, startRun } from "../library/run.ts";
 
@@ -61,22 +62,19 @@ export class Recording {
   }
 
   /** An aborted run's work winds down after the seal, and its proof shows it as unfinished. A new call is a warning. */
-  record(event: ProgramEvent): void {
+  record(event: ProgramEvent & Paired): void {
     if (!this.ended || event.type === "tool_called") this.#run?.record(event);
   }
 
-  called(call: Call): void {
-    this.record({ type: "tool_called", ...call, input: call.input ?? null });
+  /** `pair` is any object that `returned` will be given too. */
+  called(call: Call, pair: object = call): void {
+    this.record({ type: "tool_called", ...call, input: call.input ?? null, [PAIR]: pair });
   }
 
-  returned({ call_id, tool }: Omit<Call, "input">, status: "ok" | "error", output: unknown): void {
-    this.record({
-      type: "tool_result",
-      call_id,
-      tool,
-      status: isMcpError(output) ? "error" : status,
-      output: output ?? null,
-    });
+  returned(call: Omit<Call, "input">, outcome: "ok" | "error", output: unknown, pair: object = call): void {
+    const { call_id, tool } = call;
+    const status = isMcpError(output) ? "error" : outcome;
+    this.record({ type: "tool_result", call_id, tool, status, output: output ?? null, [PAIR]: pair });
   }
 
   /** The adapter has missed something, so the run will not be sealed as completed. */

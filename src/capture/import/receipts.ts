@@ -5,6 +5,7 @@ import { isTimely } from "../../format/time.ts";
 import { RunProofError, UsageError } from "../../lib/errors.ts";
 import { readSmallFile } from "../../lib/files/read.ts";
 import type { Json } from "../../lib/json/json.ts";
+import { PAIR } from "../../seal/open-calls.ts";
 import { Recorder, type RecorderOptions, type Sealed } from "../../seal/recorder.ts";
 import { closePathFor } from "../../store/receipt-paths.ts";
 import { MAX_CLOSE_BYTES } from "../../store/verify-receipts.ts";
@@ -69,7 +70,7 @@ class ReceiptEvents {
   add(receipt: Json): void {
     const status = receipt.get("status").string();
     const output = receipt.get("output");
-    const call = { call_id: idOf(receipt.get("call_id")), tool: nameOf(receipt.get("tool")) };
+    const call = { call_id: idOf(receipt.get("call_id")), tool: nameOf(receipt.get("tool")), [PAIR]: Symbol() };
     const [calledAt, returnedAt] = [timeOf(receipt.get("called_at")), timeOf(receipt.get("returned_at"))];
     if (status === "unreadable") {
       this.#recorder.record({ type: "unreadable", text: output }, returnedAt);

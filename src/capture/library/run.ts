@@ -1,9 +1,10 @@
 // Recording from inside an agent's own process.
 import { types } from "node:util";
-import type { CallId, RunEnded, RunEvent, Usage } from "../../format/events.ts";
+import type { RunEnded, RunEvent, Usage } from "../../format/events.ts";
 import { reasonOf } from "../../lib/errors.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Input } from "../../lib/json/input.ts";
+import { PAIR, type Paired } from "../../seal/open-calls.ts";
 import { type Ending, Recorder, type Sealed } from "../../seal/recorder.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import { toValue } from "../../seal/values.ts";
@@ -67,8 +68,11 @@ export class Run {
   /** Records any event. It is in the journal when this returns true. */
   record(event: ProgramEvent): boolean {
     try {
-      const values: Record<string, Value | undefined> = {};
-      for (const [name, value] of Object.entries(event)) values[name] = value === undefined ? value : toValue(value);
+      const values: Record<string, Value | undefined> & Paired = { [PAIR]: (event as Paired)[PAIR] };
+      for (const [name, value] of Object.entries(event)) {
+        // Only the recorder knows the events' numbers.
+        if (value !== undefined && name !== "call_seq") values[name] = toValue(value);
+      }
       this.#recorder.record(values as Exclude<RunEvent, RunEnded>);
       this.#recorder.flush();
       return true;
@@ -83,9 +87,9 @@ export class Run {
   /** The same function, recording each call and its result or error. */
   tool<Args extends unknown[], Result>(tool: string, fn: (...args: Args) => Result): (...args: Args) => Result {
     return observe(fn, (input) => {
-      const call_id: CallId = `call_${++this.#steps}`;
-      this.record({ type: "tool_called", tool, call_id, input });
-      return (status, output) => this.record({ type: "tool_result", tool, call_id, status, output });
+      const call = { tool, call_id: `call_${++this.#steps}`, [PAIR]: Symbol() };
+      this.record({ type: "tool_called", ...call, input });
+      return (status, output) => this.record({ type: "tool_result", ...call, status, output });
     });
   }
 

@@ -2,6 +2,9 @@ import type { LoggedCall, LoggedResult } from "../../agents/format.ts";
 import type { CallId, Exchange, ToolCalled, ToolResult } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import { canonical } from "../../lib/json/canonical.ts";
+import { PAIR, type Paired } from "../../seal/open-calls.ts";
+
+type PairedCall = ToolCalled & Paired;
 
 interface PairingListener {
   /** Each new call, as soon as it is seen. */
@@ -10,7 +13,7 @@ interface PairingListener {
   exchanged(exchange: Exchange): void;
 }
 
-type Half = { order: number; at: string; next?: Half } & ({ call: ToolCalled } | { result: LoggedResult });
+type Half = { order: number; at: string; next?: Half } & ({ call: PairedCall } | { result: LoggedResult });
 
 /** Linked through `next`, since taking the first of a long array moves all the rest. */
 type Queue = { first: Half; last: Half };
@@ -36,7 +39,8 @@ export class Pairing {
     const identifiable = log_time !== undefined && call_id !== null;
     if (identifiable && this.#seen.repeats([call_id, tool, log_time, input])) return;
     const { parent_call_id, inner } = logged;
-    const call: ToolCalled = { type: "tool_called", call_id, tool, input, parent_call_id, inner, log_time };
+    const call: PairedCall = { type: "tool_called", call_id, tool, input, parent_call_id, inner, log_time };
+    call[PAIR] = Symbol();
     this.#listener.called?.(call);
 
     const early = result ? { result, at } : this.#take(call_id, "result");
@@ -71,9 +75,9 @@ export class Pairing {
     }
   }
 
-  #exchange(logged: LoggedResult, returnedAt: string, call?: ToolCalled, calledAt?: string): void {
+  #exchange(logged: LoggedResult, returnedAt: string, call?: PairedCall, calledAt?: string): void {
     const { call_id, output, failed, exit_code, log_time } = logged;
-    const result: ToolResult = {
+    const result: ToolResult & Paired = {
       type: "tool_result",
       call_id,
       tool: call ? call.tool : (logged.tool ?? null),
@@ -81,6 +85,7 @@ export class Pairing {
       status: !call ? "orphan" : failed ? "error" : "ok",
       exit_code: typeof exit_code === "function" ? call && exit_code(call) : exit_code,
       log_time,
+      [PAIR]: call?.[PAIR],
     };
     this.#listener.exchanged({ call, calledAt, result, returnedAt });
   }

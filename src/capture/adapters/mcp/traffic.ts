@@ -1,6 +1,6 @@
 // Turns the two directions of a connection into a run's events.
 
-import type { LoggedResult } from "../../../agents/format.ts";
+import type { LoggedCall, LoggedResult } from "../../../agents/format.ts";
 import { callOf, resultOf } from "../../../agents/mcp/log.ts";
 import type { CallId, RunEnded, RunEvent } from "../../../format/events.ts";
 import { reasonOf } from "../../../lib/errors.ts";
@@ -9,6 +9,7 @@ import { canonical, type Value } from "../../../lib/json/canonical.ts";
 import type { Json } from "../../../lib/json/json.ts";
 import { MAX_LINE_BYTES, trim } from "../../../lib/json/lines.ts";
 import { OPEN_OBJECT } from "../../../lib/json/scan.ts";
+import { PAIR, type Paired } from "../../../seal/open-calls.ts";
 import type { Recorder } from "../../../seal/recorder.ts";
 import { cancelledBy, ERROR, isReply, isRequest, type Key, keyOf, type Line } from "./messages.ts";
 
@@ -21,7 +22,7 @@ export interface Refusal {
   reason: string;
 }
 
-interface OpenCall {
+interface OpenCall extends Paired {
   call_id: CallId;
   tool: string | null;
   /** The last word that its task has failed. It stands as the result unless the client fetches one. */
@@ -61,11 +62,12 @@ export class Traffic {
 
   /** Puts the line's calls in the journal, or says why the line must not be forwarded. */
   fromClient({ bytes, messages, doubt }: Line): Refusal | undefined {
-    const calls = messages.filter(isCall).map(callOf);
+    const calls = new Map<Json, LoggedCall & Paired>();
     let size = 0;
-    for (const call of calls) {
+    for (const message of messages.filter(isCall)) {
+      const call = callOf(message);
       const input = canonical(call.input);
-      call.input = input;
+      calls.set(message, { ...call, input, [PAIR]: Symbol() });
       size = Math.max(size, bytes.length, input.bytes.length);
     }
     const reason =
@@ -75,9 +77,9 @@ export class Traffic {
       return { code: messages.length > 0 ? ERROR.invalid : ERROR.parse, reason };
     }
     for (const message of messages) this.#learnName(message.get("params"));
-    for (const call of calls) this.#record({ type: "tool_called", ...call });
-    if (calls.length > 0 && this.#failure) return { code: ERROR.internal, reason: this.#failure };
-    for (const message of messages) this.#track(message);
+    for (const call of calls.values()) this.#record({ type: "tool_called", ...call });
+    if (calls.size > 0 && this.#failure) return { code: ERROR.internal, reason: this.#failure };
+    for (const message of messages) this.#track(message, calls.get(message));
     return undefined;
   }
 
@@ -115,7 +117,7 @@ export class Traffic {
     this.#recorder.describe({ agentId });
   }
 
-  #track(message: Json): void {
+  #track(message: Json, logged: OpenCall | undefined): void {
     const params = message.get("params");
     const cancelled = cancelledBy(message);
     if (cancelled !== undefined && this.#awaited.delete(cancelled)) {
@@ -125,10 +127,10 @@ export class Traffic {
     if (!isRequest(message)) return;
     const key = keyOf(message.get("id"));
     const method = message.get("method").string()!;
-    const { call_id, tool } = callOf(message);
+    const call = logged && { call_id: logged.call_id, tool: logged.tool, [PAIR]: logged[PAIR] };
     const taskId = params.get("taskId").string();
     const cursor = params.get("cursor").string();
-    this.#open.set(key, isCall(message) ? { method, call: { call_id, tool } } : { method, taskId, cursor });
+    this.#open.set(key, { method, call, taskId, cursor });
     this.#awaited.add(key);
   }
 
@@ -182,8 +184,8 @@ export class Traffic {
     if (call) call.failure = canonical(failure);
   }
 
-  #result({ call_id, tool }: OpenCall, { output, failed }: Pick<LoggedResult, "output" | "failed">): void {
-    this.#record({ type: "tool_result", call_id, tool, output, status: failed ? "error" : "ok" });
+  #result({ failure, ...call }: OpenCall, { output, failed }: Pick<LoggedResult, "output" | "failed">): void {
+    this.#record({ type: "tool_result", ...call, output, status: failed ? "error" : "ok" });
   }
 
   #record(event: Exclude<RunEvent, RunEnded>): void {
