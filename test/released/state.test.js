@@ -1,11 +1,11 @@
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readJsonl } from "../support/cli.js";
-import { intactProof, proofPaths, stepsOf } from "../support/sessions.js";
+import { proofPaths, stepsOf } from "../support/sessions.js";
 import { describeReleases } from "./stored.js";
 import { CALLS, DATA, logOf, transcriptOf } from "./story.js";
 
-const proofsIn = (folder) => Promise.all(proofPaths(folder).map(intactProof));
+const proofsIn = (folder) => proofPaths(folder).map((path) => JSON.parse(readFileSync(path)));
 
 /** The steps of each proof of a session, in the order in which the proofs continue each other. */
 function stretchesOf(session, proofs) {
@@ -27,7 +27,7 @@ describeReleases("the state", (open) => {
     expect(await runproof("list")).toMatchObject({ status: 0, stderr: "" });
     expect((await runproof("verify", "--allow-running", store)).status).toBe(0);
 
-    const recovered = (await proofsIn(store)).filter(({ header }) => header.status === "running");
+    const recovered = proofsIn(store).filter(({ header }) => header.status === "running");
     expect([journals.length, recovered.length]).toEqual([2, 2]);
     for (const lines of journals) {
       const { run_id, agent_id, project, started_at } = lines.findLast(({ run }) => run).run.header;
@@ -36,7 +36,7 @@ describeReleases("the state", (open) => {
       expect(context.capture).toBe(agent_id === "killed" ? "logged" : "receipted");
       expect(trace).toEqual(lines.flatMap(({ event }) => event ?? []));
     }
-    const copies = await proofsIn(path("team"));
+    const copies = proofsIn(path("team"));
     expect(copies).toEqual(recovered.filter(({ header }) => header.agent_id === "killed"));
     const outputs = copies[0].trace.filter(({ type }) => type === "tool_result").map(({ content }) => content.output);
     expect(outputs).toEqual([CALLS[0].output, CALLS[1].output]);
@@ -52,8 +52,9 @@ describeReleases("the state", (open) => {
     appendFileSync(path(logOf("archived")), transcriptOf("archived", CALLS.slice(1)));
     appendFileSync(path(logOf("watched")), transcriptOf("watched", CALLS.slice(2)));
     expect((await runproof("import", "--all")).status).toBe(0);
+    expect((await runproof("verify", "--allow-running", store)).status).toBe(0);
 
-    const proofs = await proofsIn(store);
+    const proofs = proofsIn(store);
     expect(stretchesOf("archived", proofs)).toEqual([
       ["read", "read ok"],
       ["edit", "edit ok", "test", "test error"],
