@@ -1,7 +1,7 @@
 // Who takes part. Each contender turns a transcript into evidence at `out`, and verifies that.
 //
 //   write(session, out, signer), verify(out)   the command: { argv, stdin?, env? }. Signers have different keys
-//   kind     "ours", "npm" or "native" (the peers), or "floor" (no cryptography, for scale)
+//   kind     "ours", "theirs" (another checkout's), "npm" or "native" (the peers), or "floor" (no cryptography, for scale)
 //   beside   the suffixes of other files that belong to the evidence, which a forger would replace too
 //   fields   where each value starts in an entry's text, for the edits
 //   layout   how the evidence splits into entries and joins again, if it is not one entry a line
@@ -18,7 +18,8 @@ const PEER_PACKAGES = {
 };
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
-export const ours = (name, ...args) => [process.execPath, local(`../dist/${name}.js`), ...args];
+const commandOf = (checkout, name, ...args) => [process.execPath, join(checkout, "dist", `${name}.js`), ...args];
+export const ours = (...command) => commandOf(local(".."), ...command);
 
 let peersFolder;
 
@@ -60,28 +61,41 @@ function proofLayout() {
 
 const FIRST_INPUT = String.raw`"input":\{"\w+":`;
 
-export const CONTENDERS = {
+const productOf = (checkout) => ({
   receipts: {
     kind: "ours",
     write: (session, out, signer) => ({
-      argv: ours("din-receipt-emit"),
+      argv: commandOf(checkout, "din-receipt-emit"),
       stdin: session,
       env: receiptsEnv(out, signer),
     }),
-    verify: (out) => ({ argv: ours("din-receipt-verify", out), env: receiptsEnv(out) }),
+    verify: (out) => ({ argv: commandOf(checkout, "din-receipt-verify", out), env: receiptsEnv(out) }),
     beside: [".close"],
     fields: { input: FIRST_INPUT, output: '"output":', tool: '"tool":', time: '"called_at":', run: '"run_id":' },
   },
   proofs: {
     kind: "ours",
     write: (session, out, signer) => ({
-      argv: ours("runproof", "import", "--out", out, session),
+      argv: commandOf(checkout, "runproof", "import", "--out", out, session),
       env: proofsEnv(out, signer),
     }),
-    verify: (out) => ({ argv: ours("runproof", "verify", out), env: proofsEnv(out) }),
+    verify: (out) => ({ argv: commandOf(checkout, "runproof", "verify", out), env: proofsEnv(out) }),
     layout: proofLayout(),
     fields: { input: FIRST_INPUT, output: '"output":', tool: '"tool":', time: '"timestamp":', run: '"call_id":' },
   },
+});
+
+/** Another checkout's receipts and proofs. Each names the one of ours that it is to be compared with. */
+export const theirs = (checkout) =>
+  Object.entries(productOf(checkout)).map(([name, contender]) => ({
+    ...contender,
+    name: `their ${name}`,
+    kind: "theirs",
+    ourName: name,
+  }));
+
+export const CONTENDERS = {
+  ...productOf(local("..")),
   microsoft: {
     ...npmPeer("microsoft.js"),
     layout: {

@@ -1,9 +1,9 @@
 // `npm run bench`: RunProof beside its peers, as whole processes in one sitting. Prints Markdown.
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { InvalidArgumentError, program } from "commander";
-import { CONTENDERS } from "./contenders.js";
+import { CONTENDERS, theirs } from "./contenders.js";
 import { edits } from "./edits.js";
 import { canMeasure } from "./measure.js";
 import { overhead } from "./overhead.js";
@@ -22,6 +22,11 @@ function names(text) {
   const chosen = text.split(",");
   if (!chosen.every((name) => NAMES.includes(name))) throw new InvalidArgumentError(`Choose from ${NAMES.join(", ")}.`);
   return chosen;
+}
+
+function checkout(folder) {
+  if (!existsSync(join(folder, "dist/runproof.js"))) throw new InvalidArgumentError("Give a checkout that is built.");
+  return resolve(folder);
 }
 
 function present({ name, missing }) {
@@ -44,8 +49,9 @@ const BY_DEFAULT = ["peers", "overhead", "ledger"];
 
 function besidePeers(...reports) {
   return (folder, options) => {
+    const others = options.against ? theirs(options.against) : [];
     const contenders = (options.only ?? NAMES)
-      .map((name) => ({ name, ...CONTENDERS[name] }))
+      .flatMap((name) => [{ name, ...CONTENDERS[name] }, ...others.filter(({ ourName }) => ourName === name)])
       .filter((contender) => present(contender) && (contender.fields || !reports.includes(edits)));
     if (contenders.length === 0) program.error("No contender is left to run. Name others with --only.");
     return reports.map((report) => report(contenders, folder, options)).join("\n\n");
@@ -59,6 +65,7 @@ program
   .option("--seed <n>", "which transcript", count, 1)
   .option("--runs <n>", "rounds", count, 3)
   .option("--only <names>", `some of ${NAMES.join(",")}`, names)
+  .option("--against <dir>", "compare with the receipts and proofs of another built checkout", checkout)
   .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000);
 for (const [name, [description]] of Object.entries(REPORTS)) program.option(`--${name}`, description);
 const options = program.parse().opts();

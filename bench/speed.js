@@ -23,6 +23,21 @@ const summarise = (contender, rounds) => ({
   ...Object.fromEntries(STEPS.map((step) => [step, median(rounds.map((round) => round[step]))])),
 });
 
+/** The contenders' indexes. Every other round is in reverse, so that neither of two neighbours always goes first. */
+const orderOf = (contenders, round) => (round % 2 ? [...contenders.keys()] : [...contenders.keys()].reverse());
+
+/** No table, or one that holds ours against another checkout's. */
+function against(results, title) {
+  const rows = results
+    .filter(({ kind }) => kind === "theirs")
+    .flatMap((theirs) => {
+      const ours = results.find(({ name }) => name === theirs.ourName);
+      const ratiosOf = (step) => ["wall", "cpu", "rss"].map((key) => (ours[step][key] / theirs[step][key]).toFixed(2));
+      return STEPS.map((step) => [`${ours.name}: ${step}`, ...ratiosOf(step)]);
+    });
+  return rows.length > 0 ? [table([[`${title}, ours / theirs`, "Wall", "CPU", "Peak memory"], ...rows])] : [];
+}
+
 function stepTable(results, step, calls) {
   const fastest = (...kinds) =>
     results.filter(({ kind }) => kinds.includes(kind)).sort((a, b) => a[step].wall - b[step].wall)[0];
@@ -48,7 +63,8 @@ export function speed(contenders, folder, { calls, seed, runs }) {
   const session = writeWorkload(join(folder, "session.jsonl"), calls, seed);
   const rounds = contenders.map(() => []);
   for (let round = 1; round <= runs; round++) {
-    for (const [index, contender] of contenders.entries()) {
+    for (const index of orderOf(contenders, round)) {
+      const contender = contenders[index];
       if (contender.slow && round > 1) continue;
       if (process.stderr.isTTY) console.error(`round ${round} of ${runs}: ${contender.name}`);
       rounds[index].push(writeAndVerify(contender, session, folder));
@@ -60,26 +76,29 @@ export function speed(contenders, folder, { calls, seed, runs }) {
   return [
     `${calls.toLocaleString("en")} calls, ${size} MB, seed ${seed}. Median of ${runs} by wall time${once.join("")}.`,
     ...STEPS.map((step) => stepTable(results, step, calls)),
+    ...against(results, "speed"),
   ].join("\n\n");
 }
 
 export function startUp(contenders, folder, { seed, runs }) {
   const session = writeWorkload(join(folder, "small.jsonl"), SMALL_CALLS, seed);
-  const rounds = Array.from({ length: runs * SMALL_ROUNDS_PER_RUN }, () => ({
-    bare: measure({ argv: [process.execPath, "-e", "0"] }, folder),
-    each: contenders.map((contender) => writeAndVerify(contender, session, folder)),
-  }));
-  const bare = median(rounds.map((round) => round.bare)).wall;
+  const bareRounds = [];
+  const rounds = contenders.map(() => []);
+  for (let round = 1; round <= runs * SMALL_ROUNDS_PER_RUN; round++) {
+    bareRounds.push(measure({ argv: [process.execPath, "-e", "0"] }, folder));
+    for (const index of orderOf(contenders, round))
+      rounds[index].push(writeAndVerify(contenders[index], session, folder));
+  }
+  const results = contenders.map((contender, index) => summarise(contender, rounds[index]));
+  const bare = median(bareRounds).wall;
   const ms = (seconds) => Math.round(seconds * 1000);
-  const rows = contenders.map((contender, index) => {
-    const result = summarise(
-      contender,
-      rounds.map((round) => round.each[index]),
-    );
-    return [result.name, ...STEPS.flatMap((step) => [ms(result[step].wall), ms(result[step].wall - bare)])];
-  });
+  const rows = results.map((result) => [
+    result.name,
+    ...STEPS.flatMap((step) => [ms(result[step].wall), ms(result[step].wall - bare)]),
+  ]);
   return [
-    `Start-up, on ${SMALL_CALLS} calls. Median of ${rounds.length}; \`node -e 0\` takes ${ms(bare)} ms.`,
+    `Start-up, on ${SMALL_CALLS} calls. Median of ${bareRounds.length}; \`node -e 0\` takes ${ms(bare)} ms.`,
     table([["start-up", "Write ms", "Over node", "Verify ms", "Over node"], ...rows]),
+    ...against(results, "start-up"),
   ].join("\n\n");
 }

@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { canMeasure } from "../bench/measure.js";
 import { writeWorkload } from "../bench/workload.js";
-import { root, scratch } from "./support/cli.js";
+import { bin, root, scratch } from "./support/cli.js";
 import { describeIf } from "./support/needs.js";
 
 const bench = (...args) => execFileSync(process.execPath, [join(root, "bench/run.js"), ...args], { encoding: "utf8" });
@@ -27,6 +27,18 @@ describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark
   test("reports writing, verifying and start-up", () => {
     const report = bench("--calls", "200", "--runs", "1", "--only", "receipts,floor");
     expect(report.match(/^\| receipts +\| +[\d.]+ \|/gm)).toHaveLength(3);
+  });
+
+  test("holds ours against another checkout's own commands", () => {
+    const dist = join(scratch(), "dist");
+    mkdirSync(dist);
+    for (const name of ["runproof", "din-receipt-emit", "din-receipt-verify"]) {
+      // The same program with 200 MiB of ballast: unlike time, memory is the same on a busy machine.
+      const program = `globalThis.ballast = Buffer.alloc(200 << 20, 1); import(${JSON.stringify(bin(name))});`;
+      writeFileSync(join(dist, `${name}.js`), program);
+    }
+    const report = bench("--calls", "200", "--runs", "1", "--only", "receipts", "--against", join(dist, ".."));
+    expect(report.match(/^\| receipts: (write|verify)( +\| +[\d.]+){2} +\| +0\.[1-4]\d \|$/gm)).toHaveLength(4);
   });
 
   test("finds that receipts catch every edit", () => {
