@@ -15,7 +15,7 @@ export interface FileChange {
 
 /** What was asked for. Whether it happened is for the call's result to say. Paths are as the log has them. */
 export type Action =
-  /** `command` is the text that the shell got. `process` is what polls call it. With `keepsFolder`, a `cd` lasts. */
+  /** `command` is the text that the shell got. Polls name it by `process`. With `keepsFolder`, a `cd` lasts. */
   | { kind: "command"; command: string; cwd?: string; background: boolean; process?: string; keepsFolder?: boolean }
   | { kind: "edit"; changes: FileChange[]; cwd?: string }
   /** Reads, lists or searches. No path means the working folder. */
@@ -25,8 +25,8 @@ export type Action =
   /** Types into a running command, which can do anything. */
   | { kind: "type"; text: string; process?: string }
   /**
-   * Code around other calls, which are logged as `inner` calls of their own once they end. It spells this many
-   * `commands`. An `opaque` one also does what is not logged, such as typing into a command.
+   * Code that makes other calls, each logged as an `inner` call once it ends. `commands` counts the places in its
+   * source that start one. An `opaque` one also does what is not logged, such as typing into a command.
    */
   | { kind: "script"; source: string; commands: number; opaque: boolean }
   | { kind: "agent"; task: string }
@@ -71,7 +71,8 @@ export function reads(paths: Json): Action | undefined {
   return named.length > 0 ? { kind: "read", paths: named } : undefined;
 }
 
-export const searches = (input: Json, paths: Json): Action | undefined =>
+/** The whole meaning of a tool that lists or searches, unless its path is under another name. */
+export const searches = (input: Json, paths = input.get("path")): Action | undefined =>
   input.kind === "object"
     ? { kind: "read", paths: stringsIn(paths), pattern: input.get("pattern").string() }
     : undefined;

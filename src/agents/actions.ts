@@ -1,26 +1,32 @@
 import type { Json } from "../lib/json/json.ts";
 import type { Action, Meaning } from "./action.ts";
-import { claudeCode } from "./claude-code/tools.ts";
-import { codex } from "./codex/tools.ts";
-import { copilot } from "./copilot/tools.ts";
-import { gemini } from "./gemini/tools.ts";
-import { pi } from "./pi/tools.ts";
-import { runproof } from "./runproof/tools.ts";
+import { AGENTS } from "./index.ts";
 
 export type { Action, FileChange } from "./action.ts";
-export { endedInBackground, goesOn } from "./background.ts";
 
 const MEANINGS = new Map<string | undefined, Meaning[]>();
-// Copilot's `bash` is pi's with more options, so it is asked first.
-for (const tools of [claudeCode, codex, gemini, copilot, pi, runproof]) {
-  for (const [name, meaning] of Object.entries(tools)) MEANINGS.set(name, [...(MEANINGS.get(name) ?? []), meaning]);
+for (const [name, meaning] of AGENTS.flatMap(({ tools = {} }) => Object.entries(tools))) {
+  MEANINGS.set(name, [...(MEANINGS.get(name) ?? []), meaning]);
 }
 
-/** What a call asks for. It goes by the tool's name and the input's shape, since a proof names its agent last. */
+const detailsIn = (action: Action): number => Object.values(action).filter(Boolean).length;
+
+/**
+ * What a call asks for. A proof names its agent only after its events, so every agent with a tool of this name is
+ * asked. If the input fits several, the answer with the most details wins, and then the agent listed last.
+ */
 export function actionOf(tool: string | undefined, input: Json): Action {
+  let best: Action | undefined;
   for (const meaning of MEANINGS.get(tool) ?? []) {
     const action = meaning(input);
-    if (action) return action;
+    if (action && (!best || detailsIn(action) >= detailsIn(best))) best = action;
   }
-  return { kind: "unknown" };
+  return best ?? { kind: "unknown" };
 }
+
+/** Whether a result that has no exit code says that its command is still running. */
+export const goesOn = (output: string): boolean => AGENTS.some(({ stillRunning }) => stillRunning?.test(output));
+
+/** The id of the call whose background command has ended, if this message is a notice of that. */
+export const endedInBackground = (text: Json): string | undefined =>
+  AGENTS.map((agent) => agent.endedInBackground?.(text)).find(Boolean);

@@ -1,36 +1,11 @@
 import { UsageError } from "../lib/errors.ts";
-import { claudeCode, claudeStream } from "./claude-code/log.ts";
-import { codexExec } from "./codex/exec.ts";
-import { codex } from "./codex/log.ts";
-import { copilot } from "./copilot/log.ts";
 import type { LogFormat } from "./format.ts";
-import { gemini, geminiJson } from "./gemini/log.ts";
-import { geminiStream } from "./gemini/stream.ts";
-import { mcp } from "./mcp/log.ts";
-import { anthropicMessages, openaiChat, openaiResponses } from "./model-apis/log.ts";
-import { otlp } from "./otlp/log.ts";
-import { pi, piStream } from "./pi/log.ts";
-import { runproof } from "./runproof/log.ts";
+import { AGENTS } from "./index.ts";
 
-/** Every log format. Where two fit a record the earlier wins, so the loosest come last. */
-export const FORMATS: readonly LogFormat[] = [
-  geminiJson,
-  gemini,
-  geminiStream,
-  claudeStream,
-  claudeCode,
-  codex,
-  codexExec,
-  pi,
-  piStream,
-  copilot,
-  mcp,
-  otlp,
-  runproof,
-  anthropicMessages,
-  openaiResponses,
-  openaiChat,
-];
+/** Every log format, in the order in which they are tried: the agent listed last comes first, and fallbacks last. */
+export const FORMATS: readonly LogFormat[] = AGENTS.toReversed()
+  .sort((a, b) => (a.fallback ? 1 : 0) - (b.fallback ? 1 : 0))
+  .flatMap(({ formats = [] }) => formats);
 
 export const FORMAT_NAMES: readonly string[] = FORMATS.map((format) => format.name).sort();
 

@@ -1,11 +1,12 @@
-// What `codex exec --json` prints: undated items, told when they start and again when they complete.
+// What `codex exec --json` prints: undated items, once when they start and again when they complete.
 import type { CallId } from "../../format/events.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, type Log, type LogFormat, nameOf, type Reader } from "../format.ts";
-import { codexUsage } from "./talk.ts";
+import { idOf, nameOf } from "../fields.ts";
+import type { Log, LogFormat, Reader } from "../format.ts";
+import { codexUsage } from "./conversation.ts";
 
-export const codexExec: LogFormat = {
+export const stream: LogFormat = {
   name: "codex-exec",
   runtime: "codex",
   marks: (record) => /^(thread\.started|item\.\w+|turn\.\w+)$/.test(record.get("type").string() ?? ""),
@@ -32,7 +33,7 @@ function reader(log: Log): Reader {
   function readItem(item: Json, completed: boolean): void {
     const type = item.get("type").or(item.get("item_type")).string();
     if (type === "agent_message" && completed) log.talk?.message({ role: "assistant", text: item.get("text") });
-    // A search is told before its query is known.
+    // A search starts before its query is known, so it is read when it completes.
     const read = type === "web_search" && !completed && !item.get("query").string() ? undefined : TOOLS.get(type);
     if (!read) return;
     const { input, output } = read(item);

@@ -1,18 +1,8 @@
 import type { Json } from "../../lib/json/json.ts";
-import {
-  type Action,
-  delegates,
-  type FileChange,
-  fileless,
-  type Meaning,
-  polls,
-  processOf,
-  reads,
-  searches,
-  type Tools,
-  types,
-} from "../action.ts";
+import type { Action, FileChange, Meaning, Tools } from "../action.ts";
+import { delegates, fileless, polls, processOf, reads, searches, types } from "../action.ts";
 import { patches, patchInShell } from "./patch.ts";
+import { script } from "./script.ts";
 import { commandOf, unwrapShell } from "./shell.ts";
 
 function runs(command: string | undefined, input: Json): Action | undefined {
@@ -59,17 +49,7 @@ function changeOf(path: string, change: Json): FileChange {
   return { path, change: "edit", movedTo: change.get("move_path").string(), diff: change.get("unified_diff").string() };
 }
 
-const STARTS_COMMAND = /\btools\.(exec_command|shell_command|shell)\(/g;
-const TYPES_TEXT = /\bchars["']?\s*(?:[,}]|:(?!\s*(?:""|'')))/;
-
-const script = (source: string): Action => ({
-  kind: "script",
-  source,
-  commands: source.match(STARTS_COMMAND)?.length ?? 0,
-  opaque: source.includes("write_stdin") && TYPES_TEXT.test(source),
-});
-
-export const codex: Tools = {
+export const tools: Tools = {
   exec_command: (input) => runs(input.get("cmd").string(), input),
   shell_command: (input) => runs(input.get("command").string(), input),
   shell: runsArguments,
@@ -94,7 +74,7 @@ export const codex: Tools = {
   },
   view_image: (input) => reads(input.get("path")),
   list_dir: (input) => reads(input.get("dir_path")),
-  grep_files: (input) => searches(input, input.get("path")),
+  grep_files: searches,
   spawn_agent: (input) => delegates(input.get("message").or(input.get("prompt"))),
   ...fileless("update_plan", "request_user_input", "wait_agent", "close_agent", "web_search", "tool_search"),
 };

@@ -2,27 +2,11 @@
 import type { CallId } from "../../format/events.ts";
 import { canonical } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import type { LoggedCall } from "../format.ts";
-import {
-  exitCodeIn,
-  idOf,
-  inclusiveUsageOf,
-  type Log,
-  type LogFormat,
-  nameOf,
-  type Reader,
-  type Talk,
-  textOf,
-  timeOf,
-  usageOf,
-} from "../format.ts";
+import { exitCodeIn, idOf, inclusiveUsageOf, loggedCall, textOf, timeOf, usageOf } from "../fields.ts";
+import type { Log, LogFormat, LoggedCall, Reader, Talk } from "../format.ts";
 
-export const copilot: LogFormat = {
+export const events: LogFormat = {
   name: "copilot",
-  place: {
-    roots: (home, env) => [`${env.COPILOT_HOME || `${home}/.copilot`}/session-state`],
-    logs: /\/session-state\/([^/]+\/events|[^/]+)\.jsonl$/,
-  },
   runtime: "copilot-cli",
   marks: (record) =>
     record.get("type").is("session.start") ||
@@ -33,7 +17,7 @@ export const copilot: LogFormat = {
 const SHELL = /^((read|write)_)?(bash|powershell)$/;
 
 function reader(log: Log): Reader {
-  /** Calls that the model asked for. The start is preferred, since it has the arguments that were used. */
+  /** Calls that were asked for and have not started. They wait, since a start has the arguments that were used. */
   const requested = new Map<CallId, LoggedCall>();
 
   function release(id: CallId): void {
@@ -48,14 +32,9 @@ function reader(log: Log): Reader {
       const data = record.get("data");
       const log_time = timeOf(record.get("timestamp"));
       const parent_call_id = idOf(data.get("parentToolCallId").or(record.get("agentId"))) ?? undefined;
-      const callOf = (logged: Json, name: Json): LoggedCall => ({
-        call_id: idOf(logged.get("toolCallId")),
-        tool: nameOf(name),
-        input: canonical(logged.get("arguments").unwrap()),
-        parent_call_id,
-        log_time,
-      });
-      if (log.talk) tell(log.talk, type, data, log_time, parent_call_id);
+      const callOf = (call: Json, name: Json): LoggedCall =>
+        loggedCall(call.get("toolCallId"), name, canonical(call.get("arguments").unwrap()), log_time, parent_call_id);
+      if (log.talk) report(log.talk, type, data, log_time, parent_call_id);
 
       if (type.is("assistant.message")) {
         for (const request of data.get("toolRequests").items()) {
@@ -83,22 +62,22 @@ function reader(log: Log): Reader {
   };
 }
 
-function tell(talk: Talk, type: Json, data: Json, log_time?: string, parent_call_id?: CallId): void {
+function report(conversation: Talk, type: Json, data: Json, log_time?: string, parent_call_id?: CallId): void {
   const text = textOf(data.get("content"));
   if (type.is("user.message")) {
-    talk.message({ role: "user", text, log_time, parent_call_id });
+    conversation.message({ role: "user", text, log_time, parent_call_id });
   } else if (type.is("assistant.message")) {
     const model = data.get("model").string();
-    talk.usage(usageOf(data.get("inputTokens"), data.get("outputTokens")), model);
-    talk.message({ role: "assistant", text, model, log_time, parent_call_id });
+    conversation.usage(usageOf(data.get("inputTokens"), data.get("outputTokens")), model);
+    conversation.message({ role: "assistant", text, model, log_time, parent_call_id });
   } else if (type.is("session.start")) {
-    talk.session({ id: data.get("sessionId").string(), cwd: data.get("context").get("cwd").string() });
+    conversation.session({ id: data.get("sessionId").string(), cwd: data.get("context").get("cwd").string() });
   } else if (type.is("session.shutdown")) {
-    // Only the totals have the input; the output was told with each message.
+    // Only the totals have the input; the output was reported with each message.
     for (const [model, metrics] of data.get("modelMetrics").members()) {
       const count = (name: string): Json => metrics.get("usage").get(`${name}Tokens`);
       const usage = inclusiveUsageOf(count("input"), count("output"), count("cacheRead"), count("cacheWrite"));
-      talk.usage({ ...usage, output_tokens: 0 }, model, `total for ${model}`);
+      conversation.usage({ ...usage, output_tokens: 0 }, model, `total for ${model}`);
     }
   }
 }

@@ -2,99 +2,83 @@
 import type { CallId, Usage } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, inclusiveUsageOf, type Log, type LogFormat, nameOf, type Reader, textOf, timeOf } from "../format.ts";
+import { idOf, inclusiveUsageOf, loggedCall, roleOf, textOf, timeOf } from "../fields.ts";
+import type { Log, LogFormat, Reader, Talk } from "../format.ts";
 
-const reader = (log: Log): Reader => new ChatReader(log);
-
-export const geminiJson: LogFormat = {
+export const chatDocument: LogFormat = {
   name: "gemini-json",
   runtime: "gemini-cli",
   marks: (record) => record.has("projectHash") && record.has("messages"),
   reader,
 };
 
-export const gemini: LogFormat = {
+export const chat: LogFormat = {
   name: "gemini",
   runtime: "gemini-cli",
   marks: (record) =>
     ["projectHash", "$set", "$patch", "$rewindTo"].some((name) => record.has(name)) || record.get("type").is("gemini"),
   opens: (record) => record.get("type").is("user") && record.has("id") && record.has("content"),
   reader,
-  place: {
-    roots: (home, env) => [`${env.GEMINI_CLI_HOME || home}/.gemini/tmp`],
-    logs: /\/chats\/(session-[^/]+\.jsonl?|[^/]+\/[^/]+\.jsonl)$/,
-    project: /([^/]+)\/chats\/[^/]+$/,
-    subAgents: {
-      logs: /\/chats\/[^/]+\/[^/]+\.jsonl$/,
-      tools: ["invoke_agent"],
-      own: ({ folder, id }) => [`${folder}/${id.replace(/[^\w-]/g, "_")}`],
-    },
-  },
 };
 
-class ChatReader implements Reader {
-  readonly #log: Log;
-  readonly #seen = new Fingerprints();
-  readonly #open = new Set<CallId>();
+function reader(log: Log): Reader {
+  const seen = new Fingerprints();
+  const open = new Set<CallId>();
   /** Results that were echoed to the model before their call was logged. */
-  readonly #early = new Set<CallId>();
+  const early = new Set<CallId>();
 
-  constructor(log: Log) {
-    this.#log = log;
-  }
-
-  read(record: Json): void {
+  function read(record: Json): void {
     if (record.has("projectHash")) {
       const cwd = record.get("directories").items()[0]?.string();
-      this.#log.talk?.session({ id: record.get("sessionId").string(), cwd });
+      log.talk?.session({ id: record.get("sessionId").string(), cwd });
     }
-    if (record.has("type")) this.#message(record, false);
-    for (const message of record.get("messages").items()) this.#message(message, false);
-    for (const message of record.get("$set").get("messages").items()) this.#message(message, true);
+    if (record.has("type")) readMessage(record, false);
+    for (const message of record.get("messages").items()) readMessage(message, false);
+    for (const message of record.get("$set").get("messages").items()) readMessage(message, true);
   }
 
-  /** Restated history may come under new message ids, with its results masked. */
-  #message(message: Json, restated: boolean): void {
+  /** `restated` is history that `$set` writes again. It may have new message ids, and placeholders for results. */
+  function readMessage(message: Json, restated: boolean): void {
     const time = timeOf(message.get("timestamp"));
-    if (this.#log.talk) this.#tell(message, time);
+    if (log.talk) report(log.talk, message, time);
     for (const [place, call] of message.get("toolCalls").items().entries()) {
       const call_id = idOf(call.get("id"));
-      const knownId = call_id !== null && this.#seen.repeats(["call", call_id]);
-      const knownHere = this.#seen.repeats(["call", message.get("id"), call_id ?? place]);
-      this.#toolCall(call, call_id, knownHere || (knownId && restated), time);
+      const knownId = call_id !== null && seen.repeats(["call", call_id]);
+      const knownHere = seen.repeats(["call", message.get("id"), call_id ?? place]);
+      readCall(call, call_id, knownHere || (knownId && restated), time);
     }
     for (const part of message.get("content").items()) {
-      const call_id = idOf(part.get("functionResponse").get("id"));
+      const reply = part.get("functionResponse");
+      const call_id = idOf(reply.get("id"));
       if (call_id === null) continue;
-      const unknown = !restated && !this.#seen.repeats(["call", call_id]);
-      if (unknown) this.#early.add(call_id);
-      if (unknown || this.#open.delete(call_id)) this.#result(call_id, part, hasError(part), time);
+      const unknown = !restated && !seen.repeats(["call", call_id]);
+      if (unknown) early.add(call_id);
+      if (unknown || open.delete(call_id)) readResult(call_id, part, reply.get("response").get("error").present, time);
     }
   }
 
-  #toolCall(call: Json, call_id: CallId, known: boolean, messageTime: string | undefined): void {
+  function readCall(call: Json, call_id: CallId, known: boolean, messageTime: string | undefined): void {
     const status = call.get("status");
     const failed = status.is("error") || status.is("cancelled");
     const ended = failed || status.is("success");
-    // A call's own time moves to its end once it has ended.
+    // Once a call has ended its timestamp is that of its end, so its start is dated by its message.
     const time = timeOf(call.get("timestamp")) ?? messageTime;
-    if (!known && !this.#open.has(call_id)) {
-      const log_time = ended ? messageTime : time;
-      this.#log.call({ call_id, tool: nameOf(call.get("name")), input: call.get("args"), log_time });
-      if (!this.#early.delete(call_id)) this.#open.add(call_id);
+    if (!known && !open.has(call_id)) {
+      log.call(loggedCall(call.get("id"), call.get("name"), call.get("args"), ended ? messageTime : time));
+      if (!early.delete(call_id)) open.add(call_id);
     }
     const agent = call.get("agentId").string();
-    if (agent !== undefined) this.#log.talk?.spawned(agent, call_id);
-    if (ended && this.#open.delete(call_id)) this.#result(call_id, call.get("result"), failed, time);
+    if (agent !== undefined) log.talk?.spawned(agent, call_id);
+    if (ended && open.delete(call_id)) readResult(call_id, call.get("result"), failed, time);
   }
 
-  #result(call_id: CallId, parts: Json, failed: boolean, log_time: string | undefined): void {
+  function readResult(call_id: CallId, parts: Json, failed: boolean, log_time: string | undefined): void {
     const [first = parts, ...others] = parts.items();
     const wrapper = first.get("functionResponse");
     const response = wrapper.get("response");
     const alone = response.present && others.length === 0 && !wrapper.has("parts");
     const only = response.members().length === 1 ? response.get("output").or(response.get("error")) : response;
-    this.#log.result({
+    log.result({
       call_id,
       output: alone ? only.or(response) : parts,
       failed,
@@ -104,28 +88,21 @@ class ChatReader implements Reader {
     });
   }
 
-  #tell(message: Json, log_time: string | undefined): void {
-    const talk = this.#log.talk!;
+  function report(conversation: Talk, message: Json, log_time: string | undefined): void {
     const id = message.get("id");
     const model = message.get("model").string();
-    if (message.get("tokens").present) talk.usage(geminiUsage(message.get("tokens")), model, id.string());
+    if (message.get("tokens").present) conversation.usage(geminiUsage(message.get("tokens")), model, id.string());
     const text = textOf(message.get("content"));
     const injected = id.is(CONTEXT_ID) || text.startsWith("<session_context>");
-    if (text === "" || injected || this.#seen.repeats(["text", id])) return;
-    const type = message.get("type");
-    talk.message({
-      role: type.is("gemini") ? "assistant" : type.is("user") ? "user" : "system",
-      text,
-      model,
-      log_time,
-    });
+    if (text === "" || injected || seen.repeats(["text", id])) return;
+    conversation.message({ role: roleOf(message.get("type"), "gemini"), text, model, log_time });
   }
+
+  return { read };
 }
 
-/** The start of the SHA-256 of `environment-context`: Gemini's id for the context that it puts in the user's mouth. */
+/** The start of the SHA-256 of `environment-context`: the id of the context that Gemini logs as a user message. */
 const CONTEXT_ID = "d04923d38bb0f6017037e74183378ef4";
-
-const hasError = (part: Json): boolean => part.get("functionResponse").get("response").get("error").present;
 
 function geminiUsage(tokens: Json): Usage {
   const usage = inclusiveUsageOf(tokens.get("input"), tokens.get("output"), tokens.get("cached"));

@@ -1,7 +1,8 @@
 // What `gemini --output-format stream-json` prints. Results are the text on screen, and have no exit code.
-import { idOf, inclusiveUsageOf, type Log, type LogFormat, nameOf, type Reader, textOf, timeOf } from "../format.ts";
+import { idOf, inclusiveUsageOf, nameOf, textOf, timeOf } from "../fields.ts";
+import type { Log, LogFormat, Reader } from "../format.ts";
 
-export const geminiStream: LogFormat = {
+export const stream: LogFormat = {
   name: "gemini-stream",
   runtime: "gemini-cli",
   marks: (record) => record.has("tool_id") || (record.get("type").is("init") && record.has("session_id")),

@@ -1,21 +1,18 @@
 // MCP's JSON-RPC messages, both directions in one log. Each side numbers its own requests, so ids collide.
 import type { CallId } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
-import type { LoggedCall, LoggedResult } from "../format.ts";
-import { idOf, type Log, type LogFormat, nameOf, type Reader } from "../format.ts";
+import { idOf, loggedCall } from "../fields.ts";
+import type { Log, LogFormat, LoggedCall, LoggedResult, Reader } from "../format.ts";
 
-export const mcp: LogFormat = {
+export const format: LogFormat = {
   name: "mcp",
   runtime: "mcp",
   marks: (record) => record.get("jsonrpc").is("2.0"),
   reader,
 };
 
-export const callOf = (request: Json): LoggedCall => ({
-  call_id: idOf(request.get("id")),
-  tool: nameOf(request.get("params").get("name")),
-  input: request.get("params").get("arguments"),
-});
+export const callOf = (request: Json): LoggedCall =>
+  loggedCall(request.get("id"), request.get("params").get("name"), request.get("params").get("arguments"));
 
 export const resultOf = (reply: Json): LoggedResult => ({
   call_id: idOf(reply.get("id")),
@@ -31,7 +28,7 @@ function reader(log: Log): Reader {
   /** For each id, whether each unanswered request is a tool call, oldest first. */
   const pending = new Map<CallId, boolean[]>();
 
-  /** Where both sides await this id, the reply's shape tells; an error has none, and answers the later request. */
+  /** If both sides await this id, the reply's shape says which it answers. An error answers the later request. */
   function answersCall(id: CallId, reply: Json): boolean {
     const requests = pending.get(id) ?? [];
     const shaped = isToolResult(reply.get("result"));

@@ -4,12 +4,10 @@ import type { CallId, Usage } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import { canonicalText, type Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import type { LoggedCall, LoggedResult } from "../format.ts";
-import { idOf, inclusiveUsageOf, type Log, type LogFormat, nameOf, type Reader, textOf, timeOf } from "../format.ts";
+import { idOf, inclusiveUsageOf, loggedCall, textOf, timeOf } from "../fields.ts";
+import type { Log, LogFormat, LoggedCall, LoggedResult, Reader } from "../format.ts";
 import { anthropicUsage, blockKind, callOf, resultOf } from "./anthropic.ts";
 import { isToolItem, readItem } from "./responses.ts";
-
-const reader = (log: Log): Reader => new MessagesReader(log);
 
 const holds = (test: (message: Json) => boolean) => (record: Json) =>
   historyIn(record).some(test) || newMessagesIn(record).some(test);
@@ -49,86 +47,85 @@ function newMessagesIn(record: Json): Json[] {
   return [...choices.map((choice) => choice.get("message")), ...response.get("output").items()];
 }
 
-class MessagesReader implements Reader {
-  readonly #log: Log;
-  readonly #told = new Fingerprints();
+function reader(log: Log): Reader {
+  const seen = new Fingerprints();
   /** How often each thing has occurred in the request being read. Undefined until a log shows whole requests. */
-  #occurrences: Map<string, number> | undefined;
-  /** What each id was last used to ask, until its result is read. */
-  readonly #asked = new Map<CallId, string>();
+  let occurrences: Map<string, number> | undefined;
+  /** The latest call with each id, as text, until its result is read. */
+  const latestCalls = new Map<CallId, string>();
 
-  constructor(log: Log) {
-    this.#log = log;
-  }
-
-  read(record: Json): void {
+  function read(record: Json): void {
     const history = historyIn(record);
-    if (history.length > 0) this.#occurrences = new Map();
-    for (const message of history) this.#message(message);
+    if (history.length > 0) occurrences = new Map();
+    for (const message of history) readMessage(message);
 
     const response = record.get("response").or(record);
     const model = response.get("model").string();
     const usage = response.get("usage");
-    if (usage.present) this.#log.talk?.usage(apiUsage(usage), model, response.get("id").string());
-    for (const message of newMessagesIn(record)) this.#message(message, model, timeOf(record.get("timestamp")));
+    if (usage.present) log.talk?.usage(apiUsage(usage), model, response.get("id").string());
+    for (const message of newMessagesIn(record)) readMessage(message, model, timeOf(record.get("timestamp")));
   }
 
-  /** In a repeated history, the nth occurrence of a thing is new only if no earlier request had n of it. */
-  #isNew(thing: Value): boolean {
+  /** Each request repeats the history. So the third equal call in one is new only if no earlier request had three. */
+  function isNew(thing: Value): boolean {
     const key = canonicalText(thing);
-    const nth = (this.#occurrences?.get(key) ?? 0) + 1;
-    this.#occurrences?.set(key, nth);
-    // Noted even before the first history, which will repeat it.
-    return !this.#told.repeats([key, nth]) || !this.#occurrences;
+    const nth = (occurrences?.get(key) ?? 0) + 1;
+    occurrences?.set(key, nth);
+    // Until a log shows whole requests everything is new, but it is noted, since the first request will repeat it.
+    return !seen.repeats([key, nth]) || !occurrences;
   }
 
-  #tell(call: LoggedCall | undefined, result?: LoggedResult): void {
+  function report(call: LoggedCall | undefined, result?: LoggedResult): void {
     if (call) {
       const asked = canonicalText([call.call_id, call.tool, call.input]);
-      if (!result) this.#asked.set(call.call_id, asked);
-      if (this.#isNew(asked)) this.#log.call(call, result);
+      if (!result) latestCalls.set(call.call_id, asked);
+      if (isNew(asked)) log.call(call, result);
     } else if (result) {
-      // Ids are reused and histories trimmed, so a result is known by its call wherever that is in sight.
-      const asked = this.#asked.get(result.call_id);
-      this.#asked.delete(result.call_id);
-      const newById = this.#isNew([result.call_id]);
-      if (asked === undefined ? newById : this.#isNew({ answers: asked })) this.#log.result(result);
+      // Ids are reused and histories trimmed, so a repeated result is recognised by its call, if that was seen.
+      const asked = latestCalls.get(result.call_id);
+      latestCalls.delete(result.call_id);
+      const newById = isNew([result.call_id]);
+      if (asked === undefined ? newById : isNew({ answers: asked })) log.result(result);
     }
   }
 
-  #message(message: Json, model?: string, log_time?: string): void {
+  function readMessage(message: Json, model?: string, log_time?: string): void {
     const role = message.get("role").string();
     const content = message.get("content");
     if (role === "tool" || role === "function") {
       const call_id = idOf(message.get("tool_call_id"));
-      this.#tell(undefined, { call_id, output: content, failed: false, tool: message.get("name").string(), log_time });
+      report(undefined, {
+        call_id,
+        output: content,
+        failed: false,
+        tool: message.get("name").string(),
+        log_time,
+      });
       return;
     }
-    if (this.#log.talk && (role === "user" || role === "assistant")) {
+    if (log.talk && (role === "user" || role === "assistant")) {
       const text = textOf(content);
-      if (this.#isNew([role, text])) this.#log.talk.message({ role, text, model, log_time });
+      if (isNew([role, text])) log.talk.message({ role, text, model, log_time });
     }
     for (const block of content.items()) {
       const kind = blockKind(block);
-      if (kind === "call") this.#tell(callOf(block, log_time));
-      else if (kind === "result") this.#tell(undefined, resultOf(block, log_time));
+      if (kind === "call") report(callOf(block, log_time));
+      else if (kind === "result") report(undefined, resultOf(block, log_time));
     }
     for (const call of message.get("tool_calls").items()) {
-      this.#tell(chatCall(call.get("id"), call.get("function").or(call.get("custom")), log_time));
+      report(chatCall(call.get("id"), call.get("function").or(call.get("custom")), log_time));
     }
     const legacyCall = message.get("function_call");
-    if (legacyCall.present) this.#tell(chatCall(legacyCall.get("id"), legacyCall, log_time));
+    if (legacyCall.present) report(chatCall(legacyCall.get("id"), legacyCall, log_time));
     const { call, result } = readItem(message, log_time);
-    this.#tell(call, result);
+    report(call, result);
   }
+
+  return { read };
 }
 
-const chatCall = (id: Json, called: Json, log_time?: string): LoggedCall => ({
-  call_id: idOf(id),
-  tool: nameOf(called.get("name")),
-  input: called.get("arguments").unwrap().or(called.get("input")),
-  log_time,
-});
+const chatCall = (id: Json, called: Json, log_time?: string): LoggedCall =>
+  loggedCall(id, called.get("name"), called.get("arguments").unwrap().or(called.get("input")), log_time);
 
 function apiUsage(usage: Json): Usage {
   if (usage.has("cache_read_input_tokens")) return anthropicUsage(usage);

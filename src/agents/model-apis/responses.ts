@@ -1,9 +1,8 @@
 // The items of OpenAI's Responses API, which Codex logs inside an envelope.
-
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
+import { idOf, nameOf } from "../fields.ts";
 import type { LoggedCall, LoggedResult } from "../format.ts";
-import { idOf, nameOf } from "../format.ts";
 
 interface ItemKind {
   input(item: Json): Value;

@@ -2,59 +2,51 @@
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
 import type { Log, LogFormat, Reader } from "../format.ts";
-import { AutogenJoin, isAutogen, isBareCall } from "./autogen.ts";
-import { planCall, planTalk } from "./genai.ts";
-import { Span, spansOf } from "./span.ts";
-import { Timeline } from "./timeline.ts";
+import { autogenPlanner, isAutogen, isBareCall } from "./autogen.ts";
+import { planCall, planConversation } from "./genai.ts";
+import { SpanOrder } from "./order.ts";
+import { OtlpSpan, spansOf } from "./span.ts";
 
 export const otlp: LogFormat = {
   name: "otlp",
   runtime: "opentelemetry",
   marks: (record) => record.has("resourceSpans"),
-  reader: (log) => new SpanReader(log),
+  reader,
 };
 
 /** How much is held back to be put in order. A longer run is ordered piece by piece. */
 const WINDOW_BYTES = 32 * 2 ** 20;
 
-class SpanReader implements Reader {
-  readonly #log: Log;
-  readonly #autogen: AutogenJoin;
+function reader(log: Log): Reader {
+  const planAutogen = autogenPlanner(log);
   /** An exporter sends a batch again if it missed the answer. */
-  readonly #seen = new Fingerprints();
-  #held: Span[] = [];
-  #heldBytes = 0;
+  const seen = new Fingerprints();
+  let held: OtlpSpan[] = [];
+  let heldBytes = 0;
 
-  constructor(log: Log) {
-    this.#log = log;
-    this.#autogen = new AutogenJoin(log);
-  }
-
-  read(batch: Json): void {
+  function read(batch: Json): void {
     for (const json of spansOf(batch)) {
-      const span = new Span(json);
-      if (this.#seen.repeats(span.id ? [span.id, span.start, span.end, span.callId] : json)) continue;
-      if (isAutogen(span)) this.#log.talk?.session({ runtime: "autogen" });
-      this.#held.push(span);
+      const span = new OtlpSpan(json);
+      if (seen.repeats(span.id ? [span.id, span.start, span.end, span.callId] : json)) continue;
+      if (isAutogen(span)) log.talk?.session({ runtime: "autogen" });
+      held.push(span);
     }
-    this.#heldBytes += batch.source.length;
-    // Receipts show no nesting, and are wanted at once.
-    if (!this.#log.talk || this.#heldBytes > WINDOW_BYTES) this.#tell(false);
+    heldBytes += batch.source.length;
+    // If only receipts are wanted, nothing is held back: they need no order, and should be written at once.
+    if (!log.talk || heldBytes > WINDOW_BYTES) report(false);
   }
 
-  end(): void {
-    this.#tell(true);
-  }
-
-  #tell(last: boolean): void {
-    const spans = this.#held.sort((a, b) => a.end - b.end);
-    const timeline = new Timeline(spans);
+  function report(last: boolean): void {
+    const spans = held.sort((a, b) => a.end - b.end);
+    const order = new SpanOrder(spans);
     for (const span of spans) {
-      if (span.operation === "execute_tool" && !isBareCall(span)) planCall(span, timeline, this.#log);
+      if (span.operation === "execute_tool" && !isBareCall(span)) planCall(span, order, log);
     }
-    if (this.#log.talk) planTalk(spans, timeline, this.#log.talk);
-    this.#held = this.#autogen.plan(spans, timeline, last);
-    this.#heldBytes = 0;
-    timeline.tell();
+    if (log.talk) planConversation(spans, order, log.talk);
+    held = planAutogen(spans, order, last);
+    heldBytes = 0;
+    order.report();
   }
+
+  return { read, end: () => report(true) };
 }

@@ -3,7 +3,7 @@ import type { CallId } from "../../format/events.ts";
 import { toTime } from "../../format/time.ts";
 import { canonicalText, type Value } from "../../lib/json/canonical.ts";
 import { ABSENT, type Json } from "../../lib/json/json.ts";
-import { idOf } from "../format.ts";
+import { idOf } from "../fields.ts";
 
 /** Unix microseconds, which a double still holds exactly; 0 if unknown. */
 export type Micros = number;
@@ -17,7 +17,7 @@ export const spansOf = (batch: Json): Json[] =>
     .flatMap((resource) => resource.get("scopeSpans").items())
     .flatMap((scope) => scope.get("spans").items());
 
-export class Span {
+export class OtlpSpan {
   readonly json: Json;
   readonly id: string | undefined;
   readonly parentId: string | undefined;

@@ -1,38 +1,19 @@
 // The session file of pi and OpenClaw, and what `pi --mode json` prints. Both open with the same header.
-
 import type { Json } from "../../lib/json/json.ts";
-import type { LoggedCall, LoggedResult } from "../format.ts";
-import {
-  exitCodeIn,
-  idOf,
-  type Log,
-  type LogFormat,
-  nameOf,
-  type Reader,
-  type Talk,
-  textOf,
-  timeOf,
-  usageOf,
-} from "../format.ts";
+import { exitCodeIn, idOf, loggedCall, textOf, timeOf, usageOf } from "../fields.ts";
+import type { Log, LogFormat, LoggedCall, LoggedResult, Reader, Talk } from "../format.ts";
 
 const STREAM_EVENT = /^((agent|turn|tool_execution)_(start|end)|(message|tool_execution)_update|message_end)$/;
 
-export const pi: LogFormat = {
+export const sessionFile: LogFormat = {
   name: "pi",
   runtime: "pi",
   marks: (record) => record.get("type").is("message") && record.get("message").has("role"),
   opens: (record) => record.get("type").is("session") && record.has("cwd"),
   reader,
-  place: {
-    roots: (home, env) =>
-      [`${env.PI_CODING_AGENT_DIR || "~/.pi/agent"}/sessions`, env.PI_CODING_AGENT_SESSION_DIR].flatMap((root) =>
-        root ? root.replace(/^~(?=\/|$)/, () => home) : [],
-      ),
-    logs: /\.jsonl$/,
-  },
 };
 
-export const piStream: LogFormat = {
+export const stream: LogFormat = {
   name: "pi-stream",
   runtime: "pi",
   marks: (record) => STREAM_EVENT.test(record.get("type").string() ?? ""),
@@ -46,32 +27,25 @@ function reader(log: Log): Reader {
       const message = record.get("message");
       const log_time = timeOf(record.get("timestamp"));
       if (type.is("message")) {
-        if (log.talk) tell(log.talk, message, log_time);
+        if (log.talk) report(log.talk, message, log_time);
         if (message.get("role").is("toolResult")) log.result(resultOf(message, message, log_time));
         for (const block of message.get("content").items()) {
           if (!block.get("type").is("toolCall")) continue;
-          log.call(callOf(block.get("id"), block.get("name"), block.get("arguments"), log_time));
+          log.call(loggedCall(block.get("id"), block.get("name"), block.get("arguments"), log_time));
         }
       } else if (type.is("tool_execution_start")) {
         // The stream's other events repeat each call many times.
-        log.call(callOf(record.get("toolCallId"), record.get("toolName"), record.get("args"), log_time));
+        log.call(loggedCall(record.get("toolCallId"), record.get("toolName"), record.get("args"), log_time));
       } else if (type.is("tool_execution_end")) {
         log.result(resultOf(record, record.get("result"), log_time));
       } else if (type.is("message_end")) {
-        if (log.talk) tell(log.talk, message, timeOf(message.get("timestamp")));
+        if (log.talk) report(log.talk, message, timeOf(message.get("timestamp")));
       } else if (type.is("session")) {
         log.talk?.session({ id: record.get("id").string(), cwd: record.get("cwd").string() });
       }
     },
   };
 }
-
-const callOf = (id: Json, name: Json, input: Json, log_time?: string): LoggedCall => ({
-  call_id: idOf(id),
-  tool: nameOf(name),
-  input,
-  log_time,
-});
 
 function resultOf(head: Json, body: Json, log_time?: string): LoggedResult {
   const output = body.get("content");
@@ -90,14 +64,14 @@ function resultOf(head: Json, body: Json, log_time?: string): LoggedResult {
   };
 }
 
-function tell(talk: Talk, message: Json, log_time: string | undefined): void {
+function report(conversation: Talk, message: Json, log_time: string | undefined): void {
   const role = message.get("role").string();
   if (role !== "user" && role !== "assistant") return;
   const model = message.get("model").string();
   const usage = message.get("usage");
   if (usage.present) {
     const tokens = usageOf(usage.get("input"), usage.get("output"), usage.get("cacheRead"), usage.get("cacheWrite"));
-    talk.usage(tokens, model);
+    conversation.usage(tokens, model);
   }
-  talk.message({ role, text: textOf(message.get("content")), model, log_time });
+  conversation.message({ role, text: textOf(message.get("content")), model, log_time });
 }

@@ -1,9 +1,8 @@
 // RunProof's own format, for any home-made agent. docs/agents.md describes it.
-import type { Message } from "../../format/events.ts";
-import type { Json } from "../../lib/json/json.ts";
-import { idOf, type Log, type LogFormat, nameOf, type Reader, timeOf, usageOf } from "../format.ts";
+import { idOf, nameOf, roleOf, timeOf, usageOf } from "../fields.ts";
+import type { Log, LogFormat, Reader } from "../format.ts";
 
-export const runproof: LogFormat = {
+export const format: LogFormat = {
   name: "runproof",
   runtime: "custom",
   marks: (record) =>
@@ -29,17 +28,9 @@ function reader(log: Log): Reader {
         const model = record.get("model").string();
         const usage = record.get("usage");
         if (usage.present) log.talk.usage(usageOf(usage.get("input_tokens"), usage.get("output_tokens")), model);
-        log.talk.message({
-          role: roleOf(record.get("role")),
-          text: record.get("text"),
-          model,
-          parent_call_id,
-          log_time,
-        });
+        const role = roleOf(record.get("role"));
+        log.talk.message({ role, text: record.get("text"), model, parent_call_id, log_time });
       }
     },
   };
 }
-
-const roleOf = (role: Json): Message["role"] =>
-  role.is("user") ? "user" : role.is("assistant") ? "assistant" : "system";

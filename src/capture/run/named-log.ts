@@ -15,7 +15,7 @@ export async function namedLog(command: readonly string[], path: string): Promis
   }
   const history: History = {};
   for (const earlier of existsSync(log) ? [log, ...subAgentLogs(log)] : []) {
-    // With a digest, since a home-made agent may start its log afresh.
+    // The digest shows later whether the agent appended to this log or started it afresh.
     const hash = createSha256();
     let bytes = 0;
     for await (const chunk of readChunks(earlier)) {

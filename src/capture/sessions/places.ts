@@ -1,35 +1,34 @@
-// Finds the local agents' logs, and the sub-agents' logs of a session. Each format says where its agent keeps them.
-import { closeSync, type Dirent, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
+// Finds the local agents' logs, and the sub-agents' logs of a session. Each agent says where it keeps them.
+import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, parse, resolve, sep } from "node:path";
-import type { Environment, LogFormat, Place, SessionFacts } from "../../agents/format.ts";
-import { FORMATS } from "../../agents/formats.ts";
+import type { Agent, LogFolders } from "../../agents/agent.ts";
+import type { SessionFacts } from "../../agents/format.ts";
+import { AGENTS as ALL_AGENTS } from "../../agents/index.ts";
+import type { Variables } from "../../agents/launcher.ts";
 import { tryParse } from "../../lib/json/json.ts";
 import { RunLogs } from "../logs/run-logs.ts";
+import { ifThere } from "../process/processes.ts";
 
-export type Agent = LogFormat & { place: Place };
+/** An agent that keeps its logs in folders of its own. `runtime` is what their proofs call it. */
+export type LocalAgent = Agent & { place: LogFolders; runtime: string };
 
-/** The formats that an agent keeps in a folder of its own. `runtime` names the agent. */
-export const AGENTS = FORMATS.filter((format): format is Agent => format.place !== undefined);
+export const AGENTS = ALL_AGENTS.toReversed().flatMap(({ place, ...agent }): LocalAgent[] =>
+  place ? [{ ...agent, place, runtime: place.format.runtime }] : [],
+);
 
 const slashed = (path: string): string => (sep === "/" ? path : path.replaceAll(sep, "/"));
 
-export const rootsOf = ({ place }: Agent, env: Environment): string[] =>
+export const rootsOf = ({ place }: LocalAgent, env: Variables): string[] =>
   place.roots(env.HOME || homedir(), env).map((root) => resolve(root));
 
 /** Every log that an agent has under this environment, sub-agents' included, as absolute paths. */
-export const logFiles = (agent: Agent, env: Environment): string[] =>
+export const logFiles = (agent: LocalAgent, env: Variables): string[] =>
   matching([...new Set(rootsOf(agent, env).flatMap((root) => filesIn(root, Infinity)))], agent.place.logs);
 
 /** A folder that is missing, or closed to us, holds nothing. */
 function filesIn(folder: string, depth: number, found: string[] = []): string[] {
-  let entries: Dirent[];
-  try {
-    entries = readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return found;
-  }
-  for (const entry of entries) {
+  for (const entry of ifThere(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
     if (entry.isFile()) found.push(folder + sep + entry.name);
     else if (depth > 0 && entry.isDirectory()) filesIn(folder + sep + entry.name, depth - 1, found);
   }
@@ -37,20 +36,21 @@ function filesIn(folder: string, depth: number, found: string[] = []): string[] 
 }
 
 /** What a log says of itself in its first records. */
-type Head = SessionFacts & { agent?: Agent };
+type LogHead = SessionFacts & { agent?: LocalAgent };
 
 const HEAD_BYTES = 4 * 2 ** 20;
-const heads = new Map<string, Head>();
+const heads = new Map<string, LogHead>();
 
 /** It has no `id` while too little of the log has been written, or if the file is no log. */
-export function headOf(path: string): Head {
+export function headOf(path: string): LogHead {
   const known = heads.get(path);
   if (known) return known;
   const { reader, facts } = new RunLogs({ event() {} }).open();
+  const agentOf = () => AGENTS.find(({ place }) => place.format === reader.format);
   let fd: number | undefined;
   try {
     fd = openSync(path, "r");
-    while (facts.id === undefined && reader.bytes < HEAD_BYTES && (!reader.format || reader.format.place)) {
+    while (facts.id === undefined && reader.bytes < HEAD_BYTES && (!reader.format || agentOf())) {
       const chunk = Buffer.allocUnsafe(16_384);
       const length = readSync(fd, chunk);
       if (length === 0) break;
@@ -61,13 +61,13 @@ export function headOf(path: string): Head {
   } finally {
     if (fd !== undefined) closeSync(fd);
   }
-  const head = { ...facts, agent: AGENTS.find((agent) => agent === reader.format) };
+  const head = { ...facts, agent: agentOf() };
   if (head.id !== undefined) heads.set(path, head);
   return head;
 }
 
 /** Whether a log is a session's own, not a sub-agent's. Undefined while too little of it has been written to tell. */
-export function isMainLog({ place }: Agent, path: string): boolean | undefined {
+export function isMainLog({ place }: LocalAgent, path: string): boolean | undefined {
   if (!place.subAgents?.logs.test(slashed(path))) return true;
   if (place.subAgents.own) return false;
   const { id, parentId } = headOf(path);
@@ -76,8 +76,8 @@ export function isMainLog({ place }: Agent, path: string): boolean | undefined {
 
 const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
 
-/** The logs that each stand for a session. So does a sub-agent's whose parent's log is gone. */
-export function mainLogs(agent: Agent, env: Environment, files = logFiles(agent, env)): string[] {
+/** Each session's main log. A sub-agent's log counts as one if its parent's log is gone. */
+export function mainLogs(agent: LocalAgent, env: Variables, files = logFiles(agent, env)): string[] {
   const ids = new Set(files.map((path) => UUID.exec(basename(path))?.[0]));
   const isStray = (path: string): boolean => {
     const { parentId } = headOf(path);
@@ -88,7 +88,7 @@ export function mainLogs(agent: Agent, env: Environment, files = logFiles(agent,
 
 const matching = (paths: string[], pattern: RegExp): string[] => paths.filter((path) => pattern.test(slashed(path)));
 
-/** A folder's date can be too coarse to show a change made soon after the one before. */
+/** File systems keep coarse times, so a folder's time shows every change only once it is this old. */
 const SETTLED_MS = 2000;
 let listed = { folder: "", modified: 0, logs: [] as string[] };
 
@@ -128,23 +128,15 @@ export function subAgentLogs(log: string): string[] {
 }
 
 /** The call that started a sub-agent, where the agent notes that beside the sub-agent's log. */
-export function linkedCall({ place }: Agent, log: string): string | undefined {
+export function linkedCall({ place }: LocalAgent, log: string): string | undefined {
   const link = place.subAgents?.link;
-  try {
-    return (
-      link &&
-      tryParse(readFileSync(log.replace(/\.jsonl$/, link.suffix)))
-        ?.get(link.member)
-        .string()
-    );
-  } catch {
-    return undefined;
-  }
+  const note = link && ifThere(() => tryParse(readFileSync(log.replace(/\.jsonl$/, link.suffix))));
+  return link && note?.get(link.member).string();
 }
 
 export const projectInPath = (log: string): string | undefined =>
   AGENTS.flatMap(({ place }) => place.project?.exec(slashed(resolve(log)))?.[1] ?? [])[0];
 
-/** What tells a log from all others, wherever its agent moves it. */
+/** A name for a log that no other has, and that stays the same if its agent moves it. */
 export const logKey = (log: string): string =>
   AGENTS.some(({ place }) => place.moves && place.logs.test(slashed(resolve(log)))) ? basename(log) : resolve(log);

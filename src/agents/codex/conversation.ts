@@ -1,24 +1,20 @@
 // The conversation, token use and sub-agent links in a Codex rollout.
 import type { Usage } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, inclusiveUsageOf, type Talk, textOf } from "../format.ts";
+import { idOf, inclusiveUsageOf, textOf } from "../fields.ts";
+import type { Talk } from "../format.ts";
 
 export const isLegacyHeader = (record: Json): boolean =>
   record.has("instructions") && record.has("id") && record.has("timestamp") && !record.has("type");
 
 /** Prompts come from the events, which hold only what was typed; replies from the items, which every version has. */
-export class RolloutTalk {
-  readonly #talk: Talk;
-  #model: string | undefined;
-  #tokensSoFar: number | undefined;
+export function conversationReader(conversation: Talk) {
+  let model: string | undefined;
+  let tokensSoFar: number | undefined;
 
-  constructor(talk: Talk) {
-    this.#talk = talk;
-  }
-
-  read(record: Json, payload: Json, log_time: string | undefined): void {
+  function read(record: Json, payload: Json, log_time: string | undefined): void {
     const say = (role: "user" | "assistant", text: string): void =>
-      this.#talk.message({ role, text, model: role === "assistant" ? this.#model : undefined, log_time });
+      conversation.message({ role, text, model: role === "assistant" ? model : undefined, log_time });
     const envelope = record.get("type");
     const body = payload.get("type").is("item_completed") ? payload.get("item") : payload.or(record);
     const type = body.get("type");
@@ -26,9 +22,9 @@ export class RolloutTalk {
     if (envelope.is("session_meta") || isLegacyHeader(record)) {
       const spawn = body.get("source").get("subagent").get("thread_spawn");
       const parentId = body.get("parent_thread_id").or(spawn.get("parent_thread_id")).string();
-      this.#talk.session({ id: body.get("id").string(), cwd: body.get("cwd").string(), parentId });
+      conversation.session({ id: body.get("id").string(), cwd: body.get("cwd").string(), parentId });
     } else if (envelope.is("turn_context")) {
-      this.#model = body.get("model").string();
+      model = body.get("model").string();
     } else if (type.is("message")) {
       const text = textOf(body.get("content"));
       if (body.get("role").is("assistant")) say("assistant", text);
@@ -36,22 +32,24 @@ export class RolloutTalk {
     } else if (type.is("user_message") || type.is("UserMessage")) {
       say("user", textOf(body.get("message").or(body.get("content"))));
     } else if (type.is("agent_message") && envelope.is("response_item")) {
-      this.#talk.message({ role: "system", text: textOf(body.get("content")), log_time });
+      conversation.message({ role: "system", text: textOf(body.get("content")), log_time });
     } else if (type.is("token_count")) {
-      this.#count(body.get("info"));
+      count(body.get("info"));
     } else {
       const child = body.get("agent_thread_id").or(body.get("new_thread_id")).string();
-      if (child !== undefined) this.#talk.spawned(child, idOf(body.get("call_id").or(body.get("id"))));
+      if (child !== undefined) conversation.spawned(child, idOf(body.get("call_id").or(body.get("id"))));
     }
   }
 
   /** A count is written again, unchanged, whenever the rate limits change. */
-  #count(info: Json): void {
+  function count(info: Json): void {
     const total = info.get("total_token_usage").get("total_tokens").number();
-    if (total === undefined || total === this.#tokensSoFar) return;
-    this.#tokensSoFar = total;
-    this.#talk.usage(codexUsage(info.get("last_token_usage")), this.#model);
+    if (total === undefined || total === tokensSoFar) return;
+    tokensSoFar = total;
+    conversation.usage(codexUsage(info.get("last_token_usage")), model);
   }
+
+  return read;
 }
 
 export const codexUsage = (usage: Json): Usage =>

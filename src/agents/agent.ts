@@ -1,0 +1,56 @@
+// All that RunProof knows of one agent. The page bundles it too, so nothing in an agent's folder may use Node.
+import type { Json } from "../lib/json/json.ts";
+import type { Tools } from "./action.ts";
+import type { LogFormat } from "./format.ts";
+import type { Incidental } from "./incidental-patterns.ts";
+import type { Launcher, Variables } from "./launcher.ts";
+
+export interface Agent {
+  /** What people call it. */
+  name: string;
+  /** How its logs are read. If a record fits two of them, the first wins. */
+  formats?: LogFormat[];
+  /** Agents embed these formats in their own, so they are tried only after every other agent's. */
+  fallback?: true;
+  /** What its tools mean. */
+  tools?: Tools;
+  /** Matches a result which says that its command is still running. */
+  stillRunning?: RegExp;
+  /** The id of the call whose background command has ended, if this message is a notice of that. */
+  endedInBackground?(text: Json): string | undefined;
+  /** What `diff` ignores in its tools' inputs and outputs. */
+  incidentals?: Incidental[];
+  /** Where it logs, for `watch`, `import --all` and `run`. */
+  place?: LogFolders;
+  /** How `run` starts it. An agent that has this must also say where it logs. */
+  launcher?: Launcher;
+}
+
+/** Plain data: `src/capture/sessions` does the looking. Paths are joined and matched with `/` on every system. */
+export interface LogFolders {
+  /** Which of the agent's formats it keeps there. */
+  format: LogFormat;
+  /** The folders under which every log is, at any depth. */
+  roots(home: string, env: Variables): string[];
+  /** Matches the end of a log's path, a sub-agent's too. */
+  logs: RegExp;
+  /** The agent moves logs between folders, so a log is known by its name alone. */
+  moves?: true;
+  /** Where only a log's path names the project: its first group is that name. */
+  project?: RegExp;
+  subAgents?: {
+    /** Matches the path of a log that may be a sub-agent's. */
+    logs: RegExp;
+    /** The tools that start one. */
+    tools: string[];
+    /** Folders that hold, at any depth, only this session's sub-agents. */
+    own?(session: MainLog): string[];
+    /** Folders that hold many sessions' sub-agents. A log there is this session's if it names it as its parent. */
+    shared?(session: MainLog): string[];
+    /** A JSON file beside a sub-agent's log, and its member that names the call which started it. */
+    link?: { suffix: string; member: string };
+  };
+}
+
+/** A session's id, and its main log's folder, name without extension, and last change in Unix milliseconds. */
+export type MainLog = { id: string; folder: string; stem: string; modified: number };

@@ -1,0 +1,65 @@
+import type { Meaning } from "../action.ts";
+import { changes, delegates, fileless, polls, reads, replaces, runs, searches, writes } from "../action.ts";
+import type { Agent } from "../agent.ts";
+import { after, member } from "../incidental-patterns.ts";
+import { hasArgument } from "../launcher.ts";
+import { endedInBackground, stream, transcript } from "./log.ts";
+
+const subAgent: Meaning = (input) => delegates(input.get("prompt").or(input.get("description")));
+const CHOOSES_SESSION = /^(-[a-z]*[cr][a-z]*$|--(continue|resume|session-id|from-pr|teleport|cloud|bg|background)\b)/;
+
+export const claudeCode: Agent = {
+  name: "Claude Code",
+  formats: [stream, transcript],
+  tools: {
+    Bash: (input) =>
+      runs(input.get("command"), { background: input.get("run_in_background").is(true), keepsFolder: true }),
+    Monitor: (input) => runs(input.get("command"), { background: true }),
+    BashOutput: (input) => polls(input.get("bash_id")),
+    TaskOutput: (input) => polls(input.get("task_id")),
+    Write: (input) => writes(input.get("file_path"), input.get("content")),
+    Edit: (input) => replaces(input.get("file_path"), [input], "old_string", "new_string"),
+    MultiEdit: (input) => replaces(input.get("file_path"), input.get("edits").items(), "old_string", "new_string"),
+    NotebookEdit: (input) => changes(input.get("notebook_path"), { change: "edit", content: input.get("new_source") }),
+    Read: (input) => reads(input.get("file_path")),
+    NotebookRead: (input) => reads(input.get("notebook_path")),
+    LS: searches,
+    Glob: searches,
+    Grep: searches,
+    Task: subAgent,
+    Agent: subAgent,
+    ...fileless("TodoWrite", "TodoRead", "TaskCreate", "TaskGet", "TaskUpdate", "TaskList"),
+    ...fileless("EnterPlanMode", "ExitPlanMode", "AskUserQuestion", "SendMessage", "KillShell", "TaskStop"),
+    ...fileless("WebFetch", "WebSearch", "ToolSearch", "StructuredOutput"),
+  },
+  stillRunning: /^Command .*background/m,
+  endedInBackground,
+  incidentals: [
+    after("Agent Task", "agentId: ", "SendMessage with to: '", "duration_ms: ", "_tokens: ", "output_file: "),
+    after("Bash Monitor", "in background with ID: ", "Output is being written to: ", "Full output saved to: "),
+    after("BashOutput TaskOutput TaskStop", member("bash_id|task_id"), "<task_id>", "<timestamp>"),
+  ],
+  place: {
+    format: transcript,
+    roots: (home, env) => [`${env.CLAUDE_CONFIG_DIR || `${home}/.claude`}/projects`],
+    logs: /\/projects\/[^/]+\/[^/]+\.jsonl$|\/agent-[^/]+\.jsonl$/,
+    subAgents: {
+      logs: /\/agent-[^/]+\.jsonl$/,
+      tools: ["Agent", "Task"],
+      own: ({ folder, stem }) => [`${folder}/${stem}/subagents`],
+      shared: ({ folder }) => [folder],
+      link: { suffix: ".meta.json", member: "toolUseId" },
+    },
+  },
+  launcher: {
+    command: "claude",
+    program: /(^|\/)claude(\.exe)?$|@anthropic-ai\/claude-code(@|\/cli\.js$|$)/,
+    sessionOptions: ["--session-id"],
+    newSession: (args, system) => (hasArgument(args, CHOOSES_SESSION) ? [] : ["--session-id", system.randomUuid()]),
+    // Each process notes its session in a file. A note from before the run was left by a killed process with this pid.
+    writtenBy({ pid }, system, since) {
+      const { sessionId, startedAt } = system.readJson(`${system.roots[0]}/../sessions/${pid}.json`);
+      return typeof sessionId === "string" && Number(startedAt) >= since ? [sessionId] : [];
+    },
+  },
+};

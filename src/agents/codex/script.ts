@@ -1,0 +1,29 @@
+// Code mode: the model makes one call, `exec`, whose input is JavaScript that calls the real tools.
+import type { CallId } from "../../format/events.ts";
+import type { Json } from "../../lib/json/json.ts";
+import type { Action } from "../action.ts";
+
+const STARTS_COMMAND = /\btools\.(exec_command|shell_command|shell)\(/g;
+const TYPES_TEXT = /\bchars["']?\s*(?:[,}]|:(?!\s*(?:""|'')))/;
+
+export const script = (source: string): Action => ({
+  kind: "script",
+  source,
+  commands: source.match(STARTS_COMMAND)?.length ?? 0,
+  opaque: source.includes("write_stdin") && TYPES_TEXT.test(source),
+});
+
+export type Script = { id: CallId; source: string };
+
+/**
+ * The log does not say which script ran a command. It is looked for among the running scripts that contain the
+ * command's text, then among all that do, then among all that are running. If several fit equally, none is named.
+ */
+export function scriptThatRan(item: Json, scripts: Script[], isRunning: (script: Script) => boolean) {
+  const command = item.get("command").items().at(-1)?.string();
+  const spellings = command ? [command, JSON.stringify(command).slice(1, -1)] : [];
+  const containing = scripts.filter(({ source }) => spellings.some((text) => source.includes(text)));
+  const guesses = [containing.filter(isRunning), containing, scripts.filter(isRunning)];
+  const candidates = guesses.find((guess) => guess.length > 0);
+  return candidates?.length === 1 ? candidates[0]!.id : undefined;
+}

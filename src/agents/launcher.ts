@@ -1,0 +1,47 @@
+// How `runproof run` starts an agent, and tells that agent's log from those of other sessions.
+
+export type Variables = Record<string, string | undefined>;
+
+/** A session's id, or the path of its log. */
+export type SessionName = string;
+
+/** Without the optional members, a log is taken for the run's if it grows and its `cwd` is the agent's folder. */
+export interface Launcher {
+  /** What people type to start it. */
+  command: string;
+  /** Matches its command, its package or its script, as a word of a command line. */
+  program: RegExp;
+  /** The options whose value is a `SessionName`. */
+  sessionOptions?: string[];
+  /** Arguments without which it cannot be recorded. `help` runs it with `--help`, and gives what it printed. */
+  extraArguments?(args: string[], help: () => string): string[];
+  /** Arguments that name a new session in advance. None if `args` already choose a session, or ask for none. */
+  newSession?(args: string[], system: AgentSystem): string[];
+  /** Where its arguments or settings move its logs: the variables that make `roots` give that folder. */
+  logVariables?(args: string[], system: AgentSystem): Variables;
+  /** The sessions that one of its processes is writing. `since` is when the run began, in Unix milliseconds. */
+  writtenBy?(process: { pid: number; command(): string[] }, system: AgentSystem, since: number): SessionName[];
+  /** Whether a log's session began in that folder, for logs that report no `cwd`. */
+  beganIn?(log: string, folder: string, system: AgentSystem): boolean;
+}
+
+/** What a launcher may ask of the machine, in place of Node's API. */
+export interface AgentSystem {
+  env: Variables;
+  cwd(): string;
+  /** The agent's `LogFolders.roots`, as absolute paths. */
+  roots: string[];
+  /** Empty if the file is missing or is not JSON. */
+  readJson(path: string): Record<string, unknown>;
+  readStart(path: string, bytes: number): string;
+  filesWrittenBy(pid: number): string[];
+  randomUuid(): string;
+}
+
+export const hasArgument = (args: string[], pattern: RegExp): boolean => args.some((arg) => pattern.test(arg));
+
+export const valuesOf = (args: string[], options: string[] = []): string[] =>
+  args.flatMap((arg, index) => {
+    const [name = "", ...value] = arg.split("=");
+    return options.includes(name) ? value.join("=") || (args[index + 1] ?? []) : [];
+  });
