@@ -1,7 +1,7 @@
 // How a timeline reads in a terminal. Untrusted text stands only to the right of a margin that is ours.
 
 import { counted } from "../lib/counted.ts";
-import type { Step, Summary } from "../model/summary.ts";
+import type { Summary, SummaryRow } from "../model/summary.ts";
 import type { Entry } from "../review/timeline/entry.ts";
 import { fit, terminalWidth, wrap } from "./columns.ts";
 import { colours } from "./verdict.ts";
@@ -153,7 +153,7 @@ export function describeLists({ lists, counts, filesIncomplete }: Summary, full:
   ].join("");
 }
 
-function describeStep({ seq, text, status, exitCode }: Step): string {
+function describeStep({ seq, text, status, exitCode }: SummaryRow): string {
   const known = exitCode !== undefined || status === "error";
   const outcome =
     exitCode !== undefined ? `exit ${exitCode}` : status === "error" ? "failed" : status ? "no code" : "no result";

@@ -1,11 +1,42 @@
-// Finding, among a proof's events, the call that a result answers.
+// Pairs each result with its call, and finds each event's parent, in bounded memory.
+import type { Action } from "../agents/actions.ts";
 import type { CallId } from "../format/events.ts";
-import type { Json } from "../lib/json/json.ts";
-import type { ProofEvent } from "../verify/result.ts";
+
+/** A call, from its event until its result and beyond. It is small and holds no content, so many can be kept. */
+export interface Call {
+  seq: number;
+  id: CallId;
+  tool: string | undefined;
+  kind: Action["kind"];
+  /** It is a command, or is withheld and so may be one. */
+  mayBeCommand: boolean;
+  depth: number;
+  /** It was logged apart from the model's own calls: a script made it, or it reports the end of a slow command. */
+  inner: boolean;
+  result?: { exitCode: number | undefined; failed: boolean };
+  /** For an inner call, the script that made it. */
+  script?: Call;
+  /** For an inner call, the slow command whose end it reports. That command's own result had no exit code. */
+  finishes?: Call;
+  /** For a script, how many of the commands in its source have not been logged yet. */
+  commandsToCome: number;
+  /** The running command that it starts, polls or types into. */
+  process?: string;
+}
+
+/** What reading a run in order adds to these types of event. */
+export interface EventLinks {
+  tool_called: { call: Call };
+  /** An orphan has no `call`. `repeatsFailure`: an earlier result has reported this same failure. */
+  tool_result: { call: Call | undefined; repeatsFailure: boolean };
+  /** The call whose background command this message reports the end of. */
+  message: { finishes: Call | undefined };
+  /** The `seq` of the node's start. */
+  node_ended: { start: number | undefined };
+}
 
 const REMEMBERED = 20_000;
-
-export const callIdOf = (id: Json): CallId => id.string() ?? id.number() ?? null;
+const OPEN_KEPT = 50_000;
 
 /** Sets a key. A map that has grown too large forgets its older half. */
 export function remember<K, V>(map: Map<K, V>, key: K, value: V): void {
@@ -13,40 +44,40 @@ export function remember<K, V>(map: Map<K, V>, key: K, value: V): void {
   for (const old of [...map.keys()].slice(0, REMEMBERED / 2)) map.delete(old);
 }
 
-/** Whatever a view keeps of each call until its result comes. */
-export class OpenCalls<T extends { tool: string | undefined }> {
-  readonly #byId = new Map<CallId, T[]>();
+export class CallIndex {
+  /** The calls that have no result yet, oldest first. */
+  readonly #open = new Map<number, Call>();
+  /** Undefined once open calls have been forgotten: a result's id could then mean one of those, or a later call. */
+  #openById: Map<CallId, Call[]> | undefined = new Map();
+  readonly #latest = new Map<CallId, Call>();
 
-  add(id: CallId, call: T): void {
-    const waiting = this.#byId.get(id);
-    if (!waiting) remember(this.#byId, id, [call]);
-    else if (waiting.push(call) > REMEMBERED) waiting.splice(0, REMEMBERED / 2);
+  add(call: Call): void {
+    remember(this.#latest, call.id, call);
+    if (!this.#openById?.get(call.id)?.push(call)) this.#openById?.set(call.id, [call]);
+    if (this.#open.set(call.seq, call).size <= OPEN_KEPT) return;
+    for (const seq of [...this.#open.keys()].slice(0, OPEN_KEPT / 2)) this.#open.delete(seq);
+    this.#openById = undefined;
   }
 
-  get(id: CallId): T | undefined {
-    return this.#byId.get(id)?.[0];
+  /** Logs reuse ids, and an id then means the latest call that has it. */
+  named(id: CallId): Call | undefined {
+    return this.#latest.get(id) ?? this.#openById?.get(id)?.at(-1);
   }
 
-  /** Takes the oldest call that this result can answer. Ids may be reused or missing, so the tool counts too. */
-  answer({ json }: ProofEvent): T | undefined {
-    const id = callIdOf(json.get("call_id"));
-    const waiting = this.#byId.get(id);
-    if (!waiting || json.get("status").is("orphan")) return undefined;
-    if (waiting.length === 1) {
-      this.#byId.delete(id);
-      return waiting[0];
-    }
-    const tool = json.get("tool").string();
-    return waiting.splice(
-      Math.max(
-        0,
-        waiting.findIndex((call) => call.tool === tool),
-      ),
-      1,
-    )[0];
+  /** Closes the call at this `seq`, if it is open. */
+  close(seq: number | undefined): Call | undefined {
+    const call = this.#open.get(seq!);
+    if (!call) return undefined;
+    this.#open.delete(call.seq);
+    const sameId = this.#openById?.get(call.id);
+    if (sameId?.length === 1) this.#openById!.delete(call.id);
+    else sameId?.splice(sameId.indexOf(call), 1);
+    return call;
+  }
+
+  /** For a result with no `call_seq`: closes the oldest open call with its id, and of its tool if there is one. */
+  closeById(id: CallId, tool: string | undefined): Call | undefined {
+    const sameId = this.#openById?.get(id);
+    return sameId && this.close((sameId.find((call) => call.tool === tool) ?? sameId[0]!).seq);
   }
 }
-
-/** Some agents flag a command that exits non-zero, and some call it a success. */
-export const hasFailed = ({ json }: ProofEvent): boolean =>
-  json.get("status").is("error") || Boolean(json.get("exit_code").number());

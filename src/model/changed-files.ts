@@ -1,24 +1,24 @@
 import type { Action } from "../agents/actions.ts";
-import type { Json } from "../lib/json/json.ts";
+import type { GitSnapshot } from "./events.ts";
 import { clip, projectPath } from "./text.ts";
 
 export interface ChangedFile {
   path: string;
   /** The last thing that happened to it. */
   change: "write" | "edit" | "delete";
-  /** How many successful calls changed it. None: only git saw it, so a command or another process did it. */
+  /** How many successful calls changed it. If none did, only git saw it change, so a command or another process did it. */
   edits: number;
 }
 
-export type Touch = Omit<ChangedFile, "edits">;
+export type FileTouch = Omit<ChangedFile, "edits">;
 
 const KEPT = 20_000;
 const PATH_LENGTH = 1024;
 
 /** A move deletes one path and writes another. */
-export function touchesOf({ changes, cwd }: Action & { kind: "edit" }, root: string | undefined): Touch[] {
-  const touches: Touch[] = [];
-  const touch = (path: string, change: Touch["change"]): void =>
+export function touchesOf({ changes, cwd }: Action & { kind: "edit" }, root: string | undefined): FileTouch[] {
+  const touches: FileTouch[] = [];
+  const touch = (path: string, change: FileTouch["change"]): void =>
     void touches.push({ path: clip(projectPath(path, root, cwd), PATH_LENGTH), change });
   for (const { path, change, movedTo } of changes) {
     touch(path, movedTo ? "delete" : change);
@@ -27,37 +27,18 @@ export function touchesOf({ changes, cwd }: Action & { kind: "edit" }, root: str
   return touches;
 }
 
-type Snapshot = { head: string | undefined; changed: Map<string, string | undefined> };
-
-const snapshotOf = (git: Json): Snapshot | undefined =>
-  git.kind === "object"
-    ? {
-        head: git.get("head").string(),
-        changed: new Map(
-          git
-            .get("changed")
-            .members()
-            .map(([path, blob]) => [path, blob.string()]),
-        ),
-      }
-    : undefined;
-
 /** The files that a run changed, by its edits and by git's state before and after. */
 export class ChangedFiles {
   /** There may be more: past the limit, or in commits, whose files a proof does not list. */
   incomplete = false;
+  before: GitSnapshot | undefined;
   readonly #files = new Map<string, ChangedFile>();
-  #before: Snapshot | undefined;
 
   get all(): ChangedFile[] {
     return [...this.#files.values()];
   }
 
-  started(git: Json): void {
-    this.#before = snapshotOf(git);
-  }
-
-  add({ path, change }: Touch, edits = 1): void {
+  add({ path, change }: FileTouch, edits = 1): void {
     const known = this.#files.get(path);
     if (known) {
       known.change = change;
@@ -67,13 +48,13 @@ export class ChangedFiles {
   }
 
   /** `cwd` is the folder that the edits' paths start in. */
-  ended(git: Json, cwd = ""): void {
-    const [before, after] = [this.#before, snapshotOf(git)];
+  ended(after: GitSnapshot | undefined, cwd = ""): void {
+    const { before } = this;
     if (!before || !after) return;
     const committed = before.head !== after.head;
     this.incomplete ||= committed;
     const edited = new Set(this.#files.keys());
-    const saw = (path: string, change: Touch["change"]): void => {
+    const saw = (path: string, change: FileTouch["change"]): void => {
       // Git's paths start at the top of the repository, and the run may have been in a folder below it.
       const parts = clip(path, PATH_LENGTH).split("/");
       const endsFolder = (length: number): boolean =>

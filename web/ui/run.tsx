@@ -1,7 +1,7 @@
 // A run as a story: what it did, when, and step by step.
 import type { ComponentChildren, VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
-import type { Step, Summary } from "../../src/model/summary.ts";
+import type { Summary, SummaryRow } from "../../src/model/summary.ts";
 import { describeDuration, describeGaps } from "../../src/model/wording.ts";
 import type { IntactProof } from "../../src/verify/result.ts";
 import type { Client } from "../client.ts";
@@ -118,7 +118,7 @@ function Figures({ summary: { durationMs, tokens, counts, filesIncomplete } }: {
 
 function Lists({ summary: { lists, counts, filesIncomplete } }: { summary: Summary }): VNode {
   const { files, commands, checks, failures } = lists!;
-  const step = ({ seq, text, status, exitCode }: Step): VNode => (
+  const step = ({ seq, text, status, exitCode }: SummaryRow): VNode => (
     <>
       <a href={linkTo(seq)}>
         <Text of={text || `event ${seq}`} />

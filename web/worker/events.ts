@@ -1,4 +1,5 @@
 import { ByteWriter, decode } from "../../src/lib/json/bytes.ts";
+import { entryDigestOf } from "../../src/model/events.ts";
 import { rereadEvent } from "../../src/verify/reread.ts";
 import type { ProofEvent } from "../../src/verify/result.ts";
 
@@ -44,7 +45,7 @@ export class EventFile {
     if (offset === undefined) return void this.#translated.set(seq, event);
     this.#starts.push(offset);
     this.#lengths.push(json.source.length);
-    this.#digests.ascii(json.get("entry_hash").string()!.slice(-DIGEST_LENGTH));
+    this.#digests.ascii(entryDigestOf(event)!);
   }
 
   /** The event, if it is still the one that was verified. */

@@ -1,17 +1,17 @@
 // The shape of a run with none of its text: one small row for each entry of its timeline.
-import { ABSENT } from "../../src/lib/json/json.ts";
 import { remember } from "../../src/model/calls.ts";
+import type { TypedEvent } from "../../src/model/events.ts";
+import type { RunView } from "../../src/model/reader.ts";
 import { clip } from "../../src/model/text.ts";
-import type { Entry } from "../../src/review/timeline/entry.ts";
-import { Timeline } from "../../src/review/timeline/timeline.ts";
-import type { EventListener, IntactProof } from "../../src/verify/result.ts";
+import { isSilent, labelOf } from "../../src/review/timeline/entry.ts";
+import type { IntactProof } from "../../src/verify/result.ts";
 import type { StepKind } from "../protocol.ts";
 
 export interface Row {
   seq: number;
   /** The event that holds its result, or that ends its node. */
   end: number | undefined;
-  type: string;
+  type: TypedEvent["type"];
   kind: StepKind;
   /** The tool, the node or the speaker. */
   name: string;
@@ -24,13 +24,20 @@ export interface Row {
 
 const NAME_LENGTH = 60;
 
-function kindOf({ type, action }: Entry): StepKind {
+function kindOf(event: TypedEvent): StepKind {
+  const { type } = event;
   if (type === "message") return "message";
   if (type === "check") return "command";
   if (type === "node_started" || type === "node_ended") return "node";
   if (type === "delegation") return "agent";
-  if (action === "command" || action === "edit" || action === "read" || action === "agent") return action;
-  return type === "tool_called" || type === "tool_result" ? "call" : "other";
+  if (type !== "tool_called") return type === "tool_result" ? "call" : "other";
+  const { kind } = event.action;
+  return kind === "command" || kind === "edit" || kind === "read" || kind === "agent" ? kind : "call";
+}
+
+function hasFailed(event: TypedEvent): boolean {
+  if (event.type === "run_ended") return event.status === "failed";
+  return event.type !== "unknown" && "outcome" in event && event.outcome.failed;
 }
 
 export class Outline {
@@ -39,31 +46,33 @@ export class Outline {
   readonly rowOf: Row[] = [];
   /** The run's folder. */
   root: string | undefined;
-  readonly #timeline = new Timeline((entry) => this.#add(entry));
   readonly #recorded: number[] = [];
   readonly #logged: number[] = [];
-  /** The node of each event that has not been told yet. */
-  readonly #nodes = new Map<number, { node: string; step: string }>();
-  readonly #running = new Map<string, Row>();
   readonly #names = new Map<string, string>();
 
-  readonly listen: EventListener = (event) => {
-    const { seq, type, timestamp, json, content } = event;
-    if (type === "run_started") this.root = content.get("cwd").string();
-    if (type === "node_started" || type === "node_ended") {
-      const node = json.get("node").string() ?? "";
-      this.#nodes.set(seq, { node, step: json.get("step").string() ?? node });
-    }
-    const logTime = json.get("log_time").string();
-    this.#recorded.push(Date.parse(timestamp));
+  readonly view: RunView = (event) => {
+    const { seq, type, depth, logTime } = event;
+    this.root = event.root;
+    this.#recorded.push(Date.parse(event.timestamp));
     this.#logged.push(logTime === undefined ? Number.NaN : Date.parse(logTime));
-    // Outputs are most of a proof, and no row needs them.
-    this.#timeline.listen(type === "tool_result" ? { ...event, content: ABSENT } : event);
+    if (isSilent(event)) return;
+    const failed = hasFailed(event);
+    const hidden = event.masked > 0 || event.withheld;
+    // However late a result came, it shares its call's row.
+    if (type === "tool_result" && event.call) {
+      const row = this.rowOf[event.call.seq]!;
+      this.rowOf[seq] = Object.assign(row, { end: seq, failed, hidden: row.hidden || hidden });
+      return;
+    }
+    if (type === "node_ended" && event.start) Object.assign(this.rowOf[event.start]!, { end: seq, failed });
+    const kind = kindOf(event);
+    const name = this.#shared(type === "node_started" || type === "node_ended" ? event.node : labelOf(event));
+    this.rowOf[seq] = { seq, end: undefined, type, kind, name, depth, parent: event.parent?.seq, failed, hidden };
+    this.rows.push(this.rowOf[seq]);
   };
 
-  /** Ends the outline, and gives each event's time by the clock that the summary goes by. */
-  end({ grade }: IntactProof): number[] {
-    this.#timeline.end();
+  /** Each event's time, by the clock that the summary goes by. */
+  times({ grade }: IntactProof): number[] {
     let last = this.#logged.find(Number.isFinite);
     if (grade === "receipted" || last === undefined) return this.#recorded;
     return this.#logged.map((time) => {
@@ -72,26 +81,7 @@ export class Outline {
     });
   }
 
-  #add(entry: Entry): void {
-    const { seq, type, depth, parent, outcome, answers } = entry;
-    const [failed, hidden] = [outcome?.status === "error", entry.masked > 0 || entry.withheld];
-    const node = this.#nodes.get(seq);
-    this.#nodes.delete(seq);
-    const name = this.#shared(node?.node ?? entry.label);
-    let row: Row = { seq, end: outcome?.seq, type, kind: kindOf(entry), name, depth, parent, failed, hidden };
-
-    // However late a result came, it stands beside its call.
-    const call = answers === undefined ? undefined : this.rowOf[answers];
-    if (call) row = Object.assign(call, { end: seq, failed, hidden: call.hidden || hidden });
-    else this.rows.push(row);
-    this.rowOf[seq] = row;
-    if (outcome) this.rowOf[outcome.seq] = row;
-
-    if (type === "node_started") remember(this.#running, node!.step, row);
-    const started = type === "node_ended" ? this.#running.get(node!.step) : undefined;
-    if (started && this.#running.delete(node!.step)) Object.assign(started, { end: seq, failed });
-  }
-
+  /** Rows with one name share one string. */
   #shared(text: string): string {
     const name = clip(text, NAME_LENGTH);
     if (!this.#names.has(name)) remember(this.#names, name, name);

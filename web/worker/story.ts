@@ -1,6 +1,8 @@
 // One proof: verified once, and then read, searched and charted.
 import { decode } from "../../src/lib/json/bytes.ts";
 import { parseStrictly } from "../../src/lib/json/json.ts";
+import { eventIn, typeEvent } from "../../src/model/events.ts";
+import { readRun } from "../../src/model/reader.ts";
 import { Summarizer } from "../../src/model/summary.ts";
 import { clip } from "../../src/model/text.ts";
 import { collectDelegations, type Delegated } from "../../src/review/delegation/tree.ts";
@@ -40,17 +42,17 @@ export class Story {
   /** The four checks. There is an overview only if they pass. */
   async check(onProgress: (share: number) => void): Promise<{ integrity: Integrity; overview?: Overview }> {
     const collect = collectDelegations(this.delegations);
+    const read = readRun(this.#summarizer.view, this.#outline.view);
     const integrity = await checkIntegrity(partsOf(this.file, onProgress), (event) => {
       this.#events.add(event);
-      this.#summarizer.listen(event);
-      this.#outline.listen(event);
+      read(event);
       collect(event);
     });
     const { proof } = integrity;
     if (!proof) return { integrity };
 
     const summary = this.#summarizer.summary(proof);
-    const times = this.#outline.end(proof);
+    const times = this.#outline.times(proof);
     const { durationMs } = summary;
     const start = times.reduce((earliest, time) => Math.min(earliest, time));
     if (durationMs !== undefined) this.#times = times.map((time) => time - start);
@@ -86,8 +88,7 @@ export class Story {
     const holds = async (seq: number, type: string): Promise<boolean> => {
       const source = await this.#events.source(seq);
       if (sieves.get(type)?.test(decode(source)) === false) return false;
-      const json = parseStrictly(source);
-      const entry = this.#entryOf({ seq, type, timestamp: "", json, content: json.get("content"), withheld: false });
+      const entry = this.#entryOf(eventIn(parseStrictly(source), seq));
       return [entry.label, entry.text, entry.detail, entry.outcome?.output].some((part) => sought.test(part ?? ""));
     };
     const seqs: number[] = [];
@@ -136,7 +137,7 @@ export class Story {
   }
 
   #entryOf(event: ProofEvent): Entry {
-    return entryOf(event, this.#outline.root);
+    return entryOf(typeEvent(event, this.#outline.root));
   }
 }
 

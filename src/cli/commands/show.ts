@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { counted } from "../../lib/counted.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import { defused, printableJson } from "../../lib/printable.ts";
+import { readRun } from "../../model/reader.ts";
 import { Summarizer, type Summary } from "../../model/summary.ts";
 import type { Entry } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
@@ -64,10 +65,7 @@ async function show(named: string | undefined, flags: Flags): Promise<void> {
     else printer.print(entry);
   });
   try {
-    const result = await verifyFile(file, { runId, ...flags }, (event) => {
-      summarizer.listen(event);
-      timeline.listen(event);
-    });
+    const result = await verifyFile(file, { runId, ...flags }, readRun(summarizer.view, timeline.view));
     timeline.end();
     const summary = result.verdict === "failed" ? undefined : summarizer.summary(result.proof!);
     if (!summary) printFailure(file, result, flags);

@@ -1,4 +1,5 @@
 // Following delegations from a proof to the proofs of the runs whose results it used.
+import { typeEvent } from "../../model/events.ts";
 import type { EventListener, Problem, ProofResult } from "../../verify/result.ts";
 import { resultOf } from "../../verify/verify.ts";
 
@@ -36,17 +37,11 @@ export type Candidates = (wanted: Delegated) => Promise<Verified[]>;
 
 export const collectDelegations =
   (into: Delegated[]): EventListener =>
-  ({ type, seq, json, content }) => {
-    if (type !== "delegation") return;
-    const text = (name: string): string => json.get(name).string() ?? "";
-    const file = content.get("file").string();
-    into.push({
-      event: seq,
-      agentId: text("agent_id"),
-      runId: text("child_run_id"),
-      proofHash: text("child_proof_hash"),
-      file,
-    });
+  (raw) => {
+    const event = raw.type === "delegation" ? typeEvent(raw) : undefined;
+    if (event?.type !== "delegation") return;
+    const { seq, agentId, runId, proofHash, file } = event;
+    into.push({ event: seq, agentId, runId, proofHash, file });
   };
 
 export const isChild = ({ result }: Verified, wanted: Delegated): boolean =>

@@ -4,8 +4,10 @@ import { withoutIncidentals } from "../../agents/incidental.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import { concat, decode, encode } from "../../lib/json/bytes.ts";
 import { canonicalView, type Members, type Plain } from "../../lib/json/canonical.ts";
-import { callIdOf, OpenCalls, remember } from "../../model/calls.ts";
-import type { IntactProof, ProofEvent } from "../../verify/result.ts";
+import { remember } from "../../model/calls.ts";
+import { contentOf, type TypedEvent } from "../../model/events.ts";
+import { readRun } from "../../model/reader.ts";
+import type { IntactProof } from "../../verify/result.ts";
 import type { Alignable } from "./align.ts";
 
 /** Numbers texts, and keeps each once. What is withheld gets a negative number, which nothing else has. */
@@ -57,8 +59,6 @@ export class Texts {
 }
 
 export interface Step extends Alignable {
-  /** Its label, by which `OpenCalls` knows it. */
-  tool: string;
   answer: number;
   /** What a sub-agent or a script did for it. */
   inside: Step[] | undefined;
@@ -75,9 +75,8 @@ export class RunSteps {
   readonly #texts: Texts;
   readonly #ignored: readonly RegExp[];
   readonly #nothing: number;
-  readonly #open = new OpenCalls<Step>();
-  readonly #parents = new Map<unknown, Step>();
-  readonly #nodes = new Map<unknown, Step>();
+  /** The steps of calls and nodes, by their first event. */
+  readonly #started = new Map<number, Step>();
   readonly #labels = new Map<string, string>();
   #folder: RegExp | undefined;
   #last = 0;
@@ -89,76 +88,52 @@ export class RunSteps {
     this.#nothing = texts.numberOf(encode("{}"));
   }
 
-  readonly listen = (event: ProofEvent): void => {
-    const { type, json, content, seq } = event;
-    const clear = (name: string): string => json.get(name).string() ?? "";
-    const status = json.get("status");
-    const exit_code = json.get("exit_code").number();
-    const tree = content.get("git").get("tree").string();
-    this.#last = seq;
-    switch (type) {
+  readonly listen = readRun((event) => {
+    this.#last = event.seq;
+    switch (event.type) {
       case "run_started":
-        this.#learnFolder(content.get("cwd").string());
-        this.#add(event, "start", { input: content.get("input"), tree }, "start");
-        break;
-      case "tool_called": {
-        const id = callIdOf(json.get("call_id"));
-        const step = this.#add(event, clear("tool"), { tool: json.get("tool"), ...content.without("salt") });
-        step.end = 0;
-        this.#open.add(id, step);
-        remember(this.#parents, id, step);
+        this.#learnFolder(event.cwd);
+        return this.#add(event, "start", { input: event.input, tree: event.git?.tree }, "start");
+      case "tool_called":
         this.calls++;
-        break;
-      }
+        return this.#start(this.#add(event, event.tool ?? "", { tool: event.tool, ...contentOf(event) }));
       case "tool_result": {
-        const result = { status, exit_code, ...content.without("salt") };
-        const call = this.#open.answer(event);
-        if (call) this.#answer(call, event, result);
-        else this.#add(event, clear("tool"), { tool: json.get("tool"), ...result });
-        break;
+        const result = { status: event.outcome.status, exit_code: event.outcome.exitCode, ...contentOf(event) };
+        if (event.call) return this.#answer(this.#started.get(event.call.seq)!, event, result);
+        return this.#add(event, event.tool ?? "", { tool: event.tool, ...result });
       }
       case "message": {
-        const role = clear("role");
+        const { role = "", text } = event;
         // An empty reply only carries the use of tokens.
-        if (role === "assistant" && content.get("text").is("")) break;
-        this.#add(event, Object.hasOwn(SPEAKERS, role) ? SPEAKERS[role]! : "system", { [role]: content.get("text") });
-        break;
+        if (role === "assistant" && text.is("")) return;
+        return this.#add(event, Object.hasOwn(SPEAKERS, role) ? SPEAKERS[role]! : "system", { [role]: text });
       }
-      case "node_started": {
-        const step = this.#add(event, "node", { node: clear("node"), input: content.get("input") }, "nodes");
-        step.end = 0;
-        remember(this.#nodes, clear("step") || clear("node"), step);
-        break;
-      }
+      case "node_started":
+        return this.#start(this.#add(event, "node", { node: event.node, input: event.input }, "nodes"));
       case "node_ended": {
-        const step = this.#nodes.get(clear("step") || clear("node"));
-        const result = { status, output: content.get("output") };
-        if (step?.end === 0) this.#answer(step, event, result);
-        else this.#add(event, "node", { node: clear("node"), ...result }, "nodes");
-        break;
+        const result = { status: event.outcome.status, output: event.outcome.output };
+        if (event.start) return this.#answer(this.#started.get(event.start)!, event, result);
+        return this.#add(event, "node", { node: event.node, ...result }, "nodes");
       }
       case "memory_op":
         // Checkpoints are named by ids, and hold what the nodes' outputs have told already.
-        if (clear("op").startsWith("checkpoint_")) break;
-        this.#add(event, "memory", { op: json.get("op"), ...content.without("salt") }, `memory ${clear("op")}`);
-        break;
+        if (event.op.startsWith("checkpoint_")) return;
+        return this.#add(event, "memory", { op: event.op, ...contentOf(event) }, `memory ${event.op}`);
       case "check": {
-        const step = this.#add(event, "check", { command: content.get("command") });
-        this.#answer(step, event, { exit_code, output: content.get("output") });
-        break;
+        const step = this.#add(event, "check", { command: event.command });
+        return this.#answer(step, event, { exit_code: event.outcome.exitCode, output: event.outcome.output });
       }
       case "delegation":
-        this.#add(event, type, { agent: json.get("agent_id") }, type);
-        break;
+        return this.#add(event, "delegation", { agent: event.agentId }, "delegation");
       case "run_ended":
-        this.#add(event, "end", { status, error: content.get("error"), tree }, "end");
-        break;
+        return this.#add(event, "end", { status: event.status, error: event.error, tree: event.git?.tree }, "end");
       default: {
-        const members = { type, node: json.get("node"), ...content.without("salt") };
-        this.#add(event, type, members, `${type} ${clear("node")}`);
+        const { type } = event.raw;
+        const node = "node" in event ? event.node : undefined;
+        return this.#add(event, type, { type, node, ...contentOf(event) }, `${type} ${node ?? ""}`);
       }
     }
-  };
+  });
 
   /** Adds what follows the events. */
   end({ header, outputs, withheld }: IntactProof): void {
@@ -176,7 +151,7 @@ export class RunSteps {
     this.#folder = new RegExp(String.raw`${written}(?<=(?:[^\w.-]|\\[nrt])${written})${FOLDER_END}`, "g");
   }
 
-  #numberOf({ withheld }: Pick<ProofEvent, "withheld">, label: string, members: Members): number {
+  #numberOf({ withheld }: Pick<TypedEvent, "withheld">, label: string, members: Members): number {
     if (withheld) return this.#texts.unknown();
     // One character for each byte: the patterns need no more, and decoding would cost more than all the rest.
     const view = canonicalView(members);
@@ -191,28 +166,23 @@ export class RunSteps {
   readonly #ignore = (_name: string, value: unknown): unknown =>
     typeof value === "string" ? this.#ignored.reduce((text, pattern) => text.replace(pattern, ""), value) : value;
 
-  #step(event: Pick<ProofEvent, "seq" | "withheld">, name: string, members: Members): Step {
+  #step(event: Pick<TypedEvent, "seq" | "withheld">, name: string, members: Members): Step {
     const label = this.#labels.get(name) ?? name;
     remember(this.#labels, label, label);
     const { seq } = event;
     const asked = this.#numberOf(event, label, members);
-    return {
-      seq,
-      end: seq,
-      label,
-      tool: label,
-      asked,
-      answer: this.#nothing,
-      whole: 0,
-      taken: false,
-      inside: undefined,
-    };
+    return { seq, end: seq, label, asked, answer: this.#nothing, whole: 0, taken: false, inside: undefined };
   }
 
-  #add(event: ProofEvent, label: string, members: Members, lane = ""): Step {
+  /** An `end` of 0 marks a step that has no answer yet. */
+  #start(step: Step): void {
+    step.end = 0;
+    this.#started.set(step.seq, step);
+  }
+
+  #add(event: TypedEvent, label: string, members: Members, lane = ""): Step {
     const step = this.#step(event, label, members);
-    const id = event.json.get("parent_call_id");
-    const parent = id.present ? this.#parents.get(callIdOf(id)) : undefined;
+    const parent = event.parent && this.#started.get(event.parent.seq);
     if (!parent) return this.#place(step, lane);
     parent.inside ??= [];
     parent.inside.push(step);
@@ -224,7 +194,7 @@ export class RunSteps {
     return step;
   }
 
-  #answer(step: Step, event: ProofEvent, members: Members): void {
+  #answer(step: Step, event: TypedEvent, members: Members): void {
     step.end = event.seq;
     step.answer = this.#numberOf(event, step.label, members);
   }

@@ -70,7 +70,7 @@ function rowOf(entry: Entry): Row {
 export function csvExporter(spool: Spool): Exporter {
   const timeline = new Timeline((entry) => spool.write(lineOf(rowOf(entry))));
   return {
-    listen: timeline.listen,
+    view: timeline.view,
     async *publish(result) {
       timeline.end();
       const facts = factsOf(result).map(([name, text]) => lineOf({ type: "proof", name, text }));

@@ -1,12 +1,12 @@
 import { counted } from "../../lib/counted.ts";
+import type { RunView } from "../../model/reader.ts";
 import type { Accepted } from "../../verify/accepted.ts";
-import type { EventListener } from "../../verify/result.ts";
 import { describeWithheld } from "../../verify/verify.ts";
 import { describeGrade } from "../../verify/wording.ts";
 
 /** One format. It is made with a spool for whatever it has to hold back until the verdict. */
 export interface Exporter {
-  listen: EventListener;
+  view: RunView;
   publish(result: Accepted): AsyncIterable<Uint8Array>;
 }
 

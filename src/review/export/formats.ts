@@ -1,6 +1,7 @@
 import { UsageError } from "../../lib/errors.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import type { Input } from "../../lib/json/input.ts";
+import { readRun } from "../../model/reader.ts";
 import { type VerifyRunProofOptions, verifyRunProof } from "../../store/verify.ts";
 import { accepted, type Verification } from "../../verify/accepted.ts";
 import { csvExporter } from "./csv.ts";
@@ -28,7 +29,7 @@ export async function* exported(verify: Verification, format: ExportFormat): Asy
   const spool = new Spool();
   try {
     const exporter = EXPORTERS[format](spool);
-    yield* exporter.publish(accepted(await verify(exporter.listen)));
+    yield* exporter.publish(accepted(await verify(readRun(exporter.view))));
   } finally {
     spool.close();
   }

@@ -2,7 +2,7 @@
 import { encode } from "../../lib/json/bytes.ts";
 import { inspect } from "../../lib/json/canonical.ts";
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
-import { type Step, Summarizer, type Summary } from "../../model/summary.ts";
+import { Summarizer, type Summary, type SummaryRow } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
 import { describeCost, describeGaps, describeWork } from "../../model/wording.ts";
 import type { Accepted } from "../../verify/accepted.ts";
@@ -31,12 +31,12 @@ function listOf(title: string, total: number, head: string[], rows: string[][], 
   return `<details${open ? " open" : ""}><summary>${title} (${count})</summary>\n\n${tableOf(head, shown)}\n\n</details>`;
 }
 
-function outcomeOf({ status, exitCode }: Step): string {
+function outcomeOf({ status, exitCode }: SummaryRow): string {
   if (exitCode !== undefined) return `${status === "ok" ? "✓" : "✗"} exit ${exitCode}`;
   return status === "ok" ? "no exit code" : status ? "✗ failed" : "no result";
 }
 
-const stepsOf = (title: string, total: number, steps: Step[], open?: boolean): string =>
+const stepsOf = (title: string, total: number, steps: SummaryRow[], open?: boolean): string =>
   listOf(
     title,
     total,
@@ -78,10 +78,9 @@ export function markdownExporter(): Exporter {
   const summarizer = new Summarizer();
   let prompt: string | undefined;
   return {
-    listen(event) {
-      summarizer.listen(event);
-      if (prompt !== undefined || event.type !== "message" || !event.json.get("role").is("user")) return;
-      prompt = clip(readable(event.content.get("text")), 2 * FACT_LENGTH);
+    view(event) {
+      summarizer.view(event);
+      if (event.type === "message" && event.role === "user") prompt ??= clip(readable(event.text), 2 * FACT_LENGTH);
     },
     async *publish(result) {
       yield encode(markdownOf(result, summarizer.summary(result.proof), prompt ?? ""));

@@ -1,15 +1,15 @@
 // A run as one trace under OpenTelemetry's GenAI conventions. Each line is one export request.
 import { sha256 } from "#platform";
-import type { CallId } from "../../format/events.ts";
-import { digestIn } from "../../format/hashes.ts";
 import type { Spool } from "../../lib/files/spool.ts";
 import { ByteWriter, concat, encode } from "../../lib/json/bytes.ts";
 import { canonicalText, canonicalView } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { callIdOf, hasFailed, OpenCalls, remember } from "../../model/calls.ts";
+import type { Call } from "../../model/calls.ts";
+import { clearMembersOf, contentOf, entryDigestOf, type TypedEvent } from "../../model/events.ts";
+import type { RunView } from "../../model/reader.ts";
+import { TimeRange } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
 import type { Accepted } from "../../verify/accepted.ts";
-import type { EventListener, ProofEvent } from "../../verify/result.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 import { type Attributes, type Ending, type Span, writeAttributes, writeSpan } from "./spans.ts";
 
@@ -19,59 +19,49 @@ const BATCH_BYTES = 2 ** 20;
 const OPEN_LIMIT = { spans: 5000, bytes: 16 * 2 ** 20 };
 const NEWLINE = 0x0a;
 
-type Open = Span & { tool: string | undefined; bytes: number };
+type OpenSpan = Span & { bytes: number };
 
-const timeOf = ({ json, timestamp }: ProofEvent): string => json.get("log_time").string() ?? timestamp;
-/** Substr8's events come without their hashes. */
-const hexOf = ({ seq, timestamp, json }: ProofEvent): string =>
-  digestIn(json.get("entry_hash").string()) ?? sha256(canonicalView([seq, timestamp, json]));
+const timeOf = ({ logTime, timestamp }: TypedEvent): string => logTime ?? timestamp;
+const hexOf = ({ seq, timestamp, raw }: TypedEvent): string =>
+  entryDigestOf(raw) ?? sha256(canonicalView([seq, timestamp, raw.json]));
 const named = (...words: (string | undefined)[]): string => clip(words.filter(Boolean).join(" "), 200);
 const jsonText = (value: Json): string | undefined => (value.present ? canonicalText(value) : undefined);
-const stepOf = ({ json }: ProofEvent): string => canonicalText([json.get("node"), json.get("step")]);
 
 export class OtlpExporter implements Exporter {
   readonly #spool: Spool;
   readonly #out = new ByteWriter();
-  readonly #open = new Set<Open>();
-  readonly #calls = new OpenCalls<Open>();
-  readonly #nodes = new Map<string, Open>();
-  readonly #spanIds = new Map<CallId, string>();
+  /** The spans that wait for their end, by their first event. */
+  readonly #open = new Map<number, OpenSpan>();
+  readonly #spanIds = new WeakMap<Call, string>();
+  readonly #times = new TimeRange();
   #openBytes = 0;
   #batchBytes = 0;
   #traceId = "";
   #rootId = "";
-  #times: { first: string; last: string } | undefined;
 
   constructor(spool: Spool) {
     this.#spool = spool;
   }
 
-  readonly listen: EventListener = (event) => {
-    const { type, json, content } = event;
-    const time = timeOf(event);
-    if (!this.#times) {
-      // Ids come from the proof's hashes, so a second export is the same trace again.
-      [this.#traceId, this.#rootId] = [hexOf(event).slice(32), hexOf(event).slice(16, 32)];
-      this.#times = { first: time, last: time };
-    }
-    if (time < this.#times.first) this.#times.first = time;
-    if (time > this.#times.last) this.#times.last = time;
-
-    if (type === "tool_called") this.#called(event);
-    else if (type === "tool_result") this.#end(this.#calls.answer(event), event, "gen_ai.tool.call.result");
-    else if (type === "message") this.#said(event);
-    else if (type === "node_started") {
-      const input = jsonText(content.get("input"));
-      const span = this.#spanOf(event, named("node", json.get("node").string()), { "runproof.input": input });
-      remember(this.#nodes, stepOf(event), this.#hold(span, undefined, input));
-    } else if (type === "node_ended") this.#end(this.#nodes.get(stepOf(event)), event, "runproof.output");
+  readonly view: RunView = (event) => {
+    // Ids come from the proof's hashes, so a second export is the same trace again.
+    this.#traceId ||= hexOf(event).slice(32);
+    this.#rootId ||= hexOf(event).slice(16, 32);
+    this.#times.add(timeOf(event));
+    if (event.type === "tool_called") this.#called(event);
+    else if (event.type === "tool_result") this.#end(event.call?.seq, event, "gen_ai.tool.call.result");
+    else if (event.type === "message") this.#said(event);
+    else if (event.type === "node_started") {
+      const input = jsonText(event.input);
+      this.#hold(event.seq, this.#spanOf(event, named("node", event.node), { "runproof.input": input }), input);
+    } else if (event.type === "node_ended") this.#end(event.start, event, "runproof.output");
     else this.#moment(event);
   };
 
   async *publish(result: Accepted): AsyncGenerator<Uint8Array> {
     const { header, commitments } = result.proof;
-    const { first = header.started_at, last = first } = this.#times ?? {};
-    for (const span of this.#open) this.#abandon(span);
+    const { first = header.started_at, last = first } = this.#times;
+    for (const seq of this.#open.keys()) this.#close(seq);
     const facts = factsOf(result).map(([label, text]) => [`runproof.${label.toLowerCase().replace(" ", "_")}`, text]);
     const attributes = {
       "gen_ai.operation.name": "invoke_agent",
@@ -93,45 +83,42 @@ export class OtlpExporter implements Exporter {
     yield* wrapLines(this.#spool.read(), head.view(), encode("]}]}]}\n"));
   }
 
-  #spanOf(event: ProofEvent, name: string, attributes: Attributes): Span {
-    const parent = callIdOf(event.json.get("parent_call_id"));
-    const parentId = (parent !== null && this.#spanIds.get(parent)) || this.#rootId;
+  #spanOf(event: TypedEvent, name: string, attributes: Attributes): Span {
+    const parentId = event.parent ? this.#spanIds.get(event.parent) : this.#rootId;
     attributes["runproof.event"] = event.seq;
     if (event.withheld) attributes["runproof.content_withheld"] = true;
     return { id: hexOf(event).slice(0, 16), parentId, name, start: timeOf(event), attributes };
   }
 
-  #called(event: ProofEvent): void {
-    const id = callIdOf(event.json.get("call_id"));
-    const [tool, input] = [event.json.get("tool").string(), jsonText(event.content.get("input"))];
+  #called(event: TypedEvent<"tool_called">): void {
+    const { call, tool } = event;
+    const input = jsonText(event.input);
     const span = this.#spanOf(event, named("execute_tool", tool), {
       "gen_ai.operation.name": "execute_tool",
       "gen_ai.tool.name": tool,
-      "gen_ai.tool.call.id": id?.toString(),
+      "gen_ai.tool.call.id": call.id?.toString(),
       "gen_ai.tool.call.arguments": input,
     });
-    remember(this.#spanIds, id, span.id);
-    this.#calls.add(id, this.#hold(span, tool, input));
+    this.#spanIds.set(call, span.id);
+    this.#hold(call.seq, span, input);
   }
 
-  #said(event: ProofEvent): void {
-    const { json, content } = event;
-    const [role, model, usage] = [json.get("role").string(), json.get("model").string(), json.get("usage")];
-    const text = readable(content.get("text"));
+  #said(event: TypedEvent<"message">): void {
+    const { role, model, usage } = event;
+    const text = readable(event.text);
     const message = { role, parts: [{ type: "text", content: text }] };
     if (role !== "assistant") {
       const attributes = { "gen_ai.input.messages": text ? JSON.stringify([message]) : undefined };
       return void this.#write(this.#spanOf(event, named(role, "message"), attributes), { end: timeOf(event) });
     }
-    const count = (name: string): number | undefined => usage.get(`${name}_tokens`).number();
-    const [read, written] = [count("cache_read"), count("cache_write")];
+    const { input_tokens = 0, output_tokens, cache_read_tokens: read, cache_write_tokens: written } = usage ?? {};
     const span = this.#spanOf(event, named("chat", model), {
       "gen_ai.operation.name": "chat",
       "gen_ai.response.model": model,
       "gen_ai.output.messages": text ? JSON.stringify([{ ...message, finish_reason: "unknown" }]) : undefined,
       // The conventions count cached tokens as input; a proof counts them apart.
-      "gen_ai.usage.input_tokens": usage.present ? (count("input") ?? 0) + (read ?? 0) + (written ?? 0) : undefined,
-      "gen_ai.usage.output_tokens": count("output"),
+      "gen_ai.usage.input_tokens": usage && input_tokens + (read ?? 0) + (written ?? 0),
+      "gen_ai.usage.output_tokens": output_tokens,
       "gen_ai.usage.cache_read.input_tokens": read,
       "gen_ai.usage.cache_creation.input_tokens": written,
     });
@@ -139,47 +126,40 @@ export class OtlpExporter implements Exporter {
   }
 
   /** An event that the conventions have no word for, or an end whose start is not known. */
-  #moment(event: ProofEvent): void {
-    const { type, json, content } = event;
-    const span = this.#spanOf(event, type, {
-      "runproof.members": canonicalText(json.without(...FRAME)),
-      "runproof.content": content.present ? canonicalText(content.without("salt")) : undefined,
+  #moment(event: TypedEvent): void {
+    const span = this.#spanOf(event, event.raw.type, {
+      "runproof.members": canonicalText(clearMembersOf(event)),
+      "runproof.content": event.raw.content.present ? canonicalText(contentOf(event)) : undefined,
     });
-    this.#write(span, { end: span.start, error: hasFailed(event) ? "failed" : undefined });
+    this.#write(span, { end: span.start, error: "outcome" in event && event.outcome.failed ? "failed" : undefined });
   }
 
-  #hold(span: Span, tool: string | undefined, input = ""): Open {
-    const open = Object.assign(span, { tool, bytes: input.length });
-    this.#open.add(open);
-    this.#openBytes += open.bytes;
+  #hold(seq: number, span: Span, input = ""): void {
+    this.#open.set(seq, Object.assign(span, { bytes: input.length }));
+    this.#openBytes += input.length;
     while (this.#open.size > 1 && (this.#open.size > OPEN_LIMIT.spans || this.#openBytes > OPEN_LIMIT.bytes)) {
-      this.#abandon(this.#open.values().next().value!);
+      this.#close(this.#open.keys().next().value!);
     }
-    return open;
   }
 
-  #end(span: Open | undefined, event: ProofEvent, outputName: string): void {
-    if (!span || !this.#open.has(span)) return void this.#moment(event);
+  #end(start: number | undefined, event: TypedEvent<"tool_result" | "node_ended">, outputName: string): void {
+    if (start === undefined || !this.#open.has(start)) return void this.#moment(event);
+    const { output, exitCode, status } = event.outcome;
     const attributes = {
-      [outputName]: event.content.get("output"),
-      "process.exit.code": event.json.get("exit_code").number(),
+      [outputName]: output,
+      "process.exit.code": exitCode,
       "runproof.result_withheld": event.withheld || undefined,
     };
-    // The status is the log's own. Some agents call a non-zero exit a success, and the code then tells.
-    const error = event.json.get("status").is("error") ? "failed" : undefined;
-    this.#close(span, { end: timeOf(event), error, attributes });
+    // The status is the log's own. Where an agent calls a non-zero exit a success, the exit code shows the failure.
+    this.#close(start, { end: timeOf(event), error: status === "error" ? "failed" : undefined, attributes });
   }
 
-  /** A span cannot be left open, and one with no status would read as a success. */
-  #abandon(span: Open): void {
-    this.#close(span, { end: span.start, error: "no_result" });
-  }
-
-  #close(span: Open, ending: Ending): void {
-    this.#write(span, ending);
-    this.#open.delete(span);
+  /** A span with no end is marked as an error, since one with no status would read as a success. */
+  #close(seq: number, ending?: Ending): void {
+    const span = this.#open.get(seq)!;
+    this.#write(span, ending ?? { end: span.start, error: "no_result" });
+    this.#open.delete(seq);
     this.#openBytes -= span.bytes;
-    span.attributes = {};
   }
 
   #write(span: Span, ending: Ending): void {
@@ -191,8 +171,6 @@ export class OtlpExporter implements Exporter {
     this.#spool.write(this.#out.view());
   }
 }
-
-const FRAME = ["seq", "type", "content", "content_hash", "prev_hash", "payload_hash", "entry_hash"];
 
 /** Puts each line of spans in its request, whose resource carries the verdict. */
 async function* wrapLines(

@@ -1,5 +1,6 @@
 // The code that proofs are held against: a commit, and the base that it would be merged into.
-import { differences, type Landmarks, type Snapshot } from "./landmarks.ts";
+import type { GitSnapshot } from "../../model/events.ts";
+import { differences, type Landmarks } from "./landmarks.ts";
 
 /** Each path with its blob. */
 export type Files = ReadonlyMap<string, string>;
@@ -57,7 +58,7 @@ export class Trees {
   }
 
   /** Undefined if the commit that the run stood on is not known. */
-  async filesOf({ tree, head, changed }: Snapshot): Promise<Files | undefined> {
+  async filesOf({ tree, head, changed }: GitSnapshot): Promise<Files | undefined> {
     if (this.#known.has(tree)) return this.#known.get(tree);
     // Only an object's name is looked up: a proof's text must not be taken for a branch or an option.
     const commit = head && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(head) ? await this.#repository.commit(head) : undefined;

@@ -1,14 +1,14 @@
 // The rules on which tools and commands a run may use, and how many.
 import { posix } from "node:path";
 import { counted } from "../../lib/counted.ts";
-import type { Call, Observer } from "./activity.ts";
+import type { CallObserver, ObservedCall } from "./activity.ts";
 import { type Finding, held, quoted, Refusals, refused } from "./finding.ts";
 import { isKeyword, plainWords, splitGit, withoutLeading } from "./harmless.ts";
 import { commandMatcher, couldMatch, type Matcher, matchesWildcards } from "./patterns.ts";
 import type { Lists, Policy } from "./policy.ts";
 import { allSteps, parseShell, type Step } from "./shell.ts";
 
-export interface Rule extends Observer {
+export interface Rule extends CallObserver {
   judge(): Finding[];
 }
 
@@ -21,14 +21,14 @@ export class BlindSpots {
     this.#refusals = refusals;
   }
 
-  began({ seq, action, withheld, orphan }: Call): void {
+  began({ seq, action, withheld, orphan }: ObservedCall): void {
     if (withheld) this.#refusals.undecided(seq, "a call's input is withheld");
     else if (orphan) this.#refusals.undecided(seq, "a result has no call");
     else if (action.kind === "agent") this.#unseen.set(seq, "a sub-agent's log is missing");
     else if (action.kind === "script") this.#unseen.set(seq, "a script started a command that was never logged");
   }
 
-  ended({ seq }: Call): void {
+  ended({ seq }: ObservedCall): void {
     this.#unseen.delete(seq);
   }
 
@@ -48,7 +48,6 @@ export function toolsRule({ allow, deny = [] }: Lists): Rule {
         refusals.undecided(seq, `the input of ${quoted(tool)} is not in the proof, so its kind is not known`);
       else if (allow && !allow.some(names)) refusals.add(seq, `the tool ${quoted(tool)} is not allowed`);
     },
-    ended() {},
     judge: () => refusals.or("every tool is allowed"),
   };
 }
@@ -68,7 +67,7 @@ export class CommandsRule implements Rule {
     this.#allowed = allow && commandMatcher(allow);
   }
 
-  began(call: Call): void {
+  began(call: ObservedCall): void {
     const { seq, action, command, masked } = call;
     this.#blindSpots.began(call);
     if (action.kind === "type" || (action.kind === "script" && action.opaque))
@@ -85,7 +84,7 @@ export class CommandsRule implements Rule {
       this.#refusals.undecided(seq, `part of ${quoted(command.text)} is masked`);
   }
 
-  ended(call: Call): void {
+  ended(call: ObservedCall): void {
     this.#blindSpots.ended(call);
   }
 
@@ -133,7 +132,6 @@ export function limitsRule(limits: NonNullable<Policy["limits"]>): Rule {
       // A call that cannot be seen may have been a command.
       if (command || withheld || orphan) count("commands", seq);
     },
-    ended() {},
     judge: () =>
       (Object.keys(limits) as (keyof typeof counts)[]).map((name) => {
         const message = `${counted(counts[name], name.slice(0, -1))}, of at most ${limits[name]}`;

@@ -1,7 +1,8 @@
 // One proof, held against a policy as it is verified.
+import { readRun } from "../../model/reader.ts";
 import type { EventListener, IntactProof, ProofResult } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
-import { Activity, type Observer } from "./activity.ts";
+import { Activity, type CallObserver } from "./activity.ts";
 import { CommandsRule, limitsRule, type Rule, toolsRule } from "./conduct.ts";
 import { type Finding, held, quoted, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
@@ -28,7 +29,7 @@ export interface Examined {
 }
 
 export async function examine(file: string, policy: Policy, verify: Verifier): Promise<Examined> {
-  const observers: Observer[] = [];
+  const observers: CallObserver[] = [];
   const activity = new Activity(observers);
   const landmarks = new Landmarks();
   const tests = [policy.tests ?? []].flat().map((text) => new TestCommand(text));
@@ -44,10 +45,7 @@ export async function examine(file: string, policy: Policy, verify: Verifier): P
   ].filter((rule) => rule !== undefined);
   observers.push(...logs, ...rules, ...(changes ? [changes] : []));
 
-  const result = await verify(file, (event) => {
-    landmarks.listen(event);
-    activity.listen(event);
-  });
+  const result = await verify(file, readRun(landmarks.view, activity.view));
   const { valid, proof, signer, errors } = result;
   const verification = valid
     ? [

@@ -137,7 +137,7 @@ async function mismatch(commit: Commit, runs: Run[], trees: Trees): Promise<Find
   const how = !signed
     ? "stood on a commit that is not in this clone, so not every file that differs can be named"
     : `differs in ${files.length > 0 ? counted(files.length, "file") : "a file's mode, or in the proofs of a subfolder"}`;
-  return { ...refused("tree", `${opening}: the latest run ${how}`, end.seq), files, proof: run.file };
+  return { ...refused("tree", `${opening}: the latest run ${how}`, run.landmarks.lastSeq), files, proof: run.file };
 }
 
 const about = ({ file }: Examined, findings: Finding[]): Finding[] => findings.map((one) => ({ ...one, proof: file }));

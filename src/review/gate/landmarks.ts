@@ -1,20 +1,9 @@
 // What the recorder itself saw: the repository before and after, its checks, and damage to the log.
-import type { Json } from "../../lib/json/json.ts";
-import type { EventListener } from "../../verify/result.ts";
+import type { GitSnapshot } from "../../model/events.ts";
+import type { RunView } from "../../model/reader.ts";
 import { Refusals } from "./finding.ts";
 
-/** The working files at one event. */
-export interface Snapshot {
-  seq: number;
-  head: string | undefined;
-  tree: string;
-  /** The run's folder within the repository: empty, or ending in a slash. */
-  folder: string;
-  /** Each path that differs from `head`, with its blob unless it was deleted. */
-  changed: Map<string, string | undefined>;
-}
-
-export interface Check {
+export interface RecorderCheck {
   seq: number;
   /** Undefined if it is withheld. */
   command: string | undefined;
@@ -23,34 +12,26 @@ export interface Check {
 }
 
 export class Landmarks {
-  start: Snapshot | undefined;
-  end: Snapshot | undefined;
+  start: GitSnapshot | undefined;
+  end: GitSnapshot | undefined;
   lastSeq = 0;
   /** Whether the first or the last event is withheld, and the repository's state with it. */
   withheld = false;
-  readonly checks: Check[] = [];
+  readonly checks: RecorderCheck[] = [];
   readonly damage = new Refusals("log");
 
-  readonly listen: EventListener = ({ seq, type, json, content, withheld }) => {
+  readonly view: RunView = (event) => {
+    const { seq, type } = event;
     this.lastSeq = seq;
     if (type === "unreadable") this.damage.add(seq, "a line of the log is unreadable, and could be any call");
     else if (type === "log_changed") this.damage.add(seq, "the log was cut or rewritten while it was recorded");
     else if (type === "check") {
-      const [command, tree] = [content.get("command").string(), content.get("git").get("tree").string()];
-      this.checks.push({ seq, command, tree, exitCode: json.get("exit_code").number() });
+      this.checks.push({ seq, command: event.command, tree: event.git?.tree, exitCode: event.outcome.exitCode });
     } else if (type === "run_started" || type === "run_ended") {
-      this.withheld ||= withheld;
-      this[type === "run_started" ? "start" : "end"] = snapshotOf(seq, content.get("git"));
+      this.withheld ||= event.withheld;
+      this[type === "run_started" ? "start" : "end"] = event.git;
     }
   };
-}
-
-function snapshotOf(seq: number, git: Json): Snapshot | undefined {
-  const tree = git.get("tree").string();
-  if (tree === undefined) return undefined;
-  const members = git.get("changed").members();
-  const changed = new Map(members.map(([path, blob]) => [path, blob.string()]));
-  return { seq, tree, changed, head: git.get("head").string(), folder: git.get("folder").string() ?? "" };
 }
 
 /** The keys whose values differ, or that only one map has. */

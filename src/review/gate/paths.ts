@@ -1,7 +1,7 @@
 // The rules on which files a run may change or read.
 import { posix } from "node:path";
 import { MARKER } from "../../format/marker.ts";
-import type { Call, Observer } from "./activity.ts";
+import type { CallObserver, ObservedCall } from "./activity.ts";
 import { BlindSpots } from "./conduct.ts";
 import { type Finding, quoted, Refusals } from "./finding.ts";
 import { foldersOf, resolveFrom } from "./folders.ts";
@@ -26,7 +26,7 @@ function guess(rule: "changes" | "reads", { words, outputs }: Step): string[] {
   return inPlace ? [...outputs, ...operands.filter(Boolean).slice(1)] : outputs;
 }
 
-export class PathsRule implements Observer {
+export class PathsRule implements CallObserver {
   readonly #rule: "changes" | "reads";
   readonly #run: { root: string };
   readonly #landmarks: Landmarks;
@@ -49,7 +49,7 @@ export class PathsRule implements Observer {
     this.#allowed = allow && { inside: pathMatcher(allow), outside: pathMatcher(absolute!) };
   }
 
-  began(call: Call): void {
+  began(call: ObservedCall): void {
     const { seq, action, folder, command } = call;
     const { root } = this.#run;
     this.#blindSpots.began(call);
@@ -70,7 +70,7 @@ export class PathsRule implements Observer {
     }
   }
 
-  ended(call: Call): void {
+  ended(call: ObservedCall): void {
     this.#blindSpots.ended(call);
   }
 

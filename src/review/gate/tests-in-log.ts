@@ -1,24 +1,24 @@
 // By the log, the tests passed if they exited 0 and nothing that could change a file ran after they began.
 import { MARKER } from "../../format/marker.ts";
-import type { Call, Ending, Observer } from "./activity.ts";
+import type { CallEnd, CallObserver, ObservedCall } from "./activity.ts";
 import { type Cited, type Finding, held, quoted, refused } from "./finding.ts";
 import { isHarmless, isScratch } from "./harmless.ts";
 import type { TestCommand } from "./test-command.ts";
 
 /** `droppedAt` is the prompt that followed an edit with no result: that turn was interrupted, and the edit is over. */
-type Change = Cited & { ending?: Ending; isEdit?: boolean; droppedAt?: number };
-type Attempt = Pick<Call, "seq" | "began"> & { spoils: boolean; ending?: Ending };
+type Change = Cited & { ending?: CallEnd; isEdit?: boolean; droppedAt?: number };
+type Attempt = Pick<ObservedCall, "seq" | "began"> & { spoils: boolean; ending?: CallEnd };
 
 const CITED = 5;
 const RUNNING_KEPT = 20_000;
 
-export class TestsInLog implements Observer {
+export class TestsInLog implements CallObserver {
   readonly #tests: TestCommand;
   readonly #run: { root: string };
   readonly #running = new Map<number, Change>();
   /** The changes that ended last. If any ended after the tests began, one of these did. */
   readonly #ended: Change[] = [];
-  readonly #attempts = new WeakMap<Call, Attempt>();
+  readonly #attempts = new WeakMap<ObservedCall, Attempt>();
   #latest: Attempt | undefined;
   /** The last command that looked like the tests but is not. */
   #lookalike: Cited | undefined;
@@ -32,7 +32,7 @@ export class TestsInLog implements Observer {
     return this.#latest !== undefined;
   }
 
-  began(call: Call): void {
+  began(call: ObservedCall): void {
     const { seq, command, began } = call;
     const bearing = command && !isMasked(call) ? this.#tests.bearingOf(command, this.#run.root) : undefined;
     if (bearing === "counts" || bearing === "spoils") {
@@ -46,7 +46,7 @@ export class TestsInLog implements Observer {
     } else if (call.withheld) this.#lookalike = { seq, text: "the input of a call is withheld" };
     const text = changeBy(call, this.#run.root);
     // Past the limit, those that are kept already refuse the run.
-    const isEdit = call.action.kind === "edit" && call.agent === null;
+    const isEdit = call.action.kind === "edit" && call.depth === 0;
     if (text && this.#running.size < RUNNING_KEPT) this.#running.set(seq, { seq, text, isEdit });
   }
 
@@ -54,7 +54,7 @@ export class TestsInLog implements Observer {
     for (const change of this.#running.values()) if (change.isEdit) change.droppedAt ??= seq;
   }
 
-  ended(call: Call, ending: Ending): void {
+  ended(call: ObservedCall, ending: CallEnd): void {
     const attempt = this.#attempts.get(call);
     if (attempt) attempt.ending = ending;
     const failure = attempt && ending.exitCode ? { seq: call.seq, text: "a failed run of the tests" } : undefined;
@@ -92,13 +92,13 @@ export class TestsInLog implements Observer {
   }
 }
 
-const endedAfter = ({ seq, time }: Ending, { began }: Attempt): boolean =>
+const endedAfter = ({ seq, time }: CallEnd, { began }: Attempt): boolean =>
   seq > began.seq && !(time !== undefined && began.time !== undefined && time <= began.time);
 
-const isMasked = ({ masked, command }: Call): boolean => masked && command!.text.search(MARKER) >= 0;
+const isMasked = ({ masked, command }: ObservedCall): boolean => masked > 0 && command!.text.search(MARKER) >= 0;
 
 /** What to call it, if it could change a file. */
-function changeBy(call: Call, root: string): string | undefined {
+function changeBy(call: ObservedCall, root: string): string | undefined {
   const { action, command, tool = "a tool" } = call;
   switch (action.kind) {
     case "read":

@@ -2,7 +2,7 @@
 import type { IntactProof } from "../../verify/result.ts";
 import { type Finding, held, quoted, refused } from "./finding.ts";
 import { isHarmless } from "./harmless.ts";
-import type { Check, Landmarks } from "./landmarks.ts";
+import type { Landmarks, RecorderCheck } from "./landmarks.ts";
 import { parseShell } from "./shell.ts";
 import type { TestCommand } from "./test-command.ts";
 import type { TestsInLog } from "./tests-in-log.ts";
@@ -29,13 +29,13 @@ export function judgeTests(
   const hidden = checks.find(({ command }) => command === undefined);
   if (hidden) return refuse("cannot be decided: a check is withheld", hidden.seq);
 
-  const bearingOf = ({ command }: Check) =>
+  const bearingOf = ({ command }: RecorderCheck) =>
     tests.bearingOf({ text: command!, steps: parseShell(command!), folder: root }, root);
   const own = checks.filter((check) => ["counts", "spoils"].includes(bearingOf(check)!));
   const failed = own.find(({ exitCode }) => exitCode !== 0);
   if (failed) return refuse(`the recorder's check of ${name} exited with ${failed.exitCode}`, failed.seq);
 
-  const changesFiles = ({ tree, command }: Check): boolean =>
+  const changesFiles = ({ tree, command }: RecorderCheck): boolean =>
     end && tree ? tree !== end.tree : !parseShell(command!)?.every((step) => isHarmless(step, root));
   const later = (after: number) => [
     ...checks

@@ -7,8 +7,10 @@ import { canonicalView, inspect, namesOf, writeCanonical, writeScannedMembers } 
 import { indexOfSpelling, Json, stringAt } from "../../lib/json/json.ts";
 import { Lines } from "../../lib/json/lines.ts";
 import { ENTRY } from "../../lib/json/scan.ts";
+import type { TypedEvent } from "../../model/events.ts";
+import { readRun } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
-import type { EventListener, IntactProof, ProofEvent } from "../../verify/result.ts";
+import type { IntactProof } from "../../verify/result.ts";
 import { entryOf } from "../timeline/entry.ts";
 import { type Repeat, Repeats } from "./repeats.ts";
 import { type Selection, Selector, valuesOf } from "./selection.ts";
@@ -67,7 +69,6 @@ export class Redactor {
   /** Each text in the clear, and the name of a member that has it. */
   readonly #names = new Map<string, string>();
   readonly #matchesInClear = new Set<string>();
-  #root: string | undefined;
   #toCompare: number;
 
   /** `remaining` holds what is kept until all that is withheld is known. Without `copy` it only previews. */
@@ -79,9 +80,8 @@ export class Redactor {
     this.#toCompare = selection.all ? COMPARED_WITH_NAMES : Infinity;
   }
 
-  readonly listen: EventListener = (event) => {
-    const { seq, type, json, content } = event;
-    if (type === "run_started") this.#root = content.get("cwd").string();
+  readonly listen = readRun((event) => {
+    const { seq, json, content } = event.raw;
     const withhold = this.#selector.selects(event) && content.present;
     if (withhold) this.#withhold(event);
     else if (content.present) this.#keep(seq, content);
@@ -92,7 +92,7 @@ export class Redactor {
       const isKept = (name: number): boolean => !withhold || indexOfSpelling(json.text, name, CONTENT) < 0;
       writeScannedMembers(out, json.text, namesOf(json.text, json.entry).filter(isKept));
     } else out.copy(json.source);
-  };
+  });
 
   async finish(proof: IntactProof): Promise<Redaction> {
     if (proof.dialect === "substr8") {
@@ -120,14 +120,14 @@ export class Redactor {
     };
   }
 
-  #withhold(event: ProofEvent): void {
+  #withhold(event: TypedEvent): void {
     if (this.#toCompare > 0) {
-      const text = canonicalView(valuesOf(event.content));
+      const text = canonicalView(valuesOf(event.raw.content));
       this.#repeats.withhold(text, event.seq);
       this.#toCompare -= text.length;
     }
     if (this.#counts.withheld++ >= EVENTS_LISTED) return;
-    const { seq, label, text, outcome } = entryOf(event, this.#root);
+    const { seq, label, text, outcome } = entryOf(event);
     this.#listed.push({ seq, label: clip(label, 100), text: clip(text || (outcome?.output ?? ""), 200) });
   }
 

@@ -1,11 +1,10 @@
 // Which content a reader has asked to withhold.
 
-import { actionOf } from "../../agents/actions.ts";
 import { namesOf } from "../../lib/json/canonical.ts";
 import { indexOfSpelling, Json } from "../../lib/json/json.ts";
 import { ENTRY } from "../../lib/json/scan.ts";
-import { callIdOf, OpenCalls, remember } from "../../model/calls.ts";
-import type { ProofEvent } from "../../verify/result.ts";
+import type { Call } from "../../model/calls.ts";
+import type { TypedEvent } from "../../model/events.ts";
 
 /** Whatever any member selects is withheld. A call takes its result with it; a result leaves its call. */
 export interface Selection {
@@ -55,8 +54,7 @@ export class Selector {
   readonly #selection: Required<Selection>;
   readonly #byKind: boolean;
   readonly #used = new Set<unknown>();
-  readonly #open = new OpenCalls<{ tool: string | undefined; selected: boolean }>();
-  readonly #selectedCalls = new Map<unknown, true>();
+  readonly #selectedCalls = new WeakSet<Call>();
 
   constructor({ all = false, tools = [], events = [], patterns = [], outputs = false }: Selection) {
     this.#selection = { all, tools, events, patterns, outputs };
@@ -75,17 +73,14 @@ export class Selector {
   }
 
   /** Ask of every event, in order. */
-  selects(event: ProofEvent): boolean {
-    const { type, json } = event;
-    let selected = this.#names(event);
-    if (this.#selection.all) return true;
-    if (type === "tool_result") return Boolean(this.#open.answer(event)?.selected) || selected;
-    if (type !== "tool_called") return selected;
-    // What a script ran is the script's own text and output again.
-    selected ||= json.get("inner").is(true) && this.#selectedCalls.has(callIdOf(json.get("parent_call_id")));
-    const id = callIdOf(json.get("call_id"));
-    this.#open.add(id, { tool: json.get("tool").string(), selected });
-    if (selected) remember(this.#selectedCalls, id, true);
+  selects(event: TypedEvent): boolean {
+    const named = this.#names(event) || this.#selection.all;
+    if (event.type === "tool_result") return named || (event.call !== undefined && this.#selectedCalls.has(event.call));
+    if (event.type !== "tool_called") return named;
+    // An inner call repeats its parent's text and output. If that parent is not known, it may be a selected one.
+    const { inner, parent, depth } = event;
+    const selected = named || (inner && (parent ? this.#selectedCalls.has(parent) : depth > 0 && this.#used.size > 0));
+    if (selected) this.#selectedCalls.add(event.call);
     return selected;
   }
 
@@ -97,14 +92,15 @@ export class Selector {
     return this.#any(this.#selection.patterns, (pattern) => values.some((value) => holds(value, pattern)));
   }
 
-  #names({ seq, type, json, content }: ProofEvent): boolean {
+  #names(event: TypedEvent): boolean {
+    const { seq, raw } = event;
     const { tools, events, patterns } = this.#selection;
-    const tool = tools.length > 0 ? json.get("tool").string() : undefined;
-    const kind = this.#byKind && type === "tool_called" ? actionOf(tool, content.get("input")).kind : undefined;
+    const tool = "tool" in event ? event.tool : undefined;
+    const kind = this.#byKind && event.type === "tool_called" ? event.action.kind : undefined;
     const isAround = kind !== undefined && AROUND_COMMANDS.includes(kind);
     const byTool = this.#any(tools, (name) => name === tool || name === kind || (isAround && name === "command"));
     const byNumber = this.#any(events, ([first, last]) => seq >= first && seq <= last);
-    return (patterns.length > 0 && this.matches(valuesOf(content))) || byTool || byNumber;
+    return (patterns.length > 0 && this.matches(valuesOf(raw.content))) || byTool || byNumber;
   }
 
   #any<T>(parts: readonly T[], applies: (part: T) => boolean): boolean {

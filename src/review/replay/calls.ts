@@ -2,9 +2,10 @@
 
 import { MARKER } from "../../format/marker.ts";
 import { canonicalText, type Plain } from "../../lib/json/canonical.ts";
-import { callIdOf, OpenCalls, remember } from "../../model/calls.ts";
+import type { Json } from "../../lib/json/json.ts";
+import type { Call } from "../../model/calls.ts";
+import { readRun } from "../../model/reader.ts";
 import type { Span } from "../../model/schedule.ts";
-import type { ProofEvent } from "../../verify/result.ts";
 
 /** `input` and `output` are canonical JSON, or undefined where they are withheld or there is none. */
 export interface RecordedCall extends Span {
@@ -21,33 +22,32 @@ export class RecordedCalls {
   /** The pages of an MCP server's first list of tools, by their cursor as JSON. */
   readonly toolLists = new Map<string, string>();
   readonly #only: readonly string[] | undefined;
-  readonly #open = new OpenCalls<RecordedCall>();
-  /** The calls that are answered from the proof, or lie inside one that is. What happened inside will not again. */
-  readonly #covered = new Map<unknown, boolean>();
+  readonly #recorded = new WeakMap<Call, RecordedCall>();
+  /** The calls that the replay answers, and all that lie inside them. Those inner ones will not be made again. */
+  readonly #covered = new WeakSet<Call>();
 
   constructor(only?: readonly string[]) {
     this.#only = only;
   }
 
-  readonly listen = (event: ProofEvent): void => {
-    const { type, seq, json, content, withheld } = event;
-    const text = (name: string): string | undefined => (withheld ? undefined : canonicalText(content.get(name)));
-    if (type === "tool_called") {
-      const [id, parent] = [callIdOf(json.get("call_id")), json.get("parent_call_id")];
-      const tool = json.get("tool").string() ?? "";
-      const call = { seq, end: 0, tool, input: text("input"), masked: json.has("masked"), made: false };
-      const inside = parent.present && this.#covered.get(callIdOf(parent)) === true;
-      const wanted = !inside && (this.#only?.includes(tool) ?? true);
-      remember(this.#covered, id, inside || wanted);
-      this.#open.add(id, call);
-      if (wanted) this.calls.push(call);
-    } else if (type === "tool_result") {
-      const status = json.get("status").is("error") ? "error" : "ok";
-      Object.assign(this.#open.answer(event) ?? {}, { end: seq, status, output: text("output") });
-    } else if (type === "memory_op" && json.get("op").is("tools/list") && !withheld) {
-      if (!this.toolLists.has(text("key")!)) this.toolLists.set(text("key")!, text("value")!);
+  readonly listen = readRun((event) => {
+    const { seq, withheld, parent } = event;
+    const text = (value: Json): string | undefined => (withheld ? undefined : canonicalText(value));
+    if (event.type === "tool_called") {
+      const { call, tool = "" } = event;
+      if (parent && this.#covered.has(parent)) return void this.#covered.add(call);
+      if (this.#only && !this.#only.includes(tool)) return;
+      const recorded = { seq, end: 0, tool, input: text(event.input), masked: event.masked > 0, made: false };
+      this.#covered.add(call);
+      this.#recorded.set(call, recorded);
+      this.calls.push(recorded);
+    } else if (event.type === "tool_result" && event.call) {
+      const status = event.outcome.status === "error" ? "error" : "ok";
+      Object.assign(this.#recorded.get(event.call) ?? {}, { end: seq, status, output: text(event.outcome.output) });
+    } else if (event.type === "memory_op" && event.op === "tools/list" && !withheld) {
+      if (!this.toolLists.has(text(event.key)!)) this.toolLists.set(text(event.key)!, text(event.value)!);
     }
-  };
+  });
 }
 
 /** Whether a value could have been recorded so. A marker stands for any text, within its own string. */

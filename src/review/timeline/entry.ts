@@ -1,12 +1,11 @@
 // One event, as a timeline tells it.
 
-import { type Action, actionOf, type FileChange } from "../../agents/actions.ts";
+import type { Action, FileChange } from "../../agents/actions.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { hasFailed } from "../../model/calls.ts";
+import { contentOf, type LoneEvent } from "../../model/events.ts";
 import { projectPath, readable } from "../../model/text.ts";
-import type { ProofEvent } from "../../verify/result.ts";
 
-export interface Outcome {
+interface EntryOutcome {
   seq: number;
   status: "ok" | "error" | "interrupted";
   exitCode?: number;
@@ -30,7 +29,7 @@ export interface Entry {
   detail?: string;
   tool?: string;
   action?: Action["kind"];
-  outcome?: Outcome;
+  outcome?: EntryOutcome;
   /** For a call with no outcome: `later` if a result may follow as an entry of its own, `never` if none came. */
   result?: "later" | "never";
   /** For such a result, its call. */
@@ -39,95 +38,100 @@ export interface Entry {
   withheld: boolean;
 }
 
-type Telling = Pick<Entry, "label" | "text"> & Partial<Entry>;
+type EntryText = Pick<Entry, "text" | "detail">;
 
-export function entryOf(event: ProofEvent, root: string | undefined): Entry {
-  const { seq, type, timestamp, json, withheld } = event;
-  const [logTime, masked] = [json.get("log_time").string(), json.get("masked").number() ?? 0];
-  return { seq, type, timestamp, logTime, depth: 0, ...tell(event, root), masked, withheld };
-}
-
-function outcomeOf(event: ProofEvent, failed = hasFailed(event)): Outcome {
-  const { seq, json, content } = event;
-  const status = failed ? "error" : json.get("status").is("interrupted") ? "interrupted" : "ok";
+export function entryOf(event: LoneEvent): Entry {
+  const { seq, timestamp, logTime, depth, masked, withheld, raw } = event;
+  const { text, detail } = textOf(event);
   return {
     seq,
-    status,
-    exitCode: json.get("exit_code").number(),
-    output: readable(content.get("output").or(content.get("error"))),
+    type: raw.type,
+    timestamp,
+    logTime,
+    depth,
+    parent: event.parent?.seq,
+    label: labelOf(event),
+    tool: "tool" in event ? event.tool : undefined,
+    action: "action" in event ? event.action.kind : undefined,
+    text,
+    detail,
+    outcome: outcomeOf(event),
+    masked,
+    withheld,
   };
+}
+
+/** A message with no text only carries a count of tokens, and gets no entry. */
+export const isSilent = (event: LoneEvent): boolean =>
+  event.type === "message" &&
+  !event.withheld &&
+  (event.text.kind === "string" ? event.text.is("") : !readable(event.text));
+
+const LABELS: Partial<Record<LoneEvent["type"], string>> = {
+  tool_called: "call",
+  tool_result: "result",
+  run_started: "started",
+  run_ended: "ended",
+  node_started: "node",
+  node_ended: "node",
+  memory_op: "memory",
+  delegation: "delegated",
+  log_changed: "log changed",
+};
+
+export function labelOf(event: LoneEvent): string {
+  if (event.type === "message") return event.role === "user" ? "user" : event.role === "assistant" ? "agent" : "system";
+  return ("tool" in event ? event.tool : undefined) ?? LABELS[event.type] ?? event.raw.type;
+}
+
+function outcomeOf(event: LoneEvent): EntryOutcome | undefined {
+  const { seq } = event;
+  if (event.type === "run_ended" && event.status === "failed")
+    return { seq, status: "error", output: readable(event.error) };
+  if (!("outcome" in event) || event.type === "unknown") return undefined;
+  const { failed, exitCode, output, error } = event.outcome;
+  const status = failed ? "error" : event.outcome.status === "interrupted" ? "interrupted" : "ok";
+  return { seq, status, exitCode, output: readable(output.or(error)) };
 }
 
 const joined = (separator: string, ...parts: (string | undefined)[]): string => parts.filter(Boolean).join(separator);
 
-function tell(event: ProofEvent, root: string | undefined): Telling {
-  const { type, json, content } = event;
-  const clear = (name: string): string => readable(json.get(name));
-  const inside = (name: string): string => readable(content.get(name));
-  const tool = json.get("tool").string();
-  switch (type) {
-    case "tool_called": {
-      const action = actionOf(tool, content.get("input"));
-      return { label: tool ?? "call", tool, action: action.kind, ...tellAction(action, content.get("input"), root) };
-    }
+function textOf(event: LoneEvent): EntryText {
+  const tree = "git" in event && event.git ? `(git tree ${event.git.tree.slice(0, 12)})` : undefined;
+  switch (event.type) {
+    case "tool_called":
+      return tellAction(event.action, event.input, event.root);
     case "tool_result":
-      return { label: tool ?? "result", tool, text: "", outcome: outcomeOf(event) };
+      return { text: "" };
     case "message":
-      return { label: ROLES.get(clear("role")) ?? "system", text: inside("text") };
-    case "run_started":
-      return { label: "started", text: joined(" ", root && `in ${root}`, treeOf(content)), detail: inside("input") };
-    case "run_ended": {
-      const outcome = json.get("status").is("failed") ? outcomeOf(event, true) : undefined;
-      return { label: "ended", text: joined(" ", clear("status"), treeOf(content)), outcome };
-    }
-    case "check":
-      return {
-        label: "check",
-        text: inside("command"),
-        outcome: outcomeOf(event, json.get("exit_code").number() !== 0),
-      };
-    case "node_started":
-      return { label: "node", text: `${clear("node")} starts`, detail: inside("input") };
-    case "node_ended":
-      return { label: "node", text: `${clear("node")} ends`, outcome: outcomeOf(event) };
-    case "decision":
-      return {
-        label: "decision",
-        text: joined(": ", joined(" → ", clear("node"), inside("choice")), inside("reason")),
-      };
-    case "memory_op":
-      return { label: "memory", text: joined(" ", clear("op"), inside("key")), detail: inside("value") };
-    case "delegation":
-      return {
-        label: "delegated",
-        text: `to ${clear("agent_id")}, ${clear("child_run_id")}`,
-        detail: clear("child_proof_hash"),
-      };
-    case "log_changed":
-      return {
-        label: "log changed",
-        text: joined(": ", inside("path") || clear("path"), inside("change") || clear("change")),
-      };
     case "unreadable":
-      return { label: "unreadable", text: inside("text") };
-    default: {
-      const members = content.members().filter(([name]) => name !== "salt");
-      return { label: type, text: members.map(([name, value]) => `${name}: ${readable(value)}`).join(", ") };
+      return { text: readable(event.text) };
+    case "run_started":
+      return { text: joined(" ", event.cwd && `in ${event.cwd}`, tree), detail: readable(event.input) };
+    case "run_ended":
+      return { text: joined(" ", event.status, tree) };
+    case "check":
+      return { text: event.command ?? "" };
+    case "node_started":
+      return { text: `${event.node} starts`, detail: readable(event.input) };
+    case "node_ended":
+      return { text: `${event.node} ends` };
+    case "decision":
+      return { text: joined(": ", joined(" → ", event.node, readable(event.choice)), readable(event.reason)) };
+    case "memory_op":
+      return { text: joined(" ", event.op, readable(event.key)), detail: readable(event.value) };
+    case "delegation":
+      return { text: `to ${event.agentId}, ${event.runId}`, detail: event.proofHash };
+    case "log_changed":
+      return { text: joined(": ", readable(event.path), readable(event.change)) };
+    case "unknown": {
+      const members = Object.entries(contentOf(event));
+      return { text: members.map(([name, value]) => `${name}: ${readable(value)}`).join(", ") };
     }
   }
 }
 
-const ROLES = new Map([
-  ["user", "user"],
-  ["assistant", "agent"],
-]);
-
-function treeOf(content: Json): string | undefined {
-  const tree = content.get("git").get("tree").string();
-  return tree && `(git tree ${tree.slice(0, 12)})`;
-}
-
-function tellAction(action: Action, input: Json, root: string | undefined): Pick<Entry, "text" | "detail"> {
+function tellAction(action: Action, input: Json, root: string | undefined): EntryText {
   const short = (path: string, from?: string): string => projectPath(path, root, from);
   switch (action.kind) {
     case "command": {

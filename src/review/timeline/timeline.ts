@@ -1,41 +1,29 @@
-import type { CallId } from "../../format/events.ts";
-import { callIdOf, OpenCalls, remember } from "../../model/calls.ts";
+import type { Call } from "../../model/calls.ts";
+import type { RunView } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
-import type { EventListener, ProofEvent } from "../../verify/result.ts";
-import { type Entry, entryOf } from "./entry.ts";
+import { type Entry, entryOf, isSilent } from "./entry.ts";
 
-/** How far a call waits for its result before it is told without one. */
+/** How many entries, or bytes of the proof, a call waits for its result. After that the result gets its own entry. */
 const WINDOW = { entries: 1000, bytes: 8 * 2 ** 20 };
-
-interface Call {
-  tool: string | undefined;
-  seq: number;
-  depth: number;
-  text: string;
-  /** Until it has been told. */
-  entry?: Entry;
-}
 
 /** Turns events into entries in the same order, each call with its outcome, in bounded memory. */
 export class Timeline {
   readonly #tell: (entry: Entry) => void;
-  readonly #open = new OpenCalls<Call>();
-  readonly #parents = new Map<CallId, Call>();
+  /** The entries that are held back, oldest first. `read` is how many bytes had been read by then. */
   readonly #waiting: { entry: Entry; call?: Call; read: number }[] = [];
+  /** The text of each call that was told without its result. */
+  readonly #toldEarly = new WeakMap<Call, string>();
   #read = 0;
-  #root: string | undefined;
 
   constructor(tell: (entry: Entry) => void) {
     this.#tell = tell;
   }
 
-  readonly listen: EventListener = (event) => {
-    if (event.type === "run_started") this.#root = event.content.get("cwd").string();
-    this.#read += event.json.source.length;
-    const entry = entryOf(event, this.#root);
-    if (event.type === "tool_result") this.#answer(event, entry);
-    // A message with no text only carries a count of tokens.
-    else if (event.type !== "message" || entry.text !== "" || entry.withheld) this.#add(event, entry);
+  readonly view: RunView = (event) => {
+    this.#read += event.raw.json.source.length;
+    const call = "call" in event ? event.call : undefined;
+    if (call && event.type === "tool_result") this.#answer(call, entryOf(event));
+    else if (!isSilent(event)) this.#waiting.push({ entry: entryOf(event), call, read: this.#read });
     while (this.#waiting.length > 0 && this.#firstIsDue()) this.#tellFirst("later");
   };
 
@@ -43,42 +31,29 @@ export class Timeline {
     while (this.#waiting.length > 0) this.#tellFirst("never");
   }
 
-  #add({ type, json }: ProofEvent, entry: Entry): void {
-    const [id, parentId] = [callIdOf(json.get("call_id")), callIdOf(json.get("parent_call_id"))];
-    if (parentId !== null) {
-      const parent = this.#parents.get(parentId);
-      entry.depth = (parent?.depth ?? 0) + 1;
-      entry.parent = parent?.seq;
-    }
-    let call: Call | undefined;
-    if (type === "tool_called") {
-      call = { tool: entry.tool, seq: entry.seq, depth: entry.depth, text: clip(entry.text, 200), entry };
-      this.#open.add(id, call);
-      remember(this.#parents, id, call);
-    }
-    this.#waiting.push({ entry, call, read: this.#read });
-  }
-
-  #answer(event: ProofEvent, result: Entry): void {
-    const call = this.#open.answer(event);
-    if (call?.entry) {
-      call.entry.outcome = result.outcome;
-      call.entry.masked += result.masked;
-      call.entry.withheld ||= result.withheld;
+  #answer(call: Call, result: Entry): void {
+    const entry = this.#waiting.findLast((waiting) => waiting.call === call)?.entry;
+    if (entry) {
+      entry.outcome = result.outcome;
+      entry.masked += result.masked;
+      entry.withheld ||= result.withheld;
     } else {
-      const entry = call ? { ...result, depth: call.depth, text: call.text, answers: call.seq } : result;
-      this.#waiting.push({ entry, read: this.#read });
+      const late = { ...result, depth: call.depth, text: this.#toldEarly.get(call)!, answers: call.seq };
+      this.#waiting.push({ entry: late, read: this.#read });
     }
   }
 
   #firstIsDue(): boolean {
-    const { entry, call, read } = this.#waiting[0]!;
-    return !call || Boolean(entry.outcome) || this.#waiting.length > WINDOW.entries || this.#read - read > WINDOW.bytes;
+    const { call, read } = this.#waiting[0]!;
+    return !call || Boolean(call.result) || this.#waiting.length > WINDOW.entries || this.#read - read > WINDOW.bytes;
   }
 
   #tellFirst(result: Entry["result"]): void {
     const { entry, call } = this.#waiting.shift()!;
-    if (call) call.entry = undefined;
-    this.#tell(call && !entry.outcome ? { ...entry, result } : entry);
+    if (call && !call.result) {
+      entry.result = result;
+      this.#toldEarly.set(call, clip(entry.text, 200));
+    }
+    this.#tell(entry);
   }
 }

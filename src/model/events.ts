@@ -1,0 +1,154 @@
+// A proof's events, typed. No view reads an event's JSON by name: this file alone knows where each member is.
+// Any member may be missing, and all of the content is when it is withheld, so a missing member reads as undefined.
+// Values that may be long stay `Json`, so that only a view which shows them pays to decode them.
+import { actionOf } from "../agents/actions.ts";
+import type { CallId } from "../format/events.ts";
+import { digestIn } from "../format/hashes.ts";
+import type { Json } from "../lib/json/json.ts";
+import type { ProofEvent } from "../verify/result.ts";
+import type { Call, EventLinks } from "./calls.ts";
+
+/** The working files at one event. */
+export interface GitSnapshot {
+  head: string | undefined;
+  tree: string;
+  /** The run's folder within the repository: empty, or ending in a slash. */
+  folder: string;
+  /** Each path that differs from `head`, with its blob unless it was deleted. */
+  changed: Map<string, string | undefined>;
+}
+
+/** What each type of event holds, from its members in the clear and its content. */
+const MEMBERS = {
+  run_started: (_, content) => ({
+    input: content.get("input"),
+    cwd: content.get("cwd").string(),
+    git: snapshotOf(content.get("git")),
+  }),
+  run_ended: (clear, content) => ({
+    status: clear.get("status").string(),
+    error: content.get("output").or(content.get("error")),
+    git: snapshotOf(content.get("git")),
+    fromLog: content.has("sources"),
+  }),
+  message: (clear, content) => ({
+    role: clear.get("role").string(),
+    model: clear.get("model").string(),
+    usage: usageOf(clear.get("usage")),
+    text: content.get("text"),
+  }),
+  tool_called: (clear, content) => {
+    const tool = clear.get("tool").string();
+    const input = content.get("input");
+    return { tool, input, action: actionOf(tool, input), inner: clear.get("inner").is(true) };
+  },
+  tool_result: (clear, content) => ({ tool: clear.get("tool").string(), outcome: outcomeOf(clear, content) }),
+  node_started: (clear, content) => ({ node: nameIn(clear, "node"), input: content.get("input") }),
+  node_ended: (clear, content) => ({ node: nameIn(clear, "node"), outcome: outcomeOf(clear, content) }),
+  decision: (clear, content) => ({
+    node: clear.get("node").string(),
+    choice: content.get("choice"),
+    reason: content.get("reason"),
+  }),
+  memory_op: (clear, content) => ({ op: nameIn(clear, "op"), key: content.get("key"), value: content.get("value") }),
+  check: (clear, content) => ({
+    command: content.get("command").string(),
+    git: snapshotOf(content.get("git")),
+    outcome: { ...outcomeOf(clear, content), failed: clear.get("exit_code").number() !== 0 },
+  }),
+  delegation: (clear, content) => ({
+    agentId: nameIn(clear, "agent_id"),
+    runId: nameIn(clear, "child_run_id"),
+    proofHash: nameIn(clear, "child_proof_hash"),
+    file: content.get("file").string(),
+  }),
+  log_changed: (clear, content) => ({
+    path: content.get("path").or(clear.get("path")),
+    change: content.get("change").or(clear.get("change")),
+  }),
+  unreadable: (_, content) => ({ text: content.get("text") }),
+  /** A type that this version does not know. Its own name is in `raw.type`. */
+  unknown: (clear, content) => ({ node: clear.get("node").string(), outcome: outcomeOf(clear, content) }),
+} satisfies Record<string, (clear: Json, content: Json) => object>;
+
+type EventType = keyof typeof MEMBERS;
+
+interface EventBase {
+  seq: number;
+  /** The recorder's time, and the time that the log claims. */
+  timestamp: string;
+  logTime: string | undefined;
+  /** How many secrets were masked in it. */
+  masked: number;
+  withheld: boolean;
+  /** The run's folder, if the proof names it. */
+  root: string | undefined;
+  /** How deep it lies in sub-agents and scripts, and the call that started the nearest, if the proof has that call. */
+  depth: number;
+  parent?: Call;
+  /** For views that copy, hash or measure an event whole. */
+  raw: ProofEvent;
+}
+
+/** An event by itself, as when it is read again later. */
+export type LoneEvent = {
+  [Type in EventType]: EventBase & { type: Type } & ReturnType<(typeof MEMBERS)[Type]>;
+}[EventType];
+
+/** An event of a run that is read in order, with its links to earlier events. */
+export type TypedEvent<Type extends EventType = EventType> = {
+  [One in Type]: Extract<LoneEvent, { type: One }> & (One extends keyof EventLinks ? EventLinks[One] : unknown);
+}[Type];
+
+export function typeEvent(raw: ProofEvent, root?: string): LoneEvent {
+  const { seq, timestamp, withheld, json, content } = raw;
+  const type = Object.hasOwn(MEMBERS, raw.type) ? (raw.type as EventType) : "unknown";
+  const logTime = json.get("log_time").string();
+  const masked = json.get("masked").number() ?? 0;
+  const base = { type, seq, timestamp, logTime, masked, withheld, root, depth: 0, parent: undefined, raw };
+  return Object.assign(base, MEMBERS[type](json, content)) as LoneEvent;
+}
+
+const nameIn = (json: Json, member: string): string => json.get(member).string() ?? "";
+
+export const idOf = (id: Json): CallId => id.string() ?? id.number() ?? null;
+
+/** How a call, a node or a check ended. `status` is the log's own word, and some logs call a non-zero exit `ok`. */
+function outcomeOf(clear: Json, content: Json) {
+  const status = clear.get("status").string();
+  const exitCode = clear.get("exit_code").number();
+  const failed = status === "error" || Boolean(exitCode);
+  return { status, exitCode, failed, output: content.get("output"), error: content.get("error") };
+}
+
+function usageOf(usage: Json) {
+  if (!usage.present) return undefined;
+  return {
+    input_tokens: usage.get("input_tokens").number(),
+    output_tokens: usage.get("output_tokens").number(),
+    cache_read_tokens: usage.get("cache_read_tokens").number(),
+    cache_write_tokens: usage.get("cache_write_tokens").number(),
+  };
+}
+
+function snapshotOf(git: Json): GitSnapshot | undefined {
+  const tree = git.get("tree").string();
+  if (tree === undefined) return undefined;
+  const members = git.get("changed").members();
+  const changed = new Map(members.map(([path, blob]) => [path, blob.string()]));
+  return { tree, changed, head: git.get("head").string(), folder: nameIn(git, "folder") };
+}
+
+const FRAME = ["seq", "type", "content", "content_hash", "prev_hash", "payload_hash", "entry_hash"];
+
+/** Every member in the clear, or in the content, without those that are only there for the hashes. */
+export const clearMembersOf = ({ raw }: LoneEvent): Record<string, Json> => raw.json.without(...FRAME);
+export const contentOf = ({ raw }: LoneEvent): Record<string, Json> => raw.content.without("salt");
+
+/** The hex of `entry_hash`. Substr8's events come without it. */
+export const entryDigestOf = ({ json }: ProofEvent): string | null => digestIn(json.get("entry_hash").string());
+
+/** An event that has not been checked: good for searching, but not for showing. */
+export function eventIn(json: Json, seq: number): ProofEvent {
+  return { seq, type: nameIn(json, "type"), timestamp: "", json, content: json.get("content"), withheld: false };
+}
