@@ -64,20 +64,26 @@ export class CallIndex {
     return this.#latest.get(id) ?? this.#openById?.get(id)?.at(-1);
   }
 
-  /** Closes the call at this `seq`, if it is open. */
-  close(seq: number | undefined): Call | undefined {
-    const call = this.#open.get(seq!);
-    if (!call) return undefined;
+  /** The call at this `seq`, if it is open. */
+  openAt(seq: number | undefined): Call | undefined {
+    return this.#open.get(seq!);
+  }
+
+  /** For a result with no `call_seq`: the oldest open call with its id, and of its tool if there is one. */
+  openWith(id: CallId, tool: string | undefined): Call | undefined {
+    const sameId = this.#openById?.get(id);
+    return sameId?.find((call) => call.tool === tool) ?? sameId?.[0];
+  }
+
+  close(call: Call, result: NonNullable<Call["result"]>): void {
+    call.result = result;
     this.#open.delete(call.seq);
     const sameId = this.#openById?.get(call.id);
     if (sameId?.length === 1) this.#openById!.delete(call.id);
     else sameId?.splice(sameId.indexOf(call), 1);
-    return call;
-  }
-
-  /** For a result with no `call_seq`: closes the oldest open call with its id, and of its tool if there is one. */
-  closeById(id: CallId, tool: string | undefined): Call | undefined {
-    const sameId = this.#openById?.get(id);
-    return sameId && this.close((sameId.find((call) => call.tool === tool) ?? sameId[0]!).seq);
+    // Most calls are reads, edits, or commands that have exited. Nothing more happens inside those, so they need no room.
+    const isOver =
+      call.kind === "command" ? result.exitCode !== undefined : call.kind === "read" || call.kind === "edit";
+    if (isOver && this.#latest.get(call.id) === call) this.#latest.delete(call.id);
   }
 }

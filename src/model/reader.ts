@@ -59,10 +59,10 @@ class RunReader {
     const { tool, outcome, raw } = event;
     const callSeq = raw.json.get("call_seq");
     if (outcome.status === "orphan") event.call = undefined;
-    else if (callSeq.present) event.call = this.#calls.close(callSeq.number());
-    else event.call = this.#calls.closeById(idOf(raw.json.get("call_id")), tool);
+    else if (callSeq.present) event.call = this.#calls.openAt(callSeq.number());
+    else event.call = this.#calls.openWith(idOf(raw.json.get("call_id")), tool);
     const { exitCode, failed } = outcome;
-    if (event.call) event.call.result = { exitCode, failed };
+    if (event.call) this.#calls.close(event.call, { exitCode, failed });
     event.repeatsFailure = failed && event.call !== undefined && this.#innerCalls.repeatsFailure(event.call);
   }
 }
