@@ -1,10 +1,10 @@
-import type { Progress, Reply, Request } from "./protocol.ts";
-import type { Desk } from "./worker/desk.ts";
+import type { Progress, WorkerReply, WorkerRequest } from "./protocol.ts";
+import type { OpenedEvidence } from "./worker/opened-evidence.ts";
 
 const workerUrl = URL.createObjectURL(new Blob([WORKER], { type: "text/javascript" }));
 
-/** A worker's `Desk`, from the page. Each set of files gets its own, so closing it frees all that they took. */
-export class Client {
+/** Calls a worker's `OpenedEvidence` from the page. Each set of files gets a worker, so closing it frees their memory. */
+export class WorkerClient {
   onProgress: (progress: Progress) => void = () => {};
   readonly #worker = new Worker(workerUrl);
   readonly #waiting = new Map<number, (reply: { value?: unknown; error?: string }) => void>();
@@ -14,7 +14,7 @@ export class Client {
   constructor() {
     this.#ready = new Promise((resolve, reject) => {
       this.#worker.onerror = () => reject(new Error("This browser did not let the verifier start."));
-      this.#worker.onmessage = ({ data }: MessageEvent<Reply>) => {
+      this.#worker.onmessage = ({ data }: MessageEvent<WorkerReply>) => {
         if ("ready" in data) resolve();
         else if ("progress" in data) this.onProgress(data.progress);
         else this.#waiting.get(data.id)?.(data);
@@ -22,19 +22,19 @@ export class Client {
     });
   }
 
-  async ask<Method extends keyof Desk>(
+  async ask<Method extends keyof OpenedEvidence>(
     method: Method,
-    ...args: Parameters<Desk[Method]>
-  ): Promise<Awaited<ReturnType<Desk[Method]>>> {
+    ...args: Parameters<OpenedEvidence[Method]>
+  ): Promise<Awaited<ReturnType<OpenedEvidence[Method]>>> {
     await this.#ready;
     const id = ++this.#asked;
-    this.#worker.postMessage({ id, method, args } satisfies Request);
+    this.#worker.postMessage({ id, method, args } satisfies WorkerRequest);
     const { value, error } = await new Promise<{ value?: unknown; error?: string }>((answer) =>
       this.#waiting.set(id, answer),
     );
     this.#waiting.delete(id);
     if (error !== undefined) throw new Error(error);
-    return value as Awaited<ReturnType<Desk[Method]>>;
+    return value as Awaited<ReturnType<OpenedEvidence[Method]>>;
   }
 
   close(): void {

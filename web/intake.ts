@@ -3,16 +3,16 @@
 import { type BlockKind, type LocalSettings, selectorOf, unpack } from "../src/format/embedded.ts";
 import { concat, decode } from "../src/lib/json/bytes.ts";
 import { parseTrust, type TrustEntry } from "../src/verify/trust.ts";
-import type { Source } from "./worker/desk.ts";
+import type { ProofSource } from "./worker/opened-evidence.ts";
 
 export interface Given {
-  proofs?: { sources: Source[]; origin: "reader" | "report" | "sample"; options?: LocalSettings["options"] };
+  proofs?: { sources: ProofSource[]; origin: "reader" | "report" | "sample"; options?: LocalSettings["options"] };
   receipts?: File;
   close?: File;
   trust?: { name: string; entries: TrustEntry[] };
 }
 
-type Kind = "proof" | "report" | "receipts" | "close" | "trust";
+type FileKind = "proof" | "report" | "receipts" | "close" | "trust";
 
 const SNIFFED_BYTES = 4096;
 const MAX_TRUST_BYTES = 2 ** 24;
@@ -20,7 +20,7 @@ const MAX_TRUST_BYTES = 2 ** 24;
 const KEY_OR_COMMENT = /^[^{]*((^|\s|\ufffd)(ed25519:|#)|\+[0-9a-f]{8}\+)/i;
 export const PASTED = "pasted.json";
 
-async function kindOf(file: File): Promise<Kind> {
+async function kindOf(file: File): Promise<FileKind> {
   const text = await file
     .slice(0, SNIFFED_BYTES)
     .text()
@@ -41,12 +41,12 @@ async function kindOf(file: File): Promise<Kind> {
 /** New evidence replaces the old. A trust file or a close record joins what is there. */
 export async function take(given: Given, files: File[]): Promise<Given> {
   const kinds = await Promise.all(files.map(kindOf));
-  const of = (...wanted: Kind[]): File[] => files.filter((_, index) => wanted.includes(kinds[index]!));
+  const of = (...wanted: FileKind[]): File[] => files.filter((_, index) => wanted.includes(kinds[index]!));
   const [proofs, receipts, closes, trustFiles] = [of("proof", "report"), of("receipts"), of("close"), of("trust")];
   if (receipts.length > 1 || closes.length > 1 || (proofs.length > 0 && receipts.length + closes.length > 0)) {
     throw new Error("Open either proofs, or one receipts file with its close record.");
   }
-  // Or whoever sent a folder of proofs could vouch for them with one more file in it.
+  // Otherwise, whoever sent a folder of proofs could get them trusted by adding a trust file to it.
   if (trustFiles.length > 0 && proofs.length > 0) {
     throw new Error(
       `${trustFiles[0]!.name} is a trust file. Open the proofs without it; then, if you vouch for its keys, open it by itself.`,
@@ -59,7 +59,7 @@ export async function take(given: Given, files: File[]): Promise<Given> {
     trust = { name: trustFiles.map(({ name }) => name).join(", "), entries: entries.flat() };
   }
   if (proofs.length > 0) {
-    const sources = proofs.map((file, index): Source => {
+    const sources = proofs.map((file, index): ProofSource => {
       const repeated = proofs.findIndex(({ name }) => name === file.name) < index;
       const name = repeated ? `${index + 1}/${file.name}` : file.name;
       return of("report").includes(file) ? { name, report: file } : { name, proof: file };

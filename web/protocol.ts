@@ -1,7 +1,7 @@
 // What passes between the page and its worker. Every string that comes from evidence is untrusted.
 
 import type { Summary } from "../src/model/summary.ts";
-import type { Entry } from "../src/review/timeline/entry.ts";
+import type { TimelineEntry } from "../src/review/timeline/entry.ts";
 
 export interface Progress {
   name: string;
@@ -9,8 +9,8 @@ export interface Progress {
   share: number;
 }
 
-export type Request = { id: number; method: string; args: unknown[] };
-export type Reply = { id: number; value?: unknown; error?: string } | { progress: Progress } | { ready: true };
+export type WorkerRequest = { id: number; method: string; args: unknown[] };
+export type WorkerReply = { id: number; value?: unknown; error?: string } | { progress: Progress } | { ready: true };
 
 export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call" | "node" | "other";
 
@@ -27,18 +27,18 @@ export interface Matches {
 }
 
 /** Part of a text, and whether there is more on either side. */
-export interface Excerpt {
+export interface TextExcerpt {
   text: string;
   before: boolean;
   after: boolean;
 }
 
 /** An entry of the timeline, cut to be shown. */
-export interface Step extends Omit<Entry, "text" | "detail" | "outcome"> {
+export interface PageStep extends Omit<TimelineEntry, "text" | "detail" | "outcome"> {
   kind: StepKind;
-  text: Excerpt;
-  detail?: Excerpt;
-  outcome?: Omit<NonNullable<Entry["outcome"]>, "output"> & { output: Excerpt };
+  text: TextExcerpt;
+  detail?: TextExcerpt;
+  outcome?: Omit<NonNullable<TimelineEntry["outcome"]>, "output"> & { output: TextExcerpt };
   /** Since the run began. Both are absent where the proof does not tell. */
   atMs?: number;
   tookMs?: number;

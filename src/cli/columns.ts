@@ -1,7 +1,7 @@
 // Fitting untrusted text to a terminal. A line that the terminal wrapped could start with words that look like ours.
 import { defused, printable } from "../lib/printable.ts";
 
-/** It errs on the wide side, which is the safe one. */
+/** A character's width in cells. When in doubt it says 2, since a line that is too short does no harm. */
 const cellsOf = (character: string): number =>
   character < "\u1100" || /[\u2010-\u2027\u2190-\u21ff\u2500-\u257f✓✗]/.test(character) ? 1 : 2;
 

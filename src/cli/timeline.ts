@@ -2,7 +2,9 @@
 
 import { counted } from "../lib/counted.ts";
 import type { Summary, SummaryRow } from "../model/summary.ts";
-import type { Entry } from "../review/timeline/entry.ts";
+import { withoutColours } from "../model/text.ts";
+import { CHANGE_WORDS } from "../model/wording.ts";
+import type { TimelineEntry } from "../review/timeline/entry.ts";
 import { fit, terminalWidth, wrap } from "./columns.ts";
 import { colours } from "./verdict.ts";
 
@@ -14,8 +16,8 @@ const MAX_INDENT = 4;
 /** Lines shown without `--full`. */
 const SHOWN = { message: 6, command: 3, failure: 5, list: 20 };
 
-/** Codex's names for what ran are long, and say no more than these. */
-const labelOf = ({ label, action }: Entry): string =>
+/** A long tool name, such as Codex's `CommandExecution`, is replaced by its kind of call. */
+const labelOf = ({ label, action }: TimelineEntry): string =>
   label.length <= LABEL_WIDTH || !action || action === "unknown" || action === "fileless"
     ? label
     : action === "agent"
@@ -24,10 +26,6 @@ const labelOf = ({ label, action }: Entry): string =>
 
 const markOf = (status: string | undefined): string =>
   status === "ok" ? green("✓") : status === "error" ? red("✗") : yellow("?");
-
-/** Tools colour their output. The codes are dropped; any other control code is spelt out. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
-const COLOUR_CODE = /\x1b\[[\d;]*m/g;
 
 const linesOf = (text: string): string[] => text.replaceAll("\t", "  ").trimEnd().split(/\r?\n/);
 
@@ -52,12 +50,12 @@ function opening(text: string, width: number, most: number): string[] {
 
 /** The end of an output, where errors mostly are. */
 function ending(text: string, width: number, most: number): string[] {
-  const lines = linesOf(text.replace(COLOUR_CODE, "")).filter((line) => line.trim());
+  const lines = linesOf(withoutColours(text)).filter((line) => line.trim());
   const skipped = lines.length > most ? [dim(`… ${counted(lines.length - most, "line")} above`)] : [];
   return [...skipped, ...lines.slice(-most).map((line) => fit(line, width))];
 }
 
-function notesOf({ type, action, outcome, result, answers, masked, withheld }: Entry): string {
+function notesOf({ type, action, outcome, result, answers, masked, withheld }: TimelineEntry): string {
   const notes = [
     answers !== undefined && `result of #${answers}`,
     type === "tool_result" && answers === undefined && "result with no call",
@@ -77,14 +75,14 @@ const paintDiff = (line: string): string =>
 export class TimelinePrinter {
   readonly #full: boolean;
   readonly #write: (text: string) => void;
-  #previous: Entry | undefined;
+  #previous: TimelineEntry | undefined;
 
   constructor(full: boolean, write: (text: string) => void) {
     this.#full = full;
     this.#write = write;
   }
 
-  print(entry: Entry): void {
+  print(entry: TimelineEntry): void {
     const { seq, type, depth, parent, outcome, result } = entry;
     const levels = Math.min(depth, MAX_INDENT);
     const indent = dim("│ ".repeat(levels));
@@ -112,13 +110,13 @@ export class TimelinePrinter {
     for (const line of this.#below(entry, width - 2)) this.#write(`${margin}${line}\n`);
   }
 
-  #text({ type, label, action, text }: Entry, width: number): string[] {
+  #text({ type, label, action, text }: TimelineEntry, width: number): string[] {
     if (this.#full) return [...wrapAll(linesOf(text), width)];
     const spoken = type === "message" && label !== "system";
     return opening(text, width, spoken ? SHOWN.message : action === "command" ? SHOWN.command : 1);
   }
 
-  *#below({ type, action, detail, outcome }: Entry, width: number): Generator<string> {
+  *#below({ type, action, detail, outcome }: TimelineEntry, width: number): Generator<string> {
     if (detail && (this.#full || type === "run_started")) {
       const lines = this.#full ? wrapAll(linesOf(detail), width) : opening(detail, width, SHOWN.message);
       for (const line of lines) yield `${dim("┆")} ${action === "edit" ? paintDiff(line) : line}`;
@@ -130,8 +128,6 @@ export class TimelinePrinter {
   }
 }
 
-const CHANGES = { write: "written", edit: "edited", delete: "deleted" };
-
 /** Files changed, commands run, checks and failures. */
 export function describeLists({ lists, counts, filesIncomplete }: Summary, full: boolean): string {
   if (!lists) return "";
@@ -142,7 +138,7 @@ export function describeLists({ lists, counts, filesIncomplete }: Summary, full:
   };
   const files = lists.files.map(({ path, change, edits }) => {
     const note = edits === 0 ? "  (seen by git)" : edits > 1 ? `  (${edits} times)` : "";
-    const verb = edits === 0 && change === "edit" ? "changed" : CHANGES[change];
+    const verb = edits === 0 && change === "edit" ? "changed" : CHANGE_WORDS[change];
     return `       ${verb.padEnd(12)}${fit(path, WIDTH - 20 - note.length)}${dim(note)}`;
   });
   return [

@@ -4,14 +4,15 @@ import { resolve } from "node:path";
 import { SCHEMA_VERSION } from "../format/schema.ts";
 import { reasonOf, UsageError } from "../lib/errors.ts";
 import { printable } from "../lib/printable.ts";
+import { joined } from "../model/text.ts";
 import {
   type Candidates,
+  type CheckedProof,
   collectDelegations,
   type Delegated,
+  type DelegationTree,
   isChild,
   isNamedAs,
-  type Tree,
-  type Verified,
 } from "../review/delegation/tree.ts";
 import { write } from "./terminal.ts";
 import { colours, VERDICT_COLOURS } from "./verdict.ts";
@@ -21,12 +22,12 @@ const PEEK_BYTES = 4096;
 
 /** Each proof in the folder is verified at most once, the likeliest first. */
 export function candidatesIn(folder: string, flags: VerifyFlags): Candidates {
-  const verified = new Map<string, Verified>();
+  const verified = new Map<string, CheckedProof>();
   let files: string[] | undefined;
 
-  async function verify(file: string): Promise<Verified> {
+  async function verify(file: string): Promise<CheckedProof> {
     const delegations: Delegated[] = [];
-    // What ties the root to a run or a log does not hold of its children.
+    // `--run-id` and `--log` are about the root, not its children.
     const result = await verifyFile(
       file,
       { ...flags, runId: undefined, log: undefined },
@@ -73,14 +74,18 @@ function namesTheSchema(path: string): boolean {
 
 const MARKS = { verified: "✓", unproven: "?", failed: "✗" };
 
-export function printTree(tree: Tree, lead = "", margin = ""): void {
+export function printTree(tree: DelegationTree, lead = "", margin = ""): void {
   const { file, delegated, result, children, repeated } = tree;
   const { verdict, errors, signer } = result;
   const agent = delegated?.agentId ?? result.proof?.header.agent_id ?? "";
   const signed = signer && `signed by ${signer.name ?? signer.fingerprint}`;
-  const details = [result.proof?.header.status, signed, file?.split(/[/\\]/).at(-1), repeated && "as above"]
-    .filter(Boolean)
-    .join(", ");
+  const details = joined(
+    ", ",
+    result.proof?.header.status,
+    signed,
+    file?.split(/[/\\]/).at(-1),
+    repeated && "as above",
+  );
   write(
     `${lead}${VERDICT_COLOURS[verdict](`${MARKS[verdict]} ${verdict}`)}  ${printable(agent)}  ${colours.dim(printable(details))}\n`,
   );

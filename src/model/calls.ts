@@ -24,17 +24,6 @@ export interface Call {
   process?: string;
 }
 
-/** What reading a run in order adds to these types of event. */
-export interface EventLinks {
-  tool_called: { call: Call };
-  /** An orphan has no `call`. `repeatsFailure`: an earlier result has reported this same failure. */
-  tool_result: { call: Call | undefined; repeatsFailure: boolean };
-  /** The call whose background command this message reports the end of. */
-  message: { finishes: Call | undefined };
-  /** The `seq` of the node's start. */
-  node_ended: { start: number | undefined };
-}
-
 const REMEMBERED = 20_000;
 const OPEN_KEPT = 50_000;
 

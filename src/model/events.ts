@@ -6,7 +6,7 @@ import type { CallId } from "../format/events.ts";
 import { digestIn } from "../format/hashes.ts";
 import type { Json } from "../lib/json/json.ts";
 import type { ProofEvent } from "../verify/result.ts";
-import type { Call, EventLinks } from "./calls.ts";
+import type { Call } from "./calls.ts";
 
 /** The working files at one event. */
 export interface GitSnapshot {
@@ -90,15 +90,25 @@ interface EventBase {
   raw: ProofEvent;
 }
 
+/** What `readRun` adds to these types of event, from the earlier events that they name. */
+interface EventLinks {
+  tool_called: { call: Call };
+  /** An orphan has no `call`. `repeatsFailure`: an earlier result has reported this same failure. */
+  tool_result: { call?: Call; repeatsFailure?: boolean };
+  /** The call whose background command this message reports the end of. */
+  message: { finishes?: Call };
+  /** The `seq` of the node's start. */
+  node_ended: { start?: number };
+}
+
 /** An event by itself, as when it is read again later. */
 export type LoneEvent = {
   [Type in EventType]: EventBase & { type: Type } & ReturnType<(typeof MEMBERS)[Type]>;
 }[EventType];
 
-/** An event of a run that is read in order, with its links to earlier events. */
-export type TypedEvent<Type extends EventType = EventType> = {
-  [One in Type]: Extract<LoneEvent, { type: One }> & (One extends keyof EventLinks ? EventLinks[One] : unknown);
-}[Type];
+/** An event of a run that is read in order. */
+export type TypedEvent<Type extends EventType = EventType> = Extract<LoneEvent, { type: Type }> &
+  { [One in Type]: { type: One } & (One extends keyof EventLinks ? EventLinks[One] : unknown) }[Type];
 
 export function typeEvent(raw: ProofEvent, root?: string): LoneEvent {
   const { seq, timestamp, withheld, json, content } = raw;

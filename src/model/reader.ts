@@ -57,13 +57,15 @@ class RunReader {
   /** A result with `call_seq` answers that call or none. One without it can only be paired by its id. */
   #answered(event: TypedEvent<"tool_result">): void {
     const { tool, outcome, raw } = event;
-    const callSeq = raw.json.get("call_seq");
-    if (outcome.status === "orphan") event.call = undefined;
-    else if (callSeq.present) event.call = this.#calls.openAt(callSeq.number());
-    else event.call = this.#calls.openWith(idOf(raw.json.get("call_id")), tool);
-    const { exitCode, failed } = outcome;
-    if (event.call) this.#calls.close(event.call, { exitCode, failed });
-    event.repeatsFailure = failed && event.call !== undefined && this.#innerCalls.repeatsFailure(event.call);
+    if (outcome.status === "orphan") return;
+    const seq = raw.json.get("call_seq");
+    const call = seq.present
+      ? this.#calls.openAt(seq.number())
+      : this.#calls.openWith(idOf(raw.json.get("call_id")), tool);
+    if (!call) return;
+    this.#calls.close(call, { exitCode: outcome.exitCode, failed: outcome.failed });
+    event.call = call;
+    event.repeatsFailure = outcome.failed && this.#innerCalls.repeatsFailure(call);
   }
 }
 

@@ -1,42 +1,42 @@
 // The order that a run's steps are bound to. One follows another only if it began after the other had ended.
 
 /** The events at which a step began and ended. */
-export interface Span {
+export interface Interval {
   seq: number;
   end: number;
 }
 
 /** Hands out steps, given in the order in which they began, once all that they follow are done. */
-export class Schedule<Step extends Span> {
-  readonly steps: readonly Step[];
+export class Schedule<Item extends Interval> {
+  readonly steps: readonly Item[];
   /** How many of `steps` have been released. */
   released = 0;
-  readonly #byEnd: Step[];
-  readonly #done = new Set<Step>();
+  readonly #byEnd: Item[];
+  readonly #done = new Set<Item>();
   #ended = 0;
 
-  constructor(steps: readonly Step[]) {
+  constructor(steps: readonly Item[]) {
     this.steps = steps;
     this.#byEnd = steps.toSorted((a, b) => a.end - b.end);
   }
 
-  /** The step that holds up the others: of those not done, the first to end. */
-  get first(): Step | undefined {
+  /** Of the steps that are not done, the one that ended first. No step that began after its end is due. */
+  get first(): Item | undefined {
     while (this.#done.delete(this.#byEnd[this.#ended]!)) this.#ended++;
     return this.#byEnd[this.#ended];
   }
 
-  isDue(step: Span): boolean {
+  isDue(step: Interval): boolean {
     return step.seq <= (this.first?.end ?? Infinity);
   }
 
   /** The next step that has become due. */
-  release(): Step | undefined {
+  release(): Item | undefined {
     const step = this.steps[this.released];
     return step && this.isDue(step) ? this.steps[this.released++] : undefined;
   }
 
-  finish(step: Step): void {
+  finish(step: Item): void {
     this.#done.add(step);
   }
 }
@@ -65,8 +65,8 @@ export class Queues<Key, Item> {
   }
 }
 
-/** Ends the calls that got no result at the next result or message, or they would be parallel to all that follows. */
-export function endUnanswered(steps: readonly Span[]): void {
+/** Gives each step with no end (0) the earliest end of the steps after it, or it would be parallel to them all. */
+export function endUnanswered(steps: readonly Interval[]): void {
   let next = Number.MAX_SAFE_INTEGER;
   for (const step of steps.toReversed()) {
     if (step.end === 0) step.end = next;

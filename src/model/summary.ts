@@ -12,7 +12,7 @@ import { clip, projectPath } from "./text.ts";
 export interface SummaryRow {
   seq: number;
   text: string;
-  /** No status: no result came. `ok` with no exit code does not mean that a command passed. */
+  /** Absent if no result came. `ok` with no exit code does not mean that a command passed. */
   status?: "ok" | "error";
   exitCode?: number;
 }

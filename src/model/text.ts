@@ -15,7 +15,7 @@ const isBlock = (block: Json): boolean =>
   block.get("type").kind === "string" &&
   (block.get("text").kind === "string" || /image/.test(block.get("type").string()!));
 
-/** A copy, since a mere slice would keep the whole text in memory. */
+/** The start of a long text. It is a copy, since a slice would keep the whole text in memory. */
 export const clip = (text: string, length: number): string =>
   text.length <= length ? text : decode(encode(`${text.slice(0, length)}…`));
 
@@ -24,4 +24,26 @@ export function projectPath(path: string, root: string | undefined, from?: strin
   const whole = from && !/^([/~]|\w:)/.test(path) ? `${from}/${path}` : path;
   const inside = root && whole.startsWith(root) && /[/\\]/.test(whole.charAt(root.length));
   return (inside ? whole.slice(root.length + 1) : whole).replace(/^(\.\/)+/, "");
+}
+
+/** The parts that are there, with a separator between them. */
+export const joined = (separator: string, ...parts: (string | false | undefined)[]): string =>
+  parts.filter(Boolean).join(separator);
+
+/** Tools colour their output with these codes. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
+export const withoutColours = (text: string): string => text.replace(/\x1b\[[\d;]*m/g, "");
+
+/** Whether a text is these parts, with at least `gap` other characters between each two. It never backtracks. */
+export function fitsParts([first = "", ...parts]: string[], text: string, gap: number): boolean {
+  const last = parts.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let at = first.length;
+  for (const part of parts) {
+    const found = text.indexOf(part, at + gap);
+    if (found < 0) return false;
+    at = found + part.length;
+  }
+  return text.length - last.length >= at + gap && text.endsWith(last);
 }

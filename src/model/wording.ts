@@ -2,6 +2,9 @@
 
 import { counted } from "../lib/counted.ts";
 import type { Summary } from "./summary.ts";
+import { joined } from "./text.ts";
+
+export const CHANGE_WORDS = { write: "written", edit: "edited", delete: "deleted" };
 
 export function describeDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);
@@ -13,7 +16,7 @@ export function describeDuration(ms: number): string {
 
 const some = (count: number, one: string, many?: string): string | false => count > 0 && counted(count, one, many);
 
-const listed = (...parts: (string | false)[]): string => parts.filter(Boolean).join(", ");
+const listed = (...parts: (string | false)[]): string => joined(", ", ...parts);
 
 /** It never says that no file changed: a command may have changed any. */
 export function describeWork({ counts, filesIncomplete }: Summary): string {
@@ -31,7 +34,7 @@ export function describeWork({ counts, filesIncomplete }: Summary): string {
   );
 }
 
-/** Where the record is less than whole. Empty if nowhere. */
+/** What is missing from the record. Empty if nothing is. */
 export const describeGaps = ({ counts }: Summary): string =>
   listed(
     some(counts.unfinished, "call with no result", "calls with no result"),

@@ -33,6 +33,15 @@ describePage("reading a run", ({ open }) => {
     return page;
   }
 
+  test("an unfinished call does not get the result of a later call with its id", async () => {
+    ownHome();
+    const out = join(scratch(), "a.runproof.json");
+    await importLog(fixture("codex-exec-reused-item-id.jsonl"), { out });
+    const steps = (await read(out)).locator(".step");
+    expect(await steps.filter({ hasText: "npm test" }).textContent()).toContain("no result");
+    expect(await steps.filter({ hasText: "git status" }).textContent()).toMatch(/exit 0.*On branch main/);
+  });
+
   test("the summary, the chart, and each call with its result", async () => {
     const page = await read(SAMPLE);
     expect(await page.textContent(".figures")).toMatch(

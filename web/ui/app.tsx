@@ -23,7 +23,7 @@ export function App(): VNode {
     setGiven(next);
   }
 
-  /** A refused file takes the verdict away, lest it be read as that file's, or as surviving a revocation. */
+  /** A refused file clears the verdict. Left up, it could be read as that file's, or as allowing for its revocations. */
   function refuse(reason: unknown): void {
     setGiven({});
     setError(reasonOf(reason));

@@ -2,12 +2,12 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { counted } from "../../src/lib/counted.ts";
-import type { Client } from "../client.ts";
+import type { WorkerClient } from "../client.ts";
 import type { Filter, Overview } from "../protocol.ts";
 import { KIND_NAMES } from "./chart.tsx";
 import { isTyping, useListener } from "./hooks.ts";
 import { useSearch } from "./search.ts";
-import { type Cursor, StepList } from "./step-list.tsx";
+import { type StepCursor, StepList } from "./step-list.tsx";
 import { grouped, linkTo, Text } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
 
@@ -20,12 +20,12 @@ export function Conversation({
   name,
   counts,
 }: {
-  client: Client;
+  client: WorkerClient;
   name: string;
   counts: Overview["counts"];
 }): VNode {
   const [filter, setFilter] = useState<Filter>({ text: "" });
-  const [cursor, setCursor] = useState<Cursor>();
+  const [cursor, setCursor] = useState<StepCursor>();
   const search = useRef<HTMLInputElement>(null);
   const found = useSearch(client, name, filter);
   const seqs = found?.seqs ?? [];
@@ -63,7 +63,7 @@ export function Conversation({
   }, [awaited, found]);
   useEffect(() => void follow(location.hash), []);
   useListener("hashchange", () => follow(location.hash));
-  // A link to where the address already points changes no hash.
+  // Clicking a link to the current address fires no `hashchange`.
   useListener(
     "click",
     ({ target }) => (target as Element).closest("a")?.href === location.href && follow(location.hash),

@@ -1,13 +1,13 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { reasonOf } from "../../src/lib/errors.ts";
-import { Client } from "../client.ts";
+import { WorkerClient } from "../client.ts";
 import type { Progress } from "../protocol.ts";
 
 /** `value` may be the answer to an earlier question, and then `pending` is true. */
-type Answer<T> = { value?: T; error?: string; pending: boolean };
+type AnswerState<T> = { value?: T; error?: string; pending: boolean };
 
 /** Asks again whenever the inputs change, and drops an answer that comes too late. */
-export function useAnswer<T>(ask: () => Promise<T>, inputs: unknown[]): Answer<T> {
+export function useAnswer<T>(ask: () => Promise<T>, inputs: unknown[]): AnswerState<T> {
   const question = useMemo(() => ({ ask }), inputs);
   const [answer, setAnswer] = useState<{ to?: object; value?: T; error?: string }>({});
   useEffect(() => {
@@ -24,9 +24,9 @@ export function useAnswer<T>(ask: () => Promise<T>, inputs: unknown[]): Answer<T
 }
 
 /** A worker for as long as the component lives. */
-export function useClient(): [Client, Progress | undefined] {
+export function useClient(): [WorkerClient, Progress | undefined] {
   const [progress, onProgress] = useState<Progress>();
-  const [client] = useState(() => Object.assign(new Client(), { onProgress }));
+  const [client] = useState(() => Object.assign(new WorkerClient(), { onProgress }));
   useEffect(() => () => client.close(), [client]);
   return [client, progress];
 }

@@ -17,7 +17,7 @@ const PATHS = {
   other: "M12 8a4 4 0 1 0 0 8 4 4 0 0 0 0-8",
 };
 
-/** Decoration: words always say the same. */
+/** Icons are only decoration: the text beside one always says the same. */
 export const Icon = ({ name }: { name: keyof typeof PATHS }): VNode => (
   <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
     <path d={PATHS[name]} />

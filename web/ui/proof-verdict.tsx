@@ -23,7 +23,7 @@ const MEANINGS = {
 
 const TRUST = { trusted: "trusted", untrusted: "not confirmed", revoked: "revoked", unchecked: "not checked" };
 
-interface Props {
+interface ProofVerdictProps {
   file: string;
   result: ProofResult;
   /** Where the trusted keys came from, unless the reader entered them. */
@@ -32,7 +32,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function ProofVerdict({ file, result, trustedBy, children }: Props): VNode {
+export function ProofVerdict({ file, result, trustedBy, children }: ProofVerdictProps): VNode {
   const { verdict, errors, checks, signer } = result;
   const { tone, title } = lookOf(result);
   const proof = verdict === "failed" ? undefined : result.proof;

@@ -1,24 +1,25 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Tree } from "../../src/review/delegation/tree.ts";
-import type { Client } from "../client.ts";
+import type { DelegationTree } from "../../src/review/delegation/tree.ts";
+import type { WorkerClient } from "../client.ts";
 import type { Given } from "../intake.ts";
 import { useAnswer, useClient } from "./hooks.ts";
 import { ProofVerdict } from "./proof-verdict.tsx";
-import { Run } from "./run.tsx";
+import { RunPanel } from "./run.tsx";
 import { Share } from "./share.tsx";
 import { type Choices, SignerForm } from "./signer.tsx";
 import { Text } from "./text.tsx";
 import { Forest } from "./tree.tsx";
 import { Notice, Working } from "./verdict.tsx";
 
-type Props = NonNullable<Given["proofs"]> & { trust: Given["trust"]; pick(): void; forgetTrust(): void };
+type ProofsProps = NonNullable<Given["proofs"]> & { trust: Given["trust"]; pick(): void; forgetTrust(): void };
 
 const WORST_FIRST = ["failed", "unproven", "verified"];
 
-const flattened = (trees: Tree[]): Tree[] => trees.flatMap((tree) => [tree, ...flattened(tree.children)]);
+const flattened = (trees: DelegationTree[]): DelegationTree[] =>
+  trees.flatMap((tree) => [tree, ...flattened(tree.children)]);
 
-export function Proofs({ sources, origin, options: preset = {}, trust, pick, forgetTrust }: Props): VNode {
+export function Proofs({ sources, origin, options: preset = {}, trust, pick, forgetTrust }: ProofsProps): VNode {
   const [client, progress] = useClient();
   const [opening] = useState(() => client.ask("open", sources));
   const [choices, setChoices] = useState<Choices>(preset);
@@ -35,9 +36,9 @@ export function Proofs({ sources, origin, options: preset = {}, trust, pick, for
 
   if (error) return <Notice error={error} />;
   if (!trees) return <Working progress={progress} />;
-  const rank = ({ result }: Tree): number => WORST_FIRST.indexOf(result.verdict);
+  const rank = ({ result }: DelegationTree): number => WORST_FIRST.indexOf(result.verdict);
   const opened = flattened(trees).filter(({ file }) => file);
-  // A broken proof comes first: it shows the bad event, which those that relied on it cannot.
+  // A broken proof is shown before its parents, since only its own verdict names the bad event.
   const tree =
     opened.find(({ file }) => file === selected) ??
     opened.find(({ result }) => !result.intact) ??
@@ -61,7 +62,7 @@ export function Proofs({ sources, origin, options: preset = {}, trust, pick, for
       </ProofVerdict>
       {origin === "report" && <ReportNote client={client} name={name} />}
       {result.verdict !== "failed" && result.proof && (
-        <Run
+        <RunPanel
           key={name}
           client={client}
           name={name}
@@ -70,13 +71,13 @@ export function Proofs({ sources, origin, options: preset = {}, trust, pick, for
           unproven={!result.valid}
         >
           {result.proof.dialect === "runproof" && <Share client={client} name={name} />}
-        </Run>
+        </RunPanel>
       )}
     </div>
   );
 }
 
-function ReportNote({ client, name }: { client: Client; name: string }): VNode {
+function ReportNote({ client, name }: { client: WorkerClient; name: string }): VNode {
   const { value: url } = useAnswer(async () => {
     const original = await client.ask("original", name);
     return original && URL.createObjectURL(new Blob([original], { type: "application/json" }));

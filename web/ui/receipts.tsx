@@ -24,13 +24,13 @@ const VERDICTS = {
   TAMPERED: ["bad", "Receipts tampered with"],
 } as const;
 
-interface Props {
+interface ReceiptsProps {
   receipts: File | undefined;
   close: File | undefined;
   pick(): void;
 }
 
-export function Receipts({ receipts, close, pick }: Props): VNode {
+export function Receipts({ receipts, close, pick }: ReceiptsProps): VNode {
   const [client, progress] = useClient();
   const [key, setKey] = useState("");
   const [options, setOptions] = useState<Partial<Record<keyof typeof OPTIONS, boolean>>>({});

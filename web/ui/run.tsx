@@ -1,10 +1,10 @@
-// A run as a story: what it did, when, and step by step.
+// A run's summary, its chart and its steps.
 import type { ComponentChildren, VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
 import type { Summary, SummaryRow } from "../../src/model/summary.ts";
-import { describeDuration, describeGaps } from "../../src/model/wording.ts";
+import { CHANGE_WORDS, describeDuration, describeGaps } from "../../src/model/wording.ts";
 import type { IntactProof } from "../../src/verify/result.ts";
-import type { Client } from "../client.ts";
+import type { WorkerClient } from "../client.ts";
 import { Chart, Path } from "./chart.tsx";
 import { Conversation } from "./conversation.tsx";
 import { useAnswer } from "./hooks.ts";
@@ -14,10 +14,9 @@ import { Fact } from "./verdict.tsx";
 
 const LISTED = 5;
 const SHORT_OUTPUTS = 600;
-const CHANGES = { write: "written", edit: "edited", delete: "deleted" };
 
-interface Props {
-  client: Client;
+interface RunPanelProps {
+  client: WorkerClient;
   name: string;
   proof: IntactProof;
   /** No other proof was opened with it. */
@@ -27,7 +26,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-export function Run({ client, name, proof, alone, unproven, children }: Props): VNode | null {
+export function RunPanel({ client, name, proof, alone, unproven, children }: RunPanelProps): VNode | null {
   const { value: overview } = useAnswer(() => client.ask("overview", name), [name]);
   if (!overview) return null;
   const { summary, startedAt, outputs, path } = overview;
@@ -137,7 +136,9 @@ function Lists({ summary: { lists, counts, filesIncomplete } }: { summary: Summa
             <span>
               <Text of={path} />
             </span>
-            <span class="badge">{edits === 0 && change === "edit" ? "changed, seen by git" : CHANGES[change]}</span>
+            <span class="badge">
+              {edits === 0 && change === "edit" ? "changed, seen by git" : CHANGE_WORDS[change]}
+            </span>
           </>
         ))}
       />

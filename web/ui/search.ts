@@ -1,14 +1,14 @@
 import { useEffect, useState } from "preact/hooks";
 import { reasonOf } from "../../src/lib/errors.ts";
-import type { Client } from "../client.ts";
+import type { WorkerClient } from "../client.ts";
 import type { Filter, Matches } from "../protocol.ts";
 
 /** The matches so far. `filter` is the one that they are for, which may be an earlier one. */
-type Found = Matches & { filter: Filter; error?: string };
+type SearchState = Matches & { filter: Filter; error?: string };
 
 /** Searches a turn at a time, and stops when the filter changes. */
-export function useSearch(client: Client, name: string, filter: Filter): Found | undefined {
-  const [found, setFound] = useState<Found>();
+export function useSearch(client: WorkerClient, name: string, filter: Filter): SearchState | undefined {
+  const [found, setFound] = useState<SearchState>();
   useEffect(() => {
     let current = true;
     async function search(): Promise<void> {

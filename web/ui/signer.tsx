@@ -13,7 +13,7 @@ const OPTIONS = {
 
 export type Choices = Partial<Record<keyof typeof OPTIONS, boolean>> & { keys?: string[] };
 
-interface Props {
+interface SignerFormProps {
   choices: Choices;
   setChoices(choices: Choices): void;
   /** The trust file's name. */
@@ -23,7 +23,7 @@ interface Props {
   forgetTrust(): void;
 }
 
-export function SignerForm({ choices, setChoices, trust, confirmed, pick, forgetTrust }: Props): VNode {
+export function SignerForm({ choices, setChoices, trust, confirmed, pick, forgetTrust }: SignerFormProps): VNode {
   const [malformed, setMalformed] = useState(false);
 
   function enter(text: string): void {

@@ -1,7 +1,7 @@
 // A list of any length. It is cut into blocks, and only those near the window hold their steps.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Client } from "../client.ts";
+import type { WorkerClient } from "../client.ts";
 import { useAnswer } from "./hooks.ts";
 import { StepView } from "./step.tsx";
 import { grouped } from "./text.tsx";
@@ -15,21 +15,21 @@ const PART = 20_000;
 const GUESSED_STEP_HEIGHT = 150;
 
 /** A new object each time that the reader asks to go to a step. */
-export type Cursor = { seq: number };
+export type StepCursor = { seq: number };
 
-interface Props {
-  client: Client;
+interface StepListProps {
+  client: WorkerClient;
   name: string;
   seqs: number[];
   sought: string;
-  cursor: Cursor | undefined;
+  cursor: StepCursor | undefined;
 }
 
 const startsOf = (length: number, size: number): number[] =>
   Array.from({ length: Math.ceil(length / size) }, (_, index) => index * size);
 
-export function StepList({ seqs, cursor, growing, ...rest }: Props & { growing: boolean }): VNode {
-  const [chosen, choose] = useState({ start: 0, cursor: undefined as Cursor | undefined });
+export function StepList({ seqs, cursor, growing, ...rest }: StepListProps & { growing: boolean }): VNode {
+  const [chosen, choose] = useState({ start: 0, cursor: undefined as StepCursor | undefined });
   const at = cursor && cursor !== chosen.cursor ? Math.max(seqs.indexOf(cursor.seq), 0) : chosen.start;
   const start = at - (at % PART);
   const part = seqs.slice(start, start + PART);
@@ -63,7 +63,7 @@ export function StepList({ seqs, cursor, growing, ...rest }: Props & { growing: 
   );
 }
 
-function Block({ client, name, seqs, sought, cursor, always }: Props & { always: boolean }): VNode {
+function Block({ client, name, seqs, sought, cursor, always }: StepListProps & { always: boolean }): VNode {
   const element = useRef<HTMLDivElement>(null);
   const height = useRef(seqs.length * GUESSED_STEP_HEIGHT);
   const [near, setNear] = useState(false);

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { withoutColours } from "../../src/model/text.ts";
 import { describeDuration } from "../../src/model/wording.ts";
-import type { Excerpt, Step } from "../protocol.ts";
+import type { PageStep, TextExcerpt } from "../protocol.ts";
 import { Diff } from "./diff.tsx";
 import { useAnswer } from "./hooks.ts";
 import { Icon } from "./icon.tsx";
@@ -11,9 +12,6 @@ import { Notice } from "./verdict.tsx";
 const MAX_INDENT = 3;
 /** A longer text goes below the step's heading, not in it. */
 const HEADLINE = /^.{0,90}$/;
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: tools colour their output, and these are the codes
-const COLOUR_CODE = /\x1b\[[\d;]*m/g;
 
 interface StatusProps {
   status: "ok" | "error" | "interrupted" | undefined;
@@ -39,18 +37,18 @@ export function Status({ status, exitCode, command }: StatusProps): VNode {
   );
 }
 
-const marked = ({ text, before, after }: Excerpt): string => `${before ? "…\n" : ""}${text}${after ? "\n…" : ""}`;
-const isCut = (excerpt: Excerpt | undefined): boolean => Boolean(excerpt?.before || excerpt?.after);
+const marked = ({ text, before, after }: TextExcerpt): string => `${before ? "…\n" : ""}${text}${after ? "\n…" : ""}`;
+const isCut = (excerpt: TextExcerpt | undefined): boolean => Boolean(excerpt?.before || excerpt?.after);
 
-interface Props {
-  brief: Step;
+interface StepViewProps {
+  brief: PageStep;
   sought: string;
   /** Present when the reader has gone to this step. */
   cursor: object | undefined;
-  readWhole(): Promise<Step>;
+  readWhole(): Promise<PageStep>;
 }
 
-export function StepView({ brief, sought, cursor, readWhole }: Props): VNode {
+export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): VNode {
   const element = useRef<HTMLElement>(null);
   const [expanded, setExpanded] = useState(false);
   const { value: whole, error } = useAnswer(async () => (expanded ? readWhole() : undefined), [expanded]);
@@ -66,7 +64,7 @@ export function StepView({ brief, sought, cursor, readWhole }: Props): VNode {
   const inHeading = !spoken && !isCut(text) && HEADLINE.test(text.text);
   const cut = [text, detail, outcome?.output].some(isCut);
   const alarming = type === "unreadable" || type === "log_changed";
-  const block = (excerpt: Excerpt): VNode => (
+  const block = (excerpt: TextExcerpt): VNode => (
     <pre>
       <Text of={marked(excerpt)} lines sought={sought} />
     </pre>
@@ -121,7 +119,7 @@ export function StepView({ brief, sought, cursor, readWhole }: Props): VNode {
           {outcome?.output.text && (
             <div class={outcome.status === "error" ? "result went-wrong" : "result"}>
               <span class="caption">Result</span>
-              {block({ ...outcome.output, text: outcome.output.text.replace(COLOUR_CODE, "") })}
+              {block({ ...outcome.output, text: withoutColours(outcome.output.text) })}
             </div>
           )}
         </div>

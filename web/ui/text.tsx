@@ -4,7 +4,7 @@ import { MARKER } from "../../src/format/marker.ts";
 import { printable } from "../../src/lib/printable.ts";
 import { patternOf } from "../pattern.ts";
 
-interface Props {
+interface TextProps {
   of: string;
   /** Keep line breaks and tabs. */
   lines?: boolean;
@@ -16,7 +16,7 @@ const alternate = (parts: string[], plain: (text: string) => ComponentChildren, 
   parts.map((part, index) => (index % 2 ? found(part) : plain(part)));
 
 /** Control codes and direction overrides are spelt out, and nothing in it can reorder the words around it. */
-export function Text({ of, lines, sought }: Props): VNode {
+export function Text({ of, lines, sought }: TextProps): VNode {
   const text = lines ? of.replaceAll("\r\n", "\n").replace(/[^\n\t]+/g, printable) : printable(of);
   const highlighted = (part: string): ComponentChildren =>
     sought ? alternate(part.split(patternOf(sought)), String, (match) => <mark>{match}</mark>) : part;
@@ -29,7 +29,7 @@ export function Text({ of, lines, sought }: Props): VNode {
   );
 }
 
-/** A member's name keeps its case. */
+/** Capitalises a message and ends it with a full stop. A member's name at its start keeps its case. */
 export const sentence = (text: string): string =>
   `${text.replace(/^[a-z](?=[a-z]*[ :])/, (first) => first.toUpperCase())}.`;
 

@@ -1,16 +1,17 @@
 import type { VNode } from "preact";
-import type { Tree } from "../../src/review/delegation/tree.ts";
+import { joined } from "../../src/model/text.ts";
+import type { DelegationTree } from "../../src/review/delegation/tree.ts";
 import { Icon } from "./icon.tsx";
 import { lookOf } from "./proof-verdict.tsx";
 import { sentence, Text } from "./text.tsx";
 
-interface Props {
-  trees: Tree[];
+interface ForestProps {
+  trees: DelegationTree[];
   selected: string;
   select(file: string): void;
 }
 
-export const Forest = (props: Props): VNode => (
+export const Forest = (props: ForestProps): VNode => (
   <nav class="card forest" aria-label="Proofs">
     <p>
       <strong>Proofs and their delegations.</strong>{" "}
@@ -20,7 +21,7 @@ export const Forest = (props: Props): VNode => (
   </nav>
 );
 
-const Branches = ({ trees, selected, select }: Props): VNode => (
+const Branches = ({ trees, selected, select }: ForestProps): VNode => (
   <ul>
     {trees.map(({ file, delegated, result, children, repeated }) => {
       const { tone, title } = lookOf(result);
@@ -38,11 +39,7 @@ const Branches = ({ trees, selected, select }: Props): VNode => (
               </strong>
             )}
             <span class="quiet">
-              <Text
-                of={[file, repeated && "(as above)", unmatched && sentence(unmatched.message)]
-                  .filter(Boolean)
-                  .join(" ")}
-              />
+              <Text of={joined(" ", file, repeated && "(as above)", unmatched && sentence(unmatched.message))} />
             </span>
           </button>
           {children.length > 0 && <Branches trees={children} selected={selected} select={select} />}

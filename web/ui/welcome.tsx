@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { Icon } from "./icon.tsx";
 import { Text } from "./text.tsx";
 
-interface Props {
+interface WelcomeProps {
   trust: string | undefined;
   pick(): void;
   trySample(tampered: boolean): void;
@@ -14,7 +14,7 @@ const VERDICTS = [
   ["bad", "Failed", "Changed since it was sealed, or signed by the wrong key. You see where it breaks."],
 ] as const;
 
-export const Welcome = ({ trust, pick, trySample }: Props): VNode => (
+export const Welcome = ({ trust, pick, trySample }: WelcomeProps): VNode => (
   <div class="welcome">
     <h1>Check what an AI agent did</h1>
     <p class="lead">

@@ -1,6 +1,6 @@
 // Lays a run out as bars. However long the run, the chart stays small: bars that would share a column are merged.
 import type { Bar, Track, Visit } from "../protocol.ts";
-import type { Outline, Row } from "./outline.ts";
+import type { Outline, OutlineRow } from "./outline.ts";
 
 const COLUMNS = 240;
 const MAX_LANES = 6;
@@ -27,7 +27,7 @@ export function chartOf(
   const subAgents = new Map<number, string>();
   const shareOf = (seq: number): number => Math.min(Math.max((placeOf(seq) - from) / span || 0, 0), 1);
 
-  function trackOf({ type, kind, parent }: Row): string | undefined {
+  function trackOf({ type, kind, parent }: OutlineRow): string | undefined {
     if (parent !== undefined && rowOf[parent]?.kind === "agent") {
       if (subAgents.size < MAX_SUB_AGENTS) subAgents.set(parent, `Sub-agent #${parent}`);
       return subAgents.get(parent) ?? "More sub-agents";

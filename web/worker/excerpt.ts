@@ -1,4 +1,4 @@
-import type { Excerpt } from "../protocol.ts";
+import type { TextExcerpt } from "../protocol.ts";
 
 type Size = { lines: number; characters: number };
 
@@ -9,7 +9,7 @@ export const WHOLE: Size = { lines: 20_000, characters: 1_000_000 };
 const LEAD = 120;
 
 /** The start of a text, or its end; or the part around what the reader is looking for. */
-export function excerptOf(whole: string, { lines, characters }: Size, sought?: RegExp, fromEnd = false): Excerpt {
+export function excerptOf(whole: string, { lines, characters }: Size, sought?: RegExp, fromEnd = false): TextExcerpt {
   const text = whole.trimEnd();
   const startingAt = (start: number): string =>
     text

@@ -3,11 +3,11 @@ import { remember } from "../../src/model/calls.ts";
 import type { TypedEvent } from "../../src/model/events.ts";
 import type { RunView } from "../../src/model/reader.ts";
 import { clip } from "../../src/model/text.ts";
-import { isSilent, labelOf } from "../../src/review/timeline/entry.ts";
+import { hasFailed, isSilent, labelOf } from "../../src/review/timeline/entry.ts";
 import type { IntactProof } from "../../src/verify/result.ts";
 import type { StepKind } from "../protocol.ts";
 
-export interface Row {
+export interface OutlineRow {
   seq: number;
   /** The event that holds its result, or that ends its node. */
   end: number | undefined;
@@ -35,15 +35,10 @@ function kindOf(event: TypedEvent): StepKind {
   return kind === "command" || kind === "edit" || kind === "read" || kind === "agent" ? kind : "call";
 }
 
-function hasFailed(event: TypedEvent): boolean {
-  if (event.type === "run_ended") return event.status === "failed";
-  return event.type !== "unknown" && "outcome" in event && event.outcome.failed;
-}
-
 export class Outline {
-  readonly rows: Row[] = [];
+  readonly rows: OutlineRow[] = [];
   /** For each event, its row. An event that has none, such as a bare count of tokens, is left out. */
-  readonly rowOf: Row[] = [];
+  readonly rowOf: OutlineRow[] = [];
   /** The run's folder. */
   root: string | undefined;
   readonly #recorded: number[] = [];

@@ -1,6 +1,6 @@
 import { ProofLayout } from "../../src/format/layout.ts";
 import { ByteWriter } from "../../src/lib/json/bytes.ts";
-import { type Redaction, Redactor, type Store } from "../../src/review/redact/redactor.ts";
+import { type ByteStore, type Redaction, Redactor } from "../../src/review/redact/redactor.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import { accepted } from "../../src/verify/accepted.ts";
 import { verifyProof } from "../../src/verify/verify.ts";
@@ -9,7 +9,7 @@ import { partsOf } from "./events.ts";
 const PART_BYTES = 4 * 2 ** 20;
 
 /** A browser keeps blobs outside the page's memory. */
-class BlobStore implements Store {
+class BlobStore implements ByteStore {
   readonly #parts: Blob[] = [];
   readonly #pending = new ByteWriter();
 

@@ -2,24 +2,24 @@ import { type Command, InvalidArgumentError } from "commander";
 import { counted } from "../../lib/counted.ts";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { defused, printable, printableJson } from "../../lib/printable.ts";
-import { type Change, type Comparison, compareRuns, type Difference } from "../../review/diff/diff.ts";
-import { RunSteps, Texts } from "../../review/diff/steps.ts";
+import { type Comparison, compareRuns, type Difference, type DifferenceKind } from "../../review/diff/diff.ts";
+import { RunSteps, TextTable } from "../../review/diff/steps.ts";
 import { findProof } from "../../store/find-proof.ts";
 import { print, report, write, writeData } from "../terminal.ts";
 import { colours } from "../verdict.ts";
 import { acceptOrRefuse, addVerifyFlags, type VerifyFlags, verifyFile } from "../verifying.ts";
 
-interface Flags extends VerifyFlags {
+interface DiffFlags extends VerifyFlags {
   json?: true;
   full?: true;
   limit: number;
   ignore?: RegExp[];
 }
 
-/** Those of diff(1). */
+/** The exit statuses of diff(1). */
 const STATUS = { same: 0, different: 1, trouble: 2 };
 
-const WORDS: Record<Change, string> = {
+const WORDS: Record<DifferenceKind, string> = {
   removed: "only in A",
   added: "only in B",
   changed: "changed",
@@ -54,8 +54,8 @@ function countOf(text: string): number {
   throw new InvalidArgumentError("Give a whole number.");
 }
 
-async function diff(first: string, second: string, flags: Flags): Promise<void> {
-  const texts = new Texts();
+async function diff(first: string, second: string, flags: DiffFlags): Promise<void> {
+  const texts = new TextTable();
   try {
     if (first === "-" && second === "-") throw new UsageError("only one proof can come from standard input");
     const [a, b] = [await read(first, texts, flags), await read(second, texts, flags)];
@@ -73,7 +73,7 @@ async function diff(first: string, second: string, flags: Flags): Promise<void> 
 
 type Facts = { file: string; runId: string; verdict: string; calls: number; masked: number };
 
-async function read(named: string, texts: Texts, flags: Flags): Promise<{ steps: RunSteps; facts: Facts }> {
+async function read(named: string, texts: TextTable, flags: DiffFlags): Promise<{ steps: RunSteps; facts: Facts }> {
   const { file, runId } = await findProof(named);
   const steps = new RunSteps(texts, flags.ignore);
   const result = await verifyFile(file, { runId, ...flags }, steps.listen);
@@ -92,7 +92,7 @@ function printComparison(a: Facts, b: Facts, { same, counts, differences }: Comp
   print(`--- A  ${a.file}  (${a.verdict}, ${counted(a.calls, "call")})`);
   print(`+++ B  ${b.file}  (${b.verdict}, ${counted(b.calls, "call")})`);
   for (const [index, difference] of differences.entries()) printDifference(difference, index === 0);
-  const changes = (Object.keys(WORDS) as Change[]).filter((change) => counts[change] > 0);
+  const changes = (Object.keys(WORDS) as DifferenceKind[]).filter((change) => counts[change] > 0);
   const hidden = changes.reduce((sum, change) => sum + counts[change], 0) - differences.length;
   print();
   if (hidden > 0) print(`${counted(hidden, "more difference")}; --limit shows more.`);

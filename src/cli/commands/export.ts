@@ -6,7 +6,7 @@ import { checkDestination } from "../../seal/proof-file.ts";
 import { print, publish } from "../terminal.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags, verificationOf } from "../verifying.ts";
 
-type Flags = VerifyFlags & { format: ExportFormat; out?: string };
+type ExportFlags = VerifyFlags & { format: ExportFormat; out?: string };
 
 export function define(command: Command): void {
   const format = new Option("--format <format>", "a table, a summary, or a trace").choices(Object.keys(EXPORTERS));
@@ -18,7 +18,7 @@ export function define(command: Command): void {
   addVerifyFlags(command).action(run);
 }
 
-async function run(named: string | undefined, flags: Flags): Promise<void> {
+async function run(named: string | undefined, flags: ExportFlags): Promise<void> {
   const { format, out } = flags;
   const chunks = exported(verificationOf(named, flags), format);
   if (out === undefined) return publish(process.stdout.isTTY ? forTerminal(chunks) : chunks);
@@ -27,7 +27,7 @@ async function run(named: string | undefined, flags: Flags): Promise<void> {
   print(out);
 }
 
-/** JSON leaves some control codes as they are. */
+/** JSON leaves some control codes unescaped, which a terminal would obey. */
 async function* forTerminal(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   for await (const chunk of chunks) yield printableLines(decoder.decode(chunk, { stream: true }));

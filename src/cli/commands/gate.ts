@@ -13,7 +13,7 @@ import { STARTER } from "../../review/gate/starter.ts";
 import { EXIT, write, writeData } from "../terminal.ts";
 import { addVerifyFlags, collect, expandFolders, type VerifyFlags, verifyFile } from "../verifying.ts";
 
-interface Flags extends VerifyFlags {
+interface GateFlags extends VerifyFlags {
   policy?: string[];
   tests?: string[];
   tree?: string;
@@ -47,7 +47,7 @@ export function define(command: Command): void {
   addVerifyFlags(command).addHelpText("after", HELP).action(judge);
 }
 
-async function judge(named: string[], flags: Flags): Promise<void> {
+async function judge(named: string[], flags: GateFlags): Promise<void> {
   const { tree, base, summary, junit } = flags;
   refuseMisuse(named, flags);
   if (flags.init) return writeData(STARTER);
@@ -55,7 +55,7 @@ async function judge(named: string[], flags: Flags): Promise<void> {
   await refuseToReplace(summary, reports.SUMMARY_START);
   await refuseToReplace(junit, reports.JUNIT_START);
 
-  // The policy's signers are trusted, unless the command line says who is. Then they only narrow it.
+  // The policy's signers are trusted. If the command line names keys or a trust file, a signer must be in both.
   const signer = flags.signer ?? (flags.trust === undefined ? policy.signers : undefined);
   const code = tree === undefined ? undefined : { repository: await openRepository(), revision: tree, base };
   const result = await gate(
@@ -68,7 +68,7 @@ async function judge(named: string[], flags: Flags): Promise<void> {
   await publish(result, flags);
 }
 
-function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, base }: Flags): void {
+function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, base }: GateFlags): void {
   if (init && named.length > 0) throw new UsageError("--init only prints a policy, and judges no proof");
   if (!init && named.length === 0) throw new UsageError("name the proofs, as in: runproof gate --tree HEAD .runproof/");
   if (policy.length > 1) throw new UsageError("give one --policy");
@@ -78,7 +78,7 @@ function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, ba
 }
 
 /** `--tests` adds to the policy's own. */
-async function policyOf({ policy: [file] = [], tests = [] }: Flags): Promise<Policy> {
+async function policyOf({ policy: [file] = [], tests = [] }: GateFlags): Promise<Policy> {
   const policy =
     file === undefined ? {} : (await import("../../review/gate/policy.ts")).parsePolicy(await readText(file), file);
   return { ...policy, tests: [...new Set([policy.tests ?? [], tests].flat())] };
@@ -95,7 +95,7 @@ async function refuseToReplace(path: string | undefined, start: string): Promise
   }
 }
 
-async function publish(result: GateResult, { json, summary, junit }: Flags): Promise<void> {
+async function publish(result: GateResult, { json, summary, junit }: GateFlags): Promise<void> {
   const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;
   if (json) writeData(`${defused(printableJson(result, 2))}\n`);
   else {

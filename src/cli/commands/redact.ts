@@ -8,7 +8,7 @@ import { tidyWhenInterrupted } from "../interruption.ts";
 import { note, print, printJson, warn } from "../terminal.ts";
 import { addVerifyFlags, collect, PROOF_ARGUMENT, rangeOf, type VerifyFlags, verificationOf } from "../verifying.ts";
 
-interface Flags extends VerifyFlags {
+interface RedactFlags extends VerifyFlags {
   out?: string;
   all?: true;
   tool?: string[];
@@ -51,7 +51,7 @@ function addPattern(source: string, earlier: RegExp[] = []): RegExp[] {
   }
 }
 
-async function run(named: string | undefined, flags: Flags): Promise<void> {
+async function run(named: string | undefined, flags: RedactFlags): Promise<void> {
   const { all, tool: tools, event: events, match: patterns, outputs, preview } = flags;
   if (!preview && !flags.out) throw new UsageError("name the copy with --out, or look first with --preview");
   const out = preview ? undefined : flags.out;

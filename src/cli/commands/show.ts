@@ -4,7 +4,7 @@ import { Spool } from "../../lib/files/spool.ts";
 import { defused, printableJson } from "../../lib/printable.ts";
 import { readRun } from "../../model/reader.ts";
 import { Summarizer, type Summary } from "../../model/summary.ts";
-import type { Entry } from "../../review/timeline/entry.ts";
+import type { TimelineEntry } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
 import { findProof } from "../../store/find-proof.ts";
 import type { ProofResult } from "../../verify/result.ts";
@@ -21,7 +21,7 @@ import {
   verifyFile,
 } from "../verifying.ts";
 
-interface Flags extends VerifyFlags {
+interface ShowFlags extends VerifyFlags {
   full?: true;
   json?: true;
   failures?: true;
@@ -43,7 +43,7 @@ export function define(command: Command): void {
   addVerifyFlags(command).addHelpText("after", "\nThe exit status is that of `verify`.").action(show);
 }
 
-function isWanted(entry: Entry, { failures, tool, grep, events }: Flags): boolean {
+function isWanted(entry: TimelineEntry, { failures, tool, grep, events }: ShowFlags): boolean {
   const { seq, label, text, detail, outcome } = entry;
   return (
     (!failures || outcome?.status === "error") &&
@@ -53,7 +53,7 @@ function isWanted(entry: Entry, { failures, tool, grep, events }: Flags): boolea
   );
 }
 
-async function show(named: string | undefined, flags: Flags): Promise<void> {
+async function show(named: string | undefined, flags: ShowFlags): Promise<void> {
   const { file, runId } = await findProof(named);
   const spool = new Spool();
   const summarizer = new Summarizer();
@@ -77,7 +77,7 @@ async function show(named: string | undefined, flags: Flags): Promise<void> {
   }
 }
 
-function printFailure(file: string, result: ProofResult, { json }: Flags): void {
+function printFailure(file: string, result: ProofResult, { json }: ShowFlags): void {
   if (json) return void printJson({ file, ...result, proof: undefined });
   printChecks(result);
   write("\n");
@@ -95,7 +95,7 @@ async function printRun(
   summary: Summary,
   entries: Spool,
   hidden: number,
-  flags: Flags,
+  flags: ShowFlags,
 ): Promise<void> {
   write(result.valid ? "\n" : colours.yellow("This proof is UNPROVEN: the reason is at the end.\n\n"));
   await publish(entries.read());

@@ -14,26 +14,28 @@ export interface Delegated {
 }
 
 /** One proof, verified by itself. */
-export interface Verified {
+export interface CheckedProof {
   file: string;
   result: ProofResult;
   delegations: Delegated[];
 }
 
-export interface Tree {
+export interface DelegationTree {
   /** Absent for a child that was not found. */
   file?: string;
   /** Absent for the root. */
   delegated?: Delegated;
-  /** No better than the worst child's. */
+  /** Its verdict is no better than its worst child's. */
   result: ProofResult;
-  children: Tree[];
-  /** It stands earlier in the tree too, with its children. */
+  children: DelegationTree[];
+  /** The same proof is shown earlier in the tree, and its children are listed only there. */
   repeated?: true;
 }
 
-/** Gives the proofs among which a child may be. It may stop at one that is the child and is valid. */
-export type Candidates = (wanted: Delegated) => Promise<Verified[]>;
+export type { DelegationTree as Tree };
+
+/** Gives the proofs that could be the wanted child. It may stop looking once it has the child, and that is valid. */
+export type Candidates = (wanted: Delegated) => Promise<CheckedProof[]>;
 
 export const collectDelegations =
   (into: Delegated[]): EventListener =>
@@ -44,7 +46,7 @@ export const collectDelegations =
     into.push({ event: seq, agentId, runId, proofHash, file });
   };
 
-export const isChild = ({ result }: Verified, wanted: Delegated): boolean =>
+export const isChild = ({ result }: CheckedProof, wanted: Delegated): boolean =>
   result.proof?.commitments.proof_hash === wanted.proofHash;
 
 /** Whether the file's name is the child's: the one that the parent read, or the one that a store gives its run. */
@@ -53,14 +55,14 @@ export const isNamedAs = (file: string, { file: name, runId }: Delegated): boole
 
 const RANK = { verified: 0, unproven: 1, failed: 2 };
 
-export async function followDelegations(root: Verified, candidates: Candidates): Promise<Tree> {
+export async function followDelegations(root: CheckedProof, candidates: Candidates): Promise<DelegationTree> {
   // A proof cannot hold its own hash, so there are no cycles; but one child may have many parents.
-  const followed = new Map<Verified, Tree>();
+  const followed = new Map<CheckedProof, DelegationTree>();
 
-  async function follow(proof: Verified): Promise<Tree> {
+  async function follow(proof: CheckedProof): Promise<DelegationTree> {
     const known = followed.get(proof);
     if (known) return { ...known, children: [], repeated: true };
-    const children: Tree[] = [];
+    const children: DelegationTree[] = [];
     for (const delegated of proof.result.verdict === "failed" ? [] : proof.delegations) {
       children.push({ ...(await findChild(delegated, proof)), delegated });
     }
@@ -70,9 +72,9 @@ export async function followDelegations(root: Verified, candidates: Candidates):
     return tree;
   }
 
-  async function findChild(wanted: Delegated, parent: Verified): Promise<Tree> {
+  async function findChild(wanted: Delegated, parent: CheckedProof): Promise<DelegationTree> {
     const proofs = (await candidates(wanted)).filter(({ file }) => file !== parent.file && file !== root.file);
-    // Copies differ in what they withhold, so the best stands.
+    // Copies of one proof may withhold different parts, so the one with the best verdict is used.
     const [child] = proofs
       .filter((proof) => isChild(proof, wanted))
       .sort((a, b) => RANK[a.result.verdict] - RANK[b.result.verdict]);
@@ -81,15 +83,15 @@ export async function followDelegations(root: Verified, candidates: Candidates):
       if (run_id === wanted.runId && agent_id === wanted.agentId) return follow(child);
       return refused("failed", "the delegation names another agent or run than this proof does", child.file);
     }
-    // Children from different folders may have one name, and the one that is here has not replaced the others.
-    const isSibling = (proof: Verified): boolean =>
+    // Two children may have had the same file name. Finding the other one here does not mean that this one was swapped.
+    const isSibling = (proof: CheckedProof): boolean =>
       parent.delegations.some((other) => isChild(proof, other) && isNamedAs(proof.file, other));
     const swapped = proofs.find(
       (proof) =>
         proof.result.proof?.header.run_id === wanted.runId || (isNamedAs(proof.file, wanted) && !isSibling(proof)),
     );
     if (swapped?.result.intact) return refused("failed", "this is not the proof that the parent used", swapped.file);
-    // A proof that fails says nothing of its run, so any such may be the child.
+    // A proof that fails says nothing of its run, so any failing proof here may be the child.
     const altered = swapped ?? proofs.find(({ result }) => !result.intact);
     if (altered) return { file: altered.file, result: altered.result, children: [] };
     return refused("unproven", "its proof was not found");
@@ -98,13 +100,13 @@ export async function followDelegations(root: Verified, candidates: Candidates):
   return follow(root);
 }
 
-function refused(verdict: Problem["verdict"], message: string, file?: string): Tree {
+function refused(verdict: Problem["verdict"], message: string, file?: string): DelegationTree {
   const checks = { schema: null, chain: null, merkle: null, signature: null };
   const errors: Problem[] = [{ code: verdict === "failed" ? "CHILD_DIFFERS" : "CHILD_MISSING", verdict, message }];
   return { file, result: resultOf({ intact: false, checks, errors }), children: [] };
 }
 
-function problemOf({ result: { verdict }, delegated }: Tree): Problem[] {
+function problemOf({ result: { verdict }, delegated }: DelegationTree): Problem[] {
   if (verdict === "verified") return [];
   const { event, agentId } = delegated!;
   const message = `event ${event}: the delegation to ${agentId.slice(0, 80)} ${verdict === "failed" ? "fails" : "is unproven"}`;

@@ -1,9 +1,10 @@
-// Aligns two sequences of steps in about linear time. It walks both, taking equal steps that are due in both, so runs
-// that differ only in the order of parallel steps always match. Where it is stuck, it skips to the nearest common step.
-import { Queues, Schedule, type Span } from "../../model/schedule.ts";
+// Aligns two sequences of steps in about linear time. A step is due once all the steps that it follows are taken. Equal
+// steps that are due on both sides are matched, so runs that differ only in the order of parallel steps always match.
+// When nothing matches, both sides skip to the nearest step that they have in common.
+import { type Interval, Queues, Schedule } from "../../model/schedule.ts";
 
 /** Equal numbers stand for equal content. */
-export interface Alignable extends Span {
+export interface Alignable extends Interval {
   label: string;
   /** What was asked. */
   asked: number;
@@ -12,30 +13,30 @@ export interface Alignable extends Span {
   taken: boolean;
 }
 
-type Pair<Step> = [a: Step | undefined, b: Step | undefined];
+type StepPair<Item> = [a: Item | undefined, b: Item | undefined];
 
 const isTaken = ({ taken }: Alignable): boolean => taken;
 
-class Side<Step extends Alignable> extends Schedule<Step> {
-  readonly due = new Queues<number, Step>(isTaken);
-  /** Due, and not yet looked for by what they asked. */
-  unsought: Step[] = [];
+class Side<Item extends Alignable> extends Schedule<Item> {
+  readonly due = new Queues<number, Item>(isTaken);
+  /** Due steps with no equal on the other side. They may still match one that asked the same and got another answer. */
+  unsought: Item[] = [];
   readonly places = new Queues<number, number>((place) => this.steps[place]!.taken);
 
-  constructor(steps: readonly Step[]) {
+  constructor(steps: readonly Item[]) {
     super(steps);
     for (const [place, { asked }] of steps.entries()) this.places.add(asked, place);
   }
 
-  take(step: Step): void {
+  take(step: Item): void {
     step.taken = true;
     this.finish(step);
   }
 
-  /** Gives up the steps that stand before that place. */
-  skipTo(place: number): Step[] {
+  /** Takes, unmatched, every step that keeps the one at this place from being due. */
+  skipTo(place: number): Item[] {
     const target = this.steps[place];
-    const skipped: Step[] = [];
+    const skipped: Item[] = [];
     for (let step = this.first; step && !(target && this.isDue(target)); step = this.first) {
       skipped.push(step);
       this.take(step);
@@ -45,17 +46,17 @@ class Side<Step extends Alignable> extends Schedule<Step> {
 }
 
 /** Tells each step once: with its counterpart, or alone. */
-export function align<Step extends Alignable>(as: Step[], bs: Step[], tell: (...pair: Pair<Step>) => void): void {
+export function align<Item extends Alignable>(as: Item[], bs: Item[], tell: (...pair: StepPair<Item>) => void): void {
   const [a, b] = [new Side(as), new Side(bs)];
   const anchors = anchorsOf(as, bs);
-  const match = (from: Side<Step>, step: Step, other: Step): void => {
+  const match = (from: Side<Item>, step: Item, other: Item): void => {
     const [left, right] = from === a ? [step, other] : [other, step];
     a.take(left);
     b.take(right);
     tell(left, right);
   };
 
-  function matchEqual(from: Side<Step>, to: Side<Step>): boolean {
+  function matchEqual(from: Side<Item>, to: Side<Item>): boolean {
     const step = from.release();
     if (!step || step.taken) return Boolean(step);
     const other = to.due.first(step.whole);
@@ -68,7 +69,7 @@ export function align<Step extends Alignable>(as: Step[], bs: Step[], tell: (...
     return true;
   }
 
-  function matchAsked(from: Side<Step>, to: Side<Step>): boolean {
+  function matchAsked(from: Side<Item>, to: Side<Item>): boolean {
     let matched = false;
     for (const step of from.unsought.splice(0)) {
       const place = step.taken ? undefined : to.places.first(step.asked);
@@ -87,9 +88,9 @@ export function align<Step extends Alignable>(as: Step[], bs: Step[], tell: (...
   }
 }
 
-/** The search costs no more than the distance that is then skipped. */
-function nearestCommon<Step extends Alignable>(a: Side<Step>, b: Side<Step>, limit: Places): Places {
-  const distance = ([i, j]: Places): number => Math.max(0, i + 1 - a.released) + Math.max(0, j + 1 - b.released);
+/** The nearest step that both sides have, up to `limit`. The search goes no further than the best found so far. */
+function nearestCommon<Item extends Alignable>(a: Side<Item>, b: Side<Item>, limit: Positions): Positions {
+  const distance = ([i, j]: Positions): number => Math.max(0, i + 1 - a.released) + Math.max(0, j + 1 - b.released);
   let best = limit;
   const consider = (i: number | undefined, j: number | undefined): void => {
     if (i === undefined || j === undefined || i > limit[0] || j > limit[1]) return;
@@ -103,16 +104,16 @@ function nearestCommon<Step extends Alignable>(a: Side<Step>, b: Side<Step>, lim
   return best;
 }
 
-type Places = [a: number, b: number];
+type Positions = [a: number, b: number];
 
 /** As in patience diff: the longest rising series of steps that occur once on each side, last first. */
-function anchorsOf(as: Alignable[], bs: Alignable[]): Places[] {
+function anchorsOf(as: Alignable[], bs: Alignable[]): Positions[] {
   const once = (steps: Alignable[]): Map<number, number> => {
     const places = new Map<number, number>();
     for (const [place, { asked }] of steps.entries()) places.set(asked, places.has(asked) ? -1 : place);
     return places;
   };
-  type Link = { places: Places; before: Link | undefined };
+  type Link = { places: Positions; before: Link | undefined };
   const inB = once(bs);
   const tails: Link[] = [];
   for (const [asked, i] of once(as)) {
@@ -126,15 +127,15 @@ function anchorsOf(as: Alignable[], bs: Alignable[]): Places[] {
     }
     tails[low] = { places: [i, j], before: tails[low - 1] };
   }
-  const anchors: Places[] = [];
+  const anchors: Positions[] = [];
   for (let link = tails.at(-1); link; link = link.before) anchors.push(link.places);
   return anchors;
 }
 
 /** In one gap, calls of the same tool are taken for the same call with another input. */
-function pairByLabel<Step extends Alignable>(as: Step[], bs: Step[], tell: (...pair: Pair<Step>) => void): void {
+function pairByLabel<Item extends Alignable>(as: Item[], bs: Item[], tell: (...pair: StepPair<Item>) => void): void {
   const unpaired = new Set(bs);
-  const byLabel = new Queues<string, Step>((step) => !unpaired.has(step));
+  const byLabel = new Queues<string, Item>((step) => !unpaired.has(step));
   for (const step of bs) byLabel.add(step.label, step);
   for (const step of as) {
     const other = byLabel.first(step.label);

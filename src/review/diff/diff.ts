@@ -2,15 +2,15 @@
 import type { Plain } from "../../lib/json/canonical.ts";
 import { endUnanswered } from "../../model/schedule.ts";
 import { align } from "./align.ts";
-import type { RunSteps, Step, Texts } from "./steps.ts";
+import type { DiffStep, RunSteps, TextTable } from "./steps.ts";
 import { diffValues } from "./text.ts";
 
 /** `changed` is in what was asked or said; `result` is another answer to the same call. */
-export type Change = "removed" | "added" | "changed" | "result" | "withheld";
+export type DifferenceKind = "removed" | "added" | "changed" | "result" | "withheld";
 
 /** Every string is untrusted. */
 export interface Difference {
-  change: Change;
+  change: DifferenceKind;
   /** A tool's name, or a word such as `prompt`, `reply` or `outcome`. */
   label: string;
   /** The step's event in each run. */
@@ -22,15 +22,15 @@ export interface Difference {
 export interface Comparison {
   same: boolean;
   /** How many steps are equal, and how many differ in each way. */
-  counts: Record<Change | "equal", number>;
+  counts: Record<DifferenceKind | "equal", number>;
   /** The first of them, in the order of the first run. */
   differences: Difference[];
 }
 
 /** `at` is where it falls in the first run. */
-type Found = { change: Change; at: number; a: Step | undefined; b: Step | undefined };
+type UnequalPair = { change: DifferenceKind; at: number; a: DiffStep | undefined; b: DiffStep | undefined };
 
-function changeOf(a: Step | undefined, b: Step | undefined): Change | undefined {
+function changeOf(a: DiffStep | undefined, b: DiffStep | undefined): DifferenceKind | undefined {
   if (!a || !b) return a ? "removed" : "added";
   if (a.asked < 0 || b.asked < 0) return "withheld";
   if (a.asked !== b.asked) return "changed";
@@ -38,8 +38,11 @@ function changeOf(a: Step | undefined, b: Step | undefined): Change | undefined 
   return a.answer === b.answer ? undefined : "result";
 }
 
-/** Sets `whole`, so that of two equal calls the one whose sub-agent did the same is preferred. A clash only costs that. */
-function prepare(steps: Step[]): void {
+/**
+ * Sets each step's `whole` to a hash of its answer and its inner steps. Of two equal calls, the one whose sub-agent did
+ * the same is then matched first. A collision can only spoil that preference: it never hides a difference.
+ */
+function prepare(steps: DiffStep[]): void {
   const lanes = [steps];
   for (const lane of lanes) for (const { inside } of lane) if (inside) lanes.push(inside);
   for (const lane of lanes.reverse()) {
@@ -54,12 +57,12 @@ function prepare(steps: Step[]): void {
 export async function compareRuns(
   first: RunSteps,
   second: RunSteps,
-  texts: Texts,
+  texts: TextTable,
   { limit, full }: { limit: number; full?: boolean },
 ): Promise<Comparison> {
   texts.seal();
   const counts = { equal: 0, removed: 0, added: 0, changed: 0, result: 0, withheld: 0 };
-  const found: Found[] = [];
+  const found: UnequalPair[] = [];
   const lanes = [...new Set([...first.lanes.keys(), ...second.lanes.keys()])].map((name) => ({
     as: first.lanes.get(name) ?? [],
     bs: second.lanes.get(name) ?? [],
@@ -68,7 +71,7 @@ export async function compareRuns(
   for (const { as, bs } of lanes) for (const steps of [as, bs]) prepare(steps);
   for (const lane of lanes) {
     align(lane.as, lane.bs, (a, b) => {
-      // A lane that the first run lacks has only the second's places.
+      // Differences are sorted by their place in the first run. If that run lacks the lane, the second's place is used.
       lane.at = Math.max(lane.at, a?.seq ?? (lane.as.length === 0 && lane.at === 0 ? b!.seq : 0));
       const change = changeOf(a, b);
       counts[change ?? "equal"]++;
@@ -77,8 +80,8 @@ export async function compareRuns(
     });
   }
 
-  // However many come before it, how the runs ended is told.
-  const isOutcome = ({ a }: Found): boolean => a === first.lanes.get("outcome")![0];
+  // A difference in how the runs ended is always shown, even past the limit.
+  const isOutcome = ({ a }: UnequalPair): boolean => a === first.lanes.get("outcome")![0];
   const events = found.filter((one) => !isOutcome(one)).sort((x, y) => x.at - y.at);
   const shown = [...events.slice(0, limit), ...found.filter(isOutcome)];
   const values = await texts.read(
@@ -87,8 +90,8 @@ export async function compareRuns(
   return { same: found.length === 0, counts, differences: shown.map((one) => describe(one, values, full)) };
 }
 
-function describe({ change, a, b }: Found, values: Map<number, Plain>, full?: boolean): Difference {
-  const told = (step: Step | undefined, part: "asked" | "answer"): Plain | undefined => {
+function describe({ change, a, b }: UnequalPair, values: Map<number, Plain>, full?: boolean): Difference {
+  const told = (step: DiffStep | undefined, part: "asked" | "answer"): Plain | undefined => {
     if (!step) return undefined;
     const members = Object.entries(values.get(step[part]) ?? {});
     const worthTelling = members.filter(([name, value]) => name !== "tool" && value !== null);
@@ -96,7 +99,7 @@ function describe({ change, a, b }: Found, values: Map<number, Plain>, full?: bo
   };
   const compared = (part: "asked" | "answer"): string[] =>
     [a, b].some((step) => step && step[part] < 0) ? [] : diffValues(told(a, part), told(b, part), full);
-  // Which call it was that got another result.
+  // Where only the result differs, the call's first lines say which call it was.
   const call = change === "result" ? diffValues(undefined, told(a, "asked")).slice(0, 3) : [];
   const lines = [
     ...call.map((line) => ` ${line.slice(1)}`),

@@ -10,8 +10,8 @@ import { readRun } from "../../model/reader.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import type { Alignable } from "./align.ts";
 
-/** Numbers texts, and keeps each once. What is withheld gets a negative number, which nothing else has. */
-export class Texts {
+/** Gives equal texts the same number, and keeps each once. A withheld text gets a negative number of its own. */
+export class TextTable {
   readonly #spool = new Spool();
   readonly #numbers = new Map<string, number>();
   readonly #ends: number[] = [];
@@ -58,10 +58,10 @@ export class Texts {
   }
 }
 
-export interface Step extends Alignable {
+export interface DiffStep extends Alignable {
   answer: number;
   /** What a sub-agent or a script did for it. */
-  inside: Step[] | undefined;
+  inside: DiffStep[] | undefined;
 }
 
 const SPEAKERS: Record<string, string> = { user: "prompt", assistant: "reply" };
@@ -70,19 +70,19 @@ const FOLDER_END = String.raw`(?![\w-]|\.\w)`;
 
 export class RunSteps {
   /** Order counts only within a lane: parallel branches of a graph interleave their nodes, decisions and memory. */
-  readonly lanes = new Map<string, Step[]>();
+  readonly lanes = new Map<string, DiffStep[]>();
   calls = 0;
-  readonly #texts: Texts;
+  readonly #texts: TextTable;
   readonly #ignored: readonly RegExp[];
   readonly #nothing: number;
   /** The steps of calls and nodes, by their first event. */
-  readonly #started = new Map<number, Step>();
+  readonly #started = new Map<number, DiffStep>();
   readonly #labels = new Map<string, string>();
   #folder: RegExp | undefined;
   #last = 0;
 
   /** Whatever one of the global patterns in `ignored` matches in a text is left out of it. */
-  constructor(texts: Texts, ignored: readonly RegExp[] = []) {
+  constructor(texts: TextTable, ignored: readonly RegExp[] = []) {
     this.#ignored = ignored;
     this.#texts = texts;
     this.#nothing = texts.numberOf(encode("{}"));
@@ -153,7 +153,7 @@ export class RunSteps {
 
   #numberOf({ withheld }: Pick<TypedEvent, "withheld">, label: string, members: Members): number {
     if (withheld) return this.#texts.unknown();
-    // One character for each byte: the patterns need no more, and decoding would cost more than all the rest.
+    // The bytes are read as Latin-1: the patterns need only ASCII, and decoding UTF-8 would be most of the cost.
     const view = canonicalView(members);
     const raw = Buffer.from(view.buffer, view.byteOffset, view.length).toString("latin1");
     const steady = withoutIncidentals(label, raw);
@@ -166,7 +166,7 @@ export class RunSteps {
   readonly #ignore = (_name: string, value: unknown): unknown =>
     typeof value === "string" ? this.#ignored.reduce((text, pattern) => text.replace(pattern, ""), value) : value;
 
-  #step(event: Pick<TypedEvent, "seq" | "withheld">, name: string, members: Members): Step {
+  #step(event: Pick<TypedEvent, "seq" | "withheld">, name: string, members: Members): DiffStep {
     const label = this.#labels.get(name) ?? name;
     remember(this.#labels, label, label);
     const { seq } = event;
@@ -175,12 +175,12 @@ export class RunSteps {
   }
 
   /** An `end` of 0 marks a step that has no answer yet. */
-  #start(step: Step): void {
+  #start(step: DiffStep): void {
     step.end = 0;
     this.#started.set(step.seq, step);
   }
 
-  #add(event: TypedEvent, label: string, members: Members, lane = ""): Step {
+  #add(event: TypedEvent, label: string, members: Members, lane = ""): DiffStep {
     const step = this.#step(event, label, members);
     const parent = event.parent && this.#started.get(event.parent.seq);
     if (!parent) return this.#place(step, lane);
@@ -189,12 +189,12 @@ export class RunSteps {
     return step;
   }
 
-  #place(step: Step, lane: string): Step {
+  #place(step: DiffStep, lane: string): DiffStep {
     if (!this.lanes.get(lane)?.push(step)) this.lanes.set(lane, [step]);
     return step;
   }
 
-  #answer(step: Step, event: TypedEvent, members: Members): void {
+  #answer(step: DiffStep, event: TypedEvent, members: Members): void {
     step.end = event.seq;
     step.answer = this.#numberOf(event, step.label, members);
   }

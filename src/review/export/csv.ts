@@ -6,7 +6,7 @@ import { encode } from "../../lib/json/bytes.ts";
 import { inspect } from "../../lib/json/canonical.ts";
 import { printableLines } from "../../lib/printable.ts";
 import { readable } from "../../model/text.ts";
-import type { Entry } from "../timeline/entry.ts";
+import type { TimelineEntry } from "../timeline/entry.ts";
 import { Timeline } from "../timeline/timeline.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 
@@ -14,7 +14,7 @@ const COLUMNS = [
   ...["event", "time", "log_time", "type", "name", "parent_event", "text", "detail"],
   ...["status", "exit_code", "result_event", "output", "notes"],
 ] as const;
-type Row = Partial<Record<(typeof COLUMNS)[number], string | number>>;
+type CsvRow = Partial<Record<(typeof COLUMNS)[number], string | number>>;
 
 /** Excel holds 32,767 characters in a cell. This leaves room for the mark. */
 const CELL_LENGTH = 32_700;
@@ -37,13 +37,13 @@ function cellOf(value: string | number | undefined): string {
   return `"${text.replace(FORMULA, "'").replaceAll('"', '""')}"`;
 }
 
-function lineOf(row: Row): string {
+function lineOf(row: CsvRow): string {
   let line = cellOf(row.event);
   for (let i = 1; i < COLUMNS.length; i++) line += `,${cellOf(row[COLUMNS[i]!])}`;
   return `${line}\r\n`;
 }
 
-function rowOf(entry: Entry): Row {
+function rowOf(entry: TimelineEntry): CsvRow {
   const { outcome, result, answers, masked, withheld } = entry;
   const notes = [
     withheld && "content withheld",

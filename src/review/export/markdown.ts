@@ -4,7 +4,7 @@ import { inspect } from "../../lib/json/canonical.ts";
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { Summarizer, type Summary, type SummaryRow } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
-import { describeCost, describeGaps, describeWork } from "../../model/wording.ts";
+import { CHANGE_WORDS, describeCost, describeGaps, describeWork } from "../../model/wording.ts";
 import type { Accepted } from "../../verify/accepted.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 
@@ -12,7 +12,6 @@ import { type Exporter, factsOf } from "./exporter.ts";
 const LIST_LENGTH = 8000;
 const LIST_ROWS = 50;
 const FACT_LENGTH = 300;
-const CHANGES = { write: "written", edit: "edited", delete: "deleted" };
 
 const rowOf = (cells: string[]): string => `| ${cells.join(" | ")} |`;
 const tableOf = (head: string[], rows: string[]): string =>
@@ -52,7 +51,7 @@ function markdownOf(result: Accepted, summary: Summary, prompt: string): string 
   const told: [string, string][] = [
     ["Asked", prompt],
     ["Agent's own word", readable(outputs.get("summary").or(outputs))],
-    // What a call did is told by its content.
+    // Commands and changed files are read from content, so with any withheld there may be more.
     [result.proof.withheld.events > 0 ? "Did, as far as shown" : "Did", describeWork(summary)],
     ["Took", describeCost(summary)],
     ["Gaps", describeGaps(summary)],
@@ -60,7 +59,9 @@ function markdownOf(result: Accepted, summary: Summary, prompt: string): string 
   const facts = [...told, ...factsOf(result)]
     .filter(([, text]) => text !== "")
     .map(([label, text]) => rowOf([`**${label}**`, markdownText(clip(text.replace(/\s+/g, " "), FACT_LENGTH))]));
-  const changes = files.slice(-LIST_ROWS).map(({ path, change }) => [markdownCode(clip(path, 200)), CHANGES[change]]);
+  const changes = files
+    .slice(-LIST_ROWS)
+    .map(({ path, change }) => [markdownCode(clip(path, 200)), CHANGE_WORDS[change]]);
   return [
     `### RunProof: ${result.valid ? "verified" : "UNPROVEN"}, run ${result.proof.header.status}`,
     tableOf(["", ""], facts),

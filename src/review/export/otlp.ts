@@ -11,7 +11,7 @@ import { TimeRange } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
 import type { Accepted } from "../../verify/accepted.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
-import { type Attributes, type Ending, type Span, writeAttributes, writeSpan } from "./spans.ts";
+import { type ExportedSpan, type SpanAttributes, type SpanEnd, writeAttributes, writeSpan } from "./spans.ts";
 
 /** Well under the 4 MiB that collectors commonly accept. */
 const BATCH_BYTES = 2 ** 20;
@@ -19,7 +19,7 @@ const BATCH_BYTES = 2 ** 20;
 const OPEN_LIMIT = { spans: 5000, bytes: 16 * 2 ** 20 };
 const NEWLINE = 0x0a;
 
-type OpenSpan = Span & { bytes: number };
+type OpenSpan = ExportedSpan & { bytes: number };
 
 const timeOf = ({ logTime, timestamp }: TypedEvent): string => logTime ?? timestamp;
 const hexOf = ({ seq, timestamp, raw }: TypedEvent): string =>
@@ -83,7 +83,7 @@ export class OtlpExporter implements Exporter {
     yield* wrapLines(this.#spool.read(), head.view(), encode("]}]}]}\n"));
   }
 
-  #spanOf(event: TypedEvent, name: string, attributes: Attributes): Span {
+  #spanOf(event: TypedEvent, name: string, attributes: SpanAttributes): ExportedSpan {
     const parentId = event.parent ? this.#spanIds.get(event.parent) : this.#rootId;
     attributes["runproof.event"] = event.seq;
     if (event.withheld) attributes["runproof.content_withheld"] = true;
@@ -134,7 +134,7 @@ export class OtlpExporter implements Exporter {
     this.#write(span, { end: span.start, error: "outcome" in event && event.outcome.failed ? "failed" : undefined });
   }
 
-  #hold(seq: number, span: Span, input = ""): void {
+  #hold(seq: number, span: ExportedSpan, input = ""): void {
     this.#open.set(seq, Object.assign(span, { bytes: input.length }));
     this.#openBytes += input.length;
     while (this.#open.size > 1 && (this.#open.size > OPEN_LIMIT.spans || this.#openBytes > OPEN_LIMIT.bytes)) {
@@ -155,14 +155,14 @@ export class OtlpExporter implements Exporter {
   }
 
   /** A span with no end is marked as an error, since one with no status would read as a success. */
-  #close(seq: number, ending?: Ending): void {
+  #close(seq: number, ending?: SpanEnd): void {
     const span = this.#open.get(seq)!;
     this.#write(span, ending ?? { end: span.start, error: "no_result" });
     this.#open.delete(seq);
     this.#openBytes -= span.bytes;
   }
 
-  #write(span: Span, ending: Ending): void {
+  #write(span: ExportedSpan, ending: SpanEnd): void {
     this.#out.length = 0;
     if (this.#batchBytes > 0) this.#out.ascii(this.#batchBytes > BATCH_BYTES ? "\n" : ",");
     if (this.#batchBytes > BATCH_BYTES) this.#batchBytes = 0;

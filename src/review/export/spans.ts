@@ -3,21 +3,21 @@ import type { ByteWriter } from "../../lib/json/bytes.ts";
 import { canonicalText, writeCanonical } from "../../lib/json/canonical.ts";
 import { ABSENT, Json } from "../../lib/json/json.ts";
 
-export type Attributes = Record<string, Json | string | number | boolean | undefined>;
+export type SpanAttributes = Record<string, Json | string | number | boolean | undefined>;
 
-export interface Span {
+export interface ExportedSpan {
   id: string;
   parentId?: string;
   name: string;
   start: string;
-  attributes: Attributes;
+  attributes: SpanAttributes;
 }
 
-export interface Ending {
+export interface SpanEnd {
   end: string;
   /** A short, fixed name for what went wrong. */
   error?: string;
-  attributes?: Attributes;
+  attributes?: SpanAttributes;
 }
 
 const INTERNAL = 1;
@@ -36,7 +36,7 @@ function writeList<T>(out: ByteWriter, items: T[], write: (item: T) => void): vo
   out.ascii("]");
 }
 
-function writeValue(out: ByteWriter, value: NonNullable<Attributes[string]>, depth: number): void {
+function writeValue(out: ByteWriter, value: NonNullable<SpanAttributes[string]>, depth: number): void {
   const kind = value instanceof Json ? value.kind : typeof value;
   if (kind === "object" || kind === "list") {
     const json = value as Json;
@@ -56,7 +56,7 @@ function writeValue(out: ByteWriter, value: NonNullable<Attributes[string]>, dep
   }
 }
 
-function writePairs(out: ByteWriter, pairs: [string, Attributes[string]][], depth: number): void {
+function writePairs(out: ByteWriter, pairs: [string, SpanAttributes[string]][], depth: number): void {
   const present = pairs.filter(([, value]) => value !== undefined && value !== ABSENT);
   writeList(out, present, ([key, value]) => {
     out.ascii('{"key":');
@@ -67,10 +67,15 @@ function writePairs(out: ByteWriter, pairs: [string, Attributes[string]][], dept
   });
 }
 
-export const writeAttributes = (out: ByteWriter, ...sets: Attributes[]): void =>
-  writePairs(out, ([] as [string, Attributes[string]][]).concat(...sets.map(Object.entries)), 0);
+export const writeAttributes = (out: ByteWriter, ...sets: SpanAttributes[]): void =>
+  writePairs(out, ([] as [string, SpanAttributes[string]][]).concat(...sets.map(Object.entries)), 0);
 
-export function writeSpan(out: ByteWriter, traceId: string, span: Span, { end, error, attributes = {} }: Ending): void {
+export function writeSpan(
+  out: ByteWriter,
+  traceId: string,
+  span: ExportedSpan,
+  { end, error, attributes = {} }: SpanEnd,
+): void {
   out.ascii(`{"traceId":"${traceId}","spanId":"${span.id}","parentSpanId":"${span.parentId ?? ""}","name":`);
   writeCanonical(out, span.name);
   out.ascii(`,"kind":${INTERNAL},"startTimeUnixNano":"${nanosOf(span.start)}"`);

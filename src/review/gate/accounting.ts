@@ -2,7 +2,7 @@
 
 import { counted } from "../../lib/counted.ts";
 import { type Commit, codeDifferences, type Files, leads, type Transition, type Trees } from "./code.ts";
-import { type Finding, held, noted, refused } from "./finding.ts";
+import { held, noted, type RuleFinding, refused } from "./finding.ts";
 import { differences, type Landmarks } from "./landmarks.ts";
 
 /** The paths that differ between a run's first and last trees; or why they cannot be known. */
@@ -26,7 +26,7 @@ export async function account(
   runs: Landmarks[],
   { base, commit, tree, trees }: { base: Commit; commit: Commit; tree: string; trees: Trees },
   refuse: boolean,
-): Promise<Finding> {
+): Promise<RuleFinding> {
   const whole = runs.flatMap(({ start, end }) => (start && end ? [{ start, end }] : []));
   const allMade = held("unaccounted", "recorded runs made every change since the base");
   const baseTree = await base.tree();

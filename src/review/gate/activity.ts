@@ -7,7 +7,7 @@ import type { RunView } from "../../model/reader.ts";
 import { isLeftRunning } from "../../model/scripts.ts";
 import { foldersOf, resolveFrom, UNNAMED_ROOT } from "./folders.ts";
 import { allSteps, parseShell } from "./shell.ts";
-import type { Command } from "./test-command.ts";
+import type { ShellCommand } from "./test-command.ts";
 
 /** A call as the rules see it. */
 export interface ObservedCall
@@ -16,7 +16,7 @@ export interface ObservedCall
   orphan?: boolean;
   /** Where its relative paths start. */
   folder: string | undefined;
-  command?: Command;
+  command?: ShellCommand;
   /** An inner call is logged when it ends. It began after this event, and at this time if the log says so. */
   began: { seq: number; time?: string };
   /** Its result, which a command or a script may outlast. */
@@ -91,7 +91,7 @@ export class Activity {
   }
 
   /** A command that has not succeeded may have stopped in any folder on its way, so the shell's is then unknown. */
-  #move({ text, steps, folder }: Command, agent: number, succeeded: boolean): void {
+  #move({ text, steps, folder }: ShellCommand, agent: number, succeeded: boolean): void {
     if (!/\b(cd|pushd|popd)\b/.test(text)) return;
     const folders = steps ? foldersOf(steps, folder) : [undefined];
     if (folders.every((one) => one === folder)) return;
@@ -138,7 +138,7 @@ export class Activity {
 }
 
 /** Whether a command starts something that outlives it. */
-function detaches({ text, steps }: Command): boolean {
+function detaches({ text, steps }: ShellCommand): boolean {
   if (!steps) return /(?<![&>|])&(?![&>])/.test(text);
   if (steps.at(-1)?.words.join(" ") === "wait" && steps.every(({ nested }) => nested.length === 0)) return false;
   return allSteps(steps).some(({ next, words }) => next === "&" || words[0] === "setsid" || words[0] === "coproc");

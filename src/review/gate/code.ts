@@ -32,11 +32,11 @@ export const codeDifferences = (a: Files, b: Files): string[] =>
     .filter((path) => !isProofPath(path))
     .sort();
 
-/** Finds the files of a signed tree, which is itself in no repository. */
+/** Works out the files of a signed tree. Git cannot be asked for it, since that tree is stored in no repository. */
 export class Trees {
   readonly #repository: Repository;
   readonly #known = new Map<string, Files>();
-  /** Commits that may be gone from the clone, whose files a run has told. */
+  /** The files of commits that may be gone from the clone, as learnt from a run that stood on one with no changes. */
   readonly #heads = new Map<string, Files>();
 
   constructor(repository: Repository) {
@@ -47,7 +47,7 @@ export class Trees {
     this.#known.set(tree, files);
   }
 
-  /** Give it the runs in order. A rebase drops the commit that one stood on, but the run before it left those files. */
+  /** Give it the runs in order. After a rebase, a run's commit is gone, but the run before it shows the files. */
   async follow({ start, end }: Landmarks): Promise<void> {
     for (const snapshot of [start, end]) {
       const files = snapshot && (await this.filesOf(snapshot));

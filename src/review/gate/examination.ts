@@ -3,8 +3,8 @@ import { readRun } from "../../model/reader.ts";
 import type { EventListener, IntactProof, ProofResult } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
 import { Activity, type CallObserver } from "./activity.ts";
-import { CommandsRule, limitsRule, type Rule, toolsRule } from "./conduct.ts";
-import { type Finding, held, quoted, refused } from "./finding.ts";
+import { CommandsRule, limitsRule, type PolicyRule, toolsRule } from "./conduct.ts";
+import { held, quoted, type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
 import { PathsRule } from "./paths.ts";
 import type { Policy } from "./policy.ts";
@@ -15,20 +15,20 @@ import { TestsInLog } from "./tests-in-log.ts";
 export type Verifier = (file: string, listen: EventListener) => Promise<ProofResult>;
 
 /** Nothing in it but `verification` means anything unless the proof is `intact`. */
-export interface Examined {
+export interface ExaminedProof {
   file: string;
   valid: boolean;
   intact: IntactProof | undefined;
   landmarks: Landmarks;
-  verification: Finding[];
+  verification: RuleFinding[];
   /** What every run must keep to. `changed` is what git saw it change, or why that is not known. */
-  conduct(changed: string[] | string): Finding[];
+  conduct(changed: string[] | string): RuleFinding[];
   /** What only the last run must show: a later run can mend an earlier one's failure. */
-  status: Finding[];
+  status: RuleFinding[];
   tests: TestsVerdict[];
 }
 
-export async function examine(file: string, policy: Policy, verify: Verifier): Promise<Examined> {
+export async function examine(file: string, policy: Policy, verify: Verifier): Promise<ExaminedProof> {
   const observers: CallObserver[] = [];
   const activity = new Activity(observers);
   const landmarks = new Landmarks();
@@ -37,7 +37,7 @@ export async function examine(file: string, policy: Policy, verify: Verifier): P
   const [changes, reads] = (["changes", "reads"] as const).map(
     (rule) => policy[rule] && new PathsRule(rule, policy[rule], activity, landmarks),
   );
-  const rules: Rule[] = [
+  const rules: PolicyRule[] = [
     policy.tools && toolsRule(policy.tools),
     policy.commands && new CommandsRule(policy.commands),
     reads,
@@ -78,7 +78,7 @@ export async function examine(file: string, policy: Policy, verify: Verifier): P
 function judgeLedger(
   { max_late_seconds: limit }: NonNullable<Policy["ledger"]>,
   { anchors = [] }: ProofResult,
-): Finding {
+): RuleFinding {
   const checked = anchors.filter((anchor) => anchor.checked && anchor.kind === "ledger");
   const timely = checked.find(
     ({ firstHeardAt, lateMs, endsLater }) =>
@@ -89,7 +89,7 @@ function judgeLedger(
   return refused("ledger", "it has no anchor from a trusted ledger. Record with `runproof run --ledger`");
 }
 
-function judgeTimestamp({ anchors = [] }: ProofResult): Finding {
+function judgeTimestamp({ anchors = [] }: ProofResult): RuleFinding {
   const found = anchors.find(({ checked, kind }) => checked && kind === "rfc3161");
   return found
     ? held("timestamp", describeAnchor(found))
@@ -97,7 +97,7 @@ function judgeTimestamp({ anchors = [] }: ProofResult): Finding {
 }
 
 /** The rules on the proof as a whole, rather than on its events. */
-function* requirements({ signers, grade, isolated }: Policy, proof: IntactProof): Iterable<Finding> {
+function* requirements({ signers, grade, isolated }: Policy, proof: IntactProof): Iterable<RuleFinding> {
   if (signers) {
     const key = proof.identity.signer.public_key;
     yield signers.includes(key)

@@ -1,7 +1,7 @@
 import { clip } from "../../model/text.ts";
 
 /** What one rule found. Its message and files quote the proof, so they are untrusted text. */
-export interface Finding {
+export interface RuleFinding {
   /** The policy's key; or `proof`, `log` or `tree`. */
   rule: string;
   /** A note neither holds nor refuses. */
@@ -22,8 +22,8 @@ export interface Cited {
 }
 
 const finding =
-  (outcome: Finding["outcome"]) =>
-  (rule: string, message: string, ...events: number[]): Finding => ({ rule, outcome, message, events });
+  (outcome: RuleFinding["outcome"]) =>
+  (rule: string, message: string, ...events: number[]): RuleFinding => ({ rule, outcome, message, events });
 
 export const [held, refused, noted] = [finding("held"), finding("refused"), finding("noted")];
 
@@ -34,7 +34,7 @@ const CITED = 10;
 /** The refusals of one rule. The first few are kept and the rest counted. */
 export class Refusals {
   readonly #rule: string;
-  readonly #kept: Finding[] = [];
+  readonly #kept: RuleFinding[] = [];
   #count = 0;
 
   constructor(rule: string) {
@@ -49,7 +49,8 @@ export class Refusals {
     this.add(seq, `cannot be decided: ${reason}`);
   }
 
-  or(otherwise: string): Finding[] {
+  /** The refusals or, if there are none, a finding that the rule held. */
+  or(otherwise: string): RuleFinding[] {
     if (this.#count === 0) return [held(this.#rule, otherwise)];
     return this.#count > CITED ? [...this.#kept, refused(this.#rule, `and ${this.#count - CITED} more`)] : this.#kept;
   }

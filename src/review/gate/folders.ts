@@ -1,7 +1,7 @@
 // Where a command ran, and which file a path means. A folder that cannot be known is undefined.
 import { posix } from "node:path";
 import { isKeyword, withoutLeading } from "./harmless.ts";
-import type { Step } from "./shell.ts";
+import type { ShellStep } from "./shell.ts";
 
 /** Stands for the run's folder when the log does not name it. No absolute path is then known to be inside. */
 export const UNNAMED_ROOT = "/(the run's folder)";
@@ -18,7 +18,7 @@ const MOVES = /^(cd|pushd|popd)$/;
  * The folder in which each step begins and, last, the one in which the shell is left, if the whole has succeeded.
  * A `cd` is relied on only if that success shows that it ran, and in this shell.
  */
-export function foldersOf(steps: Step[], start: string | undefined): (string | undefined)[] {
+export function foldersOf(steps: ShellStep[], start: string | undefined): (string | undefined)[] {
   const folders = [start];
   const lastChain = steps.findLastIndex(({ next }, at) => at < steps.length - 1 && next !== "&&" && next !== "|") + 1;
   for (const [at, { words, expands, next }] of steps.entries()) {

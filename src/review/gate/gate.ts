@@ -4,11 +4,11 @@ import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { account, changedBy } from "./accounting.ts";
 import { type Commit, codeDifferences, isProofPath, type Repository, Trees } from "./code.ts";
-import { type Examined, examine, type Verifier } from "./examination.ts";
-import { type Finding, held, quoted, refused } from "./finding.ts";
+import { type ExaminedProof, examine, type Verifier } from "./examination.ts";
+import { held, quoted, type RuleFinding, refused } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 
-interface Code {
+interface GatedCode {
   repository: Repository;
   revision: string;
   base: string | undefined;
@@ -18,16 +18,16 @@ export interface GateResult {
   passed: boolean;
   /** The proofs that were judged. */
   proofs: { file: string; proofHash?: string; grade?: string; isolated?: boolean }[];
-  findings: Finding[];
+  findings: RuleFinding[];
 }
 
 /** Without `code`, every proof must hold the whole policy. */
-export async function gate(files: string[], policy: Policy, verify: Verifier, code?: Code): Promise<GateResult> {
+export async function gate(files: string[], policy: Policy, verify: Verifier, code?: GatedCode): Promise<GateResult> {
   if (policy.unaccounted === "refuse" && code?.base === undefined)
     throw new UsageError("the policy refuses unaccounted changes, which takes --tree and --base");
   if (code) return gateCommit(files, policy, verify, code);
-  const runs: Examined[] = [];
-  const findings: Finding[] = [];
+  const runs: ExaminedProof[] = [];
+  const findings: RuleFinding[] = [];
   for (const file of files) {
     const run = await examine(file, policy, verify);
     runs.push(run);
@@ -40,14 +40,14 @@ export async function gate(files: string[], policy: Policy, verify: Verifier, co
 }
 
 /** A proof, and where the commit keeps it. */
-type Run = Examined & { path: string | undefined };
+type ProofInCommit = ExaminedProof & { path: string | undefined };
 
-async function gateCommit(files: string[], policy: Policy, verify: Verifier, code: Code): Promise<GateResult> {
+async function gateCommit(files: string[], policy: Policy, verify: Verifier, code: GatedCode): Promise<GateResult> {
   const { repository } = code;
   const commit = await commitOf(repository, code.revision);
   const base = code.base === undefined ? undefined : await commitOf(repository, code.base);
   const [merged, paths] = [proofsIn(base), proofsIn(commit)];
-  const runs: Run[] = [];
+  const runs: ProofInCommit[] = [];
   for (const file of files) {
     const blob = await repository.blobOf(file);
     if (!merged.has(blob)) runs.push({ ...(await examine(file, policy, verify)), path: paths.get(blob) });
@@ -55,16 +55,16 @@ async function gateCommit(files: string[], policy: Policy, verify: Verifier, cod
   runs.sort((a, b) => endOf(a).localeCompare(endOf(b)));
 
   const trees = new Trees(repository);
-  const matching: Run[] = [];
+  const matching: ProofInCommit[] = [];
   for (const run of runs) if (await isOf(commit, run)) matching.push(run);
   const finals = matching.filter(({ valid }) => valid);
   const tree = finals.at(-1)?.landmarks.end?.tree;
   if (tree) trees.learn(tree, commit.files);
   for (const { valid, landmarks } of runs) if (valid) await trees.follow(landmarks);
 
-  // Without a base, a proof of other code may be of work merged long ago, and has no say.
+  // Without a base, a proof of other code may be of work that was merged long ago, so it is not judged.
   const judged = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
-  const findings: Finding[] = [];
+  const findings: RuleFinding[] = [];
   for (const run of judged) findings.push(...(await conductOf(run, trees)));
   if (matching.length === 0) findings.push(await mismatch(commit, runs, trees));
   if (!tree) return resultOf(judged, findings);
@@ -99,16 +99,17 @@ const proofsIn = (commit: Commit | undefined): Map<string, string> =>
 const isAtTop = (path: string | undefined): boolean => Boolean(path?.startsWith(".runproof/"));
 
 /** A proof that is not intact sorts last, where it is noticed. */
-const endOf = ({ intact }: Examined): string => (intact ? (intact.header.ended_at ?? intact.header.started_at) : "9");
+const endOf = ({ intact }: ExaminedProof): string =>
+  intact ? (intact.header.ended_at ?? intact.header.started_at) : "9";
 
-/** A tree leaves out the proofs at the top. One in a subfolder is missing only from its own run's. */
-async function isOf(commit: Commit, { intact, landmarks: { end }, path }: Run): Promise<boolean> {
+/** Whether a run ended on the commit's files. Its signed tree lacks the top folder's proofs, and its own proof. */
+async function isOf(commit: Commit, { intact, landmarks: { end }, path }: ProofInCommit): Promise<boolean> {
   if (!intact || !end) return false;
   return end.tree === (await commit.tree(isAtTop(path) ? undefined : path));
 }
 
 /** Of several runs that ended on this code, the last that tried the tests decides them. */
-function outcomeOf(finals: Run[], commit: Commit, folder: string): Finding[] {
+function outcomeOf(finals: ProofInCommit[], commit: Commit, folder: string): RuleFinding[] {
   const last = finals.at(-1)!;
   const tests = last.tests.flatMap((_, at) => {
     const run = finals.findLast((one) => one.tests[at]!.tried) ?? last;
@@ -122,7 +123,7 @@ function outcomeOf(finals: Run[], commit: Commit, folder: string): Finding[] {
 }
 
 /** Says how the latest run that has a tree differs from the commit. */
-async function mismatch(commit: Commit, runs: Run[], trees: Trees): Promise<Finding> {
+async function mismatch(commit: Commit, runs: ProofInCommit[], trees: Trees): Promise<RuleFinding> {
   const hint = commit.isMerge ? " (a merge commit: for a pull request, give its head)" : "";
   const opening = `no proof is of ${commit.id.slice(0, 12)}${hint}`;
   const run = runs.findLast(({ intact, landmarks }) => intact && landmarks.end);
@@ -140,12 +141,13 @@ async function mismatch(commit: Commit, runs: Run[], trees: Trees): Promise<Find
   return { ...refused("tree", `${opening}: the latest run ${how}`, run.landmarks.lastSeq), files, proof: run.file };
 }
 
-const about = ({ file }: Examined, findings: Finding[]): Finding[] => findings.map((one) => ({ ...one, proof: file }));
+const about = ({ file }: ExaminedProof, findings: RuleFinding[]): RuleFinding[] =>
+  findings.map((one) => ({ ...one, proof: file }));
 
-const conductOf = async (run: Examined, trees?: Trees): Promise<Finding[]> =>
+const conductOf = async (run: ExaminedProof, trees?: Trees): Promise<RuleFinding[]> =>
   about(run, [...run.verification, ...(run.valid ? run.conduct(await changedBy(run.landmarks, trees)) : [])]);
 
-const resultOf = (runs: Examined[], findings: Finding[]): GateResult => ({
+const resultOf = (runs: ExaminedProof[], findings: RuleFinding[]): GateResult => ({
   passed: runs.length > 0 && findings.every(({ outcome }) => outcome !== "refused"),
   proofs: runs.map(({ file, intact }) => ({
     file,

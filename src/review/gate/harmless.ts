@@ -1,5 +1,5 @@
 // The commands that are known to change no working file. Any other may.
-import type { Step } from "./shell.ts";
+import type { ShellStep } from "./shell.ts";
 
 const names = (text: string): Set<string> => new Set(text.split(" "));
 
@@ -59,7 +59,7 @@ export function plainWords(words: string[]): string[] {
 export const isScratch = (path: string, root: string): boolean =>
   /^\/dev\/(null|stdout|stderr)$/.test(path) || (/^\/tmp\/\w[\w.-]*$/.test(path) && !/^\/(tmp)?$/.test(root));
 
-export function isHarmless(step: Step, root: string): boolean {
+export function isHarmless(step: ShellStep, root: string): boolean {
   const [program, ...args] = plainWords(withoutLeading(step.words, isKeyword));
   if (!step.outputs.every((path) => isScratch(path, root))) return false;
   if (!step.nested.every((steps) => steps.every((inner) => isHarmless(inner, root)))) return false;

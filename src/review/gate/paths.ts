@@ -1,18 +1,18 @@
 // The rules on which files a run may change or read.
 import { posix } from "node:path";
 import { MARKER } from "../../format/marker.ts";
-import type { CallObserver, ObservedCall } from "./activity.ts";
-import { BlindSpots } from "./conduct.ts";
-import { type Finding, quoted, Refusals } from "./finding.ts";
+import type { ObservedCall } from "./activity.ts";
+import { RuleOnContent } from "./conduct.ts";
+import { quoted, type RuleFinding } from "./finding.ts";
 import { foldersOf, resolveFrom } from "./folders.ts";
 import { isKeyword, isScratch, operandsOf, plainWords, withoutLeading } from "./harmless.ts";
 import type { Landmarks } from "./landmarks.ts";
 import { type Matcher, pathMatcher } from "./patterns.ts";
-import type { Lists } from "./policy.ts";
-import { allSteps, type Step } from "./shell.ts";
+import type { AllowAndDeny } from "./policy.ts";
+import { allSteps, type ShellStep } from "./shell.ts";
 
-/** The files that a step's text names. It is only a guess, which is enough to deny but not to disallow. */
-function guess(rule: "changes" | "reads", { words, outputs }: Step): string[] {
+/** The files that a step's text names. It is a guess, so it is held against `deny` but not against `allow`. */
+function guess(rule: "changes" | "reads", { words, outputs }: ShellStep): string[] {
   const [program = "", ...args] = plainWords(withoutLeading(words, (word) => isKeyword(word) || word === "sudo"));
   const operands = operandsOf(args);
   if (rule === "reads") {
@@ -26,33 +26,35 @@ function guess(rule: "changes" | "reads", { words, outputs }: Step): string[] {
   return inPlace ? [...outputs, ...operands.filter(Boolean).slice(1)] : outputs;
 }
 
-export class PathsRule implements CallObserver {
+export class PathsRule extends RuleOnContent {
   readonly #rule: "changes" | "reads";
   readonly #run: { root: string };
   readonly #landmarks: Landmarks;
-  readonly #refusals: Refusals;
-  readonly #blindSpots: BlindSpots;
   readonly #denies: boolean;
   readonly #denied: Matcher;
   readonly #allowed: Record<"inside" | "outside", Matcher> | undefined;
   readonly #refused = new Set<string>();
 
-  constructor(rule: "changes" | "reads", { allow, deny = [] }: Lists, run: { root: string }, landmarks: Landmarks) {
+  constructor(
+    rule: "changes" | "reads",
+    { allow, deny = [] }: AllowAndDeny,
+    run: { root: string },
+    landmarks: Landmarks,
+  ) {
+    super(rule);
     this.#rule = rule;
     this.#run = run;
     this.#landmarks = landmarks;
-    this.#refusals = new Refusals(rule);
-    this.#blindSpots = new BlindSpots(this.#refusals);
     this.#denies = deny.length > 0;
     this.#denied = pathMatcher(deny);
     const absolute = allow?.filter((pattern) => pattern.startsWith("/"));
     this.#allowed = allow && { inside: pathMatcher(allow), outside: pathMatcher(absolute!) };
   }
 
-  began(call: ObservedCall): void {
+  override began(call: ObservedCall): void {
     const { seq, action, folder, command } = call;
     const { root } = this.#run;
-    this.#blindSpots.began(call);
+    super.began(call);
     const steps = command?.steps ?? [];
     const folders = foldersOf(steps, folder);
     for (const [at, step] of steps.entries()) {
@@ -70,18 +72,14 @@ export class PathsRule implements CallObserver {
     }
   }
 
-  ended(call: ObservedCall): void {
-    this.#blindSpots.ended(call);
-  }
-
   /** `changed` is what git saw the run change, by whatever means; or why that is not known. */
-  judge(changed: string[] | string = []): Finding[] {
+  judge(changed: string[] | string = []): RuleFinding[] {
     const { lastSeq } = this.#landmarks;
-    this.#blindSpots.end();
-    if (typeof changed === "string") this.#refusals.undecided(lastSeq, changed);
+    this.refuseUnseen();
+    if (typeof changed === "string") this.refusals.undecided(lastSeq, changed);
     else for (const path of changed) this.#check(lastSeq, path, true);
     const seen = this.#rule === "changes" && this.#landmarks.end ? "was" : "the log names as";
-    return this.#refusals.or(`every file that ${seen} ${this.#rule === "reads" ? "read" : "changed"} is allowed`);
+    return this.refusals.or(`every file that ${seen} ${this.#rule === "reads" ? "read" : "changed"} is allowed`);
   }
 
   #named(seq: number, path: string, folder: string | undefined, certain: boolean): void {
@@ -100,9 +98,9 @@ export class PathsRule implements CallObserver {
     const tails = outside ? parts.slice(1, 64).map((_, at) => parts.slice(at + 1).join("/")) : [path];
     const denied = tails.map((tail) => tail && this.#denied(tail)).find(Boolean);
     const allowed = () => this.#allowed![outside ? "outside" : "inside"](tails[0] || ".");
-    if (denied) this.#refusals.add(seq, `${quoted(path)} is denied by ${quoted(denied)}`);
-    else if (certain && this.#allowed && !allowed()) this.#refusals.add(seq, `${quoted(path)} is not allowed`);
-    else if (this.#denies && path.search(MARKER) >= 0) this.#refusals.undecided(seq, `${quoted(path)} is masked`);
+    if (denied) this.refusals.add(seq, `${quoted(path)} is denied by ${quoted(denied)}`);
+    else if (certain && this.#allowed && !allowed()) this.refusals.add(seq, `${quoted(path)} is not allowed`);
+    else if (this.#denies && path.search(MARKER) >= 0) this.refusals.undecided(seq, `${quoted(path)} is masked`);
     else return;
     if (this.#refused.size < 1000) this.#refused.add(path);
   }

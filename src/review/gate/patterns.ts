@@ -1,24 +1,13 @@
 import picomatch from "picomatch";
 import { MARKER } from "../../format/marker.ts";
 import { reasonOf } from "../../lib/errors.ts";
+import { fitsParts } from "../../model/text.ts";
 
 /** Gives the first pattern that a text matches. */
 export type Matcher = (text: string) => string | undefined;
 
-/** `*` stands for anything. There is no backtracking, however long the text. */
-export function matchesWildcards(pattern: string, text: string): boolean {
-  const [first, ...parts] = pattern.split("*");
-  const last = parts.pop();
-  if (last === undefined) return text === first;
-  if (!text.startsWith(first!)) return false;
-  let at = first!.length;
-  for (const part of parts) {
-    const found = text.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return text.length - last.length >= at && text.endsWith(last);
-}
+/** `*` stands for anything. */
+export const matchesWildcards = (pattern: string, text: string): boolean => fitsParts(pattern.split("*"), text, 0);
 
 /** A pattern names a command with any further arguments. */
 export function commandMatcher(patterns: string[]): Matcher {

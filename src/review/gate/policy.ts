@@ -7,7 +7,7 @@ import { closed, findMismatch, object, type Shape, text } from "../../lib/json/s
 import { pathMatcher } from "./patterns.ts";
 
 /** With `allow`, whatever it does not list is refused. `deny` outranks it. */
-export interface Lists {
+export interface AllowAndDeny {
   allow?: string[];
   deny?: string[];
 }
@@ -20,10 +20,10 @@ export interface Policy {
   timestamp?: boolean;
   status?: "completed";
   tests?: string | string[];
-  tools?: Lists;
-  commands?: Lists;
-  changes?: Lists;
-  reads?: Lists;
+  tools?: AllowAndDeny;
+  commands?: AllowAndDeny;
+  changes?: AllowAndDeny;
+  reads?: AllowAndDeny;
   limits?: { calls?: number; commands?: number };
   unaccounted?: "report" | "refuse";
 }

@@ -2,7 +2,7 @@
 
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { defused, printable } from "../../lib/printable.ts";
-import type { Finding } from "./finding.ts";
+import type { RuleFinding } from "./finding.ts";
 import type { GateResult } from "./gate.ts";
 
 const MARKS = { held: "✓", refused: "✗", noted: "!" };
@@ -10,20 +10,20 @@ const FILES_NAMED = 20;
 
 const verdictOf = ({ passed }: GateResult): string => (passed ? "PASSED" : "REFUSED");
 
-const eventsOf = ({ events }: Finding): string => [...new Set(events)].join(", ");
+const eventsOf = ({ events }: RuleFinding): string => [...new Set(events)].join(", ");
 
-function filesOf({ files = [] }: Finding, show: (path: string) => string = String): string {
+function filesOf({ files = [] }: RuleFinding, show: (path: string) => string = String): string {
   const more = files.length > FILES_NAMED ? ` and ${files.length - FILES_NAMED} more` : "";
   return files.length > 0 ? `: ${files.slice(0, FILES_NAMED).map(show).join(", ")}${more}` : "";
 }
 
-function sentenceOf(finding: Finding): string {
+function sentenceOf(finding: RuleFinding): string {
   const events = eventsOf(finding);
   return `${finding.message}${filesOf(finding)}${events && ` (event${events.includes(",") ? "s" : ""} ${events})`}`;
 }
 
 /** The findings under each proof's heading, and then those about all of them. */
-function sectionsOf({ proofs, findings }: GateResult): { file?: string; facts: string; findings: Finding[] }[] {
+function sectionsOf({ proofs, findings }: GateResult): { file?: string; facts: string; findings: RuleFinding[] }[] {
   const files = new Set([...findings.flatMap(({ proof }) => proof ?? []), undefined]);
   return [...files]
     .map((file) => {

@@ -1,7 +1,7 @@
 // Enough of the shell's grammar to tell which programs a text runs. What it does not know, it refuses to read.
 
 /** A simple command, or a subshell, which has no words. */
-export interface Step {
+export interface ShellStep {
   /** Without their quotes. An expansion stays as it was written. */
   words: string[];
   /** Some word is known only when it runs. */
@@ -9,7 +9,7 @@ export interface Step {
   /** The files that its output is sent to. */
   outputs: string[];
   /** The subshell's steps, and those of each command substitution. */
-  nested: Step[][];
+  nested: ShellStep[][];
   /** What follows it. A line's end is `;`. */
   next: ";" | "&&" | "||" | "|" | "&";
 }
@@ -28,20 +28,21 @@ const MAX_DEPTH = 20;
 class NotUnderstood extends Error {}
 
 /** Undefined for a text with a syntax error, backticks, a function, `case`, arithmetic or a rare form of expansion. */
-export function parseShell(text: string): Step[] | undefined {
+export function parseShell(text: string): ShellStep[] | undefined {
   try {
-    return new Parser(text).list(0);
+    return new ShellParser(text).list(0);
   } catch (error) {
     if (error instanceof NotUnderstood) return undefined;
     throw error;
   }
 }
 
-export const allSteps = (steps: Step[]): Step[] => steps.flatMap((step) => [step, ...step.nested.flatMap(allSteps)]);
+export const allSteps = (steps: ShellStep[]): ShellStep[] =>
+  steps.flatMap((step) => [step, ...step.nested.flatMap(allSteps)]);
 
-const newStep = (): Step => ({ words: [], expands: false, outputs: [], nested: [], next: ";" });
+const newStep = (): ShellStep => ({ words: [], expands: false, outputs: [], nested: [], next: ";" });
 
-class Parser {
+class ShellParser {
   readonly #text: string;
   #at = 0;
   #heredocs: { mark: string; indented: boolean; literal: boolean }[] = [];
@@ -51,9 +52,9 @@ class Parser {
   }
 
   /** Reads to the end of the text or, when nested, past the closing parenthesis. */
-  list(depth: number): Step[] {
+  list(depth: number): ShellStep[] {
     if (depth > MAX_DEPTH) throw new NotUnderstood();
-    const steps: Step[] = [];
+    const steps: ShellStep[] = [];
     for (let step = newStep(); ; ) {
       if (this.#take(BLANK)) continue;
       const closed = this.#skip(")");
@@ -64,7 +65,7 @@ class Parser {
         continue;
       }
       if (step.words.length + step.nested.length + step.outputs.length > 0) {
-        step.next = operator === "\n" ? ";" : operator === "|&" ? "|" : (operator as Step["next"]);
+        step.next = operator === "\n" ? ";" : operator === "|&" ? "|" : (operator as ShellStep["next"]);
         steps.push(step);
         step = newStep();
       } else if (operator !== "\n") throw new NotUnderstood();
@@ -74,7 +75,7 @@ class Parser {
     }
   }
 
-  #part(step: Step, depth: number): void {
+  #part(step: ShellStep, depth: number): void {
     if (this.#skip("(")) {
       if (step.words.length > 0) throw new NotUnderstood();
       step.nested.push(this.list(depth + 1));
@@ -93,7 +94,7 @@ class Parser {
     else if (redirection.includes(">")) step.outputs.push(word);
   }
 
-  #word(step: Step, depth: number): string {
+  #word(step: ShellStep, depth: number): string {
     const start = this.#at;
     let word = "";
     for (let inQuotes = false; ; ) {
@@ -109,7 +110,7 @@ class Parser {
     }
   }
 
-  #expansion(step: Step, depth: number): boolean {
+  #expansion(step: ShellStep, depth: number): boolean {
     if (this.#skip("$((")) throw new NotUnderstood();
     if (this.#skip("$(")) step.nested.push(this.list(depth + 1));
     else if (!this.#take(VARIABLE)) return false;

@@ -1,12 +1,12 @@
 // Whether a shell text's exit code 0 means that the tests passed.
 import { foldersOf } from "./folders.ts";
 import { isHarmless, isScratch, plainWords } from "./harmless.ts";
-import { parseShell, type Step } from "./shell.ts";
+import { parseShell, type ShellStep } from "./shell.ts";
 
 /** A shell text, where it began, and its steps if it could be read. */
-export interface Command {
+export interface ShellCommand {
   text: string;
-  steps: Step[] | undefined;
+  steps: ShellStep[] | undefined;
   folder: string | undefined;
 }
 
@@ -21,22 +21,23 @@ const STEERS =
   /^(\w+\+?=.*|exit|exec|return|eval|source|\.|export|declare|typeset|local|readonly|read|unset|set|shopt|trap|alias|hash|enable|builtin|command|function|if|then|elif|else|for|while|until|do|!|\{|.*\$.*)$/s;
 const PREPARES = /^((source|\.) [\w./-]*bin\/activate|set (-[eux]+|-[eux]*o pipefail))$/;
 
-const steers = ({ words }: Step): boolean => STEERS.test(plainWords(words)[0] ?? "") && !PREPARES.test(words.join(" "));
+const steers = ({ words }: ShellStep): boolean =>
+  STEERS.test(plainWords(words)[0] ?? "") && !PREPARES.test(words.join(" "));
 
 export class TestCommand {
   readonly text: string;
-  readonly #steps: Step[] | undefined;
+  readonly #steps: ShellStep[] | undefined;
 
   constructor(text: string) {
     this.text = text.trim();
     this.#steps = parseShell(text);
   }
 
-  bearingOf({ text, steps, folder }: Command, root: string): Bearing {
+  bearingOf({ text, steps, folder }: ShellCommand, root: string): Bearing {
     if (text.trim() === this.text) return folder === root ? "counts" : "elsewhere";
     const wanted = this.#steps;
     if (!steps || !wanted?.length) return undefined;
-    const isWanted = (one: Step, step: Step | undefined, last: boolean): boolean =>
+    const isWanted = (one: ShellStep, step: ShellStep | undefined, last: boolean): boolean =>
       step !== undefined && (last || step.next === one.next) && isSame(one, step, root);
     const first = steps.findLastIndex((_, from) =>
       wanted.every((one, at) => isWanted(one, steps[from + at], at === wanted.length - 1)),
@@ -44,7 +45,7 @@ export class TestCommand {
     if (first < 0) return undefined;
     const [before, after] = [steps.slice(0, first), steps.slice(first + wanted.length)];
     const reached = !before.some((step) => steers(step) || step.next === "&") && !/^\|/.test(before.at(-1)?.next ?? "");
-    // A pipe binds more tightly than `&&`, so one further on cannot hide a failure.
+    // A pipe binds more tightly than `&&`, so a pipe after a later `&&` cannot hide the tests' failure.
     const links = steps.slice(first + wanted.length - 1).map(({ next }) => next);
     const decides = links.pop() === ";" && links.every((link, at) => link === "&&" || (link === "|" && at > 0));
     if (!reached || !decides) return undefined;
@@ -53,7 +54,7 @@ export class TestCommand {
   }
 }
 
-function isSame(wanted: Step, step: Step, root: string): boolean {
+function isSame(wanted: ShellStep, step: ShellStep, root: string): boolean {
   const words = step.words.length === wanted.words.length ? step.words : plainWords(step.words);
   return (
     words.length === wanted.words.length &&

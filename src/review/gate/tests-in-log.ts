@@ -1,12 +1,12 @@
 // By the log, the tests passed if they exited 0 and nothing that could change a file ran after they began.
 import { MARKER } from "../../format/marker.ts";
 import type { CallEnd, CallObserver, ObservedCall } from "./activity.ts";
-import { type Cited, type Finding, held, quoted, refused } from "./finding.ts";
+import { type Cited, held, quoted, type RuleFinding, refused } from "./finding.ts";
 import { isHarmless, isScratch } from "./harmless.ts";
 import type { TestCommand } from "./test-command.ts";
 
 /** `droppedAt` is the prompt that followed an edit with no result: that turn was interrupted, and the edit is over. */
-type Change = Cited & { ending?: CallEnd; isEdit?: boolean; droppedAt?: number };
+type PossibleChange = Cited & { ending?: CallEnd; isEdit?: boolean; droppedAt?: number };
 type Attempt = Pick<ObservedCall, "seq" | "began"> & { spoils: boolean; ending?: CallEnd };
 
 const CITED = 5;
@@ -15,9 +15,9 @@ const RUNNING_KEPT = 20_000;
 export class TestsInLog implements CallObserver {
   readonly #tests: TestCommand;
   readonly #run: { root: string };
-  readonly #running = new Map<number, Change>();
+  readonly #running = new Map<number, PossibleChange>();
   /** The changes that ended last. If any ended after the tests began, one of these did. */
-  readonly #ended: Change[] = [];
+  readonly #ended: PossibleChange[] = [];
   readonly #attempts = new WeakMap<ObservedCall, Attempt>();
   #latest: Attempt | undefined;
   /** The last command that looked like the tests but is not. */
@@ -45,8 +45,8 @@ export class TestsInLog implements CallObserver {
       this.#lookalike = { seq, text: `${quoted(command!.text)} ${fault}` };
     } else if (call.withheld) this.#lookalike = { seq, text: "the input of a call is withheld" };
     const text = changeBy(call, this.#run.root);
-    // Past the limit, those that are kept already refuse the run.
     const isEdit = call.action.kind === "edit" && call.depth === 0;
+    // Past the limit there is no need to keep more: the unended changes that are kept already refuse the run.
     if (text && this.#running.size < RUNNING_KEPT) this.#running.set(seq, { seq, text, isEdit });
   }
 
@@ -67,9 +67,9 @@ export class TestsInLog implements CallObserver {
   }
 
   /** `later` is what the recorder knows to have run after the log. */
-  judge(later: Cited[]): Finding[] {
+  judge(later: Cited[]): RuleFinding[] {
     const name = quoted(this.#tests.text);
-    const refuse = (reason: string, ...events: number[]): Finding =>
+    const refuse = (reason: string, ...events: number[]): RuleFinding =>
       refused("tests", `${reason}. Record with \`runproof run --check\` to have the recorder run them`, ...events);
     const [latest, lookalike] = [this.#latest, this.#lookalike];
     if (!latest && lookalike) return [refuse(`no run of ${name} counts: ${lookalike.text}`, lookalike.seq)];

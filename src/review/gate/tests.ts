@@ -1,6 +1,6 @@
 // The rule that the tests really passed, last. The recorder's own check outranks the log.
 import type { IntactProof } from "../../verify/result.ts";
-import { type Finding, held, quoted, refused } from "./finding.ts";
+import { held, quoted, type RuleFinding, refused } from "./finding.ts";
 import { isHarmless } from "./harmless.ts";
 import type { Landmarks, RecorderCheck } from "./landmarks.ts";
 import { parseShell } from "./shell.ts";
@@ -10,7 +10,7 @@ import type { TestsInLog } from "./tests-in-log.ts";
 export interface TestsVerdict {
   /** Whether this run tried them at all. */
   tried: boolean;
-  findings: Finding[];
+  findings: RuleFinding[];
 }
 
 export function judgeTests(

@@ -5,7 +5,7 @@ import { COLON, QUOTE } from "../../lib/json/scan.ts";
 export type PieceKind = "word" | "value" | "phrase";
 
 /** A piece's hash has two halves. `start` and `end` are its place in the bytes. */
-export type PieceListener = (kind: PieceKind, low: number, high: number, start: number, end: number) => void;
+type PieceListener = (kind: PieceKind, low: number, high: number, start: number, end: number) => void;
 
 const PHRASE_WORDS = 6;
 const PHRASE_BYTES = 30;

@@ -16,18 +16,18 @@ import { type Repeat, Repeats } from "./repeats.ts";
 import { type Selection, Selector, valuesOf } from "./selection.ts";
 
 /** Somewhere to put bytes aside. What is written is valid only during the call. */
-export interface Store {
+export interface ByteStore {
   write(bytes: Uint8Array): void;
   read(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 }
 
 /** The proof that is being written. */
-export interface Copy {
+interface ProofCopy {
   nextEvent(): ByteWriter;
   finish(document: ProofDocument): Promise<unknown>;
 }
 
-/** It quotes what is withheld, so it is for the sender alone. */
+/** The report of a redaction. It quotes what is withheld, so it is for the sender alone. */
 export interface Redaction {
   /** What this redaction withholds. `before` counts the events that had been withheld already. */
   withheld: { events: number; outputs: boolean; before: number };
@@ -45,7 +45,7 @@ export interface Redaction {
 
 const EVENTS_LISTED = 1000;
 const NAMES_KEPT = 10_000;
-/** When all is withheld only names can repeat it, which is not worth reading more text than this for. */
+/** With everything withheld, only names in the clear can repeat it. Only this many bytes are compared with those. */
 const COMPARED_WITH_NAMES = 16 * 2 ** 20;
 const [SPACE, NEWLINE] = [0x20, 0x0a];
 const CONTENT = ["content"];
@@ -60,8 +60,8 @@ const UNNAMED = [
 export class Redactor {
   readonly #selector: Selector;
   readonly #hasPatterns: boolean;
-  readonly #remaining: Store;
-  readonly #copy: Copy | undefined;
+  readonly #remaining: ByteStore;
+  readonly #copy: ProofCopy | undefined;
   readonly #out = new ByteWriter();
   readonly #repeats = new Repeats();
   readonly #listed: Redaction["events"] = [];
@@ -72,7 +72,7 @@ export class Redactor {
   #toCompare: number;
 
   /** `remaining` holds what is kept until all that is withheld is known. Without `copy` it only previews. */
-  constructor(selection: Selection, remaining: Store, copy?: Copy) {
+  constructor(selection: Selection, remaining: ByteStore, copy?: ProofCopy) {
     this.#selector = new Selector(selection);
     this.#hasPatterns = Boolean(selection.patterns?.length);
     this.#remaining = remaining;
@@ -170,7 +170,7 @@ export class Redactor {
       }
     }
     for (const [text, member] of this.#names) {
-      // Any log mentions its own models and tools. A tool's name with more in it may be a garbled call.
+      // Models and plain tool names are repeated in any log. An odd tool name may hold a garbled call's input.
       const usual = member === "model" || (member === "tool" && /^[a-z_.-]+$/i.test(text));
       if (!usual) this.#repeats.search(canonicalView(text), `an event's ${member}`);
     }
@@ -188,7 +188,7 @@ export class Redactor {
     lines.end();
   }
 
-  /** A slip in a name would otherwise send out what was meant to stay. */
+  /** A misspelt tool or a wrong number would select nothing, and the copy would hold what was meant to be withheld. */
   #refuseMistakes(): void {
     const { tools, events } = this.#selector.unused;
     const known = [...this.#names].flatMap(([text, member]) => (member === "tool" ? [clip(text, 60)] : []));

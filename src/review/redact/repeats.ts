@@ -4,7 +4,7 @@ import { clip } from "../../model/text.ts";
 import { cut, type PieceKind, PieceTable } from "./pieces.ts";
 
 /** An event's number, or the name of another part of the proof. */
-export type Place = number | string;
+export type RepeatPlace = number | string;
 
 export interface Repeat {
   /** As the file spells it; of a passage, its first words. */
@@ -12,11 +12,11 @@ export interface Repeat {
   /** Where it was first withheld. */
   from: number | "outputs";
   /** The first places where it remains, and how many there are. */
-  places: Place[];
+  places: RepeatPlace[];
   count: number;
 }
 
-type Finding = Repeat & { last: Place };
+type FoundRepeat = Repeat & { last: RepeatPlace };
 
 const FINDINGS_KEPT = 1000;
 const PLACES_KEPT = 20;
@@ -28,9 +28,9 @@ export class Repeats {
   readonly #phrases = new PieceTable(2 ** 16);
   /** The most telling kind first. Phrases are grouped by their source, or one copied file would be hundreds. */
   readonly #found = {
-    word: new Map<number, Finding>(),
-    phrase: new Map<number, Finding>(),
-    value: new Map<number, Finding>(),
+    word: new Map<number, FoundRepeat>(),
+    phrase: new Map<number, FoundRepeat>(),
+    value: new Map<number, FoundRepeat>(),
   };
   #overflowed = false;
 
@@ -51,7 +51,7 @@ export class Repeats {
     cut(json, true, (kind, low, high) => this.#tableOf(kind).add(low, high, source));
   }
 
-  search(json: Uint8Array, place: Place): void {
+  search(json: Uint8Array, place: RepeatPlace): void {
     cut(json, false, (kind, low, high, start, end) => {
       const source = this.#tableOf(kind).sourceOf(low, high);
       if (source === 0) return;

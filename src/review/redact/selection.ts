@@ -19,9 +19,9 @@ export interface Selection {
 }
 
 const SALT = ["salt"];
-const KINDS = ["command", "edit", "read", "agent"];
-/** These calls hold a command's text, input or output too. */
-const AROUND_COMMANDS = ["poll", "type", "script"];
+const OTHER_KINDS = ["edit", "read", "agent"];
+/** All of these hold a command's text, input or output, so `command` selects them. */
+const COMMAND_KINDS = ["command", "poll", "type", "script"];
 
 /** The values in an event's content, which are its members but the salt. */
 export function valuesOf(content: Json): Json[] {
@@ -52,13 +52,11 @@ function holds(value: Json, pattern: RegExp): boolean {
 
 export class Selector {
   readonly #selection: Required<Selection>;
-  readonly #byKind: boolean;
   readonly #used = new Set<unknown>();
   readonly #selectedCalls = new WeakSet<Call>();
 
   constructor({ all = false, tools = [], events = [], patterns = [], outputs = false }: Selection) {
     this.#selection = { all, tools, events, patterns, outputs };
-    this.#byKind = tools.some((name) => KINDS.includes(name));
   }
 
   /** What was asked for and is not in the proof. */
@@ -96,9 +94,9 @@ export class Selector {
     const { seq, raw } = event;
     const { tools, events, patterns } = this.#selection;
     const tool = "tool" in event ? event.tool : undefined;
-    const kind = this.#byKind && event.type === "tool_called" ? event.action.kind : undefined;
-    const isAround = kind !== undefined && AROUND_COMMANDS.includes(kind);
-    const byTool = this.#any(tools, (name) => name === tool || name === kind || (isAround && name === "command"));
+    const kind = event.type === "tool_called" ? event.action.kind : "";
+    const kindName = COMMAND_KINDS.includes(kind) ? "command" : OTHER_KINDS.find((other) => other === kind);
+    const byTool = this.#any(tools, (name) => name === tool || name === kindName);
     const byNumber = this.#any(events, ([first, last]) => seq >= first && seq <= last);
     return (patterns.length > 0 && this.matches(valuesOf(raw.content))) || byTool || byNumber;
   }

@@ -3,7 +3,7 @@
 import { counted } from "../../lib/counted.ts";
 import { describeWithheld } from "../../verify/verify.ts";
 import type { Redaction } from "./redactor.ts";
-import type { Place, Repeat } from "./repeats.ts";
+import type { Repeat, RepeatPlace } from "./repeats.ts";
 
 const REPEATS_SHOWN = 10;
 const PLACES_SHOWN = 5;
@@ -12,7 +12,7 @@ export const describeRedaction = ({ withheld, kept }: Redaction): string =>
   `${describeWithheld(withheld) || "nothing"}${withheld.before > 0 ? `, beyond the ${withheld.before} withheld before` : ""}; ` +
   `${counted(kept, "event keeps its", "events keep their")} content`;
 
-const nameOf = (place: Place): string =>
+const nameOf = (place: RepeatPlace): string =>
   typeof place === "number" ? `event ${place}` : place === "outputs" ? "the outputs" : `${place} (in the clear)`;
 
 function describeRepeat({ text, from, places, count }: Repeat): string {

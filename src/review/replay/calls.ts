@@ -5,10 +5,11 @@ import { canonicalText, type Plain } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import type { Call } from "../../model/calls.ts";
 import { readRun } from "../../model/reader.ts";
-import type { Span } from "../../model/schedule.ts";
+import type { Interval } from "../../model/schedule.ts";
+import { fitsParts } from "../../model/text.ts";
 
 /** `input` and `output` are canonical JSON, or undefined where they are withheld or there is none. */
-export interface RecordedCall extends Span {
+export interface RecordedCall extends Interval {
   tool: string;
   input: string | undefined;
   output?: string;
@@ -68,14 +69,7 @@ export function fitsMasked(recorded: Plain, actual: Plain): boolean {
 }
 
 function fitsText(recorded: string, actual: string): boolean {
-  const [first = "", ...rest] = recorded.split(MARKER).filter((_, index) => index % 2 === 0);
-  const last = rest.pop();
-  if (last === undefined) return recorded === actual;
-  let at = first.length;
-  for (const part of rest) {
-    const found = actual.indexOf(part, at + 1);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return actual.startsWith(first) && actual.endsWith(last) && at < actual.length - last.length;
+  // `split` puts each marker's kind at an odd place.
+  const unmasked = recorded.split(MARKER).filter((_, index) => index % 2 === 0);
+  return fitsParts(unmasked, actual, 1);
 }

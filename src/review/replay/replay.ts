@@ -64,7 +64,7 @@ export async function openReplay(proof: Input | object, options: ReplayOptions =
   return new Replay(result.proof!, recorded, patienceMs);
 }
 
-/** How LangGraph answers a call of an unknown tool, or with invalid arguments, which may reach no stand-in. */
+/** LangGraph itself answers so to an unknown tool or invalid arguments. Such a call may never reach the replay. */
 const REFUSAL = /^"Error: (.*)\\n Please fix your mistakes\."$/s;
 
 export class Replay {

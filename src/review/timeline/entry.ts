@@ -3,7 +3,7 @@
 import type { Action, FileChange } from "../../agents/actions.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { contentOf, type LoneEvent } from "../../model/events.ts";
-import { projectPath, readable } from "../../model/text.ts";
+import { joined, projectPath, readable } from "../../model/text.ts";
 
 interface EntryOutcome {
   seq: number;
@@ -13,7 +13,7 @@ interface EntryOutcome {
 }
 
 /** Every string is untrusted. */
-export interface Entry {
+export interface TimelineEntry {
   seq: number;
   type: string;
   /** The event's own time, and the time that the log claims. */
@@ -38,9 +38,9 @@ export interface Entry {
   withheld: boolean;
 }
 
-type EntryText = Pick<Entry, "text" | "detail">;
+type EntryText = Pick<TimelineEntry, "text" | "detail">;
 
-export function entryOf(event: LoneEvent): Entry {
+export function entryOf(event: LoneEvent): TimelineEntry {
   const { seq, timestamp, logTime, depth, masked, withheld, raw } = event;
   const { text, detail } = textOf(event);
   return {
@@ -84,17 +84,26 @@ export function labelOf(event: LoneEvent): string {
   return ("tool" in event ? event.tool : undefined) ?? LABELS[event.type] ?? event.raw.type;
 }
 
+export function hasFailed(event: LoneEvent): boolean {
+  if (event.type === "run_ended") return event.status === "failed";
+  return event.type !== "unknown" && "outcome" in event && event.outcome.failed;
+}
+
 function outcomeOf(event: LoneEvent): EntryOutcome | undefined {
   const { seq } = event;
-  if (event.type === "run_ended" && event.status === "failed")
-    return { seq, status: "error", output: readable(event.error) };
+  if (event.type === "run_ended" && hasFailed(event)) return { seq, status: "error", output: readable(event.error) };
   if (!("outcome" in event) || event.type === "unknown") return undefined;
   const { failed, exitCode, output, error } = event.outcome;
   const status = failed ? "error" : event.outcome.status === "interrupted" ? "interrupted" : "ok";
   return { seq, status, exitCode, output: readable(output.or(error)) };
 }
 
-const joined = (separator: string, ...parts: (string | undefined)[]): string => parts.filter(Boolean).join(separator);
+/** Puts a result into its call's entry. */
+export function addResult(call: TimelineEntry, result: TimelineEntry): void {
+  call.outcome = result.outcome;
+  call.masked += result.masked;
+  call.withheld ||= result.withheld;
+}
 
 function textOf(event: LoneEvent): EntryText {
   const tree = "git" in event && event.git ? `(git tree ${event.git.tree.slice(0, 12)})` : undefined;

@@ -1,21 +1,21 @@
 import type { Call } from "../../model/calls.ts";
 import type { RunView } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
-import { type Entry, entryOf, isSilent } from "./entry.ts";
+import { addResult, entryOf, isSilent, type TimelineEntry } from "./entry.ts";
 
 /** How many entries, or bytes of the proof, a call waits for its result. After that the result gets its own entry. */
 const WINDOW = { entries: 1000, bytes: 8 * 2 ** 20 };
 
 /** Turns events into entries in the same order, each call with its outcome, in bounded memory. */
 export class Timeline {
-  readonly #tell: (entry: Entry) => void;
+  readonly #tell: (entry: TimelineEntry) => void;
   /** The entries that are held back, oldest first. `read` is how many bytes had been read by then. */
-  readonly #waiting: { entry: Entry; call?: Call; read: number }[] = [];
+  readonly #waiting: { entry: TimelineEntry; call?: Call; read: number }[] = [];
   /** The text of each call that was told without its result. */
   readonly #toldEarly = new WeakMap<Call, string>();
   #read = 0;
 
-  constructor(tell: (entry: Entry) => void) {
+  constructor(tell: (entry: TimelineEntry) => void) {
     this.#tell = tell;
   }
 
@@ -31,16 +31,11 @@ export class Timeline {
     while (this.#waiting.length > 0) this.#tellFirst("never");
   }
 
-  #answer(call: Call, result: Entry): void {
+  #answer(call: Call, result: TimelineEntry): void {
     const entry = this.#waiting.findLast((waiting) => waiting.call === call)?.entry;
-    if (entry) {
-      entry.outcome = result.outcome;
-      entry.masked += result.masked;
-      entry.withheld ||= result.withheld;
-    } else {
-      const late = { ...result, depth: call.depth, text: this.#toldEarly.get(call)!, answers: call.seq };
-      this.#waiting.push({ entry: late, read: this.#read });
-    }
+    if (entry) return void addResult(entry, result);
+    const late = { ...result, depth: call.depth, text: this.#toldEarly.get(call)!, answers: call.seq };
+    this.#waiting.push({ entry: late, read: this.#read });
   }
 
   #firstIsDue(): boolean {
@@ -48,7 +43,7 @@ export class Timeline {
     return !call || Boolean(call.result) || this.#waiting.length > WINDOW.entries || this.#read - read > WINDOW.bytes;
   }
 
-  #tellFirst(result: Entry["result"]): void {
+  #tellFirst(result: TimelineEntry["result"]): void {
     const { entry, call } = this.#waiting.shift()!;
     if (call && !call.result) {
       entry.result = result;

@@ -6,27 +6,27 @@ import { readRun } from "../../src/model/reader.ts";
 import { Summarizer } from "../../src/model/summary.ts";
 import { clip } from "../../src/model/text.ts";
 import { collectDelegations, type Delegated } from "../../src/review/delegation/tree.ts";
-import { type Entry, entryOf } from "../../src/review/timeline/entry.ts";
+import { addResult, entryOf, type TimelineEntry } from "../../src/review/timeline/entry.ts";
 import { checkIntegrity, type Integrity } from "../../src/verify/integrity.ts";
 import type { ProofEvent } from "../../src/verify/result.ts";
 import { patternOf, sievesOf } from "../pattern.ts";
-import type { Filter, Matches, Overview, Step } from "../protocol.ts";
+import type { Filter, Matches, Overview, PageStep } from "../protocol.ts";
 import { chartOf, pathOf } from "./chart.ts";
 import { EventFile, partsOf } from "./events.ts";
 import { BRIEF, excerptOf, WHOLE } from "./excerpt.ts";
-import { Outline, type Row } from "./outline.ts";
+import { Outline, type OutlineRow } from "./outline.ts";
 
 /** A search answers this often, so that matches show as they are found and other questions get their turn. */
 const SEARCH_TURN_MS = 80;
 
-const fits = (row: Row, only: Filter["only"]): boolean =>
+const fits = (row: OutlineRow, only: Filter["only"]): boolean =>
   only === "failed"
     ? row.failed && row.type !== "node_started"
     : only === "hidden"
       ? row.hidden
       : !only || row.kind === only;
 
-export class Story {
+export class OpenedProof {
   readonly delegations: Delegated[] = [];
   readonly file: Blob;
   readonly #events: EventFile;
@@ -79,7 +79,8 @@ export class Story {
     if (!text) return { seqs: rows.filter((row) => fits(row, only)).map(({ seq }) => seq) };
     const sought = patternOf(text);
     const { phrase, word } = sievesOf(text);
-    // A message or a result is shown as it is written; a call is rearranged; the other events are told in our own words.
+    // Messages and results are shown as written, so their JSON must hold the whole phrase. A call is rearranged, so
+    // only a word is sure to be there. Other events are shown in our own words, and cannot be ruled out by their JSON.
     const sieves = new Map([
       ["message", phrase],
       ["tool_result", phrase],
@@ -110,12 +111,12 @@ export class Story {
     return event < rowOf.length ? rowOf.findLast((row, seq) => row && seq <= event)?.seq : undefined;
   }
 
-  async step(seq: number, text: string, whole: boolean): Promise<Step> {
+  async step(seq: number, text: string, whole: boolean): Promise<PageStep> {
     const row = this.#outline.rowOf[seq]!;
     const entry = this.#entryOf(await this.#events.read(seq));
     const resultSeq = resultOf(row);
-    const result = resultSeq ? this.#entryOf(await this.#events.read(resultSeq)) : undefined;
-    const outcome = result?.outcome ?? entry.outcome;
+    if (resultSeq) addResult(entry, this.#entryOf(await this.#events.read(resultSeq)));
+    const { outcome } = entry;
     const [size, sought] = [whole ? WHOLE : BRIEF, text ? patternOf(text) : undefined];
     const atMs = this.#times?.[seq - 1];
     return {
@@ -127,21 +128,19 @@ export class Story {
       text: excerptOf(entry.text, size, sought),
       detail: entry.detail ? excerptOf(entry.detail, size, sought) : undefined,
       outcome: outcome && { ...outcome, output: excerptOf(outcome.output, size, sought, row.kind === "command") },
-      result: row.type === "tool_called" && !result ? "never" : undefined,
-      masked: entry.masked + (result?.masked ?? 0),
-      withheld: entry.withheld || Boolean(result?.withheld),
+      result: row.type === "tool_called" && !outcome ? "never" : undefined,
       atMs,
       tookMs:
         atMs !== undefined && row.end !== undefined && row.end > seq ? this.#times![row.end - 1]! - atMs : undefined,
     };
   }
 
-  #entryOf(event: ProofEvent): Entry {
+  #entryOf(event: ProofEvent): TimelineEntry {
     return entryOf(typeEvent(event, this.#outline.root));
   }
 }
 
-const resultOf = ({ type, end }: Row): number | undefined => (type === "tool_called" ? end : undefined);
+const resultOf = ({ type, end }: OutlineRow): number | undefined => (type === "tool_called" ? end : undefined);
 
 /** An agent's outputs are mostly its last message alone, which reads badly as JSON. */
 function textOf(outputs: unknown): string {

@@ -3,19 +3,19 @@
 import { proofBytes, unpack } from "../../src/format/embedded.ts";
 import { chunksOf } from "../../src/lib/json/input.ts";
 import { JsonError } from "../../src/lib/json/scan.ts";
-import { followDelegations, type Tree, type Verified } from "../../src/review/delegation/tree.ts";
+import { type CheckedProof, type DelegationTree, followDelegations } from "../../src/review/delegation/tree.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import type { Integrity } from "../../src/verify/integrity.ts";
 import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/verify/receipts/verify.ts";
 import { Checks } from "../../src/verify/result.ts";
 import { judgeProof, type VerifyOptions } from "../../src/verify/verify.ts";
-import type { Filter, Matches, Overview, Progress, Step } from "../protocol.ts";
+import type { Filter, Matches, Overview, PageStep, Progress } from "../protocol.ts";
 import { partsOf } from "./events.ts";
+import { OpenedProof } from "./opened-proof.ts";
 import { redactFile } from "./redact.ts";
-import { Story } from "./story.ts";
 
 /** A proof, a report, or the blocks of the report that this page is. */
-export type Source = { name: string } & ({ proof: Blob } | { report: Blob } | { blocks: string[] });
+export type ProofSource = { name: string } & ({ proof: Blob } | { report: Blob } | { blocks: string[] });
 
 const MAX_CLOSE_BYTES = 2 ** 20;
 
@@ -25,24 +25,24 @@ async function blobOf(chunks: AsyncIterable<Uint8Array>): Promise<Blob> {
   return new Blob(parts);
 }
 
-const filesBelow = ({ children }: Tree): (string | undefined)[] =>
+const filesBelow = ({ children }: DelegationTree): (string | undefined)[] =>
   children.flatMap((child) => [child.file, ...filesBelow(child)]);
 
-export class Desk {
+export class OpenedEvidence {
   readonly #onProgress: (progress: Progress) => void;
-  readonly #proofs = new Map<string, { integrity: Integrity; story?: Story; overview?: Overview }>();
+  readonly #proofs = new Map<string, { integrity: Integrity; story?: OpenedProof; overview?: Overview }>();
 
   constructor(onProgress: (progress: Progress) => void) {
     this.#onProgress = onProgress;
   }
 
   /** Makes the four checks. The names must differ. */
-  async open(sources: Source[]): Promise<void> {
+  async open(sources: ProofSource[]): Promise<void> {
     for (const source of sources) {
       const { name } = source;
       const onProgress = (share: number): void => this.#onProgress({ name, share });
       try {
-        const story = new Story(
+        const story = new OpenedProof(
           "proof" in source
             ? source.proof
             : await blobOf("blocks" in source ? unpack(source.blocks) : proofBytes(partsOf(source.report, onProgress))),
@@ -58,14 +58,14 @@ export class Desk {
   }
 
   /** The verdicts under these options, with no need to read anything again. Several proofs form trees. */
-  async judge(options: VerifyOptions): Promise<Tree[]> {
-    const all: Verified[] = [];
+  async judge(options: VerifyOptions): Promise<DelegationTree[]> {
+    const all: CheckedProof[] = [];
     for (const [file, { integrity, story }] of this.#proofs) {
       const delegations = this.#proofs.size > 1 ? (story?.delegations ?? []) : [];
       all.push({ file, result: await judgeProof(integrity, options), delegations });
     }
     const trees = await Promise.all(all.map((proof) => followDelegations(proof, async () => all)));
-    const roots: Tree[] = [];
+    const roots: DelegationTree[] = [];
     const placed = new Set<string | undefined>();
     for (const tree of trees.sort((a, b) => filesBelow(b).length - filesBelow(a).length)) {
       if (placed.has(tree.file)) continue;
@@ -95,8 +95,8 @@ export class Desk {
     return this.#story(name).stepOf(event);
   }
 
-  async steps(name: string, seqs: number[], sought: string, whole = false): Promise<Step[]> {
-    const steps: Step[] = [];
+  async steps(name: string, seqs: number[], sought: string, whole = false): Promise<PageStep[]> {
+    const steps: PageStep[] = [];
     for (const seq of seqs) steps.push(await this.#story(name).step(seq, sought, whole));
     return steps;
   }
@@ -109,7 +109,7 @@ export class Desk {
     return verifyReceipts(chunks, { ...options, close });
   }
 
-  #story(name: string): Story {
+  #story(name: string): OpenedProof {
     return this.#proofs.get(name)!.story!;
   }
 }
