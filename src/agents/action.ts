@@ -91,13 +91,11 @@ export const delegates = (task: Json): Action | undefined =>
 
 const SUBJECTS = ["query", "url", "title", "subject", "prompt"];
 
-export const fileless = (...names: string[]): Tools =>
-  Object.fromEntries(
-    names.map((name): [string, Meaning] => [
-      name,
-      (input) => ({ kind: "fileless", about: SUBJECTS.map((member) => input.get(member).string()).find(Boolean) }),
-    ]),
-  );
+function touchesNoFile(input: Json): Action {
+  return { kind: "fileless", about: SUBJECTS.map((member) => input.get(member).string()).find(Boolean) };
+}
+
+export const fileless = (...names: string[]): Tools => Object.fromEntries(names.map((name) => [name, touchesNoFile]));
 
 export const processOf = (id: Json): string | undefined => id.string() ?? id.number()?.toString();
 

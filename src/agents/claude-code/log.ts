@@ -22,10 +22,8 @@ export const stream: LogFormat = {
   reader,
 };
 
-function isTurn(record: Json): boolean {
-  const type = record.get("type");
-  return (type.is("assistant") || type.is("user")) && record.has("message");
-}
+const isSpeaker = (type: Json): boolean => type.is("assistant") || type.is("user");
+const isTurn = (record: Json): boolean => isSpeaker(record.get("type")) && record.has("message");
 
 const CALLS_KEPT = 256;
 
@@ -43,7 +41,7 @@ function reader(log: Log): Reader {
   function read(record: Json): void {
     const type = record.get("type");
     if (!introduced && log.talk) introduce(record, log.talk);
-    if (type.is("assistant") || type.is("user")) {
+    if (isSpeaker(type)) {
       readTurn(record, parentOf(record));
     } else if (type.is("progress") && record.get("data").get("type").is("agent_progress")) {
       readTurn(record.get("data").get("message"), idOf(record.get("parentToolUseID")) ?? undefined);

@@ -1,6 +1,17 @@
+// RunProof's own format, for any home-made agent. docs/agents.md describes it.
 import { reads, replaces, runs, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
-import { format } from "./log.ts";
+import { idOf, nameOf, roleOf, timeOf, usageOf } from "../fields.ts";
+import type { Log, LogFormat, Reader } from "../format.ts";
+
+const format: LogFormat = {
+  name: "runproof",
+  runtime: "custom",
+  marks: (record) =>
+    record.get("type").is("tool_called") || (record.get("type").is("tool_result") && record.has("call_id")),
+  opens: (record) => record.get("type").is("message") && record.has("role") && record.has("text"),
+  reader,
+};
 
 export const homeMade: Agent = {
   name: "A home-made agent",
@@ -13,3 +24,27 @@ export const homeMade: Agent = {
     edit_file: (input) => replaces(input.get("path"), [input], "old_text", "new_text"),
   },
 };
+
+function reader(log: Log): Reader {
+  return {
+    read(record) {
+      const type = record.get("type");
+      const call_id = idOf(record.get("call_id"));
+      const parent_call_id = idOf(record.get("parent_call_id")) ?? undefined;
+      const log_time = timeOf(record.get("time"));
+      if (type.is("tool_called")) {
+        log.call({ call_id, tool: nameOf(record.get("tool")), input: record.get("input"), parent_call_id, log_time });
+      } else if (type.is("tool_result")) {
+        const failed = record.get("status").is("error");
+        const exit_code = record.get("exit_code").number();
+        log.result({ call_id, output: record.get("output"), failed, exit_code, log_time });
+      } else if (type.is("message") && log.talk) {
+        const model = record.get("model").string();
+        const usage = record.get("usage");
+        if (usage.present) log.talk.usage(usageOf(usage.get("input_tokens"), usage.get("output_tokens")), model);
+        const role = roleOf(record.get("role"));
+        log.talk.message({ role, text: record.get("text"), model, parent_call_id, log_time });
+      }
+    },
+  };
+}
