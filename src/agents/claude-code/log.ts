@@ -80,10 +80,9 @@ function reader(log: Log): Reader {
   }
 
   function readTurn(record: Json, parent: CallId | undefined): void {
-    const message = record.get("message");
     const time = timeOf(record.get("timestamp"));
-    if (log.talk) report(log.talk, record, message, time, parent);
-    for (const block of message.get("content").items()) {
+    if (log.talk) report(log.talk, record, time, parent);
+    for (const block of record.get("message").get("content").items()) {
       const kind = blockKind(block);
       if (kind === "call") {
         const call = callOf(block, time, parent);
@@ -105,7 +104,8 @@ function reader(log: Log): Reader {
   return { read, end };
 }
 
-function report(conversation: Talk, record: Json, message: Json, log_time?: string, parent_call_id?: CallId): void {
+function report(conversation: Talk, record: Json, log_time?: string, parent_call_id?: CallId): void {
+  const message = record.get("message");
   const model = message.get("model").string();
   const usage = message.get("usage");
   const madeUp = model === "<synthetic>";
