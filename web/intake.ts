@@ -3,10 +3,10 @@
 import { type BlockKind, type LocalSettings, selectorOf, unpack } from "../src/format/embedded.ts";
 import { concat, decode } from "../src/lib/json/bytes.ts";
 import { parseTrust, type TrustEntry } from "../src/verify/trust.ts";
-import type { ProofSource } from "./worker/opened-evidence.ts";
+import type { GivenProof } from "./worker/opened-evidence.ts";
 
 export interface Given {
-  proofs?: { sources: ProofSource[]; origin: "reader" | "report" | "sample"; options?: LocalSettings["options"] };
+  proofs?: { sources: GivenProof[]; origin: "reader" | "report" | "sample"; options?: LocalSettings["options"] };
   receipts?: File;
   close?: File;
   trust?: { name: string; entries: TrustEntry[] };
@@ -59,7 +59,7 @@ export async function take(given: Given, files: File[]): Promise<Given> {
     trust = { name: trustFiles.map(({ name }) => name).join(", "), entries: entries.flat() };
   }
   if (proofs.length > 0) {
-    const sources = proofs.map((file, index): ProofSource => {
+    const sources = proofs.map((file, index): GivenProof => {
       const repeated = proofs.findIndex(({ name }) => name === file.name) < index;
       const name = repeated ? `${index + 1}/${file.name}` : file.name;
       return of("report").includes(file) ? { name, report: file } : { name, proof: file };

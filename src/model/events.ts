@@ -62,10 +62,7 @@ const MEMBERS = {
     proofHash: nameIn(clear, "child_proof_hash"),
     file: content.get("file").string(),
   }),
-  log_changed: (clear, content) => ({
-    path: content.get("path").or(clear.get("path")),
-    change: content.get("change").or(clear.get("change")),
-  }),
+  log_changed: (_, content) => ({ path: content.get("path"), change: content.get("change") }),
   unreadable: (_, content) => ({ text: content.get("text") }),
   /** A type that this version does not know. Its own name is in `raw.type`. */
   unknown: (clear, content) => ({ node: clear.get("node").string(), outcome: outcomeOf(clear, content) }),

@@ -8,6 +8,7 @@ import { cautionsOf, describeRedaction } from "../../src/review/redact/wording.t
 import type { WorkerClient } from "../client.ts";
 import { useAnswer } from "./hooks.ts";
 import { grouped, linkTo, Text } from "./text.tsx";
+import { Notice } from "./verdict.tsx";
 
 const FIELDS = [
   ["tools", "Tools", "Bash, read"],
@@ -66,11 +67,7 @@ export function Share({ client, name }: { client: WorkerClient; name: string }):
         </div>
       </form>
       <div aria-live="polite">
-        {answered && error && (
-          <p class="notice bad">
-            <Text of={error} />
-          </p>
-        )}
+        {answered && error && <Notice error={error} />}
         {answered && value && <Preview name={name} {...value} />}
       </div>
     </details>

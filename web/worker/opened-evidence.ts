@@ -15,7 +15,7 @@ import { OpenedProof } from "./opened-proof.ts";
 import { redactFile } from "./redact.ts";
 
 /** A proof, a report, or the blocks of the report that this page is. */
-export type ProofSource = { name: string } & ({ proof: Blob } | { report: Blob } | { blocks: string[] });
+export type GivenProof = { name: string } & ({ proof: Blob } | { report: Blob } | { blocks: string[] });
 
 const MAX_CLOSE_BYTES = 2 ** 20;
 
@@ -30,24 +30,24 @@ const filesBelow = ({ children }: DelegationTree): (string | undefined)[] =>
 
 export class OpenedEvidence {
   readonly #onProgress: (progress: Progress) => void;
-  readonly #proofs = new Map<string, { integrity: Integrity; story?: OpenedProof; overview?: Overview }>();
+  readonly #proofs = new Map<string, { integrity: Integrity; opened?: OpenedProof; overview?: Overview }>();
 
   constructor(onProgress: (progress: Progress) => void) {
     this.#onProgress = onProgress;
   }
 
   /** Makes the four checks. The names must differ. */
-  async open(sources: ProofSource[]): Promise<void> {
+  async open(sources: GivenProof[]): Promise<void> {
     for (const source of sources) {
       const { name } = source;
       const onProgress = (share: number): void => this.#onProgress({ name, share });
       try {
-        const story = new OpenedProof(
+        const opened = new OpenedProof(
           "proof" in source
             ? source.proof
             : await blobOf("blocks" in source ? unpack(source.blocks) : proofBytes(partsOf(source.report, onProgress))),
         );
-        this.#proofs.set(name, { story, ...(await story.check(onProgress)) });
+        this.#proofs.set(name, { opened, ...(await opened.check(onProgress)) });
       } catch (error) {
         if (!(error instanceof JsonError)) throw error;
         const checks = new Checks();
@@ -60,8 +60,8 @@ export class OpenedEvidence {
   /** The verdicts under these options, with no need to read anything again. Several proofs form trees. */
   async judge(options: VerifyOptions): Promise<DelegationTree[]> {
     const all: CheckedProof[] = [];
-    for (const [file, { integrity, story }] of this.#proofs) {
-      const delegations = this.#proofs.size > 1 ? (story?.delegations ?? []) : [];
+    for (const [file, { integrity, opened }] of this.#proofs) {
+      const delegations = this.#proofs.size > 1 ? (opened?.delegations ?? []) : [];
       all.push({ file, result: await judgeProof(integrity, options), delegations });
     }
     const trees = await Promise.all(all.map((proof) => followDelegations(proof, async () => all)));
@@ -80,24 +80,24 @@ export class OpenedEvidence {
   }
 
   original(name: string): Blob | undefined {
-    return this.#proofs.get(name)?.story?.file;
+    return this.#proofs.get(name)?.opened?.file;
   }
 
   redact(name: string, selection: Selection): ReturnType<typeof redactFile> {
-    return redactFile(this.#story(name).file, selection);
+    return redactFile(this.#opened(name).file, selection);
   }
 
   find(name: string, filter: Filter, from: number): Promise<Matches> {
-    return this.#story(name).find(filter, from);
+    return this.#opened(name).find(filter, from);
   }
 
   stepOf(name: string, event: number): number | undefined {
-    return this.#story(name).stepOf(event);
+    return this.#opened(name).stepOf(event);
   }
 
   async steps(name: string, seqs: number[], sought: string, whole = false): Promise<PageStep[]> {
     const steps: PageStep[] = [];
-    for (const seq of seqs) steps.push(await this.#story(name).step(seq, sought, whole));
+    for (const seq of seqs) steps.push(await this.#opened(name).step(seq, sought, whole));
     return steps;
   }
 
@@ -109,7 +109,7 @@ export class OpenedEvidence {
     return verifyReceipts(chunks, { ...options, close });
   }
 
-  #story(name: string): OpenedProof {
-    return this.#proofs.get(name)!.story!;
+  #opened(name: string): OpenedProof {
+    return this.#proofs.get(name)!.opened!;
   }
 }

@@ -37,11 +37,7 @@ function cellOf(value: string | number | undefined): string {
   return `"${text.replace(FORMULA, "'").replaceAll('"', '""')}"`;
 }
 
-function lineOf(row: CsvRow): string {
-  let line = cellOf(row.event);
-  for (let i = 1; i < COLUMNS.length; i++) line += `,${cellOf(row[COLUMNS[i]!])}`;
-  return `${line}\r\n`;
-}
+const lineOf = (row: CsvRow): string => `${COLUMNS.map((column) => cellOf(row[column])).join(",")}\r\n`;
 
 function rowOf(entry: TimelineEntry): CsvRow {
   const { outcome, result, answers, masked, withheld } = entry;

@@ -47,13 +47,10 @@ export async function examine(file: string, policy: Policy, verify: Verifier): P
 
   const result = await verify(file, readRun(landmarks.view, activity.view));
   const { valid, proof, signer, errors } = result;
+  const signedBy =
+    signer?.trust === "unchecked" ? "but for its signer" : `signed by ${signer?.name ?? signer?.fingerprint}`;
   const verification = valid
-    ? [
-        held(
-          "proof",
-          `verified, ${signer!.trust === "unchecked" ? "but for its signer" : `signed by ${signer!.name ?? signer!.fingerprint}`}`,
-        ),
-      ]
+    ? [held("proof", `verified, ${signedBy}`)]
     : errors.map(({ message, event }) => refused("proof", message, ...(event ? [event] : [])));
   const found = { file, valid, intact: proof, landmarks, verification };
   if (!valid || !proof) return { ...found, conduct: () => [], status: [], tests: [] };
