@@ -26,27 +26,32 @@ const parts = await loadParts();
 const [ledgerKey, signer] = [parts.PrivateKey.generate(), parts.PrivateKey.generate()];
 
 /** Runs without end, each a start, eight heads and a seal. */
-function* reportsBy(key) {
+async function* reportsBy(key) {
   for (;;) {
     const run = { run_id: `run_${randomBytes(16).toString("hex")}`, at: new Date().toISOString() };
     const hash = `sha256:${randomBytes(32).toString("hex")}`;
     yield parts.signReport({ ...run, kind: "start" }, key);
     for (let event_count = 1; event_count <= 8; event_count++)
       yield parts.signReport({ ...run, kind: "head", event_count, entry_hash: hash }, key);
-    const seal = { event_count: 9, status: "completed", proof_hash: hash, proof_signature: key.sign(hash) };
+    const seal = {
+      event_count: 9,
+      status: "completed",
+      proof_hash: hash,
+      proof_signature: await parts.signText(key, hash),
+    };
     yield parts.signReport({ ...run, kind: "seal", ...seal }, key);
   }
 }
 
-const take = (reports, count) => Array.from({ length: count }, () => reports.next().value);
+const take = (reports, count) => Promise.all(Array.from({ length: count }, async () => (await reports.next()).value));
 
 /** Grows the log through its storage layer, with filler for signatures, which would take most of the time. */
 async function fill(db, size) {
   const database = await parts.openDatabase(db);
-  const log = await parts.Log.open(database, ledgerKey, () => ORIGIN);
-  const filler = randomBytes(64).toString("base64");
+  const log = await parts.TileLog.open(database, ledgerKey, () => ORIGIN);
+  const filler = randomBytes(64);
   const reports = reportsBy({ publicKey: signer.publicKey, sign: () => filler });
-  while (log.size < size) await log.append(take(reports, Math.min(2000, size - log.size)), () => true);
+  while (log.size < size) await log.append(await take(reports, Math.min(2000, size - log.size)), () => true);
   await database.close();
 }
 
@@ -89,9 +94,9 @@ async function client(url, requests, acknowledged) {
 async function append(url, count) {
   const requestOf = (body) =>
     `POST /add HTTP/1.1\r\nHost: ${url.host}\r\nContent-Length: ${body.length}\r\n\r\n${body}`;
-  const plans = Array.from({ length: CLIENTS }, () =>
-    take(reportsBy(signer), Math.ceil(count / CLIENTS)).map((report) => requestOf(JSON.stringify(report))),
-  );
+  const plan = async () =>
+    (await take(reportsBy(signer), Math.ceil(count / CLIENTS))).map((report) => requestOf(JSON.stringify(report)));
+  const plans = await Promise.all(Array.from({ length: CLIENTS }, plan));
   const before = await treeAt(url);
   const acknowledged = [];
   const started = performance.now();

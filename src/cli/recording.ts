@@ -1,18 +1,14 @@
 // The options and the closing message of every command that makes a proof.
+
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { ledgerAddress } from "../ledger/address.ts";
 import { counted } from "../lib/counted.ts";
-import type { Sealed } from "../seal/recorder.ts";
-import { note, report } from "./terminal.ts";
+import type { RecordingOptions } from "../seal/recorder.ts";
+import type { Sealed } from "../seal/seal.ts";
+import { note, report, warn } from "./terminal.ts";
 
-export interface RecordingFlags {
-  out?: string;
-  agentId?: string;
-  project?: string;
-  mask: boolean;
-  ledger?: string;
-}
+export type RecordingFlags = Omit<RecordingOptions, "signer" | "onWarning">;
 
 export const addRecordingFlags = (command: Command, out = "the proof's file, or a folder for it"): Command =>
   command
@@ -29,14 +25,10 @@ export const addLiveFlags = (command: Command, out?: string): Command =>
     ledgerAddress,
   );
 
-/** Just the flags, as a `Recorder` takes them. */
-export const recordingOptionsOf = ({ out, agentId, project, mask, ledger }: RecordingFlags): RecordingFlags => ({
-  out,
-  agentId,
-  project,
-  mask,
-  ledger,
-});
+/** A command's other flags are left out, since `--signer`, for one, means something else. */
+export function recordingOptionsOf({ out, agentId, project, mask, ledger }: RecordingFlags): RecordingOptions {
+  return { out, agentId, project, mask, ledger, onWarning: warn };
+}
 
 /** Says on standard error what was sealed, and where. */
 export function noteSealed({ events, status, masked, path, document }: Sealed): void {

@@ -1,4 +1,5 @@
 // The options of `verify`, which every command that reads a proof takes too.
+
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { proofBytes } from "../format/embedded.ts";
 import { RunProofError, UsageError } from "../lib/errors.ts";
@@ -6,7 +7,8 @@ import { readChunks } from "../lib/files/read.ts";
 import type { Input } from "../lib/json/input.ts";
 import { parseRange } from "../lib/range.ts";
 import { findProof } from "../store/find-proof.ts";
-import { isFolder, proofsIn } from "../store/store.ts";
+import { FolderStore } from "../store/folder-store.ts";
+import { isFolder, proofsIn, readProof, storeAt } from "../store/store.ts";
 import { loadTrust, verifyRunProof } from "../store/verify.ts";
 import type { Verification } from "../verify/accepted.ts";
 import type { EventListener, ProofResult } from "../verify/result.ts";
@@ -68,7 +70,7 @@ export async function verifyFile(
   const options = await verifyOptionsOf(flags);
   const verify = (input: Input): Promise<ProofResult> =>
     verifyRunProof(copy ? copying(input, copy) : input, options, onEvent);
-  return path === "-" ? withStandardInput(verify) : verify(withProgress("verifying", path, readChunks(path)));
+  return path === "-" ? withStandardInput(verify) : verify(withProgress("verifying", path, readProof(path)));
 }
 
 async function* copying(input: Input, copy: (chunk: Uint8Array) => void): AsyncGenerator<Uint8Array> {
@@ -97,12 +99,19 @@ export const verificationOf =
   };
 
 /** A folder stands for the proofs in it. One that has none is an error: nothing checked is not a pass. */
+export async function proofsNamed(paths: string[]): Promise<string[]> {
+  const listed = await Promise.all(paths.map((path) => (isFolder(path) ? proofsIn(storeAt(path)) : [path])));
+  return listed.flatMap((proofs, index) => atLeastOne(proofs, paths[index]!));
+}
+
+/** `proofsNamed` for folders on this machine only. */
 export const expandFolders = (paths: string[]): string[] =>
-  paths.flatMap((path) => {
-    const proofs = isFolder(path) ? proofsIn(path) : [path];
-    if (proofs.length === 0) throw new UsageError(`there is no *.runproof.json in ${path}`);
-    return proofs;
-  });
+  paths.flatMap((path) => atLeastOne(isFolder(path) ? new FolderStore(path).paths().sort() : [path], path));
+
+function atLeastOne(proofs: string[], folder: string): string[] {
+  if (proofs.length === 0) throw new UsageError(`there is no *.runproof.json in ${folder}`);
+  return proofs;
+}
 
 export const VERDICT_STATUS = { verified: EXIT.ok, unproven: EXIT.unproven, failed: EXIT.failed };
 

@@ -6,7 +6,7 @@ import { closed, object, type Shape, text } from "../lib/json/shape.ts";
 import type { VerifyingKey } from "../lib/platform/ed25519.ts";
 import type { ProofDocument } from "./document.ts";
 import { hash, publicKey, signatureValue } from "./schema.ts";
-import type { SigningKey } from "./signer.ts";
+import { type Signer, signText } from "./signer.ts";
 import { TIME } from "./time.ts";
 
 export const REPORT_SCHEMA = "ledger-report/1";
@@ -23,7 +23,7 @@ export type ReportBody = {
   | { kind: "seal"; event_count: number; status: string; proof_hash: string; proof_signature: string }
 );
 
-/** `sig` is Ed25519 over the canonical form of the rest. The same statement always makes the same report. */
+/** `sig` is Ed25519 over the canonical form of the rest. */
 export type Report = ReportBody & { schema: typeof REPORT_SCHEMA; signer: string; sig: string };
 
 /** What the ledger had heard of the run before its seal. A proof's holder cannot leave the late reports out of this. */
@@ -47,9 +47,9 @@ export const signedTextOf = ({ sig, ...signed }: Omit<Report, "sig"> & { sig?: s
 export const isSignedBy = (key: VerifyingKey, report: Report): Promise<boolean> =>
   key(encode(signedTextOf(report)), fromBase64(report.sig));
 
-export function signReport(statement: ReportBody, key: SigningKey): Report {
-  const signed = { ...statement, schema: REPORT_SCHEMA, signer: key.publicKey } as const;
-  return { ...signed, sig: key.sign(signedTextOf(signed)) };
+export async function signReport(body: ReportBody, signer: Signer): Promise<Report> {
+  const signed = { ...body, schema: REPORT_SCHEMA, signer: signer.publicKey } as const;
+  return { ...signed, sig: await signText(signer, signedTextOf(signed)) };
 }
 
 /** It follows from the proof alone, so reporting a seal again adds nothing. */

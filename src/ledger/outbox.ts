@@ -19,9 +19,7 @@ const isRefusal = (error: unknown): error is LedgerError =>
   error instanceof LedgerError && [400, 403, 413].includes(error.status!);
 const SUFFIX = ".report";
 
-type Tell = (message: string) => void;
-
-interface Waiting {
+interface OutboxEntry {
   /** Read when its turn comes, if another process left it. */
   report?: Report;
   saved: boolean;
@@ -36,9 +34,9 @@ export class Outbox {
   readonly folder: string;
   /** Why reports were left over when they were last sent. */
   fault: Error | undefined;
-  readonly #waiting = new Map<string, Waiting>();
+  readonly #waiting = new Map<string, OutboxEntry>();
   /** Set by `open`. */
-  #tell: Tell | undefined;
+  #warn: ((message: string) => void) | undefined;
   #sending: Promise<void> | undefined;
   #retry: NodeJS.Timeout | undefined;
   #failures = 0;
@@ -67,22 +65,22 @@ export class Outbox {
   }
 
   /** Starts sending, what earlier commands left too. Only for a ledger that the user has just named. */
-  open(tell: Tell): this {
-    this.#tell = tell;
+  open(warn: (message: string) => void): this {
+    this.#warn = warn;
     try {
       const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
       for (const name of names) {
         if (name.endsWith(SUFFIX) && !this.#waiting.has(name)) this.#waiting.set(name, { saved: true });
       }
     } catch (error) {
-      tell(`cannot read the reports that wait in ${this.folder}: ${reasonOf(error)}`);
+      warn(`cannot read the reports that wait in ${this.folder}: ${reasonOf(error)}`);
     }
     this.#sendSoon();
     return this;
   }
 
   /** It is on the disk when this returns, if it can be. Otherwise it waits in memory, and is saved with the next. */
-  put(report: Report): Readonly<Waiting> {
+  put(report: Report): Readonly<OutboxEntry> {
     const name = `${Date.parse(now())}-${String(serial++).padStart(9, "0")}-${report.run_id}${SUFFIX}`;
     const waiting = { report, saved: false };
     this.#waiting.set(name, waiting);
@@ -104,7 +102,7 @@ export class Outbox {
   }
 
   #sendSoon(): void {
-    if (!this.#tell || this.size === 0 || this.#sending || this.#retry) return;
+    if (!this.#warn || this.size === 0 || this.#sending || this.#retry) return;
     const backoff = this.fault ? Math.min(RETRY_MS.longest, RETRY_MS.first * 2 ** (this.#failures - 1)) : 0;
     this.#retry = setTimeout(() => this.send(), Math.max(backoff, this.pauseMs)).unref();
   }
@@ -124,7 +122,7 @@ export class Outbox {
         waiting.saved = true;
       }
     } catch {
-      // `saved` says so to whoever cannot wait.
+      // The report stays in memory. At the end of a run, `saved` tells the reporter to warn of that.
     }
   }
 
@@ -163,7 +161,7 @@ export class Outbox {
       const report = parseReport(readFileSync(path));
       if (report) return report;
       renameSync(path, `${path}.damaged`);
-      this.#tell?.(`${path}.damaged is not a report, and is not sent`);
+      this.#warn?.(`${path}.damaged is not a report, and is not sent`);
     } catch (error) {
       if (codeOf(error) !== "ENOENT") throw error;
     }
@@ -177,8 +175,8 @@ export class Outbox {
     this.#failures = fault ? this.#failures + 1 : 0;
     const asked = fault instanceof LedgerError ? (fault.retryAfterMs ?? 0) : 0;
     this.#notBefore = Date.now() + Math.min(Math.max(0, asked), 60_000);
-    if (fault && !before) this.#tell?.(`${reasonOf(fault)}; reports wait in ${this.folder}, and recording goes on`);
-    if (!fault && before) this.#tell?.(`the ledger at ${this.client.url} now has every report that was waiting`);
+    if (fault && !before) this.#warn?.(`${reasonOf(fault)}; reports wait in ${this.folder}, and recording goes on`);
+    if (!fault && before) this.#warn?.(`the ledger at ${this.client.url} now has every report that was waiting`);
   }
 }
 

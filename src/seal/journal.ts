@@ -1,10 +1,12 @@
-// What a live run has recorded so far. Each line is signed with a secret derived from the signing key, so that a
+// What a live run has recorded so far. Each line is signed with a secret that derives from the signer, so that a
 // journal which anyone else has touched is never sealed.
 import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Context, Header } from "../format/document.ts";
 import { digestIn, EventRoot } from "../format/hashes.ts";
+import { fingerprintOf } from "../format/keys.ts";
 import { ReceiptKey } from "../format/signed-line.ts";
+import type { Signer } from "../format/signer.ts";
 import { AppendFile } from "../lib/files/append.ts";
 import { type Lock, tryLock } from "../lib/files/lock.ts";
 import { writeError } from "../lib/files/write.ts";
@@ -15,7 +17,7 @@ import { type Json, parseStrictly, tryParse } from "../lib/json/json.ts";
 import { Lines, trim } from "../lib/json/lines.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
-import type { PrivateKey } from "../store/keys.ts";
+import type { RunSigner } from "../store/signer.ts";
 import type { Destination } from "../store/store.ts";
 import type { ProofFile } from "./proof-file.ts";
 
@@ -25,29 +27,36 @@ const SCHEMA = "journal/1";
 /** What a proof needs besides its events. */
 export type RunFacts = { header: Header; context: Context; destination: Destination; ledger?: string };
 
-export const journalKey = (key: PrivateKey): ReceiptKey => new ReceiptKey(key.derive("journal"));
+export const journalKey = async (signer: RunSigner): Promise<ReceiptKey> =>
+  new ReceiptKey(await signer.derive("journal"));
+
+/** A program's own signer has a folder to itself, so that no other signer comes upon journals that it cannot seal. */
+export const journalFolder = (supplied?: Signer): string =>
+  join(homePaths().journals, supplied ? fingerprintOf(supplied.publicKey) : "");
+
+export const journalPath = (runId: string, supplied?: Signer): string =>
+  join(journalFolder(supplied), runId + JOURNAL_SUFFIX);
 
 export class Journal {
   readonly path: string;
-  readonly #key: ReceiptKey;
+  readonly key: ReceiptKey;
   readonly #file: AppendFile;
   readonly #lock: Lock;
   #lastSig: string | null = null;
 
-  constructor(runId: string, key: PrivateKey) {
-    const folder = homePaths().journals;
-    this.path = join(folder, runId + JOURNAL_SUFFIX);
+  constructor(path: string, key: ReceiptKey) {
+    this.path = path;
+    this.key = key;
     try {
-      makePrivateFolder(folder);
-      this.#lock = tryLock(this.path)!;
+      makePrivateFolder(dirname(path));
+      this.#lock = tryLock(path)!;
     } catch (error) {
-      throw writeError(this.path, error);
+      throw writeError(path, error);
     }
-    this.#key = journalKey(key);
     this.#file = new AppendFile(this.path);
   }
 
-  /** The latest facts stand. */
+  /** Recovery goes by the last description. */
   describe(run: RunFacts): void {
     this.#add({ run });
   }
@@ -74,16 +83,17 @@ export class Journal {
   }
 
   #add(members: Members): void {
-    this.#lastSig = this.#key.sign(this.#file.pending, { ...members, prev_sig: this.#lastSig, schema: SCHEMA });
+    this.#lastSig = this.key.sign(this.#file.pending, { ...members, prev_sig: this.#lastSig, schema: SCHEMA });
     this.#file.flushIfFull();
   }
 }
 
-export interface Replayed {
+export type LastEvent = { entry_hash: string; at: string };
+
+interface Replayed {
   run: RunFacts | undefined;
   events: EventRoot;
-  /** The last event's. */
-  last?: { entry_hash: string; at: string };
+  last?: LastEvent;
 }
 
 /** Copies a journal's events into a proof. Throws `JsonError`, naming the line, if it is not as it was written. */

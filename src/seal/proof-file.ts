@@ -1,113 +1,96 @@
-import { accessSync, constants, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import type { ProofDocument } from "../format/document.ts";
-import { ProofLayout } from "../format/layout.ts";
-import { reasonOf, UsageError } from "../lib/errors.ts";
+import { beforeEvent, proofEnd } from "../format/layout.ts";
+import { UsageError } from "../lib/errors.ts";
 import { AppendFile } from "../lib/files/append.ts";
-import { lock } from "../lib/files/lock.ts";
-import { refuseExisting, syncFolder, temporaryBeside } from "../lib/files/write.ts";
+import { refuseExisting, temporaryBeside } from "../lib/files/write.ts";
 import type { ByteWriter } from "../lib/json/bytes.ts";
-import { homePaths, makePrivateFolder } from "../store/folders.ts";
-import { type Destination, proofName } from "../store/store.ts";
-
-const OUT_ADVICE = "Name another file, or a folder.";
-
-export const folderOf = (destination: Destination): string =>
-  "file" in destination ? dirname(destination.file) : destination.folder;
-
-/** Makes the destination's folder, and returns it. */
-export function prepareFolder(destination: Destination): string {
-  const folder = folderOf(destination);
-  try {
-    if (folder === homePaths().proofs) makePrivateFolder(folder);
-    else mkdirSync(folder, { recursive: true });
-    accessSync(folder, constants.W_OK);
-  } catch (error) {
-    throw new UsageError(`cannot write in ${folder}: ${reasonOf(error)}`);
-  }
-  return folder;
-}
+import type { ProofStore } from "../store/proof-store.ts";
+import { type Destination, isNamedFor, proofName, storeOf } from "../store/store.ts";
 
 /** Finds a destination that cannot be used before any work is done for it. */
-export function checkDestination(destination: Destination, advice = OUT_ADVICE): void {
+export function checkDestination(destination: Destination, advice = "Name another file, or a folder."): void {
   if ("file" in destination) refuseExisting(destination.file, advice);
-  prepareFolder(destination);
+  storeOf(destination).prepare();
 }
 
-const unfinished = new Set<string>();
+const drafts = new Set<string>();
 
 /** For a process that is about to end: half a proof is no evidence, and nothing else would remove it. */
-export function removeUnfinishedProofs(): void {
-  for (const path of unfinished) rmSync(path, { force: true });
+export function removeOwnDrafts(): void {
+  for (const path of drafts) rmSync(path, { force: true });
 }
 
-/** A proof being written under a hidden name. It takes its real name only when it is whole and on the disk. */
+/** Removes the drafts that a killed recorder left. Only for the holder of the run's journal's lock. */
+export function removeDraftsOf(runId: string, { draftFolder: folder }: ProofStore): void {
+  try {
+    for (const name of readdirSync(folder).filter((name) => /^\..*\.tmp$/.test(name))) {
+      if (name.startsWith(`.runproof.${runId}.`) || isNamedFor(runId, name)) rmSync(join(folder, name));
+    }
+  } catch {
+    // They are only clutter, and a folder that is closed to us must not keep a journal from being sealed.
+  }
+}
+
+/** A proof being written, as a hidden draft. It is put in its store only when it is whole and on the disk. */
 export class ProofFile {
   readonly #destination: Destination;
-  readonly #file: AppendFile;
-  readonly #layout = new ProofLayout();
+  readonly #store: ProofStore;
+  readonly #draft: AppendFile;
+  #events = 0;
   #closed: Promise<void> | undefined;
 
-  /** With the id of a run that has a journal, whoever recovers that journal can remove what a kill left of this. */
+  /** The draft is named after `runId`, so that whoever recovers the run's journal can remove it. */
   constructor(destination: Destination, runId?: string) {
     this.#destination = destination;
-    this.#file = new AppendFile(
-      temporaryBeside(join(prepareFolder(destination), runId ? `runproof.${runId}` : "runproof")),
-    );
-    unfinished.add(this.#file.path);
+    this.#store = storeOf(destination);
+    this.#store.prepare();
+    const name = runId ? `runproof.${runId}` : "runproof";
+    this.#draft = new AppendFile(temporaryBeside(join(this.#store.draftFolder, name)));
+    drafts.add(this.#draft.path);
   }
 
   /** Where to write the next event. */
   nextEvent(): ByteWriter {
-    this.#file.flushIfFull();
-    this.#layout.beforeEvent(this.#file.pending);
-    return this.#file.pending;
+    this.#draft.flushIfFull();
+    this.#draft.pending.ascii(beforeEvent(this.#events++));
+    return this.#draft.pending;
   }
 
-  /** Adds events that follow others, each with its separator before it. */
-  addLines(lines: Uint8Array): void {
-    this.#file.flush();
-    this.#file.write(lines);
+  /** Adds bytes that are laid out already, such as events with their separators. */
+  write(bytes: Uint8Array): void {
+    this.#draft.flush();
+    this.#draft.write(bytes);
   }
 
-  /** Returns the path. If the file that was asked for has appeared meanwhile, the proof is put beside it. */
   async finish(document: ProofDocument): Promise<string> {
-    this.#layout.end(this.#file.pending, document);
-    await this.#file.sync();
-    await this.#close();
-    const folder = dirname(this.#file.path);
-    let path = "file" in this.#destination ? this.#destination.file : undefined;
-    if (path === undefined || !(await this.#moveIfFree(path))) {
-      path = join(folder, proofName(document.header));
-      refuseExisting(path, OUT_ADVICE);
-      renameSync(this.#file.path, path);
-    }
-    await syncFolder(folder);
-    return path;
+    this.write(proofEnd(document));
+    return this.putAs(proofName(document.header));
   }
 
-  /** Removes what is left of an unfinished proof. Does nothing after `finish`. */
+  /** Returns the path. The name is used unless a file was asked for, and that file is still free. */
+  async putAs(name: string): Promise<string> {
+    await this.#draft.sync();
+    await this.#close();
+    const named = this.#store.pathOf(name);
+    for (const path of "file" in this.#destination ? [this.#destination.file, named] : [named]) {
+      if (!(await this.#store.put(path, this.#draft.path))) continue;
+      await this.discard();
+      return path;
+    }
+    throw new UsageError(`${named} already exists, and is never overwritten`);
+  }
+
+  /** Removes the draft, if it is still there. */
   async discard(): Promise<void> {
     await this.#close();
-    if (existsSync(this.#file.path)) rmSync(this.#file.path);
-    unfinished.delete(this.#file.path);
-  }
-
-  async #moveIfFree(path: string): Promise<boolean> {
-    const held = await lock(path);
-    try {
-      refuseExisting(path, OUT_ADVICE);
-      if (held) renameSync(this.#file.path, path);
-      return held !== undefined;
-    } catch {
-      return false;
-    } finally {
-      held?.release();
-    }
+    if (existsSync(this.#draft.path)) rmSync(this.#draft.path);
+    drafts.delete(this.#draft.path);
   }
 
   #close(): Promise<void> {
-    this.#closed ??= this.#file.close();
+    this.#closed ??= this.#draft.close();
     return this.#closed;
   }
 }

@@ -1,8 +1,21 @@
 import type { Context, Header, ProofDocument } from "../format/document.ts";
 import { type EventRoot, outputsHash, proofHash } from "../format/hashes.ts";
 import { fingerprintOf } from "../format/keys.ts";
-import type { SigningKey } from "../format/signer.ts";
+import { type Signer, signText } from "../format/signer.ts";
 import type { Plain } from "../lib/json/canonical.ts";
+
+export type Warn = (message: string) => void;
+
+export interface Sealed {
+  path: string;
+  runId: string;
+  proofHash: string;
+  status: Header["status"];
+  events: number;
+  /** How many secrets were masked. */
+  masked: number;
+  document: ProofDocument;
+}
 
 interface Unsealed {
   header: Header;
@@ -13,19 +26,20 @@ interface Unsealed {
 }
 
 /** Commits to a run and signs it. */
-export function seal(
+export async function seal(
   { header, context, events, outputs, outputsSalt }: Unsealed,
-  key: SigningKey,
-  signer = { key_id: fingerprintOf(key.publicKey), issuer: "runproof" },
-): ProofDocument {
-  const identity = { signer: { ...signer, public_key: key.publicKey } };
+  signer: Signer,
+  names = { key_id: fingerprintOf(signer.publicKey), issuer: "runproof" },
+): Promise<ProofDocument> {
+  const public_key = signer.publicKey;
+  const identity = { signer: { ...names, public_key } };
   const committed = {
     event_root: events.root,
     event_count: events.count,
     outputs_hash: outputsHash(outputs, outputsSalt),
   };
   const proof_hash = proofHash({ header, identity, context }, committed);
-  const signature = { algorithm: "ed25519", public_key: key.publicKey, value: key.sign(proof_hash) } as const;
+  const signature = { algorithm: "ed25519", public_key, value: await signText(signer, proof_hash) } as const;
   const commitments = { ...committed, outputs_salt: outputsSalt, proof_hash, signature };
   return { header, identity, context, outputs, commitments };
 }

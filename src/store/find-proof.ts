@@ -1,27 +1,29 @@
-import { existsSync, statSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import type { Signer } from "../format/signer.ts";
 import { UsageError } from "../lib/errors.ts";
 import { MAX_LINE_BYTES } from "../lib/json/lines.ts";
-import { homePaths } from "./folders.ts";
-import { isFolder, proofsIn } from "./store.ts";
+import type { EventListener, IntactProof } from "../verify/result.ts";
+import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
+import type { ProofStore } from "./proof-store.ts";
+import { isFolder, proofsIn, readProof, storeAt } from "./store.ts";
 
-/** `runId` is what the file claims before it is verified: have the verifier hold it to that. */
-type Found = { file: string; runId?: string };
-
-/** The proof that a user means: a file, a folder's or the store's latest, or a stored run by the start of its id. */
-export async function findProof(named: string | undefined): Promise<Found> {
+/**
+ * The proof that a user means: a file, a store's latest, or a stored run by the start of its id. `runId` is what the
+ * file claims before it is verified: have the verifier hold it to that.
+ */
+export async function findProof(named: string | undefined): Promise<{ file: string; runId?: string }> {
   if (named === "-") return { file: named };
   if (named === undefined || isFolder(named)) {
-    const folder = named ?? homePaths().proofs;
-    const file = latestFirst(folder)[0];
-    if (file) return { file };
-    throw new UsageError(`there are no proofs in ${folder}; name a proof, or make one with \`runproof run\``);
+    const store = storeAt(named);
+    const [latest] = await latestFirst(store);
+    if (latest) return { file: latest.file };
+    throw new UsageError(`there are no proofs in ${store.location}; name a proof, or make one with \`runproof run\``);
   }
   if (existsSync(named) || !/^[\w-]{1,100}$/.test(named)) return { file: named };
 
-  const runs = new Map<string, string>();
-  for (const file of latestFirst(homePaths().proofs)) {
-    const runId = await claimedRunId(file).catch(() => undefined);
+  const [store, runs] = [storeAt(), new Map<string, string>()];
+  for (const { file, size = 0 } of await latestFirst(store)) {
+    const runId = await claimedRunId(store, file, size).catch(() => undefined);
     if (runId && !runs.has(runId) && (runId.startsWith(named) || runId.startsWith(`run_${named}`)))
       runs.set(runId, file);
   }
@@ -33,29 +35,37 @@ export async function findProof(named: string | undefined): Promise<Found> {
 }
 
 /** By when they were sealed: a log that was just imported may be of an old run. */
-const latestFirst = (folder: string): string[] =>
-  proofsIn(folder)
-    .map((file) => ({ file, time: statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
-    .sort((a, b) => a.time - b.time)
-    .map(({ file }) => file)
-    .reverse();
+async function latestFirst(store: ProofStore): Promise<{ file: string; size?: number }[]> {
+  const proofs = [];
+  for (const file of await proofsIn(store)) {
+    const { size, mtimeMs = 0 } = (await store.stat(file)) ?? {};
+    proofs.push({ file, size, mtimeMs });
+  }
+  return proofs.sort((a, b) => a.mtimeMs - b.mtimeMs).reverse();
+}
 
 const TAILS = [2 ** 16, 2 ** 22, MAX_LINE_BYTES + 2 ** 16];
 const RUN_ID = /^ *"header": ?\{(?:.*?|[^}]*?)"run_id": ?"([\w-]+)"/m;
 
 /** Our writer puts the header after the trace, so only the end of a file is read, unless its outputs are long. */
-async function claimedRunId(path: string): Promise<string | undefined> {
-  const file = await open(path);
-  try {
-    const { size } = await file.stat();
-    for (const length of TAILS) {
-      const tail = Buffer.alloc(Math.min(length, size));
-      await file.read(tail, 0, tail.length, size - tail.length);
-      const runId = RUN_ID.exec(tail.toString("latin1"))?.[1];
-      if (runId || length >= size) return runId;
-    }
-    return undefined;
-  } finally {
-    await file.close();
+async function claimedRunId(store: ProofStore, path: string, size: number): Promise<string | undefined> {
+  for (const length of TAILS) {
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of store.read(path, Math.max(0, size - length), size)) chunks.push(chunk);
+    const runId = RUN_ID.exec(Buffer.concat(chunks).toString("latin1"))?.[1];
+    if (runId || length >= size) return runId;
   }
+  return undefined;
+}
+
+/** The stored proof, if it is there, is of this run and was signed by this signer. */
+export async function ownProof(
+  path: string,
+  { publicKey }: Signer,
+  options: VerifyOptions & { runId: string },
+  onEvent?: EventListener,
+): Promise<IntactProof | undefined> {
+  // In a team's folder, the others' proofs may be closed to us.
+  const result = await verifyProof(readProof(path), { ...options, signers: [publicKey] }, onEvent).catch(() => {});
+  return result?.valid ? result.proof : undefined;
 }

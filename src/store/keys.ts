@@ -1,5 +1,5 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, hkdfSync, type KeyObject, sign } from "node:crypto";
-import type { SigningKey } from "../format/signer.ts";
+import { createPrivateKey, createPublicKey, hkdfSync, type KeyObject, randomBytes, sign } from "node:crypto";
+import type { Signer } from "../format/signer.ts";
 import { UsageError } from "../lib/errors.ts";
 
 /** What RFC 8410 puts before a bare seed. */
@@ -8,12 +8,13 @@ const PKCS8_PREFIX = "302e020100300506032b657004220420";
 /** The variables that must never reach an agent. */
 export const SECRET_VARIABLES = ["RUNPROOF_SIGNING_KEY", "RUNPROOF_LEDGER_KEY", "RECEIPT_HMAC_KEY"];
 
-export class PrivateKey implements SigningKey {
+export class PrivateKey implements Signer {
   readonly publicKey: string;
   readonly #key: KeyObject;
 
   static generate(): PrivateKey {
-    return new PrivateKey(generateKeyPairSync("ed25519").privateKey);
+    // Not `generateKeyPairSync`: Node can deadlock if it collects that job while the key is being exported.
+    return PrivateKey.parse(randomBytes(32).toString("hex"), "a new key");
   }
 
   /** PKCS#8 as PEM or base64, or a seed in hex. `source` is what an error calls it. */
@@ -40,17 +41,19 @@ export class PrivateKey implements SigningKey {
     this.publicKey = `ed25519:${Buffer.from(x!, "base64url").toString("hex")}`;
   }
 
-  sign(message: string): string {
-    return sign(null, Buffer.from(message), this.#key).toString("base64");
+  async sign(message: Uint8Array): Promise<Uint8Array> {
+    return sign(null, message, this.#key);
   }
 
   toPem(): string {
     return this.#key.export({ format: "pem", type: "pkcs8" }).toString();
   }
 
-  /** A secret for one purpose, from which nothing can be learnt of the key. */
   derive(purpose: string): string {
-    const seed = Buffer.from(this.#key.export({ format: "jwk" }).d!, "base64url");
-    return Buffer.from(hkdfSync("sha256", seed, "", `runproof ${purpose}`, 32)).toString("hex");
+    return deriveSecret(Buffer.from(this.#key.export({ format: "jwk" }).d!, "base64url"), purpose);
   }
 }
+
+/** A secret for one purpose, from which nothing can be learnt of the seed. */
+export const deriveSecret = (seed: Uint8Array, purpose: string): string =>
+  Buffer.from(hkdfSync("sha256", seed, "", `runproof ${purpose}`, 32)).toString("hex");

@@ -43,17 +43,20 @@ export async function replaceKey(key: PrivateKey): Promise<{ retired?: PrivateKe
   return { retired: old };
 }
 
-/** Of several processes that start at once, one makes the key and the others wait for it. */
-async function createKeyFile(path: string, key: PrivateKey): Promise<void> {
+/** It is trusted first: a failure between the two must not leave a key whose proofs its own machine doubts. */
+const createKeyFile = (path: string, key: PrivateKey): Promise<void> =>
+  createOnce(path, key.toPem(), () => addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME }));
+
+/** Writes a secret, unless the file is there. Of several processes that start at once, one does and the others wait. */
+export async function createOnce(path: string, secret: string | Uint8Array, first?: () => unknown): Promise<void> {
   const temporary = temporaryBeside(path);
   let held: Lock | undefined;
   try {
     makePrivateFolder(dirname(path));
     for (let tries = 0; !held && !existsSync(path) && tries < LOCK_TRIES; tries++) held = await lock(path);
     if (existsSync(path)) return;
-    await writeAtomically(temporary, key.toPem());
-    // Trusted first: a failure between the two must not leave a key whose proofs its own machine doubts.
-    await addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME });
+    await writeAtomically(temporary, secret);
+    await first?.();
     linkSync(temporary, path);
     await syncFolder(dirname(path));
   } catch (error) {

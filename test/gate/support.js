@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Recorder } from "../../src/seal/recorder.ts";
+import { BatchRecorder } from "../../src/seal/batch-recorder.ts";
 import { run, scratch } from "../support/cli.js";
 
 export const ROOT = "/home/user/project";
@@ -23,7 +23,7 @@ export const edit = (path = "sum.js", more = {}) => call("Write", { file_path: p
 /** Seals these events, in the current `ownHome()`, and gives the proof's path. */
 export async function sealed(events, { git, finalGit = git, context, status = "completed", out } = {}) {
   const file = out ?? join(scratch(), "a.runproof.json");
-  const recorder = await Recorder.start({ out: file, context: { capture: "receipted", ...context }, warn() {} });
+  const recorder = await BatchRecorder.start({ out: file }, { context: { capture: "receipted", ...context } });
   for (const event of [{ type: "run_started", cwd: ROOT, git }, ...events.flat()]) recorder.record(event);
   return (await recorder.seal({ status, git: finalGit, outputs: null })).path;
 }

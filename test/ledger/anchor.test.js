@@ -99,7 +99,7 @@ test("a start that is reported only just before the seal counts as late", async 
   const { path } = await run.end("done");
   const { run_id } = readProof(path).header;
   const start = { kind: "start", run_id, at: new Date().toISOString() };
-  await new LedgerClient(url).add(signReport(start, await signingKey()));
+  await new LedgerClient(url).add(await signReport(start, await signingKey()));
   await runproof(home, "anchor", "--ledger", url, path);
   const [{ firstHeardAt, lateMs }] = (await verifyRunProof(readProof(path))).anchors;
   expect(lateMs).toBeGreaterThanOrEqual(Date.parse(firstHeardAt) - Date.parse(readProof(path).header.started_at));

@@ -7,7 +7,7 @@ import { leafHash, rootOf } from "../../src/format/tlog/merkle.ts";
 import { formatCheckpoint, formatNote, openNote, parseCheckpoint, parseNoteKey } from "../../src/format/tlog/note.ts";
 import { encodeBundle, encodeTile } from "../../src/format/tlog/tiles.ts";
 import { canonical } from "../../src/lib/json/canonical.ts";
-import { Recorder } from "../../src/seal/recorder.ts";
+import { BatchRecorder } from "../../src/seal/batch-recorder.ts";
 import { readKeyFile } from "../../src/store/own-key.ts";
 import { scratch } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
@@ -35,7 +35,7 @@ async function setUp() {
     return { status, ...result, codes: result.findings?.map(({ code }) => code) };
   };
   const key = await readKeyFile(join(ledger.home, "signing-key.pem"));
-  const say = (statement) => ledger.add(signReport({ at: new Date().toISOString(), ...statement }, key));
+  const say = async (statement) => ledger.add(await signReport({ at: new Date().toISOString(), ...statement }, key));
   return { ledger, auditor, auditAt, audit: (...more) => auditAt(ledger.url, ...more), say };
 }
 
@@ -44,7 +44,7 @@ async function signedByOperator(ledger, entries) {
   const leaves = entries.map((entry) => canonical(entry).bytes);
   const noteKey = parseNoteKey(ledger.key);
   const text = formatCheckpoint({ origin: noteKey.name, size: leaves.length, root: rootOf(leaves.map(leafHash)) });
-  const signature = Buffer.from((await readKeyFile(join(ledger.home, "ledger-key.pem"))).sign(text), "base64");
+  const signature = await (await readKeyFile(join(ledger.home, "ledger-key.pem"))).sign(Buffer.from(text));
   const files = {
     "/checkpoint": formatNote(text, noteKey, signature),
     [`/tile/0/000.p/${leaves.length}`]: encodeTile(leaves.map(leafHash)),
@@ -64,14 +64,10 @@ const sealRun = (ledger) => proofOf((run) => run.decision("go"), { ledger: ledge
 /** What the key's holder can do: tell the run again as they would like it, and sign that. */
 async function retold(runId, ledger) {
   const out = join(scratch(), "nicer.json");
-  const recorder = await Recorder.start({
-    runId,
-    out,
-    ledger,
-    journal: false,
-    context: { capture: "logged" },
-    warn() {},
-  });
+  const recorder = await BatchRecorder.start(
+    { out, ledger, onWarning() {} },
+    { runId, context: { capture: "logged" } },
+  );
   recorder.record({ type: "tool_called", tool: "ls", call_id: "call_1", input: "/home/user/backups" });
   recorder.record({ type: "tool_result", tool: "ls", call_id: "call_1", status: "ok", output: "all there" });
   return (await recorder.seal({ status: "completed" })).path;
@@ -269,7 +265,7 @@ describe("a ledger", () => {
         const common = { run_id: `r${n}${m}`, at, event_count };
         const head = { kind: "head", entry_hash: document.commitments.proof_hash, ...common };
         for (const statement of [head, { ...sealReportOf(document), ...common }]) {
-          const text = JSON.stringify(signReport(statement, key)).replace("100000000000000000000", "1e20");
+          const text = JSON.stringify(await signReport(statement, key)).replace("100000000000000000000", "1e20");
           statuses.add((await ledger.add(text)).status);
         }
       }

@@ -63,7 +63,7 @@ test("`substr8 proof verify` is the same command", () => {
   expect(stdout).toMatch(/^✓ Schema valid\n✓ Hash chain valid\n✓ Merkle root matches\n✓ Signature valid\n/);
 });
 
-test("the writer reproduces completed.json from its events and salts", () => {
+test("the writer reproduces completed.json from its events and salts", async () => {
   const expected = readProof(COMPLETED);
   const salts = expected.trace.flatMap(({ content }) => content?.salt ?? []);
   const chain = new EventChain({ salt: () => salts.shift() });
@@ -76,7 +76,7 @@ test("the writer reproduces completed.json from its events and salts", () => {
   );
   const { header, context, outputs, commitments } = expected;
   const unsealed = { header, context, outputs, events: chain.root, outputsSalt: commitments.outputs_salt };
-  const sealed = seal(unsealed, PrivateKey.parse(VECTOR_SEED), { key_id: "test", issuer: "test" });
+  const sealed = await seal(unsealed, PrivateKey.parse(VECTOR_SEED), { key_id: "test", issuer: "test" });
   expect({ schema_version: "runproof/v2", ...sealed, trace }).toEqual(expected);
 });
 

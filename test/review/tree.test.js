@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileS
 import { join } from "node:path";
 import { DelegationError, startRun } from "runproof";
 import { describe, expect, test, vi } from "vitest";
-import { Recorder } from "../../src/seal/recorder.ts";
+import { BatchRecorder } from "../../src/seal/batch-recorder.ts";
 import { fixture, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf, readProof, VECTOR_SEED, VECTOR_SIGNER } from "../support/proofs.js";
 
@@ -63,13 +63,9 @@ describe.each(["leaf", "middle"])("the %s proof", (level) => {
       const levels = await threeLevels();
       rmSync(levels[level].path);
       vi.stubEnv("RUNPROOF_SIGNING_KEY", key);
-      const options = {
-        agentId: level,
-        runId: levels[level].runId,
-        out: join(levels.out, "x.json"),
-        context: { capture: "logged" },
-      };
-      await (await Recorder.start(options)).seal({ status: "completed" });
+      const options = { agentId: level, out: join(levels.out, "x.json") };
+      const setup = { runId: levels[level].runId, context: { capture: "logged" } };
+      await (await BatchRecorder.start(options, setup)).seal({ status: "completed" });
       expect(levels.verify("--any-signer").status).toBe(1);
     },
   );

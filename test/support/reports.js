@@ -1,8 +1,8 @@
 // Reports to send to a ledger, and a reading of its whole log that shares no code with the server.
-import { createHash } from "node:crypto";
+import { createHash, sign } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { signReport } from "../../src/format/ledger-entry.ts";
+import canonicalize from "canonicalize";
 import { PrivateKey } from "../../src/store/keys.ts";
 import { scratch } from "./cli.js";
 import { startLedger } from "./ledger.js";
@@ -13,6 +13,11 @@ const MEMBERS = {
   head: { event_count: 1, entry_hash: HASH },
   seal: { event_count: 2, status: "completed", proof_hash: HASH, proof_signature: `${"A".repeat(86)}==` },
 };
+
+function signed(body, key) {
+  const report = { ...body, schema: "ledger-report/1", signer: key.publicKey };
+  return { ...report, sig: sign(null, Buffer.from(canonicalize(report)), key.toPem()).toString("base64") };
+}
 
 /** A ledger key and one enrolled signer, for any number of servers on a database. */
 export function team(db) {
@@ -25,7 +30,7 @@ export function team(db) {
     signers,
     serve: (...args) => startLedger({ env, args: ["--db", db, "--signers", signers, ...args] }),
     report: (kind, run_id, members, by = signer) =>
-      signReport({ kind, run_id, at: new Date().toISOString(), ...MEMBERS[kind], ...members }, by),
+      signed({ kind, run_id, at: new Date().toISOString(), ...MEMBERS[kind], ...members }, by),
   };
 }
 

@@ -10,8 +10,8 @@ import {
   type ToolSet,
 } from "ai";
 import { UsageError } from "../../lib/errors.ts";
+import { ABANDONED, FrameworkRun, type ProofOptions } from "./framework-run.ts";
 import { requireMethod } from "./overriding.ts";
-import { ABANDONED, type ProofOptions, Recording } from "./recording.ts";
 
 export type { ProofOptions };
 
@@ -23,13 +23,13 @@ type Provable = typeof generateText | typeof streamText | { version: "agent-v1" 
 export function withProof<Target extends Provable>(target: Target, options: ProofOptions = {}): Target {
   if (target === generateText) {
     return ((settings: Settings) => {
-      const listener = new Listener(settings, options);
+      const listener = new GenerationListener(settings, options);
       return listener.generate(() => generateText(listener.added(settings) as never));
     }) as Target;
   }
   if (target === streamText) {
     return ((settings: Settings) => {
-      const listener = new Listener(settings, options);
+      const listener = new GenerationListener(settings, options);
       return listener.stream(() => streamText({ ...listener.added(settings), ...listener.transforms(settings) }));
     }) as Target;
   }
@@ -40,29 +40,29 @@ export function withProof<Target extends Provable>(target: Target, options: Proo
 function provedAgent(agent: ToolLoopAgent, options: ProofOptions): ToolLoopAgent {
   requireMethod("ai", agent, "prepareCall");
   // An agent's own `prepareCall` may replace any setting, so the listener is added after it.
-  const heardBy = (listener: Listener): ToolLoopAgent =>
+  const heardBy = (listener: GenerationListener): ToolLoopAgent =>
     Object.assign(Object.create(agent), {
       prepareCall: async (call: unknown) => listener.added(await Reflect.get(agent, "prepareCall").call(agent, call)),
     });
   return Object.assign(Object.create(agent), {
     generate(call: Settings) {
-      const listener = new Listener(call, options);
+      const listener = new GenerationListener(call, options);
       return listener.generate(() => heardBy(listener).generate(call as never));
     },
     stream(call: Settings) {
-      const listener = new Listener(call, options);
+      const listener = new GenerationListener(call, options);
       return listener.stream(() => heardBy(listener).stream({ ...call, ...listener.transforms(call) } as never));
     },
   });
 }
 
 /** Nobody is told when a reader walks away from a stream, since another may still come. */
-const unreachable = new FinalizationRegistry<Listener>((listener) => void listener.fail(ABANDONED));
+const unreachable = new FinalizationRegistry<GenerationListener>((listener) => void listener.fail(ABANDONED));
 
 /** Records one call. */
-class Listener {
+class GenerationListener {
   /** `streamText` returns at once, so each hook waits for the run to have started. */
-  readonly #recording: Promise<Recording>;
+  readonly #recording: Promise<FrameworkRun>;
   readonly #signal: AbortSignal | undefined;
   readonly #abort = (): void => void this.fail(this.#signal?.reason);
   /** The calls that ran here, until their results come by in a step. */
@@ -76,7 +76,7 @@ class Listener {
 
   constructor({ system, prompt, messages, abortSignal }: Settings, options: ProofOptions) {
     const input = system === undefined ? (prompt ?? messages) : { system, prompt: prompt ?? messages };
-    this.#recording = Recording.start("ai-sdk", input, options);
+    this.#recording = FrameworkRun.start("ai-sdk", input, options);
     this.#signal = abortSignal;
   }
 
@@ -174,7 +174,7 @@ class Listener {
     await recording.end({ text: this.#lastText, pending });
   }
 
-  #hear(recording: Recording, part: Part): void {
+  #hear(recording: FrameworkRun, part: Part): void {
     if (part.type === "text" || part.type === "text-delta") this.#text += part.text;
     if (part.type !== "tool-call" && part.type !== "tool-result" && part.type !== "tool-error") return;
     const call = this.#pending.get(part.toolCallId) ?? {
@@ -191,7 +191,7 @@ class Listener {
     }
   }
 
-  #endStep(recording: Recording, model: string, usage: LanguageModelUsage): void {
+  #endStep(recording: FrameworkRun, model: string, usage: LanguageModelUsage): void {
     const { cacheReadTokens: cacheRead, cacheWriteTokens: cacheWrite } = usage.inputTokenDetails;
     recording.reply(this.#text, model, { input: usage.inputTokens, output: usage.outputTokens, cacheRead, cacheWrite });
     [this.#lastText, this.#text] = [this.#text, ""];

@@ -1,17 +1,19 @@
 // Seals what is new in the local agents' sessions.
-import { resolve } from "node:path";
 import { reasonOf } from "../../lib/errors.ts";
 import type { Lock } from "../../lib/files/lock.ts";
-import { Recorder, type Sealed } from "../../seal/recorder.ts";
-import { homePaths } from "../../store/folders.ts";
-import { compressedError, END_OF_LOG, recorderOptionsOf, type SealOptions } from "../import/log.ts";
+import { BatchRecorder } from "../../seal/batch-recorder.ts";
+import { LiveRecorder } from "../../seal/live-recorder.ts";
+import type { Recorder, RecordingOptions } from "../../seal/recorder.ts";
+import type { Sealed } from "../../seal/seal.ts";
+import { destinationOf, storeOf } from "../../store/store.ts";
+import { compressedError } from "../import/log.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
 import { AGENTS, logKey, mainLogs, subAgentLogs } from "../sessions/places.ts";
-import { type History, type SessionOptions, SessionRecording } from "../sessions/session.ts";
+import { END_OF_LOG, type History, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/session.ts";
 import { SealedEvents } from "./interrupted.ts";
 import { isUpToDate, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
 
-type StretchOptions = SealOptions & Pick<SessionOptions, "live" | "backlog" | "through">;
+type StretchOptions = Omit<RecordingOptions, "signer"> & Pick<SessionOptions, "live" | "backlog" | "through">;
 
 /** The main log of every session that the local agents have. */
 export const localSessions = (): string[] => AGENTS.flatMap((agent) => mainLogs(agent, process.env));
@@ -27,7 +29,7 @@ export async function archiveSession(log: string, options: StretchOptions): Prom
   } catch (error) {
     // Such a file fails once. If it failed every time, a scheduled job's real failures would go unnoticed.
     if (!isRefusal(error, log) || (await noteRefusal(log))) throw error;
-    recorderOptionsOf(options).warn(`still not sealed: ${reasonOf(error)}`);
+    (options.onWarning ?? process.emitWarning)(`still not sealed: ${reasonOf(error)}`);
     return undefined;
   }
 }
@@ -38,7 +40,7 @@ export const isRefusal = (error: unknown, log: string): boolean =>
 
 /** The part of a session that no proof holds yet. It keeps other recorders off the session until it is over. */
 export class Stretch {
-  readonly session: SessionRecording;
+  readonly session: SessionFeed;
   readonly #log: string;
   readonly #options: StretchOptions;
   readonly #lock: Lock;
@@ -53,11 +55,10 @@ export class Stretch {
     let recorder: Recorder | undefined;
     try {
       const state = stateOf(log);
-      const base = recorderOptionsOf(options);
-      const sealed = state.begun && (await SealedEvents.of(state.begun, base.warn));
+      const sealed = state.begun && (await SealedEvents.of(state.begun, options.onWarning));
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
-      recorder = await Recorder.start({ ...base, context, journal: Boolean(options.live) });
+      recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, { ...IMPORTED, context });
       const stretch = new Stretch(log, options, held, state, recorder, sealed);
       if (options.live) await stretch.#noteBegun();
       return stretch;
@@ -82,7 +83,7 @@ export class Stretch {
     this.#state = state;
     this.#recorder = recorder;
     const sift = sealed?.sift.bind(sealed);
-    this.session = new SessionRecording(recorder, { ...options, log, history: state.history, sift });
+    this.session = new SessionFeed(recorder, { ...options, log, history: state.history, sift });
   }
 
   /** Undefined if the logs gained nothing that a proof holds. */
@@ -118,7 +119,7 @@ export class Stretch {
     const run = {
       runId: this.#recorder.runId,
       at: Date.now(),
-      folder: resolve(this.#options.out ?? homePaths().proofs),
+      folder: storeOf(destinationOf(this.#options.out)).location,
     };
     return saveState(this.#log, { ...this.#state, begun: [...(this.#state.begun ?? []), run] });
   }

@@ -1,17 +1,16 @@
 // A recorder can be killed after its events are safe, in a journal or a proof, and before it has noted how far it
 // read. The proofs themselves then say which events not to seal again.
-import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+
+import { existsSync } from "node:fs";
 import { idOf } from "../../agents/format.ts";
 import type { CallId } from "../../format/events.ts";
 import { RunProofError } from "../../lib/errors.ts";
 import { lock } from "../../lib/files/lock.ts";
-import { JOURNAL_SUFFIX } from "../../seal/journal.ts";
+import { journalPath } from "../../seal/journal.ts";
 import { recoverJournals } from "../../seal/recover.ts";
-import { isNamedFor, ownProof } from "../../seal/run-proofs.ts";
-import { homePaths } from "../../store/folders.ts";
+import { ownProof } from "../../store/find-proof.ts";
 import { signingKey } from "../../store/own-key.ts";
-import { proofsIn } from "../../store/store.ts";
+import { isNamedFor, proofsIn, storeAt, storeOf } from "../../store/store.ts";
 import type { LogEvent } from "../logs/run-logs.ts";
 import type { Begun } from "./stretches.ts";
 
@@ -27,9 +26,9 @@ export class SealedEvents {
   readonly #counts = new Map<string, number>();
   readonly #openCalls = new Set<CallId>();
 
-  static async of(runs: Begun[], tell: (message: string) => void): Promise<SealedEvents> {
+  static async of(runs: Begun[], warn: (message: string) => void = process.emitWarning): Promise<SealedEvents> {
     const sealed = new SealedEvents();
-    await recoverJournals(tell);
+    await recoverJournals(warn);
     for (const run of runs) {
       await awaitRecovery(run);
       await sealed.#add(run);
@@ -51,10 +50,10 @@ export class SealedEvents {
 
   async #add({ runId, at, folder }: Begun): Promise<void> {
     const key = await signingKey();
-    for (const path of new Set([...proofsIn(), ...proofsIn(folder)])) {
+    for (const path of new Set([...(await proofsIn(storeAt())), ...(await proofsIn(storeAt(folder)))])) {
       const marks: string[] = [];
-      const modified = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      // The name holds if the clock was set back, and the date if the proof was renamed.
+      const modified = (await storeOf({ file: path }).stat(path))?.mtimeMs ?? 0;
+      // Either may point to the proof: its name if the clock was set back, and its date if it was renamed.
       if (!isNamedFor(runId, path) && modified < at - CLOCK_SLACK_MS) continue;
       const proof = await ownProof(path, key, { runId, allowRunning: true, allowWithheld: true }, ({ type, json }) => {
         marks.push(markOf(type, idOf(json.get("call_id")), json.get("role").string(), json.get("log_time").string()));
@@ -68,7 +67,7 @@ export class SealedEvents {
 }
 
 async function awaitRecovery({ runId }: Begun): Promise<void> {
-  const journal = join(homePaths().journals, runId + JOURNAL_SUFFIX);
+  const journal = journalPath(runId);
   if (!existsSync(journal)) return;
   const held = await lock(journal);
   if (!held) throw new RunProofError(`another process is sealing ${journal}; try again when it has finished`);

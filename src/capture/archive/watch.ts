@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Sealed } from "../../seal/recorder.ts";
-import { END_OF_LOG, type SealOptions } from "../import/log.ts";
+import type { RecordingOptions } from "../../seal/recorder.ts";
+import type { Sealed } from "../../seal/seal.ts";
 import { AGENTS, isMainLog, logFiles, mainLogs, subAgentLogs } from "../sessions/places.ts";
+import { END_OF_LOG } from "../sessions/session.ts";
 import { hasNews, isRefusal, Stretch } from "./archive.ts";
 
 const POLL_MS = 250;
@@ -11,10 +12,10 @@ const SCAN_SHARE = 250;
 /** Well within the minute in which a record must be seen to count as seen live. */
 const MAX_SCAN_GAP_MS = 30_000;
 /** A long command writes nothing to the log, so a session with a call running gets this many idle times. */
-const PATIENCE = 12;
+const BUSY_IDLE_FACTOR = 12;
 const RETRY_MS = 30_000;
 
-interface WatchOptions extends SealOptions {
+interface WatchOptions extends Omit<RecordingOptions, "signer"> {
   /** How long a session must be silent to be sealed. */
   idleMs: number;
   /** Seals what is open, and stops. */
@@ -121,7 +122,7 @@ export class Watcher {
     const open = this.#open.get(log)!;
     const { session } = open.stretch;
     if (await session.poll()) open.activeAt = performance.now();
-    const limit = this.#options.idleMs * (session.busy ? PATIENCE : 1);
+    const limit = this.#options.idleMs * (session.busy ? BUSY_IDLE_FACTOR : 1);
     if (performance.now() - open.activeAt >= limit) await this.#seal(log, "idle");
   }
 

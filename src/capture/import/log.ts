@@ -5,43 +5,13 @@ import { concat, decode } from "../../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../../lib/json/input.ts";
 import { tryParse } from "../../lib/json/json.ts";
 import { MAX_LINE_BYTES, trim } from "../../lib/json/lines.ts";
-import { Recorder, type RecorderOptions, type Sealed } from "../../seal/recorder.ts";
+import { BatchRecorder } from "../../seal/batch-recorder.ts";
+import type { Sealed } from "../../seal/seal.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
-import { type Finished, type SessionOptions, SessionRecording } from "../sessions/session.ts";
-import { importReceipts } from "./receipts.ts";
+import { END_OF_LOG, type Finished, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/session.ts";
+import { importReceipts, type ReceiptsOptions } from "./receipts.ts";
 
-export interface SealOptions extends Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger"> {
-  /** By default a warning goes to `process.emitWarning`. */
-  onWarning?(message: string): void;
-}
-
-export interface ImportOptions extends SealOptions, Pick<SessionOptions, "format" | "through"> {
-  /** For receipts: the secret that signed them. */
-  key?: string;
-  /** For receipts: the close record's path, by default `receipts.close` beside them. */
-  close?: string;
-}
-
-export const END_OF_LOG = "end of log";
-
-/** Where the importer happens to stand says nothing of the session, so it is not the default project. */
-export const recorderOptionsOf = ({
-  out,
-  agentId,
-  project = "unknown",
-  mask,
-  ledger,
-  onWarning,
-}: SealOptions): RecorderOptions => ({
-  out,
-  agentId,
-  project,
-  mask,
-  ledger,
-  warn: onWarning ?? process.emitWarning,
-  context: { capture: "logged" },
-  journal: false,
-});
+export type ImportOptions = ReceiptsOptions & Pick<SessionOptions, "format" | "through">;
 
 /** Seals a finished log, with its sub-agents' logs, or a receipts file once it has verified. A string is a path. */
 export async function importLog(log: string | Exclude<Input, string>, options: ImportOptions = {}): Promise<Sealed> {
@@ -57,7 +27,7 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     })();
     const first = tryParse(trim(firstLineOf(opening) ?? opening));
     if (first?.get("schema").is("receipt/1")) {
-      return await importReceipts(stream, { ...options, path, recorder: recorderOptionsOf(options) });
+      return await importReceipts(stream, path, options);
     }
     // A pipe can be read only once, and has no sub-agents' logs beside it.
     return await sealLog(name, path !== undefined && statSync(path).isFile() ? undefined : stream, options);
@@ -72,10 +42,10 @@ async function sealLog(
   stream: AsyncIterable<Uint8Array> | undefined,
   options: ImportOptions,
 ): Promise<Sealed> {
-  const recorder = await Recorder.start(recorderOptionsOf(options));
+  const recorder = await BatchRecorder.start(options, IMPORTED);
   let finished: Finished;
   try {
-    finished = await new SessionRecording(recorder, { ...options, log }).finish({ stream });
+    finished = await new SessionFeed(recorder, { ...options, log }).finish({ stream });
     if (!finished.source) throw new UnknownFormatError(log);
   } catch (error) {
     await recorder.abandon({ keep: false });

@@ -5,29 +5,35 @@ import { isTimely } from "../../format/time.ts";
 import { RunProofError, UsageError } from "../../lib/errors.ts";
 import { readSmallFile } from "../../lib/files/read.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { PAIR } from "../../seal/open-calls.ts";
-import { Recorder, type RecorderOptions, type Sealed } from "../../seal/recorder.ts";
+import { BatchRecorder } from "../../seal/batch-recorder.ts";
+import { PAIR } from "../../seal/call-seqs.ts";
+import type { Recorder, RecordingOptions } from "../../seal/recorder.ts";
+import type { Sealed } from "../../seal/seal.ts";
 import { closePathFor } from "../../store/receipt-paths.ts";
 import { MAX_CLOSE_BYTES } from "../../store/verify-receipts.ts";
 import { type ReceiptsResult, verifyReceipts } from "../../verify/receipts/verify.ts";
+import { END_OF_LOG, IMPORTED } from "../sessions/session.ts";
 
-interface Options {
-  /** The receipts' path, if they are in a file. */
-  path?: string;
+export interface ReceiptsOptions extends RecordingOptions {
+  /** For receipts: the secret that signed them. */
   key?: string;
+  /** For receipts: the close record's path, by default `receipts.close` beside them. */
   close?: string;
-  recorder: RecorderOptions;
 }
 
 /** Verifies receipts and seals them in one pass, so that what is sealed is what was verified. */
-export async function importReceipts(receipts: AsyncIterable<Uint8Array>, options: Options): Promise<Sealed> {
-  const { path, key } = options;
+export async function importReceipts(
+  receipts: AsyncIterable<Uint8Array>,
+  path: string | undefined,
+  options: ReceiptsOptions,
+): Promise<Sealed> {
+  const { key } = options;
   const name = path ?? "the input";
   if (!key) throw new UsageError(`${name} holds receipts. Set RECEIPT_HMAC_KEY, so that they can be verified first`);
   const closePath = options.close ?? (path === undefined ? undefined : [closePathFor(path)].find(existsSync));
   const close = closePath === undefined ? undefined : await readSmallFile(closePath, MAX_CLOSE_BYTES);
 
-  const recorder = await Recorder.start({ ...options.recorder, receiptKey: key });
+  const recorder = await BatchRecorder.start(options, { ...IMPORTED, receiptKey: key });
   const events = new ReceiptEvents(recorder);
   let result: ReceiptsResult;
   try {
@@ -46,11 +52,11 @@ export async function importReceipts(receipts: AsyncIterable<Uint8Array>, option
   const runtime = FORMATS.find((format) => format.name === source?.format)?.runtime;
   recorder.describe({
     runtime,
-    agentId: options.recorder.agentId ?? runtime,
+    agentId: options.agentId ?? runtime,
     context: {
       capture: events.live && result.close?.live !== false ? "receipted" : "logged",
-      ended_by: result.close ? "end of log" : "the receipts were not closed",
-      // Not the proof's own id, which names one chain: a ledger would take a second for a rewrite.
+      ended_by: result.close ? END_OF_LOG : "the receipts were not closed",
+      // The proof gets an id of its own, since a ledger takes a second chain under one id for a rewritten run.
       receipts_run_id: result.runId,
     },
   });

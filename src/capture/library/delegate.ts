@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import type { CallId, Delegation } from "../../format/events.ts";
 import { RunProofError } from "../../lib/errors.ts";
-import { readChunks } from "../../lib/files/read.ts";
 import type { Input } from "../../lib/json/input.ts";
+import { readProof } from "../../store/store.ts";
 import { type VerifyRunProofOptions, verifyRunProof } from "../../store/verify.ts";
 import type { IntactProof, ProofResult } from "../../verify/result.ts";
 
@@ -27,7 +27,7 @@ export async function verifyChild(
   { callId, ...options }: DelegateOptions,
 ): Promise<{ proof: IntactProof; event: Delegation }> {
   const path = typeof child === "string" && !child.trimStart().startsWith("{") ? child : undefined;
-  const result = await verifyRunProof(path === undefined ? child : readChunks(path), options);
+  const result = await verifyRunProof(path === undefined ? child : readProof(path), options);
   if (!result.valid) throw new DelegationError(result);
   const proof = result.proof!;
   const event: Delegation = {

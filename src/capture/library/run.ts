@@ -1,32 +1,27 @@
 // Recording from inside an agent's own process.
+
+import { existsSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import { types } from "node:util";
 import type { RunEnded, RunEvent, Usage } from "../../format/events.ts";
 import { reasonOf } from "../../lib/errors.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Input } from "../../lib/json/input.ts";
-import { PAIR, type Paired } from "../../seal/open-calls.ts";
-import { type Ending, Recorder, type Sealed } from "../../seal/recorder.ts";
+import { PAIR, type Paired } from "../../seal/call-seqs.ts";
+import { LiveRecorder } from "../../seal/live-recorder.ts";
+import type { RecordingOptions, RunEnding } from "../../seal/recorder.ts";
 import { recoverJournals } from "../../seal/recover.ts";
+import type { Sealed } from "../../seal/seal.ts";
 import { toValue } from "../../seal/values.ts";
+import { signerFor } from "../../store/signer.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { type DelegateOptions, verifyChild } from "./delegate.ts";
 
-export interface RunOptions {
-  agentId?: string;
-  /** By default the name of the current folder. */
-  project?: string;
+export interface RunOptions extends RecordingOptions {
   /** The framework, if any. */
   runtime?: string;
   /** What the run was asked to do. */
   input?: unknown;
-  /** A file or a folder; by default this machine's store. */
-  out?: string;
-  /** Secrets are masked unless this is false. */
-  mask?: boolean;
-  /** The address of a ledger to tell of the run as it happens. */
-  ledger?: string;
-  /** By default a warning goes to `process.emitWarning`. */
-  onWarning?(message: string): void;
 }
 
 type WithAnyValues<Event> = { [Name in keyof Event]: Value extends Event[Name] ? unknown : Event[Name] };
@@ -34,24 +29,27 @@ type WithAnyValues<Event> = { [Name in keyof Event]: Value extends Event[Name] ?
 /** An event whose content may be any values. */
 export type ProgramEvent = WithAnyValues<Exclude<RunEvent, RunEnded>>;
 
-let recovery: Promise<unknown> | undefined;
+/** For each signer's key. A process recovers journals once, and again after one of its own runs has left one. */
+const recoveries = new Map<string | undefined, Promise<void>>();
 
 /** Starts recording. The proof is graded `logged`, since the agent's own process makes it. */
 export async function startRun(options: RunOptions = {}): Promise<Run> {
-  const { agentId, project, runtime, input, out, mask, ledger, onWarning: warn = process.emitWarning } = options;
-  recovery ??= recoverJournals(warn);
-  await recovery;
-  const context = { capture: "logged" } as const;
-  const recorder = await Recorder.start({ agentId, project, runtime, out, mask, ledger, warn, context });
+  const { signer, runtime, input, onWarning: warn = process.emitWarning } = options;
+  const key = signer && (await signerFor(signer)).publicKey;
+  if (!recoveries.has(key)) recoveries.set(key, recoverJournals(warn, signer));
+  await recoveries.get(key);
+  const recorder = await LiveRecorder.start(options, { runtime, context: { capture: "logged" } });
   const run = new Run(recorder, warn);
   run.record({ type: "run_started", input, cwd: process.cwd() });
+  // Lets a local key sign the report of the start before the agent can block or kill this process.
+  if (options.ledger !== undefined) await setImmediate();
   return run;
 }
 
 /** Recording never throws into the agent. If it fails there is one warning, and `end` rejects. */
 export class Run {
   readonly runId: string;
-  readonly #recorder: Recorder;
+  readonly #recorder: LiveRecorder;
   readonly #warn: (message: string) => void;
   #warned = false;
   #steps = 0;
@@ -59,7 +57,7 @@ export class Run {
   #snapshots: Promise<unknown> = Promise.resolve();
   #sealed: Promise<Sealed> | undefined;
 
-  constructor(recorder: Recorder, warn: (message: string) => void) {
+  constructor(recorder: LiveRecorder, warn: (message: string) => void) {
     this.runId = recorder.runId;
     this.#recorder = recorder;
     this.#warn = warn;
@@ -141,13 +139,16 @@ export class Run {
     return this.#seal({ status: "failed", error: toValue(error), outputs: toValue(outputs) });
   }
 
-  #seal(ending: Ending): Promise<Sealed> {
-    this.#sealed ??= this.#snapshots.then(() => this.#recorder.seal(ending));
+  #seal(ending: RunEnding): Promise<Sealed> {
+    this.#sealed ??= this.#snapshots
+      .then(() => this.#recorder.seal(ending))
+      .finally(() => existsSync(this.#recorder.journal.path) && recoveries.clear());
     return this.#sealed;
   }
 }
 
-type Settle = (status: "ok" | "error", output: unknown) => void;
+/** Hears how a call ended. */
+export type Settle = (status: "ok" | "error", output: unknown) => void;
 
 /** Wraps a function so that `begin` hears of each call, and what it returns hears how the call ended. */
 function observe<Args extends unknown[], Result>(

@@ -2,7 +2,7 @@ import type { LoggedCall, LoggedResult } from "../../agents/format.ts";
 import type { CallId, Exchange, ToolCalled, ToolResult } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import { canonical } from "../../lib/json/canonical.ts";
-import { PAIR, type Paired } from "../../seal/open-calls.ts";
+import { PAIR, type Paired } from "../../seal/call-seqs.ts";
 
 type PairedCall = ToolCalled & Paired;
 
@@ -16,13 +16,13 @@ interface PairingListener {
 type Half = { order: number; at: string; next?: Half } & ({ call: PairedCall } | { result: LoggedResult });
 
 /** Linked through `next`, since taking the first of a long array moves all the rest. */
-type Queue = { first: Half; last: Half };
+type HalfQueue = { first: Half; last: Half };
 
 /** Pairs calls with results by id, in either order, and drops history that a log replays. */
 export class Pairing {
   readonly #listener: PairingListener;
   /** For each id, the calls that await a result or the results that await a call, oldest first. */
-  readonly #waiting = new Map<CallId, Queue>();
+  readonly #waiting = new Map<CallId, HalfQueue>();
   readonly #abandoned: Half[] = [];
   readonly #seen = new Fingerprints();
   #order = 0;

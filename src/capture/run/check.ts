@@ -10,7 +10,7 @@ export async function runCheck(command: string, options: JobOptions): Promise<{ 
   // One pipe for both streams keeps their order.
   const job = await Job.start(["/bin/sh", "-c", `exec 2>&1; ${command}`], ["ignore", "pipe", "inherit"], options);
   const stream = job.child.stdout!;
-  const excerpt = new Excerpt();
+  const excerpt = new OutputExcerpt();
   const closed = once(stream, "close");
   stream.on("data", (chunk: Buffer) => {
     excerpt.add(chunk);
@@ -23,7 +23,7 @@ export async function runCheck(command: string, options: JobOptions): Promise<{ 
   return { exit_code: code, output: excerpt.text() };
 }
 
-class Excerpt {
+class OutputExcerpt {
   #start = Buffer.alloc(0);
   #end = Buffer.alloc(0);
   #bytes = 0;

@@ -6,11 +6,11 @@ import type { Recorder } from "../../seal/recorder.ts";
 import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
 import { earlierProof, lockSession, noteStretch } from "../archive/stretches.ts";
 import type { Job } from "../process/job.ts";
-import { type Finished, type SessionOptions, SessionRecording } from "../sessions/session.ts";
+import { type Finished, SessionFeed, type SessionOptions } from "../sessions/session.ts";
 import type { FoundLog, LogFinder } from "./log-finder.ts";
 
-interface Followed extends FoundLog {
-  recording: SessionRecording;
+interface FollowedSession extends FoundLog {
+  recording: SessionFeed;
   /** Keeps `watch` and `import --all` from sealing the same events. */
   lock?: Lock;
   finished?: Finished;
@@ -30,7 +30,7 @@ export class Follower {
   readonly #recorder: Recorder;
   readonly #finder: LogFinder;
   readonly #options: FollowerOptions;
-  readonly #sessions: Followed[] = [];
+  readonly #sessions: FollowedSession[] = [];
 
   constructor(recorder: Recorder, finder: LogFinder, options: FollowerOptions) {
     this.#recorder = recorder;
@@ -82,7 +82,7 @@ export class Follower {
     for (const found of withRightsOf(account, () => this.#finder.find(job, last))) {
       const through = receiptKey === undefined ? undefined : this.#watchingFor(new KeyWatch(receiptKey));
       const options = { ...found, live: true, agentId, project, receipts, through };
-      const session: Followed = { ...found, recording: new SessionRecording(this.#recorder, options) };
+      const session: FollowedSession = { ...found, recording: new SessionFeed(this.#recorder, options) };
       this.#sessions.push(session);
       try {
         session.lock = lockSession(found.log);
@@ -94,7 +94,7 @@ export class Follower {
     }
   }
 
-  async #each(read: (session: Followed) => Promise<void>): Promise<void> {
+  async #each(read: (session: FollowedSession) => Promise<void>): Promise<void> {
     for (const session of this.#sessions.filter(({ broken }) => !broken)) {
       await withRightsOfAsync(this.#options.account, () => read(session)).catch((error) => {
         session.broken = true;

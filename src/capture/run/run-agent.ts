@@ -2,10 +2,12 @@ import { join } from "node:path";
 import type { GitState } from "../../format/events.ts";
 import { workingState } from "../../git/git.ts";
 import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
+import { LiveRecorder } from "../../seal/live-recorder.ts";
 import { keyWarning } from "../../seal/receipts/key-watch.ts";
 import { ReceiptWriter } from "../../seal/receipts/writer.ts";
-import { Recorder, type Sealed } from "../../seal/recorder.ts";
+import type { RecordingOptions } from "../../seal/recorder.ts";
 import { recoverJournals } from "../../seal/recover.ts";
+import type { Sealed } from "../../seal/seal.ts";
 import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../store/account.ts";
 import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
 import { describe, type Exit, exitCodeOf, Job, type JobOptions } from "../process/job.ts";
@@ -19,15 +21,7 @@ import { ownFiles } from "./own-files.ts";
 
 export const DEFAULT_LINGER_SECONDS = 30;
 
-export interface RunAgentOptions {
-  /** A file or a folder; by default this machine's store. */
-  out?: string;
-  agentId?: string;
-  project?: string;
-  /** Secrets are masked unless this is false. */
-  mask?: boolean;
-  /** The address of a ledger to tell of the run as it happens. */
-  ledger?: string;
+export interface RunAgentOptions extends RecordingOptions {
   /** The agent's log. Without it, the log of a known agent is looked for. */
   session?: string;
   /** Shell commands to run once the agent has gone. */
@@ -38,8 +32,6 @@ export interface RunAgentOptions {
   as?: string;
   /** How many seconds to wait for idle processes that the command leaves in its group. */
   linger?: number;
-  /** By default a warning goes to `process.emitWarning`. */
-  onWarning?(message: string): void;
 }
 
 export interface AgentRun extends Sealed {
@@ -53,14 +45,14 @@ type Failure = { code: number; error: string };
 
 /** Starts an agent in the current folder, on this process's terminal, records it from outside, and seals the run. */
 export async function runAgent(command: readonly string[], options: RunAgentOptions = {}): Promise<AgentRun> {
-  const { out, agentId, project, mask, ledger, session, linger = DEFAULT_LINGER_SECONDS } = options;
-  let recorder: Recorder | undefined;
+  const { out, agentId, project, session, linger = DEFAULT_LINGER_SECONDS } = options;
+  let recorder: LiveRecorder | undefined;
   // Warnings quote commands, and end up in CI logs.
   const warn = (message: string): void =>
     (options.onWarning ?? process.emitWarning)(recorder?.masked(message) ?? message);
   refuseMisuse(command, options);
   const account = options.as === undefined ? ownAccount() : accountOf(options.as);
-  await recoverJournals(warn);
+  await recoverJournals(warn, options.signer);
 
   const receiptsFile = options.receipts && join(options.receipts.folder, RECEIPTS_FILE);
   const receiptKey = options.receipts?.key;
@@ -76,8 +68,8 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   try {
     const context = { capture: "receipted", isolated: isIsolated(account) } as const;
     const runId = receipts?.runId;
-    recorder = await Recorder.start({ out, agentId, project, mask, ledger, receiptKey, warn, context, runId });
-    const run = { runId: recorder.runId, out, receipts: receiptsFile };
+    recorder = await LiveRecorder.start({ ...options, onWarning: warn }, { receiptKey, context, runId });
+    const run = { journal: recorder.journal.path, out, receipts: receiptsFile };
     const gitState = (): Promise<GitState | undefined> =>
       workingState({ account, isOwn: ownFiles(run) }).catch((error) => {
         warn(`the proof will lack the git tree (${reasonOf(error)})`);
@@ -146,7 +138,7 @@ const failureOf = ({ code, signal }: Exit): Failure[] =>
 /** Records each check with the tree that it began on, and gives the final tree. */
 async function runChecks(
   checks: string[],
-  recorder: Recorder,
+  recorder: LiveRecorder,
   gitState: () => Promise<GitState | undefined>,
   options: JobOptions,
 ): Promise<{ git: GitState | undefined; failures: Failure[] }> {

@@ -3,12 +3,17 @@ import type { LogDigest, RunEvent } from "../../format/events.ts";
 import { isTimely, now } from "../../format/time.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { ReceiptWriter } from "../../seal/receipts/writer.ts";
-import type { Recorder } from "../../seal/recorder.ts";
+import type { Recorder, RunSetup } from "../../seal/recorder.ts";
 import { type LogEvent, RunLogs } from "../logs/run-logs.ts";
 import { projectInPath } from "./places.ts";
 import { type History, SessionLogs, type SessionLogsOptions } from "./session-logs.ts";
 
 export type { History };
+
+export const END_OF_LOG = "end of log";
+
+/** The folder in which an importer runs says nothing of the session, so it is not the default project. */
+export const IMPORTED: RunSetup = { project: "unknown", context: { capture: "logged" } };
 
 export interface SessionOptions extends SessionLogsOptions {
   /** These outrank what the log says. */
@@ -38,7 +43,7 @@ export interface Finished {
  * Records one stretch of a session, from its main log and its sub-agents'. It lowers the recorder's grade as soon as
  * an event was not seen as it happened. One `poll` or `finish` must end before the next begins.
  */
-export class SessionRecording {
+export class SessionFeed {
   /** How many events the logs have given. */
   events = 0;
   /** Whether any was a call, a result or a message, and not just a note of damage. */
@@ -114,8 +119,7 @@ export class SessionRecording {
 
   #record(event: Exclude<RunEvent, { type: "run_ended" }>, at: string): void {
     if (this.events++ === 0) this.#describe();
-    if (this.#recorder.head.count === 0)
-      this.#recorder.record({ type: "run_started", cwd: this.#files.main.facts.cwd }, at);
+    if (this.#recorder.count === 0) this.#recorder.record({ type: "run_started", cwd: this.#files.main.facts.cwd }, at);
     this.#recorder.record(event, at);
     this.#lastTime = at;
     if (at > (this.#latestTime ?? "")) this.#latestTime = at;

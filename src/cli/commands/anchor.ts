@@ -1,24 +1,22 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
-import type { Anchor } from "../../format/document.ts";
-import { BETWEEN_EVENTS, PROOF_END } from "../../format/layout.ts";
+import type { Anchor, ProofDocument } from "../../format/document.ts";
+import { beforeEvent, proofEnd } from "../../format/layout.ts";
 import { type LedgerAnchor, sealReportOf, signReport } from "../../format/ledger-entry.ts";
-import { SCHEMA_VERSION } from "../../format/schema.ts";
 import { LedgerClient } from "../../ledger/client.ts";
 import { flushQueue } from "../../ledger/outbox.ts";
 import { RunProofError, UsageError } from "../../lib/errors.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
-import { concat, encode } from "../../lib/json/bytes.ts";
 import { canonicalText } from "../../lib/json/canonical.ts";
 import { toBase64 } from "../../lib/platform/encodings.ts";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { findProof } from "../../store/find-proof.ts";
 import { homePaths } from "../../store/folders.ts";
 import { keyFromEnvironment, signingKey } from "../../store/own-key.ts";
+import { storeOf } from "../../store/store.ts";
 import { loadTrust } from "../../store/verify.ts";
 import { checkAnchors, timestampedOf } from "../../verify/anchors.ts";
-import { ProofReader } from "../../verify/reader.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
 import { print } from "../terminal.ts";
@@ -42,10 +40,13 @@ async function anchor(named: string, { ledger, tsa, out, trust }: Flags): Promis
   const { file, runId } = await findProof(named);
   if (out !== undefined) checkDestination({ file: out }, "Name another file.");
   else if (!file.endsWith(".json")) throw new UsageError("only a .json file is changed in place: give --out FILE");
-  const verified = new Spool();
+  const trace = new Spool();
   try {
     const flags = { runId, trust, anySigner: true, allowRunning: true, allowWithheld: true } as const;
-    const result = await verifyFile(file, flags, undefined, (chunk) => verified.write(chunk));
+    const result = await verifyFile(file, flags, ({ seq, json }) => {
+      trace.write(beforeEvent(seq - 1));
+      trace.write(json.source);
+    });
     acceptOrRefuse(file, result);
     const proof = result.proof!;
     if (proof.dialect === "substr8") throw new UsageError("a proof in Substr8's dialect cannot be anchored");
@@ -56,12 +57,12 @@ async function anchor(named: string, { ledger, tsa, out, trust }: Flags): Promis
     const anchors = earlier.some(sameEntry) ? earlier : [...earlier, added];
     const checked = await checkAnchors({ ...proof, anchors }, await loadTrust(trust));
     if (checked.problems[0]) throw new RunProofError(`${file} is left as it was: ${checked.problems[0].message}`);
-    const content = withAnchors(verified.read(), anchors);
+    const content = withEnd(trace, { ...proof, anchors });
     if (out !== undefined) await writeAtomically(out, content);
-    else if (anchors !== earlier) await writeAtomically(realpathSync(file), content, statSync(file).mode & 0o777);
+    else if (anchors !== earlier) await storeOf({ file }).replace(file, content);
     print(`${out ?? file}: ${describeAnchor(checked.anchors[anchors.findIndex(sameEntry)]!)}`);
   } finally {
-    verified.close();
+    trace.close();
   }
 }
 
@@ -77,25 +78,10 @@ async function askLedger(client: LedgerClient, proof: IntactProof): Promise<Ledg
   }
   // The run's waiting reports go first, so that the seal's entry says how late they were.
   await flushQueue(client.url);
-  return client.anchorOf(await client.add(signReport(sealReportOf(proof), key)));
+  return client.anchorOf(await client.add(await signReport(sealReportOf(proof), key)));
 }
 
-/** Every other value keeps its own bytes. */
-async function* withAnchors(proof: AsyncIterable<Uint8Array>, anchors: Anchor[]): AsyncGenerator<Uint8Array> {
-  const pieces: Uint8Array[] = [];
-  let before = `{\n"schema_version":"${SCHEMA_VERSION}",\n"trace":[\n`;
-  const reader = new ProofReader(({ source }) => {
-    pieces.push(encode(before), source);
-    before = BETWEEN_EVENTS;
-  });
-  for await (const chunk of proof) {
-    reader.push(chunk);
-    yield concat(pieces.splice(0));
-  }
-  reader.end();
-  pieces.push(encode("\n]"));
-  for (const [name, { source }] of reader.members) {
-    if (!["schema_version", "trace", "anchors"].includes(name)) pieces.push(encode(`,\n"${name}":`), source);
-  }
-  yield concat([...pieces, encode(`,\n"anchors":${canonicalText(anchors)}${PROOF_END}`)]);
+async function* withEnd(trace: Spool, document: ProofDocument): AsyncGenerator<Uint8Array> {
+  yield* trace.read();
+  yield proofEnd(document);
 }

@@ -7,8 +7,8 @@ import { importLog } from "../../capture/import/log.ts";
 import { subAgentLogs } from "../../capture/sessions/places.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
-import type { Sealed } from "../../seal/recorder.ts";
 import { recoverJournals } from "../../seal/recover.ts";
+import type { Sealed } from "../../seal/seal.ts";
 import { isFolder } from "../../store/store.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";
 import { withProgress } from "../progress.ts";
@@ -22,7 +22,7 @@ import {
   sealedFacts,
 } from "../recording.ts";
 import { withStandardInput } from "../stdin.ts";
-import { EXIT, note, print, printJson, warn } from "../terminal.ts";
+import { EXIT, note, print, printJson } from "../terminal.ts";
 
 type Flags = RecordingFlags & { all?: true; format?: string; close?: string; json?: true };
 
@@ -77,7 +77,6 @@ async function importOne(log: string, flags: Flags): Promise<Sealed | undefined>
     key: process.env.RECEIPT_HMAC_KEY,
     close: flags.close ?? (process.env.RECEIPTS_CLOSE || undefined),
     through: (chunks: AsyncIterable<Uint8Array>) => withProgress("importing", log, chunks),
-    onWarning: warn,
   };
   if (log === "-") return withStandardInput((input) => importLog(input as AsyncIterable<Uint8Array>, options));
   if (!flags.all) return importLog(log, options);

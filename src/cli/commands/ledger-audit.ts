@@ -7,7 +7,7 @@ import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import type { EventListener } from "../../verify/result.ts";
 import { print, printJson } from "../terminal.ts";
-import { expandFolders, VERDICT_STATUS, verifyFile } from "../verifying.ts";
+import { proofsNamed, VERDICT_STATUS, verifyFile } from "../verifying.ts";
 
 /** `watch` keeps a session with a long command open for an hour. */
 const RECENT_MINUTES = 90;
@@ -43,7 +43,7 @@ function minutes(text: string): number {
 
 async function audit(paths: string[], flags: Flags): Promise<void> {
   const { trust, allowRunning, allowWithheld } = flags;
-  const proofs = expandFolders(paths).map((path) => ({
+  const proofs = (await proofsNamed(paths)).map((path) => ({
     path,
     verify: (onEvent: EventListener) => verifyFile(path, { trust, allowRunning, allowWithheld }, onEvent),
   }));

@@ -6,8 +6,7 @@ import { printable } from "../../lib/printable.ts";
 import { Summarizer } from "../../model/summary.ts";
 import { describeWork } from "../../model/wording.ts";
 import { recoverJournals } from "../../seal/recover.ts";
-import { homePaths } from "../../store/folders.ts";
-import { isFolder, proofsIn } from "../../store/store.ts";
+import { isFolder, proofsIn, storeAt } from "../../store/store.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { fit, terminalWidth } from "../columns.ts";
 import { note, printJson, report, write } from "../terminal.ts";
@@ -43,10 +42,10 @@ async function list(named: string | undefined, flags: Flags): Promise<void> {
     throw new UsageError(`${named} is not a folder`);
   await verifyOptionsOf(flags); // a bad option is reported once, and not for each proof
   await recoverJournals(note);
-  const folder = named ?? homePaths().proofs;
-  const files = proofsIn(folder).reverse();
+  const store = storeAt(named);
+  const files = (await proofsIn(store)).reverse();
   const chosen = flags.all ? files : files.slice(0, flags.limit);
-  const rows: Row[] = [];
+  const rows: ListedProof[] = [];
   const statuses: number[] = [];
   for (const file of chosen) {
     const summarizer = new Summarizer({ brief: true });
@@ -61,13 +60,14 @@ async function list(named: string | undefined, flags: Flags): Promise<void> {
   }
   if (flags.json) printJson(rows);
   else if (rows.length > 0) printTable(rows);
-  if (files.length === 0) note(`there are no proofs in ${folder}; \`runproof run\` and \`runproof import\` make them`);
+  if (files.length === 0)
+    note(`there are no proofs in ${store.location}; \`runproof run\` and \`runproof import\` make them`);
   if (chosen.length < files.length)
     note(`${counted(files.length - chosen.length, "older proof")} not listed; --all lists them`);
   process.exitCode = worstStatus(statuses);
 }
 
-type Row = ReturnType<typeof rowOf>;
+type ListedProof = ReturnType<typeof rowOf>;
 
 /** Of a proof that fails, only the file's name. */
 function rowOf(file: string, { verdict, errors, signer, proof }: ProofResult, summarizer: Summarizer) {
@@ -78,7 +78,7 @@ function rowOf(file: string, { verdict, errors, signer, proof }: ProofResult, su
 
 const HEADINGS = ["VERDICT", "RUN", "STARTED (UTC)", "AGENT", "PROJECT", "STATUS", "GRADE", "DID"];
 
-function cellsOf({ file, verdict, header, grade, isolated, summary }: Row): string[] {
+function cellsOf({ file, verdict, header, grade, isolated, summary }: ListedProof): string[] {
   if (!header) return [verdict, printable(basename(file))];
   return [
     verdict,
@@ -92,7 +92,7 @@ function cellsOf({ file, verdict, header, grade, isolated, summary }: Row): stri
   ];
 }
 
-function printTable(rows: Row[]): void {
+function printTable(rows: ListedProof[]): void {
   const table = [HEADINGS, ...rows.map(cellsOf)];
   // A row's last cell takes the room that it needs.
   const widths = HEADINGS.map((_, at) =>

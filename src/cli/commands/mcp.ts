@@ -7,7 +7,7 @@ import { stdioServer } from "../../capture/adapters/mcp/stdio-server.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { ownAccount } from "../../store/account.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
-import { note, warn } from "../terminal.ts";
+import { note } from "../terminal.ts";
 import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";
 
 interface Flags extends RecordingFlags, VerifyFlags {
@@ -39,7 +39,7 @@ async function mcp(command: string[], flags: Flags): Promise<void> {
       throw new UsageError("--replay takes a proof's file or id, and no server, --url, --out or --ledger");
     return (await import("../replaying.ts")).replayOverMcp(flags.replay, flags);
   }
-  const { fault, signal, ...sealed } = await proxy(sourceOf(command, flags), { ...recordingOptionsOf(flags), warn });
+  const { fault, signal, ...sealed } = await proxy(sourceOf(command, flags), recordingOptionsOf(flags));
   if (fault) note(fault.reason);
   noteSealed(sealed);
   process.exitCode = fault?.exitCode;

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { OTLP_PORT, receiveSpans } from "../../capture/adapters/otlp/receive.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
-import { note, warn } from "../terminal.ts";
+import { note } from "../terminal.ts";
 
 interface Flags extends RecordingFlags {
   port?: number;
@@ -21,7 +21,7 @@ async function otlp(words: string[], flags: Flags): Promise<void> {
   const command = words.length > 0 ? words : undefined;
   const listening = (url: string): void =>
     void (command || note(`receiving spans at ${url}/v1/traces; Ctrl-C seals them`));
-  const ended = await receiveSpans(command, { ...recordingOptionsOf(flags), port: flags.port, listening, warn });
+  const ended = await receiveSpans(command, { ...recordingOptionsOf(flags), port: flags.port, listening });
   for (const error of ended.errors) note(error);
   noteSealed(ended);
   process.exitCode = ended.exitCode;

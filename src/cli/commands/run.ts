@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { DEFAULT_LINGER_SECONDS, runAgent } from "../../capture/run/run-agent.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
-import { note, warn } from "../terminal.ts";
+import { note } from "../terminal.ts";
 
 interface Flags extends RecordingFlags {
   check?: string[];
@@ -30,7 +30,7 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 async function run(agent: string[], flags: Flags): Promise<void> {
   const { check: checks, session, receipts: folder, as, linger } = flags;
   const receipts = folder === undefined ? undefined : { folder, key: process.env.RECEIPT_HMAC_KEY ?? "" };
-  const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger, onWarning: warn };
+  const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger };
   const ended = await runAgent(agent, options);
   for (const error of ended.errors) note(error);
   noteSealed(ended);

@@ -9,7 +9,7 @@ import { candidatesIn, printTree } from "../tree.ts";
 import { printChecks, printFact, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
-  expandFolders,
+  proofsNamed,
   VERDICT_STATUS,
   type VerifyFlags,
   verifyFile,
@@ -38,7 +38,7 @@ export function define(command: Command): void {
 }
 
 async function verify(named: string[], flags: Flags): Promise<void> {
-  const paths = expandFolders(named);
+  const paths = await proofsNamed(named);
   const alone = named.length === 1 && paths[0] === named[0];
   const results: object[] = [];
   const statuses: number[] = [];
@@ -59,13 +59,13 @@ async function verify(named: string[], flags: Flags): Promise<void> {
   process.exitCode = worstStatus(statuses);
 }
 
-interface Found {
+interface ExaminedProof {
   result: ProofResult;
   summary: Summary | undefined;
   tree: Tree | undefined;
 }
 
-async function examine(file: string, flags: Flags): Promise<Found> {
+async function examine(file: string, flags: Flags): Promise<ExaminedProof> {
   const summarizer = new Summarizer({ brief: true });
   const delegations: Delegated[] = [];
   const collect = flags.tree || flags.children ? collectDelegations(delegations) : undefined;
@@ -79,7 +79,7 @@ async function examine(file: string, flags: Flags): Promise<Found> {
   return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
 }
 
-function printResult({ result, summary, tree }: Found, file: string | undefined): void {
+function printResult({ result, summary, tree }: ExaminedProof, file: string | undefined): void {
   if (file !== undefined) print(`${file}:`);
   printChecks(result);
   write("\n");

@@ -14,7 +14,7 @@ import {
   reportOn,
   sealedFacts,
 } from "../recording.ts";
-import { note, print, warn, writeData } from "../terminal.ts";
+import { note, print, writeData } from "../terminal.ts";
 
 export function define(command: Command): void {
   addLiveFlags(command, "a folder for the proofs")
@@ -39,7 +39,6 @@ async function watch(flags: RecordingFlags & { idle: number; json?: true }): Pro
     ...recordingOptionsOf({ ...flags, out }),
     idleMs: flags.idle * 1000,
     signal: stop.signal,
-    onWarning: warn,
     onReady: () => note(`watching the sessions of ${AGENTS.map(({ runtime }) => runtime).join(", ")}`),
     onSealed(sealed, log) {
       noteSealed(sealed);

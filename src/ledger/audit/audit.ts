@@ -7,10 +7,10 @@ import { lock } from "../../lib/files/lock.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import { LedgerClient } from "../client.ts";
 import { LedgerCopy, type Signed } from "./copy.ts";
-import { doubt, type Finding, failure } from "./finding.ts";
+import { type AuditFinding, doubt, failure } from "./finding.ts";
 import { checkEdge, checkGrowth, readEntries } from "./log.ts";
 import { judgeShown, type ProofSource, ShownProofs } from "./proofs.ts";
-import { runsOf, type WitnessedRun } from "./runs.ts";
+import { type ReportedRun, runsOf } from "./runs.ts";
 
 export interface AuditOptions {
   /** The ledger keys that the reader trusts. */
@@ -36,14 +36,14 @@ export interface RunSummary {
 
 export interface Audit {
   verdict: "verified" | "unproven" | "failed";
-  findings: Finding[];
+  findings: AuditFinding[];
   /** These are there once the log itself has passed. `lastSize` is null in a first audit. */
   log?: { origin: string; size: number; root: string; lastSize: number | null; entriesRead: number };
   runs?: RunSummary[];
   proofs?: { path: string; verdict: Audit["verdict"]; runId?: string; signer?: string; heads: number }[];
 }
 
-const verdictOf = (findings: Finding[]): Audit["verdict"] =>
+const verdictOf = (findings: AuditFinding[]): Audit["verdict"] =>
   findings.some(({ verdict }) => verdict === "failed") ? "failed" : findings.length > 0 ? "unproven" : "verified";
 
 /** Rejects with `LedgerError` if the ledger cannot be read. */
@@ -91,7 +91,7 @@ async function check(
   const wanted = new Set(shown.all.flatMap(({ key }) => key ?? []));
   const { runs: witnessed, untrue } = await runsOf(copy, [...wanted]);
   await shown.lookUp(witnessed);
-  const findings: Finding[] = copy.forks.map((evidence) => ({
+  const findings: AuditFinding[] = copy.forks.map((evidence) => ({
     ...failure("FORK", `an earlier audit found a fork, and kept it in ${evidence}; move that once it is explained`),
     evidence,
   }));
@@ -122,7 +122,7 @@ async function signedBy(keys: readonly NoteKey[], note: string): Promise<Signed 
   return checkpoint && { ...checkpoint, note };
 }
 
-async function refusalOf(note: string, origin: string, keys: readonly NoteKey[]): Promise<Finding> {
+async function refusalOf(note: string, origin: string, keys: readonly NoteKey[]): Promise<AuditFinding> {
   if ((await openNote(note, keys)).status === "invalid")
     return failure("CHECKPOINT", "the checkpoint's signature is not valid");
   const advice = "Get the key from the ledger's operator, and add it with `runproof trust add`";
@@ -137,7 +137,7 @@ async function checkAnchors(
   latest: Signed,
   shown: ShownProofs,
   keys: readonly NoteKey[],
-): Promise<Finding | undefined> {
+): Promise<AuditFinding | undefined> {
   for (const { path, result } of shown.all) {
     for (const { kind, checkpoint } of result.proof?.anchors ?? []) {
       const earlier =
@@ -150,16 +150,16 @@ async function checkAnchors(
   return undefined;
 }
 
-function stateOf(run: WitnessedRun, recentMs: number): RunSummary["state"] {
+function stateOf(run: ReportedRun, recentMs: number): RunSummary["state"] {
   if (run.conflict) return "two histories";
   if (run.sealed) return run.ending ? "sealed" : "stopped";
   return Math.abs(Date.now() - Date.parse(run.lastHeard)) < recentMs ? "running" : "unsealed";
 }
 
 function* judgeRun(
-  { runId, signer, conflict, lastHeard }: WitnessedRun,
+  { runId, signer, conflict, lastHeard }: ReportedRun,
   state: RunSummary["state"],
-): Iterable<Finding> {
+): Iterable<AuditFinding> {
   const run = `${runId} of the key ${fingerprintOf(signer)}`;
   if (conflict) yield { ...failure("TWO_HISTORIES", `${run} has two histories: ${conflict}`), runId };
   if (state === "unsealed") {

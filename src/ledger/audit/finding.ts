@@ -1,4 +1,4 @@
-export type FindingCode =
+export type AuditCode =
   | "LEDGER_UNTRUSTED"
   | "CHECKPOINT"
   | "TILES"
@@ -14,8 +14,8 @@ export type FindingCode =
   | "SEAL_NOT_REPORTED"
   | "PARTIAL";
 
-export interface Finding {
-  code: FindingCode;
+export interface AuditFinding {
+  code: AuditCode;
   /** What this alone would make the audit's verdict. */
   verdict: "failed" | "unproven";
   message: string;
@@ -26,6 +26,6 @@ export interface Finding {
   evidence?: string;
 }
 
-export const failure = (code: FindingCode, message: string): Finding => ({ code, verdict: "failed", message });
+export const failure = (code: AuditCode, message: string): AuditFinding => ({ code, verdict: "failed", message });
 
-export const doubt = (code: FindingCode, message: string): Finding => ({ code, verdict: "unproven", message });
+export const doubt = (code: AuditCode, message: string): AuditFinding => ({ code, verdict: "unproven", message });

@@ -8,12 +8,12 @@ import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts
 import type { LedgerClient } from "../client.ts";
 import { parseEntry } from "../entry.ts";
 import type { LedgerCopy, Signed } from "./copy.ts";
-import { type Finding, failure } from "./finding.ts";
+import { type AuditFinding, failure } from "./finding.ts";
 
-const badTiles = (): Finding => failure("TILES", "the ledger's tiles disagree with its checkpoint");
+const badTiles = (): AuditFinding => failure("TILES", "the ledger's tiles disagree with its checkpoint");
 
 /** The tiles from which every proof is made must be those of the signed tree. */
-export async function checkEdge(client: LedgerClient, latest: Tree): Promise<Finding | undefined> {
+export async function checkEdge(client: LedgerClient, latest: Tree): Promise<AuditFinding | undefined> {
   const edge = await Edge.read(latest.size, (tile) => client.tile(tile));
   return edge.root === latest.root ? undefined : badTiles();
 }
@@ -24,7 +24,7 @@ export async function checkGrowth(
   copy: LedgerCopy,
   [earlier, latest]: [Signed, Signed],
   source: string,
-): Promise<Finding | undefined> {
+): Promise<AuditFinding | undefined> {
   if (earlier.size <= latest.size) {
     const root = await rootAt(client, earlier.size, latest);
     if (root === earlier.root) return undefined;
@@ -59,9 +59,9 @@ export async function readEntries(
   copy: LedgerCopy,
   { edge, copied }: { edge: Edge; copied: number },
   latest: Tree,
-): Promise<Finding | undefined> {
+): Promise<AuditFinding | undefined> {
   const keys = new Map<string, VerifyingKey | undefined>();
-  let forged: Finding | undefined;
+  let forged: AuditFinding | undefined;
   while (edge.size < latest.size) {
     const first = edge.size;
     const bundle = Math.floor(first / TILE_WIDTH);

@@ -3,8 +3,8 @@ import { Spool } from "../../lib/files/spool.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import { Lines, trim } from "../../lib/json/lines.ts";
 import type { EventListener, IntactProof, ProofResult } from "../../verify/result.ts";
-import { doubt, type Finding, failure } from "./finding.ts";
-import { runKey, type WitnessedRun } from "./runs.ts";
+import { type AuditFinding, doubt, failure } from "./finding.ts";
+import { type ReportedRun, runKey } from "./runs.ts";
 
 export interface ProofSource {
   path: string;
@@ -39,7 +39,7 @@ export class ShownProofs {
   }
 
   /** Fills in each proof's `hashes`. */
-  async lookUp(runs: ReadonlyMap<string, WitnessedRun>): Promise<void> {
+  async lookUp(runs: ReadonlyMap<string, ReportedRun>): Promise<void> {
     const wanted = new Map<number, ShownProof>();
     for (const shown of this.all) {
       for (const count of runs.get(shown.key ?? "")?.heads?.keys() ?? []) {
@@ -60,16 +60,16 @@ export class ShownProofs {
   }
 }
 
-export function judgeShown({ path, result, hashes }: ShownProof, run: WitnessedRun | undefined): Finding[] {
+export function judgeShown({ path, result, hashes }: ShownProof, run: ReportedRun | undefined): AuditFinding[] {
   const { proof, errors } = result;
   const findings = [
-    ...errors.map(({ verdict, message }): Finding => ({ code: "PROOF", verdict, message })),
+    ...errors.map(({ verdict, message }): AuditFinding => ({ code: "PROOF", verdict, message })),
     ...(proof ? judgeWitnessed(proof, hashes, run) : []),
   ];
   return findings.map((finding) => ({ ...finding, path, runId: proof?.header.run_id }));
 }
 
-function* judgeWitnessed(proof: IntactProof, hashes: ShownProof["hashes"], run?: WitnessedRun): Iterable<Finding> {
+function* judgeWitnessed(proof: IntactProof, hashes: ShownProof["hashes"], run?: ReportedRun): Iterable<AuditFinding> {
   if (!run) return yield doubt("NOT_WITNESSED", "the ledger has never heard of this run from the key that signed it");
   const { event_count: events, proof_hash, signature } = proof.commitments;
   const running = proof.header.status === "running";

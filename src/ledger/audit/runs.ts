@@ -11,7 +11,7 @@ export type SealReport = Extract<Report, { kind: "seal" }>;
 /** One signer's word alone counts for its run, so nobody can seal or spoil another's. */
 export const runKey = (signer: string, runId: string): string => `${signer} ${runId}`;
 
-export class WitnessedRun {
+export class ReportedRun {
   readonly runId: string;
   readonly signer: string;
   readonly firstHeard: string;
@@ -23,7 +23,7 @@ export class WitnessedRun {
   /** The most events that any report has spoken of. */
   events = 0;
   /** A `running` seal is of a snapshot, or of a killed recorder's journal: a stage of the history, not its end. */
-  ending: WitnessedRun["seals"][number] | undefined;
+  ending: ReportedRun["seals"][number] | undefined;
   readonly seals: Pick<SealReport, "event_count" | "status" | "proof_hash" | "proof_signature">[] = [];
   /** How its reports contradict each other. */
   conflict: string | undefined;
@@ -71,14 +71,14 @@ export class WitnessedRun {
 
 export interface Runs {
   /** By `runKey`. */
-  runs: Map<string, WitnessedRun>;
+  runs: Map<string, ReportedRun>;
   /** The first entry whose times, which are the ledger's own word, contradict the entries before it. */
   untrue: string | undefined;
 }
 
 /** Heads are kept for the runs that are `wanted`. */
 export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promise<Runs> {
-  const runs = new Map<string, WitnessedRun>();
+  const runs = new Map<string, ReportedRun>();
   let untrue: string | undefined;
   let [index, latest] = [0, ""];
   const forEach = (visit: (entry: LedgerEntry, key: string) => void): Promise<void> =>
@@ -87,7 +87,7 @@ export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promi
       visit(entry, runKey(entry.report.signer, entry.report.run_id));
     });
   await forEach((entry, key) => {
-    if (!runs.has(key)) runs.set(key, new WitnessedRun(entry));
+    if (!runs.has(key)) runs.set(key, new ReportedRun(entry));
     const run = runs.get(key)!;
     if (entry.received_at < latest) {
       untrue ??= `entry ${index} is backdated: it is dated ${entry.received_at}, but follows one of ${latest}`;

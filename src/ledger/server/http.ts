@@ -1,11 +1,9 @@
 // Listening, turning failures into statuses, and stopping without dropping an answer.
-import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
-import { codeOf, reasonOf, UsageError } from "../../lib/errors.ts";
+import { codeOf, reasonOf } from "../../lib/errors.ts";
+import { HttpRefusal, listenOn } from "../../lib/http.ts";
 import type { Metrics } from "./metrics.ts";
-import { Refusal } from "./refusal.ts";
-import { type Answer, JSON_TYPE, type Route } from "./routes.ts";
+import { type HttpAnswer, JSON_TYPE, type Route } from "./routes.ts";
 
 /** How long a request gets to arrive, and to finish when the server stops. */
 const REQUEST_MS = 10_000;
@@ -38,13 +36,15 @@ export async function listen(
     const started = performance.now();
     const path = request.url!.slice(1).split("?")[0]!;
     const route = routeOf(path);
-    let [status, answer] = [200, undefined as Answer | undefined];
+    let [status, answer] = [200, undefined as HttpAnswer | undefined];
     try {
-      if (!route) throw new Refusal(404, "this is a RunProof ledger; start at /checkpoint");
-      if (!route.methods.includes(request.method!)) throw new Refusal(405, `the method must be ${route.methods[0]}`);
+      if (!route) throw new HttpRefusal(404, "this is a RunProof ledger; start at /checkpoint");
+      if (!route.methods.includes(request.method!))
+        throw new HttpRefusal(405, `the method must be ${route.methods[0]}`);
       answer = await route.answer(request, path);
     } catch (error) {
-      const refusal = error instanceof Refusal ? error : new Refusal(503, "the ledger's database is not available");
+      const refusal =
+        error instanceof HttpRefusal ? error : new HttpRefusal(503, "the ledger's database is not available");
       [status, answer] = [refusal.status, answerTo(refusal, route)];
       logFailure(request, status, error);
     }
@@ -59,12 +59,8 @@ export async function listen(
     metrics.answered(route?.name ?? "other", status, (performance.now() - started) / 1000);
   });
 
-  await once(server.listen(port, host), "listening").catch((error) => {
-    const reason = codeOf(error) === "EADDRINUSE" ? "it is in use" : reasonOf(error);
-    throw new UsageError(`cannot listen on ${host} port ${port}: ${reason}. Name another with --host or --port`);
-  });
   return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: await listenOn(server, host, port),
     async close() {
       const timer = setTimeout(() => server.closeAllConnections(), REQUEST_MS);
       await new Promise((resolve) => server.close(resolve));
@@ -73,7 +69,7 @@ export async function listen(
   };
 }
 
-const answerTo = ({ status, message }: Refusal, route: Route | undefined): Answer => ({
+const answerTo = ({ status, message }: HttpRefusal, route: Route | undefined): HttpAnswer => ({
   type: JSON_TYPE,
   body: `${JSON.stringify({ error: message })}\n`,
   headers: {

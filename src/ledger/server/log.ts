@@ -1,10 +1,11 @@
 // The log. Entries, tiles and the signed checkpoint change in one transaction, so whatever is read is durable.
+
 import { fromBase64, sha256 } from "#platform";
 import { bytesOfKey } from "../../format/keys.ts";
 import { ENTRY_SCHEMA, type Report } from "../../format/ledger-entry.ts";
-import type { SigningKey } from "../../format/signer.ts";
+import type { Signer } from "../../format/signer.ts";
 import { now } from "../../format/time.ts";
-import { leafHash, type Tree } from "../../format/tlog/merkle.ts";
+import { EMPTY_ROOT, leafHash, type Tree } from "../../format/tlog/merkle.ts";
 import {
   formatCheckpoint,
   formatNote,
@@ -18,44 +19,52 @@ import { Edge, encodeBundle, encodeTile, type TileId, type TileReader } from "..
 import { RunProofError, UsageError } from "../../lib/errors.ts";
 import { encode } from "../../lib/json/bytes.ts";
 import { canonicalText } from "../../lib/json/canonical.ts";
+import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
 import { withReport } from "../entry.ts";
 import type { Database } from "./database.ts";
-import { type EntryRow, type Head, Tables } from "./tables.ts";
+import { type EntryRow, type HeadRow, Tables } from "./tables.ts";
 
 /** `entry` is the leaf's text. */
 export type Placed = Pick<EntryRow, "leaf" | "entry">;
 
 const shortHash = (text: string): string => sha256(text).slice(0, 32);
 
-export class Log {
+export class TileLog {
   readonly verifierKey: string;
   readonly #database: Database;
   readonly #committed: Tables;
-  readonly #key: SigningKey;
+  readonly #signer: Signer;
   readonly #noteKey: NoteKey;
+  readonly #verify: VerifyingKey;
   /** The latest tree known to be committed. Every later one must extend it. */
   #seen: Tree = new Edge();
   /** Saves reading the edge again, for as long as no other server appends. */
   #kept?: { note: string; edge: Edge };
 
   /** `originFor` is told the origin of the log that the database holds, if it holds one. */
-  static open(database: Database, key: SigningKey, originFor: (stored?: string) => string): Promise<Log> {
+  static open(database: Database, signer: Signer, originFor: (stored?: string) => string): Promise<TileLog> {
     return database.write(async (query) => {
       const tables = new Tables(query);
       await tables.migrate(database.types);
       const stored = await tables.head();
-      const log = new Log(database, key, originFor(stored && parseNoteKey(stored.verifier_key)?.name));
+      const log = new TileLog(database, signer, originFor(stored && parseNoteKey(stored.verifier_key)?.name));
       if (stored) await log.#edgeOf(await log.#head(tables), tables);
-      else await tables.setHead({ verifier_key: log.verifierKey, note: log.#sign(new Edge()), received_at: "" });
+      else
+        await tables.setHead({
+          verifier_key: log.verifierKey,
+          note: await log.#sign({ size: 0, root: EMPTY_ROOT }),
+          received_at: "",
+        });
       return log;
     });
   }
 
-  private constructor(database: Database, key: SigningKey, origin: string) {
+  private constructor(database: Database, signer: Signer, origin: string) {
     this.#database = database;
     this.#committed = new Tables(database.read);
-    this.#key = key;
-    this.#noteKey = noteKeyOf(origin, bytesOfKey(key.publicKey));
+    this.#signer = signer;
+    this.#noteKey = noteKeyOf(origin, bytesOfKey(signer.publicKey));
+    this.#verify = verifyingKeyOf(this.#noteKey.publicKey)!;
     this.verifierKey = formatNoteKey(this.#noteKey);
   }
 
@@ -112,7 +121,7 @@ export class Log {
       await tables.addEntries(rows);
       await tables.setTiles(edge.append(rows.map(({ entry }) => leafHash(encode(entry)))));
       const tree = { size: edge.size, root: edge.root };
-      const note = this.#sign(tree);
+      const note = await this.#sign(tree);
       await tables.setHead({ ...head, note, received_at });
       return { placed, edge, note, tree };
     });
@@ -121,7 +130,7 @@ export class Log {
     return asked.map(({ digest }) => placed.get(digest));
   }
 
-  async #head(tables: Tables): Promise<Head> {
+  async #head(tables: Tables): Promise<HeadRow> {
     const head = await tables.head();
     if (head?.verifier_key === this.verifierKey) return head;
     throw new UsageError(
@@ -131,7 +140,7 @@ export class Log {
   }
 
   /** The caller may change the edge, so it is kept again only after a commit. */
-  async #edgeOf({ note }: Head, tables: Tables): Promise<Edge> {
+  async #edgeOf({ note }: HeadRow, tables: Tables): Promise<Edge> {
     const kept = this.#kept;
     this.#kept = undefined;
     const current = kept?.note === note && kept.edge.size === this.#seen.size;
@@ -143,7 +152,7 @@ export class Log {
     const read: TileReader = ({ level, index }) => tables.tile(level, index);
     const edge = await Edge.read(parseCheckpoint(note)?.size ?? 0, read);
     const tree = { size: edge.size, root: edge.root };
-    if (this.#sign(tree) !== note)
+    if (!(await this.#isSignedAs(tree, note)))
       throw new RunProofError("the database is damaged: its tiles do not match its checkpoint");
     if (tree.size < seen.size || (await Edge.read(seen.size, read)).root !== seen.root) {
       throw new RunProofError(`the database no longer holds the first ${seen.size} entries; was a backup restored?`);
@@ -156,8 +165,14 @@ export class Log {
     if (tree.size > this.#seen.size) this.#seen = tree;
   }
 
-  #sign({ size, root }: Tree): string {
-    const text = formatCheckpoint({ origin: this.#noteKey.name, size, root });
-    return formatNote(text, this.#noteKey, fromBase64(this.#key.sign(text)));
+  async #sign(tree: Tree): Promise<string> {
+    const text = formatCheckpoint({ origin: this.#noteKey.name, ...tree });
+    return formatNote(text, this.#noteKey, await this.#signer.sign(encode(text)));
+  }
+
+  async #isSignedAs(tree: Tree, note: string): Promise<boolean> {
+    const text = formatCheckpoint({ origin: this.#noteKey.name, ...tree });
+    const signature = fromBase64(note.slice(note.lastIndexOf(" "))).subarray(-64);
+    return note === formatNote(text, this.#noteKey, signature) && this.#verify(encode(text), signature);
   }
 }

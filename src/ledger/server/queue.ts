@@ -1,8 +1,8 @@
 // Group commit: the reports that arrive during one transaction share the next one, and its sync.
 import { setImmediate } from "node:timers/promises";
 import type { Report } from "../../format/ledger-entry.ts";
-import type { Log, Placed } from "./log.ts";
-import { Refusal } from "./refusal.ts";
+import { HttpRefusal } from "../../lib/http.ts";
+import type { Placed, TileLog } from "./log.ts";
 
 const MAX_WAITING = 10_000;
 /** A signer may use this many seconds of its rate at once, as a recorder does after an outage. */
@@ -17,15 +17,15 @@ export interface Limits {
 
 type Waiting = { report: Report; resolve(placed: Placed | undefined): void; reject(error: unknown): void };
 
-export class Queue {
+export class CommitQueue {
   transactions = 0;
-  readonly #log: Log;
+  readonly #log: TileLog;
   readonly #limits: Limits;
   readonly #waiting: Waiting[] = [];
   readonly #allowances = new Map<string, { left: number; at: number }>();
   #draining?: Promise<void>;
 
-  constructor(log: Log, limits: Limits) {
+  constructor(log: TileLog, limits: Limits) {
     this.#log = log;
     this.#limits = limits;
   }
@@ -35,12 +35,13 @@ export class Queue {
   }
 
   async add(report: Report): Promise<Placed> {
-    if (this.length >= MAX_WAITING) throw new Refusal(429, "too many reports are waiting; send it again later");
+    if (this.length >= MAX_WAITING) throw new HttpRefusal(429, "too many reports are waiting; send it again later");
     const placed = await new Promise<Placed | undefined>((resolve, reject) => {
       this.#waiting.push({ report, resolve, reject });
       this.#draining ??= this.#drain();
     });
-    if (!placed) throw new Refusal(429, `a signer may add ${this.#limits.rate} entries a second; send it again later`);
+    if (!placed)
+      throw new HttpRefusal(429, `a signer may add ${this.#limits.rate} entries a second; send it again later`);
     return placed;
   }
 

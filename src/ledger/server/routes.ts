@@ -3,10 +3,10 @@ import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { parseTilePath } from "../../format/tlog/tiles.ts";
-import type { Log } from "./log.ts";
+import { HttpRefusal, readBody } from "../../lib/http.ts";
+import type { TileLog } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
-import type { Queue } from "./queue.ts";
-import { Refusal } from "./refusal.ts";
+import type { CommitQueue } from "./queue.ts";
 import type { Signers } from "./signers.ts";
 
 /** The largest report has about 650 bytes. */
@@ -14,14 +14,14 @@ const MAX_BODY_BYTES = 4096;
 const TEXT = "text/plain; charset=utf-8";
 export const JSON_TYPE = "application/json";
 
-export type Answer = { type: string; body: string | Uint8Array; headers?: OutgoingHttpHeaders };
+export type HttpAnswer = { type: string; body: string | Uint8Array; headers?: OutgoingHttpHeaders };
 export type Route = {
   name: string;
   methods: string[];
-  answer(request: IncomingMessage, path: string): Promise<Answer>;
+  answer(request: IncomingMessage, path: string): Promise<HttpAnswer>;
 };
 
-type Parts = { log: Log; queue: Queue; signers: Signers; metrics: Metrics };
+type Parts = { log: TileLog; queue: CommitQueue; signers: Signers; metrics: Metrics };
 
 /** Finds the route of a path that has no leading slash. */
 export function router({ log, queue, signers, metrics }: Parts): (path: string) => Route | undefined {
@@ -55,10 +55,10 @@ export function router({ log, queue, signers, metrics }: Parts): (path: string) 
   return (path) => routes.find(({ name }) => name === (path.startsWith("tile/") ? "tile" : path));
 }
 
-async function tileAnswer(log: Log, request: IncomingMessage, path: string): Promise<Answer> {
+async function tileAnswer(log: TileLog, request: IncomingMessage, path: string): Promise<HttpAnswer> {
   const id = parseTilePath(path);
   const bytes = id && (await log.tile(id));
-  if (!bytes) throw new Refusal(404, "the log has no such tile");
+  if (!bytes) throw new HttpRefusal(404, "the log has no such tile");
   const type = "application/octet-stream";
   const headers = { "Cache-Control": "max-age=31536000, immutable", Vary: "Accept-Encoding" };
   const takesGzip = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/i.test(String(request.headers["accept-encoding"]));
@@ -66,16 +66,9 @@ async function tileAnswer(log: Log, request: IncomingMessage, path: string): Pro
   return { type, headers: { ...headers, "Content-Encoding": "gzip" }, body: await promisify(gzip)(bytes) };
 }
 
-/** Not a loop over the request: leaving one closes the socket before the answer is sent. */
+const tooLarge = (): HttpRefusal => new HttpRefusal(413, `a report may have at most ${MAX_BODY_BYTES} bytes`);
+
 const bodyOf = (request: IncomingMessage): Promise<Uint8Array> =>
-  new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let length = 0;
-    request.on("error", () => reject(new Refusal(400, "the request was cut short")));
-    request.on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("data", (chunk: Buffer) => {
-      length += chunk.length;
-      if (length <= MAX_BODY_BYTES) chunks.push(chunk);
-      else reject(new Refusal(413, `a report may have at most ${MAX_BODY_BYTES} bytes`));
-    });
+  readBody(request, MAX_BODY_BYTES, tooLarge).catch((error) => {
+    throw error instanceof HttpRefusal ? error : new HttpRefusal(400, "the request was cut short");
   });

@@ -7,12 +7,12 @@ import { homePaths } from "../../store/folders.ts";
 import { signingKey } from "../../store/own-key.ts";
 import { addTrust, readTrust } from "../../store/trust-file.ts";
 import type { TrustEntry } from "../../verify/trust.ts";
-import { type Database, isUrl, openDatabase } from "./database.ts";
+import type { Database } from "./database.ts";
 import { type Listening, type Logger, listen } from "./http.ts";
 import { ownLedgerKey, suppliedLedgerKey } from "./ledger-key.ts";
-import { Log } from "./log.ts";
+import { TileLog } from "./log.ts";
 import { Metrics } from "./metrics.ts";
-import { type Limits, Queue } from "./queue.ts";
+import { CommitQueue, type Limits } from "./queue.ts";
 import { router } from "./routes.ts";
 import { Signers } from "./signers.ts";
 
@@ -49,9 +49,9 @@ export async function serveLedger(options: ServeOptions): Promise<Ledger> {
   let database: Database | undefined;
   try {
     database = await openDatabase(db);
-    const log = await Log.open(database, key, (stored) => options.origin ?? stored ?? origin);
+    const log = await TileLog.open(database, key, (stored) => options.origin ?? stored ?? origin);
     if (!supplied) await addTrust({ role: "ledger", key: log.verifierKey, name: "this machine's ledger" });
-    const [queue, metrics] = [new Queue(log, options), new Metrics()];
+    const [queue, metrics] = [new CommitQueue(log, options), new Metrics()];
     const server = await listen(options, router({ log, queue, signers, metrics }), metrics);
     logger("info", "listening", { url: server.url, key: log.verifierKey, size: log.size, signers: signers.count });
 
@@ -90,4 +90,13 @@ async function enrolled(file: string | undefined): Promise<TrustEntry[]> {
   if (file !== undefined) return readTrust(file);
   const own: TrustEntry = { role: "signer", key: (await signingKey()).publicKey, name: "" };
   return [own, ...(await readTrust()).filter(({ role }) => role === "revoked")];
+}
+
+/** Even a mistyped one, which must not become the name of a file. One letter is a Windows drive. */
+const isUrl = (place: string): boolean => /^[\w+]{2,}:/.test(place);
+
+/** `place` is a PostgreSQL URL or a SQLite file. Only the driver in use is loaded. */
+export async function openDatabase(place: string): Promise<Database> {
+  if (isUrl(place)) return (await import("./postgres.ts")).openPostgres(place);
+  return (await import("./sqlite.ts")).openSqlite(place);
 }

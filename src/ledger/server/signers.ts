@@ -3,12 +3,12 @@
 import { bytesOfKey } from "../../format/keys.ts";
 import { isSignedBy, REPORTS, type Report } from "../../format/ledger-entry.ts";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
+import { HttpRefusal } from "../../lib/http.ts";
 import { plain } from "../../lib/json/canonical.ts";
 import { parseStrictly } from "../../lib/json/json.ts";
 import { findMismatch } from "../../lib/json/shape.ts";
 import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
 import type { TrustEntry } from "../../verify/trust.ts";
-import { Refusal } from "./refusal.ts";
 
 export class Signers {
   #keys = new Map<string, VerifyingKey>();
@@ -30,9 +30,9 @@ export class Signers {
   async check(body: Uint8Array): Promise<Report> {
     const report = reportIn(body);
     const key = this.#keys.get(report.signer);
-    if (!key) throw new Refusal(403, `${report.signer} is not enrolled; ask the ledger's operator to add it`);
+    if (!key) throw new HttpRefusal(403, `${report.signer} is not enrolled; ask the ledger's operator to add it`);
     if (await isSignedBy(key, report)) return report;
-    throw new Refusal(400, "the report's signature is wrong");
+    throw new HttpRefusal(400, "the report's signature is wrong");
   }
 }
 
@@ -56,6 +56,6 @@ function reportIn(body: Uint8Array): Report {
     if (!Number.isSafeInteger(count)) throw new Error("event_count is too large");
     return report;
   } catch (error) {
-    throw new Refusal(400, `this is not a report: ${reasonOf(error)}`);
+    throw new HttpRefusal(400, `this is not a report: ${reasonOf(error)}`);
   }
 }

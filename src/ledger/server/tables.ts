@@ -16,7 +16,7 @@ const MIGRATIONS: ((types: Database["types"]) => string[])[] = [
 ];
 
 /** `note` is the signed checkpoint, and `received_at` the latest entry's. */
-export type Head = { verifier_key: string; note: string; received_at: string };
+export type HeadRow = { verifier_key: string; note: string; received_at: string };
 
 /** Short hashes: of a signer and a run id, and of the whole report. */
 export type ReportId = { run: string; digest: string };
@@ -43,11 +43,11 @@ export class Tables {
     }
   }
 
-  async head(): Promise<Head | undefined> {
-    return (await this.#query<Head>("SELECT verifier_key, note, received_at FROM ledger_head"))[0];
+  async head(): Promise<HeadRow | undefined> {
+    return (await this.#query<HeadRow>("SELECT verifier_key, note, received_at FROM ledger_head"))[0];
   }
 
-  async setHead({ verifier_key, note, received_at }: Head): Promise<void> {
+  async setHead({ verifier_key, note, received_at }: HeadRow): Promise<void> {
     await this.#query(
       `INSERT INTO ledger_head VALUES (?, ?, ?)
        ON CONFLICT (verifier_key) DO UPDATE SET note = excluded.note, received_at = excluded.received_at`,

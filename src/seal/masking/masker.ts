@@ -115,3 +115,8 @@ function distinctNames(text: Scanned): (name: string) => string {
     return free;
   };
 }
+
+export type MaskSettings = { mask?: boolean; receiptKey?: string };
+
+export const maskerFor = ({ mask, receiptKey }: MaskSettings): Masker | undefined =>
+  mask === false ? undefined : new Masker(process.env, receiptKey ? [receiptKey] : []);

@@ -9,12 +9,12 @@ import {
   isGraphBubbleUp,
   isParentCommand,
 } from "@langchain/langgraph";
-import { type Call, parsedIfJson, type Recording } from "../recording.ts";
+import { type FrameworkCall, type FrameworkRun, parsedIfJson } from "../framework-run.ts";
 
 type Metadata = Record<string, unknown>;
 
 /** One attempt at a node. */
-interface Step {
+interface NodeRun {
   node: string;
   step: string;
   input: unknown;
@@ -24,16 +24,16 @@ interface Step {
 }
 
 /** What a chain, tool or model runs inside. */
-type Scope = { step?: Step; call?: Call };
+type Scope = { step?: NodeRun; call?: FrameworkCall };
 
 export class ProofHandler extends GraphCallbackHandler {
   override name = "RunProof";
   /** Handlers otherwise run in the background, and may not have finished when the graph has. */
   override awaitHandlers = true;
-  readonly recording: Recording;
+  readonly recording: FrameworkRun;
   readonly #scopes = new Map<string | undefined, Scope>();
-  readonly #steps = new Map<string, Step>();
-  readonly #calls = new Map<string, Call>();
+  readonly #steps = new Map<string, NodeRun>();
+  readonly #calls = new Map<string, FrameworkCall>();
   readonly #models = new Map<string, string | undefined>();
   #rootId: string | undefined;
   #state: unknown;
@@ -49,7 +49,7 @@ export class ProofHandler extends GraphCallbackHandler {
     );
   }
 
-  constructor(recording: Recording) {
+  constructor(recording: FrameworkRun) {
     super();
     this.recording = recording;
     // LangChain only logs a handler's exception.
@@ -88,7 +88,7 @@ export class ProofHandler extends GraphCallbackHandler {
     if (typeof node !== "string" || node === "__start__" || !tags.some((tag) => tag.startsWith("graph:step:"))) return;
 
     if (scope.step) scope.step.hasSubgraph = true;
-    const step: Step = { node, step: `step_${++this.#count}`, input, ran: new Set(), hasSubgraph: false };
+    const step: NodeRun = { node, step: `step_${++this.#count}`, input, ran: new Set(), hasSubgraph: false };
     this.#scopes.set(runId, { ...scope, step });
     this.#steps.set(runId, step);
     // Only a `Send` has an input of its own. The whole state at every node would grow with the square of the run.
@@ -125,7 +125,7 @@ export class ProofHandler extends GraphCallbackHandler {
     const scope = this.#scopes.get(parentId) ?? {};
     // A tool that hands its config on to another hands on its call's id too.
     const id = callId === scope.call?.call_id ? undefined : callId;
-    const call: Call = {
+    const call: FrameworkCall = {
       call_id: id ?? runId,
       tool: runName ?? tool.name ?? String(tool.id.at(-1)),
       input: argumentsOf(given),
@@ -174,7 +174,7 @@ export class ProofHandler extends GraphCallbackHandler {
     this.#models.delete(runId);
   }
 
-  #takeCall(runId: string): Call | undefined {
+  #takeCall(runId: string): FrameworkCall | undefined {
     const call = this.#calls.get(runId);
     this.#calls.delete(runId);
     this.#scopes.delete(runId);
@@ -189,7 +189,7 @@ export class ProofHandler extends GraphCallbackHandler {
   }
 
   /** An unknown tool and invalid arguments fire no callback: they show only as an error message in a node's output. */
-  #recordRefusals({ input, ran }: Step, output: unknown, parent: Call | undefined): void {
+  #recordRefusals({ input, ran }: NodeRun, output: unknown, parent: FrameworkCall | undefined): void {
     const errors = errorsIn(output);
     if (errors.length === 0) return;
     const pending = pendingCalls(input);

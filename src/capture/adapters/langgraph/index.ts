@@ -2,8 +2,8 @@
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { type BaseCheckpointSaver, type BaseStore, getConfig, type StateGraph } from "@langchain/langgraph";
 import { UsageError } from "../../../lib/errors.ts";
+import { ABANDONED, FrameworkRun, type ProofOptions } from "../framework-run.ts";
 import { requireMethod } from "../overriding.ts";
-import { ABANDONED, type ProofOptions, Recording } from "../recording.ts";
 import { ProofHandler } from "./handler.ts";
 import { observedSaver, observedStore } from "./memory.ts";
 import { observeRouting } from "./routing.ts";
@@ -31,7 +31,7 @@ export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph,
   class Proved extends (graph.constructor as new (fields: object) => Pregel) {
     override async *_streamIterator(input: unknown, config: Config = {}): AsyncGenerator<unknown> {
       const outer = [config, this.config, getConfig()].map(ProofHandler.in).find(Boolean);
-      const handler = outer ?? new ProofHandler(await Recording.start("langgraph", input, options));
+      const handler = outer ?? new ProofHandler(await FrameworkRun.start("langgraph", input, options));
       const { recording } = handler;
       const store = config.store && observedStore(config.store, recording);
       const chunks = super._streamIterator.call(

@@ -1,11 +1,11 @@
 // Stores and checkpoint savers have no callbacks, so each run gets its own view of them.
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { BaseCheckpointSaver, BaseStore, Operation } from "@langchain/langgraph";
+import type { FrameworkRun } from "../framework-run.ts";
 import { overriding } from "../overriding.ts";
-import type { Recording } from "../recording.ts";
 
 /** A node's `get`, `put`, `search` and `delete` all reach the store as `batch`. */
-export function observedStore(store: BaseStore, recording: Recording): BaseStore {
+export function observedStore(store: BaseStore, recording: FrameworkRun): BaseStore {
   // LangGraph batches a run's operations in front of the real store, which it unwraps for the next run.
   const real = "lg_name" in store && "store" in store ? (store.store as BaseStore) : store;
   return overriding(real, {
@@ -32,7 +32,7 @@ function describe(operation: Operation, result: unknown): { op: string; key: unk
 }
 
 /** The state is recorded as it is loaded. What is saved follows from that and the nodes' outputs. */
-export function observedSaver(saver: BaseCheckpointSaver, recording: Recording): BaseCheckpointSaver {
+export function observedSaver(saver: BaseCheckpointSaver, recording: FrameworkRun): BaseCheckpointSaver {
   function record(op: string, { configurable }: RunnableConfig, value: unknown): void {
     const { thread_id, checkpoint_ns, checkpoint_id } = configurable ?? {};
     recording.record({ type: "memory_op", op, key: { thread_id, checkpoint_ns, checkpoint_id }, value });

@@ -9,7 +9,7 @@ const MAX_REDIRECTS = 5;
 /** Under the five seconds after which common servers drop an idle connection. */
 const IDLE_MS = 4000;
 
-interface Request {
+interface EndpointRequest {
   method: "GET" | "POST" | "DELETE";
   headers: Headers;
   body?: Uint8Array;
@@ -32,7 +32,7 @@ export class Endpoint {
   }
 
   /** Follows redirects that keep the method, and only within the origin, since the headers may hold credentials. */
-  async request({ method, headers, body, signal, sent }: Request): Promise<IncomingMessage> {
+  async request({ method, headers, body, signal, sent }: EndpointRequest): Promise<IncomingMessage> {
     const options = { method, headers: { ...this.#headers, ...headers }, agent: this.#agent, signal };
     for (let url = this.#url, redirects = 0; ; redirects++) {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {

@@ -9,7 +9,7 @@ import { MAX_LINE_BYTES, trim } from "../../../lib/json/lines.ts";
 import { bodyOf, Endpoint, isEventStream, succeeded } from "./http-endpoint.ts";
 import { type Headers, ProtocolHeaders, versionOf } from "./http-headers.ts";
 import * as rpc from "./messages.ts";
-import type { Client, Fault, Server, ServerSource } from "./server.ts";
+import type { Fault, McpClient, McpServer, ServerSource } from "./server.ts";
 import { settlesWithin } from "./streams.ts";
 
 const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
@@ -36,11 +36,11 @@ export const httpServer = (url: URL, headers: Headers): ServerSource => ({
   connect: async (client) => new HttpServer(new Endpoint(url, headers), client),
 });
 
-class HttpServer implements Server {
+class HttpServer implements McpServer {
   readonly ended: Promise<void>;
   fault: Fault | undefined;
   readonly #endpoint: Endpoint;
-  readonly #client: Client;
+  readonly #client: McpClient;
   readonly #headers = new ProtocolHeaders();
   readonly #streams = new Set<Stream>();
   readonly #streamOf = new Map<rpc.Key, Stream>();
@@ -50,7 +50,7 @@ class HttpServer implements Server {
   #closed = false;
   #end!: () => void;
 
-  constructor(endpoint: Endpoint, client: Client) {
+  constructor(endpoint: Endpoint, client: McpClient) {
     this.#endpoint = endpoint;
     this.#client = client;
     this.ended = new Promise((resolve) => {

@@ -3,20 +3,20 @@ import { existsSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { ABSENT } from "../../../lib/json/json.ts";
 import { MAX_LINE_BYTES } from "../../../lib/json/lines.ts";
-import { Recorder, type RecorderOptions, type Sealed } from "../../../seal/recorder.ts";
+import { LiveRecorder } from "../../../seal/live-recorder.ts";
+import type { RecordingOptions } from "../../../seal/recorder.ts";
 import { recoverJournals } from "../../../seal/recover.ts";
+import type { Sealed } from "../../../seal/seal.ts";
 import { destinationOf } from "../../../store/store.ts";
 import { ERROR, errorLine, isRequest, type Line } from "./messages.ts";
-import type { Client, Fault, Server, ServerSource } from "./server.ts";
+import type { Fault, McpClient, McpServer, ServerSource } from "./server.ts";
 import { drained, pumpLines } from "./streams.ts";
-import { type Refusal, Traffic } from "./traffic.ts";
+import { type RpcRefusal, Traffic } from "./traffic.ts";
 
 const ENDING: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
 /** Once the input has closed, how long the server may be silent while it owes a reply, and go on when it owes none. */
-const PATIENCE_MS = { owing: 30_000, idle: 200 };
+const SILENCE_LIMIT_MS = { owing: 30_000, idle: 200 };
 const TOO_LONG = `it is over ${MAX_LINE_BYTES >> 20} MiB`;
-
-type ProxyOptions = Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger" | "warn">;
 
 interface Proxied extends Sealed {
   fault: Fault | undefined;
@@ -24,12 +24,12 @@ interface Proxied extends Sealed {
   signal: NodeJS.Signals | undefined;
 }
 
-export async function proxy(source: ServerSource, options: ProxyOptions): Promise<Proxied> {
-  const { warn } = options;
-  const out = freeDestination(options);
-  const recorder = await Recorder.start({ ...options, out, runtime: "mcp", context: { capture: "receipted" } });
+export async function proxy(source: ServerSource, options: RecordingOptions): Promise<Proxied> {
+  const { onWarning: warn = process.emitWarning } = options;
+  const out = freeDestination(options.out, warn);
+  const recorder = await LiveRecorder.start({ ...options, out }, { runtime: "mcp", context: { capture: "receipted" } });
   const relay = new Relay(new Traffic(recorder, options.agentId !== undefined, warn), warn);
-  let server: Server;
+  let server: McpServer;
   try {
     recorder.record({ type: "run_started", input: source.description, cwd: process.cwd() });
     recorder.flush();
@@ -39,8 +39,8 @@ export async function proxy(source: ServerSource, options: ProxyOptions): Promis
     await recorder.abandon({ keep: false });
     throw error;
   }
-  // Alongside, since a client gives its server only so long to answer.
-  const recovery = recoverJournals(warn).catch((error) => warn(error.message));
+  // Not awaited yet, since a client gives its server only so long to answer.
+  const recovery = recoverJournals(warn, options.signer).catch((error) => warn(error.message));
   const ending = await relay.run(server);
   // The server's exit is not waited for first: the client may be about to send SIGKILL.
   const closing = server.close();
@@ -55,7 +55,7 @@ export async function proxy(source: ServerSource, options: ProxyOptions): Promis
 }
 
 /** A client restarts its server with the same arguments, and that must neither fail nor overwrite a proof. */
-function freeDestination({ out, warn }: ProxyOptions): string | undefined {
+function freeDestination(out: string | undefined, warn: (message: string) => void): string | undefined {
   const destination = destinationOf(out);
   if (!("file" in destination && existsSync(destination.file))) return out;
   warn(`${destination.file} exists, so this run's proof goes beside it`);
@@ -66,10 +66,10 @@ class Relay {
   readonly #traffic: Traffic;
   readonly #warn: (message: string) => void;
   readonly #stop = new AbortController();
-  #server: Server | undefined;
+  #server: McpServer | undefined;
   #signal: NodeJS.Signals | undefined;
   #inputEnded = false;
-  #patience: NodeJS.Timeout | undefined;
+  #silence: NodeJS.Timeout | undefined;
   /** Resolves once the client has taken the proxy's own errors, which must not pile up either. */
   #refusals: Promise<void> | undefined;
 
@@ -77,13 +77,13 @@ class Relay {
     this.#traffic = traffic;
     this.#warn = warn;
     for (const signal of ENDING) process.on(signal, this.#signalled);
-    // Unheard, it would open Node's debugger on the process that holds the key.
+    // Without a listener, it would open Node's debugger on the process that holds the key.
     process.on("SIGUSR1", () => {});
     process.stdout.on("error", this.#end);
   }
 
   /** The client, as the server sees it. */
-  readonly client: Client = {
+  readonly client: McpClient = {
     send: (line) => {
       if (this.#over) return;
       const owing = this.#traffic.awaited > 0;
@@ -100,7 +100,7 @@ class Relay {
   };
 
   /** Resolves when either side has gone. From then on nothing passes, as nothing more is recorded. */
-  async run(server: Server): Promise<Pick<Proxied, "fault" | "signal">> {
+  async run(server: McpServer): Promise<Pick<Proxied, "fault" | "signal">> {
     this.#server = server;
     this.#forwardInput(server).then(() => {
       this.#inputEnded = true;
@@ -128,7 +128,7 @@ class Relay {
     return this.#stop.signal.aborted;
   }
 
-  #forwardInput(server: Server): Promise<void> {
+  #forwardInput(server: McpServer): Promise<void> {
     return pumpLines(process.stdin, {
       send: (line) => {
         if (this.#over) return;
@@ -144,7 +144,7 @@ class Relay {
     });
   }
 
-  #refuse({ code, reason }: Refusal, line?: Line): void {
+  #refuse({ code, reason }: RpcRefusal, line?: Line): void {
     const message = `a message was not forwarded: ${reason}`;
     this.#warn(message);
     const requests = line?.messages.filter(isRequest) ?? [];
@@ -154,10 +154,10 @@ class Relay {
   }
 
   #waitForServer(): void {
-    clearTimeout(this.#patience);
+    clearTimeout(this.#silence);
     if (this.#over) return;
     const giveUp = (): void => (process.stdout.writableNeedDrain ? this.#waitForServer() : this.#end());
-    this.#patience = setTimeout(giveUp, this.#traffic.awaited > 0 ? PATIENCE_MS.owing : PATIENCE_MS.idle);
+    this.#silence = setTimeout(giveUp, this.#traffic.awaited > 0 ? SILENCE_LIMIT_MS.owing : SILENCE_LIMIT_MS.idle);
   }
 
   readonly #signalled = (signal: NodeJS.Signals): void => {
@@ -167,7 +167,7 @@ class Relay {
   };
 
   readonly #end = (): void => {
-    clearTimeout(this.#patience);
+    clearTimeout(this.#silence);
     this.#stop.abort();
   };
 }

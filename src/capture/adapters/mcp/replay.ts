@@ -10,7 +10,7 @@ const METHOD_NOT_FOUND = -32601;
 /** The revisions that start with `initialize`, latest first. */
 const VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
-type Answer = { result: Plain } | { error: Plain };
+type RpcAnswer = { result: Plain } | { error: Plain };
 
 /** Resolves once the client has closed its side or sent a signal, and has had its answers. */
 export async function serveReplay(replay: Replay): Promise<void> {
@@ -44,9 +44,9 @@ export async function serveReplay(replay: Replay): Promise<void> {
   await Promise.all(pending);
 }
 
-const failure = (code: number, reason: string): Answer => ({ error: { code, message: `runproof: ${reason}` } });
+const failure = (code: number, reason: string): RpcAnswer => ({ error: { code, message: `runproof: ${reason}` } });
 
-async function answer(replay: Replay, request: Json): Promise<Answer> {
+async function answer(replay: Replay, request: Json): Promise<RpcAnswer> {
   const params = request.get("params");
   switch (request.get("method").string()) {
     case "initialize": {

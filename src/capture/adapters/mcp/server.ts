@@ -9,7 +9,7 @@ interface Peer {
   drained(): Promise<void> | undefined;
 }
 
-export interface Client extends Peer {
+export interface McpClient extends Peer {
   /** A message was too long to pass on. */
   oversized(line: Oversized): void;
 }
@@ -19,7 +19,7 @@ export interface Fault {
   exitCode: number;
 }
 
-export interface Server extends Peer {
+export interface McpServer extends Peer {
   /** Resolves when it has said all that it ever will. */
   readonly ended: Promise<void>;
   /** What is wrong with it now, if anything. */
@@ -35,5 +35,5 @@ export interface Server extends Peer {
 export interface ServerSource {
   /** How the proof names the server. */
   description: { command: string[] } | { url: string };
-  connect(client: Client): Promise<Server>;
+  connect(client: McpClient): Promise<McpServer>;
 }

@@ -4,7 +4,7 @@ import type { Readable, Writable } from "node:stream";
 import { ownAccount } from "../../../store/account.ts";
 import { cannotStart, exitCodeOf } from "../../process/job.ts";
 import type { Line } from "./messages.ts";
-import type { Client, Fault, Server, ServerSource } from "./server.ts";
+import type { Fault, McpClient, McpServer, ServerSource } from "./server.ts";
 import { drained, pumpLines, settlesWithin } from "./streams.ts";
 
 /** How long a server gets to exit after its input closes, and again after SIGTERM. */
@@ -29,12 +29,12 @@ export const stdioServer = (command: string[]): ServerSource => ({
   },
 });
 
-class StdioServer implements Server {
+class StdioServer implements McpServer {
   readonly ended: Promise<void>;
   fault: Fault | undefined;
   readonly #child: Child;
 
-  constructor(child: Child, client: Client) {
+  constructor(child: Child, client: McpClient) {
     this.#child = child;
     child.stdin.on("error", () => {}); // its exit says more than EPIPE does
     const exited = once(child, "exit").then(([code, signal]) => {

@@ -1,12 +1,12 @@
 import type { Readable, Writable } from "node:stream";
 import { Lines } from "../../../lib/json/lines.ts";
 import { readLine } from "./messages.ts";
-import type { Client } from "./server.ts";
+import type { McpClient } from "./server.ts";
 
 const LINE_FEED = Buffer.from("\n");
 
 /** Hands over a stream's lines until it ends, reading no faster than they are taken. */
-export async function pumpLines(from: Readable, to: Client): Promise<void> {
+export async function pumpLines(from: Readable, to: McpClient): Promise<void> {
   let ending = [LINE_FEED];
   const lines = new Lines({
     line: (line) => to.send(readLine(Buffer.concat([line, ...ending]))),

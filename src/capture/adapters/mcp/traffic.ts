@@ -9,7 +9,7 @@ import { canonical, type Value } from "../../../lib/json/canonical.ts";
 import type { Json } from "../../../lib/json/json.ts";
 import { MAX_LINE_BYTES, trim } from "../../../lib/json/lines.ts";
 import { OPEN_OBJECT } from "../../../lib/json/scan.ts";
-import { PAIR, type Paired } from "../../../seal/open-calls.ts";
+import { PAIR, type Paired } from "../../../seal/call-seqs.ts";
 import type { Recorder } from "../../../seal/recorder.ts";
 import { cancelledBy, ERROR, isReply, isRequest, type Key, keyOf, type Line } from "./messages.ts";
 
@@ -17,7 +17,7 @@ import { cancelledBy, ERROR, isReply, isRequest, type Key, keyOf, type Line } fr
 const MAX_CALL_BYTES = MAX_LINE_BYTES / 2;
 const MAX_NAME_LENGTH = 100;
 
-export interface Refusal {
+export interface RpcRefusal {
   code: number;
   reason: string;
 }
@@ -61,7 +61,7 @@ export class Traffic {
   }
 
   /** Puts the line's calls in the journal, or says why the line must not be forwarded. */
-  fromClient({ bytes, messages, doubt }: Line): Refusal | undefined {
+  fromClient({ bytes, messages, doubt }: Line): RpcRefusal | undefined {
     const calls = new Map<Json, LoggedCall & Paired>();
     let size = 0;
     for (const message of messages.filter(isCall)) {

@@ -2,9 +2,9 @@
 // have no call ids.
 import { Runner, RunResult, RunState, run, StreamedRunResult } from "@openai/agents";
 import { UsageError } from "../../../lib/errors.ts";
+import { ABANDONED, FrameworkRun, type ProofOptions } from "../framework-run.ts";
 import { overriding } from "../overriding.ts";
-import { ABANDONED, type ProofOptions, Recording } from "../recording.ts";
-import { Listener, listenToRunners } from "./listener.ts";
+import { listenToRunners, RunnerListener } from "./listener.ts";
 import type { Result } from "./responses.ts";
 
 export type { ProofOptions };
@@ -28,8 +28,12 @@ export function withProof<Target extends typeof run | Runner>(target: Target, op
 function proved(start: Start, options: ProofOptions): Start {
   return async (agent, input, runOptions) => {
     const resumes = input instanceof RunState;
-    const recording = await Recording.start("openai-agents", resumes ? new RunResult(input).history : input, options);
-    const listener = new Listener(recording);
+    const recording = await FrameworkRun.start(
+      "openai-agents",
+      resumes ? new RunResult(input).history : input,
+      options,
+    );
+    const listener = new RunnerListener(recording);
     if (resumes) listener.follow(input);
     const failed = async (error: unknown): Promise<never> => {
       await listener.fail(error);

@@ -1,7 +1,7 @@
 // Reading the SDK's items.
 import type { protocol } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
-import { type Call, parsedIfJson } from "../recording.ts";
+import { type FrameworkCall, parsedIfJson } from "../framework-run.ts";
 
 export function idOf(item: object): CallId {
   const { callId, id } = item as { callId?: string; id?: string };
@@ -9,7 +9,7 @@ export function idOf(item: object): CallId {
 }
 
 /** A function has JSON arguments; the shell has an action, the computer one or several, and a patch an operation. */
-export function callOf(item: object): Call {
+export function callOf(item: object): FrameworkCall {
   const {
     type,
     name,

@@ -2,8 +2,8 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { type Agent, type MCPServer, Runner, RunState, type Tool } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
+import { type FrameworkCall, type FrameworkRun, isMcpError } from "../framework-run.ts";
 import { requireMethod } from "../overriding.ts";
-import { type Call, isMcpError, type Recording } from "../recording.ts";
 import { callOf, idOf } from "./items.ts";
 import { editorForOutcome, invokeForOutcome, type Status, statusOfComputer, statusOfShell } from "./outcome.ts";
 import { Responses, type Result, type State } from "./responses.ts";
@@ -11,10 +11,10 @@ import { Responses, type Result, type State } from "./responses.ts";
 type Details = { toolCall: object };
 
 /** An agent at work. A guardrail or a tool may run one while another is. */
-type Step = { agent: Agent; parent: CallId | undefined; step: string };
+type AgentTurn = { agent: Agent; parent: CallId | undefined; step: string };
 
 /** The recorded run that the current code belongs to, and the tool call that it is inside. */
-const scope = new AsyncLocalStorage<{ listener: Listener; parent?: CallId }>();
+const scope = new AsyncLocalStorage<{ listener: RunnerListener; parent?: CallId }>();
 
 const patched = new WeakSet<object>();
 
@@ -68,17 +68,17 @@ function standIn<Owner extends object, Name extends keyof Owner>(owner: Owner, n
   queueMicrotask(restore);
 }
 
-export class Listener {
+export class RunnerListener {
   /** The calls whose MCP server answered with an error. */
   readonly failedCalls = new Set<CallId | undefined>();
-  readonly #recording: Recording;
+  readonly #recording: FrameworkRun;
   readonly #responses = new Map<State, Responses>();
-  readonly #open = new Map<CallId, Call>();
+  readonly #open = new Map<CallId, FrameworkCall>();
   readonly #heard = new Set<CallId>();
-  readonly #steps = new Set<Step>();
+  readonly #steps = new Set<AgentTurn>();
   #stepCount = 0;
 
-  constructor(recording: Recording) {
+  constructor(recording: FrameworkRun) {
     this.#recording = recording;
   }
 
@@ -195,7 +195,7 @@ export class Listener {
     if (call) this.#recording.returned(call, status, output);
   }
 
-  #endSteps(steps: Step[], status: Status | "interrupted", output?: unknown): void {
+  #endSteps(steps: AgentTurn[], status: Status | "interrupted", output?: unknown): void {
     for (const ended of steps.reverse()) {
       this.#steps.delete(ended);
       this.#recording.record({ type: "node_ended", node: ended.agent.name, step: ended.step, status, output });

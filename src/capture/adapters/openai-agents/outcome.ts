@@ -1,4 +1,5 @@
 // The SDK hands the model a tool's failure as an ordinary result, and its events do not tell the two apart.
+
 import {
   type Editor,
   getCurrentTraceContext,
@@ -7,10 +8,10 @@ import {
   type ShellOutputResult,
   withTraceContext,
 } from "@openai/agents";
+import type { Settle } from "../../library/run.ts";
 import { overriding } from "../overriding.ts";
 
 export type Status = "ok" | "error";
-type Settle = (status: Status, output: unknown) => void;
 
 /** The only sign of a function's exception is an error on the current span. This notices it, with tracing on or off. */
 export function invokeForOutcome(invoke: () => Promise<unknown>, settle: Settle): Promise<unknown> {

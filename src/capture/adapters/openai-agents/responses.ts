@@ -1,7 +1,7 @@
 // No event tells of the model's replies, nor of the calls that were refused or that the provider ran: a run's state does.
 import { type Agent, type AgentOutputType, RunResult, type RunState } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
-import type { Recording } from "../recording.ts";
+import type { FrameworkRun } from "../framework-run.ts";
 import { callOf, idOf, textOf } from "./items.ts";
 import { statusOfShell } from "./outcome.ts";
 
@@ -16,13 +16,13 @@ export class Responses {
   readonly parent: CallId | undefined;
   /** The model that was asked for. A streamed response does not say which one answered. */
   model: string | undefined;
-  readonly #recording: Recording;
+  readonly #recording: FrameworkRun;
   readonly #result: Result;
   /** A resumed run's state starts with what an earlier proof has. */
   readonly #answeredBefore: ReadonlyMap<CallId, unknown>;
   #recorded: number;
 
-  constructor(recording: Recording, state: State, parent: CallId | undefined) {
+  constructor(recording: FrameworkRun, state: State, parent: CallId | undefined) {
     this.parent = parent;
     this.#recording = recording;
     this.#result = new RunResult(state);

@@ -1,19 +1,20 @@
 import { UsageError } from "../../../lib/errors.ts";
-import type { Sealed } from "../../../seal/recorder.ts";
+import type { RecordingOptions } from "../../../seal/recorder.ts";
 import { recoverJournals } from "../../../seal/recover.ts";
+import type { Sealed } from "../../../seal/seal.ts";
 import { ownAccount } from "../../../store/account.ts";
 import { describe, type Exit, Job } from "../../process/job.ts";
 import { SignalRelay } from "../../process/signals.ts";
 import { exportingTo } from "./environment.ts";
-import { SpanRecording, type SpanRecordingOptions } from "./recording.ts";
 import { type SpanServer, serveSpans } from "./server.ts";
+import { SpanRun } from "./span-run.ts";
 
 export const OTLP_PORT = 4318;
 
 /** How long to wait for processes that the command leaves behind, once they send nothing. */
 const LINGER_MS = 30_000;
 
-interface ReceiveOptions extends SpanRecordingOptions {
+interface ReceiveOptions extends RecordingOptions {
   /** By default OTLP's own, or with a command any free one. */
   port?: number;
   listening(url: string): void;
@@ -27,13 +28,12 @@ interface Received extends Sealed {
 
 /** Receives spans until the command ends or, with no command, until a signal comes, and seals them as one run. */
 export async function receiveSpans(command: string[] | undefined, options: ReceiveOptions): Promise<Received> {
-  const { port = command ? 0 : OTLP_PORT, listening, ...recordingOptions } = options;
-  const { warn } = options;
+  const { port = command ? 0 : OTLP_PORT, listening, onWarning: warn = process.emitWarning } = options;
   if (!Number.isInteger(port) || port < 0 || port > 65535) throw new UsageError("--port takes a number up to 65535");
   if (command && process.platform === "win32") throw new UsageError("a command can be run only on Linux and macOS");
-  await recoverJournals(warn);
+  await recoverJournals(warn, options.signer);
 
-  const recording = await SpanRecording.start(command, recordingOptions);
+  const run = await SpanRun.start(command, options);
   const signals = new SignalRelay();
   let refusal: string | undefined;
   let server: SpanServer | undefined;
@@ -41,28 +41,28 @@ export async function receiveSpans(command: string[] | undefined, options: Recei
     let exit: Exit | undefined;
     try {
       server = await serveSpans(port, {
-        batch: (batch) => recording.add(batch),
+        batch: (batch) => run.add(batch),
         refused(reason) {
           if (refusal === undefined) warn(`a batch of spans was refused: ${reason}`);
           refusal ??= reason;
         },
       });
       listening(server.url);
-      if (command) exit = await runExporting(command, server.url, recording, signals, warn);
+      if (command) exit = await runExporting(command, server.url, run, signals, warn);
       else await untilEnding(signals);
     } catch (error) {
       await server?.close();
-      await recording.abandon();
+      await run.abandon();
       throw error;
     }
     await server.close();
     const errors = [
       exit?.code && `the command ${exit.signal ? `was ended by ${exit.signal}` : `exited with ${exit.code}`}`,
       refusal && `spans are missing, since a batch was refused: ${refusal}`,
-      recording.events === 0 && nothingIn(recording.spans),
+      run.events === 0 && nothingIn(run.spans),
     ].filter((error): error is string => Boolean(error));
     const failed = errors.length > 0;
-    const sealed = await recording.seal({
+    const sealed = await run.seal({
       status: failed ? "failed" : "completed",
       error: errors.join("; ") || undefined,
     });
@@ -80,7 +80,7 @@ const nothingIn = (spans: number): string =>
 async function runExporting(
   command: string[],
   url: string,
-  recording: SpanRecording,
+  run: SpanRun,
   signals: SignalRelay,
   warn: (message: string) => void,
 ): Promise<Exit> {
@@ -89,7 +89,7 @@ async function runExporting(
   let seen = 0;
   const exit = await job.wait(() => {
     const before = seen;
-    seen = recording.spans;
+    seen = run.spans;
     return seen > before;
   });
   if (job.members.length > 0) warn(`still running, and no longer recorded: ${describe(job.members)}`);

@@ -1,9 +1,9 @@
 // OTLP/HTTP on loopback: https://opentelemetry.io/docs/specs/otlp/#otlphttp
-import { once } from "node:events";
+
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { gunzipSync } from "node:zlib";
-import { codeOf, reasonOf, UsageError } from "../../../lib/errors.ts";
+import { codeOf, reasonOf } from "../../../lib/errors.ts";
+import { HttpRefusal, listenOn, readBody } from "../../../lib/http.ts";
 import type { Json } from "../../../lib/json/json.ts";
 import { ENCODINGS, type Encoding, protobuf } from "./encodings.ts";
 
@@ -28,15 +28,6 @@ export interface SpanServer {
   close(): Promise<void>;
 }
 
-class Refusal extends Error {
-  readonly status: number;
-
-  constructor(status: number, message: string) {
-    super(message);
-    this.status = status;
-  }
-}
-
 /** Port 0 is any free one. */
 export async function serveSpans(port: number, listener: SpanListener): Promise<SpanServer> {
   let arriving = 0;
@@ -45,12 +36,8 @@ export async function serveSpans(port: number, listener: SpanListener): Promise<
     await answer(request, response, listener);
     arriving--;
   });
-  await once(server.listen(port, "127.0.0.1"), "listening").catch((error) => {
-    const reason = codeOf(error) === "EADDRINUSE" ? "it is in use" : reasonOf(error);
-    throw new UsageError(`cannot listen on port ${port}: ${reason}. Name another with --port`);
-  });
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: await listenOn(server, "127.0.0.1", port),
     async close() {
       const timer = setTimeout(() => {
         if (arriving > 0) listener.refused("it was still arriving when the run ended");
@@ -71,16 +58,17 @@ async function answer(request: IncomingMessage, response: ServerResponse, listen
   const { type, success, status } = encoding ?? protobuf;
   response.setHeader("Content-Type", type);
   try {
-    if (!local) throw new Refusal(403, "only programs on this machine may send spans, to 127.0.0.1 or localhost");
-    if (path !== TRACES && !OTHER_SIGNALS.includes(path)) throw new Refusal(404, `spans go to ${TRACES}`);
-    if (method !== "POST") throw new Refusal(405, "the method must be POST");
-    if (!encoding) throw new Refusal(415, `the content type must be ${ENCODINGS.map((one) => one.type).join(" or ")}`);
+    if (!local) throw new HttpRefusal(403, "only programs on this machine may send spans, to 127.0.0.1 or localhost");
+    if (path !== TRACES && !OTHER_SIGNALS.includes(path)) throw new HttpRefusal(404, `spans go to ${TRACES}`);
+    if (method !== "POST") throw new HttpRefusal(405, "the method must be POST");
+    if (!encoding)
+      throw new HttpRefusal(415, `the content type must be ${ENCODINGS.map((one) => one.type).join(" or ")}`);
     if (path === TRACES) listener.batch(decoded(await bodyOf(request), encoding));
     response.end(success);
   } catch (error) {
     // The sender hung up, and will send the batch again.
     if (codeOf(error) === "ECONNRESET") return;
-    response.statusCode = error instanceof Refusal ? error.status : 500;
+    response.statusCode = error instanceof HttpRefusal ? error.status : 500;
     if (response.statusCode === 405) response.setHeader("Allow", "POST");
     if (local && method === "POST" && path === TRACES) listener.refused(reasonOf(error));
     response.end(status(reasonOf(error)));
@@ -88,26 +76,16 @@ async function answer(request: IncomingMessage, response: ServerResponse, listen
 }
 
 async function bodyOf(request: IncomingMessage): Promise<Uint8Array> {
-  const tooLarge = (): Refusal => new Refusal(413, `a batch may have at most ${MAX_BODY_BYTES / 2 ** 20} MiB`);
+  const tooLarge = (): HttpRefusal => new HttpRefusal(413, `a batch may have at most ${MAX_BODY_BYTES / 2 ** 20} MiB`);
   const compression = request.headers["content-encoding"]?.toLowerCase() || "identity";
-  if (compression !== "gzip" && compression !== "identity") throw new Refusal(415, "the only compression is gzip");
+  if (compression !== "gzip" && compression !== "identity") throw new HttpRefusal(415, "the only compression is gzip");
   if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) throw tooLarge();
-  // Not a loop over the request: leaving one closes the socket, and an exporter with no answer tries again.
-  const body = await new Promise<Buffer>((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let length = 0;
-    request.on("error", reject).on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("data", (chunk: Buffer) => {
-      length += chunk.length;
-      if (length > MAX_BODY_BYTES) reject(tooLarge());
-      else chunks.push(chunk);
-    });
-  });
+  const body = await readBody(request, MAX_BODY_BYTES, tooLarge);
   try {
     return compression === "gzip" ? gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES }) : body;
   } catch (error) {
     if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") throw tooLarge();
-    throw new Refusal(400, `the body is not gzip: ${reasonOf(error)}`);
+    throw new HttpRefusal(400, `the body is not gzip: ${reasonOf(error)}`);
   }
 }
 
@@ -115,6 +93,6 @@ function decoded(body: Uint8Array, encoding: Encoding): Json {
   try {
     return encoding.read(body);
   } catch (error) {
-    throw new Refusal(400, `the body is no OTLP batch in ${encoding.type}: ${reasonOf(error)}`);
+    throw new HttpRefusal(400, `the body is no OTLP batch in ${encoding.type}: ${reasonOf(error)}`);
   }
 }

@@ -3,8 +3,9 @@
 import type { CallId, Usage } from "../../format/events.ts";
 import { AddressError } from "../../ledger/address.ts";
 import { RunProofError, reasonOf } from "../../lib/errors.ts";
-import { PAIR, type Paired } from "../../seal/open-calls.ts";
-import type { Sealed } from "../../seal/recorder.ts";
+import { PAIR, type Paired } from "../../seal/call-seqs.ts";
+import type { Sealed } from "../../seal/seal.ts";
+import { SignerError } from "../../store/signer.ts";
 import { type ProgramEvent, type Run, type RunOptions, startRun } from "../library/run.ts";
 
 export interface ProofOptions extends Omit<RunOptions, "input" | "runtime"> {
@@ -12,7 +13,7 @@ export interface ProofOptions extends Omit<RunOptions, "input" | "runtime"> {
   onProof?(proof: Sealed): unknown;
 }
 
-export interface Call {
+export interface FrameworkCall {
   call_id: CallId;
   tool: string;
   input: unknown;
@@ -21,33 +22,34 @@ export interface Call {
 
 export const ABANDONED = new DOMException("The stream was abandoned before its end", "AbortError");
 
-const unsealed = new Set<Recording>();
+const unsealed = new Set<FrameworkRun>();
 process.on("beforeExit", () => {
   for (const recording of unsealed) void recording.fail(ABANDONED);
 });
 
 /** Nothing here throws into the agent: whatever goes wrong is a warning. */
-export class Recording {
+export class FrameworkRun {
   readonly #run: Run | undefined;
   readonly #options: ProofOptions;
   #sealed: Promise<void> | undefined;
   #gap: Error | undefined;
 
-  static async start(runtime: string, input: unknown, options: ProofOptions): Promise<Recording> {
+  static async start(runtime: string, input: unknown, options: ProofOptions): Promise<FrameworkRun> {
     try {
-      return new Recording(
+      return new FrameworkRun(
         await startRun({ ...options, runtime, input, onWarning: (message) => warn(options, message) }),
         options,
       );
     } catch (error) {
       if (error instanceof AddressError) {
         warn(options, `No ledger hears of this run: ${error.message}`);
-        return Recording.start(runtime, input, { ...options, ledger: undefined });
+        return FrameworkRun.start(runtime, input, { ...options, ledger: undefined });
       }
-      const outcome = options.out === undefined ? "This run is not recorded" : "The proof goes to the store instead";
+      const hopeless = options.out === undefined || error instanceof SignerError;
+      const outcome = hopeless ? "This run is not recorded" : "The proof goes to the store instead";
       warn(options, `${outcome}, since RunProof could not start recording: ${reasonOf(error)}`);
-      if (options.out === undefined) return new Recording(undefined, options);
-      return Recording.start(runtime, input, { ...options, out: undefined });
+      if (hopeless) return new FrameworkRun(undefined, options);
+      return FrameworkRun.start(runtime, input, { ...options, out: undefined });
     }
   }
 
@@ -67,11 +69,11 @@ export class Recording {
   }
 
   /** `pair` is any object that `returned` will be given too. */
-  called(call: Call, pair: object = call): void {
+  called(call: FrameworkCall, pair: object = call): void {
     this.record({ type: "tool_called", ...call, input: call.input ?? null, [PAIR]: pair });
   }
 
-  returned(call: Omit<Call, "input">, outcome: "ok" | "error", output: unknown, pair: object = call): void {
+  returned(call: Omit<FrameworkCall, "input">, outcome: "ok" | "error", output: unknown, pair: object = call): void {
     const { call_id, tool } = call;
     const status = isMcpError(output) ? "error" : outcome;
     this.record({ type: "tool_result", call_id, tool, status, output: output ?? null, [PAIR]: pair });
@@ -94,7 +96,7 @@ export class Recording {
   }
 
   /** A call that no hook announced: the framework refused it, or the model's provider ran it. */
-  reported(call: Call, status: "ok" | "error", output: unknown): void {
+  reported(call: FrameworkCall, status: "ok" | "error", output: unknown): void {
     this.called(call);
     this.returned(call, status, output);
   }

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProofDocument } from "../format/document.ts";
 import { type LedgerAnchor, type ReportBody, sealReportOf, signReport } from "../format/ledger-entry.ts";
-import type { SigningKey } from "../format/signer.ts";
+import type { Signer } from "../format/signer.ts";
 import { now } from "../format/time.ts";
 import { openNote } from "../format/tlog/note.ts";
 import { reasonOf } from "../lib/errors.ts";
@@ -14,28 +14,33 @@ const HEAD_EVERY_MS = 2000;
 /** A run that is idle repeats its head, well within the time after which an audit takes it to be hidden. */
 const IDLE_HEAD_EVERY_MS = 30 * 60_000;
 /** How long the end of a run waits for the ledger. */
-const PATIENCE_MS = 1500;
-/** After waiting in vain, the process's other runs do not wait for this long. */
-const DISTRUST_MS = 30_000;
+const ANCHOR_WAIT_MS = 1500;
+/** Once a run has waited in vain, the process's other runs skip the wait for this long. */
+const SKIP_WAITING_MS = 30_000;
 
 const hungAt = new WeakMap<Outbox, number>();
 
-export type Head = { event_count: number; entry_hash: string };
+type ChainHead = { event_count: number; entry_hash: string };
 
-export class Witness {
+export class LedgerReporter {
   /** The ledger has been told of the run, so the run needs a seal. */
   begun = false;
   readonly #outbox: Outbox;
-  readonly #key: SigningKey;
+  readonly #signer: Signer;
   readonly #warn: (message: string) => void;
-  #head: Head | undefined;
+  /** Reports that wait for the signer, in order. The first may be with it now. */
+  readonly #unsigned: ReportBody[] = [];
+  #signing: Promise<void> | undefined;
+  #signerFault: string | undefined;
+  #head: ChainHead | undefined;
   #timer: NodeJS.Timeout | undefined;
   #idle: NodeJS.Timeout | undefined;
-  #seal: ReturnType<Outbox["put"]> | undefined;
+  /** The latest report that was signed: after `sealed`, the seal. */
+  #latest: ReturnType<Outbox["put"]> | undefined;
 
-  constructor(url: string, key: SigningKey, warn: (message: string) => void) {
+  constructor(url: string, signer: Signer, warn: (message: string) => void) {
     this.#outbox = Outbox.of(url).open(warn);
-    this.#key = key;
+    this.#signer = signer;
     this.#warn = warn;
   }
 
@@ -49,7 +54,7 @@ export class Witness {
   }
 
   /** The head must be in the journal already: a recorder that is killed must still be able to show it. */
-  moved(run_id: string, head: Head): void {
+  moved(run_id: string, head: ChainHead): void {
     if (head.event_count === this.#head?.event_count) return;
     this.#head = head;
     this.#reportHeadSoon(run_id);
@@ -61,10 +66,18 @@ export class Witness {
     clearInterval(this.#idle);
   }
 
-  /** Only once the proof is on the disk: a seal that nobody can show would look like a hidden run. */
-  sealed(document: ProofDocument): void {
+  /**
+   * Call only once the proof is stored: a seal that nobody can show would look like a hidden run. Resolves to whether
+   * every report of the run has been signed and queued.
+   */
+  async sealed(document: ProofDocument): Promise<boolean> {
     this.stop();
-    this.#seal = this.#report(sealReportOf(document));
+    await this.#signing;
+    await this.#report(sealReportOf(document));
+    if (this.#unsigned.length === 0) return true;
+    const remedy = this.begun ? ". The journal is kept, so that the next start with this signer reports it" : "";
+    this.#warn(`${this.#signerFault}. The proof is whole, but the ledger has not heard of its seal${remedy}`);
+    return false;
   }
 
   /** The seal's place in the ledger, if the ledger gives it promptly. If not, the user is told what to do. */
@@ -73,8 +86,8 @@ export class Witness {
     const over = new AbortController();
     let reason = `the ledger at ${this.url} did not answer in time`;
     try {
-      if (Date.now() - (hungAt.get(outbox) ?? 0) > DISTRUST_MS) {
-        const anchor = await Promise.race([this.#ask(over.signal), sleep(PATIENCE_MS, undefined, over)]);
+      if (Date.now() - (hungAt.get(outbox) ?? 0) > SKIP_WAITING_MS) {
+        const anchor = await Promise.race([this.#ask(over.signal), sleep(ANCHOR_WAIT_MS, undefined, over)]);
         if (anchor) return anchor;
         hungAt.set(outbox, Date.now());
       }
@@ -83,7 +96,7 @@ export class Witness {
     } finally {
       over.abort();
     }
-    const { added, saved } = this.#seal!;
+    const { added, saved } = this.#latest!;
     const waiting = saved ? "wait for the next command that names it" : `cannot be saved in ${outbox.folder}`;
     const reports = added ? "" : `, and its reports ${waiting}`;
     this.#warn(
@@ -95,13 +108,13 @@ export class Witness {
   async #ask(signal: AbortSignal): Promise<LedgerAnchor> {
     const outbox = this.#outbox;
     // The first attempt may be one that began, and failed, before the seal.
-    for (let attempt = 1; !this.#seal!.added; attempt++) {
-      if (outbox.pauseMs >= PATIENCE_MS || (attempt > 2 && outbox.pauseMs === 0)) throw outbox.fault;
+    for (let attempt = 1; !this.#latest!.added; attempt++) {
+      if (outbox.pauseMs >= ANCHOR_WAIT_MS || (attempt > 2 && outbox.pauseMs === 0)) throw outbox.fault;
       await sleep(outbox.pauseMs, undefined, { signal });
       await outbox.send();
     }
-    const anchor = await outbox.client.anchorOf(this.#seal!.added);
-    // Such an anchor would make a good proof fail.
+    const anchor = await outbox.client.anchorOf(this.#latest!.added);
+    // An anchor with a bad signature would make a good proof fail.
     if ((await openNote(anchor.checkpoint, await trustedLedgerKeys())).status !== "invalid") return anchor;
     throw new LedgerError(`the ledger at ${this.url} gave a checkpoint whose signature is not valid`);
   }
@@ -114,21 +127,40 @@ export class Witness {
     }, HEAD_EVERY_MS).unref();
   }
 
-  #report(statement: ReportBody): ReturnType<Outbox["put"]> {
-    return this.#outbox.put(signReport(statement, this.#key));
+  #report(body: ReportBody): Promise<void> {
+    // Heads must not pile up before a slow signer: the newer replaces one that is waiting, and keeps its time.
+    const merges = body.kind === "head" && this.#unsigned.length > 1 && this.#unsigned.at(-1)!.kind === "head";
+    this.#unsigned.push(merges ? { ...body, at: this.#unsigned.pop()!.at } : body);
+    this.#signing ??= this.#signAll();
+    return this.#signing;
+  }
+
+  /** What the signer fails on is tried again with the next report. */
+  async #signAll(): Promise<void> {
+    try {
+      for (; this.#unsigned[0]; this.#unsigned.shift()) {
+        this.#latest = this.#outbox.put(await signReport(this.#unsigned[0], this.#signer));
+      }
+    } catch (error) {
+      const isNews = this.#signerFault === undefined && this.#unsigned.at(-1)?.kind !== "seal";
+      this.#signerFault = reasonOf(error);
+      if (isNews) this.#warn(`${this.#signerFault}; the ledger's reports wait, and recording goes on`);
+    } finally {
+      this.#signing = undefined;
+    }
   }
 }
 
 /** Queues the end of a run whose recorder was killed, and says what becomes of it. This sends nothing by itself. */
-export function reportRecovered(
+export async function reportRecovered(
   url: string,
-  key: SigningKey,
-  last: Head & { at: string },
+  signer: Signer,
+  last: ChainHead & { at: string },
   document: ProofDocument,
-): string {
+): Promise<string> {
   const outbox = Outbox.of(url);
-  outbox.put(signReport({ kind: "head", run_id: document.header.run_id, ...last }, key));
-  return outbox.put(signReport(sealReportOf(document), key)).saved
+  outbox.put(await signReport({ kind: "head", run_id: document.header.run_id, ...last }, signer));
+  return outbox.put(await signReport(sealReportOf(document), signer)).saved
     ? `its seal goes to the ledger at ${url} with the first command that names it`
     : `its seal cannot be saved in ${outbox.folder}; send it with \`runproof anchor --ledger ${url}\``;
 }

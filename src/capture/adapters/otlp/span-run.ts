@@ -5,10 +5,11 @@ import { RunProofError, reasonOf } from "../../../lib/errors.ts";
 import { Spool } from "../../../lib/files/spool.ts";
 import { concat } from "../../../lib/json/bytes.ts";
 import type { Json } from "../../../lib/json/json.ts";
-import { type Ending, Recorder, type RecorderOptions, type Sealed } from "../../../seal/recorder.ts";
+import { BatchRecorder } from "../../../seal/batch-recorder.ts";
+import { LiveRecorder } from "../../../seal/live-recorder.ts";
+import type { Recorder, RecordingOptions, RunEnding } from "../../../seal/recorder.ts";
+import type { Sealed } from "../../../seal/seal.ts";
 import { type LogEvent, RunLogs } from "../../logs/run-logs.ts";
-
-export type SpanRecordingOptions = Pick<RecorderOptions, "out" | "agentId" | "project" | "mask" | "ledger" | "warn">;
 
 const [LINE_FEED, SPACE] = [0x0a, 0x20];
 
@@ -16,21 +17,21 @@ const [LINE_FEED, SPACE] = [0x0a, 0x20];
  * Records spans twice. The journal gets each batch's events at once, so a killed recorder loses nothing that it
  * acknowledged. But a span's parent often comes batches later, so the proof is made at the end, from all the batches.
  */
-export class SpanRecording {
+export class SpanRun {
   /** How many spans have come. */
   spans = 0;
-  readonly #options: SpanRecordingOptions;
+  readonly #options: RecordingOptions;
   readonly #command: string[] | undefined;
   readonly #startedAt = now();
   readonly #batches = new Spool();
-  readonly #arriving: Reading;
+  readonly #arriving: SpanFeed;
 
-  static async start(command: string[] | undefined, options: SpanRecordingOptions): Promise<SpanRecording> {
-    const recorder = await Recorder.start({ ...options, provisional: true, context: { capture: "logged" } });
-    return new SpanRecording(recorder, command, options);
+  static async start(command: string[] | undefined, options: RecordingOptions): Promise<SpanRun> {
+    const recorder = await LiveRecorder.start(options, { provisional: true, context: { capture: "logged" } });
+    return new SpanRun(recorder, command, options);
   }
 
-  private constructor(recorder: Recorder, command: string[] | undefined, options: SpanRecordingOptions) {
+  private constructor(recorder: Recorder, command: string[] | undefined, options: RecordingOptions) {
     this.#options = options;
     this.#command = command;
     this.#arriving = this.#read(recorder);
@@ -53,12 +54,12 @@ export class SpanRecording {
     this.spans += length;
   }
 
-  async seal(ending: Ending): Promise<Sealed> {
+  async seal(ending: RunEnding): Promise<Sealed> {
     const digest = this.#arriving.end();
     try {
       return await this.#sealInOrder(ending, digest);
     } catch (error) {
-      this.#options.warn(`${reasonOf(error)}; the events are sealed in the order in which they came`);
+      this.#options.onWarning?.(`${reasonOf(error)}; the events are sealed in the order in which they came`);
       return await this.#arriving.seal(ending);
     } finally {
       this.#batches.close();
@@ -70,37 +71,32 @@ export class SpanRecording {
     await this.#arriving.recorder.abandon({ keep: this.spans > 0 });
   }
 
-  async #sealInOrder(ending: Ending, digest: string | undefined): Promise<Sealed> {
+  async #sealInOrder(ending: RunEnding, digest: string | undefined): Promise<Sealed> {
     const replaces = this.#arriving.recorder;
-    const recorder = await Recorder.start({
-      ...this.#options,
-      runId: replaces.runId,
-      replaces,
-      journal: false,
-      context: { capture: "logged" },
-    });
+    const context = { capture: "logged" } as const;
+    const recorder = await BatchRecorder.start(this.#options, { runId: replaces.runId, replaces, context });
     try {
-      const reading = this.#read(recorder);
-      for await (const chunk of this.#batches.read()) reading.push(chunk);
-      if (reading.end() !== digest) throw new RunProofError("the temporary copy of the spans was altered");
-      return await reading.seal(ending);
+      const feed = this.#read(recorder);
+      for await (const chunk of this.#batches.read()) feed.push(chunk);
+      if (feed.end() !== digest) throw new RunProofError("the temporary copy of the spans was altered");
+      return await feed.seal(ending);
     } catch (error) {
       await recorder.abandon({ keep: false });
       throw error;
     }
   }
 
-  #read(recorder: Recorder): Reading {
+  #read(recorder: Recorder): SpanFeed {
     recorder.record(
       { type: "run_started", input: this.#command, cwd: this.#command && process.cwd() },
       this.#startedAt,
     );
-    return new Reading(recorder, this.#options.agentId);
+    return new SpanFeed(recorder, this.#options.agentId);
   }
 }
 
 /** Lines of OTLP/JSON into one recorder, through the reader that `import` uses. */
-class Reading {
+class SpanFeed {
   readonly recorder: Recorder;
   events = 0;
   readonly #agentId: string | undefined;
@@ -131,7 +127,7 @@ class Reading {
     return this.#log.reader.end()?.sha256;
   }
 
-  seal(ending: Ending): Promise<Sealed> {
+  seal(ending: RunEnding): Promise<Sealed> {
     const summary = this.#logs.lastReply;
     return this.recorder.seal({ ...ending, outputs: summary === undefined ? null : { summary } });
   }

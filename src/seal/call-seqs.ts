@@ -9,7 +9,7 @@ export const PAIR = Symbol("pair");
 export type Paired = { [PAIR]?: symbol | object };
 
 /** The calls of a proof that have no result yet. Only this gives a result its `call_seq`. */
-export class OpenCalls {
+export class CallSeqs {
   /** The `seq` of each, or null for an id that two open calls have shared: a result could answer either. */
   readonly #seqs = new Map<unknown, number | null>();
 

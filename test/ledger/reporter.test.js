@@ -5,7 +5,7 @@ import { MockLanguageModelV3 } from "ai/test";
 import { startRun, verifyRunProof } from "runproof";
 import { withProof } from "runproof/ai-sdk";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Recording } from "../../src/capture/adapters/recording.ts";
+import { FrameworkRun } from "../../src/capture/adapters/framework-run.ts";
 import { jsonl, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { describeIf } from "../support/needs.js";
@@ -236,7 +236,7 @@ test("a bad address is refused before the agent starts, and is not quoted", asyn
 test("an adapter that is given a bad address says so, and still records", async () => {
   const { RUNPROOF_HOME: home } = ownHome();
   const warnings = [];
-  const recording = await Recording.start("custom", null, {
+  const recording = await FrameworkRun.start("custom", null, {
     ledger: "ledger",
     onWarning: (text) => warnings.push(text),
   });

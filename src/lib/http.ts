@@ -1,0 +1,37 @@
+// What the ledger's server and the OTLP receiver share.
+import { once } from "node:events";
+import type { IncomingMessage, Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { codeOf, reasonOf, UsageError } from "./errors.ts";
+
+/** A request that is turned down, with the HTTP status that says why. */
+export class HttpRefusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Resolves to the server's URL. Port 0 is any free one. */
+export async function listenOn(server: Server, host: string, port: number): Promise<string> {
+  await once(server.listen(port, host), "listening").catch((error) => {
+    const reason = codeOf(error) === "EADDRINUSE" ? "it is in use" : reasonOf(error);
+    throw new UsageError(`cannot listen on ${host} port ${port}: ${reason}. Name another with --port`);
+  });
+  return `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+}
+
+/** It listens for events, since leaving a loop over the request would close the socket before the answer is sent. */
+export const readBody = (request: IncomingMessage, limit: number, tooLarge: () => HttpRefusal): Promise<Buffer> =>
+  new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    request.on("error", reject).on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("data", (chunk: Buffer) => {
+      length += chunk.length;
+      if (length > limit) reject(tooLarge());
+      else chunks.push(chunk);
+    });
+  });

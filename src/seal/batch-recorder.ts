@@ -1,0 +1,69 @@
+import type { RunEvent } from "../format/events.ts";
+import { Thread } from "../lib/thread.ts";
+import type { ChainedBatch, ChainRequest } from "./chain-worker.ts";
+import { Drafts } from "./drafts.ts";
+import { ProofFile } from "./proof-file.ts";
+import { newSalt } from "./random.ts";
+import { type EndOfRun, Recorder, type RecordingOptions, type RunSetup } from "./recorder.ts";
+import type { Sealed } from "./seal.ts";
+
+const BATCH_BYTES = 512 * 1024;
+/** A shorter run is done before a second thread has warmed up. */
+const BATCHES_BEFORE_THREAD = 16;
+const BATCHES_AHEAD = 6;
+
+/**
+ * Records events that can be read again, such as a finished log's, straight into the proof. A ledger hears only of the
+ * seal. Once the run is long, a second thread masks and hashes the events.
+ */
+export class BatchRecorder extends Recorder {
+  readonly #file = new ProofFile(this.run.destination);
+  readonly #drafts = new Drafts({ salt: newSalt, masker: this.masker });
+  #batches = 0;
+  #threadStarted: Promise<void> | undefined;
+  /** Until it is ready, and if it never is, this thread does the work. */
+  #thread: Thread<ChainRequest, ChainedBatch> | undefined;
+
+  static async start(options: RecordingOptions, setup: RunSetup): Promise<BatchRecorder> {
+    return new BatchRecorder(await Recorder.prepare(options, setup));
+  }
+
+  protected append(event: RunEvent, at: string): void {
+    this.#drafts.add(event, at);
+    if (this.#drafts.bytes < BATCH_BYTES) return;
+    if (++this.#batches === BATCHES_BEFORE_THREAD) this.#threadStarted = this.#startThread();
+    this.#chainDrafts(BATCHES_AHEAD);
+  }
+
+  protected writeProof(makeEnd: () => EndOfRun | undefined): Promise<Sealed> {
+    this.#chainDrafts(0);
+    return this.finish(this.#file, this.chain.root, makeEnd());
+  }
+
+  protected async release(): Promise<void> {
+    await this.#threadStarted;
+    await this.#thread?.stop();
+    await this.#file.discard();
+  }
+
+  async #startThread(): Promise<void> {
+    const settings = { mask: this.options.mask, receiptKey: this.setup.receiptKey };
+    this.#thread = await Thread.start("./chain-worker.js", settings);
+  }
+
+  /** Writes the batches that are chained, and waits until no more than `ahead` are not. */
+  #chainDrafts(ahead: number): void {
+    const [batch, thread] = [this.#drafts.take(), this.#thread];
+    if (!thread) {
+      this.chain.link(batch, () => this.#file.nextEvent());
+      return;
+    }
+    const state = thread.untaken === 0 ? this.chain.state : undefined;
+    thread.ask({ ...batch, bytes: new Uint8Array(batch.bytes), state });
+    while (thread.untaken > Math.min(ahead, thread.backlog)) {
+      const { lines, state } = thread.take();
+      this.chain.state = state;
+      this.#file.write(lines);
+    }
+  }
+}

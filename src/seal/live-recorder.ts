@@ -1,0 +1,106 @@
+import type { RunEvent } from "../format/events.ts";
+import type { ReceiptKey } from "../format/signed-line.ts";
+import { RunProofError, reasonOf } from "../lib/errors.ts";
+import { ByteWriter } from "../lib/json/bytes.ts";
+import { JsonError } from "../lib/json/scan.ts";
+import { SignerError } from "../store/signer.ts";
+import { type Destination, destinationOf, storeOf } from "../store/store.ts";
+import { Journal, journalKey, journalPath, replayJournal } from "./journal.ts";
+import { checkDestination, ProofFile } from "./proof-file.ts";
+import {
+  type EndOfRun,
+  Recorder,
+  type RecorderParts,
+  type RecordingOptions,
+  type RunDescription,
+  type RunSetup,
+} from "./recorder.ts";
+import type { Sealed } from "./seal.ts";
+
+class AlteredJournal extends RunProofError {}
+
+/** Records a run as it happens: into a journal, which outlasts a kill, and with its progress reported to a ledger. */
+export class LiveRecorder extends Recorder {
+  readonly journal: Journal;
+  readonly #line = new ByteWriter();
+
+  static async start(options: RecordingOptions, setup: RunSetup): Promise<LiveRecorder> {
+    const parts = await Recorder.prepare(options, setup);
+    return new LiveRecorder(parts, await journalKey(parts.signer));
+  }
+
+  private constructor(parts: RecorderParts, key: ReceiptKey) {
+    super(parts);
+    this.journal = new Journal(journalPath(this.runId, this.options.signer), key);
+  }
+
+  override describe(description: RunDescription): void {
+    super.describe(description);
+    this.journal.describe(this.run);
+  }
+
+  override flush(): void {
+    this.guarded(() => this.journal.flush());
+    if (!this.reporter || this.count === 0) return;
+    this.reporter.started(this.runId, this.run.header.started_at);
+    if (this.setup.provisional) return;
+    this.reporter.moved(this.runId, { event_count: this.count, entry_hash: this.chain.head! });
+  }
+
+  /** Seals the events so far as a `running` proof, and goes on recording. */
+  async snapshot(out?: string): Promise<Sealed> {
+    this.flush();
+    const destination = out === undefined ? { folder: storeOf(this.run.destination).location } : destinationOf(out);
+    checkDestination(destination);
+    return this.#sealJournal(destination);
+  }
+
+  override async abandon({ keep }: { keep: boolean }): Promise<void> {
+    if (keep || !this.reporter?.begun || this.over) return super.abandon({ keep });
+    // An audit would take a run that the ledger has heard of, and that has no proof, for a hidden one.
+    this.run.destination = destinationOf(undefined);
+    await this.seal({ status: "failed", error: "the run could not start" }).then(
+      ({ path }) => this.warn(`the ledger had heard of the run, so it is sealed, as failed, in ${path}`),
+      (error) => this.warn(reasonOf(error)),
+    );
+  }
+
+  protected append(event: RunEvent, at: string): void {
+    this.#line.length = 0;
+    this.chain.write(this.#line, event, at);
+    this.journal.addEvent(this.#line.view());
+  }
+
+  /** An agent can remove or fill the folder that was asked for; this machine's store then takes the proof. */
+  protected async writeProof(makeEnd: () => EndOfRun | undefined): Promise<Sealed> {
+    const end = makeEnd();
+    try {
+      return await this.#sealJournal(this.run.destination, end);
+    } catch (error) {
+      if (error instanceof AlteredJournal || error instanceof SignerError || !this.options.out) throw error;
+      this.warn(`${reasonOf(error)}; the proof goes to the store instead`);
+      return this.#sealJournal(destinationOf(undefined), end);
+    }
+  }
+
+  protected release(keep: boolean): Promise<void> {
+    return this.journal.close({ keep });
+  }
+
+  async #sealJournal(destination: Destination, end?: EndOfRun): Promise<Sealed> {
+    const { count, journal } = this;
+    const file = new ProofFile(destination, this.runId);
+    try {
+      const { events } = await replayJournal(journal.read(), journal.key, file);
+      if (events.count !== count) throw new JsonError("its end is cut off");
+      return await this.finish(file, end ? this.chain.root : events, end);
+    } catch (error) {
+      if (!(error instanceof JsonError)) throw error;
+      throw new AlteredJournal(
+        `the journal ${journal.path} was altered during the run (${error.message}). It is kept, and nothing is signed`,
+      );
+    } finally {
+      await file.discard();
+    }
+  }
+}

@@ -1,0 +1,22 @@
+/**
+ * Where proofs are kept. It asks for no rename, append or lock, so that a bucket can be one as well as a folder.
+ * A proof's `path` is its whole address, which users see and can name to any command.
+ */
+export interface ProofStore {
+  readonly location: string;
+  /** A local folder in which to write a proof before `put`. */
+  readonly draftFolder: string;
+  pathOf(name: string): string;
+  /** The proofs' paths, a page at a time and in no order. */
+  list(): AsyncIterable<string[]>;
+  /** Undefined if there is no such proof. */
+  stat(path: string): Promise<{ size: number; mtimeMs: number } | undefined>;
+  /** All its bytes, or those from `start` up to `end`. */
+  read(path: string, start?: number, end?: number): AsyncIterable<Uint8Array>;
+  /** Makes `draftFolder`. Throws `UsageError` if it cannot be written. */
+  prepare(): void;
+  /** Stores a finished draft, whole and durably. Resolves to false, and changes nothing, if the path is taken. */
+  put(path: string, draft: string): Promise<boolean>;
+  /** Only for adding anchors: the same proof takes the place of the stored one, whole or not at all. */
+  replace(path: string, content: AsyncIterable<Uint8Array>): Promise<void>;
+}
