@@ -8,7 +8,7 @@ import { fingerprintOf } from "../format/keys.ts";
 import { ReceiptKey } from "../format/signed-line.ts";
 import type { Signer } from "../format/signer.ts";
 import { AppendFile } from "../lib/files/append.ts";
-import { type Lock, tryLock } from "../lib/files/lock.ts";
+import { type Lock, lockNew } from "../lib/files/lock.ts";
 import { writeError } from "../lib/files/write.ts";
 import { concat } from "../lib/json/bytes.ts";
 import { Canonical, type Members, plain } from "../lib/json/canonical.ts";
@@ -49,7 +49,7 @@ export class Journal {
     this.key = key;
     try {
       makePrivateFolder(dirname(path));
-      this.#lock = tryLock(path)!;
+      this.#lock = lockNew(path);
     } catch (error) {
       throw writeError(path, error);
     }

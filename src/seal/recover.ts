@@ -25,7 +25,7 @@ export async function recoverJournals(warn: Warn, supplied?: Signer): Promise<vo
   for (const journal of names.map((name) => join(folder, name))) {
     let held: Lock | undefined;
     try {
-      held = tryLock(journal);
+      held = await tryLock(journal);
       if (!held || !existsSync(journal)) continue;
       await recover(journal, await signerFor(supplied), warn);
       rmSync(journal);

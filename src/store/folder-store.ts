@@ -71,7 +71,7 @@ export class FolderStore implements ProofStore {
 
 /** A link cannot replace an empty file, such as one from `mktemp`, and some file systems have no links. */
 async function moveIfFree(draft: string, path: string): Promise<boolean> {
-  const held = await lock(path);
+  const held = await lock(path).catch(() => undefined);
   try {
     const found = statSync(path, { throwIfNoEntry: false });
     if (!held || (found && !(found.isFile() && found.size === 0))) return false;

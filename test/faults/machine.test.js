@@ -1,7 +1,7 @@
 // Faults of the machine. Single cases stand beside each command's own tests; here each fault meets every recorder.
 import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { verifyReceiptsFile } from "runproof";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { signingKey } from "../../src/store/own-key.ts";
@@ -224,7 +224,7 @@ describe("a journal that outlives its proof", () => {
   /** Puts the journals back after `act`, as if a kill had come just before they were removed. */
   async function keepingJournals(home, act) {
     const kept = scratch();
-    cpSync(join(home, "journals"), kept, { recursive: true });
+    for (const journal of journalsIn(home)) cpSync(journal, join(kept, basename(journal)));
     await act();
     cpSync(kept, join(home, "journals"), { recursive: true });
     expect(journalsIn(home)).toHaveLength(1);

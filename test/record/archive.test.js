@@ -29,7 +29,10 @@ function machine(more) {
     store: join(env.RUNPROOF_HOME, "proofs"),
     archive: () => run("runproof", ["import", "--all"], { env }),
     journalled(text) {
-      const read = () => readdirSync(journals).map((name) => readFileSync(join(journals, name), "utf8"));
+      const read = () =>
+        readdirSync(journals)
+          .filter((name) => name.endsWith(".journal"))
+          .map((name) => readFileSync(join(journals, name), "utf8"));
       return vi.waitFor(() => expect(read().join()).toContain(text), { timeout: 15_000 });
     },
     async watch(idle, ...args) {

@@ -50,7 +50,7 @@ export class Stretch {
   /** Undefined while another recorder has the session. `options.out` must be a folder. */
   static async open(log: string, options: StretchOptions): Promise<Stretch | undefined> {
     if (log.endsWith(".zst")) throw compressedError(log);
-    const held = lockSession(log);
+    const held = await lockSession(log);
     if (!held) return undefined;
     let recorder: Recorder | undefined;
     try {

@@ -41,12 +41,12 @@ export const saveState = (log: string, state: SessionState): Promise<void> =>
   writeAtomically(pathOf(log), JSON.stringify(state));
 
 /** Undefined while another recorder has the session. */
-export const lockSession = (log: string): Lock | undefined =>
+export const lockSession = (log: string): Promise<Lock | undefined> =>
   tryLock(join(makePrivateFolder(join(homePaths().state, "locks")), nameOf(log)));
 
 /** Notes that a file was refused, and says whether that is news. */
 export async function noteRefusal(log: string): Promise<boolean> {
-  const held = lockSession(log);
+  const held = await lockSession(log);
   if (!held) return true;
   try {
     const [state, refusedBytes] = [stateOf(log), statSync(log).size];
@@ -70,7 +70,7 @@ export async function noteStretch(
   sealed: { from?: History; to: History; proofHash: string },
 ): Promise<void> {
   const { from = {}, to, proofHash } = sealed;
-  const held = lockSession(log);
+  const held = await lockSession(log);
   if (!held) return;
   try {
     const state = stateOf(log);

@@ -42,7 +42,7 @@ export class Follower {
 
   /** Says whether the agent is still at work: a log grew, or a call awaits its result. */
   async poll(job: Job): Promise<boolean> {
-    this.#adopt(job, false);
+    await this.#adopt(job, false);
     let active = false;
     await this.#each(async ({ recording }) => {
       if ((await recording.poll()) || recording.busy) active = true;
@@ -52,7 +52,7 @@ export class Follower {
 
   /** Reads what is left. The sessions come in the order in which they were found. */
   async finish(job: Job): Promise<Finished[]> {
-    this.#adopt(job, true);
+    await this.#adopt(job, true);
     await this.#each(async (session) => {
       await session.recording.poll();
       session.finished = await session.recording.finish();
@@ -77,7 +77,7 @@ export class Follower {
     }
   }
 
-  #adopt(job: Job, last: boolean): void {
+  async #adopt(job: Job, last: boolean): Promise<void> {
     const { account, agentId, project, receipts, receiptKey } = this.#options;
     for (const found of withRightsOf(account, () => this.#finder.find(job, last))) {
       const through = receiptKey === undefined ? undefined : this.#watchingFor(new KeyWatch(receiptKey));
@@ -85,7 +85,7 @@ export class Follower {
       const session: FollowedSession = { ...found, recording: new SessionFeed(this.#recorder, options) };
       this.#sessions.push(session);
       try {
-        session.lock = lockSession(found.log);
+        session.lock = await lockSession(found.log);
         const continues = this.#sessions.length === 1 && found.history[found.log] && earlierProof(found.log);
         if (continues) this.#recorder.describe({ context: { continues } });
       } catch (error) {

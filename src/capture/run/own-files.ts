@@ -13,6 +13,6 @@ export function ownFiles(run: { journal: string; out?: string; receipts?: string
   const out = run.out !== undefined && ifThere(() => statSync(run.out!).size) === 0 ? [run.out] : [];
   const files = [run.journal, ...receipts, ...out].map(realPathOf);
   const lockFolders = [...files, realPathOf(join(homePaths().state, "locks/any"))].map(dirname);
-  const lock = new RegExp(`/\\.[^/]+\\.lock-${process.pid}-[0-9a-f]{8}$`);
+  const lock = new RegExp(`/\\.[^/]+\\.lock-${process.pid}-[0-9a-f]{8}-\\w+-\\w+$`);
   return (path) => files.includes(path) || (lock.test(path) && lockFolders.includes(dirname(path)));
 }

@@ -1,56 +1,63 @@
-// Node has no `flock`. Each contender writes a marker of its own and then looks for others, so two can never both
-// win, and the marker of a killed process is simply ignored: nothing has to be taken over.
-import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+// Node has no `flock`. Each contender leaves a marker of its own and then looks for others, so two can never both
+// win, and the marker of a killed process is simply removed: nothing has to be taken over.
+import { readdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "../errors.ts";
+import { isAbandoned, leaveMarker } from "./lock-marker.ts";
 
 const ATTEMPTS = 12;
+/** Saves a program with many runs from asking after each of its own. */
 const held = new Set<string>();
 
 export interface Lock {
   release(): void;
 }
 
-/** Locks a path against other users of this function. Undefined if one of them holds it. */
+const prefixOf = (path: string): string => `.${basename(path).slice(-100)}.lock-`;
+
+/** Locks a path without looking for rivals, which is enough if nobody else knows of it yet. */
+export function lockNew(path: string): Lock & { marker: string } {
+  const { name, remove } = leaveMarker(dirname(path), prefixOf(path));
+  held.add(path);
+  return {
+    marker: name,
+    release() {
+      held.delete(path);
+      remove();
+    },
+  };
+}
+
+/** As `tryLock`, but it waits for a holder that is about to finish. */
 export async function lock(path: string): Promise<Lock | undefined> {
   for (let attempt = 1; ; attempt++) {
-    const taken = tryLock(path);
+    const taken = await tryLock(path);
     if (taken || attempt === ATTEMPTS) return taken;
-    // Contenders that saw each other have all stepped back.
     await sleep(Math.random() * 30);
   }
 }
 
-export function tryLock(path: string): Lock | undefined {
+/**
+ * Locks a path against other users of this function. Undefined if one of them holds it. Rejects, saying what to do, if
+ * a holder has long been silent and there is no telling whether it has ended.
+ */
+export async function tryLock(path: string): Promise<Lock | undefined> {
   const folder = dirname(path);
-  const prefix = `.${basename(path).slice(-100)}.lock-`;
-  const own = `${prefix}${process.pid}-${randomBytes(4).toString("hex")}`;
-  const release = (): void => {
-    held.delete(own);
-    rmSync(join(folder, own), { force: true });
-  };
-  writeFileSync(join(folder, own), "", { mode: 0o600 });
-  for (const name of readdirSync(folder)) {
-    if (!name.startsWith(prefix) || name === own) continue;
-    const pid = Number.parseInt(name.slice(prefix.length), 10);
-    if (pid === process.pid ? held.has(name) : isRunning(pid)) {
-      release();
-      return undefined;
+  const prefix = prefixOf(path);
+  while (!held.has(path)) {
+    const own = lockNew(path);
+    let rivals: string[] | undefined;
+    try {
+      rivals = readdirSync(folder).filter((name) => name.startsWith(prefix) && name !== own.marker);
+    } finally {
+      // Stepping back before asking after them lets one of two contenders that saw each other win.
+      if (rivals?.length !== 0) own.release();
     }
-    rmSync(join(folder, name), { force: true });
+    if (rivals.length === 0) return own;
+    for (const name of rivals) {
+      if (!(await isAbandoned(join(folder, name), name.slice(prefix.length)))) return undefined;
+      rmSync(join(folder, name), { force: true });
+    }
   }
-  held.add(own);
-  return { release };
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    // Where nothing reaps orphans, as in many containers, a killed process stays listed.
-    return process.platform !== "linux" || !/\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-  } catch (error) {
-    return codeOf(error) === "EPERM";
-  }
+  return undefined;
 }
