@@ -7,7 +7,7 @@ export default defineConfig({
     "ai-sdk": "src/capture/adapters/ai-sdk.ts",
     langgraph: "src/capture/adapters/langgraph/index.ts",
     "openai-agents": "src/capture/adapters/openai-agents/index.ts",
-    "scan-worker": "src/lib/files/scan-worker.ts",
+    "scan-worker": "src/capture/logs/scan-worker.ts",
     "verify-worker": "src/store/verify-worker.ts",
     "chain-worker": "src/seal/chain-worker.ts",
     runproof: "src/cli/runproof.ts",

@@ -1,6 +1,6 @@
-import { createSha256, type Hasher } from "#platform";
 import { now } from "../format/time.ts";
 import { UsageError } from "../lib/errors.ts";
+import type { ReadAhead } from "../lib/files/read-ahead.ts";
 import { chunksOf, type Input } from "../lib/json/input.ts";
 import { KEY_IN_LOG, KeyWatch, keyWarning } from "../seal/receipts/key-watch.ts";
 import { ReceiptWriter } from "../seal/receipts/writer.ts";
@@ -34,12 +34,7 @@ export interface Emitted {
 }
 
 /** Signs a receipt for each tool call in a log, as it arrives. Resolves once everything is on the disk. */
-export function emitReceipts(log: Input, options: EmitOptions): Promise<Emitted> {
-  return emitWithDigest(log, options, createSha256());
-}
-
-/** `digest` is given every chunk of the log, in order. */
-export async function emitWithDigest(log: Input, options: EmitOptions, digest: Hasher): Promise<Emitted> {
+export async function emitReceipts(log: Input, options: EmitOptions, ahead?: ReadAhead): Promise<Emitted> {
   const { key, out = RECEIPTS_FILE, close, signal, onWarning = process.emitWarning } = options;
   let seenAt = now();
   const pairing = new Pairing({ exchanged: (exchange) => writer.add(exchange) });
@@ -51,7 +46,7 @@ export async function emitWithDigest(log: Input, options: EmitOptions, digest: H
       unreadable: (text) => writer.addUnreadable(text, seenAt),
     },
     options.format,
-    digest,
+    ahead,
   );
   const writer = await ReceiptWriter.create({ key, out, close });
   try {

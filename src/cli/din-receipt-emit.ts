@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { constants } from "node:os";
 import { FORMAT_NAMES } from "../agents/formats.ts";
-import { type EmitOptions, emitWithDigest } from "../capture/emit.ts";
+import { type EmitOptions, emitReceipts } from "../capture/emit.ts";
+import { logReadAhead } from "../capture/logs/log-reader.ts";
 import { counted } from "../lib/counted.ts";
-import { InputDigest } from "../lib/files/read-json.ts";
 import { RECEIPTS_FILE } from "../store/receipt-paths.ts";
 import { parseArguments } from "./simple-arguments.ts";
 import { withStandardInput } from "./stdin.ts";
@@ -48,8 +48,8 @@ async function emit(): Promise<void> {
     onStart: (runId) => note(`recording ${runId} to ${out}`),
     onWarning: warn,
   };
-  const digest = new InputDigest();
-  const emitted = await withStandardInput((input) => emitWithDigest(input, options, digest), digest);
+  const ahead = logReadAhead({ digest: true });
+  const emitted = await withStandardInput((input) => emitReceipts(input, options, ahead), ahead);
 
   const receipts = counted(emitted.count, "receipt");
   if (emitted.closed) return note(`closed with ${receipts} (${emitted.format})`);

@@ -8,8 +8,8 @@ import type { Input } from "../lib/json/input.ts";
 import { parseRange } from "../lib/range.ts";
 import { findProof } from "../store/find-proof.ts";
 import { FolderStore } from "../store/folder-store.ts";
-import { isFolder, proofsIn, readProof, storeAt } from "../store/store.ts";
-import { loadTrust, verifyRunProof } from "../store/verify.ts";
+import { isFolder, proofsIn, storeAt } from "../store/store.ts";
+import { loadTrust, verifyProofFile, verifyRunProof } from "../store/verify.ts";
 import type { Verification } from "../verify/accepted.ts";
 import type { EventListener, ProofResult } from "../verify/result.ts";
 import type { VerifyOptions } from "../verify/verify.ts";
@@ -68,9 +68,9 @@ export async function verifyFile(
   copy?: (chunk: Uint8Array) => void,
 ): Promise<ProofResult> {
   const options = await verifyOptionsOf(flags);
-  const verify = (input: Input): Promise<ProofResult> =>
-    verifyRunProof(copy ? copying(input, copy) : input, options, onEvent);
-  return path === "-" ? withStandardInput(verify) : verify(withProgress("verifying", path, readProof(path)));
+  const copied = (input: Input): Input => (copy ? copying(input, copy) : input);
+  if (path === "-") return withStandardInput((input) => verifyRunProof(copied(input), options, onEvent));
+  return verifyProofFile(path, options, onEvent, (chunks) => copied(withProgress("verifying", path, chunks)));
 }
 
 async function* copying(input: Input, copy: (chunk: Uint8Array) => void): AsyncGenerator<Uint8Array> {

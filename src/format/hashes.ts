@@ -1,6 +1,6 @@
 // Every hash in a proof, for the writer and the verifier alike.
 import { sha256 } from "#platform";
-import { canonicalView, type Value } from "../lib/json/canonical.ts";
+import { canonicalView, canonicalViewWithout, type Value } from "../lib/json/canonical.ts";
 import type { Json } from "../lib/json/json.ts";
 import { SCHEMA_VERSION } from "./schema.ts";
 
@@ -11,9 +11,19 @@ export const hashOf = (data: Uint8Array | string): string => HASH_PREFIX + sha25
 
 const hashOfValue = (value: Value): string => hashOf(canonicalView(value));
 
-export const isHash = (claimed: Json, digest: string): boolean => claimed.isJoined(HASH_PREFIX, digest);
+/** Whether the claimed hash is of that digest. Where there is no digest, none may be claimed. */
+export const isHash = (claimed: Json, digest: string | null): boolean =>
+  digest === null ? !claimed.present : claimed.isJoined(HASH_PREFIX, digest);
 
 export const digestIn = (hash: string | undefined): string | null => hash?.slice(HASH_PREFIX.length) ?? null;
+
+/** These are bound by `entry_hash` or `content_hash`, or are hashes of the rest. */
+const NOT_PAYLOAD = ["seq", "type", "timestamp", "prev_hash", "payload_hash", "entry_hash", "content"];
+
+/** Of an event's members in the clear. */
+export const payloadDigest = (event: Json): string => sha256(canonicalViewWithout(event, NOT_PAYLOAD));
+
+export const contentDigest = (content: Json): string => sha256(canonicalView(content));
 
 /** Of the digests of the previous entry and of the payload. Only Substr8's events may lack the second. */
 export const entryDigest = (

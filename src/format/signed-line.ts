@@ -1,14 +1,16 @@
 // A receipt or a close record: a canonical JSON object with `sig`, the HMAC of the rest, added as its last member.
 import { createHmac } from "#platform";
 import { UsageError } from "../lib/errors.ts";
-import { ByteWriter, encode } from "../lib/json/bytes.ts";
-import { type Members, sortedNames, writeCanonical, writeScannedMembers } from "../lib/json/canonical.ts";
-import { Json, parseStrictly } from "../lib/json/json.ts";
+import { ByteWriter, concat, encode } from "../lib/json/bytes.ts";
+import { canonicalText, canonicalViewWithout, type Members, writeCanonical } from "../lib/json/canonical.ts";
+import { parseStrictly } from "../lib/json/json.ts";
 import { CLOSE_OBJECT, JsonError } from "../lib/json/scan.ts";
 
 const SIG_OPENING = ',"sig":"';
 /** The length of `,"sig":"…"}`. */
 export const SIG_BYTES = SIG_OPENING.length + 64 + 2;
+
+export type SignedLine = { bytes: Uint8Array; sig: string };
 
 /** A line that was not signed with this key, though it has the right form. */
 export class BadSignature extends JsonError {}
@@ -34,37 +36,35 @@ export class ReceiptKey {
     return sig;
   }
 
-  /** Reads a signed object in any layout. Throws `JsonError` with the reason if it is not one signed with this key. */
-  open(bytes: Uint8Array): Json {
-    const object = parseStrictly(bytes);
-    if (object.kind !== "object") throw new JsonError("not a JSON object");
-    const { text, entry } = object;
-    const signed = sortedNames(text, entry).filter((name) => !new Json(text, name).is("sig"));
-    this.#scratch.length = 0;
-    writeScannedMembers(this.#scratch, text, signed);
-    const sig = object.get("sig").string();
-    if (sig === undefined) throw new JsonError("it has no signature");
-    const expected = this.#hmac(this.#scratch.view());
-    if (sig.length !== expected.length || differenceAt(encode(sig), 0, expected))
-      throw new BadSignature("the signature does not match");
-    return object;
+  /**
+   * The line as it was written, if this key signed it; else this throws `JsonError` with the reason. A line that a
+   * tool has laid out anew is first put back in canonical form.
+   */
+  open(line: Uint8Array): SignedLine {
+    const signed = this.check(line) ?? this.check(asWritten(line));
+    if (!signed) throw new BadSignature("the signature does not match");
+    return signed;
   }
 
-  /** The fast path: the signature, if the line is still byte for byte what was signed. Otherwise ask `open`. */
-  signatureOfUntouched(line: Uint8Array): string | undefined {
+  /** Undefined unless the line ends with this key's signature of its very bytes. */
+  check(line: Uint8Array): SignedLine | undefined {
     const end = line.length - SIG_BYTES;
-    if (end <= 0) return undefined;
+    if (end <= 0 || differenceAt(line, end, SIG_OPENING) || differenceAt(line, line.length - 2, '"}')) return undefined;
     this.#scratch.length = 0;
     this.#scratch.copy(line, 0, end);
     this.#scratch.byte(CLOSE_OBJECT);
     const sig = this.#hmac(this.#scratch.view());
-    const sigStart = end + SIG_OPENING.length;
-    const differs =
-      differenceAt(line, end, SIG_OPENING) |
-      differenceAt(line, sigStart, sig) |
-      differenceAt(line, sigStart + sig.length, '"}');
-    return differs ? undefined : sig;
+    return differenceAt(line, end + SIG_OPENING.length, sig) ? undefined : { bytes: line, sig };
   }
+}
+
+function asWritten(line: Uint8Array): Uint8Array {
+  const object = parseStrictly(line);
+  if (object.kind !== "object") throw new JsonError("not a JSON object");
+  const sig = object.get("sig");
+  if (sig.kind !== "string") throw new JsonError("it has no signature");
+  const ending = encode(`,"sig":${canonicalText(sig)}}`);
+  return concat([canonicalViewWithout(object, ["sig"]).subarray(0, -1), ending]);
 }
 
 /** Zero if the text is there. It takes the same time wherever they differ, in case a service verifies for strangers. */

@@ -101,7 +101,7 @@ export async function replayJournal(journal: Input, key: ReceiptKey, proof: Proo
   const replayed: Replayed = { run: undefined, events: new EventRoot() };
   let lastSig: string | undefined;
   const open = (line: Uint8Array): Json => {
-    const sig = key.signatureOfUntouched(line);
+    const sig = key.check(line)?.sig;
     const entry = sig === undefined ? undefined : parseStrictly(line);
     if (!entry?.get("schema").is(SCHEMA)) throw new JsonError(`line ${lines.count} is not signed with this key`);
     if (entry.get("prev_sig").string() !== lastSig) throw new JsonError(`line ${lines.count} is out of place`);

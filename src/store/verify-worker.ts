@@ -1,4 +1,5 @@
-import { serveChunks } from "../lib/files/serve-chunks.ts";
-import { vet } from "../verify/examine.ts";
+import { serveChunks } from "../lib/files/read-ahead.ts";
+import { soundDigestOf } from "../verify/examine.ts";
+import { MAX_EVENT_DEPTH } from "../verify/reader.ts";
 
-serveChunks(vet);
+serveChunks(MAX_EVENT_DEPTH, soundDigestOf);

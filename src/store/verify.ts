@@ -1,4 +1,7 @@
 // Verifying on this machine: the trust store is the default.
+
+import { readChunks } from "../lib/files/read.ts";
+import { ReadAhead } from "../lib/files/read-ahead.ts";
 import type { Input } from "../lib/json/input.ts";
 import type { EventListener, ProofResult } from "../verify/result.ts";
 import type { TrustEntry } from "../verify/trust.ts";
@@ -25,26 +28,17 @@ export async function verifyRunProof(
   options: VerifyRunProofOptions = {},
   onEvent?: EventListener,
 ): Promise<ProofResult> {
-  return verifyProof(inputOf(proof), { ...options, trust: await loadTrust(options.trust) }, onEvent);
+  return verifyProof(proof, { ...options, trust: await loadTrust(options.trust) }, onEvent);
 }
 
-function inputOf(proof: unknown): Input {
-  if (proof instanceof ArrayBuffer) return new Uint8Array(proof);
-  // UTF-8 cannot carry a lone surrogate. Escaped, it is refused rather than repaired.
-  if (typeof proof === "string") return proof.replace(/\p{Cs}/gu, (unit) => JSON.stringify(unit).slice(1, -1));
-  const isChunks = Array.isArray(proof)
-    ? proof.every((item) => item instanceof Uint8Array)
-    : Symbol.iterator in Object(proof);
-  if (isChunks || Symbol.asyncIterator in Object(proof)) return proof as Input;
-  try {
-    return JSON.stringify(proof, refuseNonFinite) ?? "";
-  } catch {
-    return "null"; // a value that is not JSON is no proof
-  }
-}
-
-/** `JSON.stringify` would turn the `Infinity` that `1e400` parses to into a `null` that may be what was signed. */
-function refuseNonFinite(_name: string, value: unknown): unknown {
-  if (typeof value === "number" && !Number.isFinite(value)) throw new RangeError("not JSON");
-  return value;
+/** The same for a file, of which a second core examines a share if it is large. `through` sees its chunks pass. */
+export async function verifyProofFile(
+  path: string,
+  options: VerifyRunProofOptions,
+  onEvent?: EventListener,
+  through = (chunks: AsyncIterable<Uint8Array>): Input => chunks,
+): Promise<ProofResult> {
+  const ahead = new ReadAhead("verify-worker.js");
+  const chunks = readChunks(path, (fd) => ahead.read(fd));
+  return verifyProof(through(chunks), { ...options, trust: await loadTrust(options.trust) }, onEvent, ahead);
 }

@@ -1,105 +1,68 @@
+// Runs the four checks on whatever holds a proof: our own file, a report, or a file in Substr8's dialect.
 import type { ProofDocument } from "../format/document.ts";
 import { proofBytes } from "../format/embedded.ts";
 import type { LogDigest } from "../format/events.ts";
-import { outputsHash, proofHash } from "../format/hashes.ts";
-import { PROOF, SCHEMA_VERSION } from "../format/schema.ts";
+import { logDigestOf } from "../format/log-digest.ts";
 import { concat } from "../lib/json/bytes.ts";
-import { plain } from "../lib/json/canonical.ts";
-import type { Input } from "../lib/json/input.ts";
-import { type Json, parseStrictly } from "../lib/json/json.ts";
-import { trim } from "../lib/json/lines.ts";
-import { JsonError } from "../lib/json/scan.ts";
-import { findMemberMismatch } from "../lib/json/shape.ts";
-import { checkSignature } from "./links.ts";
-import { ProofReader } from "./reader.ts";
-import { Checks, type EventListener, type IntactProof } from "./result.ts";
-import { checkSubstr8, MAX_SUBSTR8_BYTES } from "./substr8/dialect.ts";
-import { Trace } from "./trace.ts";
+import type { Ahead, Input } from "../lib/json/input.ts";
+import type { Checks } from "./checks.ts";
+import type { EventListener } from "./event.ts";
+import { runFourChecks } from "./four-checks.ts";
+import type { IntactProof } from "./result.ts";
+import { checkSubstr8, isSubstr8, MAX_SUBSTR8_BYTES } from "./substr8/dialect.ts";
 
 export interface Integrity {
   checks: Checks;
   inReport?: true;
   /** Only if all four pass. */
   proof?: IntactProof;
+  /** The logs that the run says that it read. */
   sources?: LogDigest[];
 }
 
-/** The four checks, with every hash recomputed, in one pass. */
-export async function checkIntegrity(input: Input, listener?: EventListener): Promise<Integrity> {
-  let checks = new Checks();
-  const trace = new Trace(checks, listener);
+/** `ahead` has the `soundDigestOf` those events that another thread has examined. */
+export async function checkIntegrity(input: Input, listener?: EventListener, ahead?: Ahead): Promise<Integrity> {
+  const found: Pick<Integrity, "inReport" | "sources"> = {};
+  const counts = { events: 0, withheld: 0, masked: 0 };
+
   // The header that tells the dialect may come last, so the bytes are kept until an event has passed as ours.
   let kept: Uint8Array[] | undefined = [];
-  const reader = new ProofReader((event, offset) => {
-    trace.add(event, offset);
-    if (!checks.failed) kept = undefined;
-  });
-  let length = 0;
-  let inReport: true | undefined;
-  let proof: IntactProof | undefined;
-  try {
-    for await (const chunk of proofBytes(input, () => (inReport = true))) {
-      kept?.push(chunk);
-      reader.push(chunk);
+  async function* keeping(): AsyncGenerator<Uint8Array> {
+    let length = 0;
+    for await (const chunk of proofBytes(input, () => (found.inReport = true))) {
       length += chunk.length;
-      if (length > MAX_SUBSTR8_BYTES) kept = undefined;
+      if (counts.events > 0 || length > MAX_SUBSTR8_BYTES) kept = undefined;
+      kept?.push(chunk);
+      yield chunk;
     }
-    reader.end();
-
-    const { members } = reader;
-    if (!members.get("schema_version")?.is(SCHEMA_VERSION)) {
-      checks = new Checks();
-      checks.fail(
-        "schema",
-        `is not ${SCHEMA_VERSION}, so this is no proof that this release can read`,
-        "schema_version",
-      );
-    } else if (kept && checks.failed && members.get("header")?.has("profile") === false) {
-      checks = new Checks();
-      proof = await checkSubstr8(parseStrictly(trim(concat(kept))), checks, listener);
-    } else {
-      proof = await checkEnvelope(members, trace, checks);
-    }
-  } catch (error) {
-    if (!(error instanceof JsonError)) throw error;
-    checks.fail("schema", error.message, undefined, reader.inTrace ? trace.count + 1 : undefined);
   }
-  return checks.failed ? { checks, inReport } : { checks, inReport, proof, sources: trace.sources };
+
+  const { checks, members, document } = await runFourChecks(
+    keeping(),
+    (event) => {
+      counts.events++;
+      if (event.withheld) counts.withheld++;
+      counts.masked += event.json.get("masked").number() ?? 0;
+      if (event.type === "run_ended")
+        found.sources = event.content
+          .get("sources")
+          .items()
+          .flatMap((log) => logDigestOf(log) ?? []);
+      listener?.(event);
+    },
+    ahead,
+  );
+  if (document) return { ...found, checks, proof: intactProofOf(document, counts) };
+  const theirs = kept && counts.events === 0 && members && isSubstr8(members);
+  return { inReport: found.inReport, ...(theirs ? await checkSubstr8(concat(kept), listener) : { checks }) };
 }
 
-async function checkEnvelope(
-  members: ReadonlyMap<string, Json>,
-  trace: Trace,
-  checks: Checks,
-): Promise<IntactProof | undefined> {
-  const mismatch = findMemberMismatch(members, PROOF);
-  if (mismatch) {
-    checks.fail("schema", mismatch.problem, mismatch.member);
-    return undefined;
-  }
-  const { schema_version, trace: _, ...others } = Object.fromEntries(members);
-  const document = plain(others) as unknown as ProofDocument;
-  const { header, identity, context, outputs, commitments } = document;
-  const salt = commitments.outputs_salt;
-
-  trace.checkEnds(header);
-  trace.links.checkRoot(commitments);
-  if (salt === undefined ? outputs !== null : outputsHash(outputs, salt) !== commitments.outputs_hash) {
-    checks.fail("signature", "does not match outputs_hash", "outputs");
-  }
-  if (identity.signer.public_key !== commitments.signature.public_key) {
-    checks.fail("signature", "is not the key that the signature names", "identity.signer.public_key");
-  }
-  await checkSignature(checks, commitments, proofHash(document, commitments));
-  checks.complete();
-
-  return {
-    ...document,
-    dialect: "runproof",
-    grade: context.capture!,
-    isolated: context.isolated === true,
-    withheld: { events: trace.withheld, outputs: salt === undefined },
-    masked: trace.masked,
-    unsigned: [],
-  };
-}
+const intactProofOf = (document: ProofDocument, counts: { withheld: number; masked: number }): IntactProof => ({
+  ...document,
+  dialect: "runproof",
+  grade: document.context.capture!,
+  isolated: document.context.isolated === true,
+  withheld: { events: counts.withheld, outputs: document.commitments.outputs_salt === undefined },
+  masked: counts.masked,
+  unsigned: [],
+});

@@ -1,4 +1,5 @@
 import { concat, encode } from "../lib/json/bytes.ts";
+import type { Ahead } from "../lib/json/input.ts";
 import { checkUtf8, Json, MAX_DEPTH } from "../lib/json/json.ts";
 import { MAX_LINE_BYTES } from "../lib/json/lines.ts";
 import {
@@ -6,17 +7,20 @@ import {
   CLOSE_OBJECT,
   COLON,
   COMMA,
-  END,
   JsonError,
   OPEN_LIST,
   OPEN_OBJECT,
   QUOTE,
+  type Scanned,
   scan,
   skipSpace,
   syntaxError,
 } from "../lib/json/scan.ts";
 import { ValueEnd } from "../lib/json/value-end.ts";
+import { type UncheckedEvent, uncheckedEventOf } from "./event.ts";
 
+/** An event lies inside the proof and its trace. */
+export const MAX_EVENT_DEPTH = MAX_DEPTH - 2;
 const MAX_MEMBERS = 32;
 const LONG_VALUE_BYTES = 4 * 2 ** 20;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
@@ -38,9 +42,10 @@ type Expecting =
 
 /** Takes a proof apart as it streams by, in any layout: the events one at a time, the other members whole. */
 export class ProofReader {
-  /** The members so far. The trace stands here as an empty list. */
-  readonly members = new Map<string, Json>();
-  readonly #onEvent: (event: Json, offset: number) => void;
+  readonly #onEvent: (event: UncheckedEvent, note?: string) => void;
+  readonly #members = new Map<string, Json>();
+  #events = 0;
+  readonly #ahead: Ahead | undefined;
   #expecting: Expecting = "start";
   #name = "";
   #pending: Uint8Array[] = [];
@@ -51,26 +56,28 @@ export class ProofReader {
   /** A scan can take eight times the memory of its text, so a long value is not scanned again until it is whole. */
   #longValue: ValueEnd | undefined;
 
-  constructor(onEvent: (event: Json, offset: number) => void) {
+  /** `note` is what another thread noted of the event, if one did. */
+  constructor(onEvent: (event: UncheckedEvent, note?: string) => void, ahead?: Ahead) {
+    this.#ahead = ahead;
     this.#onEvent = onEvent;
   }
 
-  /** Whether the place being read is inside the trace. */
-  get inTrace(): boolean {
-    return this.#expecting.endsWith("event");
+  /** The place of the event that is being read. Undefined outside the trace. */
+  get event(): number | undefined {
+    return this.#expecting.endsWith("event") ? this.#events + 1 : undefined;
   }
 
-  /** Throws `JsonError`, as `end` does. */
-  push(chunk: Uint8Array): void {
-    this.#pending.push(chunk);
-    this.#pendingBytes += chunk.length;
-    if (this.#longValue ? this.#longValue.reachedIn(chunk) : this.#pendingBytes >= this.#retryAt) this.#readPending();
-    if (this.#longValue && this.#pendingBytes > MAX_LINE_BYTES) throw tooLong();
-  }
-
-  end(): void {
+  /** Gives the members, among which the trace stands as an empty list. Throws `JsonError` on bad syntax or size. */
+  async read(chunks: AsyncIterable<Uint8Array>): Promise<Record<string, Json>> {
+    for await (const chunk of chunks) {
+      this.#pending.push(chunk);
+      this.#pendingBytes += chunk.length;
+      const isDue = this.#longValue ? this.#longValue.reachedIn(chunk) : this.#pendingBytes >= this.#retryAt;
+      if (isDue) this.#readPending();
+      if (this.#longValue && this.#pendingBytes > MAX_LINE_BYTES) throw tooLong();
+    }
     this.#readPending();
-    if (this.#expecting === "nothing") return;
+    if (this.#expecting === "nothing") return Object.fromEntries(this.#members);
     throw new JsonError(this.#expecting === "object" ? "the file is empty" : "the file is cut short");
   }
 
@@ -98,58 +105,70 @@ export class ProofReader {
   /** Reads one token or value, and returns where it ends. */
   #step(bytes: Uint8Array, at: number): number {
     const byte = bytes[at];
-    const expect = (wanted: number, next: Expecting): number => {
-      if (byte !== wanted) throw syntaxError(bytes, at);
-      this.#expecting = next;
-      return at + 1;
-    };
     switch (this.#expecting) {
       case "start":
       case "object":
         if (byte !== OPEN_OBJECT) throw new JsonError("the file is not a JSON object in UTF-8");
-        return expect(OPEN_OBJECT, "name");
-      case "name":
+        return this.#pass(at + 1, "name");
+      case "name": {
         if (byte !== QUOTE) throw syntaxError(bytes, at);
-        return this.#value(bytes, at, 1, "colon", (name) => this.#beginMember(name.string()!));
+        const name = wholeValue(scan(bytes.subarray(at), MAX_DEPTH));
+        this.#beginMember(name.string()!);
+        return this.#pass(at + name.length, "colon");
+      }
       case "colon":
-        return expect(COLON, "value");
-      case "value":
-        if (this.#name !== "trace" || byte !== OPEN_LIST) {
-          return this.#value(bytes, at, 1, "after member", (value) => this.members.set(this.#name, value));
-        }
-        this.members.set(this.#name, STREAMED_TRACE);
-        return expect(OPEN_LIST, "first event");
+        if (byte !== COLON) throw syntaxError(bytes, at);
+        return this.#pass(at + 1, "value");
+      case "value": {
+        const isTrace = this.#name === "trace" && byte === OPEN_LIST;
+        const value = isTrace ? STREAMED_TRACE : wholeValue(scan(bytes.subarray(at), MAX_DEPTH - 1));
+        this.#members.set(this.#name, value);
+        return isTrace ? this.#pass(at + 1, "first event") : this.#pass(at + value.length, "after member");
+      }
       case "first event":
+        return byte === CLOSE_LIST ? this.#pass(at + 1, "after member") : this.#pass(at, "event");
       case "event":
-        if (this.#expecting === "first event" && byte === CLOSE_LIST) return expect(CLOSE_LIST, "after member");
-        return this.#value(bytes, at, 2, "after event", (event) => this.#onEvent(event, this.#bytesRead + at));
+        return this.#pass(this.#readEvent(bytes, at), "after event");
       case "after event":
-        return byte === COMMA ? expect(COMMA, "event") : expect(CLOSE_LIST, "after member");
+        if (byte !== COMMA && byte !== CLOSE_LIST) throw syntaxError(bytes, at);
+        return this.#pass(at + 1, byte === COMMA ? "event" : "after member");
       case "after member":
-        return byte === COMMA ? expect(COMMA, "name") : expect(CLOSE_OBJECT, "nothing");
+        if (byte !== COMMA && byte !== CLOSE_OBJECT) throw syntaxError(bytes, at);
+        return this.#pass(at + 1, byte === COMMA ? "name" : "nothing");
       case "nothing":
-        throw new JsonError(this.members.has("trace") ? "text follows the proof" : NOT_A_PROOF);
+        throw new JsonError(this.#members.has("trace") ? "text follows the proof" : NOT_A_PROOF);
     }
   }
 
-  #value(bytes: Uint8Array, at: number, depth: number, next: Expecting, take: (value: Json) => void): number {
-    const text = scan(bytes.subarray(at), MAX_DEPTH - depth);
-    const end = at + text.tape[text.root + END]!;
-    // A number that ends with the chunk may go on in the next.
-    if (end === bytes.length) throw syntaxError(bytes, end);
-    if (end - at > MAX_LINE_BYTES) throw tooLong();
-    const value = new Json(text);
-    checkUtf8(value.source);
-    take(value);
+  #pass(end: number, next: Expecting): number {
     this.#expecting = next;
     return end;
   }
 
+  #readEvent(bytes: Uint8Array, at: number): number {
+    const rest = bytes.subarray(at);
+    const ahead = this.#ahead?.scanOf(rest);
+    const json = wholeValue(ahead?.text ?? scan(rest, MAX_EVENT_DEPTH));
+    this.#onEvent(uncheckedEventOf(json, this.#events + 1, this.#bytesRead + at), ahead?.note);
+    this.#events++;
+    return at + json.length;
+  }
+
   #beginMember(name: string): void {
-    if (this.members.has(name)) throw new JsonError(`the member ${name.slice(0, 80)} is repeated`);
-    if (this.members.size >= MAX_MEMBERS) throw new JsonError("the file has members that no proof has");
+    if (this.#members.has(name)) throw new JsonError(`the member ${name.slice(0, 80)} is repeated`);
+    if (this.#members.size >= MAX_MEMBERS) throw new JsonError("the file has members that no proof has");
     this.#name = name;
   }
+}
+
+/** The value that was scanned, if it is whole, within the limit, and UTF-8. */
+function wholeValue(text: Scanned): Json {
+  const value = new Json(text);
+  // A number that ends with the chunk may go on in the next.
+  if (value.length === text.bytes.length) throw syntaxError(text.bytes, value.length);
+  if (value.length > MAX_LINE_BYTES) throw tooLong();
+  checkUtf8(value.source);
+  return value;
 }
 
 const tooLong = (): JsonError => new JsonError("a value is longer than 128 MiB");

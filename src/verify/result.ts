@@ -1,8 +1,5 @@
 import type { Grade, ProofDocument } from "../format/document.ts";
-import type { Json } from "../lib/json/json.ts";
-
-export const CHECKS = ["schema", "chain", "merkle", "signature"] as const;
-export type CheckName = (typeof CHECKS)[number];
+import type { CheckName } from "./checks.ts";
 
 export type ProblemCode =
   | "SCHEMA"
@@ -92,42 +89,5 @@ export interface ProofResult {
   inReport?: true;
 }
 
-/** An event whose own hashes hold. It counts for nothing until the verdict is known. Any member may be absent. */
-export interface ProofEvent {
-  seq: number;
-  type: string;
-  timestamp: string;
-  /** The whole event, for its members in the clear. */
-  json: Json;
-  content: Json;
-  withheld: boolean;
-  /** Where `json` starts in the proof's bytes. Absent if it is not there as given, as in Substr8's dialect. */
-  offset?: number;
-}
-
-export type EventListener = (event: ProofEvent) => void;
-
-const KEPT_OF_EACH_CHECK = 5;
-
-/** The four checks, as they are being made. */
-export class Checks {
-  readonly problems: Problem[] = [];
-  readonly outcomes: ProofResult["checks"] = { schema: null, chain: null, merkle: null, signature: null };
-
-  get failed(): boolean {
-    return this.problems.length > 0;
-  }
-
-  fail(check: CheckName, problem: string, member?: string, event?: number): void {
-    const code = check.toUpperCase() as ProblemCode;
-    this.outcomes[check] = false;
-    if (this.problems.filter((known) => known.code === code).length >= KEPT_OF_EACH_CHECK) return;
-    const message = `${event === undefined ? "" : `event ${event}: `}${member ? `${member} ` : ""}${problem}`;
-    this.problems.push({ code, verdict: "failed", message, event, member });
-  }
-
-  /** Every check has been run to its end. */
-  complete(): void {
-    for (const check of CHECKS) this.outcomes[check] ??= true;
-  }
-}
+export { CHECKS, type CheckName } from "./checks.ts";
+export type { EventListener, ProofEvent } from "./event.ts";

@@ -1,8 +1,10 @@
 import { fingerprintOf } from "../format/keys.ts";
 import { compareLog } from "../format/log-digest.ts";
 import { counted } from "../lib/counted.ts";
-import type { Input } from "../lib/json/input.ts";
+import type { Ahead, Input } from "../lib/json/input.ts";
 import { checkAnchors } from "./anchors.ts";
+import type { Checks } from "./checks.ts";
+import { inputOf } from "./input.ts";
 import { checkIntegrity, type Integrity } from "./integrity.ts";
 import type { EventListener, IntactProof, Problem, ProblemCode, ProofResult, SignedBy } from "./result.ts";
 import { checkPublicKey, isRevoked, type TrustEntry } from "./trust.ts";
@@ -27,19 +29,20 @@ export interface VerifyOptions {
  * `onEvent` is given each event in order, and must publish nothing until the verdict is known.
  */
 export async function verifyProof(
-  input: Input,
+  proof: Input | object,
   options: VerifyOptions = {},
   onEvent?: EventListener,
+  ahead?: Ahead,
 ): Promise<ProofResult> {
   const signers = options.signers === "any" ? "any" : options.signers?.map(checkPublicKey);
-  return judgeProof(await checkIntegrity(input, onEvent), { ...options, signers });
+  return judgeProof(await checkIntegrity(inputOf(proof), onEvent, ahead), { ...options, signers });
 }
 
 /** The verdict on a proof whose four checks are made. `signers` must be as `checkPublicKey` gives them. */
 export async function judgeProof(integrity: Integrity, options: VerifyOptions): Promise<ProofResult> {
   const pinned = options.signers;
   const { checks, proof, inReport } = integrity;
-  if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: checks.problems, inReport });
+  if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: problemsOf(checks), inReport });
 
   const signer = identify(proof.identity.signer.public_key, pinned, options.trust ?? []);
   const { anchors, problems } = await checkAnchors(proof, options.trust ?? []);
@@ -55,6 +58,12 @@ export async function judgeProof(integrity: Integrity, options: VerifyOptions): 
   ].filter((problem) => problem !== undefined);
   return resultOf({ intact: true, checks: checks.outcomes, errors, signer, proof, anchors, inReport });
 }
+
+const problemsOf = ({ failures }: Checks): Problem[] =>
+  failures.map(({ check, problem, member, event }) => {
+    const message = [event && `event ${event}:`, member, problem].filter(Boolean).join(" ");
+    return { ...failed(check.toUpperCase() as ProblemCode, message), event, member: member || undefined };
+  });
 
 /** Gives a result the verdict that its errors call for. */
 export function resultOf(result: Omit<ProofResult, "verdict" | "valid">): ProofResult {

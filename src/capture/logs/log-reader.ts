@@ -1,8 +1,9 @@
-import { createSha256, type Hasher } from "#platform";
+import { createSha256 } from "#platform";
 import type { Log, LogFormat, Reader } from "../../agents/format.ts";
 import { FORMAT_NAMES, FORMATS, formatNamed } from "../../agents/formats.ts";
 import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
+import { ReadAhead } from "../../lib/files/read-ahead.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { Lines } from "../../lib/json/lines.ts";
@@ -10,6 +11,9 @@ import { Records } from "./records.ts";
 
 /** Input that has shown no known format by now never will. */
 const MAX_UNRECOGNISED_LINES = 10_000;
+
+/** Ask for the `digest` only where one `read` gives the whole log. */
+export const logReadAhead = (options?: { digest: boolean }): ReadAhead => new ReadAhead("scan-worker.js", options);
 
 export interface LogListener extends Log {
   unreadable(text: Value): void;
@@ -28,10 +32,12 @@ export class UnknownFormatError extends UsageError {
 export class LogReader {
   /** The format so far. It can still change until a record has marked it. */
   format: LogFormat | undefined;
+  /** Read the log's file through this, and a second core helps if it is large. */
+  readonly ahead: ReadAhead;
   readonly #listener: LogListener;
   readonly #records: Records;
   readonly #lines: Lines;
-  readonly #hash: Hasher;
+  readonly #hash = createSha256();
   readonly #named: LogFormat | undefined;
   #bytes = 0;
   #reader: Reader | undefined;
@@ -43,14 +49,17 @@ export class LogReader {
   readonly #held: Value[] = [];
 
   /** A format's name rules out the others. */
-  constructor(listener: LogListener, formatName?: string, hash = createSha256()) {
-    this.#hash = hash;
+  constructor(listener: LogListener, formatName?: string, ahead = logReadAhead()) {
+    this.ahead = ahead;
     this.#listener = listener;
     this.#named = formatName === undefined ? undefined : formatNamed(formatName);
-    this.#records = new Records({
-      record: (record) => this.#record(record),
-      unreadable: (text) => this.#unreadable(text),
-    });
+    this.#records = new Records(
+      {
+        record: (record) => this.#record(record),
+        unreadable: (text) => this.#unreadable(text),
+      },
+      ahead,
+    );
     this.#lines = new Lines(this.#records);
   }
 
@@ -61,7 +70,7 @@ export class LogReader {
 
   push(chunk: Uint8Array): void {
     this.#bytes += chunk.length;
-    this.#hash.update(chunk);
+    if (!this.ahead.sha256) this.#hash.update(chunk);
     this.#lines.push(chunk);
   }
 
@@ -76,7 +85,9 @@ export class LogReader {
   end(): LogDigest | undefined {
     this.settle();
     if (this.#rival) throw new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
-    return this.format && { format: this.format.name, bytes: this.#bytes, sha256: this.#hash.hex() };
+    return (
+      this.format && { format: this.format.name, bytes: this.#bytes, sha256: this.ahead.sha256 ?? this.#hash.hex() }
+    );
   }
 
   #record(record: Json): void {

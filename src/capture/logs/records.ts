@@ -1,6 +1,7 @@
 import { sha256 } from "#platform";
 import { ByteWriter, decode } from "../../lib/json/bytes.ts";
 import type { Value } from "../../lib/json/canonical.ts";
+import type { Ahead } from "../../lib/json/input.ts";
 import { type Json, tryParse } from "../../lib/json/json.ts";
 import { isSpace, type LineHandler, Lines, MAX_LINE_BYTES, type Oversized, trim } from "../../lib/json/lines.ts";
 import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT } from "../../lib/json/scan.ts";
@@ -16,10 +17,12 @@ interface RecordHandler {
 /** Turns a log's lines into JSON objects: one on a line, one indented over many lines, or a list of them. */
 export class Records implements LineHandler {
   readonly #handler: RecordHandler;
+  readonly #ahead: Ahead | undefined;
   /** The lines so far of an indented document, in one buffer: a list of short lines would take many times their size. */
   #document: ByteWriter | undefined;
 
-  constructor(handler: RecordHandler) {
+  constructor(handler: RecordHandler, ahead?: Ahead) {
+    this.#ahead = ahead;
     this.#handler = handler;
   }
 
@@ -63,7 +66,7 @@ export class Records implements LineHandler {
 
   #read(line: Uint8Array): void {
     if (line[0] !== OPEN_OBJECT && !line.includes(OPEN_OBJECT)) return;
-    const value = tryParse(line);
+    const value = tryParse(line, this.#ahead?.scanOf(line)?.text);
     if (value) this.#deliver(value);
     else this.#handler.unreadable(fitsAsText(line) ? decode(line) : { bytes: line.length, sha256: sha256(line) });
   }

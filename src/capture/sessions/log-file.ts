@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { CHUNK_BYTES, readOpenFile } from "../../lib/files/read.ts";
-import { readJsonChunks } from "../../lib/files/read-json.ts";
+import type { ReadAhead } from "../../lib/files/read-ahead.ts";
 import { tryParse } from "../../lib/json/json.ts";
 import { MAX_LINE_BYTES } from "../../lib/json/lines.ts";
 
@@ -65,13 +65,13 @@ export class LogFile {
   }
 
   /** Reads on to a position, to the end, or to the end of the last record that is whole. */
-  async *read(until: number | "end" | "whole"): AsyncGenerator<Uint8Array> {
+  async *read(until: number | "end" | "whole", ahead: ReadAhead): AsyncGenerator<Uint8Array> {
     const file = await this.#open();
     try {
       const { size, ino } = await file.stat();
       this.#inode ??= ino;
       const end = until === "whole" ? await endOfRecords(file, this.bytes, size) : until === "end" ? size : until;
-      for await (const chunk of readJsonChunks(file.fd, { start: this.bytes, end: Math.max(this.bytes, end) })) {
+      for await (const chunk of ahead.read(file.fd, this.bytes, Math.max(this.bytes, end))) {
         this.bytes += chunk.length;
         this.#hash?.update(chunk);
         this.#tail = Uint8Array.from(chunk.subarray(-TAIL_BYTES));

@@ -112,7 +112,8 @@ export class SessionLogs {
     const isMain = file.path === this.#path;
     const agent = isMain ? undefined : headOf(this.#path).agent;
     if (agent) log.parentCall ??= linkedCall(agent, file.path);
-    const chunks = (isMain && this.#options.through?.(file.read(until))) || file.read(until);
+    const read = file.read(until, log.reader.ahead);
+    const chunks = (isMain && this.#options.through?.(read)) || read;
     return { chunks, push: (bytes: Uint8Array) => this.#push(log, bytes) };
   }
 

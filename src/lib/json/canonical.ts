@@ -1,7 +1,7 @@
 // The canonical form of RFC 8785. Text that is canonical already is copied, not decoded and encoded again.
 import { ByteWriter, concat, decode } from "./bytes.ts";
-import { writeWithoutEscapes } from "./escapes.ts";
-import { Json, numberAt, stringAt } from "./json.ts";
+import { respellString } from "./escapes.ts";
+import { indexOfSpelling, Json, numberAt, stringAt } from "./json.ts";
 import {
   CLOSE_LIST,
   CLOSE_OBJECT,
@@ -45,10 +45,29 @@ let scratch = new ByteWriter();
 /** The canonical bytes, valid only until the next call: for hashing at once. */
 export function canonicalView(value: Value): Uint8Array {
   if (value instanceof Canonical) return value.bytes;
+  writeCanonical(emptyScratch(), value);
+  return scratch.view();
+}
+
+/** `canonicalView` of an object without those members. A strict reading refuses a repeat of them too. */
+export function canonicalViewWithout({ text, entry }: Json, leftOut: readonly string[]): Uint8Array {
+  const kept: number[] = [];
+  let seen = 0;
+  for (const name of namesOf(text, entry)) {
+    const index = indexOfSpelling(text, name, leftOut);
+    if (index < 0) kept.push(name);
+    else if (text.strict && seen & (1 << index)) throw new JsonError(`the member ${leftOut[index]} is repeated`);
+    else seen |= 1 << index;
+  }
+  writeScannedMembers(emptyScratch(), text, sortNames(text, kept));
+  return scratch.view();
+}
+
+/** The buffer is let go once a large value has grown it. */
+function emptyScratch(): ByteWriter {
   if (scratch.length > 1 << 20) scratch = new ByteWriter();
   scratch.length = 0;
-  writeCanonical(scratch, value);
-  return scratch.view();
+  return scratch;
 }
 
 export const canonical = (value: Value): Canonical =>
@@ -145,8 +164,8 @@ function writeEntry(out: ByteWriter, text: Scanned, entry: number): void {
     }
     out.byte(CLOSE_LIST);
   } else if (tape[entry + FLAGS]! & IRREGULAR) {
-    if (first === QUOTE && writeWithoutEscapes(out, bytes, start, tape[entry + END]!)) return;
-    writeCanonical(out, first === QUOTE ? stringAt(text, entry) : numberAt(text, entry));
+    if (first === QUOTE) respellString(out, text, entry);
+    else writeCanonical(out, numberAt(text, entry));
   } else {
     out.copy(bytes, start, tape[entry + END]);
   }
@@ -174,7 +193,7 @@ export function namesOf({ tape }: Scanned, entry: number): number[] {
 export const sortedNames = (text: Scanned, entry: number): number[] => sortNames(text, namesOf(text, entry));
 
 /** Puts names in canonical order. Of equal names a recorder keeps the last. */
-export function sortNames(text: Scanned, names: number[]): number[] {
+function sortNames(text: Scanned, names: number[]): number[] {
   let sorted = 1;
   while (sorted < names.length && compareNames(text, names[sorted - 1]!, names[sorted]!) < 0) sorted++;
   if (sorted >= names.length) return names;

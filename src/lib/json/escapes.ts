@@ -1,5 +1,6 @@
-// A fast path for strings with `\u` escapes, as Python writes all that is not ASCII. It works on the bytes.
+// The canonical form of a scanned string that has `\u` or `\/` escapes, as Python writes all that is not ASCII.
 import type { ByteWriter } from "./bytes.ts";
+import { END, JsonError, type Scanned, START } from "./scan.ts";
 
 const BACKSLASH = 0x5c;
 const LETTER_U = 0x75;
@@ -8,8 +9,9 @@ const SLASH = 0x2f;
 /** How the canonical form spells each ASCII character. */
 const ASCII = Array.from({ length: 0x80 }, (_, unit) => JSON.stringify(String.fromCharCode(unit)).slice(1, -1));
 
-/** Writes a scanned string in canonical form. False, having written nothing, if it holds a lone surrogate. */
-export function writeWithoutEscapes(out: ByteWriter, bytes: Uint8Array, start: number, end: number): boolean {
+/** A lone surrogate is refused in a strict reading, and otherwise becomes U+FFFD. */
+export function respellString(out: ByteWriter, { bytes, tape, strict }: Scanned, entry: number): void {
+  const [start, end] = [tape[entry + START]!, tape[entry + END]!];
   const target = out.reserve(end - start);
   let to = out.length;
   for (let from = start; from < end; ) {
@@ -24,15 +26,16 @@ export function writeWithoutEscapes(out: ByteWriter, bytes: Uint8Array, start: n
       from += 5;
       if (code >= 0xd800 && code < 0xe000) {
         const low = bytes[from] === BACKSLASH && bytes[from + 1] === LETTER_U ? unitAt(bytes, from + 2) : 0;
-        if (code >= 0xdc00 || low < 0xdc00 || low >= 0xe000) return false;
-        code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
-        from += 6;
+        if (code < 0xdc00 && low >= 0xdc00 && low < 0xe000) {
+          code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
+          from += 6;
+        } else if (strict) throw new JsonError("a string holds a lone surrogate");
+        else code = 0xfffd;
       }
       to = putCode(target, to, code);
     }
   }
   out.length = to;
-  return true;
 }
 
 function unitAt(bytes: Uint8Array, at: number): number {

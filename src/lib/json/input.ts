@@ -1,7 +1,14 @@
 import { encode } from "./bytes.ts";
+import type { Scanned } from "./scan.ts";
 
 /** What the library reads: text, bytes, or a Node or web stream of either. Chunks must not be reused once given. */
 export type Input = string | Uint8Array | AsyncIterable<string | Uint8Array> | Iterable<Uint8Array>;
+
+/** The work that another thread has done on an input's lines, ahead of their reader. */
+export interface Ahead {
+  /** If these bytes of the input start such a line: the scan of its first value, and what the thread noted of it. */
+  scanOf(bytes: Uint8Array): { text: Scanned; note?: string } | undefined;
+}
 
 const SLICE_BYTES = 512 * 1024;
 

@@ -33,8 +33,6 @@ export interface Scanned {
   readonly depth: number;
   /** Whether what two readers could read differently is refused (by a verifier) or repaired (by a recorder). */
   readonly strict: boolean;
-  /** The thread that scanned it has also made the checks that its reader asked for, and found no fault. */
-  readonly vetted: boolean;
 }
 
 export class JsonError extends Error {
@@ -59,19 +57,7 @@ let slabUsed = 0;
 let flags = 0;
 
 /** Scans the one value that the bytes start with, after any white space. A `maxDepth` makes the reading strict. */
-export const scan = (bytes: Uint8Array, maxDepth?: number): Scanned =>
-  scannedAhead?.(bytes, maxDepth) ?? scanNow(bytes, maxDepth);
-
-/** Gives what `scanNow` would, where another thread has done that work already. */
-export type ScannedAhead = (bytes: Uint8Array, maxDepth: number | undefined) => Scanned | undefined;
-
-let scannedAhead: ScannedAhead | undefined;
-
-export function setScannedAhead(answers: ScannedAhead | undefined): void {
-  scannedAhead = answers;
-}
-
-export function scanNow(bytes: Uint8Array, maxDepth?: number): Scanned {
+export function scan(bytes: Uint8Array, maxDepth?: number): Scanned {
   const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   let tape = slab;
   let root = slabUsed;
@@ -140,7 +126,7 @@ export function scanNow(bytes: Uint8Array, maxDepth?: number): Scanned {
     slab = tape;
     slabUsed = entry;
   }
-  return { bytes, tape, root, depth: deepest, strict: maxDepth !== undefined, vetted: false };
+  return { bytes, tape, root, depth: deepest, strict: maxDepth !== undefined };
 }
 
 function put(tape: Int32Array, entry: number, start: number, end: number, span: number): void {

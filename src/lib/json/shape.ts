@@ -1,5 +1,5 @@
 // The part of JSON Schema that the evidence formats need. The definitions that a verifier runs are published as they are.
-import type { Json, JsonKind } from "./json.ts";
+import { ABSENT, type Json } from "./json.ts";
 
 type TypeName = "object" | "array" | "string" | "integer" | "boolean" | "null";
 
@@ -18,16 +18,7 @@ export interface Shape {
   minItems?: 1;
 }
 
-const KINDS: Record<TypeName, JsonKind> = {
-  object: "object",
-  array: "list",
-  string: "string",
-  integer: "number",
-  boolean: "boolean",
-  null: "null",
-};
-
-interface Mismatch {
+export interface Mismatch {
   member: string;
   problem: string;
 }
@@ -46,37 +37,89 @@ export const object = (required: Record<string, Shape>, optional?: Record<string
 export const closed = (shape: Shape): Shape => ({ ...shape, additionalProperties: false });
 
 /** The first place at which a value does not have its shape. */
-export function findMismatch(value: Json, shape: Shape, member = ""): Mismatch | undefined {
-  const types = [shape.type ?? []].flat();
-  const fits = (type: TypeName): boolean =>
-    KINDS[type] === value.kind && (type !== "integer" || Number.isInteger(value.number()));
-  if (types.length > 0 && !types.some(fits)) return { member, problem: `is not of type ${types.join(" or ")}` };
-  if (shape.enum && !shape.enum.some((allowed) => value.is(allowed))) {
-    return { member, problem: `is not ${shape.enum.join(" or ")}` };
+export const findMismatch = (value: Json, shape: Shape): Mismatch | undefined => matcherOf(shape).value(value);
+
+/** The same for an object that is already taken apart. */
+export const findMemberMismatch = (members: Record<string, Json>, shape: Shape): Mismatch | undefined =>
+  matcherOf(shape).members(members);
+
+/** A shape is prepared once, since every event of a proof is held to one. */
+const matchers = new WeakMap<Shape, Matcher>();
+
+const matcherOf = (shape: Shape): Matcher => matchers.get(shape) ?? matchers.set(shape, new Matcher(shape)).get(shape)!;
+
+class Matcher {
+  readonly #shape: Shape;
+  readonly #types: TypeName[];
+  readonly #fitsPattern: ((text: Json) => boolean) | undefined;
+  readonly #members: { name: string; matcher: Matcher; required: boolean; requiredBy: string[] }[];
+
+  constructor(shape: Shape) {
+    const { properties = {}, required = [], dependentRequired = {} } = shape;
+    this.#shape = shape;
+    this.#types = [shape.type ?? []].flat();
+    this.#fitsPattern = shape.pattern === undefined ? undefined : testOf(shape.pattern);
+    this.#members = Object.entries(properties).map(([name, member]) => ({
+      name,
+      matcher: matcherOf(member),
+      required: required.includes(name),
+      requiredBy: Object.keys(dependentRequired).filter((other) => dependentRequired[other]!.includes(name)),
+    }));
   }
-  if (shape.pattern && value.kind === "string" && !new RegExp(shape.pattern).test(value.string()!)) {
-    return { member, problem: `is not ${shape.title}` };
+
+  value(value: Json): Mismatch | undefined {
+    const { kind } = value;
+    const shape = this.#shape;
+    const types = this.#types;
+    const type = kind === "list" ? "array" : kind === "number" && Number.isInteger(value.number()) ? "integer" : kind;
+    if (types.length > 0 && !types.includes(type as TypeName)) return here(`is not of type ${types.join(" or ")}`);
+    if (shape.enum && !shape.enum.some((allowed) => value.is(allowed)))
+      return here(`is not ${shape.enum.join(" or ")}`);
+    if (kind === "string" && this.#fitsPattern?.(value) === false) return here(`is not ${shape.title}`);
+    if (kind === "list") return this.#items(value.items());
+    return shape.properties ? this.members(Object.fromEntries(value.members())) : undefined;
   }
-  if (shape.minItems && value.kind === "list" && value.items().length === 0) return { member, problem: "is empty" };
-  for (const [index, item] of shape.items ? value.items().entries() : []) {
-    const mismatch = findMismatch(item, shape.items!, `${member}[${index}]`);
-    if (mismatch) return mismatch;
+
+  members(members: Record<string, Json>): Mismatch | undefined {
+    const { additionalProperties, properties } = this.#shape;
+    const stray =
+      additionalProperties === false
+        ? Object.keys(members).find((name) => !Object.hasOwn(properties!, name))
+        : undefined;
+    if (stray !== undefined) return { member: stray.slice(0, 80), problem: "does not belong here" };
+    for (const { name, matcher, required, requiredBy } of this.#members) {
+      const member = members[name] ?? ABSENT;
+      if (member === ABSENT && !required && !requiredBy.some((other) => (members[other] ?? ABSENT) !== ABSENT))
+        continue;
+      const mismatch = member === ABSENT ? here("is missing") : matcher.value(member);
+      if (mismatch) return inside(name, mismatch);
+    }
+    return undefined;
   }
-  return shape.properties ? findMemberMismatch(new Map(value.members()), shape, member) : undefined;
+
+  #items(items: Json[]): Mismatch | undefined {
+    if (this.#shape.minItems && items.length === 0) return here("is empty");
+    for (const [index, item] of this.#shape.items ? items.entries() : []) {
+      const mismatch = findMismatch(item, this.#shape.items!);
+      if (mismatch) return inside(`[${index}]`, mismatch);
+    }
+    return undefined;
+  }
 }
 
-export function findMemberMismatch(members: ReadonlyMap<string, Json>, shape: Shape, path = ""): Mismatch | undefined {
-  const { properties = {}, required = [], dependentRequired = {} } = shape;
-  const pathOf = (name: string): string => (path ? `${path}.${name}` : name);
-  for (const [name, value] of members) {
-    const known = Object.hasOwn(properties, name);
-    if (!known && shape.additionalProperties === false) {
-      return { member: pathOf(name.slice(0, 80)), problem: "does not belong here" };
-    }
-    const mismatch = known ? findMismatch(value, properties[name]!, pathOf(name)) : undefined;
-    if (mismatch) return mismatch;
-  }
-  const dependent = Object.entries(dependentRequired).flatMap(([name, others]) => (members.has(name) ? others : []));
-  const missing = [...required, ...dependent].find((name) => !members.has(name));
-  return missing === undefined ? undefined : { member: pathOf(missing), problem: "is missing" };
+const here = (problem: string): Mismatch => ({ member: "", problem });
+
+const inside = (outer: string, { member, problem }: Mismatch): Mismatch => ({
+  member: member === "" || member.startsWith("[") ? outer + member : `${outer}.${member}`,
+  problem,
+});
+
+/** A pattern that ends in hex digits, such as a hash's: its literal start, and how many. */
+const HEX_PATTERN = /^\^([\w:]*)\[0-9a-f\]\{(\d+)\}\$$/;
+
+/** On random hex digits a regular expression is as slow as hashing, so those are looked up in a table. */
+function testOf(pattern: string): (text: Json) => boolean {
+  const [, prefix, digits] = HEX_PATTERN.exec(pattern) ?? [];
+  const [expression, count] = [new RegExp(pattern), Number(digits)];
+  return (text) => (prefix !== undefined && text.isPlainHex(prefix, count)) || expression.test(text.string()!);
 }

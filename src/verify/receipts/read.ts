@@ -1,9 +1,10 @@
-// Reads one receipt or close record, checking its signature first. Each throws `JsonError` with the reason.
+// Reads a receipt or a close record. Each throws `JsonError` with the reason if it is not one.
 import type { LogDigest } from "../../format/events.ts";
 import { logDigestOf } from "../../format/log-digest.ts";
-import { type ReceiptKey, SIG_BYTES } from "../../format/signed-line.ts";
-import { decode } from "../../lib/json/bytes.ts";
-import type { Json } from "../../lib/json/json.ts";
+import { type ReceiptKey, SIG_BYTES, type SignedLine } from "../../format/signed-line.ts";
+import { decode, encode } from "../../lib/json/bytes.ts";
+import { canonicalText } from "../../lib/json/canonical.ts";
+import { parseStrictly } from "../../lib/json/json.ts";
 import { JsonError } from "../../lib/json/scan.ts";
 
 /** What places a receipt in its run. */
@@ -24,33 +25,41 @@ export interface CloseRecord {
   live: boolean | undefined;
 }
 
-/** How a canonical receipt ends. It holds no brace outside a string, so it can only match the outermost members. */
-const LAST_MEMBERS =
-  /,"prev_sig":(?:null|"(\w+)"),"returned_at":(?:null|"[^"\\]*"),"run_id":"(\w+)","schema":"receipt\/1","seq":([1-9]\d{0,14}),"status":"\w+","tool":(?:null|"[^"\\]*")$/;
+const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
+
+/**
+ * In canonical order, the members that place a receipt follow its long input and output, which so need no parsing.
+ * This reaches up to `sig` with no brace outside a string, so it can match only the outermost members.
+ */
+const LAST_MEMBERS = new RegExp(
+  `(?:^{|[{,]"prev_sig":(null|${STRING}),)(?:"returned_at":(?:null|${STRING}),)?` +
+    `"run_id":(${STRING}),"schema":"receipt/1","seq":([1-9]\\d{0,14})` +
+    `(?:,"status":${STRING},"tool":(?:null|${STRING}))?$`,
+);
 const LAST_MEMBERS_BYTES = 320;
 
-/** The fast path: a line that is still as it was written needs no parsing, only its last members. */
-export function readUntouchedReceipt(key: ReceiptKey, line: Uint8Array): ReceiptLink | undefined {
-  const end = line.length - SIG_BYTES;
-  const last = LAST_MEMBERS.exec(decode(line, Math.max(0, end - LAST_MEMBERS_BYTES), Math.max(0, end)));
-  const sig = last && key.signatureOfUntouched(line);
-  return sig ? { prevSig: last[1] ?? null, runId: last[2]!, seq: Number(last[3]), sig } : undefined;
+export function linkOf({ bytes, sig }: SignedLine): ReceiptLink {
+  const end = bytes.length - SIG_BYTES;
+  const tail = decode(bytes, Math.max(0, end - LAST_MEMBERS_BYTES), end);
+  const found = LAST_MEMBERS.exec(tail) ?? LAST_MEMBERS.exec(linkMembersOf(bytes));
+  if (!found) throw new JsonError("it is signed, but is not a receipt/1");
+  const [, previous, run, seq] = found;
+  const prevSig = previous === "null" ? null : previous && unquoted(previous);
+  return { runId: unquoted(run!), seq: Number(seq), prevSig, sig };
 }
 
-export function readReceipt(key: ReceiptKey, line: Uint8Array): ReceiptLink & { receipt: Json } {
-  const receipt = key.open(line);
-  const runId = receipt.get("run_id").string();
-  const seq = receipt.get("seq").number();
-  if (!receipt.get("schema").is("receipt/1") || runId === undefined || !isCount(seq) || seq === 0) {
-    throw new JsonError("it is signed, but is not a receipt/1");
-  }
-  const prevSig = receipt.has("prev_sig") ? (receipt.get("prev_sig").string() ?? null) : undefined;
-  return { runId, seq, prevSig, sig: receipt.get("sig").string()!, receipt };
+const unquoted = (text: string): string =>
+  text.includes("\\") ? parseStrictly(encode(text)).string()! : text.slice(1, -1);
+
+/** For a receipt that has further members among those, or long ones: the same ending, with nothing else in it. */
+function linkMembersOf(line: Uint8Array): string {
+  const { prev_sig, run_id, schema, seq } = parseStrictly(line).without();
+  return canonicalText({ prev_sig, run_id, schema, seq }).slice(0, -1);
 }
 
 export function readClose(key: ReceiptKey, bytes: Uint8Array): CloseRecord {
   if (bytes.length === 0) throw new JsonError("it is empty");
-  const close = key.open(bytes);
+  const close = parseStrictly(key.open(bytes).bytes);
   const runId = close.get("run_id").string();
   const count = close.get("count").number();
   if (!close.get("schema").is("close/1") || runId === undefined || !isCount(count)) {

@@ -2,12 +2,12 @@ import { compareLog } from "../../format/log-digest.ts";
 import { BadSignature, ReceiptKey } from "../../format/signed-line.ts";
 import { encode } from "../../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../../lib/json/input.ts";
-import type { Json } from "../../lib/json/json.ts";
+import { type Json, parseStrictly } from "../../lib/json/json.ts";
 import { Lines, trim } from "../../lib/json/lines.ts";
 import { JsonError } from "../../lib/json/scan.ts";
 import { Chain, type ChainOptions } from "./chain.ts";
 import { type Finding, Findings } from "./findings.ts";
-import { type CloseRecord, readClose, readReceipt, readUntouchedReceipt } from "./read.ts";
+import { type CloseRecord, linkOf, readClose } from "./read.ts";
 
 export interface VerifyReceiptsOptions extends ChainOptions {
   key: string;
@@ -75,11 +75,10 @@ export async function verifyReceipts(
       if (line.length === 0) return;
       try {
         if (line.length === 1 && line[0] === 0x7b) throw new JsonError("a receipt must stay on one line");
-        const untouched = onReceipt ? undefined : readUntouchedReceipt(key, line);
-        const read = untouched ? undefined : readReceipt(key, line);
-        chain.add(untouched ?? read!, lines.count);
+        const signed = key.open(line);
+        chain.add(linkOf(signed), lines.count);
         count++;
-        if (read) onReceipt?.(read.receipt);
+        onReceipt?.(parseStrictly(signed.bytes));
       } catch (error) {
         refuseLine(error);
       }

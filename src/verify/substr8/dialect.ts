@@ -4,10 +4,16 @@ import type { Commitments, Context, Header, Identity } from "../../format/docume
 import { digestIn, hashOf } from "../../format/hashes.ts";
 import { EVENT_TYPE, hash, publicKey, SCHEMA_VERSION, signatureValue } from "../../format/schema.ts";
 import { inspect, plain } from "../../lib/json/canonical.ts";
-import { type Json, tryParse } from "../../lib/json/json.ts";
+import { type Json, parseStrictly, tryParse } from "../../lib/json/json.ts";
+import { trim } from "../../lib/json/lines.ts";
+import { JsonError } from "../../lib/json/scan.ts";
 import { closed, findMismatch, nullable, object, type Shape, text } from "../../lib/json/shape.ts";
-import { checkSignature, Links, recomputeLink } from "../links.ts";
-import type { Checks, EventListener, IntactProof, ProofEvent } from "../result.ts";
+import { ChainCheck, checkEntryHash } from "../chain.ts";
+import { Checks } from "../checks.ts";
+import { type EventListener, type ProofEvent, type UncheckedEvent, uncheckedEventOf } from "../event.ts";
+import { MerkleCheck } from "../merkle.ts";
+import type { IntactProof } from "../result.ts";
+import { checkProofHash } from "../signature.ts";
 import { pythonJson, pythonObject } from "./python-json.ts";
 
 export const MAX_SUBSTR8_BYTES = 64 * 2 ** 20;
@@ -49,7 +55,7 @@ const PROOF = closed(
       ),
       identity: closed(object({ signer: object({ public_key: publicKey }) }, { policy: anything })),
       context: { type: "object" },
-      trace: { type: "array", items: EVENT },
+      trace: { type: "array", items: EVENT, minItems: 1 },
       outputs: anything,
       commitments: closed(
         object({
@@ -63,24 +69,28 @@ const PROOF = closed(
   ),
 );
 
-/** Throws `JsonError` on what two readers could read differently. */
-export async function checkSubstr8(
-  file: Json,
-  checks: Checks,
-  listener?: EventListener,
-): Promise<IntactProof | undefined> {
-  pythonJson(file); // the unsigned members too
-  const trace = file.get("trace").items();
-  const mismatch = findMismatch(file, PROOF) ?? (trace.length === 0 && { member: "trace", problem: "has no events" });
-  if (mismatch) {
-    checks.fail("schema", `${mismatch.problem} (with no header.profile, this is read as Substr8's)`, mismatch.member);
-    return undefined;
-  }
+/** Their header has no `profile`. */
+export const isSubstr8 = ({ schema_version, header }: Record<string, Json>): boolean =>
+  schema_version?.is(SCHEMA_VERSION) === true && header?.has("profile") === false;
 
-  const links = new Links(checks);
+/** The same four checks, with their shapes and over what their tools hash. The file is read whole. */
+export async function checkSubstr8(
+  bytes: Uint8Array,
+  listener?: EventListener,
+): Promise<{ checks: Checks; proof?: IntactProof }> {
+  const checks = new Checks();
+  const file = checkSchema(checks, bytes);
+  if (!file) return { checks };
+
+  const [chain, merkle] = [new ChainCheck(checks), new MerkleCheck(checks)];
+  const trace = file.get("trace").items();
   let withheld = 0;
   for (const [index, json] of trace.entries()) {
-    const event = checkEvent(json, index + 1, links);
+    const theirs = uncheckedEventOf(json, index + 1);
+    const entry = checkEntryHash(checks, theirs, payloadDigestOf(theirs));
+    chain.add(theirs, entry);
+    merkle.add(entry);
+    const event = translate(theirs);
     if (event.withheld) withheld++;
     if (!checks.failed) listener?.(event);
   }
@@ -89,16 +99,18 @@ export async function checkSubstr8(
   const claimed = plainOf<Commitments>(file.get("commitments"));
   const signature = { ...claimed.signature, public_key: signer.get("public_key").string()! };
   const commitments = { ...claimed, event_count: trace.length, signature };
-  links.checkRoot(commitments);
+  merkle.end(commitments);
   const signed = ["schema_version", "header", "context", "outputs"].map((name): [string, string] => [
     name,
     pythonJson(file.get(name)),
   ]);
   signed.push(["identity", `{"signer":${pythonJson(signer)}}`], ["trace_root", `"${commitments.event_root}"`]);
-  await checkSignature(checks, commitments, hashOf(pythonObject(signed)));
+  await checkProofHash(checks, commitments, hashOf(pythonObject(signed)));
   checks.complete();
 
-  return {
+  if (checks.failed) return { checks };
+
+  const proof: IntactProof = {
     dialect: "substr8",
     header: plainOf<Header>(file.get("header")),
     identity: { signer: plainOf<Identity["signer"]>(signer) },
@@ -111,34 +123,30 @@ export async function checkSubstr8(
     masked: 0,
     unsigned: UNSIGNED,
   };
+  return { checks, proof };
+}
+
+function checkSchema(checks: Checks, bytes: Uint8Array): Json | undefined {
+  try {
+    const file = parseStrictly(trim(bytes));
+    pythonJson(file); // refuses what two readers could read differently, in the unsigned members too
+    const { member, problem } = findMismatch(file, PROOF) ?? {};
+    if (!problem) return file;
+    checks.fail("schema", { member, problem: `${problem} (with no header.profile, this is read as Substr8's)` });
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    checks.fail("schema", { problem: error.message });
+  }
+  return undefined;
 }
 
 /** Read again as a recorder would, since their integers may be of any size. */
 const leniently = (json: Json): Json => tryParse(json.source)!;
 const plainOf = <T>(json: Json): T => plain(leniently(json)) as T;
 
-function checkEvent(json: Json, place: number, links: Links): ProofEvent {
-  const type = json.get("type").string()!;
-  const timestamp = json.get("timestamp").string()!;
-  const payload = json.get("payload");
-  const payloadHash = json.get("payload_hash");
-  const link = {
-    seq: json.get("seq"),
-    type,
-    timestamp,
-    prevHash: json.get("prev_hash"),
-    payloadHash,
-    entryHash: json.get("entry_hash"),
-  };
-  const recomputed = payload.present ? sha256(pythonJson(payload)) : digestIn(payloadHash.string());
-  links.add(place, recomputeLink(link, recomputed, "does not match the payload"));
-  return {
-    ...translate(type, leniently(payload)),
-    seq: place,
-    timestamp,
-    withheld: !payload.present && payloadHash.present,
-  };
-}
+/** A payload that is withheld is known by its claimed hash alone. */
+const payloadDigestOf = ({ json, claims }: UncheckedEvent): string | null =>
+  json.get("payload").present ? sha256(pythonJson(json.get("payload"))) : digestIn(claims.payload_hash.string());
 
 /** Their event types in our terms, as a type and the members that the name implies. */
 const TYPES = new Map<string, [string, Record<string, string>?]>([
@@ -154,13 +162,15 @@ const TYPES = new Map<string, [string, Record<string, string>?]>([
 ]);
 
 /** Only what is signed is passed on. */
-function translate(theirs: string, payload: Json): Pick<ProofEvent, "type" | "json" | "content"> {
-  const [type, implied] = TYPES.get(theirs) ?? [theirs];
+function translate({ seq, timestamp, claims, ...theirs }: UncheckedEvent): ProofEvent {
+  const [type, implied] = TYPES.get(theirs.type) ?? [theirs.type];
+  const payload = leniently(theirs.json.get("payload"));
   const named = {
     node: payload.get("node").string(),
     tool: payload.get("tool").or(payload.get("tool_name")).string(),
     call_id: payload.get("call_id").string(),
   };
   const json = inspect({ type, ...named, ...implied, content: payload });
-  return { type, json, content: json.get("content") };
+  const withheld = !payload.present && claims.payload_hash.present;
+  return { seq, type, timestamp, json, content: json.get("content"), withheld };
 }

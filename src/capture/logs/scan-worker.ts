@@ -1,0 +1,3 @@
+import { serveChunks } from "../../lib/files/read-ahead.ts";
+
+serveChunks();

@@ -1,0 +1,79 @@
+// A second core for a large file of JSON lines: it reads and scans the chunks that the reader has not reached yet.
+import { createHash } from "node:crypto";
+import { fstatSync, readSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import type { Ahead } from "../json/input.ts";
+import type { Json } from "../json/json.ts";
+import { findIn, type ScannedLines, scanLines } from "../json/scan-ahead.ts";
+import { serve, Thread } from "../thread.ts";
+import { CHUNK_BYTES, readOpenFile } from "./read.ts";
+
+/** A smaller file is done before a second thread has warmed up. */
+const WORTH_A_THREAD = 24 * 2 ** 20;
+const CHUNKS_AHEAD = 6;
+
+type Settings = { fd: number; start: number | undefined; end: number; digest: boolean };
+/** Asks for the next chunk. Notes are asked for only while the thread has time to spare. */
+type Question = { withNotes: boolean };
+type Answer = ScannedLines & { sha256?: string };
+
+/** Give what `read` yields to a reader, and this beside it. */
+export class ReadAhead implements Ahead {
+  /** The digest of all that has been yielded, if that was asked for and the second thread is in use. */
+  sha256: string | undefined;
+  scanOf: Ahead["scanOf"] = () => undefined;
+  readonly #script: string;
+  readonly #digest: boolean;
+
+  /** `script` calls `serveChunks`. */
+  constructor(script: string, { digest = false } = {}) {
+    this.#script = script;
+    this.#digest = digest;
+  }
+
+  /** The same bytes as `readOpenFile` gives. */
+  async *read(fd: number, start?: number, end = Infinity): AsyncGenerator<Uint8Array> {
+    const isLarge = Math.min(fstatSync(fd).size, end) - (start ?? 0) >= WORTH_A_THREAD;
+    const settings: Settings = { fd, start, end, digest: this.#digest };
+    const thread = isLarge && (await Thread.start<Question, Answer>(this.#script, settings));
+    if (!thread) return yield* readOpenFile(fd, start, end);
+    try {
+      for (;;) {
+        while (thread.untaken < CHUNKS_AHEAD) thread.ask({ withNotes: thread.backlog < CHUNKS_AHEAD / 2 });
+        const answer = thread.take();
+        const { buffer, byteOffset, length } = answer.bytes;
+        this.sha256 = answer.sha256;
+        if (length === 0) return;
+        this.scanOf = findIn(answer);
+        yield Buffer.from(buffer, byteOffset, length);
+        // Timers and signals would otherwise wait for the end of the file.
+        await setImmediate();
+      }
+    } finally {
+      await thread.stop();
+    }
+  }
+}
+
+/** The second thread's side. `noteOf` is work on each line that the reader would otherwise do. */
+export function serveChunks(maxDepth?: number, noteOf?: (line: Json) => string | undefined): void {
+  serve(({ fd, start, end, digest }: Settings) => {
+    const hash = digest ? createHash("sha256") : undefined;
+    let position = start ?? 0;
+    let carried = new Uint8Array();
+    return ({ withNotes }: Question): Answer => {
+      const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+      buffer.set(carried);
+      const wanted = Math.min(CHUNK_BYTES - carried.length, end - position);
+      const read = wanted && readSync(fd, buffer, carried.length, wanted, start === undefined ? null : position);
+      position += read;
+
+      // A chunk ends with a line where it can, so that no line has to be put together again.
+      const filled = buffer.subarray(0, carried.length + read);
+      const bytes = filled.subarray(0, filled.lastIndexOf(0x0a) + 1 || filled.length);
+      carried = new Uint8Array(filled.subarray(bytes.length));
+      const sha256 = hash?.update(bytes).copy().digest("hex");
+      return { ...scanLines(bytes, maxDepth, withNotes ? noteOf : undefined), sha256 };
+    };
+  });
+}

@@ -1,3 +1,0 @@
-import { serveChunks } from "./serve-chunks.ts";
-
-serveChunks();

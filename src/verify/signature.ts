@@ -1,0 +1,30 @@
+// Check 4: the key that the proof names signed its header, its outputs and the root of its events.
+import type { Commitments, ProofDocument } from "../format/document.ts";
+import { outputsHash, proofHash } from "../format/hashes.ts";
+import { verifySignature } from "../format/keys.ts";
+import type { Checks } from "./checks.ts";
+
+export async function checkSignature(checks: Checks, document: ProofDocument): Promise<void> {
+  const { identity, outputs, commitments } = document;
+  const salt = commitments.outputs_salt;
+  // Withheld outputs are null, and their salt is gone.
+  if (salt === undefined ? outputs !== null : outputsHash(outputs, salt) !== commitments.outputs_hash) {
+    fail(checks, "outputs", "does not match outputs_hash");
+  }
+  if (identity.signer.public_key !== commitments.signature.public_key) {
+    fail(checks, "identity.signer.public_key", "is not the key that the signature names");
+  }
+  await checkProofHash(checks, commitments, proofHash(document, commitments));
+}
+
+/** The part that every dialect shares. They differ in what `recomputed` covers. */
+export async function checkProofHash(checks: Checks, commitments: Commitments, recomputed: string): Promise<void> {
+  const { proof_hash, signature } = commitments;
+  if (proof_hash !== recomputed) {
+    fail(checks, "commitments.proof_hash", "does not match the header, identity, context and commitments");
+  } else if (!(await verifySignature(signature.public_key, proof_hash, signature.value))) {
+    fail(checks, "commitments.signature.value", "is not this key's signature of the proof_hash");
+  }
+}
+
+const fail = (checks: Checks, member: string, problem: string): void => checks.fail("signature", { member, problem });
