@@ -1,9 +1,13 @@
 import { defineConfig } from "tsdown";
 
+const COMMON = { fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } };
+
 // Bundled, because loading a few chunks starts a command sooner than loading every module.
-export default defineConfig({
+const forNode = {
+  ...COMMON,
   entry: {
     index: "src/index.ts",
+    verify: "src/verify/index.ts",
     "ai-sdk": "src/capture/adapters/ai-sdk.ts",
     langgraph: "src/capture/adapters/langgraph/index.ts",
     "openai-agents": "src/capture/adapters/openai-agents/index.ts",
@@ -17,8 +21,16 @@ export default defineConfig({
   },
   platform: "node",
   target: "node20.19",
-  fixedExtension: false,
   dts: true,
-  logLevel: "warn",
-  checks: { pluginTimings: false },
-});
+};
+
+const forBrowsers = {
+  ...COMMON,
+  entry: { verify: "src/verify/index.ts" },
+  outDir: "dist/browser",
+  platform: "browser",
+  target: "es2023",
+  dts: false,
+};
+
+export default defineConfig([forNode, forBrowsers]);

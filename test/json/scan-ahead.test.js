@@ -3,7 +3,12 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
-import { jsonl, readJsonl, run, scratch } from "../support/cli.js";
+import { findIn, scanLines } from "../../src/lib/json/scan-ahead.ts";
+import { soundDigestOf } from "../../src/verify/examine.ts";
+import { MAX_EVENT_DEPTH } from "../../src/verify/reader.ts";
+import { verifyProof } from "../../src/verify/verify.ts";
+import { fixture, jsonl, readJsonl, run, scratch } from "../support/cli.js";
+import { everyEdit } from "../support/edits.js";
 import { record, substance } from "../support/receipts.js";
 
 const SECRET = ["ghp", "R4nd0mT0k3nV4lu3F0rT3st1ngOnly123456"].join("_");
@@ -62,4 +67,17 @@ test("a file that is shared between threads gives what the same bytes give in on
     const { stdout } = run("runproof", ["verify", "--json", "--any-signer", "proof"], { cwd });
     expect(JSON.parse(stdout)).toMatchObject(JSON.parse(JSON.stringify({ verdict, errors })));
   }
+});
+
+test("whichever thread examines an event, every edit gets the same result", async () => {
+  const proof = JSON.stringify(JSON.parse(readFileSync(fixture("proofs/completed.json"))));
+  let noted = 0;
+  for (const { text, what } of [{ text: proof }, ...everyEdit(proof)]) {
+    const bytes = Buffer.from(text.replace(/(?<="trace":\[|\},)(?=\{")|(?=,"outputs")/g, "\n"));
+    const scanned = scanLines(bytes, MAX_EVENT_DEPTH, soundDigestOf);
+    noted += scanned.notes.filter(Boolean).length;
+    const shared = await verifyProof(bytes, { signers: "any" }, undefined, { scanOf: findIn(scanned) });
+    expect(shared, what).toEqual(await verifyProof(bytes, { signers: "any" }));
+  }
+  expect(noted).toBeGreaterThan(1000);
 });

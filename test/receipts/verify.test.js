@@ -1,5 +1,7 @@
+import { createHmac } from "node:crypto";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import canonicalize from "canonicalize";
 import { verifyReceipts } from "runproof";
 import { describe, expect, test } from "vitest";
 import { fixture, jsonl, KEY, readTable, run, scratch } from "../support/cli.js";
@@ -130,7 +132,7 @@ describe("no edit verifies", () => {
   });
 });
 
-test("the fast path and the general path agree on damaged bytes, in pieces of any size", async () => {
+test("damaged bytes get one result, in pieces of any size, whether or not the receipts are handed on", async () => {
   const { text, close } = await realRun();
   const random = seeded(7);
   for (let round = 0; round < 500; round++) {
@@ -140,4 +142,30 @@ test("the fast path and the general path agree on damaged bytes, in pieces of an
     const pieces = inPieces(bytes, () => Math.ceil(random() * 2000));
     expect(await verifyReceipts(pieces, { key: KEY, close })).toEqual(general);
   }
+});
+
+test.each([
+  ["no further members", {}],
+  ["a further member among those that place it", { reason: "x", sequel: { seq: 9 }, zone: [] }],
+  ["a long name of a tool", { tool: "t".repeat(500) }],
+  ["an id with escapes", { run_id: 'run "é"\n' }],
+  ["another receipt as its output", { zz: { prev_sig: null, run_id: "run_b", schema: "receipt/1", seq: 7 } }],
+])("a receipt with %s is placed by its own members", async (_, more) => {
+  const signed = (members) => {
+    const text = canonicalize({ schema: "receipt/1", run_id: "run_a", status: "ok", tool: null, ...members, ...more });
+    return `${text.slice(0, -1)},"sig":"${createHmac("sha256", KEY).update(text).digest("hex")}"}`;
+  };
+  const first = signed({ seq: 1, prev_sig: null });
+  const verdictAfterFirst = async (members, options) => {
+    const { runId, errors } = await verifyReceipts(`${first}\n${signed(members)}`, { key: KEY, ...options });
+    return [runId, ...errors.map(({ code }) => code)];
+  };
+  const [runId, prev_sig] = [more.run_id ?? "run_a", JSON.parse(first).sig];
+  expect(await verdictAfterFirst({ seq: 2, prev_sig })).toEqual([runId]);
+  expect(await verdictAfterFirst({ seq: 2, prev_sig: "0".repeat(64) })).toEqual([runId, "CHAIN_BROKEN"]);
+  expect(await verdictAfterFirst({ seq: 2, prev_sig: null })).toEqual([runId, "CHAIN_BROKEN"]);
+  expect(await verdictAfterFirst({ seq: 3, prev_sig })).toEqual([runId, "MISSING"]);
+  expect(await verdictAfterFirst({ seq: 2 })).toEqual([runId]);
+  expect(await verdictAfterFirst({ seq: 2 }, { strict: true })).toEqual([runId, "NO_PREV_SIG"]);
+  expect(await verdictAfterFirst({ seq: 1.5, prev_sig })).toEqual([runId, "NOT_A_RECEIPT"]);
 });

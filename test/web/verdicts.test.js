@@ -90,6 +90,8 @@ describePage("verdicts", ({ open, shared }) => {
     expect(await verdictOf(page)).toBe("unproven warn");
 
     await choose(page, file("team.trust", `\ufeff# Ours\r\n${VECTOR_SIGNER} build server\r\n`));
+    // The steps of the open proof may be drawn, which `choose` takes for the page's answer, before the file is read.
+    await page.getByText("team.trust").first().waitFor();
     expect(await verdictOf(page)).toBe("verified good");
     expect(await page.textContent(".facts")).toMatch(/build server, fingerprint \w{16}, trusted by team.trust/);
 

@@ -5,9 +5,9 @@ import { chunksOf } from "../../src/lib/json/input.ts";
 import { JsonError } from "../../src/lib/json/scan.ts";
 import { type CheckedProof, type DelegationTree, followDelegations } from "../../src/review/delegation/tree.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
+import { Checks } from "../../src/verify/checks.ts";
 import type { Integrity } from "../../src/verify/integrity.ts";
 import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/verify/receipts/verify.ts";
-import { Checks } from "../../src/verify/result.ts";
 import { judgeProof, type VerifyOptions } from "../../src/verify/verify.ts";
 import type { Filter, Matches, Overview, PageStep, Progress } from "../protocol.ts";
 import { partsOf } from "./events.ts";
@@ -51,7 +51,7 @@ export class OpenedEvidence {
       } catch (error) {
         if (!(error instanceof JsonError)) throw error;
         const checks = new Checks();
-        checks.fail("schema", error.message);
+        checks.fail("schema", { problem: error.message });
         this.#proofs.set(name, { integrity: { checks } });
       }
     }
