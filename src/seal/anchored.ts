@@ -13,7 +13,7 @@ export async function anchored(sealed: Sealed, reporter: LedgerReporter, warn: W
   if (!anchor) return sealed;
   const document = { ...sealed.document, anchors: [anchor] };
   async function* content(): AsyncGenerator<Uint8Array> {
-    if (written) yield* store.read(path, 0, written.size - proofEnd(sealed.document).length);
+    if (written) yield* store.read(path, { end: written.size - proofEnd(sealed.document).length });
     // Such as by `runproof anchor`, whose anchor would be lost.
     const found = await store.stat(path);
     if (!written || found?.size !== written.size || found.mtimeMs !== written.mtimeMs)

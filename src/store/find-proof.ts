@@ -51,7 +51,7 @@ const RUN_ID = /^ *"header": ?\{(?:.*?|[^}]*?)"run_id": ?"([\w-]+)"/m;
 async function claimedRunId(store: ProofStore, path: string, size: number): Promise<string | undefined> {
   for (const length of TAILS) {
     const chunks: Uint8Array[] = [];
-    for await (const chunk of store.read(path, Math.max(0, size - length), size)) chunks.push(chunk);
+    for await (const chunk of store.read(path, { start: Math.max(0, size - length), end: size })) chunks.push(chunk);
     const runId = RUN_ID.exec(Buffer.concat(chunks).toString("latin1"))?.[1];
     if (runId || length >= size) return runId;
   }

@@ -39,8 +39,8 @@ export class FolderStore implements ProofStore {
     return statSync(path, { throwIfNoEntry: false });
   }
 
-  read(path: string, start?: number, end?: number): AsyncIterable<Uint8Array> {
-    return readChunks(path, (fd) => readOpenFile(fd, start, end));
+  read(path: string, { start, end, ahead }: Parameters<ProofStore["read"]>[1] = {}): AsyncIterable<Uint8Array> {
+    return readChunks(path, (fd) => ahead?.read(fd, start, end) ?? readOpenFile(fd, start, end));
   }
 
   prepare(): void {

@@ -1,3 +1,5 @@
+import type { ReadAhead } from "../lib/files/read-ahead.ts";
+
 /**
  * Where proofs are kept. It asks for no rename, append or lock, so that a bucket can be one as well as a folder.
  * A proof's `path` is its whole address, which users see and can name to any command.
@@ -11,8 +13,8 @@ export interface ProofStore {
   list(): AsyncIterable<string[]>;
   /** Undefined if there is no such proof. */
   stat(path: string): Promise<{ size: number; mtimeMs: number } | undefined>;
-  /** All its bytes, or those from `start` up to `end`. */
-  read(path: string, start?: number, end?: number): AsyncIterable<Uint8Array>;
+  /** All its bytes, or those from `start` up to `end`. A store of local files reads them through `ahead`. */
+  read(path: string, part?: { start?: number; end?: number; ahead?: ReadAhead }): AsyncIterable<Uint8Array>;
   /** Makes `draftFolder`. Throws `UsageError` if it cannot be written. */
   prepare(): void;
   /** Stores a finished draft, whole and durably. Resolves to false, and changes nothing, if the path is taken. */

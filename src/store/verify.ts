@@ -1,12 +1,12 @@
 // Verifying on this machine: the trust store is the default.
 
-import { readChunks } from "../lib/files/read.ts";
 import { ReadAhead } from "../lib/files/read-ahead.ts";
 import type { Input } from "../lib/json/input.ts";
 import type { EventListener, ProofResult } from "../verify/result.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
 import { keyFromEnvironment } from "./own-key.ts";
+import { storeOf } from "./store.ts";
 import { readTrust } from "./trust-file.ts";
 
 export interface VerifyRunProofOptions extends Omit<VerifyOptions, "trust"> {
@@ -39,6 +39,12 @@ export async function verifyProofFile(
   through = (chunks: AsyncIterable<Uint8Array>): Input => chunks,
 ): Promise<ProofResult> {
   const ahead = new ReadAhead("verify-worker.js");
-  const chunks = readChunks(path, (fd) => ahead.read(fd));
+  const chunks = storeOf({ file: path }).read(path, { ahead });
   return verifyProof(through(chunks), { ...options, trust: await loadTrust(options.trust) }, onEvent, ahead);
 }
+
+/** Where a function takes a proof or its path: the content of a proof, or of a report, starts with a bracket. */
+export const isPath = (proof: unknown): proof is string => typeof proof === "string" && !/^\s*[{<]/.test(proof);
+
+export const verifyPathOrProof: typeof verifyRunProof = (proof, options = {}, onEvent) =>
+  isPath(proof) ? verifyProofFile(proof, options, onEvent) : verifyRunProof(proof, options, onEvent);

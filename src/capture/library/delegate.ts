@@ -2,8 +2,7 @@ import { basename } from "node:path";
 import type { CallId, Delegation } from "../../format/events.ts";
 import { RunProofError } from "../../lib/errors.ts";
 import type { Input } from "../../lib/json/input.ts";
-import { readProof } from "../../store/store.ts";
-import { type VerifyRunProofOptions, verifyRunProof } from "../../store/verify.ts";
+import { isPath, type VerifyRunProofOptions, verifyPathOrProof } from "../../store/verify.ts";
 import type { IntactProof, ProofResult } from "../../verify/result.ts";
 
 export interface DelegateOptions extends VerifyRunProofOptions {
@@ -26,8 +25,7 @@ export async function verifyChild(
   child: Input | object,
   { callId, ...options }: DelegateOptions,
 ): Promise<{ proof: IntactProof; event: Delegation }> {
-  const path = typeof child === "string" && !child.trimStart().startsWith("{") ? child : undefined;
-  const result = await verifyRunProof(path === undefined ? child : readProof(path), options);
+  const result = await verifyPathOrProof(child, options);
   if (!result.valid) throw new DelegationError(result);
   const proof = result.proof!;
   const event: Delegation = {
@@ -36,7 +34,7 @@ export async function verifyChild(
     child_run_id: proof.header.run_id,
     child_proof_hash: proof.commitments.proof_hash,
     call_id: callId,
-    file: path && basename(path),
+    file: isPath(child) ? basename(child) : undefined,
   };
   return { proof, event };
 }

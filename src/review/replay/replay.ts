@@ -2,7 +2,6 @@
 
 import { counted } from "../../lib/counted.ts";
 import { RunProofError } from "../../lib/errors.ts";
-import { readChunks } from "../../lib/files/read.ts";
 import { decode, encode } from "../../lib/json/bytes.ts";
 import { canonicalText, type Plain } from "../../lib/json/canonical.ts";
 import type { Input } from "../../lib/json/input.ts";
@@ -10,7 +9,7 @@ import { printable } from "../../lib/printable.ts";
 import { endUnanswered, Queues, Schedule } from "../../model/schedule.ts";
 import { Masker } from "../../seal/masking/masker.ts";
 import { toValue } from "../../seal/values.ts";
-import { type VerifyRunProofOptions, verifyRunProof } from "../../store/verify.ts";
+import { type VerifyRunProofOptions, verifyPathOrProof } from "../../store/verify.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { diffValues } from "../diff/text.ts";
 import { fitsMasked, type RecordedCall, RecordedCalls } from "./calls.ts";
@@ -51,8 +50,7 @@ export type RecordedResult = { status: "ok" | "error"; output: Plain };
 export async function openReplay(proof: Input | object, options: ReplayOptions = {}): Promise<Replay> {
   const { only, allowUnproven, patienceMs = 10_000, onWarning = process.emitWarning } = options;
   const recorded = new RecordedCalls(only);
-  const isPath = typeof proof === "string" && !/^\s*[{<]/.test(proof);
-  const result = await verifyRunProof(isPath ? readChunks(proof) : proof, options, recorded.listen);
+  const result = await verifyPathOrProof(proof, options, recorded.listen);
   const reasons = result.errors.map(({ message }) => message).join("; ");
   if (result.verdict === "failed" || (!result.valid && !allowUnproven)) {
     const verdict = result.verdict === "failed" ? "fails verification" : "is unproven";
