@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { archiveSession } from "../../src/capture/archive/archive.ts";
+import { LogFiles } from "../../src/capture/sessions/log-files.ts";
 import { jsonl, scratch, start } from "../support/cli.js";
 import { ownHome } from "../support/proofs.js";
 import { append, claude, stepsOf, stretchesIn } from "../support/sessions.js";
@@ -68,7 +69,7 @@ describe("after a kill", { timeout: PATIENCE_MS }, () => {
     let machine;
     async function catchUp() {
       const { home, log, ids } = machine;
-      await archiveSession(log, { onWarning() {} });
+      await archiveSession(new LogFiles(log), { onWarning() {} });
       const steps = (await stretchesIn(join(home, "proofs"))).flatMap(stepsOf);
       // A result is an orphan if a kill parted it from its call.
       expect(steps.map((step) => step.replace("orphan", "ok"))).toEqual(stepsFor(ids));

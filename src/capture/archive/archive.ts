@@ -6,60 +6,52 @@ import { LiveRecorder } from "../../seal/live-recorder.ts";
 import type { Recorder, RecordingOptions } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { destinationOf, storeOf } from "../../store/store.ts";
-import { compressedError } from "../import/log.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
-import { AGENTS, logKey, mainLogs, subAgentLogs } from "../sessions/places.ts";
-import { END_OF_LOG, type History, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/session.ts";
+import { END_OF_LOG, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
+import type { SessionSource } from "../sessions/source.ts";
 import { SealedEvents } from "./interrupted.ts";
-import { isUpToDate, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
+import { hasNews, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
 
 type StretchOptions = Omit<RecordingOptions, "signer"> & Pick<SessionOptions, "live" | "backlog" | "through">;
 
-/** The main log of every session that the local agents have. */
-export const localSessions = (): string[] => AGENTS.flatMap((agent) => mainLogs(agent, process.env));
-
-export const hasNews = (log: string): boolean => !isUpToDate(stateOf(log), [log, ...subAgentLogs(log)]);
-
 /** Seals what no proof holds of a session. Undefined if that is nothing; `busy` if another recorder has it. */
-export async function archiveSession(log: string, options: StretchOptions): Promise<Sealed | "busy" | undefined> {
-  if (!hasNews(log)) return undefined;
+export async function archiveSession(
+  source: SessionSource,
+  options: StretchOptions,
+): Promise<Sealed | "busy" | undefined> {
+  if (!hasNews(source)) return undefined;
   try {
-    const stretch = await Stretch.open(log, options);
+    const stretch = await Stretch.open(source, options);
     return stretch ? await stretch.seal(END_OF_LOG) : "busy";
   } catch (error) {
     // Such a file fails once. If it failed every time, a scheduled job's real failures would go unnoticed.
-    if (!isRefusal(error, log) || (await noteRefusal(log))) throw error;
+    if (!(error instanceof UnknownFormatError) || (await noteRefusal(source))) throw error;
     (options.onWarning ?? process.emitWarning)(`still not sealed: ${reasonOf(error)}`);
     return undefined;
   }
 }
 
-/** A file that is no log stays so until it changes; a full disk or a lost mount can mend. */
-export const isRefusal = (error: unknown, log: string): boolean =>
-  error instanceof UnknownFormatError || log.endsWith(".zst");
-
 /** The part of a session that no proof holds yet. It keeps other recorders off the session until it is over. */
 export class Stretch {
   readonly session: SessionFeed;
-  readonly #log: string;
+  readonly #source: SessionSource;
   readonly #options: StretchOptions;
   readonly #lock: Lock;
   readonly #state: SessionState;
   readonly #recorder: Recorder;
 
   /** Undefined while another recorder has the session. `options.out` must be a folder. */
-  static async open(log: string, options: StretchOptions): Promise<Stretch | undefined> {
-    if (log.endsWith(".zst")) throw compressedError(log);
-    const held = await lockSession(log);
+  static async open(source: SessionSource, options: StretchOptions): Promise<Stretch | undefined> {
+    const held = await lockSession(source);
     if (!held) return undefined;
     let recorder: Recorder | undefined;
     try {
-      const state = stateOf(log);
+      const state = stateOf(source);
       const sealed = state.begun && (await SealedEvents.of(state.begun, options.onWarning));
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
       recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, { ...IMPORTED, context });
-      const stretch = new Stretch(log, options, held, state, recorder, sealed);
+      const stretch = new Stretch(source, options, held, state, recorder, sealed);
       if (options.live) await stretch.#noteBegun();
       return stretch;
     } catch (error) {
@@ -70,20 +62,20 @@ export class Stretch {
   }
 
   private constructor(
-    log: string,
+    source: SessionSource,
     options: StretchOptions,
     held: Lock,
     state: SessionState,
     recorder: Recorder,
     sealed: SealedEvents | undefined,
   ) {
-    this.#log = log;
+    this.#source = source;
     this.#options = options;
     this.#lock = held;
     this.#state = state;
     this.#recorder = recorder;
     const sift = sealed?.sift.bind(sealed);
-    this.session = new SessionFeed(recorder, { ...options, log, history: state.history, sift });
+    this.session = new SessionFeed(recorder, source, { ...options, cursor: state.history, sift });
   }
 
   /** Undefined if the logs gained nothing that a proof holds. */
@@ -92,8 +84,8 @@ export class Stretch {
     const readAt = Date.now();
     let handedOver = false;
     try {
-      const { source, sources, outputs, at, history } = await this.session.finish({ mayGoOn: true });
-      if (!source && this.session.bytes > 0) throw new UnknownFormatError(this.#log);
+      const { source: main, sources, outputs, at, cursor } = await this.session.finish({ mayGoOn: true });
+      if (!main && this.session.bytes > 0) throw new UnknownFormatError(this.#source.name);
       let sealed: Sealed | undefined;
       if (this.session.events > 0) {
         if (!live) await this.#noteBegun();
@@ -102,7 +94,7 @@ export class Stretch {
         sealed = await this.#recorder.seal({ status: "completed", sources, outputs, at: live ? undefined : at });
       }
       const proofHash = sealed?.proofHash ?? this.#state.proofHash;
-      await saveState(this.#log, { history: advanced(this.#state.history, history), proofHash, readAt });
+      await saveState(this.#source, { history: cursor, proofHash, readAt });
       return sealed;
     } finally {
       if (handedOver) this.#lock.release();
@@ -121,12 +113,6 @@ export class Stretch {
       at: Date.now(),
       folder: storeOf(destinationOf(this.#options.out)).location,
     };
-    return saveState(this.#log, { ...this.#state, begun: [...(this.#state.begun ?? []), run] });
+    return saveState(this.#source, { ...this.#state, begun: [...(this.#state.begun ?? []), run] });
   }
-}
-
-/** A log that is gone keeps its position, in case it comes back; one that moved is known by its new path. */
-function advanced(before: History, read: History): History {
-  const keys = new Set(Object.keys(read).map(logKey));
-  return { ...Object.fromEntries(Object.entries(before).filter(([path]) => !keys.has(logKey(path)))), ...read };
 }

@@ -7,11 +7,14 @@ import { tryParse } from "../../lib/json/json.ts";
 import { MAX_LINE_BYTES, trim } from "../../lib/json/lines.ts";
 import { BatchRecorder } from "../../seal/batch-recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
-import { UnknownFormatError } from "../logs/log-reader.ts";
-import { END_OF_LOG, type Finished, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/session.ts";
+import { compressedError, UnknownFormatError } from "../logs/log-reader.ts";
+import { END_OF_LOG, type Finished, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
+import { LogFiles } from "../sessions/log-files.ts";
+import type { FileOptions } from "../sessions/log-files-reader.ts";
+import type { SessionSource } from "../sessions/source.ts";
 import { importReceipts, type ReceiptsOptions } from "./receipts.ts";
 
-export type ImportOptions = ReceiptsOptions & Pick<SessionOptions, "format" | "through">;
+export type ImportOptions = ReceiptsOptions & Pick<FileOptions, "format"> & Pick<SessionOptions, "through">;
 
 /** Seals a finished log, with its sub-agents' logs, or a receipts file once it has verified. A string is a path. */
 export async function importLog(log: string | Exclude<Input, string>, options: ImportOptions = {}): Promise<Sealed> {
@@ -29,24 +32,20 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     if (first?.get("schema").is("receipt/1")) {
       return await importReceipts(stream, path, options);
     }
-    // A pipe can be read only once, and has no sub-agents' logs beside it.
-    return await sealLog(name, path !== undefined && statSync(path).isFile() ? undefined : stream, options);
+    const isFile = path !== undefined && statSync(path).isFile();
+    return await sealLog(new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream }), options);
   } finally {
     // Not awaited: it waits for a read that may never end.
     chunks.return(undefined).catch(() => {});
   }
 }
 
-async function sealLog(
-  log: string,
-  stream: AsyncIterable<Uint8Array> | undefined,
-  options: ImportOptions,
-): Promise<Sealed> {
+async function sealLog(source: SessionSource, options: ImportOptions): Promise<Sealed> {
   const recorder = await BatchRecorder.start(options, IMPORTED);
   let finished: Finished;
   try {
-    finished = await new SessionFeed(recorder, { ...options, log }).finish({ stream });
-    if (!finished.source) throw new UnknownFormatError(log);
+    finished = await new SessionFeed(recorder, source, options).finish();
+    if (!finished.source) throw new UnknownFormatError(source.name);
   } catch (error) {
     await recorder.abandon({ keep: false });
     throw error;
@@ -75,9 +74,6 @@ async function readFirstLine(chunks: AsyncIterator<Uint8Array>): Promise<Uint8Ar
   }
   return concat(read);
 }
-
-export const compressedError = (name: string): UsageError =>
-  new UsageError(`${name} is compressed with Zstandard. Import it with: zstd -dc FILE | runproof import -`);
 
 function refuseUnreadable(name: string, opening: Uint8Array): void {
   if (opening.length === 0) throw new UsageError(`${name} is empty`);

@@ -12,7 +12,7 @@ import type { Sealed } from "../../seal/seal.ts";
 import { closePathFor } from "../../store/receipt-paths.ts";
 import { MAX_CLOSE_BYTES } from "../../store/verify-receipts.ts";
 import { type ReceiptsResult, verifyReceipts } from "../../verify/receipts/verify.ts";
-import { END_OF_LOG, IMPORTED } from "../sessions/session.ts";
+import { END_OF_LOG, IMPORTED } from "../sessions/feed.ts";
 
 export interface ReceiptsOptions extends RecordingOptions {
   /** For receipts: the secret that signed them. */

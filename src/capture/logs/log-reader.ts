@@ -19,14 +19,19 @@ export interface LogListener extends Log {
   unreadable(text: Value): void;
 }
 
+const NO_KNOWN_FORMAT =
+  "is in no known log format. A log is JSON in UTF-8 (not UTF-16, not compressed), " +
+  `in one of these formats: ${FORMAT_NAMES.join(", ")}`;
+
+/** Input that is no log stays so until it changes, unlike a full disk or a lost mount. */
 export class UnknownFormatError extends UsageError {
-  constructor(name = "the input") {
-    super(
-      `${name} is in no known log format. A log is JSON in UTF-8 (not UTF-16, not compressed), ` +
-        `in one of these formats: ${FORMAT_NAMES.join(", ")}`,
-    );
+  constructor(name = "the input", problem = NO_KNOWN_FORMAT) {
+    super(`${name} ${problem}`);
   }
 }
+
+export const compressedError = (name: string): UsageError =>
+  new UnknownFormatError(name, "is compressed with Zstandard. Import it with: zstd -dc FILE | runproof import -");
 
 /** Reads one log from its bytes, however they arrive: recognises its format, and tells a listener what it holds. */
 export class LogReader {

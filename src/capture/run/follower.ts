@@ -4,13 +4,13 @@ import { presetRules } from "../../seal/masking/preset.ts";
 import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
 import type { Recorder } from "../../seal/recorder.ts";
 import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
-import { earlierProof, lockSession, noteStretch } from "../archive/stretches.ts";
+import { lockSession, noteStretch, stateOf } from "../archive/stretches.ts";
 import type { Job } from "../process/job.ts";
-import { type Finished, SessionFeed, type SessionOptions } from "../sessions/session.ts";
+import { type Finished, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
 import type { FoundLog, LogFinder } from "./log-finder.ts";
 
 interface FollowedSession extends FoundLog {
-  recording: SessionFeed;
+  feed: SessionFeed;
   /** Keeps `watch` and `import --all` from sealing the same events. */
   lock?: Lock;
   finished?: Finished;
@@ -44,8 +44,8 @@ export class Follower {
   async poll(job: Job): Promise<boolean> {
     await this.#adopt(job, false);
     let active = false;
-    await this.#each(async ({ recording }) => {
-      if ((await recording.poll()) || recording.busy) active = true;
+    await this.#each(async ({ feed }) => {
+      if ((await feed.poll()) || feed.busy) active = true;
     });
     return active;
   }
@@ -54,11 +54,11 @@ export class Follower {
   async finish(job: Job): Promise<Finished[]> {
     await this.#adopt(job, true);
     await this.#each(async (session) => {
-      await session.recording.poll();
-      session.finished = await session.recording.finish();
+      await session.feed.poll();
+      session.finished = await session.feed.finish();
     });
     const { doubtful } = this.#finder;
-    if (!this.#sessions.some(({ recording }) => recording.toldAnything)) {
+    if (!this.#sessions.some(({ feed }) => feed.toldAnything)) {
       this.#fail(this.#finder.whyNone());
     } else if (doubtful.size > 0) {
       this.#options.warn(
@@ -70,10 +70,10 @@ export class Follower {
 
   /** Lets go of the sessions, and notes how much of each a proof holds. */
   async release(proofHash?: string): Promise<void> {
-    for (const { log, history, lock, finished, recording } of this.#sessions.splice(0)) {
+    for (const { source, cursor, lock, finished, feed } of this.#sessions.splice(0)) {
       lock?.release();
-      if (!proofHash || !finished || recording.events === 0) continue;
-      await noteStretch(log, { from: history, to: finished.history, proofHash }).catch(this.#warnOf);
+      if (!proofHash || !finished || feed.events === 0) continue;
+      await noteStretch(source, cursor, finished.cursor, proofHash).catch(this.#warnOf);
     }
   }
 
@@ -81,12 +81,12 @@ export class Follower {
     const { account, agentId, project, receipts, receiptKey } = this.#options;
     for (const found of withRightsOf(account, () => this.#finder.find(job, last))) {
       const through = receiptKey === undefined ? undefined : this.#watchingFor(new KeyWatch(receiptKey));
-      const options = { ...found, live: true, agentId, project, receipts, through };
-      const session: FollowedSession = { ...found, recording: new SessionFeed(this.#recorder, options) };
+      const options = { cursor: found.cursor, live: true, agentId, project, receipts, through };
+      const session: FollowedSession = { ...found, feed: new SessionFeed(this.#recorder, found.source, options) };
       this.#sessions.push(session);
       try {
-        session.lock = await lockSession(found.log);
-        const continues = this.#sessions.length === 1 && found.history[found.log] && earlierProof(found.log);
+        session.lock = await lockSession(found.source);
+        const continues = this.#sessions.length === 1 && found.cursor !== undefined && stateOf(found.source).proofHash;
         if (continues) this.#recorder.describe({ context: { continues } });
       } catch (error) {
         this.#warnOf(error);
@@ -98,7 +98,7 @@ export class Follower {
     for (const session of this.#sessions.filter(({ broken }) => !broken)) {
       await withRightsOfAsync(this.#options.account, () => read(session)).catch((error) => {
         session.broken = true;
-        this.#fail(`the recording of ${session.log} stopped: ${reasonOf(error)}`);
+        this.#fail(`the recording of ${session.source.name} stopped: ${reasonOf(error)}`);
       });
     }
   }

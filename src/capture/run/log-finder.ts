@@ -3,14 +3,15 @@ import { basename, resolve } from "node:path";
 import { type SessionName, type Variables, valuesOf } from "../../agents/launcher.ts";
 import type { Job } from "../process/job.ts";
 import { ifThere, processes } from "../process/processes.ts";
+import { LogFiles } from "../sessions/log-files.ts";
 import { headOf, isMainLog, logFiles, subAgentLogs } from "../sessions/places.ts";
-import type { History } from "../sessions/session.ts";
+import type { SessionSource } from "../sessions/source.ts";
 import { agentIn, RUNNABLE_AGENTS, type RunnableAgent, systemFor } from "./agents.ts";
 
 export interface FoundLog {
-  log: string;
-  /** What it and its sub-agents' logs held before the command started. */
-  history: History;
+  source: SessionSource;
+  /** What it held before the command started. Undefined if it is new. */
+  cursor: unknown;
 }
 
 export interface LogFinder {
@@ -80,7 +81,8 @@ export class AgentLogFinder implements LogFinder {
     this.#nextScan = performance.now() + Math.min(500, 10 * (performance.now() - started));
     return logs.map((log) => {
       const earlier = [log, ...subAgentLogs(log)].filter((path) => this.#sizes.get(path));
-      return { log, history: Object.fromEntries(earlier.map((path) => [path, { bytes: this.#sizes.get(path)! }])) };
+      const cursor = Object.fromEntries(earlier.map((path) => [path, { bytes: this.#sizes.get(path)! }]));
+      return { source: new LogFiles(log), cursor: earlier.length > 0 ? cursor : undefined };
     });
   }
 

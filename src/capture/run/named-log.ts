@@ -3,8 +3,9 @@ import { resolve } from "node:path";
 import { createSha256 } from "#platform";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
+import { LogFiles } from "../sessions/log-files.ts";
+import type { Positions } from "../sessions/log-files-reader.ts";
 import { subAgentLogs } from "../sessions/places.ts";
-import type { History } from "../sessions/session.ts";
 import type { LogFinder } from "./log-finder.ts";
 
 /** Stands in for a search when the user has named the log. */
@@ -13,7 +14,7 @@ export async function namedLog(command: readonly string[], path: string): Promis
   if (statSync(log, { throwIfNoEntry: false })?.isFile() === false) {
     throw new UsageError(`${path} is not a regular file. --session names the file that the agent logs to`);
   }
-  const history: History = {};
+  const cursor: Positions = {};
   for (const earlier of existsSync(log) ? [log, ...subAgentLogs(log)] : []) {
     // The digest shows later whether the agent appended to this log or started it afresh.
     const hash = createSha256();
@@ -22,9 +23,9 @@ export async function namedLog(command: readonly string[], path: string): Promis
       hash.update(chunk);
       bytes += chunk.length;
     }
-    if (bytes > 0) history[earlier] = { bytes, sha256: hash.hex() };
+    if (bytes > 0) cursor[earlier] = { bytes, sha256: hash.hex() };
   }
-  const pending = [{ log, history }];
+  const pending = [{ source: new LogFiles(log), cursor: cursor[log] && cursor }];
   return {
     command,
     find: () => pending.splice(0),

@@ -103,6 +103,11 @@ function logsBeside(folder: string, pattern: RegExp): string[] {
   return logs;
 }
 
+const owners = new Map<string, string>();
+
+/** The main log of a sub-agent's log, once `subAgentLogs` has found it. */
+export const ownerOf = (log: string): string | undefined => owners.get(log);
+
 /** The logs of a session's sub-agents so far, and of theirs. */
 export function subAgentLogs(log: string): string[] {
   const { id, agent } = headOf(log);
@@ -121,6 +126,7 @@ export function subAgentLogs(log: string): string[] {
     for (const path of [...own, ...nearby.filter((other) => headOf(other).parentId === parent)]) {
       if (path === resolve(log)) continue;
       found.add(path);
+      owners.set(path, log);
       family.add(headOf(path).id ?? id);
     }
   }

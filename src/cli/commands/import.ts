@@ -2,9 +2,11 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { FORMAT_NAMES } from "../../agents/formats.ts";
-import { archiveSession, localSessions } from "../../capture/archive/archive.ts";
+import { archiveSession } from "../../capture/archive/archive.ts";
 import { importLog } from "../../capture/import/log.ts";
+import { localSessions } from "../../capture/sessions/log-files.ts";
 import { subAgentLogs } from "../../capture/sessions/places.ts";
+import type { SessionSource } from "../../capture/sessions/source.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { recoverJournals } from "../../seal/recover.ts";
@@ -51,9 +53,10 @@ async function importAll(paths: string[], flags: Flags): Promise<void> {
   const results: object[] = [];
   const statuses: number[] = [];
   let proofs = 0;
-  for (const log of logs) {
+  for (const given of logs) {
+    const log = typeof given === "string" ? given : given.name;
     try {
-      const sealed = await importOne(log, { ...flags, out });
+      const sealed = await importOne(given, log, { ...flags, out });
       if (!sealed) continue;
       proofs++;
       noteSealed(sealed);
@@ -70,7 +73,7 @@ async function importAll(paths: string[], flags: Flags): Promise<void> {
   process.exitCode = statuses.includes(EXIT.failed) ? EXIT.failed : (statuses[0] ?? EXIT.ok);
 }
 
-async function importOne(log: string, flags: Flags): Promise<Sealed | undefined> {
+async function importOne(given: string | SessionSource, log: string, flags: Flags): Promise<Sealed | undefined> {
   const options = {
     ...recordingOptionsOf(flags),
     format: flags.format,
@@ -79,8 +82,8 @@ async function importOne(log: string, flags: Flags): Promise<Sealed | undefined>
     through: (chunks: AsyncIterable<Uint8Array>) => withProgress("importing", log, chunks),
   };
   if (log === "-") return withStandardInput((input) => importLog(input as AsyncIterable<Uint8Array>, options));
-  if (!flags.all) return importLog(log, options);
-  const sealed = await archiveSession(log, options);
+  if (typeof given === "string") return importLog(given, options);
+  const sealed = await archiveSession(given, options);
   if (sealed !== "busy") return sealed;
   note(`${log} is left to the recorder that has it open`);
   return undefined;

@@ -4,22 +4,19 @@ import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
 import { type OpenLog, RunLogs } from "../logs/run-logs.ts";
+import { type Change, LogFile, type Position } from "./growing-file.ts";
 import { interleave, timesIn } from "./interleave.ts";
-import { type Change, LogFile, type Position } from "./log-file.ts";
 import { headOf, linkedCall, logKey, subAgentLogs } from "./places.ts";
+import type { ReadingOptions, SessionReader } from "./source.ts";
 
-/** For each log's path, how much of it belongs to earlier stretches of the session. */
-export type History = Record<string, Position>;
+/** For each log's path, how much of it has been read. */
+export type Positions = Record<string, Position>;
 
-export interface SessionLogsOptions {
-  /** The main log's path. It need not exist yet. */
-  log: string;
+export interface FileOptions {
+  /** The main log's format, if it should not be recognised from the content. */
   format?: string;
-  history?: History;
-  /** The logs are read as they grow, not once. */
-  live?: boolean;
-  /** Passes on the main log's chunks, to show progress. */
-  through?(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
+  /** The main log's bytes, in place of its file. A pipe can be read only once, and has no sub-agents' logs. */
+  stream?: AsyncIterable<Uint8Array>;
 }
 
 const positionOf = ({ bytes, sha256 }: LogDigest): Position => ({ bytes, sha256 });
@@ -27,25 +24,23 @@ const positionOf = ({ bytes, sha256 }: LogDigest): Position => ({ bytes, sha256 
 type Followed = { file: LogFile; log: OpenLog };
 
 /** A session's files on the disk: finds them as they appear, and reads what is new in them into one `RunLogs`. */
-export class SessionLogs {
-  /** The first time that the main log claims. */
+export class LogFilesReader implements SessionReader<Positions> {
   firstTime: string | undefined;
   readonly #logs: RunLogs;
-  readonly #options: SessionLogsOptions;
-  readonly #changed: (path: string, change: Change) => void;
+  readonly #options: ReadingOptions<Positions> & FileOptions;
   readonly #path: string;
   readonly #followed = new Map<string, Followed>();
   /** The digests of logs as they were before they changed. */
   readonly #superseded: LogDigest[] = [];
-  /** How far removed logs were read: an agent may have only moved them. */
-  readonly #removed: History = {};
+  /** How far each log was read before. One that is gone keeps its position: an agent may have only moved it. */
+  readonly #earlier: Positions;
   #begun = false;
 
-  constructor(logs: RunLogs, options: SessionLogsOptions, changed: (path: string, change: Change) => void) {
+  constructor(log: string, logs: RunLogs, options: ReadingOptions<Positions> & FileOptions) {
     this.#logs = logs;
     this.#options = options;
-    this.#changed = changed;
-    this.#path = resolve(options.log);
+    this.#earlier = { ...options.cursor };
+    this.#path = resolve(log);
     this.#follow(this.#path);
   }
 
@@ -53,8 +48,12 @@ export class SessionLogs {
     return this.#followed.get(this.#path)!.log;
   }
 
-  /** Reads what is new, and says whether there was any. The `last` reading checks every byte read before. */
+  /** The `last` reading checks every byte read before. */
   async read(until: "end" | "whole", { last = false } = {}): Promise<boolean> {
+    if (this.#options.stream) {
+      for await (const chunk of this.#options.stream) this.#push(this.main, chunk);
+      return true;
+    }
     // Opening a pipe would wait for ever, and the agent can put one in its log's place.
     for (const path of this.#followed.keys()) {
       if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
@@ -75,19 +74,16 @@ export class SessionLogs {
     return bytes() > before;
   }
 
-  /** Reads a stream in place of the main log's file. */
-  async readStream(chunks: AsyncIterable<Uint8Array>): Promise<void> {
-    for await (const chunk of chunks) this.#push(this.main, chunk);
-  }
-
-  /** `source` is the main log's digest, and is undefined if that was no log. */
-  end(): { source: LogDigest | undefined; sources: LogDigest[]; history: History } {
+  end(): ReturnType<SessionReader<Positions>["end"]> {
     const sources = new Map([...this.#followed].map(([path, { log }]) => [path, log.reader.end()]));
     const read = [...sources].flatMap(([path, source]) => (source ? [{ path, source }] : []));
+    // A log that has moved is known by its new path alone.
+    const keys = new Set(read.map(({ path }) => logKey(path)));
+    const unread = Object.entries(this.#earlier).filter(([path]) => !keys.has(logKey(path)));
     return {
       source: sources.get(this.#path) ?? this.#superseded[0],
       sources: [...read.map(({ source }) => source), ...this.#superseded],
-      history: { ...this.#removed, ...Object.fromEntries(read.map(({ path, source }) => [path, positionOf(source)])) },
+      cursor: Object.fromEntries([...unread, ...read.map(({ path, source }) => [path, positionOf(source)])]),
     };
   }
 
@@ -103,8 +99,8 @@ export class SessionLogs {
     const { log } = this.#followed.get(path)!;
     const source = log.reader.end();
     if (source) this.#superseded.push(source);
-    if (source && change === "removed") this.#removed[path] = positionOf(source);
-    this.#changed(path, change);
+    if (source && change === "removed") this.#earlier[path] = positionOf(source);
+    this.#options.onChange(path, change);
     this.#follow(path, log);
   }
 
@@ -125,13 +121,13 @@ export class SessionLogs {
   async #begin(): Promise<void> {
     this.#begun = true;
     if (this.#followed.size > 1) await this.#learnLinks();
-    const history = new Map(Object.entries(this.#options.history ?? {}).map(([path, at]) => [logKey(path), at]));
+    const earlier = new Map(Object.entries(this.#earlier).map(([path, at]) => [logKey(path), at]));
     const known: [Followed, number][] = [];
     for (const [path, followed] of this.#followed) {
-      const position = history.get(logKey(path));
+      const position = earlier.get(logKey(path));
       if (!position || !existsSync(path)) continue;
       if (await followed.file.startsWith(position)) known.push([followed, position.bytes]);
-      else this.#changed(path, "rewritten");
+      else this.#options.onChange(path, "rewritten");
     }
     this.#logs.catchingUp = true;
     await interleave(known.map(([followed, bytes]) => this.#feed(followed, bytes)));

@@ -1,21 +1,19 @@
 import { win32 } from "node:path";
-import type { LogDigest, RunEvent } from "../../format/events.ts";
+import type { RunEvent } from "../../format/events.ts";
 import { isTimely, now } from "../../format/time.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { ReceiptWriter } from "../../seal/receipts/writer.ts";
 import type { Recorder, RunSetup } from "../../seal/recorder.ts";
 import { type LogEvent, RunLogs } from "../logs/run-logs.ts";
 import { projectInPath } from "./places.ts";
-import { type History, SessionLogs, type SessionLogsOptions } from "./session-logs.ts";
-
-export type { History };
+import type { ReadingOptions, SessionReader, SessionSource } from "./source.ts";
 
 export const END_OF_LOG = "end of log";
 
 /** The folder in which an importer runs says nothing of the session, so it is not the default project. */
 export const IMPORTED: RunSetup = { project: "unknown", context: { capture: "logged" } };
 
-export interface SessionOptions extends SessionLogsOptions {
+export interface SessionOptions extends Omit<ReadingOptions, "onChange"> {
   /** These outrank what the log says. */
   agentId?: string;
   project?: string;
@@ -27,17 +25,8 @@ export interface SessionOptions extends SessionLogsOptions {
   sift?(event: LogEvent): LogEvent | undefined;
 }
 
-export interface Finished {
-  /** The main log's digest. Undefined if it never appeared, or was no log. */
-  source: LogDigest | undefined;
-  /** For `run_ended`. */
-  sources: LogDigest[];
-  outputs: Value;
-  /** The latest event's time. */
-  at: string | undefined;
-  /** The history of the session's next stretch. */
-  history: History;
-}
+/** `at` is the latest event's time. */
+export type Finished = ReturnType<SessionReader["end"]> & { outputs: Value; at: string | undefined };
 
 /**
  * Records one stretch of a session, from its main log and its sub-agents'. It lowers the recorder's grade as soon as
@@ -51,13 +40,15 @@ export class SessionFeed {
   readonly #recorder: Recorder;
   readonly #options: SessionOptions;
   readonly #logs: RunLogs;
-  readonly #files: SessionLogs;
+  readonly #name: string;
+  readonly #reader: SessionReader;
   #backlog: boolean;
   #lowered = false;
   #lastTime: string | undefined;
   #latestTime: string | undefined;
 
-  constructor(recorder: Recorder, options: SessionOptions) {
+  constructor(recorder: Recorder, source: SessionSource, options: SessionOptions) {
+    this.#name = source.name;
     this.#recorder = recorder;
     this.#options = options;
     this.#backlog = !options.live || Boolean(options.backlog);
@@ -65,15 +56,16 @@ export class SessionFeed {
       event: (event) => this.#event(event),
       exchanged: options.receipts && ((exchange) => options.receipts!.add(exchange)),
     });
-    this.#files = new SessionLogs(this.#logs, options, (path, change) => {
+    const onChange = (path: string, change: string): void => {
       this.#lowerGrade();
       this.#record({ type: "log_changed", path, change }, now());
-    });
+    };
+    this.#reader = source.open(this.#logs, { ...options, onChange });
   }
 
   /** How much of the main log has been read. */
   get bytes(): number {
-    return this.#files.main.reader.bytes;
+    return this.#reader.main.reader.bytes;
   }
 
   /** Whether a call of this stretch still awaits its result. */
@@ -83,20 +75,16 @@ export class SessionFeed {
 
   /** Records the whole records that are new, and says whether the logs grew. */
   async poll(): Promise<boolean> {
-    const grew = await this.#files.read("whole");
+    const grew = await this.#reader.read("whole");
     this.#backlog = !this.#options.live;
     this.#flush();
     return grew;
   }
 
-  /**
-   * Records the rest: of the files, or of a `stream` in their place. If the agent `mayGoOn`, a half-written last
-   * line is left for the next stretch; otherwise it is recorded as unreadable.
-   */
-  async finish({ mayGoOn, stream }: { mayGoOn?: boolean; stream?: AsyncIterable<Uint8Array> } = {}): Promise<Finished> {
-    if (stream) await this.#files.readStream(stream);
-    else await this.#files.read(mayGoOn ? "whole" : "end", { last: true });
-    const read = this.#files.end();
+  /** Records the rest. If the agent `mayGoOn`, a half-written last line is left for later; else it is unreadable. */
+  async finish({ mayGoOn = false } = {}): Promise<Finished> {
+    await this.#reader.read(mayGoOn ? "whole" : "end", { last: true });
+    const read = this.#reader.end();
     this.#logs.end();
     this.#describe();
     this.#flush();
@@ -114,24 +102,29 @@ export class SessionFeed {
     // An inner call is logged when it ends, however long ago it began.
     const live = !this.#backlog && (claimed === undefined || isInner(event) || isTimely(claimed, seenAt));
     if (!live) this.#lowerGrade();
-    this.#record(event, live ? seenAt : (claimed ?? this.#lastTime ?? this.#files.firstTime ?? seenAt));
+    this.#record(event, live ? seenAt : (claimed ?? this.#lastTime ?? this.#reader.firstTime ?? seenAt));
   }
 
   #record(event: Exclude<RunEvent, { type: "run_ended" }>, at: string): void {
     if (this.events++ === 0) this.#describe();
-    if (this.#recorder.count === 0) this.#recorder.record({ type: "run_started", cwd: this.#files.main.facts.cwd }, at);
+    if (this.#recorder.count === 0)
+      this.#recorder.record({ type: "run_started", cwd: this.#reader.main.facts.cwd }, at);
     this.#recorder.record(event, at);
     this.#lastTime = at;
     if (at > (this.#latestTime ?? "")) this.#latestTime = at;
   }
 
   #describe(): void {
-    const { agentId, project, log } = this.#options;
-    const { facts, reader } = this.#files.main;
+    const { agentId, project } = this.#options;
+    const { facts, reader } = this.#reader.main;
     const runtime = facts.runtime ?? reader.format?.runtime;
     // The log may come from another system, and Windows' rules know both kinds of slash.
     const folder = win32.basename(facts.cwd ?? "") || undefined;
-    this.#recorder.describe({ runtime, agentId: agentId ?? runtime, project: project ?? folder ?? projectInPath(log) });
+    this.#recorder.describe({
+      runtime,
+      agentId: agentId ?? runtime,
+      project: project ?? folder ?? projectInPath(this.#name),
+    });
   }
 
   #lowerGrade(): void {
