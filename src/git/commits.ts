@@ -6,6 +6,19 @@ import { committedTree, entriesOf, gitIn, pathOf, textOf } from "./git.ts";
 
 const PLAIN_FILE = "100644";
 
+export interface Commit {
+  id: string;
+  isMerge: boolean;
+  /** Each path with its blob. */
+  files: ReadonlyMap<string, string>;
+  /** The paths of executable files and links, with their modes. */
+  modes: ReadonlyMap<string, string>;
+  /** Its tree as a proof signs it, and without this file too, if one is named. */
+  tree(without?: string): Promise<string>;
+}
+
+export type Repository = Awaited<ReturnType<typeof openRepository>>;
+
 function remembering<T>(work: (key: string) => Promise<T>): (key: string) => Promise<T> {
   const results = new Map<string, Promise<T>>();
   return (key) => results.get(key) ?? results.set(key, work(key)).get(key)!;
@@ -19,7 +32,7 @@ export async function openRepository() {
     throw new UsageError(`--tree needs a git repository (${reasonOf(error)})`);
   });
 
-  const commit = remembering(async (revision) => {
+  const commit = remembering(async (revision): Promise<Commit | undefined> => {
     const id = await line("rev-parse", "--verify", "--end-of-options", `${revision}^{commit}`).catch(() => "");
     if (!/^[0-9a-f]+$/.test(id)) return undefined;
     const [files, modes] = [new Map<string, string>(), new Map<string, string>()];
@@ -35,7 +48,9 @@ export async function openRepository() {
   });
 
   return {
+    /** The current folder within it: empty, or ending in a slash. */
     folder,
+    /** Undefined if it is not there, as in a shallow clone. */
     commit,
     mergeBase: (a: string, b: string) => line("merge-base", a, b).then(commit, () => undefined),
     /** Empty for a file that cannot be read, which whoever opens it will explain. */

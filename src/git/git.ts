@@ -9,7 +9,7 @@ import { type Account, ownAccount, withRightsOf } from "../store/account.ts";
 
 const PROOF_PATH = /^\.runproof\/[^/]*\.runproof\.json$/;
 
-/** Off: whatever could answer for a file without reading it, write beside the real index, or run a hook. */
+/** These turn off all that lets git trust a file without reading it, write beside the real index, or run a hook. */
 const SETTINGS = [
   ...["fsmonitor", "ignoreStat", "splitIndex", "untrackedCache", "safecrlf"].map((name) => `core.${name}=false`),
   "core.hooksPath=/dev/null",
@@ -37,10 +37,8 @@ export function workingState(options: GitOptions = {}): Promise<GitState | undef
     const kept = (path: string): boolean => !PROOF_PATH.test(path) && !options.isOwn?.(join(root, textOf(path)));
     // Only names and hashes are copied, without times or flags, so every file is read again.
     const tracked = entriesOf(await real(["ls-files", "-z", "--stage", "-t"])).filter((entry) => kept(pathOf(entry)));
-    await scratch(
-      ["update-index", "-z", "--index-info"],
-      tracked.map((entry) => entry.slice(2)),
-    );
+    const untagged = tracked.map((entry) => entry.slice(2));
+    await scratch(["update-index", "-z", "--index-info"], untagged);
     const skipped = new Set(tracked.filter((entry) => entry.startsWith("S")).map(pathOf));
     if (skipped.size > 0 && (await real(["config", "--bool", "--default=false", "core.sparseCheckout"])) === "true\n") {
       // What a sparse checkout leaves off the disk has not been deleted.
@@ -68,14 +66,12 @@ export function workingState(options: GitOptions = {}): Promise<GitState | undef
 /** A commit's tree without its proofs, to compare with a proof's `tree`. Undefined outside a repository. */
 export function committedTree(
   revision: string,
-  options: GitOptions & { without?: string } = {},
+  { without, ...options }: GitOptions & { without?: string } = {},
 ): Promise<string | undefined> {
   return inRepository(options, async ({ scratch }) => {
     const entries = entriesOf(await scratch(["ls-tree", "-rz", "--end-of-options", revision]));
-    await scratch(
-      ["update-index", "-z", "--index-info"],
-      entries.filter((entry) => !PROOF_PATH.test(pathOf(entry)) && textOf(pathOf(entry)) !== options.without),
-    );
+    const kept = entries.filter((entry) => !PROOF_PATH.test(pathOf(entry)) && textOf(pathOf(entry)) !== without);
+    await scratch(["update-index", "-z", "--index-info"], kept);
     return (await scratch(["write-tree"])).trim();
   });
 }

@@ -65,7 +65,7 @@ async function judge(named: string[], flags: GateFlags): Promise<void> {
     code,
   );
   process.exitCode = result.passed ? EXIT.ok : EXIT.failed;
-  await publish(result, flags);
+  await writeReports(result, flags);
 }
 
 function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, base }: GateFlags): void {
@@ -95,7 +95,7 @@ async function refuseToReplace(path: string | undefined, start: string): Promise
   }
 }
 
-async function publish(result: GateResult, { json, summary, junit }: GateFlags): Promise<void> {
+async function writeReports(result: GateResult, { json, summary, junit }: GateFlags): Promise<void> {
   const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;
   if (json) writeData(`${defused(printableJson(result, 2))}\n`);
   else {

@@ -1,12 +1,15 @@
 // Which of a commit's changes the recorded runs made.
 
+import type { Commit } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
-import { type Commit, codeDifferences, type Files, leads, type Transition, type Trees } from "./code.ts";
+import { codeDifferences, leads, type SignedTrees, type Transition, type TreeFiles } from "./code.ts";
 import { held, noted, type RuleFinding, refused } from "./finding.ts";
 import { differences, type Landmarks } from "./landmarks.ts";
 
-/** The paths that differ between a run's first and last trees; or why they cannot be known. */
-export async function changedBy({ start, end, withheld }: Landmarks, trees?: Trees): Promise<string[] | string> {
+/** The paths that differ between a run's first and last trees; or, as one string, why they cannot be known. */
+export type GitChanges = string[] | string;
+
+export async function changedBy({ start, end, withheld }: Landmarks, trees?: SignedTrees): Promise<GitChanges> {
   if (!start && !end && !withheld) return [];
   if (!start || !end) return "the run's first or last tree is not in the proof";
   if (start.tree === end.tree) return [];
@@ -24,7 +27,7 @@ export async function changedBy({ start, end, withheld }: Landmarks, trees?: Tre
  */
 export async function account(
   runs: Landmarks[],
-  { base, commit, tree, trees }: { base: Commit; commit: Commit; tree: string; trees: Trees },
+  { base, commit, tree, trees }: { base: Commit; commit: Commit; tree: string; trees: SignedTrees },
   refuse: boolean,
 ): Promise<RuleFinding> {
   const whole = runs.flatMap(({ start, end }) => (start && end ? [{ start, end }] : []));
@@ -34,7 +37,7 @@ export async function account(
   if (leads(baseTree, tree, steps)) return allMade;
 
   trees.learn(baseTree, base.files);
-  const known: Transition<Files>[] = [];
+  const known: Transition<TreeFiles>[] = [];
   for (const { start, end } of whole) {
     const [before, after] = [await trees.filesOf(start), await trees.filesOf(end)];
     if (before && after) known.push([before, after]);

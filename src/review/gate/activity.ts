@@ -5,7 +5,7 @@ import { type Call, remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
 import { isLeftRunning } from "../../model/scripts.ts";
-import { foldersOf, resolveFrom, UNNAMED_ROOT } from "./folders.ts";
+import { foldersOf, resolveFrom } from "./folders.ts";
 import { allSteps, parseShell } from "./shell.ts";
 import type { ShellCommand } from "./test-command.ts";
 
@@ -41,14 +41,15 @@ const MAIN_AGENT = 0;
 const UNKNOWN_AGENT = -1;
 
 export class Activity {
-  root = UNNAMED_ROOT;
+  readonly #run: { root: string };
   readonly #observers: CallObserver[];
   /** The calls that may still be seen to end. */
   readonly #unended = new WeakMap<Call, ObservedCall>();
   /** Where each agent's shell stands, if it remembers a `cd`. A sub-agent goes by the call that started it. */
   readonly #shells = new Map<number, string | undefined>();
 
-  constructor(observers: CallObserver[]) {
+  constructor(run: { root: string }, observers: CallObserver[]) {
+    this.#run = run;
     this.#observers = observers;
   }
 
@@ -58,7 +59,6 @@ export class Activity {
     if (parent?.kind === "agent") this.#end(parent, { seq: 0 });
     if (event.type === "tool_called") this.#called(event);
     else if (event.type === "tool_result") this.#answered(event);
-    else if (event.type === "run_started") this.root = resolveFrom(undefined, event.cwd ?? "") ?? this.root;
     else if (event.type === "message") {
       if (event.role === "user" && event.depth === 0) for (const observer of this.#observers) observer.prompted?.(seq);
       if (event.finishes) this.#end(event.finishes, { seq, time: event.logTime });
@@ -84,10 +84,10 @@ export class Activity {
   }
 
   #folderOf(action: Action, agent: number): string | undefined {
-    if ("cwd" in action && action.cwd) return resolveFrom(this.root, action.cwd);
-    if (action.kind !== "command" || !action.keepsFolder) return this.root;
+    if ("cwd" in action && action.cwd) return resolveFrom(this.#run.root, action.cwd);
+    if (action.kind !== "command" || !action.keepsFolder) return this.#run.root;
     const known = [agent, MAIN_AGENT].find((one) => this.#shells.has(one));
-    return known === undefined ? this.root : this.#shells.get(known);
+    return known === undefined ? this.#run.root : this.#shells.get(known);
   }
 
   /** A command that has not succeeded may have stopped in any folder on its way, so the shell's is then unknown. */

@@ -1,53 +1,35 @@
 // The code that proofs are held against: a commit, and the base that it would be merged into.
+import type { Repository } from "../../git/commits.ts";
 import type { GitSnapshot } from "../../model/events.ts";
 import { differences, type Landmarks } from "./landmarks.ts";
 
 /** Each path with its blob. */
-export type Files = ReadonlyMap<string, string>;
-
-export interface Commit {
-  id: string;
-  isMerge: boolean;
-  files: Files;
-  /** The paths of executable files and links, with their modes. */
-  modes: ReadonlyMap<string, string>;
-  /** Its tree as a proof signs it, and without this file too, if one is named. */
-  tree(without?: string): Promise<string>;
-}
-
-export interface Repository {
-  /** The current folder within it: empty, or ending in a slash. */
-  folder: string;
-  /** Undefined if it is not there, as in a shallow clone. */
-  commit(revision: string): Promise<Commit | undefined>;
-  mergeBase(a: string, b: string): Promise<Commit | undefined>;
-  blobOf(file: string): Promise<string>;
-}
+export type TreeFiles = ReadonlyMap<string, string>;
 
 /** A run in a subfolder keeps its proofs there. They are no more code than those at the top. */
 export const isProofPath = (path: string): boolean => /(^|\/)\.runproof\/[^/]*\.runproof\.json$/.test(path);
 
-export const codeDifferences = (a: Files, b: Files): string[] =>
+export const codeDifferences = (a: TreeFiles, b: TreeFiles): string[] =>
   differences(a, b)
     .filter((path) => !isProofPath(path))
     .sort();
 
 /** Works out the files of a signed tree. Git cannot be asked for it, since that tree is stored in no repository. */
-export class Trees {
+export class SignedTrees {
   readonly #repository: Repository;
-  readonly #known = new Map<string, Files>();
+  readonly #known = new Map<string, TreeFiles>();
   /** The files of commits that may be gone from the clone, as learnt from a run that stood on one with no changes. */
-  readonly #heads = new Map<string, Files>();
+  readonly #heads = new Map<string, TreeFiles>();
 
   constructor(repository: Repository) {
     this.#repository = repository;
   }
 
-  learn(tree: string, files: Files): void {
+  learn(tree: string, files: TreeFiles): void {
     this.#known.set(tree, files);
   }
 
-  /** Give it the runs in order. After a rebase, a run's commit is gone, but the run before it shows the files. */
+  /** Call for each run in order: if a rebase removed a run's commit, the run before it still shows those files. */
   async follow({ start, end }: Landmarks): Promise<void> {
     for (const snapshot of [start, end]) {
       const files = snapshot && (await this.filesOf(snapshot));
@@ -58,7 +40,7 @@ export class Trees {
   }
 
   /** Undefined if the commit that the run stood on is not known. */
-  async filesOf({ tree, head, changed }: GitSnapshot): Promise<Files | undefined> {
+  async filesOf({ tree, head, changed }: GitSnapshot): Promise<TreeFiles | undefined> {
     if (this.#known.has(tree)) return this.#known.get(tree);
     // Only an object's name is looked up: a proof's text must not be taken for a branch or an option.
     const commit = head && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(head) ? await this.#repository.commit(head) : undefined;

@@ -1,41 +1,37 @@
 // The rules on which tools and commands a run may use, and how many.
 import { posix } from "node:path";
 import { counted } from "../../lib/counted.ts";
+import type { GitChanges } from "./accounting.ts";
 import type { CallObserver, ObservedCall } from "./activity.ts";
 import { held, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
 import { isKeyword, plainWords, splitGit, withoutLeading } from "./harmless.ts";
-import { commandMatcher, couldMatch, type Matcher, matchesWildcards } from "./patterns.ts";
+import { commandMatcher, couldMatch, matchesWildcards } from "./patterns.ts";
 import type { AllowAndDeny, Policy } from "./policy.ts";
 import { allSteps, parseShell, type ShellStep } from "./shell.ts";
 
 export interface PolicyRule extends CallObserver {
-  judge(): RuleFinding[];
+  judge(changed: GitChanges): RuleFinding[];
 }
 
-/** The base of a rule on what calls did. It cannot be decided where the proof does not show what a call did. */
-export class RuleOnContent {
-  protected readonly refusals: Refusals;
+/** Adds to a rule on what calls did: it cannot be decided where the proof does not show what a call did. */
+export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began" | "judge">): PolicyRule {
   /** Sub-agents and scripts whose own calls have not all been seen yet, each with the reason to give. */
-  readonly #unseen = new Map<number, string>();
-
-  constructor(rule: string) {
-    this.refusals = new Refusals(rule);
-  }
-
-  began({ seq, action, withheld, orphan }: ObservedCall): void {
-    if (withheld) this.refusals.undecided(seq, "a call's input is withheld");
-    else if (orphan) this.refusals.undecided(seq, "a result has no call");
-    else if (action.kind === "agent") this.#unseen.set(seq, "a sub-agent's log is missing");
-    else if (action.kind === "script") this.#unseen.set(seq, "a script started a command that was never logged");
-  }
-
-  ended({ seq }: ObservedCall): void {
-    this.#unseen.delete(seq);
-  }
-
-  protected refuseUnseen(): void {
-    for (const [seq, reason] of this.#unseen) this.refusals.undecided(seq, reason);
-  }
+  const unseen = new Map<number, string>();
+  return {
+    began(call) {
+      const { seq, action, withheld, orphan } = call;
+      if (withheld) refusals.undecided(seq, "a call's input is withheld");
+      else if (orphan) refusals.undecided(seq, "a result has no call");
+      else if (action.kind === "agent") unseen.set(seq, "a sub-agent's log is missing");
+      else if (action.kind === "script") unseen.set(seq, "a script started a command that was never logged");
+      rule.began(call);
+    },
+    ended: ({ seq }) => unseen.delete(seq),
+    judge(changed) {
+      for (const [seq, reason] of unseen) refusals.undecided(seq, reason);
+      return rule.judge(changed);
+    },
+  };
 }
 
 export function toolsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
@@ -55,39 +51,27 @@ export function toolsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
 
 const KINDS = /^(command|edit|read|poll|type|script|agent|fileless|unknown)$/;
 
-export class CommandsRule extends RuleOnContent {
-  readonly #deny: string[];
-  readonly #denied: Matcher;
-  readonly #allowed: Matcher | undefined;
+export function commandsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
+  const refusals = new Refusals("commands");
+  const deniedBy = commandMatcher(deny);
+  const allowedBy = allow && commandMatcher(allow);
 
-  constructor({ allow, deny = [] }: AllowAndDeny) {
-    super("commands");
-    this.#deny = deny;
-    this.#denied = commandMatcher(deny);
-    this.#allowed = allow && commandMatcher(allow);
-  }
-
-  override began(call: ObservedCall): void {
-    const { seq, action, command, masked } = call;
-    super.began(call);
+  function began({ seq, action, command, masked }: ObservedCall): void {
     if (action.kind === "type" || (action.kind === "script" && action.opaque))
-      this.refusals.undecided(seq, "text was typed into a running command");
+      refusals.undecided(seq, "text was typed into a running command");
     if (!command) return;
     const steps = command.steps && allSteps(command.steps);
     const spellings = [command.text.trim(), ...(steps ?? []).flatMap((step) => spellingsOf(step, 0))];
-    const denied = spellings.map(this.#denied).find(Boolean);
-    const stranger = this.#allowed && steps?.map(programOf).find((text) => text && !this.#allowed!(text));
-    if (denied) this.refusals.add(seq, `${quoted(command.text)} is denied by ${quoted(denied)}`);
-    else if (stranger) this.refusals.add(seq, `${quoted(stranger)} is not allowed`);
-    else if (!steps) this.refusals.undecided(seq, `${quoted(command.text)} is more shell than the gate can read`);
-    else if (masked && spellings.some((text) => couldMatch(this.#deny, text)))
-      this.refusals.undecided(seq, `part of ${quoted(command.text)} is masked`);
+    const denied = spellings.map(deniedBy).find(Boolean);
+    const unlisted = allowedBy && steps?.map(programOf).find((text) => text && !allowedBy(text));
+    if (denied) refusals.add(seq, `${quoted(command.text)} is denied by ${quoted(denied)}`);
+    else if (unlisted) refusals.add(seq, `${quoted(unlisted)} is not allowed`);
+    else if (!steps) refusals.undecided(seq, `${quoted(command.text)} is more shell than the gate can read`);
+    else if (masked && spellings.some((text) => couldMatch(deny, text)))
+      refusals.undecided(seq, `part of ${quoted(command.text)} is masked`);
   }
 
-  judge(): RuleFinding[] {
-    this.refuseUnseen();
-    return this.refusals.or("every command is allowed");
-  }
+  return refusingUnseen(refusals, { began, judge: () => refusals.or("every command is allowed") });
 }
 
 const isGrammar = (word: string): boolean => isKeyword(word) || /^(fi|done|\})$/.test(word);

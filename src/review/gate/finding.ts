@@ -16,7 +16,7 @@ export interface RuleFinding {
 }
 
 /** An event, and what to call it. */
-export interface Cited {
+export interface CitedEvent {
   seq: number;
   text: string;
 }

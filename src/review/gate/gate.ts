@@ -1,10 +1,11 @@
 // Which proofs speak for a commit, and whether they hold the policy.
 
+import type { Commit, Repository } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
-import { account, changedBy } from "./accounting.ts";
-import { type Commit, codeDifferences, isProofPath, type Repository, Trees } from "./code.ts";
-import { type ExaminedProof, examine, type Verifier } from "./examination.ts";
+import { account } from "./accounting.ts";
+import { codeDifferences, isProofPath, SignedTrees } from "./code.ts";
+import { type ExaminedProof, examine, type FileVerifier } from "./examination.ts";
 import { held, quoted, type RuleFinding, refused } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 
@@ -22,7 +23,12 @@ export interface GateResult {
 }
 
 /** Without `code`, every proof must hold the whole policy. */
-export async function gate(files: string[], policy: Policy, verify: Verifier, code?: GatedCode): Promise<GateResult> {
+export async function gate(
+  files: string[],
+  policy: Policy,
+  verify: FileVerifier,
+  code?: GatedCode,
+): Promise<GateResult> {
   if (policy.unaccounted === "refuse" && code?.base === undefined)
     throw new UsageError("the policy refuses unaccounted changes, which takes --tree and --base");
   if (code) return gateCommit(files, policy, verify, code);
@@ -31,10 +37,8 @@ export async function gate(files: string[], policy: Policy, verify: Verifier, co
   for (const file of files) {
     const run = await examine(file, policy, verify);
     runs.push(run);
-    findings.push(
-      ...(await conductOf(run)),
-      ...about(run, [...run.status, ...run.tests.flatMap((one) => one.findings)]),
-    );
+    const tests = run.tests.flatMap((verdict) => verdict.findings);
+    findings.push(...about(run, [...(await run.conduct()), ...run.status, ...tests]));
   }
   return resultOf(runs, findings);
 }
@@ -42,7 +46,7 @@ export async function gate(files: string[], policy: Policy, verify: Verifier, co
 /** A proof, and where the commit keeps it. */
 type ProofInCommit = ExaminedProof & { path: string | undefined };
 
-async function gateCommit(files: string[], policy: Policy, verify: Verifier, code: GatedCode): Promise<GateResult> {
+async function gateCommit(files: string[], policy: Policy, verify: FileVerifier, code: GatedCode): Promise<GateResult> {
   const { repository } = code;
   const commit = await commitOf(repository, code.revision);
   const base = code.base === undefined ? undefined : await commitOf(repository, code.base);
@@ -54,7 +58,7 @@ async function gateCommit(files: string[], policy: Policy, verify: Verifier, cod
   }
   runs.sort((a, b) => endOf(a).localeCompare(endOf(b)));
 
-  const trees = new Trees(repository);
+  const trees = new SignedTrees(repository);
   const matching: ProofInCommit[] = [];
   for (const run of runs) if (await isOf(commit, run)) matching.push(run);
   const finals = matching.filter(({ valid }) => valid);
@@ -65,7 +69,7 @@ async function gateCommit(files: string[], policy: Policy, verify: Verifier, cod
   // Without a base, a proof of other code may be of work that was merged long ago, so it is not judged.
   const judged = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
   const findings: RuleFinding[] = [];
-  for (const run of judged) findings.push(...(await conductOf(run, trees)));
+  for (const run of judged) findings.push(...about(run, await run.conduct(trees)));
   if (matching.length === 0) findings.push(await mismatch(commit, runs, trees));
   if (!tree) return resultOf(judged, findings);
 
@@ -85,8 +89,8 @@ async function commitOf(repository: Repository, revision: string): Promise<Commi
 }
 
 /**
- * By blob, so that a proof is known wherever it has been copied to. Of two copies the one at the top counts, or a
- * subfolder's tests could pass for the whole project's.
+ * Each proof's path by its blob, so that a proof is known wherever it has been copied to. If a commit has two copies,
+ * the path at the top counts: otherwise a subfolder's tests could pass for the whole project's.
  */
 const proofsIn = (commit: Commit | undefined): Map<string, string> =>
   new Map(
@@ -123,7 +127,7 @@ function outcomeOf(finals: ProofInCommit[], commit: Commit, folder: string): Rul
 }
 
 /** Says how the latest run that has a tree differs from the commit. */
-async function mismatch(commit: Commit, runs: ProofInCommit[], trees: Trees): Promise<RuleFinding> {
+async function mismatch(commit: Commit, runs: ProofInCommit[], trees: SignedTrees): Promise<RuleFinding> {
   const hint = commit.isMerge ? " (a merge commit: for a pull request, give its head)" : "";
   const opening = `no proof is of ${commit.id.slice(0, 12)}${hint}`;
   const run = runs.findLast(({ intact, landmarks }) => intact && landmarks.end);
@@ -143,9 +147,6 @@ async function mismatch(commit: Commit, runs: ProofInCommit[], trees: Trees): Pr
 
 const about = ({ file }: ExaminedProof, findings: RuleFinding[]): RuleFinding[] =>
   findings.map((one) => ({ ...one, proof: file }));
-
-const conductOf = async (run: ExaminedProof, trees?: Trees): Promise<RuleFinding[]> =>
-  about(run, [...run.verification, ...(run.valid ? run.conduct(await changedBy(run.landmarks, trees)) : [])]);
 
 const resultOf = (runs: ExaminedProof[], findings: RuleFinding[]): GateResult => ({
   passed: runs.length > 0 && findings.every(({ outcome }) => outcome !== "refused"),

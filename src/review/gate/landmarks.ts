@@ -1,7 +1,8 @@
-// What the recorder itself saw: the repository before and after, its checks, and damage to the log.
+// What the recorder itself saw: the folder, the repository before and after, its checks, and damage to the log.
 import type { GitSnapshot } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
 import { Refusals } from "./finding.ts";
+import { resolveFrom, UNNAMED_ROOT } from "./folders.ts";
 
 export interface RecorderCheck {
   seq: number;
@@ -12,6 +13,7 @@ export interface RecorderCheck {
 }
 
 export class Landmarks {
+  root = UNNAMED_ROOT;
   start: GitSnapshot | undefined;
   end: GitSnapshot | undefined;
   lastSeq = 0;
@@ -23,6 +25,7 @@ export class Landmarks {
   readonly view: RunView = (event) => {
     const { seq, type } = event;
     this.lastSeq = seq;
+    if (type === "run_started") this.root = resolveFrom(undefined, event.cwd ?? "") ?? this.root;
     if (type === "unreadable") this.damage.add(seq, "a line of the log is unreadable, and could be any call");
     else if (type === "log_changed") this.damage.add(seq, "the log was cut or rewritten while it was recorded");
     else if (type === "check") {

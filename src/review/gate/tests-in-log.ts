@@ -1,12 +1,12 @@
 // By the log, the tests passed if they exited 0 and nothing that could change a file ran after they began.
 import { MARKER } from "../../format/marker.ts";
 import type { CallEnd, CallObserver, ObservedCall } from "./activity.ts";
-import { type Cited, held, quoted, type RuleFinding, refused } from "./finding.ts";
+import { type CitedEvent, held, quoted, type RuleFinding, refused } from "./finding.ts";
 import { isHarmless, isScratch } from "./harmless.ts";
 import type { TestCommand } from "./test-command.ts";
 
 /** `droppedAt` is the prompt that followed an edit with no result: that turn was interrupted, and the edit is over. */
-type PossibleChange = Cited & { ending?: CallEnd; isEdit?: boolean; droppedAt?: number };
+type PossibleChange = CitedEvent & { ending?: CallEnd; isEdit?: boolean; droppedAt?: number };
 type Attempt = Pick<ObservedCall, "seq" | "began"> & { spoils: boolean; ending?: CallEnd };
 
 const CITED = 5;
@@ -21,7 +21,7 @@ export class TestsInLog implements CallObserver {
   readonly #attempts = new WeakMap<ObservedCall, Attempt>();
   #latest: Attempt | undefined;
   /** The last command that looked like the tests but is not. */
-  #lookalike: Cited | undefined;
+  #lookalike: CitedEvent | undefined;
 
   constructor(tests: TestCommand, run: { root: string }) {
     this.#tests = tests;
@@ -67,7 +67,7 @@ export class TestsInLog implements CallObserver {
   }
 
   /** `later` is what the recorder knows to have run after the log. */
-  judge(later: Cited[]): RuleFinding[] {
+  judge(later: CitedEvent[]): RuleFinding[] {
     const name = quoted(this.#tests.text);
     const refuse = (reason: string, ...events: number[]): RuleFinding =>
       refused("tests", `${reason}. Record with \`runproof run --check\` to have the recorder run them`, ...events);

@@ -16,9 +16,8 @@ export interface TestsVerdict {
 export function judgeTests(
   tests: TestCommand,
   log: TestsInLog,
-  { checks, start, end, lastSeq, withheld }: Landmarks,
+  { root, checks, start, end, lastSeq, withheld }: Landmarks,
   { header, context }: IntactProof,
-  root: string,
 ): TestsVerdict {
   const name = quoted(tests.text);
   const refuse = (message: string, ...events: number[]): TestsVerdict => ({
