@@ -5,7 +5,7 @@ import { concat, decode } from "../src/lib/json/bytes.ts";
 import { parseTrust, type TrustEntry } from "../src/verify/trust.ts";
 import type { GivenProof } from "./worker/opened-evidence.ts";
 
-export interface Given {
+export interface GivenFiles {
   proofs?: { sources: GivenProof[]; origin: "reader" | "report" | "sample"; options?: LocalSettings["options"] };
   receipts?: File;
   close?: File;
@@ -39,7 +39,7 @@ async function kindOf(file: File): Promise<FileKind> {
 }
 
 /** New evidence replaces the old. A trust file or a close record joins what is there. */
-export async function take(given: Given, files: File[]): Promise<Given> {
+export async function take(given: GivenFiles, files: File[]): Promise<GivenFiles> {
   const kinds = await Promise.all(files.map(kindOf));
   const of = (...wanted: FileKind[]): File[] => files.filter((_, index) => wanted.includes(kinds[index]!));
   const [proofs, receipts, closes, trustFiles] = [of("proof", "report"), of("receipts"), of("close"), of("trust")];
@@ -72,7 +72,7 @@ export async function take(given: Given, files: File[]): Promise<Given> {
 }
 
 /** The tampered sample makes a command that failed look as if it had passed. */
-export function sample(tampered: boolean): Given["proofs"] {
+export function sample(tampered: boolean): GivenFiles["proofs"] {
   const text = tampered ? SAMPLE.replace('"exit_code":1', '"exit_code":0') : SAMPLE;
   const name = `${tampered ? "tampered" : "sample"}.runproof.json`;
   return { sources: [{ name, proof: new Blob([text]) }], origin: "sample" };
@@ -88,11 +88,11 @@ async function textOf(part: BlockKind): Promise<string> {
 }
 
 /** What this page carries, if it is a report. */
-export async function embedded(): Promise<Given> {
+export async function embedded(): Promise<GivenFiles> {
   const blocks = blocksOf("proof");
   if (blocks.length === 0) return {};
   const name = (await textOf("name")) || "report.runproof.json";
-  const proofs: Given["proofs"] = { sources: [{ name, blocks }], origin: "report" };
+  const proofs: GivenFiles["proofs"] = { sources: [{ name, blocks }], origin: "report" };
   const local: LocalSettings | null = JSON.parse((await textOf("local")) || "null");
   if (!local || !decodeURIComponent(location.pathname).endsWith(local.place)) return { proofs };
   const entries = parseTrust(local.trust);

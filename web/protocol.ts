@@ -10,7 +10,8 @@ export interface Progress {
 }
 
 export type WorkerRequest = { id: number; method: string; args: unknown[] };
-export type WorkerReply = { id: number; value?: unknown; error?: string } | { progress: Progress } | { ready: true };
+export type WorkerAnswer = { id: number; value?: unknown; error?: string };
+export type WorkerReply = WorkerAnswer | { progress: Progress } | { ready: true };
 
 export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call" | "node" | "other";
 
@@ -60,11 +61,7 @@ export interface Track {
   lanes: Bar[][];
 }
 
-export interface Visit {
-  seq: number;
-  node: string;
-  failed: boolean;
-}
+export type NodeVisit = Pick<Bar, "seq" | "name" | "failed">;
 
 /** What is shown of a run before its steps. */
 export interface Overview {
@@ -72,9 +69,10 @@ export interface Overview {
   /** The run's signed outputs, as text. */
   outputs: string;
   startedAt: string | undefined;
+  eventCount: number;
   counts: Partial<Record<NonNullable<Filter["only"]>, number>>;
   /** `time` is absent for a run that has no duration. */
   charts: { order: Track[]; time?: Track[] };
   /** The first nodes of a graph in turn, with those that ran together in one group. */
-  path: Visit[][];
+  path: NodeVisit[][];
 }

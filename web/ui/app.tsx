@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { reasonOf } from "../../src/lib/errors.ts";
-import { embedded, type Given, PASTED, sample, take } from "../intake.ts";
+import { embedded, type GivenFiles, PASTED, sample, take } from "../intake.ts";
 import { isTyping, useListener } from "./hooks.ts";
 import { Icon } from "./icon.tsx";
 import { Proofs } from "./proofs.tsx";
@@ -10,20 +10,20 @@ import { Notice } from "./verdict.tsx";
 import { Welcome } from "./welcome.tsx";
 
 export function App(): VNode {
-  const [given, setGiven] = useState<Given>();
+  const [given, setGiven] = useState<GivenFiles>();
   const [error, setError] = useState<string>();
   const [dragging, setDragging] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   // New evidence starts afresh: no key, option or verdict of the old carries over.
   const evidence = useMemo(() => ({}), [given?.proofs, given?.receipts]);
 
-  function show(next: Given): void {
+  function show(next: GivenFiles): void {
     if (given?.proofs && next.proofs !== given.proofs) history.replaceState(null, "", "#");
     setError(undefined);
     setGiven(next);
   }
 
-  /** A refused file clears the verdict. Left up, it could be read as that file's, or as allowing for its revocations. */
+  /** A refused file clears the verdict, or the reader could think that the verdict takes that file into account. */
   function refuse(reason: unknown): void {
     setGiven({});
     setError(reasonOf(reason));

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { printable } from "../../src/lib/printable.ts";
 import { describeDuration } from "../../src/model/wording.ts";
-import type { Overview, StepKind, Visit } from "../protocol.ts";
+import type { Overview, StepKind } from "../protocol.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, linkTo, Text } from "./text.tsx";
 
@@ -21,22 +21,12 @@ const TICKS = [0, 0.25, 0.5, 0.75, 1];
 const NAMED_WIDTH = 0.05;
 
 /** A picture of what the steps below tell in words, so the keyboard and screen readers pass over its bars. */
-export function Chart({
-  overview: { charts, summary, counts },
-  events,
-}: {
-  overview: Overview;
-  events: number;
-}): VNode | null {
+export function Chart({ charts, summary, counts, eventCount }: Overview): VNode | null {
   const [byTime, setByTime] = useState(Boolean(charts.time));
   const tracks = byTime ? charts.time! : charts.order;
   if (tracks.length === 0) return null;
-  const tick = (share: number): string =>
-    byTime
-      ? share
-        ? describeDuration(Math.round(share * summary.durationMs!))
-        : "0"
-      : `#${grouped(1 + Math.round(share * (events - 1)))}`;
+  const timeAt = (share: number): string => (share ? describeDuration(Math.round(share * summary.durationMs!)) : "0");
+  const eventAt = (share: number): string => `#${grouped(1 + Math.round(share * (eventCount - 1)))}`;
   const described = tracks.map(({ name, lanes }) => (lanes.length > 1 ? `${name}, some in parallel` : name)).join("; ");
   return (
     <figure aria-label={`Timeline of the run: ${described}`}>
@@ -90,7 +80,7 @@ export function Chart({
         ))}
         <p class="axis">
           {TICKS.map((share) => (
-            <span key={share}>{tick(share)}</span>
+            <span key={share}>{byTime ? timeAt(share) : eventAt(share)}</span>
           ))}
         </p>
       </div>
@@ -98,7 +88,8 @@ export function Chart({
   );
 }
 
-export function Path({ path, nodes }: { path: Visit[][]; nodes: number }): VNode {
+export function Path({ path, summary }: Overview): VNode {
+  const { nodes } = summary.counts;
   const shown = path.flat().length;
   return (
     <div>
@@ -107,9 +98,9 @@ export function Path({ path, nodes }: { path: Visit[][]; nodes: number }): VNode
         {path.map((together) => (
           <li key={together[0]!.seq}>
             <div>
-              {together.map(({ seq, node, failed }) => (
+              {together.map(({ seq, name, failed }) => (
                 <a key={seq} href={linkTo(seq)} class={failed ? "bad" : undefined}>
-                  <Icon name={failed ? "bad" : "node"} /> <Text of={node || `event ${seq}`} />
+                  <Icon name={failed ? "bad" : "node"} /> <Text of={name || `event ${seq}`} />
                   {failed && " (failed)"}
                 </a>
               ))}

@@ -2,7 +2,8 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { counted } from "../../src/lib/counted.ts";
-import type { WorkerClient } from "../client.ts";
+import { joined } from "../../src/model/text.ts";
+import type { ProofHandle } from "../client.ts";
 import type { Filter, Overview } from "../protocol.ts";
 import { KIND_NAMES } from "./chart.tsx";
 import { isTyping, useListener } from "./hooks.ts";
@@ -15,15 +16,7 @@ const FILTERS = { ...KIND_NAMES, failed: "Failed", hidden: "Masked or withheld" 
 
 const eventIn = (url: string): number => Number(/#event-(\d+)$/.exec(url)?.[1] ?? 0);
 
-export function Conversation({
-  client,
-  name,
-  counts,
-}: {
-  client: WorkerClient;
-  name: string;
-  counts: Overview["counts"];
-}): VNode {
+export function Conversation({ client, name, counts }: ProofHandle & Pick<Overview, "counts">): VNode {
   const [filter, setFilter] = useState<Filter>({ text: "" });
   const [cursor, setCursor] = useState<StepCursor>();
   const search = useRef<HTMLInputElement>(null);
@@ -78,15 +71,14 @@ export function Conversation({
     event.preventDefault();
   });
 
+  const narrowing = joined(", ", filter.only && FILTERS[filter.only], filter.text && `“${filter.text}”`);
   return (
     <section class="card conversation" aria-labelledby="steps">
       <div class="toolbar">
         <div class="heading">
           <h2 id="steps">Steps</h2>
           <p class="quiet" role="status">
-            {!fresh || found.rest
-              ? "Searching…"
-              : counted(seqs.length, filter.text || filter.only ? "matching step" : "step")}
+            {!fresh || found.rest ? "Searching…" : counted(seqs.length, narrowing ? "matching step" : "step")}
           </p>
           {fresh && found.rest && (
             <p class="quiet">
@@ -121,12 +113,9 @@ export function Conversation({
           )}
         </div>
       </div>
-      {(filter.text || filter.only) && (
+      {narrowing && (
         <p class="print-only">
-          Not the whole run. Narrowed to:{" "}
-          <Text
-            of={[filter.only && FILTERS[filter.only], filter.text && `“${filter.text}”`].filter(Boolean).join(", ")}
-          />
+          Not the whole run. Narrowed to: <Text of={narrowing} />
         </p>
       )}
       {found?.error && <Notice error={found.error} />}

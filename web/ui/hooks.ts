@@ -3,8 +3,8 @@ import { reasonOf } from "../../src/lib/errors.ts";
 import { WorkerClient } from "../client.ts";
 import type { Progress } from "../protocol.ts";
 
-/** `value` may be the answer to an earlier question, and then `pending` is true. */
-type AnswerState<T> = { value?: T; error?: string; pending: boolean };
+/** While `pending` is true, `value` and `error` may be those of an earlier question. */
+type AnswerState<T> = [value: T | undefined, error: string | undefined, pending: boolean];
 
 /** Asks again whenever the inputs change, and drops an answer that comes too late. */
 export function useAnswer<T>(ask: () => Promise<T>, inputs: unknown[]): AnswerState<T> {
@@ -20,7 +20,7 @@ export function useAnswer<T>(ask: () => Promise<T>, inputs: unknown[]): AnswerSt
       current = false;
     };
   }, [question]);
-  return { value: answer.value, error: answer.error, pending: answer.to !== question };
+  return [answer.value, answer.error, answer.to !== question];
 }
 
 /** A worker for as long as the component lives. */

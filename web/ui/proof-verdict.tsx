@@ -6,7 +6,7 @@ import { Icon } from "./icon.tsx";
 import { grouped, sentence, Text } from "./text.tsx";
 import { Banner, Fact, type Tone } from "./verdict.tsx";
 
-/** Green takes a signer whom the reader confirmed. Waiving that check passes, as on the command line, but stays amber. */
+/** Only a confirmed signer gets green. If the reader waives that check, the proof passes but stays amber. */
 export function lookOf({ verdict, signer }: ProofResult): { tone: Tone; title: string } {
   if (verdict === "failed") return { tone: "bad", title: "Failed" };
   if (verdict === "unproven") return { tone: "warn", title: "Unproven" };
@@ -67,7 +67,7 @@ export function ProofVerdict({ file, result, trustedBy, children }: ProofVerdict
       {signer && (
         <div class="columns">
           <dl class="facts">
-            <SignerFact signer={signer} trustedBy={trustedBy} />
+            <SignerFact {...signer} trustedBy={trustedBy} />
             {proof && <ProofFacts proof={proof} anchors={result.anchors} />}
           </dl>
           <div class="screen-only">{children}</div>
@@ -95,13 +95,7 @@ const Break = ({ event }: { event: number }): VNode => (
   </div>
 );
 
-const SignerFact = ({
-  signer: { name, fingerprint, trust },
-  trustedBy,
-}: {
-  signer: SignedBy;
-  trustedBy?: string;
-}): VNode => (
+const SignerFact = ({ name, fingerprint, trust, trustedBy }: SignedBy & { trustedBy?: string }): VNode => (
   <Fact name="Signer">
     {name && (
       <>

@@ -1,18 +1,21 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { DelegationTree } from "../../src/review/delegation/tree.ts";
-import type { WorkerClient } from "../client.ts";
-import type { Given } from "../intake.ts";
+import type { ProofHandle } from "../client.ts";
+import type { GivenFiles } from "../intake.ts";
 import { useAnswer, useClient } from "./hooks.ts";
 import { ProofVerdict } from "./proof-verdict.tsx";
 import { RunPanel } from "./run.tsx";
-import { Share } from "./share.tsx";
-import { type Choices, SignerForm } from "./signer.tsx";
+import { SignerForm, type TrustChoices } from "./signer.tsx";
 import { Text } from "./text.tsx";
 import { Forest } from "./tree.tsx";
 import { Notice, Working } from "./verdict.tsx";
 
-type ProofsProps = NonNullable<Given["proofs"]> & { trust: Given["trust"]; pick(): void; forgetTrust(): void };
+type ProofsProps = NonNullable<GivenFiles["proofs"]> & {
+  trust: GivenFiles["trust"];
+  pick(): void;
+  forgetTrust(): void;
+};
 
 const WORST_FIRST = ["failed", "unproven", "verified"];
 
@@ -22,13 +25,9 @@ const flattened = (trees: DelegationTree[]): DelegationTree[] =>
 export function Proofs({ sources, origin, options: preset = {}, trust, pick, forgetTrust }: ProofsProps): VNode {
   const [client, progress] = useClient();
   const [opening] = useState(() => client.ask("open", sources));
-  const [choices, setChoices] = useState<Choices>(preset);
+  const [choices, setChoices] = useState<TrustChoices>(preset);
   const [selected, select] = useState<string>();
-  const {
-    value: trees,
-    error,
-    pending,
-  } = useAnswer(async () => {
+  const [trees, error, pending] = useAnswer(async () => {
     await opening;
     const { keys, anySigner, ...options } = choices;
     return client.ask("judge", { ...options, signers: keys ?? (anySigner ? "any" : undefined), trust: trust?.entries });
@@ -45,9 +44,10 @@ export function Proofs({ sources, origin, options: preset = {}, trust, pick, for
     trees.toSorted((a, b) => rank(a) - rank(b))[0]!;
   const { result } = tree;
   const name = tree.file!;
+  const alone = sources.length === 1;
   return (
     <div class="stack" aria-busy={pending}>
-      {sources.length > 1 && <Forest trees={trees} selected={name} select={select} />}
+      {!alone && <Forest trees={trees} selected={name} select={select} />}
       <ProofVerdict file={name} result={result} trustedBy={choices.keys ? undefined : trust?.name}>
         <SignerForm
           {...{ choices, setChoices, pick, forgetTrust }}
@@ -61,24 +61,13 @@ export function Proofs({ sources, origin, options: preset = {}, trust, pick, for
         )}
       </ProofVerdict>
       {origin === "report" && <ReportNote client={client} name={name} />}
-      {result.verdict !== "failed" && result.proof && (
-        <RunPanel
-          key={name}
-          client={client}
-          name={name}
-          proof={result.proof}
-          alone={sources.length === 1}
-          unproven={!result.valid}
-        >
-          {result.proof.dialect === "runproof" && <Share client={client} name={name} />}
-        </RunPanel>
-      )}
+      {result.verdict !== "failed" && <RunPanel key={name} client={client} name={name} result={result} alone={alone} />}
     </div>
   );
 }
 
-function ReportNote({ client, name }: { client: WorkerClient; name: string }): VNode {
-  const { value: url } = useAnswer(async () => {
+function ReportNote({ client, name }: ProofHandle): VNode {
+  const [url] = useAnswer(async () => {
     const original = await client.ask("original", name);
     return original && URL.createObjectURL(new Blob([original], { type: "application/json" }));
   }, [name]);

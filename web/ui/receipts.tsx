@@ -34,11 +34,7 @@ export function Receipts({ receipts, close, pick }: ReceiptsProps): VNode {
   const [client, progress] = useClient();
   const [key, setKey] = useState("");
   const [options, setOptions] = useState<Partial<Record<keyof typeof OPTIONS, boolean>>>({});
-  const {
-    value: result,
-    error,
-    pending,
-  } = useAnswer(
+  const [result, error, pending] = useAnswer(
     async () => (receipts && key ? client.ask("receipts", receipts, close, { key, ...options }) : undefined),
     [receipts, close, key, options],
   );

@@ -3,11 +3,12 @@ import type { ComponentChildren, VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
 import type { Summary, SummaryRow } from "../../src/model/summary.ts";
 import { CHANGE_WORDS, describeDuration, describeGaps } from "../../src/model/wording.ts";
-import type { IntactProof } from "../../src/verify/result.ts";
-import type { WorkerClient } from "../client.ts";
+import type { ProofResult } from "../../src/verify/result.ts";
+import type { ProofHandle } from "../client.ts";
 import { Chart, Path } from "./chart.tsx";
 import { Conversation } from "./conversation.tsx";
 import { useAnswer } from "./hooks.ts";
+import { Share } from "./share.tsx";
 import { Status } from "./step.tsx";
 import { grouped, linkTo, Text } from "./text.tsx";
 import { Fact } from "./verdict.tsx";
@@ -15,22 +16,18 @@ import { Fact } from "./verdict.tsx";
 const LISTED = 5;
 const SHORT_OUTPUTS = 600;
 
-interface RunPanelProps {
-  client: WorkerClient;
-  name: string;
-  proof: IntactProof;
+interface RunPanelProps extends ProofHandle {
+  result: ProofResult;
   /** No other proof was opened with it. */
   alone: boolean;
-  unproven: boolean;
-  /** What can be done with the run. It ends the summary. */
-  children: ComponentChildren;
 }
 
-export function RunPanel({ client, name, proof, alone, unproven, children }: RunPanelProps): VNode | null {
-  const { value: overview } = useAnswer(() => client.ask("overview", name), [name]);
+/** For a proof that is verified or unproven. Nothing that a failed one claims is shown. */
+export function RunPanel({ client, name, result, alone }: RunPanelProps): VNode | null {
+  const [overview] = useAnswer(() => client.ask("overview", name), [name]);
   if (!overview) return null;
   const { summary, startedAt, outputs, path } = overview;
-  const { header, context, withheld } = proof;
+  const { header, context, withheld, dialect } = result.proof!;
   const ending = typeof context.ended_by === "string" ? ` (${context.ended_by})` : "";
   const about = [header.status + ending, startedAt?.replace(/T(.{5}).*/, " $1 UTC"), ...summary.models, header.run_id];
   const gaps = describeGaps(summary);
@@ -47,10 +44,10 @@ export function RunPanel({ client, name, proof, alone, unproven, children }: Run
               </span>
             )}
           </h2>
-          {unproven && <span class="badge warn">As this unproven file tells it</span>}
+          {!result.valid && <span class="badge warn">As this unproven file tells it</span>}
         </div>
         <p class="about quiet">{about.map((part) => part && <Text key={part} of={part} />)}</p>
-        <Figures summary={summary} />
+        <Figures {...summary} />
         {gaps && <p class="notice warn">Gaps in the record: {gaps}.</p>}
         {withheld.events > 0 && (
           <p class="notice warn">
@@ -64,9 +61,9 @@ export function RunPanel({ client, name, proof, alone, unproven, children }: Run
             together to check them.
           </p>
         )}
-        <Chart overview={overview} events={proof.commitments.event_count} />
-        {path.length > 0 && <Path path={path} nodes={summary.counts.nodes} />}
-        <Lists summary={summary} />
+        <Chart {...overview} />
+        {path.length > 0 && <Path {...overview} />}
+        <Lists {...summary} />
         {outputs && (
           <details class="outputs" open={outputs.length <= SHORT_OUTPUTS}>
             <summary>Outputs</summary>
@@ -80,16 +77,16 @@ export function RunPanel({ client, name, proof, alone, unproven, children }: Run
             Outputs <span class="badge hidden">withheld</span>
           </h3>
         )}
-        {children}
+        {dialect === "runproof" && <Share client={client} name={name} />}
       </section>
       <Conversation client={client} name={name} counts={overview.counts} />
     </>
   );
 }
 
-function Figures({ summary: { durationMs, tokens, counts, filesIncomplete } }: { summary: Summary }): VNode {
+function Figures({ durationMs, tokens, counts, filesIncomplete }: Summary): VNode {
   const used = Object.values(tokens).reduce((sum, count) => sum + count);
-  const figures = {
+  const figures = Object.entries({
     Duration: durationMs === undefined ? "unknown" : describeDuration(durationMs),
     Tokens: used > 0 && used.toLocaleString("en", { notation: used < 1e6 ? "standard" : "compact" }),
     Calls: grouped(counts.calls),
@@ -100,22 +97,19 @@ function Figures({ summary: { durationMs, tokens, counts, filesIncomplete } }: {
     "Sub-agents": counts.subAgents > 0 && grouped(counts.subAgents),
     Failures: grouped(counts.failures),
     "Checks passed": counts.checks > 0 && `${counts.checks - counts.failedChecks} of ${counts.checks}`,
-  };
+  }).filter(([, figure]) => figure);
   return (
     <dl class="figures">
-      {Object.entries(figures).map(
-        ([name, figure]) =>
-          figure && (
-            <Fact key={name} name={name}>
-              {figure}
-            </Fact>
-          ),
-      )}
+      {figures.map(([name, figure]) => (
+        <Fact key={name} name={name}>
+          {figure}
+        </Fact>
+      ))}
     </dl>
   );
 }
 
-function Lists({ summary: { lists, counts, filesIncomplete } }: { summary: Summary }): VNode {
+function Lists({ lists, counts, filesIncomplete }: Summary): VNode {
   const { files, commands, checks, failures } = lists!;
   const step = ({ seq, text, status, exitCode }: SummaryRow): VNode => (
     <>
@@ -150,24 +144,18 @@ function Lists({ summary: { lists, counts, filesIncomplete } }: { summary: Summa
 
 function List({ title, total, items }: { title: string; total: number; items: ComponentChildren[] }): VNode | null {
   if (total === 0) return null;
-  const list = (part: ComponentChildren[]): VNode => (
-    <ul>
-      {part.map((item, index) => (
-        <li key={index}>{item}</li>
-      ))}
-    </ul>
-  );
+  const rows = items.map((item, index) => <li key={index}>{item}</li>);
   return (
     <div>
       <h3>
         {title}
         {items.length < total && ` (${grouped(items.length)} of ${grouped(total)})`}
       </h3>
-      {list(items.slice(0, LISTED))}
+      <ul>{rows.slice(0, LISTED)}</ul>
       {items.length > LISTED && (
         <details>
           <summary>{grouped(items.length - LISTED)} more</summary>
-          {list(items.slice(LISTED))}
+          <ul>{rows.slice(LISTED)}</ul>
         </details>
       )}
     </div>

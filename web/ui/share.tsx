@@ -5,7 +5,7 @@ import { parseRange } from "../../src/lib/range.ts";
 import type { Redaction } from "../../src/review/redact/redactor.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import { cautionsOf, describeRedaction } from "../../src/review/redact/wording.ts";
-import type { WorkerClient } from "../client.ts";
+import type { ProofHandle } from "../client.ts";
 import { useAnswer } from "./hooks.ts";
 import { grouped, linkTo, Text } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
@@ -28,12 +28,9 @@ function selectionOf(form: FormData): Selection {
   return { tools: listed("tools"), events, patterns, all: form.has("all"), outputs: form.has("outputs") };
 }
 
-export function Share({ client, name }: { client: WorkerClient; name: string }): VNode {
+export function Share({ client, name }: ProofHandle): VNode {
   const [form, setForm] = useState<FormData>();
-  const { value, error, pending } = useAnswer(
-    async () => form && client.ask("redact", name, selectionOf(form)),
-    [form],
-  );
+  const [value, error, pending] = useAnswer(async () => form && client.ask("redact", name, selectionOf(form)), [form]);
   const preview = (event: Event): void => {
     event.preventDefault();
     setForm(new FormData(event.currentTarget as HTMLFormElement));

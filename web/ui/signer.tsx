@@ -11,11 +11,11 @@ const OPTIONS = {
   anySigner: "Do not check the signer",
 };
 
-export type Choices = Partial<Record<keyof typeof OPTIONS, boolean>> & { keys?: string[] };
+export type TrustChoices = Partial<Record<keyof typeof OPTIONS, boolean>> & { keys?: string[] };
 
 interface SignerFormProps {
-  choices: Choices;
-  setChoices(choices: Choices): void;
+  choices: TrustChoices;
+  setChoices(choices: TrustChoices): void;
   /** The trust file's name. */
   trust: string | undefined;
   confirmed: boolean;

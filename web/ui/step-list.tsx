@@ -1,7 +1,7 @@
 // A list of any length. It is cut into blocks, and only those near the window hold their steps.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { WorkerClient } from "../client.ts";
+import type { ProofHandle } from "../client.ts";
 import { useAnswer } from "./hooks.ts";
 import { StepView } from "./step.tsx";
 import { grouped } from "./text.tsx";
@@ -17,9 +17,7 @@ const GUESSED_STEP_HEIGHT = 150;
 /** A new object each time that the reader asks to go to a step. */
 export type StepCursor = { seq: number };
 
-interface StepListProps {
-  client: WorkerClient;
-  name: string;
+interface StepListProps extends ProofHandle {
   seqs: number[];
   sought: string;
   cursor: StepCursor | undefined;
@@ -69,7 +67,7 @@ function Block({ client, name, seqs, sought, cursor, always }: StepListProps & {
   const [near, setNear] = useState(false);
   const [focused, setFocused] = useState(false);
   const wanted = always || near || focused || cursor !== undefined;
-  const { value: steps, error } = useAnswer(
+  const [steps, error] = useAnswer(
     async () => (wanted ? client.ask("steps", name, seqs, sought) : undefined),
     [wanted, seqs.length],
   );

@@ -51,7 +51,7 @@ interface StepViewProps {
 export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): VNode {
   const element = useRef<HTMLElement>(null);
   const [expanded, setExpanded] = useState(false);
-  const { value: whole, error } = useAnswer(async () => (expanded ? readWhole() : undefined), [expanded]);
+  const [whole, error] = useAnswer(async () => (expanded ? readWhole() : undefined), [expanded]);
   useEffect(() => {
     if (!cursor) return;
     element.current!.focus({ preventScroll: true });

@@ -1,5 +1,5 @@
 // Lays a run out as bars. However long the run, the chart stays small: bars that would share a column are merged.
-import type { Bar, Track, Visit } from "../protocol.ts";
+import type { Bar, NodeVisit, Track } from "../protocol.ts";
 import type { Outline, OutlineRow } from "./outline.ts";
 
 const COLUMNS = 240;
@@ -7,25 +7,14 @@ const MAX_LANES = 6;
 const MAX_SUB_AGENTS = 6;
 const MAX_PATH = 60;
 
-const TRACKS = { messages: "Messages", nodes: "Nodes", calls: "Calls", checks: "Checks" };
-const ORDER = new Map([
-  [TRACKS.messages, 0],
-  [TRACKS.nodes, 1],
-  [TRACKS.calls, 2],
-  [TRACKS.checks, 4],
-]);
-const SUB_AGENTS_RANK = 3;
+/** The order of the tracks. Those of sub-agents, which have names of their own, all go in one place. */
+const ORDER = ["Messages", "Nodes", "Calls", "Sub-agents", "Checks"];
 
-/** `placeOf` gives an event's place on the axis. */
-export function chartOf(
-  { rows, rowOf }: Outline,
-  placeOf: (seq: number) => number,
-  from: number,
-  span: number,
-): Track[] {
+/** `placeOf` gives an event's place on the axis, as a share of its length. */
+export function chartOf({ rows, rowOf }: Outline, placeOf: (seq: number) => number): Track[] {
   const tracks = new Map<string, { lanes: Bar[][]; busyUntil: number[] }>();
   const subAgents = new Map<number, string>();
-  const shareOf = (seq: number): number => Math.min(Math.max((placeOf(seq) - from) / span || 0, 0), 1);
+  const shareOf = (seq: number): number => Math.min(Math.max(placeOf(seq) || 0, 0), 1);
 
   function trackOf({ type, kind, parent }: OutlineRow): string | undefined {
     if (parent !== undefined && rowOf[parent]?.kind === "agent") {
@@ -33,8 +22,8 @@ export function chartOf(
       return subAgents.get(parent) ?? "More sub-agents";
     }
     if (kind === "other" || type === "node_ended") return undefined;
-    if (type === "check") return TRACKS.checks;
-    return kind === "message" ? TRACKS.messages : kind === "node" ? TRACKS.nodes : TRACKS.calls;
+    if (type === "check") return "Checks";
+    return kind === "message" ? "Messages" : kind === "node" ? "Nodes" : "Calls";
   }
 
   for (const row of rows) {
@@ -55,18 +44,17 @@ export function chartOf(
     else Object.assign(last, failed && !last.failed && { seq, name, failed }, { to: Math.max(last.to, bar.to) });
   }
 
-  const rank = (name: string): number => ORDER.get(name) ?? SUB_AGENTS_RANK;
+  const rank = (name: string): number => ORDER.indexOf(ORDER.includes(name) ? name : "Sub-agents");
   return [...tracks].map(([name, { lanes }]) => ({ name, lanes })).sort((a, b) => rank(a.name) - rank(b.name));
 }
 
-export function pathOf({ rows }: Outline): Visit[][] {
-  const path: Visit[][] = [];
+export function pathOf({ rows }: Outline): NodeVisit[][] {
+  const path: NodeVisit[][] = [];
   let busyUntil = 0;
-  for (const { seq, end = seq, name, failed } of rows
-    .filter(({ type }) => type === "node_started")
-    .slice(0, MAX_PATH)) {
+  const starts = rows.filter(({ type }) => type === "node_started").slice(0, MAX_PATH);
+  for (const { seq, end = seq, name, failed } of starts) {
     if (seq > busyUntil) path.push([]);
-    path.at(-1)!.push({ seq, node: name, failed });
+    path.at(-1)!.push({ seq, name, failed });
     // A node that holds a graph of its own outlasts the nodes inside it, so the earliest end closes the group.
     busyUntil = seq > busyUntil ? end : Math.min(busyUntil, end);
   }

@@ -1,15 +1,20 @@
 import type { TextExcerpt } from "../protocol.ts";
 
-type Size = { lines: number; characters: number };
+type ExcerptSize = { lines: number; characters: number };
 
-export const BRIEF: Size = { lines: 10, characters: 900 };
+export const BRIEF: ExcerptSize = { lines: 10, characters: 900 };
 /** More than this would stall the page. */
-export const WHOLE: Size = { lines: 20_000, characters: 1_000_000 };
+export const WHOLE: ExcerptSize = { lines: 20_000, characters: 1_000_000 };
 
 const LEAD = 120;
 
 /** The start of a text, or its end; or the part around what the reader is looking for. */
-export function excerptOf(whole: string, { lines, characters }: Size, sought?: RegExp, fromEnd = false): TextExcerpt {
+export function excerptOf(
+  whole: string,
+  { lines, characters }: ExcerptSize,
+  sought?: RegExp,
+  fromEnd = false,
+): TextExcerpt {
   const text = whole.trimEnd();
   const startingAt = (start: number): string =>
     text

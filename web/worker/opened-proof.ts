@@ -30,7 +30,6 @@ export class OpenedProof {
   readonly delegations: Delegated[] = [];
   readonly file: Blob;
   readonly #events: EventFile;
-  readonly #summarizer = new Summarizer();
   readonly #outline = new Outline();
   #times: number[] | undefined;
 
@@ -41,8 +40,9 @@ export class OpenedProof {
 
   /** The four checks. There is an overview only if they pass. */
   async check(onProgress: (share: number) => void): Promise<{ integrity: Integrity; overview?: Overview }> {
+    const summarizer = new Summarizer();
     const collect = collectDelegations(this.delegations);
-    const read = readRun(this.#summarizer.view, this.#outline.view);
+    const read = readRun(summarizer.view, this.#outline.view);
     const integrity = await checkIntegrity(partsOf(this.file, onProgress), (event) => {
       this.#events.add(event);
       read(event);
@@ -51,7 +51,7 @@ export class OpenedProof {
     const { proof } = integrity;
     if (!proof) return { integrity };
 
-    const summary = this.#summarizer.summary(proof);
+    const summary = summarizer.summary(proof);
     const times = this.#outline.times(proof);
     const { durationMs } = summary;
     const start = times.reduce((earliest, time) => Math.min(earliest, time));
@@ -61,16 +61,15 @@ export class OpenedProof {
       for (const only of [row.kind, "failed", "hidden"] as const)
         if (fits(row, only)) counts[only] = (counts[only] ?? 0) + 1;
     }
+    const eventCount = times.length;
     const charts = {
-      order: chartOf(this.#outline, (seq) => seq, 1, times.length - 1),
-      time: durationMs ? chartOf(this.#outline, (seq) => times[seq - 1]!, start, durationMs) : undefined,
+      order: chartOf(this.#outline, (seq) => (seq - 1) / (eventCount - 1)),
+      time: durationMs ? chartOf(this.#outline, (seq) => (times[seq - 1]! - start) / durationMs) : undefined,
     };
     const startedAt = this.#times && new Date(start).toJSON();
     const path = pathOf(this.#outline);
-    return {
-      integrity,
-      overview: { summary, counts, charts, path, startedAt, outputs: clip(textOf(proof.outputs), WHOLE.characters) },
-    };
+    const outputs = clip(textOf(proof.outputs), WHOLE.characters);
+    return { integrity, overview: { summary, eventCount, counts, charts, path, startedAt, outputs } };
   }
 
   /** The next steps that pass the filter. */
