@@ -1,12 +1,12 @@
-// How a timeline reads in a terminal. Untrusted text stands only to the right of a margin that is ours.
+// How a timeline reads in a terminal. Untrusted text is always indented, so it cannot pass for a line of ours.
 
 import { counted } from "../lib/counted.ts";
 import type { Summary, SummaryRow } from "../model/summary.ts";
-import { withoutColours } from "../model/text.ts";
+import { joined, withoutColours } from "../model/text.ts";
 import { CHANGE_WORDS } from "../model/wording.ts";
 import type { TimelineEntry } from "../review/timeline/entry.ts";
 import { fit, terminalWidth, wrap } from "./columns.ts";
-import { colours } from "./verdict.ts";
+import { colours, paintDiff } from "./verdict.ts";
 
 const { bold, cyan, dim, green, red, yellow } = colours;
 
@@ -37,11 +37,9 @@ function* wrapAll(lines: string[], width: number): Generator<string> {
 function opening(text: string, width: number, most: number): string[] {
   const lines = linesOf(text).filter((line) => line.trim());
   if (most === 1) return [fit(`${lines[0] ?? ""}${lines.length > 1 ? " …" : ""}`, width)];
+  const starts = lines.slice(0, most + 1).map((line) => line.slice(0, 2 * width * (most + 1)));
   const shown: string[] = [];
-  for (const line of wrapAll(
-    lines.slice(0, most + 1).map((line) => line.slice(0, 2 * width * (most + 1))),
-    width,
-  )) {
+  for (const line of wrapAll(starts, width)) {
     if (shown.length === most) return [...shown, dim("…")];
     shown.push(line);
   }
@@ -69,63 +67,48 @@ function notesOf({ type, action, outcome, result, answers, masked, withheld }: T
   return notes.length > 0 ? `[${notes.join(", ")}]` : "";
 }
 
-const paintDiff = (line: string): string =>
-  line.startsWith("+") ? green(line) : line.startsWith("-") ? red(line) : line;
-
-export class TimelinePrinter {
-  readonly #full: boolean;
-  readonly #write: (text: string) => void;
-  #previous: TimelineEntry | undefined;
-
-  constructor(full: boolean, write: (text: string) => void) {
-    this.#full = full;
-    this.#write = write;
+/** The lines that tell one entry. `previous` is the entry that was told before it. */
+export function* entryLines(entry: TimelineEntry, full: boolean, previous?: TimelineEntry): Generator<string> {
+  const { seq, type, depth, parent, outcome, result } = entry;
+  const levels = Math.min(depth, MAX_INDENT);
+  const indent = dim("│ ".repeat(levels));
+  if (previous && type === "message" && entry.label === "user" && depth === 0) yield "";
+  if (parent !== undefined && parent !== previous?.seq && parent !== previous?.parent) {
+    yield `${" ".repeat(7)}${indent}${dim(`within #${parent}`)}`;
   }
 
-  print(entry: TimelineEntry): void {
-    const { seq, type, depth, parent, outcome, result } = entry;
-    const levels = Math.min(depth, MAX_INDENT);
-    const indent = dim("│ ".repeat(levels));
-    const previous = this.#previous;
-    this.#previous = entry;
-    if (previous && type === "message" && entry.label === "user" && depth === 0) this.#write("\n");
-    if (parent !== undefined && parent !== previous?.seq && parent !== previous?.parent) {
-      this.#write(`${" ".repeat(7)}${indent}${dim(`within #${parent}`)}\n`);
-    }
+  const label = fit(labelOf(entry), Math.floor(WIDTH / 3)).padEnd(LABEL_WIDTH);
+  const width = Math.max(WIDTH - 10 - 2 * levels - LABEL_WIDTH, 20);
+  const firstWidth = Math.max(width - (label.length - LABEL_WIDTH), 10);
+  const [first = "", ...rest] = textLines(entry, firstWidth, full);
+  const alarming = type === "unreadable" || type === "log_changed";
+  const mark = outcome || result ? markOf(outcome?.status) : alarming ? yellow("!") : " ";
+  const paint = type === "message" ? bold : entry.tool === undefined ? String : cyan;
+  const notes = notesOf(entry);
+  const beside = first.length + notes.length + 2 <= firstWidth;
+  const head = joined("  ", first, beside && notes && yellow(notes));
+  yield `${dim(String(seq).padStart(5))}  ${indent}${mark} ${paint(label)} ${head}`.trimEnd();
 
-    const label = fit(labelOf(entry), Math.floor(WIDTH / 3)).padEnd(LABEL_WIDTH);
-    const width = Math.max(WIDTH - 10 - 2 * levels - LABEL_WIDTH, 20);
-    const firstWidth = Math.max(width - (label.length - LABEL_WIDTH), 10);
-    const [first = "", ...rest] = this.#text(entry, firstWidth);
-    const alarming = type === "unreadable" || type === "log_changed";
-    const mark = outcome || result ? markOf(outcome?.status) : alarming ? yellow("!") : " ";
-    const paint = type === "message" ? bold : entry.tool === undefined ? String : cyan;
-    const notes = notesOf(entry);
-    const beside = first.length + notes.length + 2 <= firstWidth;
-    const head = [first, beside && notes && yellow(notes)].filter(Boolean).join("  ");
-    this.#write(`${`${dim(String(seq).padStart(5))}  ${indent}${mark} ${paint(label)} ${head}`.trimEnd()}\n`);
+  const margin = `${" ".repeat(7)}${indent}${" ".repeat(LABEL_WIDTH + 3)}`;
+  for (const line of beside || !notes ? rest : [...rest, yellow(notes)]) yield margin + line;
+  for (const line of below(entry, width - 2, full)) yield margin + line;
+}
 
-    const margin = `${" ".repeat(7)}${indent}${" ".repeat(LABEL_WIDTH + 3)}`;
-    for (const line of beside || !notes ? rest : [...rest, yellow(notes)]) this.#write(`${margin}${line}\n`);
-    for (const line of this.#below(entry, width - 2)) this.#write(`${margin}${line}\n`);
+function textLines({ type, label, action, text }: TimelineEntry, width: number, full: boolean): Iterable<string> {
+  if (full) return wrapAll(linesOf(text), width);
+  const spoken = type === "message" && label !== "system";
+  return opening(text, width, spoken ? SHOWN.message : action === "command" ? SHOWN.command : 1);
+}
+
+function* below({ type, action, detail, outcome }: TimelineEntry, width: number, full: boolean): Generator<string> {
+  if (detail && (full || type === "run_started")) {
+    const lines = full ? wrapAll(linesOf(detail), width) : opening(detail, width, SHOWN.message);
+    for (const line of lines) yield `${dim("┆")} ${action === "edit" ? paintDiff(line) : line}`;
   }
-
-  #text({ type, label, action, text }: TimelineEntry, width: number): string[] {
-    if (this.#full) return [...wrapAll(linesOf(text), width)];
-    const spoken = type === "message" && label !== "system";
-    return opening(text, width, spoken ? SHOWN.message : action === "command" ? SHOWN.command : 1);
-  }
-
-  *#below({ type, action, detail, outcome }: TimelineEntry, width: number): Generator<string> {
-    if (detail && (this.#full || type === "run_started")) {
-      const lines = this.#full ? wrapAll(linesOf(detail), width) : opening(detail, width, SHOWN.message);
-      for (const line of lines) yield `${dim("┆")} ${action === "edit" ? paintDiff(line) : line}`;
-    }
-    const failed = outcome?.status === "error";
-    if (!outcome?.output || !(this.#full || failed)) return;
-    const lines = this.#full ? wrapAll(linesOf(outcome.output), width) : ending(outcome.output, width, SHOWN.failure);
-    for (const line of lines) yield `${(failed ? red : dim)("│")} ${line}`;
-  }
+  const failed = outcome?.status === "error";
+  if (!outcome?.output || !(full || failed)) return;
+  const lines = full ? wrapAll(linesOf(outcome.output), width) : ending(outcome.output, width, SHOWN.failure);
+  for (const line of lines) yield `${(failed ? red : dim)("│")} ${line}`;
 }
 
 /** Files changed, commands run, checks and failures. */

@@ -6,8 +6,8 @@ import { reasonOf, UsageError } from "../lib/errors.ts";
 import { printable } from "../lib/printable.ts";
 import { joined } from "../model/text.ts";
 import {
-  type Candidates,
   type CheckedProof,
+  type ChildSearch,
   collectDelegations,
   type Delegated,
   type DelegationTree,
@@ -21,18 +21,15 @@ import { type VerifyFlags, verifyFile } from "./verifying.ts";
 const PEEK_BYTES = 4096;
 
 /** Each proof in the folder is verified at most once, the likeliest first. */
-export function candidatesIn(folder: string, flags: VerifyFlags): Candidates {
+export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
   const verified = new Map<string, CheckedProof>();
+  // `--run-id` and `--log` are about the root, not its children.
+  const childFlags = { ...flags, runId: undefined, log: undefined };
   let files: string[] | undefined;
 
   async function verify(file: string): Promise<CheckedProof> {
     const delegations: Delegated[] = [];
-    // `--run-id` and `--log` are about the root, not its children.
-    const result = await verifyFile(
-      file,
-      { ...flags, runId: undefined, log: undefined },
-      collectDelegations(delegations),
-    );
+    const result = await verifyFile(file, childFlags, collectDelegations(delegations));
     return { file, result, delegations };
   }
 

@@ -12,8 +12,11 @@ export const colours = picocolors.createColors(Boolean(process.stdout.isTTY) && 
 
 export const VERDICT_COLOURS = { verified: colours.green, unproven: colours.yellow, failed: colours.red };
 
+export const paintDiff = (line: string): string =>
+  line.startsWith("+") ? colours.green(line) : line.startsWith("-") ? colours.red(line) : line;
+
 const ADVICE: Record<string, string> = {
-  // No command with the file's own key in it: pasting that would trust whoever made the file.
+  // This never prints the file's own key: a reader who pasted that would trust whoever made the file.
   SIGNER_UNTRUSTED:
     "Ask the signer for their key (`runproof key` prints it), by another route than this file.\n" +
     "  Then: runproof trust add THEIR_KEY THEIR_NAME",
@@ -30,7 +33,7 @@ export function printChecks({ checks }: ProofResult): void {
   }
 }
 
-/** On a terminal, what does not fit goes on under its own start. */
+/** On a terminal, a text that does not fit is wrapped, with its later lines indented to the margin. */
 const hanging = (text: string, margin: number): string =>
   terminalWidth ? [...wrap(text, terminalWidth - margin)].join(`\n${" ".repeat(margin)}`) : printable(text);
 

@@ -47,7 +47,7 @@ export class ChangedFiles {
     else this.incomplete = true;
   }
 
-  /** `cwd` is the folder that the edits' paths start in. */
+  /** Adds the files that only git saw change. `cwd` is the folder that the edits' paths start in. */
   ended(after: GitSnapshot | undefined, cwd = ""): void {
     const { before } = this;
     if (!before || !after) return;

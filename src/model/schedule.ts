@@ -65,7 +65,7 @@ export class Queues<Key, Item> {
   }
 }
 
-/** Gives each step with no end (0) the earliest end of the steps after it, or it would be parallel to them all. */
+/** A step that never ended (`end` is 0) would be parallel to all later ones, so it gets the earliest of their ends. */
 export function endUnanswered(steps: readonly Interval[]): void {
   let next = Number.MAX_SAFE_INTEGER;
   for (const step of steps.toReversed()) {

@@ -79,7 +79,21 @@ export class Summarizer {
     if (event.type === "tool_called") this.#called(event);
     else if (event.type === "tool_result") this.#answered(event);
     else if (event.type === "message") this.#said(event);
-    else this.#other(event);
+    else if (event.type === "unreadable") this.#counts.unreadable++;
+    else if (event.type === "log_changed") this.#counts.logChanges++;
+    else if (event.type === "delegation") this.#counts.delegations++;
+    else if (event.type === "run_started") this.#files.before = event.git;
+    else if (event.type === "node_ended") {
+      this.#counts.nodes++;
+      if (event.outcome.failed) this.#count("failures", { ...rowOf(event.seq, `node ${event.node}`), status: "error" });
+    } else if (event.type === "check") {
+      const { failed, exitCode } = event.outcome;
+      if (failed) this.#counts.failedChecks++;
+      this.#count("checks", { ...rowOf(event.seq, event.command ?? ""), status: failed ? "error" : "ok", exitCode });
+    } else if (event.type === "run_ended") {
+      this.#fromLog = event.fromLog || event.withheld;
+      this.#files.ended(event.git, event.root);
+    }
   };
 
   /** For the verifier, when no other view reads the run. */
@@ -134,25 +148,6 @@ export class Summarizer {
     for (const name of Object.keys(this.#tokens) as (keyof Usage)[]) {
       const used = usage[name] ?? 0;
       if (Number.isSafeInteger(used) && used > 0) this.#tokens[name] += used;
-    }
-  }
-
-  #other(event: TypedEvent): void {
-    const counts = this.#counts;
-    if (event.type === "unreadable") counts.unreadable++;
-    else if (event.type === "log_changed") counts.logChanges++;
-    else if (event.type === "delegation") counts.delegations++;
-    else if (event.type === "run_started") this.#files.before = event.git;
-    else if (event.type === "node_ended") {
-      counts.nodes++;
-      if (event.outcome.failed) this.#count("failures", { ...rowOf(event.seq, `node ${event.node}`), status: "error" });
-    } else if (event.type === "check") {
-      const { failed, exitCode } = event.outcome;
-      if (failed) counts.failedChecks++;
-      this.#count("checks", { ...rowOf(event.seq, event.command ?? ""), status: failed ? "error" : "ok", exitCode });
-    } else if (event.type === "run_ended") {
-      this.#fromLog = event.fromLog || event.withheld;
-      this.#files.ended(event.git, event.root);
     }
   }
 

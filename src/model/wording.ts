@@ -18,7 +18,7 @@ const some = (count: number, one: string, many?: string): string | false => coun
 
 const listed = (...parts: (string | false)[]): string => joined(", ", ...parts);
 
-/** It never says that no file changed: a command may have changed any. */
+/** What the run did. It never says "0 files changed", since a command may have changed a file unseen. */
 export function describeWork({ counts, filesIncomplete }: Summary): string {
   const files = some(counts.filesChanged, "file changed", "files changed");
   return listed(

@@ -6,7 +6,7 @@ import { type Comparison, compareRuns, type Difference, type DifferenceKind } fr
 import { RunSteps, TextTable } from "../../review/diff/steps.ts";
 import { findProof } from "../../store/find-proof.ts";
 import { print, report, write, writeData } from "../terminal.ts";
-import { colours } from "../verdict.ts";
+import { colours, paintDiff } from "../verdict.ts";
 import { acceptOrRefuse, addVerifyFlags, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface DiffFlags extends VerifyFlags {
@@ -71,9 +71,9 @@ async function diff(first: string, second: string, flags: DiffFlags): Promise<vo
   }
 }
 
-type Facts = { file: string; runId: string; verdict: string; calls: number; masked: number };
+type RunFacts = { file: string; runId: string; verdict: string; calls: number; masked: number };
 
-async function read(named: string, texts: TextTable, flags: DiffFlags): Promise<{ steps: RunSteps; facts: Facts }> {
+async function read(named: string, texts: TextTable, flags: DiffFlags): Promise<{ steps: RunSteps; facts: RunFacts }> {
   const { file, runId } = await findProof(named);
   const steps = new RunSteps(texts, flags.ignore);
   const result = await verifyFile(file, { runId, ...flags }, steps.listen);
@@ -88,7 +88,7 @@ async function read(named: string, texts: TextTable, flags: DiffFlags): Promise<
   return { steps, facts: { file, runId: proof.header.run_id, verdict, calls: steps.calls, masked: proof.masked } };
 }
 
-function printComparison(a: Facts, b: Facts, { same, counts, differences }: Comparison): void {
+function printComparison(a: RunFacts, b: RunFacts, { same, counts, differences }: Comparison): void {
   print(`--- A  ${a.file}  (${a.verdict}, ${counted(a.calls, "call")})`);
   print(`+++ B  ${b.file}  (${b.verdict}, ${counted(b.calls, "call")})`);
   for (const [index, difference] of differences.entries()) printDifference(difference, index === 0);
@@ -107,8 +107,5 @@ function printDifference({ change, label, a, b, lines }: Difference, isFirst: bo
   const events = [a && `A ${a}`, b && `B ${b}`].filter(Boolean).join(", ");
   const lead = isFirst && change !== "withheld" ? "First difference: " : "";
   write(`\n${colours.bold(`@@ ${events} @@ ${lead}${printable(label)} ${WORDS[change]}`)}\n`);
-  for (const line of lines) {
-    const colour = line.startsWith("-") ? colours.red : line.startsWith("+") ? colours.green : String;
-    write(`  ${colour(printable(line))}\n`);
-  }
+  for (const line of lines) write(`  ${paintDiff(printable(line))}\n`);
 }

@@ -9,7 +9,7 @@ import { Timeline } from "../../review/timeline/timeline.ts";
 import { findProof } from "../../store/find-proof.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { printJson, publish, write, writeData } from "../terminal.ts";
-import { describeLists, TimelinePrinter } from "../timeline.ts";
+import { describeLists, entryLines } from "../timeline.ts";
 import { colours, printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
@@ -53,24 +53,30 @@ function isWanted(entry: TimelineEntry, { failures, tool, grep, events }: ShowFl
   );
 }
 
+/** All that `show` tells of a run but for its timeline. `hidden` counts the entries that were filtered out. */
+type ShownRun = ProofResult & { file: string; summary: Summary; hidden: number };
+
 async function show(named: string | undefined, flags: ShowFlags): Promise<void> {
   const { file, runId } = await findProof(named);
+  const full = Boolean(flags.full);
   const spool = new Spool();
   const summarizer = new Summarizer();
-  const printer = new TimelinePrinter(Boolean(flags.full), (text) => spool.write(defused(text)));
-  let [shown, hidden] = [0, 0];
+  let previous: TimelineEntry | undefined;
+  let hidden = 0;
   const timeline = new Timeline((entry) => {
-    if (!isWanted(entry, flags)) hidden++;
-    else if (flags.json) spool.write(`${shown++ > 0 ? "," : ""}\n    ${printableJson(entry)}`);
-    else printer.print(entry);
+    if (!isWanted(entry, flags)) return void hidden++;
+    if (flags.json) spool.write(`${previous ? "," : ""}\n    ${printableJson(entry)}`);
+    else for (const line of entryLines(entry, full, previous)) spool.write(defused(`${line}\n`));
+    previous = entry;
   });
   try {
     const result = await verifyFile(file, { runId, ...flags }, readRun(summarizer.view, timeline.view));
     timeline.end();
-    const summary = result.verdict === "failed" ? undefined : summarizer.summary(result.proof!);
-    if (!summary) printFailure(file, result, flags);
-    else if (flags.json) await printAsJson({ file, ...result, summary, hidden }, spool);
-    else await printRun(result, summary, spool, hidden, flags);
+    if (result.verdict === "failed") printFailure(file, result, flags);
+    else {
+      const run = { file, ...result, summary: summarizer.summary(result.proof!), hidden };
+      await (flags.json ? printAsJson(run, spool) : printRun(run, spool, full));
+    }
     process.exitCode ||= VERDICT_STATUS[result.verdict];
   } finally {
     spool.close();
@@ -84,26 +90,21 @@ function printFailure(file: string, result: ProofResult, { json }: ShowFlags): v
   printVerdict(result);
 }
 
-async function printAsJson(head: object, entries: Spool): Promise<void> {
-  writeData(`${printableJson(head, 2).slice(0, -"\n}".length)},\n  "timeline": [`);
+async function printAsJson(run: ShownRun, entries: Spool): Promise<void> {
+  writeData(`${printableJson(run, 2).slice(0, -"\n}".length)},\n  "timeline": [`);
   await publish(entries.read());
   writeData("\n  ]\n}\n");
 }
 
-async function printRun(
-  result: ProofResult,
-  summary: Summary,
-  entries: Spool,
-  hidden: number,
-  flags: ShowFlags,
-): Promise<void> {
-  write(result.valid ? "\n" : colours.yellow("This proof is UNPROVEN: the reason is at the end.\n\n"));
+async function printRun(run: ShownRun, entries: Spool, full: boolean): Promise<void> {
+  const { summary, hidden } = run;
+  write(run.valid ? "\n" : colours.yellow("This proof is UNPROVEN: the reason is at the end.\n\n"));
   await publish(entries.read());
   write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
-  if (hidden === 0) write(describeLists(summary, Boolean(flags.full)));
-  printSigner(result.signer!);
-  printFacts(result.proof!, result.anchors);
+  if (hidden === 0) write(describeLists(summary, full));
+  printSigner(run.signer!);
+  printFacts(run.proof!, run.anchors);
   printSummary(summary);
   write("\n");
-  printVerdict(result);
+  printVerdict(run);
 }

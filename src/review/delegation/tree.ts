@@ -35,7 +35,7 @@ export interface DelegationTree {
 export type { DelegationTree as Tree };
 
 /** Gives the proofs that could be the wanted child. It may stop looking once it has the child, and that is valid. */
-export type Candidates = (wanted: Delegated) => Promise<CheckedProof[]>;
+export type ChildSearch = (wanted: Delegated) => Promise<CheckedProof[]>;
 
 export const collectDelegations =
   (into: Delegated[]): EventListener =>
@@ -55,7 +55,7 @@ export const isNamedAs = (file: string, { file: name, runId }: Delegated): boole
 
 const RANK = { verified: 0, unproven: 1, failed: 2 };
 
-export async function followDelegations(root: CheckedProof, candidates: Candidates): Promise<DelegationTree> {
+export async function followDelegations(root: CheckedProof, candidates: ChildSearch): Promise<DelegationTree> {
   // A proof cannot hold its own hash, so there are no cycles; but one child may have many parents.
   const followed = new Map<CheckedProof, DelegationTree>();
 

@@ -3,12 +3,12 @@
 // When nothing matches, both sides skip to the nearest step that they have in common.
 import { type Interval, Queues, Schedule } from "../../model/schedule.ts";
 
-/** Equal numbers stand for equal content. */
+/** A step whose content is given as numbers: equal numbers stand for equal content. */
 export interface Alignable extends Interval {
   label: string;
   /** What was asked. */
   asked: number;
-  /** That, its answer, and all that happened inside it. */
+  /** What was asked, its answer, and all that happened inside it. */
   whole: number;
   taken: boolean;
 }
@@ -89,8 +89,8 @@ export function align<Item extends Alignable>(as: Item[], bs: Item[], tell: (...
 }
 
 /** The nearest step that both sides have, up to `limit`. The search goes no further than the best found so far. */
-function nearestCommon<Item extends Alignable>(a: Side<Item>, b: Side<Item>, limit: Positions): Positions {
-  const distance = ([i, j]: Positions): number => Math.max(0, i + 1 - a.released) + Math.max(0, j + 1 - b.released);
+function nearestCommon<Item extends Alignable>(a: Side<Item>, b: Side<Item>, limit: PlacePair): PlacePair {
+  const distance = ([i, j]: PlacePair): number => Math.max(0, i + 1 - a.released) + Math.max(0, j + 1 - b.released);
   let best = limit;
   const consider = (i: number | undefined, j: number | undefined): void => {
     if (i === undefined || j === undefined || i > limit[0] || j > limit[1]) return;
@@ -104,16 +104,16 @@ function nearestCommon<Item extends Alignable>(a: Side<Item>, b: Side<Item>, lim
   return best;
 }
 
-type Positions = [a: number, b: number];
+type PlacePair = [a: number, b: number];
 
 /** As in patience diff: the longest rising series of steps that occur once on each side, last first. */
-function anchorsOf(as: Alignable[], bs: Alignable[]): Positions[] {
+function anchorsOf(as: Alignable[], bs: Alignable[]): PlacePair[] {
   const once = (steps: Alignable[]): Map<number, number> => {
     const places = new Map<number, number>();
     for (const [place, { asked }] of steps.entries()) places.set(asked, places.has(asked) ? -1 : place);
     return places;
   };
-  type Link = { places: Positions; before: Link | undefined };
+  type Link = { places: PlacePair; before: Link | undefined };
   const inB = once(bs);
   const tails: Link[] = [];
   for (const [asked, i] of once(as)) {
@@ -127,12 +127,12 @@ function anchorsOf(as: Alignable[], bs: Alignable[]): Positions[] {
     }
     tails[low] = { places: [i, j], before: tails[low - 1] };
   }
-  const anchors: Positions[] = [];
+  const anchors: PlacePair[] = [];
   for (let link = tails.at(-1); link; link = link.before) anchors.push(link.places);
   return anchors;
 }
 
-/** In one gap, calls of the same tool are taken for the same call with another input. */
+/** Among the steps that both sides skipped, two calls of one tool are shown as one call whose input changed. */
 function pairByLabel<Item extends Alignable>(as: Item[], bs: Item[], tell: (...pair: StepPair<Item>) => void): void {
   const unpaired = new Set(bs);
   const byLabel = new Queues<string, Item>((step) => !unpaired.has(step));

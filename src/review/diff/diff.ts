@@ -23,7 +23,7 @@ export interface Comparison {
   same: boolean;
   /** How many steps are equal, and how many differ in each way. */
   counts: Record<DifferenceKind | "equal", number>;
-  /** The first of them, in the order of the first run. */
+  /** As many differences as the limit allows, in the order of the first run. */
   differences: Difference[];
 }
 

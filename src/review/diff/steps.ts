@@ -30,7 +30,7 @@ export class TextTable {
     return --this.#unknown;
   }
 
-  /** No more texts will be numbered. */
+  /** Frees the memory that numbering needs. Call it once no more texts will be numbered. */
   seal(): void {
     this.#numbers.clear();
   }
@@ -79,7 +79,6 @@ export class RunSteps {
   readonly #started = new Map<number, DiffStep>();
   readonly #labels = new Map<string, string>();
   #folder: RegExp | undefined;
-  #last = 0;
 
   /** Whatever one of the global patterns in `ignored` matches in a text is left out of it. */
   constructor(texts: TextTable, ignored: readonly RegExp[] = []) {
@@ -89,7 +88,6 @@ export class RunSteps {
   }
 
   readonly listen = readRun((event) => {
-    this.#last = event.seq;
     switch (event.type) {
       case "run_started":
         this.#learnFolder(event.cwd);
@@ -135,9 +133,9 @@ export class RunSteps {
     }
   });
 
-  /** Adds what follows the events. */
-  end({ header, outputs, withheld }: IntactProof): void {
-    const event = { seq: this.#last, withheld: withheld.outputs };
+  /** Adds the run's status and outputs, as a last step. */
+  end({ header, commitments, outputs, withheld }: IntactProof): void {
+    const event = { seq: commitments.event_count, withheld: withheld.outputs };
     this.#place(this.#step(event, "outcome", { status: header.status, outputs }), "outcome");
   }
 

@@ -14,6 +14,7 @@ const LIST_ROWS = 50;
 const FACT_LENGTH = 300;
 
 const rowOf = (cells: string[]): string => `| ${cells.join(" | ")} |`;
+const codeOf = (text: string): string => markdownCode(clip(text, 200));
 const tableOf = (head: string[], rows: string[]): string =>
   [rowOf(head), rowOf(head.map(() => "---")), ...rows].join("\n");
 
@@ -35,14 +36,8 @@ function outcomeOf({ status, exitCode }: SummaryRow): string {
   return status === "ok" ? "no exit code" : status ? "✗ failed" : "no result";
 }
 
-const stepsOf = (title: string, total: number, steps: SummaryRow[], open?: boolean): string =>
-  listOf(
-    title,
-    total,
-    ["Event", "What", "Outcome"],
-    steps.map((step) => [String(step.seq), markdownCode(clip(step.text, 200)) || "(withheld)", outcomeOf(step)]),
-    open,
-  );
+const STEP_HEAD = ["Event", "What", "Outcome"];
+const cellsOf = (step: SummaryRow): string[] => [String(step.seq), codeOf(step.text) || "(withheld)", outcomeOf(step)];
 
 function markdownOf(result: Accepted, summary: Summary, prompt: string): string {
   const { files, commands, failures, checks } = summary.lists!;
@@ -59,16 +54,14 @@ function markdownOf(result: Accepted, summary: Summary, prompt: string): string 
   const facts = [...told, ...factsOf(result)]
     .filter(([, text]) => text !== "")
     .map(([label, text]) => rowOf([`**${label}**`, markdownText(clip(text.replace(/\s+/g, " "), FACT_LENGTH))]));
-  const changes = files
-    .slice(-LIST_ROWS)
-    .map(({ path, change }) => [markdownCode(clip(path, 200)), CHANGE_WORDS[change]]);
+  const changes = files.slice(-LIST_ROWS).map(({ path, change }) => [codeOf(path), CHANGE_WORDS[change]]);
   return [
     `### RunProof: ${result.valid ? "verified" : "UNPROVEN"}, run ${result.proof.header.status}`,
     tableOf(["", ""], facts),
-    stepsOf("Checks that the recorder ran", counts.checks, checks, true),
+    listOf("Checks that the recorder ran", counts.checks, STEP_HEAD, checks.map(cellsOf), true),
     listOf("Files changed", files.length, ["File", "Change"], changes, files.length <= 10),
-    stepsOf("Commands", counts.commands, commands),
-    stepsOf("Failures", counts.failures, failures),
+    listOf("Commands", counts.commands, STEP_HEAD, commands.map(cellsOf)),
+    listOf("Failures", counts.failures, STEP_HEAD, failures.map(cellsOf)),
     "<sub>This summary is not signed. The evidence is the proof with the hash above: check it with `runproof verify`.</sub>\n",
   ]
     .filter(Boolean)

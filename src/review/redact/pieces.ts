@@ -37,7 +37,7 @@ const PHRASE_POWER = powerOf(PHRASE_WORDS);
 
 /**
  * Cuts canonical JSON without decoding it. Spacing and punctuation do not count, so text is known however it is quoted.
- * Of `withheld` text it gives only what is not trivial; of other text, whatever could be equal to that.
+ * `withheld` text yields only its distinctive pieces. Other text yields every piece that could equal one of those.
  */
 export function cut(bytes: Uint8Array, withheld: boolean, piece: PieceListener): void {
   const { length } = bytes;

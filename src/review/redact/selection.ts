@@ -70,9 +70,9 @@ export class Selector {
     };
   }
 
-  /** Ask of every event, in order. */
+  /** Whether the event is to be withheld. Call it for every event in order, since a call decides for its result. */
   selects(event: TypedEvent): boolean {
-    const named = this.#names(event) || this.#selection.all;
+    const named = this.#isNamed(event) || this.#selection.all;
     if (event.type === "tool_result") return named || (event.call !== undefined && this.#selectedCalls.has(event.call));
     if (event.type !== "tool_called") return named;
     // An inner call repeats its parent's text and output. If that parent is not known, it may be a selected one.
@@ -90,7 +90,7 @@ export class Selector {
     return this.#any(this.#selection.patterns, (pattern) => values.some((value) => holds(value, pattern)));
   }
 
-  #names(event: TypedEvent): boolean {
+  #isNamed(event: TypedEvent): boolean {
     const { seq, raw } = event;
     const { tools, events, patterns } = this.#selection;
     const tool = "tool" in event ? event.tool : undefined;

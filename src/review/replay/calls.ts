@@ -51,7 +51,7 @@ export class RecordedCalls {
   });
 }
 
-/** Whether a value could have been recorded so. A marker stands for any text, within its own string. */
+/** Whether masking could have turned `actual` into `recorded`. A marker stands for any text within one string. */
 export function fitsMasked(recorded: Plain, actual: Plain): boolean {
   if (typeof recorded === "string") {
     // A number under a secret's name is masked too.

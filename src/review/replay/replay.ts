@@ -1,4 +1,4 @@
-// A proof that stands in for the tools.
+// Answers an agent's calls from a proof, so that it can run again without its tools.
 
 import { counted } from "../../lib/counted.ts";
 import { RunProofError } from "../../lib/errors.ts";
@@ -62,7 +62,7 @@ export async function openReplay(proof: Input | object, options: ReplayOptions =
   return new Replay(result.proof!, recorded, patienceMs);
 }
 
-/** LangGraph itself answers so to an unknown tool or invalid arguments. Such a call may never reach the replay. */
+/** LangGraph's own answer to an unknown tool or invalid arguments. Such a call may never reach the replay. */
 const REFUSAL = /^"Error: (.*)\\n Please fix your mistakes\."$/s;
 
 export class Replay {
@@ -126,8 +126,8 @@ export class Replay {
       this.#schedule.finish(call);
       for (let due = this.#schedule.release(); due; due = this.#schedule.release()) this.#waiting.get(due)?.();
     }
-    if (!call.status) throw this.#halt("NO_RESULT", [`${nameOf(call)} has no result in the proof`], call);
-    if (!call.output) throw this.#halt("WITHHELD", [`the result of ${nameOf(call)} is withheld`], call);
+    if (!call.status) throw this.#halt("NO_RESULT", `${nameOf(call)} has no result in the proof`, call);
+    if (!call.output) throw this.#halt("WITHHELD", `the result of ${nameOf(call)} is withheld`, call);
     return { status: call.status, output: JSON.parse(call.output) };
   }
 
@@ -144,11 +144,7 @@ export class Replay {
     if (left.length === 0) return;
     const first = left[0]!;
     const lead = `${counted(left.length, "recorded call was", "recorded calls were")} never made`;
-    throw this.#halt(
-      "NOT_MADE",
-      [`${lead}, starting with ${nameOf(first)}`, ...diffValues(inputOf(first), undefined)],
-      first,
-    );
+    throw this.#halt("NOT_MADE", `${lead}, starting with ${nameOf(first)}`, first);
   }
 
   #find(tool: string, text: string): RecordedCall | undefined {
@@ -183,31 +179,22 @@ export class Replay {
     const withheld = early ? undefined : namesakes.find(({ input }) => input === undefined);
     if (withheld) {
       const problem = `the input of ${nameOf(withheld)} is withheld, so nothing can be matched to it`;
-      return this.#halt("WITHHELD", [problem], withheld, actual);
+      return this.#halt("WITHHELD", problem, withheld, actual);
     }
     const expected = namesakes.sort((a, b) => size(a) - size(b))[0] ?? due[0];
     const lead = early ? `${nameOf(early)} was called too early` : `${tool} was called`;
-    if (!expected)
-      return this.#halt(
-        "DIFFERS",
-        [`${lead} after the last recorded call`, ...diffValues(undefined, actual.input)],
-        undefined,
-        actual,
-      );
-    const how = expected.tool === tool && !early ? "with another input than at" : "in place of";
-    const where = how === "in place of" ? nameOf(expected) : `event ${expected.seq}`;
-    return this.#halt(
-      "DIFFERS",
-      [`${lead} ${how} ${where} (- recorded, + now)`, ...changes(expected)],
-      expected,
-      actual,
-    );
+    if (!expected) return this.#halt("DIFFERS", `${lead} after the last recorded call`, undefined, actual);
+    const sameTool = expected.tool === tool && !early;
+    const how = sameTool ? `with another input than at event ${expected.seq}` : `in place of ${nameOf(expected)}`;
+    return this.#halt("DIFFERS", `${lead} ${how} (- recorded, + now)`, expected, actual);
   }
 
-  #halt(code: ReplayCode, [lead, ...lines]: string[], call?: RecordedCall, actual?: ReplayedCall): ReplayError {
+  /** Stops the replay. Where calls differ or are missing, the error shows the inputs. */
+  #halt(code: ReplayCode, problem: string, call?: RecordedCall, actual?: ReplayedCall): ReplayError {
     const expected = call && { tool: call.tool, input: inputOf(call), event: call.seq };
-    const text = [`the replay stopped: ${lead}`, ...lines.map((line) => `  ${line}`)];
-    this.#stop.abort(new ReplayError(code, text, expected, actual));
+    const changes = code === "DIFFERS" || code === "NOT_MADE" ? diffValues(expected?.input, actual?.input) : [];
+    const lines = [`the replay stopped: ${problem}`, ...changes.map((line) => `  ${line}`)];
+    this.#stop.abort(new ReplayError(code, lines, expected, actual));
     for (const wake of this.#waiting.values()) wake();
     return this.signal.reason;
   }
