@@ -13,6 +13,19 @@ const SHEETS = "base frame welcome verdict run chart steps share phone print con
 
 const packages = new Set();
 
+/** The page asks an agent only what its tools mean. Without the other members, its log readers are left out too. */
+const withoutLogReaders = {
+  name: "without-log-readers",
+  transform(code, id) {
+    if (!/src[/\\]agents[/\\][^/\\]+[/\\]index\.ts$/.test(id)) return undefined;
+    const members = this.parse(code, { lang: "ts" })
+      .body.flatMap((statement) => statement.declaration?.declarations ?? [])
+      .flatMap(({ init }) => init.properties ?? []);
+    const unused = members.filter(({ key }) => ["formats", "folders", "launcher"].includes(key?.name));
+    return unused.reduceRight((text, { start, end }) => `${text.slice(0, start)}...{}${text.slice(end)}`, code);
+  },
+};
+
 async function bundle(entry, constants = {}) {
   const define = Object.fromEntries(Object.entries(constants).map(([name, text]) => [name, JSON.stringify(text)]));
   const { output } = await build({
@@ -20,6 +33,7 @@ async function bundle(entry, constants = {}) {
     platform: "browser",
     tsconfig: path("tsconfig.json"),
     transform: { define },
+    plugins: [withoutLogReaders],
     output: { minify: true, comments: false },
     write: false,
   });

@@ -21,7 +21,7 @@ export interface Agent {
   /** What `diff` ignores in its tools' inputs and outputs. */
   incidentals?: Incidental[];
   /** Where it logs, for `watch`, `import --all` and `run`. */
-  place?: LogFolders;
+  folders?: LogFolders;
   /** How `run` starts it. An agent that has this must also say where it logs. */
   launcher?: Launcher;
 }

@@ -5,6 +5,7 @@ import type { LogDigest } from "../format/events.ts";
 import { logDigestOf } from "../format/log-digest.ts";
 import { concat } from "../lib/json/bytes.ts";
 import type { Ahead, Input } from "../lib/json/input.ts";
+import type { Json } from "../lib/json/json.ts";
 import type { Checks } from "./checks.ts";
 import type { EventListener } from "./event.ts";
 import { runFourChecks } from "./four-checks.ts";
@@ -37,25 +38,21 @@ export async function checkIntegrity(input: Input, listener?: EventListener, ahe
     }
   }
 
-  const { checks, members, document } = await runFourChecks(
-    keeping(),
-    (event) => {
-      counts.events++;
-      if (event.withheld) counts.withheld++;
-      counts.masked += event.json.get("masked").number() ?? 0;
-      if (event.type === "run_ended")
-        found.sources = event.content
-          .get("sources")
-          .items()
-          .flatMap((log) => logDigestOf(log) ?? []);
-      listener?.(event);
-    },
-    ahead,
-  );
+  const tally: EventListener = (event) => {
+    counts.events++;
+    if (event.withheld) counts.withheld++;
+    counts.masked += event.json.get("masked").number() ?? 0;
+    if (event.type === "run_ended") found.sources = logDigestsIn(event.content.get("sources"));
+    listener?.(event);
+  };
+
+  const { checks, members, document } = await runFourChecks(keeping(), tally, ahead);
   if (document) return { ...found, checks, proof: intactProofOf(document, counts) };
   const theirs = kept && counts.events === 0 && members && isSubstr8(members);
   return { inReport: found.inReport, ...(theirs ? await checkSubstr8(concat(kept), listener) : { checks }) };
 }
+
+const logDigestsIn = (list: Json): LogDigest[] => list.items().flatMap((log) => logDigestOf(log) ?? []);
 
 const intactProofOf = (document: ProofDocument, counts: { withheld: number; masked: number }): IntactProof => ({
   ...document,

@@ -47,7 +47,7 @@ test.each([...new Set(sources.map(folderOf).filter(Boolean))])("%s exports one l
   const [agent, ...others] = Object.values(await import(join(root, "src/agents", folder, "index.ts")));
   expect(others).toEqual([]);
   expect(AGENTS).toContain(agent);
-  if (agent.place || agent.launcher) expect(agent.formats).toContain(agent.place?.format);
+  if (agent.folders || agent.launcher) expect(agent.formats).toContain(agent.folders?.format);
 });
 
 test("no two formats share a name", () => expect(FORMAT_NAMES).toEqual([...new Set(FORMAT_NAMES)]));

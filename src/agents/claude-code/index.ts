@@ -39,7 +39,7 @@ export const claudeCode: Agent = {
     after("Bash Monitor", "in background with ID: ", "Output is being written to: ", "Full output saved to: "),
     after("BashOutput TaskOutput TaskStop", member("bash_id|task_id"), "<task_id>", "<timestamp>"),
   ],
-  place: {
+  folders: {
     format: transcript,
     roots: (home, env) => [`${env.CLAUDE_CONFIG_DIR || `${home}/.claude`}/projects`],
     logs: /\/projects\/[^/]+\/[^/]+\.jsonl$|\/agent-[^/]+\.jsonl$/,

@@ -23,7 +23,7 @@ export const codex: Agent = {
     after("CommandExecution exec_command_end", member("process_id")),
     after("spawn_agent", member("agent_id|nickname")),
   ],
-  place: {
+  folders: {
     format: rollout,
     roots: (home, env) =>
       ["sessions", "archived_sessions"].map((name) => `${env.CODEX_HOME || `${home}/.codex`}/${name}`),

@@ -22,7 +22,7 @@ export const copilot: Agent = {
     ...fileless("read_agent", "list_agents", "stop_bash", "list_bash", "report_intent", "update_todo"),
   },
   stillRunning: /^<command .*(still running|background)/m,
-  place: {
+  folders: {
     format: events,
     roots: (home, env) => [`${env.COPILOT_HOME || `${home}/.copilot`}/session-state`],
     logs: /\/session-state\/([^/]+\/events|[^/]+)\.jsonl$/,

@@ -34,7 +34,7 @@ export const gemini: Agent = {
   incidentals: [
     after("run_shell_command", "Process Group PGID: ", "Background PIDs: ", "For full output see: ", "\\(PID: "),
   ],
-  place: {
+  folders: {
     format: chat,
     roots: (home, env) => [`${env.GEMINI_CLI_HOME || home}/.gemini/tmp`],
     logs: /\/chats\/(session-[^/]+\.jsonl?|[^/]+\/[^/]+\.jsonl)$/,

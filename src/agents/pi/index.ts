@@ -21,7 +21,7 @@ export const pi: Agent = {
     grep: searches,
   },
   incidentals: [after("bash", "Full output: ")],
-  place: {
+  folders: {
     format: sessionFile,
     roots: (home, env) =>
       [`${env.PI_CODING_AGENT_DIR || "~/.pi/agent"}/sessions`, env.PI_CODING_AGENT_SESSION_DIR].flatMap((root) =>

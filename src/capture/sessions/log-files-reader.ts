@@ -89,7 +89,7 @@ export class LogFilesReader implements SessionReader<Positions> {
 
   #follow(path: string, replaces?: OpenLog): void {
     const { format, live = false } = this.#options;
-    const spawningTools = path === this.#path ? undefined : (headOf(this.#path).agent?.place.subAgents?.tools ?? []);
+    const spawningTools = path === this.#path ? undefined : (headOf(this.#path).agent?.folders.subAgents?.tools ?? []);
     const log = this.#logs.open(spawningTools ? { subAgent: true, spawningTools, replaces } : { format, replaces });
     this.#followed.set(path, { file: new LogFile(path, { followed: live }), log });
   }

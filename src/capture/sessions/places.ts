@@ -11,20 +11,20 @@ import { RunLogs } from "../logs/run-logs.ts";
 import { ifThere } from "../process/processes.ts";
 
 /** An agent that keeps its logs in folders of its own. `runtime` is what their proofs call it. */
-export type LocalAgent = Agent & { place: LogFolders; runtime: string };
+export type LocalAgent = Agent & { folders: LogFolders; runtime: string };
 
-export const AGENTS = ALL_AGENTS.toReversed().flatMap(({ place, ...agent }): LocalAgent[] =>
-  place ? [{ ...agent, place, runtime: place.format.runtime }] : [],
+export const AGENTS = ALL_AGENTS.toReversed().flatMap(({ folders, ...agent }): LocalAgent[] =>
+  folders ? [{ ...agent, folders, runtime: folders.format.runtime }] : [],
 );
 
 const slashed = (path: string): string => (sep === "/" ? path : path.replaceAll(sep, "/"));
 
-export const rootsOf = ({ place }: LocalAgent, env: Variables): string[] =>
-  place.roots(env.HOME || homedir(), env).map((root) => resolve(root));
+export const rootsOf = ({ folders }: LocalAgent, env: Variables): string[] =>
+  folders.roots(env.HOME || homedir(), env).map((root) => resolve(root));
 
 /** Every log that an agent has under this environment, sub-agents' included, as absolute paths. */
 export const logFiles = (agent: LocalAgent, env: Variables): string[] =>
-  matching([...new Set(rootsOf(agent, env).flatMap((root) => filesIn(root, Infinity)))], agent.place.logs);
+  matching([...new Set(rootsOf(agent, env).flatMap((root) => filesIn(root, Infinity)))], agent.folders.logs);
 
 /** A folder that is missing, or closed to us, holds nothing. */
 function filesIn(folder: string, depth: number, found: string[] = []): string[] {
@@ -46,7 +46,7 @@ export function headOf(path: string): LogHead {
   const known = heads.get(path);
   if (known) return known;
   const { reader, facts } = new RunLogs({ event() {} }).open();
-  const agentOf = () => AGENTS.find(({ place }) => place.format === reader.format);
+  const agentOf = () => AGENTS.find(({ folders }) => folders.format === reader.format);
   let fd: number | undefined;
   try {
     fd = openSync(path, "r");
@@ -67,9 +67,9 @@ export function headOf(path: string): LogHead {
 }
 
 /** Whether a log is a session's own, not a sub-agent's. Undefined while too little of it has been written to tell. */
-export function isMainLog({ place }: LocalAgent, path: string): boolean | undefined {
-  if (!place.subAgents?.logs.test(slashed(path))) return true;
-  if (place.subAgents.own) return false;
+export function isMainLog({ folders }: LocalAgent, path: string): boolean | undefined {
+  if (!folders.subAgents?.logs.test(slashed(path))) return true;
+  if (folders.subAgents.own) return false;
   const { id, parentId } = headOf(path);
   return id === undefined ? undefined : parentId === undefined;
 }
@@ -111,7 +111,7 @@ export const ownerOf = (log: string): string | undefined => owners.get(log);
 /** The logs of a session's sub-agents so far, and of theirs. */
 export function subAgentLogs(log: string): string[] {
   const { id, agent } = headOf(log);
-  const layout = agent?.place.subAgents;
+  const layout = agent?.folders.subAgents;
   if (id === undefined || !layout) return [];
   const { dir, name: stem } = parse(resolve(log));
   const modified = statSync(log, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
@@ -134,15 +134,17 @@ export function subAgentLogs(log: string): string[] {
 }
 
 /** The call that started a sub-agent, where the agent notes that beside the sub-agent's log. */
-export function linkedCall({ place }: LocalAgent, log: string): string | undefined {
-  const link = place.subAgents?.link;
+export function linkedCall({ folders }: LocalAgent, log: string): string | undefined {
+  const link = folders.subAgents?.link;
   const note = link && ifThere(() => tryParse(readFileSync(log.replace(/\.jsonl$/, link.suffix))));
   return link && note?.get(link.member).string();
 }
 
 export const projectInPath = (log: string): string | undefined =>
-  AGENTS.flatMap(({ place }) => place.project?.exec(slashed(resolve(log)))?.[1] ?? [])[0];
+  AGENTS.flatMap(({ folders }) => folders.project?.exec(slashed(resolve(log)))?.[1] ?? [])[0];
 
 /** A name for a log that no other has, and that stays the same if its agent moves it. */
 export const logKey = (log: string): string =>
-  AGENTS.some(({ place }) => place.moves && place.logs.test(slashed(resolve(log)))) ? basename(log) : resolve(log);
+  AGENTS.some(({ folders }) => folders.moves && folders.logs.test(slashed(resolve(log))))
+    ? basename(log)
+    : resolve(log);
