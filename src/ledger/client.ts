@@ -1,4 +1,5 @@
 // Talking to a ledger. Every answer is bounded in size and time, and no redirect is followed.
+
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { Socket } from "node:net";
@@ -7,6 +8,7 @@ import { inclusionRanges, leafHash, type Range, verifyInclusion } from "../forma
 import { type Checkpoint, openNote, parseCheckpoint } from "../format/tlog/note.ts";
 import { decodeBundle, decodeTile, rootOfRange, TILE_WIDTH, type TileId, tilePath } from "../format/tlog/tiles.ts";
 import { codeOf, RunProofError, reasonOf } from "../lib/errors.ts";
+import { readAnswer } from "../lib/http.ts";
 import { decode } from "../lib/json/bytes.ts";
 import { canonical, canonicalText } from "../lib/json/canonical.ts";
 import { tryParse } from "../lib/json/json.ts";
@@ -32,7 +34,7 @@ export interface Added {
   entry: LedgerEntry;
 }
 
-export interface ClientOptions {
+interface ClientOptions {
   /** For each request. */
   timeoutMs?: number;
   /** Ends every request. */
@@ -136,15 +138,10 @@ export class LedgerClient {
       const response = await new Promise<IncomingMessage>((resolve, reject) =>
         request.on("response", resolve).on("error", reject).end(body),
       );
-      const chunks: Buffer[] = [];
-      let length = 0;
-      for await (const chunk of response) {
-        length += chunk.length;
-        if (length > limit) throw this.#error(`answered /${path} with more than ${limit} bytes`);
-        chunks.push(chunk);
-      }
-      if (response.statusCode !== 200) throw this.#refusal(path, response, Buffer.concat(chunks));
-      return Buffer.concat(chunks);
+      const answer = await readAnswer(response, limit);
+      if (!answer) throw this.#error(`answered /${path} with more than ${limit} bytes`);
+      if (response.statusCode !== 200) throw this.#refusal(path, response, answer);
+      return answer;
     } catch (error) {
       if (error instanceof LedgerError) throw error;
       // The server had just closed a connection that was kept open. Every request is safe to repeat.

@@ -1,8 +1,10 @@
 // Asking an RFC 3161 authority for a timestamp. It is sent one hash and a nonce.
+
 import { createHash, randomBytes } from "node:crypto";
 import { Integer, OctetString } from "asn1js";
 import { AlgorithmIdentifier, MessageImprint, TimeStampReq, TimeStampResp } from "pkijs";
 import { RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
+import { readAnswer } from "../lib/http.ts";
 import { openTimestamp, SHA256 } from "../verify/timestamps/token.ts";
 
 const TIMEOUT_MS = 20_000;
@@ -45,11 +47,8 @@ async function post(address: URL, body: ArrayBuffer): Promise<Uint8Array<ArrayBu
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   if (!response.ok) throw new Error(`it answered ${response.status}`);
-  let answer = Buffer.alloc(0);
-  for await (const chunk of response.body ?? []) {
-    answer = Buffer.concat([answer, chunk]);
-    if (answer.length > MAX_ANSWER_BYTES) throw new Error(`its answer is over ${MAX_ANSWER_BYTES} bytes`);
-  }
+  const answer = response.body && (await readAnswer(response.body, MAX_ANSWER_BYTES));
+  if (!answer) throw new Error(`its answer is empty, or over ${MAX_ANSWER_BYTES} bytes`);
   return new Uint8Array(answer);
 }
 

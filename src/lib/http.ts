@@ -1,4 +1,4 @@
-// What the ledger's server and the OTLP receiver share.
+// What the HTTP servers and clients share.
 import { once } from "node:events";
 import type { IncomingMessage, Server } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -35,3 +35,18 @@ export const readBody = (request: IncomingMessage, limit: number, tooLarge: () =
       else chunks.push(chunk);
     });
   });
+
+/** The whole body of an answer, or undefined if it is over the limit. */
+export async function readAnswer(
+  body: AsyncIterable<Uint8Array>,
+  limit: number,
+): Promise<Buffer<ArrayBuffer> | undefined> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of body) {
+    length += chunk.length;
+    if (length > limit) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -13,17 +13,16 @@ export class CallSeqs {
   /** The `seq` of each, or null for an id that two open calls have shared: a result could answer either. */
   readonly #seqs = new Map<unknown, number | null>();
 
-  /** Takes each event with the `seq` that it will have, and returns it as it is to be signed. */
-  pair(event: RunEvent & Paired, seq: number): RunEvent {
-    if (event.type !== "tool_called" && event.type !== "tool_result") return event;
+  /** Takes each event with the `seq` that it will have, and sets a result's `call_seq`. */
+  pair(event: RunEvent & Paired, seq: number): void {
+    if (event.type !== "tool_called" && event.type !== "tool_result") return;
     const key = event[PAIR] ?? event.call_id;
     const callSeq = this.#seqs.get(key);
     if (event.type === "tool_called") {
       this.#seqs.set(key, callSeq === undefined ? seq : null);
-      return event;
+    } else {
+      event.call_seq = callSeq && event.status !== "orphan" ? callSeq : undefined;
+      if (event.call_seq) this.#seqs.delete(key);
     }
-    if (!callSeq || event.status === "orphan") return event;
-    this.#seqs.delete(key);
-    return { ...event, call_seq: callSeq };
   }
 }

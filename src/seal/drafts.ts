@@ -2,6 +2,7 @@ import type { RunEvent } from "../format/events.ts";
 import { HASH_PREFIX } from "../format/hashes.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { type Members, type Value, writeCanonical } from "../lib/json/canonical.ts";
+import { CLOSE_OBJECT, COMMA, OPEN_OBJECT, QUOTE } from "../lib/json/scan.ts";
 import type { Masker } from "./masking/masker.ts";
 
 /** The members that stay in the clear. Any other may be private, and goes in `content`. */
@@ -28,6 +29,7 @@ const CLEAR = [
 const PLACES = new Map(CLEAR.map((name, place) => [name, place]));
 const OPENINGS = CLEAR.map((name) => `"${name}":`);
 const CONTENT_HASH = PLACES.get("content_hash")!;
+const HASH_OPENING = `"${HASH_PREFIX}`;
 const DIGEST_BYTES = 64;
 
 /** The clear members that a model or a program names freely. A garbled call can have its arguments in its name. */
@@ -85,7 +87,10 @@ export class Drafts {
     const start = this.#out.length;
     const gap = this.#writeClear(content !== undefined);
     const contentStart = this.#out.length;
-    if (content) writeCanonical(this.#out, Object.assign(content, { salt: this.#options.salt() }));
+    if (content) {
+      content.salt = this.#options.salt();
+      writeCanonical(this.#out, content);
+    }
     this.#offsets.push(start, gap, contentStart, this.#out.length);
     this.#labels.push(event.type, timestamp);
   }
@@ -119,28 +124,29 @@ export class Drafts {
     return secrets;
   }
 
+  /** Returns where the gap for the content's digest is. */
   #writeClear(hasContent: boolean): number {
     const out = this.#out;
     const start = out.length;
     let gap = 0;
-    out.ascii("{");
+    out.byte(OPEN_OBJECT);
     for (let place = 0; place < CLEAR.length; place++) {
       const value = this.#clear[place];
       if (value === undefined && !(place === CONTENT_HASH && hasContent)) continue;
-      if (out.length > start + 1) out.ascii(",");
+      if (out.length > start + 1) out.byte(COMMA);
       out.ascii(OPENINGS[place]!);
       if (value === undefined) {
-        out.ascii(`"${HASH_PREFIX}`);
+        out.ascii(HASH_OPENING);
         gap = out.length;
         out.reserve(DIGEST_BYTES);
         out.length += DIGEST_BYTES;
-        out.ascii('"');
+        out.byte(QUOTE);
       } else {
         writeCanonical(out, value);
         this.#clear[place] = undefined;
       }
     }
-    out.ascii("}");
+    out.byte(CLOSE_OBJECT);
     return gap;
   }
 }

@@ -156,7 +156,8 @@ export abstract class Recorder {
       } else if (this.count === 0) {
         this.record({ type: "run_started" }, at);
       }
-      this.append(this.#callSeqs.pair(event, ++this.count), at);
+      this.#callSeqs.pair(event, ++this.count);
+      this.append(event, at);
     });
   }
 

@@ -7,7 +7,7 @@ import { FolderStore } from "./folder-store.ts";
 import { homePaths } from "./folders.ts";
 import type { ProofStore } from "./proof-store.ts";
 
-/** A path that cannot be looked at is no folder; whoever opens it says what is wrong. */
+/** False for a path that cannot be read: opening it will give the better error. */
 export const isFolder = (path: string): boolean =>
   /[/\\]$/.test(path) || (existsSync(path) && statSync(path).isDirectory());
 

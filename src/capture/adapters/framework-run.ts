@@ -63,7 +63,7 @@ export class FrameworkRun {
     return this.#sealed !== undefined;
   }
 
-  /** An aborted run's work winds down after the seal, and its proof shows it as unfinished. A new call is a warning. */
+  /** Work that an aborted run had begun may end after the seal, and is dropped quietly. A new call gives a warning. */
   record(event: ProgramEvent & Paired): void {
     if (!this.ended || event.type === "tool_called") this.#run?.record(event);
   }

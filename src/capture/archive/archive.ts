@@ -24,7 +24,7 @@ export async function archiveSession(
     const stretch = await Stretch.open(source, options);
     return stretch ? await stretch.seal(END_OF_LOG) : "busy";
   } catch (error) {
-    // Such a file fails once. If it failed every time, a scheduled job's real failures would go unnoticed.
+    // A file that is no log is an error only once. If it failed every time, real failures would go unnoticed.
     if (!(error instanceof UnknownFormatError) || (await noteRefusal(source))) throw error;
     (options.onWarning ?? process.emitWarning)(`still not sealed: ${reasonOf(error)}`);
     return undefined;

@@ -38,12 +38,12 @@ interface OpenOptions {
   replaces?: OpenLog;
 }
 
-/** In place of the time at which it was seen, this marks a call or result of the history. */
+/** Stands for the time of a call or result that an earlier proof holds. */
 const EARLIER = "";
 
 /** Reads the logs of one run, the agent's and its sub-agents', into one stream of events. */
 export class RunLogs {
-  /** While true, what is read is history that an earlier proof holds: it is learnt, and not told. */
+  /** While true, what is read is in an earlier proof: it updates the state here, and the listener gets no event. */
   catchingUp = false;
   /** For each sub-agent that a log has named, the call that started it. */
   readonly spawned = new Map<string, CallId>();
@@ -140,7 +140,7 @@ export class RunLogs {
     const { call, calledAt, result, returnedAt } = exchange;
     if (call) this.running.delete(call);
     if (!call && returnedAt === EARLIER) return;
-    // In this stretch, the result of an earlier stretch's call has no call.
+    // The call is in an earlier proof, so in this one its result is an orphan.
     if (calledAt === EARLIER) {
       if (result) this.#exchanged({ result: { ...result, status: "orphan" }, returnedAt });
       return;

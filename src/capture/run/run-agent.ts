@@ -98,7 +98,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
     if (source && !follower.fault)
       await receipts?.close(source).catch((error) => failures.push({ code: 1, error: reasonOf(error) }));
 
-    // An agent that ends well after Ctrl-C took it as input.
+    // An agent that exits with 0 after Ctrl-C treated it as input, so the checks still run.
     if (exit.code === 0 && signals.ending === "SIGINT") signals.ending = undefined;
     const checked = await runChecks(options.checks ?? [], recorder, gitState, jobOptions);
     failures.push(...checked.failures);

@@ -72,7 +72,7 @@ function printAudit({ verdict, findings, log, runs = [], proofs = [] }: Audit): 
     );
   }
   for (const { path, heads } of proofs.filter((proof) => proof.verdict === "verified")) {
-    print(`  proof   ${path}: its seal and ${counted(heads, "witnessed head")} match`);
+    print(`  proof   ${path}: its seal and ${counted(heads, "reported head")} match`);
   }
   const signers = new Set(proofs.map(({ signer }) => signer));
   printRuns("Probably still running", runs, ({ state }) => state === "running");

@@ -8,7 +8,7 @@ import { UsageError } from "../../lib/errors.ts";
 import { ownAccount } from "../../store/account.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
-import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";
+import { addVerifyFlags, collect, type VerifyFlags } from "../verifying.ts";
 
 interface Flags extends RecordingFlags, VerifyFlags {
   replay?: string;
@@ -25,7 +25,7 @@ export function define(command: Command): void {
     .option(
       "--header <header>",
       "send 'Name: value' with each request; $NAME in it is read from the environment (repeatable)",
-      (header: string, earlier: string[] = []) => [...earlier, header],
+      collect,
     )
     .option("--replay <proof>", "start no server and record nothing: answer each call from this proof")
     .passThroughOptions()

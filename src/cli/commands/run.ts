@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { DEFAULT_LINGER_SECONDS, runAgent } from "../../capture/run/run-agent.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
+import { collect } from "../verifying.ts";
 
 interface Flags extends RecordingFlags {
   check?: string[];
@@ -24,8 +25,6 @@ export function define(command: Command): void {
     .passThroughOptions()
     .action(run);
 }
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 async function run(agent: string[], flags: Flags): Promise<void> {
   const { check: checks, session, receipts: folder, as, linger } = flags;

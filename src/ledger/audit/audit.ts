@@ -12,7 +12,7 @@ import { checkEdge, checkGrowth, readEntries } from "./log.ts";
 import { judgeShown, type ProofSource, ShownProofs } from "./proofs.ts";
 import { type ReportedRun, runsOf } from "./runs.ts";
 
-export interface AuditOptions {
+interface AuditOptions {
   /** The ledger keys that the reader trusts. */
   keys: readonly NoteKey[];
   proofs: readonly ProofSource[];
@@ -89,21 +89,21 @@ async function check(
   await copy.advance(latest);
 
   const wanted = new Set(shown.all.flatMap(({ key }) => key ?? []));
-  const { runs: witnessed, untrue } = await runsOf(copy, [...wanted]);
-  await shown.lookUp(witnessed);
+  const { runs: reported, untrue } = await runsOf(copy, [...wanted]);
+  await shown.lookUp(reported);
   const findings: AuditFinding[] = copy.forks.map((evidence) => ({
     ...failure("FORK", `an earlier audit found a fork, and kept it in ${evidence}; move that once it is explained`),
     evidence,
   }));
   if (untrue) findings.push(failure("TIMES", untrue));
-  const runs = [...witnessed].map(([key, run]) => {
+  const runs = [...reported].map(([key, run]) => {
     const state = stateOf(run, recentMs);
     findings.push(...judgeRun(run, state));
     const { runId, signer, events, firstHeard, lastHeard } = run;
     return { runId, signer, state, events, firstHeard, lastHeard, shown: wanted.has(key) };
   });
   const proofs = shown.all.map((one) => {
-    const own = judgeShown(one, witnessed.get(one.key ?? ""));
+    const own = judgeShown(one, reported.get(one.key ?? ""));
     findings.push(...own);
     const { proof, signer } = one.result;
     const facts = { runId: proof?.header.run_id, signer: signer?.publicKey, heads: one.hashes.size };

@@ -1,4 +1,4 @@
-export type AuditCode =
+type AuditCode =
   | "LEDGER_UNTRUSTED"
   | "CHECKPOINT"
   | "TILES"

@@ -11,14 +11,14 @@ export interface ProofSource {
   verify(onEvent: EventListener): Promise<ProofResult>;
 }
 
-export interface ShownProof {
+interface ShownProof {
   path: string;
   result: ProofResult;
   /** The `runKey` of an intact proof. */
   key: string | undefined;
   /** How many hashes the proofs before it have in the spool. */
   offset: number;
-  /** Its `entry_hash` at each witnessed `event_count`. */
+  /** Its `entry_hash` at each reported `event_count`. */
   hashes: Map<number, string | undefined>;
 }
 
@@ -64,12 +64,12 @@ export function judgeShown({ path, result, hashes }: ShownProof, run: ReportedRu
   const { proof, errors } = result;
   const findings = [
     ...errors.map(({ verdict, message }): AuditFinding => ({ code: "PROOF", verdict, message })),
-    ...(proof ? judgeWitnessed(proof, hashes, run) : []),
+    ...(proof ? judgeReported(proof, hashes, run) : []),
   ];
   return findings.map((finding) => ({ ...finding, path, runId: proof?.header.run_id }));
 }
 
-function* judgeWitnessed(proof: IntactProof, hashes: ShownProof["hashes"], run?: ReportedRun): Iterable<AuditFinding> {
+function* judgeReported(proof: IntactProof, hashes: ShownProof["hashes"], run?: ReportedRun): Iterable<AuditFinding> {
   if (!run) return yield doubt("NOT_WITNESSED", "the ledger has never heard of this run from the key that signed it");
   const { event_count: events, proof_hash, signature } = proof.commitments;
   const running = proof.header.status === "running";

@@ -6,7 +6,7 @@ import { decode } from "../../lib/json/bytes.ts";
 import { withReport } from "../entry.ts";
 import type { LedgerCopy } from "./copy.ts";
 
-export type SealReport = Extract<Report, { kind: "seal" }>;
+type SealReport = Extract<Report, { kind: "seal" }>;
 
 /** One signer's word alone counts for its run, so nobody can seal or spoil another's. */
 export const runKey = (signer: string, runId: string): string => `${signer} ${runId}`;
@@ -69,7 +69,7 @@ export class ReportedRun {
   }
 }
 
-export interface Runs {
+interface Runs {
   /** By `runKey`. */
   runs: Map<string, ReportedRun>;
   /** The first entry whose times, which are the ledger's own word, contradict the entries before it. */

@@ -68,7 +68,7 @@ export class TileLog {
     this.verifierKey = formatNoteKey(this.#noteKey);
   }
 
-  /** As of this server's last look. */
+  /** When this server last read or wrote the database. */
   get size(): number {
     return this.#seen.size;
   }

@@ -19,7 +19,7 @@ const MIGRATIONS: ((types: Database["types"]) => string[])[] = [
 export type HeadRow = { verifier_key: string; note: string; received_at: string };
 
 /** Short hashes: of a signer and a run id, and of the whole report. */
-export type ReportId = { run: string; digest: string };
+type ReportId = { run: string; digest: string };
 
 export type EntryRow = ReportId & { leaf: number; received_at: string; delay_ms: number; entry: string };
 

@@ -1,8 +1,6 @@
 // HTTP for one URL. Not `fetch`, which gives up on a tool that is silent for five minutes.
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { RunProofError } from "../../../lib/errors.ts";
-import { MAX_LINE_BYTES } from "../../../lib/json/lines.ts";
 import type { Headers } from "./http-headers.ts";
 
 const MAX_REDIRECTS = 5;
@@ -55,14 +53,3 @@ export const succeeded = ({ statusCode = 0 }: IncomingMessage): boolean => statu
 
 export const isEventStream = (response: IncomingMessage): boolean =>
   succeeded(response) && /^text\/event-stream\b/i.test(response.headers["content-type"] ?? "");
-
-export async function bodyOf(response: IncomingMessage): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let length = 0;
-  for await (const chunk of response) {
-    length += chunk.length;
-    if (length > MAX_LINE_BYTES) throw new RunProofError(`its reply is over ${MAX_LINE_BYTES >> 20} MiB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}

@@ -1,12 +1,14 @@
 // A Streamable HTTP server, made to look like one that speaks in lines.
+
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import { codeOf, RunProofError, reasonOf } from "../../../lib/errors.ts";
+import { readAnswer } from "../../../lib/http.ts";
 import { concat, decode, encode } from "../../../lib/json/bytes.ts";
 import { ABSENT, type Json } from "../../../lib/json/json.ts";
 import { MAX_LINE_BYTES, trim } from "../../../lib/json/lines.ts";
-import { bodyOf, Endpoint, isEventStream, succeeded } from "./http-endpoint.ts";
+import { Endpoint, isEventStream, succeeded } from "./http-endpoint.ts";
 import { type Headers, ProtocolHeaders, versionOf } from "./http-headers.ts";
 import * as rpc from "./messages.ts";
 import type { Fault, McpClient, McpServer, ServerSource } from "./server.ts";
@@ -18,6 +20,7 @@ const RETRY_MS = 1000;
 const MAX_RETRIES = 3;
 const CLOSE_MS = 500;
 const MAX_QUEUED_BYTES = 2 ** 20;
+const TOO_LONG = `its reply is over ${MAX_LINE_BYTES >> 20} MiB`;
 const MAX_QUOTED_BYTES = 500;
 
 /** One POST, or the standing GET, through all its resumptions. */
@@ -112,7 +115,7 @@ class HttpServer implements McpServer {
     }
   }
 
-  /** Drops a cancelled request's stream. Where there is no session, that is the whole of cancelling: it returns true. */
+  /** Drops a cancelled request's stream. Returns true where there is no session, since nothing need be sent then. */
   #cancel(message: Json): boolean {
     const key = rpc.cancelledBy(message);
     const stream = key === undefined ? undefined : this.#streamOf.get(key);
@@ -128,7 +131,7 @@ class HttpServer implements McpServer {
     return stream;
   }
 
-  /** The stream for what the server says unasked. It need not offer one. */
+  /** The stream for the server's own requests and notifications. A server need not offer one. */
   async #listen(): Promise<void> {
     const stream = this.#open({});
     await this.#follow(stream, await this.#get(stream)).catch(() => {});
@@ -182,12 +185,13 @@ class HttpServer implements McpServer {
     } catch {
       // A broken stream is resumed like one that was closed.
     }
-    if (overflowed) throw new RunProofError(`its reply is over ${MAX_LINE_BYTES >> 20} MiB`);
+    if (overflowed) throw new RunProofError(TOO_LONG);
   }
 
   async #readWhole({ unanswered }: Stream, response: IncomingMessage): Promise<void> {
     await this.#client.drained();
-    const body = await bodyOf(response);
+    const body = await readAnswer(response, MAX_LINE_BYTES);
+    if (!body) throw new RunProofError(TOO_LONG);
     const line = lineOf(body);
     if (line.messages.some((reply) => rpc.isReply(reply) && unanswered?.has(rpc.keyOf(reply.get("id"))))) {
       this.#deliver(line);

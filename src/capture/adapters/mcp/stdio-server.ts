@@ -42,7 +42,7 @@ class StdioServer implements McpServer {
       this.fault = signal
         ? { reason: `the server was killed by ${signal}`, exitCode: exitCodeOf(signal) }
         : { reason: `the server exited with status ${code}`, exitCode: code };
-      // What it leaves behind would hold its output open.
+      // Processes that it left running would hold its output open.
       this.signal("SIGTERM");
     });
     this.ended = Promise.allSettled([exited, pumpLines(child.stdout, client)]).then(() => {});

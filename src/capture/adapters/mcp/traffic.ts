@@ -25,7 +25,7 @@ export interface RpcRefusal {
 interface OpenCall extends Paired {
   call_id: CallId;
   tool: string | null;
-  /** The last word that its task has failed. It stands as the result unless the client fetches one. */
+  /** The server's latest notice that the call's task failed. It becomes the result unless the client fetches one. */
   failure?: Value;
 }
 
@@ -84,7 +84,7 @@ export class Traffic {
   }
 
   fromServer({ bytes, messages, doubt }: Line): void {
-    // A banner on the wrong stream is no message.
+    // A line with no `{`, such as a banner printed on standard output, cannot hide a message.
     if (doubt && bytes.includes(OPEN_OBJECT)) this.unreadable(decode(trim(bytes)));
     for (const message of messages) {
       if (isReply(message)) this.#answer(message);
