@@ -59,7 +59,8 @@ export class BatchRecorder extends Recorder {
       return;
     }
     const state = thread.untaken === 0 ? this.chain.state : undefined;
-    thread.ask({ ...batch, bytes: new Uint8Array(batch.bytes), state });
+    const [offsets, maskedNames] = [new Uint32Array(batch.offsets), new Uint32Array(batch.maskedNames)];
+    thread.ask({ bytes: new Uint8Array(batch.bytes), offsets, labels: batch.labels, maskedNames, state });
     while (thread.untaken > Math.min(ahead, thread.backlog)) {
       const { lines, state } = thread.take();
       this.chain.state = state;

@@ -13,14 +13,14 @@ export type ChainedBatch = { lines: Uint8Array; state: ChainState };
 
 serve((settings: MaskSettings) => {
   const chain = new EventChain({ salt: newSalt, masker: maskerFor(settings) });
-  const out = new ByteWriter();
   return ({ bytes, state, ...batch }: ChainRequest): ChainedBatch => {
     if (state) chain.state = state;
-    out.length = 0;
+    // A new buffer each time, which is handed over instead of being copied.
+    const out = new ByteWriter(2 * bytes.length + Buffer.poolSize);
     chain.link({ ...batch, bytes: Buffer.from(bytes.buffer) }, () => {
       out.ascii(BETWEEN_EVENTS);
       return out;
     });
-    return { lines: new Uint8Array(out.view()), state: chain.state };
+    return { lines: out.view(), state: chain.state };
   };
 });

@@ -46,11 +46,11 @@ export interface DraftOptions {
 export interface DraftBatch {
   bytes: Uint8Array;
   /** For each event: where its clear members start, the gap for its content's digest, its content, and its end. */
-  offsets: number[];
+  offsets: ArrayLike<number>;
   /** For each event: its type and its timestamp. */
   labels: string[];
   /** For each event: how many secrets were masked in its clear members. */
-  maskedNames: number[];
+  maskedNames: ArrayLike<number>;
 }
 
 export class Drafts {
