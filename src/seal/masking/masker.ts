@@ -28,10 +28,12 @@ export class Masker {
 
   /** Takes canonical JSON and gives canonical JSON, or undefined if it holds no secret. An outer `salt` is left alone. */
   mask(json: Uint8Array): { bytes: Uint8Array; count: number } | undefined {
+    const hits = this.prefilter.hits(json);
+    if (!hits) return undefined;
     let text: Scanned | undefined;
     let entry = 0;
     const clued = new Map<number, Set<Rule>>();
-    for (const { at, rule } of this.prefilter.hits(json)) {
+    for (const { at, rule } of hits) {
       if (!text) {
         text = scan(json);
         entry = text.root;

@@ -46,10 +46,15 @@ export class Prefilter {
     }
   }
 
-  /** The confirmed clues, in order. Each position lies within its keyword. */
-  *hits(bytes: Uint8Array): Iterable<Hit> {
+  /** The confirmed clues, in order. Each position lies within its keyword. Most texts have no keyword: undefined. */
+  hits(bytes: Uint8Array): Iterable<Hit> | undefined {
     const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    for (let at = this.next(bytes, words, 0); at >= 0; at = this.next(bytes, words, at + 2)) {
+    const first = this.next(bytes, words, 0);
+    return first < 0 ? undefined : this.hitsFrom(first, bytes, words);
+  }
+
+  private *hitsFrom(first: number, bytes: Uint8Array, words: DataView): Iterable<Hit> {
+    for (let at = first; at >= 0; at = this.next(bytes, words, at + 2)) {
       for (const piece of this.piecesAt(bytes, at)) {
         if (isConfirmed(bytes, at, piece)) yield { at, rule: piece.rule };
       }
