@@ -205,6 +205,14 @@ describe("receipts", () => {
     expect([status, stderr, existsSync(out)]).toEqual([1, expect.stringContaining("fails verification"), false]);
   });
 
+  test("have their key masked to the end of a run that is long enough for a second thread", async () => {
+    const key = "a quiet phrase that no rule would find";
+    const receipts = await record(callsLog(3000, `${"filler ".repeat(2000)}${key}`), { key });
+    const { path, masked } = await importLog(receipts.out, { key });
+    expect([masked, readFileSync(path).includes(key)]).toEqual([3000, false]);
+    expect(stepsOf(await intactProof(path))).toHaveLength(6000);
+  });
+
   test("need their key", async () => {
     const result = seal(await record(callsLog(1)), { RECEIPT_HMAC_KEY: "" });
     expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("Set RECEIPT_HMAC_KEY") });
