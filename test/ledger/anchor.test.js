@@ -8,7 +8,7 @@ import { signingKey } from "../../src/store/own-key.ts";
 import { scratch } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { ownHome, readProof } from "../support/proofs.js";
-import { runproof } from "../support/witnessing.js";
+import { runproof } from "../support/reporting.js";
 
 const LENIENT = { signers: "any", allowRunning: true, allowWithheld: true };
 const ledgerAtHome = () => startLedger({ home: ownHome().RUNPROOF_HOME });

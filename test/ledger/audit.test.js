@@ -12,7 +12,7 @@ import { readKeyFile } from "../../src/store/own-key.ts";
 import { scratch } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { ownHome, proofOf } from "../support/proofs.js";
-import { eventually, inFrontOf, kindsAt, runproof, serve, startEndlessRun } from "../support/witnessing.js";
+import { eventually, inFrontOf, kindsAt, runproof, serve, startEndlessRun } from "../support/reporting.js";
 
 /** A ledger, and an auditor with a home of their own who trusts its key and the recorder's. */
 async function setUp() {

@@ -6,8 +6,8 @@ import { PrivateKey } from "../../src/store/keys.ts";
 import { jsonl, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { readProof } from "../support/proofs.js";
+import { kindsAt, runproof, waitingIn } from "../support/reporting.js";
 import { claude } from "../support/sessions.js";
-import { kindsAt, runproof, waitingIn } from "../support/witnessing.js";
 
 /** Resolves to the proof of an agent that logs one call. */
 async function record({ home, url }, env) {

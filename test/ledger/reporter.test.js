@@ -10,7 +10,6 @@ import { jsonl, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, proofOf, readProof } from "../support/proofs.js";
-import { append, claude, proofPaths } from "../support/sessions.js";
 import {
   eventually,
   inFrontOf,
@@ -20,7 +19,8 @@ import {
   serve,
   startEndlessRun,
   waitingIn,
-} from "../support/witnessing.js";
+} from "../support/reporting.js";
+import { append, claude, proofPaths } from "../support/sessions.js";
 
 const storedIn = (home) => proofPaths(join(home, "proofs"));
 

@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof } from "../support/proofs.js";
-import { runproof, serve } from "../support/witnessing.js";
+import { runproof, serve } from "../support/reporting.js";
 
 const EC = "ec -pkeyopt ec_paramgen_curve:P-256";
 const record = async () => (await (await startRun({})).end("done")).path;
