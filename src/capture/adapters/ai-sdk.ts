@@ -15,20 +15,20 @@ import { requireMethod } from "./overriding.ts";
 
 export type { ProofOptions };
 
-type Settings = Parameters<typeof streamText>[0];
+type CallSettings = Parameters<typeof streamText>[0];
 type Part = ContentPart<ToolSet> | TextStreamPart<ToolSet>;
 type Provable = typeof generateText | typeof streamText | { version: "agent-v1" };
 
 /** `generateText`, `streamText` or a `ToolLoopAgent` that seals a proof of each call. */
 export function withProof<Target extends Provable>(target: Target, options: ProofOptions = {}): Target {
   if (target === generateText) {
-    return ((settings: Settings) => {
+    return ((settings: CallSettings) => {
       const listener = new GenerationListener(settings, options);
       return listener.generate(() => generateText(listener.added(settings) as never));
     }) as Target;
   }
   if (target === streamText) {
-    return ((settings: Settings) => {
+    return ((settings: CallSettings) => {
       const listener = new GenerationListener(settings, options);
       return listener.stream(() => streamText({ ...listener.added(settings), ...listener.transforms(settings) }));
     }) as Target;
@@ -45,11 +45,11 @@ function provedAgent(agent: ToolLoopAgent, options: ProofOptions): ToolLoopAgent
       prepareCall: async (call: unknown) => listener.added(await Reflect.get(agent, "prepareCall").call(agent, call)),
     });
   return Object.assign(Object.create(agent), {
-    generate(call: Settings) {
+    generate(call: CallSettings) {
       const listener = new GenerationListener(call, options);
       return listener.generate(() => heardBy(listener).generate(call as never));
     },
-    stream(call: Settings) {
+    stream(call: CallSettings) {
       const listener = new GenerationListener(call, options);
       return listener.stream(() => heardBy(listener).stream({ ...call, ...listener.transforms(call) } as never));
     },
@@ -74,13 +74,13 @@ class GenerationListener {
   #text = "";
   #lastText = "";
 
-  constructor({ system, prompt, messages, abortSignal }: Settings, options: ProofOptions) {
+  constructor({ system, prompt, messages, abortSignal }: CallSettings, options: ProofOptions) {
     const input = system === undefined ? (prompt ?? messages) : { system, prompt: prompt ?? messages };
     this.#recording = FrameworkRun.start("ai-sdk", input, options);
     this.#signal = abortSignal;
   }
 
-  added(settings: Settings): Settings {
+  added(settings: CallSettings): CallSettings {
     const integration: TelemetryIntegration = {
       onStart: async () => {
         this.#started = true;
@@ -110,7 +110,7 @@ class GenerationListener {
   }
 
   /** A transform sees errors and aborts, which no integration does, and its `flush` holds back the stream's end. */
-  transforms(settings: Settings): Pick<Settings, "experimental_transform"> {
+  transforms(settings: CallSettings): Pick<CallSettings, "experimental_transform"> {
     this.#streamed = true;
     let failure: unknown;
     const transformer = {

@@ -41,7 +41,7 @@ export interface AgentRun extends Sealed {
   errors: string[];
 }
 
-type Failure = { code: number; error: string };
+type RunFailure = { code: number; error: string };
 
 /** Starts an agent in the current folder, on this process's terminal, records it from outside, and seals the run. */
 export async function runAgent(command: readonly string[], options: RunAgentOptions = {}): Promise<AgentRun> {
@@ -132,7 +132,7 @@ function refuseMisuse(command: readonly string[], { checks = [], linger = 0 }: R
   if (!(linger >= 0)) throw new UsageError("--linger takes a number of seconds");
 }
 
-const failureOf = ({ code, signal }: Exit): Failure[] =>
+const failureOf = ({ code, signal }: Exit): RunFailure[] =>
   code === 0 ? [] : [{ code, error: `the agent ${signal ? `was ended by ${signal}` : `exited with ${code}`}` }];
 
 /** Records each check with the tree that it began on, and gives the final tree. */
@@ -141,8 +141,8 @@ async function runChecks(
   recorder: LiveRecorder,
   gitState: () => Promise<GitState | undefined>,
   options: JobOptions,
-): Promise<{ git: GitState | undefined; failures: Failure[] }> {
-  const failures: Failure[] = [];
+): Promise<{ git: GitState | undefined; failures: RunFailure[] }> {
+  const failures: RunFailure[] = [];
   let git = await gitState();
   for (const command of checks) {
     const { ending } = options.signals;

@@ -59,13 +59,13 @@ async function verify(named: string[], flags: Flags): Promise<void> {
   process.exitCode = worstStatus(statuses);
 }
 
-interface ExaminedProof {
+interface VerifyOutcome {
   result: ProofResult;
   summary: Summary | undefined;
   tree: Tree | undefined;
 }
 
-async function examine(file: string, flags: Flags): Promise<ExaminedProof> {
+async function examine(file: string, flags: Flags): Promise<VerifyOutcome> {
   const summarizer = new Summarizer({ brief: true });
   const delegations: Delegated[] = [];
   const collect = flags.tree || flags.children ? collectDelegations(delegations) : undefined;
@@ -79,7 +79,7 @@ async function examine(file: string, flags: Flags): Promise<ExaminedProof> {
   return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
 }
 
-function printResult({ result, summary, tree }: ExaminedProof, file: string | undefined): void {
+function printResult({ result, summary, tree }: VerifyOutcome, file: string | undefined): void {
   if (file !== undefined) print(`${file}:`);
   printChecks(result);
   write("\n");
