@@ -47,8 +47,8 @@ async function post(address: URL, body: ArrayBuffer): Promise<Uint8Array<ArrayBu
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   if (!response.ok) throw new Error(`it answered ${response.status}`);
-  const answer = response.body && (await readAnswer(response.body, MAX_ANSWER_BYTES));
-  if (!answer) throw new Error(`its answer is empty, or over ${MAX_ANSWER_BYTES} bytes`);
+  const answer = await readAnswer(response.body ?? new Blob([]).stream(), MAX_ANSWER_BYTES);
+  if (!answer) throw new Error(`its answer is over ${MAX_ANSWER_BYTES} bytes`);
   return new Uint8Array(answer);
 }
 

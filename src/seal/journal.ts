@@ -25,7 +25,7 @@ export const JOURNAL_SUFFIX = ".journal";
 const SCHEMA = "journal/1";
 
 /** What a proof needs besides its events. */
-export type JournalledRun = { header: Header; context: Context; destination: Destination; ledger?: string };
+export type RunInfo = { header: Header; context: Context; destination: Destination; ledger?: string };
 
 export const journalKey = async (signer: RunSigner): Promise<ReceiptKey> =>
   new ReceiptKey(await signer.derive("journal"));
@@ -57,7 +57,7 @@ export class Journal {
   }
 
   /** Recovery goes by the last description. */
-  describe(run: JournalledRun): void {
+  describe(run: RunInfo): void {
     this.#add({ run });
   }
 
@@ -91,7 +91,7 @@ export class Journal {
 export type LastEvent = { entry_hash: string; at: string };
 
 interface Replayed {
-  run: JournalledRun | undefined;
+  run: RunInfo | undefined;
   events: EventRoot;
   last?: LastEvent;
 }
@@ -117,7 +117,7 @@ export async function replayJournal(journal: Input, key: ReceiptKey, proof: Proo
         replayed.last = { entry_hash: event.get("entry_hash").string()!, at: event.get("timestamp").string()! };
         replayed.events.add(digestIn(replayed.last.entry_hash)!);
       } else {
-        replayed.run = plain(entry.get("run")) as unknown as JournalledRun;
+        replayed.run = plain(entry.get("run")) as unknown as RunInfo;
       }
     },
     oversized() {

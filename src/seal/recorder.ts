@@ -15,7 +15,7 @@ import { type Destination, destinationOf } from "../store/store.ts";
 import { anchored } from "./anchored.ts";
 import { CallSeqs, type Paired } from "./call-seqs.ts";
 import { EventChain } from "./chain.ts";
-import type { JournalledRun } from "./journal.ts";
+import type { RunInfo } from "./journal.ts";
 import { type Masker, maskerFor } from "./masking/masker.ts";
 import { checkDestination, type ProofFile } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
@@ -82,7 +82,7 @@ export abstract class Recorder {
   protected readonly signer: RunSigner;
   protected readonly masker: Masker | undefined;
   protected readonly chain: EventChain;
-  protected readonly run: JournalledRun;
+  protected readonly run: RunInfo;
   protected readonly reporter: LedgerReporter | undefined;
   protected over = false;
   readonly #callSeqs = new CallSeqs();

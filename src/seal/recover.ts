@@ -9,14 +9,7 @@ import { JsonError } from "../lib/json/scan.ts";
 import { ownProof } from "../store/find-proof.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
 import { destinationOf, isNamedFor, proofName, proofsIn, readProof, storeAt, storeOf } from "../store/store.ts";
-import {
-  JOURNAL_SUFFIX,
-  type JournalledRun,
-  journalFolder,
-  journalKey,
-  type LastEvent,
-  replayJournal,
-} from "./journal.ts";
+import { JOURNAL_SUFFIX, journalFolder, journalKey, type LastEvent, type RunInfo, replayJournal } from "./journal.ts";
 import { ProofFile, removeDraftsOf } from "./proof-file.ts";
 import { seal, type Warn } from "./seal.ts";
 
@@ -83,7 +76,7 @@ async function recover(journal: string, signer: RunSigner, warn: Warn): Promise<
   }
 }
 
-async function copy(path: string, { destination, header }: JournalledRun): Promise<string> {
+async function copy(path: string, { destination, header }: RunInfo): Promise<string> {
   const file = new ProofFile(destination, header.run_id);
   try {
     for await (const chunk of readProof(path)) file.write(chunk);
@@ -93,19 +86,14 @@ async function copy(path: string, { destination, header }: JournalledRun): Promi
   }
 }
 
-async function queueSeal(
-  { ledger }: JournalledRun,
-  signer: Signer,
-  { proof, last }: StoredRun,
-  warn: Warn,
-): Promise<void> {
+async function queueSeal({ ledger }: RunInfo, signer: Signer, { proof, last }: StoredRun, warn: Warn): Promise<void> {
   if (ledger === undefined) return;
   const { reportRecovered } = await import("../ledger/reporter.ts");
   warn(await reportRecovered(ledger, signer, { event_count: proof.commitments.event_count, ...last }, proof));
 }
 
 /** The run's own final proof, wherever its recorder may have put it. */
-async function endedRun({ header, destination }: JournalledRun, signer: Signer): Promise<StoredRun | undefined> {
+async function endedRun({ header, destination }: RunInfo, signer: Signer): Promise<StoredRun | undefined> {
   const runId = header.run_id;
   // A folder that is closed to us must not keep a journal from being sealed.
   const listed = await Promise.all([storeAt(), storeOf(destination)].map((store) => proofsIn(store).catch(() => [])));
