@@ -31,3 +31,22 @@ test("imports run one way, in the manual's order", () => {
   expect(imports.length).toBeGreaterThan(files.length);
   expect(imports.filter(([file, imported]) => layerOf(imported) > layerOf(file))).toEqual([]);
 });
+
+/** The files that a file imports, at any remove. */
+function reachedFrom(file, imports = importsOf) {
+  const reached = new Set(imports(file));
+  for (const next of reached) for (const imported of imports(next)) reached.add(imported);
+  return reached;
+}
+
+test("no file imports itself through others", () => {
+  const known = new Map(files.map((file) => [file, importsOf(file)]));
+  expect(files.filter((file) => reachedFrom(file, (from) => known.get(from)).has(file))).toEqual([]);
+});
+
+test("the four checks, with all that they import, are at most 2,000 lines", () => {
+  const read = ["verify/four-checks.ts", ...reachedFrom("verify/four-checks.ts"), "lib/platform/node.ts"];
+  expect(read).toContain("lib/json/scan.ts");
+  const lines = read.map((file) => readFileSync(join(source, file), "utf8").match(/\n/g).length);
+  expect(lines.reduce((sum, count) => sum + count)).toBeLessThanOrEqual(2000);
+});
