@@ -14,7 +14,7 @@ async function secondsOf(act) {
   return (performance.now() - start) / 1000;
 }
 
-export async function timePage(browser, proof) {
+async function timePage(browser, proof) {
   const page = await visit(browser);
   const verify = await secondsOf(async () => {
     await page.setInputFiles("input[type=file]", proof);

@@ -13,6 +13,7 @@ export { openReplay, type Replay, ReplayError, type ReplayOptions } from "./revi
 export type { Sealed } from "./seal/seal.ts";
 export { type VerifyRunProofOptions, verifyRunProof } from "./store/verify.ts";
 export { type VerifyReceiptsFileOptions, verifyReceiptsFile } from "./store/verify-receipts.ts";
+export type { ProofEvent } from "./verify/event.ts";
 export type { Finding } from "./verify/receipts/findings.ts";
 export { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "./verify/receipts/verify.ts";
-export type { AnchorResult, IntactProof, Problem, ProofEvent, ProofResult, SignedBy } from "./verify/result.ts";
+export type { AnchorResult, IntactProof, Problem, ProofResult, SignedBy } from "./verify/result.ts";

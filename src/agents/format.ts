@@ -3,22 +3,20 @@ import type { CallId, Message, NodeEnded, NodeStarted, ToolCalled, Usage } from 
 import type { Value } from "../lib/json/canonical.ts";
 import type { Json } from "../lib/json/json.ts";
 
-export { idOf, nameOf, timeOf } from "./fields.ts";
-
 export interface LogFormat {
   /** What `--format` and a close record call it. */
   name: string;
   /** The program that writes it, as a proof's `runtime`. */
   runtime: string;
   /** Whether this record can only be of this format. The first such record decides a log's format. */
-  marks(record: Json): boolean;
+  owns(record: Json): boolean;
   /** Whether a log of this format may start with this record. That is a guess, which holds until a record decides. */
-  opens?(record: Json): boolean;
+  mayOwn?(record: Json): boolean;
   /** Formats that share this function keep one reader, and its state, when a guess changes from one to the other. */
-  reader: (log: Log) => Reader;
+  reader: (log: LogSink) => FormatReader;
 }
 
-export interface Reader {
+export interface FormatReader {
   /** Takes each JSON object of the log in turn. It must not throw, whatever the object holds. */
   read(record: Json): void;
   /** Reports what was held back, when the log ends or pauses. More records may follow. */
@@ -40,20 +38,20 @@ export interface LoggedResult {
 }
 
 /** What a reader reports to. It drops dated records that a log repeats; the reader must merge undated repeats. */
-export interface Log {
+export interface LogSink {
   /** A `result` given here answers this call and no other, for formats that log both as one. */
   call(call: LoggedCall, result?: LoggedResult): void;
   result(result: LoggedResult): void;
   /** Ids start again, as in a new process or connection: nothing that follows answers an open call. */
   restart(): void;
   /** Absent when only calls are wanted. Call it through `?.`, which then skips the work in the arguments too. */
-  readonly talk?: Talk;
+  readonly conversation?: Conversation;
   /** This is a sub-agent's log, read with its parent's. The reader leaves out history copied from the parent. */
   readonly subAgent?: boolean;
 }
 
 /** Everything in a session but its calls. Proofs hold it, and receipts do not. */
-export interface Talk {
+export interface Conversation {
   /** A prompt, a reply, or as `system` a notice. The model's reasoning and injected context are left out. */
   message(message: Omit<Message, "type" | "usage">): void;
   /** An agent's turn begins or ends, in a run of several agents. */

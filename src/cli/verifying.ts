@@ -7,11 +7,11 @@ import { readChunks } from "../lib/files/read.ts";
 import type { Input } from "../lib/json/input.ts";
 import { parseRange } from "../lib/range.ts";
 import { findProof } from "../store/find-proof.ts";
-import { FolderStore } from "../store/folder-store.ts";
 import { isFolder, proofsIn, storeAt } from "../store/store.ts";
 import { loadTrust, verifyProofFile, verifyRunProof } from "../store/verify.ts";
 import type { Verification } from "../verify/accepted.ts";
-import type { EventListener, ProofResult } from "../verify/result.ts";
+import type { EventListener } from "../verify/event.ts";
+import type { ProofResult } from "../verify/result.ts";
 import type { VerifyOptions } from "../verify/verify.ts";
 import { withProgress } from "./progress.ts";
 import { withStandardInput } from "./stdin.ts";
@@ -101,16 +101,9 @@ export const verificationOf =
 /** A folder stands for the proofs in it. One that has none is an error: nothing checked is not a pass. */
 export async function proofsNamed(paths: string[]): Promise<string[]> {
   const listed = await Promise.all(paths.map((path) => (isFolder(path) ? proofsIn(storeAt(path)) : [path])));
-  return listed.flatMap((proofs, index) => atLeastOne(proofs, paths[index]!));
-}
-
-/** `proofsNamed` for folders on this machine only. */
-export const expandFolders = (paths: string[]): string[] =>
-  paths.flatMap((path) => atLeastOne(isFolder(path) ? new FolderStore(path).paths().sort() : [path], path));
-
-function atLeastOne(proofs: string[], folder: string): string[] {
-  if (proofs.length === 0) throw new UsageError(`there is no *.runproof.json in ${folder}`);
-  return proofs;
+  const empty = paths.find((_, index) => listed[index]!.length === 0);
+  if (empty !== undefined) throw new UsageError(`there is no *.runproof.json in ${empty}`);
+  return listed.flat();
 }
 
 export const VERDICT_STATUS = { verified: EXIT.ok, unproven: EXIT.unproven, failed: EXIT.failed };

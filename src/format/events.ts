@@ -24,7 +24,7 @@ export type ToolCalled = Logged & {
   input: Value;
   /** The call that started the sub-agent, or the script, which made this one. */
   parent_call_id?: CallId;
-  /** A command or file change that Codex logs apart from the model's own call. */
+  /** A command or file change that the agent logs apart from the model's own call. */
   inner?: true;
 };
 
@@ -58,7 +58,7 @@ export type Message = Logged & {
 };
 
 /** A line that should have been a record, or the length and SHA-256 of one that was too long. */
-export type Unreadable = { type: "unreadable"; text: Value };
+type Unreadable = { type: "unreadable"; text: Value };
 
 /** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */
 export type GitState = {
@@ -69,9 +69,9 @@ export type GitState = {
   folder?: string;
 };
 
-export type RunStatus = "completed" | "failed";
+type RunStatus = "completed" | "failed";
 
-export type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState };
+type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState };
 
 export type RunEnded = { type: "run_ended"; status: RunStatus; error?: Value; git?: GitState; sources?: LogDigest[] };
 
@@ -86,12 +86,12 @@ export type NodeEnded = Logged & {
   output?: Value;
 };
 
-export type Decision = Logged & { type: "decision"; node?: string; choice: Value; reason?: Value };
+type Decision = Logged & { type: "decision"; node?: string; choice: Value; reason?: Value };
 
-export type MemoryOp = Logged & { type: "memory_op"; op: string; key: Value; value?: Value };
+type MemoryOp = Logged & { type: "memory_op"; op: string; key: Value; value?: Value };
 
 /** A command that the recorder itself ran, and the tree that it ran on. */
-export type CheckEvent = { type: "check"; exit_code: number; command: string; output: Value; git?: GitState };
+type CheckEvent = { type: "check"; exit_code: number; command: string; output: Value; git?: GitState };
 
 export type Delegation = {
   type: "delegation";
@@ -104,7 +104,7 @@ export type Delegation = {
 };
 
 /** A log was cut, replaced or rewritten under the recorder. */
-export type LogChanged = { type: "log_changed"; path: string; change: string };
+type LogChanged = { type: "log_changed"; path: string; change: string };
 
 export type RunEvent =
   | RunStarted

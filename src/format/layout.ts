@@ -21,16 +21,3 @@ export function proofEnd({ header, identity, context, outputs, commitments, anch
   out.ascii("\n}\n");
   return out.view();
 }
-
-/** The same, for a writer that does not count its events. */
-export class ProofLayout {
-  #events = 0;
-
-  beforeEvent(out: ByteWriter): void {
-    out.ascii(beforeEvent(this.#events++));
-  }
-
-  end(out: ByteWriter, document: ProofDocument): void {
-    out.copy(proofEnd(document));
-  }
-}

@@ -1,7 +1,7 @@
 export const TIME = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
 
 /** UTC with milliseconds, the one form of time in the evidence. Such times sort as text. */
-export const isTime = (text: string): boolean => TIME.test(text);
+const isTime = (text: string): boolean => TIME.test(text);
 
 const isDate = (text: string): boolean => new Date(text).toJSON()?.startsWith(text) === true;
 

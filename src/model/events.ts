@@ -5,7 +5,7 @@ import { actionOf } from "../agents/actions.ts";
 import type { CallId } from "../format/events.ts";
 import { digestIn } from "../format/hashes.ts";
 import type { Json } from "../lib/json/json.ts";
-import type { ProofEvent } from "../verify/result.ts";
+import type { ProofEvent } from "../verify/event.ts";
 import type { Call } from "./calls.ts";
 
 /** The working files at one event. */

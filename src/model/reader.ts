@@ -1,6 +1,6 @@
 // The one pass over a run that every view shares: it types each event, and links it to the earlier ones that it names.
 import { endedInBackground } from "../agents/actions.ts";
-import type { EventListener } from "../verify/result.ts";
+import type { EventListener } from "../verify/event.ts";
 import { CallIndex, remember } from "./calls.ts";
 import { idOf, type TypedEvent, typeEvent } from "./events.ts";
 import { InnerCalls } from "./scripts.ts";

@@ -3,8 +3,8 @@ import type { RunEvent } from "../format/events.ts";
 import { EventRoot, entryDigest, HASH_PREFIX, type RootState } from "../format/hashes.ts";
 import type { ByteWriter } from "../lib/json/bytes.ts";
 import { canonical } from "../lib/json/canonical.ts";
-import { parseStrictly } from "../lib/json/json.ts";
-import { MAX_LINE_BYTES, type Oversized } from "../lib/json/lines.ts";
+import { MAX_LINE_BYTES, parseStrictly } from "../lib/json/json.ts";
+import type { Oversized } from "../lib/json/lines.ts";
 import { type DraftBatch, type DraftOptions, Drafts } from "./drafts.ts";
 
 /** Room for an event's hashes, and for a journal's frame around it. */

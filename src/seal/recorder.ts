@@ -9,7 +9,7 @@ import type { LedgerReporter } from "../ledger/reporter.ts";
 import { RunProofError } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { Canonical, canonicalView, type Plain, plain, type Value } from "../lib/json/canonical.ts";
-import { MAX_LINE_BYTES } from "../lib/json/lines.ts";
+import { MAX_LINE_BYTES } from "../lib/json/json.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
 import { type Destination, destinationOf } from "../store/store.ts";
 import { anchored } from "./anchored.ts";

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Signer } from "../format/signer.ts";
 import { UsageError } from "../lib/errors.ts";
-import { MAX_LINE_BYTES } from "../lib/json/lines.ts";
-import type { EventListener, IntactProof } from "../verify/result.ts";
+import { MAX_LINE_BYTES } from "../lib/json/json.ts";
+import type { EventListener } from "../verify/event.ts";
+import type { IntactProof } from "../verify/result.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
 import type { ProofStore } from "./proof-store.ts";
 import { isFolder, proofsIn, readProof, storeAt } from "./store.ts";

@@ -22,16 +22,11 @@ export class FolderStore implements ProofStore {
   }
 
   async *list(): AsyncGenerator<string[]> {
-    yield this.paths();
-  }
-
-  paths(): string[] {
     try {
       const names = readdirSync(this.location).filter((name) => /(^|\.)runproof\.json$/.test(name));
-      return names.map((name) => this.pathOf(name));
+      yield names.map((name) => this.pathOf(name));
     } catch (error) {
-      if (codeOf(error) === "ENOENT") return [];
-      throw new UsageError(`cannot read ${this.location}: ${reasonOf(error)}`);
+      if (codeOf(error) !== "ENOENT") throw new UsageError(`cannot read ${this.location}: ${reasonOf(error)}`);
     }
   }
 

@@ -2,7 +2,8 @@
 
 import { ReadAhead } from "../lib/files/read-ahead.ts";
 import type { Input } from "../lib/json/input.ts";
-import type { EventListener, ProofResult } from "../verify/result.ts";
+import type { EventListener } from "../verify/event.ts";
+import type { ProofResult } from "../verify/result.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
 import { keyFromEnvironment } from "./own-key.ts";

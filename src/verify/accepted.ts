@@ -1,5 +1,6 @@
 import { RunProofError } from "../lib/errors.ts";
-import type { EventListener, IntactProof, ProofResult, SignedBy } from "./result.ts";
+import type { EventListener } from "./event.ts";
+import type { IntactProof, ProofResult, SignedBy } from "./result.ts";
 
 /** Verifies one proof, and gives its events to the listener. */
 export type Verification = (listener: EventListener) => Promise<ProofResult>;

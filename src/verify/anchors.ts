@@ -25,10 +25,10 @@ const TIMESTAMP: Shape = closed(object({ kind: { type: "string" }, token: { type
 const MAX_TOKEN_LENGTH = 2 ** 16;
 
 /** Gives what an anchor proves, or why it is false. */
-type Check = (anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]) => Promise<Found>;
-type Found = AnchorResult | string;
+type AnchorCheck = (anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]) => Promise<AnchorOrFault>;
+type AnchorOrFault = AnchorResult | string;
 
-const CHECKS = new Map<string, Check>([
+const CHECKS = new Map<string, AnchorCheck>([
   ["ledger", checkLedgerAnchor],
   ["rfc3161", checkTimestamp],
 ]);
@@ -68,7 +68,11 @@ function misshapen(anchor: Anchor, shape: Shape): string | undefined {
   return mismatch && `${mismatch.member} ${mismatch.problem}`;
 }
 
-async function checkTimestamp(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): Promise<Found> {
+async function checkTimestamp(
+  anchor: Anchor,
+  proof: ProofDocument,
+  trust: readonly TrustEntry[],
+): Promise<AnchorOrFault> {
   const mismatch = misshapen(anchor, TIMESTAMP);
   if (mismatch) return mismatch;
   const token = anchor.token as string;
@@ -85,7 +89,11 @@ async function checkTimestamp(anchor: Anchor, proof: ProofDocument, trust: reado
   return { kind: "rfc3161", checked: true, by: root.name || "without a name", existedBy, endsLater };
 }
 
-async function checkLedgerAnchor(anchor: Anchor, proof: ProofDocument, trust: readonly TrustEntry[]): Promise<Found> {
+async function checkLedgerAnchor(
+  anchor: Anchor,
+  proof: ProofDocument,
+  trust: readonly TrustEntry[],
+): Promise<AnchorOrFault> {
   const mismatch = misshapen(anchor, LEDGER_ANCHOR);
   if (mismatch) return mismatch;
   const { entry, index, inclusion, checkpoint } = anchor as LedgerAnchor;

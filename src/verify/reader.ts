@@ -1,7 +1,6 @@
 import { concat, encode } from "../lib/json/bytes.ts";
 import type { Ahead } from "../lib/json/input.ts";
-import { checkUtf8, Json, MAX_DEPTH } from "../lib/json/json.ts";
-import { MAX_LINE_BYTES } from "../lib/json/lines.ts";
+import { checkUtf8, Json, MAX_DEPTH, MAX_LINE_BYTES } from "../lib/json/json.ts";
 import {
   CLOSE_LIST,
   CLOSE_OBJECT,

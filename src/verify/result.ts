@@ -88,6 +88,3 @@ export interface ProofResult {
   /** The proof was taken from a report, whose page is not checked. */
   inReport?: true;
 }
-
-export { CHECKS, type CheckName } from "./checks.ts";
-export type { EventListener, ProofEvent } from "./event.ts";

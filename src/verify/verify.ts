@@ -4,9 +4,10 @@ import { counted } from "../lib/counted.ts";
 import type { Ahead, Input } from "../lib/json/input.ts";
 import { checkAnchors } from "./anchors.ts";
 import type { Checks } from "./checks.ts";
+import type { EventListener } from "./event.ts";
 import { inputOf } from "./input.ts";
 import { checkIntegrity, type Integrity } from "./integrity.ts";
-import type { EventListener, IntactProof, Problem, ProblemCode, ProofResult, SignedBy } from "./result.ts";
+import type { IntactProof, Problem, ProblemCode, ProofResult, SignedBy } from "./result.ts";
 import { checkPublicKey, isRevoked, type TrustEntry } from "./trust.ts";
 
 export interface VerifyOptions {

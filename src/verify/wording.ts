@@ -1,7 +1,8 @@
 // Words that every view of a proof shares.
 
 import { counted } from "../lib/counted.ts";
-import type { AnchorResult, CheckName, IntactProof } from "./result.ts";
+import type { CheckName } from "./checks.ts";
+import type { AnchorResult, IntactProof } from "./result.ts";
 import { describeWithheld } from "./verify.ts";
 
 export const CHECK_LABELS: Record<CheckName, { name: string; passed: string; failed: string }> = {

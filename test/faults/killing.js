@@ -55,7 +55,7 @@ export const recordsOf = (ids) => ids.flatMap((id) => [claude.call(id), claude.r
 
 export const stepsFor = (ids) => ids.flatMap((id) => [id, `${id} ok`]);
 
-export const wholeLines = (text) => text.slice(0, text.lastIndexOf("\n") + 1);
+const wholeLines = (text) => text.slice(0, text.lastIndexOf("\n") + 1);
 
 export const parsed = (text) =>
   text

@@ -52,7 +52,7 @@ test.each([...new Set(sources.map(folderOf).filter(Boolean))])("%s exports one l
 
 test("no two formats share a name", () => expect(FORMAT_NAMES).toEqual([...new Set(FORMAT_NAMES)]));
 
-const formatOf = (formats, record) => formats.find((format) => format.marks(inspect(record)))?.name;
+const formatOf = (formats, record) => formats.find((format) => format.owns(inspect(record)))?.name;
 
 test.each(readdirSync(fixture("logs")).filter((name) => name.endsWith(".jsonl")))(
   "no other format claims a record of %s",
@@ -66,7 +66,7 @@ test.each(readdirSync(fixture("logs")).filter((name) => name.endsWith(".jsonl"))
 describe("a new agent", () => {
   const newcomer = {
     name: "Newcomer",
-    formats: [{ name: "newcomer", marks: (record) => record.has("newcomerVersion") }],
+    formats: [{ name: "newcomer", owns: (record) => record.has("newcomerVersion") }],
     tools: { bash: (input) => runs(input.get("command"), { cwd: input.get("newcomerFolder") }) },
     incidentals: [after("bash", "Newcomer's job: ")],
   };

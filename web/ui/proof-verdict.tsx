@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
-import { CHECKS, type IntactProof, type ProofResult, type SignedBy } from "../../src/verify/result.ts";
+import { CHECKS } from "../../src/verify/checks.ts";
+import type { IntactProof, ProofResult, SignedBy } from "../../src/verify/result.ts";
 import { CHECK_LABELS, describeGrade, notesOn } from "../../src/verify/wording.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, sentence, Text } from "./text.tsx";

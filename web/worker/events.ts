@@ -1,7 +1,7 @@
 import { ByteWriter, decode } from "../../src/lib/json/bytes.ts";
 import { entryDigestOf } from "../../src/model/events.ts";
+import type { ProofEvent } from "../../src/verify/event.ts";
 import { rereadEvent } from "../../src/verify/reread.ts";
-import type { ProofEvent } from "../../src/verify/result.ts";
 
 const READ_BYTES = 4 * 2 ** 20;
 const WINDOW_BYTES = 2 ** 20;

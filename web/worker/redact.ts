@@ -1,4 +1,4 @@
-import { ProofLayout } from "../../src/format/layout.ts";
+import { beforeEvent, proofEnd } from "../../src/format/layout.ts";
 import { ByteWriter } from "../../src/lib/json/bytes.ts";
 import { type ByteStore, type Redaction, Redactor } from "../../src/review/redact/redactor.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
@@ -41,13 +41,13 @@ class BlobStore implements ByteStore {
 /** The copy is made of events that are verified again as it is written. */
 export async function redactFile(file: Blob, selection: Selection): Promise<{ redaction: Redaction; copy: Blob }> {
   const copy = new BlobStore();
-  const layout = new ProofLayout();
+  let events = 0;
   const redactor = new Redactor(selection, new BlobStore(), {
     nextEvent() {
-      layout.beforeEvent(copy.next());
+      copy.next().ascii(beforeEvent(events++));
       return copy.next();
     },
-    finish: async (document) => layout.end(copy.next(), document),
+    finish: async (document) => copy.write(proofEnd(document)),
   });
   const chunks = partsOf(file, () => {});
   const { proof } = accepted(await verifyProof(chunks, {}, redactor.listen));

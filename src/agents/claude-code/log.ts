@@ -3,21 +3,21 @@ import type { CallId } from "../../format/events.ts";
 import { canonical, inspect } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { exitCodeIn, idOf, loggedCall, textOf, timeOf } from "../fields.ts";
-import type { Log, LogFormat, LoggedCall, Reader, Talk } from "../format.ts";
+import type { Conversation, FormatReader, LogFormat, LoggedCall, LogSink } from "../format.ts";
 import { anthropicUsage, blockKind, callOf, resultOf } from "../model-apis/anthropic.ts";
 
 export const transcript: LogFormat = {
   name: "claude-code",
   runtime: "claude-code",
-  marks: (record) => record.has("parentUuid") || (record.has("sessionId") && record.has("type") && !record.has("data")),
-  opens: (record) => record.has("leafUuid") || record.get("type").is("file-history-snapshot") || isTurn(record),
+  owns: (record) => record.has("parentUuid") || (record.has("sessionId") && record.has("type") && !record.has("data")),
+  mayOwn: (record) => record.has("leafUuid") || record.get("type").is("file-history-snapshot") || isTurn(record),
   reader,
 };
 
 export const stream: LogFormat = {
   name: "claude-stream",
   runtime: "claude-code",
-  marks: (record) =>
+  owns: (record) =>
     record.has("parent_tool_use_id") || (record.has("session_id") && (record.has("subtype") || isTurn(record))),
   reader,
 };
@@ -27,7 +27,7 @@ const isTurn = (record: Json): boolean => isSpeaker(record.get("type")) && recor
 
 const CALLS_KEPT = 256;
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   /** Version 1.0 logs a sub-agent inline. Its first record repeats its call's prompt; the rest name a parent. */
   const callsByPrompt = new Map<string | undefined, CallId>();
   const callsByUuid = new Map<string | undefined, CallId>();
@@ -40,7 +40,7 @@ function reader(log: Log): Reader {
 
   function read(record: Json): void {
     const type = record.get("type");
-    if (!introduced && log.talk) introduce(record, log.talk);
+    if (!introduced && log.conversation) introduce(record, log.conversation);
     if (isSpeaker(type)) {
       readTurn(record, parentOf(record));
     } else if (type.is("progress") && record.get("data").get("type").is("agent_progress")) {
@@ -60,7 +60,7 @@ function reader(log: Log): Reader {
     startedOnly.clear();
   }
 
-  function introduce(record: Json, conversation: Talk): void {
+  function introduce(record: Json, conversation: Conversation): void {
     const cwd = record.get("cwd").string();
     if (cwd === undefined) return;
     const session = record.get("sessionId").or(record.get("session_id")).string();
@@ -81,7 +81,7 @@ function reader(log: Log): Reader {
 
   function readTurn(record: Json, parent: CallId | undefined): void {
     const time = timeOf(record.get("timestamp"));
-    if (log.talk) report(log.talk, record, time, parent);
+    if (log.conversation) report(log.conversation, record, time, parent);
     for (const block of record.get("message").get("content").items()) {
       const kind = blockKind(block);
       if (kind === "call") {
@@ -95,7 +95,7 @@ function reader(log: Log): Reader {
         const details = record.get("toolUseResult").or(record.get("tool_use_result"));
         result.exit_code ??= (call) => exitCode(call, block.get("content"), result.failed, details);
         const agent = details.get("agentId").string();
-        if (agent !== undefined) log.talk?.spawned(agent, result.call_id);
+        if (agent !== undefined) log.conversation?.spawned(agent, result.call_id);
         log.result(result);
       }
     }
@@ -104,7 +104,7 @@ function reader(log: Log): Reader {
   return { read, end };
 }
 
-function report(conversation: Talk, record: Json, log_time?: string, parent_call_id?: CallId): void {
+function report(conversation: Conversation, record: Json, log_time?: string, parent_call_id?: CallId): void {
   const message = record.get("message");
   const model = message.get("model").string();
   const usage = message.get("usage");

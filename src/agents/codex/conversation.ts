@@ -2,13 +2,13 @@
 import type { Usage } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, inclusiveUsageOf, textOf } from "../fields.ts";
-import type { Talk } from "../format.ts";
+import type { Conversation } from "../format.ts";
 
 export const isLegacyHeader = (record: Json): boolean =>
   record.has("instructions") && record.has("id") && record.has("timestamp") && !record.has("type");
 
 /** Prompts come from the events, which hold only what was typed; replies from the items, which every version has. */
-export function conversationReader(conversation: Talk) {
+export function conversationReader(conversation: Conversation) {
   let model: string | undefined;
   let tokensSoFar: number | undefined;
 

@@ -3,13 +3,13 @@ import type { CallId } from "../../format/events.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, nameOf } from "../fields.ts";
-import type { Log, LogFormat, Reader } from "../format.ts";
+import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { codexUsage } from "./conversation.ts";
 
 export const stream: LogFormat = {
   name: "codex-exec",
   runtime: "codex",
-  marks: (record) => /^(thread\.started|item\.\w+|turn\.\w+)$/.test(record.get("type").string() ?? ""),
+  owns: (record) => /^(thread\.started|item\.\w+|turn\.\w+)$/.test(record.get("type").string() ?? ""),
   reader,
 };
 
@@ -27,12 +27,12 @@ const TOOLS = new Map<string | undefined, (item: Json) => { input: Value; output
   ],
 ]);
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   const open = new Set<CallId>();
 
   function readItem(item: Json, completed: boolean): void {
     const type = item.get("type").or(item.get("item_type")).string();
-    if (type === "agent_message" && completed) log.talk?.message({ role: "assistant", text: item.get("text") });
+    if (type === "agent_message" && completed) log.conversation?.message({ role: "assistant", text: item.get("text") });
     // A search starts before its query is known, so it is read when it completes.
     const read = type === "web_search" && !completed && !item.get("query").string() ? undefined : TOOLS.get(type);
     if (!read) return;
@@ -52,9 +52,9 @@ function reader(log: Log): Reader {
       if (type.startsWith("item.")) {
         readItem(record.get("item"), type.is("item.completed"));
       } else if (type.is("turn.completed")) {
-        log.talk?.usage(codexUsage(record.get("usage")), undefined);
+        log.conversation?.usage(codexUsage(record.get("usage")), undefined);
       } else if (type.is("thread.started")) {
-        log.talk?.session({ id: record.get("thread_id").string() });
+        log.conversation?.session({ id: record.get("thread_id").string() });
         log.restart();
         open.clear();
       }

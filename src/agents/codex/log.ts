@@ -4,7 +4,7 @@ import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { exitCodeIn, idOf, textOf, timeOf } from "../fields.ts";
-import type { Log, LogFormat, LoggedCall, LoggedResult, Reader } from "../format.ts";
+import type { FormatReader, LogFormat, LoggedCall, LoggedResult, LogSink } from "../format.ts";
 import { readItem } from "../model-apis/responses.ts";
 import { conversationReader, isLegacyHeader } from "./conversation.ts";
 import { type Script, scriptThatRan } from "./script.ts";
@@ -12,7 +12,7 @@ import { type Script, scriptThatRan } from "./script.ts";
 export const rollout: LogFormat = {
   name: "codex",
   runtime: "codex",
-  marks: (record) =>
+  owns: (record) =>
     (record.get("payload").kind === "object" && record.has("type") && record.has("timestamp")) ||
     record.has("record_type") ||
     isLegacyHeader(record),
@@ -28,8 +28,8 @@ const OUTCOME_MEMBERS = ["status", "success", "exit_code", "duration", "error", 
 const OUTPUT_MEMBERS = ["aggregated_output", "formatted_output", "stdout", "stderr"];
 const SCRIPTS_KEPT = 64;
 
-function reader(log: Log): Reader {
-  const readConversation = log.talk && conversationReader(log.talk);
+function reader(log: LogSink): FormatReader {
+  const readConversation = log.conversation && conversationReader(log.conversation);
   const called = new Fingerprints();
   /** The model's calls that have no output yet, each with its outcome if that came first. */
   const open = new Map<CallId, ItemOutcome | undefined>();

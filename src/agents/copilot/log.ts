@@ -3,12 +3,12 @@ import type { CallId } from "../../format/events.ts";
 import { canonical } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { exitCodeIn, idOf, inclusiveUsageOf, loggedCall, textOf, timeOf, usageOf } from "../fields.ts";
-import type { Log, LogFormat, LoggedCall, Reader, Talk } from "../format.ts";
+import type { Conversation, FormatReader, LogFormat, LoggedCall, LogSink } from "../format.ts";
 
 export const events: LogFormat = {
   name: "copilot",
   runtime: "copilot-cli",
-  marks: (record) =>
+  owns: (record) =>
     record.get("type").is("session.start") ||
     (record.has("data") && /^(session|user|assistant|tool|subagent)\./.test(record.get("type").string() ?? "")),
   reader,
@@ -16,7 +16,7 @@ export const events: LogFormat = {
 
 const SHELL = /^((read|write)_)?(bash|powershell)$/;
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   /** Calls that were asked for and have not started. They wait, since a start has the arguments that were used. */
   const requested = new Map<CallId, LoggedCall>();
 
@@ -34,7 +34,7 @@ function reader(log: Log): Reader {
       const parent_call_id = idOf(data.get("parentToolCallId").or(record.get("agentId"))) ?? undefined;
       const callOf = (call: Json, name: Json): LoggedCall =>
         loggedCall(call.get("toolCallId"), name, canonical(call.get("arguments").unwrap()), log_time, parent_call_id);
-      if (log.talk) report(log.talk, type, data, log_time, parent_call_id);
+      if (log.conversation) report(log.conversation, type, data, log_time, parent_call_id);
 
       if (type.is("assistant.message")) {
         for (const request of data.get("toolRequests").items()) {
@@ -62,7 +62,7 @@ function reader(log: Log): Reader {
   };
 }
 
-function report(conversation: Talk, type: Json, data: Json, log_time?: string, parent_call_id?: CallId): void {
+function report(conversation: Conversation, type: Json, data: Json, log_time?: string, parent_call_id?: CallId): void {
   const text = textOf(data.get("content"));
   if (type.is("user.message")) {
     conversation.message({ role: "user", text, log_time, parent_call_id });

@@ -3,25 +3,25 @@ import type { CallId, Usage } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, inclusiveUsageOf, loggedCall, roleOf, textOf, timeOf } from "../fields.ts";
-import type { Log, LogFormat, Reader, Talk } from "../format.ts";
+import type { Conversation, FormatReader, LogFormat, LogSink } from "../format.ts";
 
 export const chatDocument: LogFormat = {
   name: "gemini-json",
   runtime: "gemini-cli",
-  marks: (record) => record.has("projectHash") && record.has("messages"),
+  owns: (record) => record.has("projectHash") && record.has("messages"),
   reader,
 };
 
 export const chat: LogFormat = {
   name: "gemini",
   runtime: "gemini-cli",
-  marks: (record) =>
+  owns: (record) =>
     ["projectHash", "$set", "$patch", "$rewindTo"].some((name) => record.has(name)) || record.get("type").is("gemini"),
-  opens: (record) => record.get("type").is("user") && record.has("id") && record.has("content"),
+  mayOwn: (record) => record.get("type").is("user") && record.has("id") && record.has("content"),
   reader,
 };
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   const seen = new Fingerprints();
   const open = new Set<CallId>();
   /** Results that were echoed to the model before their call was logged. */
@@ -30,7 +30,7 @@ function reader(log: Log): Reader {
   function read(record: Json): void {
     if (record.has("projectHash")) {
       const cwd = record.get("directories").items()[0]?.string();
-      log.talk?.session({ id: record.get("sessionId").string(), cwd });
+      log.conversation?.session({ id: record.get("sessionId").string(), cwd });
     }
     if (record.has("type")) readMessage(record, false);
     for (const message of record.get("messages").items()) readMessage(message, false);
@@ -40,7 +40,7 @@ function reader(log: Log): Reader {
   /** `restated` is history that `$set` writes again. It may have new message ids, and placeholders for results. */
   function readMessage(message: Json, restated: boolean): void {
     const time = timeOf(message.get("timestamp"));
-    if (log.talk) report(log.talk, message, time);
+    if (log.conversation) report(log.conversation, message, time);
     for (const [place, call] of message.get("toolCalls").items().entries()) {
       const call_id = idOf(call.get("id"));
       const knownId = call_id !== null && seen.repeats(["call", call_id]);
@@ -68,7 +68,7 @@ function reader(log: Log): Reader {
       if (!early.delete(call_id)) open.add(call_id);
     }
     const agent = call.get("agentId").string();
-    if (agent !== undefined) log.talk?.spawned(agent, call_id);
+    if (agent !== undefined) log.conversation?.spawned(agent, call_id);
     if (ended && open.delete(call_id)) readResult(call_id, call.get("result"), failed, time);
   }
 
@@ -88,7 +88,7 @@ function reader(log: Log): Reader {
     });
   }
 
-  function report(conversation: Talk, message: Json, log_time: string | undefined): void {
+  function report(conversation: Conversation, message: Json, log_time: string | undefined): void {
     const id = message.get("id");
     const model = message.get("model").string();
     if (message.get("tokens").present) conversation.usage(geminiUsage(message.get("tokens")), model, id.string());

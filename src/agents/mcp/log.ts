@@ -2,12 +2,12 @@
 import type { CallId } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, loggedCall } from "../fields.ts";
-import type { Log, LogFormat, LoggedCall, LoggedResult, Reader } from "../format.ts";
+import type { FormatReader, LogFormat, LoggedCall, LoggedResult, LogSink } from "../format.ts";
 
 export const format: LogFormat = {
   name: "mcp",
   runtime: "mcp",
-  marks: (record) => record.get("jsonrpc").is("2.0"),
+  owns: (record) => record.get("jsonrpc").is("2.0"),
   reader,
 };
 
@@ -24,7 +24,7 @@ export const resultOf = (reply: Json): LoggedResult => ({
 const isToolResult = (result: Json): boolean =>
   (result.get("content").kind === "list" || result.has("structuredContent")) && !result.has("role");
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   /** For each id, whether each unanswered request is a tool call, oldest first. */
   const pending = new Map<CallId, boolean[]>();
 

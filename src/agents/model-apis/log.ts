@@ -5,7 +5,7 @@ import { Fingerprints } from "../../lib/fingerprints.ts";
 import { canonicalText, type Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, inclusiveUsageOf, loggedCall, textOf, timeOf } from "../fields.ts";
-import type { Log, LogFormat, LoggedCall, LoggedResult, Reader } from "../format.ts";
+import type { FormatReader, LogFormat, LoggedCall, LoggedResult, LogSink } from "../format.ts";
 import { anthropicUsage, blockKind, callOf, resultOf } from "./anthropic.ts";
 import { isToolItem, readItem } from "./responses.ts";
 
@@ -15,22 +15,22 @@ const holds = (test: (message: Json) => boolean) => (record: Json) =>
 export const openaiChat: LogFormat = {
   name: "openai-chat",
   runtime: "openai",
-  marks: holds((message) => ["tool_calls", "tool_call_id", "function_call"].some((name) => message.get(name).present)),
-  opens: holds((message) => message.has("role") && !message.has("message")),
+  owns: holds((message) => ["tool_calls", "tool_call_id", "function_call"].some((name) => message.get(name).present)),
+  mayOwn: holds((message) => message.has("role") && !message.has("message")),
   reader,
 };
 
 export const openaiResponses: LogFormat = {
   name: "openai-responses",
   runtime: "openai",
-  marks: holds(isToolItem),
+  owns: holds(isToolItem),
   reader,
 };
 
 export const anthropicMessages: LogFormat = {
   name: "anthropic-messages",
   runtime: "anthropic",
-  marks: holds((message) => message.has("role") && message.get("content").items().some(blockKind)),
+  owns: holds((message) => message.has("role") && message.get("content").items().some(blockKind)),
   reader,
 };
 
@@ -47,7 +47,7 @@ function newMessagesIn(record: Json): Json[] {
   return [...choices.map((choice) => choice.get("message")), ...response.get("output").items()];
 }
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   const seen = new Fingerprints();
   /** How often each thing has occurred in the request being read. Undefined until a log shows whole requests. */
   let occurrences: Map<string, number> | undefined;
@@ -62,7 +62,7 @@ function reader(log: Log): Reader {
     const response = record.get("response").or(record);
     const model = response.get("model").string();
     const usage = response.get("usage");
-    if (usage.present) log.talk?.usage(apiUsage(usage), model, response.get("id").string());
+    if (usage.present) log.conversation?.usage(apiUsage(usage), model, response.get("id").string());
     for (const message of newMessagesIn(record)) readMessage(message, model, timeOf(record.get("timestamp")));
   }
 
@@ -103,9 +103,9 @@ function reader(log: Log): Reader {
       });
       return;
     }
-    if (log.talk && (role === "user" || role === "assistant")) {
+    if (log.conversation && (role === "user" || role === "assistant")) {
       const text = textOf(content);
-      if (isNew([role, text])) log.talk.message({ role, text, model, log_time });
+      if (isNew([role, text])) log.conversation.message({ role, text, model, log_time });
     }
     for (const block of content.items()) {
       const kind = blockKind(block);

@@ -2,7 +2,7 @@ import type { CallId } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, nameOf, timeOf, usageOf } from "../fields.ts";
-import type { Log } from "../format.ts";
+import type { LogSink } from "../format.ts";
 import { callOf, planCall, resultOf } from "./genai.ts";
 import type { SpanOrder } from "./order.ts";
 import { logTime, type Micros, type OtlpSpan } from "./span.ts";
@@ -19,7 +19,7 @@ export const isBareCall = (span: OtlpSpan): boolean =>
  * AutoGen's tool spans have neither arguments nor result. Those are in the messages that its runtime's spans carry,
  * in other traces. So calls are read from the messages, and a tool span adds only a call or result that they lack.
  */
-export function autogenPlanner(log: Log) {
+export function autogenPlanner(log: LogSink) {
   /** Every agent of a team gets each message, in a span of its own. */
   const seen = new Fingerprints();
   /** For each id, how many calls and results from messages are not yet matched with a tool span. */
@@ -52,12 +52,12 @@ export function autogenPlanner(log: Log) {
     const log_time = logTime(at);
     if (usage.present) {
       order.at(at, () =>
-        log.talk?.usage(usageOf(usage.get("prompt_tokens"), usage.get("completion_tokens")), undefined),
+        log.conversation?.usage(usageOf(usage.get("prompt_tokens"), usage.get("completion_tokens")), undefined),
       );
     }
     if (type.is("TextMessage")) {
       const role = message.get("source").is("user") ? "user" : "assistant";
-      order.at(at, () => log.talk?.message({ role, text: content, log_time }));
+      order.at(at, () => log.conversation?.message({ role, text: content, log_time }));
     }
     for (const part of content.items()) {
       const call_id = idOf(part.get("id").or(part.get("call_id")));

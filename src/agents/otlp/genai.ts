@@ -2,7 +2,7 @@
 import { canonicalText, inspect } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { exitCodeIn, inclusiveUsageOf, nameOf } from "../fields.ts";
-import type { Log, LoggedCall, LoggedResult, Talk } from "../format.ts";
+import type { Conversation, LoggedCall, LoggedResult, LogSink } from "../format.ts";
 import type { SpanOrder } from "./order.ts";
 import { logTime, type OtlpSpan } from "./span.ts";
 
@@ -22,7 +22,7 @@ export const resultOf = (span: OtlpSpan): LoggedResult => ({
   log_time: logTime(span.end),
 });
 
-export function planCall(span: OtlpSpan, order: SpanOrder, log: Log): void {
+export function planCall(span: OtlpSpan, order: SpanOrder, log: LogSink): void {
   // Calls that share an id can be paired only by reporting each call together with its result.
   if (order.spanOfCall(span.callId) !== span) {
     order.atStart(span, () => log.call(callOf(span, order), resultOf(span)));
@@ -35,7 +35,7 @@ export function planCall(span: OtlpSpan, order: SpanOrder, log: Log): void {
 const isAgent = (span: OtlpSpan): boolean => span.operation === "invoke_agent";
 
 /** Everything but the calls. */
-export function planConversation(spans: OtlpSpan[], order: SpanOrder, conversation: Talk): void {
+export function planConversation(spans: OtlpSpan[], order: SpanOrder, conversation: Conversation): void {
   // An agent's span may repeat the prompt and reply of the model spans inside it, and sums their tokens.
   const saidInside = new Map<OtlpSpan, Set<string>>(spans.filter(isAgent).map((agent) => [agent, new Set()]));
   for (const span of spans) {

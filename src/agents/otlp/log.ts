@@ -1,7 +1,7 @@
 // OTLP/JSON batches of spans that follow OpenTelemetry's GenAI conventions.
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
-import type { Log, LogFormat, Reader } from "../format.ts";
+import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { autogenPlanner, isAutogen, isBareCall } from "./autogen.ts";
 import { planCall, planConversation } from "./genai.ts";
 import { SpanOrder } from "./order.ts";
@@ -10,14 +10,14 @@ import { OtlpSpan, spansOf } from "./span.ts";
 export const otlp: LogFormat = {
   name: "otlp",
   runtime: "opentelemetry",
-  marks: (record) => record.has("resourceSpans"),
+  owns: (record) => record.has("resourceSpans"),
   reader,
 };
 
 /** How much is held back to be put in order. A longer run is ordered piece by piece. */
 const WINDOW_BYTES = 32 * 2 ** 20;
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   const planAutogen = autogenPlanner(log);
   /** An exporter sends a batch again if it missed the answer. */
   const seen = new Fingerprints();
@@ -28,12 +28,12 @@ function reader(log: Log): Reader {
     for (const json of spansOf(batch)) {
       const span = new OtlpSpan(json);
       if (seen.repeats(span.id ? [span.id, span.start, span.end, span.callId] : json)) continue;
-      if (isAutogen(span)) log.talk?.session({ runtime: "autogen" });
+      if (isAutogen(span)) log.conversation?.session({ runtime: "autogen" });
       held.push(span);
     }
     heldBytes += batch.source.length;
     // If only receipts are wanted, nothing is held back: they need no order, and should be written at once.
-    if (!log.talk || heldBytes > WINDOW_BYTES) report(false);
+    if (!log.conversation || heldBytes > WINDOW_BYTES) report(false);
   }
 
   function report(last: boolean): void {
@@ -42,7 +42,7 @@ function reader(log: Log): Reader {
     for (const span of spans) {
       if (span.operation === "execute_tool" && !isBareCall(span)) planCall(span, order, log);
     }
-    if (log.talk) planConversation(spans, order, log.talk);
+    if (log.conversation) planConversation(spans, order, log.conversation);
     held = planAutogen(spans, order, last);
     heldBytes = 0;
     order.report();

@@ -1,33 +1,33 @@
 // The session file of pi and OpenClaw, and what `pi --mode json` prints. Both open with the same header.
 import type { Json } from "../../lib/json/json.ts";
 import { exitCodeIn, idOf, loggedCall, textOf, timeOf, usageOf } from "../fields.ts";
-import type { Log, LogFormat, LoggedCall, LoggedResult, Reader, Talk } from "../format.ts";
+import type { Conversation, FormatReader, LogFormat, LoggedCall, LoggedResult, LogSink } from "../format.ts";
 
 const STREAM_EVENT = /^((agent|turn|tool_execution)_(start|end)|(message|tool_execution)_update|message_end)$/;
 
 export const sessionFile: LogFormat = {
   name: "pi",
   runtime: "pi",
-  marks: (record) => record.get("type").is("message") && record.get("message").has("role"),
-  opens: (record) => record.get("type").is("session") && record.has("cwd"),
+  owns: (record) => record.get("type").is("message") && record.get("message").has("role"),
+  mayOwn: (record) => record.get("type").is("session") && record.has("cwd"),
   reader,
 };
 
 export const stream: LogFormat = {
   name: "pi-stream",
   runtime: "pi",
-  marks: (record) => STREAM_EVENT.test(record.get("type").string() ?? ""),
+  owns: (record) => STREAM_EVENT.test(record.get("type").string() ?? ""),
   reader,
 };
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   return {
     read(record) {
       const type = record.get("type");
       const message = record.get("message");
       const log_time = timeOf(record.get("timestamp"));
       if (type.is("message")) {
-        if (log.talk) report(log.talk, message, log_time);
+        if (log.conversation) report(log.conversation, message, log_time);
         if (message.get("role").is("toolResult")) log.result(resultOf(message, message, log_time));
         for (const block of message.get("content").items()) {
           if (!block.get("type").is("toolCall")) continue;
@@ -39,9 +39,9 @@ function reader(log: Log): Reader {
       } else if (type.is("tool_execution_end")) {
         log.result(resultOf(record, record.get("result"), log_time));
       } else if (type.is("message_end")) {
-        if (log.talk) report(log.talk, message, timeOf(message.get("timestamp")));
+        if (log.conversation) report(log.conversation, message, timeOf(message.get("timestamp")));
       } else if (type.is("session")) {
-        log.talk?.session({ id: record.get("id").string(), cwd: record.get("cwd").string() });
+        log.conversation?.session({ id: record.get("id").string(), cwd: record.get("cwd").string() });
       }
     },
   };
@@ -64,7 +64,7 @@ function resultOf(head: Json, body: Json, log_time?: string): LoggedResult {
   };
 }
 
-function report(conversation: Talk, message: Json, log_time: string | undefined): void {
+function report(conversation: Conversation, message: Json, log_time: string | undefined): void {
   const role = message.get("role").string();
   if (role !== "user" && role !== "assistant") return;
   const model = message.get("model").string();

@@ -2,14 +2,14 @@
 import { reads, replaces, runs, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
 import { idOf, nameOf, roleOf, timeOf, usageOf } from "../fields.ts";
-import type { Log, LogFormat, Reader } from "../format.ts";
+import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 
 const format: LogFormat = {
   name: "runproof",
   runtime: "custom",
-  marks: (record) =>
+  owns: (record) =>
     record.get("type").is("tool_called") || (record.get("type").is("tool_result") && record.has("call_id")),
-  opens: (record) => record.get("type").is("message") && record.has("role") && record.has("text"),
+  mayOwn: (record) => record.get("type").is("message") && record.has("role") && record.has("text"),
   reader,
 };
 
@@ -25,7 +25,7 @@ export const homeMade: Agent = {
   },
 };
 
-function reader(log: Log): Reader {
+function reader(log: LogSink): FormatReader {
   return {
     read(record) {
       const type = record.get("type");
@@ -38,12 +38,13 @@ function reader(log: Log): Reader {
         const failed = record.get("status").is("error");
         const exit_code = record.get("exit_code").number();
         log.result({ call_id, output: record.get("output"), failed, exit_code, log_time });
-      } else if (type.is("message") && log.talk) {
+      } else if (type.is("message") && log.conversation) {
         const model = record.get("model").string();
         const usage = record.get("usage");
-        if (usage.present) log.talk.usage(usageOf(usage.get("input_tokens"), usage.get("output_tokens")), model);
+        if (usage.present)
+          log.conversation.usage(usageOf(usage.get("input_tokens"), usage.get("output_tokens")), model);
         const role = roleOf(record.get("role"));
-        log.talk.message({ role, text: record.get("text"), model, parent_call_id, log_time });
+        log.conversation.message({ role, text: record.get("text"), model, parent_call_id, log_time });
       }
     },
   };

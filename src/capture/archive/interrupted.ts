@@ -2,7 +2,7 @@
 // read. The proofs themselves then say which events not to seal again.
 
 import { existsSync } from "node:fs";
-import { idOf } from "../../agents/format.ts";
+import { idOf } from "../../agents/fields.ts";
 import type { CallId } from "../../format/events.ts";
 import { RunProofError } from "../../lib/errors.ts";
 import { lock } from "../../lib/files/lock.ts";
@@ -11,7 +11,7 @@ import { recoverJournals } from "../../seal/recover.ts";
 import { ownProof } from "../../store/find-proof.ts";
 import { signingKey } from "../../store/own-key.ts";
 import { isNamedFor, proofsIn, storeAt, storeOf } from "../../store/store.ts";
-import type { LogEvent } from "../logs/run-logs.ts";
+import type { LogEvent } from "../logs/session-events.ts";
 import type { Begun } from "./stretches.ts";
 
 /** A shared folder's clock may differ from this machine's. */

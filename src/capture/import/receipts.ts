@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { idOf, nameOf, timeOf } from "../../agents/format.ts";
+import { idOf, nameOf, timeOf } from "../../agents/fields.ts";
 import { FORMATS } from "../../agents/formats.ts";
 import { isTimely } from "../../format/time.ts";
 import { RunProofError, UsageError } from "../../lib/errors.ts";

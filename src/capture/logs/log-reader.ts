@@ -1,5 +1,5 @@
 import { createSha256 } from "#platform";
-import type { Log, LogFormat, Reader } from "../../agents/format.ts";
+import type { FormatReader, LogFormat, LogSink } from "../../agents/format.ts";
 import { FORMAT_NAMES, FORMATS, formatNamed } from "../../agents/formats.ts";
 import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
@@ -15,7 +15,7 @@ const MAX_UNRECOGNISED_LINES = 10_000;
 /** Ask for the `digest` only where one `read` gives the whole log. */
 export const logReadAhead = (options?: { digest: boolean }): ReadAhead => new ReadAhead("scan-worker.js", options);
 
-export interface LogListener extends Log {
+export interface LogListener extends LogSink {
   unreadable(text: Value): void;
 }
 
@@ -45,7 +45,7 @@ export class LogReader {
   readonly #hash = createSha256();
   readonly #named: LogFormat | undefined;
   #bytes = 0;
-  #reader: Reader | undefined;
+  #reader: FormatReader | undefined;
   #marked = false;
   #confirmed = false;
   #rival: LogFormat | undefined;
@@ -103,9 +103,9 @@ export class LogReader {
   }
 
   #recognise(record: Json): void {
-    const marked = this.#named ?? FORMATS.find((format) => format.marks(record));
+    const marked = this.#named ?? FORMATS.find((format) => format.owns(record));
     this.#marked = marked !== undefined;
-    const format = marked ?? this.format ?? FORMATS.find((candidate) => candidate.opens?.(record));
+    const format = marked ?? this.format ?? FORMATS.find((candidate) => candidate.mayOwn?.(record));
     if (!format) return;
     if (format.reader !== this.format?.reader) {
       this.#reader?.end?.();
@@ -117,8 +117,8 @@ export class LogReader {
 
   /** A wrong `--format` would read no calls, and that must not pass for a run that made none. */
   #confirm(named: LogFormat, record: Json): void {
-    this.#confirmed = FORMATS.some((format) => format.reader === named.reader && format.marks(record));
-    this.#rival = this.#confirmed ? undefined : (this.#rival ?? FORMATS.find((format) => format.marks(record)));
+    this.#confirmed = FORMATS.some((format) => format.reader === named.reader && format.owns(record));
+    this.#rival = this.#confirmed ? undefined : (this.#rival ?? FORMATS.find((format) => format.owns(record)));
   }
 
   #unreadable(text: Value): void {

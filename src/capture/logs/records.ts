@@ -2,8 +2,8 @@ import { sha256 } from "#platform";
 import { ByteWriter, decode } from "../../lib/json/bytes.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Ahead } from "../../lib/json/input.ts";
-import { type Json, tryParse } from "../../lib/json/json.ts";
-import { isSpace, type LineHandler, Lines, MAX_LINE_BYTES, type Oversized, trim } from "../../lib/json/lines.ts";
+import { type Json, MAX_LINE_BYTES, tryParse } from "../../lib/json/json.ts";
+import { isSpace, type LineHandler, Lines, type Oversized, trim } from "../../lib/json/lines.ts";
 import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT } from "../../lib/json/scan.ts";
 
 const NUL = 0;

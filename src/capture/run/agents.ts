@@ -6,11 +6,11 @@ import { resolve } from "node:path";
 import type { AgentSystem, Launcher, Variables } from "../../agents/launcher.ts";
 import type { Account } from "../../store/account.ts";
 import { ifThere, processes } from "../process/processes.ts";
-import { AGENTS, type LocalAgent, rootsOf } from "../sessions/places.ts";
+import { LOCAL_AGENTS, type LocalAgent, rootsOf } from "../sessions/places.ts";
 
 export type RunnableAgent = LocalAgent & { launcher: Launcher };
 
-export const RUNNABLE_AGENTS = AGENTS.filter((agent): agent is RunnableAgent => agent.launcher !== undefined);
+export const RUNNABLE_AGENTS = LOCAL_AGENTS.filter((agent): agent is RunnableAgent => agent.launcher !== undefined);
 
 export const systemFor = (agent: LocalAgent, env: Variables): AgentSystem => ({
   env,
@@ -40,7 +40,7 @@ export function agentIn(command: readonly string[]): { agent: RunnableAgent; arg
 }
 
 /** Adds the arguments without which the command's agent cannot be recorded. */
-export function withoutSharedServer(command: readonly string[], account: Account): readonly string[] {
+export function withExtraArguments(command: readonly string[], account: Account): readonly string[] {
   const { agent, args = [] } = agentIn(command) ?? {};
   const at = command.length - args.length;
   const help = (): string =>

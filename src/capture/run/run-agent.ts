@@ -12,7 +12,7 @@ import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../stor
 import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
 import { describe, type Exit, exitCodeOf, Job, type JobOptions } from "../process/job.ts";
 import { SignalRelay } from "../process/signals.ts";
-import { withoutSharedServer } from "./agents.ts";
+import { withExtraArguments } from "./agents.ts";
 import { runCheck } from "./check.ts";
 import { Follower } from "./follower.ts";
 import { AgentLogFinder } from "./log-finder.ts";
@@ -77,7 +77,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
       });
 
     const git = await gitState();
-    const unshared = withoutSharedServer(command, account);
+    const unshared = withExtraArguments(command, account);
     const finder = await withRightsOfAsync(account, async () =>
       session === undefined ? new AgentLogFinder(unshared, account.env) : namedLog(unshared, session),
     );

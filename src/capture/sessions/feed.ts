@@ -4,7 +4,7 @@ import { isTimely, now } from "../../format/time.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { ReceiptWriter } from "../../seal/receipts/writer.ts";
 import type { Recorder, RunSetup } from "../../seal/recorder.ts";
-import { type LogEvent, RunLogs } from "../logs/run-logs.ts";
+import { type LogEvent, SessionEvents } from "../logs/session-events.ts";
 import { projectInPath } from "./places.ts";
 import type { ReadingOptions, SessionReader, SessionSource } from "./source.ts";
 
@@ -39,7 +39,7 @@ export class SessionFeed {
   toldAnything = false;
   readonly #recorder: Recorder;
   readonly #options: SessionOptions;
-  readonly #logs: RunLogs;
+  readonly #logs: SessionEvents;
   readonly #name: string;
   readonly #reader: SessionReader;
   #backlog: boolean;
@@ -52,7 +52,7 @@ export class SessionFeed {
     this.#recorder = recorder;
     this.#options = options;
     this.#backlog = !options.live || Boolean(options.backlog);
-    this.#logs = new RunLogs({
+    this.#logs = new SessionEvents({
       event: (event) => this.#event(event),
       exchanged: options.receipts && ((exchange) => options.receipts!.add(exchange)),
     });

@@ -4,8 +4,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { CHUNK_BYTES, readOpenFile } from "../../lib/files/read.ts";
 import type { ReadAhead } from "../../lib/files/read-ahead.ts";
-import { tryParse } from "../../lib/json/json.ts";
-import { MAX_LINE_BYTES } from "../../lib/json/lines.ts";
+import { MAX_LINE_BYTES, tryParse } from "../../lib/json/json.ts";
 
 const LINE_FEED = 0x0a;
 const TAIL_BYTES = 256;
@@ -13,10 +12,10 @@ const TAIL_BYTES = 256;
 /** How much of a log was read, and the digest of that if it is known. */
 export type Position = { bytes: number; sha256?: string };
 
-export type Change = "cut" | "replaced" | "rewritten" | "removed";
+export type FileChangeKind = "cut" | "replaced" | "rewritten" | "removed";
 
 /** A log that may still grow: hands out what is new, and notices when what it handed out is no longer there. */
-export class LogFile {
+export class GrowingFile {
   readonly path: string;
   bytes = 0;
   /** Only a log that is read more than once pays for a second digest. */
@@ -39,7 +38,7 @@ export class LogFile {
   }
 
   /** What has happened to the bytes already read. Unless `thorough`, only the last of them are compared. */
-  async change({ thorough }: { thorough: boolean }): Promise<Change | undefined> {
+  async change({ thorough }: { thorough: boolean }): Promise<FileChangeKind | undefined> {
     if (this.bytes === 0 || !this.#hash) return undefined;
     const stats = statSync(this.path, { throwIfNoEntry: false });
     if (!stats) return "removed";

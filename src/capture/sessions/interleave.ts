@@ -1,7 +1,7 @@
 // Puts the lines of an agent's and its sub-agents' logs in the order in which they were written.
 import { toTime } from "../../format/time.ts";
 
-interface Feed {
+interface InterleavedLog {
   chunks: AsyncIterable<Uint8Array>;
   push(bytes: Uint8Array): void;
 }
@@ -16,12 +16,12 @@ export const timesIn = (bytes: Uint8Array): string[] =>
   );
 
 /** Each log keeps its own order. A line with no time follows the one before it at once. */
-export async function interleave(feeds: Feed[]): Promise<void> {
+export async function interleave(feeds: InterleavedLog[]): Promise<void> {
   if (feeds.length === 1) {
     for await (const chunk of feeds[0]!.chunks) feeds[0]!.push(chunk);
     return;
   }
-  const cursors: Cursor[] = feeds.map(({ chunks, push }) => ({ push, lines: linesOf(chunks), time: "" }));
+  const cursors: LineCursor[] = feeds.map(({ chunks, push }) => ({ push, lines: linesOf(chunks), time: "" }));
   try {
     for (const cursor of cursors) await advance(cursor);
     for (let current = earliest(cursors); current; current = earliest([current, ...cursors])) {
@@ -33,16 +33,20 @@ export async function interleave(feeds: Feed[]): Promise<void> {
   }
 }
 
-type Cursor = Pick<Feed, "push"> & { lines: AsyncGenerator<Uint8Array, undefined>; line?: Uint8Array; time: string };
+type LineCursor = Pick<InterleavedLog, "push"> & {
+  lines: AsyncGenerator<Uint8Array, undefined>;
+  line?: Uint8Array;
+  time: string;
+};
 
-async function advance(cursor: Cursor): Promise<void> {
+async function advance(cursor: LineCursor): Promise<void> {
   cursor.line = (await cursor.lines.next()).value;
   cursor.time = (cursor.line && timesIn(cursor.line).sort().at(-1)) ?? "";
 }
 
 /** Of those with the same time, the first. */
-function earliest(cursors: Cursor[]): Cursor | undefined {
-  let best: Cursor | undefined;
+function earliest(cursors: LineCursor[]): LineCursor | undefined {
+  let best: LineCursor | undefined;
   for (const cursor of cursors) if (cursor.line && (!best || cursor.time < best.time)) best = cursor;
   return best;
 }

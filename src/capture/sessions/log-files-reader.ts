@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
-import { type OpenLog, RunLogs } from "../logs/run-logs.ts";
-import { type Change, LogFile, type Position } from "./growing-file.ts";
+import { type OpenLog, SessionEvents } from "../logs/session-events.ts";
+import { type FileChangeKind, GrowingFile, type Position } from "./growing-file.ts";
 import { interleave, timesIn } from "./interleave.ts";
 import { headOf, linkedCall, logKey, subAgentLogs } from "./places.ts";
 import type { ReadingOptions, SessionReader } from "./source.ts";
@@ -21,12 +21,12 @@ export interface FileOptions {
 
 const positionOf = ({ bytes, sha256 }: LogDigest): Position => ({ bytes, sha256 });
 
-type Followed = { file: LogFile; log: OpenLog };
+type Followed = { file: GrowingFile; log: OpenLog };
 
-/** A session's files on the disk: finds them as they appear, and reads what is new in them into one `RunLogs`. */
+/** A session's files on the disk: finds them as they appear, and reads what is new in them into one `SessionEvents`. */
 export class LogFilesReader implements SessionReader<Positions> {
   firstTime: string | undefined;
-  readonly #logs: RunLogs;
+  readonly #logs: SessionEvents;
   readonly #options: ReadingOptions<Positions> & FileOptions;
   readonly #path: string;
   readonly #followed = new Map<string, Followed>();
@@ -36,7 +36,7 @@ export class LogFilesReader implements SessionReader<Positions> {
   readonly #earlier: Positions;
   #begun = false;
 
-  constructor(log: string, logs: RunLogs, options: ReadingOptions<Positions> & FileOptions) {
+  constructor(log: string, logs: SessionEvents, options: ReadingOptions<Positions> & FileOptions) {
     this.#logs = logs;
     this.#options = options;
     this.#earlier = { ...options.cursor };
@@ -91,11 +91,11 @@ export class LogFilesReader implements SessionReader<Positions> {
     const { format, live = false } = this.#options;
     const spawningTools = path === this.#path ? undefined : (headOf(this.#path).agent?.folders.subAgents?.tools ?? []);
     const log = this.#logs.open(spawningTools ? { subAgent: true, spawningTools, replaces } : { format, replaces });
-    this.#followed.set(path, { file: new LogFile(path, { followed: live }), log });
+    this.#followed.set(path, { file: new GrowingFile(path, { followed: live }), log });
   }
 
   /** Dated records that the new file repeats are known, and are not told again. */
-  #startOver(path: string, change: Change): void {
+  #startOver(path: string, change: FileChangeKind): void {
     const { log } = this.#followed.get(path)!;
     const source = log.reader.end();
     if (source) this.#superseded.push(source);
@@ -137,7 +137,7 @@ export class LogFilesReader implements SessionReader<Positions> {
 
   /** A log often names a sub-agent only in the call's result, after all that the sub-agent did. */
   async #learnLinks(): Promise<void> {
-    const scout = new RunLogs({ event() {} });
+    const scout = new SessionEvents({ event() {} });
     scout.catchingUp = true;
     for (const path of this.#followed.keys()) {
       const { reader } = scout.open({ subAgent: path !== this.#path });

@@ -1,10 +1,10 @@
 // The `SessionSource` of an agent that appends to log files.
 import { type Stats, statSync } from "node:fs";
 import { compressedError } from "../logs/log-reader.ts";
-import type { RunLogs } from "../logs/run-logs.ts";
+import type { SessionEvents } from "../logs/session-events.ts";
 import { ifThere } from "../process/processes.ts";
 import { type FileOptions, LogFilesReader, type Positions } from "./log-files-reader.ts";
-import { AGENTS, isMainLog, logFiles, logKey, mainLogs, ownerOf, subAgentLogs } from "./places.ts";
+import { isMainLog, LOCAL_AGENTS, logFiles, logKey, mainLogs, ownerOf, subAgentLogs } from "./places.ts";
 import type { ReadingOptions, SessionSource } from "./source.ts";
 
 export class LogFiles implements SessionSource<Positions> {
@@ -35,7 +35,7 @@ export class LogFiles implements SessionSource<Positions> {
     return Object.entries(other).every(([path, { bytes }]) => bytes <= (cursor?.[path]?.bytes ?? 0));
   }
 
-  open(events: RunLogs, options: ReadingOptions<Positions>): LogFilesReader {
+  open(events: SessionEvents, options: ReadingOptions<Positions>): LogFilesReader {
     if (this.name.endsWith(".zst")) throw compressedError(this.name);
     return new LogFilesReader(this.name, events, { ...options, ...this.#options });
   }
@@ -48,7 +48,7 @@ export class LogFiles implements SessionSource<Positions> {
 
 /** Every session that the local agents have. */
 export const localSessions = (): SessionSource[] =>
-  AGENTS.flatMap((agent) => mainLogs(agent, process.env)).map((log) => new LogFiles(log));
+  LOCAL_AGENTS.flatMap((agent) => mainLogs(agent, process.env)).map((log) => new LogFiles(log));
 
 /** Each call of the result gives the local sessions that have changed since the last call, or at first all. */
 export function changedSessions(): () => SessionSource[] {
@@ -56,7 +56,7 @@ export function changedSessions(): () => SessionSource[] {
   return () => {
     const before = stamps;
     stamps = new Map();
-    const logs = AGENTS.flatMap((agent) => {
+    const logs = LOCAL_AGENTS.flatMap((agent) => {
       const files = logFiles(agent, process.env);
       for (const path of files) stamps.set(path, stampOf(path));
       const changed = files.filter((path) => stamps.get(path) !== before.get(path));

@@ -4,16 +4,16 @@ import { homedir } from "node:os";
 import { basename, parse, resolve, sep } from "node:path";
 import type { Agent, LogFolders } from "../../agents/agent.ts";
 import type { SessionFacts } from "../../agents/format.ts";
-import { AGENTS as ALL_AGENTS } from "../../agents/index.ts";
+import { AGENTS } from "../../agents/index.ts";
 import type { Variables } from "../../agents/launcher.ts";
 import { tryParse } from "../../lib/json/json.ts";
-import { RunLogs } from "../logs/run-logs.ts";
+import { SessionEvents } from "../logs/session-events.ts";
 import { ifThere } from "../process/processes.ts";
 
 /** An agent that keeps its logs in folders of its own. `runtime` is what their proofs call it. */
 export type LocalAgent = Agent & { folders: LogFolders; runtime: string };
 
-export const AGENTS = ALL_AGENTS.toReversed().flatMap(({ folders, ...agent }): LocalAgent[] =>
+export const LOCAL_AGENTS = AGENTS.toReversed().flatMap(({ folders, ...agent }): LocalAgent[] =>
   folders ? [{ ...agent, folders, runtime: folders.format.runtime }] : [],
 );
 
@@ -45,8 +45,8 @@ const heads = new Map<string, LogHead>();
 export function headOf(path: string): LogHead {
   const known = heads.get(path);
   if (known) return known;
-  const { reader, facts } = new RunLogs({ event() {} }).open();
-  const agentOf = () => AGENTS.find(({ folders }) => folders.format === reader.format);
+  const { reader, facts } = new SessionEvents({ event() {} }).open();
+  const agentOf = () => LOCAL_AGENTS.find(({ folders }) => folders.format === reader.format);
   let fd: number | undefined;
   try {
     fd = openSync(path, "r");
@@ -141,10 +141,10 @@ export function linkedCall({ folders }: LocalAgent, log: string): string | undef
 }
 
 export const projectInPath = (log: string): string | undefined =>
-  AGENTS.flatMap(({ folders }) => folders.project?.exec(slashed(resolve(log)))?.[1] ?? [])[0];
+  LOCAL_AGENTS.flatMap(({ folders }) => folders.project?.exec(slashed(resolve(log)))?.[1] ?? [])[0];
 
 /** A name for a log that no other has, and that stays the same if its agent moves it. */
 export const logKey = (log: string): string =>
-  AGENTS.some(({ folders }) => folders.moves && folders.logs.test(slashed(resolve(log))))
+  LOCAL_AGENTS.some(({ folders }) => folders.moves && folders.logs.test(slashed(resolve(log))))
     ? basename(log)
     : resolve(log);

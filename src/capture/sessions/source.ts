@@ -1,6 +1,6 @@
 // The seam between where an agent keeps a session and all that records one: `import`, `watch` and `run`.
 import type { LogDigest } from "../../format/events.ts";
-import type { OpenLog, RunLogs } from "../logs/run-logs.ts";
+import type { OpenLog, SessionEvents } from "../logs/session-events.ts";
 
 /**
  * One session, with its sub-agents: growing files, a document that is rewritten, or rows of a database.
@@ -17,7 +17,7 @@ export interface SessionSource<Cursor = unknown> {
   hasNews(cursor: Cursor | undefined, readAt: number): boolean;
   /** Whether the first cursor is at or past the second. */
   reaches(cursor: Cursor | undefined, other: Cursor): boolean;
-  open(events: RunLogs, options: ReadingOptions<Cursor>): SessionReader<Cursor>;
+  open(events: SessionEvents, options: ReadingOptions<Cursor>): SessionReader<Cursor>;
 }
 
 export interface ReadingOptions<Cursor = unknown> {

@@ -11,7 +11,7 @@ import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";
 import { STARTER } from "../../review/gate/starter.ts";
 import { EXIT, write, writeData } from "../terminal.ts";
-import { addVerifyFlags, collect, expandFolders, type VerifyFlags, verifyFile } from "../verifying.ts";
+import { addVerifyFlags, collect, proofsNamed, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface GateFlags extends VerifyFlags {
   policy?: string[];
@@ -59,7 +59,7 @@ async function judge(named: string[], flags: GateFlags): Promise<void> {
   const signer = flags.signer ?? (flags.trust === undefined ? policy.signers : undefined);
   const code = tree === undefined ? undefined : { repository: await openRepository(), revision: tree, base };
   const result = await gate(
-    expandFolders(named),
+    await proofsNamed(named),
     policy,
     (file, listen) => verifyFile(file, { ...flags, signer }, listen),
     code,

@@ -5,7 +5,7 @@ import { LedgerError } from "../../ledger/client.ts";
 import { trustedLedgerKeys } from "../../ledger/trusted-keys.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
-import type { EventListener } from "../../verify/result.ts";
+import type { EventListener } from "../../verify/event.ts";
 import { print, printJson } from "../terminal.ts";
 import { proofsNamed, VERDICT_STATUS, verifyFile } from "../verifying.ts";
 

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { RUNNABLE_AGENTS } from "../../capture/run/agents.ts";
 import { DEFAULT_LINGER_SECONDS, runAgent } from "../../capture/run/run-agent.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
@@ -12,11 +13,13 @@ interface Flags extends RecordingFlags {
   linger: number;
 }
 
+const COMMANDS = RUNNABLE_AGENTS.map(({ launcher }) => launcher.command).sort();
+
 export function define(command: Command): void {
   addLiveFlags(command)
     .description("start an agent, record it from outside, and seal the run when it ends")
     .usage("[options] -- <agent...>")
-    .argument("<agent...>", "the command: claude, codex, gemini, pi, or any other with --session")
+    .argument("<agent...>", `the command: ${COMMANDS.join(", ")}, or any other with --session`)
     .option("--check <command>", "run this afterwards, and sign its result (repeatable)", collect)
     .option("--session <log>", "the file that the agent logs to")
     .option("--receipts <folder>", "also write receipts there, signed with RECEIPT_HMAC_KEY")

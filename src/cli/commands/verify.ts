@@ -2,7 +2,12 @@ import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
 import { UsageError } from "../../lib/errors.ts";
 import { Summarizer, type Summary } from "../../model/summary.ts";
-import { collectDelegations, type Delegated, followDelegations, type Tree } from "../../review/delegation/tree.ts";
+import {
+  collectDelegations,
+  type Delegated,
+  type DelegationTree,
+  followDelegations,
+} from "../../review/delegation/tree.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { print, printJson, report, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
@@ -62,7 +67,7 @@ async function verify(named: string[], flags: Flags): Promise<void> {
 interface VerifyOutcome {
   result: ProofResult;
   summary: Summary | undefined;
-  tree: Tree | undefined;
+  tree: DelegationTree | undefined;
 }
 
 async function examine(file: string, flags: Flags): Promise<VerifyOutcome> {
@@ -108,5 +113,5 @@ const shown = (result: ProofResult): ProofResult => ({
   proof: result.proof && { ...result.proof, anchors: undefined },
 });
 
-const shownChildren = ({ children }: Pick<Tree, "children">): object[] =>
+const shownChildren = ({ children }: Pick<DelegationTree, "children">): object[] =>
   children.map((child) => ({ ...child, result: shown(child.result), children: shownChildren(child) }));

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { Watcher } from "../../capture/archive/watch.ts";
-import { AGENTS } from "../../capture/sessions/places.ts";
+import { LOCAL_AGENTS } from "../../capture/sessions/places.ts";
 import { printableJson } from "../../lib/printable.ts";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { recoverJournals } from "../../seal/recover.ts";
@@ -39,7 +39,7 @@ async function watch(flags: RecordingFlags & { idle: number; json?: true }): Pro
     ...recordingOptionsOf({ ...flags, out }),
     idleMs: flags.idle * 1000,
     signal: stop.signal,
-    onReady: () => note(`watching the sessions of ${AGENTS.map(({ runtime }) => runtime).join(", ")}`),
+    onReady: () => note(`watching the sessions of ${LOCAL_AGENTS.map(({ runtime }) => runtime).join(", ")}`),
     onSealed(sealed, log) {
       noteSealed(sealed);
       if (flags.json) writeData(`${printableJson({ log, ...sealedFacts(sealed) })}\n`);

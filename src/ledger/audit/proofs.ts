@@ -2,7 +2,8 @@
 import { Spool } from "../../lib/files/spool.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import { Lines, trim } from "../../lib/json/lines.ts";
-import type { EventListener, IntactProof, ProofResult } from "../../verify/result.ts";
+import type { EventListener } from "../../verify/event.ts";
+import type { IntactProof, ProofResult } from "../../verify/result.ts";
 import { type AuditFinding, doubt, failure } from "./finding.ts";
 import { type ReportedRun, runKey } from "./runs.ts";
 

@@ -18,6 +18,9 @@ import {
   skipSpace,
 } from "./scan.ts";
 
+/** The most that one line or event may take, read or written. */
+export const MAX_LINE_BYTES = 128 * 2 ** 20;
+
 /** A verifier refuses anything nested deeper. */
 export const MAX_DEPTH = 256;
 

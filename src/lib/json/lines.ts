@@ -1,8 +1,6 @@
 import { createSha256, type Hasher } from "#platform";
 import { concat } from "./bytes.ts";
-
-/** The most that one line or event may take, read or written. */
-export const MAX_LINE_BYTES = 128 * 2 ** 20;
+import { MAX_LINE_BYTES } from "./json.ts";
 
 const LINE_FEED = 0x0a;
 

@@ -1,6 +1,7 @@
 // Following delegations from a proof to the proofs of the runs whose results it used.
 import { typeEvent } from "../../model/events.ts";
-import type { EventListener, Problem, ProofResult } from "../../verify/result.ts";
+import type { EventListener } from "../../verify/event.ts";
+import type { Problem, ProofResult } from "../../verify/result.ts";
 import { resultOf } from "../../verify/verify.ts";
 
 /** What a `delegation` event binds. */
@@ -31,8 +32,6 @@ export interface DelegationTree {
   /** The same proof is shown earlier in the tree, and its children are listed only there. */
   repeated?: true;
 }
-
-export type { DelegationTree as Tree };
 
 /** Gives the proofs that could be the wanted child. It may stop looking once it has the child, and that is valid. */
 export type ChildSearch = (wanted: Delegated) => Promise<CheckedProof[]>;

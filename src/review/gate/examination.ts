@@ -1,6 +1,7 @@
 // One proof, held against a policy as it is verified.
 import { readRun } from "../../model/reader.ts";
-import type { AnchorResult, EventListener, IntactProof, ProofResult } from "../../verify/result.ts";
+import type { EventListener } from "../../verify/event.ts";
+import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
 import { changedBy } from "./accounting.ts";
 import { Activity } from "./activity.ts";

@@ -11,7 +11,7 @@ import { type Lock, lock } from "../../lib/files/lock.ts";
 import { refuseExisting, writeAtomically, writeError } from "../../lib/files/write.ts";
 import { ByteWriter } from "../../lib/json/bytes.ts";
 import type { Value } from "../../lib/json/canonical.ts";
-import { MAX_LINE_BYTES } from "../../lib/json/lines.ts";
+import { MAX_LINE_BYTES } from "../../lib/json/json.ts";
 import { closePathFor } from "../../store/receipt-paths.ts";
 
 const ADVICE = "Record into another folder.";

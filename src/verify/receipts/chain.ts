@@ -9,7 +9,7 @@ export interface ChainOptions {
 }
 
 /** Checks that receipts, each already known to be signed, are one run, whole and in order. */
-export class Chain {
+export class ReceiptChain {
   /** The close record's run or, without one, the first receipt's. */
   runId: string | undefined;
   readonly #findings: Findings;

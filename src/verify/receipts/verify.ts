@@ -5,7 +5,7 @@ import { chunksOf, type Input } from "../../lib/json/input.ts";
 import { type Json, parseStrictly } from "../../lib/json/json.ts";
 import { Lines, trim } from "../../lib/json/lines.ts";
 import { JsonError } from "../../lib/json/scan.ts";
-import { Chain, type ChainOptions } from "./chain.ts";
+import { type ChainOptions, ReceiptChain } from "./chain.ts";
 import { type Finding, Findings } from "./findings.ts";
 import { type CloseRecord, linkOf, readClose } from "./read.ts";
 
@@ -63,7 +63,7 @@ export async function verifyReceipts(
     refuse(error, "BAD_CLOSE", "close record: ");
   }
 
-  const chain = new Chain(findings, close, options);
+  const chain = new ReceiptChain(findings, close, options);
   let count = 0;
   const refuseLine = (error: unknown): void => {
     refuse(error, "NOT_A_RECEIPT", "", lines.count);

@@ -1,8 +1,7 @@
 // Stands between the client on standard input and output and its server, from the first line to the seal.
 import { existsSync } from "node:fs";
 import { dirname, sep } from "node:path";
-import { ABSENT } from "../../../lib/json/json.ts";
-import { MAX_LINE_BYTES } from "../../../lib/json/lines.ts";
+import { ABSENT, MAX_LINE_BYTES } from "../../../lib/json/json.ts";
 import { LiveRecorder } from "../../../seal/live-recorder.ts";
 import type { RecordingOptions } from "../../../seal/recorder.ts";
 import { recoverJournals } from "../../../seal/recover.ts";

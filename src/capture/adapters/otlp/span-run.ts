@@ -9,7 +9,7 @@ import { BatchRecorder } from "../../../seal/batch-recorder.ts";
 import { LiveRecorder } from "../../../seal/live-recorder.ts";
 import type { Recorder, RecordingOptions, RunEnding } from "../../../seal/recorder.ts";
 import type { Sealed } from "../../../seal/seal.ts";
-import { type LogEvent, RunLogs } from "../../logs/run-logs.ts";
+import { type LogEvent, SessionEvents } from "../../logs/session-events.ts";
 
 const [LINE_FEED, SPACE] = [0x0a, 0x20];
 
@@ -100,7 +100,7 @@ class SpanFeed {
   readonly recorder: Recorder;
   events = 0;
   readonly #agentId: string | undefined;
-  readonly #logs = new RunLogs({ event: (event) => this.#record(event) });
+  readonly #logs = new SessionEvents({ event: (event) => this.#record(event) });
   readonly #log = this.#logs.open({ format: otlp.name });
 
   constructor(recorder: Recorder, agentId: string | undefined) {

@@ -1,4 +1,4 @@
-import type { LoggedCall, SessionFacts, Talk } from "../../agents/format.ts";
+import type { Conversation, LoggedCall, SessionFacts } from "../../agents/format.ts";
 import type { CallId, Exchange, Message, RunEvent, ToolCalled, Usage } from "../../format/events.ts";
 import { now } from "../../format/time.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
@@ -12,7 +12,7 @@ export type LogEvent = Extract<
   { type: "tool_called" | "tool_result" | "message" | "node_started" | "node_ended" | "unreadable" }
 >;
 
-interface RunLogsListener {
+interface SessionListener {
   /** Each event once, in order. A call always comes before its result. */
   event(event: LogEvent): void;
   /** The same calls and results as pairs, for receipts. */
@@ -42,14 +42,14 @@ interface OpenOptions {
 const EARLIER = "";
 
 /** Reads the logs of one run, the agent's and its sub-agents', into one stream of events. */
-export class RunLogs {
+export class SessionEvents {
   /** While true, what is read is in an earlier proof: it updates the state here, and the listener gets no event. */
   catchingUp = false;
   /** For each sub-agent that a log has named, the call that started it. */
   readonly spawned = new Map<string, CallId>();
   /** The main agent's last reply. */
   lastReply: Value | undefined;
-  readonly #listener: RunLogsListener;
+  readonly #listener: SessionListener;
   readonly #pairing: Pairing;
   readonly #messages = new Fingerprints();
   readonly #usage = new UsageMeter();
@@ -58,7 +58,7 @@ export class RunLogs {
   /** Sub-agents' calls. Some versions of Claude Code copy them, and their results, into the parent's log. */
   readonly #delegated = new Map<CallId, { inOwnLog: boolean; copied: boolean; answered: boolean }>();
 
-  constructor(listener: RunLogsListener) {
+  constructor(listener: SessionListener) {
     this.#listener = listener;
     this.#pairing = new Pairing({ called: (call) => this.#called(call), exchanged: (pair) => this.#exchanged(pair) });
   }
@@ -71,7 +71,7 @@ export class RunLogs {
       if (!this.catchingUp && log.parentCall === undefined) log.parentCall = this.#spawner(facts.id, spawningTools);
       return log.parentCall;
     };
-    const talk: Talk = {
+    const conversation: Conversation = {
       message: (message) => this.#message({ ...message, parent_call_id: parentOf(message.parent_call_id) }, subAgent),
       node: (event) => this.#tell(event),
       usage: (usage, model, responseId) => {
@@ -95,7 +95,7 @@ export class RunLogs {
       },
       restart: () => this.#pairing.restart(),
       unreadable: (text) => this.#tell({ type: "unreadable", text }),
-      talk,
+      conversation,
       subAgent,
     };
     const log: OpenLog = { reader: new LogReader(listener, format), facts, responses: 0 };
