@@ -1,36 +1,37 @@
 import { defineConfig } from "tsdown";
 
-const COMMON = { fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false } };
+const COMMON = { fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false }, dts: false };
+const NODE = { ...COMMON, platform: "node", target: "node20.19" };
 
-// Bundled, because loading a few chunks starts a command sooner than loading every module.
-const forNode = {
-  ...COMMON,
-  entry: {
-    index: "src/index.ts",
-    verify: "src/verify/index.ts",
-    "ai-sdk": "src/capture/adapters/ai-sdk.ts",
-    langgraph: "src/capture/adapters/langgraph/index.ts",
-    "openai-agents": "src/capture/adapters/openai-agents/index.ts",
-    "scan-worker": "src/capture/logs/scan-worker.ts",
-    "verify-worker": "src/store/verify-worker.ts",
-    "chain-worker": "src/seal/chain-worker.ts",
-    runproof: "src/cli/runproof.ts",
-    substr8: "src/cli/substr8.ts",
-    "din-receipt-emit": "src/cli/din-receipt-emit.ts",
-    "din-receipt-verify": "src/cli/din-receipt-verify.ts",
-  },
-  platform: "node",
-  target: "node20.19",
-  dts: true,
+/** These share their chunks, so that a program which imports several has one copy of each class. */
+const LIBRARY = {
+  index: "src/index.ts",
+  verify: "src/verify/index.ts",
+  "ai-sdk": "src/capture/adapters/ai-sdk.ts",
+  langgraph: "src/capture/adapters/langgraph/index.ts",
+  "openai-agents": "src/capture/adapters/openai-agents/index.ts",
 };
 
-const forBrowsers = {
-  ...COMMON,
-  entry: { verify: "src/verify/index.ts" },
-  outDir: "dist/browser",
-  platform: "browser",
-  target: "es2023",
-  dts: false,
+/** Each is bundled by itself, since every further file that a program loads delays its start. */
+const PROGRAMS = {
+  "din-receipt-emit": "src/cli/din-receipt-emit.ts",
+  "din-receipt-verify": "src/cli/din-receipt-verify.ts",
+  "scan-worker": "src/capture/logs/scan-worker.ts",
+  "verify-worker": "src/store/verify-worker.ts",
+  "chain-worker": "src/seal/chain-worker.ts",
 };
 
-export default defineConfig([forNode, forBrowsers]);
+const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps)/;
+
+/** `runproof` loads only the command that it is given. What nearly all of them use is one chunk. */
+const COMMANDS = {
+  entry: { runproof: "src/cli/runproof.ts", substr8: "src/cli/substr8.ts" },
+  outputOptions: { codeSplitting: { groups: [{ name: "core", test: CORE }] } },
+};
+
+export default defineConfig([
+  { ...NODE, entry: LIBRARY, dts: true },
+  { ...NODE, ...COMMANDS },
+  ...Object.entries(PROGRAMS).map(([name, path]) => ({ ...NODE, entry: { [name]: path } })),
+  { ...COMMON, entry: { verify: LIBRARY.verify }, outDir: "dist/browser", platform: "browser", target: "es2023" },
+]);
