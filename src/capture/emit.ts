@@ -48,7 +48,7 @@ export async function emitReceipts(log: Input, options: EmitOptions, ahead?: Rea
     options.format,
     ahead,
   );
-  const writer = await ReceiptWriter.create({ key, out, close });
+  const writer = await ReceiptWriter.create(key, out, close);
   try {
     const weakness = keyWarning(key);
     if (weakness) onWarning(weakness);

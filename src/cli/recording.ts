@@ -6,7 +6,7 @@ import { ledgerAddress } from "../ledger/address.ts";
 import { counted } from "../lib/counted.ts";
 import type { RecordingOptions } from "../seal/recorder.ts";
 import type { Sealed } from "../seal/seal.ts";
-import { note, report, warn } from "./terminal.ts";
+import { note, reportError, warn } from "./terminal.ts";
 
 export type RecordingFlags = Omit<RecordingOptions, "signer" | "onWarning">;
 
@@ -46,5 +46,5 @@ export const folderOf = (out: string | undefined): string | undefined =>
 /** Reports one log's fault, naming the log, and returns the exit status for it. */
 export function reportOn(log: string, error: unknown): number {
   if (error instanceof Error && log !== "-" && !error.message.includes(log)) error.message = `${log}: ${error.message}`;
-  return report(error);
+  return reportError(error);
 }

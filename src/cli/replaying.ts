@@ -19,6 +19,6 @@ export async function replayOverMcp(named: string, flags: VerifyFlags): Promise<
     replay.end();
     note(`replayed every call of ${file}`);
   } catch {
-    // It was told when the replay stopped.
+    // The listener above has already told the user why.
   }
 }

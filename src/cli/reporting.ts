@@ -2,34 +2,41 @@
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import { type BlockKind, blockOf, type LocalSettings } from "../format/embedded.ts";
+import { type BlockKind, blockOf, type LocalSettings, proofBytes } from "../format/embedded.ts";
 import { readSmallFile } from "../lib/files/read.ts";
 import { Spool } from "../lib/files/spool.ts";
 import { writeAtomically } from "../lib/files/write.ts";
+import type { Input } from "../lib/json/input.ts";
 import { findProof } from "../store/find-proof.ts";
-import type { ProofResult } from "../verify/result.ts";
+import { print, printJson } from "./terminal.ts";
 import { acceptOrRefuse, type VerifyFlags, verifyFile } from "./verifying.ts";
 
 const pack = (part: BlockKind, data: Uint8Array | string): string =>
   blockOf(part, gzipSync(data, { level: 4 }).toString("base64"));
 
-/** Verifies a proof and writes its report, in one reading. */
+/** Verifies a proof and writes its report, in one reading. Prints the report's path. */
 export async function writeReport(
   named: string | undefined,
-  flags: VerifyFlags,
-  out: string,
+  flags: VerifyFlags & { json?: true },
+  path: string,
   local?: LocalSettings,
-): Promise<ProofResult> {
+): Promise<void> {
   const { file, runId } = await findProof(named);
   const spool = new Spool();
+  async function* embedding(input: Input): AsyncGenerator<Uint8Array> {
+    for await (const chunk of proofBytes(input)) {
+      spool.write(pack("proof", chunk));
+      yield chunk;
+    }
+  }
   try {
     spool.write(await readSmallFile(fileURLToPath(new URL("verifier.html", import.meta.url)), 2 ** 20));
     spool.write(`\n${pack("name", file.endsWith(".json") ? basename(file) : "runproof.json")}`);
     if (local) spool.write(pack("local", JSON.stringify(local)));
-    const result = await verifyFile(file, { runId, ...flags }, undefined, (chunk) => spool.write(pack("proof", chunk)));
-    acceptOrRefuse(file, result);
-    await writeAtomically(out, spool.read());
-    return result;
+    const { verdict } = acceptOrRefuse(file, await verifyFile(file, { runId, ...flags }, undefined, embedding));
+    await writeAtomically(path, spool.read());
+    if (flags.json) printJson({ path, verdict });
+    else print(path);
   } finally {
     spool.close();
   }

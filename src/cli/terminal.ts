@@ -45,7 +45,7 @@ export const note = (message: string): void =>
 export const warn = (message: string): void => note(`warning: ${message}`);
 
 /** Says what went wrong, and returns the exit status for it. */
-export function report(error: unknown): number {
+export function reportError(error: unknown): number {
   const misused = error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
   const expected = error instanceof RunProofError || codeOf(error) !== undefined;
   note(`${expected ? "" : "unexpected error: "}${error instanceof Error ? error.message : error}`);
@@ -58,6 +58,6 @@ export async function runMain(main: () => Promise<void>): Promise<void> {
   try {
     await main();
   } catch (error) {
-    process.exitCode = report(error);
+    process.exitCode = reportError(error);
   }
 }

@@ -1,5 +1,5 @@
 // `verify --tree`: finds a proof's children in a folder, and prints what it found.
-import { closeSync, fstatSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+
 import { resolve } from "node:path";
 import { SCHEMA_VERSION } from "../format/schema.ts";
 import { reasonOf, UsageError } from "../lib/errors.ts";
@@ -14,6 +14,8 @@ import {
   isChild,
   isNamedAs,
 } from "../review/delegation/tree.ts";
+import type { ProofStore } from "../store/proof-store.ts";
+import { pathsIn, storeAt, textBefore } from "../store/store.ts";
 import { write } from "./terminal.ts";
 import { colours, VERDICT_COLOURS } from "./verdict.ts";
 import { type VerifyFlags, verifyFile } from "./verifying.ts";
@@ -34,7 +36,7 @@ export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
   }
 
   return async (wanted) => {
-    files ??= proofFilesIn(folder);
+    files ??= await proofFilesIn(folder);
     for (const file of [...files.filter((one) => isNamedAs(one, wanted)), ...files]) {
       const proof = verified.get(file) ?? (await verify(file));
       verified.set(file, proof);
@@ -44,29 +46,25 @@ export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
   };
 }
 
-function proofFilesIn(folder: string): string[] {
+/** A child may have any name that ends in `.json`. */
+async function proofFilesIn(folder: string): Promise<string[]> {
+  const store = storeAt(folder);
+  const proofs: string[] = [];
   try {
-    // A link may lead nowhere, and opening a pipe would wait for ever.
-    const paths = readdirSync(folder)
-      .map((name) => resolve(folder, name))
-      .filter((path) => path.endsWith(".json") && statSync(path, { throwIfNoEntry: false })?.isFile());
-    return paths.filter((path) => path.endsWith("runproof.json") || namesTheSchema(path)).sort();
+    for (const path of await pathsIn(store)) if (await looksLikeProof(store, path)) proofs.push(resolve(path));
+    return proofs;
   } catch (error) {
-    throw new UsageError(`cannot read the proofs in ${folder}: ${reasonOf(error)}`);
+    throw new UsageError(`cannot read the proofs in ${folder}: ${reasonOf((error as Error).cause ?? error)}`);
   }
 }
 
 /** Other JSON files may share the folder. In any layout, `schema_version` is near one end of a proof. */
-function namesTheSchema(path: string): boolean {
-  const fd = openSync(path, "r");
-  try {
-    return [0, Math.max(0, fstatSync(fd).size - PEEK_BYTES)].some((position) => {
-      const bytes = Buffer.alloc(PEEK_BYTES);
-      return bytes.subarray(0, readSync(fd, bytes, 0, PEEK_BYTES, position)).includes(`"${SCHEMA_VERSION}"`);
-    });
-  } finally {
-    closeSync(fd);
-  }
+async function looksLikeProof(store: ProofStore, path: string): Promise<boolean> {
+  const found = path.endsWith(".json") && (await store.stat(path));
+  if (!found) return false;
+  const namesTheSchema = async (end: number): Promise<boolean> =>
+    (await textBefore(store, path, end, PEEK_BYTES)).includes(`"${SCHEMA_VERSION}"`);
+  return path.endsWith("runproof.json") || (await namesTheSchema(PEEK_BYTES)) || namesTheSchema(found.size);
 }
 
 const MARKS = { verified: "✓", unproven: "?", failed: "✗" };

@@ -4,7 +4,7 @@ import { printable } from "../lib/printable.ts";
 import type { Summary } from "../model/summary.ts";
 import { describeCost, describeGaps, describeWork } from "../model/wording.ts";
 import { CHECKS } from "../verify/checks.ts";
-import type { IntactProof, ProofResult, SignedBy } from "../verify/result.ts";
+import type { ProofResult } from "../verify/result.ts";
 import { CHECK_LABELS, describeGrade, notesOn } from "../verify/wording.ts";
 import { terminalWidth, wrap } from "./columns.ts";
 import { write } from "./terminal.ts";
@@ -32,6 +32,7 @@ export function printChecks({ checks }: ProofResult): void {
     if (outcome === null) write(colours.dim(`- ${name} not checked\n`));
     else write(outcome ? `${colours.green("✓")} ${passed}\n` : `${colours.red("✗")} ${failed}\n`);
   }
+  write("\n");
 }
 
 /** On a terminal, a text that does not fit is wrapped, with its later lines indented to the margin. */
@@ -43,24 +44,19 @@ export const printFact = (label: string, text: string): void =>
 
 const TRUST = { trusted: "trusted", untrusted: "NOT trusted", revoked: "REVOKED", unchecked: "not checked" };
 
-export function printSigner({ name, fingerprint, trust }: SignedBy): void {
+/** Who signed an intact proof, and what it says of its run. One that fails has no summary, and only its signer is told. */
+export function printFacts({ signer, proof, anchors = [] }: ProofResult, summary: Summary | undefined): void {
+  const { name, fingerprint, trust } = signer!;
   printFact("Signer", `${name ? `${name}, ` : ""}fingerprint ${fingerprint} (${TRUST[trust]})`);
-}
-
-export function printFacts(proof: IntactProof, anchors: ProofResult["anchors"] = []): void {
+  if (!proof || !summary) return;
   const { header, context } = proof;
-  printFact("Grade", describeGrade(proof));
+  const project = header.project ? ` in ${header.project}` : "";
   const ending = typeof context.ended_by === "string" ? ` (${context.ended_by})` : "";
-  printFact(
-    "Run",
-    `${header.agent_id}${header.project ? ` in ${header.project}` : ""}, ${header.status}${ending}, ${header.run_id}`,
-  );
+  printFact("Grade", describeGrade(proof));
+  printFact("Run", `${header.agent_id}${project}, ${header.status}${ending}, ${header.run_id}`);
   for (const [label, text] of notesOn(proof, anchors)) printFact(label, text);
-}
-
-export function printSummary(summary: Summary): void {
-  const facts = { Did: describeWork(summary), Took: describeCost(summary), Gaps: describeGaps(summary) };
-  for (const [label, text] of Object.entries(facts)) if (text) printFact(label, text);
+  const work = { Did: describeWork(summary), Took: describeCost(summary), Gaps: describeGaps(summary) };
+  for (const [label, text] of Object.entries(work)) if (text) printFact(label, text);
 }
 
 export function printVerdict({ verdict, errors, signer }: ProofResult): void {

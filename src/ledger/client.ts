@@ -16,7 +16,7 @@ import { ledgerAddress } from "./address.ts";
 import { parseEntry } from "./entry.ts";
 
 const TIMEOUT_MS = 10_000;
-/** A socket that is still connecting keeps the process alive, whatever it is told. */
+/** A socket that is still connecting keeps the process alive even after `unref`, so it gets only this long. */
 const BACKGROUND_CONNECT_MS = 2000;
 const MAX_ANSWER_BYTES = 2 ** 16;
 /** An entry is well under a kilobyte. */
@@ -29,31 +29,23 @@ export class LedgerError extends RunProofError {
   retryAfterMs?: number;
 }
 
-export interface Added {
+export interface AddedEntry {
   index: number;
   entry: LedgerEntry;
 }
 
-interface ClientOptions {
-  /** For each request. */
-  timeoutMs?: number;
-  /** Ends every request. */
-  signal?: AbortSignal;
-  /** Requests do not keep the process alive. */
-  background?: boolean;
-}
-
 export class LedgerClient {
   readonly url: string;
-  readonly #options: ClientOptions;
+  readonly #background: boolean;
 
-  constructor(url: string, options: ClientOptions = {}) {
+  /** A `background` client's requests do not keep the process alive. */
+  constructor(url: string, { background = false } = {}) {
     this.url = ledgerAddress(url);
-    this.#options = options;
+    this.#background = background;
   }
 
   /** Resolves once the ledger says that the report is durable. Adding it again gives the same answer. */
-  async add(report: Report): Promise<Added> {
+  async add(report: Report): Promise<AddedEntry> {
     const text = canonicalText(report);
     const answer = tryParse(await this.#request("add", MAX_ANSWER_BYTES, text));
     const index = answer?.get("index").number() ?? -1;
@@ -96,8 +88,8 @@ export class LedgerClient {
     return this.#exactly(tile, decodeBundle(await this.#tileBytes(tile, MAX_BUNDLE_BYTES)) ?? []);
   }
 
-  /** The entry's place in the latest tree, checked against its root. Whose signature that has is for a verifier. */
-  async anchorOf({ index, entry }: Added): Promise<LedgerAnchor> {
+  /** The entry's place in the latest tree, checked against its root. The checkpoint's signature is not checked. */
+  async anchorOf({ index, entry }: AddedEntry): Promise<LedgerAnchor> {
     const { note, claimed } = await this.checkpoint();
     const inclusion =
       index < claimed.size ? await this.rootsOf(inclusionRanges(index, claimed.size), claimed.size) : [];
@@ -122,18 +114,16 @@ export class LedgerClient {
 
   // Not `fetch`: an aborted one goes on trying to connect, which would hold up the agent's exit.
   async #request(path: string, limit: number, body?: string): Promise<Uint8Array> {
-    const { timeoutMs = TIMEOUT_MS, signal, background } = this.#options;
     const request = (this.url.startsWith("https:") ? https : http).request(`${this.url}/${path}`, {
       method: body === undefined ? "GET" : "POST",
       headers: body === undefined ? {} : { "content-type": "application/json" },
-      signal,
     });
-    if (background) request.on("socket", detach);
+    if (this.#background) request.on("socket", detach);
     let fault: LedgerError | undefined;
     const timer = setTimeout(() => {
-      fault = this.#error(`did not answer within ${timeoutMs / 1000} s`);
+      fault = this.#error(`did not answer within ${TIMEOUT_MS / 1000} s`);
       request.destroy(fault);
-    }, timeoutMs).unref();
+    }, TIMEOUT_MS).unref();
     try {
       const response = await new Promise<IncomingMessage>((resolve, reject) =>
         request.on("response", resolve).on("error", reject).end(body),

@@ -3,17 +3,24 @@ import { canonical, plain } from "../lib/json/canonical.ts";
 import { type Json, tryParse } from "../lib/json/json.ts";
 import { findMismatch } from "../lib/json/shape.ts";
 
-/** Undefined unless the bytes are an entry in canonical form. Its report's signature is not checked. */
+/** Why the value is not a report, if it is not. Its signature is not checked. */
+export function faultOfReport(report: Json): string | undefined {
+  const shape = REPORTS.get(report.get("kind").string());
+  if (!shape) return `kind must be one of ${[...REPORTS.keys()].join(", ")}`;
+  const mismatch = findMismatch(report, shape);
+  return mismatch && `${mismatch.member} ${mismatch.problem}`;
+}
+
+/** Undefined unless the bytes are an entry in canonical form. */
 export function parseEntry(bytes: Uint8Array): LedgerEntry | undefined {
   const entry = parseCanonical(bytes);
-  return entry && !findMismatch(entry, ENTRY) && isReport(entry.get("report"))
-    ? (plain(entry) as LedgerEntry)
-    : undefined;
+  if (!entry || findMismatch(entry, ENTRY) || faultOfReport(entry.get("report"))) return undefined;
+  return plain(entry) as LedgerEntry;
 }
 
 export function parseReport(bytes: Uint8Array): Report | undefined {
   const report = parseCanonical(bytes);
-  return report && isReport(report) ? (plain(report) as Report) : undefined;
+  return report && !faultOfReport(report) ? (plain(report) as Report) : undefined;
 }
 
 /** What has been heard of a run, once one more report has come. */
@@ -25,11 +32,6 @@ export const withReport = (heard: Heard | undefined, received_at: string, { at }
     longest_delay_ms: Math.max(heard?.longest_delay_ms ?? delay, delay),
   };
 };
-
-function isReport(report: Json): boolean {
-  const shape = REPORTS.get(report.get("kind").string());
-  return shape !== undefined && !findMismatch(report, shape);
-}
 
 function parseCanonical(bytes: Uint8Array): Json | undefined {
   try {

@@ -10,7 +10,7 @@ import { codeOf, reasonOf } from "../lib/errors.ts";
 import { PRIVATE, temporaryBeside } from "../lib/files/write.ts";
 import { canonicalText } from "../lib/json/canonical.ts";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
-import { type Added, LedgerClient, LedgerError } from "./client.ts";
+import { type AddedEntry, LedgerClient, LedgerError } from "./client.ts";
 import { parseReport } from "./entry.ts";
 
 const RETRY_MS = { first: 500, longest: 15_000 };
@@ -23,7 +23,7 @@ interface OutboxEntry {
   /** Read when its turn comes, if another process left it. */
   report?: Report;
   saved: boolean;
-  added?: Added;
+  added?: AddedEntry;
 }
 
 const outboxes = new Map<string, Outbox>();
@@ -35,7 +35,7 @@ export class Outbox {
   /** Why reports were left over when they were last sent. */
   fault: Error | undefined;
   readonly #waiting = new Map<string, OutboxEntry>();
-  /** Set by `open`. */
+  /** Set by `open`. Until then, reports are saved but not sent. */
   #warn: ((message: string) => void) | undefined;
   #sending: Promise<void> | undefined;
   #retry: NodeJS.Timeout | undefined;
@@ -113,7 +113,7 @@ export class Outbox {
         if (waiting.saved) continue;
         const path = join(makePrivateFolder(this.folder), name);
         const temporary = temporaryBeside(path);
-        // The others are as durable as the journal that they speak of; a seal outlives it.
+        // Only a seal is synced: the journal is removed after it, so nothing could make that report again.
         writeFileSync(temporary, canonicalText(waiting.report!), {
           mode: PRIVATE,
           flush: waiting.report!.kind === "seal",
@@ -181,7 +181,7 @@ export class Outbox {
 }
 
 /** Sends what waits for a ledger. What it refuses, such as a retired key's reports, stays and holds up no other run. */
-export async function flushQueue(url: string): Promise<void> {
+export async function flushOutbox(url: string): Promise<void> {
   const outbox = Outbox.of(url).open(() => {});
   // The outbox's own requests and timers let the process end.
   const alive = setInterval(() => {}, 1000);

@@ -1,14 +1,17 @@
 // Telling a ledger of a run while it happens. Nothing here throws into the agent, or makes it wait for long.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ProofDocument } from "../format/document.ts";
+import { proofEnd } from "../format/layout.ts";
 import { type LedgerAnchor, type ReportBody, sealReportOf, signReport } from "../format/ledger-entry.ts";
 import type { Signer } from "../format/signer.ts";
 import { now } from "../format/time.ts";
 import { openNote } from "../format/tlog/note.ts";
-import { reasonOf } from "../lib/errors.ts";
+import { RunProofError, reasonOf } from "../lib/errors.ts";
+import { storeOf } from "../store/store.ts";
+import { trustedLedgerKeys } from "../store/verify.ts";
 import { LedgerError } from "./client.ts";
 import { Outbox } from "./outbox.ts";
-import { trustedLedgerKeys } from "./trusted-keys.ts";
 
 const HEAD_EVERY_MS = 2000;
 /** A run that is idle repeats its head, well within the time after which an audit takes it to be hidden. */
@@ -80,8 +83,32 @@ export class LedgerReporter {
     return false;
   }
 
+  /** Adds the ledger's anchor to a proof that was just stored. It is stored first, since the wait may end in a kill. */
+  async anchor(path: string, sealed: ProofDocument): Promise<ProofDocument> {
+    const store = storeOf({ file: path });
+    const written = await store.stat(path);
+    const anchor = await this.#waitForAnchor(path);
+    if (!anchor) return sealed;
+    const anchored = { ...sealed, anchors: [anchor] };
+    async function* content(): AsyncGenerator<Uint8Array> {
+      if (written) yield* store.read(path, { end: written.size - proofEnd(sealed).length });
+      // `runproof anchor` may have changed the proof meanwhile, and its anchor would be lost.
+      const found = await store.stat(path);
+      if (!written || found?.size !== written.size || found.mtimeMs !== written.mtimeMs)
+        throw new RunProofError(`${path} has changed since it was sealed`);
+      yield proofEnd(anchored);
+    }
+    try {
+      await store.replace(path, content());
+      return anchored;
+    } catch (error) {
+      this.#warn(`${reasonOf(error)}. The proof has no anchor; \`runproof anchor\` adds one`);
+      return sealed;
+    }
+  }
+
   /** The seal's place in the ledger, if the ledger gives it promptly. If not, the user is told what to do. */
-  async anchor(path: string): Promise<LedgerAnchor | undefined> {
+  async #waitForAnchor(path: string): Promise<LedgerAnchor | undefined> {
     const outbox = this.#outbox;
     const over = new AbortController();
     let reason = `the ledger at ${this.url} did not answer in time`;

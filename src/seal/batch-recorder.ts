@@ -3,7 +3,6 @@ import { Thread } from "../lib/thread.ts";
 import type { ChainedBatch, ChainRequest } from "./chain-worker.ts";
 import { Drafts } from "./drafts.ts";
 import { ProofFile } from "./proof-file.ts";
-import { newSalt } from "./random.ts";
 import { type EndOfRun, Recorder, type RecordingOptions, type RunSetup } from "./recorder.ts";
 import type { Sealed } from "./seal.ts";
 
@@ -18,7 +17,7 @@ const BATCHES_AHEAD = 6;
  */
 export class BatchRecorder extends Recorder {
   readonly #file = new ProofFile(this.run.destination);
-  readonly #drafts = new Drafts({ salt: newSalt, masker: this.masker });
+  readonly #drafts = new Drafts(this.masker);
   #batches = 0;
   #threadStarted: Promise<void> | undefined;
   /** Until it is ready, and if it never is, this thread does the work. */
@@ -47,7 +46,7 @@ export class BatchRecorder extends Recorder {
   }
 
   async #startThread(): Promise<void> {
-    const settings = { mask: this.options.mask, receiptKey: this.setup.receiptKey };
+    const settings = { mask: this.parts.options.mask, receiptKey: this.parts.setup.receiptKey };
     this.#thread = await Thread.start("./chain-worker.js", settings);
   }
 

@@ -5,14 +5,13 @@ import { serve } from "../lib/thread.ts";
 import { type ChainState, EventChain } from "./chain.ts";
 import type { DraftBatch } from "./drafts.ts";
 import { type MaskSettings, maskerFor } from "./masking/masker.ts";
-import { newSalt } from "./random.ts";
 
 /** `state` is the chain so far. It is left out while the thread is ahead of its caller. */
 export type ChainRequest = DraftBatch & { state?: ChainState };
 export type ChainedBatch = { lines: Uint8Array; state: ChainState };
 
 serve((settings: MaskSettings) => {
-  const chain = new EventChain({ salt: newSalt, masker: maskerFor(settings) });
+  const chain = new EventChain(maskerFor(settings));
   return ({ bytes, state, ...batch }: ChainRequest): ChainedBatch => {
     if (state) chain.state = state;
     // A new buffer each time, which is handed over instead of being copied.

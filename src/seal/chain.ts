@@ -5,7 +5,8 @@ import type { ByteWriter } from "../lib/json/bytes.ts";
 import { canonical } from "../lib/json/canonical.ts";
 import { MAX_LINE_BYTES, parseStrictly } from "../lib/json/json.ts";
 import type { Oversized } from "../lib/json/lines.ts";
-import { type DraftBatch, type DraftOptions, Drafts } from "./drafts.ts";
+import { type DraftBatch, Drafts } from "./drafts.ts";
+import type { Masker } from "./masking/masker.ts";
 
 /** Room for an event's hashes, and for a journal's frame around it. */
 const FRAME_BYTES = 1024;
@@ -18,13 +19,13 @@ export class EventChain {
   /** How many secrets have been masked. */
   masked = 0;
   root = new EventRoot();
-  readonly #options: DraftOptions;
+  readonly #masker: Masker | undefined;
   readonly #drafts: Drafts;
   #last: string | null = null;
 
-  constructor(options: DraftOptions) {
-    this.#options = options;
-    this.#drafts = new Drafts(options);
+  constructor(masker: Masker | undefined, salt?: () => string) {
+    this.#masker = masker;
+    this.#drafts = new Drafts(masker, salt);
   }
 
   /** The last `entry_hash`. */
@@ -55,7 +56,7 @@ export class EventChain {
       const [type, timestamp] = [labels[at / 2]!, labels[at / 2 + 1]!];
       let payload = bytes.subarray(offsets[at], contentStart);
       let content = end > contentStart ? bytes.subarray(contentStart, end) : undefined;
-      const masked = content && this.#options.masker?.mask(content);
+      const masked = content && this.#masker?.mask(content);
       content = masked?.bytes ?? content;
       const digest = content ? sha256(content) : "";
       for (let i = 0; i < digest.length; i++) bytes[gap + i] = digest.charCodeAt(i);
@@ -72,13 +73,7 @@ export class EventChain {
     }
   }
 
-  #append(
-    out: ByteWriter,
-    type: string,
-    timestamp: string,
-    payload: Uint8Array,
-    content: Uint8Array | undefined,
-  ): void {
+  #append(out: ByteWriter, type: string, timestamp: string, payload: Uint8Array, content?: Uint8Array): void {
     const seq = this.root.count + 1;
     const payloadDigest = sha256(payload);
     const entry = entryDigest(seq, type, timestamp, this.#last, payloadDigest);

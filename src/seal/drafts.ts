@@ -4,6 +4,7 @@ import { ByteWriter } from "../lib/json/bytes.ts";
 import { type Members, type Value, writeCanonical } from "../lib/json/canonical.ts";
 import { CLOSE_OBJECT, COMMA, OPEN_OBJECT, QUOTE } from "../lib/json/scan.ts";
 import type { Masker } from "./masking/masker.ts";
+import { newSalt } from "./random.ts";
 
 /** The members that stay in the clear. Any other may be private, and goes in `content`. */
 const CLEAR = [
@@ -36,12 +37,6 @@ const DIGEST_BYTES = 64;
 const FREE_NAMES = ["tool", "node", "op", "agent_id"].map((name) => PLACES.get(name)!);
 const CLEAN_NAMES_KEPT = 1000;
 
-export interface DraftOptions {
-  /** 16 unpredictable bytes in hex, new each time. */
-  salt(): string;
-  masker?: Masker;
-}
-
 /** Events in canonical form, their content not yet masked or hashed. As plain data, they can go to another thread. */
 export interface DraftBatch {
   bytes: Uint8Array;
@@ -54,7 +49,8 @@ export interface DraftBatch {
 }
 
 export class Drafts {
-  readonly #options: DraftOptions;
+  readonly #masker: Masker | undefined;
+  readonly #salt: () => string;
   readonly #cleanNames = new Set<string>();
   #maskedNames: number[] = [];
   readonly #out = new ByteWriter();
@@ -62,8 +58,9 @@ export class Drafts {
   #labels: string[] = [];
   readonly #clear: (Value | undefined)[] = CLEAR.map(() => undefined);
 
-  constructor(options: DraftOptions) {
-    this.#options = options;
+  constructor(masker: Masker | undefined, salt = newSalt) {
+    this.#masker = masker;
+    this.#salt = salt;
   }
 
   get bytes(): number {
@@ -88,7 +85,7 @@ export class Drafts {
     const gap = this.#writeClear(content !== undefined);
     const contentStart = this.#out.length;
     if (content) {
-      content.salt = this.#options.salt();
+      content.salt = this.#salt();
       writeCanonical(this.#out, content);
     }
     this.#offsets.push(start, gap, contentStart, this.#out.length);
@@ -115,8 +112,8 @@ export class Drafts {
     let secrets = 0;
     for (const place of FREE_NAMES) {
       const name = this.#clear[place];
-      if (!this.#options.masker || typeof name !== "string" || this.#cleanNames.has(name)) continue;
-      const { text, count } = this.#options.masker.maskString(name);
+      if (!this.#masker || typeof name !== "string" || this.#cleanNames.has(name)) continue;
+      const { text, count } = this.#masker.maskString(name);
       this.#clear[place] = text;
       secrets += count;
       if (count === 0 && name.length < 200 && this.#cleanNames.size < CLEAN_NAMES_KEPT) this.#cleanNames.add(name);

@@ -10,8 +10,7 @@ import type { Signer } from "../format/signer.ts";
 import { AppendFile } from "../lib/files/append.ts";
 import { type Lock, lockNew } from "../lib/files/lock.ts";
 import { writeError } from "../lib/files/write.ts";
-import { concat } from "../lib/json/bytes.ts";
-import { Canonical, type Members, plain } from "../lib/json/canonical.ts";
+import { type Canonical, plain } from "../lib/json/canonical.ts";
 import { chunksOf, type Input } from "../lib/json/input.ts";
 import { type Json, parseStrictly, tryParse } from "../lib/json/json.ts";
 import { Lines, trim } from "../lib/json/lines.ts";
@@ -56,13 +55,10 @@ export class Journal {
     this.#file = new AppendFile(this.path);
   }
 
-  /** Recovery goes by the last description. */
-  describe(run: RunInfo): void {
-    this.#add({ run });
-  }
-
-  addEvent(json: Uint8Array): void {
-    this.#add({ event: new Canonical(json) });
+  /** An event, or a description of the run. Recovery goes by the last description. */
+  add(entry: { event: Canonical } | { run: RunInfo }): void {
+    this.#lastSig = this.key.sign(this.#file.pending, { ...entry, prev_sig: this.#lastSig, schema: SCHEMA });
+    this.#file.flushIfFull();
   }
 
   flush(): void {
@@ -81,25 +77,21 @@ export class Journal {
     if (!keep) rmSync(this.path, { force: true });
     this.#lock.release();
   }
-
-  #add(members: Members): void {
-    this.#lastSig = this.key.sign(this.#file.pending, { ...members, prev_sig: this.#lastSig, schema: SCHEMA });
-    this.#file.flushIfFull();
-  }
 }
 
 export type LastEvent = { entry_hash: string; at: string };
 
-interface Replayed {
+interface JournalContents {
   run: RunInfo | undefined;
   events: EventRoot;
   last?: LastEvent;
 }
 
 /** Copies a journal's events into a proof. Throws `JsonError`, naming the line, if it is not as it was written. */
-export async function replayJournal(journal: Input, key: ReceiptKey, proof: ProofFile): Promise<Replayed> {
-  const replayed: Replayed = { run: undefined, events: new EventRoot() };
+export async function replayJournal(journal: Input, key: ReceiptKey, proof: ProofFile): Promise<JournalContents> {
+  const replayed: JournalContents = { run: undefined, events: new EventRoot() };
   let lastSig: string | undefined;
+  let atEnd = false;
   const open = (line: Uint8Array): Json => {
     const sig = key.check(line)?.sig;
     const entry = sig === undefined ? undefined : parseStrictly(line);
@@ -110,6 +102,8 @@ export async function replayJournal(journal: Input, key: ReceiptKey, proof: Proo
   };
   const lines: Lines = new Lines({
     line(line) {
+      // A kill can tear the last line, which was then never acknowledged. A whole one is held to its signature.
+      if (atEnd && !tryParse(line)) return;
       const entry = open(trim(line));
       const event = entry.get("event");
       if (event.present) {
@@ -124,13 +118,8 @@ export async function replayJournal(journal: Input, key: ReceiptKey, proof: Proo
       throw new JsonError(`line ${lines.count} is too long`);
     },
   });
-  let unended: Uint8Array[] = [];
-  for await (const chunk of chunksOf(journal)) {
-    lines.push(chunk);
-    const cut = chunk.lastIndexOf(0x0a);
-    unended = cut < 0 ? [...unended, chunk] : [chunk.subarray(cut + 1)];
-  }
-  // A kill can tear the last line, which was then never acknowledged. A whole one is held to its signature.
-  if (tryParse(concat(unended))) lines.end();
+  for await (const chunk of chunksOf(journal)) lines.push(chunk);
+  atEnd = true;
+  lines.end();
   return replayed;
 }

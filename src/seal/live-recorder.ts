@@ -2,6 +2,7 @@ import type { RunEvent } from "../format/events.ts";
 import type { ReceiptKey } from "../format/signed-line.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
+import { Canonical } from "../lib/json/canonical.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { SignerError } from "../store/signer.ts";
 import { type Destination, destinationOf, storeOf } from "../store/store.ts";
@@ -31,20 +32,20 @@ export class LiveRecorder extends Recorder {
 
   private constructor(parts: RecorderParts, key: ReceiptKey) {
     super(parts);
-    this.journal = new Journal(journalPath(this.runId, this.options.signer), key);
+    this.journal = new Journal(journalPath(this.runId, parts.options.signer), key);
   }
 
   override describe(description: RunDescription): void {
     super.describe(description);
-    this.journal.describe(this.run);
+    this.journal.add({ run: this.run });
   }
 
   override flush(): void {
     this.guarded(() => this.journal.flush());
-    if (!this.reporter || this.count === 0) return;
-    this.reporter.started(this.runId, this.run.header.started_at);
-    if (this.setup.provisional) return;
-    this.reporter.moved(this.runId, { event_count: this.count, entry_hash: this.chain.head! });
+    const { reporter, setup } = this.parts;
+    if (!reporter || this.count === 0) return;
+    reporter.started(this.runId, this.run.header.started_at);
+    if (!setup.provisional) reporter.moved(this.runId, { event_count: this.count, entry_hash: this.chain.head! });
   }
 
   /** Seals the events so far as a `running` proof, and goes on recording. */
@@ -56,19 +57,19 @@ export class LiveRecorder extends Recorder {
   }
 
   override async abandon({ keep }: { keep: boolean }): Promise<void> {
-    if (keep || !this.reporter?.begun || this.over) return super.abandon({ keep });
+    if (keep || !this.parts.reporter?.begun || this.over) return super.abandon({ keep });
     // An audit would take a run that the ledger has heard of, and that has no proof, for a hidden one.
     this.run.destination = destinationOf(undefined);
     await this.seal({ status: "failed", error: "the run could not start" }).then(
-      ({ path }) => this.warn(`the ledger had heard of the run, so it is sealed, as failed, in ${path}`),
-      (error) => this.warn(reasonOf(error)),
+      ({ path }) => this.parts.warn(`the ledger had heard of the run, so it is sealed, as failed, in ${path}`),
+      (error) => this.parts.warn(reasonOf(error)),
     );
   }
 
   protected append(event: RunEvent, at: string): void {
     this.#line.length = 0;
     this.chain.write(this.#line, event, at);
-    this.journal.addEvent(this.#line.view());
+    this.journal.add({ event: new Canonical(this.#line.view()) });
   }
 
   /** An agent can remove or fill the folder that was asked for; this machine's store then takes the proof. */
@@ -77,8 +78,8 @@ export class LiveRecorder extends Recorder {
     try {
       return await this.#sealJournal(this.run.destination, end);
     } catch (error) {
-      if (error instanceof AlteredJournal || error instanceof SignerError || !this.options.out) throw error;
-      this.warn(`${reasonOf(error)}; the proof goes to the store instead`);
+      if (error instanceof AlteredJournal || error instanceof SignerError || !this.parts.options.out) throw error;
+      this.parts.warn(`${reasonOf(error)}; the proof goes to the store instead`);
       return this.#sealJournal(destinationOf(undefined), end);
     }
   }

@@ -12,7 +12,6 @@ import { Canonical, canonicalView, type Plain, plain, type Value } from "../lib/
 import { MAX_LINE_BYTES } from "../lib/json/json.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
 import { type Destination, destinationOf } from "../store/store.ts";
-import { anchored } from "./anchored.ts";
 import { CallSeqs, type Paired } from "./call-seqs.ts";
 import { EventChain } from "./chain.ts";
 import type { RunInfo } from "./journal.ts";
@@ -76,14 +75,10 @@ export abstract class Recorder {
   readonly runId: string;
   /** How many events have been recorded. */
   count = 0;
-  protected readonly options: RecordingOptions;
-  protected readonly setup: RunSetup;
-  protected readonly warn: Warn;
-  protected readonly signer: RunSigner;
+  protected readonly parts: RecorderParts;
   protected readonly masker: Masker | undefined;
   protected readonly chain: EventChain;
   protected readonly run: RunInfo;
-  protected readonly reporter: LedgerReporter | undefined;
   protected over = false;
   readonly #callSeqs = new CallSeqs();
   /** Once an event is lost, no proof may claim to be complete. */
@@ -101,15 +96,12 @@ export abstract class Recorder {
     return { options, setup, destination, signer, warn, reporter: new LedgerReporter(ledger, signer, warn) };
   }
 
-  protected constructor({ options, setup, destination, signer, warn, reporter }: RecorderParts) {
+  protected constructor(parts: RecorderParts) {
+    const { options, setup, destination, reporter } = parts;
+    this.parts = parts;
     this.runId = setup.runId ?? newId("run");
-    this.options = options;
-    this.setup = setup;
-    this.warn = warn;
-    this.signer = signer;
-    this.reporter = reporter;
     this.masker = maskerFor({ mask: options.mask, receiptKey: setup.receiptKey });
-    this.chain = new EventChain({ salt: newSalt, masker: this.masker });
+    this.chain = new EventChain(this.masker);
     const header: Header = {
       profile: PROFILE,
       proof_id: "",
@@ -168,6 +160,7 @@ export abstract class Recorder {
 
   /** Ends the run. With no ending, the proof is `running`. If this throws, a journal stays for a later start. */
   async seal(ending?: RunEnding): Promise<Sealed> {
+    const { reporter, setup } = this.parts;
     let sealed: Sealed;
     // The journal stays until the ledger's report of the seal is signed too, since recovery can still do that.
     let done = false;
@@ -176,12 +169,13 @@ export abstract class Recorder {
       this.flush();
       this.over = true;
       sealed = await this.writeProof(() => ending && this.#end(ending));
-      done = (await this.reporter?.sealed(sealed.document)) ?? true;
+      done = (await reporter?.sealed(sealed.document)) ?? true;
     } finally {
       await this.#close(!done);
     }
-    if (this.setup.replaces) await this.setup.replaces.#close(!done);
-    return this.reporter && done ? anchored(sealed, this.reporter, this.warn) : sealed;
+    if (setup.replaces) await setup.replaces.#close(!done);
+    if (reporter && done) sealed.document = await reporter.anchor(sealed.path, sealed.document);
+    return sealed;
   }
 
   /** Stops without a proof. A journal that is kept becomes a `running` proof on a later start. */
@@ -205,7 +199,7 @@ export abstract class Recorder {
     if (end) file.nextEvent().copy(end.line);
     const header = { ...this.run.header, ...end?.header, proof_id: newId("proof") };
     const [context, outputs] = [{ ...this.run.context }, end?.outputs ?? null];
-    const document = await seal({ header, context, events, outputs, outputsSalt: newSalt() }, this.signer);
+    const document = await seal({ header, context, events, outputs, outputsSalt: newSalt() }, this.parts.signer);
     return {
       path: await file.finish(document),
       runId: this.runId,
@@ -222,7 +216,7 @@ export abstract class Recorder {
     if (this.#closed) return;
     this.#closed = true;
     this.over = true;
-    this.reporter?.stop();
+    this.parts.reporter?.stop();
     await this.release(keepJournal);
   }
 

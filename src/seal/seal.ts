@@ -1,8 +1,7 @@
-import type { Context, Header, ProofDocument } from "../format/document.ts";
+import type { Header, ProofDocument } from "../format/document.ts";
 import { type EventRoot, outputsHash, proofHash } from "../format/hashes.ts";
 import { fingerprintOf } from "../format/keys.ts";
 import { type Signer, signText } from "../format/signer.ts";
-import type { Plain } from "../lib/json/canonical.ts";
 
 export type Warn = (message: string) => void;
 
@@ -17,11 +16,8 @@ export interface Sealed {
   document: ProofDocument;
 }
 
-interface Unsealed {
-  header: Header;
-  context: Context;
+interface Unsealed extends Pick<ProofDocument, "header" | "context" | "outputs"> {
   events: EventRoot;
-  outputs: Plain;
   outputsSalt: string;
 }
 

@@ -31,7 +31,7 @@ export function accountOf(user: string): Account {
   return { env, uid: Number(uid), gid: Number(gid) };
 }
 
-/** Root could read the recorder's key, whatever its name. */
+/** An account with root's id, under any name, could read the recorder's key. */
 export const isIsolated = ({ uid }: Account): boolean => uid !== undefined && uid !== 0;
 
 /** Lowers this whole process to the account's rights, and returns the way back. */

@@ -6,7 +6,7 @@ import type { EventListener } from "../verify/event.ts";
 import type { IntactProof } from "../verify/result.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
 import type { ProofStore } from "./proof-store.ts";
-import { isFolder, proofsIn, readProof, storeAt } from "./store.ts";
+import { isFolder, proofsIn, readProof, storeAt, textBefore } from "./store.ts";
 
 /**
  * The proof that a user means: a file, a store's latest, or a stored run by the start of its id. `runId` is what the
@@ -23,7 +23,7 @@ export async function findProof(named: string | undefined): Promise<{ file: stri
   if (existsSync(named) || !/^[\w-]{1,100}$/.test(named)) return { file: named };
 
   const [store, runs] = [storeAt(), new Map<string, string>()];
-  for (const { file, size = 0 } of await latestFirst(store)) {
+  for (const { file, size } of await latestFirst(store)) {
     const runId = await claimedRunId(store, file, size).catch(() => undefined);
     if (runId && !runs.has(runId) && (runId.startsWith(named) || runId.startsWith(`run_${named}`)))
       runs.set(runId, file);
@@ -36,10 +36,10 @@ export async function findProof(named: string | undefined): Promise<{ file: stri
 }
 
 /** By when they were sealed: a log that was just imported may be of an old run. */
-async function latestFirst(store: ProofStore): Promise<{ file: string; size?: number }[]> {
+async function latestFirst(store: ProofStore): Promise<{ file: string; size: number }[]> {
   const proofs = [];
   for (const file of await proofsIn(store)) {
-    const { size, mtimeMs = 0 } = (await store.stat(file)) ?? {};
+    const { size = 0, mtimeMs = 0 } = (await store.stat(file)) ?? {};
     proofs.push({ file, size, mtimeMs });
   }
   return proofs.sort((a, b) => a.mtimeMs - b.mtimeMs).reverse();
@@ -51,9 +51,7 @@ const RUN_ID = /^ *"header": ?\{(?:.*?|[^}]*?)"run_id": ?"([\w-]+)"/m;
 /** Our writer puts the header after the trace, so only the end of a file is read, unless its outputs are long. */
 async function claimedRunId(store: ProofStore, path: string, size: number): Promise<string | undefined> {
   for (const length of TAILS) {
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of store.read(path, { start: Math.max(0, size - length), end: size })) chunks.push(chunk);
-    const runId = RUN_ID.exec(Buffer.concat(chunks).toString("latin1"))?.[1];
+    const runId = RUN_ID.exec(await textBefore(store, path, size, length))?.[1];
     if (runId || length >= size) return runId;
   }
   return undefined;

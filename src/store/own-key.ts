@@ -8,16 +8,17 @@ import { readText } from "../lib/files/read.ts";
 import { syncFolder, temporaryBeside, writeAtomically, writeError } from "../lib/files/write.ts";
 import { homePaths, makePrivateFolder } from "./folders.ts";
 import { PrivateKey } from "./keys.ts";
-import { addTrust, OWN_NAME } from "./trust-file.ts";
+import { addTrust } from "./trust-file.ts";
 
 const LOCK_TRIES = 30;
+const OWN_NAME = "this machine";
 
 export const readKeyFile = async (path: string): Promise<PrivateKey> => PrivateKey.parse(await readText(path), path);
 
 export function keyFromEnvironment(): PrivateKey | undefined {
   const text = process.env.RUNPROOF_SIGNING_KEY;
   if (text === undefined) return undefined;
-  // As CI sets a secret that is missing. A key made on the spot would sign proofs that nobody can trust.
+  // CI sets a missing secret to an empty text. A key made in its place would sign proofs that nobody can trust.
   if (text.trim() === "") throw new UsageError("RUNPROOF_SIGNING_KEY is empty: set it to a key, or unset it");
   return PrivateKey.parse(text, "RUNPROOF_SIGNING_KEY");
 }
@@ -31,19 +32,19 @@ export async function signingKey(): Promise<PrivateKey> {
   return readKeyFile(path);
 }
 
-/** Signs with another key from now on. The old one stays trusted, so its proofs still verify, and its file is kept. */
-export async function replaceKey(key: PrivateKey): Promise<{ retired?: PrivateKey }> {
+/** Signs with another key from now on. Resolves to the old one, whose file is kept and whose proofs stay trusted. */
+export async function replaceKey(key: PrivateKey): Promise<PrivateKey | undefined> {
   const path = homePaths().key;
   if (!existsSync(path)) await createKeyFile(path, key);
   const old = await readKeyFile(path);
-  if (old.publicKey === key.publicKey) return {};
+  if (old.publicKey === key.publicKey) return undefined;
   await writeAtomically(path.replace(/\.pem$/, `.retired-${fingerprintOf(old.publicKey)}.pem`), old.toPem());
   await addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME });
   await writeAtomically(path, key.toPem());
-  return { retired: old };
+  return old;
 }
 
-/** It is trusted first: a failure between the two must not leave a key whose proofs its own machine doubts. */
+/** The key is trusted before it is stored, or a failure could leave one whose proofs its own machine doubts. */
 const createKeyFile = (path: string, key: PrivateKey): Promise<void> =>
   createOnce(path, key.toPem(), () => addTrust({ role: "signer", key: key.publicKey, name: OWN_NAME }));
 

@@ -9,9 +9,9 @@ export interface ProofStore {
   /** A local folder in which to write a proof before `put`. */
   readonly draftFolder: string;
   pathOf(name: string): string;
-  /** The proofs' paths, a page at a time and in no order. */
+  /** The paths of all that it holds, a page at a time and in no order. Fails with `ENOENT` if there is no store. */
   list(): AsyncIterable<string[]>;
-  /** Undefined if there is no such proof. */
+  /** Undefined if there is no such file. */
   stat(path: string): Promise<{ size: number; mtimeMs: number } | undefined>;
   /** All its bytes, or those from `start` up to `end`. A store of local files reads them through `ahead`. */
   read(path: string, part?: { start?: number; end?: number; ahead?: ReadAhead }): AsyncIterable<Uint8Array>;

@@ -5,7 +5,7 @@ import { bytesOfKey, fingerprintOf } from "../format/keys.ts";
 import type { Signer } from "../format/signer.ts";
 import { RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
 import { encode } from "../lib/json/bytes.ts";
-import { type VerifyingKey, verifyingKeyOf } from "../lib/platform/ed25519.ts";
+import { verifyingKeyOf } from "../lib/platform/ed25519.ts";
 import { homePaths } from "./folders.ts";
 import { deriveSecret } from "./keys.ts";
 import { createOnce, signingKey } from "./own-key.ts";
@@ -21,62 +21,52 @@ export interface RunSigner extends Signer {
   derive(purpose: string): string | Promise<string>;
 }
 
-const checked = new WeakMap<Signer, CheckedSigner>();
+const checked = new WeakMap<Signer, RunSigner>();
 
 export async function signerFor(supplied: Signer | undefined): Promise<RunSigner> {
   if (supplied === undefined) return signingKey();
-  if (!checked.has(supplied)) checked.set(supplied, new CheckedSigner(supplied));
+  if (!checked.has(supplied)) checked.set(supplied, checkedSigner(supplied));
   return checked.get(supplied)!;
 }
 
 /** A program's signer, held to a time limit and to its public key. */
-class CheckedSigner implements RunSigner {
-  readonly publicKey: string;
-  readonly #signer: Signer;
-  readonly #verify: VerifyingKey;
-  #repeatableSeed: Uint8Array | undefined;
+function checkedSigner(signer: Signer): RunSigner {
+  const publicKey = signer?.publicKey;
+  const verify = /^ed25519:[0-9a-f]{64}$/.test(publicKey) && verifyingKeyOf(bytesOfKey(publicKey));
+  if (!verify) throw new UsageError('a signer\'s publicKey is "ed25519:" and an Ed25519 key in lowercase hex');
+  let repeatableSeed: Uint8Array | undefined;
 
-  constructor(signer: Signer) {
-    const verify = /^ed25519:[0-9a-f]{64}$/.test(signer?.publicKey) && verifyingKeyOf(bytesOfKey(signer.publicKey));
-    if (!verify) throw new UsageError('a signer\'s publicKey is "ed25519:" and an Ed25519 key in lowercase hex');
-    this.publicKey = signer.publicKey;
-    this.#signer = signer;
-    this.#verify = verify;
-  }
-
-  async sign(message: Uint8Array): Promise<Buffer> {
+  const sign = async (message: Uint8Array): Promise<Buffer> => {
     let timer: NodeJS.Timeout | undefined;
     const tooLate = new Promise<never>((_, reject) => {
       timer = setTimeout(reject, SIGN_TIMEOUT_MS, `it did not answer within ${SIGN_TIMEOUT_MS / 1000} s`);
     });
     try {
-      const signature = Buffer.from(await Promise.race([this.#signer.sign(Uint8Array.from(message)), tooLate]));
-      if (await this.#verify(message, signature)) return signature;
+      const signature = Buffer.from(await Promise.race([signer.sign(Uint8Array.from(message)), tooLate]));
+      if (await verify(message, signature)) return signature;
       throw new Error("what it returned is not that key's signature of the message");
     } catch (error) {
-      throw new SignerError(`the signer ${this.publicKey} failed: ${reasonOf(error)}`, { cause: error });
+      throw new SignerError(`the signer ${publicKey} failed: ${reasonOf(error)}`, { cause: error });
     } finally {
       clearTimeout(timer);
     }
-  }
-
-  async derive(purpose: string): Promise<string> {
-    return deriveSecret(this.#repeatableSeed ?? (await this.#seed()), purpose);
-  }
+  };
 
   /** A signature serves as the seed. A signer that randomises cannot repeat one, so its first is kept like a key. */
-  async #seed(): Promise<Uint8Array> {
-    const path = join(dirname(homePaths().key), `signer-${fingerprintOf(this.publicKey)}.seed`);
+  const findSeed = async (): Promise<Uint8Array> => {
+    const path = join(dirname(homePaths().key), `signer-${fingerprintOf(publicKey)}.seed`);
     if (!existsSync(path)) {
-      const [seed, again] = await Promise.all([this.sign(SEED_MESSAGE), this.sign(SEED_MESSAGE)]);
+      const [seed, again] = await Promise.all([sign(SEED_MESSAGE), sign(SEED_MESSAGE)]);
       if (seed.equals(again)) {
-        this.#repeatableSeed = seed;
+        repeatableSeed = seed;
         return seed;
       }
       await createOnce(path, seed);
     }
     const kept = readFileSync(path);
-    if (await this.#verify(SEED_MESSAGE, kept)) return kept;
-    throw new SignerError(`${path} was not made by the signer ${this.publicKey}. Restore it, or remove it`);
-  }
+    if (await verify(SEED_MESSAGE, kept)) return kept;
+    throw new SignerError(`${path} was not made by the signer ${publicKey}. Restore it, or remove it`);
+  };
+
+  return { publicKey, sign, derive: async (purpose) => deriveSecret(repeatableSeed ?? (await findSeed()), purpose) };
 }

@@ -2,8 +2,8 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import type { Header } from "../format/document.ts";
-import { UsageError } from "../lib/errors.ts";
-import { FolderStore } from "./folder-store.ts";
+import { codeOf, reasonOf, UsageError } from "../lib/errors.ts";
+import { folderStore } from "./folder-store.ts";
 import { homePaths } from "./folders.ts";
 import type { ProofStore } from "./proof-store.ts";
 
@@ -22,18 +22,33 @@ export function destinationOf(out: string | undefined): Destination {
 }
 
 /** The one place that knows which kinds of store there are. The default is this machine's. */
-export const storeAt = (location = homePaths().proofs): ProofStore => new FolderStore(location);
+export const storeAt = (location = homePaths().proofs): ProofStore => folderStore(location);
 
 export const storeOf = (destination: Destination): ProofStore =>
   storeAt("file" in destination ? dirname(destination.file) : destination.folder);
 
 export const readProof = (path: string): AsyncIterable<Uint8Array> => storeOf({ file: path }).read(path);
 
-/** The paths of a store's proofs, oldest run first. */
-export async function proofsIn(store: ProofStore): Promise<string[]> {
+/** Up to `length` bytes that end at `end`, to search for ASCII text in. */
+export async function textBefore(store: ProofStore, path: string, end: number, length: number): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of store.read(path, { start: Math.max(0, end - length), end })) chunks.push(chunk);
+  return Buffer.concat(chunks).toString("latin1");
+}
+
+export async function pathsIn(store: ProofStore): Promise<string[]> {
   const pages: string[][] = [];
   for await (const page of store.list()) pages.push(page);
   return pages.flat().sort();
+}
+
+/** The paths that are named as proofs, oldest run first. A store that has yet to be made has none. */
+export async function proofsIn(store: ProofStore): Promise<string[]> {
+  const paths = await pathsIn(store).catch((error) => {
+    if (codeOf(error) === "ENOENT") return [];
+    throw new UsageError(`cannot read ${store.location}: ${reasonOf(error)}`);
+  });
+  return paths.filter((path) => /(^|\.)runproof\.json$/.test(basename(path)));
 }
 
 /** Names sort by time, and never collide. */

@@ -8,8 +8,6 @@ import { writeAtomically } from "../lib/files/write.ts";
 import { formatTrustLine, parseTrust, parseTrustLine, type TrustEntry } from "../verify/trust.ts";
 import { homePaths, makePrivateFolder } from "./folders.ts";
 
-export const OWN_NAME = "this machine";
-
 const HEADING = "# Keys whose proofs are trusted: `ed25519:KEY name`, or `revoked ed25519:KEY name`.";
 
 /** A file that is named must be there; the store need not be yet. */

@@ -1,10 +1,11 @@
 // Verifying on this machine: the trust store is the default.
 
+import { type NoteKey, parseNoteKey } from "../format/tlog/note.ts";
 import { ReadAhead } from "../lib/files/read-ahead.ts";
 import type { Input } from "../lib/json/input.ts";
 import type { EventListener } from "../verify/event.ts";
 import type { ProofResult } from "../verify/result.ts";
-import type { TrustEntry } from "../verify/trust.ts";
+import { type TrustEntry, trustedAs } from "../verify/trust.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
 import { keyFromEnvironment } from "./own-key.ts";
 import { storeOf } from "./store.ts";
@@ -22,6 +23,10 @@ export async function loadTrust(trust?: VerifyRunProofOptions["trust"]): Promise
   const own: TrustEntry[] = supplied ? [{ role: "signer", key: supplied.publicKey, name: "RUNPROOF_SIGNING_KEY" }] : [];
   return [...(await readTrust()), ...own];
 }
+
+/** The ledger keys of a trust file, by default this machine's store. */
+export const trustedLedgerKeys = async (file?: string): Promise<NoteKey[]> =>
+  trustedAs("ledger", await loadTrust(file)).map(({ key }) => parseNoteKey(key)!);
 
 /** Verifies a proof given as bytes, text, a stream or a parsed object. A bad proof never throws. */
 export async function verifyRunProof(

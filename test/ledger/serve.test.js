@@ -1,7 +1,7 @@
 // The server's defaults, guards and operation, which do not depend on the database.
 import { createHash, createPrivateKey, verify } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -123,6 +123,17 @@ test("enrolment follows its file: a revocation outranks, and a broken file chang
   ledger.child.kill("SIGHUP");
   await eventually(complaints).toBe(2);
   expect([await statusFor(signer), await statusFor(other)]).toEqual([403, 200]);
+});
+
+test("a key that is revoked while the server starts is not enrolled", async () => {
+  const folder = join(scratch(), "data");
+  const { serve, report, signers, signer } = team(join(folder, "ledger.sqlite"));
+  const starting = serve();
+  // The database's folder is made after the signers are first read.
+  await expect.poll(() => existsSync(folder), { interval: 1, timeout: 20_000 }).toBe(true);
+  appendFileSync(signers, `revoked ${signer.publicKey}\n`);
+  const ledger = await starting;
+  await eventually(async () => (await ledger.add(report("start", "one"))).status).toBe(403);
 });
 
 test("a stop lets a request that is under way finish", async () => {

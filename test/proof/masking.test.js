@@ -8,7 +8,7 @@ import { MARKER } from "../../src/format/marker.ts";
 import { decode, encode } from "../../src/lib/json/bytes.ts";
 import { parseStrictly } from "../../src/lib/json/json.ts";
 import { Masker } from "../../src/seal/masking/masker.ts";
-import { PRESET_CLUES, PRESET_UNUSED } from "../../src/seal/masking/preset.ts";
+import { PRESET_CLUES } from "../../src/seal/masking/preset.ts";
 import { outsideLogs } from "../support/logs.js";
 import { describeOutside } from "../support/needs.js";
 
@@ -22,6 +22,16 @@ function noise(length, alphabet = `${LETTERS}01234567890123456789`) {
 }
 
 const base64 = (text) => Buffer.from(text).toString("base64");
+/** The preset's rules that are not used, each with its reason. */
+const PRESET_UNUSED = {
+  aws: "its range misses the end of the key",
+  basicauth: "it takes the host too, and misses passwords with punctuation",
+  "database-connection-string": "it takes the host too",
+  "filter-comments": "it finds nothing: it switches other rules off",
+  gcp: "it reads key files from disk",
+  privatekey: "it misses keys that are cut, numbered or encrypted",
+};
+
 const plainMasker = new Masker({});
 
 /** The value after masking, which must be canonical and hold as many markers as were counted. */

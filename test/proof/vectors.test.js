@@ -66,7 +66,7 @@ test("`substr8 proof verify` is the same command", () => {
 test("the writer reproduces completed.json from its events and salts", async () => {
   const expected = readProof(COMPLETED);
   const salts = expected.trace.flatMap(({ content }) => content?.salt ?? []);
-  const chain = new EventChain({ salt: () => salts.shift() });
+  const chain = new EventChain(undefined, () => salts.shift());
   const trace = expected.trace.map(
     ({ seq, timestamp, prev_hash, payload_hash, entry_hash, content_hash, content, ...clear }) => {
       const out = new ByteWriter();

@@ -56,7 +56,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
 
   const receiptsFile = options.receipts && join(options.receipts.folder, RECEIPTS_FILE);
   const receiptKey = options.receipts?.key;
-  const receipts = receiptsFile ? await ReceiptWriter.create({ key: receiptKey!, out: receiptsFile }) : undefined;
+  const receipts = receiptsFile ? await ReceiptWriter.create(receiptKey!, receiptsFile) : undefined;
   const weakness = receiptKey && keyWarning(receiptKey);
   if (weakness) warn(weakness);
 

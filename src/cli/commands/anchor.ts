@@ -4,7 +4,7 @@ import type { Anchor, ProofDocument } from "../../format/document.ts";
 import { beforeEvent, proofEnd } from "../../format/layout.ts";
 import { type LedgerAnchor, sealReportOf, signReport } from "../../format/ledger-entry.ts";
 import { LedgerClient } from "../../ledger/client.ts";
-import { flushQueue } from "../../ledger/outbox.ts";
+import { flushOutbox } from "../../ledger/outbox.ts";
 import { RunProofError, UsageError } from "../../lib/errors.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
@@ -22,7 +22,7 @@ import { describeAnchor } from "../../verify/wording.ts";
 import { print } from "../terminal.ts";
 import { acceptOrRefuse, verifyFile } from "../verifying.ts";
 
-type Flags = { ledger?: string; tsa?: string; out?: string; trust?: string };
+type AnchorFlags = { ledger?: string; tsa?: string; out?: string; trust?: string };
 
 export function define(command: Command): void {
   command
@@ -35,7 +35,7 @@ export function define(command: Command): void {
     .action(anchor);
 }
 
-async function anchor(named: string, { ledger, tsa, out, trust }: Flags): Promise<void> {
+async function anchor(named: string, { ledger, tsa, out, trust }: AnchorFlags): Promise<void> {
   if (ledger === undefined && tsa === undefined) throw new UsageError("name where to ask: --ledger URL or --tsa URL");
   const { file, runId } = await findProof(named);
   if (out !== undefined) checkDestination({ file: out }, "Name another file.");
@@ -47,8 +47,7 @@ async function anchor(named: string, { ledger, tsa, out, trust }: Flags): Promis
       trace.write(beforeEvent(seq - 1));
       trace.write(json.source);
     });
-    acceptOrRefuse(file, result);
-    const proof = result.proof!;
+    const { proof } = acceptOrRefuse(file, result);
     if (proof.dialect === "substr8") throw new UsageError("a proof in Substr8's dialect cannot be anchored");
     const added: Anchor =
       tsa === undefined ? await askLedger(new LedgerClient(ledger!), proof) : await askAuthority(tsa, proof);
@@ -77,7 +76,7 @@ async function askLedger(client: LedgerClient, proof: IntactProof): Promise<Ledg
     throw new UsageError("a ledger takes a seal only from the proof's signer, and this machine's key did not sign it");
   }
   // The run's waiting reports go first, so that the seal's entry says how late they were.
-  await flushQueue(client.url);
+  await flushOutbox(client.url);
   return client.anchorOf(await client.add(await signReport(sealReportOf(proof), key)));
 }
 

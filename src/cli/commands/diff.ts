@@ -4,10 +4,10 @@ import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { defused, printable, printableJson } from "../../lib/printable.ts";
 import { type Comparison, compareRuns, type Difference, type DifferenceKind } from "../../review/diff/diff.ts";
 import { RunSteps, TextTable } from "../../review/diff/steps.ts";
-import { findProof } from "../../store/find-proof.ts";
-import { print, report, write, writeData } from "../terminal.ts";
+import { numberLike } from "../option-values.ts";
+import { print, reportError, write, writeData } from "../terminal.ts";
 import { colours, paintDiff } from "../verdict.ts";
-import { acceptOrRefuse, addVerifyFlags, type VerifyFlags, verifyFile } from "../verifying.ts";
+import { acceptNamed, addVerifyFlags, type VerifyFlags } from "../verifying.ts";
 
 interface DiffFlags extends VerifyFlags {
   json?: true;
@@ -27,13 +27,15 @@ const WORDS: Record<DifferenceKind, string> = {
   withheld: "withheld, so not compared",
 };
 
+const wholeNumber = numberLike(/^\d+$/, "Give a whole number.");
+
 export function define(command: Command): void {
   command
     .description("verify two proofs, and show where their runs differ")
     .argument("<a>", "a file or folder, a stored run's id or its start, or -")
     .argument("<b>", "the same, for the other run")
     .option("--ignore <pattern>", "leave out the text that this regular expression matches (repeatable)", patternsOf)
-    .option("--limit <count>", "how many differences to show; all are counted", countOf, 20)
+    .option("--limit <count>", "how many differences to show; all are counted", wholeNumber, 20)
     .option("--full", "do not shorten long texts")
     .option("--json", "print the comparison as JSON");
   addVerifyFlags(command)
@@ -49,11 +51,6 @@ function patternsOf(pattern: string, earlier: RegExp[] = []): RegExp[] {
   }
 }
 
-function countOf(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number.");
-}
-
 async function diff(first: string, second: string, flags: DiffFlags): Promise<void> {
   const texts = new TextTable();
   try {
@@ -64,7 +61,7 @@ async function diff(first: string, second: string, flags: DiffFlags): Promise<vo
     else printComparison(a.facts, b.facts, comparison);
     process.exitCode = comparison.same ? STATUS.same : STATUS.different;
   } catch (error) {
-    report(error);
+    reportError(error);
     process.exitCode = STATUS.trouble;
   } finally {
     texts.close();
@@ -74,17 +71,13 @@ async function diff(first: string, second: string, flags: DiffFlags): Promise<vo
 type RunFacts = { file: string; runId: string; verdict: string; calls: number; masked: number };
 
 async function read(named: string, texts: TextTable, flags: DiffFlags): Promise<{ steps: RunSteps; facts: RunFacts }> {
-  const { file, runId } = await findProof(named);
   const steps = new RunSteps(texts, flags.ignore);
-  const result = await verifyFile(file, { runId, ...flags }, steps.listen);
-  acceptOrRefuse(file, result);
-  const proof = result.proof!;
+  const { file, proof, verdict } = await acceptNamed(named, flags, steps.listen);
   if (proof.dialect === "substr8")
     throw new UsageError(
       `${file} is a Substr8 proof, whose events have no fixed shape to compare; use \`runproof show\``,
     );
   steps.end(proof);
-  const { verdict } = result;
   return { steps, facts: { file, runId: proof.header.run_id, verdict, calls: steps.calls, masked: proof.masked } };
 }
 

@@ -4,7 +4,7 @@ import { printableLines } from "../../lib/printable.ts";
 import { EXPORTERS, type ExportFormat, exported } from "../../review/export/formats.ts";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { print, publish } from "../terminal.ts";
-import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags, verificationOf } from "../verifying.ts";
+import { acceptNamed, addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
 
 type ExportFlags = VerifyFlags & { format: ExportFormat; out?: string };
 
@@ -20,7 +20,7 @@ export function define(command: Command): void {
 
 async function run(named: string | undefined, flags: ExportFlags): Promise<void> {
   const { format, out } = flags;
-  const chunks = exported(verificationOf(named, flags), format);
+  const chunks = exported((onEvent) => acceptNamed(named, flags, onEvent), format);
   if (out === undefined) return publish(process.stdout.isTTY ? forTerminal(chunks) : chunks);
   checkDestination({ file: out }, "Name another file with --out.");
   await writeAtomically(out, chunks);

@@ -10,8 +10,9 @@ import { type GateResult, gate } from "../../review/gate/gate.ts";
 import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";
 import { STARTER } from "../../review/gate/starter.ts";
+import { collect } from "../option-values.ts";
 import { EXIT, write, writeData } from "../terminal.ts";
-import { addVerifyFlags, collect, proofsNamed, type VerifyFlags, verifyFile } from "../verifying.ts";
+import { addVerifyFlags, proofsNamed, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface GateFlags extends VerifyFlags {
   policy?: string[];

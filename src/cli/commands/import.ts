@@ -26,7 +26,7 @@ import {
 import { withStandardInput } from "../stdin.ts";
 import { EXIT, note, print, printJson } from "../terminal.ts";
 
-type Flags = RecordingFlags & { all?: true; format?: string; close?: string; json?: true };
+type ImportFlags = RecordingFlags & { all?: true; format?: string; close?: string; json?: true };
 
 export function define(command: Command): void {
   addRecordingFlags(command)
@@ -40,7 +40,7 @@ export function define(command: Command): void {
     .action(importAll);
 }
 
-async function importAll(paths: string[], flags: Flags): Promise<void> {
+async function importAll(paths: string[], flags: ImportFlags): Promise<void> {
   if (Boolean(flags.all) === paths.length > 0) throw new UsageError("name the logs to import, or else give --all");
   const logs = flags.all ? localSessions() : withoutSubAgents(paths);
   if (logs.length > 1 && !flags.all && flags.out !== undefined && !isFolder(flags.out)) {
@@ -73,7 +73,7 @@ async function importAll(paths: string[], flags: Flags): Promise<void> {
   process.exitCode = statuses.includes(EXIT.failed) ? EXIT.failed : (statuses[0] ?? EXIT.ok);
 }
 
-async function importOne(given: string | SessionSource, log: string, flags: Flags): Promise<Sealed | undefined> {
+async function importOne(given: string | SessionSource, log: string, flags: ImportFlags): Promise<Sealed | undefined> {
   const options = {
     ...recordingOptionsOf(flags),
     format: flags.format,

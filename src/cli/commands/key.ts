@@ -31,7 +31,7 @@ function show({ publicKey }: PrivateKey, { json }: { json?: true }): void {
 async function replace(key: PrivateKey, flags: { json?: true }): Promise<void> {
   // Only the old key can seal the journals that it signed.
   await recoverJournals(note);
-  const { retired } = await replaceKey(key);
+  const retired = await replaceKey(key);
   if (retired) note(`the old key stays trusted here. If it has leaked: runproof trust revoke ${retired.publicKey}`);
   if (process.env.RUNPROOF_SIGNING_KEY) warn("RUNPROOF_SIGNING_KEY is set, and signs in place of this key");
   show(key, flags);

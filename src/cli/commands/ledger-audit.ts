@@ -1,24 +1,22 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { fingerprintOf } from "../../format/keys.ts";
-import { type Audit, auditLedger, type RunSummary } from "../../ledger/audit/audit.ts";
+import { type Audit, type AuditedRun, auditLedger } from "../../ledger/audit/audit.ts";
 import { LedgerError } from "../../ledger/client.ts";
-import { trustedLedgerKeys } from "../../ledger/trusted-keys.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
-import type { EventListener } from "../../verify/event.ts";
+import { trustedLedgerKeys } from "../../store/verify.ts";
+import { numberLike } from "../option-values.ts";
 import { print, printJson } from "../terminal.ts";
-import { proofsNamed, VERDICT_STATUS, verifyFile } from "../verifying.ts";
+import { proofsNamed, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 /** `watch` keeps a session with a long command open for an hour. */
 const RECENT_MINUTES = 90;
+const minutes = numberLike(/^\d+(\.\d+)?$/, "It must be a number of minutes.");
 
-interface Flags {
+interface AuditFlags extends VerifyFlags {
   ledger: string;
-  trust?: string;
   recent: number;
   full?: true;
-  allowRunning?: true;
-  allowWithheld?: true;
   json?: true;
 }
 
@@ -36,25 +34,15 @@ export function define(command: Command): void {
     .action(audit);
 }
 
-function minutes(text: string): number {
-  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a number of minutes.");
-}
-
-async function audit(paths: string[], flags: Flags): Promise<void> {
-  const { trust, allowRunning, allowWithheld } = flags;
-  const proofs = (await proofsNamed(paths)).map((path) => ({
-    path,
-    verify: (onEvent: EventListener) => verifyFile(path, { trust, allowRunning, allowWithheld }, onEvent),
-  }));
-  const keys = await trustedLedgerKeys(trust);
+async function audit(paths: string[], flags: AuditFlags): Promise<void> {
   const result = await auditLedger(flags.ledger, {
-    keys,
-    proofs,
+    proofs: await proofsNamed(paths),
+    verify: (path, onEvent) => verifyFile(path, flags, onEvent),
+    keys: await trustedLedgerKeys(flags.trust),
     recentMs: flags.recent * 60_000,
     full: flags.full,
   }).catch((error) => {
-    // Like a file that cannot be read, this is no verdict.
+    // A ledger that cannot be read gets no verdict, just as a file that cannot be read gets none.
     throw error instanceof LedgerError ? new UsageError(`${error.message}, so the audit is not complete`) : error;
   });
   if (flags.json) printJson(result);
@@ -88,7 +76,7 @@ function printAudit({ verdict, findings, log, runs = [], proofs = [] }: Audit): 
 
 const LISTED = 20;
 
-function printRuns(heading: string, all: RunSummary[], fits: (run: RunSummary) => boolean): void {
+function printRuns(heading: string, all: AuditedRun[], fits: (run: AuditedRun) => boolean): void {
   const runs = all.filter(fits);
   if (runs.length === 0) return;
   print();

@@ -9,7 +9,7 @@ const between = (least: number, most: number) => (text: string) => {
   throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
 };
 
-/** As a shell gives a variable that is not set. An empty host would mean every interface. */
+/** A shell turns an unset variable into an empty value, and an empty host would mean every interface. */
 function filled(text: string): string {
   if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
   return text;

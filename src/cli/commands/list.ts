@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { printable } from "../../lib/printable.ts";
@@ -9,7 +9,8 @@ import { recoverJournals } from "../../seal/recover.ts";
 import { isFolder, proofsIn, storeAt } from "../../store/store.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { fit, terminalWidth } from "../columns.ts";
-import { note, printJson, report, write } from "../terminal.ts";
+import { numberLike } from "../option-values.ts";
+import { note, printJson, reportError, write } from "../terminal.ts";
 import { colours, VERDICT_COLOURS } from "../verdict.ts";
 import {
   addVerifyFlags,
@@ -20,24 +21,19 @@ import {
   worstStatus,
 } from "../verifying.ts";
 
-type Flags = VerifyFlags & { limit: number; all?: true; json?: true };
+type ListFlags = VerifyFlags & { limit: number; all?: true; json?: true };
 
 export function define(command: Command): void {
   command
     .description("list stored proofs, newest first, verifying each")
     .argument("[folder]", "a folder of proofs, in place of this machine's store")
-    .option("-n, --limit <count>", "how many to list", limitOf, 20)
+    .option("-n, --limit <count>", "how many to list", numberLike(/^[1-9]\d*$/, "Give a whole number from 1."), 20)
     .option("--all", "list them all")
     .option("--json", "print the list as JSON");
   addVerifyFlags(command).addHelpText("after", "\nThe exit status is 1 if a listed proof fails.").action(list);
 }
 
-function limitOf(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number from 1.");
-}
-
-async function list(named: string | undefined, flags: Flags): Promise<void> {
+async function list(named: string | undefined, flags: ListFlags): Promise<void> {
   if (named !== undefined && !isFolder(named.replace(/(?<=.)[/\\]+$/, "")))
     throw new UsageError(`${named} is not a folder`);
   await verifyOptionsOf(flags); // a bad option is reported once, and not for each proof
@@ -55,7 +51,7 @@ async function list(named: string | undefined, flags: Flags): Promise<void> {
       if (row.verdict === "failed") statuses.push(VERDICT_STATUS.failed);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      statuses.push(report(error));
+      statuses.push(reportError(error));
     }
   }
   if (flags.json) printJson(rows);

@@ -6,11 +6,12 @@ import type { ServerSource } from "../../capture/adapters/mcp/server.ts";
 import { stdioServer } from "../../capture/adapters/mcp/stdio-server.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { ownAccount } from "../../store/account.ts";
+import { collect } from "../option-values.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
-import { addVerifyFlags, collect, type VerifyFlags } from "../verifying.ts";
+import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";
 
-interface Flags extends RecordingFlags, VerifyFlags {
+interface McpFlags extends RecordingFlags, VerifyFlags {
   replay?: string;
   url?: string;
   header?: string[];
@@ -33,7 +34,7 @@ export function define(command: Command): void {
   addVerifyFlags(command.optionsGroup("With --replay:"));
 }
 
-async function mcp(command: string[], flags: Flags): Promise<void> {
+async function mcp(command: string[], flags: McpFlags): Promise<void> {
   if (flags.replay !== undefined) {
     if (command.length > 0 || flags.url || flags.out || flags.ledger || flags.replay === "-")
       throw new UsageError("--replay takes a proof's file or id, and no server, --url, --out or --ledger");
@@ -47,7 +48,7 @@ async function mcp(command: string[], flags: Flags): Promise<void> {
   if (signal) process.exit();
 }
 
-function sourceOf(command: string[], { url, header = [] }: Flags): ServerSource {
+function sourceOf(command: string[], { url, header = [] }: McpFlags): ServerSource {
   if (command.length > 0 === (url !== undefined)) {
     throw new UsageError("name one server: a command after --, or --url");
   }

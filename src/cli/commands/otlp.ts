@@ -3,7 +3,7 @@ import { OTLP_PORT, receiveSpans } from "../../capture/adapters/otlp/receive.ts"
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
 
-interface Flags extends RecordingFlags {
+interface OtlpFlags extends RecordingFlags {
   port?: number;
 }
 
@@ -17,7 +17,7 @@ export function define(command: Command): void {
     .action(otlp);
 }
 
-async function otlp(words: string[], flags: Flags): Promise<void> {
+async function otlp(words: string[], flags: OtlpFlags): Promise<void> {
   const command = words.length > 0 ? words : undefined;
   const listening = (url: string): void =>
     void (command || note(`receiving spans at ${url}/v1/traces; Ctrl-C seals them`));

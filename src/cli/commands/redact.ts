@@ -3,10 +3,12 @@ import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { redact } from "../../review/redact/file.ts";
 import type { Redaction } from "../../review/redact/redactor.ts";
 import { cautionsOf, describeRedaction } from "../../review/redact/wording.ts";
+import type { Verification } from "../../verify/accepted.ts";
 import { fit, terminalWidth } from "../columns.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";
+import { collect, rangeOf } from "../option-values.ts";
 import { note, print, printJson, warn } from "../terminal.ts";
-import { addVerifyFlags, collect, PROOF_ARGUMENT, rangeOf, type VerifyFlags, verificationOf } from "../verifying.ts";
+import { acceptNamed, addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
 
 interface RedactFlags extends VerifyFlags {
   out?: string;
@@ -56,7 +58,7 @@ async function run(named: string | undefined, flags: RedactFlags): Promise<void>
   if (!preview && !flags.out) throw new UsageError("name the copy with --out, or look first with --preview");
   const out = preview ? undefined : flags.out;
   tidyWhenInterrupted();
-  const verification = verificationOf(named, { ...flags, allowWithheld: true });
+  const verification: Verification = (onEvent) => acceptNamed(named, { ...flags, allowWithheld: true }, onEvent);
   const redaction = await redact(verification, { all, tools, events, patterns, outputs }, out);
   if (flags.json) return printJson({ path: out, ...redaction });
   if (out === undefined) printPreview(redaction);

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { writeReport } from "../reporting.ts";
-import { print, printJson } from "../terminal.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
 
 export function define(command: Command): void {
@@ -10,12 +9,8 @@ export function define(command: Command): void {
     .argument("[proof]", PROOF_ARGUMENT)
     .option("--out <file>", "the report", "report.html")
     .option("--json", "print the report's path and the verdict as JSON");
-  addVerifyFlags(command).action(
-    async (named: string | undefined, flags: VerifyFlags & { out: string; json?: true }) => {
-      checkDestination({ file: flags.out }, "Name another file with --out.");
-      const { verdict } = await writeReport(named, flags, flags.out);
-      if (flags.json) printJson({ path: flags.out, verdict });
-      else print(flags.out);
-    },
-  );
+  addVerifyFlags(command).action((named: string | undefined, flags: VerifyFlags & { out: string }) => {
+    checkDestination({ file: flags.out }, "Name another file with --out.");
+    return writeReport(named, flags, flags.out);
+  });
 }

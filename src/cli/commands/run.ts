@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { RUNNABLE_AGENTS } from "../../capture/run/agents.ts";
 import { DEFAULT_LINGER_SECONDS, runAgent } from "../../capture/run/run-agent.ts";
+import { collect } from "../option-values.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
-import { collect } from "../verifying.ts";
 
-interface Flags extends RecordingFlags {
+interface RunFlags extends RecordingFlags {
   check?: string[];
   session?: string;
   receipts?: string;
@@ -29,7 +29,7 @@ export function define(command: Command): void {
     .action(run);
 }
 
-async function run(agent: string[], flags: Flags): Promise<void> {
+async function run(agent: string[], flags: RunFlags): Promise<void> {
   const { check: checks, session, receipts: folder, as, linger } = flags;
   const receipts = folder === undefined ? undefined : { folder, key: process.env.RECEIPT_HMAC_KEY ?? "" };
   const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger };

@@ -8,18 +8,11 @@ import type { TimelineEntry } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
 import { findProof } from "../../store/find-proof.ts";
 import type { ProofResult } from "../../verify/result.ts";
+import { collect, rangeOf } from "../option-values.ts";
 import { printJson, publish, write, writeData } from "../terminal.ts";
 import { describeLists, entryLines } from "../timeline.ts";
-import { colours, printChecks, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
-import {
-  addVerifyFlags,
-  collect,
-  PROOF_ARGUMENT,
-  rangeOf,
-  VERDICT_STATUS,
-  type VerifyFlags,
-  verifyFile,
-} from "../verifying.ts";
+import { colours, printChecks, printFacts, printVerdict } from "../verdict.ts";
+import { addVerifyFlags, PROOF_ARGUMENT, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface ShowFlags extends VerifyFlags {
   full?: true;
@@ -86,7 +79,6 @@ async function show(named: string | undefined, flags: ShowFlags): Promise<void> 
 function printFailure(file: string, result: ProofResult, { json }: ShowFlags): void {
   if (json) return void printJson({ file, ...result, proof: undefined });
   printChecks(result);
-  write("\n");
   printVerdict(result);
 }
 
@@ -102,9 +94,7 @@ async function printRun(run: ShownRun, entries: Spool, full: boolean): Promise<v
   await publish(entries.read());
   write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
   if (hidden === 0) write(describeLists(summary, full));
-  printSigner(run.signer!);
-  printFacts(run.proof!, run.anchors);
-  printSummary(summary);
+  printFacts(run, summary);
   write("\n");
   printVerdict(run);
 }

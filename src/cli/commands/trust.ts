@@ -8,7 +8,7 @@ import { addTrust, readTrust, removeTrust } from "../../store/trust-file.ts";
 import { CERTIFICATE, formatTrustLine, identifyKey, type TrustEntry } from "../../verify/trust.ts";
 import { note, print, printJson } from "../terminal.ts";
 
-type Flags = { trust?: string; name?: string; json?: true };
+type TrustFlags = { trust?: string; name?: string; json?: true };
 
 export function define(command: Command): void {
   command.description("manage the keys whose proofs are trusted");
@@ -25,7 +25,7 @@ export function define(command: Command): void {
     )
     .argument("[name...]", "what to call them")
     .option("--name <name>", "the same")
-    .action(async (text: string, words: string[], { trust, name = words.join(" ") }: Flags) => {
+    .action(async (text: string, words: string[], { trust, name = words.join(" ") }: TrustFlags) => {
       const { role, key, name: own } = existsSync(text) ? certificateIn(text) : { ...identifyKey(text), name: "" };
       await addTrust({ role, key, name: name || own }, trust);
       note(`trusted ${role === "signer" ? fingerprintOf(key) : `that ${role}`} in ${trust ?? homePaths().trust}`);
@@ -33,7 +33,7 @@ export function define(command: Command): void {
 
   subcommand("list", "print the trusted and revoked keys, as a trust file")
     .option("--json", "print them as JSON")
-    .action(async ({ trust, json }: Flags) => {
+    .action(async ({ trust, json }: TrustFlags) => {
       const entries = await readTrust(trust);
       if (json) printJson(entries);
       else for (const entry of entries) print(formatTrustLine(entry));
@@ -41,11 +41,11 @@ export function define(command: Command): void {
 
   subcommand("remove", "forget a key, so that its proofs are unproven")
     .argument("<key>", "the key, or its name")
-    .action(async (which: string, { trust }: Flags) => removeTrust(await findKey(which, trust), trust));
+    .action(async (which: string, { trust }: TrustFlags) => removeTrust(await findKey(which, trust), trust));
 
   subcommand("revoke", "mark a key as leaked, so that all its proofs fail")
     .argument("<key>", "the key, or its name")
-    .action(async (which: string, { trust }: Flags) => {
+    .action(async (which: string, { trust }: TrustFlags) => {
       const key = /^(ed25519|x509):|\+[0-9a-f]{8}\+/.test(which) ? identifyKey(which).key : await findKey(which, trust);
       await addTrust({ role: "revoked", key, name: "" }, trust);
     });

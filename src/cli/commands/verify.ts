@@ -9,9 +9,9 @@ import {
   followDelegations,
 } from "../../review/delegation/tree.ts";
 import type { ProofResult } from "../../verify/result.ts";
-import { print, printJson, report, write } from "../terminal.ts";
+import { print, printJson, reportError, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
-import { printChecks, printFact, printFacts, printSigner, printSummary, printVerdict } from "../verdict.ts";
+import { printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
   proofsNamed,
@@ -28,7 +28,7 @@ Exit status:
   1  failed    changed, not a proof, or signed by a revoked or the wrong key
   2  a usage error, or a file that cannot be read`;
 
-type Flags = VerifyFlags & { json?: true; tree?: true; children?: string };
+type VerifyCommandFlags = VerifyFlags & { json?: true; tree?: true; children?: string };
 
 export function define(command: Command): void {
   command
@@ -42,7 +42,7 @@ export function define(command: Command): void {
     .action(verify);
 }
 
-async function verify(named: string[], flags: Flags): Promise<void> {
+async function verify(named: string[], flags: VerifyCommandFlags): Promise<void> {
   const paths = await proofsNamed(named);
   const alone = named.length === 1 && paths[0] === named[0];
   const results: object[] = [];
@@ -57,20 +57,17 @@ async function verify(named: string[], flags: Flags): Promise<void> {
       } else printResult(found, alone ? undefined : file);
     } catch (error) {
       if (alone || !(error instanceof UsageError)) throw error;
-      statuses.push(report(error));
+      statuses.push(reportError(error));
     }
   }
   if (flags.json) printJson(alone ? results[0] : results);
   process.exitCode = worstStatus(statuses);
 }
 
-interface VerifyOutcome {
-  result: ProofResult;
-  summary: Summary | undefined;
-  tree: DelegationTree | undefined;
-}
+/** A proof that fails has only a result. */
+type Examined = { result: ProofResult; summary?: Summary; tree?: DelegationTree };
 
-async function examine(file: string, flags: Flags): Promise<VerifyOutcome> {
+async function examine(file: string, flags: VerifyCommandFlags): Promise<Examined> {
   const summarizer = new Summarizer({ brief: true });
   const delegations: Delegated[] = [];
   const collect = flags.tree || flags.children ? collectDelegations(delegations) : undefined;
@@ -78,25 +75,20 @@ async function examine(file: string, flags: Flags): Promise<VerifyOutcome> {
     summarizer.listen(event);
     collect?.(event);
   });
-  if (result.verdict === "failed") return { result, summary: undefined, tree: undefined };
+  if (result.verdict === "failed") return { result };
   const children = candidatesIn(flags.children ?? dirname(file), flags);
   const tree = collect && (await followDelegations({ file: resolve(file), result, delegations }, children));
   return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
 }
 
-function printResult({ result, summary, tree }: VerifyOutcome, file: string | undefined): void {
+function printResult({ result, summary, tree }: Examined, file: string | undefined): void {
   if (file !== undefined) print(`${file}:`);
   printChecks(result);
-  write("\n");
   if (result.signer && result.proof) {
-    printSigner(result.signer);
-    if (summary) {
-      printFacts(result.proof, result.anchors);
-      printSummary(summary);
-      if (result.inReport)
-        printFact("Report", "only the proof in it was checked; `runproof view` shows that in your own page");
-      if (!tree && summary.counts.delegations > 0) printFact("Children", "not checked; --tree follows the delegations");
-    }
+    printFacts(result, summary);
+    if (summary && result.inReport)
+      printFact("Report", "only the proof in it was checked; `runproof view` shows that in your own page");
+    if (summary?.counts.delegations && !tree) printFact("Children", "not checked; --tree follows the delegations");
     write("\n");
   }
   if (tree) {

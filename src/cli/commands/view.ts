@@ -9,7 +9,7 @@ import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import { loadTrust } from "../../store/verify.ts";
 import { checkPublicKey, formatTrustLine } from "../../verify/trust.ts";
 import { writeReport } from "../reporting.ts";
-import { note, print, printJson } from "../terminal.ts";
+import { note } from "../terminal.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
 
 const KEPT_MS = 24 * 3600_000;
@@ -24,16 +24,14 @@ export function define(command: Command): void {
   addVerifyFlags(command).addHelpText("after", "\nBROWSER names the program to open it with.").action(view);
 }
 
-async function view(named: string | undefined, flags: VerifyFlags & { open: boolean; json?: true }): Promise<void> {
+async function view(named: string | undefined, flags: VerifyFlags & { open: boolean }): Promise<void> {
   const path = join(viewsFolder(), `${newId("view")}.html`);
   const required = (flags.signer ?? []).map((key) => ({ role: "signer" as const, key: checkPublicKey(key), name: "" }));
   const trust = [...(await loadTrust(flags.trust)), ...required].map(formatTrustLine).join("\n");
   const { allowRunning, allowWithheld, anySigner } = flags;
   const place = decodeURIComponent(pathToFileURL(path).pathname);
   const local = { place, trust, options: { allowRunning, allowWithheld, anySigner } };
-  const { verdict } = await writeReport(named, flags, path, local);
-  if (flags.json) printJson({ path, verdict });
-  else print(path);
+  await writeReport(named, flags, path, local);
   if (flags.open) openInBrowser(path);
 }
 

@@ -5,24 +5,28 @@ import { Edge } from "../../format/tlog/tiles.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { lock } from "../../lib/files/lock.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
+import type { EventListener } from "../../verify/event.ts";
+import type { ProofResult } from "../../verify/result.ts";
 import { LedgerClient } from "../client.ts";
-import { LedgerCopy, type Signed } from "./copy.ts";
+import { LedgerCopy, type SignedCheckpoint } from "./copy.ts";
 import { type AuditFinding, doubt, failure } from "./finding.ts";
-import { checkEdge, checkGrowth, readEntries } from "./log.ts";
-import { judgeShown, type ProofSource, ShownProofs } from "./proofs.ts";
+import { type AuditedLog, checkEdge, checkGrowth, readEntries } from "./log.ts";
+import { judgeShown, ShownProofs } from "./proofs.ts";
 import { type ReportedRun, runsOf } from "./runs.ts";
 
 interface AuditOptions {
   /** The ledger keys that the reader trusts. */
   keys: readonly NoteKey[];
-  proofs: readonly ProofSource[];
+  /** Paths, for `verify`. */
+  proofs: readonly string[];
+  verify(path: string, onEvent: EventListener): Promise<ProofResult>;
   /** A run with no seal that was heard of within this time is taken to be still running. */
   recentMs: number;
   /** Read every entry again, and not only the new ones. */
   full?: boolean;
 }
 
-export interface RunSummary {
+export interface AuditedRun {
   runId: string;
   signer: string;
   /** `stopped`: sealed only as `running`, as a killed recorder's run is. */
@@ -39,7 +43,7 @@ export interface Audit {
   findings: AuditFinding[];
   /** These are there once the log itself has passed. `lastSize` is null in a first audit. */
   log?: { origin: string; size: number; root: string; lastSize: number | null; entriesRead: number };
-  runs?: RunSummary[];
+  runs?: AuditedRun[];
   proofs?: { path: string; verdict: Audit["verdict"]; runId?: string; signer?: string; heads: number }[];
 }
 
@@ -55,8 +59,8 @@ export async function auditLedger(url: string, options: AuditOptions): Promise<A
   if (!held) throw new UsageError("another audit is running; try again when it has finished");
   const shown = new ShownProofs();
   try {
-    // Proofs first too, so that none has an anchor newer than the checkpoint.
-    for (const proof of options.proofs) await shown.add(proof);
+    // Proofs are read before the checkpoint too, so that none has an anchor newer than it.
+    for (const path of options.proofs) await shown.add(path, (onEvent) => options.verify(path, onEvent));
     const audit = await check(client, audits, shown, options);
     return { verdict: verdictOf(audit.findings), ...audit };
   } finally {
@@ -76,15 +80,16 @@ async function check(
   if (!latest) return { findings: [await refusalOf(note, claimed.origin, keys)] };
 
   const copy = new LedgerCopy(audits, latest.origin);
+  const log = { client, copy, latest };
   const seen = await copy.lastSeen();
   const kept = await copy.resume(seen);
   const edge = full ? new Edge() : kept;
   const entriesRead = latest.size - edge.size;
   const fault =
-    (await checkEdge(client, latest)) ??
-    (seen && (await checkGrowth(client, copy, [seen, latest], "that the last audit saw"))) ??
-    (await checkAnchors(client, copy, latest, shown, keys)) ??
-    (await readEntries(client, copy, { edge, copied: kept.size }, latest));
+    (await checkEdge(log)) ??
+    (seen && (await checkGrowth(log, seen, "that the last audit saw"))) ??
+    (await checkAnchors(log, shown, keys)) ??
+    (await readEntries(log, edge, kept.size));
   if (fault) return { findings: [fault] };
   await copy.advance(latest);
 
@@ -99,8 +104,8 @@ async function check(
   const runs = [...reported].map(([key, run]) => {
     const state = stateOf(run, recentMs);
     findings.push(...judgeRun(run, state));
-    const { runId, signer, events, firstHeard, lastHeard } = run;
-    return { runId, signer, state, events, firstHeard, lastHeard, shown: wanted.has(key) };
+    const { runId, signer, events, heard, lastHeard } = run;
+    return { runId, signer, state, events, firstHeard: heard!.first_at, lastHeard, shown: wanted.has(key) };
   });
   const proofs = shown.all.map((one) => {
     const own = judgeShown(one, reported.get(one.key ?? ""));
@@ -114,7 +119,7 @@ async function check(
 }
 
 /** A key speaks only for the log that it is named after. */
-async function signedBy(keys: readonly NoteKey[], note: string): Promise<Signed | undefined> {
+async function signedBy(keys: readonly NoteKey[], note: string): Promise<SignedCheckpoint | undefined> {
   const origin = parseCheckpoint(note)?.origin;
   const ownKeys = keys.filter(({ name }) => name === origin);
   const opened = await openNote(note, ownKeys);
@@ -132,9 +137,7 @@ async function refusalOf(note: string, origin: string, keys: readonly NoteKey[])
 
 /** An anchor holds a checkpoint too, which lets even a first audit catch a rewrite. */
 async function checkAnchors(
-  client: LedgerClient,
-  copy: LedgerCopy,
-  latest: Signed,
+  log: AuditedLog,
   shown: ShownProofs,
   keys: readonly NoteKey[],
 ): Promise<AuditFinding | undefined> {
@@ -142,15 +145,15 @@ async function checkAnchors(
     for (const { kind, checkpoint } of result.proof?.anchors ?? []) {
       const earlier =
         kind === "ledger" && typeof checkpoint === "string" ? await signedBy(keys, checkpoint) : undefined;
-      if (earlier?.origin !== latest.origin) continue;
-      const fork = await checkGrowth(client, copy, [earlier, latest], `that it signed for ${path}`);
+      if (earlier?.origin !== log.latest.origin) continue;
+      const fork = await checkGrowth(log, earlier, `that it signed for ${path}`);
       if (fork) return fork;
     }
   }
   return undefined;
 }
 
-function stateOf(run: ReportedRun, recentMs: number): RunSummary["state"] {
+function stateOf(run: ReportedRun, recentMs: number): AuditedRun["state"] {
   if (run.conflict) return "two histories";
   if (run.sealed) return run.ending ? "sealed" : "stopped";
   return Math.abs(Date.now() - Date.parse(run.lastHeard)) < recentMs ? "running" : "unsealed";
@@ -158,7 +161,7 @@ function stateOf(run: ReportedRun, recentMs: number): RunSummary["state"] {
 
 function* judgeRun(
   { runId, signer, conflict, lastHeard }: ReportedRun,
-  state: RunSummary["state"],
+  state: AuditedRun["state"],
 ): Iterable<AuditFinding> {
   const run = `${runId} of the key ${fingerprintOf(signer)}`;
   if (conflict) yield { ...failure("TWO_HISTORIES", `${run} has two histories: ${conflict}`), runId };

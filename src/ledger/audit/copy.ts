@@ -1,6 +1,5 @@
 // What the last audit of a ledger saw: its signed checkpoint, and a copy of the entries that were checked against it.
-import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "#platform";
 import { leafHash } from "../../format/tlog/merkle.ts";
@@ -15,10 +14,9 @@ import { makePrivateFolder } from "../../store/folders.ts";
 
 const LINE_FEED = Uint8Array.of(0x0a);
 
-export type Signed = Checkpoint & { note: string };
+export type SignedCheckpoint = Checkpoint & { note: string };
 
 export class LedgerCopy {
-  readonly folder: string;
   readonly #entries: string;
   readonly #checkpoint: string;
   readonly #forks: string;
@@ -27,13 +25,13 @@ export class LedgerCopy {
 
   /** By origin, so that a ledger cannot shed its past by moving to another address or key. */
   constructor(audits: string, origin: string) {
-    this.folder = makePrivateFolder(join(audits, sha256(origin).slice(0, 16)));
-    this.#entries = join(this.folder, "entries.jsonl");
-    this.#checkpoint = join(this.folder, "checkpoint");
-    this.#forks = join(this.folder, "forks");
+    const folder = makePrivateFolder(join(audits, sha256(origin).slice(0, 16)));
+    this.#entries = join(folder, "entries.jsonl");
+    this.#checkpoint = join(folder, "checkpoint");
+    this.#forks = join(folder, "forks");
   }
 
-  async lastSeen(): Promise<Signed | undefined> {
+  async lastSeen(): Promise<SignedCheckpoint | undefined> {
     if (!existsSync(this.#checkpoint)) return undefined;
     const note = await readText(this.#checkpoint);
     const checkpoint = parseCheckpoint(note);
@@ -41,12 +39,12 @@ export class LedgerCopy {
     throw new UsageError(`${this.#checkpoint} is not a checkpoint. Restore it, or remove it to audit from nothing`);
   }
 
-  advance({ note }: Signed): Promise<void> {
+  advance({ note }: SignedCheckpoint): Promise<void> {
     return writeAtomically(this.#checkpoint, note);
   }
 
   /** The tree of the copied entries, to go on from. It is empty unless the copy is exactly what `seen` signs. */
-  async resume(seen: Signed | undefined): Promise<Edge> {
+  async resume(seen: SignedCheckpoint | undefined): Promise<Edge> {
     const edge = new Edge();
     if (!seen || !existsSync(this.#entries)) return edge;
     this.#length = statSync(this.#entries).size;
@@ -62,14 +60,11 @@ export class LedgerCopy {
   }
 
   /** The copy needs no sync: `resume` holds it to the checkpoint. */
-  async append(entries: readonly Uint8Array[]): Promise<void> {
+  append(entries: readonly Uint8Array[]): void {
     const bytes = concat(entries.flatMap((entry) => [entry, LINE_FEED]));
     try {
-      const file = await open(this.#entries, "a", PRIVATE);
-      await file
-        .truncate(this.#length)
-        .then(() => file.appendFile(bytes))
-        .finally(() => file.close());
+      if (existsSync(this.#entries)) truncateSync(this.#entries, this.#length);
+      appendFileSync(this.#entries, bytes, { mode: PRIVATE });
     } catch (error) {
       throw writeError(this.#entries, error);
     }
@@ -87,7 +82,7 @@ export class LedgerCopy {
   }
 
   /** Keeps two checkpoints that one ledger should never both have signed, and returns their folder. */
-  async keepFork(earlier: Signed, later: Signed): Promise<string> {
+  async keepFork(earlier: SignedCheckpoint, later: SignedCheckpoint): Promise<string> {
     const folder = join(this.#forks, `${earlier.size}-${later.size}-${sha256(earlier.note + later.note).slice(0, 8)}`);
     mkdirSync(folder, { recursive: true });
     await writeAtomically(join(folder, "earlier.checkpoint"), earlier.note);

@@ -2,33 +2,36 @@
 
 import { bytesOfKey } from "../../format/keys.ts";
 import { isSignedBy } from "../../format/ledger-entry.ts";
-import { consistencyRanges, EMPTY_ROOT, leafHash, type Tree, verifyConsistency } from "../../format/tlog/merkle.ts";
+import { consistencyRanges, EMPTY_ROOT, leafHash, verifyConsistency } from "../../format/tlog/merkle.ts";
 import { Edge, TILE_WIDTH, tilePath, widthAt } from "../../format/tlog/tiles.ts";
 import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
 import type { LedgerClient } from "../client.ts";
 import { parseEntry } from "../entry.ts";
-import type { LedgerCopy, Signed } from "./copy.ts";
+import type { LedgerCopy, SignedCheckpoint } from "./copy.ts";
 import { type AuditFinding, failure } from "./finding.ts";
 
 const badTiles = (): AuditFinding => failure("TILES", "the ledger's tiles disagree with its checkpoint");
 
+/** A ledger as an audit finds it. Each check of it resolves to what is wrong, if anything is. */
+export type AuditedLog = { client: LedgerClient; copy: LedgerCopy; latest: SignedCheckpoint };
+
 /** The tiles from which every proof is made must be those of the signed tree. */
-export async function checkEdge(client: LedgerClient, latest: Tree): Promise<AuditFinding | undefined> {
+export async function checkEdge({ client, latest }: AuditedLog): Promise<AuditFinding | undefined> {
   const edge = await Edge.read(latest.size, (tile) => client.tile(tile));
   return edge.root === latest.root ? undefined : badTiles();
 }
 
 /** `source` says where the earlier checkpoint is from. If the ledger did not grow from it, both are kept. */
 export async function checkGrowth(
-  client: LedgerClient,
-  copy: LedgerCopy,
-  [earlier, latest]: [Signed, Signed],
+  log: AuditedLog,
+  earlier: SignedCheckpoint,
   source: string,
 ): Promise<AuditFinding | undefined> {
+  const { copy, latest } = log;
   if (earlier.size <= latest.size) {
-    const root = await rootAt(client, earlier.size, latest);
+    const root = await rootAt(log, earlier.size);
     if (root === earlier.root) return undefined;
-    // Anything on the way can damage a tile. Only what the ledger signed accuses it.
+    // A tile can be damaged on its way here, so only two signed checkpoints are evidence of a fork.
     if (root === undefined) return badTiles();
   }
   const what =
@@ -40,7 +43,7 @@ export async function checkGrowth(
 }
 
 /** The root of the first `size` entries of the signed tree. Undefined if the tiles do not prove one. */
-async function rootAt(client: LedgerClient, size: number, latest: Tree): Promise<string | undefined> {
+async function rootAt({ client, latest }: AuditedLog, size: number): Promise<string | undefined> {
   if (size === 0) return EMPTY_ROOT;
   if (size === latest.size) return latest.root;
   const { root } = await Edge.read(size, ({ level, index }) =>
@@ -54,12 +57,8 @@ async function rootAt(client: LedgerClient, size: number, latest: Tree): Promise
  * Reads the entries after `edge`, holding each to its signature, the ledger's tiles and at last the signed root.
  * The first `copied` are not written again: if this fails, the copy may be the only place that still has them.
  */
-export async function readEntries(
-  client: LedgerClient,
-  copy: LedgerCopy,
-  { edge, copied }: { edge: Edge; copied: number },
-  latest: Tree,
-): Promise<AuditFinding | undefined> {
+export async function readEntries(log: AuditedLog, edge: Edge, copied: number): Promise<AuditFinding | undefined> {
+  const { client, copy, latest } = log;
   const keys = new Map<string, VerifyingKey | undefined>();
   let forged: AuditFinding | undefined;
   while (edge.size < latest.size) {
@@ -74,7 +73,7 @@ export async function readEntries(
     }
     const bad = (await Promise.all(entries.map((entry) => isSignedReport(entry, keys)))).indexOf(false);
     if (bad >= 0) forged ??= failure("ENTRY", `entry ${first + bad} is not a report that its recorder signed`);
-    if (!forged) await copy.append(entries.slice(Math.max(0, copied - first)));
+    if (!forged) copy.append(entries.slice(Math.max(0, copied - first)));
   }
   return edge.root === latest.root ? forged : failure("TILES", "the ledger's entries disagree with its checkpoint");
 }

@@ -2,15 +2,10 @@
 import { Spool } from "../../lib/files/spool.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import { Lines, trim } from "../../lib/json/lines.ts";
-import type { EventListener } from "../../verify/event.ts";
+import type { Verification } from "../../verify/accepted.ts";
 import type { IntactProof, ProofResult } from "../../verify/result.ts";
 import { type AuditFinding, doubt, failure } from "./finding.ts";
 import { type ReportedRun, runKey } from "./runs.ts";
-
-export interface ProofSource {
-  path: string;
-  verify(onEvent: EventListener): Promise<ProofResult>;
-}
 
 interface ShownProof {
   path: string;
@@ -29,7 +24,7 @@ export class ShownProofs {
   readonly #spool = new Spool();
   #count = 0;
 
-  async add({ path, verify }: ProofSource): Promise<void> {
+  async add(path: string, verify: Verification): Promise<void> {
     const offset = this.#count;
     const result = await verify(({ json }) => {
       this.#spool.write(`${JSON.stringify(json.get("entry_hash").string() ?? "")}\n`);

@@ -8,13 +8,12 @@ import type { LedgerCopy } from "./copy.ts";
 
 type SealReport = Extract<Report, { kind: "seal" }>;
 
-/** One signer's word alone counts for its run, so nobody can seal or spoil another's. */
+/** A run is known by its signer as well as its id, so that nobody can seal or spoil another signer's run. */
 export const runKey = (signer: string, runId: string): string => `${signer} ${runId}`;
 
 export class ReportedRun {
   readonly runId: string;
   readonly signer: string;
-  readonly firstHeard: string;
   lastHeard: string;
   /** What the entry of a seal must say, if one comes next. */
   heard: Heard | undefined;
@@ -34,7 +33,7 @@ export class ReportedRun {
   constructor({ received_at, report }: LedgerEntry) {
     this.runId = report.run_id;
     this.signer = report.signer;
-    this.firstHeard = this.lastHeard = received_at;
+    this.lastHeard = received_at;
   }
 
   /** Some seal covers all that the ledger heard. */
@@ -69,7 +68,7 @@ export class ReportedRun {
   }
 }
 
-interface Runs {
+interface ReportedRuns {
   /** By `runKey`. */
   runs: Map<string, ReportedRun>;
   /** The first entry whose times, which are the ledger's own word, contradict the entries before it. */
@@ -77,7 +76,7 @@ interface Runs {
 }
 
 /** Heads are kept for the runs that are `wanted`. */
-export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promise<Runs> {
+export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promise<ReportedRuns> {
   const runs = new Map<string, ReportedRun>();
   let untrue: string | undefined;
   let [index, latest] = [0, ""];

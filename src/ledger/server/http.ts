@@ -12,16 +12,16 @@ const KEEP_ALIVE_MS = 75_000;
 
 export type Logger = (level: "info" | "warn" | "error", message: string, facts?: object) => void;
 
-export interface Listening {
+export interface ListeningServer {
   url: string;
   close(): Promise<void>;
 }
 
 export async function listen(
   { host, port, logger }: { host: string; port: number; logger: Logger },
-  routeOf: (path: string) => Route | undefined,
+  routes: Record<string, Route>,
   metrics: Metrics,
-): Promise<Listening> {
+): Promise<ListeningServer> {
   const loggedAt = new Map<number, number>();
   /** Each status is logged once a second at most, so that a flood cannot fill the disk. The metrics count them all. */
   function logFailure(request: IncomingMessage, status: number, error: unknown): void {
@@ -35,17 +35,18 @@ export async function listen(
   const server = createServer(timeouts, async (request, response) => {
     const started = performance.now();
     const path = request.url!.slice(1).split("?")[0]!;
-    const route = routeOf(path);
+    const name = path.startsWith("tile/") ? "tile" : path;
+    const route = Object.hasOwn(routes, name) ? routes[name] : undefined;
+    const methods = name === "add" ? ["POST"] : ["GET", "HEAD"];
     let [status, answer] = [200, undefined as HttpAnswer | undefined];
     try {
       if (!route) throw new HttpRefusal(404, "this is a RunProof ledger; start at /checkpoint");
-      if (!route.methods.includes(request.method!))
-        throw new HttpRefusal(405, `the method must be ${route.methods[0]}`);
-      answer = await route.answer(request, path);
+      if (!methods.includes(request.method!)) throw new HttpRefusal(405, `the method must be ${methods[0]}`);
+      answer = await route(request, path);
     } catch (error) {
       const refusal =
         error instanceof HttpRefusal ? error : new HttpRefusal(503, "the ledger's database is not available");
-      [status, answer] = [refusal.status, answerTo(refusal, route)];
+      [status, answer] = [refusal.status, answerTo(refusal, methods)];
       logFailure(request, status, error);
     }
     if (!server.listening || status === 413) response.setHeader("Connection", "close");
@@ -56,7 +57,7 @@ export async function listen(
       ...answer.headers,
     });
     response.end(answer.body);
-    metrics.answered(route?.name ?? "other", status, (performance.now() - started) / 1000);
+    metrics.answered(route ? name : "other", status, (performance.now() - started) / 1000);
   });
 
   return {
@@ -69,11 +70,11 @@ export async function listen(
   };
 }
 
-const answerTo = ({ status, message }: HttpRefusal, route: Route | undefined): HttpAnswer => ({
+const answerTo = ({ status, message }: HttpRefusal, methods: string[]): HttpAnswer => ({
   type: JSON_TYPE,
   body: `${JSON.stringify({ error: message })}\n`,
   headers: {
     ...((status === 429 || status === 503) && { "Retry-After": 1 }),
-    ...(status === 405 && { Allow: route!.methods.join(", ") }),
+    ...(status === 405 && { Allow: methods.join(", ") }),
   },
 });

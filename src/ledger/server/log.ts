@@ -22,10 +22,10 @@ import { canonicalText } from "../../lib/json/canonical.ts";
 import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
 import { withReport } from "../entry.ts";
 import type { Database } from "./database.ts";
-import { type EntryRow, type HeadRow, Tables } from "./tables.ts";
+import { type EntryRow, type HeadRow, type Tables, tablesOn } from "./tables.ts";
 
 /** `entry` is the leaf's text. */
-export type Placed = Pick<EntryRow, "leaf" | "entry">;
+export type PlacedEntry = Pick<EntryRow, "leaf" | "entry">;
 
 const shortHash = (text: string): string => sha256(text).slice(0, 32);
 
@@ -44,31 +44,27 @@ export class TileLog {
   /** `originFor` is told the origin of the log that the database holds, if it holds one. */
   static open(database: Database, signer: Signer, originFor: (stored?: string) => string): Promise<TileLog> {
     return database.write(async (query) => {
-      const tables = new Tables(query);
+      const tables = tablesOn(query);
       await tables.migrate(database.types);
       const stored = await tables.head();
       const log = new TileLog(database, signer, originFor(stored && parseNoteKey(stored.verifier_key)?.name));
+      const emptyTree = { size: 0, root: EMPTY_ROOT };
       if (stored) await log.#edgeOf(await log.#head(tables), tables);
-      else
-        await tables.setHead({
-          verifier_key: log.verifierKey,
-          note: await log.#sign({ size: 0, root: EMPTY_ROOT }),
-          received_at: "",
-        });
+      else await tables.setHead({ verifier_key: log.verifierKey, note: await log.#sign(emptyTree), received_at: "" });
       return log;
     });
   }
 
   private constructor(database: Database, signer: Signer, origin: string) {
     this.#database = database;
-    this.#committed = new Tables(database.read);
+    this.#committed = tablesOn(database.read);
     this.#signer = signer;
     this.#noteKey = noteKeyOf(origin, bytesOfKey(signer.publicKey));
     this.#verify = verifyingKeyOf(this.#noteKey.publicKey)!;
     this.verifierKey = formatNoteKey(this.#noteKey);
   }
 
-  /** When this server last read or wrote the database. */
+  /** The number of entries when this server last read or wrote the database. */
   get size(): number {
     return this.#seen.size;
   }
@@ -92,14 +88,14 @@ export class TileLog {
   }
 
   /** Where each report is, durably; or undefined for a new one that `admit` turned down. One call at a time. */
-  async append(reports: Report[], admit: (report: Report) => boolean): Promise<(Placed | undefined)[]> {
+  async append(reports: Report[], admit: (report: Report) => boolean): Promise<(PlacedEntry | undefined)[]> {
     const asked = reports.map((report) => ({
       report,
       run: shortHash(report.signer + report.run_id),
       digest: shortHash(canonicalText(report)),
     }));
     const { placed, tree, ...kept } = await this.#database.write(async (query) => {
-      const tables = new Tables(query);
+      const tables = tablesOn(query);
       const head = await this.#head(tables);
       const edge = await this.#edgeOf(head, tables);
       const placed = await tables.find(asked);

@@ -2,30 +2,30 @@
 import { setImmediate } from "node:timers/promises";
 import type { Report } from "../../format/ledger-entry.ts";
 import { HttpRefusal } from "../../lib/http.ts";
-import type { Placed, TileLog } from "./log.ts";
+import type { PlacedEntry, TileLog } from "./log.ts";
 
 const MAX_WAITING = 10_000;
 /** A signer may use this many seconds of its rate at once, as a recorder does after an outage. */
 const BURST_SECONDS = 10;
 
-export interface Limits {
+export interface QueueLimits {
   /** New entries a second, for each signer. */
   rate: number;
   /** Reports in one transaction. */
   batch: number;
 }
 
-type Waiting = { report: Report; resolve(placed: Placed | undefined): void; reject(error: unknown): void };
+type WaitingReport = { report: Report; resolve(placed: PlacedEntry | undefined): void; reject(error: unknown): void };
 
 export class CommitQueue {
   transactions = 0;
   readonly #log: TileLog;
-  readonly #limits: Limits;
-  readonly #waiting: Waiting[] = [];
+  readonly #limits: QueueLimits;
+  readonly #waiting: WaitingReport[] = [];
   readonly #allowances = new Map<string, { left: number; at: number }>();
   #draining?: Promise<void>;
 
-  constructor(log: TileLog, limits: Limits) {
+  constructor(log: TileLog, limits: QueueLimits) {
     this.#log = log;
     this.#limits = limits;
   }
@@ -34,9 +34,9 @@ export class CommitQueue {
     return this.#waiting.length;
   }
 
-  async add(report: Report): Promise<Placed> {
+  async add(report: Report): Promise<PlacedEntry> {
     if (this.length >= MAX_WAITING) throw new HttpRefusal(429, "too many reports are waiting; send it again later");
-    const placed = await new Promise<Placed | undefined>((resolve, reject) => {
+    const placed = await new Promise<PlacedEntry | undefined>((resolve, reject) => {
       this.#waiting.push({ report, resolve, reject });
       this.#draining ??= this.#drain();
     });

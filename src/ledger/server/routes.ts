@@ -15,45 +15,32 @@ const TEXT = "text/plain; charset=utf-8";
 export const JSON_TYPE = "application/json";
 
 export type HttpAnswer = { type: string; body: string | Uint8Array; headers?: OutgoingHttpHeaders };
-export type Route = {
-  name: string;
-  methods: string[];
-  answer(request: IncomingMessage, path: string): Promise<HttpAnswer>;
-};
+export type Route = (request: IncomingMessage, path: string) => Promise<HttpAnswer>;
 
-type Parts = { log: TileLog; queue: CommitQueue; signers: Signers; metrics: Metrics };
-
-/** Finds the route of a path that has no leading slash. */
-export function router({ log, queue, signers, metrics }: Parts): (path: string) => Route | undefined {
-  const get = (name: string, answer: Route["answer"]): Route => ({ name, methods: ["GET", "HEAD"], answer });
-  const routes: Route[] = [
-    {
-      name: "add",
-      methods: ["POST"],
-      async answer(request) {
-        const { leaf, entry } = await queue.add(await signers.check(await bodyOf(request)));
-        return { type: JSON_TYPE, body: `{"index":${leaf},"entry":${entry}}\n` };
-      },
-    },
-    get("checkpoint", async () => ({ type: TEXT, body: await log.checkpoint() })),
-    get("tile", (request, path) => tileAnswer(log, request, path)),
-    get("key", async () => ({ type: TEXT, body: `${log.verifierKey}\n` })),
-    get("health", async () => {
-      await log.checkpoint();
-      return { type: JSON_TYPE, body: `{"status":"ok","size":${log.size}}\n` };
-    }),
-    get("metrics", async () => {
-      const state = {
-        entries: log.size,
-        signers: signers.count,
-        waiting: queue.length,
-        transactions: queue.transactions,
-      };
-      return { type: "text/plain; version=0.0.4; charset=utf-8", body: metrics.format(state) };
-    }),
-  ];
-  return (path) => routes.find(({ name }) => name === (path.startsWith("tile/") ? "tile" : path));
-}
+/** By name, which is the path without its slash; `tile` stands for all the tiles' paths. */
+export const routesOf = (
+  log: TileLog,
+  queue: CommitQueue,
+  signers: Signers,
+  metrics: Metrics,
+): Record<string, Route> => ({
+  async add(request) {
+    const { leaf, entry } = await queue.add(await signers.check(await bodyOf(request)));
+    return { type: JSON_TYPE, body: `{"index":${leaf},"entry":${entry}}\n` };
+  },
+  checkpoint: async () => ({ type: TEXT, body: await log.checkpoint() }),
+  tile: (request, path) => tileAnswer(log, request, path),
+  key: async () => ({ type: TEXT, body: `${log.verifierKey}\n` }),
+  async health() {
+    await log.checkpoint();
+    return { type: JSON_TYPE, body: `{"status":"ok","size":${log.size}}\n` };
+  },
+  async metrics() {
+    const { length: waiting, transactions } = queue;
+    const body = metrics.format({ entries: log.size, signers: signers.count, waiting, transactions });
+    return { type: "text/plain; version=0.0.4; charset=utf-8", body };
+  },
+});
 
 async function tileAnswer(log: TileLog, request: IncomingMessage, path: string): Promise<HttpAnswer> {
   const id = parseTilePath(path);

@@ -1,28 +1,48 @@
 // Who may add entries, and whether a request is a report that one of them signed.
 
+import { statSync } from "node:fs";
 import { bytesOfKey } from "../../format/keys.ts";
-import { isSignedBy, REPORTS, type Report } from "../../format/ledger-entry.ts";
+import { isSignedBy, type Report } from "../../format/ledger-entry.ts";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { HttpRefusal } from "../../lib/http.ts";
 import { plain } from "../../lib/json/canonical.ts";
 import { parseStrictly } from "../../lib/json/json.ts";
-import { findMismatch } from "../../lib/json/shape.ts";
 import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
-import type { TrustEntry } from "../../verify/trust.ts";
+import { homePaths } from "../../store/folders.ts";
+import { signingKey } from "../../store/own-key.ts";
+import { readTrust } from "../../store/trust-file.ts";
+import { faultOfReport } from "../entry.ts";
 
 export class Signers {
+  readonly #file: string | undefined;
+  readonly #ledgerKey: string;
   #keys = new Map<string, VerifyingKey>();
+  #versionRead = "";
+
+  /** Without a file, only this machine's signer: to trust someone's proofs is not to let them write here. */
+  constructor(file: string | undefined, ledgerKey: string) {
+    this.#file = file;
+    this.#ledgerKey = ledgerKey;
+  }
 
   get count(): number {
     return this.#keys.size;
   }
 
-  /** Replaces the list. */
-  enrol(entries: readonly TrustEntry[], ledgerKey: string): void {
+  /** The file has changed since `load` began to read it. */
+  get stale(): boolean {
+    return this.#version() !== this.#versionRead;
+  }
+
+  /** Replaces the list. If this fails, the last one stands. */
+  async load(): Promise<void> {
+    this.#versionRead = this.#version();
+    const own = this.#file === undefined ? [(await signingKey()).publicKey] : undefined;
+    const entries = await readTrust(this.#file);
     const keysOf = (wanted: string): string[] => entries.filter(({ role }) => role === wanted).map(({ key }) => key);
     const revoked = new Set(keysOf("revoked"));
-    const enrolled = keysOf("signer").filter((key) => !revoked.has(key));
-    if (enrolled.includes(ledgerKey))
+    const enrolled = (own ?? keysOf("signer")).filter((key) => !revoked.has(key));
+    if (enrolled.includes(this.#ledgerKey))
       throw new UsageError("the ledger's key is also a signer's; give it one of its own");
     this.#keys = new Map(enrolled.map((key) => [key, this.#keys.get(key) ?? importKey(key)]));
   }
@@ -33,6 +53,16 @@ export class Signers {
     if (!key) throw new HttpRefusal(403, `${report.signer} is not enrolled; ask the ledger's operator to add it`);
     if (await isSignedBy(key, report)) return report;
     throw new HttpRefusal(400, "the report's signature is wrong");
+  }
+
+  /** It differs too for a file that is replaced, or reached through a link that is. A pipe can be read only once. */
+  #version(): string {
+    try {
+      const stats = statSync(this.#file ?? homePaths().trust);
+      return stats.isFile() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : "";
+    } catch (error) {
+      return reasonOf(error);
+    }
   }
 }
 
@@ -46,10 +76,8 @@ function reportIn(body: Uint8Array): Report {
   try {
     const json = parseStrictly(body);
     const report = plain(json) as Report;
-    const shape = REPORTS.get(report?.kind);
-    if (!shape) throw new Error(`kind must be one of ${[...REPORTS.keys()].join(", ")}`);
-    const mismatch = findMismatch(json, shape);
-    if (mismatch) throw new Error(`${mismatch.member} ${mismatch.problem}`);
+    const fault = faultOfReport(json);
+    if (fault) throw new Error(fault);
     const count = report.kind === "start" ? 0 : report.event_count;
     if (count < 0) throw new Error("event_count is negative");
     // No audit could read its entry, and an entry stays for ever.

@@ -9,12 +9,12 @@ export function openSqlite(file: string): Database {
   // Resolved, so that no name can mean a database in memory or on the network.
   const path = resolve(file);
   makePrivateFolder(dirname(path));
-  const writer = connect(path);
+  const writer = new Sqlite(path, { timeout: BUSY_MS });
   // A long log amortises each checkpoint's writes to the index over more appends. `fullfsync` is for macOS.
   writer.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
   writer.exec("PRAGMA wal_autocheckpoint = 10000; PRAGMA cache_size = -65536");
   // Its own connection, or it could see a checkpoint that is not yet committed.
-  const reader = connect(path);
+  const reader = new Sqlite(path, { timeout: BUSY_MS });
   const query = queryOn(writer);
   return {
     types: { integer: "INTEGER", bytes: "BLOB" },
@@ -37,17 +37,11 @@ export function openSqlite(file: string): Database {
   };
 }
 
-function connect(path: string): Sqlite.Database {
-  const connection = new Sqlite(path);
-  connection.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
-  return connection;
-}
-
 function queryOn(connection: Sqlite.Database): Query {
   const prepared = new Map<string, Sqlite.Statement>();
   return async <Row>(sql: string, parameters: Parameter[] = []) => {
     const statement = prepared.get(sql) ?? connection.prepare(sql);
-    // One that failed is not reset, so it is kept only once it has run.
+    // A statement that failed is not reset, so it is kept for reuse only once it has run.
     prepared.delete(sql);
     let rows: Row[] = [];
     if (/^\s*(SELECT|WITH)/.test(sql)) rows = statement.all(parameters) as Row[];

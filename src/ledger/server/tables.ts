@@ -26,78 +26,74 @@ export type EntryRow = ReportId & { leaf: number; received_at: string; delay_ms:
 const valuesOf = (rows: Parameter[][]): string =>
   `VALUES ${rows.map((row) => `(${row.map(() => "?").join()})`).join()}`;
 
-export class Tables {
-  readonly #query: Query;
+export type Tables = ReturnType<typeof tablesOn>;
 
-  constructor(query: Query) {
-    this.#query = query;
-  }
-
+export const tablesOn = (query: Query) => ({
   async migrate(types: Database["types"]): Promise<void> {
-    await this.#query("CREATE TABLE IF NOT EXISTS ledger_migrations (version INTEGER PRIMARY KEY)");
-    const done = (await this.#query("SELECT version FROM ledger_migrations")).length;
+    await query("CREATE TABLE IF NOT EXISTS ledger_migrations (version INTEGER PRIMARY KEY)");
+    const done = (await query("SELECT version FROM ledger_migrations")).length;
     if (done > MIGRATIONS.length) throw new UsageError("a newer RunProof has upgraded this database; use that version");
     for (let version = done; version < MIGRATIONS.length; version++) {
-      for (const sql of MIGRATIONS[version]!(types)) await this.#query(sql);
-      await this.#query("INSERT INTO ledger_migrations VALUES (?)", [version + 1]);
+      for (const sql of MIGRATIONS[version]!(types)) await query(sql);
+      await query("INSERT INTO ledger_migrations VALUES (?)", [version + 1]);
     }
-  }
+  },
 
   async head(): Promise<HeadRow | undefined> {
-    return (await this.#query<HeadRow>("SELECT verifier_key, note, received_at FROM ledger_head"))[0];
-  }
+    return (await query<HeadRow>("SELECT verifier_key, note, received_at FROM ledger_head"))[0];
+  },
 
   async setHead({ verifier_key, note, received_at }: HeadRow): Promise<void> {
-    await this.#query(
+    await query(
       `INSERT INTO ledger_head VALUES (?, ?, ?)
        ON CONFLICT (verifier_key) DO UPDATE SET note = excluded.note, received_at = excluded.received_at`,
       [verifier_key, note, received_at],
     );
-  }
+  },
 
   /** As many hashes as the tile has so far. */
   async tile(level: number, index: number): Promise<string[]> {
     const sql = "SELECT hashes FROM ledger_tiles WHERE level = ? AND tile = ?";
-    const [row] = await this.#query<{ hashes: ArrayBuffer }>(sql, [level, index]);
+    const [row] = await query<{ hashes: ArrayBuffer }>(sql, [level, index]);
     return row ? decodeTile(new Uint8Array(row.hashes)) : [];
-  }
+  },
 
   async setTiles(tiles: { level: number; index: number; hashes: readonly string[] }[]): Promise<void> {
     const rows = tiles.map(({ level, index, hashes }) => [level, index, Buffer.from(encodeTile(hashes))]);
-    await this.#query(
+    await query(
       `INSERT INTO ledger_tiles ${valuesOf(rows)} ON CONFLICT (level, tile) DO UPDATE SET hashes = excluded.hashes`,
       rows.flat(),
     );
-  }
+  },
 
   /** Up to `width` entries from the start of a bundle. */
   async bundle(index: number, width: number): Promise<string[]> {
     const sql = "SELECT entry FROM ledger_entries WHERE leaf >= ? AND leaf < ? ORDER BY leaf";
-    const rows = await this.#query<{ entry: string }>(sql, [index * TILE_WIDTH, index * TILE_WIDTH + width]);
+    const rows = await query<{ entry: string }>(sql, [index * TILE_WIDTH, index * TILE_WIDTH + width]);
     return rows.map(({ entry }) => entry);
-  }
+  },
 
   async addEntries(entries: EntryRow[]): Promise<void> {
     const rows = entries.map((row) => [row.leaf, row.run, row.digest, row.received_at, row.delay_ms, row.entry]);
-    await this.#query(`INSERT INTO ledger_entries ${valuesOf(rows)}`, rows.flat());
-  }
+    await query(`INSERT INTO ledger_entries ${valuesOf(rows)}`, rows.flat());
+  },
 
   /** Those of the reports that are in the log, by digest. */
   async find(reports: ReportId[]): Promise<Map<string, Pick<EntryRow, "leaf" | "entry">>> {
     const asked = reports.map(({ run, digest }) => [run, digest]);
-    const rows = await this.#query<EntryRow>(
+    const rows = await query<EntryRow>(
       `WITH asked (run, digest) AS (${valuesOf(asked)})
        SELECT e.digest, leaf, entry FROM asked CROSS JOIN ledger_entries e
        WHERE e.run = asked.run AND e.digest = asked.digest`,
       asked.flat(),
     );
     return new Map(rows.map(({ digest, leaf, entry }) => [digest, { leaf: Number(leaf), entry }]));
-  }
+  },
 
   /** What the log holds of these runs, by run. */
   async heard(runs: string[]): Promise<Map<string, Heard>> {
     if (runs.length === 0) return new Map();
-    const rows = await this.#query<{ run: string; first_at: string; reports: string; delay: string }>(
+    const rows = await query<{ run: string; first_at: string; reports: string; delay: string }>(
       `SELECT run, MIN(received_at) AS first_at, COUNT(*) AS reports, MAX(delay_ms) AS delay
        FROM ledger_entries WHERE run IN (${runs.map(() => "?").join()}) GROUP BY run`,
       runs,
@@ -108,5 +104,5 @@ export class Tables {
         { first_at, reports: Number(reports), longest_delay_ms: Number(delay) },
       ]),
     );
-  }
-}
+  },
+});

@@ -2,8 +2,6 @@
 import { isSecretValue, kindOfName } from "./assignments.ts";
 import type { Rule, Secret } from "./rule.ts";
 
-export type Environment = Record<string, string | undefined>;
-
 const OUR_KEYS = ["RUNPROOF_SIGNING_KEY", "RECEIPT_HMAC_KEY"];
 /** Anything shorter occurs by chance, and the places where it was masked would give it away. */
 const MIN_LENGTH = 4;
@@ -48,7 +46,7 @@ function literalRule(literal: string): Rule {
   };
 }
 
-export function knownValueRules(env: Environment, alsoSecret: readonly string[]): Rule[] {
+export function knownValueRules(env: NodeJS.ProcessEnv, alsoSecret: readonly string[]): Rule[] {
   const values = Object.entries(env).flatMap(([name, value = ""]) =>
     OUR_KEYS.includes(name) || looksSecret(name, value.trim()) ? [value] : [],
   );

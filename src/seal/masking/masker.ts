@@ -7,7 +7,7 @@ import { Json, stringAt } from "../../lib/json/json.ts";
 import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../lib/json/scan.ts";
 import { assignmentRule, isSecretValue, kindOfName } from "./assignments.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
-import { type Environment, knownValueRules } from "./known-values.ts";
+import { knownValueRules } from "./known-values.ts";
 import { Prefilter } from "./prefilter.ts";
 import { presetRules } from "./preset.ts";
 import { keyLines, privateKeyRule } from "./private-keys.ts";
@@ -21,7 +21,7 @@ export class Masker {
   private readonly prefilter: Prefilter;
 
   /** Besides what the rules find, masks the values of `env`'s secret-looking variables, and `alsoSecret`. */
-  constructor(env: Environment, alsoSecret: readonly string[] = []) {
+  constructor(env: NodeJS.ProcessEnv, alsoSecret: readonly string[] = []) {
     this.rules = [...presetRules, privateKeyRule, ...tokenRules, ...knownValueRules(env, alsoSecret), assignmentRule];
     this.prefilter = new Prefilter(this.rules);
   }

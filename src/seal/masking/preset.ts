@@ -11,7 +11,7 @@ interface PresetRule {
 /** A prefix that goes on as a token does, rather than as a name in code. */
 const token = (...keywords: string[]): Clue => ({ keywords, confirm: /[\w.+/-]{23}/y });
 
-/** The clue to each rule that is used, by the end of its id. */
+/** The clue to each rule that is used, by the end of its id. test/proof/masking.test.js says why the others are not. */
 export const PRESET_CLUES: Readonly<Record<string, Clue>> = {
   "1password": token("ops_ey"),
   anthropic: token("sk-ant-"),
@@ -32,16 +32,6 @@ export const PRESET_CLUES: Readonly<Record<string, Clue>> = {
   shopify: token("shppa_", "shpca_", "shpat_", "shpss_"),
   slack: { keywords: ["xoxb-", "xoxp-", "xoxa-", "xoxo-", "xoxr-", "xapp-", "hooks.slack.com"] },
   vercel: token("vcp_", "vci_", "vca_", "vcr_", "vck_"),
-};
-
-/** The rules that are not used, each with its reason. */
-export const PRESET_UNUSED: Readonly<Record<string, string>> = {
-  aws: "its range misses the end of the key",
-  basicauth: "it takes the host too, and misses passwords with punctuation",
-  "database-connection-string": "it takes the host too",
-  "filter-comments": "it finds nothing: it switches other rules off",
-  gcp: "it reads key files from disk",
-  privatekey: "it misses keys that are cut, numbered or encrypted",
 };
 
 function run(name: string, content: string): Secret[] {

@@ -24,17 +24,3 @@ export const ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyz0123456789";
 /** Makes keywords of a prefix that is too short to be one. */
 export const followedBy = (prefix: string, characters: string): string[] =>
   [...characters].map((character) => prefix + character);
-
-/** The secrets that a global pattern matches. If it has a group, that must end the match and is the secret. */
-export function* matches(
-  text: string,
-  pattern: RegExp,
-  kind: string,
-  accept: (secret: string) => boolean = () => true,
-): Iterable<Secret> {
-  for (const match of text.matchAll(pattern)) {
-    const secret = match[1] ?? match[0];
-    const end = match.index + match[0].length;
-    if (accept(secret)) yield { start: end - secret.length, end, kind };
-  }
-}

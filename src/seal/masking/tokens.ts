@@ -1,9 +1,18 @@
 // Credentials that are known by their shape, and that the preset lacks.
-import { ALPHANUMERIC, followedBy, matches, type Rule } from "./rule.ts";
+import { ALPHANUMERIC, followedBy, type Rule, type Secret } from "./rule.ts";
 import { looksRandom, standsForSecret } from "./values.ts";
 
 const isReal = (value: string): boolean => !standsForSecret(value) && !value.endsWith("EXAMPLE");
 const isRandom = (value: string): boolean => isReal(value) && looksRandom(value);
+
+/** The secrets that a global pattern matches. If it has a group, that must end the match and is the secret. */
+function* matches(text: string, pattern: RegExp, kind: string, accept = isReal): Iterable<Secret> {
+  for (const match of text.matchAll(pattern)) {
+    const secret = match[1] ?? match[0];
+    const end = match.index + match[0].length;
+    if (accept(secret)) yield { start: end - secret.length, end, kind };
+  }
+}
 
 function prefixed(kind: string, keywords: string[], pattern: RegExp, accept = isReal): Rule {
   const whole = new RegExp(`(?<![A-Za-z0-9])${pattern.source}`, "g");
@@ -66,7 +75,6 @@ const curlUser: Rule = {
       text,
       / (?:-u |--user[ =])(?<=\bcurl\b[^|;&]{0,500})["']?[^\s:"']{1,128}:([^\s"'`\\]{1,2048})/g,
       "password",
-      isReal,
     ),
 };
 

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { sha256 } from "#platform";
@@ -13,18 +12,13 @@ import { ByteWriter } from "../../lib/json/bytes.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import { MAX_LINE_BYTES } from "../../lib/json/json.ts";
 import { closePathFor } from "../../store/receipt-paths.ts";
+import { newId } from "../random.ts";
 
 const ADVICE = "Record into another folder.";
 
-interface WriterOptions {
-  key: string;
-  out: string;
-  close?: string;
-}
-
 /** Signs each exchange into a new receipts file, and at the end writes the close record that vouches for them all. */
 export class ReceiptWriter {
-  readonly runId = `run_${randomBytes(12).toString("hex")}`;
+  readonly runId = newId("run");
   count = 0;
   readonly #key: ReceiptKey;
   readonly #file: AppendFile;
@@ -33,14 +27,21 @@ export class ReceiptWriter {
   #lastSig: string | null = null;
   #live: boolean | undefined;
 
-  static async create({ key, out, close = closePathFor(out) }: WriterOptions): Promise<ReceiptWriter> {
+  static async create(key: string, out: string, close = closePathFor(out)): Promise<ReceiptWriter> {
     const receiptKey = new ReceiptKey(key);
     if (resolve(out) === resolve(close))
       throw new UsageError(`${out} cannot be both the receipts and the close record`);
     const locks: Lock[] = [];
     try {
       for (const path of [out, close]) refuseExisting(path, ADVICE);
-      for (const path of [out, close]) locks.push(await claim(path));
+      for (const path of [out, close]) {
+        mkdirSync(dirname(path), { recursive: true });
+        const held = await lock(existsSync(path) ? realpathSync(path) : path);
+        if (!held) throw new UsageError(`another emitter is writing ${path}. ${ADVICE}`);
+        locks.push(held);
+        // Again, since the lock's last holder may have written it.
+        refuseExisting(path, ADVICE);
+      }
       // At most an empty file is there. If the run were cut off, it would read as a close record that was wiped.
       rmSync(close, { force: true });
       return new ReceiptWriter(receiptKey, new AppendFile(out), close, locks);
@@ -137,17 +138,4 @@ export class ReceiptWriter {
     this.#lastSig = sig;
     this.#file.flushIfFull();
   }
-}
-
-async function claim(path: string): Promise<Lock> {
-  mkdirSync(dirname(path), { recursive: true });
-  const held = await lock(existsSync(path) ? realpathSync(path) : path);
-  if (!held) throw new UsageError(`another emitter is writing ${path}. ${ADVICE}`);
-  try {
-    refuseExisting(path, ADVICE);
-  } catch (error) {
-    held.release();
-    throw error;
-  }
-  return held;
 }
