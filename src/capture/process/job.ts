@@ -1,22 +1,15 @@
-import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import type { ChildProcess, StdioOptions } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
-import { CannotStartError, codeOf } from "../../lib/errors.ts";
 import { type Account, withRightsOf } from "../../store/account.ts";
+import { exitCodeOf, type Fault, startChild } from "./child.ts";
 import { type Process, processes } from "./processes.ts";
 import type { SignalRelay } from "./signals.ts";
 
 const TICK_MS = 50;
-/** How long processes get to wind up before anything is said of them, and after a signal to stop waiting. */
+/** How long leftover processes get to exit before a warning names them, and after a signal ends the wait. */
 const GRACE_MS = 2000;
-
-export function cannotStart(program: string | undefined, error: unknown): CannotStartError {
-  const reasons: Record<string, string> = { ENOENT: "no such command", EACCES: "permission denied" };
-  return new CannotStartError(`cannot start ${program}: ${reasons[codeOf(error) ?? ""] ?? codeOf(error)}`);
-}
 
 export interface JobOptions {
   account: Account;
@@ -26,13 +19,14 @@ export interface JobOptions {
   warn(message: string): void;
 }
 
-export interface Exit {
+interface JobExit {
   /** As a shell gives it: 128 and the number for a signal. */
   code: number;
   signal: NodeJS.Signals | null;
 }
 
-export const exitCodeOf = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
+export const faultsOf = (who: string, { code, signal }: JobExit): Fault[] =>
+  code === 0 ? [] : [{ exitCode: code, reason: `${who} ${signal ? `was ended by ${signal}` : `exited with ${code}`}` }];
 
 /**
  * A command and the processes that it starts. Node can give a child a process group only with a new session, which
@@ -46,41 +40,35 @@ export class Job {
   /** All other processes. */
   others: Process[] = [];
   readonly #options: JobOptions;
-  readonly #mark = randomUUID();
+  readonly #mark: string;
   /** For each living process that has been judged, whether it is a member. */
   #judged: Map<number, boolean>;
-  #group: number | undefined;
-  #exit: Exit | undefined;
+  readonly #group: number | undefined;
+  #exit: JobExit | undefined;
   #giveUpAt = Infinity;
 
   static async start(command: readonly string[], stdio: StdioOptions, options: JobOptions): Promise<Job> {
-    try {
-      const job = new Job(command, stdio, options);
-      await once(job.child, "spawn");
-      return job;
-    } catch (error) {
-      throw cannotStart(command[0], error);
-    }
+    const [before, mark] = [processes.list(), randomUUID()];
+    const { account } = options;
+    // An outer recorder's mark stays, so that it still recognises its own processes.
+    const env = { ...account.env, RUNPROOF_JOB: `${account.env.RUNPROOF_JOB ?? ""} ${mark}`.trim() };
+    return new Job(await startChild(command, { ...account, env, stdio }), mark, before, options);
   }
 
-  private constructor([program = "", ...args]: readonly string[], stdio: StdioOptions, options: JobOptions) {
+  private constructor(child: ChildProcess, mark: string, before: Process[], options: JobOptions) {
+    this.child = child;
+    this.#mark = mark;
     this.#options = options;
-    const before = processes.list();
-    this.#judged = new Map(before.map(({ pid }) => [pid, false]));
+    this.#judged = new Map(before.map(({ pid }) => [pid, false])).set(child.pid!, true);
     this.#group = before.find(({ pid }) => pid === process.pid)?.group;
-    const { env } = options.account;
-    // Added to, so that a recorder around this one still knows its own.
-    const RUNPROOF_JOB = `${env.RUNPROOF_JOB ?? ""} ${this.#mark}`.trim();
-    this.child = spawn(program, args, { ...options.account, env: { ...env, RUNPROOF_JOB }, stdio });
-    if (this.child.pid) this.#judged.set(this.child.pid, true);
     this.child.on("exit", (code, signal) => {
       this.#exit = { code: signal ? exitCodeOf(signal) : code!, signal };
     });
     options.signals.listener = (signal, delivered) => this.#signalled(signal, delivered);
   }
 
-  /** Waits for the command, then for the rest of its group. `tick` is called throughout, and says if it saw activity. */
-  async wait(tick: () => boolean | Promise<boolean>): Promise<Exit> {
+  /** Waits for the command, then for the rest of its group. `tick` is called throughout, and reports activity. */
+  async wait(tick: () => boolean | Promise<boolean>): Promise<JobExit> {
     const { lingerMs, warn } = this.#options;
     let [activeAt, runningAt] = [performance.now(), performance.now()];
     let told = false;
@@ -92,7 +80,7 @@ export class Job {
       if ((await tick()) || !exit) activeAt = performance.now();
       if (exit) {
         const left = this.#inGroup();
-        // What outlives a killed launcher is the agent itself, however long it is silent.
+        // If a signal killed the command, that may have been only a launcher, and what is left is the agent itself.
         const idle = !exit.signal && performance.now() - activeAt >= lingerMs;
         if (left.length === 0 || idle || performance.now() > this.#giveUpAt) return exit;
         if (!told && performance.now() - runningAt > GRACE_MS) {
@@ -105,6 +93,10 @@ export class Job {
       }
       await sleep(Math.max(TICK_MS, Math.min(1000, 10 * cost)));
     }
+  }
+
+  warnOfLeftovers(): void {
+    if (this.members.length > 0) this.#options.warn(`still running, and no longer recorded: ${describe(this.members)}`);
   }
 
   /** The command's processes that share the recorder's group. The others made themselves independent. */
@@ -150,5 +142,5 @@ export class Job {
   }
 }
 
-export const describe = (some: Process[]): string =>
+const describe = (some: Process[]): string =>
   some.map(({ pid, command }) => `${command()[0]} (process ${pid})`).join(", ");

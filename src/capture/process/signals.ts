@@ -1,16 +1,16 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const ENDING: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
-/** Unheard, SIGUSR1 would open Node's debugger on the process that holds the key. */
-const RELAYED: NodeJS.Signals[] = [...ENDING, "SIGUSR1", "SIGUSR2"];
+export const ENDING_SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
+/** Without a listener, SIGUSR1 would open Node's debugger on the process that holds the key. */
+const RELAYED: NodeJS.Signals[] = [...ENDING_SIGNALS, "SIGUSR1", "SIGUSR2"];
 
-/** Time for the witness to die of a signal that it got too. */
-const WITNESS_MS = 100;
+/** Time for the canary to die of a signal that it got too. */
+const CANARY_MS = 100;
 
 /**
  * Keeps the recorder alive through signals, and passes on those that the agent did not get. The two share a process
- * group, and Node does not say where a signal came from. So an idle `cat` stands in the group as a witness: if it
+ * group, and Node does not say where a signal came from. So an idle `cat` runs in the group as a canary: if it
  * dies of the same signal, that went to the whole group, as Ctrl-C does, and must not arrive twice.
  */
 export class SignalRelay {
@@ -18,36 +18,36 @@ export class SignalRelay {
   ending: NodeJS.Signals | undefined;
   /** Told of each signal, and of whether the group has had it already. */
   listener: ((signal: NodeJS.Signals, delivered: boolean) => void) | undefined;
-  #witness: ChildProcess | undefined;
+  #canary: ChildProcess | undefined;
   #lastDeath: { signal: NodeJS.Signals; at: number } | undefined;
 
   constructor() {
     for (const signal of RELAYED) process.on(signal, this.#heard);
-    this.#postWitness();
+    this.#startCanary();
   }
 
   close(): void {
     for (const signal of RELAYED) process.off(signal, this.#heard);
-    this.#witness?.removeAllListeners("exit").stdin?.destroy();
+    this.#canary?.removeAllListeners("exit").stdin?.destroy();
   }
 
   readonly #heard = async (signal: NodeJS.Signals): Promise<void> => {
     const at = performance.now();
-    if (ENDING.includes(signal)) this.ending = signal;
-    await sleep(WITNESS_MS);
-    this.listener?.(signal, this.#lastDeath?.signal === signal && this.#lastDeath.at > at - WITNESS_MS);
+    if (ENDING_SIGNALS.includes(signal)) this.ending = signal;
+    await sleep(CANARY_MS);
+    this.listener?.(signal, this.#lastDeath?.signal === signal && this.#lastDeath.at > at - CANARY_MS);
   };
 
-  #postWitness(): void {
-    this.#witness = spawn("/bin/sh", ["-c", "ulimit -c 0; exec cat"], {
+  #startCanary(): void {
+    this.#canary = spawn("/bin/sh", ["-c", "ulimit -c 0; exec cat"], {
       stdio: ["pipe", "ignore", "ignore"],
       env: { PATH: process.env.PATH },
     })
-      .on("error", () => {}) // with no witness, every signal is passed on
+      .on("error", () => {}) // with no canary, every signal is passed on
       .on("exit", (_, signal) => {
         if (!signal) return;
         this.#lastDeath = { signal, at: performance.now() };
-        this.#postWitness();
+        this.#startCanary();
       });
   }
 }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
+import { settlesWithin } from "../process/child.ts";
 import { Job, type JobOptions } from "../process/job.ts";
 
 /** Of a check's output a proof keeps this much from the start, and as much from the end. */
@@ -18,7 +18,7 @@ export async function runCheck(command: string, options: JobOptions): Promise<{ 
   });
   const { code } = await job.wait(() => false);
   // A daemon that it started may hold the pipe open.
-  await Promise.race([closed, sleep(1000, undefined, { ref: false })]);
+  await settlesWithin(1000, closed);
   stream.destroy();
   return { exit_code: code, output: excerpt.text() };
 }

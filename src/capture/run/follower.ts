@@ -5,6 +5,7 @@ import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
 import type { Recorder } from "../../seal/recorder.ts";
 import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
 import { lockSession, noteStretch, stateOf } from "../archive/stretches.ts";
+import type { Fault } from "../process/child.ts";
 import type { Job } from "../process/job.ts";
 import { type Finished, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
 import type { FoundLog, LogFinder } from "./log-finder.ts";
@@ -26,7 +27,7 @@ interface FollowerOptions extends Pick<SessionOptions, "agentId" | "project" | "
 /** Records each session that a job turns out to have. A log that cannot be read never stops the agent. */
 export class Follower {
   /** Why the record is not whole, if it is not. */
-  fault: string | undefined;
+  fault: Fault | undefined;
   readonly #recorder: Recorder;
   readonly #finder: LogFinder;
   readonly #options: FollowerOptions;
@@ -103,8 +104,8 @@ export class Follower {
     }
   }
 
-  #fail(fault: string): void {
-    this.fault ??= fault;
+  #fail(reason: string): void {
+    this.fault ??= { reason, exitCode: 1 };
     this.#recorder.describe({ context: { capture: "logged" } });
   }
 

@@ -6,7 +6,7 @@ import { ifThere } from "../process/processes.ts";
 
 const realPathOf = (path: string): string => join(ifThere(() => realpathSync(dirname(path))) ?? "", basename(path));
 
-/** Tells the files that this recorder is writing, which a signed tree leaves out, by their real paths. */
+/** A test of whether a real path is one of the files that this recorder is writing, which a signed tree leaves out. */
 export function ownFiles(run: { journal: string; out?: string; receipts?: string }): (path: string) => boolean {
   const receipts = run.receipts === undefined ? [] : [run.receipts, closePathFor(run.receipts)];
   // An empty file at `out` will be replaced; one that the agent has filled will not.

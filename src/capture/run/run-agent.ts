@@ -10,7 +10,8 @@ import { recoverJournals } from "../../seal/recover.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../store/account.ts";
 import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
-import { describe, type Exit, exitCodeOf, Job, type JobOptions } from "../process/job.ts";
+import { endingWith, exitCodeOf, type Fault } from "../process/child.ts";
+import { faultsOf, Job, type JobOptions } from "../process/job.ts";
 import { SignalRelay } from "../process/signals.ts";
 import { withExtraArguments } from "./agents.ts";
 import { runCheck } from "./check.ts";
@@ -40,8 +41,6 @@ export interface AgentRun extends Sealed {
   /** Why the run is `failed`. */
   errors: string[];
 }
-
-type RunFailure = { code: number; error: string };
 
 /** Starts an agent in the current folder, on this process's terminal, records it from outside, and seals the run. */
 export async function runAgent(command: readonly string[], options: RunAgentOptions = {}): Promise<AgentRun> {
@@ -89,30 +88,31 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
     job = await Job.start(finder.command, "inherit", jobOptions);
     const exit = await job.wait(() => follower!.poll(job!));
     const sessions = await follower.finish(job);
-    if (job.members.length > 0) {
-      warn(`still running, and no longer recorded: ${describe(job.members)}`);
-      recorder.describe({ context: { left_running: job.members.length } });
-    }
-    const failures = [...failureOf(exit), ...(follower.fault ? [{ code: 1, error: follower.fault }] : [])];
+    job.warnOfLeftovers();
+    if (job.members.length > 0) recorder.describe({ context: { left_running: job.members.length } });
+    const faults = faultsOf("the agent", exit);
     const source = sessions.find((one) => one.source)?.source;
-    if (source && !follower.fault)
-      await receipts?.close(source).catch((error) => failures.push({ code: 1, error: reasonOf(error) }));
+    if (follower.fault) faults.push(follower.fault);
+    else if (source)
+      await receipts?.close(source).catch((error) => faults.push({ exitCode: 1, reason: reasonOf(error) }));
 
     // An agent that exits with 0 after Ctrl-C treated it as input, so the checks still run.
     if (exit.code === 0 && signals.ending === "SIGINT") signals.ending = undefined;
     const checked = await runChecks(options.checks ?? [], recorder, gitState, jobOptions);
-    failures.push(...checked.failures);
+    faults.push(...checked.faults);
 
-    const errors = failures.map(({ error }) => error);
     const latest = sessions.toSorted((a, b) => (a.at ?? "").localeCompare(b.at ?? "")).findLast((one) => one.outputs);
     sealed = await recorder.seal({
-      status: errors.length > 0 ? "failed" : "completed",
-      error: errors.join("; ") || undefined,
+      ...endingWith(faults),
       git: checked.git,
       sources: sessions.flatMap(({ sources }) => sources),
       outputs: latest?.outputs,
     });
-    return { ...sealed, exitCode: failures[0]?.code ?? 0, errors: errors.map((error) => recorder!.masked(error)) };
+    return {
+      ...sealed,
+      exitCode: faults[0]?.exitCode ?? 0,
+      errors: faults.map(({ reason }) => recorder!.masked(reason)),
+    };
   } finally {
     try {
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
@@ -132,31 +132,29 @@ function refuseMisuse(command: readonly string[], { checks = [], linger = 0 }: R
   if (!(linger >= 0)) throw new UsageError("--linger takes a number of seconds");
 }
 
-const failureOf = ({ code, signal }: Exit): RunFailure[] =>
-  code === 0 ? [] : [{ code, error: `the agent ${signal ? `was ended by ${signal}` : `exited with ${code}`}` }];
-
 /** Records each check with the tree that it began on, and gives the final tree. */
 async function runChecks(
   checks: string[],
   recorder: LiveRecorder,
   gitState: () => Promise<GitState | undefined>,
   options: JobOptions,
-): Promise<{ git: GitState | undefined; failures: RunFailure[] }> {
-  const failures: RunFailure[] = [];
+): Promise<{ git: GitState | undefined; faults: Fault[] }> {
+  const faults: Fault[] = [];
   let git = await gitState();
   for (const command of checks) {
     const { ending } = options.signals;
     if (ending) {
-      failures.push({ code: exitCodeOf(ending), error: `${ending} came before the check "${command}" could run` });
+      faults.push({ exitCode: exitCodeOf(ending), reason: `${ending} came before the check "${command}" could run` });
       continue;
     }
     const { exit_code, output } = await runCheck(command, options);
     recorder.record({ type: "check", command, exit_code, output, git });
     recorder.flush();
-    if (exit_code !== 0) failures.push({ code: exit_code, error: `the check "${command}" exited with ${exit_code}` });
+    if (exit_code !== 0)
+      faults.push({ exitCode: exit_code, reason: `the check "${command}" exited with ${exit_code}` });
     const before = git?.tree;
     git = await gitState();
     if (git?.tree !== before) options.warn(`files changed during "${command}", so it did not check the final tree`);
   }
-  return { git, failures };
+  return { git, faults };
 }

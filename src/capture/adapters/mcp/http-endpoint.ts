@@ -1,7 +1,7 @@
 // HTTP for one URL. Not `fetch`, which gives up on a tool that is silent for five minutes.
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import type { Headers } from "./http-headers.ts";
+import type { HttpHeaders } from "./http-headers.ts";
 
 const MAX_REDIRECTS = 5;
 /** Under the five seconds after which common servers drop an idle connection. */
@@ -9,7 +9,7 @@ const IDLE_MS = 4000;
 
 interface EndpointRequest {
   method: "GET" | "POST" | "DELETE";
-  headers: Headers;
+  headers: HttpHeaders;
   body?: Uint8Array;
   signal?: AbortSignal;
   /** Called once the body has left. */
@@ -18,11 +18,11 @@ interface EndpointRequest {
 
 export class Endpoint {
   readonly #url: URL;
-  readonly #headers: Headers;
+  readonly #headers: HttpHeaders;
   readonly #protocol: typeof http | typeof https;
   readonly #agent: http.Agent;
 
-  constructor(url: URL, headers: Headers) {
+  constructor(url: URL, headers: HttpHeaders) {
     this.#url = url;
     this.#headers = headers;
     this.#protocol = url.protocol === "https:" ? https : http;

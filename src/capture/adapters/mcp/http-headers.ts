@@ -1,7 +1,7 @@
 // The headers that Streamable HTTP asks for and a stdio client cannot send, worked out from the messages.
 import type { Json } from "../../../lib/json/json.ts";
 
-export type Headers = Record<string, string>;
+export type HttpHeaders = Record<string, string>;
 
 /** An argument that a tool's schema wants repeated as a header. */
 type Mirrored = { header: string; path: string[] };
@@ -22,7 +22,7 @@ export class ProtocolHeaders {
     }
   }
 
-  ofSession(): Headers {
+  ofSession(): HttpHeaders {
     return {
       ...(this.session && { "mcp-session-id": this.session }),
       ...(this.#version && { "mcp-protocol-version": this.#version }),
@@ -30,13 +30,13 @@ export class ProtocolHeaders {
   }
 
   /** From revision 2026-07-28 there is no session: each request names its version, and repeats parts of itself. */
-  of(message: Json): Headers {
+  of(message: Json): HttpHeaders {
     const version = versionOf(message);
     if (version === undefined) return this.ofSession();
     const method = message.get("method").string() ?? "";
     const params = message.get("params");
     const name = params.get("name").or(params.get("uri")).or(params.get("taskId")).string();
-    const headers: Headers = { "mcp-protocol-version": version, "mcp-method": method };
+    const headers: HttpHeaders = { "mcp-protocol-version": version, "mcp-method": method };
     if (name !== undefined) headers["mcp-name"] = headerValue(name);
     for (const { header, path } of (method === "tools/call" && this.#mirrored.get(name)) || []) {
       const value = path.reduce((parent, member) => parent.get(member), params.get("arguments"));

@@ -1,5 +1,6 @@
 // A Streamable HTTP server, made to look like one that speaks in lines.
 
+import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
@@ -8,11 +9,11 @@ import { readAnswer } from "../../../lib/http.ts";
 import { concat, decode, encode } from "../../../lib/json/bytes.ts";
 import { ABSENT, type Json, MAX_LINE_BYTES } from "../../../lib/json/json.ts";
 import { trim } from "../../../lib/json/lines.ts";
+import { type Fault, settlesWithin } from "../../process/child.ts";
 import { Endpoint, isEventStream, succeeded } from "./http-endpoint.ts";
-import { type Headers, ProtocolHeaders, versionOf } from "./http-headers.ts";
+import { type HttpHeaders, ProtocolHeaders, versionOf } from "./http-headers.ts";
 import * as rpc from "./messages.ts";
-import type { Fault, McpClient, McpServer, ServerSource } from "./server.ts";
-import { settlesWithin } from "./streams.ts";
+import type { McpClient, McpServer, ServerSource } from "./server.ts";
 
 const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
 const RETRY_MS = 1000;
@@ -24,44 +25,41 @@ const TOO_LONG = `its reply is over ${MAX_LINE_BYTES >> 20} MiB`;
 const MAX_QUOTED_BYTES = 500;
 
 /** One POST, or the standing GET, through all its resumptions. */
-interface Stream {
+interface ReplyStream {
   abort: AbortController;
   retryMs: number;
   lastEventId?: string;
   /** The requests that it has yet to answer. The standing GET has no such end. */
-  unanswered?: Map<rpc.Key, Json>;
+  unanswered?: Map<rpc.RequestKey, Json>;
   answered?(): void;
 }
 
-export const httpServer = (url: URL, headers: Headers): ServerSource => ({
+export const httpServer = (url: URL, headers: HttpHeaders): ServerSource => ({
   // The rest of a URL may hold credentials.
   description: { url: url.origin + url.pathname },
   connect: async (client) => new HttpServer(new Endpoint(url, headers), client),
 });
 
 class HttpServer implements McpServer {
-  readonly ended: Promise<void>;
+  readonly #sessionLost = new AbortController();
+  readonly ended = once(this.#sessionLost.signal, "abort");
   fault: Fault | undefined;
   readonly #endpoint: Endpoint;
   readonly #client: McpClient;
   readonly #headers = new ProtocolHeaders();
-  readonly #streams = new Set<Stream>();
-  readonly #streamOf = new Map<rpc.Key, Stream>();
+  readonly #streams = new Set<ReplyStream>();
+  readonly #streamOf = new Map<rpc.RequestKey, ReplyStream>();
   /** Each message leaves once the one before it has, and none overtakes the handshake. */
   #queue: Promise<void> = Promise.resolve();
   #queuedBytes = 0;
   #closed = false;
-  #end!: () => void;
 
   constructor(endpoint: Endpoint, client: McpClient) {
     this.#endpoint = endpoint;
     this.#client = client;
-    this.ended = new Promise((resolve) => {
-      this.#end = resolve;
-    });
   }
 
-  send(line: rpc.Line): void {
+  send(line: rpc.RpcLine): void {
     if (line.messages.length === 0) return;
     const post = (): Promise<void> => new Promise((next) => void this.#post(line, next));
     // A server may wait for a reply before it ends the handshake.
@@ -85,7 +83,7 @@ class HttpServer implements McpServer {
     this.#endpoint.close();
   }
 
-  async #post({ bytes, messages, batch }: rpc.Line, next: () => void): Promise<void> {
+  async #post({ bytes, messages, batch }: rpc.RpcLine, next: () => void): Promise<void> {
     const [first = ABSENT] = messages;
     const initializing = first.get("method").is("initialize");
     const initialized = first.get("method").is("notifications/initialized");
@@ -124,7 +122,7 @@ class HttpServer implements McpServer {
     return request !== undefined && versionOf(request) !== undefined;
   }
 
-  #open(parts: Partial<Stream>): Stream {
+  #open(parts: Partial<ReplyStream>): ReplyStream {
     const stream = { abort: new AbortController(), retryMs: RETRY_MS, ...parts };
     this.#streams.add(stream);
     for (const key of stream.unanswered?.keys() ?? []) this.#streamOf.set(key, stream);
@@ -138,14 +136,14 @@ class HttpServer implements McpServer {
     this.#streams.delete(stream);
   }
 
-  async #get({ lastEventId, abort }: Stream): Promise<IncomingMessage | undefined> {
+  async #get({ lastEventId, abort }: ReplyStream): Promise<IncomingMessage | undefined> {
     const resumed = lastEventId ? { "last-event-id": lastEventId } : undefined;
     const headers = { accept: "text/event-stream", ...this.#headers.ofSession(), ...resumed };
     return this.#endpoint.request({ method: "GET", headers, signal: abort.signal }).catch(() => undefined);
   }
 
   /** Reads events, and reopens the stream where it broke off for as long as more is due. A POST is never repeated. */
-  async #follow(stream: Stream, first: IncomingMessage | undefined): Promise<void> {
+  async #follow(stream: ReplyStream, first: IncomingMessage | undefined): Promise<void> {
     const { unanswered, abort } = stream;
     for (let response = first, failures = 0; ; response = await this.#get(stream)) {
       if (response && isEventStream(response)) {
@@ -160,7 +158,7 @@ class HttpServer implements McpServer {
     }
   }
 
-  async #readEvents(stream: Stream, response: IncomingMessage, resumed: boolean): Promise<void> {
+  async #readEvents(stream: ReplyStream, response: IncomingMessage, resumed: boolean): Promise<void> {
     let overflowed = false;
     const parser = createParser({
       maxBufferSize: MAX_LINE_BYTES,
@@ -188,7 +186,7 @@ class HttpServer implements McpServer {
     if (overflowed) throw new RunProofError(TOO_LONG);
   }
 
-  async #readWhole({ unanswered }: Stream, response: IncomingMessage): Promise<void> {
+  async #readWhole({ unanswered }: ReplyStream, response: IncomingMessage): Promise<void> {
     await this.#client.drained();
     const body = await readAnswer(response, MAX_LINE_BYTES);
     if (!body) throw new RunProofError(TOO_LONG);
@@ -197,12 +195,12 @@ class HttpServer implements McpServer {
       this.#deliver(line);
     } else if (!succeeded(response) || unanswered?.size) {
       // Only the client can open a new session, which it does by starting the proxy again.
-      if (response.statusCode === 404 && this.#headers.session) setImmediate(this.#end);
+      if (response.statusCode === 404 && this.#headers.session) setImmediate(() => this.#sessionLost.abort());
       throw new RunProofError(`HTTP ${response.statusCode} ${decode(trim(body).subarray(0, MAX_QUOTED_BYTES))}`.trim());
     }
   }
 
-  #deliver(line: rpc.Line): void {
+  #deliver(line: rpc.RpcLine): void {
     for (const reply of line.messages.filter(rpc.isReply)) {
       const request = this.#settle(rpc.keyOf(reply.get("id")));
       if (request) this.#headers.learn(request.get("method"), reply.get("result"));
@@ -212,7 +210,7 @@ class HttpServer implements McpServer {
   }
 
   /** Expects no more of that request, and returns it. */
-  #settle(key: rpc.Key): Json | undefined {
+  #settle(key: rpc.RequestKey): Json | undefined {
     const stream = this.#streamOf.get(key);
     const request = stream?.unanswered?.get(key);
     this.#streamOf.delete(key);
@@ -230,7 +228,7 @@ class HttpServer implements McpServer {
 }
 
 /** A body may be laid out over several lines, which stdio does not allow. */
-function lineOf(body: Uint8Array): rpc.Line {
+function lineOf(body: Uint8Array): rpc.RpcLine {
   const flat = trim(body).map((byte) => (byte === 0x0a || byte === rpc.CARRIAGE_RETURN ? 0x20 : byte));
   return rpc.readLine(concat([flat, encode("\n")]));
 }

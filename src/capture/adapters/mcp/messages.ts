@@ -10,7 +10,7 @@ export const CARRIAGE_RETURN = 0x0d;
 
 export const ERROR = { parse: -32700, invalid: -32600, internal: -32603 } as const;
 
-export interface Line {
+export interface RpcLine {
   /** As it came, with its line feed. */
   bytes: Uint8Array;
   messages: Json[];
@@ -19,7 +19,7 @@ export interface Line {
   doubt?: string;
 }
 
-export function readLine(bytes: Uint8Array): Line {
+export function readLine(bytes: Uint8Array): RpcLine {
   const text = trim(bytes);
   const json = tryParse(text);
   if (!json) return { bytes, messages: [], batch: false, doubt: text.length > 0 ? "it is not JSON" : undefined };
@@ -71,12 +71,12 @@ export const isRequest = (message: Json): boolean => message.get("method").prese
 export const isReply = (message: Json): boolean => !message.get("method").present && message.get("id").present;
 
 /** An id, to match a reply by. A server may write a number back in another form, or rounded to a double. */
-export type Key = string | number;
+export type RequestKey = string | number;
 
-export const keyOf = (id: Json): Key => id.string() ?? Number(decode(id.source));
+export const keyOf = (id: Json): RequestKey => id.string() ?? Number(decode(id.source));
 
 /** The id of the request that this message cancels, if it does. */
-export function cancelledBy(message: Json): Key | undefined {
+export function cancelledBy(message: Json): RequestKey | undefined {
   return message.get("method").is("notifications/cancelled")
     ? keyOf(message.get("params").get("requestId"))
     : undefined;

@@ -1,4 +1,5 @@
 // Stands between the client on standard input and output and its server, from the first line to the seal.
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { ABSENT, MAX_LINE_BYTES } from "../../../lib/json/json.ts";
@@ -7,23 +8,24 @@ import type { RecordingOptions } from "../../../seal/recorder.ts";
 import { recoverJournals } from "../../../seal/recover.ts";
 import type { Sealed } from "../../../seal/seal.ts";
 import { destinationOf } from "../../../store/store.ts";
-import { ERROR, errorLine, isRequest, type Line } from "./messages.ts";
-import type { Fault, McpClient, McpServer, ServerSource } from "./server.ts";
+import { endingWith, type Fault } from "../../process/child.ts";
+import { ENDING_SIGNALS } from "../../process/signals.ts";
+import { ERROR, errorLine, isRequest, type RpcLine } from "./messages.ts";
+import type { McpClient, McpServer, ServerSource } from "./server.ts";
 import { drained, pumpLines } from "./streams.ts";
 import { type RpcRefusal, Traffic } from "./traffic.ts";
 
-const ENDING: NodeJS.Signals[] = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
-/** Once the input has closed, how long the server may be silent while it owes a reply, and go on when it owes none. */
+/** How long the proxy waits for the server after the input has closed: while a reply is owed, and when none is. */
 const SILENCE_LIMIT_MS = { owing: 30_000, idle: 200 };
 const TOO_LONG = `it is over ${MAX_LINE_BYTES >> 20} MiB`;
 
-interface Proxied extends Sealed {
+interface ProxiedRun extends Sealed {
   fault: Fault | undefined;
   /** The signal that ended the run, if one did. */
   signal: NodeJS.Signals | undefined;
 }
 
-export async function proxy(source: ServerSource, options: RecordingOptions): Promise<Proxied> {
+export async function proxy(source: ServerSource, options: RecordingOptions): Promise<ProxiedRun> {
   const { onWarning: warn = process.emitWarning } = options;
   const out = freeDestination(options.out, warn);
   const recorder = await LiveRecorder.start({ ...options, out }, { runtime: "mcp", context: { capture: "receipted" } });
@@ -44,8 +46,7 @@ export async function proxy(source: ServerSource, options: RecordingOptions): Pr
   // The server's exit is not waited for first: the client may be about to send SIGKILL.
   const closing = server.close();
   try {
-    const { fault } = ending;
-    const sealed = await recorder.seal({ status: fault ? "failed" : "completed", error: fault?.reason });
+    const sealed = await recorder.seal(endingWith(ending.fault ? [ending.fault] : []));
     return { ...sealed, ...ending };
   } finally {
     await Promise.all([closing, recovery]);
@@ -65,6 +66,7 @@ class Relay {
   readonly #traffic: Traffic;
   readonly #warn: (message: string) => void;
   readonly #stop = new AbortController();
+  readonly #stopped = once(this.#stop.signal, "abort");
   #server: McpServer | undefined;
   #signal: NodeJS.Signals | undefined;
   #inputEnded = false;
@@ -75,7 +77,7 @@ class Relay {
   constructor(traffic: Traffic, warn: (message: string) => void) {
     this.#traffic = traffic;
     this.#warn = warn;
-    for (const signal of ENDING) process.on(signal, this.#signalled);
+    for (const signal of ENDING_SIGNALS) process.on(signal, this.#signalled);
     // Without a listener, it would open Node's debugger on the process that holds the key.
     process.on("SIGUSR1", () => {});
     process.stdout.on("error", this.#end);
@@ -99,19 +101,15 @@ class Relay {
   };
 
   /** Resolves when either side has gone. From then on nothing passes, as nothing more is recorded. */
-  async run(server: McpServer): Promise<Pick<Proxied, "fault" | "signal">> {
+  async run(server: McpServer): Promise<Pick<ProxiedRun, "fault" | "signal">> {
     this.#server = server;
     this.#forwardInput(server).then(() => {
       this.#inputEnded = true;
       server.endInput?.();
       this.#waitForServer();
     }, this.#end);
-    const stopped = new Promise<boolean>((resolve) => {
-      if (this.#over) resolve(false);
-      this.#stop.signal.addEventListener("abort", () => resolve(false));
-    });
-    const serverLeft = await Promise.race([server.ended.then(() => true), stopped]);
-    const early = serverLeft && !this.#inputEnded;
+    await Promise.race([server.ended, this.#stopped]);
+    const early = !this.#over && !this.#inputEnded;
     const fault = server.fault ?? (early ? { reason: "the server exited early", exitCode: 1 } : undefined);
     this.#end();
     this.#traffic.end();
@@ -120,7 +118,7 @@ class Relay {
   }
 
   close(): void {
-    for (const signal of ENDING) process.off(signal, this.#signalled);
+    for (const signal of ENDING_SIGNALS) process.off(signal, this.#signalled);
   }
 
   get #over(): boolean {
@@ -143,7 +141,7 @@ class Relay {
     });
   }
 
-  #refuse({ code, reason }: RpcRefusal, line?: Line): void {
+  #refuse({ code, reason }: RpcRefusal, line?: RpcLine): void {
     const message = `a message was not forwarded: ${reason}`;
     this.#warn(message);
     const requests = line?.messages.filter(isRequest) ?? [];

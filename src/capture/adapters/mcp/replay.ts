@@ -3,7 +3,7 @@ import { reasonOf } from "../../../lib/errors.ts";
 import { type Plain, plain } from "../../../lib/json/canonical.ts";
 import { ABSENT, type Json } from "../../../lib/json/json.ts";
 import type { Replay } from "../../../review/replay/replay.ts";
-import { ERROR, errorLine, isRequest, type Line } from "./messages.ts";
+import { ERROR, errorLine, isRequest, type RpcLine } from "./messages.ts";
 import { drained, pumpLines } from "./streams.ts";
 
 const METHOD_NOT_FOUND = -32601;
@@ -18,7 +18,7 @@ export async function serveReplay(replay: Replay): Promise<void> {
   const refuse = (reason: string): void =>
     void process.stdout.write(errorLine([ABSENT], false, ERROR.invalid, `a message was not read: ${reason}`));
 
-  async function reply({ messages, batch }: Line): Promise<void> {
+  async function reply({ messages, batch }: RpcLine): Promise<void> {
     const replies = await Promise.all(
       messages.filter(isRequest).map(async (request) => ({
         jsonrpc: "2.0",

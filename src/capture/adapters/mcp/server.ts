@@ -1,10 +1,11 @@
 // What the proxy needs of whatever answers its client, and what it gives in return.
 import type { Oversized } from "../../../lib/json/lines.ts";
-import type { Line } from "./messages.ts";
+import type { Fault } from "../../process/child.ts";
+import type { RpcLine } from "./messages.ts";
 
 /** Where one side's lines go. */
 interface Peer {
-  send(line: Line): void;
+  send(line: RpcLine): void;
   /** Resolves once there is room for more. */
   drained(): Promise<void> | undefined;
 }
@@ -14,14 +15,9 @@ export interface McpClient extends Peer {
   oversized(line: Oversized): void;
 }
 
-export interface Fault {
-  reason: string;
-  exitCode: number;
-}
-
 export interface McpServer extends Peer {
   /** Resolves when it has said all that it ever will. */
-  readonly ended: Promise<void>;
+  readonly ended: Promise<unknown>;
   /** What is wrong with it now, if anything. */
   readonly fault: Fault | undefined;
   /** The client will send no more. */

@@ -1,11 +1,11 @@
-import { type ChildProcessByStdio, spawn } from "node:child_process";
+import type { ChildProcessByStdio } from "node:child_process";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { ownAccount } from "../../../store/account.ts";
-import { cannotStart, exitCodeOf } from "../../process/job.ts";
-import type { Line } from "./messages.ts";
-import type { Fault, McpClient, McpServer, ServerSource } from "./server.ts";
-import { drained, pumpLines, settlesWithin } from "./streams.ts";
+import { exitCodeOf, type Fault, settlesWithin, startChild } from "../../process/child.ts";
+import type { RpcLine } from "./messages.ts";
+import type { McpClient, McpServer, ServerSource } from "./server.ts";
+import { drained, pumpLines } from "./streams.ts";
 
 /** How long a server gets to exit after its input closes, and again after SIGTERM. */
 const EXIT_MS = 1000;
@@ -13,28 +13,26 @@ const EXIT_MS = 1000;
 /** A launcher such as npx does not pass signals on, so they go to a process group of the server's own. */
 const OWN_GROUP = process.platform !== "win32";
 
-type Child = ChildProcessByStdio<Writable, Readable, null>;
+type ServerProcess = ChildProcessByStdio<Writable, Readable, null>;
 
 export const stdioServer = (command: string[]): ServerSource => ({
   description: { command },
   async connect(client) {
-    const [program = "", ...args] = command;
-    try {
-      const child = spawn(program, args, { ...ownAccount(), stdio: ["pipe", "pipe", "inherit"], detached: OWN_GROUP });
-      await once(child, "spawn");
-      return new StdioServer(child, client);
-    } catch (error) {
-      throw cannotStart(program, error);
-    }
+    const child = await startChild(command, {
+      ...ownAccount(),
+      stdio: ["pipe", "pipe", "inherit"],
+      detached: OWN_GROUP,
+    });
+    return new StdioServer(child as ServerProcess, client);
   },
 });
 
 class StdioServer implements McpServer {
-  readonly ended: Promise<void>;
+  readonly ended: Promise<unknown>;
   fault: Fault | undefined;
-  readonly #child: Child;
+  readonly #child: ServerProcess;
 
-  constructor(child: Child, client: McpClient) {
+  constructor(child: ServerProcess, client: McpClient) {
     this.#child = child;
     child.stdin.on("error", () => {}); // its exit says more than EPIPE does
     const exited = once(child, "exit").then(([code, signal]) => {
@@ -45,10 +43,10 @@ class StdioServer implements McpServer {
       // Processes that it left running would hold its output open.
       this.signal("SIGTERM");
     });
-    this.ended = Promise.allSettled([exited, pumpLines(child.stdout, client)]).then(() => {});
+    this.ended = Promise.allSettled([exited, pumpLines(child.stdout, client)]);
   }
 
-  send({ bytes }: Line): void {
+  send({ bytes }: RpcLine): void {
     this.#child.stdin.write(bytes);
   }
 

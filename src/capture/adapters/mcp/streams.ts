@@ -38,15 +38,3 @@ export function drained(stream: Writable): Promise<void> | undefined {
   drains.set(stream, drain);
   return drain;
 }
-
-/** Whether the promise settles in that time. */
-export function settlesWithin(ms: number, promise: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms, false);
-    const done = (): void => {
-      clearTimeout(timer);
-      resolve(true);
-    };
-    promise.then(done, done);
-  });
-}

@@ -12,7 +12,7 @@ import { trim } from "../../../lib/json/lines.ts";
 import { OPEN_OBJECT } from "../../../lib/json/scan.ts";
 import { PAIR, type Paired } from "../../../seal/call-seqs.ts";
 import type { Recorder } from "../../../seal/recorder.ts";
-import { cancelledBy, ERROR, isReply, isRequest, type Key, keyOf, type Line } from "./messages.ts";
+import { cancelledBy, ERROR, isReply, isRequest, keyOf, type RequestKey, type RpcLine } from "./messages.ts";
 
 /** Half of what an event may take, which leaves room for masking to lengthen it. */
 const MAX_CALL_BYTES = MAX_LINE_BYTES / 2;
@@ -42,8 +42,8 @@ export class Traffic {
   readonly #recorder: Recorder;
   readonly #warn: (message: string) => void;
   /** Cancelled requests stay, since a server may answer them all the same. */
-  readonly #open = new Map<Key, OpenRequest>();
-  readonly #awaited = new Set<Key>();
+  readonly #open = new Map<RequestKey, OpenRequest>();
+  readonly #awaited = new Set<RequestKey>();
   /** Calls that the server answered with a task, by the task's id. */
   readonly #tasks = new Map<string | undefined, OpenCall>();
   #named: boolean;
@@ -62,7 +62,7 @@ export class Traffic {
   }
 
   /** Puts the line's calls in the journal, or says why the line must not be forwarded. */
-  fromClient({ bytes, messages, doubt }: Line): RpcRefusal | undefined {
+  fromClient({ bytes, messages, doubt }: RpcLine): RpcRefusal | undefined {
     const calls = new Map<Json, LoggedCall & Paired>();
     let size = 0;
     for (const message of messages.filter(isCall)) {
@@ -84,7 +84,7 @@ export class Traffic {
     return undefined;
   }
 
-  fromServer({ bytes, messages, doubt }: Line): void {
+  fromServer({ bytes, messages, doubt }: RpcLine): void {
     // A line with no `{`, such as a banner printed on standard output, cannot hide a message.
     if (doubt && bytes.includes(OPEN_OBJECT)) this.unreadable(decode(trim(bytes)));
     for (const message of messages) {

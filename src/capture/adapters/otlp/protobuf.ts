@@ -6,10 +6,10 @@ import type { Plain } from "../../../lib/json/canonical.ts";
 /** As in protobuf's own parsers. */
 const MAX_DEPTH = 100;
 
-type Field = { name: string; wire: WireType; repeated?: true; read(reader: BinaryReader, depth: number): Plain };
-type Schema = Record<number, Field>;
+type ProtoField = { name: string; wire: WireType; repeated?: true; read(reader: BinaryReader, depth: number): Plain };
+type ProtoSchema = Record<number, ProtoField>;
 
-const scalar = (wire: WireType, read: Field["read"]) => (name: string) => ({ name, wire, read });
+const scalar = (wire: WireType, read: ProtoField["read"]) => (name: string) => ({ name, wire, read });
 const text = scalar(WireType.LengthDelimited, (reader) => reader.string());
 const hex = scalar(WireType.LengthDelimited, (reader) => Buffer.from(reader.bytes()).toString("hex"));
 const base64 = scalar(WireType.LengthDelimited, (reader) => Buffer.from(reader.bytes()).toString("base64"));
@@ -22,14 +22,14 @@ const double = scalar(WireType.Bit64, (reader) => {
   return Number.isFinite(value) ? value : String(value);
 });
 
-const one = (name: string, schema: () => Schema): Field => ({
+const one = (name: string, schema: () => ProtoSchema): ProtoField => ({
   name,
   wire: WireType.LengthDelimited,
   read: (reader, depth) => readMessage(reader.bytes(), schema(), depth + 1),
 });
-const many = (name: string, schema: () => Schema): Field => ({ ...one(name, schema), repeated: true });
+const many = (name: string, schema: () => ProtoSchema): ProtoField => ({ ...one(name, schema), repeated: true });
 
-const ANY_VALUE: Schema = {
+const ANY_VALUE: ProtoSchema = {
   1: text("stringValue"),
   2: bool("boolValue"),
   3: int64("intValue"),
@@ -38,11 +38,11 @@ const ANY_VALUE: Schema = {
   6: one("kvlistValue", () => KEY_VALUE_LIST),
   7: base64("bytesValue"),
 };
-const ARRAY: Schema = { 1: many("values", () => ANY_VALUE) };
-const KEY_VALUE: Schema = { 1: text("key"), 2: one("value", () => ANY_VALUE) };
-const KEY_VALUE_LIST: Schema = { 1: many("values", () => KEY_VALUE) };
-const STATUS: Schema = { 2: text("message"), 3: int32("code") };
-const SPAN: Schema = {
+const ARRAY: ProtoSchema = { 1: many("values", () => ANY_VALUE) };
+const KEY_VALUE: ProtoSchema = { 1: text("key"), 2: one("value", () => ANY_VALUE) };
+const KEY_VALUE_LIST: ProtoSchema = { 1: many("values", () => KEY_VALUE) };
+const STATUS: ProtoSchema = { 2: text("message"), 3: int32("code") };
+const SPAN: ProtoSchema = {
   2: hex("spanId"),
   4: hex("parentSpanId"),
   5: text("name"),
@@ -51,14 +51,14 @@ const SPAN: Schema = {
   9: many("attributes", () => KEY_VALUE),
   15: one("status", () => STATUS),
 };
-const SCOPE_SPANS: Schema = { 2: many("spans", () => SPAN) };
-const RESOURCE_SPANS: Schema = { 2: many("scopeSpans", () => SCOPE_SPANS) };
-const REQUEST: Schema = { 1: many("resourceSpans", () => RESOURCE_SPANS) };
+const SCOPE_SPANS: ProtoSchema = { 2: many("spans", () => SPAN) };
+const RESOURCE_SPANS: ProtoSchema = { 2: many("scopeSpans", () => SCOPE_SPANS) };
+const REQUEST: ProtoSchema = { 1: many("resourceSpans", () => RESOURCE_SPANS) };
 
 /** Throws if the bytes are no such message. */
 export const readTraceRequest = (bytes: Uint8Array): Plain => readMessage(bytes, REQUEST, 0);
 
-function readMessage(bytes: Uint8Array, schema: Schema, depth: number): Plain {
+function readMessage(bytes: Uint8Array, schema: ProtoSchema, depth: number): Plain {
   if (depth > MAX_DEPTH) throw new Error(`messages are nested more than ${MAX_DEPTH} deep`);
   const reader = new BinaryReader(bytes);
   let message: Record<string, Plain> = {};

@@ -53,7 +53,7 @@ async function answer(request: IncomingMessage, response: ServerResponse, listen
   const { headers, method } = request;
   const path = request.url?.split("?")[0] ?? "";
   const encoding = ENCODINGS.find(({ type }) => type === headers["content-type"]?.split(";")[0]?.trim().toLowerCase());
-  // A browser names the page that posts. One whose own name was pointed at loopback shows in the host.
+  // Refuses web pages: a browser sends `Origin`, and a site whose name was pointed at loopback shows in `Host`.
   const local = headers.origin === undefined && LOOPBACK.test(headers.host ?? "");
   const { type, success, status } = encoding ?? protobuf;
   response.setHeader("Content-Type", type);

@@ -9,9 +9,11 @@ import { BatchRecorder } from "../../../seal/batch-recorder.ts";
 import { LiveRecorder } from "../../../seal/live-recorder.ts";
 import type { Recorder, RecordingOptions, RunEnding } from "../../../seal/recorder.ts";
 import type { Sealed } from "../../../seal/seal.ts";
-import { type LogEvent, SessionEvents } from "../../logs/session-events.ts";
+import { SessionEvents } from "../../logs/session-events.ts";
 
 const [LINE_FEED, SPACE] = [0x0a, 0x20];
+
+type SpanRunStart = { command: string[] | undefined; agentId: string | undefined; at: string };
 
 /**
  * Records spans twice. The journal gets each batch's events at once, so a killed recorder loses nothing that it
@@ -21,26 +23,33 @@ export class SpanRun {
   /** How many spans have come. */
   spans = 0;
   readonly #options: RecordingOptions;
-  readonly #command: string[] | undefined;
-  readonly #startedAt = now();
+  readonly #start: SpanRunStart;
   readonly #batches = new Spool();
   readonly #arriving: SpanFeed;
+  #spansBefore = 0;
 
   static async start(command: string[] | undefined, options: RecordingOptions): Promise<SpanRun> {
     const recorder = await LiveRecorder.start(options, { provisional: true, context: { capture: "logged" } });
-    return new SpanRun(recorder, command, options);
+    return new SpanRun(recorder, { command, agentId: options.agentId, at: now() }, options);
   }
 
-  private constructor(recorder: Recorder, command: string[] | undefined, options: RecordingOptions) {
+  private constructor(recorder: Recorder, start: SpanRunStart, options: RecordingOptions) {
     this.#options = options;
-    this.#command = command;
-    this.#arriving = this.#read(recorder);
+    this.#start = start;
+    this.#arriving = new SpanFeed(recorder, start);
     recorder.flush();
   }
 
-  /** How many events the spans have given. */
-  get events(): number {
-    return this.#arriving.events;
+  /** Whether the only event is the run's start. */
+  get empty(): boolean {
+    return this.#arriving.recorder.count === 1;
+  }
+
+  /** Whether spans have come since this was last asked. */
+  grew(): boolean {
+    const before = this.#spansBefore;
+    this.#spansBefore = this.spans;
+    return this.spans > before;
   }
 
   add(batch: Json): void {
@@ -76,7 +85,7 @@ export class SpanRun {
     const context = { capture: "logged" } as const;
     const recorder = await BatchRecorder.start(this.#options, { runId: replaces.runId, replaces, context });
     try {
-      const feed = this.#read(recorder);
+      const feed = new SpanFeed(recorder, this.#start);
       for await (const chunk of this.#batches.read()) feed.push(chunk);
       if (feed.end() !== digest) throw new RunProofError("the temporary copy of the spans was altered");
       return await feed.seal(ending);
@@ -85,34 +94,28 @@ export class SpanRun {
       throw error;
     }
   }
-
-  #read(recorder: Recorder): SpanFeed {
-    recorder.record(
-      { type: "run_started", input: this.#command, cwd: this.#command && process.cwd() },
-      this.#startedAt,
-    );
-    return new SpanFeed(recorder, this.#options.agentId);
-  }
 }
 
 /** Lines of OTLP/JSON into one recorder, through the reader that `import` uses. */
 class SpanFeed {
   readonly recorder: Recorder;
-  events = 0;
   readonly #agentId: string | undefined;
-  readonly #logs = new SessionEvents({ event: (event) => this.#record(event) });
+  readonly #logs = new SessionEvents({
+    event: (event) => this.recorder.record(event, "log_time" in event ? event.log_time : undefined),
+  });
   readonly #log = this.#logs.open({ format: otlp.name });
 
-  constructor(recorder: Recorder, agentId: string | undefined) {
+  constructor(recorder: Recorder, { command, agentId, at }: SpanRunStart) {
     this.recorder = recorder;
     this.#agentId = agentId;
+    recorder.record({ type: "run_started", input: command, cwd: command && process.cwd() }, at);
   }
 
   push(bytes: Uint8Array): void {
     this.#log.reader.push(bytes);
   }
 
-  /** Records all that was pushed, whatever it might still be joined with. */
+  /** Records all that was pushed, without waiting for later spans that may belong with it. */
   settle(): void {
     this.#log.reader.settle();
     this.#logs.end();
@@ -130,10 +133,5 @@ class SpanFeed {
   seal(ending: RunEnding): Promise<Sealed> {
     const summary = this.#logs.lastReply;
     return this.recorder.seal({ ...ending, outputs: summary === undefined ? null : { summary } });
-  }
-
-  #record(event: LogEvent): void {
-    this.events++;
-    this.recorder.record(event, "log_time" in event ? event.log_time : undefined);
   }
 }
