@@ -1,7 +1,13 @@
 export { type EmitOptions, type Emitted, emitReceipts } from "./capture/emit.ts";
 export { type ImportOptions, importLog } from "./capture/import/log.ts";
-export { type DelegateOptions, DelegationError } from "./capture/library/delegate.ts";
-export { type ProgramEvent, type Run, type RunOptions, startRun } from "./capture/library/run.ts";
+export {
+  type DelegateOptions,
+  DelegationError,
+  type ProgramEvent,
+  type Run,
+  type RunOptions,
+  startRun,
+} from "./capture/library/run.ts";
 export { type AgentRun, type RunAgentOptions, runAgent } from "./capture/run/run-agent.ts";
 export type { Signer } from "./format/signer.ts";
 export { RunProofError, UsageError } from "./lib/errors.ts";

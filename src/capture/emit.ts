@@ -87,6 +87,7 @@ async function readUntilStopped(
   signal?.addEventListener("abort", onAbort);
   try {
     while (!signal?.aborted) {
+      // Not `Promise.race` with one promise of the signal, which would keep every chunk in memory.
       const next = await new Promise<IteratorResult<Uint8Array> | { error: unknown } | undefined>((resolve) => {
         wake = () => resolve(undefined);
         chunks.next().then(resolve, (error) => resolve({ error }));

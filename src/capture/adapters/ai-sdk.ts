@@ -10,53 +10,46 @@ import {
   type ToolSet,
 } from "ai";
 import { UsageError } from "../../lib/errors.ts";
-import { ABANDONED, FrameworkRun, type ProofOptions } from "./framework-run.ts";
+import { withOutcome } from "../library/run.ts";
+import { ABANDONED, type FrameworkCall, FrameworkRun, type ProofOptions } from "./framework-run.ts";
 import { requireMethod } from "./overriding.ts";
 
 export type { ProofOptions };
 
 type CallSettings = Parameters<typeof streamText>[0];
-type Part = ContentPart<ToolSet> | TextStreamPart<ToolSet>;
+type ReplyPart = ContentPart<ToolSet> | TextStreamPart<ToolSet>;
 type Provable = typeof generateText | typeof streamText | { version: "agent-v1" };
+
+/** Makes the SDK's own call, with the listener added to its settings. */
+type SdkCall = (settings: CallSettings, listener: GenerationListener) => object;
 
 /** `generateText`, `streamText` or a `ToolLoopAgent` that seals a proof of each call. */
 export function withProof<Target extends Provable>(target: Target, options: ProofOptions = {}): Target {
+  const proved = (kind: "generate" | "stream", call: SdkCall) => (settings: CallSettings) =>
+    new GenerationListener(settings, options)[kind](settings, call);
   if (target === generateText) {
-    return ((settings: CallSettings) => {
-      const listener = new GenerationListener(settings, options);
-      return listener.generate(() => generateText(listener.added(settings) as never));
-    }) as Target;
+    return proved("generate", (settings, listener) => generateText(listener.added(settings) as never)) as Target;
   }
   if (target === streamText) {
-    return ((settings: CallSettings) => {
-      const listener = new GenerationListener(settings, options);
-      return listener.stream(() => streamText({ ...listener.added(settings), ...listener.transforms(settings) }));
-    }) as Target;
+    return proved("stream", (settings, listener) => streamText(listener.added(settings))) as Target;
   }
-  if (target instanceof ToolLoopAgent) return provedAgent(target, options) as unknown as Target;
-  throw new UsageError("withProof takes generateText, streamText or a ToolLoopAgent, as imported from ai");
-}
-
-function provedAgent(agent: ToolLoopAgent, options: ProofOptions): ToolLoopAgent {
-  requireMethod("ai", agent, "prepareCall");
-  // An agent's own `prepareCall` may replace any setting, so the listener is added after it.
-  const heardBy = (listener: GenerationListener): ToolLoopAgent =>
-    Object.assign(Object.create(agent), {
-      prepareCall: async (call: unknown) => listener.added(await Reflect.get(agent, "prepareCall").call(agent, call)),
-    });
-  return Object.assign(Object.create(agent), {
-    generate(call: CallSettings) {
-      const listener = new GenerationListener(call, options);
-      return listener.generate(() => heardBy(listener).generate(call as never));
-    },
-    stream(call: CallSettings) {
-      const listener = new GenerationListener(call, options);
-      return listener.stream(() => heardBy(listener).stream({ ...call, ...listener.transforms(call) } as never));
-    },
+  if (!(target instanceof ToolLoopAgent)) {
+    throw new UsageError("withProof takes generateText, streamText or a ToolLoopAgent, as imported from ai");
+  }
+  requireMethod("ai", target, "prepareCall");
+  return Object.assign(Object.create(target), {
+    generate: proved("generate", (settings, listener) => heardBy(listener, target).generate(settings as never)),
+    stream: proved("stream", (settings, listener) => heardBy(listener, target).stream(settings as never)),
   });
 }
 
-/** Nobody is told when a reader walks away from a stream, since another may still come. */
+/** An agent's own `prepareCall` may replace any setting, so the listener is added after it. */
+const heardBy = (listener: GenerationListener, agent: ToolLoopAgent): ToolLoopAgent =>
+  Object.assign(Object.create(agent), {
+    prepareCall: async (call: unknown) => listener.added(await Reflect.get(agent, "prepareCall").call(agent, call)),
+  });
+
+/** The SDK does not say when a reader leaves a stream unfinished, so the run fails when the result is collected. */
 const unreachable = new FinalizationRegistry<GenerationListener>((listener) => void listener.fail(ABANDONED));
 
 /** Records one call. */
@@ -65,10 +58,10 @@ class GenerationListener {
   readonly #recording: Promise<FrameworkRun>;
   readonly #signal: AbortSignal | undefined;
   readonly #abort = (): void => void this.fail(this.#signal?.reason);
-  /** The calls that ran here, until their results come by in a step. */
+  /** The calls that the hooks have recorded, so that their results in a step are not recorded again. */
   readonly #ran = new Set<string>();
   /** Calls with no result yet: at the end, those left to the caller to approve or run. */
-  readonly #pending = new Map<string, { call_id: string; tool: string; input: unknown }>();
+  readonly #pending = new Map<string, FrameworkCall>();
   #started = false;
   #streamed = false;
   #text = "";
@@ -110,8 +103,7 @@ class GenerationListener {
   }
 
   /** A transform sees errors and aborts, which no integration does, and its `flush` holds back the stream's end. */
-  transforms(settings: CallSettings): Pick<CallSettings, "experimental_transform"> {
-    this.#streamed = true;
+  #transform(): TransformStream {
     let failure: unknown;
     const transformer = {
       transform: async (part: TextStreamPart<ToolSet>, out: TransformStreamDefaultController) => {
@@ -127,14 +119,12 @@ class GenerationListener {
       flush: () => (failure === undefined ? this.#end() : this.fail(failure)),
       cancel: (reason: unknown) => this.fail(reason ?? ABANDONED),
     };
-    return {
-      experimental_transform: [() => new TransformStream(transformer), settings.experimental_transform ?? []].flat(),
-    };
+    return new TransformStream(transformer);
   }
 
-  async generate<Result>(generate: () => Promise<Result>): Promise<Result> {
+  async generate(settings: CallSettings, call: SdkCall): Promise<object> {
     try {
-      const result = await generate();
+      const result = await call(settings, this);
       await this.#end();
       return result;
     } catch (error) {
@@ -143,22 +133,14 @@ class GenerationListener {
     }
   }
 
-  stream<Result extends object>(start: () => Result | Promise<Result>): Result | Promise<Result> {
-    const started = (result: Result): Result => {
-      unreachable.register(result, this);
-      return result;
-    };
-    const failed = (error: unknown): never => {
-      void this.fail(error);
-      throw error;
-    };
+  stream(settings: CallSettings, call: SdkCall): object {
+    this.#streamed = true;
     this.#signal?.addEventListener("abort", this.#abort);
-    try {
-      const result = start();
-      return result instanceof Promise ? result.then(started, failed) : started(result);
-    } catch (error) {
-      return failed(error);
-    }
+    const experimental_transform = [() => this.#transform(), settings.experimental_transform ?? []].flat();
+    return withOutcome(
+      () => call({ ...settings, experimental_transform }, this),
+      (status, output) => (status === "ok" ? unreachable.register(output as object, this) : this.fail(output)),
+    );
   }
 
   async fail(error: unknown): Promise<void> {
@@ -174,18 +156,15 @@ class GenerationListener {
     await recording.end({ text: this.#lastText, pending });
   }
 
-  #hear(recording: FrameworkRun, part: Part): void {
+  #hear(recording: FrameworkRun, part: ReplyPart): void {
     if (part.type === "text" || part.type === "text-delta") this.#text += part.text;
     if (part.type !== "tool-call" && part.type !== "tool-result" && part.type !== "tool-error") return;
-    const call = this.#pending.get(part.toolCallId) ?? {
-      call_id: part.toolCallId,
-      tool: part.toolName,
-      input: part.input,
-    };
-    if (part.type === "tool-call") this.#pending.set(call.call_id, call);
+    const { toolCallId: id, toolName: tool, input } = part;
+    const call = this.#pending.get(id) ?? { call_id: id, tool, input };
+    if (part.type === "tool-call") this.#pending.set(id, call);
     else if (part.type === "tool-error" || !part.preliminary) {
-      this.#pending.delete(call.call_id);
-      if (this.#ran.delete(call.call_id)) return;
+      this.#pending.delete(id);
+      if (this.#ran.delete(id)) return;
       if (part.type === "tool-error") recording.reported(call, "error", part.error);
       else recording.reported(call, "ok", part.output);
     }

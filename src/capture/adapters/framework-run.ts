@@ -6,7 +6,7 @@ import { RunProofError, reasonOf } from "../../lib/errors.ts";
 import { PAIR, type Paired } from "../../seal/call-seqs.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { SignerError } from "../../store/signer.ts";
-import { type ProgramEvent, type Run, type RunOptions, startRun } from "../library/run.ts";
+import { type CallStatus, type ProgramEvent, type Run, type RunOptions, startRun } from "../library/run.ts";
 
 export interface ProofOptions extends Omit<RunOptions, "input" | "runtime"> {
   /** Hears of each proof once it is on the disk, before the call that it records returns. */
@@ -36,10 +36,8 @@ export class FrameworkRun {
 
   static async start(runtime: string, input: unknown, options: ProofOptions): Promise<FrameworkRun> {
     try {
-      return new FrameworkRun(
-        await startRun({ ...options, runtime, input, onWarning: (message) => warn(options, message) }),
-        options,
-      );
+      const run = await startRun({ ...options, runtime, input, onWarning: (message) => warn(options, message) });
+      return new FrameworkRun(run, options);
     } catch (error) {
       if (error instanceof AddressError) {
         warn(options, `No ledger hears of this run: ${error.message}`);
@@ -73,7 +71,7 @@ export class FrameworkRun {
     this.record({ type: "tool_called", ...call, input: call.input ?? null, [PAIR]: pair });
   }
 
-  returned(call: Omit<FrameworkCall, "input">, outcome: "ok" | "error", output: unknown, pair: object = call): void {
+  returned(call: Omit<FrameworkCall, "input">, outcome: CallStatus, output: unknown, pair: object = call): void {
     const { call_id, tool } = call;
     const status = isMcpError(output) ? "error" : outcome;
     this.record({ type: "tool_result", call_id, tool, status, output: output ?? null, [PAIR]: pair });
@@ -96,7 +94,7 @@ export class FrameworkRun {
   }
 
   /** A call that no hook announced: the framework refused it, or the model's provider ran it. */
-  reported(call: FrameworkCall, status: "ok" | "error", output: unknown): void {
+  reported(call: FrameworkCall, status: CallStatus, output: unknown): void {
     this.called(call);
     this.returned(call, status, output);
   }

@@ -7,11 +7,12 @@ import { readSmallFile } from "../../lib/files/read.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { BatchRecorder } from "../../seal/batch-recorder.ts";
 import { PAIR } from "../../seal/call-seqs.ts";
-import type { Recorder, RecordingOptions } from "../../seal/recorder.ts";
+import type { RecordingOptions } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { closePathFor } from "../../store/receipt-paths.ts";
 import { MAX_CLOSE_BYTES } from "../../store/verify-receipts.ts";
 import { type ReceiptsResult, verifyReceipts } from "../../verify/receipts/verify.ts";
+import type { LogEvent } from "../logs/session-events.ts";
 import { END_OF_LOG, IMPORTED } from "../sessions/feed.ts";
 
 export interface ReceiptsOptions extends RecordingOptions {
@@ -20,6 +21,8 @@ export interface ReceiptsOptions extends RecordingOptions {
   /** For receipts: the close record's path, by default `receipts.close` beside them. */
   close?: string;
 }
+
+type RecordEvent = (event: LogEvent, seenAt: string | undefined) => void;
 
 /** Verifies receipts and seals them in one pass, so that what is sealed is what was verified. */
 export async function importReceipts(
@@ -34,10 +37,16 @@ export async function importReceipts(
   const close = closePath === undefined ? undefined : await readSmallFile(closePath, MAX_CLOSE_BYTES);
 
   const recorder = await BatchRecorder.start(options, { ...IMPORTED, receiptKey: key });
-  const events = new ReceiptEvents(recorder);
+  // Whether each dated record was read as it was written. Undefined if none is dated: nothing then shows it.
+  let live: boolean | undefined;
+  const record: RecordEvent = (event, seenAt) => {
+    const logged = event.type === "unreadable" || ("inner" in event && event.inner) ? undefined : event.log_time;
+    if (live !== false && logged) live = seenAt !== undefined && isTimely(logged, seenAt);
+    recorder.record(event, seenAt);
+  };
   let result: ReceiptsResult;
   try {
-    result = await verifyReceipts(receipts, { key, close }, (receipt) => events.add(receipt));
+    result = await verifyReceipts(receipts, { key, close }, (receipt) => recordReceipt(receipt, record));
     const [fault] = result.errors;
     if (fault) {
       const where = fault.line === undefined ? "" : `line ${fault.line}: `;
@@ -54,7 +63,7 @@ export async function importReceipts(
     runtime,
     agentId: options.agentId ?? runtime,
     context: {
-      capture: events.live && result.close?.live !== false ? "receipted" : "logged",
+      capture: live && result.close?.live !== false ? "receipted" : "logged",
       ended_by: result.close ? END_OF_LOG : "the receipts were not closed",
       // The proof gets an id of its own, since a ledger takes a second chain under one id for a rewritten run.
       receipts_run_id: result.runId,
@@ -63,42 +72,23 @@ export async function importReceipts(
   return recorder.seal(result.close && { status: "completed", sources: source && [source], at: result.close.closedAt });
 }
 
-/** Turns each receipt back into its call and its result, timed by the sidecar's clock. */
-class ReceiptEvents {
-  /** Whether each dated record was read as it was written. Undefined if none is dated: nothing then shows it. */
-  live: boolean | undefined;
-  readonly #recorder: Recorder;
-
-  constructor(recorder: Recorder) {
-    this.#recorder = recorder;
+/** Turns a receipt back into its call and its result, timed by the sidecar's clock. */
+function recordReceipt(receipt: Json, record: RecordEvent): void {
+  const status = receipt.get("status").string();
+  const output = receipt.get("output");
+  const call = { call_id: idOf(receipt.get("call_id")), tool: nameOf(receipt.get("tool")), [PAIR]: Symbol() };
+  const [calledAt, returnedAt] = [timeOf(receipt.get("called_at")), timeOf(receipt.get("returned_at"))];
+  if (status === "unreadable") {
+    record({ type: "unreadable", text: output }, returnedAt);
+  } else if (status !== "orphan") {
+    const log_time = timeOf(receipt.get("log_called_at"));
+    const inner = receipt.get("inner").is(true) || undefined;
+    const parent_call_id = idOf(receipt.get("parent_call_id")) ?? undefined;
+    record({ type: "tool_called", ...call, input: receipt.get("input"), parent_call_id, inner, log_time }, calledAt);
   }
-
-  add(receipt: Json): void {
-    const status = receipt.get("status").string();
-    const output = receipt.get("output");
-    const call = { call_id: idOf(receipt.get("call_id")), tool: nameOf(receipt.get("tool")), [PAIR]: Symbol() };
-    const [calledAt, returnedAt] = [timeOf(receipt.get("called_at")), timeOf(receipt.get("returned_at"))];
-    if (status === "unreadable") {
-      this.#recorder.record({ type: "unreadable", text: output }, returnedAt);
-      return;
-    }
-    if (status !== "orphan") {
-      const log_time = timeOf(receipt.get("log_called_at"));
-      const inner = receipt.get("inner").is(true) || undefined;
-      const parent_call_id = idOf(receipt.get("parent_call_id")) ?? undefined;
-      if (!inner) this.#noteDelay(log_time, calledAt);
-      const input = receipt.get("input");
-      this.#recorder.record({ type: "tool_called", ...call, input, parent_call_id, inner, log_time }, calledAt);
-    }
-    if (status === "ok" || status === "error" || status === "orphan") {
-      const log_time = timeOf(receipt.get("log_returned_at"));
-      const exit_code = receipt.get("exit_code").number();
-      this.#noteDelay(log_time, returnedAt);
-      this.#recorder.record({ type: "tool_result", ...call, output, status, exit_code, log_time }, returnedAt);
-    }
-  }
-
-  #noteDelay(logged: string | undefined, seenAt: string | undefined): void {
-    if (this.live !== false && logged) this.live = seenAt !== undefined && isTimely(logged, seenAt);
+  if (status === "ok" || status === "error" || status === "orphan") {
+    const log_time = timeOf(receipt.get("log_returned_at"));
+    const exit_code = receipt.get("exit_code").number();
+    record({ type: "tool_result", ...call, output, status, exit_code, log_time }, returnedAt);
   }
 }

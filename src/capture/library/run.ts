@@ -1,10 +1,11 @@
 // Recording from inside an agent's own process.
 
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { types } from "node:util";
-import type { RunEnded, RunEvent, Usage } from "../../format/events.ts";
-import { reasonOf } from "../../lib/errors.ts";
+import type { CallId, RunEnded, RunEvent, Usage } from "../../format/events.ts";
+import { RunProofError, reasonOf } from "../../lib/errors.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Input } from "../../lib/json/input.ts";
 import { PAIR, type Paired } from "../../seal/call-seqs.ts";
@@ -14,8 +15,8 @@ import { recoverJournals } from "../../seal/recover.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { toValue } from "../../seal/values.ts";
 import { signerFor } from "../../store/signer.ts";
-import type { IntactProof } from "../../verify/result.ts";
-import { type DelegateOptions, verifyChild } from "./delegate.ts";
+import { isPath, type VerifyRunProofOptions, verifyPathOrProof } from "../../store/verify.ts";
+import type { IntactProof, ProofResult } from "../../verify/result.ts";
 
 export interface RunOptions extends RecordingOptions {
   /** The framework, if any. */
@@ -24,12 +25,27 @@ export interface RunOptions extends RecordingOptions {
   input?: unknown;
 }
 
+export interface DelegateOptions extends VerifyRunProofOptions {
+  /** The call through which the other agent was asked. */
+  callId?: CallId;
+}
+
+/** Another agent's proof was not valid, so its result should not be used. */
+export class DelegationError extends RunProofError {
+  readonly result: ProofResult;
+
+  constructor(result: ProofResult) {
+    super(`the other agent's proof is ${result.verdict}: ${result.errors.map(({ message }) => message).join("; ")}`);
+    this.result = result;
+  }
+}
+
 type WithAnyValues<Event> = { [Name in keyof Event]: Value extends Event[Name] ? unknown : Event[Name] };
 
 /** An event whose content may be any values. */
 export type ProgramEvent = WithAnyValues<Exclude<RunEvent, RunEnded>>;
 
-/** For each signer's key. A process recovers journals once, and again after one of its own runs has left one. */
+/** By signer's key. A process recovers journals once, and again after one of its own runs has failed to seal. */
 const recoveries = new Map<string | undefined, Promise<void>>();
 
 /** Starts recording. The proof is graded `logged`, since the agent's own process makes it. */
@@ -83,20 +99,20 @@ export class Run {
   }
 
   /** The same function, recording each call and its result or error. */
-  tool<Args extends unknown[], Result>(tool: string, fn: (...args: Args) => Result): (...args: Args) => Result {
+  tool<Args extends unknown[], Returned>(tool: string, fn: (...args: Args) => Returned): (...args: Args) => Returned {
     return observe(fn, (input) => {
       const call = { tool, call_id: `call_${++this.#steps}`, [PAIR]: Symbol() };
       this.record({ type: "tool_called", ...call, input });
-      return (status, output) => this.record({ type: "tool_result", ...call, status, output });
+      return (status, output) => this.record({ type: "tool_result", ...call, status, output: output ?? null });
     });
   }
 
   /** The same function, recording each run of it as a step of the agent's graph. */
-  node<Args extends unknown[], Result>(node: string, fn: (...args: Args) => Result): (...args: Args) => Result {
+  node<Args extends unknown[], Returned>(node: string, fn: (...args: Args) => Returned): (...args: Args) => Returned {
     return observe(fn, (input) => {
       const step = `step_${++this.#steps}`;
       this.record({ type: "node_started", node, step, input });
-      return (status, output) => this.record({ type: "node_ended", node, step, status, output });
+      return (status, output) => this.record({ type: "node_ended", node, step, status, output: output ?? null });
     });
   }
 
@@ -117,9 +133,18 @@ export class Run {
    * Verifies another agent's proof, and records that this run relies on it. Use the `outputs` that this resolves to,
    * which are the signed ones. Rejects with `DelegationError` unless the proof is valid.
    */
-  async delegate(child: Input | object, options: DelegateOptions = {}): Promise<IntactProof> {
-    const { proof, event } = await verifyChild(child, options);
-    this.record(event);
+  async delegate(child: Input | object, { callId, ...options }: DelegateOptions = {}): Promise<IntactProof> {
+    const result = await verifyPathOrProof(child, options);
+    if (!result.valid) throw new DelegationError(result);
+    const proof = result.proof!;
+    this.record({
+      type: "delegation",
+      agent_id: proof.header.agent_id,
+      child_run_id: proof.header.run_id,
+      child_proof_hash: proof.commitments.proof_hash,
+      call_id: callId,
+      file: isPath(child) ? basename(child) : undefined,
+    });
     return proof;
   }
 
@@ -147,29 +172,35 @@ export class Run {
   }
 }
 
-/** Hears how a call ended. */
-export type Settle = (status: "ok" | "error", output: unknown) => void;
+export type CallStatus = "ok" | "error";
+
+/** Hears how a call ended. `output` is what it returned or threw. */
+export type OnOutcome = (status: CallStatus, output: unknown) => void;
+
+/** Calls `work`, and tells how it ended: at once, or when the promise that it returns settles. */
+export function withOutcome<Returned>(work: () => Returned, tell: OnOutcome): Returned {
+  const succeed = <T>(output: T): T => {
+    tell("ok", output);
+    return output;
+  };
+  const fail = (error: unknown): never => {
+    tell("error", error);
+    throw error;
+  };
+  try {
+    const result = work();
+    return types.isPromise(result) ? (result.then(succeed, fail) as Returned) : succeed(result);
+  } catch (error) {
+    return fail(error);
+  }
+}
 
 /** Wraps a function so that `begin` hears of each call, and what it returns hears how the call ended. */
-function observe<Args extends unknown[], Result>(
-  fn: (...args: Args) => Result,
-  begin: (input: unknown) => Settle,
-): (...args: Args) => Result {
-  return function (this: unknown, ...args: Args): Result {
-    const settle = begin(args.length > 1 ? args : (args[0] ?? null));
-    const succeed = <T>(output: T): T => {
-      settle("ok", output ?? null);
-      return output;
-    };
-    const fail = (error: unknown): never => {
-      settle("error", error ?? null);
-      throw error;
-    };
-    try {
-      const result = fn.apply(this, args);
-      return types.isPromise(result) ? (result.then(succeed, fail) as Result) : succeed(result);
-    } catch (error) {
-      return fail(error);
-    }
+function observe<Args extends unknown[], Returned>(
+  fn: (...args: Args) => Returned,
+  begin: (input: unknown) => OnOutcome,
+): (...args: Args) => Returned {
+  return function (this: unknown, ...args: Args): Returned {
+    return withOutcome(() => fn.apply(this, args), begin(args.length > 1 ? args : (args[0] ?? null)));
   };
 }

@@ -24,16 +24,25 @@ interface NodeRun {
 }
 
 /** What a chain, tool or model runs inside. */
-type Scope = { step?: NodeRun; call?: FrameworkCall };
+type CallbackScope = { step?: NodeRun; call?: FrameworkCall };
+
+/** The order in which `handleChainStart` gets its arguments, which is not the one that LangChain's types declare. */
+type ChainStart = [
+  chain: unknown,
+  input: unknown,
+  runId: string,
+  parentId?: string,
+  tags?: string[],
+  metadata?: Metadata,
+];
 
 export class ProofHandler extends GraphCallbackHandler {
   override name = "RunProof";
   /** Handlers otherwise run in the background, and may not have finished when the graph has. */
   override awaitHandlers = true;
   readonly recording: FrameworkRun;
-  readonly #scopes = new Map<string | undefined, Scope>();
+  readonly #scopes = new Map<string | undefined, CallbackScope>();
   readonly #steps = new Map<string, NodeRun>();
-  readonly #calls = new Map<string, FrameworkCall>();
   readonly #models = new Map<string, string | undefined>();
   #rootId: string | undefined;
   #state: unknown;
@@ -71,16 +80,8 @@ export class ProofHandler extends GraphCallbackHandler {
     return this.recording.fail(error);
   }
 
-  /** The arguments come in this order, which is not the one that LangChain's types declare. */
   override handleChainStart(...args: unknown[]): void {
-    const [, input, runId, parentId, tags = [], metadata = {}] = args as [
-      unknown,
-      unknown,
-      string,
-      string?,
-      string[]?,
-      Metadata?,
-    ];
+    const [, input, runId, parentId, tags = [], metadata = {}] = args as ChainStart;
     this.#rootId ??= runId;
     const scope = this.#scopes.get(parentId) ?? {};
     this.#scopes.set(runId, scope);
@@ -133,7 +134,6 @@ export class ProofHandler extends GraphCallbackHandler {
     };
     scope.step?.ran.add(id ?? call.tool);
     this.#scopes.set(runId, { ...scope, call });
-    this.#calls.set(runId, call);
     this.recording.called(call);
   }
 
@@ -175,8 +175,7 @@ export class ProofHandler extends GraphCallbackHandler {
   }
 
   #takeCall(runId: string): FrameworkCall | undefined {
-    const call = this.#calls.get(runId);
-    this.#calls.delete(runId);
+    const call = this.#scopes.get(runId)?.call;
     this.#scopes.delete(runId);
     return call;
   }
@@ -194,14 +193,10 @@ export class ProofHandler extends GraphCallbackHandler {
     if (errors.length === 0) return;
     const pending = pendingCalls(input);
     for (const message of errors) {
-      const call = pending.find(({ id }) => id === message.tool_call_id);
-      if (!call || ran.has(message.tool_call_id) || ran.has(call.name)) continue;
-      const refused = {
-        call_id: message.tool_call_id,
-        tool: call.name,
-        input: call.args,
-        parent_call_id: parent?.call_id,
-      };
+      const call_id = message.tool_call_id;
+      const call = pending.find(({ id }) => id === call_id);
+      if (!call || ran.has(call_id) || ran.has(call.name)) continue;
+      const refused = { call_id, tool: call.name, input: call.args, parent_call_id: parent?.call_id };
       this.recording.reported(refused, "error", contentOf(message));
     }
   }

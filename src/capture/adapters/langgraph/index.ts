@@ -11,14 +11,14 @@ import { observeRouting } from "./routing.ts";
 export { replayTools, type ToolDefinition } from "./replay.ts";
 export type { ProofOptions };
 
-type Config = RunnableConfig & { store?: BaseStore };
+type GraphConfig = RunnableConfig & { store?: BaseStore };
 
 interface Pregel {
-  config?: Config;
+  config?: GraphConfig;
   store?: BaseStore;
   checkpointer?: BaseCheckpointSaver | boolean;
   builder?: StateGraph<unknown>;
-  _streamIterator(input: unknown, config?: Config): AsyncGenerator<unknown>;
+  _streamIterator(input: unknown, config?: GraphConfig): AsyncGenerator<unknown>;
 }
 
 /** A copy of a compiled graph that seals a proof of each run. */
@@ -29,23 +29,22 @@ export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph,
 
   // `withConfig` copies a graph through its constructor, so a subclass outlives it.
   class Proved extends (graph.constructor as new (fields: object) => Pregel) {
-    override async *_streamIterator(input: unknown, config: Config = {}): AsyncGenerator<unknown> {
+    override async *_streamIterator(input: unknown, config: GraphConfig = {}): AsyncGenerator<unknown> {
       const outer = [config, this.config, getConfig()].map(ProofHandler.in).find(Boolean);
-      const handler = outer ?? new ProofHandler(await FrameworkRun.start("langgraph", input, options));
-      const { recording } = handler;
+      // A subgraph belongs to the run around it, whose handler it inherits.
+      if (outer) return yield* super._streamIterator.call(viewOf(this, outer.recording), input, config);
+
+      const recording = await FrameworkRun.start("langgraph", input, options);
+      const handler = new ProofHandler(recording);
+      const view = viewOf(this, recording);
+      view.config = mergeConfigs(this.config, { callbacks: [handler] });
       const store = config.store && observedStore(config.store, recording);
-      const chunks = super._streamIterator.call(
-        viewOf(this, handler, !outer),
-        input,
-        outer ? config : { ...config, store },
-      );
-      if (outer) return yield* chunks;
 
       // Nothing reads a cancelled stream any more, so this generator may never go on.
       const abort = (): void => void handler.fail(config.signal?.reason);
       config.signal?.addEventListener("abort", abort);
       try {
-        yield* chunks;
+        yield* super._streamIterator.call(view, input, { ...config, store });
         await handler.end();
       } catch (error) {
         await handler.fail(error);
@@ -60,11 +59,10 @@ export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph,
 }
 
 /** The graph as one run sees it, so that concurrent runs share nothing of their recording. */
-function viewOf(graph: Pregel, handler: ProofHandler, isRoot: boolean): Pregel {
-  const { config, store, checkpointer } = graph;
+function viewOf(graph: Pregel, recording: FrameworkRun): Pregel {
+  const { store, checkpointer } = graph;
   return Object.assign(Object.create(graph), {
-    config: isRoot ? mergeConfigs(config, { callbacks: [handler] }) : config,
-    store: store && observedStore(store, handler.recording),
-    checkpointer: typeof checkpointer === "object" ? observedSaver(checkpointer, handler.recording) : checkpointer,
+    store: store && observedStore(store, recording),
+    checkpointer: typeof checkpointer === "object" ? observedSaver(checkpointer, recording) : checkpointer,
   });
 }

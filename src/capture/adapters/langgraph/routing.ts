@@ -5,11 +5,11 @@ import { END, MessagesAnnotation, StateGraph } from "@langchain/langgraph";
 import { requireMethod } from "../overriding.ts";
 import { ProofHandler } from "./handler.ts";
 
-type Writer = (destinations: (string | { node: string })[], config: RunnableConfig) => unknown;
+type RouteWriter = (destinations: (string | { node: string })[], config: RunnableConfig) => unknown;
 
 interface Branch {
   path: { name?: string };
-  _route(input: unknown, config: RunnableConfig, writer: Writer, reader: unknown): Promise<unknown>;
+  _route(input: unknown, config: RunnableConfig, writer: RouteWriter, reader: unknown): Promise<unknown>;
 }
 
 const observed = new WeakSet<Branch>();
@@ -28,7 +28,7 @@ export function observeRouting(builder: object = new StateGraph(MessagesAnnotati
   prototype._route = function (input, config, write, reader) {
     const recording = ProofHandler.in(config)?.recording;
     const reason = this.path.name === "<control_branch>" ? "Command" : "conditional edge";
-    const writer: Writer = (destinations, writerConfig) => {
+    const writer: RouteWriter = (destinations, writerConfig) => {
       const nodes = destinations.map((to) => (typeof to === "string" ? to : to.node));
       // Every node has a branch for `Command`s, which chooses nothing when there is none.
       if (nodes.length > 0 || reason !== "Command") {

@@ -5,11 +5,11 @@ import { UsageError } from "../../../lib/errors.ts";
 import { ABANDONED, FrameworkRun, type ProofOptions } from "../framework-run.ts";
 import { overriding } from "../overriding.ts";
 import { listenToRunners, RunnerListener } from "./listener.ts";
-import type { Result } from "./responses.ts";
+import type { AnyRunResult } from "./responses.ts";
 
 export type { ProofOptions };
 
-type Start = (agent: unknown, input: unknown, options?: { signal?: AbortSignal }) => Promise<Result>;
+type RunFunction = (agent: unknown, input: unknown, options?: { signal?: AbortSignal }) => Promise<AnyRunResult>;
 
 /** The `run` function, or a `Runner`, that seals a proof of each run. */
 export function withProof<Target extends typeof run | Runner>(target: Target, options: ProofOptions = {}): Target {
@@ -20,12 +20,14 @@ export function withProof<Target extends typeof run | Runner>(target: Target, op
     );
   }
   listenToRunners();
-  if (typeof target === "function") return proved(target as Start, options) as Target;
+  if (typeof target === "function") return proved(target as RunFunction, options) as Target;
   const runner: Runner = target;
-  return overriding(runner, { run: proved(runner.run.bind(runner) as Start, options) as Runner["run"] }) as Target;
+  return overriding(runner, {
+    run: proved(runner.run.bind(runner) as RunFunction, options) as Runner["run"],
+  }) as Target;
 }
 
-function proved(start: Start, options: ProofOptions): Start {
+function proved(start: RunFunction, options: ProofOptions): RunFunction {
   return async (agent, input, runOptions) => {
     const resumes = input instanceof RunState;
     const recording = await FrameworkRun.start(

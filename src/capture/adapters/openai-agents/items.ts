@@ -10,18 +10,11 @@ export function idOf(item: object): CallId {
 
 /** A function has JSON arguments; the shell has an action, the computer one or several, and a patch an operation. */
 export function callOf(item: object): FrameworkCall {
-  const {
-    type,
-    name,
-    arguments: json,
-    actions,
-    action,
-    operation,
-    providerData,
-  } = item as Record<string, string | undefined>;
+  const call = item as Record<string, string | undefined>;
+  const action = call.actions?.length ? call.actions : call.action;
   const input =
-    json === undefined ? ((actions?.length ? actions : action) ?? operation ?? providerData) : parsedIfJson(json);
-  return { call_id: idOf(item), tool: String(name ?? type?.replace(/_call$/, "")), input };
+    call.arguments === undefined ? (action ?? call.operation ?? call.providerData) : parsedIfJson(call.arguments);
+  return { call_id: idOf(item), tool: String(call.name ?? call.type?.replace(/_call$/, "")), input };
 }
 
 export function textOf(item: protocol.ModelItem): string {

@@ -2,15 +2,16 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { type Agent, type MCPServer, Runner, RunState, type Tool } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
+import type { CallStatus, OnOutcome } from "../../library/run.ts";
 import { type FrameworkCall, type FrameworkRun, isMcpError } from "../framework-run.ts";
 import { requireMethod } from "../overriding.ts";
 import { callOf, idOf } from "./items.ts";
-import { editorForOutcome, invokeForOutcome, type Status, statusOfComputer, statusOfShell } from "./outcome.ts";
-import { Responses, type Result, type State } from "./responses.ts";
+import { editorForOutcome, invokeForOutcome, statusOfComputer, statusOfShell } from "./outcome.ts";
+import { type AnyRunResult, type AnyRunState, Responses } from "./responses.ts";
 
-type Details = { toolCall: object };
+type ToolDetails = { toolCall: object };
 
-/** An agent at work. A guardrail or a tool may run one while another is. */
+/** An agent at work. Several can be at once, since a guardrail or a tool may run another agent. */
 type AgentTurn = { agent: Agent; parent: CallId | undefined; step: string };
 
 /** The recorded run that the current code belongs to, and the tool call that it is inside. */
@@ -34,7 +35,7 @@ export function listenToRunners(): void {
 
   // A run hands over its state only if it succeeds, but calls this on it before each turn, with tracing on or off.
   const { setCurrentAgentSpan } = RunState.prototype;
-  RunState.prototype.setCurrentAgentSpan = function (this: State, span) {
+  RunState.prototype.setCurrentAgentSpan = function (this: AnyRunState, span) {
     const current = scope.getStore();
     current?.listener.follow(this, current.parent);
     setCurrentAgentSpan.call(this, span);
@@ -59,7 +60,7 @@ function listenToServer(server: MCPServer): void {
 
 let restoreLast = (): void => {};
 
-/** The SDK finds a tool's validation by its `invoke`'s identity, so a stand-in lasts only this tick, in which it is used. */
+/** Replaces a tool's member for this tick only, since the SDK finds a tool's validation by its real `invoke`. */
 function standIn<Owner extends object, Name extends keyof Owner>(owner: Owner, name: Name, value: Owner[Name]): void {
   const real = owner[name];
   const restore = (): void => void (owner[name] === value && Reflect.set(owner, name, real));
@@ -72,11 +73,11 @@ export class RunnerListener {
   /** The calls whose MCP server answered with an error. */
   readonly failedCalls = new Set<CallId | undefined>();
   readonly #recording: FrameworkRun;
-  readonly #responses = new Map<State, Responses>();
+  readonly #responses = new Map<AnyRunState, Responses>();
   readonly #open = new Map<CallId, FrameworkCall>();
   readonly #heard = new Set<CallId>();
-  readonly #steps = new Set<AgentTurn>();
-  #stepCount = 0;
+  readonly #turns = new Set<AgentTurn>();
+  #turnCount = 0;
 
   constructor(recording: FrameworkRun) {
     this.#recording = recording;
@@ -86,23 +87,24 @@ export class RunnerListener {
     return scope.run({ listener: this }, run);
   }
 
-  follow(state: State, parent?: CallId): void {
+  follow(state: AnyRunState, parent?: CallId): void {
     if (this.#responses.has(state)) return;
-    this.#recording.guarded(() => this.#responses.set(state, new Responses(this.#recording, state, parent)));
+    this.#recording.guarded(() =>
+      this.#responses.set(state, new Responses(this.#recording, this.#heard, state, parent)),
+    );
   }
 
   on(runner: Runner, type: string, [, agent, ...rest]: unknown[], parent: CallId | undefined): void {
     this.#recording.guarded(() => this.#on(runner, type, agent as Agent, rest, parent));
   }
 
-  end(result: Pick<Result, "interruptions" | "finalOutput" | "state" | "lastAgent">): Promise<void> {
+  end(result: Pick<AnyRunResult, "interruptions" | "finalOutput" | "state" | "lastAgent">): Promise<void> {
     if (!this.#responses.has(result.state)) this.#recording.missed("the SDK did not show the run's state");
     const outputs = this.#recording.guarded(() => {
-      for (const responses of this.#responses.values()) responses.finish(this.#heard);
+      for (const responses of this.#responses.values()) responses.finish();
       const pending = result.interruptions.map(({ rawItem }) => callOf(rawItem));
-      const last = [...this.#steps].filter(({ agent }) => agent === result.lastAgent && pending.length === 0);
-      this.#endSteps(last, "ok");
-      this.#endSteps([...this.#steps], "interrupted");
+      if (pending.length === 0) this.#endTurns(({ agent }) => agent === result.lastAgent, "ok");
+      this.#endTurns(() => true, "interrupted");
       return pending.length > 0 ? { pending } : { output: result.finalOutput };
     });
     return this.#recording.end(outputs);
@@ -110,8 +112,8 @@ export class RunnerListener {
 
   fail(error: unknown): Promise<void> {
     this.#recording.guarded(() => {
-      for (const responses of this.#responses.values()) responses.finish(this.#heard, { error });
-      this.#endSteps([...this.#steps], "error", error);
+      for (const responses of this.#responses.values()) responses.finish({ error });
+      this.#endTurns(() => true, "error", error);
     });
     return this.#recording.fail(error);
   }
@@ -121,28 +123,24 @@ export class RunnerListener {
     for (const responses of this.#responses.values()) {
       if (responses.parent === parent && responses.agent === agent)
         responses.model = typeof model === "string" ? model : undefined;
-      responses.catchUp(this.#heard);
+      responses.catchUp();
     }
-    const own = [...this.#steps].filter((step) => step.agent === agent && step.parent === parent).slice(0, 1);
+    const own = [...this.#turns].find((turn) => turn.agent === agent && turn.parent === parent);
     if (type === "agent_start") {
-      const step = `step_${++this.#stepCount}`;
-      this.#steps.add({ agent, parent, step });
+      const step = `step_${++this.#turnCount}`;
+      this.#turns.add({ agent, parent, step });
       this.#recording.record({ type: "node_started", node: agent.name, step });
     } else if (type === "agent_end") {
-      this.#endSteps(own, "ok", rest[0]);
+      this.#endTurns((turn) => turn === own, "ok", rest[0]);
     } else if (type === "agent_handoff") {
-      this.#recording.record({
-        type: "decision",
-        node: agent.name,
-        choice: (rest[0] as Agent).name,
-        reason: "handoff",
-      });
-      this.#endSteps(own, "ok");
+      const next = rest[0] as Agent;
+      this.#recording.record({ type: "decision", node: agent.name, choice: next.name, reason: "handoff" });
+      this.#endTurns((turn) => turn === own, "ok");
     } else if (type === "agent_tool_start") {
       for (const server of agent.mcpServers) listenToServer(server);
-      this.#startCall(...(rest as [Tool, Details]), parent);
+      this.#startCall(...(rest as [Tool, ToolDetails]), parent);
     } else if (type === "agent_tool_end") {
-      const [tool, output, { toolCall }] = rest as [Tool, string, Details];
+      const [tool, output, { toolCall }] = rest as [Tool, string, ToolDetails];
       const id = idOf(toolCall);
       if (tool.type === "shell") this.#endCall(id, statusOfShell(JSON.parse(output)), JSON.parse(output));
       else if (tool.type === "computer") this.#endCall(id, statusOfComputer(output), output);
@@ -151,7 +149,7 @@ export class RunnerListener {
     }
   }
 
-  #startCall(tool: Tool, { toolCall }: Details, parent: CallId | undefined): void {
+  #startCall(tool: Tool, { toolCall }: ToolDetails, parent: CallId | undefined): void {
     const id = idOf(toolCall);
     const made = [...this.#responses.values()]
       .map((responses) => responses.parent === parent && responses.latest(id))
@@ -169,35 +167,32 @@ export class RunnerListener {
   #watch(tool: Tool, id: CallId): void {
     // A call that a guardrail rejects leaves its stand-in unused.
     restoreLast();
-    const settle = (status: Status, output: unknown): void =>
+    const tell: OnOutcome = (status, output) =>
       this.#recording.guarded(() => this.#endCall(id, this.failedCalls.delete(id) ? "error" : status, output));
-    if (tool.type === "apply_patch") standIn(tool, "editor", editorForOutcome(tool.editor, settle));
+    if (tool.type === "apply_patch") standIn(tool, "editor", editorForOutcome(tool.editor, tell));
     if (tool.type !== "function") return;
     const { invoke } = tool;
     standIn(tool, "invoke", (...args) => {
       restoreLast();
-      return scope.run({ listener: this, parent: id }, () => invokeForOutcome(() => invoke.apply(tool, args), settle));
+      return scope.run({ listener: this, parent: id }, () => invokeForOutcome(() => invoke.apply(tool, args), tell));
     });
   }
 
-  #endCall(id: CallId, status: Status, output: unknown): void {
+  #endCall(id: CallId, status: CallStatus, output: unknown): void {
     const call = this.#open.get(id);
     this.#open.delete(id);
     for (const [state, responses] of this.#responses) {
       if (responses.parent !== id) continue;
-      responses.finish(this.#heard, status === "error" ? { error: output } : undefined);
+      responses.finish(status === "error" ? { error: output } : undefined);
       this.#responses.delete(state);
     }
-    this.#endSteps(
-      [...this.#steps].filter(({ parent }) => parent === id),
-      status === "ok" ? "interrupted" : "error",
-    );
+    this.#endTurns(({ parent }) => parent === id, status === "ok" ? "interrupted" : "error");
     if (call) this.#recording.returned(call, status, output);
   }
 
-  #endSteps(steps: AgentTurn[], status: Status | "interrupted", output?: unknown): void {
-    for (const ended of steps.reverse()) {
-      this.#steps.delete(ended);
+  #endTurns(which: (turn: AgentTurn) => boolean, status: CallStatus | "interrupted", output?: unknown): void {
+    for (const ended of [...this.#turns].filter(which).reverse()) {
+      this.#turns.delete(ended);
       this.#recording.record({ type: "node_ended", node: ended.agent.name, step: ended.step, status, output });
     }
   }

@@ -8,13 +8,11 @@ import {
   type ShellOutputResult,
   withTraceContext,
 } from "@openai/agents";
-import type { Settle } from "../../library/run.ts";
+import { type CallStatus, type OnOutcome, withOutcome } from "../../library/run.ts";
 import { overriding } from "../overriding.ts";
 
-export type Status = "ok" | "error";
-
 /** The only sign of a function's exception is an error on the current span. This notices it, with tracing on or off. */
-export function invokeForOutcome(invoke: () => Promise<unknown>, settle: Settle): Promise<unknown> {
+export function invokeForOutcome(invoke: () => Promise<unknown>, tell: OnOutcome): Promise<unknown> {
   const context = getCurrentTraceContext();
   const real = context?.span ?? new NoopSpan({ type: "custom", name: "tool", data: {} }, undefined as never);
   let failed = false;
@@ -25,44 +23,25 @@ export function invokeForOutcome(invoke: () => Promise<unknown>, settle: Settle)
     },
   });
   const trace = context?.trace ?? new NoopTrace();
-  return settling(
+  return withOutcome(
     async () => withTraceContext({ trace, span }, invoke),
-    () => failed,
-    settle,
+    (status, output) => tell(failed ? "error" : status, output),
   );
 }
 
 /** An editor fails by throwing, or by saying so. */
-export function editorForOutcome(editor: Editor, settle: Settle): Editor {
-  const watched =
-    (name: "createFile" | "updateFile" | "deleteFile") =>
-    (...args: unknown[]) =>
-      settling<Awaited<ReturnType<Editor[typeof name]>>>(
-        async () => Reflect.apply(editor[name], editor, args),
-        (result) => result?.status === "failed",
-        settle,
-      );
-  return { createFile: watched("createFile"), updateFile: watched("updateFile"), deleteFile: watched("deleteFile") };
+export function editorForOutcome(editor: Editor, tell: OnOutcome): Editor {
+  const judge: OnOutcome = (status, output) => tell(Object(output).status === "failed" ? "error" : status, output);
+  return {
+    createFile: (...args) => withOutcome(async () => editor.createFile(...args), judge),
+    updateFile: (...args) => withOutcome(async () => editor.updateFile(...args), judge),
+    deleteFile: (...args) => withOutcome(async () => editor.deleteFile(...args), judge),
+  };
 }
 
 /** A shell that throws is reported with no exit code. */
-export const statusOfShell = (commands: ShellOutputResult[]): Status =>
+export const statusOfShell = (commands: ShellOutputResult[]): CallStatus =>
   commands.every(({ outcome }) => outcome?.type === "exit" && outcome.exitCode === 0) ? "ok" : "error";
 
 /** Only an action that succeeds gives a screenshot. The others give nothing, or words. */
-export const statusOfComputer = (output: string): Status => (/^(data:|[\w+/]{16})/.test(output) ? "ok" : "error");
-
-async function settling<Output>(
-  work: () => Promise<Output>,
-  failed: (output: Output) => boolean,
-  settle: Settle,
-): Promise<Output> {
-  try {
-    const output = await work();
-    settle(failed(output) ? "error" : "ok", output);
-    return output;
-  } catch (error) {
-    settle("error", error);
-    throw error;
-  }
-}
+export const statusOfComputer = (output: string): CallStatus => (/^(data:|[\w+/]{16})/.test(output) ? "ok" : "error");

@@ -1,13 +1,14 @@
-// No event tells of the model's replies, nor of the calls that were refused or that the provider ran: a run's state does.
-import { type Agent, type AgentOutputType, RunResult, type RunState } from "@openai/agents";
+// Reads from a run's state what no event tells: the model's replies, refused calls, and calls that the provider ran.
+import { type Agent, type AgentOutputItem, type AgentOutputType, RunResult, type RunState } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
+import type { CallStatus } from "../../library/run.ts";
 import type { FrameworkRun } from "../framework-run.ts";
 import { callOf, idOf, textOf } from "./items.ts";
 import { statusOfShell } from "./outcome.ts";
 
 type AnyAgent = Agent<unknown, AgentOutputType>;
-export type State = RunState<unknown, AnyAgent>;
-export type Result = RunResult<unknown, AnyAgent>;
+export type AnyRunState = RunState<unknown, AnyAgent>;
+export type AnyRunResult = RunResult<unknown, AnyAgent>;
 
 const LOCAL_CALLS = ["function_call", "shell_call", "apply_patch_call", "computer_call"];
 
@@ -17,14 +18,17 @@ export class Responses {
   /** The model that was asked for. A streamed response does not say which one answered. */
   model: string | undefined;
   readonly #recording: FrameworkRun;
-  readonly #result: Result;
+  /** The calls that are in the proof already. */
+  readonly #heard: Set<CallId>;
+  readonly #result: AnyRunResult;
   /** A resumed run's state starts with what an earlier proof has. */
   readonly #answeredBefore: ReadonlyMap<CallId, unknown>;
   #recorded: number;
 
-  constructor(recording: FrameworkRun, state: State, parent: CallId | undefined) {
+  constructor(recording: FrameworkRun, heard: Set<CallId>, state: AnyRunState, parent: CallId | undefined) {
     this.parent = parent;
     this.#recording = recording;
+    this.#heard = heard;
     this.#result = new RunResult(state);
     this.#answeredBefore = this.#answers();
     this.#recorded = this.#result.rawResponses.length;
@@ -39,22 +43,18 @@ export class Responses {
     return this.#result.rawResponses.at(-1)?.output.find((item) => idOf(item) === id);
   }
 
-  catchUp(heard: Set<CallId>): void {
+  catchUp(): void {
     for (const { output, usage, providerData } of this.#result.rawResponses.slice(this.#recorded)) {
       this.#recorded++;
       for (const item of output) {
         if (item.type === "hosted_tool_call") {
           const error = item.providerData?.error;
           const failed = error || item.status === "failed" || item.status === "incomplete";
-          const call = { ...callOf(item), parent_call_id: this.parent };
-          this.#recording.reported(call, failed ? "error" : "ok", error || (item.output ?? item.providerData));
+          this.#report(item, failed ? "error" : "ok", error || (item.output ?? item.providerData));
         } else if (item.type === "shell_call_output") {
-          const asked = this.#result.rawResponses
-            .flatMap((response) => response.output)
-            .find((one) => idOf(one) === item.callId);
-          heard.add(item.callId);
-          const call = { ...callOf(asked ?? item), parent_call_id: this.parent };
-          this.#recording.reported(call, statusOfShell(item.output), item.output);
+          const asked = this.#modelItems().find((one) => idOf(one) === item.callId);
+          this.#heard.add(item.callId);
+          this.#report(asked ?? item, statusOfShell(item.output), item.output);
         }
       }
       const cacheRead = usage.inputTokensDetails?.reduce((sum, { cached_tokens = 0 }) => sum + cached_tokens, 0);
@@ -64,21 +64,26 @@ export class Responses {
   }
 
   /** Records the calls that never ran, with what the model was told or else the error that ended the run. */
-  finish(heard: Set<CallId>, failure?: { error: unknown }): void {
-    this.catchUp(heard);
+  finish(failure?: { error: unknown }): void {
+    this.catchUp();
     const answers = this.#answers();
-    for (const item of this.#result.newItems) if (item.type === "handoff_call_item") heard.add(item.rawItem.callId);
-    for (const item of this.#result.rawResponses.flatMap(({ output }) => output)) {
+    for (const item of this.#result.newItems)
+      if (item.type === "handoff_call_item") this.#heard.add(item.rawItem.callId);
+    for (const item of this.#modelItems()) {
       const id = idOf(item);
-      if (!LOCAL_CALLS.includes(item.type ?? "") || heard.has(id) || this.#answeredBefore.has(id)) continue;
+      if (!LOCAL_CALLS.includes(item.type ?? "") || this.#heard.has(id) || this.#answeredBefore.has(id)) continue;
       if (!answers.has(id) && !failure) continue;
-      heard.add(id);
-      this.#recording.reported(
-        { ...callOf(item), parent_call_id: this.parent },
-        "error",
-        answers.get(id) ?? failure?.error,
-      );
+      this.#heard.add(id);
+      this.#report(item, "error", answers.get(id) ?? failure?.error);
     }
+  }
+
+  #report(item: object, status: CallStatus, output: unknown): void {
+    this.#recording.reported({ ...callOf(item), parent_call_id: this.parent }, status, output);
+  }
+
+  #modelItems(): AgentOutputItem[] {
+    return this.#result.rawResponses.flatMap(({ output }) => output);
   }
 
   #answers(): Map<CallId, unknown> {
