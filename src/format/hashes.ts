@@ -17,25 +17,21 @@ export const isHash = (claimed: Json, digest: string | null): boolean =>
 
 export const digestIn = (hash: string | undefined): string | null => hash?.slice(HASH_PREFIX.length) ?? null;
 
-/** These are bound by `entry_hash` or `content_hash`, or are hashes of the rest. */
-const NOT_PAYLOAD = ["seq", "type", "timestamp", "prev_hash", "payload_hash", "entry_hash", "content"];
+/** The members that are no part of the payload: `entry_hash` or `content_hash` binds them, or they are its hashes. */
+type Frame = Record<"seq" | "type" | "timestamp" | "prev_hash" | "payload_hash" | "entry_hash" | "content", Json>;
 
-/** Of an event's members in the clear. */
-export const payloadDigest = (event: Json): string => sha256(canonicalViewWithout(event, NOT_PAYLOAD));
+/** Of an event's other members, which are in the clear. */
+export function payloadDigest(event: Json, frame: Frame): string {
+  const { seq, type, timestamp, prev_hash, payload_hash, entry_hash, content } = frame;
+  return sha256(canonicalViewWithout(event, [seq, type, timestamp, prev_hash, payload_hash, entry_hash, content]));
+}
 
 export const contentDigest = (content: Json): string => sha256(canonicalView(content));
 
-/** Of the digests of the previous entry and of the payload. Only Substr8's events may lack the second. */
-export const entryDigest = (
-  seq: number,
-  type: string,
-  time: string,
-  previous: string | null,
-  payload: string | null,
-): string =>
-  sha256(
-    `${seq}|${type}|${time}|${previous === null ? "" : HASH_PREFIX + previous}|${payload === null ? "" : HASH_PREFIX + payload}`,
-  );
+/** `previous` is the `prev_hash`, and `payload` a digest. Only Substr8's events may lack the second. */
+export function entryDigest(seq: number, type: string, time: string, previous: string, payload: string | null): string {
+  return sha256(`${seq}|${type}|${time}|${previous}|${payload === null ? "" : HASH_PREFIX + payload}`);
+}
 
 export const outputsHash = (outputs: Value, salt: string): string => hashOfValue({ outputs, salt });
 

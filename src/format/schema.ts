@@ -13,7 +13,7 @@ export const publicKey = text("an Ed25519 public key", PUBLIC_KEY);
 /** The last character before the padding has four unused bits, which must be zero. */
 export const signatureValue = text("64 bytes in canonical base64", /^[A-Za-z0-9+/]{85}[AQgw]==$/);
 
-export const EVENT: Shape = {
+const eventWith = (hash: Shape): Shape => ({
   ...object(
     {
       seq: { type: "integer" },
@@ -26,7 +26,12 @@ export const EVENT: Shape = {
     { content: { description: "Whatever may be private. Any holder may withhold it." }, content_hash: hash },
   ),
   dependentRequired: { content: ["content_hash"] },
-};
+});
+
+export const EVENT = eventWith(hash);
+
+/** For an event whose hashes equal the recomputed ones, and so have a hash's form. Testing that is as slow as hashing. */
+export const HASHED_EVENT = eventWith(string);
 
 export const PROOF: Shape = closed(
   object(

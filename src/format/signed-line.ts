@@ -61,10 +61,10 @@ export class ReceiptKey {
 function asWritten(line: Uint8Array): Uint8Array {
   const object = parseStrictly(line);
   if (object.kind !== "object") throw new JsonError("not a JSON object");
-  const sig = object.get("sig");
+  const [sig] = object.pick(["sig"]);
   if (sig.kind !== "string") throw new JsonError("it has no signature");
   const ending = encode(`,"sig":${canonicalText(sig)}}`);
-  return concat([canonicalViewWithout(object, ["sig"]).subarray(0, -1), ending]);
+  return concat([canonicalViewWithout(object, [sig]).subarray(0, -1), ending]);
 }
 
 /** Zero if the text is there. It takes the same time wherever they differ, in case a service verifies for strangers. */

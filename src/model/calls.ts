@@ -36,21 +36,26 @@ export function remember<K, V>(map: Map<K, V>, key: K, value: V): void {
 export class CallIndex {
   /** The calls that have no result yet, oldest first. */
   readonly #open = new Map<number, Call>();
-  /** Undefined once open calls have been forgotten: a result's id could then mean one of those, or a later call. */
-  #openById: Map<CallId, Call[]> | undefined = new Map();
+  /** The same by id. It is made when a result first lacks `call_seq`, which most proofs never need. */
+  #openById: Map<CallId, Call[]> | undefined;
+  /** Once open calls have been forgotten, a result's id could mean one of those, or a later call. */
+  #forgot = false;
   readonly #latest = new Map<CallId, Call>();
 
   add(call: Call): void {
-    remember(this.#latest, call.id, call);
-    if (!this.#openById?.get(call.id)?.push(call)) this.#openById?.set(call.id, [call]);
+    // Nothing happens inside a read or an edit, and most calls are those.
+    if (call.kind === "read" || call.kind === "edit") this.#latest.delete(call.id);
+    else remember(this.#latest, call.id, call);
+    this.#addById(call);
     if (this.#open.set(call.seq, call).size <= OPEN_KEPT) return;
     for (const seq of [...this.#open.keys()].slice(0, OPEN_KEPT / 2)) this.#open.delete(seq);
+    this.#forgot = true;
     this.#openById = undefined;
   }
 
   /** Logs reuse ids, and an id then means the latest call that has it. */
   named(id: CallId): Call | undefined {
-    return this.#latest.get(id) ?? this.#openById?.get(id)?.at(-1);
+    return this.#latest.get(id) ?? this.#allOpenWith(id)?.at(-1);
   }
 
   /** The call at this `seq`, if it is open. */
@@ -60,7 +65,7 @@ export class CallIndex {
 
   /** For a result with no `call_seq`: the oldest open call with its id, and of its tool if there is one. */
   openWith(id: CallId, tool: string | undefined): Call | undefined {
-    const sameId = this.#openById?.get(id);
+    const sameId = this.#allOpenWith(id);
     return sameId?.find((call) => call.tool === tool) ?? sameId?.[0];
   }
 
@@ -70,9 +75,19 @@ export class CallIndex {
     const sameId = this.#openById?.get(call.id);
     if (sameId?.length === 1) this.#openById!.delete(call.id);
     else sameId?.splice(sameId.indexOf(call), 1);
-    // Most calls are reads, edits, or commands that have exited. Nothing more happens inside those, so they need no room.
-    const isOver =
-      call.kind === "command" ? result.exitCode !== undefined : call.kind === "read" || call.kind === "edit";
-    if (isOver && this.#latest.get(call.id) === call) this.#latest.delete(call.id);
+    const hasExited = call.kind === "command" && result.exitCode !== undefined;
+    if (hasExited && this.#latest.get(call.id) === call) this.#latest.delete(call.id);
+  }
+
+  #allOpenWith(id: CallId): Call[] | undefined {
+    if (!this.#openById && !this.#forgot) {
+      this.#openById = new Map();
+      for (const call of this.#open.values()) this.#addById(call);
+    }
+    return this.#openById?.get(id);
+  }
+
+  #addById(call: Call): void {
+    if (!this.#openById?.get(call.id)?.push(call)) this.#openById?.set(call.id, [call]);
   }
 }

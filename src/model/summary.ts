@@ -2,7 +2,7 @@
 
 import type { Usage } from "../format/events.ts";
 import type { IntactProof } from "../verify/result.ts";
-import type { Call } from "./calls.ts";
+import { type Call, remember } from "./calls.ts";
 import { type ChangedFile, ChangedFiles, type FileTouch, touchesOf } from "./changed-files.ts";
 import type { TypedEvent } from "./events.ts";
 import { type RunView, readRun } from "./reader.ts";
@@ -62,7 +62,7 @@ export class Summarizer {
   readonly #files = new ChangedFiles();
   readonly #lists: SummaryLists = { commands: [], failures: [], checks: [] };
   readonly #rows = new WeakMap<Call, SummaryRow>();
-  readonly #touches = new WeakMap<Call, FileTouch[]>();
+  readonly #touches = new Map<Call, FileTouch[]>();
   readonly #logTimes = new TimeRange();
   readonly #recorderTimes = { first: "", last: "" };
   #fromLog = false;
@@ -127,7 +127,7 @@ export class Summarizer {
     }
     const row = this.#brief ? undefined : rowOf(call.seq, nameOf(event));
     if (row) this.#rows.set(call, row);
-    if (action.kind === "edit") this.#touches.set(call, touchesOf(action, root));
+    if (action.kind === "edit") remember(this.#touches, call, touchesOf(action, root));
     else if (action.kind === "agent") this.#counts.subAgents++;
     else if (action.kind === "command") this.#count("commands", row);
   }
@@ -139,7 +139,9 @@ export class Summarizer {
     const row = call ? this.#rows.get(call.finishes ?? call) : rowOf(seq, tool);
     if (row) Object.assign(row, { status: failed ? "error" : "ok", exitCode });
     if (failed && !repeatsFailure) this.#count("failures", row);
-    if (call && !failed) for (const touch of this.#touches.get(call) ?? []) this.#files.add(touch);
+    if (call?.kind !== "edit") return;
+    if (!failed) for (const touch of this.#touches.get(call) ?? []) this.#files.add(touch);
+    this.#touches.delete(call);
   }
 
   #said({ model, usage }: TypedEvent<"message">): void {

@@ -76,7 +76,7 @@ export class EventChain {
   #append(out: ByteWriter, type: string, timestamp: string, payload: Uint8Array, content?: Uint8Array): void {
     const seq = this.root.count + 1;
     const payloadDigest = sha256(payload);
-    const entry = entryDigest(seq, type, timestamp, this.#last, payloadDigest);
+    const entry = entryDigest(seq, type, timestamp, this.head ?? "", payloadDigest);
     out.text(`{"seq":${seq},"type":"${type}","timestamp":"${timestamp}"${payload.length > 2 ? "," : ""}`);
     out.copy(payload, 1, payload.length - 1);
     if (content) {

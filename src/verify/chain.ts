@@ -6,7 +6,7 @@ import type { UncheckedEvent } from "./event.ts";
 
 /** Recomputes an event's three hashes, and gives its entry digest. */
 export function checkHashes(checks: Checks, event: UncheckedEvent): string {
-  const entry = checkEntryHash(checks, event, payloadDigest(event.json));
+  const entry = checkEntryHash(checks, event, payloadDigest(event.json, event.claims));
   // Withheld content is not there to hash. Its content_hash is still bound, as a part of the payload.
   if (event.content !== ABSENT && !isHash(event.claims.content_hash, contentDigest(event.content))) {
     fail(checks, event, "content", "does not match content_hash");
@@ -17,7 +17,7 @@ export function checkHashes(checks: Checks, event: UncheckedEvent): string {
 /** The part that every dialect shares. They differ in what the recomputed `payload` digest covers. */
 export function checkEntryHash(checks: Checks, event: UncheckedEvent, payload: string | null): string {
   const { type, timestamp, claims } = event;
-  const entry = entryDigest(claims.seq.number() ?? 0, type, timestamp, digestIn(claims.prev_hash.string()), payload);
+  const entry = entryDigest(claims.seq.number() ?? 0, type, timestamp, claims.prev_hash.string() ?? "", payload);
   if (!isHash(claims.payload_hash, payload)) {
     fail(checks, event, "payload_hash", "does not match the members in the clear");
   } else if (!isHash(claims.entry_hash, entry)) {

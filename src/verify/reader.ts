@@ -147,7 +147,7 @@ export class ProofReader {
   #readEvent(bytes: Uint8Array, at: number): number {
     const rest = bytes.subarray(at);
     const ahead = this.#ahead?.scanOf(rest);
-    const json = wholeValue(ahead?.text ?? scan(rest, MAX_EVENT_DEPTH));
+    const json = ahead ? new Json(ahead.text) : wholeValue(scan(rest, MAX_EVENT_DEPTH));
     this.#onEvent(uncheckedEventOf(json, this.#events + 1, this.#bytesRead + at), ahead?.note);
     this.#events++;
     return at + json.length;

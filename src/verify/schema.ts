@@ -1,14 +1,15 @@
 // Check 1: the file has the published shape, and its trace begins and ends as its header says.
 import type { Header, ProofDocument } from "../format/document.ts";
-import { EVENT, PROOF, SCHEMA_VERSION } from "../format/schema.ts";
+import { EVENT, HASHED_EVENT, PROOF, SCHEMA_VERSION } from "../format/schema.ts";
 import { plain } from "../lib/json/canonical.ts";
 import type { Json } from "../lib/json/json.ts";
 import { findMemberMismatch } from "../lib/json/shape.ts";
 import type { Checks } from "./checks.ts";
 import type { ProofEvent, UncheckedEvent } from "./event.ts";
 
-export function checkShape(checks: Checks, { claims, seq }: UncheckedEvent): void {
-  const mismatch = findMemberMismatch(claims, EVENT);
+/** Call it after `checkHashes`, which has no content to recompute a withheld event's hash from. */
+export function checkShape(checks: Checks, { claims, seq, withheld }: UncheckedEvent): void {
+  const mismatch = findMemberMismatch(claims, checks.failed || withheld ? EVENT : HASHED_EVENT);
   if (mismatch) checks.fail("schema", { ...mismatch, event: seq });
 }
 

@@ -10,7 +10,9 @@ import { CHUNK_BYTES, readOpenFile } from "./read.ts";
 
 /** A smaller file is done before a second thread has warmed up. */
 const WORTH_A_THREAD = 24 * 2 ** 20;
-const CHUNKS_AHEAD = 6;
+/** About what the reader gets through by itself while that thread starts. */
+const HEAD_START = 3 * 2 ** 20;
+const CHUNKS_AHEAD = 9;
 
 type Settings = { fd: number; start: number | undefined; end: number; digest: boolean };
 /** Asks for the next chunk. Notes are asked for only while the thread has time to spare. */
@@ -33,13 +35,17 @@ export class ReadAhead implements Ahead {
 
   /** The same bytes as `readOpenFile` gives. */
   async *read(fd: number, start?: number, end = Infinity): AsyncGenerator<Uint8Array> {
-    const isLarge = Math.min(fstatSync(fd).size, end) - (start ?? 0) >= WORTH_A_THREAD;
-    const settings: Settings = { fd, start, end, digest: this.#digest };
-    const thread = isLarge && (await Thread.start<Question, Answer>(this.#script, settings));
-    if (!thread) return yield* readOpenFile(fd, start, end);
+    if (Math.min(fstatSync(fd).size, end) - (start ?? 0) < WORTH_A_THREAD) return yield* readOpenFile(fd, start, end);
+    // A digest needs every byte in one thread.
+    const from = this.#digest ? start : (start ?? 0) + HEAD_START;
+    const settings: Settings = { fd, start: from, end, digest: this.#digest };
+    const starting = Thread.start<Question, Answer>(this.#script, settings);
     try {
+      if (from !== start) yield* readOpenFile(fd, start ?? 0, from);
+      const thread = await starting;
+      if (!thread) return yield* readOpenFile(fd, from, end);
       for (;;) {
-        while (thread.untaken < CHUNKS_AHEAD) thread.ask({ withNotes: thread.backlog < CHUNKS_AHEAD / 2 });
+        while (thread.untaken < CHUNKS_AHEAD) thread.ask({ withNotes: thread.backlog < CHUNKS_AHEAD / 3 });
         const answer = thread.take();
         const { buffer, byteOffset, length } = answer.bytes;
         this.sha256 = answer.sha256;
@@ -50,7 +56,7 @@ export class ReadAhead implements Ahead {
         await setImmediate();
       }
     } finally {
-      await thread.stop();
+      await (await starting)?.stop();
     }
   }
 }

@@ -1,7 +1,7 @@
 // The canonical form of RFC 8785. Text that is canonical already is copied, not decoded and encoded again.
 import { ByteWriter, concat, decode } from "./bytes.ts";
 import { respellString } from "./escapes.ts";
-import { indexOfSpelling, Json, numberAt, stringAt } from "./json.ts";
+import { ABSENT, Json, numberAt, stringAt } from "./json.ts";
 import {
   CLOSE_LIST,
   CLOSE_OBJECT,
@@ -49,16 +49,10 @@ export function canonicalView(value: Value): Uint8Array {
   return scratch.view();
 }
 
-/** `canonicalView` of an object without those members. A strict reading refuses a repeat of them too. */
-export function canonicalViewWithout({ text, entry }: Json, leftOut: readonly string[]): Uint8Array {
-  const kept: number[] = [];
-  let seen = 0;
-  for (const name of namesOf(text, entry)) {
-    const index = indexOfSpelling(text, name, leftOut);
-    if (index < 0) kept.push(name);
-    else if (text.strict && seen & (1 << index)) throw new JsonError(`the member ${leftOut[index]} is repeated`);
-    else seen |= 1 << index;
-  }
+/** `canonicalView` of an object without some members, each given by its value. */
+export function canonicalViewWithout({ text, entry }: Json, leftOut: readonly Json[]): Uint8Array {
+  const values = leftOut.map((value) => (value === ABSENT ? -1 : value.entry));
+  const kept = namesOf(text, entry).filter((name) => !values.includes(name + ENTRY));
   writeScannedMembers(emptyScratch(), text, sortNames(text, kept));
   return scratch.view();
 }

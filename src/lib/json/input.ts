@@ -6,7 +6,7 @@ export type Input = string | Uint8Array | AsyncIterable<string | Uint8Array> | I
 
 /** The work that another thread has done on an input's lines, ahead of their reader. */
 export interface Ahead {
-  /** If these bytes of the input start such a line: the scan of its first value, and what the thread noted of it. */
+  /** If these bytes of the input start such a line, which is then UTF-8: the scan of its first value, and what the thread noted of it. */
   scanOf(bytes: Uint8Array): { text: Scanned; note?: string } | undefined;
 }
 

@@ -24,8 +24,6 @@ export const MAX_LINE_BYTES = 128 * 2 ** 20;
 /** A verifier refuses anything nested deeper. */
 export const MAX_DEPTH = 256;
 
-const IS_HEX = new Uint8Array(256).fill(1, 0x30, 0x3a).fill(1, 0x61, 0x67);
-
 export type JsonKind = "object" | "list" | "string" | "number" | "boolean" | "null";
 
 /**
@@ -91,14 +89,16 @@ export class Json {
     return found < 0 ? ABSENT : new Json(this.text, found);
   }
 
-  /** `get` for each of the names, in one pass over the object. */
+  /** `get` for each of the names, in one pass over the object. A strict reading refuses a repeat of one. */
   pick<const Names extends readonly string[]>(names: Names): { [At in keyof Names]: Json } {
     const picked = names.map(() => ABSENT);
     const { tape } = this.text;
     const stop = this.firstByte === OPEN_OBJECT ? this.entry + tape[this.entry + SPAN]! : 0;
     for (let at = this.entry + ENTRY; at < stop; at += ENTRY + tape[at + ENTRY + SPAN]!) {
       const index = indexOfSpelling(this.text, at, names);
-      if (index >= 0) picked[index] = new Json(this.text, at + ENTRY);
+      if (index < 0) continue;
+      if (this.text.strict && picked[index] !== ABSENT) throw new JsonError(`the member ${names[index]} is repeated`);
+      picked[index] = new Json(this.text, at + ENTRY);
     }
     return picked as { [At in keyof Names]: Json };
   }
@@ -126,15 +126,6 @@ export class Json {
     if (this.firstByte !== QUOTE || tape[this.entry + FLAGS]! & ESCAPED) return this.is(head + tail);
     const fits = tape[this.entry + END]! - 1 - start === head.length + tail.length;
     return fits && startsWith(bytes, start, head) && startsWith(bytes, start + head.length, tail);
-  }
-
-  /** Whether this is a string of that prefix and so many lower-case hex digits, with no escapes. */
-  isPlainHex(prefix: string, digits: number): boolean {
-    const { bytes, tape } = this.text;
-    const end = tape[this.entry + END]! - 1;
-    let all = this.length === prefix.length + digits + 2 ? 1 : 0;
-    for (let i = end - digits; i < end; i++) all &= IS_HEX[bytes[i]!]!;
-    return all === 1 && this.startsWith(prefix);
   }
 
   /** Whether this is a string that starts with that plain ASCII text. A long string is not decoded to tell. */
@@ -196,7 +187,7 @@ export const ABSENT: Json = new Json(scan(encode("null")));
  */
 export function tryParse(bytes: Uint8Array, scanned?: Scanned): Json | undefined {
   try {
-    return whole(isUtf8(bytes) ? (scanned ?? scan(bytes)) : scan(encode(decode(bytes))));
+    return whole(scanned ?? scan(isUtf8(bytes) ? bytes : encode(decode(bytes))));
   } catch (error) {
     if (error instanceof JsonError) return undefined;
     throw error;

@@ -1,4 +1,5 @@
 // Scanning a chunk's lines in one thread, for a reader in another.
+import { isUtf8 } from "#platform";
 import type { Ahead } from "./input.ts";
 import { Json } from "./json.ts";
 import { JsonError, OPEN_OBJECT, SPAN, scan } from "./scan.ts";
@@ -15,7 +16,7 @@ export interface ScannedLines {
   strict: boolean;
 }
 
-/** Scans each line as `scan` would with that `maxDepth`, and takes a note of it. */
+/** Scans each line as `scan` would with that `maxDepth`, and takes a note of it. None is scanned unless all is UTF-8. */
 export function scanLines(
   bytes: Uint8Array,
   maxDepth?: number,
@@ -23,7 +24,8 @@ export function scanLines(
 ): ScannedLines {
   const [lines, tapes, notes]: [number[], Int32Array[], (string | undefined)[]] = [[], [], []];
   let length = 0;
-  for (let start = 0, end = bytes.indexOf(0x0a); end >= 0; start = end + 1, end = bytes.indexOf(0x0a, start)) {
+  const first = isUtf8(bytes) ? bytes.indexOf(0x0a) : -1;
+  for (let start = 0, end = first; end >= 0; start = end + 1, end = bytes.indexOf(0x0a, start)) {
     if (bytes[start] !== OPEN_OBJECT) continue;
     try {
       const line = scan(bytes.subarray(start, end), maxDepth);

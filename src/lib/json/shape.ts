@@ -51,14 +51,14 @@ const matcherOf = (shape: Shape): Matcher => matchers.get(shape) ?? matchers.set
 class Matcher {
   readonly #shape: Shape;
   readonly #types: TypeName[];
-  readonly #fitsPattern: ((text: Json) => boolean) | undefined;
+  readonly #pattern: RegExp | undefined;
   readonly #members: { name: string; matcher: Matcher; required: boolean; requiredBy: string[] }[];
 
   constructor(shape: Shape) {
     const { properties = {}, required = [], dependentRequired = {} } = shape;
     this.#shape = shape;
     this.#types = [shape.type ?? []].flat();
-    this.#fitsPattern = shape.pattern === undefined ? undefined : testOf(shape.pattern);
+    this.#pattern = shape.pattern === undefined ? undefined : new RegExp(shape.pattern);
     this.#members = Object.entries(properties).map(([name, member]) => ({
       name,
       matcher: matcherOf(member),
@@ -75,7 +75,7 @@ class Matcher {
     if (types.length > 0 && !types.includes(type as TypeName)) return here(`is not of type ${types.join(" or ")}`);
     if (shape.enum && !shape.enum.some((allowed) => value.is(allowed)))
       return here(`is not ${shape.enum.join(" or ")}`);
-    if (kind === "string" && this.#fitsPattern?.(value) === false) return here(`is not ${shape.title}`);
+    if (kind === "string" && this.#pattern?.test(value.string()!) === false) return here(`is not ${shape.title}`);
     if (kind === "list") return this.#items(value.items());
     return shape.properties ? this.members(Object.fromEntries(value.members())) : undefined;
   }
@@ -113,13 +113,3 @@ const inside = (outer: string, { member, problem }: Mismatch): Mismatch => ({
   member: member === "" || member.startsWith("[") ? outer + member : `${outer}.${member}`,
   problem,
 });
-
-/** A pattern that ends in hex digits, such as a hash's: its literal start, and how many. */
-const HEX_PATTERN = /^\^([\w:]*)\[0-9a-f\]\{(\d+)\}\$$/;
-
-/** On random hex digits a regular expression is as slow as hashing, so those are looked up in a table. */
-function testOf(pattern: string): (text: Json) => boolean {
-  const [, prefix, digits] = HEX_PATTERN.exec(pattern) ?? [];
-  const [expression, count] = [new RegExp(pattern), Number(digits)];
-  return (text) => (prefix !== undefined && text.isPlainHex(prefix, count)) || expression.test(text.string()!);
-}
