@@ -70,6 +70,8 @@ const MEMBERS = {
 
 type EventType = keyof typeof MEMBERS;
 
+const TYPES = Object.keys(MEMBERS) as EventType[];
+
 interface EventBase {
   seq: number;
   /** The recorder's time, and the time that the log claims. */
@@ -109,7 +111,7 @@ export type TypedEvent<Type extends EventType = EventType> = Extract<LoneEvent, 
 
 export function typeEvent(raw: ProofEvent, root?: string): LoneEvent {
   const { seq, timestamp, withheld, json, content } = raw;
-  const type = Object.hasOwn(MEMBERS, raw.type) ? (raw.type as EventType) : "unknown";
+  const type = TYPES.find((known) => known === raw.type) ?? "unknown";
   const logTime = json.get("log_time").string();
   const masked = json.get("masked").number() ?? 0;
   const base = { type, seq, timestamp, logTime, masked, withheld, root, depth: 0, parent: undefined, raw };
