@@ -71,7 +71,7 @@ export type GitState = {
 
 type RunStatus = "completed" | "failed";
 
-type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState };
+export type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState };
 
 export type RunEnded = { type: "run_ended"; status: RunStatus; error?: Value; git?: GitState; sources?: LogDigest[] };
 

@@ -64,6 +64,11 @@ export class LedgerReporter {
     this.#idle ??= setInterval(() => this.#reportHeadSoon(run_id), IDLE_HEAD_EVERY_MS).unref();
   }
 
+  /** Resolves once the signer has answered for the reports so far. It never rejects. */
+  async signed(): Promise<void> {
+    await this.#signing;
+  }
+
   stop(): void {
     clearTimeout(this.#timer);
     clearInterval(this.#idle);

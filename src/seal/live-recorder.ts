@@ -1,4 +1,4 @@
-import type { RunEvent } from "../format/events.ts";
+import type { RunEvent, RunStarted } from "../format/events.ts";
 import type { ReceiptKey } from "../format/signed-line.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
@@ -46,6 +46,13 @@ export class LiveRecorder extends Recorder {
     if (!reporter || this.count === 0) return;
     reporter.started(this.runId, this.run.header.started_at);
     if (!setup.provisional) reporter.moved(this.runId, { event_count: this.count, entry_hash: this.chain.head! });
+  }
+
+  /** Call before starting a command: the ledger's report of the start is then safe from a kill by that command. */
+  async begin(start: Omit<RunStarted, "type">): Promise<void> {
+    this.record({ type: "run_started", ...start });
+    this.flush();
+    await this.parts.reporter?.signed();
   }
 
   /** Seals the events so far as a `running` proof, and goes on recording. */

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import type { GitState } from "../../format/events.ts";
 import { workingState } from "../../git/git.ts";
 import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
@@ -82,10 +81,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
       session === undefined ? new AgentLogFinder(unshared, account.env) : namedLog(unshared, session),
     );
     if (signals.ending) throw new RunProofError(`stopped by ${signals.ending} before the agent started`);
-    recorder.record({ type: "run_started", input: [...command], cwd: process.cwd(), git });
-    recorder.flush();
-    // Lets a local key sign and queue the report of the start before the agent can kill this process.
-    if (options.ledger !== undefined) await setImmediate();
+    await recorder.begin({ input: [...command], cwd: process.cwd(), git });
 
     follower = new Follower(recorder, finder, { account, agentId, project, receipts, receiptKey, warn });
     job = await Job.start(finder.command, "inherit", jobOptions);

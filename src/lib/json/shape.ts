@@ -37,22 +37,23 @@ export const object = (required: Record<string, Shape>, optional?: Record<string
 export const closed = (shape: Shape): Shape => ({ ...shape, additionalProperties: false });
 
 /** The first place at which a value does not have its shape. */
-export const findMismatch = (value: Json, shape: Shape): Mismatch | undefined => matcherOf(shape).value(value);
+export const findMismatch = (value: Json, shape: Shape): Mismatch | undefined => prepared(shape).value(value);
 
 /** The same for an object that is already taken apart. */
 export const findMemberMismatch = (members: Record<string, Json>, shape: Shape): Mismatch | undefined =>
-  matcherOf(shape).members(members);
+  prepared(shape).members(members);
 
 /** A shape is prepared once, since every event of a proof is held to one. */
-const matchers = new WeakMap<Shape, Matcher>();
+const preparedShapes = new WeakMap<Shape, PreparedShape>();
 
-const matcherOf = (shape: Shape): Matcher => matchers.get(shape) ?? matchers.set(shape, new Matcher(shape)).get(shape)!;
+const prepared = (shape: Shape): PreparedShape =>
+  preparedShapes.get(shape) ?? preparedShapes.set(shape, new PreparedShape(shape)).get(shape)!;
 
-class Matcher {
+class PreparedShape {
   readonly #shape: Shape;
   readonly #types: TypeName[];
   readonly #pattern: RegExp | undefined;
-  readonly #members: { name: string; matcher: Matcher; required: boolean; requiredBy: string[] }[];
+  readonly #members: { name: string; matcher: PreparedShape; required: boolean; requiredBy: string[] }[];
 
   constructor(shape: Shape) {
     const { properties = {}, required = [], dependentRequired = {} } = shape;
@@ -61,7 +62,7 @@ class Matcher {
     this.#pattern = shape.pattern === undefined ? undefined : new RegExp(shape.pattern);
     this.#members = Object.entries(properties).map(([name, member]) => ({
       name,
-      matcher: matcherOf(member),
+      matcher: prepared(member),
       required: required.includes(name),
       requiredBy: Object.keys(dependentRequired).filter((other) => dependentRequired[other]!.includes(name)),
     }));

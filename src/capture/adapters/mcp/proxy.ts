@@ -32,8 +32,7 @@ export async function proxy(source: ServerSource, options: RecordingOptions): Pr
   const relay = new Relay(new Traffic(recorder, options.agentId !== undefined, warn), warn);
   let server: McpServer;
   try {
-    recorder.record({ type: "run_started", input: source.description, cwd: process.cwd() });
-    recorder.flush();
+    await recorder.begin({ input: source.description, cwd: process.cwd() });
     server = await source.connect(relay.client);
   } catch (error) {
     relay.close();
