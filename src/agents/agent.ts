@@ -12,6 +12,8 @@ export interface Agent {
   formats?: LogFormat[];
   /** Agents embed these formats in their own, so they are tried only after every other agent's. */
   fallback?: true;
+  /** Whether this record is of a log of its that RunProof cannot read. Such a log is refused by the agent's name. */
+  unread?(record: Json): boolean;
   /** What its tools mean. */
   tools?: Tools;
   /** Matches a result which says that its command is still running. */
@@ -36,6 +38,8 @@ export interface LogFolders {
   logs: RegExp;
   /** The agent moves logs between folders, so a log is known by its name alone. */
   moves?: true;
+  /** The session's own folders for outputs that are too large for its log. */
+  sideFiles?(session: MainLog): string[];
   /** Where only a log's path names the project: its first group is that name. */
   project?: RegExp;
   subAgents?: {

@@ -3,6 +3,7 @@ import type { CallId, Message, Usage } from "../format/events.ts";
 import { toTime } from "../format/time.ts";
 import type { Value } from "../lib/json/canonical.ts";
 import type { Json } from "../lib/json/json.ts";
+import type { LoggedCall } from "./format.ts";
 
 export const idOf = (id: Json): CallId => id.string() ?? id.number() ?? null;
 
@@ -16,6 +17,11 @@ export const timeOf = (time: Json): string | undefined => toTime(time.string() ?
 
 export function loggedCall(id: Json, name: Json, input: Value, log_time?: string, parent_call_id?: CallId) {
   return { call_id: idOf(id), tool: nameOf(name), input, parent_call_id, log_time };
+}
+
+/** A shell command that the person or a hook ran. It has no tool in the log, so it gets RunProof's own. */
+export function commandBy(by: LoggedCall["by"], call_id: CallId, command: Value, log_time?: string): LoggedCall {
+  return { call_id, tool: "run_command", input: { command }, by, log_time };
 }
 
 /** The text of a string, or of the parts of a list that have any. */

@@ -17,8 +17,12 @@ export interface LogFormat {
 }
 
 export interface FormatReader {
-  /** Takes each JSON object of the log in turn. It must not throw, whatever the object holds. */
-  read(record: Json): void;
+  /**
+   * Takes each JSON object of the log in turn, and says whether it is understood: all of it has been reported, or is
+   * of a kind known to carry no action. Any other record is kept whole and counted. It must not throw.
+   */
+  // biome-ignore lint/suspicious/noConfusingVoidType: until every reader answers
+  read(record: Json): boolean | void;
   /** Reports what was held back, when the log ends or pauses. More records may follow. */
   end?(): void;
 }
@@ -46,6 +50,8 @@ export interface LogSink {
   restart(): void;
   /** Absent when only calls are wanted. Call it through `?.`, which then skips the work in the arguments too. */
   readonly conversation?: Conversation;
+  /** The text of a file with this base name in the session's own folders for large outputs, if there is one. */
+  sideFile?(name: string): string | undefined;
   /** This is a sub-agent's log, read with its parent's. The reader leaves out history copied from the parent. */
   readonly subAgent?: boolean;
 }

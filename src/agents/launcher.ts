@@ -13,6 +13,8 @@ export interface Launcher {
   program: RegExp;
   /** The options whose value is a `SessionName`. */
   sessionOptions?: string[];
+  /** Matches an argument that turns its log off. `run` refuses that before the agent starts. */
+  logOff?: RegExp;
   /** Arguments without which it cannot be recorded. `help` runs it with `--help`, and gives what it printed. */
   extraArguments?(args: string[], help: () => string): string[];
   /** Arguments that name a new session in advance. None if `args` already choose a session, or ask for none. */

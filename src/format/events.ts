@@ -26,6 +26,10 @@ export type ToolCalled = Logged & {
   parent_call_id?: CallId;
   /** A command or file change that the agent logs apart from the model's own call. */
   inner?: true;
+  /** Who ran it, if not the model: the person, or a hook. */
+  by?: "user" | "hook";
+  /** The agent logs no result for it, so none is missing and nothing says that it succeeded. */
+  result_logged?: false;
 };
 
 export type ToolResult = Logged & {
@@ -49,7 +53,8 @@ export interface Exchange {
 
 export type Message = Logged & {
   type: "message";
-  role: "user" | "assistant" | "system";
+  /** `user` is what a person typed, `parent` what an agent told its sub-agent, and `system` any other notice. */
+  role: "user" | "parent" | "assistant" | "system";
   text: Value;
   model?: string;
   /** Tokens used since the last message that has this member, so that a run's use is the sum. */
@@ -57,8 +62,11 @@ export type Message = Logged & {
   parent_call_id?: CallId;
 };
 
-/** A line that should have been a record, or the length and SHA-256 of one that was too long. */
-type Unreadable = { type: "unreadable"; text: Value };
+/**
+ * Part of a log that gave no events. `text` is a line that should have been a record, a record that was not
+ * understood, or the length and SHA-256 of one that was too long.
+ */
+export type Unreadable = { type: "unreadable"; text: Value; cause?: "not_understood" | "too_long" };
 
 /** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */
 export type GitState = {

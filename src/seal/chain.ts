@@ -93,7 +93,7 @@ export class EventChain {
 /** An event past the limit is noted by its length and digest. A run's two ends must keep their types. */
 function standInFor(type: string, payload: Uint8Array, oversized: Oversized): RunEvent {
   if (type === "run_started") return { type, input: oversized };
-  if (type !== "run_ended") return { type: "unreadable", text: oversized };
+  if (type !== "run_ended") return { type: "unreadable", text: oversized, cause: "too_long" };
   return {
     type,
     status: parseStrictly(payload).get("status").is("completed") ? "completed" : "failed",

@@ -9,8 +9,10 @@ import { newSalt } from "./random.ts";
 /** The members that stay in the clear. Any other may be private, and goes in `content`. */
 const CLEAR = [
   "agent_id",
+  "by",
   "call_id",
   "call_seq",
+  "cause",
   "child_proof_hash",
   "child_run_id",
   "content_hash",
@@ -21,6 +23,7 @@ const CLEAR = [
   "node",
   "op",
   "parent_call_id",
+  "result_logged",
   "role",
   "status",
   "step",

@@ -1,42 +1,12 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { containing, record } from "../support/agents/record.js";
 import { turn } from "../support/agents/scenarios.js";
 import { describeAgents, eventually, stage } from "../support/agents/stage.js";
-import { bin, run, scratch } from "../support/cli.js";
+import { bin, scratch } from "../support/cli.js";
 import { readProof } from "../support/proofs.js";
-
-/** Starts `runproof run`. `sealed()` waits for it, and verifies the proof. */
-function record(scene, command, flags = []) {
-  const out = join(scratch(), `${randomUUID()}.json`);
-  const child = scene.start([process.execPath, bin("runproof"), "run", "--out", out, ...flags, "--", ...command]);
-  child.sealed = async (status = 0) => {
-    const ended = await child.done;
-    expect(ended.status, ended.stderr).toBe(status);
-    const verdict = run("runproof", ["verify", out], { env: { HOME: scene.home } });
-    expect(verdict.status, verdict.stdout).toBe(0);
-    const proof = readProof(out);
-    const of = (type) => proof.trace.filter((event) => event.type === type);
-    const calls = of("tool_called")
-      .filter((call) => !call.inner)
-      .map((call) => {
-        const result = of("tool_result").find(({ call_id }) => call_id === call.call_id);
-        return {
-          ...call,
-          result,
-          input: JSON.stringify(call.content.input),
-          output: JSON.stringify(result?.content.output),
-        };
-      });
-    expect(of("log_changed")).toEqual([]);
-    return { ...proof, ...ended, of, calls, inputs: calls.map(({ input }) => input) };
-  };
-  return child;
-}
-
-const containing = (...texts) => texts.map((text) => expect.stringContaining(text));
 
 /** Each agent waits until the other has begun, so that the two sessions overlap. */
 const meeting = (t) =>

@@ -13,6 +13,7 @@ import { closePathFor } from "../../store/receipt-paths.ts";
 import { MAX_CLOSE_BYTES } from "../../store/verify-receipts.ts";
 import { type ReceiptsResult, verifyReceipts } from "../../verify/receipts/verify.ts";
 import type { LogEvent } from "../logs/session-events.ts";
+import { unreadableEvent } from "../logs/unreadable.ts";
 import { END_OF_LOG, IMPORTED } from "../sessions/feed.ts";
 
 export interface ReceiptsOptions extends RecordingOptions {
@@ -79,12 +80,15 @@ function recordReceipt(receipt: Json, record: RecordEvent): void {
   const call = { call_id: idOf(receipt.get("call_id")), tool: nameOf(receipt.get("tool")), [PAIR]: Symbol() };
   const [calledAt, returnedAt] = [timeOf(receipt.get("called_at")), timeOf(receipt.get("returned_at"))];
   if (status === "unreadable") {
-    record({ type: "unreadable", text: output }, returnedAt);
+    record(unreadableEvent(output), returnedAt);
   } else if (status !== "orphan") {
     const log_time = timeOf(receipt.get("log_called_at"));
     const inner = receipt.get("inner").is(true) || undefined;
     const parent_call_id = idOf(receipt.get("parent_call_id")) ?? undefined;
-    record({ type: "tool_called", ...call, input: receipt.get("input"), parent_call_id, inner, log_time }, calledAt);
+    const by = (["user", "hook"] as const).find((one) => receipt.get("by").is(one));
+    const result_logged = receipt.get("result_logged").is(false) ? false : undefined;
+    const input = receipt.get("input");
+    record({ type: "tool_called", ...call, input, parent_call_id, inner, by, result_logged, log_time }, calledAt);
   }
   if (status === "ok" || status === "error" || status === "orphan") {
     const log_time = timeOf(receipt.get("log_returned_at"));

@@ -1,11 +1,12 @@
 import { createSha256 } from "#platform";
 import type { FormatReader, LogFormat, LogSink } from "../../agents/format.ts";
 import { FORMAT_NAMES, FORMATS, formatNamed } from "../../agents/formats.ts";
+import { AGENTS } from "../../agents/index.ts";
 import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { ReadAhead } from "../../lib/files/read-ahead.ts";
-import type { Value } from "../../lib/json/canonical.ts";
-import type { Json } from "../../lib/json/json.ts";
+import { canonical, inspect, type Value } from "../../lib/json/canonical.ts";
+import { type Json, MAX_LINE_BYTES } from "../../lib/json/json.ts";
 import { Lines } from "../../lib/json/lines.ts";
 import { Records } from "./records.ts";
 
@@ -49,9 +50,8 @@ export class LogReader {
   #marked = false;
   #confirmed = false;
   #rival: LogFormat | undefined;
-  #unrecognised = 0;
-  /** Unreadable lines wait for a format, so that input which is no log at all leaves nothing behind. */
-  readonly #held: Value[] = [];
+  /** Records and unreadable lines wait for a format, so that input which is no log at all leaves nothing behind. */
+  readonly #held: ({ record: Json } | { text: Value })[] = [];
 
   /** A format's name rules out the others. */
   constructor(listener: LogListener, formatName?: string, ahead = logReadAhead()) {
@@ -98,11 +98,17 @@ export class LogReader {
   #record(record: Json): void {
     if (!this.#marked) this.#recognise(record);
     if (this.#named && !this.#confirmed) this.#confirm(this.#named, record);
-    if (this.#reader) this.#reader.read(record);
-    else this.#countUnrecognised();
+    if (!this.#reader) this.#hold({ record: inspect(canonical(record)) });
+    else this.#read(this.#reader, record);
+  }
+
+  #read(reader: FormatReader, record: Json): void {
+    if (reader.read(record) === false) this.#listener.unreadable(record);
   }
 
   #recognise(record: Json): void {
+    const stranger = AGENTS.find((agent) => agent.unread?.(record));
+    if (stranger) throw new UnknownFormatError(undefined, `is a log of ${stranger.name} that RunProof cannot read`);
     const marked = this.#named ?? FORMATS.find((format) => format.owns(record));
     this.#marked = marked !== undefined;
     const format = marked ?? this.format ?? FORMATS.find((candidate) => candidate.mayOwn?.(record));
@@ -112,7 +118,10 @@ export class LogReader {
       this.#reader = format.reader(this.#listener);
     }
     this.format = format;
-    for (const text of this.#held.splice(0)) this.#listener.unreadable(text);
+    for (const held of this.#held.splice(0)) {
+      if ("text" in held) this.#listener.unreadable(held.text);
+      else this.#read(this.#reader!, held.record);
+    }
   }
 
   /** A wrong `--format` would read no calls, and that must not pass for a run that made none. */
@@ -122,15 +131,13 @@ export class LogReader {
   }
 
   #unreadable(text: Value): void {
-    if (this.format) {
-      this.#listener.unreadable(text);
-    } else {
-      this.#held.push(text);
-      this.#countUnrecognised();
-    }
+    if (this.format) this.#listener.unreadable(text);
+    else this.#hold({ text });
   }
 
-  #countUnrecognised(): void {
-    if (++this.#unrecognised > MAX_UNRECOGNISED_LINES) throw new UnknownFormatError();
+  #hold(held: { record: Json } | { text: Value }): void {
+    const isHopeless = this.#held.length >= MAX_UNRECOGNISED_LINES || this.#bytes > 2 * MAX_LINE_BYTES;
+    if (isHopeless) throw new UnknownFormatError();
+    this.#held.push(held);
   }
 }

@@ -38,10 +38,12 @@ export class Pairing {
     const input = canonical(logged.input);
     const identifiable = log_time !== undefined && call_id !== null;
     if (identifiable && this.#seen.repeats([call_id, tool, log_time, input])) return;
-    const { parent_call_id, inner } = logged;
-    const call: PairedCall = { type: "tool_called", call_id, tool, input, parent_call_id, inner, log_time };
+    const { parent_call_id, inner, by, result_logged } = logged;
+    const type = "tool_called";
+    const call: PairedCall = { type, call_id, tool, input, parent_call_id, inner, by, result_logged, log_time };
     call[PAIR] = Symbol();
     this.#listener.called?.(call);
+    if (result_logged === false) return void this.#listener.exchanged({ call, calledAt: at });
 
     const early = result ? { result, at } : this.#take(call_id, "result");
     if (early) this.#exchange(early.result, early.at, call, at);

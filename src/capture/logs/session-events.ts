@@ -5,6 +5,7 @@ import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import { type LogListener, LogReader } from "./log-reader.ts";
 import { Pairing } from "./pairing.ts";
+import { unreadableEvent } from "./unreadable.ts";
 import { UsageMeter } from "./usage.ts";
 
 export type LogEvent = Extract<
@@ -72,7 +73,13 @@ export class SessionEvents {
       return log.parentCall;
     };
     const conversation: Conversation = {
-      message: (message) => this.#message({ ...message, parent_call_id: parentOf(message.parent_call_id) }, subAgent),
+      message: (message) => {
+        const parent_call_id = parentOf(message.parent_call_id);
+        // Logs give a sub-agent's instructions the role `user`, though no person typed them.
+        const isDelegated = subAgent || parent_call_id !== undefined || facts.parentId !== undefined;
+        const role = isDelegated && message.role === "user" ? "parent" : message.role;
+        this.#message({ ...message, role, parent_call_id }, subAgent);
+      },
       node: (event) => this.#tell(event),
       usage: (usage, model, responseId) => {
         const counted = log.responses++ < (replaces?.responses ?? 0) && responseId === undefined;
@@ -94,7 +101,7 @@ export class SessionEvents {
         if (delegated) delegated.answered = true;
       },
       restart: () => this.#pairing.restart(),
-      unreadable: (text) => this.#tell({ type: "unreadable", text }),
+      unreadable: (text) => this.#tell(unreadableEvent(text)),
       conversation,
       subAgent,
     };

@@ -111,6 +111,7 @@ export class ReceiptWriter {
     const start = out.length;
     // In canonical order, which saves sorting them.
     const sig = this.#key.sign(out, {
+      by: call?.by,
       call_id: (call ?? result)?.call_id ?? null,
       called_at: calledAt ?? null,
       exit_code: result?.exit_code,
@@ -121,6 +122,7 @@ export class ReceiptWriter {
       output,
       parent_call_id: call?.parent_call_id,
       prev_sig: this.#lastSig,
+      result_logged: call?.result_logged,
       returned_at: returnedAt ?? null,
       run_id: this.runId,
       schema: "receipt/1",

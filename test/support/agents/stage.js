@@ -2,21 +2,19 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished, vi } from "vitest";
-import { root, scratch } from "../cli.js";
+import { scratch } from "../cli.js";
 import { describeIf } from "../needs.js";
-import { AGENTS } from "./agents.js";
+import { AGENTS, binFolderOf, NODE_FOLDER } from "./agents.js";
 import { startMock } from "./mock-model.js";
 import { canIsolate, isolatedNetwork } from "./network.js";
 import { HANGING, PROJECT, SCENARIOS } from "./scenarios.js";
 
-const binFolder = resolve(process.env.RUNPROOF_TEST_AGENTS ?? join(root, ".cache/agents"), "node_modules/.bin");
-
 export const describeAgents = (name, suite) =>
   describeIf(
-    Object.values(AGENTS).every(({ bin }) => existsSync(join(binFolder, bin))) && canIsolate(),
+    Object.values(AGENTS).every((agent) => existsSync(join(binFolderOf(agent), agent.bin))) && canIsolate(),
     "the real agents (run scripts/install-agents.js or set RUNPROOF_TEST_AGENTS) and Linux network namespaces",
     name,
     suite,
@@ -65,15 +63,15 @@ export async function stage(agentName, scenario, { json, sessionId } = {}) {
   onTestFinished(network.close);
 
   writeFiles(project, PROJECT);
-  writeFiles(home, agent.files(network.url));
+  writeFiles(home, agent.files(network.url, home));
   const env = {
     HOME: home,
     TMPDIR: join(home, "temp"),
-    PATH: [binFolder, dirname(process.execPath), "/usr/bin", "/bin"].join(":"),
+    PATH: [binFolderOf(agent), join(NODE_FOLDER, "bin"), "/usr/bin", "/bin"].join(":"),
     LANG: "C.UTF-8",
     SHELL: "/bin/bash",
     npm_config_update_notifier: "false",
-    ...agent.env(network.url),
+    ...agent.env(network.url, home),
   };
   mkdirSync(env.TMPDIR);
 

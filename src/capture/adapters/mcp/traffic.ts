@@ -12,6 +12,7 @@ import { trim } from "../../../lib/json/lines.ts";
 import { OPEN_OBJECT } from "../../../lib/json/scan.ts";
 import { PAIR, type Paired } from "../../../seal/call-seqs.ts";
 import type { Recorder } from "../../../seal/recorder.ts";
+import { unreadableEvent } from "../../logs/unreadable.ts";
 import { cancelledBy, ERROR, isReply, isRequest, keyOf, type RequestKey, type RpcLine } from "./messages.ts";
 
 /** Half of what an event may take, which leaves room for masking to lengthen it. */
@@ -94,7 +95,7 @@ export class Traffic {
   }
 
   unreadable(text: Value): void {
-    this.#record({ type: "unreadable", text });
+    this.#record(unreadableEvent(text));
   }
 
   end(): void {
