@@ -36,6 +36,8 @@ export interface LogFolders {
   roots(home: string, env: Variables): string[];
   /** Matches the end of a log's path, a sub-agent's too. */
   logs: RegExp;
+  /** What those files are, if not logs that grow. */
+  store?: StoreKind;
   /** The agent moves logs between folders, so a log is known by its name alone. */
   moves?: true;
   /** The session's own folders for outputs that are too large for its log. */
@@ -55,6 +57,9 @@ export interface LogFolders {
     link?: { suffix: string; member: string };
   };
 }
+
+/** A SQLite database of many sessions, or one session's JSON document that the agent rewrites. */
+export type StoreKind = "database" | "document";
 
 /** A session's id, and its main log's folder, name without extension, and last change in Unix milliseconds. */
 export type MainLog = { id: string; folder: string; stem: string; modified: number };

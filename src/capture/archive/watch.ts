@@ -3,7 +3,7 @@ import type { RecordingOptions } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
 import { END_OF_LOG } from "../sessions/feed.ts";
-import { changedSessions } from "../sessions/log-files.ts";
+import { changedSessions } from "../sessions/local.ts";
 import type { SessionSource } from "../sessions/source.ts";
 import { Stretch } from "./archive.ts";
 import { hasNews } from "./stretches.ts";

@@ -12,6 +12,7 @@ import { END_OF_LOG, type Finished, IMPORTED, SessionFeed, type SessionOptions }
 import { LogFiles } from "../sessions/log-files.ts";
 import type { FileOptions } from "../sessions/log-files-reader.ts";
 import type { SessionSource } from "../sessions/source.ts";
+import { storedSession } from "../sessions/stores.ts";
 import { importReceipts, type ReceiptsOptions } from "./receipts.ts";
 
 export type ImportOptions = ReceiptsOptions & Pick<FileOptions, "format"> & Pick<SessionOptions, "through">;
@@ -33,6 +34,8 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
       return await importReceipts(stream, path, options);
     }
     const isFile = path !== undefined && statSync(path).isFile();
+    const stored = isFile && storedSession(name, opening, options);
+    if (stored) return await sealLog(stored, options);
     return await sealLog(new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream }), options);
   } finally {
     // Not awaited: it waits for a read that may never end.

@@ -6,7 +6,9 @@ import { ifThere, processes } from "../process/processes.ts";
 import { LogFiles } from "../sessions/log-files.ts";
 import { headOf, isMainLog, logFiles, subAgentLogs } from "../sessions/places.ts";
 import type { SessionSource } from "../sessions/source.ts";
+import { storeFor } from "../sessions/stores.ts";
 import { agentIn, RUNNABLE_AGENTS, type RunnableAgent, systemFor } from "./agents.ts";
+import { StoredSessions } from "./stored-sessions.ts";
 
 export interface FoundLog {
   source: SessionSource;
@@ -52,6 +54,7 @@ export class AgentLogFinder implements LogFinder {
   readonly #since = Date.now();
   readonly #sizes: Map<string, number>;
   readonly #seen = new Map(RUNNABLE_AGENTS.map((agent) => [agent, new AgentProcesses()]));
+  readonly #stored = new Map<RunnableAgent, StoredSessions>();
   readonly #taken = new Set<string>();
   #nextScan = 0;
 
@@ -68,7 +71,12 @@ export class AgentLogFinder implements LogFinder {
       this.#seen.get(agent)!.folders.add(process.cwd());
       for (const name of names) this.#seen.get(agent)!.names.add(name);
     }
-    const logs = [...RUNNABLE_AGENTS.flatMap((one) => logFiles(one, this.#env)), ...names.filter(isPath)];
+    const logs = names.filter(isPath);
+    for (const one of RUNNABLE_AGENTS) {
+      const store = storeFor(one);
+      if (store) this.#stored.set(one, new StoredSessions(one, store, this.#env));
+      else for (const log of logFiles(one, this.#env)) logs.push(log);
+    }
     this.#sizes = new Map(logs.map((log) => [resolve(log), sizeOf(log)]));
   }
 
@@ -76,14 +84,14 @@ export class AgentLogFinder implements LogFinder {
     this.#watch(job);
     const started = performance.now();
     if (started < this.#nextScan && !last) return [];
-    const logs = [...this.#seen].flatMap(([agent, seen]) => this.#scan(agent, seen, last));
+    const found = [...this.#seen].flatMap(([agent, seen]) => {
+      if (seen.folders.size === 0) return [];
+      const stored = this.#stored.get(agent);
+      return stored ? this.#scanStore(stored, seen) : this.#scan(agent, seen, last).map((log) => this.#found(log));
+    });
     // The longer a scan takes, the longer the wait until the next.
     this.#nextScan = performance.now() + Math.min(500, 10 * (performance.now() - started));
-    return logs.map((log) => {
-      const earlier = [log, ...subAgentLogs(log)].filter((path) => this.#sizes.get(path));
-      const cursor = Object.fromEntries(earlier.map((path) => [path, { bytes: this.#sizes.get(path)! }]));
-      return { source: new LogFiles(log), cursor: earlier.length > 0 ? cursor : undefined };
-    });
+    return found;
   }
 
   whyNone(): string {
@@ -115,8 +123,24 @@ export class AgentLogFinder implements LogFinder {
     }
   }
 
+  #found(log: string): FoundLog {
+    const earlier = [log, ...subAgentLogs(log)].filter((path) => this.#sizes.get(path));
+    const cursor = Object.fromEntries(earlier.map((path) => [path, { bytes: this.#sizes.get(path)! }]));
+    return { source: new LogFiles(log), cursor: earlier.length > 0 ? cursor : undefined };
+  }
+
+  #scanStore(stored: StoredSessions, seen: AgentProcesses): FoundLog[] {
+    return stored.changed().filter(({ source }) => {
+      if (this.#taken.has(source.key)) return false;
+      const { id = "", cwd = "" } = ifThere(() => source.facts()) ?? {};
+      const isOurs = seen.names.has(id) || (seen.folders.has(cwd) && !seen.otherFolders.has(cwd));
+      if (isOurs) this.#taken.add(source.key);
+      else if (seen.folders.has(cwd)) this.doubtful.add(source.name);
+      return isOurs;
+    });
+  }
+
   #scan(agent: RunnableAgent, seen: AgentProcesses, last: boolean): string[] {
-    if (seen.folders.size === 0) return [];
     const { launcher } = agent;
     // If the agent's processes can show what they write, the working folder is only a last resort.
     const byFolder = !launcher.writtenBy || (last && !seen.found);

@@ -1,6 +1,8 @@
 // The seam between where an agent keeps a session and all that records one: `import`, `watch` and `run`.
+import type { SessionFacts } from "../../agents/format.ts";
 import type { LogDigest } from "../../format/events.ts";
 import type { OpenLog, SessionEvents } from "../logs/session-events.ts";
+import type { LocalAgent } from "./places.ts";
 
 /**
  * One session, with its sub-agents: growing files, a document that is rewritten, or rows of a database.
@@ -18,6 +20,23 @@ export interface SessionSource<Cursor = unknown> {
   /** Whether the first cursor is at or past the second. */
   reaches(cursor: Cursor | undefined, other: Cursor): boolean;
   open(events: SessionEvents, options: ReadingOptions<Cursor>): SessionReader<Cursor>;
+}
+
+/** A kind of file, other than a log that grows, in which agents keep sessions. */
+export interface SessionStore {
+  /** The suffix of a file beside it, to which changes may go first. */
+  journal?: string;
+  /** The sessions in one of an agent's files, without sub-agents. A file's faults are left for `open` to throw. */
+  sessionsIn(file: string, agent: LocalAgent): StoredSession[];
+  /** The session that a user means by a file with these first bytes. Undefined if the file is of another kind. */
+  named(file: string, opening: Uint8Array, choice: { session?: string; format?: string }): SessionSource | undefined;
+}
+
+export interface StoredSession<Cursor = unknown> extends SessionSource<Cursor> {
+  /** Its `id` and `cwd`, by which `run` knows it for its agent's. */
+  facts(): SessionFacts;
+  /** A cursor past all that it holds now. `run` asks every session for one before the agent starts. */
+  cursorNow(): Cursor;
 }
 
 export interface ReadingOptions<Cursor = unknown> {

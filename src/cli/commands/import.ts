@@ -4,7 +4,7 @@ import { type Command, Option } from "commander";
 import { FORMAT_NAMES } from "../../agents/formats.ts";
 import { archiveSession } from "../../capture/archive/archive.ts";
 import { importLog } from "../../capture/import/log.ts";
-import { localSessions } from "../../capture/sessions/log-files.ts";
+import { localSessions } from "../../capture/sessions/local.ts";
 import { subAgentLogs } from "../../capture/sessions/places.ts";
 import type { SessionSource } from "../../capture/sessions/source.ts";
 import { counted } from "../../lib/counted.ts";
