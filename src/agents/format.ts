@@ -50,7 +50,10 @@ export interface LogSink {
   restart(): void;
   /** Absent when only calls are wanted. Call it through `?.`, which then skips the work in the arguments too. */
   readonly conversation?: Conversation;
-  /** The text of a file with this base name in the session's own folders for large outputs, if there is one. */
+  /**
+   * The text of the file with this base name in the session's own folders for large outputs. If it cannot be had, the
+   * sink records that, and the reader reports the log's excerpt.
+   */
   sideFile?(name: string): string | undefined;
   /** This is a sub-agent's log, read with its parent's. The reader leaves out history copied from the parent. */
   readonly subAgent?: boolean;

@@ -64,9 +64,10 @@ export type Message = Logged & {
 
 /**
  * Part of a log that gave no events. `text` is a line that should have been a record, a record that was not
- * understood, or the length and SHA-256 of one that was too long.
+ * understood, or the length and SHA-256 of one that was too long. For a `side_file`, it says which large output is
+ * there only as the log's excerpt, and why.
  */
-export type Unreadable = { type: "unreadable"; text: Value; cause?: "not_understood" | "too_long" };
+export type Unreadable = { type: "unreadable"; text: Value; cause?: "not_understood" | "too_long" | "side_file" };
 
 /** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */
 export type GitState = {

@@ -6,6 +6,7 @@ import { hasArgument } from "../launcher.ts";
 import { endedInBackground, stream, transcript } from "./log.ts";
 
 const subAgent: Meaning = (input) => delegates(input.get("prompt").or(input.get("description")));
+const SESSION_ABOVE = /^(.*)\/subagents\/(workflows\/[^/]+\/)?agent-[^/]+$/;
 const CHOOSES_SESSION = /^(-[a-z]*[cr][a-z]*$|--(continue|resume|session-id|from-pr|teleport|cloud|bg|background)\b)/;
 
 export const claudeCode: Agent = {
@@ -43,6 +44,10 @@ export const claudeCode: Agent = {
     format: transcript,
     roots: (home, env) => [`${env.CLAUDE_CONFIG_DIR || `${home}/.claude`}/projects`],
     logs: /\/projects\/[^/]+\/[^/]+\.jsonl$|\/agent-[^/]+\.jsonl$/,
+    // A sub-agent uses its parent's folder.
+    sideFiles: ({ folder, stem }) => [
+      `${SESSION_ABOVE.exec(`${folder}/${stem}`)?.[1] ?? `${folder}/${stem}`}/tool-results`,
+    ],
     subAgents: {
       logs: /\/agent-[^/]+\.jsonl$/,
       tools: ["Agent", "Task"],

@@ -94,6 +94,7 @@ function reader(log: LogSink): FormatReader {
         const result = resultOf(block, time);
         const details = record.get("toolUseResult").or(record.get("tool_use_result"));
         result.exit_code ??= (call) => exitCode(call, block.get("content"), result.failed, details);
+        result.output = wholeOutput(block.get("content"), log) ?? result.output;
         const agent = details.get("agentId").string();
         if (agent !== undefined) log.conversation?.spawned(agent, result.call_id);
         log.result(result);
@@ -118,6 +119,13 @@ function report(conversation: Conversation, record: Json, log_time?: string, par
     const role = record.get("type").is("user") ? "user" : "assistant";
     conversation.message({ role, text, model, log_time, parent_call_id });
   }
+}
+
+/** In place of a large output, the log has its first 2 KB and the path of a file. */
+function wholeOutput(content: Json, log: LogSink): string | undefined {
+  if (!log.sideFile || !content.startsWith("<persisted-output>")) return undefined;
+  const name = /^.*\n.*saved to: .*[/\\](.+)/.exec(content.string()!)?.[1];
+  return name === undefined ? undefined : log.sideFile(name);
 }
 
 export function endedInBackground(text: Json): string | undefined {

@@ -30,6 +30,9 @@ export interface OpenLog {
   responses: number;
 }
 
+/** The text of a file to which an agent moved an output, or why it cannot be had. */
+export type SideFile = { text: string } | { lacking: string };
+
 interface OpenOptions {
   format?: string;
   subAgent?: boolean;
@@ -37,6 +40,7 @@ interface OpenOptions {
   spawningTools?: string[];
   /** The same log as it was read before it was rewritten, so that its tokens do not count twice. */
   replaces?: OpenLog;
+  sideFile?(name: string): SideFile;
 }
 
 /** Stands for the time of a call or result that an earlier proof holds. */
@@ -65,7 +69,7 @@ export class SessionEvents {
   }
 
   /** Push the log's bytes into the result's `reader`, and `end` that before ending this. */
-  open({ format, subAgent = false, spawningTools = [], replaces }: OpenOptions = {}): OpenLog {
+  open({ format, subAgent = false, spawningTools = [], replaces, sideFile }: OpenOptions = {}): OpenLog {
     const facts: SessionFacts = {};
     const parentOf = (told: CallId | undefined): CallId | undefined => {
       if (told !== undefined || !subAgent) return told;
@@ -102,6 +106,7 @@ export class SessionEvents {
       },
       restart: () => this.#pairing.restart(),
       unreadable: (text) => this.#tell(unreadableEvent(text)),
+      sideFile: sideFile && ((name) => this.#sideFile(name, sideFile)),
       conversation,
       subAgent,
     };
@@ -117,6 +122,16 @@ export class SessionEvents {
 
   #tell(event: LogEvent): void {
     if (!this.catchingUp) this.#listener.event(event);
+  }
+
+  /** The log's excerpt must not pass for the whole output, so the proof says what it lacks. */
+  #sideFile(name: string, read: (name: string) => SideFile): string | undefined {
+    if (this.catchingUp) return undefined;
+    const file = read(name);
+    if ("text" in file) return file.text;
+    const text = `the output in the side file ${name} was not read: ${file.lacking}`;
+    if (!this.#messages.repeats(text)) this.#tell({ type: "unreadable", text, cause: "side_file" });
+    return undefined;
   }
 
   #seenAt(): string {

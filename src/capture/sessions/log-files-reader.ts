@@ -3,10 +3,11 @@ import { resolve } from "node:path";
 import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
-import { type OpenLog, SessionEvents } from "../logs/session-events.ts";
+import { type OpenLog, SessionEvents, type SideFile } from "../logs/session-events.ts";
 import { type FileChangeKind, GrowingFile, type Position } from "./growing-file.ts";
 import { interleave, timesIn } from "./interleave.ts";
 import { headOf, linkedCall, logKey, subAgentLogs } from "./places.ts";
+import { readSideFile } from "./side-files.ts";
 import type { ReadingOptions, SessionReader } from "./source.ts";
 
 /** For each log's path, how much of it has been read. */
@@ -88,9 +89,15 @@ export class LogFilesReader implements SessionReader<Positions> {
   }
 
   #follow(path: string, replaces?: OpenLog): void {
-    const { format, live = false } = this.#options;
+    const { format, stream, live = false } = this.#options;
     const spawningTools = path === this.#path ? undefined : (headOf(this.#path).agent?.folders.subAgents?.tools ?? []);
-    const log = this.#logs.open(spawningTools ? { subAgent: true, spawningTools, replaces } : { format, replaces });
+    const sideFile = (name: string): SideFile =>
+      stream ? { lacking: "the log came through a pipe" } : readSideFile(this.#path, name);
+    const log = this.#logs.open({
+      replaces,
+      sideFile,
+      ...(spawningTools ? { subAgent: true, spawningTools } : { format }),
+    });
     this.#followed.set(path, { file: new GrowingFile(path, { followed: live }), log });
   }
 
