@@ -57,6 +57,21 @@ async function claimedRunId(store: ProofStore, path: string, size: number): Prom
   return undefined;
 }
 
+const PROOF_HASH = /"commitments": ?\{[^}]*?"proof_hash": ?"([\w:]+)"/;
+const claims = new Map<string, Map<string | undefined, string>>();
+
+/** The stored proof that claims this `proof_hash`. A store is looked through once, when it is first asked. */
+export async function proofClaiming(proofHash: string, store: ProofStore): Promise<string | undefined> {
+  if (!claims.has(store.location)) {
+    const paths = new Map<string | undefined, string>();
+    for (const { file, size } of await latestFirst(store)) {
+      paths.set(PROOF_HASH.exec(await textBefore(store, file, size, TAILS[0]!).catch(() => ""))?.[1], file);
+    }
+    claims.set(store.location, paths);
+  }
+  return claims.get(store.location)!.get(proofHash);
+}
+
 /** The stored proof, if it is there, is of this run and was signed by this signer. */
 export async function ownProof(
   path: string,

@@ -1,3 +1,4 @@
+import { execFileSync, spawnSync } from "node:child_process";
 import {
   appendFileSync,
   cpSync,
@@ -5,6 +6,7 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
@@ -13,6 +15,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { fixture, jsonl, run, scratch, start } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
+import { describeIf } from "../support/needs.js";
 import { append, claude, intactProof, proofPaths, stepsOf, stretchesIn } from "../support/sessions.js";
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 15_000, interval: 20 });
@@ -69,7 +72,7 @@ describe("import --all", () => {
     writeFileSync(join(home, "elsewhere/sessions/rollout-b.jsonl.zst"), "packed");
     expect(archive()).toMatchObject({
       status: 2,
-      stderr: expect.stringMatching(/0-bad.*no known.*zstd -dc.*5 new proofs, 2 failed/s),
+      stderr: expect.stringMatching(/0-bad.*no known.*rollout-b.*no known.*5 new proofs, 2 failed/s),
     });
     const runtimes = (await Promise.all(proofPaths(store).map(intactProof))).map(({ header }) => header.runtime);
     expect(new Set(runtimes).size).toBe(5);
@@ -79,13 +82,38 @@ describe("import --all", () => {
       join(home, "elsewhere/sessions/2026/03/10/rollout-a.jsonl"),
       join(home, "elsewhere/archived_sessions/rollout-a.jsonl"),
     );
-    const warnings = /still not sealed.*0-bad.*still not sealed.*zstd -dc/s;
+    const warnings = /still not sealed.*0-bad.*still not sealed.*rollout-b/s;
     expect(archive()).toMatchObject({ status: 0, stdout: "", stderr: expect.stringMatching(warnings) });
 
     appendFileSync(claude.log(home, "0-bad"), "still not\n");
     expect(archive().status).toBe(2);
     cpSync(fixture("logs/claude-code.jsonl"), claude.log(home, "0-bad"));
     expect(archive()).toMatchObject({ status: 0, stderr: expect.stringContaining("1 new proof") });
+  });
+
+  test("fills each folder: a new one, an emptied one, and one that has lost part of a session", async () => {
+    const { home, env, log } = machine();
+    const [first, second] = [join(home, "first"), join(home, "second")];
+    const into = (out) => run("runproof", ["import", "--all", "--out", out], { env }).stdout.match(/.+/g) ?? [];
+    const callsIn = async ([path]) =>
+      (await intactProof(path)).trace.filter(({ type }) => type === "tool_called").map(({ call_id }) => call_id);
+    const call = (id) => ({
+      type: "assistant",
+      uuid: id,
+      parentUuid: null,
+      sessionId: "s",
+      message: { role: "assistant", content: [{ type: "tool_use", id, name: "Bash", input: { command: "ls" } }] },
+    });
+
+    append(log, call("a"));
+    const early = into(first);
+    append(log, call("b"));
+    expect([await callsIn(early), await callsIn(into(first)), into(first)]).toEqual([["a"], ["b"], []]);
+    expect([await callsIn(into(second)), into(second), into(first)]).toEqual([["a", "b"], [], []]);
+    rmSync(early[0]);
+    expect([await callsIn(into(first)), into(first), into(second)]).toEqual([["a", "b"], [], []]);
+    rmSync(second, { recursive: true });
+    expect([await callsIn(into(second)), into(second)]).toEqual([["a", "b"], []]);
   });
 
   test.each(["claude-code", "codex-code-mode", "gemini", "pi"])(
@@ -224,5 +252,45 @@ describe("watch", () => {
     expect(proof.context.capture).toBe("logged");
     expect(proof.trace.find(({ type }) => type === "log_changed").content.change).toBe(change);
     expect(stepsOf(proof).slice(0, 4)).toEqual(["a", "a ok", "b", "b ok"]);
+  });
+});
+
+describeIf(spawnSync("zstd", ["-V"]).status === 0, "zstd", "compressed logs", () => {
+  test("archives a compressed rollout, and seals nothing twice when Codex packs, unpacks and goes on", async () => {
+    const { home, store, archive } = machine();
+    const log = append(join(home, ".codex/sessions/2026/03/10/rollout-a.jsonl"));
+    const lines = readFileSync(fixture("logs/codex.jsonl"), "utf8").split(/(?<=\n)/);
+    const half = Math.floor(lines.length / 2);
+    const calls = async (folder) =>
+      (await Promise.all(proofPaths(folder).map(intactProof)))
+        .flatMap(({ trace }) => trace.filter(({ type }) => type === "tool_called" || type === "log_changed"))
+        .map(({ call_id }) => call_id)
+        .sort();
+    const pack = (text) => {
+      writeFileSync(`${log}.zst`, execFileSync("zstd", { input: text }));
+      rmSync(log, { force: true });
+    };
+
+    pack(lines.slice(0, half).join(""));
+    expect(archive().stderr).toContain("1 new proof");
+    expect(archive().stderr).toContain("0 new proofs");
+    rmSync(`${log}.zst`);
+    writeFileSync(log, lines.join(""));
+    expect(archive().stderr).toContain("1 new proof");
+    pack(lines.join(""));
+    expect(archive()).toMatchObject({ status: 0, stderr: expect.stringContaining("0 new proofs") });
+
+    const [plain, piped] = [scratch(), scratch()];
+    run("runproof", ["import", "--out", plain, fixture("logs/codex.jsonl")]);
+    run("runproof", ["import", "--out", piped, "-"], { input: readFileSync(`${log}.zst`) });
+    expect((await calls(plain)).length).toBeGreaterThan(1);
+    expect(await calls(store)).toEqual(await calls(plain));
+    expect(await calls(piped)).toEqual(await calls(plain));
+
+    writeFileSync(`${log}.zst`, readFileSync(`${log}.zst`).subarray(0, -9));
+    expect(run("runproof", ["import", `${log}.zst`])).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/cut off/),
+    });
   });
 });

@@ -145,7 +145,7 @@ describe("the command", () => {
     const { status, stdout } = run("runproof", ["import", "--json", "--out", "out/", "gone", ...Object.keys(files)], {
       cwd,
     });
-    const faults = ["cannot read gone", "empty is empty", "prose is in no known", "zstd -dc"];
+    const faults = ["cannot read gone", "empty is empty", "prose is in no known", "packed is damaged or cut off"];
     expect(JSON.parse(stdout)).toMatchObject([
       ...faults.map((text) => ({ error: expect.stringContaining(text) })),
       { events: 2 },

@@ -29,7 +29,7 @@ export const codex: Agent = {
       ["sessions", "archived_sessions"].map((name) => `${env.CODEX_HOME || `${home}/.codex`}/${name}`),
     logs: /\/rollout-[^/]+\.jsonl(\.zst)?$/,
     moves: true,
-    subAgents: { logs: /\/rollout-[^/]+\.jsonl$/, tools: ["spawn_agent"], shared: foldersWhileActive },
+    subAgents: { logs: /\/rollout-[^/]+\.jsonl(\.zst)?$/, tools: ["spawn_agent"], shared: foldersWhileActive },
   },
   launcher: {
     command: "codex",

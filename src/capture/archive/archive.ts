@@ -5,6 +5,7 @@ import { BatchRecorder } from "../../seal/batch-recorder.ts";
 import { LiveRecorder } from "../../seal/live-recorder.ts";
 import type { Recorder, RecordingOptions } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
+import type { ProofStore } from "../../store/proof-store.ts";
 import { destinationOf, storeOf } from "../../store/store.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
 import { END_OF_LOG, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
@@ -14,18 +15,20 @@ import { hasNews, lockSession, noteRefusal, type SessionState, saveState, stateO
 
 type StretchOptions = Omit<RecordingOptions, "signer"> & Pick<SessionOptions, "live" | "backlog" | "through">;
 
-/** Seals what no proof holds of a session. Undefined if that is nothing; `busy` if another recorder has it. */
+export const archiveOf = ({ out }: Pick<StretchOptions, "out">): ProofStore => storeOf(destinationOf(out));
+
+/** Seals what the archive lacks of a session. Undefined if that is nothing; `busy` if another recorder has it. */
 export async function archiveSession(
   source: SessionSource,
   options: StretchOptions,
 ): Promise<Sealed | "busy" | undefined> {
-  if (!hasNews(source)) return undefined;
+  if (!(await hasNews(source, archiveOf(options)))) return undefined;
   try {
     const stretch = await Stretch.open(source, options);
     return stretch ? await stretch.seal(END_OF_LOG) : "busy";
   } catch (error) {
     // A file that is no log is an error only once. If it failed every time, real failures would go unnoticed.
-    if (!(error instanceof UnknownFormatError) || (await noteRefusal(source))) throw error;
+    if (!(error instanceof UnknownFormatError) || (await noteRefusal(source, archiveOf(options)))) throw error;
     (options.onWarning ?? process.emitWarning)(`still not sealed: ${reasonOf(error)}`);
     return undefined;
   }
@@ -39,6 +42,8 @@ export class Stretch {
   readonly #lock: Lock;
   readonly #state: SessionState;
   readonly #recorder: Recorder;
+  /** The proofs of earlier tries at this stretch. */
+  readonly #interrupted: string[];
 
   /** Undefined while another recorder has the session. `options.out` must be a folder. */
   static async open(source: SessionSource, options: StretchOptions): Promise<Stretch | undefined> {
@@ -46,7 +51,7 @@ export class Stretch {
     if (!held) return undefined;
     let recorder: Recorder | undefined;
     try {
-      const state = stateOf(source);
+      const state = await stateOf(source, archiveOf(options));
       const sealed = state.begun && (await SealedEvents.of(state.begun, options.onWarning));
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
@@ -74,6 +79,7 @@ export class Stretch {
     this.#lock = held;
     this.#state = state;
     this.#recorder = recorder;
+    this.#interrupted = sealed?.paths ?? [];
     const sift = sealed?.sift.bind(sealed);
     this.session = new SessionFeed(recorder, source, { ...options, cursor: state.history, sift });
   }
@@ -94,7 +100,8 @@ export class Stretch {
         sealed = await this.#recorder.seal({ status: "completed", sources, outputs, at: live ? undefined : at });
       }
       const proofHash = sealed?.proofHash ?? this.#state.proofHash;
-      await saveState(this.#source, { history: cursor, proofHash, readAt });
+      const proofs = [...(this.#state.proofs ?? []), ...this.#interrupted, ...(sealed ? [sealed.path] : [])];
+      await saveState(this.#source, archiveOf(this.#options), { history: cursor, proofs, proofHash, readAt });
       return sealed;
     } finally {
       if (handedOver) this.#lock.release();
@@ -108,11 +115,8 @@ export class Stretch {
   }
 
   #noteBegun(): Promise<void> {
-    const run = {
-      runId: this.#recorder.runId,
-      at: Date.now(),
-      folder: storeOf(destinationOf(this.#options.out)).location,
-    };
-    return saveState(this.#source, { ...this.#state, begun: [...(this.#state.begun ?? []), run] });
+    const store = archiveOf(this.#options);
+    const run = { runId: this.#recorder.runId, at: Date.now(), folder: store.location };
+    return saveState(this.#source, store, { ...this.#state, begun: [...(this.#state.begun ?? []), run] });
   }
 }

@@ -23,6 +23,7 @@ const markOf = (type: string, call_id?: CallId, role?: string, log_time?: string
 export class SealedEvents {
   /** The `proof_hash` of the last of those proofs. */
   proofHash: string | undefined;
+  readonly paths: string[] = [];
   readonly #counts = new Map<string, number>();
   readonly #openCalls = new Set<CallId>();
 
@@ -61,6 +62,7 @@ export class SealedEvents {
       if (!proof) continue;
       for (const mark of marks) this.#counts.set(mark, (this.#counts.get(mark) ?? 0) + 1);
       this.proofHash = proof.commitments.proof_hash;
+      this.paths.push(path);
       return;
     }
   }

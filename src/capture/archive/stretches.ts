@@ -1,17 +1,23 @@
-// What this machine has sealed of each session, so that `import --all`, `watch` and `run` seal nothing twice.
+// What each store holds of each session, so that `import --all`, `watch` and `run` put nothing there twice.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "#platform";
 import { RunProofError, reasonOf } from "../../lib/errors.ts";
 import { type Lock, tryLock } from "../../lib/files/lock.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
+import type { Sealed } from "../../seal/seal.ts";
+import { proofClaiming } from "../../store/find-proof.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
+import type { ProofStore } from "../../store/proof-store.ts";
+import { storeOf } from "../../store/store.ts";
 import type { SessionSource } from "../sessions/source.ts";
 
+/** What one store holds of a session. */
 export interface SessionState {
   /** The source's cursor: how much of the session is in proofs. */
   history?: unknown;
-  /** The latest proof's `proof_hash`. */
+  /** The paths of those proofs, and the latest one's `proof_hash`. */
+  proofs?: string[];
   proofHash?: string;
   /** When it was last read to its end, in Unix milliseconds. */
   readAt?: number;
@@ -23,10 +29,17 @@ export interface SessionState {
 
 export type Begun = { runId: string; at: number; folder: string };
 
+/** A session's file. Version 0.1.0 kept one state, for whichever store, in the members beside these. */
+interface StateFile extends SessionState {
+  stores?: Record<string, SessionState>;
+  /** The `proof_hash` of the latest proof in any store. */
+  latest?: string;
+}
+
 const nameOf = (source: SessionSource): string => sha256(source.key).slice(0, 32);
 const pathOf = (source: SessionSource): string => join(homePaths().state, `${nameOf(source)}.json`);
 
-export function stateOf(source: SessionSource): SessionState {
+function fileOf(source: SessionSource): StateFile {
   const path = pathOf(source);
   try {
     return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
@@ -37,22 +50,51 @@ export function stateOf(source: SessionSource): SessionState {
   }
 }
 
+export function latestProofHash(source: SessionSource): string | undefined {
+  const { latest, proofHash } = fileOf(source);
+  return latest ?? proofHash;
+}
+
+/** A store that has lost any of a session's proofs is due the whole session again. */
+export async function stateOf(source: SessionSource, store: ProofStore): Promise<SessionState> {
+  const { stores, latest, ...unplaced } = fileOf(source);
+  const state = stores?.[store.location] ?? (await placed(unplaced, store));
+  const found = await Promise.all((state.proofs ?? []).map((path) => store.stat(path)));
+  return found.every(Boolean) ? state : { begun: state.begun };
+}
+
+/** A state that names no store is this store's if its latest proof is here. */
+async function placed(state: SessionState, store: ProofStore): Promise<SessionState> {
+  const begunHere = state.begun?.filter(({ folder }) => folder === store.location);
+  const begun = begunHere?.length ? begunHere : undefined;
+  if (state.proofHash === undefined) return { ...state, begun };
+  const path = await proofClaiming(state.proofHash, store);
+  return path ? { ...state, proofs: [path] } : { begun };
+}
+
 /** Only for the holder of the session's lock. */
-export const saveState = (source: SessionSource, state: SessionState): Promise<void> =>
-  writeAtomically(pathOf(source), JSON.stringify(state));
+export function saveState(source: SessionSource, store: ProofStore, state: SessionState): Promise<void> {
+  const file = fileOf(source);
+  const isNewProof = state.proofHash !== undefined && state.proofHash !== file.stores?.[store.location]?.proofHash;
+  const latest = isNewProof ? state.proofHash : file.latest;
+  return writeAtomically(
+    pathOf(source),
+    JSON.stringify({ ...file, latest, stores: { ...file.stores, [store.location]: state } }),
+  );
+}
 
 /** Undefined while another recorder has the session. */
 export const lockSession = (source: SessionSource): Promise<Lock | undefined> =>
   tryLock(join(makePrivateFolder(join(homePaths().state, "locks")), nameOf(source)));
 
 /** Notes that a file was refused, and says whether that is news. */
-export async function noteRefusal(source: SessionSource): Promise<boolean> {
+export async function noteRefusal(source: SessionSource, store: ProofStore): Promise<boolean> {
   const held = await lockSession(source);
   if (!held) return true;
   try {
-    const [state, refusedBytes] = [stateOf(source), source.stat()?.size];
+    const [state, refusedBytes] = [await stateOf(source, store), source.stat()?.size];
     if (state.refusedBytes === refusedBytes) return false;
-    await saveState(source, { ...state, refusedBytes });
+    await saveState(source, store, { ...state, refusedBytes });
     return true;
   } finally {
     held.release();
@@ -63,19 +105,27 @@ export async function noteRefusal(source: SessionSource): Promise<boolean> {
  * Notes a stretch between two cursors that was sealed by other means than `Stretch`. If earlier parts of the session
  * are in no proof, it stays due for archiving, whole.
  */
-export async function noteStretch(source: SessionSource, from: unknown, to: unknown, proofHash: string): Promise<void> {
+export async function noteStretch(
+  source: SessionSource,
+  from: unknown,
+  to: unknown,
+  { path, proofHash }: Sealed,
+): Promise<void> {
   const held = await lockSession(source);
   if (!held) return;
   try {
-    const state = stateOf(source);
+    const store = storeOf({ file: path });
+    const state = await stateOf(source, store);
     const follows = !state.begun && (from === undefined || source.reaches(state.history, from));
-    await saveState(source, follows ? { history: to, proofHash } : { ...state, proofHash });
+    const proofs = [...(state.proofs ?? []), path];
+    await saveState(source, store, follows ? { history: to, proofs, proofHash } : { ...state, proofHash });
   } finally {
     held.release();
   }
 }
 
-export function hasNews(source: SessionSource): boolean {
-  const { history, readAt = 0, begun } = stateOf(source);
+export async function hasNews(source: SessionSource, store: ProofStore): Promise<boolean> {
+  if (!fileOf(source).stores?.[store.location]) return true;
+  const { history, readAt = 0, begun } = await stateOf(source, store);
   return begun !== undefined || source.hasNews(history, readAt);
 }

@@ -1,14 +1,16 @@
 import { statSync } from "node:fs";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
+import { isZstd, unpacked } from "../../lib/files/zstd.ts";
 import { concat, decode } from "../../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../../lib/json/input.ts";
 import { MAX_LINE_BYTES, tryParse } from "../../lib/json/json.ts";
 import { trim } from "../../lib/json/lines.ts";
 import { BatchRecorder } from "../../seal/batch-recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
-import { compressedError, UnknownFormatError } from "../logs/log-reader.ts";
+import { UnknownFormatError } from "../logs/log-reader.ts";
 import { END_OF_LOG, type Finished, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
+import { isPacked } from "../sessions/growing-file.ts";
 import { LogFiles } from "../sessions/log-files.ts";
 import type { FileOptions } from "../sessions/log-files-reader.ts";
 import type { SessionSource } from "../sessions/source.ts";
@@ -21,7 +23,7 @@ export type ImportOptions = ReceiptsOptions & Pick<FileOptions, "format"> & Pick
 export async function importLog(log: string | Exclude<Input, string>, options: ImportOptions = {}): Promise<Sealed> {
   const path = typeof log === "string" ? log : undefined;
   const name = path ?? "the input";
-  const chunks = path === undefined ? chunksOf(log) : readChunks(path);
+  const chunks = unpacked(path === undefined ? chunksOf(log) : readChunks(path), name);
   try {
     const opening = await readFirstLine(chunks);
     refuseUnreadable(name, opening);
@@ -33,7 +35,8 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     if (first?.get("schema").is("receipt/1")) {
       return await importReceipts(stream, path, options);
     }
-    const isFile = path !== undefined && statSync(path).isFile();
+    // A file that is compressed under another name can only be read as a stream.
+    const isFile = path !== undefined && statSync(path).isFile() && (isPacked(path) || !(await startsAsZstd(path)));
     const stored = isFile && storedSession(name, opening, options);
     if (stored) return await sealLog(stored, options);
     return await sealLog(new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream }), options);
@@ -58,6 +61,11 @@ async function sealLog(source: SessionSource, options: ImportOptions): Promise<S
   return recorder.seal({ status: "completed", sources, outputs, at });
 }
 
+async function startsAsZstd(path: string): Promise<boolean> {
+  for await (const chunk of readChunks(path)) return isZstd(chunk);
+  return false;
+}
+
 function firstLineOf(bytes: Uint8Array): Uint8Array | undefined {
   const start = bytes.indexOf(0x7b);
   const end = start < 0 ? -1 : bytes.indexOf(0x0a, start);
@@ -80,7 +88,6 @@ async function readFirstLine(chunks: AsyncIterator<Uint8Array>): Promise<Uint8Ar
 
 function refuseUnreadable(name: string, opening: Uint8Array): void {
   if (opening.length === 0) throw new UsageError(`${name} is empty`);
-  if (Buffer.from(opening.subarray(0, 4)).toString("hex") === "28b52ffd") throw compressedError(name);
   if (/"schema_version":\s*"runproof\//.test(decode(opening.subarray(0, 100)))) {
     throw new UsageError(`${name} is a proof already. \`runproof verify\` checks it`);
   }

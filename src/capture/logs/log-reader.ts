@@ -31,9 +31,6 @@ export class UnknownFormatError extends UsageError {
   }
 }
 
-export const compressedError = (name: string): UsageError =>
-  new UnknownFormatError(name, "is compressed with Zstandard. Import it with: zstd -dc FILE | runproof import -");
-
 /** Reads one log from its bytes, however they arrive: recognises its format, and tells a listener what it holds. */
 export class LogReader {
   /** The format so far. It can still change until a record has marked it. */

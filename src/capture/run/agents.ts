@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import type { AgentSystem, Launcher, Variables } from "../../agents/launcher.ts";
+import { UsageError } from "../../lib/errors.ts";
 import type { Account } from "../../store/account.ts";
 import { ifThere, processes } from "../process/processes.ts";
 import { LOCAL_AGENTS, type LocalAgent, rootsOf } from "../sessions/places.ts";
@@ -37,6 +38,13 @@ export function agentIn(command: readonly string[]): { agent: RunnableAgent; arg
   );
   const agent = RUNNABLE_AGENTS.find(({ launcher }) => launcher.program.test(command[at] ?? ""));
   return agent && { agent, args: command.slice(at + 1) };
+}
+
+/** Without its log, the agent would do its work and leave no evidence of it. */
+export function refuseLogOff(command: readonly string[]): void {
+  const { agent, args = [] } = agentIn(command) ?? {};
+  const flag = args.find((arg) => agent?.launcher.logOff?.test(arg));
+  if (flag) throw new UsageError(`${flag} turns ${agent!.name}'s log off, so nothing could be recorded. Leave it out`);
 }
 
 /** Adds the arguments without which the command's agent cannot be recorded. */

@@ -3,8 +3,9 @@ import type { Lock } from "../../lib/files/lock.ts";
 import { presetRules } from "../../seal/masking/preset.ts";
 import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
 import type { Recorder } from "../../seal/recorder.ts";
+import type { Sealed } from "../../seal/seal.ts";
 import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
-import { lockSession, noteStretch, stateOf } from "../archive/stretches.ts";
+import { latestProofHash, lockSession, noteStretch } from "../archive/stretches.ts";
 import type { Fault } from "../process/child.ts";
 import type { Job } from "../process/job.ts";
 import { type Finished, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
@@ -70,11 +71,11 @@ export class Follower {
   }
 
   /** Lets go of the sessions, and notes how much of each a proof holds. */
-  async release(proofHash?: string): Promise<void> {
+  async release(sealed?: Sealed): Promise<void> {
     for (const { source, cursor, lock, finished, feed } of this.#sessions.splice(0)) {
       lock?.release();
-      if (!proofHash || !finished || feed.events === 0) continue;
-      await noteStretch(source, cursor, finished.cursor, proofHash).catch(this.#warnOf);
+      if (!sealed || !finished || feed.events === 0) continue;
+      await noteStretch(source, cursor, finished.cursor, sealed).catch(this.#warnOf);
     }
   }
 
@@ -87,7 +88,7 @@ export class Follower {
       this.#sessions.push(session);
       try {
         session.lock = await lockSession(found.source);
-        const continues = this.#sessions.length === 1 && found.cursor !== undefined && stateOf(found.source).proofHash;
+        const continues = this.#sessions.length === 1 && found.cursor !== undefined && latestProofHash(found.source);
         if (continues) this.#recorder.describe({ context: { continues } });
       } catch (error) {
         this.#warnOf(error);

@@ -13,7 +13,7 @@ import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
 import { endingWith, exitCodeOf, type Fault } from "../process/child.ts";
 import { faultsOf, Job, type JobOptions } from "../process/job.ts";
 import { SignalRelay } from "../process/signals.ts";
-import { withExtraArguments } from "./agents.ts";
+import { refuseLogOff, withExtraArguments } from "./agents.ts";
 import { runCheck } from "./check.ts";
 import { Follower } from "./follower.ts";
 import { AgentLogFinder } from "./log-finder.ts";
@@ -50,6 +50,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   const warn = (message: string): void =>
     (options.onWarning ?? process.emitWarning)(recorder?.masked(message) ?? message);
   refuseMisuse(command, options);
+  if (session === undefined) refuseLogOff(command);
   const account = options.as === undefined ? ownAccount() : accountOf(options.as);
   await recoverJournals(warn, options.signer);
 
@@ -115,7 +116,7 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   } finally {
     try {
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
-      await follower?.release(sealed?.proofHash);
+      await follower?.release(sealed);
       await receipts?.release();
     } finally {
       // Left open, it would keep the process alive.

@@ -4,6 +4,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { CHUNK_BYTES, readOpenFile } from "../../lib/files/read.ts";
 import type { ReadAhead } from "../../lib/files/read-ahead.ts";
+import { unpacked } from "../../lib/files/zstd.ts";
 import { MAX_LINE_BYTES, tryParse } from "../../lib/json/json.ts";
 
 const LINE_FEED = 0x0a;
@@ -13,6 +14,9 @@ const TAIL_BYTES = 256;
 export type Position = { bytes: number; sha256?: string };
 
 export type FileChangeKind = "cut" | "replaced" | "rewritten" | "removed";
+
+/** An agent compresses a log that it has finished with. Positions in it count the unpacked bytes. */
+export const isPacked = (path: string): boolean => path.endsWith(".zst");
 
 /** A log that may still grow: hands out what is new, and notices when what it handed out is no longer there. */
 export class GrowingFile {
@@ -43,9 +47,9 @@ export class GrowingFile {
     const stats = statSync(this.path, { throwIfNoEntry: false });
     if (!stats) return "removed";
     const replaced = stats.ino !== this.#inode;
-    if (stats.size < this.bytes) return replaced ? "replaced" : "cut";
+    if (stats.size < this.bytes && !isPacked(this.path)) return replaced ? "replaced" : "cut";
     const intact =
-      thorough || replaced
+      thorough || replaced || isPacked(this.path)
         ? await this.startsWith({ bytes: this.bytes, sha256: this.#hash.copy().digest("hex") })
         : await this.#using(async (file) =>
             (await slice(file, this.bytes - this.#tail.length, this.bytes)).equals(this.#tail),
@@ -56,9 +60,10 @@ export class GrowingFile {
 
   startsWith({ bytes, sha256 }: Position): Promise<boolean> {
     return this.#using(async (file) => {
-      if (sha256 === undefined) return (await file.stat()).size >= bytes;
+      if (sha256 === undefined) return isPacked(this.path) || (await file.stat()).size >= bytes;
       const hash = createHash("sha256");
-      for await (const chunk of readOpenFile(file.fd, 0, bytes)) hash.update(chunk);
+      const chunks = isPacked(this.path) ? this.#unpack(file, 0, bytes) : readOpenFile(file.fd, 0, bytes);
+      for await (const chunk of chunks) hash.update(chunk);
       return hash.digest("hex") === sha256;
     });
   }
@@ -69,8 +74,10 @@ export class GrowingFile {
     try {
       const { size, ino } = await file.stat();
       this.#inode ??= ino;
-      const end = until === "whole" ? await endOfRecords(file, this.bytes, size) : until === "end" ? size : until;
-      for await (const chunk of ahead.read(file.fd, this.bytes, Math.max(this.bytes, end))) {
+      const chunks = isPacked(this.path)
+        ? this.#unpack(file, this.bytes, typeof until === "number" ? until : Infinity)
+        : ahead.read(file.fd, this.bytes, Math.max(this.bytes, await this.#endFor(until, file, size)));
+      for await (const chunk of chunks) {
         this.bytes += chunk.length;
         this.#hash?.update(chunk);
         this.#tail = Uint8Array.from(chunk.subarray(-TAIL_BYTES));
@@ -78,6 +85,20 @@ export class GrowingFile {
       }
     } finally {
       await file.close();
+    }
+  }
+
+  async #endFor(until: number | "end" | "whole", file: FileHandle, size: number): Promise<number> {
+    return until === "whole" ? endOfRecords(file, this.bytes, size) : until === "end" ? size : until;
+  }
+
+  async *#unpack(file: FileHandle, start: number, end: number): AsyncGenerator<Uint8Array> {
+    let at = 0;
+    for await (const chunk of unpacked(readOpenFile(file.fd, 0), this.path)) {
+      const wanted = chunk.subarray(Math.max(0, start - at), end - at);
+      if (wanted.length > 0) yield wanted;
+      at += chunk.length;
+      if (at >= end) return;
     }
   }
 

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
+import { unpacked } from "../../lib/files/zstd.ts";
 import { type OpenLog, SessionEvents, type SideFile } from "../logs/session-events.ts";
 import { type FileChangeKind, GrowingFile, type Position } from "./growing-file.ts";
 import { interleave, timesIn } from "./interleave.ts";
@@ -148,7 +149,7 @@ export class LogFilesReader implements SessionReader<Positions> {
     scout.catchingUp = true;
     for (const path of this.#followed.keys()) {
       const { reader } = scout.open({ subAgent: path !== this.#path });
-      for await (const chunk of readChunks(path)) reader.push(chunk);
+      for await (const chunk of unpacked(readChunks(path), path)) reader.push(chunk);
     }
     for (const [id, call] of scout.spawned) this.#logs.spawned.set(id, call);
   }

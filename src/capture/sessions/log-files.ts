@@ -1,7 +1,7 @@
 // The `SessionSource` of an agent that appends to log files.
 import { type Stats, statSync } from "node:fs";
-import { compressedError } from "../logs/log-reader.ts";
 import type { SessionEvents } from "../logs/session-events.ts";
+import { isPacked } from "./growing-file.ts";
 import { type FileOptions, LogFilesReader, type Positions } from "./log-files-reader.ts";
 import { logKey, subAgentLogs } from "./places.ts";
 import type { ReadingOptions, SessionSource } from "./source.ts";
@@ -25,9 +25,10 @@ export class LogFiles implements SessionSource<Positions> {
   }
 
   hasNews(cursor: Positions | undefined, readAt: number): boolean {
-    return [...this.#files()].some(
-      ([path, file]) => file && (file.size !== (cursor?.[path]?.bytes ?? 0) || file.ctimeMs >= readAt),
-    );
+    return [...this.#files()].some(([path, file]) => {
+      const read = cursor?.[path]?.bytes ?? 0;
+      return file && ((isPacked(path) ? read === 0 : file.size !== read) || file.ctimeMs >= readAt);
+    });
   }
 
   reaches(cursor: Positions | undefined, other: Positions): boolean {
@@ -35,7 +36,6 @@ export class LogFiles implements SessionSource<Positions> {
   }
 
   open(events: SessionEvents, options: ReadingOptions<Positions>): LogFilesReader {
-    if (this.name.endsWith(".zst")) throw compressedError(this.name);
     return new LogFilesReader(this.name, events, { ...options, ...this.#options });
   }
 

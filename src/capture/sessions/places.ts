@@ -6,9 +6,11 @@ import type { Agent, LogFolders } from "../../agents/agent.ts";
 import type { SessionFacts } from "../../agents/format.ts";
 import { AGENTS } from "../../agents/index.ts";
 import type { Variables } from "../../agents/launcher.ts";
+import { Unpacker } from "../../lib/files/zstd.ts";
 import { tryParse } from "../../lib/json/json.ts";
 import { SessionEvents } from "../logs/session-events.ts";
 import { ifThere } from "../process/processes.ts";
+import { isPacked } from "./growing-file.ts";
 
 /** An agent that keeps its logs in folders of its own. `runtime` is what their proofs call it. */
 export type LocalAgent = Agent & { folders: LogFolders; runtime: string };
@@ -50,11 +52,13 @@ export function headOf(path: string): LogHead {
   let fd: number | undefined;
   try {
     fd = openSync(path, "r");
+    const unpacker = isPacked(path) ? new Unpacker(path) : undefined;
     while (facts.id === undefined && reader.bytes < HEAD_BYTES && (!reader.format || agentOf())) {
       const chunk = Buffer.allocUnsafe(16_384);
       const length = readSync(fd, chunk);
       if (length === 0) break;
-      reader.push(chunk.subarray(0, length));
+      const read = chunk.subarray(0, length);
+      for (const bytes of unpacker?.unpack(read) ?? [read]) if (reader.bytes < HEAD_BYTES) reader.push(bytes);
     }
   } catch {
     // Whoever reads the log itself reports what is wrong with it.
@@ -136,15 +140,15 @@ export function subAgentLogs(log: string): string[] {
 /** The call that started a sub-agent, where the agent notes that beside the sub-agent's log. */
 export function linkedCall({ folders }: LocalAgent, log: string): string | undefined {
   const link = folders.subAgents?.link;
-  const note = link && ifThere(() => tryParse(readFileSync(log.replace(/\.jsonl$/, link.suffix))));
+  const note = link && ifThere(() => tryParse(readFileSync(log.replace(/\.\w+$/, link.suffix))));
   return link && note?.get(link.member).string();
 }
 
 export const projectInPath = (log: string): string | undefined =>
   LOCAL_AGENTS.flatMap(({ folders }) => folders.project?.exec(slashed(resolve(log)))?.[1] ?? [])[0];
 
-/** A name for a log that no other has, and that stays the same if its agent moves it. */
+/** A name for a log that no other has, and that stays the same if its agent moves or compresses it. */
 export const logKey = (log: string): string =>
   LOCAL_AGENTS.some(({ folders }) => folders.moves && folders.logs.test(slashed(resolve(log))))
-    ? basename(log)
+    ? basename(log, ".zst")
     : resolve(log);
