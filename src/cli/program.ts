@@ -1,7 +1,7 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { defused, printableLines } from "../lib/printable.ts";
-import { EXIT, runMain } from "./terminal.ts";
+import { EXIT, runMain, writeData } from "./terminal.ts";
 
 /** What a file in `commands/` exports. */
 interface CommandModule {
@@ -19,7 +19,7 @@ export async function runProgram(
     .version(manifest.version)
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({ outputError: (text, write) => write(defused(printableLines(text))) })
+    .configureOutput({ writeOut: writeData, outputError: (text, write) => write(defused(printableLines(text))) })
     .showHelpAfterError("(--help shows how to use it)");
   const named = process.argv[2] ?? "";
   await runMain(async () => {

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { ledgerAddress } from "../ledger/address.ts";
 import { counted } from "../lib/counted.ts";
+import { describeUnread } from "../model/wording.ts";
 import type { RecordingOptions } from "../seal/recorder.ts";
 import type { Sealed } from "../seal/seal.ts";
 import { note, reportError, warn } from "./terminal.ts";
@@ -31,9 +32,10 @@ export function recordingOptionsOf({ out, agentId, project, mask, ledger }: Reco
 }
 
 /** Says on standard error what was sealed, and where. */
-export function noteSealed({ events, status, masked, path, document }: Sealed): void {
+export function noteSealed({ events, status, masked, unread, path, document }: Sealed): void {
   const facts = `${status}, ${document.context.capture}, ${counted(masked, "secret")} masked`;
   note(`sealed ${counted(events, "event")} (${facts}) in ${path}`);
+  if (unread.unreadable > 0) warn(`the proof has ${describeUnread(unread)}. \`runproof show\` marks each with "!"`);
 }
 
 /** What `--json` prints of a proof. */

@@ -60,7 +60,7 @@ function notesOf({ type, action, outcome, result, answers, masked, withheld }: T
     Boolean(outcome?.exitCode) && `exit ${outcome?.exitCode}`,
     action === "command" && outcome?.status === "ok" && outcome.exitCode === undefined && "no exit code",
     outcome?.status === "interrupted" && "interrupted",
-    result && (result === "never" ? "no result" : "no result yet"),
+    result && { never: "no result", later: "no result yet", "not logged": "result not logged" }[result],
     masked > 0 && `${masked} masked`,
     withheld && "withheld",
   ].filter(Boolean);
@@ -132,9 +132,11 @@ export function describeLists({ lists, counts, filesIncomplete }: Summary, full:
   ].join("");
 }
 
-function describeStep({ seq, text, status, exitCode }: SummaryRow): string {
+function describeStep({ seq, text, status, exitCode, by, notLogged }: SummaryRow): string {
   const known = exitCode !== undefined || status === "error";
+  const unanswered = notLogged ? "not logged" : "no result";
   const outcome =
-    exitCode !== undefined ? `exit ${exitCode}` : status === "error" ? "failed" : status ? "no code" : "no result";
-  return `${dim(String(seq).padStart(5))}  ${markOf(known ? status : undefined)} ${outcome.padEnd(9)} ${opening(text, WIDTH - 20, 1)[0]}`;
+    exitCode !== undefined ? `exit ${exitCode}` : status === "error" ? "failed" : status ? "no code" : unanswered;
+  const [line] = opening(by ? `(${by}) ${text}` : text, WIDTH - (notLogged ? 21 : 20), 1);
+  return `${dim(String(seq).padStart(5))}  ${markOf(known ? status : undefined)} ${outcome.padEnd(9)} ${line}`;
 }

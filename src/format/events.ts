@@ -69,6 +69,15 @@ export type Message = Logged & {
  */
 export type Unreadable = { type: "unreadable"; text: Value; cause?: "not_understood" | "too_long" | "side_file" };
 
+/** How many `unreadable` events there are, and how many of those have each cause. */
+export type UnreadCounts = { unreadable: number; notUnderstood: number; tooLong: number };
+
+export function countUnread(counts: UnreadCounts, cause: string | undefined): void {
+  counts.unreadable++;
+  if (cause === "not_understood") counts.notUnderstood++;
+  else if (cause === "too_long") counts.tooLong++;
+}
+
 /** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */
 export type GitState = {
   head: string | null;

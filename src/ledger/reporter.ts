@@ -193,6 +193,6 @@ export async function reportRecovered(
   const outbox = Outbox.of(url);
   outbox.put(await signReport({ kind: "head", run_id: document.header.run_id, ...last }, signer));
   return outbox.put(await signReport(sealReportOf(document), signer)).saved
-    ? `its seal goes to the ledger at ${url} with the first command that names it`
-    : `its seal cannot be saved in ${outbox.folder}; send it with \`runproof anchor --ledger ${url}\``;
+    ? `the seal of ${document.header.run_id} goes to the ledger at ${url} with the first command that names it`
+    : `the seal of ${document.header.run_id} cannot be saved in ${outbox.folder}; send it with \`runproof anchor --ledger ${url}\``;
 }

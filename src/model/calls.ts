@@ -13,6 +13,8 @@ export interface Call {
   depth: number;
   /** It was logged apart from the model's own calls: a script made it, or it reports the end of a slow command. */
   inner: boolean;
+  /** Who ran it, if not the model: `user` or `hook`. */
+  by: string | undefined;
   result?: { exitCode: number | undefined; failed: boolean };
   /** For an inner call, the script that made it. */
   script?: Call;
@@ -23,6 +25,9 @@ export interface Call {
   /** The running command that it starts, polls or types into. */
   process?: string;
 }
+
+/** Whether the model itself made the call. */
+export const isModels = ({ inner, by }: Pick<Call, "inner" | "by">): boolean => !inner && by === undefined;
 
 const REMEMBERED = 20_000;
 const OPEN_KEPT = 50_000;

@@ -40,7 +40,14 @@ const MEMBERS = {
   tool_called: (clear, content) => {
     const tool = clear.get("tool").string();
     const input = content.get("input");
-    return { tool, input, action: actionOf(tool, input), inner: clear.get("inner").is(true) };
+    return {
+      tool,
+      input,
+      action: actionOf(tool, input),
+      inner: clear.get("inner").is(true),
+      by: clear.get("by").string(),
+      resultLogged: !clear.get("result_logged").is(false),
+    };
   },
   tool_result: (clear, content) => ({ tool: clear.get("tool").string(), outcome: outcomeOf(clear, content) }),
   node_started: (clear, content) => ({ node: nameIn(clear, "node"), input: content.get("input") }),
@@ -63,7 +70,7 @@ const MEMBERS = {
     file: content.get("file").string(),
   }),
   log_changed: (_, content) => ({ path: content.get("path"), change: content.get("change") }),
-  unreadable: (_, content) => ({ text: content.get("text") }),
+  unreadable: (clear, content) => ({ cause: clear.get("cause").string(), text: content.get("text") }),
   /** A type that this version does not know. Its own name is in `raw.type`. */
   unknown: (clear, content) => ({ node: clear.get("node").string(), outcome: outcomeOf(clear, content) }),
 } satisfies Record<string, (clear: Json, content: Json) => object>;

@@ -15,11 +15,11 @@ export function readRun(...views: RunView[]): EventListener {
   let root: string | undefined;
 
   function called(event: TypedEvent<"tool_called">): void {
-    const { seq, tool, depth, inner, raw } = event;
+    const { seq, tool, depth, inner, by, raw } = event;
     const { kind } = event.action;
     const id = idOf(raw.json.get("call_id"));
     const mayBeCommand = kind === "command" || event.withheld;
-    event.call = { seq, id, tool, kind, mayBeCommand, depth, inner, commandsToCome: 0, result: undefined };
+    event.call = { seq, id, tool, kind, mayBeCommand, depth, inner, by, commandsToCome: 0, result: undefined };
     innerCalls.called(event);
     calls.add(event.call);
   }

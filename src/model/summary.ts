@@ -1,8 +1,8 @@
 // What a run did, worked out from its verified events and never read from a stored figure.
 
-import type { Usage } from "../format/events.ts";
+import { countUnread, type Usage } from "../format/events.ts";
 import type { IntactProof } from "../verify/result.ts";
-import { type Call, remember } from "./calls.ts";
+import { type Call, isModels, remember } from "./calls.ts";
 import { type ChangedFile, ChangedFiles, type FileTouch, touchesOf } from "./changed-files.ts";
 import type { TypedEvent } from "./events.ts";
 import { type RunView, readRun } from "./reader.ts";
@@ -15,6 +15,10 @@ export interface SummaryRow {
   /** Absent if no result came. `ok` with no exit code does not mean that a command passed. */
   status?: "ok" | "error";
   exitCode?: number;
+  /** Who ran it, if not the model. */
+  by?: string;
+  /** Its agent logs no results. */
+  notLogged?: true;
 }
 
 type SummaryLists = Record<"commands" | "failures" | "checks", SummaryRow[]>;
@@ -26,8 +30,13 @@ const noCounts = () => ({
   /** Calls and nodes that were flagged or exited non-zero. One failure that several events report counts once. */
   failures: 0,
   unfinished: 0,
+  /** Calls whose agent logs no results. They are not among the unfinished. */
+  notLogged: 0,
   orphans: 0,
+  /** All that gave no events, with the next two among them. */
   unreadable: 0,
+  notUnderstood: 0,
+  tooLong: 0,
   logChanges: 0,
   subAgents: 0,
   delegations: 0,
@@ -79,7 +88,7 @@ export class Summarizer {
     if (event.type === "tool_called") this.#called(event);
     else if (event.type === "tool_result") this.#answered(event);
     else if (event.type === "message") this.#said(event);
-    else if (event.type === "unreadable") this.#counts.unreadable++;
+    else if (event.type === "unreadable") countUnread(this.#counts, event.cause);
     else if (event.type === "log_changed") this.#counts.logChanges++;
     else if (event.type === "delegation") this.#counts.delegations++;
     else if (event.type === "run_started") this.#files.before = event.git;
@@ -121,11 +130,12 @@ export class Summarizer {
   #called(event: TypedEvent<"tool_called">): void {
     const { call, action, root } = event;
     if (call.finishes) return;
-    if (!call.inner) {
-      this.#counts.calls++;
-      this.#counts.unfinished++;
-    }
+    if (isModels(call)) this.#counts.calls++;
+    if (!event.resultLogged) this.#counts.notLogged++;
+    else if (!call.inner) this.#counts.unfinished++;
     const row = this.#brief ? undefined : rowOf(call.seq, nameOf(event));
+    if (row && event.by) row.by = event.by;
+    if (row && !event.resultLogged) row.notLogged = true;
     if (row) this.#rows.set(call, row);
     if (action.kind === "edit") remember(this.#touches, call, touchesOf(action, root));
     else if (action.kind === "agent") this.#counts.subAgents++;

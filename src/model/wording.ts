@@ -1,5 +1,6 @@
 // A summary in the words that every view shares.
 
+import type { UnreadCounts } from "../format/events.ts";
 import { counted } from "../lib/counted.ts";
 import type { Summary } from "./summary.ts";
 import { joined } from "./text.ts";
@@ -34,12 +35,20 @@ export function describeWork({ counts, filesIncomplete }: Summary): string {
   );
 }
 
+export const describeUnread = ({ unreadable, notUnderstood, tooLong }: UnreadCounts): string =>
+  listed(
+    some(unreadable - notUnderstood - tooLong, "unreadable line"),
+    some(tooLong, "unreadable line (too long)", "unreadable lines (too long)"),
+    some(notUnderstood, "record not understood", "records not understood"),
+  );
+
 /** What is missing from the record. Empty if nothing is. */
 export const describeGaps = ({ counts }: Summary): string =>
   listed(
     some(counts.unfinished, "call with no result", "calls with no result"),
     some(counts.orphans, "result with no call", "results with no call"),
-    some(counts.unreadable, "unreadable line"),
+    some(counts.notLogged, "result not logged", "results not logged"),
+    describeUnread(counts),
     some(counts.logChanges, "change to a log under the recorder", "changes to a log under the recorder"),
   );
 

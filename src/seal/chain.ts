@@ -1,5 +1,5 @@
 import { sha256 } from "#platform";
-import type { RunEvent } from "../format/events.ts";
+import { countUnread, type RunEvent, type UnreadCounts } from "../format/events.ts";
 import { EventRoot, entryDigest, HASH_PREFIX, type RootState } from "../format/hashes.ts";
 import type { ByteWriter } from "../lib/json/bytes.ts";
 import { canonical } from "../lib/json/canonical.ts";
@@ -12,12 +12,13 @@ import type { Masker } from "./masking/masker.ts";
 const FRAME_BYTES = 1024;
 
 /** All that another thread needs to go on with a chain. */
-export type ChainState = { last: string | null; masked: number; root: RootState };
+export type ChainState = { last: string | null; masked: number; unread: UnreadCounts; root: RootState };
 
 /** Turns events into the hash-chained events of a trace. */
 export class EventChain {
   /** How many secrets have been masked. */
   masked = 0;
+  unread: UnreadCounts = { unreadable: 0, notUnderstood: 0, tooLong: 0 };
   root = new EventRoot();
   readonly #masker: Masker | undefined;
   readonly #drafts: Drafts;
@@ -34,12 +35,13 @@ export class EventChain {
   }
 
   get state(): ChainState {
-    return { last: this.#last, masked: this.masked, root: this.root.state };
+    return { last: this.#last, masked: this.masked, unread: this.unread, root: this.root.state };
   }
 
-  set state({ last, masked, root }: ChainState) {
+  set state({ last, masked, unread, root }: ChainState) {
     this.#last = last;
     this.masked = masked;
+    this.unread = unread;
     this.root = new EventRoot(root);
   }
 
@@ -68,6 +70,7 @@ export class EventChain {
         this.write(next(), standInFor(type, payload, { bytes: length, sha256: digest || sha256(payload) }), timestamp);
       } else {
         this.masked += secrets;
+        if (type === "unreadable") countUnread(this.unread, parseStrictly(payload).get("cause").string());
         this.#append(next(), type, timestamp, payload, content);
       }
     }

@@ -207,6 +207,7 @@ export abstract class Recorder {
       status: header.status,
       events: events.count,
       masked: this.chain.masked,
+      unread: { ...this.chain.unread },
       document,
     };
   }

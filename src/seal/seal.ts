@@ -1,4 +1,5 @@
 import type { Header, ProofDocument } from "../format/document.ts";
+import type { UnreadCounts } from "../format/events.ts";
 import { type EventRoot, outputsHash, proofHash } from "../format/hashes.ts";
 import { fingerprintOf } from "../format/keys.ts";
 import { type Signer, signText } from "../format/signer.ts";
@@ -13,6 +14,8 @@ export interface Sealed {
   events: number;
   /** How many secrets were masked. */
   masked: number;
+  /** The parts of its logs that gave no events. */
+  unread: UnreadCounts;
   document: ProofDocument;
 }
 

@@ -1,8 +1,11 @@
 import type { Input } from "../lib/json/input.ts";
 
-/** A proof given as bytes, text, a stream or a parsed object, with nothing in it repaired. */
+/** A proof given as bytes, text, a `Blob`, a stream or a parsed object, with nothing in it repaired. */
 export function inputOf(proof: unknown): Input {
   if (proof instanceof ArrayBuffer) return new Uint8Array(proof);
+  if (proof instanceof Blob) return proof.stream();
+  // Asking for the class would load all of `fetch`.
+  if (Object(proof)[Symbol.toStringTag] === "Response") return (proof as Response).body ?? "";
   // UTF-8 cannot carry a lone surrogate. Escaped, it is refused rather than repaired.
   if (typeof proof === "string") return proof.replace(/\p{Cs}/gu, (unit) => JSON.stringify(unit).slice(1, -1));
   const isChunks = Array.isArray(proof)

@@ -110,6 +110,7 @@ export class ProofReader {
         if (byte !== OPEN_OBJECT) throw new JsonError("the file is not a JSON object in UTF-8");
         return this.#pass(at + 1, "name");
       case "name": {
+        if (byte === CLOSE_OBJECT && this.#members.size === 0) return this.#pass(at + 1, "nothing");
         if (byte !== QUOTE) throw syntaxError(bytes, at);
         const name = wholeValue(scan(bytes.subarray(at), MAX_DEPTH));
         this.#beginMember(name.string()!);

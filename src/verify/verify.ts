@@ -1,6 +1,7 @@
 import { fingerprintOf } from "../format/keys.ts";
 import { compareLog } from "../format/log-digest.ts";
 import { counted } from "../lib/counted.ts";
+import { UsageError } from "../lib/errors.ts";
 import type { Ahead, Input } from "../lib/json/input.ts";
 import { checkAnchors } from "./anchors.ts";
 import type { Checks } from "./checks.ts";
@@ -35,6 +36,11 @@ export async function verifyProof(
   onEvent?: EventListener,
   ahead?: Ahead,
 ): Promise<ProofResult> {
+  for (const name of ["signers", "trust"] as const) {
+    const given = options[name];
+    const isList = given === undefined || Array.isArray(given) || (name === "signers" && given === "any");
+    if (!isList) throw new UsageError(`the option ${name} must be a list`);
+  }
   const signers = options.signers === "any" ? "any" : options.signers?.map(checkPublicKey);
   return judgeProof(await checkIntegrity(inputOf(proof), onEvent, ahead), { ...options, signers });
 }
@@ -107,7 +113,9 @@ const judgeRun = ({ header }: IntactProof, { runId }: VerifyOptions): Problem | 
 
 async function judgeLog({ sources }: Integrity, { log }: VerifyOptions): Promise<Problem | undefined> {
   if (log === undefined) return undefined;
-  const difference = sources?.length ? await compareLog(log, sources) : "the proof shows no log's digest to check";
+  const difference = sources?.length
+    ? await compareLog(inputOf(log), sources)
+    : "the proof shows no log's digest to check";
   return difference === undefined ? undefined : failed("LOG_DIFFERS", difference);
 }
 

@@ -30,7 +30,7 @@ function machine(more) {
     env,
     log: claude.log(home),
     store: join(env.RUNPROOF_HOME, "proofs"),
-    archive: () => run("runproof", ["import", "--all"], { env }),
+    archive: (...args) => run("runproof", ["import", "--all", ...args], { env }),
     journalled(text) {
       const read = () =>
         readdirSync(journals)
@@ -92,9 +92,9 @@ describe("import --all", () => {
   });
 
   test("fills each folder: a new one, an emptied one, and one that has lost part of a session", async () => {
-    const { home, env, log } = machine();
+    const { home, log, archive } = machine();
     const [first, second] = [join(home, "first"), join(home, "second")];
-    const into = (out) => run("runproof", ["import", "--all", "--out", out], { env }).stdout.match(/.+/g) ?? [];
+    const into = (out) => archive("--out", out).stdout.match(/.+/g) ?? [];
     const callsIn = async ([path]) =>
       (await intactProof(path)).trace.filter(({ type }) => type === "tool_called").map(({ call_id }) => call_id);
     const call = (id) => ({
@@ -193,7 +193,7 @@ describe("watch", () => {
       "receipted idle",
     ]);
     expect(proofs[1].trace[2].parent_call_id).toBe("slow");
-    expect(archive().stdout).toBe("");
+    expect(archive("--out", team).stdout).toBe("");
   });
 
   test("after kills and a restart, every event is in exactly one proof", async () => {

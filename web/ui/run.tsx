@@ -111,12 +111,13 @@ function Figures({ durationMs, tokens, counts, filesIncomplete }: Summary): VNod
 
 function Lists({ lists, counts, filesIncomplete }: Summary): VNode {
   const { files, commands, checks, failures } = lists!;
-  const step = ({ seq, text, status, exitCode }: SummaryRow): VNode => (
+  const step = ({ seq, text, status, exitCode, by, notLogged }: SummaryRow): VNode => (
     <>
       <a href={linkTo(seq)}>
         <Text of={text || `event ${seq}`} />
       </a>
-      <Status status={status} exitCode={exitCode} command />
+      {by && <span class="badge">{by === "hook" ? "hook" : "user"}</span>}
+      <Status status={status} exitCode={exitCode} notLogged={notLogged} command />
     </>
   );
   return (

@@ -17,10 +17,11 @@ interface StatusProps {
   status: "ok" | "error" | "interrupted" | undefined;
   exitCode?: number;
   command?: boolean;
+  notLogged?: boolean;
 }
 
 /** Of a command, only an exit code says that it passed. */
-export function Status({ status, exitCode, command }: StatusProps): VNode {
+export function Status({ status, exitCode, command, notLogged }: StatusProps): VNode {
   const code = exitCode === undefined ? undefined : `exit ${exitCode}`;
   if (status === "error")
     return (
@@ -28,7 +29,7 @@ export function Status({ status, exitCode, command }: StatusProps): VNode {
         <Icon name="bad" /> {code ?? "failed"}
       </span>
     );
-  if (status !== "ok") return <span class="badge warn">{status ?? "no result"}</span>;
+  if (status !== "ok") return <span class="badge warn">{status ?? (notLogged ? "not logged" : "no result")}</span>;
   if (command && !code) return <span class="badge">no exit code</span>;
   return (
     <span class="badge">
@@ -98,7 +99,12 @@ export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): V
         {masked > 0 && <span class="badge hidden">{masked} masked</span>}
         {withheld && <span class="badge hidden">content withheld</span>}
         {(outcome || step.result) && (
-          <Status status={outcome?.status} exitCode={outcome?.exitCode} command={kind === "command"} />
+          <Status
+            status={outcome?.status}
+            exitCode={outcome?.exitCode}
+            command={kind === "command"}
+            notLogged={step.result === "not logged"}
+          />
         )}
         <span class="when">
           {parent !== undefined && <a href={linkTo(parent)}>in #{parent}</a>}

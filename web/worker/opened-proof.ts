@@ -127,7 +127,7 @@ export class OpenedProof {
       text: excerptOf(entry.text, size, sought),
       detail: entry.detail ? excerptOf(entry.detail, size, sought) : undefined,
       outcome: outcome && { ...outcome, output: excerptOf(outcome.output, size, sought, row.kind === "command") },
-      result: row.type === "tool_called" && !outcome ? "never" : undefined,
+      result: row.type === "tool_called" && !outcome ? (entry.result ?? "never") : undefined,
       atMs,
       tookMs:
         atMs !== undefined && row.end !== undefined && row.end > seq ? this.#times![row.end - 1]! - atMs : undefined,

@@ -64,7 +64,7 @@ export interface DiffStep extends Alignable {
   inside: DiffStep[] | undefined;
 }
 
-const SPEAKERS: Record<string, string> = { user: "prompt", assistant: "reply" };
+const SPEAKERS: Record<string, string> = { user: "prompt", parent: "prompt", assistant: "reply" };
 /** Where the project's folder ends, as opposed to another whose name starts the same. */
 const FOLDER_END = String.raw`(?![\w-]|\.\w)`;
 

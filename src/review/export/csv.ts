@@ -55,7 +55,8 @@ function rowOf(entry: TimelineEntry): CsvRow {
     parent_event: entry.parent,
     text: entry.text,
     detail: entry.detail,
-    status: outcome?.status ?? (result && { later: "see below", never: "no result" }[result]),
+    status:
+      outcome?.status ?? (result && { later: "see below", never: "no result", "not logged": "not logged" }[result]),
     exit_code: outcome?.exitCode,
     result_event: outcome?.seq,
     output: outcome?.output,

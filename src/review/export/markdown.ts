@@ -31,7 +31,8 @@ function listOf(title: string, total: number, head: string[], rows: string[][], 
   return `<details${open ? " open" : ""}><summary>${title} (${count})</summary>\n\n${tableOf(head, shown)}\n\n</details>`;
 }
 
-function outcomeOf({ status, exitCode }: SummaryRow): string {
+function outcomeOf({ status, exitCode, notLogged }: SummaryRow): string {
+  if (notLogged) return "not logged";
   if (exitCode !== undefined) return `${status === "ok" ? "✓" : "✗"} exit ${exitCode}`;
   return status === "ok" ? "no exit code" : status ? "✗ failed" : "no result";
 }

@@ -5,15 +5,21 @@ import { type Call, remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
 import { isLeftRunning } from "../../model/scripts.ts";
+import { quoted } from "./finding.ts";
 import { foldersOf, resolveFrom } from "./folders.ts";
 import { allSteps, parseShell } from "./shell.ts";
 import type { ShellCommand } from "./test-command.ts";
 
 /** A call as the rules see it. */
 export interface ObservedCall
-  extends Pick<TypedEvent<"tool_called">, "seq" | "tool" | "action" | "inner" | "depth" | "withheld" | "masked"> {
-  /** Only its result is in the proof. */
-  orphan?: boolean;
+  extends Pick<
+    TypedEvent<"tool_called">,
+    "seq" | "tool" | "action" | "inner" | "by" | "depth" | "withheld" | "masked"
+  > {
+  /** Why the proof does not show what it did, if it does not. */
+  hidden?: string;
+  /** It stands for a result with no call, or for a record that was not understood and may hold a call. */
+  standsFor?: "result" | "record";
   /** Where its relative paths start. */
   folder: string | undefined;
   command?: ShellCommand;
@@ -43,12 +49,14 @@ const UNKNOWN_AGENT = -1;
 export class Activity {
   readonly #run: { root: string };
   readonly #observers: CallObserver[];
+  readonly #isVouched: (tool: string) => boolean;
   /** The calls that may still be seen to end. */
   readonly #unended = new WeakMap<Call, ObservedCall>();
   /** Where each agent's shell stands, if it remembers a `cd`. A sub-agent goes by the call that started it. */
   readonly #shells = new Map<number, string | undefined>();
 
-  constructor(run: { root: string }, observers: CallObserver[]) {
+  constructor(run: { root: string }, observers: CallObserver[], isVouched: (tool: string) => boolean) {
+    this.#isVouched = isVouched;
     this.#run = run;
     this.#observers = observers;
   }
@@ -59,20 +67,29 @@ export class Activity {
     if (parent?.kind === "agent") this.#end(parent, { seq: 0 });
     if (event.type === "tool_called") this.#called(event);
     else if (event.type === "tool_result") this.#answered(event);
-    else if (event.type === "message") {
+    else if (event.type === "unreadable" && event.cause === "not_understood") {
+      this.#standIn(
+        { seq, tool: undefined, standsFor: "record", hidden: "a record of the log is not understood" },
+        { seq },
+      );
+    } else if (event.type === "message") {
       if (event.role === "user" && event.depth === 0) for (const observer of this.#observers) observer.prompted?.(seq);
       if (event.finishes) this.#end(event.finishes, { seq, time: event.logTime });
     }
   };
 
   #called(event: TypedEvent<"tool_called">): void {
-    const { seq, call, tool, action, inner, depth, withheld, masked, parent, logTime } = event;
+    const { seq, call, tool, action, inner, by, depth, withheld, masked, parent, logTime } = event;
     if (call.finishes && this.#unended.has(call.finishes)) return;
     const { script } = call;
     const agent = depth === 0 ? MAIN_AGENT : (parent?.seq ?? UNKNOWN_AGENT);
     const folder = this.#folderOf(action, agent);
     const began = inner ? { seq: script?.seq ?? 0, time: logTime } : { seq };
-    const observed: ObservedCall = { seq, tool, action, inner, depth, withheld, masked, folder, began };
+    const observed: ObservedCall = { seq, tool, action, inner, by, depth, withheld, masked, folder, began };
+    if (withheld) observed.hidden = "a call's input is withheld";
+    else if (action.kind === "unknown" && !this.#isVouched(tool ?? "")) {
+      observed.hidden = `what ${quoted(tool ?? "")} does is not known. To vouch for it, name it in tools.allow`;
+    }
     if (action.kind === "command") {
       observed.command = { text: action.command, steps: parseShell(action.command), folder };
       if (action.keepsFolder) this.#move(observed.command, agent, false);
@@ -101,7 +118,10 @@ export class Activity {
   #answered(event: TypedEvent<"tool_result">): void {
     const { failed, exitCode } = event.outcome;
     const ending = { seq: event.seq, time: event.logTime, exitCode: failed && exitCode === 0 ? undefined : exitCode };
-    if (!event.call) return void this.#orphan(event, ending);
+    if (!event.call) {
+      const { seq, tool } = event;
+      return void this.#standIn({ seq, tool, standsFor: "result", hidden: "a result has no call" }, ending);
+    }
     const call = this.#unended.has(event.call) ? event.call : event.call.finishes;
     const observed = call && this.#unended.get(call);
     if (!observed) return;
@@ -123,9 +143,9 @@ export class Activity {
     } else this.#end(call, ending);
   }
 
-  #orphan({ seq, tool }: TypedEvent<"tool_result">, ending: CallEnd): void {
+  #standIn(known: Pick<ObservedCall, "seq" | "tool" | "standsFor" | "hidden">, ending: CallEnd): void {
     const unknown = { action: { kind: "unknown" }, inner: false, depth: 0, withheld: false, masked: 0 } as const;
-    const call = { ...unknown, seq, tool, orphan: true, folder: undefined, began: { seq } };
+    const call = { ...unknown, ...known, by: undefined, folder: undefined, began: { seq: known.seq } };
     for (const observer of this.#observers) observer.began(call);
     for (const observer of this.#observers) observer.ended?.(call, ending);
   }

@@ -1,6 +1,7 @@
 // The rules on which tools and commands a run may use, and how many.
 import { posix } from "node:path";
 import { counted } from "../../lib/counted.ts";
+import { isModels } from "../../model/calls.ts";
 import type { GitChanges } from "./accounting.ts";
 import type { CallObserver, ObservedCall } from "./activity.ts";
 import { held, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
@@ -19,9 +20,8 @@ export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began
   const unseen = new Map<number, string>();
   return {
     began(call) {
-      const { seq, action, withheld, orphan } = call;
-      if (withheld) refusals.undecided(seq, "a call's input is withheld");
-      else if (orphan) refusals.undecided(seq, "a result has no call");
+      const { seq, action, hidden } = call;
+      if (hidden) refusals.undecided(seq, hidden);
       else if (action.kind === "agent") unseen.set(seq, "a sub-agent's log is missing");
       else if (action.kind === "script") unseen.set(seq, "a script started a command that was never logged");
       rule.began(call);
@@ -37,19 +37,29 @@ export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began
 export function toolsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
   const refusals = new Refusals("tools");
   return {
-    began({ seq, tool = "", action, withheld, orphan }) {
-      const hidden = withheld || orphan;
-      const names = (pattern: string) => matchesWildcards(pattern, tool) || (!hidden && pattern === action.kind);
-      if (deny.some(names)) refusals.add(seq, `the tool ${quoted(tool)} is denied`);
-      else if (hidden && deny.some((name) => KINDS.test(name)))
+    began({ seq, tool = "", action, by, withheld, hidden, standsFor }) {
+      const isMissing = withheld || standsFor !== undefined;
+      const names = (pattern: string) => matchesWildcards(pattern, tool) || (!isMissing && pattern === action.kind);
+      const deniesKinds = deny.some((name) => KINDS.test(name));
+      if (standsFor === "record") refusals.undecided(seq, hidden!);
+      else if (deny.some(names)) refusals.add(seq, `the tool ${quoted(tool)} is denied`);
+      else if (isMissing && deniesKinds)
         refusals.undecided(seq, `the input of ${quoted(tool)} is not in the proof, so its kind is not known`);
-      else if (allow && !allow.some(names)) refusals.add(seq, `the tool ${quoted(tool)} is not allowed`);
+      else if (hidden && deniesKinds) refusals.undecided(seq, hidden);
+      // What the person or a hook ran is no tool that the agent was given.
+      else if (allow && !by && !allow.some(names)) refusals.add(seq, `the tool ${quoted(tool)} is not allowed`);
     },
     judge: () => refusals.or("every tool is allowed"),
   };
 }
 
 const KINDS = /^(command|edit|read|poll|type|script|agent|fileless|unknown)$/;
+
+/** A policy that names an unknown tool as allowed takes it to run no command and to touch no file. `*` names none. */
+export const vouchedBy =
+  ({ tools }: Policy) =>
+  (tool: string): boolean =>
+    Boolean(tools?.allow?.some((pattern) => /[^*]/.test(pattern) && matchesWildcards(pattern, tool)));
 
 export function commandsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
   const refusals = new Refusals("commands");
@@ -107,10 +117,11 @@ export function limitsRule(limits: NonNullable<Policy["limits"]>): PolicyRule {
     if (++counts[name] > (limits[name] ?? Infinity)) passedAt[name] ??= seq;
   };
   return {
-    began({ seq, inner, command, withheld, orphan }) {
-      if (!inner) count("calls", seq);
+    began(call) {
+      const { seq, command, withheld, standsFor } = call;
+      if (isModels(call)) count("calls", seq);
       // A call that cannot be seen may have been a command.
-      if (command || withheld || orphan) count("commands", seq);
+      if (command || withheld || standsFor) count("commands", seq);
     },
     judge: () =>
       (Object.keys(limits) as (keyof typeof counts)[]).map((name) => {

@@ -1,4 +1,5 @@
 // One proof, held against a policy as it is verified.
+import { counted } from "../../lib/counted.ts";
 import { readRun } from "../../model/reader.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
@@ -6,8 +7,8 @@ import { describeAnchor } from "../../verify/wording.ts";
 import { changedBy } from "./accounting.ts";
 import { Activity } from "./activity.ts";
 import type { SignedTrees } from "./code.ts";
-import { commandsRule, limitsRule, toolsRule } from "./conduct.ts";
-import { held, quoted, type RuleFinding, refused } from "./finding.ts";
+import { commandsRule, limitsRule, toolsRule, vouchedBy } from "./conduct.ts";
+import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
 import { pathsRule } from "./paths.ts";
 import type { Policy } from "./policy.ts";
@@ -41,7 +42,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
     policy.limits && limitsRule(policy.limits),
     policy.changes && pathsRule("changes", policy.changes, landmarks),
   ].filter((rule) => rule !== undefined);
-  const activity = new Activity(landmarks, [...logs, ...rules]);
+  const activity = new Activity(landmarks, [...logs, ...rules], vouchedBy(policy));
 
   const { valid, proof, signer, errors, anchors = [] } = await verify(file, readRun(landmarks.view, activity.view));
   const found = { file, valid, intact: proof, landmarks };
@@ -55,10 +56,12 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
   return {
     ...found,
     async conduct(trees) {
+      const { notUnderstood } = landmarks;
       const changed = await changedBy(landmarks, trees);
       return [
         held("proof", `verified, ${signedBy}`),
         ...landmarks.damage.or("every line was read"),
+        ...(notUnderstood > 0 ? [noted("log", `${counted(notUnderstood, "record")} not understood`)] : []),
         ...requirements(policy, proof, anchors),
         ...rules.flatMap((rule) => rule.judge(changed)),
       ];

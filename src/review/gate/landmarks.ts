@@ -20,13 +20,16 @@ export class Landmarks {
   /** Whether the first or the last event is withheld, and the repository's state with it. */
   withheld = false;
   readonly checks: RecorderCheck[] = [];
+  /** Agents add kinds of record all the time, so these refuse only under a rule that they leave undecided. */
+  notUnderstood = 0;
   readonly damage = new Refusals("log");
 
   readonly view: RunView = (event) => {
     const { seq, type } = event;
     this.lastSeq = seq;
     if (type === "run_started") this.root = resolveFrom(undefined, event.cwd ?? "") ?? this.root;
-    if (type === "unreadable") this.damage.add(seq, "a line of the log is unreadable, and could be any call");
+    if (type === "unreadable" && event.cause === "not_understood") this.notUnderstood++;
+    else if (type === "unreadable") this.damage.add(seq, "a line of the log is unreadable, and could be any call");
     else if (type === "log_changed") this.damage.add(seq, "the log was cut or rewritten while it was recorded");
     else if (type === "check") {
       this.checks.push({ seq, command: event.command, tree: event.git?.tree, exitCode: event.outcome.exitCode });

@@ -120,6 +120,7 @@ function changeBy(call: ObservedCall, root: string): string | undefined {
     case "type":
       return "typing into a running command";
     case "unknown":
-      return `${call.withheld ? "a withheld call" : call.orphan ? "an unlogged call" : "a call"} of ${quoted(tool)}`;
+      if (call.standsFor === "record") return "a record that is not understood";
+      return `${call.withheld ? "a withheld call" : call.standsFor ? "an unlogged call" : "a call"} of ${quoted(tool)}`;
   }
 }

@@ -52,7 +52,7 @@ const CONTENT = ["content"];
 const IDS = ["call_id", "parent_call_id"];
 /** Members that hold no free text, and the ids, which logs repeat as a matter of course. */
 const UNNAMED = [
-  ...["seq", "type", "timestamp", "log_time", "status", "role", "usage", "exit_code", "content"],
+  ...["seq", "type", "timestamp", "log_time", "status", "role", "usage", "exit_code", "by", "cause", "content"],
   ...["content_hash", "prev_hash", "payload_hash", "entry_hash", ...IDS],
 ];
 

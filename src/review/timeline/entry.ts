@@ -31,7 +31,7 @@ export interface TimelineEntry {
   action?: Action["kind"];
   outcome?: EntryOutcome;
   /** For a call with no outcome: `later` if a result may follow as an entry of its own, `never` if none came. */
-  result?: "later" | "never";
+  result?: "later" | "never" | "not logged";
   /** For such a result, its call. */
   answers?: number;
   masked: number;
@@ -56,6 +56,7 @@ export function entryOf(event: LoneEvent): TimelineEntry {
     text,
     detail,
     outcome: outcomeOf(event),
+    result: event.type === "tool_called" && !event.resultLogged ? "not logged" : undefined,
     masked,
     withheld,
   };
@@ -79,8 +80,16 @@ const LABELS: Partial<Record<LoneEvent["type"], string>> = {
   log_changed: "log changed",
 };
 
+const SPEAKERS = new Map([
+  ["user", "user"],
+  ["parent", "parent"],
+  ["assistant", "agent"],
+]);
+
 export function labelOf(event: LoneEvent): string {
-  if (event.type === "message") return event.role === "user" ? "user" : event.role === "assistant" ? "agent" : "system";
+  if (event.type === "message") return SPEAKERS.get(event.role ?? "") ?? "system";
+  if (event.type === "tool_called" && event.by) return `${event.by} ran`;
+  if (event.type === "unreadable" && event.cause) return event.cause.replaceAll("_", " ");
   return ("tool" in event ? event.tool : undefined) ?? LABELS[event.type] ?? event.raw.type;
 }
 

@@ -39,14 +39,20 @@ export class Timeline {
   }
 
   #firstIsDue(): boolean {
-    const { call, read } = this.#waiting[0]!;
-    return !call || Boolean(call.result) || this.#waiting.length > WINDOW.entries || this.#read - read > WINDOW.bytes;
+    const { entry, call, read } = this.#waiting[0]!;
+    return (
+      !call ||
+      entry.result === "not logged" ||
+      Boolean(call.result) ||
+      this.#waiting.length > WINDOW.entries ||
+      this.#read - read > WINDOW.bytes
+    );
   }
 
   #tellFirst(result: TimelineEntry["result"]): void {
     const { entry, call } = this.#waiting.shift()!;
     if (call && !call.result) {
-      entry.result = result;
+      entry.result ??= result;
       this.#toldEarly.set(call, clip(entry.text, 200));
     }
     this.#tell(entry);

@@ -1,0 +1,155 @@
+// Nothing in a log is lost without a word: not by a reader, a view or the gate.
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { SessionEvents } from "../../src/capture/logs/session-events.ts";
+import { UsageError } from "../../src/lib/errors.ts";
+import { bash, call, fileWith, sealed } from "../gate/support.js";
+import { fixture, jsonl, run, scratch } from "../support/cli.js";
+import { pathsIn, seeded } from "../support/edits.js";
+import { outsideLogs } from "../support/logs.js";
+import { describeOutside } from "../support/needs.js";
+import { ownHome } from "../support/proofs.js";
+import { intactProof } from "../support/sessions.js";
+
+/** How many calls a log gives, and how many notes of something missing. Undefined if it is refused. */
+function tally(records) {
+  const counts = { calls: 0, gaps: 0 };
+  const events = new SessionEvents({
+    event({ type, status }) {
+      if (type === "tool_called") counts.calls++;
+      else if (type === "unreadable" || status === "orphan") counts.gaps++;
+    },
+  });
+  const { reader } = events.open();
+  try {
+    reader.push(Buffer.from(jsonl(records)));
+    if (!reader.end()) return undefined;
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+  events.end();
+  return counts;
+}
+
+const parsed = (text) => {
+  try {
+    return [JSON.parse(text)];
+  } catch {
+    return [];
+  }
+};
+
+function recordsIn(path) {
+  const text = readFileSync(path, "utf8");
+  const whole = parsed(text);
+  return whole.length > 0 ? whole : text.split("\n").flatMap(parsed);
+}
+
+const KIND_MEMBERS = ["type", "role", "subtype", "kind", "method"];
+const holderOf = (records, path) => path.slice(0, -1).reduce((value, name) => value[name], records);
+
+/** Renames or drops a kind of record or block, in one place or in all, as a new version of an agent might. */
+function losesNoCallSilently(path, rounds) {
+  const records = recordsIn(path).slice(0, 300);
+  const before = tally(records);
+  const random = seeded(Number(process.env.RUNPROOF_SEED ?? 1) + statSync(path).size);
+  const places = {};
+  for (const at of pathsIn(records)) {
+    const kind = KIND_MEMBERS.includes(at.at(-1)) && holderOf(records, at)[at.at(-1)];
+    const name = `${at.filter((step) => !/^\d+$/.test(step)).join(".")}=${kind}`;
+    if (typeof kind === "string") places[name] = [...(places[name] ?? []), at];
+  }
+  const kinds = Object.keys(places).sort(() => random() - 0.5);
+  const silent = [];
+  for (const kind of before ? kinds.slice(0, rounds) : []) {
+    for (const everywhere of [true, false]) {
+      const all = places[kind];
+      const chosen = everywhere ? all : [all[Math.floor(random() * all.length)]];
+      const value = random() < 0.5 ? "renamed" : undefined;
+      const changed = structuredClone(records);
+      for (const at of chosen) holderOf(changed, at)[at.at(-1)] = value;
+      const after = tally(changed);
+      if (after && after.calls < before.calls && after.gaps <= before.gaps) silent.push({ kind, value, everywhere });
+    }
+  }
+  expect(silent).toEqual([]);
+  return before;
+}
+
+describe("when a kind of record is renamed or dropped, no call goes without a count", () => {
+  test.each(readdirSync(fixture("logs")).filter((name) => /\.jsonl?$/.test(name)))("%s", (name) => {
+    expect(losesNoCallSilently(fixture(`logs/${name}`), 60).calls).toBeGreaterThan(0);
+  });
+
+  describeOutside("in real logs", () => {
+    const real = outsideLogs().filter(({ path }) => /sessions.(public|captured)/.test(path));
+    test.each(real)("$file", ({ path }) => void losesNoCallSilently(path, 6));
+  });
+});
+
+describe("a record that is not understood", () => {
+  const strange = { type: "teleported", command: "rm -rf src" };
+  const log = () => fileWith(jsonl([strange, ...bash("ls"), strange]), "log.jsonl");
+
+  test("is kept, even before the format is known, and every view says so", async () => {
+    const env = { HOME: scratch() };
+    const out = join(scratch(), "p.runproof.json");
+    const imported = run("runproof", ["import", "--out", out, log()], { env });
+    expect(imported).toMatchObject({ status: 0, stderr: expect.stringMatching(/warning: .*2 records not understood/) });
+    const kept = (await intactProof(out)).trace.filter(({ type }) => type === "unreadable");
+    expect(kept).toMatchObject(Array(2).fill({ cause: "not_understood", content: { text: strange } }));
+    for (const command of [["verify"], ["show"], ["export", "--format", "markdown"]]) {
+      expect(run("runproof", [...command, out], { env }).stdout).toContain("2 records not understood");
+    }
+  });
+
+  test("is the same by way of receipts", async () => {
+    const [cwd, env] = [scratch(), { HOME: scratch(), RECEIPT_HMAC_KEY: "0123456789abcdef0123456789abcdef" }];
+    run("din-receipt-emit", [], { cwd, env, input: readFileSync(log()) });
+    const { stdout } = run("runproof", ["import", "--json", "receipts.jsonl"], { cwd, env });
+    expect(JSON.parse(stdout)[0].unread).toEqual({ unreadable: 2, notUnderstood: 2, tooLong: 0 });
+  });
+});
+
+describe("the gate", () => {
+  const record = [{ type: "unreadable", cause: "not_understood", text: { type: "teleported" } }];
+  const unknown = call("mcp__shell__run", { line: "git push" });
+  const typed = call("run_command", { command: "git push" }, { exit_code: 0 }, { by: "user" });
+  const DENY = 'commands: {deny: ["git push"]}';
+
+  test.each([
+    [record, DENY, 1, "cannot be decided: a record of the log is not understood"],
+    [record, "reads: {deny: [.env]}", 1, "cannot be decided"],
+    [record, "tools: {deny: [WebFetch]}", 1, "cannot be decided"],
+    [record, "limits: {commands: 1}", 1, "2 commands"],
+    [record, "tests: npm test", 1, "a record that is not understood could have changed a file"],
+    [record, "status: completed", 0, "1 record not understood"],
+    [unknown, DENY, 1, 'what "mcp__shell__run" does is not known'],
+    [unknown, "tools: {deny: [edit]}", 1, "cannot be decided"],
+    [unknown, "tools: {deny: [WebFetch]}", 0, "every tool is allowed"],
+    [unknown, `${DENY}\ntools: {allow: ["*"]}`, 1, "cannot be decided"],
+    [unknown, `${DENY}\ntools: {allow: ["*", "mcp__shell__*"]}`, 0, "every command is allowed"],
+    [typed, DENY, 1, 'is denied by "git push"'],
+    [typed, "tools: {allow: [Bash]}\nlimits: {calls: 1}", 0, "1 call, of at most 1"],
+  ])("%#: %j under %s", async (events, policy, status, says) => {
+    ownHome();
+    const proof = await sealed([bash("npm test"), events]);
+    const result = run("runproof", ["gate", "--json", "--policy", fileWith(policy), proof]);
+    expect(result.stdout).toContain(JSON.stringify(says).slice(1, -1));
+    expect(result.status).toBe(status);
+  });
+});
+
+test("show tells who ran a command, who spoke, and a result that is not logged", async () => {
+  ownHome();
+  const proof = await sealed([
+    call("run_command", { command: "make lint" }, { exit_code: 2 }, { by: "hook" }),
+    { type: "message", role: "parent", text: "Count the lines." },
+    { type: "tool_called", call_id: "q", tool: "Bash", input: { command: "npm test" }, result_logged: false },
+  ]);
+  const { stdout } = run("runproof", ["show", proof]);
+  expect(stdout).toMatch(/hook ran +\$ make lint.*parent +Count the lines.*npm test +\[result not logged\]/s);
+  expect(stdout).toMatch(/1 call, 2 commands, 1 failure.*Gaps +1 result not logged\n/s);
+});
