@@ -133,23 +133,23 @@ describe("the gate", () => {
     [unknown, `${DENY}\ntools: {allow: ["*", "mcp__shell__*"]}`, 0, "every command is allowed"],
     [typed, DENY, 1, 'is denied by "git push"'],
     [typed, "tools: {allow: [Bash]}\nlimits: {calls: 1}", 0, "1 call, of at most 1"],
-  ])("%#: %j under %s", async (events, policy, status, says) => {
-    ownHome();
+  ])("case %#", async (events, policy, status, says) => {
+    const env = ownHome();
     const proof = await sealed([bash("npm test"), events]);
-    const result = run("runproof", ["gate", "--json", "--policy", fileWith(policy), proof]);
+    const result = run("runproof", ["gate", "--json", "--policy", fileWith(policy), proof], { env });
     expect(result.stdout).toContain(JSON.stringify(says).slice(1, -1));
     expect(result.status).toBe(status);
   });
 });
 
 test("show tells who ran a command, who spoke, and a result that is not logged", async () => {
-  ownHome();
+  const env = ownHome();
   const proof = await sealed([
     call("run_command", { command: "make lint" }, { exit_code: 2 }, { by: "hook" }),
     { type: "message", role: "parent", text: "Count the lines." },
     { type: "tool_called", call_id: "q", tool: "Bash", input: { command: "npm test" }, result_logged: false },
   ]);
-  const { stdout } = run("runproof", ["show", proof]);
+  const { stdout } = run("runproof", ["show", proof], { env });
   expect(stdout).toMatch(/hook ran +\$ make lint.*parent +Count the lines.*npm test +\[result not logged\]/s);
   expect(stdout).toMatch(/1 call, 2 commands, 1 failure.*Gaps +1 result not logged\n/s);
 });
