@@ -1,56 +1,116 @@
 // The conversation, token use and sub-agent links in a Codex rollout.
-import type { Usage } from "../../format/events.ts";
+import type { Message } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, inclusiveUsageOf, textOf } from "../fields.ts";
+import { idOf, textOf } from "../fields.ts";
 import type { Conversation } from "../format.ts";
+import { tokenReader } from "./tokens.ts";
 
-export const isLegacyHeader = (record: Json): boolean =>
-  record.has("instructions") && record.has("id") && record.has("timestamp") && !record.has("type");
+/** A record without its envelopes. `kind` is the type of `body`, or else of its envelope. */
+export interface RolloutEntry {
+  /** Undefined in the oldest rollouts, which hold bare Responses items. */
+  envelope: string | undefined;
+  kind: string | undefined;
+  body: Json;
+  time: string | undefined;
+  /** It is history that a fork copied from its parent. */
+  copied: boolean;
+}
+
+/** What Codex itself says to the model in the user's name, other than context. */
+const NOTICE = /^<(hook_prompt|subagent_notification|turn_aborted)[ >]/;
+/** What starts a turn in the user's name, though nobody typed it. */
+const AUTOMATIC = /^<(heartbeat|codex_internal_context|goal_context|codex_delegation)[ >]/;
 
 /** Prompts come from the events, which hold only what was typed; replies from the items, which every version has. */
 export function conversationReader(conversation: Conversation) {
+  const tokens = tokenReader(conversation);
   let model: string | undefined;
-  let tokensSoFar: number | undefined;
+  /** Codex writes the prompts itself in a review, and in the threads of its own helpers. */
+  let reviewing = false;
+  let isHelper: boolean | undefined;
 
-  function read(record: Json, payload: Json, log_time: string | undefined): void {
-    const say = (role: "user" | "assistant", text: string): void =>
-      conversation.message({ role, text, model: role === "assistant" ? model : undefined, log_time });
-    const envelope = record.get("type");
-    const body = payload.get("type").is("item_completed") ? payload.get("item") : payload.or(record);
-    const type = body.get("type");
+  function say(role: Message["role"], text: string, log_time: string | undefined): void {
+    conversation.message({ role, text, model: role === "assistant" ? model : undefined, log_time });
+  }
 
-    if (envelope.is("session_meta") || isLegacyHeader(record)) {
-      const spawn = body.get("source").get("subagent").get("thread_spawn");
-      const parentId = body.get("parent_thread_id").or(spawn.get("parent_thread_id")).string();
-      conversation.session({ id: body.get("id").string(), cwd: body.get("cwd").string(), parentId });
-    } else if (envelope.is("turn_context")) {
-      model = body.get("model").string();
-    } else if (type.is("message")) {
-      const text = textOf(body.get("content"));
-      if (body.get("role").is("assistant")) say("assistant", text);
-      else if (!payload.present && body.get("role").is("user") && !/^<\w+>/.test(text)) say("user", text);
-    } else if (type.is("user_message") || type.is("UserMessage")) {
-      say("user", textOf(body.get("message").or(body.get("content"))));
-    } else if (type.is("agent_message") && envelope.is("response_item")) {
-      conversation.message({ role: "system", text: textOf(body.get("content")), log_time });
-    } else if (type.is("token_count")) {
-      count(body.get("info"));
-    } else {
-      const child = body.get("agent_thread_id").or(body.get("new_thread_id")).string();
-      if (child !== undefined) conversation.spawned(child, idOf(body.get("call_id").or(body.get("id"))));
+  function readHeader(header: Json): void {
+    const source = header.get("source");
+    const spawn = source.get("subagent").get("thread_spawn");
+    const parentId = header.get("parent_thread_id").or(spawn.get("parent_thread_id")).string();
+    isHelper ??= parentId === undefined && (source.has("subagent") || source.has("internal"));
+    conversation.session({ id: header.get("id").string(), cwd: header.get("cwd").string(), parentId });
+  }
+
+  function readMessage({ body, envelope, time }: RolloutEntry): void {
+    const role = body.get("role");
+    const content = body.get("content");
+    if (role.is("assistant")) say("assistant", textOf(content), time);
+    if (!role.is("user")) return;
+    // Context is long, and is decoded only in the oldest rollouts, which have no events.
+    if (envelope && !content.items()[0]?.get("text").startsWith("<")) return;
+    const text = textOf(content);
+    if (NOTICE.test(text)) say("system", text, time);
+    else if (!envelope && !/^<\w+>/.test(text)) say("user", text, time);
+  }
+
+  /** Copied history tells what the totals start from, even where nothing else of it is wanted. */
+  function readTokens({ kind, body, copied }: RolloutEntry): void {
+    if (kind === "turn_context") model = body.get("model").string();
+    else if (kind === "token_count") tokens.count(body.get("info"), model, copied);
+    else if (kind === "token_usage_record") tokens.record(body, model, copied);
+  }
+
+  function readTalk(entry: RolloutEntry): void {
+    const { envelope, kind, body, time } = entry;
+    switch (kind) {
+      case "session_meta":
+        if (!entry.copied) readHeader(body);
+        break;
+      case "message":
+        readMessage(entry);
+        break;
+      case "user_message":
+      case "UserMessage": {
+        const text = textOf(body.get("message").or(body.get("content")));
+        say(reviewing || isHelper || AUTOMATIC.test(text) ? "system" : "user", text, time);
+        break;
+      }
+      case "agent_message":
+      case "inter_agent_communication":
+        if (envelope !== "event_msg") say(isFromParent(body) ? "parent" : "system", textOf(body.get("content")), time);
+        break;
+      case "entered_review_mode":
+      case "EnteredReviewMode":
+        reviewing = true;
+        break;
+      case "exited_review_mode":
+      case "ExitedReviewMode":
+      case "task_complete":
+      case "turn_aborted":
+        reviewing = false;
+        break;
+      case "SubAgentActivity":
+      case "sub_agent_activity":
+      case "collab_agent_spawn_end": {
+        const child = body.get("agent_thread_id").or(body.get("new_thread_id")).string();
+        const call = body.get("call_id").or(body.get("id")).or(body.get("event_id"));
+        if (child !== undefined) conversation.spawned(child, idOf(call));
+        break;
+      }
+      case "CollabAgentToolCall":
+        if (!body.get("tool").is("spawn_agent")) break;
+        for (const child of body.get("receiver_thread_ids").items()) {
+          conversation.spawned(child.string() ?? "", idOf(body.get("id")));
+        }
     }
   }
 
-  /** A count is written again, unchanged, whenever the rate limits change. */
-  function count(info: Json): void {
-    const total = info.get("total_token_usage").get("total_tokens").number();
-    if (total === undefined || total === tokensSoFar) return;
-    tokensSoFar = total;
-    conversation.usage(codexUsage(info.get("last_token_usage")), model);
-  }
-
-  return read;
+  return { readTokens, readTalk };
 }
 
-export const codexUsage = (usage: Json): Usage =>
-  inclusiveUsageOf(usage.get("input_tokens"), usage.get("output_tokens"), usage.get("cached_input_tokens"));
+/** Agents are named by paths, such as `/root` and `/root/side_job`. */
+const isFromParent = (message: Json): boolean =>
+  message
+    .get("recipient")
+    .string()
+    ?.startsWith(`${message.get("author").string()}/`) ?? false;

@@ -1,3 +1,4 @@
+import type { Json } from "../../lib/json/json.ts";
 import type { Agent, MainLog } from "../agent.ts";
 import { after, member } from "../incidental-patterns.ts";
 import { hasArgument } from "../launcher.ts";
@@ -10,6 +11,7 @@ const USES_NO_DAEMON = /^(exec|e|review|--no-daemon|--remote(=.*)?)$/;
 export const codex: Agent = {
   name: "Codex",
   formats: [rollout, stream],
+  unread: (record) => isProtocol(record.get("msg").or(record)),
   tools,
   stillRunning: /^Process running with session ID/m,
   incidentals: [
@@ -34,6 +36,7 @@ export const codex: Agent = {
   launcher: {
     command: "codex",
     program: /(^|\/)codex(\.js|-\w+-[\w-]+)?$|@openai\/codex(@|$)/,
+    logOff: /^--ephemeral$/,
     // An interactive Codex hands its session to a server that every Codex shares. Older ones have no server or option.
     extraArguments: (args, help) =>
       !hasArgument(args, USES_NO_DAEMON) && help().includes("--no-daemon") ? ["--no-daemon"] : [],
@@ -41,6 +44,16 @@ export const codex: Agent = {
     writtenBy: ({ pid, command }, system) => (command().includes("app-server") ? [] : system.filesWrittenBy(pid)),
   },
 };
+
+/** What `codex app-server` speaks, and the raw events that `codex proto` and the first `exec --json` printed. */
+function isProtocol(message: Json): boolean {
+  return (
+    /^(thread|turn|item|codex\/event)\/\w/.test(message.get("method").string() ?? "") ||
+    message.get("params").get("capabilities").has("experimentalApi") ||
+    message.get("result").has("codexHome") ||
+    /^(session_configured|task_started|exec_command_begin)$/.test(message.get("type").string() ?? "")
+  );
+}
 
 const DAY_MS = 86_400_000;
 

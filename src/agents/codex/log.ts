@@ -1,87 +1,119 @@
 // Codex's rollout file: Responses items in an envelope, and events that report what really ran.
 import type { CallId } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
-import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { exitCodeIn, idOf, textOf, timeOf } from "../fields.ts";
+import { idOf, textOf, timeOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LoggedCall, LoggedResult, LogSink } from "../format.ts";
-import { readItem } from "../model-apis/responses.ts";
-import { conversationReader, isLegacyHeader } from "./conversation.ts";
+import { isPlainItem, readItem } from "../model-apis/responses.ts";
+import { ReusedIds } from "../reused-ids.ts";
+import { conversationReader, type RolloutEntry } from "./conversation.ts";
+import { copyDetector } from "./fork.ts";
+import { HOSTED, PLAIN_EVENTS, PLAIN_RECORDS, RAN } from "./kinds.ts";
+import { type Ending, endingOf, outputOf, readWrapper } from "./outcome.ts";
 import { type Script, scriptThatRan } from "./script.ts";
+import { TYPED_COMMAND, typedCommandReader } from "./typed-commands.ts";
 
 export const rollout: LogFormat = {
   name: "codex",
   runtime: "codex",
   owns: (record) =>
-    (record.get("payload").kind === "object" && record.has("type") && record.has("timestamp")) ||
-    record.has("record_type") ||
+    (record.get("payload").kind === "object" && OWN_ENVELOPES.test(record.get("type").string() ?? "")) ||
+    record.get("record_type").is("state") ||
     isLegacyHeader(record),
   reader,
 };
 
-/** How a command, patch or MCP call ended, by the log's own event. */
-type ItemOutcome = Pick<LoggedResult, "failed"> & { exit_code?: number };
-
-/** The items and events that say what really ran, as opposed to what the model asked for. */
-const RAN = /^(CommandExecution|FileChange|McpToolCall|(exec_command|patch_apply|mcp_tool_call)_end)$/;
+const OWN_ENVELOPES = /^(session_meta|response_item|event_msg|turn_context|token_usage_record)$/;
 const OUTCOME_MEMBERS = ["status", "success", "exit_code", "duration", "error", "result"];
 const OUTPUT_MEMBERS = ["aggregated_output", "formatted_output", "stdout", "stderr"];
 const SCRIPTS_KEPT = 64;
 
+const isLegacyHeader = (record: Json): boolean =>
+  record.has("instructions") && record.has("id") && record.has("timestamp") && !record.has("type");
+
+/** One of the model's calls that has no output yet. `ending` is there if its event came first. */
+type OpenCall = { tool: string | null; time: string | undefined; turn: number; ending?: Ending };
+
 function reader(log: LogSink): FormatReader {
-  const readConversation = log.conversation && conversationReader(log.conversation);
+  const conversation = log.conversation && conversationReader(log.conversation);
+  const isCopy = copyDetector();
+  const typed = typedCommandReader(log);
+  const ids = new ReusedIds();
   const called = new Fingerprints();
-  /** The model's calls that have no output yet, each with its outcome if that came first. */
-  const open = new Map<CallId, ItemOutcome | undefined>();
+  const open = new Map<CallId, OpenCall>();
   /** Calls that were answered while their command still ran. */
   const running = new Set<CallId>();
   /** The latest code-mode scripts, newest first. */
   const scripts: Script[] = [];
-  /** In a forked sub-agent's rollout, the `ordinal` at which the copy of its parent's history ends. */
-  let ownFrom: number | undefined;
+  let turn = 0;
 
-  function read(record: Json): void {
+  function read(record: Json): boolean {
     const payload = record.get("payload");
-    if (log.subAgent) {
-      if ((record.get("ordinal").number() ?? Infinity) < (ownFrom ?? 0)) return;
-      ownFrom ??= payload.get("subagent_history_start_ordinal").number() ?? 0;
-    }
-    const time = timeOf(record.get("timestamp"));
-    readConversation?.(record, payload, time);
-    if (!payload.present) readResponseItem(record, time);
-    else if (record.get("type").is("response_item")) readResponseItem(payload, time);
-    else if (record.get("type").is("event_msg")) readEvent(payload, time);
+    const entry = entryOf(record, payload);
+    entry.copied = isCopy(record, entry.envelope, payload);
+    conversation?.readTokens(entry);
+    if (entry.copied && log.subAgent) return true;
+    conversation?.readTalk(entry);
+
+    const { envelope, kind, body, time } = entry;
+    if (envelope === "event_msg") return readEvent(entry, payload);
+    if (envelope === "response_item") return readResponseItem(body, time);
+    if (payload.present) return PLAIN_RECORDS.has(envelope);
+    return readResponseItem(body, time) || kind === "session_meta" || record.get("record_type").is("state");
   }
 
-  function readResponseItem(item: Json, time: string | undefined): void {
+  function readResponseItem(item: Json, time: string | undefined): boolean {
     const { call, result } = readItem(item, time);
-    if (call) {
-      called.repeats(call.call_id);
-      if (!result) open.set(call.call_id, undefined);
-      const source = call.tool === "exec" && !result ? item.get("input").string() : undefined;
-      if (source !== undefined && scripts.unshift({ id: call.call_id, source }) > SCRIPTS_KEPT) scripts.pop();
-      log.call(call, result);
-    } else if (result) {
-      const output = textOf(item.get("output"));
-      const wrapped = readWrapper(item.get("output"), output);
-      const outcome = open.get(result.call_id);
-      open.delete(result.call_id);
-      if (wrapped.running && !outcome) running.add(result.call_id);
-      const exit_code = outcome?.exit_code ?? wrapped.exit_code;
-      log.result({ ...result, exit_code, failed: result.failed || wrapped.failed || Boolean(outcome?.failed) });
-    }
+    if (call) readCall(item, call, result);
+    else if (result) readOutput(item, result);
+    else if (item.get("role").is("user") && item.get("content").items()[0]?.get("text").startsWith(TYPED_COMMAND)) {
+      return typed.message(textOf(item.get("content")), time) && isPlainItem(item);
+    } else return isPlainItem(item);
+    return true;
   }
 
-  function readEvent(event: Json, log_time: string | undefined): void {
-    const item = event.get("type").is("item_completed") ? event.get("item") : event;
-    const tool = item.get("type").string() ?? "";
-    if (!RAN.test(tool)) return;
-    const call_id = idOf(item.get("call_id").or(item.get("id")));
-    const outcome = outcomeOf(item);
-    if (open.has(call_id)) {
-      open.set(call_id, outcome);
-      return;
+  function readCall(item: Json, call: LoggedCall, result: LoggedResult | undefined): void {
+    if (!result) {
+      // A call that a killed process left open stays so, even if a later turn uses its id.
+      const earlier = open.get(ids.current(call.call_id));
+      if (earlier && earlier.turn !== turn && earlier.time !== call.log_time) {
+        open.delete(ids.current(call.call_id));
+        ids.abandon(call.call_id);
+      }
+      call.call_id = ids.current(call.call_id);
+      open.set(call.call_id, { tool: call.tool, time: call.log_time, turn });
+      const source = call.tool === "exec" ? item.get("input").string() : undefined;
+      if (source !== undefined && scripts.unshift({ id: call.call_id, source }) > SCRIPTS_KEPT) scripts.pop();
     }
+    called.repeats(call.call_id);
+    log.call(call, result);
+  }
+
+  function readOutput(item: Json, result: LoggedResult): void {
+    const call_id = ids.current(result.call_id);
+    const { tool, ending } = open.get(call_id) ?? {};
+    open.delete(call_id);
+    const wrapped = readWrapper(item.get("output"), tool === "apply_patch" && !ending);
+    if (wrapped.running && !ending) running.add(call_id);
+    const failed = result.failed || wrapped.failed || Boolean(ending?.failed);
+    log.result({ ...result, call_id, exit_code: ending?.exit_code ?? wrapped.exit_code, failed });
+  }
+
+  function readEvent({ kind, body: item, time }: RolloutEntry, event: Json): boolean {
+    if (kind === "task_started") turn++;
+    if (PLAIN_EVENTS.has(kind)) return true;
+    if (!RAN.has(kind) && !HOSTED.has(kind)) return false;
+    const call_id = ids.current(idOf(item.get("call_id").or(item.get("id"))));
+    const asked = open.get(call_id);
+    if (item.get("source").is("user_shell")) typed.event(item, time);
+    else if (asked) asked.ending = endingOf(item);
+    else if (RAN.has(kind) || String(call_id).startsWith("exec-")) {
+      readInnerCall(call_id, kind!, item, timeOf(event.get("started_at_ms")) ?? time, time);
+    }
+    return true;
+  }
+
+  function readInnerCall(call_id: CallId, tool: string, item: Json, started?: string, log_time?: string): void {
     // The event of an answered call adds nothing, unless its command was still running then.
     const late = running.delete(call_id);
     if (called.repeats(call_id) && !late) return;
@@ -91,43 +123,25 @@ function reader(log: LogSink): FormatReader {
       input: item.without("type", "id", "call_id", "turn_id", ...OUTCOME_MEMBERS, ...OUTPUT_MEMBERS),
       inner: true,
       parent_call_id: late ? call_id : scriptThatRan(item, scripts, ({ id }) => open.has(id)),
-      log_time: timeOf(event.get("started_at_ms")) ?? log_time,
+      log_time: started,
     };
-    log.call(call, { call_id, output: outputOf(item), ...outcome, log_time });
+    log.call(call, { call_id, output: outputOf(item), ...endingOf(item), log_time });
   }
 
   return { read };
 }
 
-function outcomeOf(item: Json): ItemOutcome {
-  const status = item.get("status");
-  const result = item.get("result");
-  const exit_code = item.get("exit_code").number();
-  const failed =
-    status.is("failed") ||
-    status.is("declined") ||
-    item.get("success").is(false) ||
-    result.has("Err") ||
-    result.get("Ok").or(result).get("isError").is(true) ||
-    Boolean(exit_code);
-  return { failed, exit_code };
-}
-
-function outputOf(item: Json): Value {
-  const output = item.get("aggregated_output").or(item.get("error")).or(item.get("result"));
-  return output.present ? output : (item.get("stdout").string() ?? "") + (item.get("stderr").string() ?? "");
-}
-
-/** Some versions first repeat the command, which can take many lines and say anything. */
-const COMMAND = /^Command: .*?\n(?=Chunk ID: \w+\nWall time)/s;
-const HEADER = /^(?=Exit code: |Chunk ID: |Wall time|Command: |Script ).*?(?=\nOutput:(\n|$))/s;
-
-/** What Codex wraps an output in. Only the header counts: the command's own text follows it. */
-function readWrapper(output: Json, text: string): ItemOutcome & { running: boolean } {
-  const header = HEADER.exec(text.replace(COMMAND, ""))?.[0] ?? "";
-  const exit_code = text.startsWith("{")
-    ? output.unwrap().get("metadata").get("exit_code").number()
-    : exitCodeIn(header, /(?:^Exit code:|Wall time.*\nProcess exited with code) (-?\d+)/);
-  const failed = Boolean(exit_code) || header.startsWith("Script failed");
-  return { exit_code, failed, running: header.includes("\nProcess running with session ID") };
+function entryOf(record: Json, payload: Json): RolloutEntry {
+  const type = record.get("type").string();
+  const time = timeOf(record.get("timestamp"));
+  if (!payload.present) {
+    const kind = isLegacyHeader(record) ? "session_meta" : type === "session_meta" ? undefined : type;
+    return { envelope: undefined, kind, body: record, time, copied: false };
+  }
+  if (type !== "event_msg" && type !== "response_item") {
+    return { envelope: type, kind: type, body: payload, time, copied: false };
+  }
+  const body = payload.get("type").is("item_completed") ? payload.get("item") : payload;
+  const kind = body.get("type").string();
+  return { envelope: type, kind: kind === "Extension" ? body.get("kind").string() : kind, body, time, copied: false };
 }

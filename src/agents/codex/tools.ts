@@ -1,6 +1,6 @@
 import type { Json } from "../../lib/json/json.ts";
 import type { Action, FileChange, Meaning, Tools } from "../action.ts";
-import { delegates, fileless, polls, processOf, reads, searches, types } from "../action.ts";
+import { changes, delegates, fileless, polls, processOf, reads, searches, types } from "../action.ts";
 import { patches, patchInShell } from "./patch.ts";
 import { script } from "./script.ts";
 import { commandOf, unwrapShell } from "./shell.ts";
@@ -22,9 +22,9 @@ function folderOf(input: Json): string | undefined {
   }
 }
 
-const runsArguments: Meaning = (input) => {
+const runsArguments = (input: Json, member = "command"): Action | undefined => {
   const argv = input
-    .get("command")
+    .get(member)
     .items()
     .map((word) => word.string());
   if (argv.length === 0 || !argv.every((word) => word !== undefined)) return undefined;
@@ -35,11 +35,11 @@ const runsArguments: Meaning = (input) => {
 /** A rollout maps each path to its change; `codex exec` prints a list, without the text. */
 const changesFiles: Meaning = (input) => {
   const listed = input.get("changes");
-  const changes = [
+  const all = [
     ...listed.members().map(([path, change]) => changeOf(path, change)),
     ...listed.items().map((change) => changeOf(change.get("path").string() ?? "", change)),
   ];
-  return changes.length > 0 && changes.every(({ path }) => path) ? { kind: "edit", changes } : undefined;
+  return all.length > 0 && all.every(({ path }) => path) ? { kind: "edit", changes: all } : undefined;
 };
 
 function changeOf(path: string, change: Json): FileChange {
@@ -49,10 +49,17 @@ function changeOf(path: string, change: Json): FileChange {
   return { path, change: "edit", movedTo: change.get("move_path").string(), diff: change.get("unified_diff").string() };
 }
 
+const views: Meaning = (input) => reads(input.get("path"));
+
+/** A message to a sub-agent, whose own log has what it then does. Servers have tools of these names too. */
+const instructs: Meaning = (input) =>
+  ["target", "id", "receiver_thread_ids"].some((name) => input.has(name)) ? { kind: "fileless" } : undefined;
+
 export const tools: Tools = {
   exec_command: (input) => runs(input.get("cmd").string(), input),
   shell_command: (input) => runs(input.get("command").string(), input),
   shell: runsArguments,
+  unified_exec: (input) => (input.has("session_id") ? undefined : runsArguments(input, "input")),
   local_shell: runsArguments,
   "container.exec": runsArguments,
   CommandExecution: runsArguments,
@@ -72,9 +79,31 @@ export const tools: Tools = {
     if (input.has("cell_id")) return polls(input.get("cell_id"));
     return input.has("receiver_thread_ids") || input.has("ids") ? { kind: "fileless" } : undefined;
   },
-  view_image: (input) => reads(input.get("path")),
+  view_image: views,
+  ImageView: views,
+  view_image_tool_call: views,
+  copy_file: (input) => changes(input.get("target_path"), { change: "write" }),
   list_dir: (input) => reads(input.get("dir_path")),
   grep_files: searches,
   spawn_agent: (input) => delegates(input.get("message").or(input.get("prompt"))),
-  ...fileless("update_plan", "request_user_input", "wait_agent", "close_agent", "web_search", "tool_search"),
+  send_input: instructs,
+  send_message: instructs,
+  followup_task: instructs,
+  assign_task: instructs,
+  spawn_agents_on_csv: (input) => delegates(input.get("instruction")),
+  ...fileless("wait_agent", "close_agent", "resume_agent", "interrupt_agent", "list_agents", "list_agent_models"),
+  ...fileless("report_agent_job_result", "CollabAgentToolCall", "collab_agent_spawn_end", "collab_waiting_end"),
+  ...fileless("collab_agent_interaction_end", "collab_close_end", "collab_resume_end"),
+  ...fileless("update_plan", "get_goal", "create_goal", "update_goal", "get_context_remaining", "new_context"),
+  ...fileless("request_user_input", "request_user_input_async", "send_message_to_user_async", "request_permissions"),
+  ...fileless("web_search", "web.run", "web.search", "WebSearch", "web_search_end"),
+  ...fileless("image_generation", "image_gen.imagegen", "image_gen.generation", "ImageGeneration"),
+  ...fileless("image_generation_end", "clock.sleep", "clock.curr_time", "environment_info", "wait_for_environment"),
+  ...fileless("tool_search", "tool_suggest", "list_available_plugins_to_install", "request_plugin_install"),
+  ...fileless("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource", "skills.list", "skills.read"),
+  // Codex keeps memories, notes and history in its own folder or on its server.
+  ...fileless("memories.list", "memories.read", "memories.search", "memories.add_ad_hoc_note"),
+  ...fileless("history.list_windows", "history.list_items", "history.read_item", "history.search_contents"),
+  ...fileless("notes.list_files_by_prefix", "notes.read_file", "notes.search_contents"),
+  ...fileless("notes.append_to_file", "notes.write_file"),
 };

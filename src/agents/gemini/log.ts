@@ -1,14 +1,29 @@
 // Gemini CLI's chat file, as lines or as one document. A message is written again, whole, whenever it changes.
 import type { CallId, Usage } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
+import { canonicalText } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, inclusiveUsageOf, loggedCall, roleOf, textOf, timeOf } from "../fields.ts";
+import { commandBy, idOf, inclusiveUsageOf, nameOf, textOf, timeOf } from "../fields.ts";
 import type { Conversation, FormatReader, LogFormat, LogSink } from "../format.ts";
+import { ReusedIds } from "../reused-ids.ts";
+import { resultIn } from "./result.ts";
+import { saidIn, TYPED_COMMAND, typedCommandIn } from "./talk.ts";
+
+const MESSAGE_TYPES = new Set<string | undefined>(["user", "gemini", "info", "error", "warning"]);
+const PARTS = ["text", "functionResponse", "functionCall", "inlineData", "fileData", "thought", "thoughtSignature"];
+
+/** Forks of Gemini CLI keep its header, and give the model's messages their own name. */
+function isOwnHeader(record: Json): boolean {
+  if (!record.has("projectHash")) return false;
+  const messages = record.get("messages").items();
+  const types = messages.map((message) => message.get("type").string());
+  return types.includes("gemini") || types.every((type) => MESSAGE_TYPES.has(type));
+}
 
 export const chatDocument: LogFormat = {
   name: "gemini-json",
   runtime: "gemini-cli",
-  owns: (record) => record.has("projectHash") && record.has("messages"),
+  owns: (record) => record.has("messages") && isOwnHeader(record),
   reader,
 };
 
@@ -16,111 +31,174 @@ export const chat: LogFormat = {
   name: "gemini",
   runtime: "gemini-cli",
   owns: (record) =>
-    ["projectHash", "$set", "$patch", "$rewindTo"].some((name) => record.has(name)) || record.get("type").is("gemini"),
-  mayOwn: (record) => record.get("type").is("user") && record.has("id") && record.has("content"),
+    isOwnHeader(record) ||
+    record.get("type").is("gemini") ||
+    record.get("$set").has("lastUpdated") ||
+    record.has("$rewindTo"),
+  mayOwn: (record) =>
+    record.has("$set") ||
+    record.has("$patch") ||
+    (record.get("type").is("user") && record.has("id") && record.has("content")),
   reader,
 };
 
+/** Reads them all, and says whether all were understood. */
+const readAll = (list: Json[], read: (item: Json) => boolean): boolean =>
+  list.reduce((understood, item) => read(item) && understood, true);
+
+function partsOf(message: Json): Json[] {
+  const content = message.get("content");
+  return content.kind === "list" ? content.items() : content.present ? [content] : [];
+}
+
+const isKnownPart = (part: Json): boolean => part.kind === "string" || PARTS.some((name) => part.has(name));
+
+/** A message, or a change to one. `restated` history may have new message ids, and placeholders for results. */
+type Place = { id: string | undefined; time: string | undefined; restated: boolean };
+
 function reader(log: LogSink): FormatReader {
   const seen = new Fingerprints();
-  const open = new Set<CallId>();
+  const ids = new ReusedIds();
+  /** The calls that have no result yet: the message that each is in, and what it asked for. */
+  const open = new Map<CallId, { message: string | undefined; asked: string }>();
   /** Results that were echoed to the model before their call was logged. */
   const early = new Set<CallId>();
+  /** After a summary, the history that is kept is written again as if it were new. */
+  let compacting = false;
 
-  function read(record: Json): void {
-    if (record.has("projectHash")) {
-      const cwd = record.get("directories").items()[0]?.string();
-      log.conversation?.session({ id: record.get("sessionId").string(), cwd });
+  function read(record: Json): boolean {
+    const patch = record.get("$patch");
+    if (patch.kind === "object") {
+      compacting = false;
+      return readAll([patch, ...patch.get("updates").items()], readChange);
     }
-    if (record.has("type")) readMessage(record, false);
-    for (const message of record.get("messages").items()) readMessage(message, false);
-    for (const message of record.get("$set").get("messages").items()) readMessage(message, true);
+    const set = record.get("$set");
+    if (set.kind === "object") {
+      compacting &&= !set.has("messages");
+      return readAll(set.get("messages").items(), (message) => readMessage(message, true));
+    }
+    if (record.has("type") || !record.has("projectHash")) return record.has("$rewindTo") || readMessage(record, false);
+    const cwd = record.get("directories").items()[0]?.string();
+    log.conversation?.session({ id: record.get("sessionId").string(), cwd });
+    return readAll(record.get("messages").items(), (message) => readMessage(message, false));
   }
 
-  /** `restated` is history that `$set` writes again. It may have new message ids, and placeholders for results. */
-  function readMessage(message: Json, restated: boolean): void {
-    const time = timeOf(message.get("timestamp"));
-    if (log.conversation) report(log.conversation, message, time);
-    for (const [place, call] of message.get("toolCalls").items().entries()) {
-      const call_id = idOf(call.get("id"));
-      const knownId = call_id !== null && seen.repeats(["call", call_id]);
-      const knownHere = seen.repeats(["call", message.get("id"), call_id ?? place]);
-      readCall(call, call_id, knownHere || (knownId && restated), time);
+  function readMessage(message: Json, restated: boolean): boolean {
+    const place = { id: message.get("id").string(), time: timeOf(message.get("timestamp")), restated };
+    const type = message.get("type").string();
+    const parts = partsOf(message);
+    const isCommand = type === "user" && parts[0]?.get("text").or(parts[0]).startsWith(TYPED_COMMAND);
+    if (!(isCommand && readTypedCommand(message, place)) && log.conversation) {
+      report(log.conversation, message, parts, place);
     }
-    for (const part of message.get("content").items()) {
-      const reply = part.get("functionResponse");
-      const call_id = idOf(reply.get("id"));
-      if (call_id === null) continue;
-      const unknown = !restated && !seen.repeats(["call", call_id]);
-      if (unknown) early.add(call_id);
-      if (unknown || open.delete(call_id)) readResult(call_id, part, reply.get("response").get("error").present, time);
+    const calls = message.get("toolCalls");
+    for (const [index, call] of calls.items().entries()) {
+      const id = idOf(call.get("id"));
+      const knownId = id !== null && seen.repeats(["call", id]);
+      const knownHere = seen.repeats(["call", message.get("id"), id ?? index]);
+      readCall(call, knownHere || (knownId && restated), place);
     }
+    for (const part of parts) {
+      if (!calls.present) readRequest(part.get("functionCall"), place);
+      readResponse(part, place);
+    }
+    return MESSAGE_TYPES.has(type) && parts.every(isKnownPart) && (!calls.present || calls.kind === "list");
   }
 
-  function readCall(call: Json, call_id: CallId, known: boolean, messageTime: string | undefined): void {
+  /** Gemini shortens old results and makes up missing ones, so only a call that it names for the first time counts. */
+  function readChange(change: Json): boolean {
+    const parts = partsOf(change);
+    const place = { id: change.get("id").string(), time: undefined, restated: true };
+    for (const part of parts) readRequest(part.get("functionCall"), place);
+    const isKnownCall = (call: Json): boolean => !call.has("name") || seen.repeats(["call", idOf(call.get("id"))]);
+    return parts.every(isKnownPart) && change.get("toolCalls").items().every(isKnownCall);
+  }
+
+  /** A call as the model made it. Most are in `toolCalls` too, and one with no id of its own cannot be told apart. */
+  function readRequest(request: Json, place: Place): void {
+    if (!request.present) return;
+    const id = request.get("id").string();
+    const hasOwnId = id !== undefined && !id.startsWith("synth_");
+    if (!hasOwnId && (place.restated || compacting)) return;
+    if (!seen.repeats(hasOwnId ? ["call", id] : ["request", place.id ?? null, request]))
+      readCall(request, false, place);
+  }
+
+  function readCall(call: Json, known: boolean, place: Place): void {
+    const id = idOf(call.get("id"));
+    const tool = nameOf(call.get("name"));
+    const input = call.get("args");
     const status = call.get("status");
     const failed = status.is("error") || status.is("cancelled");
     const ended = failed || status.is("success");
     // Once a call has ended its timestamp is that of its end, so its start is dated by its message.
-    const time = timeOf(call.get("timestamp")) ?? messageTime;
-    if (!known && !open.has(call_id)) {
-      log.call(loggedCall(call.get("id"), call.get("name"), call.get("args"), ended ? messageTime : time));
-      if (!early.delete(call_id)) open.add(call_id);
+    const time = timeOf(call.get("timestamp")) ?? place.time;
+
+    const earlier = open.get(id);
+    const asked = earlier || !ended ? canonicalText([tool, input.get("command").or(input)]) : "";
+    // An edit is often corrected before it is made. A command that a hook rewrote is another command.
+    const mayBeOther =
+      id !== null && !place.restated && (earlier?.message === place.id ? input.has("command") : !known);
+    const isOther = earlier !== undefined && mayBeOther && earlier.asked !== asked;
+    if (isOther) ids.abandon(id);
+    if (isOther || (!known && (!earlier || id === null))) {
+      log.call({ call_id: ids.current(id), tool, input, log_time: ended ? place.time : time });
+      if (!early.delete(id)) open.set(id, { message: place.id, asked });
     }
     const agent = call.get("agentId").string();
-    if (agent !== undefined) log.conversation?.spawned(agent, call_id);
-    if (ended && open.delete(call_id)) readResult(call_id, call.get("result"), failed, time);
+    if (agent !== undefined) log.conversation?.spawned(agent, ids.current(id));
+    if (ended && open.delete(id)) readResult(id, call.get("result"), failed, time);
   }
 
-  function readResult(call_id: CallId, parts: Json, failed: boolean, log_time: string | undefined): void {
-    const [first = parts, ...others] = parts.items();
-    const wrapper = first.get("functionResponse");
-    const response = wrapper.get("response");
-    const alone = response.present && others.length === 0 && !wrapper.has("parts");
-    const only = response.members().length === 1 ? response.get("output").or(response.get("error")) : response;
-    log.result({
-      call_id,
-      output: alone ? only.or(response) : parts,
-      failed,
-      exit_code: ({ tool }) => (tool === "run_shell_command" ? exitCode(response, failed) : undefined),
-      tool: wrapper.get("name").string(),
-      log_time,
-    });
+  function readResponse(part: Json, { restated, time }: Place): void {
+    const reply = part.get("functionResponse");
+    const id = idOf(reply.get("id"));
+    if (id === null) return;
+    const unknown = !restated && !seen.repeats(["call", id]);
+    if (unknown) early.add(id);
+    if (unknown || open.delete(id)) readResult(id, part, reply.get("response").get("error").present, time);
   }
 
-  function report(conversation: Conversation, message: Json, log_time: string | undefined): void {
-    const id = message.get("id");
-    const model = message.get("model").string();
-    if (message.get("tokens").present) conversation.usage(geminiUsage(message.get("tokens")), model, id.string());
+  function readResult(id: CallId, parts: Json, failed: boolean, log_time: string | undefined): void {
+    log.result({ call_id: ids.current(id), log_time, ...resultIn(parts, failed, log) });
+  }
+
+  function readTypedCommand(message: Json, place: Place): boolean {
     const text = textOf(message.get("content"));
-    const injected = id.is(CONTEXT_ID) || text.startsWith("<session_context>");
-    if (text === "" || injected || seen.repeats(["text", id])) return;
-    conversation.message({ role: roleOf(message.get("type"), "gemini"), text, model, log_time });
+    const typed = typedCommandIn(text);
+    if (typed && isNew(text, place)) {
+      const { command, ...ending } = typed;
+      const call_id = place.id ?? null;
+      log.call(commandBy("user", call_id, command, place.time), { call_id, ...ending, log_time: place.time });
+    }
+    return typed !== undefined;
+  }
+
+  function isNew(text: string, { id, restated }: Place): boolean {
+    if (id !== undefined && seen.repeats(["text", id])) return false;
+    return !(seen.repeats(text) && (restated || compacting));
+  }
+
+  function report(conversation: Conversation, message: Json, parts: Json[], place: Place): void {
+    const model = message.get("model").string();
+    const tokens = message.get("tokens");
+    if (tokens.present) {
+      conversation.usage(geminiUsage(tokens), model, place.id);
+      compacting = false;
+    }
+    const said = saidIn(message, parts);
+    if (said.length === 0 || !isNew(said[0]!.text, place)) return;
+    for (const { role, text } of said) conversation.message({ role, text, model, log_time: place.time });
+    compacting ||= !place.restated && said[0]!.role === "system" && said[0]!.text.includes("<state_snapshot>");
   }
 
   return { read };
 }
 
-/** The start of the SHA-256 of `environment-context`: the id of the context that Gemini logs as a user message. */
-const CONTEXT_ID = "d04923d38bb0f6017037e74183378ef4";
-
+/** Thoughts are billed as output, and what the provider's own tools fetched as input. */
 function geminiUsage(tokens: Json): Usage {
   const usage = inclusiveUsageOf(tokens.get("input"), tokens.get("output"), tokens.get("cached"));
-  return { ...usage, output_tokens: usage.output_tokens + (tokens.get("thoughts").number() ?? 0) };
-}
-
-/** Gemini's own last lines, after whatever the command printed. Newer versions leave out a code of 0. */
-const TRAILER =
-  /(?:\nExit Code: (.*))?(?:\nSignal: (.*))?(?:\nBackground PIDs: .*)?\nProcess Group PGID: .*(?:\n<\/untrusted_context>)?$/;
-
-function exitCode(response: Json, failed: boolean): number | undefined {
-  const text = response.get("output").or(response.get("error")).string() ?? "";
-  const trailer = TRAILER.exec(text.slice(-4096));
-  // A cancelled command has no trailer, so what looks like one is its own output.
-  if (!trailer || /^(<untrusted_context>\n)?Command was /.test(text)) return undefined;
-  const [, code, signal = "0"] = trailer;
-  // In a terminal, a command that a signal ended is given code 0.
-  if (signal !== "0" && signal !== "(none)") return Number(code) || undefined;
-  if (code !== undefined) return /^-?\d+$/.test(code) ? Number(code) : undefined;
-  return failed ? undefined : 0;
+  usage.input_tokens += tokens.get("tool").number() ?? 0;
+  usage.output_tokens += tokens.get("thoughts").number() ?? 0;
+  return usage;
 }

@@ -1,11 +1,16 @@
 // What `gemini --output-format stream-json` prints. Results are the text on screen, and have no exit code.
-import { idOf, inclusiveUsageOf, nameOf, textOf, timeOf } from "../fields.ts";
+import type { Usage } from "../../format/events.ts";
+import type { Json } from "../../lib/json/json.ts";
+import { idOf, inclusiveUsageOf, nameOf, roleOf, textOf, timeOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 
 export const stream: LogFormat = {
   name: "gemini-stream",
   runtime: "gemini-cli",
-  owns: (record) => record.has("tool_id") || (record.get("type").is("init") && record.has("session_id")),
+  owns: (record) =>
+    (record.get("type").is("init") && record.has("session_id") && record.has("model")) ||
+    (record.get("type").is("tool_use") && record.has("tool_id") && record.has("tool_name")) ||
+    (record.get("type").is("tool_result") && record.has("tool_id") && record.has("status")),
   mayOwn: (record) => record.get("type").is("message") && record.has("timestamp") && record.has("content"),
   reader,
 };
@@ -27,12 +32,14 @@ function reader(log: LogSink): FormatReader {
       if (type.is("message") && record.get("role").is("assistant")) {
         reply ??= { text: "", log_time };
         if (log.conversation) reply.text += textOf(record.get("content"));
-        return;
+        return record.get("content").kind === "string";
       }
       if (type.is("result")) {
+        // Helper models, such as the router's, are listed beside the one that answers.
         const stats = record.get("stats");
-        const usage = inclusiveUsageOf(stats.get("input_tokens"), stats.get("output_tokens"), stats.get("cached"));
-        log.conversation?.usage(usage, model);
+        const byModel = stats.get("models").members();
+        if (byModel.length === 0) log.conversation?.usage(streamUsage(stats), model);
+        for (const [name, used] of byModel) log.conversation?.usage(streamUsage(used), name);
       }
       endReply();
 
@@ -44,12 +51,25 @@ function reader(log: LogSink): FormatReader {
         const output = error.present ? { error, output: record.get("output") } : record.get("output");
         log.result({ call_id, output, failed: record.get("status").is("error"), log_time });
       } else if (type.is("message")) {
-        log.conversation?.message({ role: "user", text: record.get("content"), log_time });
+        log.conversation?.message({ role: roleOf(record.get("role")), text: record.get("content"), log_time });
+        return record.get("content").kind === "string";
       } else if (type.is("init")) {
         model = record.get("model").string();
         log.conversation?.session({ id: record.get("session_id").string() });
-      }
+        log.restart();
+      } else if (type.is("error") || type.is("result")) {
+        const text = record.get("error").or(record).get("message").string();
+        if (text) log.conversation?.message({ role: "system", text, log_time });
+      } else return false;
+      return true;
     },
     end: endReply,
   };
+}
+
+/** The model's thoughts are billed as output, and are only in the total. */
+function streamUsage(stats: Json): Usage {
+  const usage = inclusiveUsageOf(stats.get("input_tokens"), stats.get("output_tokens"), stats.get("cached"));
+  const beyondInput = (stats.get("total_tokens").number() ?? 0) - (stats.get("input_tokens").number() ?? Infinity);
+  return { ...usage, output_tokens: Math.max(usage.output_tokens, beyondInput) };
 }

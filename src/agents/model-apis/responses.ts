@@ -35,6 +35,31 @@ export const isToolItem = (item: Json): boolean => {
   return CALLS.has(type) || isResult(type);
 };
 
+/** Talk, reasoning, tool lists and Codex's own markers. */
+const PLAIN_ITEM =
+  /^(message|agent_message|reasoning|compaction(_summary|_trigger)?|context_compaction|additional_tools|configuration_update|ghost_snapshot|mcp_list_tools|item_reference)$/;
+const PLAIN_PART = /^((input|output)_(text|image|audio|file)|(reasoning_|summary_)?text|refusal|encrypted_content)$/;
+
+/** Whether an item, and every part of it, is of a kind known to carry no action. */
+export const isPlainItem = (item: Json): boolean =>
+  PLAIN_ITEM.test(item.get("type").string() ?? "") &&
+  !item.has("call_id") &&
+  item
+    .get("content")
+    .items()
+    .every((part) => PLAIN_PART.test(part.get("type").string() ?? ""));
+
+/** The namespaces whose tools Codex also offers, and logs, under their bare names. */
+const BARE_NAMESPACE = /^(functions|collaboration|multi_agent_v1|)$/;
+
+/** A namespace is part of the name: a server's `send_message` is not the agent's own. */
+function toolOf(item: Json): string | null {
+  const name = nameOf(item.get("name"));
+  const namespace = item.get("namespace").string();
+  if (name === null || namespace === undefined || BARE_NAMESPACE.test(namespace)) return name;
+  return namespace.startsWith("mcp__") ? `${namespace.replace(/__$/, "")}__${name}` : `${namespace}.${name}`;
+}
+
 /** The call, the result or both that an item holds. A call's own `completed` says only that it was written whole. */
 export function readItem(item: Json, log_time?: string): { call?: LoggedCall; result?: LoggedResult } {
   const type = item.get("type").string() ?? "";
@@ -43,7 +68,7 @@ export function readItem(item: Json, log_time?: string): { call?: LoggedCall; re
   const call_id = idOf(item.get("call_id").or(item.get("id")));
   const failed = item.get("status").is("failed") || item.get("error").present;
   if (!kind) return { result: { call_id, output: item.get("output").or(item.get("tools")), failed, log_time } };
-  const tool = nameOf(item.get("name")) ?? type.replace(/_call$/, "");
+  const tool = toolOf(item) ?? type.replace(/_call$/, "");
   return {
     call: { call_id, tool, input: kind.input(item), log_time },
     result: kind.output && { call_id, output: kind.output(item), failed, log_time },
