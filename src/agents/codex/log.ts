@@ -102,9 +102,9 @@ function reader(log: LogSink): FormatReader {
   function readEvent({ kind, body: item, time }: RolloutEntry, event: Json): boolean {
     if (kind === "task_started") turn++;
     if (PLAIN_EVENTS.has(kind)) return true;
-    if (!RAN.has(kind) && !HOSTED.has(kind)) return false;
     const call_id = ids.current(idOf(item.get("call_id").or(item.get("id"))));
     const asked = open.get(call_id);
+    if (!RAN.has(kind) && !HOSTED.has(kind)) return asked !== undefined && Boolean(kind?.endsWith("_begin"));
     if (item.get("source").is("user_shell")) typed.event(item, time);
     else if (asked) asked.ending = endingOf(item);
     else if (RAN.has(kind) || String(call_id).startsWith("exec-")) {

@@ -40,7 +40,7 @@ export function saidIn(message: Json, parts: Json[]): Said[] {
   return text === "" ? notices : [{ role, text }, ...notices];
 }
 
-export const TYPED_COMMAND = "I ran the following shell command:\n```sh\n";
+export const TYPED_COMMAND = "I ran the following shell command:";
 
 const REPORT = /^[^\n]*\n```sh\n(.*?)\n```\n\nThis produced the following result:\n```\n(.*)\n```$/s;
 /** Gemini's first lines, before what the command printed. Success has none, so a code of 0 is never logged. */
