@@ -210,3 +210,12 @@ test.each([
   ["unified_exec", { input: ["bash", "-lc", "ls"] }, "command"],
   ["js_repl", "1 + 1", "unknown"],
 ])("%s with %j is %s", (tool, input, kind) => expect(actionOf(tool, inspect(canonical(input))).kind).toBe(kind));
+
+test.each([
+  ['await tools["exec_" + "command"]({ cmd })', true],
+  ["const { exec_command: run } = tools;", true],
+  ["await Promise.all(jobs.map(tools.exec_command))", true],
+  ['const said = await tools.exec_command({ cmd: "ls tools" })', false],
+])("whether the script %j may hide a command is %s", (source, opaque) => {
+  expect(actionOf("exec", inspect(canonical(source))).opaque).toBe(opaque);
+});

@@ -143,3 +143,19 @@ describe("the stream", () => {
     expect(log).toMatchObject({ steps: ["a unfinished", "b ok"], unread: 1 });
   });
 });
+
+test("a call that is logged after its request and its result counts once", async () => {
+  const { id, name, args } = shell("a");
+  const request = message("gemini", [{ functionCall: { id, name, args } }]);
+  const { steps } = await chat(request, user(response(DONE)), { ...request, toolCalls: [shell("a", DONE)] });
+  expect(steps).toEqual(["a ok 0"]);
+});
+
+test("a sub-agent's instructions are its parent's, even where its log is read alone", async () => {
+  expect((await importedLog([{ ...HEADER, kind: "subagent" }, user("Count.")])).talk).toEqual(["parent: Count."]);
+});
+
+test("the summary that --output-format json prints is refused by name", async () => {
+  const summary = { session_id: "s1", response: "Done.", stats: { tools: { totalCalls: 3 } } };
+  await expect(importedLog([summary])).rejects.toThrow(/Gemini CLI/);
+});

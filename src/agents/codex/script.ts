@@ -6,11 +6,14 @@ import type { Action } from "../action.ts";
 const STARTS_COMMAND = /\btools\.(exec_command|shell_command|shell)\(/g;
 const TYPES_TEXT = /\bchars["']?\s*(?:[,}]|:(?!\s*(?:""|'')))/;
 
+/** A tool that is picked by a computed name, or passed around, starts commands that cannot be counted. */
+const HIDES_TOOL = /\btools\[|=\s*tools\s*(?:[;\n]|$)|\btools\.(?:exec_command|shell_command|shell)\b(?!\()/;
+
 export const script = (source: string): Action => ({
   kind: "script",
   source,
   commands: source.match(STARTS_COMMAND)?.length ?? 0,
-  opaque: source.includes("write_stdin") && TYPES_TEXT.test(source),
+  opaque: (source.includes("write_stdin") && TYPES_TEXT.test(source)) || HIDES_TOOL.test(source),
 });
 
 export type Script = { id: CallId; source: string };

@@ -16,6 +16,8 @@ const CHOOSES_SESSION = /^(-[a-z]*r[a-z]*(=|$)|--(resume|session-id|session-file
 export const gemini: Agent = {
   name: "Gemini CLI",
   formats: [chatDocument, chat, stream],
+  // What `--output-format json` prints counts the calls, and holds none.
+  unread: (record) => record.get("stats").get("tools").has("totalCalls") && !record.has("type"),
   tools: {
     run_shell_command: (input) =>
       runs(input.get("command"), {

@@ -65,6 +65,7 @@ function reader(log: LogSink): FormatReader {
   const early = new Set<CallId>();
   /** After a summary, the history that is kept is written again as if it were new. */
   let compacting = false;
+  let isSubAgent = false;
 
   function read(record: Json): boolean {
     const patch = record.get("$patch");
@@ -78,6 +79,7 @@ function reader(log: LogSink): FormatReader {
       return readAll(set.get("messages").items(), (message) => readMessage(message, true));
     }
     if (record.has("type") || !record.has("projectHash")) return record.has("$rewindTo") || readMessage(record, false);
+    isSubAgent = record.get("kind").is("subagent");
     const cwd = record.get("directories").items()[0]?.string();
     log.conversation?.session({ id: record.get("sessionId").string(), cwd });
     return readAll(record.get("messages").items(), (message) => readMessage(message, false));
@@ -95,7 +97,7 @@ function reader(log: LogSink): FormatReader {
     for (const [index, call] of calls.items().entries()) {
       const id = idOf(call.get("id"));
       const knownId = id !== null && seen.repeats(["call", id]);
-      const knownHere = seen.repeats(["call", message.get("id"), id ?? index]);
+      const knownHere = seen.repeats(["call", place.id ?? null, id ?? index]);
       readCall(call, knownHere || (knownId && restated), place);
     }
     for (const part of parts) {
@@ -120,8 +122,9 @@ function reader(log: LogSink): FormatReader {
     const id = request.get("id").string();
     const hasOwnId = id !== undefined && !id.startsWith("synth_");
     if (!hasOwnId && (place.restated || compacting)) return;
-    if (!seen.repeats(hasOwnId ? ["call", id] : ["request", place.id ?? null, request]))
-      readCall(request, false, place);
+    if (seen.repeats(hasOwnId ? ["call", id] : ["request", place.id ?? null, request])) return;
+    if (hasOwnId) seen.repeats(["call", place.id ?? null, id]);
+    readCall(request, false, place);
   }
 
   function readCall(call: Json, known: boolean, place: Place): void {
@@ -188,7 +191,14 @@ function reader(log: LogSink): FormatReader {
     }
     const said = saidIn(message, parts);
     if (said.length === 0 || !isNew(said[0]!.text, place)) return;
-    for (const { role, text } of said) conversation.message({ role, text, model, log_time: place.time });
+    for (const { role, text } of said) {
+      conversation.message({
+        role: isSubAgent && role === "user" ? "parent" : role,
+        text,
+        model,
+        log_time: place.time,
+      });
+    }
     compacting ||= !place.restated && said[0]!.role === "system" && said[0]!.text.includes("<state_snapshot>");
   }
 
