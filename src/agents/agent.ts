@@ -1,6 +1,7 @@
 // All that RunProof knows of one agent. The page bundles it too, so nothing in an agent's folder may use Node.
 import type { Json } from "../lib/json/json.ts";
 import type { Tools } from "./action.ts";
+import type { SessionQueries } from "./database.ts";
 import type { LogFormat } from "./format.ts";
 import type { Incidental } from "./incidental-patterns.ts";
 import type { Launcher, Variables } from "./launcher.ts";
@@ -32,12 +33,16 @@ export interface Agent {
 export interface LogFolders {
   /** Which of the agent's formats it keeps there. */
   format: LogFormat;
-  /** The folders under which every log is, at any depth. */
+  /** The folders under which every log is. */
   roots(home: string, env: Variables): string[];
+  /** How many folders down to look, where those hold much else. By default, all the way. */
+  depth?: number;
   /** Matches the end of a log's path, a sub-agent's too. */
   logs: RegExp;
-  /** What those files are, if not logs that grow. */
+  /** What those files are, if not logs that grow. One that ends in `.jsonl` is such a log all the same. */
   store?: StoreKind;
+  /** How a `database` is read. */
+  queries?: SessionQueries;
   /** The agent moves logs between folders, so a log is known by its name alone. */
   moves?: true;
   /** The session's own folders for outputs that are too large for its log. */

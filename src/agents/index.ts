@@ -6,6 +6,7 @@ import { copilot } from "./copilot/index.ts";
 import { cursor } from "./cursor/index.ts";
 import { droid } from "./droid/index.ts";
 import { gemini } from "./gemini/index.ts";
+import { kilo } from "./kilo/index.ts";
 import { langGraph } from "./langgraph/index.ts";
 import { mcp } from "./mcp/index.ts";
 import { modelApis } from "./model-apis/index.ts";
@@ -29,6 +30,7 @@ export const AGENTS: readonly Agent[] = [
   claudeCode,
   gemini,
   openCode,
+  kilo,
   openClaw,
   cline,
   qwen,

@@ -13,6 +13,8 @@ export interface Launcher {
   program: RegExp;
   /** The options whose value is a `SessionName`. */
   sessionOptions?: string[];
+  /** It works in a folder of its own, wherever it is started, so a session's folder does not show whose it is. */
+  ownWorkspace?: true;
   /** Matches an argument that turns its log off. `run` refuses that before the agent starts. */
   logOff?: RegExp;
   /** Arguments without which it cannot be recorded. `help` runs it with `--help`, and gives what it printed. */

@@ -17,7 +17,12 @@ import type { SessionSource } from "../sessions/source.ts";
 import { storedSession } from "../sessions/stores.ts";
 import { importReceipts, type ReceiptsOptions } from "./receipts.ts";
 
-export type ImportOptions = ReceiptsOptions & Pick<FileOptions, "format"> & Pick<SessionOptions, "through">;
+export type ImportOptions = ReceiptsOptions &
+  Pick<FileOptions, "format"> &
+  Pick<SessionOptions, "through"> & {
+    /** In a database of several sessions, the id of the one to seal. */
+    session?: string;
+  };
 
 /** Seals a finished log, with its sub-agents' logs, or a receipts file once it has verified. A string is a path. */
 export async function importLog(log: string | Exclude<Input, string>, options: ImportOptions = {}): Promise<Sealed> {
@@ -39,6 +44,8 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     const isFile = path !== undefined && statSync(path).isFile() && (isPacked(path) || !(await startsAsZstd(path)));
     const stored = isFile && storedSession(name, opening, options);
     if (stored) return await sealLog(stored, options);
+    if (options.session !== undefined)
+      throw new UsageError(`${name} is no database, so it has no sessions to choose from`);
     return await sealLog(new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream }), options);
   } finally {
     // Not awaited: it waits for a read that may never end.

@@ -31,6 +31,17 @@ export class UnknownFormatError extends UsageError {
   }
 }
 
+/** A database's pages hold lines of JSON, and its logins beside them. Read as a log, they would go into a proof. */
+function refuseDatabase(start: Uint8Array): void {
+  const magic = Buffer.from(start.subarray(0, 8)).toString("hex");
+  // The database, its write-ahead log, and its rollback journal.
+  if (!/^(53514c6974652066|377f068[23]|d9d505f920a163d7)/.test(magic)) return;
+  throw new UnknownFormatError(
+    undefined,
+    "is a SQLite file, not a log. Give `runproof import` the database's own path",
+  );
+}
+
 /** Reads one log from its bytes, however they arrive: recognises its format, and tells a listener what it holds. */
 export class LogReader {
   /** The format so far. It can still change until a record has marked it. */
@@ -71,6 +82,7 @@ export class LogReader {
   }
 
   push(chunk: Uint8Array): void {
+    if (this.#bytes === 0) refuseDatabase(chunk);
     this.#bytes += chunk.length;
     if (!this.ahead.sha256) this.#hash.update(chunk);
     this.#lines.push(chunk);

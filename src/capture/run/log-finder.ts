@@ -1,12 +1,12 @@
 import { realpathSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { type SessionName, type Variables, valuesOf } from "../../agents/launcher.ts";
+import { reasonOf } from "../../lib/errors.ts";
 import type { Job } from "../process/job.ts";
 import { ifThere, processes } from "../process/processes.ts";
 import { LogFiles } from "../sessions/log-files.ts";
 import { headOf, isMainLog, logFiles, subAgentLogs } from "../sessions/places.ts";
 import type { SessionSource } from "../sessions/source.ts";
-import { storeFor } from "../sessions/stores.ts";
 import { agentIn, RUNNABLE_AGENTS, type RunnableAgent, systemFor } from "./agents.ts";
 import { StoredSessions } from "./stored-sessions.ts";
 
@@ -34,6 +34,8 @@ class AgentProcesses {
   readonly folders = new Set<string>();
   readonly otherFolders = new Set<string>();
   found = false;
+  /** Why a file in which it keeps sessions could not be read, the last time that was tried. */
+  fault: unknown;
 }
 
 const sizeOf = (path: string): number => ifThere(() => statSync(path).size) ?? 0;
@@ -73,9 +75,8 @@ export class AgentLogFinder implements LogFinder {
     }
     const logs = names.filter(isPath);
     for (const one of RUNNABLE_AGENTS) {
-      const store = storeFor(one);
-      if (store) this.#stored.set(one, new StoredSessions(one, store, this.#env));
-      else for (const log of logFiles(one, this.#env)) logs.push(log);
+      if (one.folders.store) this.#stored.set(one, new StoredSessions(one, this.#env));
+      for (const log of logFiles(one, this.#env)) logs.push(log);
     }
     this.#sizes = new Map(logs.map((log) => [resolve(log), sizeOf(log)]));
   }
@@ -86,8 +87,7 @@ export class AgentLogFinder implements LogFinder {
     if (started < this.#nextScan && !last) return [];
     const found = [...this.#seen].flatMap(([agent, seen]) => {
       if (seen.folders.size === 0) return [];
-      const stored = this.#stored.get(agent);
-      return stored ? this.#scanStore(stored, seen) : this.#scan(agent, seen, last).map((log) => this.#found(log));
+      return [...this.#scan(agent, seen, last).map((log) => this.#found(log)), ...this.#scanStore(agent, seen)];
     });
     // The longer a scan takes, the longer the wait until the next.
     this.#nextScan = performance.now() + Math.min(500, 10 * (performance.now() - started));
@@ -95,6 +95,7 @@ export class AgentLogFinder implements LogFinder {
   }
 
   whyNone(): string {
+    for (const { fault } of this.#seen.values()) if (fault) return reasonOf(fault);
     if (this.doubtful.size > 0) {
       const logs = [...this.doubtful].join(", ");
       return `another agent was running, and nothing shows whose log is whose (${logs}). Name the log with --session`;
@@ -129,13 +130,18 @@ export class AgentLogFinder implements LogFinder {
     return { source: new LogFiles(log), cursor: earlier.length > 0 ? cursor : undefined };
   }
 
-  #scanStore(stored: StoredSessions, seen: AgentProcesses): FoundLog[] {
-    return stored.changed().filter(({ source }) => {
-      if (this.#taken.has(source.key)) return false;
+  #scanStore(agent: RunnableAgent, seen: AgentProcesses): FoundLog[] {
+    const changed = this.#stored.get(agent)?.changed() ?? [];
+    seen.fault = changed.find(({ source }) => source.fault)?.source.fault;
+    return changed.filter(({ source }) => {
+      if (source.fault || this.#taken.has(source.key)) return false;
       const { id = "", cwd = "" } = ifThere(() => source.facts()) ?? {};
-      const isOurs = seen.names.has(id) || (seen.folders.has(cwd) && !seen.otherFolders.has(cwd));
+      const { ownWorkspace } = agent.launcher;
+      const mayBeOurs = ownWorkspace || seen.folders.has(cwd);
+      const contested = ownWorkspace ? seen.otherFolders.size > 0 : seen.otherFolders.has(cwd);
+      const isOurs = seen.names.has(id) || (mayBeOurs && !contested);
       if (isOurs) this.#taken.add(source.key);
-      else if (seen.folders.has(cwd)) this.doubtful.add(source.name);
+      else if (mayBeOurs) this.doubtful.add(source.name);
       return isOurs;
     });
   }

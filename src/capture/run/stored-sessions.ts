@@ -1,15 +1,16 @@
 import type { Variables } from "../../agents/launcher.ts";
 import { ifThere } from "../process/processes.ts";
-import { type LocalAgent, logFiles } from "../sessions/places.ts";
-import type { SessionStore, StoredSession } from "../sessions/source.ts";
+import { type LocalAgent, sessionFiles } from "../sessions/places.ts";
+import type { StoredSession } from "../sessions/source.ts";
+import { sessionsIn } from "../sessions/stores.ts";
 
 /** Tells which of an agent's stored sessions have changed since this was made. */
 export class StoredSessions {
   readonly #list: () => StoredSession[];
   readonly #before: Map<string, { stamp: string; cursor: unknown }>;
 
-  constructor(agent: LocalAgent, store: SessionStore, env: Variables) {
-    this.#list = () => logFiles(agent, env).flatMap((file) => store.sessionsIn(file, agent));
+  constructor(agent: LocalAgent, env: Variables) {
+    this.#list = () => sessionsIn(sessionFiles(agent, env).stored, agent);
     this.#before = new Map(
       this.#list().map((source) => [source.key, { stamp: stampOf(source), cursor: ifThere(() => source.cursorNow()) }]),
     );

@@ -2,30 +2,38 @@
 import { statSync } from "node:fs";
 import { ifThere } from "../process/processes.ts";
 import { LogFiles } from "./log-files.ts";
-import { isMainLog, LOCAL_AGENTS, type LocalAgent, logFiles, mainLogs, ownerOf } from "./places.ts";
+import { isMainLog, LOCAL_AGENTS, type LocalAgent, mainLogs, ownerOf, sessionFiles } from "./places.ts";
 import type { SessionSource } from "./source.ts";
-import { storeFor } from "./stores.ts";
+import { sessionsIn, storeFor } from "./stores.ts";
 
 export const localSessions = (): SessionSource[] =>
-  LOCAL_AGENTS.flatMap((agent): SessionSource[] => {
-    const store = storeFor(agent);
-    return store
-      ? logFiles(agent, process.env).flatMap((file) => store.sessionsIn(file, agent))
-      : mainLogs(agent, process.env).map((log) => new LogFiles(log));
+  LOCAL_AGENTS.flatMap((agent) => {
+    const { logs, stored } = sessionFiles(agent, process.env);
+    return [...mainLogs(agent, process.env, logs).map((log) => new LogFiles(log)), ...sessionsIn(stored, agent)];
   });
 
-/** Each call of the result gives the local sessions that may have changed since the last call, or at first all. */
+/** Each call of the result gives the local sessions that have changed since the last call, or at first all. */
 export function changedSessions(): () => SessionSource[] {
   let stamps = new Map<string, number>();
+  // One file can hold thousands of sessions, of which a change concerns one.
+  const progress = new Map<string, string>();
+  const hasMoved = (source: SessionSource): boolean => {
+    const [before, now] = [progress.get(source.key), JSON.stringify(source.stat() ?? null)];
+    progress.set(source.key, now);
+    return now !== before;
+  };
   return () => {
     const before = stamps;
     stamps = new Map();
-    return LOCAL_AGENTS.flatMap((agent): SessionSource[] => {
-      const store = storeFor(agent);
-      const files = logFiles(agent, process.env);
-      for (const path of files) stamps.set(path, stampOf(path) + (store?.journal ? stampOf(path + store.journal) : 0));
-      const changed = files.filter((path) => stamps.get(path) !== before.get(path));
-      return store ? changed.flatMap((file) => store.sessionsIn(file, agent)) : sessionsOfLogs(agent, changed, files);
+    const changed = (files: string[], journal?: string): string[] =>
+      files.filter((path) => {
+        stamps.set(path, stampOf(path) + (journal ? stampOf(path + journal) : 0));
+        return stamps.get(path) !== before.get(path);
+      });
+    return LOCAL_AGENTS.flatMap((agent) => {
+      const { logs, stored } = sessionFiles(agent, process.env);
+      const inStore = sessionsIn(changed(stored, storeFor(agent)?.journal), agent);
+      return [...sessionsOfLogs(agent, changed(logs), logs), ...inStore.filter(hasMoved)];
     });
   };
 }

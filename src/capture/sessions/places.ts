@@ -24,9 +24,17 @@ const slashed = (path: string): string => (sep === "/" ? path : path.replaceAll(
 export const rootsOf = ({ folders }: LocalAgent, env: Variables): string[] =>
   folders.roots(env.HOME || homedir(), env).map((root) => resolve(root));
 
-/** Every log that an agent has under this environment, sub-agents' included, as absolute paths. */
-export const logFiles = (agent: LocalAgent, env: Variables): string[] =>
-  matching([...new Set(rootsOf(agent, env).flatMap((root) => filesIn(root, Infinity)))], agent.folders.logs);
+/** Every file in which an agent keeps sessions under this environment, as absolute paths. */
+export function sessionFiles(agent: LocalAgent, env: Variables): { logs: string[]; stored: string[] } {
+  const { depth = Infinity, logs, store } = agent.folders;
+  const files = matching([...new Set(rootsOf(agent, env).flatMap((root) => filesIn(root, depth)))], logs);
+  if (!store) return { logs: files, stored: [] };
+  const isLog = (path: string): boolean => path.endsWith(".jsonl");
+  return { logs: files.filter(isLog), stored: files.filter((path) => !isLog(path)) };
+}
+
+/** Those of them that are logs which grow, sub-agents' included. */
+export const logFiles = (agent: LocalAgent, env: Variables): string[] => sessionFiles(agent, env).logs;
 
 /** A folder that is missing, or closed to us, holds nothing. */
 function filesIn(folder: string, depth: number, found: string[] = []): string[] {

@@ -3,7 +3,7 @@ import { closeSync, constants, fstatSync, openSync, readSync, realpathSync, type
 import { join, parse, resolve, sep } from "node:path";
 import { reasonOf } from "../../lib/errors.ts";
 import type { SideFile } from "../logs/session-events.ts";
-import { headOf } from "./places.ts";
+import { headOf, type LocalAgent } from "./places.ts";
 
 const MAX_MIB = 64;
 const MAX_BYTES = MAX_MIB * 2 ** 20;
@@ -15,13 +15,13 @@ const FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 
 const isBaseName = (name: string): boolean => /^(?!\.\.?$)[^/\\:\0]+$/.test(name);
 
-/** The file of that name in the own folders of the session whose main log this is. */
-export function readSideFile(log: string, name: string): SideFile {
+/** The file of that name in the own folders of the session whose main log, or database, this is. */
+export function readSideFile(log: string, name: string, head?: { id?: string; agent: LocalAgent }): SideFile {
   if (!isBaseName(name)) return { lacking: "that is not a file's name" };
   try {
     const real = realpathSync(log);
     const stats = statSync(real);
-    const { id, agent } = headOf(log);
+    const { id, agent } = head ?? headOf(log);
     const { dir, name: stem } = parse(real);
     const session = { id: id ?? stem, folder: dir.replaceAll(sep, "/"), stem, modified: stats.mtimeMs };
     // Both go into the folders' paths.

@@ -33,6 +33,8 @@ export interface SessionStore {
 }
 
 export interface StoredSession<Cursor = unknown> extends SessionSource<Cursor> {
+  /** Why its file cannot be read, if it stands for all the sessions in such a file. */
+  readonly fault?: unknown;
   /** Its `id` and `cwd`, by which `run` knows it for its agent's. */
   facts(): SessionFacts;
   /** A cursor past all that it holds now. `run` asks every session for one before the agent starts. */

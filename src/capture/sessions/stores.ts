@@ -1,12 +1,16 @@
 // The kinds of file, other than a log that grows, in which agents keep their sessions.
 import type { StoreKind } from "../../agents/agent.ts";
+import { databases } from "./database.ts";
 import type { LocalAgent } from "./places.ts";
-import type { SessionStore } from "./source.ts";
+import type { SessionStore, StoredSession } from "./source.ts";
 
-const STORES: Partial<Record<StoreKind, SessionStore>> = {};
+const STORES: Partial<Record<StoreKind, SessionStore>> = { database: databases };
 
 /** Undefined for an agent that appends to log files. */
 export const storeFor = ({ folders }: LocalAgent): SessionStore | undefined => folders.store && STORES[folders.store];
+
+export const sessionsIn = (files: string[], agent: LocalAgent): StoredSession[] =>
+  files.flatMap((file) => storeFor(agent)?.sessionsIn(file, agent) ?? []);
 
 /** The session that a user means by a file of one of these kinds. Undefined if the file is of none. */
 export const storedSession: SessionStore["named"] = (...file) =>

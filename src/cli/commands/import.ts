@@ -26,14 +26,17 @@ import {
 import { withStandardInput } from "../stdin.ts";
 import { EXIT, note, print, printJson } from "../terminal.ts";
 
-type ImportFlags = RecordingFlags & { all?: true; format?: string; close?: string; json?: true };
+type ImportFlags = RecordingFlags & { all?: true; format?: string; session?: string; close?: string; json?: true };
 
 export function define(command: Command): void {
   addRecordingFlags(command)
     .description("seal finished logs, or verified receipts, as proofs")
-    .argument("[log...]", "an agent's log or a receipts file; - is standard input")
-    .addOption(new Option("--all", "seal what is new in every local agent's history").conflicts(["format", "close"]))
+    .argument("[log...]", "an agent's log or database, or a receipts file; - is standard input")
+    .addOption(
+      new Option("--all", "seal what is new in every local agent's history").conflicts(["format", "session", "close"]),
+    )
     .addOption(new Option("--format <name>", "the logs' format, instead of recognising it").choices(FORMAT_NAMES))
+    .option("--session <id>", "in a database of several sessions, the one to seal")
     .option("--close <file>", "for receipts, the close record (default: RECEIPTS_CLOSE, or receipts.close beside them)")
     .option("--json", "print the results as JSON")
     .addHelpText("after", "\nReceipts are verified first, with the key in RECEIPT_HMAC_KEY.")
@@ -77,6 +80,7 @@ async function importOne(given: string | SessionSource, log: string, flags: Impo
   const options = {
     ...recordingOptionsOf(flags),
     format: flags.format,
+    session: flags.session,
     key: process.env.RECEIPT_HMAC_KEY,
     close: flags.close ?? (process.env.RECEIPTS_CLOSE || undefined),
     through: (chunks: AsyncIterable<Uint8Array>) => withProgress("importing", log, chunks),
