@@ -1,4 +1,4 @@
-import { reads, replaces, runs, searches, writes } from "../action.ts";
+import { fileless, reads, replaces, runs, searches, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
 import { after } from "../incidental-patterns.ts";
 import { hasArgument, valuesOf } from "../launcher.ts";
@@ -9,6 +9,12 @@ export const pi: Agent = {
   formats: [sessionFile, stream],
   tools: {
     bash: (input) => runs(input.get("command")),
+    powershell: (input) => runs(input.get("command")),
+    // A script can do nothing but call tools, and its result lists them all, so none is still to come after it.
+    codemode: (input) => {
+      const source = input.get("code").or(input).string();
+      return source === undefined ? undefined : { kind: "script", source, commands: 0, opaque: false };
+    },
     write: (input) => writes(input.get("path"), input.get("content")),
     // Earlier versions take one edit, in the input itself.
     edit: (input) => {
@@ -19,8 +25,9 @@ export const pi: Agent = {
     ls: searches,
     find: searches,
     grep: searches,
+    ...fileless("tool_search", "list_mcp_resources", "list_mcp_resource_templates"),
   },
-  incidentals: [after("bash", "Full output: ")],
+  incidentals: [after("bash powershell", "Full output: ")],
   folders: {
     format: sessionFile,
     roots: (home, env) =>
@@ -31,8 +38,9 @@ export const pi: Agent = {
   },
   launcher: {
     command: "pi",
-    program: /(^|\/)pi$|\/pi-coding-agent(@|\/dist\/cli\.js$|$)/,
-    sessionOptions: ["--session"],
+    program: /(^|\/)pi$|\/pi-coding-agent(@|\/dist\/(bundle\/)?cli\.js$|$)/,
+    sessionOptions: ["--session", "--session-id"],
+    logOff: /^--no-session$/,
     logVariables(args, { env, roots, readJson }) {
       const settings = [".pi", `${roots[0]}/..`].map((folder) => readJson(`${folder}/settings.json`).sessionDir);
       const choices = [...valuesOf(args, ["--session-dir"]), env.PI_CODING_AGENT_SESSION_DIR, ...settings];
@@ -40,7 +48,9 @@ export const pi: Agent = {
     },
     // The log gets the folder and the kind of name that pi would give it, so that `--continue` finds it.
     newSession(args, { roots: [usual, chosen], cwd, randomUuid }) {
-      if (hasArgument(args, /^(-[cr]|--(continue|resume|session|fork|no-session))$/)) return [];
+      if (hasArgument(args, /^(-[cr]|--(continue|resume|session|session-id|fork|no-session))$/)) return [];
+      // pi takes these for a prompt unless they come first.
+      if (/^(auth|config|install|list|mcp|remove|uninstall|update)$/.test(args[0] ?? "")) return [];
       const project = cwd().replace(/[/\\:]/g, "-");
       const folder = chosen ?? `${usual}/-${project}--`;
       return ["--session", `${folder}/${new Date().toISOString().replace(/[:.]/g, "-")}_${randomUuid()}.jsonl`];

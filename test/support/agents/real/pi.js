@@ -4,7 +4,7 @@ import { API_KEY, finish, words } from "../spelling.js";
 const PI_MODEL = "--provider mock --model mock-model";
 
 const pi = {
-  package: ["@mariozechner/pi-coding-agent", "0.73.1"],
+  package: ["@earendil-works/pi-coding-agent", "1.11.0"],
   bin: "pi",
   logs: ".pi/agent/sessions",
   files: (url) => ({
