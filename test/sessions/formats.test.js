@@ -20,6 +20,7 @@ describe("exit codes", () => {
     ["codex-exec.jsonl", ["error 3", "error 1", "ok 0"]],
     ["gemini.jsonl", ["ok 3", "error -", "ok 0"]],
     ["gemini-stream.jsonl", ["ok -", "error -", "ok -"]],
+    ["copilot.jsonl", ["ok 3", "error -", "ok 0"]],
     ["pi.jsonl", ["error 3", "error -", "ok 0"]],
     ["pi-stream.jsonl", ["error 3", "error -", "ok 0"]],
   ])("%s", async (name, expected) => expect(await outcomes(logText(name))).toEqual(expected));

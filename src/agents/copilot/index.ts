@@ -1,30 +1,30 @@
-import { delegates, fileless, polls, reads, replaces, runs, types, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
+import { after } from "../incidental-patterns.ts";
+import { hasArgument, valuesOf } from "../launcher.ts";
 import { events } from "./log.ts";
+import { tools } from "./tools.ts";
 
 export const copilot: Agent = {
   name: "Copilot CLI",
   formats: [events],
-  // Its `grep`, `glob` and `apply_patch` have the shapes of other agents' tools.
-  tools: {
-    bash: (input) =>
-      runs(input.get("command"), {
-        background: input.get("mode").is("async") || input.get("detach").is(true),
-        // pi's `bash`, which starts a new shell for each command, has none of these members.
-        keepsFolder: ["description", "shellId", "mode"].some((name) => input.has(name)) || undefined,
-      }),
-    read_bash: (input) => polls(input.get("shellId")),
-    write_bash: (input) => types(input.get("input"), input.get("shellId")),
-    create: (input) => writes(input.get("path"), input.get("file_text")),
-    edit: (input) => replaces(input.get("path"), [input], "old_str", "new_str"),
-    view: (input) => reads(input.get("path")),
-    task: (input) => delegates(input.get("prompt")),
-    ...fileless("read_agent", "list_agents", "stop_bash", "list_bash", "report_intent", "update_todo"),
-  },
+  tools,
   stillRunning: /^<command .*(still running|background)/m,
+  incidentals: [after("bash powershell read_bash read_powershell", "shellId: ", "Saved to: ")],
   folders: {
     format: events,
     roots: (home, env) => [`${env.COPILOT_HOME || `${home}/.copilot`}/session-state`],
     logs: /\/session-state\/([^/]+\/events|[^/]+)\.jsonl$/,
+  },
+  launcher: {
+    command: "copilot",
+    program: /(^|\/)copilot$|@github\/copilot(@|\/(npm-loader|index)\.js$|$)/,
+    sessionOptions: ["--session-id", "--resume", "-r"],
+    logVariables: (args, { env }) => ({ COPILOT_HOME: valuesOf(args, ["--config-dir"])[0] ?? env.COPILOT_HOME }),
+    newSession(args, { randomUuid }) {
+      // A prompt is always an option's value, so any other first word is a subcommand.
+      const isSubcommand = /^[^-]/.test(args[0] ?? "");
+      const chooses = hasArgument(args, /^(-r|--(resume|continue|session-id|connect|acp|server|headless))(=|$)/);
+      return isSubcommand || chooses ? [] : ["--session-id", randomUuid()];
+    },
   },
 };
