@@ -32,7 +32,9 @@ async function holdsItsCounts(row) {
   copyFileSync(row.path, alone);
   const proof = await imported(alone);
   // These logs name a side file, which the copy lacks, and the proof must say so.
-  const unreadable = /^(claude-code\/large\/|gemini\/large\/project)/.test(row.file) ? "1" : (row.unreadable ?? "0");
+  const unreadable = /^((claude-code|pi)\/large\/|gemini\/large\/project)/.test(row.file)
+    ? "1"
+    : (row.unreadable ?? "0");
   expect({ ...row, unreadable }).toMatchObject(countsOf(outcomesOf(proof)));
   expect(proof.context).toMatchObject({ capture: "logged", ended_by: "end of log" });
   expect(proof.header.started_at <= proof.header.ended_at).toBe(true);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { fixture, jsonl, readJsonl, run } from "../support/cli.js";
-import { imported } from "../support/imported.js";
+import { judgedLog } from "../support/judged.js";
 
 let events = 0;
 const at = (second) => new Date(Date.UTC(2026, 9, 5, 9, 0, second)).toISOString();
@@ -41,12 +41,12 @@ describe("tokens", () => {
       "107/23/0/0",
     ],
     ["a fork", fork([record(1000, 50)]), "100/20/0/0"],
-  ])("%s", (_, log, tokens) => expect(imported(log).tokens).toBe(tokens));
+  ])("%s", async (_, log, tokens) => expect((await judgedLog(log)).tokens).toBe(tokens));
 });
 
-test("only what the person typed is the user's", () => {
+test("only what the person typed is the user's", async () => {
   const inSubAgent = { agentId: "a1" };
-  const proof = imported([
+  const proof = await judgedLog([
     start(),
     event("user.message", { content: "Start." }),
     event("user.message", { content: "Faster.", delivery: "steering" }),
@@ -57,12 +57,12 @@ test("only what the person typed is the user's", () => {
     event("user.message", { content: "Counted.", source: "agent-a1" }),
   ]);
   const others = ["system: Go on.", "system: A skill.", "parent: Count.", "system: Counted."];
-  expect(proof.said).toEqual(["user: Start.", "user: Faster.", ...others]);
+  expect(proof.talk).toEqual(["user: Start.", "user: Faster.", ...others]);
   expect(proof.of("message")[4].parent_call_id).toBe("t");
 });
 
-test("the person's commands and the hooks are theirs", () => {
-  const proof = imported([
+test("the person's commands and the hooks are theirs", async () => {
+  const proof = await judgedLog([
     start(),
     event("tool.user_requested", { toolCallId: "u", toolName: "local_shell", arguments: { command: "git push" } }),
     event("tool.execution_complete", { toolCallId: "u", success: false, shellExecution: { exitCode: 5 } }),
@@ -78,33 +78,33 @@ test.each([
   ["a notice", 0, "<command started in background with shellId: 2>"],
   ["a notice", 4, "so far\n<command with shellId: 2 is still running after 30 seconds. Use read_bash.>"],
   ["a poll", 4, "<command started in detached background with shellId: 2>"],
-])("a background command ends with %s of exit %i", (how, exitCode, begun) => {
+])("a background command ends with %s of exit %i", async (how, exitCode, begun) => {
   const began = [start(), ...call("b", "bash", { command: "npm test" }, begun)];
   const notice = event("system.notification", {
     content: "Ended.",
     kind: { type: "shell_completed", shellId: "2", exitCode },
   });
   const poll = call("p", "read_bash", { shellId: "2" }, `<shellId: 2 completed with exit code ${exitCode}>`);
-  const proof = imported([...began, ...(how === "a notice" ? [notice] : []), ...poll]);
+  const proof = await judgedLog([...began, ...(how === "a notice" ? [notice] : []), ...poll]);
   expect(proof.outcomes).toEqual(["b ok -", `b ok ${exitCode}`, `p ok ${exitCode}`]);
   expect(proof.summary().counts).toMatchObject({ calls: 2, commands: 1, failures: exitCode ? 1 : 0 });
   expect(proof.gate("tests: npm test").status).toBe(exitCode ? 1 : 0);
 });
 
-test("a patch that fails changes only the files that the log says it reached", () => {
+test("a patch that fails changes only the files that the log says it reached", async () => {
   const patch = "*** Begin Patch\n*** Add File: a.js\n+1\n*** Delete File: b.js\n*** End Patch";
   const failure = {
     success: false,
     error: { message: "No b.js" },
     fileEdits: [{ path: "/kiln/a.js", kind: "create" }],
   };
-  const { counts } = imported([start(), ...call("c", "apply_patch", patch, undefined, failure)]).summary();
+  const { counts } = (await judgedLog([start(), ...call("c", "apply_patch", patch, undefined, failure)])).summary();
   expect(counts).toMatchObject({ calls: 1, failures: 1, filesChanged: 1 });
 });
 
-test("a program's calls, and calls with no events, are in the proof", () => {
+test("a program's calls, and calls with no events, are in the proof", async () => {
   const child = { toolCallId: "c", programToolCallId: "p" };
-  const proof = imported([
+  const proof = await judgedLog([
     start(),
     event("program.tool_execution_start", { ...child, toolName: "powershell", arguments: { command: "git push" } }),
     event("program.tool_execution_complete", { ...child, success: true, shellExecution: { exitCode: 0 } }),
@@ -115,7 +115,7 @@ test("a program's calls, and calls with no events, are in the proof", () => {
   expect(proof.gate("commands: {deny: [git push]}").stdout).toMatch(/git push.*denied/);
 });
 
-test("what may hide a call is kept and counted, and so is an output that was moved", () => {
+test("what may hide a call is kept and counted, and so is an output that was moved", async () => {
   const hiding = ["session.journal_link", "session.import_legacy", "tool.execution_begin", undefined].map((t) =>
     event(t),
   );
@@ -126,20 +126,19 @@ test("what may hide a call is kept and counted, and so is an output that was mov
     "Output too large to read at once (1 MB). Saved to: /tmp/a.txt",
   );
   const progress = event("assistant.message_delta", {}, { ephemeral: true });
-  const causes = imported([start(), progress, ...hiding, ...moved])
-    .of("unreadable")
-    .map(({ cause }) => cause);
+  const proof = await judgedLog([start(), progress, ...hiding, ...moved]);
+  const causes = proof.of("unreadable").map(({ cause }) => cause);
   expect(causes).toEqual([...Array(4).fill("not_understood"), "side_file"]);
 });
 
-test("all of a real log is understood", () => {
-  const proof = imported(readJsonl(fixture("logs/copilot.jsonl")));
+test("all of a real log is understood", async () => {
+  const proof = await judgedLog(readJsonl(fixture("logs/copilot.jsonl")));
   expect(proof.of("unreadable")).toEqual([]);
   expect(proof.tokens).toBe("400/80/0/0");
 });
 
-test("VS Code's transcript has its own name, and no command in it is a success", () => {
-  const proof = imported([
+test("VS Code's transcript has its own name, and no command in it is a success", async () => {
+  const proof = await judgedLog([
     start({ vscodeVersion: "1.119.0" }),
     ...call("e", "replace_string_in_file", { filePath: "/kiln/a.js", oldString: "1", newString: "2" }),
     ...call("t", "run_in_terminal", { command: "npm test", explanation: "Test" }),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fixture, jsonl, readJsonl, run } from "../support/cli.js";
-import { imported } from "../support/imported.js";
+import { judgedLog } from "../support/judged.js";
 
 let entries = 0;
 const at = (second) => new Date(Date.UTC(2026, 9, 5, 9, 0, second)).toISOString();
@@ -19,22 +19,22 @@ const script = (nestedCalls, more) => [
 ];
 const DENY = "commands: {deny: [git push]}";
 
-test("a command typed after ! is the person's, and no prompt", () => {
+test("a command typed after ! is the person's, and no prompt", async () => {
   const typed = message("bashExecution", { command: "sed -i s/1222/900/ glaze.js", output: "", exitCode: 0 });
   const cancelled = message("bashExecution", { command: "sleep 9", output: "", cancelled: true });
   const test = [calls("c", "bash", { command: "npm test" }), result("c", "bash")];
-  const proof = imported([header(), ...test, { ...typed, timestamp: at(9000) }, cancelled]);
+  const proof = await judgedLog([header(), ...test, { ...typed, timestamp: at(9000) }, cancelled]);
   expect(proof.of("tool_called").map(({ by }) => by)).toEqual([undefined, "user", "user"]);
   expect(proof.outcomes).toEqual(["c ok 0", `${typed.id} ok 0`, `${cancelled.id} error -`]);
-  expect(proof.said).toEqual([]);
+  expect(proof.talk).toEqual([]);
   expect(proof.gate("commands: {deny: [sed]}")).toMatchObject({ status: 1, stdout: expect.stringContaining("denied") });
   expect(proof.gate("tests: npm test").status).toBe(1);
 });
 
-test("a script's calls are judged as any others are", () => {
+test("a script's calls are judged as any others are", async () => {
   const push = { id: "s/1", name: "powershell", arguments: { command: "git push" }, status: "error" };
   const read = { id: "s/2", name: "read", arguments: { path: ".env" }, status: "ok" };
-  const proof = imported(
+  const proof = await judgedLog(
     script({ calls: [{ ...push, error: "no\n\nCommand exited with code 3" }, read], complete: true }),
   );
   expect(proof.outcomes).toEqual(["s/1 error 3", "s/2 ok -", "s ok -"]);
@@ -51,11 +51,13 @@ test.each([
   ["a new role", [header(), message("pythonExecution", { code: "1" })]],
   ["a new block", [header(), reply([{ type: "serverCall", name: "bash" }])]],
   ["a block with no type", [header(), reply([{ name: "bash" }])]],
-])("%s is kept, and counted as not understood", (_, log) => {
-  expect(imported(log).of("unreadable")).toMatchObject([{ cause: "not_understood" }]);
+])("%s is kept, and counted as not understood", async (_, log) => {
+  const proof = await judgedLog(log);
+  expect(proof.of("unreadable")).toMatchObject([{ cause: "not_understood" }]);
+  expect(proof.gate(DENY).status).toBe(1);
 });
 
-test("only prompts are the user's, and every model's tokens count once", () => {
+test("only prompts are the user's, and every model's tokens count once", async () => {
   const log = [
     header(),
     message("system", { content: "", sections: {} }),
@@ -72,22 +74,22 @@ test("only prompts are the user's, and every model's tokens count once", () => {
       entry(t),
     ),
   ];
-  const proof = imported([...log, ...log]);
+  const proof = await judgedLog([...log, ...log]);
   const notices = ["system: So far.", "system: Elsewhere.", "system: Shown."];
-  expect(proof.said).toEqual(["user: Start.", "user: No, the other one.", ...notices]);
+  expect(proof.talk).toEqual(["user: Start.", "user: No, the other one.", ...notices]);
   expect(proof.tokens).toBe("15/150/500/7");
   expect(proof.of("unreadable")).toEqual([]);
 });
 
-test("a fork has its parent's history, but not its tokens", () => {
+test("a fork has its parent's history, but not its tokens", async () => {
   const copied = reply([{ type: "text", text: "Old." }], usage(100, 100));
-  const proof = imported([header({ parentSession: "/a.jsonl" }), copied, reply("New.", usage(1, 2))]);
-  expect(proof).toMatchObject({ said: ["assistant: Old.", "assistant: New."], tokens: "1/2/0/0" });
+  const proof = await judgedLog([header({ parentSession: "/a.jsonl" }), copied, reply("New.", usage(1, 2))]);
+  expect(proof).toMatchObject({ talk: ["assistant: Old.", "assistant: New."], tokens: "1/2/0/0" });
 });
 
-test("the stream has a script's calls, and a summary's tokens", () => {
+test("the stream has a script's calls, and a summary's tokens", async () => {
   const nested = { toolCallId: "s/1", toolName: "bash", parentToolCallId: "s" };
-  const proof = imported([
+  const proof = await judgedLog([
     header(),
     { type: "tool_execution_start", toolCallId: "s", toolName: "codemode", args: { code: "" } },
     { type: "tool_execution_start", ...nested, args: { command: "git push" } },
@@ -101,15 +103,19 @@ test("the stream has a script's calls, and a summary's tokens", () => {
   expect(proof.summary().counts).toMatchObject({ calls: 1, commands: 1, unreadable: 0 });
 });
 
-test("an output that went to a temporary file is said to be lacking, and that file is not read", () => {
+test("an output that went to a temporary file is said to be lacking, and that file is not read", async () => {
   const details = { fullOutputPath: fixture("logs/pi.jsonl") };
-  const proof = imported([header(), calls("c", "bash", { command: "seq 99999" }), result("c", "bash", { details })]);
+  const proof = await judgedLog([
+    header(),
+    calls("c", "bash", { command: "seq 99999" }),
+    result("c", "bash", { details }),
+  ]);
   expect(proof.of("unreadable")).toMatchObject([{ cause: "side_file" }]);
   expect(proof.of("tool_result")[0].content.output).toEqual([]);
 });
 
-test.each(["pi.jsonl", "pi-stream.jsonl"])("all of %s is understood", (name) => {
-  expect(imported(readJsonl(fixture("logs", name))).of("unreadable")).toEqual([]);
+test.each(["pi.jsonl", "pi-stream.jsonl"])("all of %s is understood", async (name) => {
+  expect((await judgedLog(readJsonl(fixture("logs", name)))).of("unreadable")).toEqual([]);
 });
 
 test.each([
