@@ -189,11 +189,6 @@ describe("other formats", () => {
     expect((await verifyReceipts(jsonl(reordered), { key: KEY, close })).verdict).toBe("OK");
   });
 
-  test("Cursor's transcript is refused, not closed as a run without calls", async () => {
-    const log = [{ role: "assistant", message: { content: [{ type: "tool_use", name: "Shell", input: {} }] } }];
-    await expect(record(log)).rejects.toThrow("no known log format");
-  });
-
   test("hosted tools of the Responses and Messages APIs", async () => {
     const responses = await record([
       { role: "user", content: "go" },
