@@ -17,6 +17,8 @@ import { pi } from "./pi/index.ts";
 import { qwen } from "./qwen/index.ts";
 import { homeMade } from "./runproof/index.ts";
 
+export { LOOK_ALIKES } from "./look-alikes/index.ts";
+
 /** Add an agent at the end. It is asked before those above it, since a new agent often imitates an older one. */
 export const AGENTS: readonly Agent[] = [
   langGraph,

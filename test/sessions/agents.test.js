@@ -46,7 +46,9 @@ test("no agent imports Node or a package, since the page bundles them all", () =
   expect(outside).toEqual([]);
 });
 
-test.each([...new Set(sources.map(folderOf).filter(Boolean))])("%s exports one listed, whole agent", async (folder) => {
+const agentFolders = new Set(sources.map(folderOf).filter((folder) => folder && folder !== "look-alikes"));
+
+test.each([...agentFolders])("%s exports one listed, whole agent", async (folder) => {
   const [agent, ...others] = Object.values(await import(join(root, "src/agents", folder, "index.ts")));
   expect(others).toEqual([]);
   expect(AGENTS).toContain(agent);

@@ -7,9 +7,26 @@ import type { FormatReader, LogFormat, LoggedCall, LoggedResult, LogSink } from 
 export const format: LogFormat = {
   name: "mcp",
   runtime: "mcp",
-  owns: (record) => record.get("jsonrpc").is("2.0"),
+  owns: (record) => isJsonRpc(record) && (isOnlyMcp(record) || isToolResult(record.get("result"))),
+  mayOwn: (record) => isJsonRpc(record),
   reader,
 };
+
+const isJsonRpc = (record: Json): boolean => record.get("jsonrpc").is("2.0");
+
+/** MCP's methods, but for two that other protocols have too. Only `tools/call` is an action. */
+const METHOD =
+  /^(tools\/(call|list)$|(notifications|resources|prompts|sampling|elicitation|roots|completion|logging|tasks|server|subscriptions)\/)/;
+
+/** Other protocols on JSON-RPC open with `initialize` too, but MCP's versions are dates. */
+const isOnlyMcp = (message: Json): boolean =>
+  METHOD.test(message.get("method").string() ?? "") || message.get("params").get("protocolVersion").startsWith("20");
+
+function isUnderstood(message: Json): boolean {
+  const method = message.get("method").string();
+  if (method === undefined) return message.has("id") && (message.has("result") || message.has("error"));
+  return method === "initialize" || method === "ping" || METHOD.test(method);
+}
 
 export const callOf = (request: Json): LoggedCall =>
   loggedCall(request.get("id"), request.get("params").get("name"), request.get("params").get("arguments"));
@@ -47,13 +64,15 @@ function reader(log: LogSink): FormatReader {
         pending.clear();
       }
       if (method.is("tools/call")) log.call(callOf(message));
-      if (id === null) return;
+      const understood = isUnderstood(message);
+      if (id === null || (!understood && !method.present)) return understood;
       if (method.present) {
         if (!pending.has(id)) pending.set(id, []);
         pending.get(id)!.push(method.is("tools/call"));
       } else if (answersCall(id, message)) {
         log.result(resultOf(message));
       }
+      return understood;
     },
   };
 }

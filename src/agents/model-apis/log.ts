@@ -7,6 +7,7 @@ import type { Json } from "../../lib/json/json.ts";
 import { idOf, inclusiveUsageOf, loggedCall, textOf, timeOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LoggedCall, LoggedResult, LogSink } from "../format.ts";
 import { anthropicUsage, blockKind, callOf, resultOf } from "./anthropic.ts";
+import { mayHideCall, writesCall } from "./doubts.ts";
 import { isToolItem, readItem } from "./responses.ts";
 
 const holds = (test: (message: Json) => boolean) => (record: Json) =>
@@ -40,11 +41,33 @@ function historyIn(record: Json): Json[] {
   return request.has("type") ? [] : request.get("messages").or(request.get("input")).items();
 }
 
+const isMessage = (json: Json): boolean => json.has("role") || json.has("type");
+
 function newMessagesIn(record: Json): Json[] {
   const response = record.get("response").or(record);
-  if (response.has("role") || response.has("type")) return [response];
+  if (isMessage(response)) return [response];
   const choices = response.get("choices").items();
   return [...choices.map((choice) => choice.get("message")), ...response.get("output").items()];
+}
+
+const ROLE = /^(user|assistant|system|developer)$/;
+const NO_ACTION_ITEM = /^(reasoning|compaction|item_reference|mcp_list_tools|mcp_approval_(request|response)|error)$/;
+const NO_ACTION_BLOCK =
+  /^((input_|output_)?(text|image|audio|file)|image_url|document|refusal|(redacted_)?thinking|search_result|compaction|container_upload)$/;
+
+/** Whether a record has the shape of a message, a request or a response, and nothing around it that may be a call. */
+function isEnvelope(record: Json): boolean {
+  const [request, response] = [record.get("request").or(record), record.get("response").or(record)];
+  const lists = [request.get("messages"), response.get("choices"), response.get("output")];
+  const isText = (side: Json): boolean => side !== record && side.kind === "string";
+  const fits =
+    lists.some((list) => list.kind === "list") ||
+    /^(list|string)$/.test(request.get("input").kind) ||
+    response.get("error").present ||
+    isMessage(response);
+  // A response that is a message is checked as one.
+  const wrappers = [...new Set([record, request, response])].filter((one) => one !== response || !isMessage(one));
+  return fits && !isText(request) && !isText(response) && !wrappers.some(mayHideCall);
 }
 
 function reader(log: LogSink): FormatReader {
@@ -53,17 +76,26 @@ function reader(log: LogSink): FormatReader {
   let occurrences: Map<string, number> | undefined;
   /** The latest call with each id, as text, until its result is read. */
   const latestCalls = new Map<CallId, string>();
+  let usesTools = false;
+  /** The latest reply wrote a call in its text. If anything answers it, that may be the call's result. */
+  let wroteCall = false;
 
-  function read(record: Json): void {
+  function read(record: Json): boolean {
     const history = historyIn(record);
-    if (history.length > 0) occurrences = new Map();
-    for (const message of history) readMessage(message);
+    let understood = isEnvelope(record);
+    if (history.length > 0) {
+      occurrences = new Map();
+      wroteCall = false;
+    }
+    for (const message of history) understood = readMessage(message) && understood;
 
     const response = record.get("response").or(record);
     const model = response.get("model").string();
     const usage = response.get("usage");
     if (usage.present) log.conversation?.usage(apiUsage(usage), model, response.get("id").string());
-    for (const message of newMessagesIn(record)) readMessage(message, model, timeOf(record.get("timestamp")));
+    const log_time = timeOf(record.get("timestamp"));
+    for (const message of newMessagesIn(record)) understood = readMessage(message, model, log_time) && understood;
+    return understood;
   }
 
   /** Each request repeats the history. So the third equal call in one is new only if no earlier request had three. */
@@ -77,6 +109,7 @@ function reader(log: LogSink): FormatReader {
 
   function report(call: LoggedCall | undefined, result?: LoggedResult): void {
     if (call) {
+      usesTools = true;
       const asked = canonicalText([call.call_id, call.tool, call.input]);
       if (!result) latestCalls.set(call.call_id, asked);
       if (isNew(asked)) log.call(call, result);
@@ -89,7 +122,7 @@ function reader(log: LogSink): FormatReader {
     }
   }
 
-  function readMessage(message: Json, model?: string, log_time?: string): void {
+  function readMessage(message: Json, model?: string, log_time?: string): boolean {
     const role = message.get("role").string();
     const content = message.get("content");
     if (role === "tool" || role === "function") {
@@ -101,8 +134,10 @@ function reader(log: LogSink): FormatReader {
         tool: message.get("name").string(),
         log_time,
       });
-      return;
+      return true;
     }
+    const answersText = wroteCall && role !== "assistant";
+    let understood = !answersText && content.kind !== "object";
     if (log.conversation && (role === "user" || role === "assistant")) {
       const text = textOf(content);
       if (isNew([role, text])) log.conversation.message({ role, text, model, log_time });
@@ -111,14 +146,21 @@ function reader(log: LogSink): FormatReader {
       const kind = blockKind(block);
       if (kind === "call") report(callOf(block, log_time));
       else if (kind === "result") report(undefined, resultOf(block, log_time));
+      else understood &&= NO_ACTION_BLOCK.test(block.get("type").string() ?? "");
     }
-    for (const call of message.get("tool_calls").items()) {
+    const calls = message.get("tool_calls").unwrap();
+    understood &&= calls.kind === "list" || !calls.present;
+    for (const call of calls.items()) {
       report(chatCall(call.get("id"), call.get("function").or(call.get("custom")), log_time));
     }
     const legacyCall = message.get("function_call");
     if (legacyCall.present) report(chatCall(legacyCall.get("id"), legacyCall, log_time));
     const { call, result } = readItem(message, log_time);
     report(call, result);
+    wroteCall = !usesTools && role === "assistant" && writesCall(textOf(content));
+    if (call || result) return true;
+    if (role === undefined) return NO_ACTION_ITEM.test(message.get("type").string() ?? "");
+    return understood && ROLE.test(role) && !mayHideCall(message);
   }
 
   return { read };

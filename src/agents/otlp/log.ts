@@ -5,7 +5,7 @@ import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { autogenPlanner, isAutogen, isBareCall } from "./autogen.ts";
 import { planCall, planConversation } from "./genai.ts";
 import { SpanOrder } from "./order.ts";
-import { OtlpSpan, spansOf } from "./span.ts";
+import { isBatch, OtlpSpan, spansOf } from "./span.ts";
 
 export const otlp: LogFormat = {
   name: "otlp",
@@ -24,16 +24,19 @@ function reader(log: LogSink): FormatReader {
   let held: OtlpSpan[] = [];
   let heldBytes = 0;
 
-  function read(batch: Json): void {
+  function read(batch: Json): boolean {
+    let understood = isBatch(batch);
     for (const json of spansOf(batch)) {
       const span = new OtlpSpan(json);
       if (seen.repeats(span.id ? [span.id, span.start, span.end, span.callId] : json)) continue;
       if (isAutogen(span)) log.conversation?.session({ runtime: "autogen" });
+      if (span.isForeignCall) understood = false;
       held.push(span);
     }
     heldBytes += batch.source.length;
     // If only receipts are wanted, nothing is held back: they need no order, and should be written at once.
     if (!log.conversation || heldBytes > WINDOW_BYTES) report(false);
+    return understood;
   }
 
   function report(last: boolean): void {

@@ -17,6 +17,23 @@ export const spansOf = (batch: Json): Json[] =>
     .flatMap((resource) => resource.get("scopeSpans").items())
     .flatMap((scope) => scope.get("spans").items());
 
+const holdsOnly = (json: Json, ...names: string[]): boolean => json.members().every(([name]) => names.includes(name));
+
+/** Whether `spansOf` finds all that may be a call. Metrics hold none, but log records can. */
+export const isBatch = (batch: Json): boolean =>
+  holdsOnly(batch, "resourceSpans", "resourceMetrics") &&
+  batch
+    .get("resourceSpans")
+    .items()
+    .every(
+      (resource) =>
+        holdsOnly(resource, "resource", "scopeSpans", "schemaUrl") &&
+        resource
+          .get("scopeSpans")
+          .items()
+          .every((scope) => holdsOnly(scope, "scope", "spans", "schemaUrl")),
+    );
+
 export class OtlpSpan {
   readonly json: Json;
   readonly id: string | undefined;
@@ -39,6 +56,18 @@ export class OtlpSpan {
 
   get callId(): CallId {
     return idOf(this.text("gen_ai.tool.call.id")) ?? this.id ?? null;
+  }
+
+  /** A tool ran, but the span says so in other conventions: OpenInference's, OpenLLMetry's or the AI SDK's. */
+  get isForeignCall(): boolean {
+    if (this.operation === "execute_tool") return false;
+    return (
+      this.text("openinference.span.kind").is("TOOL") ||
+      this.text("traceloop.span.kind").is("tool") ||
+      this.has("ai.toolCall.name") ||
+      this.has("gen_ai.tool.name") ||
+      this.json.get("name").startsWith("execute_tool")
+    );
   }
 
   get failed(): boolean {

@@ -38,14 +38,15 @@ function reader(log: LogSink): FormatReader {
         const failed = record.get("status").is("error");
         const exit_code = record.get("exit_code").number();
         log.result({ call_id, output: record.get("output"), failed, exit_code, log_time });
-      } else if (type.is("message") && log.conversation) {
+      } else if (type.is("message") && record.has("text")) {
         const model = record.get("model").string();
         const usage = record.get("usage");
         if (usage.present)
-          log.conversation.usage(usageOf(usage.get("input_tokens"), usage.get("output_tokens")), model);
+          log.conversation?.usage(usageOf(usage.get("input_tokens"), usage.get("output_tokens")), model);
         const role = roleOf(record.get("role"));
-        log.conversation.message({ role, text: record.get("text"), model, parent_call_id, log_time });
-      }
+        log.conversation?.message({ role, text: record.get("text"), model, parent_call_id, log_time });
+      } else return false;
+      return true;
     },
   };
 }

@@ -1,7 +1,7 @@
 import { createSha256 } from "#platform";
 import type { FormatReader, LogFormat, LogSink } from "../../agents/format.ts";
 import { FORMAT_NAMES, FORMATS, formatNamed } from "../../agents/formats.ts";
-import { AGENTS } from "../../agents/index.ts";
+import { AGENTS, LOOK_ALIKES } from "../../agents/index.ts";
 import type { LogDigest } from "../../format/events.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { ReadAhead } from "../../lib/files/read-ahead.ts";
@@ -12,6 +12,8 @@ import { Records } from "./records.ts";
 
 /** Input that has shown no known format by now never will. */
 const MAX_UNRECOGNISED_LINES = 10_000;
+
+const REFUSING = [...AGENTS, ...LOOK_ALIKES].filter(({ unread }) => unread);
 
 /** Ask for the `digest` only where one `read` gives the whole log. */
 export const logReadAhead = (options?: { digest: boolean }): ReadAhead => new ReadAhead("scan-worker.js", options);
@@ -56,6 +58,9 @@ export class LogReader {
   #bytes = 0;
   #reader: FormatReader | undefined;
   #marked = false;
+  /** Whether the reader has made anything of the log, and whether it has failed to understand a record. */
+  #gained = false;
+  #puzzled = false;
   #confirmed = false;
   #rival: LogFormat | undefined;
   /** Records and unreadable lines wait for a format, so that input which is no log at all leaves nothing behind. */
@@ -99,9 +104,17 @@ export class LogReader {
   end(): LogDigest | undefined {
     this.settle();
     if (this.#rival) throw new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
-    return (
-      this.format && { format: this.format.name, bytes: this.#bytes, sha256: this.ahead.sha256 ?? this.#hash.hex() }
-    );
+    if (this.format && this.#fits()) {
+      return { format: this.format.name, bytes: this.#bytes, sha256: this.ahead.sha256 ?? this.#hash.hex() };
+    }
+    // Nobody refuses a session for a sub-agent's log, so what that held must be in the session's record.
+    if (this.#listener.subAgent) this.#release();
+    return undefined;
+  }
+
+  /** A guess stands only if every record bears it out. A mark is not enough if nothing at all could be read. */
+  #fits(): boolean {
+    return !this.#puzzled || (this.#marked && this.#gained);
   }
 
   #record(record: Json): void {
@@ -112,11 +125,34 @@ export class LogReader {
   }
 
   #read(reader: FormatReader, record: Json): void {
-    if (reader.read(record) === false) this.#listener.unreadable(record);
+    if (reader.read(record) === false) {
+      this.#puzzled = true;
+      this.#listener.unreadable(record);
+    } else this.#gained = true;
+  }
+
+  /** The listener, with a note taken of calls and messages: a log of one document may be understood only in part. */
+  #sink(): LogSink {
+    const listener = this.#listener;
+    const { conversation } = listener;
+    return {
+      ...listener,
+      call: (call, result) => {
+        this.#gained = true;
+        listener.call(call, result);
+      },
+      conversation: conversation && {
+        ...conversation,
+        message: (message) => {
+          this.#gained = true;
+          conversation.message(message);
+        },
+      },
+    };
   }
 
   #recognise(record: Json): void {
-    const stranger = AGENTS.find((agent) => agent.unread?.(record));
+    const stranger = REFUSING.find((agent) => agent.unread?.(record));
     if (stranger) throw new UnknownFormatError(undefined, `is a log of ${stranger.name} that RunProof cannot read`);
     const marked = this.#named ?? FORMATS.find((format) => format.owns(record));
     this.#marked = marked !== undefined;
@@ -124,12 +160,17 @@ export class LogReader {
     if (!format) return;
     if (format.reader !== this.format?.reader) {
       this.#reader?.end?.();
-      this.#reader = format.reader(this.#listener);
+      this.#reader = format.reader(this.#sink());
     }
     this.format = format;
+    this.#release();
+  }
+
+  #release(): void {
     for (const held of this.#held.splice(0)) {
       if ("text" in held) this.#listener.unreadable(held.text);
-      else this.#read(this.#reader!, held.record);
+      else if (this.#reader) this.#read(this.#reader, held.record);
+      else this.#listener.unreadable(held.record);
     }
   }
 

@@ -4,7 +4,7 @@ import type { Value } from "../../lib/json/canonical.ts";
 import type { Ahead } from "../../lib/json/input.ts";
 import { type Json, MAX_LINE_BYTES, tryParse } from "../../lib/json/json.ts";
 import { isSpace, type LineHandler, Lines, type Oversized, trim } from "../../lib/json/lines.ts";
-import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT } from "../../lib/json/scan.ts";
+import { CLOSE_LIST, CLOSE_OBJECT, OPEN_LIST, OPEN_OBJECT, QUOTE } from "../../lib/json/scan.ts";
 
 const NUL = 0;
 const LINE_FEED = 0x0a;
@@ -65,17 +65,30 @@ export class Records implements LineHandler {
   }
 
   #read(line: Uint8Array): void {
-    if (line[0] !== OPEN_OBJECT && !line.includes(OPEN_OBJECT)) return;
+    if (line[0] !== OPEN_OBJECT && !mayHoldRecord(line)) return;
     const value = tryParse(line, this.#ahead?.scanOf(line)?.text);
     if (value) this.#deliver(value);
-    else this.#handler.unreadable(fitsAsText(line) ? decode(line) : { bytes: line.length, sha256: sha256(line) });
+    else this.#unreadable(line);
   }
 
   #deliver(value: Json): void {
-    if (value.kind === "object") this.#handler.record(value);
-    else for (const item of value.items()) if (item.kind === "object") this.#handler.record(item);
+    for (const item of value.kind === "list" ? value.items() : [value]) {
+      if (item.kind === "object") this.#handler.record(item);
+      else if (mayHoldRecord(item.source)) this.#unreadable(item.source);
+    }
+  }
+
+  #unreadable(text: Uint8Array): void {
+    this.#handler.unreadable(fitsAsText(text) ? decode(text) : { bytes: text.length, sha256: sha256(text) });
   }
 }
+
+/** A member's name and the start of its value, or the end of an object. */
+const PIECE_OF_RECORD = /"\s?:\s?(["[\d\\-]|true|false|null)|"[\]}]*}$/;
+
+/** Tells a record, or what is left of one that has lost its start, from a banner or other plain text. */
+const mayHoldRecord = (text: Uint8Array): boolean =>
+  text.includes(OPEN_OBJECT) || (text.includes(QUOTE) && PIECE_OF_RECORD.test(decode(text)));
 
 /** JSON spells a control character in up to six bytes, and a crash can leave a record with megabytes of NUL in it. */
 function fitsAsText(line: Uint8Array): boolean {
