@@ -43,6 +43,8 @@ export interface LogFolders {
   store?: StoreKind;
   /** How a `database` is read. */
   queries?: SessionQueries;
+  /** For a document that does not name its working folder, the JSON file whose `cwd` does. */
+  manifest?(log: string): string | undefined;
   /** The agent moves logs between folders, so a log is known by its name alone. */
   moves?: true;
   /** The session's own folders for outputs that are too large for its log. */
@@ -58,8 +60,11 @@ export interface LogFolders {
     own?(session: MainLog): string[];
     /** Folders that hold many sessions' sub-agents. A log there is this session's if it names it as its parent. */
     shared?(session: MainLog): string[];
-    /** A JSON file beside a sub-agent's log, and its member that names the call which started it. */
-    link?: { suffix: string; member: string };
+    /**
+     * A JSON file beside a sub-agent's log, and its member that names the call which started it. With `early`, that log
+     * may reach the disk before the call does.
+     */
+    link?: { suffix: string; member: string; early?: true };
   };
 }
 

@@ -1,3 +1,55 @@
 import type { Agent } from "../agent.ts";
+import { after } from "../incidental-patterns.ts";
+import { hasArgument } from "../launcher.ts";
+import { chat } from "./log.ts";
+import { stream } from "./stream.ts";
+import { tools } from "./tools.ts";
 
-export const qwen: Agent = { name: "Qwen Code" };
+const CHOOSES_SESSION = /^(-[a-z]*[cr][a-z]*(=|$)|--(resume|continue|session-id|acp)\b)/;
+/** These refuse `--session-id`. */
+const SUBCOMMAND = /^(auth|board|channel|extensions|hooks|mcp|review|sandbox|serve|sessions|update)$/;
+
+export const qwen: Agent = {
+  name: "Qwen Code",
+  formats: [chat, stream],
+  // Its first versions kept Gemini CLI's chat document, with another name for the model's messages.
+  unread: (record) =>
+    record.has("projectHash") &&
+    record
+      .get("messages")
+      .items()
+      .some((message) => message.get("type").is("qwen")),
+  tools,
+  stillRunning: /^Background shell started\.|^Monitor started/,
+  incidentals: [
+    after(
+      "run_shell_command",
+      "Process Group PGID: ",
+      "saved to: ",
+      "\\\\nid: ",
+      "\\\\npid: ",
+      "(?:output|status) file: ",
+    ),
+  ],
+  folders: {
+    format: chat,
+    roots: (home, env) => [
+      `${(env.QWEN_RUNTIME_DIR || env.QWEN_HOME || "~/.qwen").replace(/^~/, () => home)}/projects`,
+    ],
+    logs: /\/(chats\/(archive\/)?[^/.]+|subagents\/[^/]+\/agent-[^/]+)\.jsonl$/,
+    subAgents: {
+      logs: /\/subagents\/[^/]+\/agent-[^/]+\.jsonl$/,
+      tools: ["agent", "task"],
+      own: ({ folder, id }) => [`${folder.replace(/\/archive$/, "")}/../subagents/${id.replace(/[^\w-]/g, "_")}`],
+      link: { suffix: ".meta.json", member: "toolUseId", early: true },
+    },
+  },
+  launcher: {
+    command: "qwen",
+    program: /(^|\/)qwen$|@qwen-code\/qwen-code(@|\/cli(-entry)?\.js$|$)/,
+    sessionOptions: ["--session-id", "--resume", "-r"],
+    logOff: /^--(no-chat-?[rR]ecording|chat-?[rR]ecording=(?!true$).*)$/,
+    newSession: (args, system) =>
+      hasArgument(args, CHOOSES_SESSION) || SUBCOMMAND.test(args[0] ?? "") ? [] : ["--session-id", system.randomUuid()],
+  },
+};

@@ -5,6 +5,7 @@ import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
 import { unpacked } from "../../lib/files/zstd.ts";
 import { type OpenLog, SessionEvents, type SideFile } from "../logs/session-events.ts";
+import { isEarly } from "./early-log.ts";
 import { type FileChangeKind, GrowingFile, type Position } from "./growing-file.ts";
 import { interleave, timesIn } from "./interleave.ts";
 import { headOf, linkedCall, logKey, subAgentLogs } from "./places.ts";
@@ -61,7 +62,9 @@ export class LogFilesReader implements SessionReader<Positions> {
       if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
         throw new UsageError(`${path} is not a regular file`);
     }
-    for (const path of subAgentLogs(this.#path)) if (!this.#followed.has(path)) this.#follow(path);
+    for (const path of subAgentLogs(this.#path).filter((path) => !this.#followed.has(path))) {
+      if (last || this.#earlier[path] || !isEarly(path, this.#path)) this.#follow(path);
+    }
     if (!this.#begun) await this.#begin();
     const due: Followed[] = [];
     for (const [path, { file }] of this.#followed) {
