@@ -15,6 +15,7 @@ import { openCode } from "./opencode/index.ts";
 import { otlp } from "./otlp/index.ts";
 import { pi } from "./pi/index.ts";
 import { qwen } from "./qwen/index.ts";
+import { roo } from "./roo/index.ts";
 import { homeMade } from "./runproof/index.ts";
 
 export { LOOK_ALIKES } from "./look-alikes/index.ts";
@@ -38,5 +39,6 @@ export const AGENTS: readonly Agent[] = [
   qwen,
   cursor,
   droid,
+  roo,
   // The next agent goes above this line.
 ];

@@ -1,10 +1,11 @@
 // The kinds of file, other than a log that grows, in which agents keep their sessions.
 import type { StoreKind } from "../../agents/agent.ts";
 import { databases } from "./database.ts";
+import { documents } from "./documents.ts";
 import type { LocalAgent } from "./places.ts";
 import type { SessionStore, StoredSession } from "./source.ts";
 
-const STORES: Partial<Record<StoreKind, SessionStore>> = { database: databases };
+const STORES: Record<StoreKind, SessionStore> = { database: databases, document: documents };
 
 /** Undefined for an agent that appends to log files. */
 export const storeFor = ({ folders }: LocalAgent): SessionStore | undefined => folders.store && STORES[folders.store];
