@@ -67,6 +67,8 @@ export interface Conversation {
   node(event: NodeStarted | NodeEnded): void;
   /** One response's tokens. If reported again under the same `responseId`, the later figures replace the earlier. */
   usage(usage: Usage, model: string | undefined, responseId?: string): void;
+  /** Each model's tokens since the log began, its sub-agents' included. What no response accounts for is added. */
+  total(byModel: ReadonlyMap<string | undefined, Usage>): void;
   /** What the log says about itself. For each member, the first value reported is kept. */
   session(facts: SessionFacts): void;
   /** That call started the sub-agent whose own log has this `SessionFacts.id`. */

@@ -16,15 +16,15 @@ const at = (second) => ({ timestamp: `2026-03-10T08:10:${10 + second}.000Z` });
 /** Each call with its result's status, and the results and lines that stand alone. */
 function outcomesOf({ trace }) {
   const outcomes = [];
-  for (const { type, call_id, tool, status, inner } of trace) {
-    if (type === "tool_called") outcomes.push({ call_id, tool, inner, status: "unfinished" });
+  for (const { type, call_id, tool, status, inner, by } of trace) {
+    if (type === "tool_called") outcomes.push({ call_id, tool, inner, by, status: "unfinished" });
     else if (type === "unreadable" || status === "orphan") outcomes.push({ status: status ?? type });
     else if (type === "tool_result") {
       outcomes.find((call) => call.call_id === call_id && call.tool === tool && call.status === "unfinished").status =
         status;
     }
   }
-  return outcomes.filter(({ inner }) => !inner);
+  return outcomes.filter(({ inner, by }) => !inner && !by);
 }
 
 async function holdsItsCounts(row) {

@@ -88,8 +88,8 @@ describe("a new agent", () => {
 
   test("at the end of the list wins its records from the agent that it imitates", async () => {
     const { FORMATS } = await loadWith([...AGENTS, newcomer]);
-    expect(formatOf(FORMATS, { parentUuid: null, newcomerVersion: 1 })).toBe("newcomer");
-    expect(formatOf(FORMATS, { parentUuid: null })).toBe("claude-code");
+    expect(formatOf(FORMATS, { parentUuid: null, userType: "external", newcomerVersion: 1 })).toBe("newcomer");
+    expect(formatOf(FORMATS, { parentUuid: null, userType: "external" })).toBe("claude-code");
   });
 
   test.each([

@@ -3,8 +3,11 @@ import { changes, delegates, fileless, polls, reads, replaces, runs, searches, w
 import type { Agent } from "../agent.ts";
 import { after, member } from "../incidental-patterns.ts";
 import { hasArgument } from "../launcher.ts";
-import { endedInBackground, stream, transcript } from "./log.ts";
+import { endedInBackground } from "./commands.ts";
+import { stream, transcript } from "./log.ts";
 
+const shell: Meaning = (input) =>
+  runs(input.get("command"), { background: input.get("run_in_background").is(true), keepsFolder: true });
 const subAgent: Meaning = (input) => delegates(input.get("prompt").or(input.get("description")));
 const SESSION_ABOVE = /^(.*)\/subagents\/(workflows\/[^/]+\/)?agent-[^/]+$/;
 const CHOOSES_SESSION = /^(-[a-z]*[cr][a-z]*$|--(continue|resume|session-id|from-pr|teleport|cloud|bg|background)\b)/;
@@ -12,10 +15,13 @@ const CHOOSES_SESSION = /^(-[a-z]*[cr][a-z]*$|--(continue|resume|session-id|from
 export const claudeCode: Agent = {
   name: "Claude Code",
   formats: [stream, transcript],
+  // What `--output-format json` prints without `--verbose` has none of the calls.
+  unread: (record) => record.get("type").is("result") && record.has("modelUsage") && record.has("total_cost_usd"),
   tools: {
-    Bash: (input) =>
-      runs(input.get("command"), { background: input.get("run_in_background").is(true), keepsFolder: true }),
-    Monitor: (input) => runs(input.get("command"), { background: true }),
+    Bash: shell,
+    PowerShell: shell,
+    Monitor: (input) =>
+      runs(input.get("command"), { background: true }) ?? (input.has("ws") ? { kind: "fileless" } : undefined),
     BashOutput: (input) => polls(input.get("bash_id")),
     TaskOutput: (input) => polls(input.get("task_id")),
     Write: (input) => writes(input.get("file_path"), input.get("content")),
@@ -29,15 +35,32 @@ export const claudeCode: Agent = {
     Grep: searches,
     Task: subAgent,
     Agent: subAgent,
+    // Its script can do nothing but start sub-agents.
+    Workflow: (input) => delegates(input.get("script").or(input.get("scriptPath")).or(input.get("name"))),
+    LSP: (input) => searches(input, input.get("filePath")),
+    // Reading an artifact may save it as a file.
+    Artifact: (input) => (input.get("action").startsWith("read") ? undefined : { kind: "fileless" }),
+    // These have no meaning, since what they run or write is not in their input: Skill and SlashCommand (a skill's text
+    // can run commands), REPL, EnterWorktree, ExitWorktree, Projects and DesignSync.
     ...fileless("TodoWrite", "TodoRead", "TaskCreate", "TaskGet", "TaskUpdate", "TaskList"),
     ...fileless("EnterPlanMode", "ExitPlanMode", "AskUserQuestion", "SendMessage", "KillShell", "TaskStop"),
-    ...fileless("WebFetch", "WebSearch", "ToolSearch", "StructuredOutput"),
+    ...fileless("WebFetch", "WebSearch", "ToolSearch", "StructuredOutput", "KillBash", "exit_plan_mode", "advisor"),
+    ...fileless("TeamCreate", "TeamDelete", "ListAgents", "SendUserMessage", "SendUserFile", "SubagentHandback"),
+    ...fileless("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Sleep", "PushNotification"),
+    ...fileless("ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool", "RefreshMcpTools"),
+    ...fileless("ReadNotifications", "ReportFindings", "ProposeSkills", "ProposeGoal", "MCPSearch"),
+    ...fileless("ShowOnboardingRolePicker", "OfferChromeSetup", "RemoteTrigger"),
   },
   stillRunning: /^Command .*background/m,
   endedInBackground,
   incidentals: [
     after("Agent Task", "agentId: ", "SendMessage with to: '", "duration_ms: ", "_tokens: ", "output_file: "),
-    after("Bash Monitor", "in background with ID: ", "Output is being written to: ", "Full output saved to: "),
+    after(
+      "Bash PowerShell Monitor",
+      "in background with ID: ",
+      "Output is being written to: ",
+      "Full output saved to: ",
+    ),
     after("BashOutput TaskOutput TaskStop", member("bash_id|task_id"), "<task_id>", "<timestamp>"),
   ],
   folders: {
@@ -60,6 +83,7 @@ export const claudeCode: Agent = {
     command: "claude",
     program: /(^|\/)claude(\.exe)?$|@anthropic-ai\/claude-code(@|\/cli\.js$|$)/,
     sessionOptions: ["--session-id"],
+    logOff: /^--no-session-persistence$/,
     newSession: (args, system) => (hasArgument(args, CHOOSES_SESSION) ? [] : ["--session-id", system.randomUuid()]),
     // Each process notes its session in a file. A note from before the run was left by a killed process with this pid.
     writtenBy({ pid }, system, since) {

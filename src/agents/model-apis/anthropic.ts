@@ -28,10 +28,14 @@ export function resultOf(block: Json, log_time?: string): LoggedResult {
   };
 }
 
-export const anthropicUsage = (usage: Json): Usage =>
-  usageOf(
-    usage.get("input_tokens"),
-    usage.get("output_tokens"),
-    usage.get("cache_read_input_tokens"),
-    usage.get("cache_creation_input_tokens"),
-  );
+const FIGURES = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"] as const;
+
+export function anthropicUsage(usage: Json): Usage {
+  const used = usageOf(...usage.pick(FIGURES));
+  // Cache writes are also given by lifetime, and some gateways give them only so.
+  used.cache_write_tokens ||= usage
+    .get("cache_creation")
+    .members()
+    .reduce((sum, [, tokens]) => sum + (tokens.number() ?? 0), 0);
+  return used;
+}

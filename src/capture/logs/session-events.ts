@@ -87,8 +87,9 @@ export class SessionEvents {
       node: (event) => this.#tell(event),
       usage: (usage, model, responseId) => {
         const counted = log.responses++ < (replaces?.responses ?? 0) && responseId === undefined;
-        if (!counted) this.#use(usage, model, responseId);
+        if (!counted) this.#use(usage, model, responseId, subAgent);
       },
+      total: (byModel) => void (subAgent || this.#usage.total(byModel)),
       session: (told) => {
         for (const [name, value] of Object.entries(told)) facts[name as keyof SessionFacts] ??= value;
       },
@@ -112,6 +113,12 @@ export class SessionEvents {
     };
     const log: OpenLog = { reader: new LogReader(listener, format), facts, responses: 0 };
     return log;
+  }
+
+  /** What follows is new. The earlier proof ended with the tokens that were left over, so they are dropped here. */
+  caughtUp(): void {
+    this.#tellUnspent();
+    this.catchingUp = false;
   }
 
   /** Tells the orphan results and the tokens that no message has carried. Reading may go on afterwards. */
@@ -179,12 +186,13 @@ export class SessionEvents {
     this.#tell({ type: "message", role, text, model, usage, parent_call_id, log_time });
   }
 
-  #use(usage: Usage, model: string | undefined, responseId: string | undefined): void {
-    this.#usage.add(usage, model, responseId);
+  #use(usage: Usage, model: string | undefined, responseId: string | undefined, subAgent: boolean): void {
+    this.#usage.add(usage, model, responseId, subAgent);
     if (this.catchingUp) this.#usage.take(model);
   }
 
   #tellUnspent(): void {
+    this.#usage.settle();
     for (const model of this.#usage.models()) {
       this.#tell({ type: "message", role: "assistant", text: "", model, usage: this.#usage.take(model) });
     }

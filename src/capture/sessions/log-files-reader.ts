@@ -143,7 +143,7 @@ export class LogFilesReader implements SessionReader<Positions> {
     this.#logs.catchingUp = true;
     await interleave(known.map(([followed, bytes]) => this.#feed(followed, bytes)));
     for (const [{ log }] of known) log.reader.settle();
-    this.#logs.catchingUp = false;
+    this.#logs.caughtUp();
   }
 
   /** A log often names a sub-agent only in the call's result, after all that the sub-agent did. */
