@@ -73,8 +73,10 @@ export class CopilotCalls {
     if (this.#withoutResult.delete(call_id) && saysNothing) return true;
 
     const shell = this.#shellCalls.get(call_id);
-    const lastLine = this.#typed.delete(call_id) || shell ? textOf(output).slice(-512) : "";
-    const exit_code = data.get("shellExecution").get("exitCode").number() ?? exitCodeIn(lastLine, EXITED);
+    const isCommand = this.#typed.delete(call_id) || shell !== undefined;
+    const stated = data.get("shellExecution").get("exitCode").number();
+    const lastLine = isCommand && stated === undefined ? textOf(output).slice(-512) : "";
+    const exit_code = stated ?? exitCodeIn(lastLine, EXITED);
     const result = { call_id, output: this.#wholeOutput(output) ?? output, failed, exit_code, log_time };
     this.#shellCalls.delete(call_id);
     if (shell?.command !== undefined) {

@@ -4,7 +4,7 @@ import type { Json } from "../../lib/json/json.ts";
 import { idOf, textOf, timeOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { CopilotCalls } from "./calls.ts";
-import { carriesNoAction } from "./no-action.ts";
+import { isProgress, NO_ACTION } from "./no-action.ts";
 import { CopilotTokens } from "./tokens.ts";
 
 /** Other agents use some of these types, but not with these members in `data`. */
@@ -42,6 +42,7 @@ function reader(log: LogSink): FormatReader {
 
   function read(record: Json): boolean {
     const type = record.get("type").string() ?? "";
+    if (NO_ACTION.has(type)) return true;
     const data = record.get("data");
     const id = record.get("id").string();
     const log_time = timeOf(record.get("timestamp"));
@@ -113,7 +114,7 @@ function reader(log: LogSink): FormatReader {
         conversation?.session({ id: record.get("sessionId").string() });
         return record.has("exitCode");
       default:
-        return carriesNoAction(type, record);
+        return isProgress(type, record);
     }
   }
 

@@ -27,11 +27,11 @@ const BY_SUBJECT = {
   human_response: "recorded",
 };
 
-const TYPES = new Set([
+export const NO_ACTION = new Set([
   "abort",
   ...Object.entries(BY_SUBJECT).flatMap(([subject, names]) => names.split(/\s+/).map((name) => `${subject}.${name}`)),
 ]);
 
 /** An `ephemeral` event is progress for the screen, but for the one that tells of a call by an MCP server's own app. */
-export const carriesNoAction = (type: string, event: Json): boolean =>
-  TYPES.has(type) || (event.get("ephemeral").is(true) && type !== "" && type !== "mcp_app.tool_call_complete");
+export const isProgress = (type: string, event: Json): boolean =>
+  event.get("ephemeral").is(true) && type !== "" && type !== "mcp_app.tool_call_complete";

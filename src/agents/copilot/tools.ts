@@ -50,6 +50,8 @@ const CLI_TOOLS: Tools = {
   grep: search,
   rg: search,
   glob: search,
+  // A rename changes files that the call does not name.
+  lsp: (input) => (input.get("operation").is("rename") ? undefined : reads(input.get("file"))),
   fileEdits: (input) => {
     const change = (kind: Json) => (kind.is("create") ? "write" : kind.is("delete") ? "delete" : "edit");
     return edits(input.get("fileEdits"), (item) => ({ change: change(item.get("kind")) }), "path");

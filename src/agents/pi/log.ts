@@ -46,14 +46,25 @@ const isPiEvent = (record: Json): boolean =>
 export function reader(log: LogSink): FormatReader {
   /** A summary names no model. It is written by the one in use. */
   let model: string | undefined;
-  /** A fork starts with a copy of its parent's entries, whose tokens the parent spent. */
-  let forkedAt: string | undefined;
+  let session: string | undefined;
+  /** Entries up to this time are copies, in a fork or a log that is replayed, and their tokens were spent elsewhere. */
+  let copiedUntil: string | undefined;
+  let lastSpent: string | undefined;
 
-  function spend(entry: Json, usage: Json, by: string | undefined, log_time: string | undefined): void {
-    if (!log.conversation || !usage.present || (forkedAt && log_time && log_time < forkedAt)) return;
-    const id = entry.get("id").string();
+  function open(header: Json, log_time: string | undefined): true {
+    const id = header.get("id").string();
+    const forkedAt = header.has("parentSession") || header.has("branchedFrom") ? log_time : undefined;
+    copiedUntil = (id === session ? lastSpent : undefined) ?? forkedAt;
+    session = id;
+    log.conversation?.session({ id, cwd: header.get("cwd").string() });
+    return true;
+  }
+
+  function spend(usage: Json, by: string | undefined, log_time: string | undefined): void {
+    if (!log.conversation || !usage.present || (copiedUntil && log_time && log_time <= copiedUntil)) return;
+    lastSpent = log_time;
     const tokens = usageOf(usage.get("input"), usage.get("output"), usage.get("cacheRead"), usage.get("cacheWrite"));
-    log.conversation.usage(tokens, by, id && `${id} ${log_time}`);
+    log.conversation.usage(tokens, by);
   }
 
   function notice(text: Json, log_time: string | undefined): true {
@@ -68,7 +79,7 @@ export function reader(log: LogSink): FormatReader {
     const role = message.get("role").string();
     switch (role) {
       case "toolResult": {
-        spend(entry, message.get("usage"), undefined, log_time);
+        spend(message.get("usage"), undefined, log_time);
         if (streamed) return true;
         const isWhole = reportNested(log, message, log_time);
         log.result(resultOf(log, message, message, log_time));
@@ -79,7 +90,7 @@ export function reader(log: LogSink): FormatReader {
         if (log.conversation) {
           const named = message.get("model").string();
           model = named ?? model;
-          spend(entry, message.get("usage"), named, log_time);
+          spend(message.get("usage"), named, log_time);
           log.conversation.message({ role, text: textOf(content), model: named, log_time });
         }
         return readBlocks(content, streamed, log_time);
@@ -109,7 +120,7 @@ export function reader(log: LogSink): FormatReader {
   }
 
   function readSummary(entry: Json, log_time: string | undefined): true {
-    spend(entry, entry.get("usage"), model, log_time);
+    spend(entry.get("usage"), model, log_time);
     return notice(entry.get("summary"), log_time);
   }
 
@@ -130,11 +141,9 @@ export function reader(log: LogSink): FormatReader {
         log.result(resultOf(log, record, record.get("result"), log_time));
         return true;
       case "session":
-        forkedAt = record.has("parentSession") || record.has("branchedFrom") ? log_time : undefined;
-        log.conversation?.session({ id: record.get("id").string(), cwd: record.get("cwd").string() });
-        return true;
+        return open(record, log_time);
       case "usage":
-        spend(record, record.get("usage"), record.get("model").string(), log_time);
+        spend(record.get("usage"), record.get("model").string(), log_time);
         return true;
       case "compaction":
       case "branch_summary":
