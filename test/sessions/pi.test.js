@@ -47,8 +47,8 @@ test("a script's calls are judged as any others are", async () => {
 test.each([
   ["a script's list of calls that is cut short", script({ calls: [], complete: false })],
   ["a script's calls that are only shown", script(undefined, { details: { calls: [{ name: "bash" }] } })],
-  ["an entry of a new type", [header(), entry("job", { command: "git push" })]],
-  ["a new role", [header(), message("pythonExecution", { code: "1" })]],
+  ["an entry of a new type", [header(), reply("Hi."), entry("job", { command: "git push" })]],
+  ["a new role", [header(), reply("Hi."), message("pythonExecution", { code: "1" })]],
   ["a new block", [header(), reply([{ type: "serverCall", name: "bash" }])]],
   ["a block with no type", [header(), reply([{ name: "bash" }])]],
 ])("%s is kept, and counted as not understood", async (_, log) => {
