@@ -276,6 +276,24 @@ describe("OpenClaw", () => {
     ]);
   });
 
+  test("knows the failures and notices that older versions do not mark", async () => {
+    const db = openClawDatabase(scratch());
+    const add = db.session("s1");
+    const exchange = (name, args, details) => {
+      add(message({ role: "assistant", content: [{ type: "toolCall", id: name, name, arguments: args }] }));
+      add(message({ role: "toolResult", toolCallId: name, toolName: name, content: [], isError: false, details }));
+    };
+    exchange("edit", { path: "a", oldText: "b", newText: "c" }, { status: "error" });
+    exchange("exec", { command: "npm test" }, { status: "running", sessionId: "amber-falcon" });
+    const event = "System: [2026-02-24 10:00:00 UTC] Exec failed (amber-fa, code 1) :: 2 failing";
+    const notice = "[Tue 2026-02-24 10:01 UTC] [System Message] A task has ended.";
+    for (const content of [`${event}\n\nAnd now?`, notice]) add(message({ role: "user", content }));
+    expect(linesOf(await imported(db.file))).toEqual([
+      ...["edit", "error", "exec npm test", "ok", `system: ${event}`, "user: And now?"],
+      ...["  exec npm test", "ok 1", `system: ${notice}`],
+    ]);
+  });
+
   test("archives its database and its older files, and refuses a session in cold storage", async () => {
     const HOME = scratch();
     const db = openClawDatabase(HOME);

@@ -1,5 +1,5 @@
 import type { Json } from "../../lib/json/json.ts";
-import { type Action, delegates, fileless, polls, processOf, reads, runs, searches } from "../action.ts";
+import { type Action, delegates, fileless, polls, processOf, reads, replaces, runs, searches, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
 import { patches } from "../codex/patch.ts";
 import { after } from "../incidental-patterns.ts";
@@ -37,16 +37,23 @@ function callsAnother(input: Json): Action | undefined {
   return { kind: "script", source: tool, commands: /\b(exec|bash)$/.test(tool) ? 1 : 0, opaque: false };
 }
 
+/** It takes the names that Claude Code gives to arguments, as well as pi's. */
+const pathIn = (input: Json): Json => input.get("path").or(input.get("file_path"));
+
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
 export const openClaw: Agent = {
   name: "OpenClaw",
   formats: [transcript],
-  // `read`, `write`, `edit` and `ls` are pi's. These can do anything, and so stay unknown: `terminal`, `nodes`,
+  // It has pi's tools too. These can do anything, and so stay unknown: `terminal`, `nodes`,
   // `computer`, `cron`, `automations`, `gateway`, `plugins`, `skill_workshop` and `openclaw`.
   tools: {
     exec,
     process,
+    read: (input) => reads(pathIn(input)),
+    write: (input) => writes(pathIn(input), input.get("content")),
+    edit: (input) =>
+      replaces(pathIn(input), [input], "oldText", "newText") ?? replaces(pathIn(input), [input], "old_string", "new_string"),
     apply_patch: (input) => patches(input.get("input").string()),
     tool_call: callsAnother,
     tool_search_code: script,
