@@ -143,6 +143,19 @@ describe("OpenCode's database", () => {
     expect(refusal("-", ["--format", "pi"], { input: fs.readFileSync(db.file) })).toContain("SQLite");
   });
 
+  test("under `run`, is no log to name, and one that cannot be read fails the run by name", () => {
+    const HOME = scratch();
+    const db = openCodeDatabase(HOME);
+    const agent = join(HOME, "opencode");
+    fs.writeFileSync(agent, `#!/bin/sh\ncp "$HOME/next.db" "${db.file}"\n`, { mode: 0o755 });
+    db.sqlite.exec("CREATE TABLE agent.session_v2 (id)");
+    db.close();
+    fs.renameSync(db.file, join(HOME, "next.db"));
+    const ran = (...flags) => run("runproof", ["run", ...flags, "--", agent], { env: { HOME }, cwd: HOME });
+    expect(ran("--session", db.file)).toMatchObject({ status: 2, stderr: expect.stringContaining("is a database") });
+    expect(ran()).toMatchObject({ status: 1, stderr: expect.stringContaining("OpenCode 2") });
+  });
+
   test("is left as it was, whether it is idle or in the middle of a write", async () => {
     const db = openCodeDatabase(scratch());
     const main = db.session("ses_a");

@@ -1,5 +1,16 @@
 import type { Json } from "../../lib/json/json.ts";
-import { type Action, delegates, fileless, polls, processOf, reads, replaces, runs, searches, writes } from "../action.ts";
+import {
+  type Action,
+  delegates,
+  fileless,
+  polls,
+  processOf,
+  reads,
+  replaces,
+  runs,
+  searches,
+  writes,
+} from "../action.ts";
 import type { Agent } from "../agent.ts";
 import { patches } from "../codex/patch.ts";
 import { after } from "../incidental-patterns.ts";
@@ -53,7 +64,8 @@ export const openClaw: Agent = {
     read: (input) => reads(pathIn(input)),
     write: (input) => writes(pathIn(input), input.get("content")),
     edit: (input) =>
-      replaces(pathIn(input), [input], "oldText", "newText") ?? replaces(pathIn(input), [input], "old_string", "new_string"),
+      replaces(pathIn(input), [input], "oldText", "newText") ??
+      replaces(pathIn(input), [input], "old_string", "new_string"),
     apply_patch: (input) => patches(input.get("input").string()),
     tool_call: callsAnother,
     tool_search_code: script,

@@ -17,7 +17,7 @@ const COMMAND_ENDED = /^System[^:\n]*: \[[^\]\n]*\] Exec \w+ \(([\w-]+), (?:code
 /** How OpenClaw's own prompts begin, after a time, where it has not noted their origin. */
 const NOTICE = new RegExp(
   `^(?:\\[\\w{3} \\d{4}-[^\\]]*\\] )?(?:${[
-    String.raw`\[(?:System Message\]|Subagent Context\]|OpenClaw heartbeat poll\]|cron:|Queued announce)`,
+    String.raw`\[(?:System Message\]|Subagent Context\]|OpenClaw heartbeat poll\]|cron:)`,
     "Read HEARTBEAT.md if it exists",
     "A new session was started via",
     "A scheduled reminder has been triggered",
@@ -59,7 +59,7 @@ function reader(log: LogSink): FormatReader {
     if (type.is("message") && message.get("customType").is(NESTED_CALL)) return nested(message.get("details"));
     if (type.is("message") && role.is("user") && !isSubAgent && prompted(message, log_time)) return true;
     failed = hasFailed(message.get("details"));
-    const understood = pi.read(record) !== false;
+    const understood = pi.read(record) === true;
     if (role.is("toolResult")) follow(message, message, log_time);
     for (const block of role.is("assistant") ? message.get("content").items() : []) {
       if (block.get("name").is("exec")) note(loggedCall(block.get("id"), block.get("name"), block.get("arguments")));
@@ -144,4 +144,5 @@ function reader(log: LogSink): FormatReader {
 }
 
 /** Most of its tools return their error as a result, and then older versions do not flag it. */
-const hasFailed = (details: Json): boolean => /^(error|failed|forbidden|timeout)$/.test(details.get("status").string() ?? "");
+const hasFailed = (details: Json): boolean =>
+  /^(error|failed|forbidden|timeout)$/.test(details.get("status").string() ?? "");

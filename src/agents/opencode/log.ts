@@ -101,7 +101,7 @@ class PartsReader implements FormatReader {
       role: isNotice ? "system" : isPrompt ? "user" : "assistant",
       text,
       model: info.get("modelID").string(),
-      log_time: timeOf(part.get("time").get("start")) ?? messageTime,
+      log_time: timeOf(part.get("time").get("end")) ?? messageTime,
     });
     return true;
   }

@@ -5,7 +5,7 @@ import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
 import { LogFiles } from "../sessions/log-files.ts";
 import type { Positions } from "../sessions/log-files-reader.ts";
-import { subAgentLogs } from "../sessions/places.ts";
+import { LOCAL_AGENTS, subAgentLogs } from "../sessions/places.ts";
 import type { LogFinder } from "./log-finder.ts";
 
 /** Stands in for a search when the user has named the log. */
@@ -13,6 +13,9 @@ export async function namedLog(command: readonly string[], path: string): Promis
   const log = resolve(path);
   if (statSync(log, { throwIfNoEntry: false })?.isFile() === false) {
     throw new UsageError(`${path} is not a regular file. --session names the file that the agent logs to`);
+  }
+  if (LOCAL_AGENTS.some(({ folders }) => folders.queries && folders.logs.test(log) && !log.endsWith(".jsonl"))) {
+    throw new UsageError(`${path} is a database of many sessions. Leave out --session, and the agent's is found in it`);
   }
   const cursor: Positions = {};
   for (const earlier of existsSync(log) ? [log, ...subAgentLogs(log)] : []) {

@@ -13,6 +13,7 @@ import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
 import { endingWith, exitCodeOf, type Fault } from "../process/child.ts";
 import { faultsOf, Job, type JobOptions } from "../process/job.ts";
 import { SignalRelay } from "../process/signals.ts";
+import { loadSqlite } from "../sessions/database-file.ts";
 import { refuseLogOff, withExtraArguments } from "./agents.ts";
 import { runCheck } from "./check.ts";
 import { Follower } from "./follower.ts";
@@ -52,6 +53,8 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   refuseMisuse(command, options);
   if (session === undefined) refuseLogOff(command);
   const account = options.as === undefined ? ownAccount() : accountOf(options.as);
+  // The agent's user may have no right to read where SQLite is installed.
+  if (account.uid !== undefined) loadSqlite();
   await recoverJournals(warn, options.signer);
 
   const receiptsFile = options.receipts && join(options.receipts.folder, RECEIPTS_FILE);

@@ -37,6 +37,8 @@ const select: Select = <Row>(sql: string, parameters = {}) => statementOf(sql).a
  */
 export function readDatabase<Result>(path: string, work: (select: Select) => Result): Result {
   const file = realpathSync(path);
+  // Opening a pipe would wait for ever, and the agent can put one in its database's place.
+  if (!statSync(file).isFile()) throw unreadable(path, "it is not a regular file");
   for (let attempt = 1; ; attempt++) {
     // Even a reader makes journal files beside a database that has none, and they would be ours, not the agent's.
     // So an idle database is read as immutable, and read again if the agent came back meanwhile.
