@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { fixture, readJsonl, run, scratch, start } from "../support/cli.js";
 import { LOGIN, openClawDatabase, openCodeDatabase } from "../support/databases.js";
@@ -209,7 +210,7 @@ describe("OpenCode's database", () => {
     );
   });
 
-  test("is watched live, and the agent can empty its journal meanwhile", async () => {
+  test("is watched live, with a sub-agent after its call, and the agent can empty its journal meanwhile", async () => {
     const HOME = scratch();
     const db = openCodeDatabase(HOME);
     const watcher = start("runproof", ["watch", "--idle", "1"], { env: { HOME } });
@@ -217,11 +218,16 @@ describe("OpenCode's database", () => {
     await said("stderr", "watching");
     const main = db.session("ses_a");
     main.prompt("Go.");
+    const task = main.message().part({ type: "tool", tool: "task", callID: "t", state: { status: "pending" } });
+    db.session("ses_b", { parent: "ses_a" }).prompt("Look.");
+    await setTimeout(700);
+    const state = { status: "completed", input: { prompt: "Look." }, metadata: { sessionId: "ses_b" } };
+    task({ type: "tool", tool: "task", callID: "t", state: { ...state, time: { end: Date.now() } } });
     main.bash("true");
     await said("stdout", "\n");
     expect(db.sqlite.prepare("PRAGMA agent.wal_checkpoint(TRUNCATE)").all()).toMatchObject([{ busy: 0 }]);
     const proof = await intactProof(watcher.said.stdout.trim());
-    expect(linesOf(proof)).toEqual(["user: Go.", "bash true", "ok 0"]);
+    expect(linesOf(proof)).toEqual(["user: Go.", "task Look.", "  parent: Look.", "ok", "bash true", "ok 0"]);
     expect(proof.context.capture).toBe("receipted");
   });
 });

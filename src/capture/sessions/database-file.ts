@@ -32,7 +32,7 @@ function statementOf(sql: string): Sqlite.Statement {
 const select: Select = <Row>(sql: string, parameters = {}) => statementOf(sql).all(parameters) as Row[];
 
 /**
- * Runs some queries, which must be brief, and lets go of the file. It is attached and detached, since libsql really
+ * Runs some brief queries on one snapshot, and lets go of the file. It is attached and detached, since libsql really
  * closes a connection only once its statements have been collected as garbage.
  */
 export function readDatabase<Result>(path: string, work: (select: Select) => Result): Result {
@@ -58,7 +58,7 @@ const unreadable = (path: string, reason: string): Error => new RunProofError(`c
 
 function attached<Result>(url: string, work: (select: Select) => Result): Result {
   const sqlite = loadSqlite();
-  sqlite.exec(`ATTACH '${url.replaceAll("'", "%27")}' AS agent`);
+  sqlite.exec(`ATTACH '${url.replaceAll("'", "%27")}' AS agent; BEGIN`);
   try {
     return work(select);
   } catch (error) {
@@ -66,6 +66,7 @@ function attached<Result>(url: string, work: (select: Select) => Result): Result
     prepared.clear();
     throw error;
   } finally {
+    if (sqlite.inTransaction) sqlite.exec("ROLLBACK");
     sqlite.exec("DETACH agent");
   }
 }

@@ -24,6 +24,7 @@ const RECENT_MS = 10 * 60_000;
 const SETTLED_MS = 2000;
 /** The gap between listings, as a multiple of the time that the last one took. */
 const LISTING_SHARE = 10;
+const CALL_WAIT_MS = 10_000;
 const LINE_FEED = encode("\n");
 
 const keyOf = ({ session, key }: ListedRecord): string => `${session} ${key}`;
@@ -47,6 +48,7 @@ export class DatabaseReader implements SessionReader<DatabaseCursor> {
   #progress: Progress | undefined;
   #listedAt = 0;
   #nextListing = 0;
+  #holding = false;
 
   constructor(
     database: AgentDatabase,
@@ -64,8 +66,8 @@ export class DatabaseReader implements SessionReader<DatabaseCursor> {
   /** Every record in a database is whole. The `last` reading lists them all again, to see whether any has gone. */
   async read(_until: "whole" | "end", { last = false } = {}): Promise<boolean> {
     const [first, started] = [this.#listedAt === 0, Date.now()];
-    const isQuiet = started < this.#nextListing || lastWriteTo(this.#database.file) + SETTLED_MS < this.#listedAt;
-    if (isQuiet && !last) return false;
+    const isQuiet = !this.#holding && lastWriteTo(this.#database.file) + SETTLED_MS < this.#listedAt;
+    if ((isQuiet || started < this.#nextListing) && !last) return false;
     const since = first || last ? 0 : this.#listedAt - RECENT_MS;
     const { family, records } = this.#database.list(this.#session.id, since);
     this.#listedAt = started;
@@ -79,9 +81,19 @@ export class DatabaseReader implements SessionReader<DatabaseCursor> {
     }
     if (first) await this.#catchUp(records);
     else if (last) this.#forgetRemoved(records);
-    const fresh = records.filter((record) => !this.#read.has(keyOf(record)));
-    await this.#push(fresh);
-    return fresh.length > 0;
+    let fresh = records.filter((record) => !this.#read.has(keyOf(record)));
+    const before = this.#read.size;
+    this.#holding = false;
+    // A sub-agent's first rows can be written just before the call that started it, and then they wait for that.
+    while (fresh.length > 0) {
+      const early = last ? -1 : fresh.findIndex((record) => this.#awaitsCall(record));
+      await this.#push(fresh.splice(0, early < 0 ? fresh.length : early));
+      const [next] = fresh;
+      if (!next || !this.#awaitsCall(next)) continue;
+      fresh = fresh.filter(({ session }) => session !== next.session);
+      this.#holding = true;
+    }
+    return this.#holding || this.#read.size > before;
   }
 
   end(): ReturnType<SessionReader<DatabaseCursor>["end"]> {
@@ -108,6 +120,13 @@ export class DatabaseReader implements SessionReader<DatabaseCursor> {
       });
     this.#logs.set(id, log);
     return log;
+  }
+
+  #awaitsCall({ session, at }: ListedRecord): boolean {
+    const tools = this.#database.agent.folders.queries?.spawningTools;
+    if (!tools || session === this.#session.id || Math.abs(this.#listedAt - at) > CALL_WAIT_MS) return false;
+    const { running, spawned } = this.#events;
+    return !spawned.has(session) && ![...running].some(({ tool }) => tools.includes(tool ?? ""));
   }
 
   async #catchUp(records: ListedRecord[]): Promise<void> {
