@@ -1,6 +1,9 @@
+import { mkdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fixture, jsonl, readJsonl, run } from "../support/cli.js";
+import { fixture, jsonl, readJsonl, run, scratch } from "../support/cli.js";
 import { imported } from "../support/imported-by-cli.js";
+import { append, proofPaths } from "../support/sessions.js";
 
 let count = 0;
 const entry = (type, rest) => ({
@@ -50,6 +53,24 @@ test("an exit code is Qwen Code's own, not one that the command printed", () => 
       .of("tool_result")
       .map(({ exit_code }) => exit_code),
   ).toEqual([2, undefined, undefined]);
+});
+
+test("a call with no id gets its result", () => {
+  const reply = { id: "glob-17", name: "glob", response: { output: "a.js" } };
+  const log = [calls(undefined, "glob", { pattern: "*" }), says("tool_result", [{ functionResponse: reply }])];
+  expect(imported(log).outcomes).toEqual(["ok -"]);
+});
+
+test("a session that Qwen Code moves to its archive is not sealed again", () => {
+  const HOME = scratch();
+  const [chats, out] = [join(HOME, ".qwen/projects/p/chats"), join(HOME, "proofs")];
+  const archive = () => expect(run("runproof", ["import", "--all", "--out", out], { env: { HOME } }).status).toBe(0);
+  append(join(chats, "s.jsonl"), ...readJsonl(fixture("logs", "qwen.jsonl")));
+  archive();
+  mkdirSync(join(chats, "archive"));
+  renameSync(join(chats, "s.jsonl"), join(chats, "archive/s.jsonl"));
+  archive();
+  expect(proofPaths(out)).toHaveLength(1);
 });
 
 test("only what was typed is the user's, and a background command ends with its code", () => {

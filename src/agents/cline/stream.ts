@@ -88,7 +88,7 @@ function reader(log: LogSink): FormatReader {
       if (type.is("agent_event")) return readEvent(event, time);
       // A teammate's own events are wrapped once more. The rest is the team's bookkeeping.
       if (type.is("team_event")) return !event.has("event") || readEvent(event.get("event"), time);
-      return NO_ACTION.includes(type.string() ?? "");
+      return NO_ACTION.includes(type.string() ?? "") && !event.present;
     },
   };
 }

@@ -36,7 +36,8 @@ export const qwen: Agent = {
     roots: (home, env) => [
       `${(env.QWEN_RUNTIME_DIR || env.QWEN_HOME || "~/.qwen").replace(/^~/, () => home)}/projects`,
     ],
-    logs: /\/(chats\/(archive\/)?[^/.]+|subagents\/[^/]+\/agent-[^/]+)\.jsonl$/,
+    logs: /\/(chats\/(archive\/)?(?!session-)[^/.]+|subagents\/[^/]+\/agent-[^/]+)\.jsonl$/,
+    moves: true,
     subAgents: {
       logs: /\/subagents\/[^/]+\/agent-[^/]+\.jsonl$/,
       tools: ["agent", "task"],

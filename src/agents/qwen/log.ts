@@ -31,6 +31,8 @@ function reader(log: LogSink): FormatReader {
   /** Background commands that are still running, by Qwen Code's name for the job. */
   const jobs = new Map<string, LoggedCall>();
   const openShells = new Map<CallId, LoggedCall>();
+  /** The tools of open calls to which the model gave no id. Qwen Code makes one up for the result alone. */
+  const unnamed: (string | null)[] = [];
   /** A response's tokens are logged twice, as telemetry and on its message. This is how far telemetry is ahead. */
   let telemetryLead = 0;
 
@@ -55,12 +57,15 @@ function reader(log: LogSink): FormatReader {
   function readCall(part: Json, time: string | undefined): void {
     const call = loggedCall(part.get("id"), part.get("name"), part.get("args"), time);
     if (call.tool === "run_shell_command") openShells.set(call.call_id, { ...call, input: canonical(call.input) });
+    if (call.call_id === null) unnamed.push(call.tool);
     log.call(call);
   }
 
   function readResult(reply: Json, record: Json, log_time: string | undefined): void {
     const outcome = record.get("toolCallResult");
-    const call_id = idOf(reply.get("id").or(outcome.get("callId")));
+    const isUnnamed = unnamed.length > 0 && unnamed[0] === reply.get("name").string();
+    if (isUnnamed) unnamed.shift();
+    const call_id = isUnnamed ? null : idOf(reply.get("id").or(outcome.get("callId")));
     const response = reply.get("response");
     const body = response.get("error").or(response.get("output"));
     const text = body.string() ?? "";
