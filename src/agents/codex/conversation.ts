@@ -1,7 +1,7 @@
 // The conversation, token use and sub-agent links in a Codex rollout.
 import type { Message } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, textOf } from "../fields.ts";
+import { idOf, textOf, timeOf } from "../fields.ts";
 import type { Conversation } from "../format.ts";
 import { tokenReader } from "./tokens.ts";
 
@@ -11,7 +11,8 @@ export interface RolloutEntry {
   envelope: string | undefined;
   kind: string | undefined;
   body: Json;
-  time: string | undefined;
+  /** Few records need their time, so it is not decoded until then. */
+  timestamp: Json;
   /** It is history that a fork copied from its parent. */
   copied: boolean;
 }
@@ -29,8 +30,8 @@ export function conversationReader(conversation: Conversation) {
   let reviewing = false;
   let isHelper: boolean | undefined;
 
-  function say(role: Message["role"], text: string, log_time: string | undefined): void {
-    conversation.message({ role, text, model: role === "assistant" ? model : undefined, log_time });
+  function say(role: Message["role"], text: string, timestamp: Json): void {
+    conversation.message({ role, text, model: role === "assistant" ? model : undefined, log_time: timeOf(timestamp) });
   }
 
   function readHeader(header: Json): void {
@@ -41,16 +42,16 @@ export function conversationReader(conversation: Conversation) {
     conversation.session({ id: header.get("id").string(), cwd: header.get("cwd").string(), parentId });
   }
 
-  function readMessage({ body, envelope, time }: RolloutEntry): void {
+  function readMessage({ body, envelope, timestamp }: RolloutEntry): void {
     const role = body.get("role");
     const content = body.get("content");
-    if (role.is("assistant")) say("assistant", textOf(content), time);
+    if (role.is("assistant")) say("assistant", textOf(content), timestamp);
     if (!role.is("user")) return;
     // Context is long, and is decoded only in the oldest rollouts, which have no events.
     if (envelope && !content.items()[0]?.get("text").startsWith("<")) return;
     const text = textOf(content);
-    if (NOTICE.test(text)) say("system", text, time);
-    else if (!envelope && !/^<\w+>/.test(text)) say("user", text, time);
+    if (NOTICE.test(text)) say("system", text, timestamp);
+    else if (!envelope && !/^<\w+>/.test(text)) say("user", text, timestamp);
   }
 
   /** Copied history tells what the totals start from, even where nothing else of it is wanted. */
@@ -61,7 +62,7 @@ export function conversationReader(conversation: Conversation) {
   }
 
   function readTalk(entry: RolloutEntry): void {
-    const { envelope, kind, body, time } = entry;
+    const { envelope, kind, body, timestamp } = entry;
     switch (kind) {
       case "session_meta":
         if (!entry.copied) readHeader(body);
@@ -72,12 +73,13 @@ export function conversationReader(conversation: Conversation) {
       case "user_message":
       case "UserMessage": {
         const text = textOf(body.get("message").or(body.get("content")));
-        say(reviewing || isHelper || AUTOMATIC.test(text) ? "system" : "user", text, time);
+        say(reviewing || isHelper || AUTOMATIC.test(text) ? "system" : "user", text, timestamp);
         break;
       }
       case "agent_message":
       case "inter_agent_communication":
-        if (envelope !== "event_msg") say(isFromParent(body) ? "parent" : "system", textOf(body.get("content")), time);
+        if (envelope !== "event_msg")
+          say(isFromParent(body) ? "parent" : "system", textOf(body.get("content")), timestamp);
         break;
       case "entered_review_mode":
       case "EnteredReviewMode":

@@ -28,7 +28,7 @@ const TOOLS = new Map<string | undefined, (item: Json) => ToolItem>([
     (item) => ({
       input: { command: item.get("command") },
       output: item.get("aggregated_output"),
-      asked: item.get("command"),
+      asked: item.get("command").string() ?? item.get("command"),
     }),
   ],
   ["file_change", (item) => ({ input: { changes: item.get("changes") }, output: null, asked: changesIn(item) })],
@@ -58,7 +58,13 @@ const TOOLS = new Map<string | undefined, (item: Json) => ToolItem>([
   ],
 ]);
 
-const changesIn = (item: Json): string[] => item.get("changes").items().map(canonicalText).sort();
+const changesIn = (item: Json): string =>
+  item
+    .get("changes")
+    .items()
+    .map((change) => `${change.get("kind").string()} ${change.get("path").string()}`)
+    .sort()
+    .join("\0");
 
 const REPLIES = new Set<string | undefined>(["agent_message", "assistant_message", "plan"]);
 const NO_ACTION = new Set<string | undefined>(["reasoning", "todo_list", "error"]);
@@ -84,7 +90,7 @@ function reader(log: LogSink): FormatReader {
     const { input, output, asked: request } = read(item);
     const id = idOf(item.get("id"));
     const tool = nameOf(item.get("tool")) ?? type!;
-    const asked = canonicalText([tool, request]);
+    const asked = `${tool} ${typeof request === "string" ? request : canonicalText(request)}`;
     const earlier = open.get(id);
     const goesOn = earlier?.asked === asked && (earlier.turn === turn || !event.is("item.started"));
     if (earlier && !goesOn) ids.abandon(id);

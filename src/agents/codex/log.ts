@@ -55,14 +55,15 @@ function reader(log: LogSink): FormatReader {
     if (entry.copied && log.subAgent) return true;
     conversation?.readTalk(entry);
 
-    const { envelope, kind, body, time } = entry;
+    const { envelope, kind, body, timestamp } = entry;
     if (envelope === "event_msg") return readEvent(entry, payload);
-    if (envelope === "response_item") return readResponseItem(body, time);
+    if (envelope === "response_item") return readResponseItem(body, timestamp);
     if (payload.present) return PLAIN_RECORDS.has(envelope);
-    return readResponseItem(body, time) || kind === "session_meta" || record.get("record_type").is("state");
+    return readResponseItem(body, timestamp) || kind === "session_meta" || record.get("record_type").is("state");
   }
 
-  function readResponseItem(item: Json, time: string | undefined): boolean {
+  function readResponseItem(item: Json, timestamp: Json): boolean {
+    const time = timeOf(timestamp);
     const { call, result } = readItem(item, time);
     if (call) readCall(item, call, result);
     else if (result) readOutput(item, result);
@@ -96,12 +97,14 @@ function reader(log: LogSink): FormatReader {
     const wrapped = readWrapper(item.get("output"), tool === "apply_patch" && !ending);
     if (wrapped.running && !ending) running.add(call_id);
     const failed = result.failed || wrapped.failed || Boolean(ending?.failed);
-    log.result({ ...result, call_id, exit_code: ending?.exit_code ?? wrapped.exit_code, failed });
+    const exit_code = ending?.exit_code ?? wrapped.exit_code;
+    log.result({ call_id, output: result.output, failed, exit_code, log_time: result.log_time });
   }
 
-  function readEvent({ kind, body: item, time }: RolloutEntry, event: Json): boolean {
+  function readEvent({ kind, body: item, timestamp }: RolloutEntry, event: Json): boolean {
     if (kind === "task_started") turn++;
     if (PLAIN_EVENTS.has(kind)) return true;
+    const time = timeOf(timestamp);
     const call_id = ids.current(idOf(item.get("call_id").or(item.get("id"))));
     const asked = open.get(call_id);
     if (!RAN.has(kind) && !HOSTED.has(kind)) return asked !== undefined && Boolean(kind?.endsWith("_begin"));
@@ -125,7 +128,8 @@ function reader(log: LogSink): FormatReader {
       parent_call_id: late ? call_id : scriptThatRan(item, scripts, ({ id }) => open.has(id)),
       log_time: started,
     };
-    log.call(call, { call_id, output: outputOf(item), ...endingOf(item), log_time });
+    const { failed, exit_code } = endingOf(item);
+    log.call(call, { call_id, output: outputOf(item), failed, exit_code, log_time });
   }
 
   return { read };
@@ -133,15 +137,21 @@ function reader(log: LogSink): FormatReader {
 
 function entryOf(record: Json, payload: Json): RolloutEntry {
   const type = record.get("type").string();
-  const time = timeOf(record.get("timestamp"));
+  const timestamp = record.get("timestamp");
   if (!payload.present) {
     const kind = isLegacyHeader(record) ? "session_meta" : type === "session_meta" ? undefined : type;
-    return { envelope: undefined, kind, body: record, time, copied: false };
+    return { envelope: undefined, kind, body: record, timestamp, copied: false };
   }
   if (type !== "event_msg" && type !== "response_item") {
-    return { envelope: type, kind: type, body: payload, time, copied: false };
+    return { envelope: type, kind: type, body: payload, timestamp, copied: false };
   }
   const body = payload.get("type").is("item_completed") ? payload.get("item") : payload;
   const kind = body.get("type").string();
-  return { envelope: type, kind: kind === "Extension" ? body.get("kind").string() : kind, body, time, copied: false };
+  return {
+    envelope: type,
+    kind: kind === "Extension" ? body.get("kind").string() : kind,
+    body,
+    timestamp,
+    copied: false,
+  };
 }

@@ -23,10 +23,12 @@ export type Script = { id: CallId; source: string };
  * command's text, then among all that do, then among all that are running. If several fit equally, none is named.
  */
 export function scriptThatRan(item: Json, scripts: Script[], isRunning: (script: Script) => boolean) {
+  const running = scripts.filter(isRunning);
   const command = item.get("command").items().at(-1)?.string();
   const spellings = command ? [command, JSON.stringify(command).slice(1, -1)] : [];
-  const containing = scripts.filter(({ source }) => spellings.some((text) => source.includes(text)));
-  const guesses = [containing.filter(isRunning), containing, scripts.filter(isRunning)];
-  const candidates = guesses.find((guess) => guess.length > 0);
-  return candidates?.length === 1 ? candidates[0]!.id : undefined;
+  const contains = ({ source }: Script): boolean => spellings.some((text) => source.includes(text));
+  let candidates = running.filter(contains);
+  if (candidates.length === 0) candidates = scripts.filter(contains);
+  if (candidates.length === 0) candidates = running;
+  return candidates.length === 1 ? candidates[0]!.id : undefined;
 }

@@ -1,7 +1,7 @@
 // Gemini CLI's chat file, as lines or as one document. A message is written again, whole, whenever it changes.
 import type { CallId, Usage } from "../../format/events.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
-import { canonicalText } from "../../lib/json/canonical.ts";
+import { canonical, canonicalText, type Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { commandBy, idOf, inclusiveUsageOf, nameOf, textOf, timeOf } from "../fields.ts";
 import type { Conversation, FormatReader, LogFormat, LogSink } from "../format.ts";
@@ -48,19 +48,29 @@ const readAll = (list: Json[], read: (item: Json) => boolean): boolean =>
 
 function partsOf(message: Json): Json[] {
   const content = message.get("content");
-  return content.kind === "list" ? content.items() : content.present ? [content] : [];
+  return content.kind === "list" ? content.items() : content.present && !content.is("") ? [content] : [];
 }
 
 const isKnownPart = (part: Json): boolean => part.kind === "string" || PARTS.some((name) => part.has(name));
 
 /** A message, or a change to one. `restated` history may have new message ids, and placeholders for results. */
-type Place = { id: string | undefined; time: string | undefined; restated: boolean };
+type Place = { id: string | undefined; timestamp: Json; restated: boolean };
+
+/** A call that has no result yet, and the id of the message that it is in. */
+type OpenCall = { message: string | undefined; asked: Value; command: string | undefined };
+
+/** An edit is often corrected before it is made, but a command that a hook rewrote is another command. */
+function differs(earlier: OpenCall, input: Json, known: boolean, place: Place): boolean {
+  const isSameMessage = earlier.message === place.id;
+  if (!isSameMessage && known) return false;
+  if (isSameMessage || earlier.command !== undefined) return earlier.command !== input.get("command").string();
+  return canonicalText(earlier.asked) !== canonicalText(input);
+}
 
 function reader(log: LogSink): FormatReader {
   const seen = new Fingerprints();
   const ids = new ReusedIds();
-  /** The calls that have no result yet: the message that each is in, and what it asked for. */
-  const open = new Map<CallId, { message: string | undefined; asked: string }>();
+  const open = new Map<CallId, OpenCall>();
   /** Results that were echoed to the model before their call was logged. */
   const early = new Set<CallId>();
   /** After a summary, the history that is kept is written again as if it were new. */
@@ -86,7 +96,7 @@ function reader(log: LogSink): FormatReader {
   }
 
   function readMessage(message: Json, restated: boolean): boolean {
-    const place = { id: message.get("id").string(), time: timeOf(message.get("timestamp")), restated };
+    const place = { id: message.get("id").string(), timestamp: message.get("timestamp"), restated };
     const type = message.get("type").string();
     const parts = partsOf(message);
     const isCommand = type === "user" && parts[0]?.get("text").or(parts[0]).startsWith(TYPED_COMMAND);
@@ -110,7 +120,7 @@ function reader(log: LogSink): FormatReader {
   /** Gemini shortens old results and makes up missing ones, so only a call that it names for the first time counts. */
   function readChange(change: Json): boolean {
     const parts = partsOf(change);
-    const place = { id: change.get("id").string(), time: undefined, restated: true };
+    const place = { id: change.get("id").string(), timestamp: change.get("timestamp"), restated: true };
     for (const part of parts) readRequest(part.get("functionCall"), place);
     const isKnownCall = (call: Json): boolean => !call.has("name") || seen.repeats(["call", idOf(call.get("id"))]);
     return parts.every(isKnownPart) && change.get("toolCalls").items().every(isKnownCall);
@@ -129,41 +139,39 @@ function reader(log: LogSink): FormatReader {
 
   function readCall(call: Json, known: boolean, place: Place): void {
     const id = idOf(call.get("id"));
-    const tool = nameOf(call.get("name"));
+    const timestamp = call.get("timestamp").or(place.timestamp);
     const input = call.get("args");
     const status = call.get("status");
     const failed = status.is("error") || status.is("cancelled");
     const ended = failed || status.is("success");
-    // Once a call has ended its timestamp is that of its end, so its start is dated by its message.
-    const time = timeOf(call.get("timestamp")) ?? place.time;
 
     const earlier = open.get(id);
-    const asked = earlier || !ended ? canonicalText([tool, input.get("command").or(input)]) : "";
-    // An edit is often corrected before it is made. A command that a hook rewrote is another command.
-    const mayBeOther =
-      id !== null && !place.restated && (earlier?.message === place.id ? input.has("command") : !known);
-    const isOther = earlier !== undefined && mayBeOther && earlier.asked !== asked;
+    const isOther = earlier !== undefined && id !== null && !place.restated && differs(earlier, input, known, place);
     if (isOther) ids.abandon(id);
     if (isOther || (!known && (!earlier || id === null))) {
-      log.call({ call_id: ids.current(id), tool, input, log_time: ended ? place.time : time });
-      if (!early.delete(id)) open.set(id, { message: place.id, asked });
+      const asked = canonical(input);
+      // Once a call has ended its timestamp is that of its end, so its start is dated by its message.
+      const log_time = timeOf(ended ? place.timestamp : timestamp);
+      log.call({ call_id: ids.current(id), tool: nameOf(call.get("name")), input: asked, log_time });
+      if (!early.delete(id)) open.set(id, { message: place.id, asked, command: input.get("command").string() });
     }
     const agent = call.get("agentId").string();
     if (agent !== undefined) log.conversation?.spawned(agent, ids.current(id));
-    if (ended && open.delete(id)) readResult(id, call.get("result"), failed, time);
+    if (ended && open.delete(id)) readResult(id, call.get("result"), failed, timestamp);
   }
 
-  function readResponse(part: Json, { restated, time }: Place): void {
+  function readResponse(part: Json, { restated, timestamp }: Place): void {
     const reply = part.get("functionResponse");
     const id = idOf(reply.get("id"));
     if (id === null) return;
     const unknown = !restated && !seen.repeats(["call", id]);
     if (unknown) early.add(id);
-    if (unknown || open.delete(id)) readResult(id, part, reply.get("response").get("error").present, time);
+    if (unknown || open.delete(id)) readResult(id, part, reply.get("response").get("error").present, timestamp);
   }
 
-  function readResult(id: CallId, parts: Json, failed: boolean, log_time: string | undefined): void {
-    log.result({ call_id: ids.current(id), log_time, ...resultIn(parts, failed, log) });
+  function readResult(id: CallId, parts: Json, failed: boolean, timestamp: Json): void {
+    const { output, exit_code, tool } = resultIn(parts, failed, log);
+    log.result({ call_id: ids.current(id), output, failed, exit_code, tool, log_time: timeOf(timestamp) });
   }
 
   function readTypedCommand(message: Json, place: Place): boolean {
@@ -172,7 +180,8 @@ function reader(log: LogSink): FormatReader {
     if (typed && isNew(text, place)) {
       const { command, ...ending } = typed;
       const call_id = place.id ?? null;
-      log.call(commandBy("user", call_id, command, place.time), { call_id, ...ending, log_time: place.time });
+      const log_time = timeOf(place.timestamp);
+      log.call(commandBy("user", call_id, command, log_time), { call_id, ...ending, log_time });
     }
     return typed !== undefined;
   }
@@ -189,6 +198,7 @@ function reader(log: LogSink): FormatReader {
       conversation.usage(geminiUsage(tokens), model, place.id);
       compacting = false;
     }
+    if (parts.length === 0) return;
     const said = saidIn(message, parts);
     if (said.length === 0 || !isNew(said[0]!.text, place)) return;
     for (const { role, text } of said) {
@@ -196,7 +206,7 @@ function reader(log: LogSink): FormatReader {
         role: isSubAgent && role === "user" ? "parent" : role,
         text,
         model,
-        log_time: place.time,
+        log_time: timeOf(place.timestamp),
       });
     }
     compacting ||= !place.restated && said[0]!.role === "system" && said[0]!.text.includes("<state_snapshot>");

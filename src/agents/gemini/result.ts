@@ -4,7 +4,11 @@ import type { LoggedResult, LogSink } from "../format.ts";
 
 const MOVED = "Output too large. Showing first ";
 
-export function resultIn(parts: Json, failed: boolean, log: LogSink): Omit<LoggedResult, "call_id"> {
+export function resultIn(
+  parts: Json,
+  failed: boolean,
+  log: LogSink,
+): Pick<LoggedResult, "output" | "exit_code" | "tool"> {
   const [first = parts, ...others] = parts.items();
   const wrapper = first.get("functionResponse");
   const response = wrapper.get("response");
@@ -14,7 +18,6 @@ export function resultIn(parts: Json, failed: boolean, log: LogSink): Omit<Logge
   const whole = sideFile ? log.sideFile?.(sideFile[1]!) : undefined;
   return {
     output: alone ? (whole ?? only.or(response)) : parts,
-    failed,
     exit_code: ({ tool }) => (tool === "run_shell_command" ? exitCode(response, failed) : undefined),
     tool: wrapper.get("name").string(),
   };
