@@ -125,8 +125,8 @@ function reader(log: LogSink): FormatReader {
           turns.prompt(record, record.get("content"), time);
         return true;
       case "task_notification": {
-        const [task, status, summary] = record.pick(["task_id", "status", "summary"]);
-        background.ended(task.string(), status.string(), summary.string(), time);
+        const [task, status, summary] = ["task_id", "status", "summary"].map((name) => record.get(name).string());
+        background.ended(task, status, summary, time);
         return true;
       }
       default:

@@ -19,9 +19,14 @@ function add(totals: Totals, model: string | undefined, usage: Usage, sign = 1):
 function totalsIn(modelUsage: Json): Totals {
   const totals: Totals = new Map();
   for (const [name, used] of modelUsage.members()) {
-    const figures = used.pick(["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"]);
+    const usage = usageOf(
+      used.get("inputTokens"),
+      used.get("outputTokens"),
+      used.get("cacheReadInputTokens"),
+      used.get("cacheCreationInputTokens"),
+    );
     // Only here does a model's name have the size of its context, as in `[1m]`.
-    add(totals, name.replace(/\[\w+\]$/, ""), usageOf(...figures));
+    add(totals, name.replace(/\[\w+\]$/, ""), usage);
   }
   return totals;
 }
@@ -50,21 +55,22 @@ export class Tokens {
     this.#opened ??= { time, session: record.get("sessionId").string() };
   }
 
-  /** Takes each `user` and `assistant` record. */
-  turn(record: Json, message: Json, model: string | undefined, time: string | undefined): void {
-    this.#opened ??= {};
+  /** Takes each `assistant` record. */
+  response(record: Json, message: Json, model: string | undefined, time: string | undefined): void {
     const usage = message.get("usage");
-    if (!usage.present && !record.get("isCompactSummary").is(true)) return;
+    if (!usage.present || this.isCopied(record, time) || model === "<synthetic>") return;
+    this.#model = model;
+    this.#count(usage, model, message.get("id").string());
+  }
+
+  /** Whether a fork copied this from its parent. If so, the next total starts from the parent's. */
+  isCopied(record: Json, time: string | undefined): boolean {
+    this.#opened ??= {};
     const { time: opened = "", session } = this.#opened;
-    if (
-      record.has("forkedFrom") ||
-      (time !== undefined && time < opened && record.get("sessionId").string() === session)
-    ) {
-      this.#inherits = true;
-    } else if (usage.present && model !== "<synthetic>") {
-      this.#model = model;
-      this.#response(usage, model, message.get("id").string());
-    }
+    const isEarlier = time !== undefined && time < opened && record.get("sessionId").string() === session;
+    const copied = isEarlier || record.has("forkedFrom");
+    this.#inherits ||= copied;
+    return copied;
   }
 
   /** With `--include-partial-messages`, a response's last figures come after its blocks. */
@@ -76,7 +82,7 @@ export class Tokens {
       this.#streaming.set(agent, { id: message.get("id").string(), model: message.get("model").string() });
     } else if (event.get("type").is("message_delta")) {
       const { id, model } = this.#streaming.get(agent) ?? {};
-      if (id !== undefined) this.#response(event.get("usage"), model, id);
+      if (id !== undefined) this.#count(event.get("usage"), model, id);
       this.#streaming.delete(agent);
     }
   }
@@ -98,10 +104,12 @@ export class Tokens {
     else this.#report(new Map([[this.#model, turn]]));
   }
 
-  #response(usage: Json, model: string | undefined, id: string | undefined): void {
+  #count(usage: Json, model: string | undefined, id: string | undefined): void {
     this.#conversation.usage(anthropicUsage(usage), model, id);
     // The response's own figures leave out an advisor's and a compaction's.
-    for (const [index, step] of usage.get("iterations").items().entries()) {
+    const steps = usage.get("iterations");
+    if (!steps.present) return;
+    for (const [index, step] of steps.items().entries()) {
       if (!step.get("type").is("advisor_message") && !step.get("type").is("compaction")) continue;
       this.#conversation.usage(anthropicUsage(step), step.get("model").string() ?? model, id && `${id} ${index}`);
     }

@@ -43,7 +43,7 @@ export class Turns {
     let understood = content.kind === "list" || content.kind === "string";
     const blocks = content.items();
     const model = this.#tokens && message.get("model").string();
-    this.#tokens?.turn(record, message, model, time);
+    if (!isUser) this.#tokens?.response(record, message, model, time);
     if (!isUser) this.#reply(content, model, time, parent);
     else if (blocks.length !== 1 || blocks[0]!.has("text")) this.prompt(record, content, time, parent);
 
@@ -61,6 +61,7 @@ export class Turns {
     this.#background.notified(content, log_time);
     const { conversation } = this.#log;
     if (!conversation) return;
+    if (record.get("isCompactSummary").is(true)) this.#tokens?.isCopied(record, log_time);
     const isSubAgent = parent_call_id !== undefined || record.get("isSidechain").is(true);
     const text = content.items().at(-1)?.get("text") ?? content;
     if (!isSubAgent && this.#typed.read(text, idOf(record.get("uuid")), log_time)) return;

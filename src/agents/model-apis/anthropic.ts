@@ -28,10 +28,13 @@ export function resultOf(block: Json, log_time?: string): LoggedResult {
   };
 }
 
-const FIGURES = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"] as const;
-
 export function anthropicUsage(usage: Json): Usage {
-  const used = usageOf(...usage.pick(FIGURES));
+  const used = usageOf(
+    usage.get("input_tokens"),
+    usage.get("output_tokens"),
+    usage.get("cache_read_input_tokens"),
+    usage.get("cache_creation_input_tokens"),
+  );
   // Cache writes are also given by lifetime, and some gateways give them only so.
   used.cache_write_tokens ||= usage
     .get("cache_creation")
