@@ -70,14 +70,14 @@ const REPLIES = new Set<string | undefined>(["agent_message", "assistant_message
 const NO_ACTION = new Set<string | undefined>(["reasoning", "todo_list", "error"]);
 
 function reader(log: LogSink): FormatReader {
-  const open = new Map<CallId, { asked: string; turn: number }>();
+  const open = new Map<CallId, { tool: string; asked: string; turn: number }>();
   let ids = new ReusedIds();
   let turn = 0;
   let thread: string | undefined;
   const sinceLastTurn = usageSince();
 
   function readItem(item: Json, event: Json): boolean {
-    const type = item.get("type").or(item.get("item_type")).string();
+    const type = item.get("type").string() ?? item.get("item_type").string();
     const completed = event.is("item.completed");
     const read = TOOLS.get(type);
     if (!read) {
@@ -90,14 +90,15 @@ function reader(log: LogSink): FormatReader {
     const { input, output, asked: request } = read(item);
     const id = idOf(item.get("id"));
     const tool = nameOf(item.get("tool")) ?? type!;
-    const asked = `${tool} ${typeof request === "string" ? request : canonicalText(request)}`;
+    const asked = typeof request === "string" ? request : canonicalText(request);
     const earlier = open.get(id);
-    const goesOn = earlier?.asked === asked && (earlier.turn === turn || !event.is("item.started"));
+    const goesOn =
+      earlier?.tool === tool && earlier.asked === asked && (earlier.turn === turn || !event.is("item.started"));
     if (earlier && !goesOn) ids.abandon(id);
     const call_id = ids.current(id);
     if (!goesOn) {
       log.call({ call_id, tool, input });
-      open.set(id, { asked, turn });
+      open.set(id, { tool, asked, turn });
     }
     if (completed) {
       open.delete(id);
@@ -109,11 +110,10 @@ function reader(log: LogSink): FormatReader {
 
   function read(record: Json): boolean {
     const type = record.get("type");
+    if (type.is("item.completed") || type.is("item.started") || type.is("item.updated")) {
+      return readItem(record.get("item"), type);
+    }
     switch (type.string()) {
-      case "item.started":
-      case "item.updated":
-      case "item.completed":
-        return readItem(record.get("item"), type);
       case "thread.started":
       case "session.created":
         thread = record.get("thread_id").or(record.get("session_id")).string();
