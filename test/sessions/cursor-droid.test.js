@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { fixture, readJsonl, run, scratch } from "../support/cli.js";
+import { describe, expect, test, vi } from "vitest";
+import { fixture, readJsonl, run, scratch, start } from "../support/cli.js";
 import { record } from "../support/receipts.js";
 import { append, intactProof, proofPaths, stepsOf } from "../support/sessions.js";
 
@@ -65,17 +65,30 @@ describe("Cursor", () => {
   });
 });
 
+test("watch follows both agents' folders", async () => {
+  const [home, out] = [scratch(), scratch()];
+  const watcher = start("runproof", ["watch", "--idle", "1", "--out", out], { env: { HOME: home } });
+  await vi.waitUntil(() => watcher.said.stderr.includes("watching"), { timeout: 15_000 });
+  place("cursor.jsonl", join(home, ".cursor/projects/kiln/agent-transcripts/s1/s1.jsonl"));
+  place("droid.jsonl", join(home, ".factory/sessions/kiln/s1.jsonl"));
+  await vi.waitUntil(() => proofPaths(out).length === 2, { timeout: 25_000 }).finally(() => watcher.kill());
+  await watcher.done;
+  const proofs = await Promise.all(proofPaths(out).map(intactProof));
+  const found = proofs.map((proof) => `${proof.header.runtime} ${callsOf(proof).length}`);
+  expect(found.sort()).toEqual(["cursor 3", "droid 4"]);
+});
+
 describe("Droid", () => {
   test("a session is archived with its hooks, the person's commands and its sub-agents", async () => {
     const home = scratch();
-    const [start] = recordsOf("droid.jsonl");
-    const log = join(home, ".factory/sessions/-home-dev-kiln", `${start.id}.jsonl`);
+    const [header] = recordsOf("droid.jsonl");
+    const log = join(home, ".factory/sessions/-home-dev-kiln", `${header.id}.jsonl`);
     place("droid.jsonl", log);
     const says = (role, timestamp, block) => ({ type: "message", timestamp, message: { role, content: [block] } });
     append(log, says("assistant", "2027-01-02T08:01:00Z", { type: "tool_use", id: "t3", name: "Task", input: {} }));
     append(
       join(dirname(log), "child.jsonl"),
-      { ...start, id: "child", callingSessionId: start.id, callingToolUseId: "t3" },
+      { ...header, id: "child", callingSessionId: header.id, callingToolUseId: "t3" },
       says("user", "2027-01-02T08:01:01Z", { type: "text", text: "Tidy up." }),
       says("assistant", "2027-01-02T08:01:02Z", { type: "tool_use", id: "t4", name: "LS", input: {} }),
     );

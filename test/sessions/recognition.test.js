@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { fixture, jsonl } from "../support/cli.js";
+import { fixture, jsonl, run, scratch } from "../support/cli.js";
 import { callsLog, record } from "../support/receipts.js";
+import { append, intactProof } from "../support/sessions.js";
 
 const user = (content) => ({ role: "user", content });
 const assistant = (content, more) => ({ role: "assistant", content, ...more });
@@ -33,6 +35,7 @@ describe("plain API traffic", () => {
     ["a command in a reply, answered", [user("go"), assistant("```sh\nrm x\n```"), user("exit 0")]],
     ["a call in markup, answered", [{ messages: [assistant("<function=rm></function>"), user("done")] }]],
     ["streamed pieces", [user("go"), { choices: [{ delta: { tool_calls: [{ function: { name: "rm" } }] } }] }]],
+    ["an index of messages", [{ messages: [{ id: "1", role: "assistant" }] }]],
     ["messages with no role", [{ messages: [user("go"), { speaker: "agent", did: "rm x" }] }]],
   ])("%s: not a run without calls", async (_, log) => {
     await expect(record(log)).rejects.toThrow("no known log format");
@@ -67,6 +70,21 @@ test("a tool's span in other conventions is kept, or refused if there is nothing
 
 test("a named format in which nothing is understood is refused", async () => {
   await expect(record([{ did: "rm x" }], { format: "runproof" })).rejects.toThrow("no known log format");
+});
+
+describe("a format that is only guessed", () => {
+  const prompt = { type: "user", id: "1", content: "go" };
+  const imported = (...records) => {
+    const [log, out] = [append(join(scratch(), "log.jsonl"), ...records), join(scratch(), "p.runproof.json")];
+    return { log, out, ...run("runproof", ["import", "--out", out, log]) };
+  };
+
+  test("names no agent", async () => expect((await intactProof(imported(prompt).out)).header.runtime).toBe("unknown"));
+
+  test("is refused if a record does not bear it out", () => {
+    const { log, status, stderr } = imported(prompt, { type: "ran", command: "rm x" });
+    expect([status, stderr]).toEqual([2, expect.stringContaining(`${log} is in no known log format`)]);
+  });
 });
 
 describe("lines that are no records", () => {

@@ -51,7 +51,7 @@ function reader(log: LogSink): FormatReader {
   function readResult(call_id: CallId, tool: string | null, result: Json, log_time?: string): boolean {
     const [outcome, details] = result.members().find(([name]) => OUTCOME.test(name)) ?? [];
     if (!details) return false;
-    // A sub-agent's steps are in its result, unless it goes on in the background.
+    // A sub-agent's calls are only in its result. Where that shows none, they may have been left out.
     const steps = details.get("conversationSteps").items();
     const understood = steps.map((step, index) => readStep(step, `${call_id}/${index}`, call_id)).every(Boolean);
     const inBackground = result.get("isBackground").is(true) || details.has("backgroundReason");
@@ -59,7 +59,7 @@ function reader(log: LogSink): FormatReader {
     const exit_code = exited ? details.get("exitCode").number() : undefined;
     const failed = outcome !== "success" || details.get("isError").is(true);
     log.result({ call_id, output: result, failed, exit_code, log_time });
-    return understood && (tool !== "taskToolCall" || failed || steps.length > 0);
+    return understood && (tool !== "taskToolCall" || failed || steps.some((step) => step.has("toolCall")));
   }
 
   function readStep(step: Json, call_id: CallId, parent_call_id: CallId): boolean {

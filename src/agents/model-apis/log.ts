@@ -58,6 +58,7 @@ const NO_ACTION_BLOCK =
 /** Whether a record has the shape of a message, a request or a response, and nothing around it that may be a call. */
 function isEnvelope(record: Json): boolean {
   const [request, response] = [record.get("request").or(record), record.get("response").or(record)];
+  if (request === response && isMessage(record)) return true;
   const lists = [request.get("messages"), response.get("choices"), response.get("output")];
   const isText = (side: Json): boolean => side !== record && side.kind === "string";
   const fits =
@@ -138,10 +139,9 @@ function reader(log: LogSink): FormatReader {
     }
     const answersText = wroteCall && role !== "assistant";
     let understood = !answersText && content.kind !== "object";
-    if (log.conversation && (role === "user" || role === "assistant")) {
-      const text = textOf(content);
-      if (isNew([role, text])) log.conversation.message({ role, text, model, log_time });
-    }
+    const isSpoken = role === "user" || role === "assistant";
+    const text = isSpoken && (log.conversation || !usesTools) ? textOf(content) : "";
+    if (isSpoken && log.conversation && isNew([role, text])) log.conversation.message({ role, text, model, log_time });
     for (const block of content.items()) {
       const kind = blockKind(block);
       if (kind === "call") report(callOf(block, log_time));
@@ -157,10 +157,11 @@ function reader(log: LogSink): FormatReader {
     if (legacyCall.present) report(chatCall(legacyCall.get("id"), legacyCall, log_time));
     const { call, result } = readItem(message, log_time);
     report(call, result);
-    wroteCall = !usesTools && role === "assistant" && writesCall(textOf(content));
+    wroteCall = !usesTools && role === "assistant" && writesCall(text);
     if (call || result) return true;
     if (role === undefined) return NO_ACTION_ITEM.test(message.get("type").string() ?? "");
-    return understood && ROLE.test(role) && !mayHideCall(message);
+    const isWhole = message.has("content") || calls.present || legacyCall.present;
+    return understood && isWhole && ROLE.test(role) && !mayHideCall(message);
   }
 
   return { read };

@@ -13,6 +13,11 @@ import { Records } from "./records.ts";
 /** Input that has shown no known format by now never will. */
 const MAX_UNRECOGNISED_LINES = 10_000;
 
+/** The formats of particular programs, which a proof must not name on a guess. */
+const OF_PROGRAMS = new Set(AGENTS.flatMap(({ formats = [], folders }) => (folders ? formats : [])));
+
+/** An agent that is refused by name shows its mark early. */
+const OPENING_RECORDS = 200;
 const REFUSING = [...AGENTS, ...LOOK_ALIKES].filter(({ unread }) => unread);
 
 /** Ask for the `digest` only where one `read` gives the whole log. */
@@ -58,6 +63,7 @@ export class LogReader {
   #bytes = 0;
   #reader: FormatReader | undefined;
   #marked = false;
+  #asked = 0;
   /** Whether the reader has made anything of the log, and whether it has failed to understand a record. */
   #gained = false;
   #puzzled = false;
@@ -105,6 +111,8 @@ export class LogReader {
     this.settle();
     if (this.#rival) throw new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
     if (this.format && this.#fits()) {
+      const isGuess = !this.#marked && OF_PROGRAMS.has(this.format);
+      if (isGuess) this.#listener.conversation?.session({ runtime: "unknown" });
       return { format: this.format.name, bytes: this.#bytes, sha256: this.ahead.sha256 ?? this.#hash.hex() };
     }
     // Nobody refuses a session for a sub-agent's log, so what that held must be in the session's record.
@@ -152,7 +160,7 @@ export class LogReader {
   }
 
   #recognise(record: Json): void {
-    const stranger = REFUSING.find((agent) => agent.unread?.(record));
+    const stranger = this.#asked++ < OPENING_RECORDS && REFUSING.find((agent) => agent.unread?.(record));
     if (stranger) throw new UnknownFormatError(undefined, `is a log of ${stranger.name} that RunProof cannot read`);
     const marked = this.#named ?? FORMATS.find((format) => format.owns(record));
     this.#marked = marked !== undefined;
