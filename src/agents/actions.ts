@@ -9,7 +9,7 @@ for (const [name, meaning] of AGENTS.flatMap(({ tools = {} }) => Object.entries(
   MEANINGS.set(name, [...(MEANINGS.get(name) ?? []), meaning]);
 }
 
-const detailsIn = (action: Action): number => Object.values(action).filter(Boolean).length;
+const detailsIn = (action: Action): number => Object.values(action).flat().filter(Boolean).length;
 
 /**
  * What a call asks for. A proof names its agent only after its events, so every agent with a tool of this name is

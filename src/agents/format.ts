@@ -21,8 +21,7 @@ export interface FormatReader {
    * Takes each JSON object of the log in turn, and says whether it is understood: all of it has been reported, or is
    * of a kind known to carry no action. Any other record is kept whole and counted. It must not throw.
    */
-  // biome-ignore lint/suspicious/noConfusingVoidType: until every reader answers
-  read(record: Json): boolean | void;
+  read(record: Json): boolean;
   /** Reports what was held back, when the log ends or pauses. More records may follow. */
   end?(): void;
 }

@@ -70,12 +70,15 @@ export type Message = Logged & {
 export type Unreadable = { type: "unreadable"; text: Value; cause?: "not_understood" | "too_long" | "side_file" };
 
 /** How many `unreadable` events there are, and how many of those have each cause. */
-export type UnreadCounts = { unreadable: number; notUnderstood: number; tooLong: number };
+export type UnreadCounts = { unreadable: number; notUnderstood: number; tooLong: number; sideFiles: number };
+
+export const noneUnread = (): UnreadCounts => ({ unreadable: 0, notUnderstood: 0, tooLong: 0, sideFiles: 0 });
 
 export function countUnread(counts: UnreadCounts, cause: string | undefined): void {
   counts.unreadable++;
   if (cause === "not_understood") counts.notUnderstood++;
   else if (cause === "too_long") counts.tooLong++;
+  else if (cause === "side_file") counts.sideFiles++;
 }
 
 /** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */

@@ -1,6 +1,6 @@
 // What a run did, worked out from its verified events and never read from a stored figure.
 
-import { countUnread, type Usage } from "../format/events.ts";
+import { countUnread, noneUnread, type Usage } from "../format/events.ts";
 import type { IntactProof } from "../verify/result.ts";
 import { type Call, isModels, remember } from "./calls.ts";
 import { type ChangedFile, ChangedFiles, type FileTouch, touchesOf } from "./changed-files.ts";
@@ -33,10 +33,7 @@ const noCounts = () => ({
   /** Calls whose agent logs no results. They are not among the unfinished. */
   notLogged: 0,
   orphans: 0,
-  /** All that gave no events, with the next two among them. */
-  unreadable: 0,
-  notUnderstood: 0,
-  tooLong: 0,
+  ...noneUnread(),
   logChanges: 0,
   subAgents: 0,
   delegations: 0,

@@ -1,5 +1,5 @@
 import { sha256 } from "#platform";
-import { countUnread, type RunEvent, type UnreadCounts } from "../format/events.ts";
+import { countUnread, noneUnread, type RunEvent, type UnreadCounts } from "../format/events.ts";
 import { EventRoot, entryDigest, HASH_PREFIX, type RootState } from "../format/hashes.ts";
 import type { ByteWriter } from "../lib/json/bytes.ts";
 import { canonical } from "../lib/json/canonical.ts";
@@ -18,7 +18,7 @@ export type ChainState = { last: string | null; masked: number; unread: UnreadCo
 export class EventChain {
   /** How many secrets have been masked. */
   masked = 0;
-  unread: UnreadCounts = { unreadable: 0, notUnderstood: 0, tooLong: 0 };
+  unread = noneUnread();
   root = new EventRoot();
   readonly #masker: Masker | undefined;
   readonly #drafts: Drafts;

@@ -1,5 +1,5 @@
 // Nothing in a log is lost without a word: not by a reader, a view or the gate.
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { SessionEvents } from "../../src/capture/logs/session-events.ts";
@@ -109,7 +109,7 @@ describe("a record that is not understood", () => {
     const [cwd, env] = [scratch(), { HOME: scratch(), RECEIPT_HMAC_KEY: "0123456789abcdef0123456789abcdef" }];
     run("din-receipt-emit", [], { cwd, env, input: readFileSync(log()) });
     const { stdout } = run("runproof", ["import", "--json", "receipts.jsonl"], { cwd, env });
-    expect(JSON.parse(stdout)[0].unread).toEqual({ unreadable: 2, notUnderstood: 2, tooLong: 0 });
+    expect(JSON.parse(stdout)[0].unread).toEqual({ unreadable: 2, notUnderstood: 2, tooLong: 0, sideFiles: 0 });
   });
 });
 
@@ -126,6 +126,8 @@ describe("the gate", () => {
     [record, "limits: {commands: 1}", 1, "2 commands"],
     [record, "tests: npm test", 1, "a record that is not understood could have changed a file"],
     [record, "status: completed", 0, "1 record not understood"],
+    [[{ type: "unreadable", cause: "side_file", text: "it is gone" }], DENY, 0, "every command is allowed"],
+    [call("grep", { pattern: "KEY", paths: [".env"] }), "reads: {deny: [.env]}", 1, '".env" is denied'],
     [unknown, DENY, 1, 'what "mcp__shell__run" does is not known'],
     [unknown, "tools: {deny: [edit]}", 1, "cannot be decided"],
     [unknown, "tools: {deny: [WebFetch]}", 0, "every tool is allowed"],
@@ -152,4 +154,17 @@ test("show tells who ran a command, who spoke, and a result that is not logged",
   const { stdout } = run("runproof", ["show", proof], { env });
   expect(stdout).toMatch(/hook ran +\$ make lint.*parent +Count the lines.*npm test +\[result not logged\]/s);
   expect(stdout).toMatch(/1 call, 2 commands, 1 failure.*Gaps +1 result not logged\n/s);
+});
+
+test.each([
+  "claude --no-session-persistence",
+  "codex exec --ephemeral",
+  "pi --no-session",
+  "qwen --chat-recording false",
+])("run refuses %s before it starts", (command) => {
+  const [folder, [program, ...args]] = [scratch(), command.split(" ")];
+  writeFileSync(join(folder, program), "#!/bin/sh\ntouch started\n", { mode: 0o755 });
+  const result = run("runproof", ["run", "--", `./${program}`, ...args], { cwd: folder, env: { HOME: scratch() } });
+  expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("log off") });
+  expect(readdirSync(folder)).toEqual([program]);
 });

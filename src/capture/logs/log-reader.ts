@@ -133,7 +133,7 @@ export class LogReader {
   }
 
   #read(reader: FormatReader, record: Json): void {
-    if (reader.read(record) === false) {
+    if (!reader.read(record)) {
       this.#puzzled = true;
       this.#listener.unreadable(record);
     } else this.#gained = true;

@@ -43,7 +43,9 @@ export function agentIn(command: readonly string[]): { agent: RunnableAgent; arg
 /** Without its log, the agent would do its work and leave no evidence of it. */
 export function refuseLogOff(command: readonly string[]): void {
   const { agent, args = [] } = agentIn(command) ?? {};
-  const flag = args.find((arg) => agent?.launcher.logOff?.test(arg));
+  // An option's value may be the next word.
+  const spellings = [...args, ...args.slice(1).map((value, at) => `${args[at]}=${value}`)];
+  const flag = spellings.find((arg) => agent?.launcher.logOff?.test(arg));
   if (flag) throw new UsageError(`${flag} turns ${agent!.name}'s log off, so nothing could be recorded. Leave it out`);
 }
 

@@ -29,7 +29,9 @@ export class Landmarks {
     this.lastSeq = seq;
     if (type === "run_started") this.root = resolveFrom(undefined, event.cwd ?? "") ?? this.root;
     if (type === "unreadable" && event.cause === "not_understood") this.notUnderstood++;
-    else if (type === "unreadable") this.damage.add(seq, "a line of the log is unreadable, and could be any call");
+    // A side file holds only output, so its loss hides no call.
+    else if (type === "unreadable" && event.cause !== "side_file")
+      this.damage.add(seq, "a line of the log is unreadable, and could be any call");
     else if (type === "log_changed") this.damage.add(seq, "the log was cut or rewritten while it was recorded");
     else if (type === "check") {
       this.checks.push({ seq, command: event.command, tree: event.git?.tree, exitCode: event.outcome.exitCode });
