@@ -114,7 +114,7 @@ type MemoryOp = Logged & { type: "memory_op"; op: string; key: Value; value?: Va
 /** A command that the recorder itself ran, and the tree that it ran on. */
 type CheckEvent = { type: "check"; exit_code: number; command: string; output: Value; git?: GitState };
 
-export type Delegation = {
+type Delegation = {
   type: "delegation";
   agent_id: string;
   child_run_id: string;

@@ -14,7 +14,6 @@ const LIST = "src/agents/index.ts";
 /** For an agent's folder, who else may import it. */
 const SHARED = {
   "model-apis": "src/agents/", // Agents log the model's messages as the API gave them.
-  codex: "src/agents/", // Other agents have taken up its patch language.
   pi: "src/agents/openclaw/", // OpenClaw is built on pi.
   opencode: "src/agents/kilo/", // Kilo is a fork of it.
   mcp: "src/capture/adapters/mcp/", // The proxy reads the same messages live.

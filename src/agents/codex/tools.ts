@@ -1,7 +1,7 @@
 import type { Json } from "../../lib/json/json.ts";
 import type { Action, FileChange, Meaning, Tools } from "../action.ts";
 import { changes, delegates, fileless, polls, processOf, reads, searches, types } from "../action.ts";
-import { patches, patchInShell } from "./patch.ts";
+import { patches, patchInShell } from "../patch.ts";
 import { script } from "./script.ts";
 import { commandOf, unwrapShell } from "./shell.ts";
 

@@ -2,7 +2,7 @@ import type { Json } from "../../lib/json/json.ts";
 import type { Meaning, Tools } from "../action.ts";
 import { changes, delegates, fileless, polls, reads, replaces, runs, searches, types, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
-import { patches } from "../codex/patch.ts";
+import { patches } from "../patch.ts";
 import { stream } from "./stream.ts";
 import { transcript } from "./transcript.ts";
 

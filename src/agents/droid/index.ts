@@ -1,6 +1,6 @@
 import { fileless, replaces, runs, searches, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
-import { patches } from "../codex/patch.ts";
+import { patches } from "../patch.ts";
 import { format } from "./log.ts";
 import { stream } from "./stream.ts";
 

@@ -12,9 +12,9 @@ import {
   writes,
 } from "../action.ts";
 import type { Agent } from "../agent.ts";
-import { patches } from "../codex/patch.ts";
 import { after } from "../incidental-patterns.ts";
 import { hasArgument, valuesOf } from "../launcher.ts";
+import { patches } from "../patch.ts";
 import { transcript } from "./log.ts";
 import { queries } from "./queries.ts";
 

@@ -1,8 +1,8 @@
 import type { Json } from "../../lib/json/json.ts";
 import { type Action, delegates, fileless, reads, replaces, runs, searches, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
-import { patches } from "../codex/patch.ts";
 import { after } from "../incidental-patterns.ts";
+import { patches } from "../patch.ts";
 import { foldersOf } from "./folders.ts";
 import { session, stream } from "./log.ts";
 

@@ -43,7 +43,7 @@ export const stream: LogFormat = {
 const isPiEvent = (record: Json): boolean =>
   record.has("toolCallId") || record.has("assistantMessageEvent") || record.get("message").has("role");
 
-export function reader(log: LogSink): FormatReader {
+function reader(log: LogSink): FormatReader {
   /** A summary names no model. It is written by the one in use. */
   let model: string | undefined;
   let session: string | undefined;

@@ -1,5 +1,5 @@
-// The patch language of Codex's `apply_patch`.
-import type { Action, FileChange } from "../action.ts";
+// The patch language of Codex's `apply_patch`, which other agents have taken up.
+import type { Action, FileChange } from "./action.ts";
 
 const CHANGES = { Add: "write", Update: "edit", Delete: "delete" } as const;
 
