@@ -41,6 +41,11 @@ describe("plain API traffic", () => {
     await expect(record(log)).rejects.toThrow("no known log format");
   });
 
+  test("a first call that comes late still decides the format", async () => {
+    const log = [...Array(300).fill(user("go")), assistant([{ type: "tool_use", id: "t", name: "ls", input: {} }])];
+    expect(await record(log)).toMatchObject({ format: "anthropic-messages", count: 1 });
+  });
+
   test("a conversation without tools is read, with a logger's own members too", async () => {
     const response = { choices: [{ message: assistant("```sh\nls\n```") }] };
     const log = [{ time: 1, headers: { host: "api" }, request: { model: "m", messages: [user("How?")] }, response }];

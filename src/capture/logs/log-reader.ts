@@ -16,7 +16,7 @@ const MAX_UNRECOGNISED_LINES = 10_000;
 /** The formats of particular programs, which a proof must not name on a guess. */
 const OF_PROGRAMS = new Set(AGENTS.flatMap(({ formats = [], folders }) => (folders ? formats : [])));
 
-/** An agent that is refused by name shows its mark early. */
+/** After these, no agent is refused by name, and a guess gives way only to a format with the same reader. */
 const OPENING_RECORDS = 200;
 const REFUSING = [...AGENTS, ...LOOK_ALIKES].filter(({ unread }) => unread);
 
@@ -160,9 +160,11 @@ export class LogReader {
   }
 
   #recognise(record: Json): void {
-    const stranger = this.#asked++ < OPENING_RECORDS && REFUSING.find((agent) => agent.unread?.(record));
+    const isOpening = this.#asked++ < OPENING_RECORDS;
+    const stranger = isOpening && REFUSING.find((agent) => agent.unread?.(record));
     if (stranger) throw new UnknownFormatError(undefined, `is a log of ${stranger.name} that RunProof cannot read`);
-    const marked = this.#named ?? FORMATS.find((format) => format.owns(record));
+    const guessed = isOpening ? undefined : this.format?.reader;
+    const marked = this.#named ?? FORMATS.find(({ reader, owns }) => (guessed ?? reader) === reader && owns(record));
     this.#marked = marked !== undefined;
     const format = marked ?? this.format ?? FORMATS.find((candidate) => candidate.mayOwn?.(record));
     if (!format) return;
