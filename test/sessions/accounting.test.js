@@ -10,7 +10,7 @@ import { pathsIn, seeded } from "../support/edits.js";
 import { outsideLogs } from "../support/logs.js";
 import { describeOutside } from "../support/needs.js";
 import { ownHome } from "../support/proofs.js";
-import { intactProof } from "../support/sessions.js";
+import { claude, intactProof } from "../support/sessions.js";
 
 /** How many calls a log gives, and how many notes of something missing. Undefined if it is refused. */
 function tally(records) {
@@ -167,4 +167,18 @@ test.each([
   const result = run("runproof", ["run", "--", `./${program}`, ...args], { cwd: folder, env: { HOME: scratch() } });
   expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("log off") });
   expect(readdirSync(folder)).toEqual([program]);
+});
+
+test("a command that the person typed has a receipt, and is theirs in the proof of that", async () => {
+  const typed = (uuid, content) => ({ ...claude.result(uuid), uuid, message: { role: "user", content } });
+  const input = jsonl([
+    typed("a", "<bash-input>git push</bash-input>"),
+    typed("b", "<bash-stdout>done</bash-stdout><bash-stderr></bash-stderr>"),
+  ]);
+  const [cwd, env] = [scratch(), { HOME: scratch(), RECEIPT_HMAC_KEY: "0123456789abcdef0123456789abcdef" }];
+  run("din-receipt-emit", [], { cwd, env, input });
+  const receipt = JSON.parse(readFileSync(join(cwd, "receipts.jsonl")));
+  expect(receipt).toMatchObject({ by: "user", inner: true, input: { command: "git push" } });
+  const { trace } = await intactProof(run("runproof", ["import", "receipts.jsonl"], { cwd, env }).stdout.trim());
+  expect([trace[1].by, trace[1].inner]).toEqual(["user", undefined]);
 });

@@ -95,8 +95,6 @@ export class Hooks {
   }
 
   #report(record: Json, { occasion = "", name = "unnamed", command, result }: HookRun): true {
-    const { conversation } = this.#log;
-    if (!conversation) return true;
     const [event = ""] = name.split(":");
     // It is written only with the first prompt, however much later, and so would look like a late record.
     const log_time = event === "SessionStart" ? undefined : timeOf(record.get("timestamp"));
@@ -110,7 +108,7 @@ export class Hooks {
       const code = result?.exit_code === undefined ? "" : ` with exit code ${result.exit_code}`;
       const detail = command ?? result?.output;
       const text = `A ${name} hook ${result?.failed ? "failed" : "ran"}${code}${detail ? `: ${detail}` : ""}`;
-      conversation.message({ role: "system", text, log_time });
+      this.#log.conversation?.message({ role: "system", text, log_time });
     }
     return true;
   }

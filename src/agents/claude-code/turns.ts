@@ -59,12 +59,12 @@ export class Turns {
   /** Takes what is given to the model as the user's. `record` holds the marks of who wrote it. */
   prompt(record: Json, content: Json, log_time?: string, parent_call_id?: CallId): void {
     this.#background.notified(content, log_time);
-    const { conversation } = this.#log;
-    if (!conversation) return;
     if (record.get("isCompactSummary").is(true)) this.#tokens?.isCopied(record, log_time);
     const isSubAgent = parent_call_id !== undefined || record.get("isSidechain").is(true);
     const text = content.items().at(-1)?.get("text") ?? content;
     if (!isSubAgent && this.#typed.read(text, idOf(record.get("uuid")), log_time)) return;
+    const { conversation } = this.#log;
+    if (!conversation) return;
     // It marks injected context, such as a skill's text, unless another party sent the message.
     if (record.get("isMeta").is(true) && !record.has("origin")) return;
     for (const { role, text } of speechIn(record, content)) {

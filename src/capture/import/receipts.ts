@@ -83,9 +83,9 @@ function recordReceipt(receipt: Json, record: RecordEvent): void {
     record(unreadableEvent(output), returnedAt);
   } else if (status !== "orphan") {
     const log_time = timeOf(receipt.get("log_called_at"));
-    const inner = receipt.get("inner").is(true) || undefined;
     const parent_call_id = idOf(receipt.get("parent_call_id")) ?? undefined;
     const by = (["user", "hook"] as const).find((one) => receipt.get("by").is(one));
+    const inner = (!by && receipt.get("inner").is(true)) || undefined;
     const result_logged = receipt.get("result_logged").is(false) ? false : undefined;
     const input = receipt.get("input");
     record({ type: "tool_called", ...call, input, parent_call_id, inner, by, result_logged, log_time }, calledAt);

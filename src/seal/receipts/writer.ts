@@ -115,7 +115,8 @@ export class ReceiptWriter {
       call_id: (call ?? result)?.call_id ?? null,
       called_at: calledAt ?? null,
       exit_code: result?.exit_code,
-      inner: call?.inner,
+      // Programs count the model's calls by leaving out the inner ones.
+      inner: call?.by ? true : call?.inner,
       input: call ? call.input : null,
       log_called_at: call?.log_time,
       log_returned_at: result?.log_time,
