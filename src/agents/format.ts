@@ -12,6 +12,8 @@ export interface LogFormat {
   owns(record: Json): boolean;
   /** Whether a log of this format may start with this record. That is a guess, which holds until a record decides. */
   mayOwn?(record: Json): boolean;
+  /** A log of this format may have only the records of that one. Naming this format then settles it. */
+  resembles?: LogFormat;
   /** Formats that share this function keep one reader, and its state, when a guess changes from one to the other. */
   reader: (log: LogSink) => FormatReader;
 }

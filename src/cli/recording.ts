@@ -47,6 +47,9 @@ export const folderOf = (out: string | undefined): string | undefined =>
 
 /** Reports one log's fault, naming the log, and returns the exit status for it. */
 export function reportOn(log: string, error: unknown): number {
-  if (error instanceof Error && log !== "-" && !error.message.includes(log)) error.message = `${log}: ${error.message}`;
+  if (error instanceof Error && log !== "-" && !error.message.includes(log)) {
+    const { message } = error;
+    error.message = message.startsWith("the input ") ? log + message.slice("the input".length) : `${log}: ${message}`;
+  }
   return reportError(error);
 }

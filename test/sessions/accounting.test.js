@@ -83,6 +83,23 @@ describe("when a kind of record is renamed or dropped, no call goes without a co
     expect(losesNoCallSilently(fixture(`logs/${name}`), 60).calls).toBeGreaterThan(0);
   });
 
+  test("nor when one log is appended to another", () => {
+    const logs = readdirSync(fixture("logs")).map((name) => ({ name, records: recordsIn(fixture(`logs/${name}`)) }));
+    const silent = logs.flatMap((first) =>
+      logs.flatMap((second) => {
+        const [alone, both] = [tally(first.records), tally([...first.records, ...second.records])];
+        const isSilent = both && both.gaps === alone.gaps && both.calls === alone.calls;
+        const { calls } = tally(second.records) ?? {};
+        // Some of these are one session's log and its stream, and their calls are then known as repeats.
+        const isOneAgent = first.name.slice(0, 2) === second.name.slice(0, 2);
+        return isSilent && calls > 0 && !isOneAgent ? [`${first.name} + ${second.name}`] : [];
+      }),
+    );
+    expect(silent).toEqual([]);
+    const [cline, task] = ["cline.jsonl", "cline-task.ndjson"].map((name) => recordsIn(fixture(`logs/${name}`)));
+    expect(tally([...cline, ...task]).gaps).toBe(task.length);
+  });
+
   describeOutside("in real logs", () => {
     const real = outsideLogs().filter(({ path }) => /sessions.(public|captured)/.test(path));
     test.each(real)("$file", ({ path }) => void losesNoCallSilently(path, 6));
@@ -181,4 +198,9 @@ test("a command that the person typed has a receipt, and is theirs in the proof 
   expect(receipt).toMatchObject({ by: "user", inner: true, input: { command: "git push" } });
   const { trace } = await intactProof(run("runproof", ["import", "receipts.jsonl"], { cwd, env }).stdout.trim());
   expect([trace[1].by, trace[1].inner]).toEqual(["user", undefined]);
+});
+
+test("a log that could be pi's is OpenClaw's if it is named so", async () => {
+  const { stdout } = run("runproof", ["import", "--out", scratch(), "--format", "openclaw", fixture("logs/pi.jsonl")]);
+  expect((await intactProof(stdout.trim())).header.runtime).toBe("openclaw");
 });

@@ -24,7 +24,8 @@ function reader(log: LogSink): FormatReader {
   let introduced = false;
 
   function read(record: Json): boolean {
-    if (!record.has("messages")) return readMessage(record);
+    // The older extension's messages have no id, and may have calls in their text.
+    if (!record.has("messages")) return record.has("id") && readMessage(record);
     const id = record.get("sessionId").string();
     const isChild = record.get("agent").present && !record.get("agent").is("lead");
     const parentId = isChild ? (record.get("origin").get("parentThreadId").string() ?? id?.split("__")[0]) : undefined;

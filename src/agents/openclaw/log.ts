@@ -34,6 +34,7 @@ export const transcript: LogFormat = {
     record.get("customType").is("model-snapshot") ||
     record.get("customType").startsWith("openclaw") ||
     record.get("message").has("__openclaw"),
+  resembles: sessionFile,
   reader,
 };
 

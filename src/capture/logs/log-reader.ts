@@ -186,7 +186,8 @@ export class LogReader {
 
   /** A wrong `--format` would read no calls, and that must not pass for a run that made none. */
   #confirm(named: LogFormat, record: Json): void {
-    this.#confirmed = FORMATS.some((format) => format.reader === named.reader && format.owns(record));
+    const isKin = (format: LogFormat): boolean => format.reader === named.reader || format === named.resembles;
+    this.#confirmed = FORMATS.some((format) => isKin(format) && format.owns(record));
     this.#rival = this.#confirmed ? undefined : (this.#rival ?? FORMATS.find((format) => format.owns(record)));
   }
 
