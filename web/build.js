@@ -21,7 +21,9 @@ const withoutLogReaders = {
     const members = this.parse(code, { lang: "ts" })
       .body.flatMap((statement) => statement.declaration?.declarations ?? [])
       .flatMap(({ init }) => init.properties ?? []);
-    const unused = members.filter(({ key }) => ["formats", "folders", "launcher"].includes(key?.name));
+    const unused = members.filter(({ key }) =>
+      ["formats", "unread", "incidentals", "folders", "launcher"].includes(key?.name),
+    );
     return unused.reduceRight((text, { start, end }) => `${text.slice(0, start)}...{}${text.slice(end)}`, code);
   },
 };
@@ -34,6 +36,8 @@ async function bundle(entry, constants = {}) {
     tsconfig: path("tsconfig.json"),
     transform: { define },
     plugins: [withoutLogReaders],
+    // No module is imported for its effects, so one whose exports are unused can go, with the tables that it builds.
+    treeshake: { moduleSideEffects: false },
     output: { minify: true, comments: false },
     write: false,
   });

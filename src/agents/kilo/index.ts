@@ -2,10 +2,10 @@ import { fileless, polls, runs } from "../action.ts";
 import type { Agent } from "../agent.ts";
 import type { LogFormat } from "../format.ts";
 import { foldersOf } from "../opencode/folders.ts";
-import { session } from "../opencode/log.ts";
+import { reader } from "../opencode/log.ts";
 
 /** No record tells it from OpenCode's: only its database's name does, or `--format`. */
-const format: LogFormat = { name: "kilo", runtime: "kilo", owns: () => false, reader: session.reader };
+const format: LogFormat = { name: "kilo", runtime: "kilo", owns: () => false, reader };
 
 /** A fork of OpenCode, with its formats and tools, and some more tools of its own. */
 export const kilo: Agent = {

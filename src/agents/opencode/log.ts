@@ -11,11 +11,13 @@ const NO_ACTION = new Set(["step-start", "reasoning", "snapshot", "patch", "file
 /** OpenCode logs a command that the person typed as this prompt, and a reply that calls the shell. */
 const TYPED_COMMAND = "The following tool was executed by the user";
 
+export const reader: LogFormat["reader"] = (log) => new PartsReader(log);
+
 export const session: LogFormat = {
   name: "opencode",
   runtime: "opencode",
   owns: (record) => record.get("info").has("projectID") && record.get("messages").kind === "list",
-  reader: (log) => new PartsReader(log),
+  reader,
 };
 
 export const stream: LogFormat = {
@@ -23,7 +25,7 @@ export const stream: LogFormat = {
   runtime: "opencode",
   owns: (record) =>
     record.has("sessionID") && record.has("timestamp") && (record.get("part").has("messageID") || isError(record)),
-  reader: session.reader,
+  reader,
 };
 
 const isError = (record: Json): boolean => record.get("type").is("error") && record.get("error").has("name");

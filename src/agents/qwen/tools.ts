@@ -40,7 +40,9 @@ export const tools: Tools = {
   ...fileless("todo_write", "save_memory", "skill", "enter_plan_mode", "exit_plan_mode", "ask_user_question"),
   ...fileless("web_fetch", "web_search", "tool_search", "read_mcp_resource", "structured_output", "report_findings"),
   ...fileless("cron_create", "cron_list", "cron_delete", "loop_wakeup", "get_goal", "update_goal", "propose_goal"),
-  ...fileless("task_create", "task_update", "task_list", "task_stop", "list_agents", "send_message"),
+  ...fileless("task_create", "task_update", "task_list", "task_stop", "list_agents"),
+  // Many a server has a tool of this name.
+  send_message: (input) => (input.has("to") || input.has("task_id") ? { kind: "fileless" } : undefined),
   ...fileless("team_create", "team_delete", "team_plan_approval", "request_shutdown"),
   ...fileless("record_artifact", "record_source", "omni_recall_media_memory"),
 };

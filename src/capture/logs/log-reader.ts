@@ -109,7 +109,7 @@ export class LogReader {
   /** Reads what is left, and gives the digest of it all. Undefined if it was no log. */
   end(): LogDigest | undefined {
     this.settle();
-    if (this.#rival) throw new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
+    if (this.#rival) throw this.#wrongFormat();
     if (this.format && this.#fits()) {
       const isGuess = !this.#marked && OF_PROGRAMS.has(this.format);
       if (isGuess) this.#listener.conversation?.session({ runtime: "unknown" });
@@ -135,7 +135,9 @@ export class LogReader {
   #read(reader: FormatReader, record: Json): void {
     if (!reader.read(record)) {
       this.#puzzled = true;
-      this.#listener.unreadable(record);
+      // Under a wrong `--format` nothing is understood, and that must leave nothing behind.
+      if (this.#rival) this.#hold({ text: canonical(record) });
+      else this.#listener.unreadable(record);
     } else this.#gained = true;
   }
 
@@ -189,6 +191,11 @@ export class LogReader {
     const isKin = (format: LogFormat): boolean => format.reader === named.reader || format === named.resembles;
     this.#confirmed = FORMATS.some((format) => isKin(format) && format.owns(record));
     this.#rival = this.#confirmed ? undefined : (this.#rival ?? FORMATS.find((format) => format.owns(record)));
+    if (this.#confirmed) this.#release();
+  }
+
+  #wrongFormat(): UsageError | undefined {
+    return this.#rival && new UsageError(`the log is in the format ${this.#rival.name}, not ${this.#named?.name}`);
   }
 
   #unreadable(text: Value): void {
@@ -198,7 +205,7 @@ export class LogReader {
 
   #hold(held: { record: Json } | { text: Value }): void {
     const isHopeless = this.#held.length >= MAX_UNRECOGNISED_LINES || this.#bytes > 2 * MAX_LINE_BYTES;
-    if (isHopeless) throw new UnknownFormatError();
+    if (isHopeless) throw this.#wrongFormat() ?? new UnknownFormatError();
     this.#held.push(held);
   }
 }
