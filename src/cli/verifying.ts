@@ -44,7 +44,7 @@ export const verifyOptionsOf = async (flags: VerifyFlags): Promise<VerifyOptions
   allowWithheld: flags.allowWithheld,
   requireAnchor: flags.requireAnchor,
   runId: flags.runId,
-  log: flags.log === undefined ? undefined : readChunks(flags.log),
+  log: flags.log === undefined ? undefined : unpackedLog(flags.log),
 });
 
 /** Verifies a file, or standard input for `-`. `through` sees its bytes pass. */
@@ -91,3 +91,9 @@ export const VERDICT_STATUS = { verified: EXIT.ok, unproven: EXIT.unproven, fail
 /** Of several exit statuses, the one to report. */
 export const worstStatus = (statuses: number[]): number =>
   [EXIT.failed, EXIT.usage, EXIT.unproven].find((status) => statuses.includes(status)) ?? EXIT.ok;
+
+/** A compressed log's digest is that of its unpacked bytes. */
+async function* unpackedLog(path: string): AsyncGenerator<Uint8Array> {
+  const { unpacked } = await import("../lib/files/zstd.ts");
+  yield* unpacked(readChunks(path), path);
+}

@@ -73,7 +73,12 @@ describeAgents("runproof gate", () => {
 
   test("refuses tests that ran in the background", async () => {
     const found = await verdicts(FOUR, (agent, t) => [turn(inBackground(agent, t))]);
-    expect(found).toEqual(each(FOUR, /(no exit code|can succeed when they do not).*--check.*REFUSED/s));
+    const unseen = "(no exit code|can succeed when they do not).*--check";
+    expect(found).toEqual({
+      ...each(FOUR, new RegExp(`${unseen}.*REFUSED`, "s")),
+      // Its log has the command's end, if that came before the agent left.
+      ...each(["claude-code"], new RegExp(`(${unseen}|exited with 1).*REFUSED`, "s")),
+    });
   }, 120_000);
 
   test("passes tests that take over ten seconds", async () => {

@@ -7,6 +7,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  symlinkSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
@@ -114,6 +115,15 @@ describe("import --all", () => {
     expect([await callsIn(into(first)), into(first), into(second)]).toEqual([["a", "b"], [], []]);
     rmSync(second, { recursive: true });
     expect([await callsIn(into(second)), into(second)]).toEqual([["a", "b"], []]);
+
+    const [linked, moved] = [join(home, "linked"), join(home, "moved")];
+    symlinkSync(second, linked);
+    append(log, call("c"));
+    expect([await callsIn(into(linked)), into(second)]).toEqual([["c"], []]);
+    renameSync(second, moved);
+    expect(into(moved)).toEqual([]);
+    writeFileSync(proofPaths(moved)[0], "");
+    expect(await callsIn(into(moved))).toEqual(["a", "b", "c"]);
   });
 
   test.each(["claude-code", "codex-code-mode", "gemini", "pi"])(
@@ -286,6 +296,7 @@ describeIf(spawnSync("zstd", ["-V"]).status === 0, "zstd", "compressed logs", ()
     expect((await calls(plain)).length).toBeGreaterThan(1);
     expect(await calls(store)).toEqual(await calls(plain));
     expect(await calls(piped)).toEqual(await calls(plain));
+    expect(run("runproof", ["verify", "--any-signer", "--log", `${log}.zst`, proofPaths(piped)[0]]).status).toBe(0);
 
     writeFileSync(`${log}.zst`, readFileSync(`${log}.zst`).subarray(0, -9));
     expect(run("runproof", ["import", `${log}.zst`])).toMatchObject({

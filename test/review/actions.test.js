@@ -14,7 +14,8 @@ const heredoc = `apply_patch <<'EOF'\n${patch}\nEOF`;
 
 test.each([
   ["Bash", { command: "ls", run_in_background: true }, { kind: "command", command: "ls", background: true }],
-  ["bash", { command: "ls", mode: "async" }, { background: true, keepsFolder: true }],
+  ["bash", { command: "ls", mode: "async" }, { background: true, keepsFolder: undefined }],
+  ["bash", { command: "ls", mode: "async", shellId: "1" }, { background: true, keepsFolder: true }],
   ["bash", { command: "ls", timeout: 5 }, { background: false, keepsFolder: undefined }],
   ["Grep", { pattern: "x", path: "a" }, { kind: "read", paths: ["a"], pattern: "x" }],
   ["run_shell_command", { command: "ls", dir_path: "a" }, { command: "ls", cwd: "a" }],

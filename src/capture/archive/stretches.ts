@@ -1,6 +1,6 @@
 // What each store holds of each session, so that `import --all`, `watch` and `run` put nothing there twice.
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { sha256 } from "#platform";
 import { RunProofError, reasonOf } from "../../lib/errors.ts";
 import { type Lock, tryLock } from "../../lib/files/lock.ts";
@@ -9,7 +9,7 @@ import type { Sealed } from "../../seal/seal.ts";
 import { proofClaiming } from "../../store/find-proof.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import type { ProofStore } from "../../store/proof-store.ts";
-import { storeOf } from "../../store/store.ts";
+import { isNamedFor, storeOf } from "../../store/store.ts";
 import type { SessionSource } from "../sessions/source.ts";
 
 /** What one store holds of a session. */
@@ -55,12 +55,20 @@ export function latestProofHash(source: SessionSource): string | undefined {
   return latest ?? proofHash;
 }
 
-/** A store that has lost any of a session's proofs is due the whole session again. */
+/**
+ * A store is known by the proofs in it, since a folder can be moved, linked to, or mounted elsewhere. One that has
+ * lost any of a session's proofs is due the whole session again.
+ */
 export async function stateOf(source: SessionSource, store: ProofStore): Promise<SessionState> {
-  const { stores, latest, ...unplaced } = fileOf(source);
-  const state = stores?.[store.location] ?? (await placed(unplaced, store));
-  const found = await Promise.all((state.proofs ?? []).map((path) => store.stat(path)));
-  return found.every(Boolean) ? state : { begun: state.begun };
+  const { stores = {}, latest, ...unplaced } = fileOf(source);
+  const own = stores[store.location] ?? (await placed(unplaced, store));
+  const others = Object.values(stores).filter((state) => state !== own && state.proofs?.length);
+  const fullestFirst = [own, ...others].sort((a, b) => (b.proofs?.length ?? 0) - (a.proofs?.length ?? 0));
+  for (const state of fullestFirst) {
+    const found = await Promise.all((state.proofs ?? []).map((path) => store.stat(store.pathOf(basename(path)))));
+    if (found.every((proof) => proof?.size)) return state;
+  }
+  return { begun: own.begun };
 }
 
 /** A state that names no store is this store's if its latest proof is here. */
@@ -109,14 +117,16 @@ export async function noteStretch(
   source: SessionSource,
   from: unknown,
   to: unknown,
-  { path, proofHash }: Sealed,
+  { path, runId, proofHash }: Sealed,
 ): Promise<void> {
   const held = await lockSession(source);
   if (!held) return;
   try {
     const store = storeOf({ file: path });
     const state = await stateOf(source, store);
-    const follows = !state.begun && (from === undefined || source.reaches(state.history, from));
+    // A name that the user chose may later be another proof's.
+    const follows =
+      isNamedFor(runId, path) && !state.begun && (from === undefined || source.reaches(state.history, from));
     const proofs = [...(state.proofs ?? []), path];
     await saveState(source, store, follows ? { history: to, proofs, proofHash } : { ...state, proofHash });
   } finally {

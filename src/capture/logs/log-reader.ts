@@ -28,7 +28,7 @@ export interface LogListener extends LogSink {
 }
 
 const NO_KNOWN_FORMAT =
-  "is in no known log format. A log is JSON in UTF-8 (not UTF-16, not compressed), " +
+  "is in no known log format. A log is JSON in UTF-8 (not UTF-16, not gzip), " +
   `in one of these formats: ${FORMAT_NAMES.join(", ")}`;
 
 /** Input that is no log stays so until it changes, unlike a full disk or a lost mount. */

@@ -5,7 +5,7 @@ import { reasonOf } from "../../lib/errors.ts";
 import type { Job } from "../process/job.ts";
 import { ifThere, processes } from "../process/processes.ts";
 import { LogFiles } from "../sessions/log-files.ts";
-import { headOf, isMainLog, logFiles, subAgentLogs } from "../sessions/places.ts";
+import { headOf, isMainLog, logFiles, rootsOf, subAgentLogs } from "../sessions/places.ts";
 import type { SessionSource } from "../sessions/source.ts";
 import { agentIn, RUNNABLE_AGENTS, type RunnableAgent, systemFor } from "./agents.ts";
 import { StoredSessions } from "./stored-sessions.ts";
@@ -118,10 +118,21 @@ export class AgentLogFinder implements LogFinder {
       for (const name of launcher.writtenBy?.(member, systemFor(agent, this.#env), this.#since) ?? []) names.add(name);
     }
     for (const { pid, command } of others) {
-      const agent = agentIn(command())?.agent;
+      const { agent, args = [] } = agentIn(command()) ?? {};
       const folder = agent && processes.folderOf(pid);
-      if (folder) this.#seen.get(agent)!.otherFolders.add(folder);
+      if (folder && !this.#logsElsewhere(pid, agent, args)) this.#seen.get(agent)!.otherFolders.add(folder);
     }
+  }
+
+  /** An agent with another home cannot have written the job's logs. */
+  #logsElsewhere(pid: number, agent: RunnableAgent, args: string[]): boolean {
+    const pairs = processes.environmentOf(pid).split("\0");
+    const env: Variables = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s, 2)));
+    if (!env.HOME) return false;
+    Object.assign(env, agent.launcher.logVariables?.(args, systemFor(agent, env)));
+    const realRoots = (of: Variables) => rootsOf(agent, of).map((root) => ifThere(() => realpathSync(root)) ?? root);
+    const ours = realRoots(this.#env);
+    return !realRoots(env).some((root) => ours.includes(root));
   }
 
   #found(log: string): FoundLog {

@@ -37,6 +37,8 @@ export function pathsRule(rule: PathsKey, { allow, deny = [] }: AllowAndDeny, la
   const allowedOutside = pathMatcher(allow?.filter((pattern) => pattern.startsWith("/")) ?? []);
 
   function began({ seq, action, folder, command }: ObservedCall): void {
+    if (command && !command.steps && deny.length > 0)
+      refusals.undecided(seq, `${quoted(command.text)} is more shell than the gate can read`);
     const steps = command?.steps ?? [];
     const folders = foldersOf(steps, folder);
     for (const [at, step] of steps.entries()) {
