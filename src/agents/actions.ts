@@ -9,7 +9,11 @@ for (const [name, meaning] of AGENTS.flatMap(({ tools = {} }) => Object.entries(
   MEANINGS.set(name, [...(MEANINGS.get(name) ?? []), meaning]);
 }
 
-const detailsIn = (action: Action): number => Object.values(action).flat().filter(Boolean).length;
+function detailsIn(action: Action): number {
+  let count = 0;
+  for (const detail of Object.values(action)) count += Array.isArray(detail) ? detail.length : detail ? 1 : 0;
+  return count;
+}
 
 /**
  * What a call asks for. A proof names its agent only after its events, so every agent with a tool of this name is
