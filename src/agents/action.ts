@@ -65,9 +65,9 @@ export function replaces(path: Json, edits: Json[], before: string, after: strin
   return fits ? changes(path, { change: "edit", replacements }) : undefined;
 }
 
-/** `paths` is one path or a list. */
-export function reads(paths: Json): Action | undefined {
-  const named = stringsIn(paths);
+/** Each of `paths` is one path or a list. */
+export function reads(...paths: Json[]): Action | undefined {
+  const named = paths.flatMap(stringsIn);
   return named.length > 0 ? { kind: "read", paths: named } : undefined;
 }
 
@@ -91,11 +91,21 @@ export const delegates = (task: Json): Action | undefined =>
 
 const SUBJECTS = ["query", "url", "title", "subject", "prompt"];
 
-function touchesNoFile(input: Json): Action {
+/** A call that is given something to run, or a file to write, is not harmless, whatever its tool is called. */
+const ACTS = ["command", "cmd", "code", "script", "output_path"];
+
+function touchesNoFile(input: Json): Action | undefined {
+  if (ACTS.some((member) => input.get(member).present && !input.get(member).is(""))) return undefined;
   return { kind: "fileless", about: SUBJECTS.map((member) => input.get(member).string()).find(Boolean) };
 }
 
 export const fileless = (...names: string[]): Tools => Object.fromEntries(names.map((name) => [name, touchesNoFile]));
+
+/** For a name that another program may give to a tool that acts: the input must have all of these members. */
+export const filelessWith =
+  (...members: string[]): Meaning =>
+  (input) =>
+    members.every((member) => input.has(member)) ? touchesNoFile(input) : undefined;
 
 export const processOf = (id: Json): string | undefined => id.string() ?? id.number()?.toString();
 

@@ -55,3 +55,11 @@ export const inclusiveUsageOf = (input: Json, output: Json, cacheRead?: Json, ca
   ...usageOf(input, output, cacheRead, cacheWrite),
   input_tokens: Math.max(0, tokens(input) - tokens(cacheRead) - tokens(cacheWrite)),
 });
+
+/** A server's tool is named with its server, so that it is not taken for an agent's own tool of that name. */
+export const servedBy = (server: Json, tool: string | null): string | null =>
+  tool !== null && server.kind === "string" ? `mcp__${server.string()}__${tool}` : tool;
+
+/** An id for a response that has none, so that a replay of it is counted once. An undated one is never a replay. */
+export const responseAt = (time: string | undefined, ...marks: (string | number | undefined)[]): string | undefined =>
+  time && [time, ...marks].join(" ");

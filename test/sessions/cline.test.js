@@ -98,9 +98,9 @@ describe("the older extension's history", () => {
     expect(proof.said).toEqual(["user: Try things that fail.", "assistant: I use <read_file> later.", "user: No."]);
   });
 
-  test("a result of a tool that is not known is not understood", () => {
+  test("a call of a tool that is not known, and its result, are not understood", () => {
     const proof = imported(history("<run_it><what>rm x</what></run_it>", "[run_it for 'rm x'] Result:\nDone"));
-    expect(proof.of("unreadable")).toMatchObject([{ cause: "not_understood" }]);
+    expect(proof.of("unreadable")).toMatchObject([{ cause: "not_understood" }, { cause: "not_understood" }]);
   });
 
   test("Roo Code's is refused by name", () => {

@@ -1,7 +1,7 @@
 // What `cline --json` prints. It has the sub-agents' events too, and no prompt.
 import type { CallId } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, loggedCall, timeOf } from "../fields.ts";
+import { idOf, loggedCall, responseAt, timeOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { ClineCalls } from "./calls.ts";
 import { usageIn } from "./messages.ts";
@@ -50,7 +50,8 @@ function reader(log: LogSink): FormatReader {
     const [type, content, id, name] = event.pick(["type", "contentType", "toolCallId", "toolName"]);
     const parent_call_id = parentOf(event);
     if (type.is("usage")) {
-      log.conversation?.usage(usageIn(event), undefined);
+      const response = responseAt(log_time, event.get("agentId").string(), event.get("totalInputTokens").number());
+      log.conversation?.usage(usageIn(event), undefined, response);
     } else if (!type.is("content_start") && !type.is("content_end")) {
       return NO_ACTION_EVENTS.includes(type.string() ?? "");
     } else if (!content.is("tool")) {

@@ -6,7 +6,7 @@ import { exitCodeIn, idOf, textOf, timeOf, usageOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LoggedCall, LogSink } from "../format.ts";
 import { callOf } from "../model-apis/anthropic.ts";
 import { UNSAID_BLOCKS } from "./messages.ts";
-import { splitXmlCalls } from "./xml.ts";
+import { hasUnreadCall, splitXmlCalls } from "./xml.ts";
 
 export const task: LogFormat = {
   name: "cline-task",
@@ -63,7 +63,7 @@ function reader(log: LogSink): FormatReader {
     for (const block of blocks.filter((one) => one.get("type").is("tool_use"))) {
       called(callOf(block, log_time), block.get("input").get("command").string());
     }
-    return true;
+    return !hasUnreadCall(written.prose);
   }
 
   function called(call: LoggedCall, command: string | undefined): void {

@@ -1,6 +1,6 @@
 import type { Json } from "../../lib/json/json.ts";
 import type { Action, Meaning, Tools } from "../action.ts";
-import { changes, delegates, fileless, reads, replaces, runs, writes } from "../action.ts";
+import { changes, delegates, fileless, filelessWith, reads, replaces, runs, writes } from "../action.ts";
 
 export const DELEGATING = ["spawn_agent", "ux_verifier", "team_run_task"];
 
@@ -57,8 +57,13 @@ const TASK_TOOLS: Tools = {
   replace_in_file: (input) => changes(input.get("path").or(input.get("absolutePath")), { change: "edit" }),
   use_subagents: (input) => delegates(input.get("prompt_1")),
   ...fileless("ask_followup_question", "attempt_completion", "plan_mode_respond", "plan_mode_response"),
-  ...fileless("act_mode_respond", "focus_chain", "new_task", "condense", "summarize_task", "report_bug", "use_skill"),
-  ...fileless("browser_action", "web_fetch", "web_search", "access_mcp_resource", "load_mcp_documentation"),
+  ...fileless("act_mode_respond", "focus_chain", "condense", "summarize_task", "report_bug", "use_skill"),
+  new_task: filelessWith("context"),
+  browser_action: (input) =>
+    /^(launch|click|type|scroll_(up|down)|close)$/.test(input.get("action").string() ?? "")
+      ? filelessWith("action")(input)
+      : undefined,
+  ...fileless("web_fetch", "web_search", "access_mcp_resource", "load_mcp_documentation"),
   ...fileless("generate_explanation"),
 };
 
@@ -74,7 +79,8 @@ export const tools: Tools = {
   },
   editor,
   ...Object.fromEntries(DELEGATING.map((name) => [name, (input: Json) => delegates(input.get("task"))])),
-  ...fileless("fetch_web_content", "skills", "ask_question", "submit_and_exit", "switch_to_act_mode"),
+  skills: filelessWith("skill"),
+  ...fileless("fetch_web_content", "ask_question", "submit_and_exit", "switch_to_act_mode"),
   ...fileless("team_spawn_teammate", "team_shutdown_teammate", "team_status", "team_task", "team_cancel_run"),
   ...fileless("team_list_runs", "team_await_runs", "team_send_message", "team_broadcast", "team_read_mailbox"),
   ...fileless("team_mission_log", "team_cleanup", "team_create_outcome", "team_attach_outcome_fragment"),

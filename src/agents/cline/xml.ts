@@ -5,6 +5,9 @@ type WrittenCall = { tool: string; input: Record<string, string> };
 
 const OPENS_CALL = new RegExp(`<(${TASK_TOOL_NAMES.join("|")})>`, "g");
 
+/** What is written like a call, but is of a tool that only a fork of Cline has, or ends before its first parameter does. */
+export const hasUnreadCall = (prose: string): boolean => /^[ \t]*<[a-z]+(_[a-z]+)+>\s*<\w+>/m.test(prose);
+
 /** A call that was cut short is kept with the parameters that are whole. */
 export function splitXmlCalls(text: string): { prose: string; calls: WrittenCall[] } {
   const calls: WrittenCall[] = [];

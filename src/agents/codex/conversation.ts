@@ -22,6 +22,10 @@ const NOTICE = /^<(hook_prompt|subagent_notification|turn_aborted)[ >]/;
 /** What starts a turn in the user's name, though nobody typed it. */
 const AUTOMATIC = /^<(heartbeat|codex_internal_context|goal_context|codex_delegation)[ >]/;
 
+/** The editor's extension and the app put the open files, the selection and attachments before the last such heading. */
+const BEFORE_REQUEST =
+  /^(?:(?:.*\n)?## My request for Codex:|\s*# (?:Context from my IDE setup|Files mentioned by the user):.*\n## My request:)/s;
+
 /** Prompts come from the events, which hold only what was typed; replies from the items, which every version has. */
 export function conversationReader(conversation: Conversation) {
   const tokens = tokenReader(conversation);
@@ -32,6 +36,12 @@ export function conversationReader(conversation: Conversation) {
 
   function say(role: Message["role"], text: string, timestamp: Json): void {
     conversation.message({ role, text, model: role === "assistant" ? model : undefined, log_time: timeOf(timestamp) });
+  }
+
+  function prompt(text: string, timestamp: Json): void {
+    const context = BEFORE_REQUEST.exec(text)?.[0];
+    if (context) say("system", context, timestamp);
+    say("user", context ? text.slice(context.length).trim() : text, timestamp);
   }
 
   function readHeader(header: Json): void {
@@ -51,7 +61,7 @@ export function conversationReader(conversation: Conversation) {
     if (envelope && !content.items()[0]?.get("text").startsWith("<")) return;
     const text = textOf(content);
     if (NOTICE.test(text)) say("system", text, timestamp);
-    else if (!envelope && !/^<\w+>/.test(text)) say("user", text, timestamp);
+    else if (!envelope && !/^<\w+>/.test(text)) prompt(text, timestamp);
   }
 
   /** Copied history tells what the totals start from, even where nothing else of it is wanted. */
@@ -73,7 +83,8 @@ export function conversationReader(conversation: Conversation) {
       case "user_message":
       case "UserMessage": {
         const text = textOf(body.get("message").or(body.get("content")));
-        say(reviewing || isHelper || AUTOMATIC.test(text) ? "system" : "user", text, timestamp);
+        if (reviewing || isHelper || AUTOMATIC.test(text)) say("system", text, timestamp);
+        else prompt(text, timestamp);
         break;
       }
       case "agent_message":

@@ -2,7 +2,7 @@
 import type { CallId } from "../../format/events.ts";
 import { canonicalText, type Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, nameOf } from "../fields.ts";
+import { idOf, nameOf, servedBy } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { ReusedIds } from "../reused-ids.ts";
 import { usageSince } from "./tokens.ts";
@@ -89,7 +89,7 @@ function reader(log: LogSink): FormatReader {
 
     const { input, output, asked: request } = read(item);
     const id = idOf(item.get("id"));
-    const tool = nameOf(item.get("tool")) ?? type!;
+    const tool = servedBy(item.get("server"), nameOf(item.get("tool"))) ?? type!;
     const asked = typeof request === "string" ? request : canonicalText(request);
     const earlier = open.get(id);
     const goesOn =

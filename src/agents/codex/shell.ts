@@ -1,12 +1,35 @@
 // From the arguments that started a process to the text that its shell got.
 
-/** Only in the system's folders: a project's own `./bash` could be anything. */
-const SHELL = /^((\/usr(\/local)?|\/opt\/homebrew)?\/bin\/)?(ba|z|da)?sh$/;
+/** A program's bare name or its whole path. A project's own `./bash` could be anything. */
+const PROGRAM = /^(?:(?:\/|[a-z]:[\\/])(?:.*[\\/])?)?(\w+)(?:\.exe)?$/i;
+
+/** Each shell, with the options that may come before its script. */
+const SHELLS = [
+  { name: /^(ba|z|da)?sh$/, options: /^((-l|--login) )?-l?c$/, joins: false },
+  {
+    name: /^(pwsh|powershell)$/i,
+    options: /^(-(NoProfile|NoLogo|NonInteractive|ExecutionPolicy \w+) )*-c(ommand)?$/i,
+    joins: true,
+  },
+  { name: /^cmd$/i, options: /^(\/[dsq] )*\/c$/i, joins: true },
+];
+const LAST_OPTION = /^(-l?c|-command|\/c)$/i;
+
+/** The line that Codex puts before a script for PowerShell. */
+const SETS_ENCODING = /^(try \{ )?\[Console\]::OutputEncoding=\[System\.Text\.Encoding\]::UTF8(;| \} catch \{\})\s*/;
 
 const quote = (word: string): string => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-const scriptIn = ([shell = "", flag = "", ...rest]: string[]): string | undefined =>
-  SHELL.test(shell) && /^-l?c$/.test(flag) && rest.length === 1 ? rest[0] : undefined;
+function scriptIn([program = "", ...args]: string[]): string | undefined {
+  const name = PROGRAM.exec(program)?.[1] ?? "";
+  const shell = SHELLS.find((one) => one.name.test(name));
+  const start = args.findIndex((arg) => LAST_OPTION.test(arg)) + 1;
+  if (!shell?.options.test(args.slice(0, start).join(" "))) return undefined;
+  const words = args.slice(start);
+  // Windows' shells take all the remaining words as the script.
+  if (shell.joins && words.length > 0) return words.join(" ").replace(SETS_ENCODING, "");
+  return words.length === 1 ? words[0] : undefined;
+}
 
 export const commandOf = (argv: string[]): string => scriptIn(argv) ?? argv.map(quote).join(" ");
 

@@ -1,6 +1,18 @@
 import type { Json } from "../../lib/json/json.ts";
 import type { Action, FileChange, Meaning, Tools } from "../action.ts";
-import { changes, delegates, fileless, polls, processOf, reads, replaces, searches, types, writes } from "../action.ts";
+import {
+  changes,
+  delegates,
+  fileless,
+  filelessWith,
+  polls,
+  processOf,
+  reads,
+  replaces,
+  searches,
+  types,
+  writes,
+} from "../action.ts";
 
 /** Earlier versions call a shell a session. */
 const shellOf = (input: Json): Json => input.get("shellId").or(input.get("sessionId"));
@@ -58,18 +70,16 @@ const CLI_TOOLS: Tools = {
   },
   task: (input) => delegates(input.get("prompt")),
   // What a sub-agent then does is in the same log.
-  ...fileless("read_agent", "write_agent", "list_agents"),
+  ...fileless("read_agent", "list_agents"),
+  write_agent: filelessWith("agent_id"),
   // `sql` has only the session's own database of to-dos.
-  ...fileless(
-    "report_intent",
-    "update_todo",
-    "sql",
-    "session_store_sql",
-    "task_complete",
-    "exit_plan_mode",
-    "ask_user",
-  ),
-  ...fileless("skill", "store_memory", "vote_memory", "read_memories", "context_board", "read_inbox", "send_inbox"),
+  sql: (input) =>
+    /^session(_store)?$/.test(input.get("database").string() ?? "session")
+      ? filelessWith("description", "query")(input)
+      : undefined,
+  ...fileless("report_intent", "update_todo", "session_store_sql", "task_complete", "exit_plan_mode", "ask_user"),
+  skill: filelessWith("skill"),
+  ...fileless("store_memory", "vote_memory", "read_memories", "context_board", "read_inbox", "send_inbox"),
   ...fileless("web_fetch", "web_search", "fetch_copilot_cli_documentation", "manage_schedule", "tool_search_tool"),
 };
 
@@ -96,7 +106,8 @@ const EDITOR_TOOLS: Tools = {
   insert_edit_into_file: (input) => changes(input.get("filePath"), { change: "edit" }),
   edit_notebook_file: (input) => changes(input.get("filePath"), { change: "edit" }),
   runSubagent: (input) => delegates(input.get("prompt")),
-  ...fileless("manage_todo_list", "fetch_webpage", "github_repo", "get_vscode_api"),
+  github_repo: filelessWith("repo", "query"),
+  ...fileless("manage_todo_list", "fetch_webpage", "get_vscode_api"),
 };
 
 export const tools: Tools = { ...CLI_TOOLS, ...EDITOR_TOOLS };

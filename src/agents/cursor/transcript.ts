@@ -31,6 +31,7 @@ const WITHHELD = /\n{0,2}\[REDACTED\]$/;
 function reader(log: LogSink): FormatReader {
   // Only its path names a session, so there is no id to wait for.
   log.conversation?.session({ id: "" });
+  /** Whether this turn has shown a call. Another version of Cursor may have written the turn before it. */
   let logsCalls = false;
   let replied = false;
 
@@ -51,6 +52,7 @@ function reader(log: LogSink): FormatReader {
       const followsReply = replied && isReply;
       replied = isReply;
       if (!isTurn(record)) return isBookkeeping(record);
+      if (record.get("role").is("user")) logsCalls = false;
       const content = record.get("message").get("content");
       if (log.conversation) readText(record.get("role"), textOf(content));
       let understood = true;

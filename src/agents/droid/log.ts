@@ -19,10 +19,23 @@ const NO_ACTION = /^(todo_state|compaction_state|agent_turn_outcome|session_end)
 const NO_ACTION_BLOCK = /^(thinking|redacted_thinking|image|document)$/;
 const NOTICE = /^(Contents of \S.* \(lines \d|Request (cancelled|interrupted) by user$)/;
 
-/** Droid's own words under the role `user`. A text that goes on after a reminder is the person's. */
-export function isNotice(json: Json): boolean {
-  const text = json.string()?.trim() ?? "";
-  return NOTICE.test(text) || (text.startsWith("<system-") && /<\/system-(reminder|notification)>$/.test(text));
+const REMINDER = /\s*<(system-(?:reminder|notification))>.*?<\/\1>\s*/sy;
+
+/** A text under the role `user`, as what the person typed and Droid's own words before and after it. */
+export function saidIn(text: string): { role: "user" | "system"; text: string }[] {
+  if (NOTICE.test(text.trim())) return [{ role: "system", text }];
+  let start = 0;
+  for (REMINDER.lastIndex = 0; REMINDER.test(text); ) start = REMINDER.lastIndex;
+  const rest = text.slice(start);
+  const after = /<\/system-(reminder|notification)>$/.test(rest.trimEnd()) ? rest.search(/^<system-/m) : -1;
+  if (start === 0 && after < 0) return [{ role: "user", text }];
+  const end = after < 0 ? text.length : start + after;
+  const parts = [
+    { role: "system", text: text.slice(0, start).trim() },
+    { role: "user", text: text.slice(start, end).trim() },
+    { role: "system", text: text.slice(end).trim() },
+  ] as const;
+  return parts.filter((part) => part.text !== "");
 }
 
 /** Droid ends a command's output with this line, unless a signal ended it or it goes on in the background. */
@@ -74,8 +87,10 @@ function reader(log: LogSink): FormatReader {
         return !ran.get("metadata").get("commandTruncated").is(true);
       }
       if (!log.conversation) return true;
-      const isDroids = role === "user" && (/_only$/.test(message.get("visibility").string() ?? "") || isNotice(text));
-      log.conversation.message({ role: isDroids ? "system" : role, text, model, log_time });
+      const isDroids = role === "user" && /_only$/.test(message.get("visibility").string() ?? "");
+      if (role === "user" && !isDroids && text.kind === "string") {
+        for (const said of saidIn(text.string()!)) log.conversation.message({ ...said, model, log_time });
+      } else log.conversation.message({ role: isDroids ? "system" : role, text, model, log_time });
       return true;
     }
   }

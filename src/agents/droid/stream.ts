@@ -1,9 +1,9 @@
 // What `droid exec --output-format stream-json` prints.
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, loggedCall, roleOf, timeOf } from "../fields.ts";
+import { idOf, loggedCall, responseAt, roleOf, timeOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { anthropicUsage } from "../model-apis/anthropic.ts";
-import { exitCodeOf, isNotice } from "./log.ts";
+import { exitCodeOf, saidIn } from "./log.ts";
 
 export const stream: LogFormat = { name: "droid-stream", runtime: "droid", owns, reader };
 
@@ -29,17 +29,14 @@ function reader(log: LogSink): FormatReader {
       } else if (type === "message" && record.has("text")) {
         const [role, text] = [roleOf(record.get("role")), record.get("text")];
         const by = role === "assistant" ? model : undefined;
-        log.conversation?.message({
-          role: role === "user" && isNotice(text) ? "system" : role,
-          text,
-          model: by,
-          log_time,
-        });
+        const parts = role === "user" && text.kind === "string" ? saidIn(text.string()!) : [{ role, text }];
+        for (const said of parts) log.conversation?.message({ ...said, model: by, log_time });
       } else if (type === "system") {
         model = record.get("model").string() ?? model;
         log.conversation?.session({ id: record.get("session_id").string(), cwd: record.get("cwd").string() });
       } else if (type === "completion") {
-        if (record.has("usage")) log.conversation?.usage(anthropicUsage(record.get("usage")), model);
+        const response = responseAt(log_time, record.get("session_id").string());
+        if (record.has("usage")) log.conversation?.usage(anthropicUsage(record.get("usage")), model, response);
       } else return type === "reasoning" || type === "error";
       return true;
     },

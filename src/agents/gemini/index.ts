@@ -27,7 +27,7 @@ export const gemini: Agent = {
     write_file: (input) => writes(input.get("file_path"), input.get("content")),
     replace: (input) => replaces(input.get("file_path"), [input], "old_string", "new_string"),
     read_file: (input) => reads(input.get("file_path").or(input.get("absolute_path"))),
-    read_many_files: (input) => reads(input.get("include").or(input.get("paths"))),
+    read_many_files: (input) => reads(input.get("paths"), input.get("include")),
     list_directory: search,
     glob: search,
     grep_search: search,

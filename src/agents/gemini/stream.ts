@@ -1,7 +1,7 @@
 // What `gemini --output-format stream-json` prints. Results are the text on screen, and have no exit code.
 import type { Usage } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, inclusiveUsageOf, nameOf, roleOf, textOf, timeOf } from "../fields.ts";
+import { idOf, inclusiveUsageOf, nameOf, responseAt, roleOf, textOf, timeOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 
 export const stream: LogFormat = {
@@ -17,6 +17,7 @@ export const stream: LogFormat = {
 
 function reader(log: LogSink): FormatReader {
   let model: string | undefined;
+  let session: string | undefined;
   /** A reply comes in pieces, and ends where anything else begins. */
   let reply: { text: string; log_time: string | undefined } | undefined;
 
@@ -38,8 +39,9 @@ function reader(log: LogSink): FormatReader {
         // Helper models, such as the router's, are listed beside the one that answers.
         const stats = record.get("stats");
         const byModel = stats.get("models").members();
-        if (byModel.length === 0) log.conversation?.usage(streamUsage(stats), model);
-        for (const [name, used] of byModel) log.conversation?.usage(streamUsage(used), name);
+        if (byModel.length === 0) log.conversation?.usage(streamUsage(stats), model, responseAt(log_time, session));
+        for (const [name, used] of byModel)
+          log.conversation?.usage(streamUsage(used), name, responseAt(log_time, session, name));
       }
       endReply();
 
@@ -55,7 +57,8 @@ function reader(log: LogSink): FormatReader {
         return record.get("content").kind === "string";
       } else if (type.is("init")) {
         model = record.get("model").string();
-        log.conversation?.session({ id: record.get("session_id").string() });
+        session = record.get("session_id").string();
+        log.conversation?.session({ id: session });
         log.restart();
       } else if (type.is("error") || type.is("result")) {
         const text = record.get("error").or(record).get("message").string();

@@ -9,7 +9,8 @@ export type Said = { role: Message["role"]; text: string };
 const CONTEXT_ID = "d04923d38bb0f6017037e74183378ef4";
 const CONTEXT =
   /^(<session_context>|This is the Gemini CLI\. We are setting up|Here is (a summary of changes in )?the user's editor context)/;
-const NOTICE = /^\s*(<hook_context>|\[?System: |Background execution update:\n)|<state_snapshot>/;
+/** Gemini CLI sends "Please continue." when it judges that the model has more to say, and logs it as if typed. */
+const NOTICE = /^Please continue\.$|^\s*(<hook_context>|\[?System: |Background execution update:\n)|<state_snapshot>/;
 const STAND_IN = /^(\[The previous response was interrupted|Got it\. Thanks for the (additional )?context!$)/;
 /** What the person typed while the agent was working. */
 const STEERING = /^User (?:steering update|hints):\n<user_input>\n(.*)\n<\/user_input>\n/s;

@@ -1,7 +1,7 @@
 // The content blocks of Anthropic's Messages API, which Claude Code logs as they are.
 import type { Usage } from "../../format/events.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, loggedCall, usageOf } from "../fields.ts";
+import { idOf, loggedCall, servedBy, usageOf } from "../fields.ts";
 import type { LoggedCall, LoggedResult } from "../format.ts";
 
 /** Hosted tools have blocks of their own, such as `server_tool_use` and `web_search_tool_result`. */
@@ -14,8 +14,11 @@ export function blockKind(block: Json): "call" | "result" | undefined {
   return name?.endsWith("_tool_use") ? "call" : name?.endsWith("_tool_result") ? "result" : undefined;
 }
 
-export const callOf = (block: Json, log_time?: string, parent_call_id?: LoggedCall["call_id"]): LoggedCall =>
-  loggedCall(block.get("id"), block.get("name"), block.get("input"), log_time, parent_call_id);
+export function callOf(block: Json, log_time?: string, parent_call_id?: LoggedCall["call_id"]): LoggedCall {
+  const call = loggedCall(block.get("id"), block.get("name"), block.get("input"), log_time, parent_call_id);
+  call.tool = servedBy(block.get("server_name"), call.tool);
+  return call;
+}
 
 export function resultOf(block: Json, log_time?: string): LoggedResult {
   const output = block.get("content");

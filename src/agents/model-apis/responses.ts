@@ -1,7 +1,7 @@
 // The items of OpenAI's Responses API, which Codex logs inside an envelope.
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, nameOf } from "../fields.ts";
+import { idOf, nameOf, servedBy } from "../fields.ts";
 import type { LoggedCall, LoggedResult } from "../format.ts";
 
 interface ItemKind {
@@ -54,7 +54,7 @@ const BARE_NAMESPACE = /^(functions|collaboration|multi_agent_v1|)$/;
 
 /** A namespace is part of the name: a server's `send_message` is not the agent's own. */
 function toolOf(item: Json): string | null {
-  const name = nameOf(item.get("name"));
+  const name = servedBy(item.get("server_label"), nameOf(item.get("name")));
   const namespace = item.get("namespace").string();
   if (name === null || namespace === undefined || BARE_NAMESPACE.test(namespace)) return name;
   return namespace.startsWith("mcp__") ? `${namespace.replace(/__$/, "")}__${name}` : `${namespace}.${name}`;

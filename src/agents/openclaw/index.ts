@@ -3,6 +3,7 @@ import {
   type Action,
   delegates,
   fileless,
+  filelessWith,
   polls,
   processOf,
   reads,
@@ -56,8 +57,9 @@ const words = (text: string): string[] => text.trim().split(/\s+/);
 export const openClaw: Agent = {
   name: "OpenClaw",
   formats: [transcript],
-  // It has pi's tools too. These can do anything, and so stay unknown: `terminal`, `nodes`,
-  // `computer`, `cron`, `automations`, `gateway`, `plugins`, `skill_workshop` and `openclaw`.
+  // It has pi's tools too. These can do anything, and so stay unknown: `terminal`, `nodes`, `browser`, `canvas`,
+  // `computer`, `cron`, `automations`, `gateway`, `plugins`, `skill_workshop` and `openclaw`. So do those whose name and
+  // input could be any program's: `secrets`, `sessions`, `screen`, `theme`, `dashboard`, `portal` and `image`.
   tools: {
     exec,
     process,
@@ -74,13 +76,17 @@ export const openClaw: Agent = {
     memory_get: (input) => reads(input.get("path")),
     view_image: searches,
     pdf: (input) => searches(input, input.get("pdfs").or(input.get("pdf"))),
+    // It gives a task, in words, to a provider's sandbox.
+    code_execution: filelessWith("task"),
+    message: filelessWith("action"),
+    tts: filelessWith("text"),
     ...fileless(
       ...words(`
-        tool_search tool_describe memory_search web_search x_search web_fetch browser code_execution
-        message ask_user secrets heartbeat_respond progress_card get_goal create_goal update_goal suggest_task dismiss_task
-        sessions sessions_list sessions_history sessions_search sessions_yield session_status subagents agents_list agents_wait
-        conversations_list conversations_send conversations_turn screen theme dashboard portal canvas show_widget
-        image image_generate music_generate video_generate tts`),
+        tool_search tool_describe memory_search web_search x_search web_fetch
+        ask_user heartbeat_respond progress_card get_goal create_goal update_goal suggest_task dismiss_task
+        sessions_list sessions_history sessions_search sessions_yield session_status subagents agents_list agents_wait
+        conversations_list conversations_send conversations_turn show_widget
+        image_generate music_generate video_generate`),
     ),
   },
   stillRunning: /^Command still running \(session /m,

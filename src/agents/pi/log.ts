@@ -1,6 +1,6 @@
 // The session file of pi and OpenClaw, and what `pi --mode json` prints. Both open with the same header.
 import type { Json } from "../../lib/json/json.ts";
-import { idOf, loggedCall, textOf, timeOf, usageOf } from "../fields.ts";
+import { idOf, loggedCall, responseAt, textOf, timeOf, usageOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { reportNested, reportTyped, resultOf } from "./calls.ts";
 
@@ -60,11 +60,12 @@ function reader(log: LogSink): FormatReader {
     return true;
   }
 
-  function spend(usage: Json, by: string | undefined, log_time: string | undefined): void {
+  function spend(entry: Json, usage: Json, by: string | undefined, log_time: string | undefined): void {
     if (!log.conversation || !usage.present || (copiedUntil && log_time && log_time <= copiedUntil)) return;
     lastSpent = log_time;
     const tokens = usageOf(usage.get("input"), usage.get("output"), usage.get("cacheRead"), usage.get("cacheWrite"));
-    log.conversation.usage(tokens, by);
+    const id = entry.get("id").string();
+    log.conversation.usage(tokens, by, id && responseAt(log_time, id));
   }
 
   function notice(text: Json, log_time: string | undefined): true {
@@ -79,7 +80,7 @@ function reader(log: LogSink): FormatReader {
     const role = message.get("role").string();
     switch (role) {
       case "toolResult": {
-        spend(message.get("usage"), undefined, log_time);
+        spend(entry, message.get("usage"), undefined, log_time);
         if (streamed) return true;
         const isWhole = reportNested(log, message, log_time);
         log.result(resultOf(log, message, message, log_time));
@@ -90,7 +91,7 @@ function reader(log: LogSink): FormatReader {
         if (log.conversation) {
           const named = message.get("model").string();
           model = named ?? model;
-          spend(message.get("usage"), named, log_time);
+          spend(entry, message.get("usage"), named, log_time);
           log.conversation.message({ role, text: textOf(content), model: named, log_time });
         }
         return readBlocks(content, streamed, log_time);
@@ -120,7 +121,7 @@ function reader(log: LogSink): FormatReader {
   }
 
   function readSummary(entry: Json, log_time: string | undefined): true {
-    spend(entry.get("usage"), model, log_time);
+    spend(entry, entry.get("usage"), model, log_time);
     return notice(entry.get("summary"), log_time);
   }
 
@@ -143,7 +144,7 @@ function reader(log: LogSink): FormatReader {
       case "session":
         return open(record, log_time);
       case "usage":
-        spend(record.get("usage"), record.get("model").string(), log_time);
+        spend(record, record.get("usage"), record.get("model").string(), log_time);
         return true;
       case "compaction":
       case "branch_summary":

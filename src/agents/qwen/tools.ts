@@ -1,6 +1,6 @@
 import type { Json } from "../../lib/json/json.ts";
 import type { Meaning, Tools } from "../action.ts";
-import { changes, delegates, fileless, reads, replaces, runs, searches, writes } from "../action.ts";
+import { changes, delegates, fileless, filelessWith, reads, replaces, runs, searches, writes } from "../action.ts";
 
 const edit: Meaning = (input) => replaces(input.get("file_path"), [input], "old_string", "new_string");
 const readsFile: Meaning = (input) => reads(input.get("file_path"));
@@ -37,9 +37,11 @@ export const tools: Tools = {
   agent: delegatesPrompt,
   task: delegatesPrompt,
   create_sub_session: delegatesPrompt,
-  ...fileless("todo_write", "save_memory", "skill", "enter_plan_mode", "exit_plan_mode", "ask_user_question"),
+  ...fileless("todo_write", "save_memory", "enter_plan_mode", "exit_plan_mode", "ask_user_question"),
   ...fileless("web_fetch", "web_search", "tool_search", "read_mcp_resource", "structured_output", "report_findings"),
-  ...fileless("cron_create", "cron_list", "cron_delete", "loop_wakeup", "get_goal", "update_goal", "propose_goal"),
+  skill: filelessWith("skill"),
+  cron_create: filelessWith("prompt"),
+  ...fileless("cron_list", "cron_delete", "loop_wakeup", "get_goal", "update_goal", "propose_goal"),
   ...fileless("task_create", "task_update", "task_list", "task_stop", "list_agents"),
   // Many a server has a tool of this name.
   send_message: (input) => (input.has("to") || input.has("task_id") ? { kind: "fileless" } : undefined),
