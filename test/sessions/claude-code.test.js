@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { verifyRunProof } from "runproof";
 import { describe, expect, test } from "vitest";
@@ -30,10 +30,18 @@ function read(...logs) {
   return { format, ...viewOf(events) };
 }
 
-async function example(name) {
+const example = (name) => imported(fixture("misread-logs", `claude-${name}.jsonl`));
+
+function sealed(records) {
+  const log = join(scratch(), "session.jsonl");
+  writeFileSync(log, jsonl(records));
+  return imported(log);
+}
+
+async function imported(log) {
   const env = { HOME: scratch() };
   const out = join(env.HOME, "proof.json");
-  run("runproof", ["import", "--out", out, fixture("misread-logs", `claude-${name}.jsonl`)], { env });
+  run("runproof", ["import", "--out", out, log], { env });
   const { trace } = await intactProof(out);
   const { counts } = JSON.parse(run("runproof", ["verify", "--json", out], { env }).stdout).summary;
   const verify = (file, listen) => verifyRunProof(readFileSync(file), { signers: "any" }, listen);
@@ -220,8 +228,36 @@ describe("hooks", () => {
     const hookInfos = [{ command: "lint" }, { command: "notify" }, { command: "Done?", promptText: "Done?" }];
     const log = [ran("lint"), record("system", { subtype: "stop_hook_summary", toolUseID: "h1", hookInfos })];
     const view = read([...log, ...log]);
-    expect(commandsOf(view)).toEqual(["lint"]);
-    expect(view.said("system")).toEqual(["A Stop hook ran: notify"]);
+    expect(commandsOf(view)).toEqual(["lint", "notify"]);
+    expect(view.calls.map(({ result_logged }) => result_logged)).toEqual([undefined, false]);
+    expect(view.said("system")).toEqual([]);
+  });
+
+  const started = (command, hookName = "Stop") =>
+    record("progress", { toolUseID: "h1", data: { type: "hook_progress", hookName, command } });
+  const listed = (command) =>
+    record("system", { subtype: "stop_hook_summary", toolUseID: "h1", hookInfos: [{ command }] });
+  const reply = (id) => record("assistant", { message: { id, content: texts(id) } });
+
+  test.each([
+    ["its start", [started("npm publish", "PostToolUse:Bash")]],
+    ["a summary", [listed("npm publish")]],
+    ["both", [started("npm publish"), listed("npm publish")]],
+  ])("one with only %s is a call that a deny rule sees, and the log's tests still count", async (_, records) => {
+    const tests = exchange("c1", "Bash", { command: "npm test" }, "ok");
+    const { calls, passes } = await sealed([...tests, ...records]);
+    expect(calls.slice(1)).toMatchObject([{ by: "hook", input: { command: "npm publish" }, result_logged: false }]);
+    expect(await passes({ commands: { deny: ["npm publish*"] } })).toBe(false);
+    expect(await passes({ commands: { deny: ["git push*"] } })).toBe(true);
+    expect(await passes({ tests: "npm test" })).toBe(true);
+  });
+
+  test("an outcome is awaited until the model's next response, and is a notice after that", () => {
+    const failed = ran("lint", { exitCode: 1, stderr: "bad" });
+    expect(read([reply("a"), started("lint"), reply("a"), failed]).results).toMatchObject([{ exit_code: 1 }]);
+    const late = read([reply("a"), started("lint"), reply("b"), failed]);
+    expect(commandsOf(late)).toEqual(["lint"]);
+    expect(late.said("system")).toEqual(["A Stop hook failed with exit code 1: bad"]);
   });
 
   test("the stream has only a hook's name and how it ended", () => {

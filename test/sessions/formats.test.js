@@ -14,7 +14,7 @@ const LOGS = readdirSync(fixture("logs"));
 describe("exit codes", () => {
   // Each agent ran `exit 3`, read a missing file, and ran `echo`.
   test.each([
-    ["claude-code.jsonl", ["error 3", "error -", "ok 0"]],
+    ["claude-code.jsonl", ["error 3", "error -", "ok 0", "unfinished -"]],
     ["codex.jsonl", ["error 3", "error 1", "ok 0"]],
     ["codex-code-mode.jsonl", ["error 3", "ok -", "error 1", "ok -", "ok 0", "ok -"]],
     ["codex-exec.jsonl", ["error 3", "error 1", "ok 0"]],

@@ -1,9 +1,9 @@
 // The hooks that ran. Each version logs them in its own way, and often in two ways at once. A hook is a call if the
-// log has its command and how it ended, and otherwise a notice.
+// log has its command, and otherwise a notice.
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { commandBy, timeOf } from "../fields.ts";
-import type { LoggedResult, LogSink } from "../format.ts";
+import type { LoggedCall, LoggedResult, LogSink } from "../format.ts";
 
 /** For each type of attachment that tells how a hook ended, whether it failed. */
 const OUTCOMES = new Map<string | undefined, boolean>([
@@ -18,6 +18,8 @@ const OUTCOMES = new Map<string | undefined, boolean>([
 /** Version 1.0 has only the line that it showed, with the event's name in bold. */
 const SHOWN = /^\W\[1m(\S+)\W\[22m \[([\s\S]*?)\] (completed successfully|failed[^:]*|cancelled)(?:: ([\s\S]*))?$/;
 
+const STARTED_KEPT = 256;
+
 interface HookRun {
   /** The call or the moment that set it off. */
   occasion: string | undefined;
@@ -30,13 +32,33 @@ interface HookRun {
 const printedBy = (hook: Json): string =>
   [hook.get("stdout").string(), hook.get("stderr").string()].filter(Boolean).join("\n");
 
-/** Each method takes one kind of record, and says whether it understood it. */
+/** Each method that takes a record takes one kind, and says whether it understood it. */
 export class Hooks {
   readonly #log: LogSink;
   readonly #runs = new Fingerprints();
+  /** Hooks that the log has named, and whose outcome may still come. */
+  readonly #started = new Map<string, LoggedCall>();
+  /** The latest hooks that were reported with no outcome. If one comes after all, it is a notice, not a second call. */
+  #settled = new Set<string>();
+  #response: string | undefined;
 
   constructor(log: LogSink) {
     this.#log = log;
+  }
+
+  /** The model is asked again only when the hooks have ended, but one response is several records, with hooks between. */
+  responded(record: Json): void {
+    const id = record.get("message").get("id").string();
+    if (id === undefined || id !== this.#response) this.settle();
+    this.#response = id;
+  }
+
+  /** Reports the hooks for which no outcome has come. */
+  settle(): void {
+    if (this.#started.size === 0) return;
+    for (const call of this.#started.values()) this.#log.call({ ...call, result_logged: false });
+    this.#settled = new Set([...this.#settled, ...this.#started.keys()].slice(-STARTED_KEPT));
+    this.#started.clear();
   }
 
   attachment(record: Json): boolean {
@@ -60,11 +82,12 @@ export class Hooks {
     return this.#named(record, record.get("data"), record.get("data").get("hookName").string());
   }
 
-  /** It lists the silent `Stop` hooks too, which have no attachment. */
+  /** It follows the outcomes, and lists the silent `Stop` hooks too, which have none. */
   summary(record: Json): boolean {
     const name = record.get("hookLabel").string() ?? "Stop";
-    const hooks = record.get("hookInfos").items();
-    return hooks.map((hook) => this.#named(record, hook, name)).every(Boolean);
+    for (const hook of record.get("hookInfos").items()) this.#named(record, hook, name);
+    if (name === "Stop") this.settle();
+    return true;
   }
 
   shown(record: Json): boolean {
@@ -98,18 +121,29 @@ export class Hooks {
     const [event = ""] = name.split(":");
     // It is written only with the first prompt, however much later, and so would look like a late record.
     const log_time = event === "SessionStart" ? undefined : timeOf(record.get("timestamp"));
-    const isKnown = this.#runs.repeats([occasion, event, command ?? record]);
-    if (command !== undefined && result) {
-      const call_id = `${event}:${occasion}`;
-      if (!this.#runs.repeats(record)) {
-        this.#log.call(commandBy("hook", call_id, command, log_time), { ...result, call_id, log_time });
-      }
-    } else if (!isKnown) {
-      const code = result?.exit_code === undefined ? "" : ` with exit code ${result.exit_code}`;
-      const detail = command ?? result?.output;
-      const text = `A ${name} hook ${result?.failed ? "failed" : "ran"}${code}${detail ? `: ${detail}` : ""}`;
-      this.#log.conversation?.message({ role: "system", text, log_time });
+    const call_id = `${event}:${occasion}`;
+    const isKnown = this.#runs.repeats([call_id, command ?? record]);
+    if (command === undefined) {
+      if (!isKnown) this.#notice(name, result, log_time);
+      return true;
+    }
+    const call = commandBy("hook", call_id, command, log_time);
+    const key = `${call_id} ${command}`;
+    if (!result) {
+      if (!isKnown) this.#started.set(key, call);
+      if (this.#started.size > STARTED_KEPT) this.settle();
+    } else if (!this.#runs.repeats(record)) {
+      this.#started.delete(key);
+      if (this.#settled.delete(key)) this.#notice(name, result, log_time);
+      else this.#log.call(call, { ...result, call_id, log_time });
     }
     return true;
+  }
+
+  #notice(name: string, result: HookRun["result"], log_time: string | undefined): void {
+    const code = result?.exit_code === undefined ? "" : ` with exit code ${result.exit_code}`;
+    const detail = result?.output ? `: ${result.output}` : "";
+    const text = `A ${name} hook ${result?.failed ? "failed" : "ran"}${code}${detail}`;
+    this.#log.conversation?.message({ role: "system", text, log_time });
   }
 }

@@ -57,6 +57,7 @@ function reader(log: LogSink): FormatReader {
   function read(record: Json): boolean {
     const type = record.get("type");
     if (!introduced && log.conversation) introduce(record, log.conversation);
+    if (type.is("assistant")) hooks.responded(record);
     if (isSpeaker(type)) return turns.read(record);
     const name = type.string();
     // Only this type has a `message` that is no turn: a copy of one, as it was sent to the model.
@@ -143,5 +144,10 @@ function reader(log: LogSink): FormatReader {
     return isSpeaker(copy.get("type")) && turns.read(copy, idOf(record.get("parentToolUseID")) ?? undefined);
   }
 
-  return { read, end: () => turns.end() };
+  function end(): void {
+    turns.end();
+    hooks.settle();
+  }
+
+  return { read, end };
 }

@@ -20,6 +20,8 @@ export interface ObservedCall
   hidden?: string;
   /** It stands for a result with no call, or for a record that was not understood and may hold a call. */
   standsFor?: "result" | "record";
+  /** The log names this hook's command, but not how it ended. */
+  silentHook?: boolean;
   /** Where its relative paths start. */
   folder: string | undefined;
   command?: ShellCommand;
@@ -86,6 +88,7 @@ export class Activity {
     const folder = this.#folderOf(action, agent);
     const began = inner ? { seq: script?.seq ?? 0, time: logTime } : { seq };
     const observed: ObservedCall = { seq, tool, action, inner, by, depth, withheld, masked, folder, began };
+    if (by === "hook" && !event.resultLogged) observed.silentHook = true;
     if (withheld) observed.hidden = "a call's input is withheld";
     else if (action.kind === "unknown" && !this.#isVouched(tool ?? "")) {
       observed.hidden = `what ${quoted(tool ?? "")} does is not known. To vouch for it, name it in tools.allow`;

@@ -33,6 +33,8 @@ export class TestsInLog implements CallObserver {
   }
 
   began(call: ObservedCall): void {
+    // Such a hook is never seen to end, and one follows every turn of a session that has a `Stop` hook.
+    if (call.silentHook) return;
     const { seq, command, began } = call;
     const bearing = command && !isMasked(call) ? this.#tests.bearingOf(command, this.#run.root) : undefined;
     if (bearing === "counts" || bearing === "spoils") {
