@@ -9,6 +9,13 @@ import { intactProof } from "../support/sessions.js";
 
 const HOUR = 3_600_000;
 
+/** A large output, and the two ways in which OpenCode cuts one. */
+const WHOLE = Array.from({ length: 3000 }, (_, line) => `é ${line}`).join("\n");
+const END = WHOLE.slice(-700);
+const tailOf = (tail) => `...output truncated...\n\nFull output saved to: /data/tool_1\n\n${tail}`;
+const headOf = (head, rest) =>
+  `${head}\n\n...${rest} truncated...\n\nThe output was truncated. Full output saved to: /data/tool_1\nUse Grep.`;
+
 /** A proof's events, a short line for each. */
 function linesOf({ trace }) {
   const lines = trace.flatMap(({ type, role, tool, status, exit_code, by, cause, parent_call_id, content }) => {
@@ -102,14 +109,40 @@ describe("OpenCode's database", () => {
     const main = db.session("ses_a");
     const folder = join(dirname(db.file), "tool-output");
     fs.mkdirSync(folder);
-    fs.writeFileSync(join(folder, "tool_1"), "whole");
+    fs.writeFileSync(join(folder, "tool_1"), WHOLE);
     fs.writeFileSync(join(folder, "../auth.json"), LOGIN);
     for (const name of ["tool_1", "../auth.json"]) {
-      main.call("bash", { command: "seq" })({ output: "part", metadata: { outputPath: `${folder}/${name}` } });
+      main.call("bash", { command: "seq" })({ output: tailOf(END), metadata: { outputPath: `${folder}/${name}` } });
     }
     const proof = await imported(db.file);
     expect(linesOf(proof)).toContain("unreadable side_file");
-    expect(proof.trace.flatMap(({ content }) => content?.output ?? [])).toEqual(["whole", "part"]);
+    expect(proof.trace.flatMap(({ content }) => content?.output ?? [])).toEqual([WHOLE, tailOf(END)]);
+  });
+
+  test("takes a file from the shared folder only if the call's excerpt was cut from it", async () => {
+    const db = openCodeDatabase(scratch());
+    const main = db.session("ses_a");
+    const outputPath = join(dirname(db.file), "tool-output/tool_1");
+    fs.mkdirSync(dirname(outputPath));
+    fs.writeFileSync(outputPath, WHOLE);
+    const own = [
+      headOf("é 0\né 1", "2998 lines"),
+      headOf("é 0", `${Buffer.byteLength(WHOLE) - 4} bytes`),
+      `${tailOf(END)}\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>`,
+    ];
+    const others = [
+      "excerpt",
+      "",
+      headOf("a 0\na 1", "2998 lines"),
+      headOf("", "7 bytes"),
+      tailOf("9"),
+      tailOf(`${END}0`),
+    ];
+    for (const output of [...own, ...others])
+      main.call("bash", { command: "seq" })({ output, metadata: { outputPath } });
+    const proof = await imported(db.file);
+    expect(proof.trace.flatMap(({ content }) => content?.output ?? [])).toEqual([...own.map(() => WHOLE), ...others]);
+    expect(linesOf(proof).join("\n")).toContain("system: The side file tool_1 is left out");
   });
 
   test("with several sessions lists them, and seals the one that is chosen", async () => {

@@ -4,6 +4,7 @@ import type { Usage } from "../../format/events.ts";
 import { ABSENT, type Json } from "../../lib/json/json.ts";
 import { idOf, loggedCall, timeOf, usageOf } from "../fields.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
+import { isExcerptOf } from "./outputs.ts";
 
 const STREAM_EVENTS = new Set(["step_start", "step_finish", "text", "reasoning", "tool_use"]);
 /** A `patch` lists the files that the step's calls changed, and a `file` or an `agent` is a mention in a prompt. */
@@ -128,16 +129,25 @@ class PartsReader implements FormatReader {
     const log_time = timeOf(state.get("time").get("end"));
     if (part.get("tool").is("execute")) this.#scripted(metadata.get("toolCalls"), callId, log_time);
     const exit = metadata.get("exit");
-    const sideFile = metadata.get("outputPath").string()?.split(/[/\\]/).at(-1);
+    const output = state.get("error").or(state.get("output"));
     this.#log.result({
       call_id: idOf(callId),
-      output: (sideFile && this.#log.sideFile?.(sideFile)) || state.get("error").or(state.get("output")),
+      output: this.#wholeOf(output, metadata.get("outputPath"), log_time) ?? output,
       // A command that was killed, for its time limit or by the person, is `completed` with a null for its code.
       failed: status === "error" || metadata.get("error").is(true) || (metadata.has("exit") && !exit.present),
       exit_code: exit.number(),
       log_time,
     });
     return true;
+  }
+
+  #wholeOf(excerpt: Json, path: Json, log_time: string | undefined): string | undefined {
+    const name = path.string()?.split(/[/\\]/).at(-1);
+    const whole = name ? this.#log.sideFile?.(name) : undefined;
+    if (whole === undefined || isExcerptOf(excerpt.string() ?? "", whole)) return whole;
+    const text = `The side file ${name} is left out, since the call's excerpt does not show that it is this call's output.`;
+    this.#log.conversation?.message({ role: "system", text, log_time });
+    return undefined;
   }
 
   /** Of the calls that a script makes, OpenCode logs the input and whether each failed, but no output. */
