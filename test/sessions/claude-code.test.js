@@ -166,6 +166,11 @@ describe("who spoke", () => {
   test.each([
     [user(texts("<ide_opened_file>a.js</ide_opened_file>", "Fix it.")), ["Fix it."]],
     [user("<system-reminder>Be brief.</system-reminder>\nFix it."), ["Fix it."]],
+    [user("Fix it.\n<system-reminder>\nBe brief.\n</system-reminder>"), ["Fix it."]],
+    [user(texts("Fix it.<ide_selection>a</ide_selection><system-reminder>b</system-reminder>")), ["Fix it."]],
+    [user("Fix it.\n\n<system-reminder>Be brief.</system-reminder>\n\nThen stop."), ["Fix it.\nThen stop."]],
+    [user("Is <system-reminder>a</system-reminder> mine?"), ["Is <system-reminder>a</system-reminder> mine?"]],
+    [user("Explain\n<system-reminder>"), ["Explain\n<system-reminder>"]],
     [user("<div>is broken</div>"), ["<div>is broken</div>"]],
     [
       user("<command-message>x</command-message><command-name>/x</command-name><command-args>y</command-args>"),
@@ -216,6 +221,27 @@ describe("a background command ends once", () => {
   ])("%s", (_, records, ends) => {
     const results = read([...start, ...records]).results.filter(({ call_id }) => call_id === "c1");
     expect(results.slice(1).map(({ status, exit_code }) => `${status} ${exit_code}`)).toEqual(ends);
+  });
+});
+
+describe("a file that is attached", () => {
+  const filename = "/home/dev/p/.env";
+  const file = () => attached({ type: "file", filename, content: { type: "text", file: { content: "A=1" } } });
+
+  test("is the person's read, once, and a rule on reads sees it", async () => {
+    const log = [user("See @.env"), file()];
+    const { calls, results, counts, passes } = await sealed([...log, ...log]);
+    expect(calls).toMatchObject([{ by: "user", tool: "Read", input: { file_path: filename } }]);
+    expect(results).toMatchObject([{ status: "ok", output: "A=1" }]);
+    expect(counts.calls).toBe(0);
+    expect(await passes({ reads: { deny: [".env"] } })).toBe(false);
+    expect(await passes({ reads: { deny: ["*.pem"] } })).toBe(true);
+  });
+
+  test("is not the person's if Claude Code restores it after a compaction", () => {
+    const compacted = [user("We read @.env", { isCompactSummary: true }), user("/compact"), file()];
+    expect(read(compacted).calls).toEqual([]);
+    expect(read([...compacted, user("See @.env"), file()]).calls).toHaveLength(1);
   });
 });
 

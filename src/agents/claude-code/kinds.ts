@@ -42,7 +42,7 @@ const CONTEXT = names(`
   background_task_status bash_output_audience_note budget_usd command_permissions compact_file_reference
   companion_intro context_efficiency context_sections coordinator_context cowork_memory_context credential_org
   current_session_memory date date_change deferred_tools_delta deferred_tools_record diagnostics dir_sync_notice
-  directory dynamic_skill edited_image_file edited_text_file environment file fork_briefing goal_status
+  directory dynamic_skill edited_image_file edited_text_file environment fork_briefing goal_status
   hook_additional_context hook_deferred_tool hook_permission_decision hook_stopped_continuation hook_system_message
   inlined_image_paths instructions invoked_skills language max_turns_reached mcp_dropped_tools_delta
   mcp_instructions_delta mcp_resource memory_update model nested_memory opened_file_in_ide output_limit_note

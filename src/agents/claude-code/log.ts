@@ -101,6 +101,11 @@ function reader(log: LogSink): FormatReader {
   }
 
   function readAttachment(record: Json, attachment: Json): boolean {
+    if (attachment.get("type").is("file")) {
+      if (attachment.get("filename").kind !== "string") return false;
+      if (!isReplay(record)) turns.attached(record, attachment);
+      return true;
+    }
     if (!attachment.get("type").is("queued_command")) return isContext(attachment) || hooks.attachment(record);
     if (isReplay(record)) return true;
     // A prompt typed mid-turn keeps the time when it was typed, but is written when it leaves the queue.

@@ -5,8 +5,9 @@ import type { Json } from "../../lib/json/json.ts";
 export type Speech = { role: Message["role"]; text: string };
 
 /** What Claude Code and the editor put beside a prompt. */
-const CONTEXT =
-  /^\s*<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|local-command-caveat)>[\s\S]*?<\/\1>\s*/;
+const CONTEXT = /<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|local-command-caveat)>/g;
+/** Another element may follow on the same line. */
+const LINE_END = /[ \t\r]*(\n|<|$)/y;
 
 const NOTICE_TAGS = [
   "task-notification|bash-notification|agent-notification|teammate-message|cross-session-message|channel|tick",
@@ -50,8 +51,7 @@ function isGenerated(record: Json): boolean {
 export function speechIn(record: Json, content: Json): Speech[] {
   const said: Speech[] = [];
   for (const part of content.kind === "list" ? content.items().map((block) => block.get("text")) : [content]) {
-    let text = part.string() ?? "";
-    while (CONTEXT.test(text)) text = text.replace(CONTEXT, "");
+    let text = withoutContext(part.string() ?? "");
     if (text === "") continue;
     const role = NOTICE.test(text) || isGenerated(record) ? "system" : "user";
     if (role === "user") text = asTyped(text);
@@ -60,6 +60,34 @@ export function speechIn(record: Json, content: Json): Speech[] {
     else said.push({ role, text });
   }
   return said;
+}
+
+/** Context begins a line or ends one. An element in the middle of a sentence is one that the person quotes. */
+function withoutContext(text: string): string {
+  const kept = [""];
+  const unclosed = new Set<string>();
+  let from = 0;
+  for (const { 1: tag = "", index } of text.matchAll(CONTEXT)) {
+    if (index < from || unclosed.has(tag)) continue;
+    const close = text.indexOf(`</${tag}>`, index);
+    if (close < 0) {
+      unclosed.add(tag);
+      continue;
+    }
+    const before = text.slice(from, index);
+    const end = close + `</${tag}>`.length;
+    const beginsLine = before.slice(before.lastIndexOf("\n") + 1).trim() === "";
+    LINE_END.lastIndex = end;
+    if (beginsLine || LINE_END.test(text)) {
+      kept[kept.length - 1] += before;
+      kept.push("");
+    } else kept[kept.length - 1] += text.slice(from, end);
+    from = end;
+  }
+  kept[kept.length - 1] += text.slice(from);
+  if (kept.length === 1) return text;
+  const pieces = kept.map((piece) => piece.trim());
+  return pieces.filter(Boolean).join("\n");
 }
 
 function asTyped(text: string): string {

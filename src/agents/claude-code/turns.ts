@@ -26,6 +26,8 @@ export class Turns {
   /** Such calls that `end` has reported. If the log goes on and their message comes, they are not reported again. */
   readonly #reportedEarly = new Set<CallId>();
   readonly #latestCalls: CallId[] = [];
+  /** After a compaction, Claude Code attaches the files that were last read. Those are not the person's mentions. */
+  #isRestoring = false;
 
   constructor(log: LogSink, background: Background, tokens: Tokens | undefined) {
     this.#log = log;
@@ -43,6 +45,7 @@ export class Turns {
     let understood = content.kind === "list" || content.kind === "string";
     const blocks = content.items();
     const model = this.#tokens && message.get("model").string();
+    if (!isUser) this.#isRestoring = false;
     if (!isUser) this.#tokens?.response(record, message, model, time);
     if (!isUser) this.#reply(content, model, time, parent);
     else if (blocks.length !== 1 || blocks[0]!.has("text")) this.prompt(record, content, time, parent);
@@ -59,7 +62,10 @@ export class Turns {
   /** Takes what is given to the model as the user's. `record` holds the marks of who wrote it. */
   prompt(record: Json, content: Json, log_time?: string, parent_call_id?: CallId): void {
     this.#background.notified(content, log_time);
-    if (record.get("isCompactSummary").is(true)) this.#tokens?.isCopied(record, log_time);
+    if (record.get("isCompactSummary").is(true)) {
+      this.#tokens?.isCopied(record, log_time);
+      this.#isRestoring = true;
+    } else if (this.#isRestoring && textOf(content).includes("@")) this.#isRestoring = false;
     const isSubAgent = parent_call_id !== undefined || record.get("isSidechain").is(true);
     const text = content.items().at(-1)?.get("text") ?? content;
     if (!isSubAgent && this.#typed.read(text, idOf(record.get("uuid")), log_time)) return;
@@ -75,6 +81,17 @@ export class Turns {
         parent_call_id,
       });
     }
+  }
+
+  /** Takes a file that a prompt mentions with `@`, which is read into the conversation with no call. */
+  attached(record: Json, file: Json): void {
+    if (this.#isRestoring) return;
+    const [call_id, log_time] = [idOf(record.get("uuid")), timeOf(record.get("timestamp"))];
+    const content = file.get("content");
+    this.#log.call(
+      { call_id, tool: "Read", input: { file_path: file.get("filename") }, by: "user", log_time },
+      { call_id, output: content.get("file").get("content").or(content), failed: false, log_time },
+    );
   }
 
   started(record: Json): void {
