@@ -35,8 +35,8 @@ describeAgents("Claude Code", () => {
     expect(proof.of("unreadable")).toEqual([]);
     expect(proof.context.capture).toBe("receipted");
     const byHooks = proof.of("tool_called").filter(({ by }) => by === "hook");
-    expect(byHooks.map(({ content }) => content.input.command)).toEqual(["exit 5"]);
-    expect(proof.of("message").map(({ content }) => content.text)).toContain("A Stop hook ran: true");
+    expect(byHooks.map(({ content }) => content.input.command)).toEqual(["exit 5", "true"]);
+    expect(byHooks.map(({ result_logged }) => result_logged)).toEqual([undefined, false]);
     const failures = proof.of("tool_result").filter(({ status }) => status === "error");
     expect(failures.map(({ exit_code }) => exit_code).sort()).toEqual([3, 5]);
     expect(proof.calls.find(({ input }) => input.includes("seq 1")).output).toContain("13999\\n14000");
