@@ -122,7 +122,7 @@ describe("import --all", () => {
     expect([await callsIn(into(linked)), into(second)]).toEqual([["c"], []]);
     renameSync(second, moved);
     expect(into(moved)).toEqual([]);
-    writeFileSync(proofPaths(moved)[0], "");
+    for (const path of proofPaths(moved)) writeFileSync(path, "");
     expect(await callsIn(into(moved))).toEqual(["a", "b", "c"]);
   });
 
