@@ -38,7 +38,7 @@ export function openCodeDatabase(home, name = "opencode") {
   /** How long ago what is written next is dated. */
   db.age = 0;
 
-  db.session = (id, { parent = null, cwd = "/work/demo" } = {}) => {
+  db.session = (id, { parent = null, cwd = "/home/user/demo" } = {}) => {
     db.sql("INSERT INTO session VALUES (?, 'p', ?, ?, ?4, ?4, ?)", id, parent, cwd, now(), LOGIN);
     function message(info) {
       const [messageId, created] = [nextId("msg"), now()];
