@@ -148,7 +148,7 @@ describe("OpenCode's database", () => {
   test("with several sessions lists them, and seals the one that is chosen", async () => {
     const db = openCodeDatabase(scratch(), "kilo");
     for (const id of ["ses_a", "ses_b"]) db.session(id).prompt(id);
-    expect(refusal(db.file)).toMatch(/holds 2 sessions.*--session.*ses_b .*\/work\/demo.*ses_a/s);
+    expect(refusal(db.file)).toMatch(/holds 2 sessions.*--session.*ses_b .*\/home\/user\/demo.*ses_a/s);
     expect(refusal(db.file, ["--session", "ses_z"])).toContain('no session "ses_z"');
     expect(refusal(fixture("logs/opencode.json"), ["--session", "ses_a"])).toContain("no database");
     const proof = await imported(db.file, "--session", "ses_b");
