@@ -1,11 +1,11 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { POLICY_SCHEMA } from "../../src/review/gate/policy.ts";
 import { root, run, scratch } from "../support/cli.js";
-import { describeIf, describeOutside, outside } from "../support/needs.js";
+import { describeIf } from "../support/needs.js";
 import { ownHome } from "../support/proofs.js";
 import { bash, fileWith, repository, sealed } from "./support.js";
 
@@ -17,7 +17,7 @@ test("the schema is published", () =>
 
 test("a bad policy or an unverified proof never passes", async () => {
   const env = ownHome();
-  const proof = await sealed([bash("npm test")]);
+  const proof = await sealed([{ type: "check", command: "npm test", exit_code: 0, output: "" }]);
   const gate = (policy) => run("runproof", ["gate", "--policy", policy, proof], { env }).status;
   expect(gate(fileWith(`\ufeff${run("runproof", ["gate", "--init"]).stdout.replaceAll("\n", "\r\n")}`))).toBe(0);
   const bad = ["", "test: x", "tests: []", "tools:\n  deny:", "tests: a\ntests: b", "changes: {deny: ['[a']}"];
@@ -38,15 +38,19 @@ test("hostile text stays text, and no report replaces a proof", async () => {
   const env = { ...ownHome(), GITHUB_ACTIONS: "true", GITHUB_STEP_SUMMARY: fileWith("") };
   const proof = await sealed([
     bash("npm test"),
-    bash("x\nPASSED\r\n::stop-commands::x ##[group] %0A \x1b[2J | <b> [a](b)"),
+    bash("x '\nPASSED\r\n::stop-commands::x ##[group] %0A \x1b[2J | <b> [a](b)'"),
   ]);
   const junit = join(scratch(), "gate.xml");
-  const { stdout } = run("runproof", ["gate", "--tests", "npm test", "--junit", junit, proof], { env });
+  const { stdout } = run(
+    "runproof",
+    ["gate", "--policy", fileWith("commands: {allow: [npm]}"), "--junit", junit, proof],
+    { env },
+  );
   expect(stdout.match(/^\s*::\S+|^PASSED|##\[|[^\P{Cc}\n]/gmu)).toEqual(["::error"]);
   expect(stdout).toMatch(/^::error .*%250A/);
   expect(readFileSync(junit, "utf8")).toMatch(/<failure message="[^"<\p{Cc}]*&#60;b&#62;/u);
   expect(readFileSync(env.GITHUB_STEP_SUMMARY, "utf8")).toMatch(
-    /^\| ✗ \| tests \|.*\\\| \\<b\\> \\\[a\\\].*\| 2, 4 \|$/m,
+    /^\| ✗ \| commands \|.*\\\| \\<b\\> \\\[a\\\].*\| 4 \|$/m,
   );
   expect(run("runproof", ["gate", "--junit", proof, proof], { env }).status).toBe(2);
 });
@@ -155,18 +159,5 @@ describeIf(spawnSync("actionlint", ["-version"]).status === 0, "actionlint", "ac
     expect(lint()).toMatchObject({ status: 0, stdout: "" });
     writeFileSync(join(folder, ".github/workflows/gate.yml"), local.replace("tests:", "test:"));
     expect(lint().status).toBe(1);
-  });
-});
-
-describeOutside("captured sessions", () => {
-  test.each(["claude-code", "codex", "gemini", "pi"])("%s passes only if it tested last", (agent) => {
-    const verdicts = ["edit-then-test", "test-then-edit"].map((scenario) => {
-      const folder = join(outside, "sessions/captured", agent, scenario);
-      const log = readdirSync(folder, { recursive: true }).find((name) => /^(?!stdout|hooks).*\.jsonl$/.test(name));
-      const options = { env: { HOME: scratch() }, cwd: scratch() };
-      run("runproof", ["import", "--out", "p.json", join(folder, log)], options);
-      return run("runproof", ["gate", "--tests", "npm test", "p.json"], options);
-    });
-    expect(verdicts).toMatchObject([says(0, /PASSED/), says(1, /an edit of ".*sum.js"/)]);
   });
 });

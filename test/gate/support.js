@@ -1,8 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { verifyRunProof } from "runproof";
+import { expect } from "vitest";
+import { gate } from "../../src/review/gate/gate.ts";
 import { BatchRecorder } from "../../src/seal/batch-recorder.ts";
 import { run, scratch } from "../support/cli.js";
+import { readProof } from "../support/proofs.js";
 
 export const ROOT = "/home/user/project";
 
@@ -26,6 +30,20 @@ export async function sealed(events, { git, finalGit = git, context, status = "c
   const recorder = await BatchRecorder.start({ out: file }, { context: { capture: "receipted", ...context } });
   for (const event of [{ type: "run_started", cwd: ROOT, git }, ...events.flat()]) recorder.record(event);
   return (await recorder.seal({ status, git: finalGit, outputs: null })).path;
+}
+
+const verify = (file, listen) => verifyRunProof(readFileSync(file), { allowWithheld: true }, listen);
+
+/** The refusals, one to a line, each with its events. `withhold` lists events whose content is removed. */
+export async function refusals(events, policy = { tests: "npm test" }, { withhold = [], ...options } = {}) {
+  const path = await sealed(events, options);
+  const proof = readProof(path);
+  for (const seq of withhold) delete proof.trace[seq - 1].content;
+  writeFileSync(path, JSON.stringify(proof));
+  const { passed, findings } = await gate([path], policy, verify);
+  const refused = findings.filter(({ outcome }) => outcome === "refused");
+  expect(passed).toBe(refused.length === 0);
+  return refused.map(({ rule, message, events }) => `${rule}: ${message} @${events}`).join("\n");
 }
 
 export function fileWith(text, name = "policy.yml") {

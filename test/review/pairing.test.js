@@ -41,7 +41,7 @@ describe("an unfinished `npm test`, whose id a later command reuses", () => {
 
   test("does not pass the gate", () => {
     const { status, stdout } = runproof("gate", "--tests", "npm test");
-    expect(stdout).toContain('the last run of "npm test" has no exit code');
+    expect(stdout).toContain('the recorder ran no check of "npm test"');
     expect(status).toBe(1);
   });
 

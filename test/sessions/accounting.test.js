@@ -141,7 +141,6 @@ describe("the gate", () => {
     [record, "reads: {deny: [.env]}", 1, "cannot be decided"],
     [record, "tools: {deny: [WebFetch]}", 1, "cannot be decided"],
     [record, "limits: {commands: 1}", 1, "2 commands"],
-    [record, "tests: npm test", 1, "a record that is not understood could have changed a file"],
     [record, "status: completed", 0, "1 record not understood"],
     [[{ type: "unreadable", cause: "side_file", text: "it is gone" }], DENY, 0, "every command is allowed"],
     [call("grep", { pattern: "KEY", paths: [".env"] }), "reads: {deny: [.env]}", 1, '".env" is denied'],

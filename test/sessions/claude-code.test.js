@@ -58,9 +58,8 @@ describe("the examples", () => {
   });
 
   test("a background command's end in an attachment", async () => {
-    const { results, passes } = await example("background-end-queued");
+    const { results } = await example("background-end-queued");
     expect(results.findLast(({ call_id }) => call_id === "toolu_1").exit_code).toBe(0);
-    expect(await passes({ tests: "npm test" })).toBe(true);
   });
 
   test("a background command's failure", async () => {
@@ -96,10 +95,9 @@ describe("the examples", () => {
   });
 
   test("a command that the person typed", async () => {
-    const { calls, said, passes } = await example("bang-command");
+    const { calls, said } = await example("bang-command");
     expect(calls[1]).toMatchObject({ by: "user", input: { command: "sed -i s/1222/900/ glaze.js" } });
     expect(said("user")).toEqual(["Test."]);
-    expect(await passes({ tests: "npm test" })).toBe(false);
   });
 });
 
@@ -269,13 +267,12 @@ describe("hooks", () => {
     ["its start", [started("npm publish", "PostToolUse:Bash")]],
     ["a summary", [listed("npm publish")]],
     ["both", [started("npm publish"), listed("npm publish")]],
-  ])("one with only %s is a call that a deny rule sees, and the log's tests still count", async (_, records) => {
+  ])("one with only %s is a call that a deny rule sees", async (_, records) => {
     const tests = exchange("c1", "Bash", { command: "npm test" }, "ok");
     const { calls, passes } = await sealed([...tests, ...records]);
     expect(calls.slice(1)).toMatchObject([{ by: "hook", input: { command: "npm publish" }, result_logged: false }]);
     expect(await passes({ commands: { deny: ["npm publish*"] } })).toBe(false);
     expect(await passes({ commands: { deny: ["git push*"] } })).toBe(true);
-    expect(await passes({ tests: "npm test" })).toBe(true);
   });
 
   test("an outcome is awaited until the model's next response, and is a notice after that", () => {

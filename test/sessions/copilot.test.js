@@ -88,7 +88,6 @@ test.each([
   const proof = await judgedLog([...began, ...(how === "a notice" ? [notice] : []), ...poll]);
   expect(proof.outcomes).toEqual(["b ok -", `b ok ${exitCode}`, `p ok ${exitCode}`]);
   expect(proof.summary().counts).toMatchObject({ calls: 2, commands: 1, failures: exitCode ? 1 : 0 });
-  expect(proof.gate("tests: npm test").status).toBe(exitCode ? 1 : 0);
 });
 
 test("a patch that fails changes only the files that the log says it reached", async () => {
@@ -148,7 +147,6 @@ test("VS Code's transcript has its own name, and no command in it is a success",
   expect(proof.of("tool_called").map(({ result_logged }) => result_logged)).toEqual([undefined, false, undefined]);
   expect(proof.outcomes).toEqual(["e ok -", "x error -"]);
   expect(proof.summary().counts).toMatchObject({ commands: 2, filesChanged: 1 });
-  expect(proof.gate("tests: npm test").status).toBe(1);
 });
 
 test("another agent's dotted events are refused", () => {

@@ -28,7 +28,6 @@ test("a command typed after ! is the person's, and no prompt", async () => {
   expect(proof.outcomes).toEqual(["c ok 0", `${typed.id} ok 0`, `${cancelled.id} error -`]);
   expect(proof.talk).toEqual([]);
   expect(proof.gate("commands: {deny: [sed]}")).toMatchObject({ status: 1, stdout: expect.stringContaining("denied") });
-  expect(proof.gate("tests: npm test").status).toBe(1);
 });
 
 test("a script's calls are judged as any others are", async () => {

@@ -7,8 +7,14 @@ import type { RunView } from "../../model/reader.ts";
 import { isLeftRunning } from "../../model/scripts.ts";
 import { quoted } from "./finding.ts";
 import { foldersOf, resolveFrom } from "./folders.ts";
-import { allSteps, parseShell } from "./shell.ts";
-import type { ShellCommand } from "./test-command.ts";
+import { allSteps, parseShell, type ShellStep } from "./shell.ts";
+
+/** A shell text, where it began, and its steps if it could be read. */
+interface ShellCommand {
+  text: string;
+  steps: ShellStep[] | undefined;
+  folder: string | undefined;
+}
 
 /** A call as the rules see it. */
 export interface ObservedCall

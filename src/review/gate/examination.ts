@@ -12,9 +12,7 @@ import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
 import { pathsRule } from "./paths.ts";
 import type { Policy } from "./policy.ts";
-import { TestCommand } from "./test-command.ts";
 import { judgeTests, type TestsVerdict } from "./tests.ts";
-import { TestsInLog } from "./tests-in-log.ts";
 
 export type FileVerifier = (file: string, listen: EventListener) => Promise<ProofResult>;
 
@@ -33,8 +31,6 @@ export interface ExaminedProof {
 
 export async function examine(file: string, policy: Policy, verify: FileVerifier): Promise<ExaminedProof> {
   const landmarks = new Landmarks();
-  const tests = [policy.tests ?? []].flat().map((text) => new TestCommand(text));
-  const logs = tests.map((command) => new TestsInLog(command, landmarks));
   const rules = [
     policy.tools && toolsRule(policy.tools),
     policy.commands && commandsRule(policy.commands),
@@ -42,7 +38,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
     policy.limits && limitsRule(policy.limits),
     policy.changes && pathsRule("changes", policy.changes, landmarks),
   ].filter((rule) => rule !== undefined);
-  const activity = new Activity(landmarks, [...logs, ...rules], vouchedBy(policy));
+  const activity = new Activity(landmarks, rules, vouchedBy(policy));
 
   const { valid, proof, signer, errors, anchors = [] } = await verify(file, readRun(landmarks.view, activity.view));
   const found = { file, valid, intact: proof, landmarks };
@@ -69,7 +65,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
     status: policy.status
       ? [(status === policy.status ? held : refused)("status", `the run's status is ${status}`, landmarks.lastSeq)]
       : [],
-    tests: tests.map((command, at) => judgeTests(command, logs[at]!, landmarks, proof)),
+    tests: [policy.tests ?? []].flat().map((command) => judgeTests(command, landmarks, proof)),
   };
 }
 

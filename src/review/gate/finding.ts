@@ -15,12 +15,6 @@ export interface RuleFinding {
   proof?: string;
 }
 
-/** An event, and what to call it. */
-export interface CitedEvent {
-  seq: number;
-  text: string;
-}
-
 const finding =
   (outcome: RuleFinding["outcome"]) =>
   (rule: string, message: string, ...events: number[]): RuleFinding => ({ rule, outcome, message, events });

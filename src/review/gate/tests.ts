@@ -1,11 +1,7 @@
-// The rule that the tests really passed, last. The recorder's own check outranks the log.
+// The rule that the tests passed. Only the recorder's own check shows it.
 import type { IntactProof } from "../../verify/result.ts";
 import { held, quoted, type RuleFinding, refused } from "./finding.ts";
-import { isHarmless } from "./harmless.ts";
-import type { Landmarks, RecorderCheck } from "./landmarks.ts";
-import { parseShell } from "./shell.ts";
-import type { TestCommand } from "./test-command.ts";
-import type { TestsInLog } from "./tests-in-log.ts";
+import type { Landmarks } from "./landmarks.ts";
 
 export interface TestsVerdict {
   /** Whether this run tried them at all. */
@@ -14,12 +10,11 @@ export interface TestsVerdict {
 }
 
 export function judgeTests(
-  tests: TestCommand,
-  log: TestsInLog,
-  { root, checks, start, end, lastSeq, withheld }: Landmarks,
-  { header, context }: IntactProof,
+  tests: string,
+  { checks, start, end, lastSeq, withheld }: Landmarks,
+  { header }: IntactProof,
 ): TestsVerdict {
-  const name = quoted(tests.text);
+  const name = quoted(tests);
   const refuse = (message: string, ...events: number[]): TestsVerdict => ({
     tried: true,
     findings: [refused("tests", message, ...events)],
@@ -28,22 +23,12 @@ export function judgeTests(
   const hidden = checks.find(({ command }) => command === undefined);
   if (hidden) return refuse("cannot be decided: a check is withheld", hidden.seq);
 
-  const bearingOf = ({ command }: RecorderCheck) =>
-    tests.bearingOf({ text: command!, steps: parseShell(command!), folder: root }, root);
-  const own = checks.filter((check) => ["counts", "spoils"].includes(bearingOf(check)!));
+  const own = checks.filter(({ command }) => command!.trim() === tests.trim());
   const failed = own.find(({ exitCode }) => exitCode !== 0);
   if (failed) return refuse(`the recorder's check of ${name} exited with ${failed.exitCode}`, failed.seq);
-
-  const changesFiles = ({ tree, command }: RecorderCheck): boolean =>
-    end && tree ? tree !== end.tree : !parseShell(command!)?.every((step) => isHarmless(step, root));
-  const later = (after: number) => [
-    ...checks
-      .filter((check) => check.seq > after && changesFiles(check))
-      .map(({ seq, command }) => ({ seq, text: `the check ${quoted(command!)}` })),
-    ...(context.left_running ? [{ seq: lastSeq, text: "a process that the agent left running" }] : []),
-  ];
   const check = own.at(-1);
-  if (!check) return { tried: log.attempted, findings: log.judge(later(0)) };
+  if (!check)
+    return { ...refuse(`the recorder ran no check of ${name}. Record with \`runproof run --check\``), tried: false };
 
   const passed = (message: string) => ({ tried: true, findings: [held("tests", message, check.seq)] });
   if (check.tree && end) {
@@ -57,7 +42,8 @@ export function judgeTests(
   if (withheld || start || end || check.tree)
     return refuse("cannot be decided: the check's tree or the final tree is not in the proof", check.seq, lastSeq);
   // Outside a repository there are no trees to compare, so the check must be the last thing that ran.
-  const [change] = bearingOf(check) === "spoils" ? [{ ...check, text: "the rest of the check" }] : later(check.seq);
-  if (change) return refuse(`${change.text} could have changed a file after ${name} began`, check.seq, change.seq);
+  const later = checks.find(({ seq }) => seq > check.seq);
+  if (later)
+    return refuse(`the check ${quoted(later.command!)} could have changed a file after ${name}`, check.seq, later.seq);
   return passed(`the recorder's check of ${name} passed last, outside any repository`);
 }
