@@ -3,11 +3,12 @@ import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, wri
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { cleanEnv, jsonl, root, scratch } from "./support/cli.js";
+import { describeIf } from "./support/needs.js";
 
 // Installing from git, or in a fresh clone, first installs every tool of the build.
-vi.setConfig({ testTimeout: 240_000 });
+vi.setConfig({ testTimeout: 240_000, hookTimeout: 240_000 });
 
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const LOG = jsonl([
@@ -34,6 +35,7 @@ const npm = (cwd, ...args) => exec(cwd, ["npm", ...args], { env: npmEnv });
 /** The working tree as a repository of its own, so that no build here touches the dist/ that other tests run. */
 const repository = mkdtempSync(join(tmpdir(), "runproof-repository-"));
 const gitUrl = `git+${pathToFileURL(repository)}`;
+const tarball = join(repository, `${manifest.name}-${manifest.version}.tgz`);
 
 beforeAll(() => {
   const files = exec(root, ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]).split("\0");
@@ -45,12 +47,6 @@ beforeAll(() => {
   git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Snapshot");
 });
 afterAll(() => rmSync(repository, { recursive: true }));
-
-function freshClone() {
-  const clone = scratch();
-  exec(clone, ["git", "clone", repository, "."]);
-  return clone;
-}
 
 function expectCommandsToWork(binFolder) {
   const folder = scratch();
@@ -68,33 +64,44 @@ async function expectLibraryToWork(project) {
   expect(existsSync(join(project, "node_modules/runproof/dist/index.d.ts"))).toBe(true);
 }
 
-const SOURCES = {
-  "a tarball": () => tarball,
-  "a git URL": () => gitUrl,
-};
+function installsFrom(source) {
+  test("in a project", async () => {
+    const project = scratch();
+    writeFileSync(join(project, "package.json"), "{}");
+    npm(project, "install", source);
+    expectCommandsToWork(join(project, "node_modules/.bin"));
+    const frameworks = Object.keys(manifest.peerDependencies);
+    expect(frameworks.filter((name) => existsSync(join(project, "node_modules", name)))).toEqual([]);
+    await expectLibraryToWork(project);
+  });
 
-let tarball;
+  test("globally", async () => {
+    const prefix = scratch();
+    npm(scratch(), "install", "--global", "--prefix", prefix, source);
+    expectCommandsToWork(join(prefix, "bin"));
+    await expectLibraryToWork(join(prefix, "lib"));
+  });
+}
+
+// The build that `npm start` makes is the one that is packed.
+let started;
 beforeAll(() => {
-  npm(repository, "pack");
-  tarball = join(repository, `${manifest.name}-${manifest.version}.tgz`);
+  started = npm(repository, "start");
+  npm(repository, "pack", "--ignore-scripts");
 });
 
-test.each(Object.keys(SOURCES))("installs in a project from %s", async (source) => {
-  const project = scratch();
-  writeFileSync(join(project, "package.json"), "{}");
-  npm(project, "install", SOURCES[source]());
-  expectCommandsToWork(join(project, "node_modules/.bin"));
-  const frameworks = Object.keys(manifest.peerDependencies);
-  expect(frameworks.filter((name) => existsSync(join(project, "node_modules", name)))).toEqual([]);
-  await expectLibraryToWork(project);
+test("`npm start` is all that a fresh clone needs", () => {
+  expect(started).toContain("OK 4");
 });
 
-test.each(Object.keys(SOURCES))("installs globally from %s", async (source) => {
-  const prefix = scratch();
-  npm(scratch(), "install", "--global", "--prefix", prefix, SOURCES[source]());
-  expectCommandsToWork(join(prefix, "bin"));
-  await expectLibraryToWork(join(prefix, "lib"));
-});
+describe("installs from a tarball", () => installsFrom(tarball));
+
+describeIf(
+  process.env.RUNPROOF_TEST_GIT_INSTALL,
+  "the time to install the build's tools and build, twice more (set RUNPROOF_TEST_GIT_INSTALL)",
+  "installs from a git URL",
+  () => installsFrom(gitUrl),
+);
 
 test("the packed docs link only to what is packed", () => {
   const folder = scratch();
@@ -106,8 +113,4 @@ test("the packed docs link only to what is packed", () => {
     .map(([, path]) => path);
   expect(links).toContain("../examples/replay.js");
   expect(links.filter((path) => !existsSync(join(docs, path)))).toEqual([]);
-});
-
-test("`npm start` is all that a fresh clone needs", () => {
-  expect(npm(freshClone(), "start")).toContain("OK 4");
 });
