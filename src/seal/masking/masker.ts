@@ -11,6 +11,7 @@ import { knownValueRules } from "./known-values.ts";
 import { Prefilter } from "./prefilter.ts";
 import { presetRules } from "./preset.ts";
 import { keyLines, privateKeyRule } from "./private-keys.ts";
+import { requestRules } from "./requests.ts";
 import type { Rule } from "./rule.ts";
 import { type MaskedText, maskText } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
@@ -22,7 +23,14 @@ export class Masker {
 
   /** Besides what the rules find, masks the values of `env`'s secret-looking variables, and `alsoSecret`. */
   constructor(env: NodeJS.ProcessEnv, alsoSecret: readonly string[] = []) {
-    this.rules = [...presetRules, privateKeyRule, ...tokenRules, ...knownValueRules(env, alsoSecret), assignmentRule];
+    this.rules = [
+      ...presetRules,
+      privateKeyRule,
+      ...tokenRules,
+      ...requestRules,
+      ...knownValueRules(env, alsoSecret),
+      assignmentRule,
+    ];
     this.prefilter = new Prefilter(this.rules);
   }
 

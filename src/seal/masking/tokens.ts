@@ -19,65 +19,6 @@ function prefixed(kind: string, keywords: string[], pattern: RegExp, accept = is
   return { clues: [{ keywords, confirm: /[\w.+/-]{20}/y }], find: (text) => matches(text, whole, kind, accept) };
 }
 
-const urlPassword: Rule = {
-  clues: [
-    // A long user name may fill the window.
-    { keywords: followedBy("://", `${ALPHANUMERIC}:_%`), confirm: /:\/\/[^/:" ]*(?::(?!\d+[/"\\ ])|$)/y },
-    { keywords: ["%3A%2F%2F", ":\\\\/\\\\/"] },
-  ],
-  find: (text) =>
-    matches(
-      text,
-      /:\/\/[^\s/:"'<>]{0,256}:(?!\d+[?#,])([^\s/"<>`\\]{1,2048})(?=@[\w[${])/g,
-      "url-password",
-      (password) => isReal(password) && !/^(?:pass(?:word|wd)?|pwd?|token|secret)$/i.test(password),
-    ),
-};
-
-const authorization: Rule = {
-  clues: [
-    { keywords: ["bearer"], confirm: /bearer[ +]+[\w.~+/%-]{8}/iy },
-    { keywords: ["basic"], confirm: /Basic [\w+/%=]{8}/y },
-    { keywords: ["authorization"], confirm: /authorization[\\"':=, ]+[\w.~+/-]+ ?[\w.~+/-]{8}/iy },
-  ],
-  *find(text) {
-    const header = /authorization["']?[:=,] {0,8}["']?(?:bearer|basic|token|bot|apikey) {1,8}([\w.~+/|:-]{8,}=*)/gi;
-    yield* matches(
-      text,
-      header,
-      "authorization",
-      (value) => isReal(value) && !/^[A-Z_]+$|^[A-Za-z][a-z]+\.?$/.test(value),
-    );
-    yield* matches(
-      text,
-      /(?:\bbearer[ +]{1,8}|authorization["']?: {0,8}["']?)([\w.~+/|-]{12,}=*)/gi,
-      "authorization",
-      isRandom,
-    );
-    yield* matches(text, /\bBasic ([A-Za-z0-9+/]{8,}=*)/g, "authorization", (value) =>
-      /^[ -~]*:[ -~]*$/.test(Buffer.from(value.slice(0, 256), "base64").toString("latin1")),
-    );
-  },
-};
-
-const cookies: Rule = {
-  clues: [{ keywords: ["cookie"], confirm: /cookie[\\"']*: ?[\\"']*[\w.-]+(?:=|$)/iy }],
-  find: (text) =>
-    matches(text, /\bcookie["']?: ?["']?([\w.-]{1,128}=[^\r\n"'\\]+)/gi, "cookie", (header) =>
-      header.split(/[;=] ?/).some(isRandom),
-    ),
-};
-
-const curlUser: Rule = {
-  clues: [{ keywords: [" -u ", "-u%20", "--user"], confirm: /(?: -u |--user[ =])[^ :]+:/y }],
-  find: (text) =>
-    matches(
-      text,
-      / (?:-u |--user[ =])(?<=\bcurl\b[^|;&]{0,500})["']?[^\s:"']{1,128}:([^\s"'`\\]{1,2048})/g,
-      "password",
-    ),
-};
-
 export const tokenRules: readonly Rule[] = [
   prefixed("aws-key-id", ["AKIA", "ASIA"], /A[KS]IA[A-Z0-9]{16}\b/),
   prefixed("anthropic-token", ["sk-ant-"], /sk-ant-[\w-]{20,}/, isRandom),
@@ -90,8 +31,4 @@ export const tokenRules: readonly Rule[] = [
   prefixed("private-key", ["AGE-SECRET-KEY-1"], /AGE-SECRET-KEY-1[A-Z\d]{58}/),
   // Every Ed25519 key in PKCS#8 starts so, with or without its armour.
   prefixed("private-key", ["MC4CAQAw"], /MC4CAQAwBQYDK2VwBCIEI[A-Za-z\d+/]{16,}/),
-  urlPassword,
-  authorization,
-  cookies,
-  curlUser,
 ];
