@@ -17,7 +17,7 @@ const BATCHES_AHEAD = 6;
  */
 export class BatchRecorder extends Recorder {
   readonly #file = new ProofFile(this.run.destination);
-  readonly #drafts = new Drafts(this.masker);
+  readonly #drafts = new Drafts();
   #batches = 0;
   #threadStarted: Promise<void> | undefined;
   /** Until it is ready, and if it never is, this thread does the work. */
@@ -46,8 +46,7 @@ export class BatchRecorder extends Recorder {
   }
 
   async #startThread(): Promise<void> {
-    const settings = { mask: this.parts.options.mask, receiptKey: this.parts.setup.receiptKey };
-    this.#thread = await Thread.start("./chain-worker.js", settings);
+    this.#thread = await Thread.start("./chain-worker.js", this.masker?.settings);
   }
 
   /** Writes the batches that are chained, and waits until no more than `ahead` are not. */
@@ -58,10 +57,11 @@ export class BatchRecorder extends Recorder {
       return;
     }
     const state = thread.untaken === 0 ? this.chain.state : undefined;
-    const [offsets, maskedNames] = [new Uint32Array(batch.offsets), new Uint32Array(batch.maskedNames)];
-    thread.ask({ bytes: new Uint8Array(batch.bytes), offsets, labels: batch.labels, maskedNames, state });
+    const [bytes, offsets] = [new Uint8Array(batch.bytes), new Uint32Array(batch.offsets)];
+    thread.ask({ ...batch, bytes, offsets, state, learnt: this.masker?.news() });
     while (thread.untaken > Math.min(ahead, thread.backlog)) {
-      const { lines, state } = thread.take();
+      const { lines, state, learnt } = thread.take();
+      this.masker?.hear(learnt);
       this.chain.state = state;
       this.#file.write(lines);
     }

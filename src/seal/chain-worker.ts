@@ -4,15 +4,19 @@ import { ByteWriter } from "../lib/json/bytes.ts";
 import { serve } from "../lib/thread.ts";
 import { type ChainState, EventChain } from "./chain.ts";
 import type { DraftBatch } from "./drafts.ts";
-import { type MaskSettings, maskerFor } from "./masking/masker.ts";
+import { type MaskSettings, RunMasker } from "./masking/run-masker.ts";
 
 /** `state` is the chain so far. It is left out while the thread is ahead of its caller. */
-export type ChainRequest = DraftBatch & { state?: ChainState };
-export type ChainedBatch = { lines: Uint8Array; state: ChainState };
+export type ChainRequest = DraftBatch & Learnt & { state?: ChainState };
+export type ChainedBatch = Learnt & { lines: Uint8Array; state: ChainState };
+/** The secrets that the other thread does not know yet. */
+type Learnt = { learnt?: string[] };
 
-serve((settings: MaskSettings) => {
-  const chain = new EventChain(maskerFor(settings));
-  return ({ bytes, state, ...batch }: ChainRequest): ChainedBatch => {
+serve((settings: MaskSettings | undefined) => {
+  const masker = settings && new RunMasker(settings);
+  const chain = new EventChain(masker);
+  return ({ bytes, state, learnt, ...batch }: ChainRequest): ChainedBatch => {
+    masker?.hear(learnt);
     if (state) chain.state = state;
     // A new buffer each time, which is handed over instead of being copied.
     const out = new ByteWriter(2 * bytes.length + Buffer.poolSize);
@@ -20,6 +24,6 @@ serve((settings: MaskSettings) => {
       out.ascii(BETWEEN_EVENTS);
       return out;
     });
-    return { lines: out.view(), state: chain.state };
+    return { lines: out.view(), state: chain.state, learnt: masker?.news() };
   };
 });

@@ -5,8 +5,8 @@ import type { ByteWriter } from "../lib/json/bytes.ts";
 import { canonical } from "../lib/json/canonical.ts";
 import { MAX_LINE_BYTES, parseStrictly } from "../lib/json/json.ts";
 import type { Oversized } from "../lib/json/lines.ts";
-import { type DraftBatch, Drafts } from "./drafts.ts";
-import type { Masker } from "./masking/masker.ts";
+import { type DraftBatch, Drafts, NOT_RECORDED, OFFSETS } from "./drafts.ts";
+import type { RunMasker } from "./masking/run-masker.ts";
 
 /** Room for an event's hashes, and for a journal's frame around it. */
 const FRAME_BYTES = 1024;
@@ -20,13 +20,13 @@ export class EventChain {
   masked = 0;
   unread = noneUnread();
   root = new EventRoot();
-  readonly #masker: Masker | undefined;
+  readonly #masker: RunMasker | undefined;
   readonly #drafts: Drafts;
   #last: string | null = null;
 
-  constructor(masker: Masker | undefined, salt?: () => string) {
+  constructor(masker: RunMasker | undefined, salt?: () => string) {
     this.#masker = masker;
-    this.#drafts = new Drafts(masker, salt);
+    this.#drafts = new Drafts(salt);
   }
 
   /** The last `entry_hash`. */
@@ -52,18 +52,22 @@ export class EventChain {
   }
 
   /** Masks and hashes each draft, and writes it where `next` says. */
-  link({ bytes, offsets, labels, maskedNames }: DraftBatch, next: () => ByteWriter): void {
-    for (let at = 0; at < offsets.length; at += 4) {
-      const [gap, contentStart, end] = [offsets[at + 1]!, offsets[at + 2]!, offsets[at + 3]!];
-      const [type, timestamp] = [labels[at / 2]!, labels[at / 2 + 1]!];
-      let payload = bytes.subarray(offsets[at], contentStart);
+  link({ bytes, offsets, labels }: DraftBatch, next: () => ByteWriter): void {
+    for (let event = 0, at = 0; at < offsets.length; event++, at += OFFSETS) {
+      const [start, gap, namesEnd] = [offsets[at]!, offsets[at + 1]!, offsets[at + 2]!];
+      const [contentStart, end] = [offsets[at + 3]!, offsets[at + 4]!];
+      const [type, timestamp] = [labels[2 * event]!, labels[2 * event + 1]!];
+      let payload = bytes.subarray(start, contentStart);
       let content = end > contentStart ? bytes.subarray(contentStart, end) : undefined;
-      const masked = content && this.#masker?.mask(content);
+      const masked = content && this.#masker?.maskAndLearn(content);
+      if (timestamp === NOT_RECORDED) continue;
       content = masked?.bytes ?? content;
       const digest = content ? sha256(content) : "";
       for (let i = 0; i < digest.length; i++) bytes[gap + i] = digest.charCodeAt(i);
-      const secrets = (masked?.count ?? 0) + maskedNames[at / 4]!;
-      if (secrets > 0) payload = canonical({ ...parseStrictly(payload).without(), masked: secrets }).bytes;
+      const names = this.#masker?.maskNames(payload, namesEnd - start);
+      const secrets = (masked?.count ?? 0) + (names?.count ?? 0);
+      if (secrets > 0)
+        payload = canonical({ ...parseStrictly(payload).without(), ...names?.members, masked: secrets }).bytes;
 
       const length = payload.length + (content?.length ?? 0);
       if (length > MAX_LINE_BYTES - FRAME_BYTES) {

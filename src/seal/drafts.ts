@@ -3,7 +3,6 @@ import { HASH_PREFIX } from "../format/hashes.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { type Members, type Value, writeCanonical } from "../lib/json/canonical.ts";
 import { CLOSE_OBJECT, COMMA, OPEN_OBJECT, QUOTE } from "../lib/json/scan.ts";
-import type { Masker } from "./masking/masker.ts";
 import { newSalt } from "./random.ts";
 
 /** The members that stay in the clear. Any other may be private, and goes in `content`. */
@@ -36,33 +35,33 @@ const CONTENT_HASH = PLACES.get("content_hash")!;
 const HASH_OPENING = `"${HASH_PREFIX}`;
 const DIGEST_BYTES = 64;
 
-/** The clear members that a model or a program names freely. A garbled call can have its arguments in its name. */
-const FREE_NAMES = ["tool", "node", "op", "agent_id"].map((name) => PLACES.get(name)!);
-const CLEAN_NAMES_KEPT = 1000;
+const USAGE = PLACES.get("usage")!;
 
-/** Events in canonical form, their content not yet masked or hashed. As plain data, they can go to another thread. */
+/** How many `offsets` each event has. */
+export const OFFSETS = 5;
+/** In place of a timestamp, for an event that an earlier proof holds: only its secrets are learnt. */
+export const NOT_RECORDED = "";
+
+/** Events in canonical form, not yet masked or hashed. As plain data, they can go to another thread. */
 export interface DraftBatch {
   bytes: Uint8Array;
-  /** For each event: where its clear members start, the gap for its content's digest, its content, and its end. */
+  /**
+   * For each event: where its clear members start, the gap for its content's digest, where its names and ids end, its
+   * content, and its end.
+   */
   offsets: ArrayLike<number>;
   /** For each event: its type and its timestamp. */
   labels: string[];
-  /** For each event: how many secrets were masked in its clear members. */
-  maskedNames: ArrayLike<number>;
 }
 
 export class Drafts {
-  readonly #masker: Masker | undefined;
   readonly #salt: () => string;
-  readonly #cleanNames = new Set<string>();
-  #maskedNames: number[] = [];
   readonly #out = new ByteWriter();
   #offsets: number[] = [];
   #labels: string[] = [];
   readonly #clear: (Value | undefined)[] = CLEAR.map(() => undefined);
 
-  constructor(masker: Masker | undefined, salt = newSalt) {
-    this.#masker = masker;
+  constructor(salt = newSalt) {
     this.#salt = salt;
   }
 
@@ -83,55 +82,33 @@ export class Drafts {
         content[name] = value;
       }
     }
-    this.#maskedNames.push(this.#maskNames());
-    const start = this.#out.length;
-    const gap = this.#writeClear(content !== undefined);
+    this.#writeClear(content !== undefined);
     const contentStart = this.#out.length;
     if (content) {
       content.salt = this.#salt();
       writeCanonical(this.#out, content);
     }
-    this.#offsets.push(start, gap, contentStart, this.#out.length);
+    this.#offsets.push(contentStart, this.#out.length);
     this.#labels.push(event.type, timestamp);
   }
 
   /** The drafts so far. Their bytes are valid until the next `add`. */
   take(): DraftBatch {
-    const batch = {
-      bytes: this.#out.view(),
-      offsets: this.#offsets,
-      labels: this.#labels,
-      maskedNames: this.#maskedNames,
-    };
+    const batch = { bytes: this.#out.view(), offsets: this.#offsets, labels: this.#labels };
     this.#out.length = 0;
     this.#offsets = [];
     this.#labels = [];
-    this.#maskedNames = [];
     return batch;
   }
 
-  /** Returns how many secrets there were. */
-  #maskNames(): number {
-    let secrets = 0;
-    for (const place of FREE_NAMES) {
-      const name = this.#clear[place];
-      if (!this.#masker || typeof name !== "string" || this.#cleanNames.has(name)) continue;
-      const { text, count } = this.#masker.maskString(name);
-      this.#clear[place] = text;
-      secrets += count;
-      if (count === 0 && name.length < 200 && this.#cleanNames.size < CLEAN_NAMES_KEPT) this.#cleanNames.add(name);
-    }
-    return secrets;
-  }
-
-  /** Returns where the gap for the content's digest is. */
-  #writeClear(hasContent: boolean): number {
+  #writeClear(hasContent: boolean): void {
     const out = this.#out;
     const start = out.length;
-    let gap = 0;
+    let [gap, namesEnd] = [0, 0];
     out.byte(OPEN_OBJECT);
     for (let place = 0; place < CLEAR.length; place++) {
       const value = this.#clear[place];
+      if (place === USAGE) namesEnd = out.length;
       if (value === undefined && !(place === CONTENT_HASH && hasContent)) continue;
       if (out.length > start + 1) out.byte(COMMA);
       out.ascii(OPENINGS[place]!);
@@ -147,6 +124,6 @@ export class Drafts {
       }
     }
     out.byte(CLOSE_OBJECT);
-    return gap;
+    this.#offsets.push(start, gap, namesEnd);
   }
 }

@@ -6,6 +6,7 @@ import { Canonical } from "../lib/json/canonical.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { SignerError } from "../store/signer.ts";
 import { type Destination, destinationOf, storeOf } from "../store/store.ts";
+import { NOT_RECORDED } from "./drafts.ts";
 import { Journal, journalKey, journalPath, replayJournal } from "./journal.ts";
 import { checkDestination, ProofFile } from "./proof-file.ts";
 import {
@@ -76,7 +77,7 @@ export class LiveRecorder extends Recorder {
   protected append(event: RunEvent, at: string): void {
     this.#line.length = 0;
     this.chain.write(this.#line, event, at);
-    this.journal.add({ event: new Canonical(this.#line.view()) });
+    if (at !== NOT_RECORDED) this.journal.add({ event: new Canonical(this.#line.view()) });
   }
 
   /** An agent can remove or fill the folder that was asked for; this machine's store then takes the proof. */

@@ -10,12 +10,15 @@ import { RunProofError } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { Canonical, canonicalView, type Plain, plain, type Value } from "../lib/json/canonical.ts";
 import { MAX_LINE_BYTES } from "../lib/json/json.ts";
+import { PrivateKey } from "../store/keys.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
 import { type Destination, destinationOf } from "../store/store.ts";
 import { CallSeqs, type Paired } from "./call-seqs.ts";
 import { EventChain } from "./chain.ts";
+import { NOT_RECORDED } from "./drafts.ts";
 import type { RunInfo } from "./journal.ts";
-import { type Masker, maskerFor } from "./masking/masker.ts";
+import { MAX_REMEMBERED } from "./masking/memory.ts";
+import { RunMasker } from "./masking/run-masker.ts";
 import { checkDestination, type ProofFile } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
 import { type Sealed, seal, type Warn } from "./seal.ts";
@@ -48,6 +51,8 @@ export interface RunSetup extends Omit<RunDescription, "agentId"> {
   context: Context & { capture: Grade };
   /** A receipt key that did not come from the environment, to mask as well. */
   receiptKey?: string;
+  /** Other secrets that the source holds, such as the headers that it sends. */
+  secrets?: string[];
   /** Only to keep the id of a run that has one already, as receipts do. */
   runId?: string;
   /** Another recorder will chain these events anew, so a ledger is not told this chain's heads. */
@@ -70,13 +75,18 @@ export interface RecorderParts {
   reporter?: LedgerReporter;
 }
 
+const TOO_MANY_SECRETS =
+  `the run showed more secrets than can be remembered (${MAX_REMEMBERED}, or 8 MB). ` +
+  "The later ones are masked only where a rule finds them, so copies of them may be in the proof";
+
 /** Checks, chains and seals one run's events. `LiveRecorder` and `BatchRecorder` differ in where they keep them. */
 export abstract class Recorder {
   readonly runId: string;
   /** How many events have been recorded. */
   count = 0;
   protected readonly parts: RecorderParts;
-  protected readonly masker: Masker | undefined;
+  /** Undefined if masking is off. */
+  readonly masker: RunMasker | undefined;
   protected readonly chain: EventChain;
   protected readonly run: RunInfo;
   protected over = false;
@@ -97,10 +107,12 @@ export abstract class Recorder {
   }
 
   protected constructor(parts: RecorderParts) {
-    const { options, setup, destination, reporter } = parts;
+    const { options, setup, destination, signer, reporter } = parts;
     this.parts = parts;
     this.runId = setup.runId ?? newId("run");
-    this.masker = maskerFor({ mask: options.mask, receiptKey: setup.receiptKey });
+    const ownKey = signer instanceof PrivateKey ? signer.secretTexts() : [];
+    const secrets = [...ownKey, ...(setup.secrets ?? []), setup.receiptKey ?? ""];
+    this.masker = options.mask === false ? undefined : new RunMasker({ secrets, idKey: newSalt() });
     this.chain = new EventChain(this.masker);
     const header: Header = {
       profile: PROFILE,
@@ -153,6 +165,11 @@ export abstract class Recorder {
     });
   }
 
+  /** Learns the secrets of an event that an earlier proof holds, and records nothing. */
+  study(event: RunEvent & Paired): void {
+    if (this.masker) this.guarded(() => this.append(event, NOT_RECORDED));
+  }
+
   /** Makes the events so far outlast a kill, if this recorder can. Throws if an event has been lost. */
   flush(): void {
     this.guarded(() => {});
@@ -173,6 +190,7 @@ export abstract class Recorder {
     } finally {
       await this.#close(!done);
     }
+    if (this.masker?.memory.isFull) this.parts.warn(TOO_MANY_SECRETS);
     if (setup.replaces) await setup.replaces.#close(!done);
     if (reporter && done) sealed.document = await reporter.anchor(sealed.path, sealed.document);
     return sealed;
@@ -198,6 +216,8 @@ export abstract class Recorder {
   protected async finish(file: ProofFile, events: EventRoot, end: EndOfRun | undefined): Promise<Sealed> {
     if (end) file.nextEvent().copy(end.line);
     const header = { ...this.run.header, ...end?.header, proof_id: newId("proof") };
+    // The run may have shown since that a name holds a secret.
+    for (const name of ["agent_id", "project", "runtime"] as const) header[name] &&= this.masked(header[name]);
     const [context, outputs] = [{ ...this.run.context }, end?.outputs ?? null];
     const document = await seal({ header, context, events, outputs, outputsSalt: newSalt() }, this.parts.signer);
     return {
@@ -226,7 +246,7 @@ export abstract class Recorder {
     const line = new ByteWriter();
     this.chain.write(line, { type: "run_ended", ...ended }, at);
     const written = canonicalView(outputs);
-    const masked = this.masker?.mask(written);
+    const masked = this.masker?.maskAndLearn(written);
     this.chain.masked += masked?.count ?? 0;
     const bytes = masked?.bytes ?? written;
     const kept = bytes.length < MAX_LINE_BYTES ? new Canonical(bytes) : { bytes: bytes.length, hash: hashOf(bytes) };

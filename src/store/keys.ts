@@ -49,6 +49,13 @@ export class PrivateKey implements Signer {
     return this.#key.export({ format: "pem", type: "pkcs8" }).toString();
   }
 
+  /** The key as it may be printed: its PEM's body, and its seed in hex and in Base64. */
+  secretTexts(): string[] {
+    const seed = Buffer.from(this.#key.export({ format: "jwk" }).d!, "base64url");
+    const body = Buffer.concat([Buffer.from(PKCS8_PREFIX, "hex"), seed]).toString("base64");
+    return [body, seed.toString("hex"), seed.toString("base64").replace("=", ""), seed.toString("base64url")];
+  }
+
   derive(purpose: string): string {
     return deriveSecret(Buffer.from(this.#key.export({ format: "jwk" }).d!, "base64url"), purpose);
   }

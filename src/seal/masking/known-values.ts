@@ -1,8 +1,9 @@
 // Secrets that the recorder holds itself, and so can find whatever they look like.
+import { SECRET_VARIABLES } from "../../store/keys.ts";
 import { isSecretValue, kindOfName } from "./assignments.ts";
-import type { Rule, Secret } from "./rule.ts";
+import { KNOWN, type Rule, type Secret } from "./rule.ts";
+import { escaped, spellings } from "./spellings.ts";
 
-const OUR_KEYS = ["RUNPROOF_SIGNING_KEY", "RECEIPT_HMAC_KEY"];
 /** Anything shorter occurs by chance, and the places where it was masked would give it away. */
 const MIN_LENGTH = 4;
 const MIN_GUESSED_LENGTH = 8;
@@ -19,28 +20,12 @@ function looksSecret(name: string, value: string): boolean {
   return isSecretValue(kind === "token" && /TOKEN$/i.test(name) ? "secret" : kind, value);
 }
 
-const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
-
-/** The ways in which a value may be written. Each long line counts alone, since lines get numbered and cut. */
-function spellings(value: string): string[] {
-  const lines = value.split(/\r?\n/).filter((line) => line.length >= 16 && !line.startsWith("-----"));
-  return [value, ...lines].flatMap((text) => [
-    text,
-    escaped(text),
-    escaped(escaped(text)),
-    encodeURI(text),
-    encodeURIComponent(text),
-    new URLSearchParams({ "": text }).toString().slice(1),
-    ...(text.length >= MIN_GUESSED_LENGTH ? [Buffer.from(text).toString("base64").replace(/=+$/, "")] : []),
-  ]);
-}
-
 function literalRule(literal: string): Rule {
   return {
     clues: [{ keywords: [escaped(literal)] }],
     *find(text): Iterable<Secret> {
       for (let at = text.indexOf(literal); at >= 0; at = text.indexOf(literal, at + literal.length)) {
-        yield { start: at, end: at + literal.length, kind: "known-secret" };
+        yield { start: at, end: at + literal.length, kind: KNOWN };
       }
     },
   };
@@ -48,7 +33,7 @@ function literalRule(literal: string): Rule {
 
 export function knownValueRules(env: NodeJS.ProcessEnv, alsoSecret: readonly string[]): Rule[] {
   const values = Object.entries(env).flatMap(([name, value = ""]) =>
-    OUR_KEYS.includes(name) || looksSecret(name, value.trim()) ? [value] : [],
+    SECRET_VARIABLES.includes(name) || looksSecret(name, value.trim()) ? [value] : [],
   );
   const literals = [...values, ...alsoSecret]
     .map((value) => value.trim().toWellFormed())

@@ -8,6 +8,7 @@ import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../lib/json/scan
 import { assignmentRule, isSecretValue, kindOfName } from "./assignments.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
 import { knownValueRules } from "./known-values.ts";
+import { SecretMemory } from "./memory.ts";
 import { Prefilter } from "./prefilter.ts";
 import { presetRules } from "./preset.ts";
 import { keyLines, privateKeyRule } from "./private-keys.ts";
@@ -16,7 +17,13 @@ import type { Rule } from "./rule.ts";
 import { type MaskedText, maskText } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
 
+type MaskedJson = { bytes: Uint8Array; count: number };
+
+/** Is told each secret that is masked. */
+type Found = (secret: string) => void;
+
 export class Masker {
+  readonly memory = new SecretMemory();
   /** The most specific first. */
   private readonly rules: readonly Rule[];
   private readonly prefilter: Prefilter;
@@ -34,46 +41,73 @@ export class Masker {
     this.prefilter = new Prefilter(this.rules);
   }
 
-  /** Takes canonical JSON and gives canonical JSON, or undefined if it holds no secret. An outer `salt` is left alone. */
-  mask(json: Uint8Array): { bytes: Uint8Array; count: number } | undefined {
+  /**
+   * Takes canonical JSON and gives canonical JSON, or undefined if it holds no secret. An outer `salt` is left alone.
+   * Nothing is remembered.
+   */
+  mask(json: Uint8Array): MaskedJson | undefined {
+    return this.maskOnce(json);
+  }
+
+  /** The same for a name or a message. */
+  maskString(text: string): MaskedText {
+    return asText(text, this.mask(canonical(text).bytes));
+  }
+
+  /** Masks a part of the run, and remembers its secrets: they are masked everywhere in it, and in all that follows. */
+  maskAndLearn(json: Uint8Array): MaskedJson | undefined {
+    const known = this.memory.values.length;
+    const masked = this.maskOnce(json, this.learn);
+    return this.memory.values.length === known ? masked : this.maskOnce(json);
+  }
+
+  maskTextAndLearn(text: string): MaskedText {
+    return asText(text, this.maskAndLearn(canonical(text).bytes));
+  }
+
+  /** False if these bytes, which need not be whole JSON, surely hold no secret. */
+  hasClue(bytes: Uint8Array): boolean {
+    return this.prefilter.hits(bytes) !== undefined || this.memory.placesIn(bytes) !== undefined;
+  }
+
+  private readonly learn: Found = (secret) => this.memory.learn(secret);
+
+  private maskOnce(json: Uint8Array, found?: Found): MaskedJson | undefined {
     const hits = this.prefilter.hits(json);
-    if (!hits) return undefined;
+    const remembered = this.memory.placesIn(json)?.map(({ start }) => ({ at: start, rule: this.memory }));
+    if (!hits && !remembered) return undefined;
     let text: Scanned | undefined;
-    let entry = 0;
     const clued = new Map<number, Set<Rule>>();
-    for (const { at, rule } of hits) {
-      if (!text) {
-        text = scan(json);
-        entry = text.root;
+    for (const inOrder of [hits, remembered]) {
+      let entry = text?.root ?? 0;
+      for (const { at, rule } of inOrder ?? []) {
+        if (!text) {
+          text = scan(json);
+          entry = text.root;
+        }
+        const last = text.root + text.tape[text.root + SPAN]! - ENTRY;
+        while (entry < last && (isContainer(text, entry) || text.tape[entry + END]! <= at)) entry += ENTRY;
+        clued.set(entry, (clued.get(entry) ?? new Set<Rule>()).add(rule));
       }
-      const last = text.root + text.tape[text.root + SPAN]! - ENTRY;
-      while (entry < last && (isContainer(text, entry) || text.tape[entry + END]! <= at)) entry += ENTRY;
-      clued.set(entry, (clued.get(entry) ?? new Set<Rule>()).add(rule));
     }
     if (!text) return undefined;
-    const edits = this.edits(text, clued);
+    const edits = this.edits(text, new Map([...clued].sort(([a], [b]) => a - b)), found);
     if (edits.size === 0) return undefined;
     let count = 0;
     for (const edit of edits.values()) count += edit.count;
     return { bytes: rewrite(text, edits), count };
   }
 
-  /** The same for a name or a message. */
-  maskString(text: string): MaskedText {
-    const masked = this.mask(canonical(text).bytes);
-    return masked ? { text: JSON.parse(decode(masked.bytes)), count: masked.count } : { text, count: 0 };
-  }
-
   /** What replaces each entry that holds a secret. */
-  private edits(text: Scanned, clued: ReadonlyMap<number, ReadonlySet<Rule>>): Map<number, MaskedText> {
+  private edits(text: Scanned, clued: ReadonlyMap<number, ReadonlySet<Rule>>, found?: Found): Map<number, MaskedText> {
     const edits = new Map<number, MaskedText>();
     let linesEnd = 0;
     const salt = new Json(text).get("salt");
     for (const [entry, worthRunning] of clued) {
       const original = textAt(text, entry);
       if (original === undefined || (salt.present && entry === salt.entry)) continue;
-      const rules = this.rules.filter((rule) => worthRunning.has(rule));
-      const masked = maskText(original, rules);
+      const rules = [...this.rules, this.memory].filter((rule) => worthRunning.has(rule));
+      const masked = maskText(original, rules, { found });
       // A value that is masked whole already stays so, unless a rule has a better word for all of it.
       if (masked.count > 0 && (!edits.has(entry) || /^\[masked:[^\]]*\]$/.test(masked.text))) edits.set(entry, masked);
 
@@ -84,17 +118,24 @@ export class Masker {
           // A string that holds a key's first or last line is masked on its own.
           const isInner = !clued.get(lines[line]!)?.has(privateKeyRule);
           if (isInner) edits.set(lines[line]!, { text: marker("private-key"), count: 1 });
+          if (isInner) found?.(textAt(text, lines[line]!)!);
         }
       }
 
       const named = entryNamedBy(text, entry, original);
       const kind = named !== undefined && kindOfName(original);
       const value = kind && textAt(text, named);
-      if (value && isSecretValue(kind, value)) edits.set(named, { text: marker(kind), count: 1 });
+      if (value && isSecretValue(kind, value)) {
+        edits.set(named, { text: marker(kind), count: 1 });
+        found?.(value);
+      }
     }
     return edits;
   }
 }
+
+const asText = (text: string, masked: MaskedJson | undefined): MaskedText =>
+  masked ? { text: JSON.parse(decode(masked.bytes)), count: masked.count } : { text, count: 0 };
 
 function rewrite(text: Scanned, edits: ReadonlyMap<number, MaskedText>): Uint8Array {
   const { bytes, tape } = text;
@@ -125,8 +166,3 @@ function distinctNames(text: Scanned): (name: string) => string {
     return free;
   };
 }
-
-export type MaskSettings = { mask?: boolean; receiptKey?: string };
-
-export const maskerFor = ({ mask, receiptKey }: MaskSettings): Masker | undefined =>
-  mask === false ? undefined : new Masker(process.env, receiptKey ? [receiptKey] : []);

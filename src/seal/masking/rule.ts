@@ -5,6 +5,9 @@ export interface Secret {
   readonly kind: string;
 }
 
+/** The kind of a secret that is recognised by its value alone. */
+export const KNOWN = "known-secret";
+
 /** A sign, in a string as JSON writes it, that a rule is worth running on that string. */
 export interface Clue {
   /** Four bytes or more each. Case is ignored. */

@@ -1,6 +1,6 @@
 // Masks one string. Rules see it as it is, and again with each layer of JSON or URL escapes taken off.
 import { marker } from "../../format/marker.ts";
-import type { Rule, Secret } from "./rule.ts";
+import { KNOWN, type Rule, type Secret } from "./rule.ts";
 
 const ESCAPE = /\\(?:["\\/nrt]|u00[0-7][\da-fA-F])|%[0-7][\da-fA-F]/g;
 /** A colour code ends in a letter, which would hide the start of a token. */
@@ -47,10 +47,19 @@ export interface MaskedText {
   readonly count: number;
 }
 
-export function maskText(text: string, rules: readonly Rule[]): MaskedText {
+interface TextOptions {
+  /** Secrets that were found by other means than the rules. */
+  given?: readonly Secret[];
+  /** Is told each secret, as it is written. */
+  found?(secret: string): void;
+}
+
+export function maskText(text: string, rules: readonly Rule[], { given = [], found }: TextOptions = {}): MaskedText {
   let secrets: Secret[];
   try {
-    secrets = merged(secretsIn(text, rules, MAX_LAYERS));
+    const all = [...secretsIn(text, rules, MAX_LAYERS), ...given];
+    if (found) for (const { start, end, kind } of all) if (kind !== KNOWN) found(text.slice(start, end));
+    secrets = merged(all);
   } catch {
     // A pattern can run out of stack on megabytes of one token. What could not be checked is not let through.
     return { text: marker("unchecked"), count: 1 };

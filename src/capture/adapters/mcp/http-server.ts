@@ -10,6 +10,7 @@ import { concat, decode, encode } from "../../../lib/json/bytes.ts";
 import { ABSENT, type Json, MAX_LINE_BYTES } from "../../../lib/json/json.ts";
 import { trim } from "../../../lib/json/lines.ts";
 import { type Fault, settlesWithin } from "../../process/child.ts";
+import { credentialsIn } from "./credentials.ts";
 import { Endpoint, isEventStream, succeeded } from "./http-endpoint.ts";
 import { type HttpHeaders, ProtocolHeaders, versionOf } from "./http-headers.ts";
 import * as rpc from "./messages.ts";
@@ -37,6 +38,7 @@ interface ReplyStream {
 export const httpServer = (url: URL, headers: HttpHeaders): ServerSource => ({
   // The rest of a URL may hold credentials.
   description: { url: url.origin + url.pathname },
+  secrets: credentialsIn(url, headers),
   connect: async (client) => new HttpServer(new Endpoint(url, headers), client),
 });
 

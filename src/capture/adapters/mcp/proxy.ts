@@ -28,7 +28,8 @@ interface ProxiedRun extends Sealed {
 export async function proxy(source: ServerSource, options: RecordingOptions): Promise<ProxiedRun> {
   const { onWarning: warn = process.emitWarning } = options;
   const out = freeDestination(options.out, warn);
-  const recorder = await LiveRecorder.start({ ...options, out }, { runtime: "mcp", context: { capture: "receipted" } });
+  const setup = { runtime: "mcp", secrets: source.secrets, context: { capture: "receipted" } } as const;
+  const recorder = await LiveRecorder.start({ ...options, out }, setup);
   const relay = new Relay(new Traffic(recorder, options.agentId !== undefined, warn), warn);
   let server: McpServer;
   try {
@@ -46,7 +47,9 @@ export async function proxy(source: ServerSource, options: RecordingOptions): Pr
   const closing = server.close();
   try {
     const sealed = await recorder.seal(endingWith(ending.fault ? [ending.fault] : []));
-    return { ...sealed, ...ending };
+    // It may quote the server, and ends up in the client's log.
+    const fault = ending.fault && { ...ending.fault, reason: recorder.masked(ending.fault.reason) };
+    return { ...sealed, ...ending, fault };
   } finally {
     await Promise.all([closing, recovery]);
     relay.close();

@@ -31,5 +31,7 @@ export interface McpServer extends Peer {
 export interface ServerSource {
   /** How the proof names the server. */
   description: { command: string[] } | { url: string };
+  /** What the proxy was given to reach the server with, and must keep out of the proof. */
+  secrets?: string[];
   connect(client: McpClient): Promise<McpServer>;
 }
