@@ -1,0 +1,204 @@
+// The programs whose work is to start others.
+import {
+  atRunTime,
+  concat,
+  isKnown,
+  literal,
+  nameSet,
+  type Program,
+  type ShellWord,
+  spaced,
+  textsOf,
+  wordFrom,
+} from "./program.ts";
+
+/** What a program starts, and which of its arguments are then its own. */
+export interface Started {
+  own: ShellWord[];
+  commands?: ShellWord[][];
+  /** A text for a shell, and the arguments that it gets. */
+  script?: ShellWord;
+  scriptArgs?: ShellWord[];
+  windows?: boolean;
+  folder?: ShellWord;
+}
+
+/** How to find the command among a starter's arguments. Each option is a pattern for its whole name. */
+interface Grammar {
+  /** The options that take a value. */
+  valued?: string;
+  /** The option whose value is a text for a shell, and the one whose value is the folder to run in. */
+  script?: string;
+  folder?: string;
+  /** With this option, nothing is started. */
+  asks?: string;
+  /** How many operands come before the command. */
+  skips?: number;
+  /** The command's words are joined and given to a shell. */
+  joins?: boolean;
+}
+
+const NPX: Grammar = { valued: "-[pw]|--(package|workspace|prefix|registry|cache|filter)", script: "-c|--call" };
+const UV: Grammar = {
+  valued: "-[pw]|--(with(-\\w+)?|from|python|project|package|extra|group|env-file|index(-url)?)",
+  folder: "--directory",
+};
+
+const GRAMMARS = new Map<string, Grammar>(
+  Object.entries({
+    sudo: { valued: "-[A-Za-z]*[ugpCRrtTU]|--(user|group|prompt|role|type)", folder: "-D|--chdir", asks: "-[el]" },
+    doas: { valued: "-[uC]" },
+    su: { valued: "-[sgG]|--shell", script: "-l?c|--command", skips: Infinity },
+    env: { valued: "-[uaP]|--unset", script: "-S|--split-string", folder: "-C|--chdir" },
+    command: { asks: "-p?[vV]" },
+    exec: { valued: "-a" },
+    time: { valued: "-[fo]|--(format|output)" },
+    timeout: { valued: "-[sk]|--(signal|kill-after)", skips: 1 },
+    nice: { valued: "-n|--adjustment" },
+    ionice: { valued: "-[cn]|--class(data)?" },
+    stdbuf: { valued: "-[ioe]" },
+    taskset: { skips: 1 },
+    chroot: { skips: 1 },
+    flock: { valued: "-[wE]|--timeout", script: "-c|--command", skips: 1 },
+    strace: { valued: "-[eopsuP]" },
+    watch: { valued: "-n|--interval", joins: true },
+    xargs: { valued: "-[adEILnPs]|--(arg-file|delimiter|max-\\w+)" },
+    "xvfb-run": { valued: "-[nsfe]" },
+    npx: NPX,
+    uvx: UV,
+    "uv run": UV,
+    ...Object.fromEntries(
+      ["bunx", "pnpx", "npm exec", "npm x", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"].map((one) => [one, NPX]),
+    ),
+    ...Object.fromEntries(
+      ["builtin", "nohup", "setsid", "busybox", "caffeinate", "cross-env", "corepack"].map((one) => [one, {}]),
+    ),
+    ...Object.fromEntries(["poetry run", "pipenv run", "pipx run", "bundle exec"].map((one) => [one, {}])),
+  }),
+);
+
+export const SHELLS: Set<string> = nameSet("sh bash zsh dash ksh ash");
+const UNSEEN = atRunTime("$(its input)");
+
+/** `feeder` is the program that pipes into this one. */
+export function startedBy(program: Program, feeder: Program | undefined): Started | undefined {
+  const { name = "", args } = program;
+  if (SHELLS.has(name) || name === "source" || name === ".") return byShell(program, feeder);
+  if (name === "eval") return { own: [], script: spaced(args) };
+  if (name === "trap") return args.length > 1 && !/^-/.test(args[0]!.text) ? { own: [], script: args[0] } : undefined;
+  if (name === "find") return byFind(args);
+  if (/^(pwsh|powershell|cmd)$/.test(name)) return byWindowsShell(args);
+  const ofTwoWords = GRAMMARS.get(`${name} ${args[0]?.text}`);
+  const grammar = ofTwoWords ?? GRAMMARS.get(name);
+  const started = grammar && byGrammar(grammar, args, ofTwoWords ? 1 : 0);
+  if (!started?.commands) return started;
+  if (name === "xargs") return filled(started, program.input ? itemsIn(program.input) : listedBy(feeder));
+  if (grammar !== NPX) return started;
+  // `npx tool@2` runs `tool`.
+  const [tool, ...rest] = started.commands[0]!;
+  return { ...started, commands: [[isKnown(tool!) ? literal(tool!.text.replace(/(?!^)@.*/, "")) : tool!, ...rest]] };
+}
+
+const is = (option: string | undefined, text: string): boolean =>
+  option !== undefined && new RegExp(`^(${option})$`).test(text);
+
+function byGrammar(grammar: Grammar, args: ShellWord[], start: number): Started | undefined {
+  let { skips = 0 } = grammar;
+  let folder: ShellWord | undefined;
+  for (let at = start; at < args.length; at++) {
+    const word = args[at]!;
+    if (!word.text.startsWith("-")) {
+      if (skips-- > 0) continue;
+      const [own, command] = [args.slice(0, at), args.slice(at)];
+      return grammar.joins ? { own, script: spaced(command) } : { own, commands: [command], folder };
+    }
+    const option = word.text.split("=", 1)[0]!;
+    if (is(grammar.asks, option)) return undefined;
+    const [isScript, isFolder] = [is(grammar.script, option), is(grammar.folder, option)];
+    if (!isScript && !isFolder && !is(grammar.valued, option)) continue;
+    const own = args.slice(0, at);
+    const value = option === word.text ? args[++at] : wordFrom(word, option.length + 1);
+    if (isScript && value) return { own, script: spaced([value, ...args.slice(at + 1)]), folder };
+    if (isFolder) folder = value;
+  }
+  return undefined;
+}
+
+/** A script in a file is not in the text, so a shell that is given one is a program like any other. */
+function byShell({ args, input, redirections }: Program, feeder: Program | undefined): Started | undefined {
+  let at = 0;
+  while (/^[-+]/.test(args[at]?.text ?? "")) at += /^([-+][a-z]*[oO]|--(rc|init-)file)$/.test(args[at]!.text) ? 2 : 1;
+  const [own, operand] = [args.slice(0, at), args[at]];
+  const has = (letter: string): boolean => own.some(({ text }) => /^-[a-zA-Z]+$/.test(text) && text.includes(letter));
+  if (has("c")) return operand && { own, script: operand, scriptArgs: args.slice(at + 2) };
+  if (has("n")) return undefined;
+  if (operand && !has("s") && operand.text !== "/dev/stdin")
+    return operand.text.startsWith("<(") ? { own, script: UNSEEN } : undefined;
+  const isFed = feeder || redirections.some(({ path }) => path.text.startsWith("<("));
+  return input || isFed ? { own, script: input ?? UNSEEN, scriptArgs: args.slice(at) } : undefined;
+}
+
+function byWindowsShell(args: ShellWord[]): Started | undefined {
+  const at = args.findIndex(({ text }) => /^(-c(ommand)?|\/\/?[ck]|-e(c|nc\w*)?)$/i.test(text));
+  if (at < 0) return undefined;
+  const isEncoded = /^-e/i.test(args[at]!.text);
+  return { own: args.slice(0, at), script: isEncoded ? UNSEEN : spaced(args.slice(at + 1)), windows: true };
+}
+
+function byFind(args: ShellWord[]): Started | undefined {
+  const own: ShellWord[] = [];
+  const commands: ShellWord[][] = [];
+  let into = own;
+  for (const word of args) {
+    if (into === own && /^-(exec|ok)(dir)?$/.test(word.text)) {
+      into = [];
+      commands.push(into);
+    } else if (word.text === ";" || (word.text === "+" && into.at(-1)?.text === "{}")) into = own;
+    else into.push(word);
+  }
+  if (commands.length === 0) return undefined;
+  const found = foundBy(own);
+  return { own, commands: commands.map((command) => replaced(command, "{}", found)) };
+}
+
+/** Patterns for the files that `find` may come upon. */
+export function foundBy(args: ShellWord[]): ShellWord[] {
+  const texts = textsOf(args);
+  const first = texts.findIndex((text) => !/^-[HLP]$/.test(text));
+  const end = texts.findIndex((text, at) => at >= first && /^[-(!]/.test(text));
+  const tops = end === first ? [literal(".")] : args.slice(first, end < 0 ? undefined : end);
+  const isWanted = (at: number): boolean =>
+    /^-i?(name|path)$/.test(texts[at - 1] ?? "") &&
+    !/^(!|-not)$/.test(texts[at - 2] ?? "") &&
+    texts[at + 1] !== "-prune";
+  const names = args.filter((_, at) => isWanted(at)).slice(0, 20);
+  return tops.slice(0, 100).flatMap((top) => {
+    const paths = names.length > 0 ? names.map((name) => concat(concat(top, literal("/")), name)) : [top];
+    return paths.map(({ text }) => ({ ...atRunTime(text), glob: true }));
+  });
+}
+
+const itemsIn = (input: ShellWord): ShellWord[] =>
+  isKnown(input) ? input.text.split(/\s+/).filter(Boolean).map(literal) : [input];
+
+/** The names that a program may print, as far as its arguments tell. */
+function listedBy(feeder: Program | undefined): ShellWord[] {
+  if (feeder?.name === "find") return foundBy(feeder.args);
+  const named = /^(ls|printf)$/.test(feeder?.name ?? "") ? feeder!.args.filter(({ text }) => !/^-|%/.test(text)) : [];
+  return named.length > 0 ? named.map((word) => ({ ...atRunTime(word.text), glob: word.glob })) : [UNSEEN];
+}
+
+/** `xargs` puts its items at the end of the command, or wherever the mark of `-I` stands. */
+function filled({ own, commands }: Started, items: ShellWord[]): Started {
+  const mark = /(?:^| )(?:-I ?|--replace=)(\S+)/.exec(textsOf(own).join(" "))?.[1];
+  return { own, commands: commands!.map((words) => (mark ? replaced(words, mark, items) : [...words, ...items])) };
+}
+
+const replaced = (words: ShellWord[], mark: string, items: ShellWord[]): ShellWord[] =>
+  words.flatMap((word) => {
+    if (word.text === mark) return items;
+    const [before, ...after] = word.text.split(mark);
+    if (after.length === 0) return [word];
+    const item = items.length === 1 && items[0]!.text.length < 200 ? items[0]! : atRunTime("$ITEM");
+    return [after.reduce((all, text) => concat(concat(all, item), literal(text)), literal(before!))];
+  });
