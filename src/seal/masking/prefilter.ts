@@ -1,23 +1,31 @@
-// Every recorded byte passes through here, so it looks at only every second position. A keyword of four bytes has
-// three-byte pieces at both an even and an odd offset: wherever it lies, one of the two is seen.
-import { encode } from "../../lib/json/bytes.ts";
-import type { Rule } from "./rule.ts";
+// Every recorded byte passes through here, so it looks at only every second position, and at the four bytes that start
+// there. A keyword has such a piece at both an even and an odd offset: wherever it lies, one of the two is seen.
+import type { Clue, Rule } from "./rule.ts";
 
-const SLOT_BITS = 15;
-const BUCKETS = 255;
+const SLOT_BITS = 14;
 /** How many bytes a clue's `confirm` pattern sees on each side of the keyword's start. */
 const BEFORE = 32;
 const AFTER = 64;
 /** Clues are not written for URL-encoded text, so there a keyword is enough. */
 const URL_ESCAPE = /%[0-7][\dA-Fa-f]/;
 
-/** Hashes the low three bytes of a word, ignoring case. The multiplier's zero byte shifts the fourth out. */
-const slotOf = (word: number): number => Math.imul(word | 0x202020, 0x9e3779_00 | 0) >>> (32 - SLOT_BITS);
+/** The bits of a byte that are compared. Case is not among them. */
+const FOLD = 0x5f;
+const FOLDED_BYTES = Array.from({ length: 64 }, (_, i) => (i < 32 ? i : i + 32));
+
+/** Hashes the low three bytes of a word. The multiplier's zero byte shifts the fourth out. */
+const slotOf = (word: number): number => Math.imul(word & 0x5f5f5f, 0x9e3779_00 | 0) >>> (32 - SLOT_BITS);
+/** Has its lowest bit set if a piece may be these four bytes. A shift counts only the fourth byte's low five bits. */
+const probe = (slots: Int32Array, word: number): number => slots[slotOf(word)]! >> (word >> 24);
+/** The second and third bytes, which lie within even the shortest keyword. */
+const middleOf = (word: number): number => word & 0x5f5f00;
 
 interface Piece {
-  readonly keyword: Uint8Array;
+  /** One character for each byte. */
+  readonly keyword: string;
+  /** Where in the keyword the piece starts. A short keyword's pieces reach a byte past its ends. */
   readonly offset: number;
-  readonly confirm: RegExp | undefined;
+  readonly clue: Clue;
   readonly rule: Rule;
 }
 
@@ -27,23 +35,31 @@ interface Hit {
 }
 
 export class Prefilter {
-  /** For each slot, the number of the bucket that holds its pieces, or 0. */
-  private readonly slots = new Uint8Array(1 << SLOT_BITS);
-  private readonly buckets: Piece[][] = Array.from({ length: BUCKETS + 1 }, () => []);
+  /** For each hash of three bytes, a bit for each byte that follows them in some piece. */
+  private readonly slots = new Int32Array(1 << SLOT_BITS);
+  private readonly piecesByMiddle = new Map<number, Piece[]>();
 
   constructor(rules: readonly Rule[]) {
-    let used = 0;
     for (const rule of rules) {
-      for (const { keywords, confirm } of rule.clues) {
-        for (const keyword of keywords.map(encode)) {
-          for (const offset of rarestPieces(keyword)) {
-            const slot = slotOf(pieceAt(keyword, offset));
-            this.slots[slot] ||= (used++ % BUCKETS) + 1;
-            this.buckets[this.slots[slot]!]!.push({ keyword, offset, confirm, rule });
-          }
+      for (const clue of rule.clues) {
+        for (const text of clue.keywords) {
+          const keyword = /[^ -~]/.test(text) ? Buffer.from(text).toString("latin1") : text;
+          this.add({ keyword, offset: rarestOffset(keyword, 0), clue, rule });
+          this.add({ keyword, offset: keyword.length === 3 ? -1 : rarestOffset(keyword, 1), clue, rule });
         }
       }
     }
+  }
+
+  private add(piece: Piece): void {
+    const { keyword, offset } = piece;
+    const rest = (keyword.charCodeAt(offset + 1) << 8) | (keyword.charCodeAt(offset + 2) << 16);
+    const fourth = offset + 3 < keyword.length ? 1 << keyword.charCodeAt(offset + 3) : ~0;
+    if (offset >= 0) this.slots[slotOf(keyword.charCodeAt(offset) | rest)]! |= fourth;
+    else for (const first of FOLDED_BYTES) this.slots[slotOf(first | rest)]! |= fourth;
+    const pieces = this.piecesByMiddle.get(middleOf(rest));
+    if (pieces) pieces.push(piece);
+    else this.piecesByMiddle.set(middleOf(rest), [piece]);
   }
 
   /** The confirmed clues, in order. Each position lies within its keyword. Most texts have no keyword: undefined. */
@@ -54,9 +70,10 @@ export class Prefilter {
   }
 
   private *hitsFrom(first: number, bytes: Uint8Array, words: DataView): Iterable<Hit> {
+    const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     for (let at = first; at >= 0; at = this.next(bytes, words, at + 2)) {
-      for (const piece of this.piecesAt(bytes, at)) {
-        if (isConfirmed(bytes, at, piece)) yield { at, rule: piece.rule };
+      for (const piece of this.piecesByMiddle.get(middleOf(wordAt(words, at)))!) {
+        if (isSpelled(bytes, at, piece) && isConfirmed(buffer, at, piece)) yield { at: at + 1, rule: piece.rule };
       }
     }
   }
@@ -68,58 +85,59 @@ export class Prefilter {
     for (let at = from; at + 3 <= bytes.length; ) {
       for (; at <= lastBlock; at += 8) {
         const found =
-          slots[slotOf(words.getInt32(at, true))]! |
-          slots[slotOf(words.getInt32(at + 2, true))]! |
-          slots[slotOf(words.getInt32(at + 4, true))]! |
-          slots[slotOf(words.getInt32(at + 6, true))]!;
-        if (found !== 0) break;
+          probe(slots, words.getInt32(at, true)) |
+          probe(slots, words.getInt32(at + 2, true)) |
+          probe(slots, words.getInt32(at + 4, true)) |
+          probe(slots, words.getInt32(at + 6, true));
+        if (found & 1) break;
       }
       for (const end = Math.min(at + 8, bytes.length - 2); at < end; at += 2) {
-        const pieces = this.piecesAt(bytes, at);
-        for (let i = 0; i < pieces.length; i++) if (isSpelled(bytes, at, pieces[i]!)) return at;
+        const word = wordAt(words, at);
+        const pieces = probe(slots, word) & 1 && this.piecesByMiddle.get(middleOf(word));
+        if (pieces) for (let i = 0; i < pieces.length; i++) if (isSpelled(bytes, at, pieces[i]!)) return at;
       }
     }
     return -1;
   }
-
-  private piecesAt(bytes: Uint8Array, at: number): Piece[] {
-    return this.buckets[this.slots[slotOf(pieceAt(bytes, at))]!]!;
-  }
 }
 
-const pieceAt = (bytes: Uint8Array, at: number): number => bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16);
+/** The last word of a text may have only three bytes. */
+const wordAt = (words: DataView, at: number): number =>
+  at + 4 <= words.byteLength ? words.getInt32(at, true) : words.getUint16(at, true) | (words.getUint8(at + 2) << 16);
 
 /** Roughly from the commonest in logs to the rarest. */
 const COMMON = " etrnoisacldpumhfg";
+const COMMONNESS = new Uint8Array(FOLD + 1);
+for (let rank = 0; rank < COMMON.length; rank++) COMMONNESS[COMMON.charCodeAt(rank) & FOLD] = COMMON.length - rank;
 
-/** The offsets, one even and one odd, of the pieces that will stop the search least often. */
-function rarestPieces(keyword: Uint8Array): number[] {
-  const rarity = [...keyword.subarray(0, 32)].map((byte) => {
-    const rank = COMMON.indexOf(String.fromCharCode(byte | 0x20));
-    return rank < 0 ? COMMON.length : rank;
-  });
-  const score = (at: number): number => rarity[at]! + rarity[at + 1]! + rarity[at + 2]!;
-  return [0, 1].map((first) => {
-    let best = first;
-    for (let at = first + 2; at + 3 <= rarity.length; at += 2) if (score(at) > score(best)) best = at;
-    return best;
-  });
+/** Of the offsets `first`, `first + 2` and so on, that of the piece which will stop the search least often. */
+function rarestOffset(keyword: string, first: number): number {
+  if (keyword.length < first + 6) return first;
+  let best = first;
+  let least = Infinity;
+  for (let at = first; at + 4 <= keyword.length && at < 32; at += 2) {
+    let score = 0;
+    for (let i = at; i < at + 4; i++) score += COMMONNESS[keyword.charCodeAt(i) & FOLD]!;
+    if (score >= least) continue;
+    best = at;
+    least = score;
+  }
+  return best;
 }
 
 function isSpelled(bytes: Uint8Array, at: number, { keyword, offset }: Piece): boolean {
   const start = at - offset;
   if (start < 0 || start + keyword.length > bytes.length) return false;
-  for (let i = 0; i < keyword.length; i++) if ((bytes[start + i]! | 0x20) !== (keyword[i]! | 0x20)) return false;
+  for (let i = 0; i < keyword.length; i++)
+    if ((bytes[start + i]! | 0x20) !== (keyword.charCodeAt(i) | 0x20)) return false;
   return true;
 }
 
-function isConfirmed(bytes: Uint8Array, at: number, piece: Piece): boolean {
-  if (!isSpelled(bytes, at, piece)) return false;
-  if (!piece.confirm) return true;
-  const start = at - piece.offset;
+function isConfirmed(bytes: Buffer, at: number, { offset, clue: { confirm } }: Piece): boolean {
+  if (!confirm) return true;
+  const start = at - offset;
   const from = Math.max(0, start - BEFORE);
-  const window = Buffer.from(bytes.buffer, bytes.byteOffset + from, Math.min(start + AFTER, bytes.length) - from);
-  piece.confirm.lastIndex = start - from;
-  const text = window.toString("latin1");
-  return piece.confirm.test(text) || URL_ESCAPE.test(text);
+  const window = bytes.toString("latin1", from, start + AFTER);
+  confirm.lastIndex = start - from;
+  return confirm.test(window) || URL_ESCAPE.test(window);
 }

@@ -10,7 +10,7 @@ export const KNOWN = "known-secret";
 
 /** A sign, in a string as JSON writes it, that a rule is worth running on that string. */
 export interface Clue {
-  /** Four bytes or more each. Case is ignored. */
+  /** Three bytes or more each. Case is ignored. */
   readonly keywords: readonly string[];
   /** Sticky, and tried at the keyword's start. It sees only a few dozen bytes on either side. */
   readonly confirm?: RegExp;
@@ -24,6 +24,6 @@ export interface Rule {
 
 export const ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyz0123456789";
 
-/** Makes keywords of a prefix that is too short to be one. */
+/** Makes keywords of a prefix that is too common to be one. */
 export const followedBy = (prefix: string, characters: string): string[] =>
   [...characters].map((character) => prefix + character);
