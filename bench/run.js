@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { InvalidArgumentError, program } from "commander";
 import { CONTENDERS, theirs } from "./contenders.js";
 import { edits } from "./edits.js";
+import { masking } from "./masking.js";
 import { canMeasure } from "./measure.js";
 import { overhead } from "./overhead.js";
 import { page } from "./page.js";
@@ -44,6 +45,7 @@ const REPORTS = {
   shapes: ["our own speed on other sizes and kinds of run", shapes],
   commands: ["each command that reads a proof, beside verify", commands],
   page: ["the time that the web verifier takes, in Chromium", page],
+  masking: ["how many secrets are masked, and how much else", masking],
 };
 const BY_DEFAULT = ["peers", "overhead", "ledger"];
 
@@ -62,11 +64,13 @@ program
   .name("npm run bench --")
   .description(`By default it shows ${BY_DEFAULT.map((name) => `--${name}`).join(", ")}.`)
   .option("--calls <n>", "tool calls in the transcript", count, 100_000)
-  .option("--seed <n>", "which transcript", count, 1)
+  .option("--seed <n>", "which transcript, and which passwords", count, 1)
   .option("--runs <n>", "rounds", count, 3)
   .option("--only <names>", `some of ${NAMES.join(",")}`, names)
   .option("--against <dir>", "compare with the receipts and proofs of another built checkout", checkout)
-  .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000);
+  .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000)
+  .option("--secrets <file>", "the secrets to mask, as in test/fixtures/secrets.jsonl")
+  .option("--code <dir>", "ordinary code, in which little should be masked (default: node_modules)");
 for (const [name, [description]] of Object.entries(REPORTS)) program.option(`--${name}`, description);
 const options = program.parse().opts();
 if (!canMeasure()) program.error("The benchmark needs Linux, GNU time, and the right to run `unshare --net`.");
