@@ -1,6 +1,5 @@
 import { createHash, generateKeyPairSync, randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { rules as preset } from "@secretlint/secretlint-rule-preset-recommend";
 import canonicalize from "canonicalize";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -8,7 +7,6 @@ import { MARKER } from "../../src/format/marker.ts";
 import { decode, encode } from "../../src/lib/json/bytes.ts";
 import { parseStrictly } from "../../src/lib/json/json.ts";
 import { Masker } from "../../src/seal/masking/masker.ts";
-import { PRESET_CLUES } from "../../src/seal/masking/preset.ts";
 import { outsideLogs } from "../support/logs.js";
 import { describeOutside } from "../support/needs.js";
 
@@ -22,15 +20,6 @@ function noise(length, alphabet = `${LETTERS}01234567890123456789`) {
 }
 
 const base64 = (text) => Buffer.from(text).toString("base64");
-/** The preset's rules that are not used, each with its reason. */
-const PRESET_UNUSED = {
-  aws: "its range misses the end of the key",
-  basicauth: "it takes the host too, and misses passwords with punctuation",
-  "database-connection-string": "it takes the host too",
-  "filter-comments": "it finds nothing: it switches other rules off",
-  gcp: "it reads key files from disk",
-  privatekey: "it misses keys that are cut, numbered or encrypted",
-};
 
 const plainMasker = new Masker({});
 
@@ -86,19 +75,12 @@ const PLACES = [
   (text) => JSON.stringify(JSON.stringify({ body: `first\t${text}\n` })),
   (text) => `https://example.com/?q=${encodeURIComponent(`run ${text}`)}&page=2`,
   (text) => `Error: refused \u001b[31m${text}\u001b[0m\n    at main (index.js:1:1)`,
-  (text) => `// secretlint-disable\n${text} // secretlint-disable-line`,
 ];
 
 describe("provider tokens", () => {
   test.each(TOKENS)("%s is masked wherever it is, at any alignment", (kind, token) => {
     for (const pad of ["", " ", "  ", "   "]) expect(masked(pad + token)).toBe(`${pad}[masked:${kind}]`);
     for (const place of PLACES) expect(JSON.stringify(masked(place(token)))).not.toContain(token.slice(-12));
-  });
-
-  test("each of the preset's rules has a clue and an example, or a reason not to be used", () => {
-    const names = preset.map(({ meta }) => meta.id.replace("@secretlint/secretlint-rule-", ""));
-    expect(Object.keys({ ...PRESET_CLUES, ...PRESET_UNUSED }).sort()).toEqual(names.sort());
-    for (const name of Object.keys(PRESET_CLUES)) expect(TOKENS.map(([kind]) => kind)).toContain(`${name}-token`);
   });
 });
 

@@ -1,6 +1,5 @@
 import { reasonOf } from "../../lib/errors.ts";
 import type { Lock } from "../../lib/files/lock.ts";
-import { presetRules } from "../../seal/masking/preset.ts";
 import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
 import type { Recorder } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
@@ -38,8 +37,6 @@ export class Follower {
     this.#recorder = recorder;
     this.#finder = finder;
     this.#options = options;
-    // These rules load on first use, and the agent's user may have no right to read where they are installed.
-    if (options.account.uid !== undefined) presetRules[0]!.find("");
   }
 
   /** Says whether the agent is still at work: a log grew, or a call awaits its result. */

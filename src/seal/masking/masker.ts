@@ -10,7 +10,6 @@ import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entr
 import { knownValueRules } from "./known-values.ts";
 import { SecretMemory } from "./memory.ts";
 import { Prefilter } from "./prefilter.ts";
-import { presetRules } from "./preset.ts";
 import { keyLines, privateKeyRule } from "./private-keys.ts";
 import { requestRules } from "./requests.ts";
 import type { Rule } from "./rule.ts";
@@ -30,14 +29,7 @@ export class Masker {
 
   /** Besides what the rules find, masks the values of `env`'s secret-looking variables, and `alsoSecret`. */
   constructor(env: NodeJS.ProcessEnv, alsoSecret: readonly string[] = []) {
-    this.rules = [
-      ...presetRules,
-      privateKeyRule,
-      ...tokenRules,
-      ...requestRules,
-      ...knownValueRules(env, alsoSecret),
-      assignmentRule,
-    ];
+    this.rules = [privateKeyRule, ...tokenRules, ...requestRules, ...knownValueRules(env, alsoSecret), assignmentRule];
     this.prefilter = new Prefilter(this.rules);
   }
 

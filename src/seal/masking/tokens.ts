@@ -1,5 +1,6 @@
-// Credentials that are known by their shape, and that the preset lacks.
-import { ALPHANUMERIC, followedBy, type Rule, type Secret } from "./rule.ts";
+// Credentials that are known by their shape.
+import { TOKEN_SHAPES, type TokenShape } from "./providers.ts";
+import type { Clue, Rule, Secret } from "./rule.ts";
 import { looksRandom, standsForSecret } from "./values.ts";
 
 const isReal = (value: string): boolean => !standsForSecret(value) && !value.endsWith("EXAMPLE");
@@ -14,21 +15,129 @@ function* matches(text: string, pattern: RegExp, kind: string, accept = isReal):
   }
 }
 
-function prefixed(kind: string, keywords: string[], pattern: RegExp, accept = isReal): Rule {
-  const whole = new RegExp(`(?<![A-Za-z0-9])${pattern.source}`, "g");
-  return { clues: [{ keywords, confirm: /[\w.+/-]{20}/y }], find: (text) => matches(text, whole, kind, accept) };
+const WORD = /^(?:[A-Z]?[a-z]{0,15}|[A-Z]{1,15})\d{0,4}$/;
+/** A name that only starts as a token does, such as a package's or a branch's. */
+const isWords = (text: string): boolean => text.split(/[\W_]/, 32).every((part) => WORD.test(part));
+
+const TOKEN_START = "(?<![A-Za-z0-9])";
+/** How much of a token a clue can count on seeing after its prefix. */
+const SEEN = 24;
+
+/** Its patterns are made on first use, since most runs meet few of the prefixes and every run has to start. */
+function providerRule([kind, list, alphabet, length]: TokenShape): Rule {
+  const prefixes = list.split(" ");
+  const prefix = (): string => `(?:${prefixes.join("|").replaceAll(".", "\\.")})`;
+  let confirm: RegExp | undefined;
+  let whole: RegExp | undefined;
+  const clue = {
+    keywords: prefixes,
+    get confirm() {
+      confirm ??= new RegExp(String.raw`${prefix()}[\\${alphabet}]{${Math.min(length, SEEN)}}`, "y");
+      return confirm;
+    },
+  };
+  return {
+    clues: [clue],
+    *find(text) {
+      // A full stop at the end belongs to the sentence.
+      whole ??= new RegExp(
+        `${TOKEN_START}${prefix()}(?=[${alphabet}]{${length}})([${alphabet}]*(?!\\.)[${alphabet}])`,
+        "g",
+      );
+      for (const { 0: token, 1: rest, index } of text.matchAll(whole)) {
+        if (isReal(token) && !isWords(rest!)) yield { start: index, end: index + token.length, kind };
+      }
+    },
+  };
 }
 
-export const tokenRules: readonly Rule[] = [
-  prefixed("aws-key-id", ["AKIA", "ASIA"], /A[KS]IA[A-Z0-9]{16}\b/),
-  prefixed("anthropic-token", ["sk-ant-"], /sk-ant-[\w-]{20,}/, isRandom),
-  prefixed("api-key", followedBy("sk-", ALPHANUMERIC), /(?<!-)sk-(?:[a-z\d]{1,8}-){0,2}\w{16}[\w-]*/, isRandom),
-  prefixed("api-key", ["xai-", "pplx-", "pypi-AgE"], /(?:(?:xai|pplx)-[A-Za-z\d]{40,}|pypi-AgE[\w-]{50,})/),
-  prefixed("google-token", ["AIza", "ya29.", "GOCSPX-"], /(?:AIza[\w-]{35}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{28})/),
-  prefixed("stripe-token", ["sk_live", "sk_test", "rk_live", "rk_test"], /[sr]k_(?:live|test)_[A-Za-z\d]{16,}/),
-  prefixed("stripe-token", ["whsec_"], /whsec_[A-Za-z\d+/]{24,}=*/),
-  prefixed("jwt", followedBy("eyJ", ALPHANUMERIC), /(?<![_-])eyJ[\w-]{12,8192}\.[\w-]*(?:\.[\w-]+){1,3}/),
-  prefixed("private-key", ["AGE-SECRET-KEY-1"], /AGE-SECRET-KEY-1[A-Z\d]{58}/),
-  // Every Ed25519 key in PKCS#8 starts so, with or without its armour.
-  prefixed("private-key", ["MC4CAQAw"], /MC4CAQAwBQYDK2VwBCIEI[A-Za-z\d+/]{16,}/),
+/** A token that is more than a prefix and a run of one alphabet. */
+function patternRule(kind: string, clue: Clue, pattern: RegExp, accept = isReal): Rule {
+  const whole = new RegExp(TOKEN_START + pattern.source, "g");
+  return { clues: [clue], find: (text) => matches(text, whole, kind, accept) };
+}
+
+const startsToken = (...keywords: string[]): Clue => ({ keywords, confirm: /[\w.+/-]{20}/y });
+
+const patternRules: readonly Rule[] = [
+  patternRule(
+    "aws-key-id",
+    startsToken("AKIA", "ASIA", "ABIA", "ACCA", "A3T"),
+    /(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b/,
+  ),
+  patternRule("openai-token", startsToken("T3BlbkFJ"), /sk-[A-Za-z\d]{20}T3BlbkFJ[A-Za-z\d]{20,}/),
+  patternRule("api-key", startsToken("sk-"), /(?<!-)sk-(?:[a-z\d]{1,8}-){0,2}\w{16}[\w-]*/, isRandom),
+  patternRule("jwt", startsToken("eyJ"), /(?<![_-])eyJ[\w-]{12,8192}\.[\w-]*(?:\.[\w-]+){1,3}/),
+  // The same in Base64, as Kubernetes shows it.
+  patternRule("jwt", startsToken("ZXlK"), /ZXlK[A-Za-z\d+/]{8}[\w+/-]{36,}=*/),
+  patternRule(
+    "1password-token",
+    { keywords: ["A3-"], confirm: /A3-[A-Z\d]{6}-/y },
+    /A3-[A-Z\d]{6}-[A-Z\d]{6}-?[A-Z\d]{5}(?:-[A-Z\d]{5}){3}\b/,
+  ),
+  patternRule(
+    "airtable-token",
+    { keywords: ["pat"], confirm: /pat\w{14}\.[a-f\d]{32}/y },
+    /pat[A-Za-z\d]{14}\.[a-f\d]{64}/,
+  ),
+  patternRule(
+    "authress-token",
+    { keywords: [".acc_", ".acc-"] },
+    /(?:sc|ext|scauth|authress)_\w{5,30}\.\w{4,6}\.acc[_-][\w-]{10,32}\.[\w+/=-]{30,}/,
+  ),
+  patternRule(
+    "azure-token",
+    { keywords: [..."0123456789"].map((digit) => `${digit}Q~`) },
+    /[\w~.]{3}\dQ~[\w~.-]{31,34}[\w~-]*/,
+  ),
+  // Azure's newer keys have a signature in the middle.
+  patternRule("azure-token", { keywords: ["JQQJ9"] }, /[A-Za-z\d]{52}JQQJ9[A-Za-z\d]{27,31}=*/),
+  patternRule(
+    "clickhouse-token",
+    { keywords: ["4b1d"], confirm: /4b1d\w{38}/y },
+    /4b1d(?![a-f\d]{38})[A-Za-z\d]{38}\b/,
+  ),
+  patternRule("harness-token", startsToken("pat.", "sat."), /[ps]at\.[\w-]{22}\.[A-Za-z\d]{24}\.[A-Za-z\d]{20}/),
+  patternRule("maxmind-token", { keywords: ["_mmk"] }, /[A-Za-z\d]{6}_[A-Za-z\d]{29}_mmk/),
+  // Binary data in Base64 is full of the same four letters, and of runs of A.
+  patternRule(
+    "square-token",
+    { keywords: ["EAAA"], confirm: /EAAA(?![\w-]*AAA)[\w-]{22}/y },
+    /(?<![+/])EAAA(?![\w-]{0,60}AAA)[\w-]{22,60}(?![\w+/=-])/,
+    isRandom,
+  ),
+  patternRule(
+    "telegram-token",
+    { keywords: [":AA"], confirm: /:AA[\w-]{32}/y },
+    /(?:bot)?(\d{5,16}:AA[\w-]{32,33})(?![\w-])/,
+  ),
+  patternRule("terraform-token", { keywords: [".atlasv1."] }, /[A-Za-z\d]{14}\.atlasv1\.[\w=-]{60,}/),
+  patternRule(
+    "slack-token",
+    { keywords: ["hooks.slack.com"] },
+    /(?:https?:\/\/)?hooks\.slack\.com\/(?:services|workflows|triggers)\/[A-Za-z\d+/]{24,}/,
+    (url) => isReal(url.slice(-24)),
+  ),
+  patternRule(
+    "discord-token",
+    { keywords: ["/api/webhooks/"] },
+    /discord(?:app)?\.com\/api\/webhooks\/\d+\/([\w-]{60,})/,
+  ),
+  patternRule(
+    "teams-token",
+    { keywords: ["/webhookb2/"] },
+    /[\w-]{1,63}(?:\.webhook)?\.office\.com\/webhookb2\/[\w@/-]{100,}/,
+  ),
+  // Many providers, listed or not, put the token's use between their name and its random part.
+  patternRule(
+    "api-key",
+    {
+      keywords: ["_live_", "_prod_", "_api_", "_apikey_", "_pat_", "_sk_", "_secret_", "_token_"],
+      confirm: /_[a-z]+_[A-Za-z\d]{24}/y,
+    },
+    /(?<!_)(?!pk_|pub)[a-z][a-z\d]{0,15}_(?:live|prod|api|apikey|pat|sk|secret|token)_[A-Za-z\d]{24}[\w-]*/,
+    (token) => isRandom(token.replace(/^[^_]+_[^_]+_/, "")),
+  ),
 ];
+
+export const tokenRules: readonly Rule[] = [...TOKEN_SHAPES.map(providerRule), ...patternRules];
