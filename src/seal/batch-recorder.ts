@@ -17,7 +17,7 @@ const BATCHES_AHEAD = 6;
  */
 export class BatchRecorder extends Recorder {
   readonly #file = new ProofFile(this.run.destination);
-  readonly #drafts = new Drafts();
+  readonly #drafts = new Drafts({ masked: this.masker !== undefined });
   #batches = 0;
   #threadStarted: Promise<void> | undefined;
   /** Until it is ready, and if it never is, this thread does the work. */

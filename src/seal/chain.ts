@@ -26,7 +26,7 @@ export class EventChain {
 
   constructor(masker: RunMasker | undefined, salt?: () => string) {
     this.#masker = masker;
-    this.#drafts = new Drafts(salt);
+    this.#drafts = new Drafts({ masked: masker !== undefined }, salt);
   }
 
   /** The last `entry_hash`. */
@@ -52,14 +52,14 @@ export class EventChain {
   }
 
   /** Masks and hashes each draft, and writes it where `next` says. */
-  link({ bytes, offsets, labels }: DraftBatch, next: () => ByteWriter): void {
+  link({ bytes, offsets, labels, sources }: DraftBatch, next: () => ByteWriter): void {
     for (let event = 0, at = 0; at < offsets.length; event++, at += OFFSETS) {
       const [start, gap, namesEnd] = [offsets[at]!, offsets[at + 1]!, offsets[at + 2]!];
       const [contentStart, end] = [offsets[at + 3]!, offsets[at + 4]!];
       const [type, timestamp] = [labels[2 * event]!, labels[2 * event + 1]!];
       let payload = bytes.subarray(start, contentStart);
       let content = end > contentStart ? bytes.subarray(contentStart, end) : undefined;
-      const masked = content && this.#masker?.maskAndLearn(content);
+      const masked = content && this.#masker?.maskAndLearn(content, sources.get(event));
       if (timestamp === NOT_RECORDED) continue;
       content = masked?.bytes ?? content;
       const digest = content ? sha256(content) : "";

@@ -3,6 +3,8 @@ import { HASH_PREFIX } from "../format/hashes.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { type Members, type Value, writeCanonical } from "../lib/json/canonical.ts";
 import { CLOSE_OBJECT, COMMA, OPEN_OBJECT, QUOTE } from "../lib/json/scan.ts";
+import { CallSources } from "./masking/call-sources.ts";
+import type { Source } from "./masking/source.ts";
 import { newSalt } from "./random.ts";
 
 /** The members that stay in the clear. Any other may be private, and goes in `content`. */
@@ -52,16 +54,21 @@ export interface DraftBatch {
   offsets: ArrayLike<number>;
   /** For each event: its type and its timestamp. */
   labels: string[];
+  /** By their places in the batch, the few events whose call says that they hold secrets. */
+  sources: Map<number, Source>;
 }
 
 export class Drafts {
+  readonly #callSources: CallSources | undefined;
+  #sources = new Map<number, Source>();
   readonly #salt: () => string;
   readonly #out = new ByteWriter();
   #offsets: number[] = [];
   #labels: string[] = [];
   readonly #clear: (Value | undefined)[] = CLEAR.map(() => undefined);
 
-  constructor(salt = newSalt) {
+  constructor({ masked }: { masked: boolean }, salt = newSalt) {
+    this.#callSources = masked ? new CallSources() : undefined;
     this.#salt = salt;
   }
 
@@ -70,6 +77,8 @@ export class Drafts {
   }
 
   add(event: RunEvent, timestamp: string): void {
+    const source = this.#callSources?.of(event);
+    if (source) this.#sources.set(this.#labels.length / 2, source);
     let content: Record<string, Value> | undefined;
     for (const name in event) {
       const value = (event as Members)[name];
@@ -94,10 +103,11 @@ export class Drafts {
 
   /** The drafts so far. Their bytes are valid until the next `add`. */
   take(): DraftBatch {
-    const batch = { bytes: this.#out.view(), offsets: this.#offsets, labels: this.#labels };
+    const batch = { bytes: this.#out.view(), offsets: this.#offsets, labels: this.#labels, sources: this.#sources };
     this.#out.length = 0;
     this.#offsets = [];
     this.#labels = [];
+    this.#sources = new Map();
     return batch;
   }
 

@@ -19,6 +19,7 @@ import { NOT_RECORDED } from "./drafts.ts";
 import type { RunInfo } from "./journal.ts";
 import { MAX_REMEMBERED } from "./masking/memory.ts";
 import { RunMasker } from "./masking/run-masker.ts";
+import { decryptSecrets, encryptSecrets } from "./masking/stored-memory.ts";
 import { checkDestination, type ProofFile } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
 import { type Sealed, seal, type Warn } from "./seal.ts";
@@ -168,6 +169,18 @@ export abstract class Recorder {
   /** Learns the secrets of an event that an earlier proof holds, and records nothing. */
   study(event: RunEvent & Paired): void {
     if (this.masker) this.guarded(() => this.append(event, NOT_RECORDED));
+  }
+
+  /** Once the run is sealed: the secrets that it showed, encrypted, for the session's next recorder to `recall`. */
+  async storedSecrets(): Promise<string | undefined> {
+    return this.masker && encryptSecrets(this.masker.memory.values, this.parts.signer);
+  }
+
+  /** False if they cannot be read. The earlier events must then be studied. */
+  async recall(stored: string | undefined): Promise<boolean> {
+    const values = stored === undefined ? undefined : await decryptSecrets(stored, this.parts.signer);
+    if (values) this.masker?.memory.adopt(values);
+    return values !== undefined;
   }
 
   /** Makes the events so far outlast a kill, if this recorder can. Throws if an event has been lost. */

@@ -56,7 +56,8 @@ export class Stretch {
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
       recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, { ...IMPORTED, context });
-      const stretch = new Stretch(source, options, held, state, recorder, sealed);
+      const recalled = await recorder.recall(state.secrets);
+      const stretch = new Stretch(source, { ...options, recalled }, held, state, recorder, sealed);
       if (options.live) await stretch.#noteBegun();
       return stretch;
     } catch (error) {
@@ -68,7 +69,7 @@ export class Stretch {
 
   private constructor(
     source: SessionSource,
-    options: StretchOptions,
+    options: StretchOptions & Pick<SessionOptions, "recalled">,
     held: Lock,
     state: SessionState,
     recorder: Recorder,
@@ -101,7 +102,10 @@ export class Stretch {
       }
       const proofHash = sealed?.proofHash ?? this.#state.proofHash;
       const proofs = [...(this.#state.proofs ?? []), ...this.#interrupted, ...(sealed ? [sealed.path] : [])];
-      await saveState(this.#source, archiveOf(this.#options), { history: cursor, proofs, proofHash, readAt });
+      // An interrupted try may have shown secrets that were never stored.
+      const unchanged = this.#interrupted.length === 0 ? this.#state.secrets : undefined;
+      const secrets = sealed ? await this.#recorder.storedSecrets() : unchanged;
+      await saveState(this.#source, archiveOf(this.#options), { history: cursor, proofs, proofHash, secrets, readAt });
       return sealed;
     } finally {
       if (handedOver) this.#lock.release();

@@ -19,6 +19,8 @@ export interface SessionState {
   /** The paths of those proofs, and the latest one's `proof_hash`. */
   proofs?: string[];
   proofHash?: string;
+  /** The secrets that the session had shown by `history`, encrypted. */
+  secrets?: string;
   /** When it was last read to its end, in Unix milliseconds. */
   readAt?: number;
   /** Runs that began after `history`. If their recorder was killed, a proof of each may or may not exist. */
@@ -54,6 +56,10 @@ export function latestProofHash(source: SessionSource): string | undefined {
   const { latest, proofHash } = fileOf(source);
   return latest ?? proofHash;
 }
+
+/** What every store's state holds of the session's secrets. */
+export const storedSecretsOf = (source: SessionSource): string[] =>
+  Object.values(fileOf(source).stores ?? {}).flatMap(({ secrets }) => secrets || []);
 
 /**
  * A store is known by the proofs in it, since a folder can be moved, linked to, or mounted elsewhere. One that has
@@ -118,6 +124,7 @@ export async function noteStretch(
   from: unknown,
   to: unknown,
   { path, runId, proofHash }: Sealed,
+  secrets: string | undefined,
 ): Promise<void> {
   const held = await lockSession(source);
   if (!held) return;
@@ -128,7 +135,7 @@ export async function noteStretch(
     const follows =
       isNamedFor(runId, path) && !state.begun && (from === undefined || source.reaches(state.history, from));
     const proofs = [...(state.proofs ?? []), path];
-    await saveState(source, store, follows ? { history: to, proofs, proofHash } : { ...state, proofHash });
+    await saveState(source, store, follows ? { history: to, proofs, proofHash, secrets } : { ...state, proofHash });
   } finally {
     held.release();
   }

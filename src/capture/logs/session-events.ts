@@ -16,6 +16,9 @@ export type LogEvent = Extract<
 interface SessionListener {
   /** Each event once, in order. A call always comes before its result. */
   event(event: LogEvent): void;
+  /** An event that an earlier proof holds: each one if `wantsAllEarlier`, else only a call whose result is new. */
+  earlier?(event: LogEvent): void;
+  wantsAllEarlier?: boolean;
   /** The same calls and results as pairs, for receipts. */
   exchanged?(exchange: Exchange): void;
 }
@@ -48,7 +51,7 @@ const EARLIER = "";
 
 /** Reads the logs of one run, the agent's and its sub-agents', into one stream of events. */
 export class SessionEvents {
-  /** While true, what is read is in an earlier proof: it updates the state here, and the listener gets no event. */
+  /** While true, what is read is in an earlier proof: it updates the state here, and the listener gets no `event`. */
   catchingUp = false;
   /** For each sub-agent that a log has named, the call that started it. */
   readonly spawned = new Map<string, CallId>();
@@ -129,13 +132,15 @@ export class SessionEvents {
 
   #tell(event: LogEvent): void {
     if (!this.catchingUp) this.#listener.event(event);
+    else if (this.#listener.wantsAllEarlier) this.#listener.earlier?.(event);
   }
 
   /** The log's excerpt must not pass for the whole output, so the proof says what it lacks. */
   #sideFile(name: string, read: (name: string) => SideFile): string | undefined {
-    if (this.catchingUp) return undefined;
+    if (this.catchingUp && !this.#listener.wantsAllEarlier) return undefined;
     const file = read(name);
     if ("text" in file) return file.text;
+    if (this.catchingUp) return undefined;
     const text = `the output in the side file ${name} was not read: ${file.lacking}`;
     if (!this.#messages.repeats(text)) this.#tell({ type: "unreadable", text, cause: "side_file" });
     return undefined;
@@ -159,18 +164,20 @@ export class SessionEvents {
   }
 
   #called(call: ToolCalled): void {
-    if (this.catchingUp) return;
-    this.running.add(call);
+    if (!this.catchingUp) this.running.add(call);
     this.#tell(call);
   }
 
   #exchanged(exchange: Exchange): void {
-    if (this.catchingUp) return;
     const { call, calledAt, result, returnedAt } = exchange;
+    if (this.catchingUp || (!call && returnedAt === EARLIER)) {
+      if (result && this.#listener.wantsAllEarlier) this.#listener.earlier?.(result);
+      return;
+    }
     if (call) this.running.delete(call);
-    if (!call && returnedAt === EARLIER) return;
     // The call is in an earlier proof, so in this one its result is an orphan.
     if (calledAt === EARLIER) {
+      if (call && result) this.#listener.earlier?.(call);
       if (result) this.#exchanged({ result: { ...result, status: "orphan" }, returnedAt });
       return;
     }
@@ -180,7 +187,7 @@ export class SessionEvents {
 
   #message({ role, text, model, log_time, parent_call_id }: Omit<Message, "type">, subAgent: boolean): void {
     if (text === "" || (log_time !== undefined && this.#messages.repeats([role, log_time, text]))) return;
-    if (this.catchingUp) return;
+    if (this.catchingUp) return void this.#tell({ type: "message", role, text });
     const usage = role === "assistant" ? this.#usage.take(model) : undefined;
     if (role === "assistant" && !subAgent && parent_call_id === undefined) this.lastReply = text;
     this.#tell({ type: "message", role, text, model, usage, parent_call_id, log_time });

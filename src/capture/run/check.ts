@@ -1,4 +1,6 @@
 import { once } from "node:events";
+import type { Masker } from "../../seal/masking/masker.ts";
+import { ShownOutput } from "../../seal/masking/shown-output.ts";
 import { settlesWithin } from "../process/child.ts";
 import { Job, type JobOptions } from "../process/job.ts";
 
@@ -6,20 +8,26 @@ import { Job, type JobOptions } from "../process/job.ts";
 const KEPT_BYTES = 128 * 1024;
 
 /** Runs a command in a shell. Its output is shown on standard error, since standard output is the agent's. */
-export async function runCheck(command: string, options: JobOptions): Promise<{ exit_code: number; output: string }> {
+export async function runCheck(
+  command: string,
+  options: JobOptions,
+  masker: Masker | undefined,
+): Promise<{ exit_code: number; output: string }> {
   // One pipe for both streams keeps their order.
   const job = await Job.start(["/bin/sh", "-c", `exec 2>&1; ${command}`], ["ignore", "pipe", "inherit"], options);
   const stream = job.child.stdout!;
   const excerpt = new OutputExcerpt();
+  const shown = new ShownOutput(command, masker, (text) => process.stderr.write(text));
   const closed = once(stream, "close");
   stream.on("data", (chunk: Buffer) => {
     excerpt.add(chunk);
-    process.stderr.write(chunk);
+    shown.add(chunk);
   });
   const { code } = await job.wait(() => false);
   // A daemon that it started may hold the pipe open.
   await settlesWithin(1000, closed);
   stream.destroy();
+  shown.end();
   return { exit_code: code, output: excerpt.text() };
 }
 

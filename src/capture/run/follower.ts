@@ -4,7 +4,7 @@ import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
 import type { Recorder } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
-import { latestProofHash, lockSession, noteStretch } from "../archive/stretches.ts";
+import { latestProofHash, lockSession, noteStretch, storedSecretsOf } from "../archive/stretches.ts";
 import type { Fault } from "../process/child.ts";
 import type { Job } from "../process/job.ts";
 import { type Finished, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
@@ -72,7 +72,8 @@ export class Follower {
     for (const { source, cursor, lock, finished, feed } of this.#sessions.splice(0)) {
       lock?.release();
       if (!sealed || !finished || feed.events === 0) continue;
-      await noteStretch(source, cursor, finished.cursor, sealed).catch(this.#warnOf);
+      const secrets = await this.#recorder.storedSecrets();
+      await noteStretch(source, cursor, finished.cursor, sealed, secrets).catch(this.#warnOf);
     }
   }
 
@@ -85,6 +86,8 @@ export class Follower {
       this.#sessions.push(session);
       try {
         session.lock = await lockSession(found.source);
+        // The logs are studied as well, since the agent may have gone on unrecorded.
+        for (const stored of storedSecretsOf(found.source)) await this.#recorder.recall(stored);
         const continues = this.#sessions.length === 1 && found.cursor !== undefined && latestProofHash(found.source);
         if (continues) this.#recorder.describe({ context: { continues } });
       } catch (error) {

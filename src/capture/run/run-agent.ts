@@ -150,7 +150,7 @@ async function runChecks(
       faults.push({ exitCode: exitCodeOf(ending), reason: `${ending} came before the check "${command}" could run` });
       continue;
     }
-    const { exit_code, output } = await runCheck(command, options);
+    const { exit_code, output } = await runCheck(command, options, recorder.masker);
     recorder.record({ type: "check", command, exit_code, output, git });
     recorder.flush();
     if (exit_code !== 0)

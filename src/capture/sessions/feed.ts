@@ -21,6 +21,8 @@ export interface SessionOptions extends Omit<ReadingOptions, "onChange"> {
   backlog?: boolean;
   /** Gets a receipt for each call. Closing it is the caller's job. */
   receipts?: ReceiptWriter;
+  /** The recorder knows the secrets of all that lies before the cursor. If not, it learns them from the logs. */
+  recalled?: boolean;
   /** Leaves out, by returning undefined, an event that another proof holds. */
   sift?(event: LogEvent): LogEvent | undefined;
 }
@@ -54,6 +56,8 @@ export class SessionFeed {
     this.#backlog = !options.live || Boolean(options.backlog);
     this.#logs = new SessionEvents({
       event: (event) => this.#event(event),
+      earlier: (event) => recorder.study(event),
+      wantsAllEarlier: recorder.masker !== undefined && !options.recalled,
       exchanged: options.receipts && ((exchange) => options.receipts!.add(exchange)),
     });
     const onChange = (path: string, change: string): void => {
@@ -94,7 +98,7 @@ export class SessionFeed {
 
   #event(logged: LogEvent): void {
     const event = this.#options.sift ? this.#options.sift(logged) : logged;
-    if (!event) return;
+    if (!event) return void this.#recorder.study(logged);
     const seenAt = now();
     this.toldAnything ||= event.type !== "unreadable";
     if (event.type === "unreadable") this.#options.receipts?.addUnreadable(event.text, seenAt);

@@ -31,6 +31,10 @@ export class Literals {
     for (const earlier of this.#all) this.#mark(Buffer.from(earlier, "latin1"));
   }
 
+  has(literal: string): boolean {
+    return this.#all.has(Buffer.from(literal).toString("latin1"));
+  }
+
   /** The first literal that starts at or after `from`; of several that start together, the longest. */
   next(bytes: Uint8Array, from: number): { start: number; end: number } | undefined {
     const [slots, shift] = [this.#slots, this.#shift];

@@ -8,11 +8,13 @@ import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../lib/json/scan
 import { assignmentRule, isSecretValue, kindOfName } from "./assignments.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
 import { knownValueRules } from "./known-values.ts";
+import { namedFileRule } from "./layouts.ts";
 import { SecretMemory } from "./memory.ts";
 import { Prefilter } from "./prefilter.ts";
 import { keyLines, privateKeyRule } from "./private-keys.ts";
 import { requestRules } from "./requests.ts";
-import type { Rule } from "./rule.ts";
+import type { Rule, Secret } from "./rule.ts";
+import { type Source, secretsFrom } from "./source.ts";
 import { type MaskedText, maskText } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
 
@@ -20,6 +22,8 @@ type MaskedJson = { bytes: Uint8Array; count: number };
 
 /** Is told each secret that is masked. */
 type Found = (secret: string) => void;
+
+const NONE: ReadonlyMap<number, Iterable<Secret>> = new Map();
 
 export class Masker {
   readonly memory = new SecretMemory();
@@ -29,7 +33,14 @@ export class Masker {
 
   /** Besides what the rules find, masks the values of `env`'s secret-looking variables, and `alsoSecret`. */
   constructor(env: NodeJS.ProcessEnv, alsoSecret: readonly string[] = []) {
-    this.rules = [privateKeyRule, ...tokenRules, ...requestRules, ...knownValueRules(env, alsoSecret), assignmentRule];
+    this.rules = [
+      privateKeyRule,
+      ...tokenRules,
+      ...requestRules,
+      ...knownValueRules(env, alsoSecret),
+      assignmentRule,
+      namedFileRule,
+    ];
     this.prefilter = new Prefilter(this.rules);
   }
 
@@ -47,14 +58,14 @@ export class Masker {
   }
 
   /** Masks a part of the run, and remembers its secrets: they are masked everywhere in it, and in all that follows. */
-  maskAndLearn(json: Uint8Array): MaskedJson | undefined {
+  maskAndLearn(json: Uint8Array, source?: Source): MaskedJson | undefined {
     const known = this.memory.values.length;
-    const masked = this.maskOnce(json, this.learn);
-    return this.memory.values.length === known ? masked : this.maskOnce(json);
+    const masked = this.maskOnce(json, source, this.learn);
+    return this.memory.values.length === known ? masked : this.maskOnce(json, source);
   }
 
-  maskTextAndLearn(text: string): MaskedText {
-    return asText(text, this.maskAndLearn(canonical(text).bytes));
+  maskTextAndLearn(text: string, source?: Source): MaskedText {
+    return asText(text, this.maskAndLearn(canonical(text).bytes, source));
   }
 
   /** False if these bytes, which need not be whole JSON, surely hold no secret. */
@@ -64,26 +75,28 @@ export class Masker {
 
   private readonly learn: Found = (secret) => this.memory.learn(secret);
 
-  private maskOnce(json: Uint8Array, found?: Found): MaskedJson | undefined {
+  private maskOnce(json: Uint8Array, source?: Source, found?: Found): MaskedJson | undefined {
     const hits = this.prefilter.hits(json);
     const remembered = this.memory.placesIn(json)?.map(({ start }) => ({ at: start, rule: this.memory }));
-    if (!hits && !remembered) return undefined;
+    if (!hits && !remembered && !source) return undefined;
+    // Most keywords are not confirmed, and then the value need not be scanned.
     let text: Scanned | undefined;
     const clued = new Map<number, Set<Rule>>();
     for (const inOrder of [hits, remembered]) {
-      let entry = text?.root ?? 0;
+      let entry = 0;
       for (const { at, rule } of inOrder ?? []) {
-        if (!text) {
-          text = scan(json);
-          entry = text.root;
-        }
+        text ??= scan(json);
+        entry ||= text.root;
         const last = text.root + text.tape[text.root + SPAN]! - ENTRY;
         while (entry < last && (isContainer(text, entry) || text.tape[entry + END]! <= at)) entry += ENTRY;
         clued.set(entry, (clued.get(entry) ?? new Set<Rule>()).add(rule));
       }
     }
+    if (source) text ??= scan(json);
     if (!text) return undefined;
-    const edits = this.edits(text, new Map([...clued].sort(([a], [b]) => a - b)), found);
+    const given = source ? secretsFrom(source, text) : NONE;
+    for (const entry of given.keys()) if (!clued.has(entry)) clued.set(entry, new Set());
+    const edits = this.edits(text, new Map([...clued].sort(([a], [b]) => a - b)), given, found);
     if (edits.size === 0) return undefined;
     let count = 0;
     for (const edit of edits.values()) count += edit.count;
@@ -91,7 +104,12 @@ export class Masker {
   }
 
   /** What replaces each entry that holds a secret. */
-  private edits(text: Scanned, clued: ReadonlyMap<number, ReadonlySet<Rule>>, found?: Found): Map<number, MaskedText> {
+  private edits(
+    text: Scanned,
+    clued: ReadonlyMap<number, ReadonlySet<Rule>>,
+    given: ReadonlyMap<number, Iterable<Secret>>,
+    found?: Found,
+  ): Map<number, MaskedText> {
     const edits = new Map<number, MaskedText>();
     let linesEnd = 0;
     const salt = new Json(text).get("salt");
@@ -99,7 +117,7 @@ export class Masker {
       const original = textAt(text, entry);
       if (original === undefined || (salt.present && entry === salt.entry)) continue;
       const rules = [...this.rules, this.memory].filter((rule) => worthRunning.has(rule));
-      const masked = maskText(original, rules, { found });
+      const masked = maskText(original, rules, { given: given.get(entry), found });
       // A value that is masked whole already stays so, unless a rule has a better word for all of it.
       if (masked.count > 0 && (!edits.has(entry) || /^\[masked:[^\]]*\]$/.test(masked.text))) edits.set(entry, masked);
 

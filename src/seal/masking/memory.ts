@@ -47,7 +47,7 @@ export class SecretMemory implements Rule {
 
   /** Takes a secret as it was written. */
   learn(written: string): void {
-    if (this.isFull || this.#known.has(written)) return;
+    if (this.isFull || this.#known.has(written) || this.#literals?.has(written)) return;
     const plain = unescaped(written);
     const forms = new Set([written, plain, fromBase64(plain) ?? plain]);
     for (const value of [...forms].flatMap(partsOf)) {

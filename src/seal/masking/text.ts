@@ -1,6 +1,6 @@
 // Masks one string. Rules see it as it is, and again with each layer of JSON or URL escapes taken off.
 import { marker } from "../../format/marker.ts";
-import { KNOWN, type Rule, type Secret } from "./rule.ts";
+import type { Rule, Secret } from "./rule.ts";
 
 const ESCAPE = /\\(?:["\\/nrt]|u00[0-7][\da-fA-F])|%[0-7][\da-fA-F]/g;
 /** A colour code ends in a letter, which would hide the start of a token. */
@@ -49,7 +49,7 @@ export interface MaskedText {
 
 interface TextOptions {
   /** Secrets that were found by other means than the rules. */
-  given?: readonly Secret[];
+  given?: Iterable<Secret>;
   /** Is told each secret, as it is written. */
   found?(secret: string): void;
 }
@@ -58,7 +58,7 @@ export function maskText(text: string, rules: readonly Rule[], { given = [], fou
   let secrets: Secret[];
   try {
     const all = [...secretsIn(text, rules, MAX_LAYERS), ...given];
-    if (found) for (const { start, end, kind } of all) if (kind !== KNOWN) found(text.slice(start, end));
+    if (found) for (const { start, end } of all) found(text.slice(start, end));
     secrets = merged(all);
   } catch {
     // A pattern can run out of stack on megabytes of one token. What could not be checked is not let through.

@@ -1,0 +1,78 @@
+// Which secrets a shell command prints or writes. It is read loosely, as words, so that a command inside `ssh`,
+// `docker exec` or a script counts too: a wrong guess masks a random word, and decides nothing else.
+import { kindOfName } from "./assignments.ts";
+import { secretsLaidOut } from "./layouts.ts";
+import { ANY_SETTINGS, type Layout, layoutsOfFile } from "./secret-files.ts";
+
+/** With the keywords of files, these are in every command that prints a secret. */
+export const COMMAND_KEYWORDS = ["echo", "print", "$env:", "vault", "op read", "op item", "pass ", "decrypt", "sops"];
+
+const HEREDOC = /<<-? ?(["']?)(\w+)\1([^\n]*)\n([\s\S]*?)(?:\n\t*\2(?=\n|$)|$)/g;
+/** A pipeline, in which quotes protect what would end it. */
+const PIPELINE = /(?:"[^"]*"|'[^']*'|[^;&\n|]|\|(?!\|)|(?<=>)&)+/g;
+const TARGET = /(?:>>?|\b(?:tee(?: -a)?|Set-Content|Add-Content|Out-File) ) ?["']?([^\s"'|;&<>]+)/g;
+const ARGUMENT = /"([^"]*)"|'([^']*)'|([^\s"'|<>]+)/g;
+
+/** These print names and facts, never what a file holds. */
+const QUIET =
+  /^\W*(?:sudo )?(?:ls|ll|find(?!.* -exec)|stat|test|cd|rm|cp|mv|ln|chmod|chown|mkdir|touch|which|wc|file|du|\w+sum|git(?!.* (?:show|diff|grep|cat-file|credential|config)\b))(?: |$)/;
+const PRINTS_FILE = /(?:^|[\s"'(])(?:cat|head|tail|less|more|bat|type|Get-Content|base64|xxd|tr)\s|</;
+const PRINTS_VARIABLE = /(?:^|[\s"'(])(?:echo|printf|printenv|Write-Output|Write-Host)\s([^|>]*)$|^(\$env:\w+)$/;
+const VARIABLE = /(?:\$\{?(?:env:)?|%)(\w+)/g;
+const PRINTS_ONLY_THAT = /^\s*(?:printenv \w+|echo "?\$\{?\w+\}?"?)\s*$/;
+/** A store of secrets is asked for one: by its own name, or by a verb beside the word "secret". */
+const STORE =
+  /\b(?:vault (?:kv get|read)|op (?:read|item get)|(?:go)?pass show|sops (?:-d|decrypt)|keyring get|secret-tool lookup|(?:get|read|show|view|access)[ -]secrets?|secrets?(?: versions)? (?:get|read|show|view|access|download|reveal))\b|--(?:with-)?decrypt/;
+
+/** Whether a word names a secret, as `API_KEY`, `print-access-token` and `getPassword` do. */
+export const isAskFor = (word: string): boolean =>
+  !/\.\w{1,4}$/.test(word) &&
+  (kindOfName(word) !== undefined || /(?:^|[\W_])(?:secrets?|password|credentials?)(?:$|[\W_])/i.test(word));
+
+export function readCommand(command: string): { layouts: Layout[]; written: string[] } {
+  const bodies: string[] = [];
+  const lines = command.replace(HEREDOC, (_, _quote, _mark, rest, body) => `<<${bodies.push(body) - 1}${rest}`);
+  const layouts = new Set<Layout>();
+  const written: string[] = [];
+  for (const [pipeline] of lines.matchAll(PIPELINE)) {
+    if (QUIET.test(pipeline)) continue;
+    for (const layout of printedBy(pipeline.trim())) layouts.add(layout);
+    for (const secret of writtenBy(pipeline, bodies)) written.push(secret);
+  }
+  if (layouts.has("lines") && PRINTS_ONLY_THAT.test(command)) layouts.add("verbatim");
+  return { layouts: [...layouts], written };
+}
+
+function printedBy(pipeline: string): readonly Layout[] {
+  const printed = PRINTS_VARIABLE.exec(pipeline)?.slice(1).join("");
+  const variables = /\bprintenv /.test(pipeline)
+    ? printed?.split(/\W+/)
+    : [...(printed ?? "").matchAll(VARIABLE)].map(([, name]) => name!);
+  if (STORE.test(pipeline) || variables?.some(kindOfName)) return [...ANY_SETTINGS, "lines", "words"];
+
+  const words = pipeline.replace(TARGET, " ").match(/[^\s"'`<>=(),|{}]+/g) ?? [];
+  // `token` is a file's name only to a program that prints files.
+  const files = PRINTS_FILE.test(pipeline) ? words : words.filter((word) => /[./]/.test(word));
+  // An `echo` of a heading prints no file.
+  if (/^echo [^|`(]*$/.test(pipeline)) return [];
+  return [...files.flatMap(layoutsOfFile), ...(words.some(isAskFor) ? ["answer" as const] : [])];
+}
+
+function* writtenBy(pipeline: string, bodies: string[]): Iterable<string> {
+  const edits = /\bsed\b.* -i/.test(pipeline);
+  const files = [...pipeline.matchAll(edits ? /([^\s"']+)/g : TARGET)].map(([, path]) => path!);
+  const literals = /\bsecret\b.*--from-literal/.test(pipeline);
+  const layouts = literals ? (["assignments"] as const) : files.flatMap(layoutsOfFile);
+  if (layouts.length === 0) return;
+
+  const body = bodies[Number(/<<(\d+)/.exec(pipeline)?.[1])];
+  const source = pipeline.replace(TARGET, " ").replaceAll("--from-literal=", " ");
+  const given = [...source.matchAll(ARGUMENT)].slice(1).map((argument) => argument.slice(1).join(""));
+  const isText = literals || /^\s*(?:echo|printf)\b/.test(pipeline);
+  const texts = edits
+    ? given.flatMap((script) => (/^s\W/.test(script) ? script.split(script[1]!).slice(2, -1).join(script[1]) : []))
+    : given.filter((text) => isText && !/^-\w$|^%s|^\$\w+$/.test(text));
+  for (const text of [...texts, body ?? ""].map((text) => text.replaceAll("\\n", "\n").replaceAll('\\"', '"'))) {
+    for (const { start, end } of secretsLaidOut(text, layouts)) yield text.slice(start, end);
+  }
+}

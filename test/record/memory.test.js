@@ -1,0 +1,169 @@
+// Once masked, always masked.
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { importLog } from "runproof";
+import { beforeEach, expect, test } from "vitest";
+import { credentialsIn } from "../../src/capture/adapters/mcp/credentials.ts";
+import { Literals } from "../../src/seal/masking/literals.ts";
+import { Masker } from "../../src/seal/masking/masker.ts";
+import { MAX_REMEMBERED, SecretMemory } from "../../src/seal/masking/memory.ts";
+import { ShownOutput } from "../../src/seal/masking/shown-output.ts";
+import { jsonl, run, scratch } from "../support/cli.js";
+import { ownHome } from "../support/proofs.js";
+
+beforeEach(() => void ownHome());
+
+const SECRET = "Zq8vLm2Xw9Rt";
+const base64 = (text) => Buffer.from(text).toString("base64");
+const say = (text, more) => ({ type: "message", role: "assistant", text, ...more });
+const call = (call_id, command, output, more) => [
+  { type: "tool_called", call_id, tool: "run_command", input: { command }, ...more },
+  { type: "tool_result", call_id, output },
+];
+
+async function proofOf(events, options) {
+  const { path } = await importLog(Buffer.from(jsonl(events)), { out: `${scratch()}/`, ...options });
+  return readFileSync(path, "utf8");
+}
+
+const textsIn = (folder) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8"));
+
+test("a secret goes from its own event, from later ones, from ids and from the header", async () => {
+  const text = await proofOf(
+    [
+      ...call("1", "./setup", `${SECRET} is ready\nDB_PASSWORD=${SECRET}`),
+      ...call(`a${SECRET}`, `./connect -x${SECRET}`, "ok"),
+      ...call(SECRET, "ls", "ok", { parent_call_id: `a${SECRET}` }),
+      ...call(base64(SECRET), "ls", "ok"),
+      say(`I used ${SECRET}`, { model: SECRET }),
+    ],
+    { project: `shop-${SECRET}` },
+  );
+  expect(text).not.toContain(SECRET);
+  const { trace } = JSON.parse(text);
+  expect(trace[4]).toMatchObject({ call_id: trace[3].call_id, call_seq: 4 });
+  expect(trace[5].parent_call_id).toBe(trace[3].call_id);
+  expect(trace[7].call_id).not.toBe(trace[5].call_id);
+});
+
+test("in each spelling, and decoded", () => {
+  const odd = 'p"\\ß&7 Qx/2!k';
+  const masker = new Masker({});
+  for (const written of [odd, base64(`app:${SECRET}`), "Tt4%2Fu8%40Vv2w"]) masker.memory.learn(written);
+  const json = (text) => JSON.stringify(text).slice(1, -1);
+  for (const text of [odd, json(odd), json(json(odd)), encodeURIComponent(odd), SECRET, "Tt4/u8@Vv2w"])
+    expect(masker.maskString(`é ${text} é`).text).toBe("é [masked:known-secret] é");
+  for (const before of ["", "a", "ab"]) expect(masker.maskString(base64(`${before}${SECRET}\n`)).count).toBe(1);
+});
+
+test.each(["postgres", "password", "admin", "Administrator", "accessToken", "test-secret", "12345678", "x7Qp2"])(
+  "%s is too common to be masked elsewhere",
+  (value) => {
+    const memory = new SecretMemory();
+    memory.learn(value);
+    expect(memory.values).toEqual([]);
+  },
+);
+
+test("asking about a text teaches nothing", () => {
+  const masker = new Masker({});
+  expect(masker.maskString(`DB_PASSWORD=${SECRET}`).count).toBe(1);
+  expect(masker.maskString(SECRET).count).toBe(0);
+});
+
+test("literals are found as a plain search finds them", () => {
+  const text = (minLength, maxLength) =>
+    fc.string({ unit: fc.constantFrom("a", "b"), minLength, maxLength, size: "max" });
+  const agrees = (all, haystack) => {
+    const literals = new Literals();
+    for (const literal of all) literals.add(literal);
+    const places = all.map((one) => ({ start: haystack.indexOf(one), end: haystack.indexOf(one) + one.length }));
+    const [first] = places.filter(({ start }) => start >= 0).sort((a, b) => a.start - b.start || b.end - a.end);
+    expect(literals.next(Buffer.from(haystack), 0)).toEqual(first);
+  };
+  fc.assert(fc.property(fc.array(text(8, 18), { maxLength: 300, size: "max" }), text(0, 40), agrees), { seed: 1 });
+});
+
+test("a full memory keeps its first secrets", () => {
+  const memory = new SecretMemory();
+  memory.learn(SECRET);
+  memory.adopt(Array.from({ length: MAX_REMEMBERED }, (_, n) => `secret-${n}`));
+  expect([memory.isFull, memory.values.length, memory.values[0]]).toEqual([true, MAX_REMEMBERED, SECRET]);
+});
+
+test("both threads of a long import know what either has learnt", async () => {
+  const filler = Array.from({ length: 400 }, () => say("lorem ipsum ".repeat(5000)));
+  const late = "Hh7Lx2Vb9Nc4";
+  const [first, second] = [call("1", "cat .env", `A=${SECRET}`), call("2", "cat .env", `B=${late}`)];
+  const [cwd, log] = [scratch(), jsonl([...first, ...filler, ...second, say(`${SECRET} ${late}`)])];
+  writeFileSync(join(cwd, "log"), log);
+  const { path, document } = await importLog(join(cwd, "log"), { out: `${cwd}/` });
+  expect(document.outputs.summary).toBe("[masked:known-secret] [masked:known-secret]");
+  expect(new RegExp(`${SECRET}|${late}`).test(readFileSync(path, "utf8"))).toBe(false);
+});
+
+test("a check's output is masked as it is shown, however it is cut", () => {
+  const shown = [];
+  const output = new ShownOutput("npm test", new Masker({}), (text) => shown.push(String(text)));
+  for (const byte of Buffer.from(`é DB_PASSWORD=${SECRET}\nwith ${SECRET}`)) output.add(Buffer.of(byte));
+  output.end();
+  expect(shown).toEqual(["é DB_PASSWORD=[masked:password]\n", "with [masked:known-secret]"]);
+});
+
+test("a resumed run keeps out what the session showed unrecorded, and the signing key", () => {
+  const [cwd, home] = [scratch(), scratch()];
+  writeFileSync(join(cwd, "log"), jsonl(call("1", "cat .env", `A=${SECRET}`)));
+  writeFileSync(join(cwd, "more"), jsonl([say(`I used ${SECRET}`)]));
+  const seed = "5e".repeat(16) + "a7".repeat(16);
+  const check = `tail -1 more; cat seed`;
+  writeFileSync(join(cwd, "seed"), Buffer.from(seed, "hex").toString("base64url"));
+  const args = ["run", "--session", "log", "--check", check, "--", "sh", "-c", "cat more >>log"];
+  const { stderr, status } = run("runproof", args, { cwd, env: { RUNPROOF_HOME: home, RUNPROOF_SIGNING_KEY: seed } });
+  expect([status, stderr]).toEqual([
+    0,
+    expect.stringMatching(/I used \[masked:known-secret\].*\n\[masked:known-secret\]/),
+  ]);
+  expect(textsIn(home).join()).not.toContain(SECRET);
+});
+
+test("a session's later proofs keep out its earlier secrets, which the state does not give away", () => {
+  const [user, home] = [scratch(), scratch()];
+  const folder = join(user, ".claude/projects/shop");
+  mkdirSync(folder, { recursive: true });
+  const log = join(folder, "s.jsonl");
+  const line = (role, block) => ({ type: role, sessionId: "s", uuid: "u", message: { role, content: [block] } });
+  const reads = (id) => line("assistant", { type: "tool_use", id, name: "Read", input: { file_path: "/shop/.env" } });
+  const gives = (id, content) => line("user", { type: "tool_result", tool_use_id: id, content });
+  const says = (text) => line("assistant", { type: "text", text });
+  const stretch = (lines, write = appendFileSync, env = {}) => {
+    write(log, jsonl(lines));
+    expect(run("runproof", ["import", "--all"], { env: { HOME: user, RUNPROOF_HOME: home, ...env } }).status).toBe(0);
+  };
+  const late = "Hh7Lx2Vb9Nc4";
+  stretch([reads("1"), gives("1", `A=${SECRET}`), reads("2")]);
+  stretch([gives("2", `B=${late}`), says(`second ${SECRET}`)]);
+  // Another key cannot read what was stored, so the log is studied again.
+  const otherKey = { RUNPROOF_SIGNING_KEY: "5e".repeat(32) };
+  stretch([says(`third ${SECRET} ${late}`)], appendFileSync, otherKey);
+  stretch([says(`rewritten ${SECRET}`)], writeFileSync, otherKey);
+  const everything = textsIn(home).join();
+  for (const word of ["second", "third", "rewritten"]) expect(everything).toContain(`${word} [masked:known-secret]`);
+  expect(everything).not.toMatch(new RegExp([SECRET, late, base64(SECRET)].join("|")));
+});
+
+test("the MCP proxy knows the secrets in its URL and headers", () => {
+  const url = new URL("https://me:p%40ss-W0rd@mcp.example.com/servers/Pq7Lx2Vb9Nc4Rt8W/mcp?k=Kk7Lx2Vb9&transport=sse");
+  const headers = {
+    authorization: `Basic ${base64(`app:${SECRET}`)}`,
+    cookie: "a=1; sid=Cc7Lx2Vb9",
+    "x-env": "staging",
+    accept: "application/json",
+  };
+  const secrets = credentialsIn(url, headers);
+  expect(secrets).toEqual(expect.arrayContaining(["p@ss-W0rd", "Pq7Lx2Vb9Nc4Rt8W", "Kk7Lx2Vb9", SECRET, "Cc7Lx2Vb9"]));
+  expect(secrets.join()).not.toMatch(/servers|sse|staging|json/);
+});
