@@ -2,7 +2,7 @@
 // there. A keyword has such a piece at both an even and an odd offset: wherever it lies, one of the two is seen.
 import type { Clue, Rule } from "./rule.ts";
 
-const SLOT_BITS = 14;
+const SLOT_BITS = 15;
 /** How many bytes a clue's `confirm` pattern sees on each side of the keyword's start. */
 const BEFORE = 32;
 const AFTER = 64;
@@ -62,7 +62,7 @@ export class Prefilter {
     else this.piecesByMiddle.set(middleOf(rest), [piece]);
   }
 
-  /** The confirmed clues, in order. Each position lies within its keyword. Most texts have no keyword: undefined. */
+  /** The confirmed clues, in order. Each position lies within its keyword. Most texts have none: undefined. */
   hits(bytes: Uint8Array): Iterable<Hit> | undefined {
     const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const first = this.next(bytes, words, 0);
@@ -70,15 +70,14 @@ export class Prefilter {
   }
 
   private *hitsFrom(first: number, bytes: Uint8Array, words: DataView): Iterable<Hit> {
-    const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     for (let at = first; at >= 0; at = this.next(bytes, words, at + 2)) {
       for (const piece of this.piecesByMiddle.get(middleOf(wordAt(words, at)))!) {
-        if (isSpelled(bytes, at, piece) && isConfirmed(buffer, at, piece)) yield { at: at + 1, rule: piece.rule };
+        if (isConfirmed(bytes, at, piece)) yield { at: at + 1, rule: piece.rule };
       }
     }
   }
 
-  /** The next position at which a keyword has a piece, or -1. */
+  /** The next position at which a confirmed clue has a piece, or -1. */
   private next(bytes: Uint8Array, words: DataView, from: number): number {
     const { slots } = this;
     const lastBlock = bytes.length - 10;
@@ -94,7 +93,7 @@ export class Prefilter {
       for (const end = Math.min(at + 8, bytes.length - 2); at < end; at += 2) {
         const word = wordAt(words, at);
         const pieces = probe(slots, word) & 1 && this.piecesByMiddle.get(middleOf(word));
-        if (pieces) for (let i = 0; i < pieces.length; i++) if (isSpelled(bytes, at, pieces[i]!)) return at;
+        if (pieces) for (let i = 0; i < pieces.length; i++) if (isConfirmed(bytes, at, pieces[i]!)) return at;
       }
     }
     return -1;
@@ -133,11 +132,14 @@ function isSpelled(bytes: Uint8Array, at: number, { keyword, offset }: Piece): b
   return true;
 }
 
-function isConfirmed(bytes: Buffer, at: number, { offset, clue: { confirm } }: Piece): boolean {
+function isConfirmed(bytes: Uint8Array, at: number, piece: Piece): boolean {
+  if (!isSpelled(bytes, at, piece)) return false;
+  const { confirm } = piece.clue;
   if (!confirm) return true;
-  const start = at - offset;
+  const start = at - piece.offset;
   const from = Math.max(0, start - BEFORE);
-  const window = bytes.toString("latin1", from, start + AFTER);
+  const window = Buffer.from(bytes.buffer, bytes.byteOffset + from, Math.min(start + AFTER, bytes.length) - from);
   confirm.lastIndex = start - from;
-  return confirm.test(window) || URL_ESCAPE.test(window);
+  const text = window.toString("latin1");
+  return confirm.test(text) || URL_ESCAPE.test(text);
 }
