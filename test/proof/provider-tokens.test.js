@@ -58,7 +58,7 @@ test.each([
 test.each([
   ["https://discord.com/api/webhooks/1234/§", noise(68)],
   ["https://api.telegram.org/bot§/getMe", `${digits(10)}:AA${noise(33)}`],
-  ["https://§", `shop.webhook.office.com/webhookb2/${hex(36)}@${hex(36)}/IncomingWebhook/${hex(32)}/${hex(36)}`],
+  ["POST §", `https://shop.webhook.office.com/webhookb2/${hex(36)}@${hex(36)}/IncomingWebhook/${hex(32)}/${hex(36)}`],
 ])("%s keeps no secret", (template, secret) => {
   expect(masked(template.replace("§", secret)).replace(/\[masked:.*\]/, "§")).toBe(template);
 });

@@ -57,6 +57,9 @@ function patternRule(kind: string, clue: Clue, pattern: RegExp, accept = isReal)
   return { clues: [clue], find: (text) => matches(text, whole, kind, accept) };
 }
 
+/** A webhook's address is its secret, and only its end can be a blank to fill in. */
+const isRealUrl = (url: string): boolean => isReal(url.slice(-24));
+
 const startsToken = (...keywords: string[]): Clue => ({ keywords, confirm: /[\w.+/-]{20}/y });
 
 const patternRules: readonly Rule[] = [
@@ -116,7 +119,7 @@ const patternRules: readonly Rule[] = [
     "slack-token",
     { keywords: ["hooks.slack.com"] },
     /(?:https?:\/\/)?hooks\.slack\.com\/(?:services|workflows|triggers)\/[A-Za-z\d+/]{24,}/,
-    (url) => isReal(url.slice(-24)),
+    isRealUrl,
   ),
   patternRule(
     "discord-token",
@@ -126,7 +129,8 @@ const patternRules: readonly Rule[] = [
   patternRule(
     "teams-token",
     { keywords: ["/webhookb2/"] },
-    /[\w-]{1,63}(?:\.webhook)?\.office\.com\/webhookb2\/[\w@/-]{100,}/,
+    /https:\/\/[\w.-]{1,80}\.office\.com\/webhookb2\/[\w@/-]{100,}/,
+    isRealUrl,
   ),
   // Many providers, listed or not, put the token's use between their name and its random part.
   patternRule(
