@@ -2,6 +2,7 @@ import type { RunEvent } from "../format/events.ts";
 import { Thread } from "../lib/thread.ts";
 import type { ChainedBatch, ChainRequest } from "./chain-worker.ts";
 import { Drafts } from "./drafts.ts";
+import { CallSources } from "./masking/call-sources.ts";
 import { ProofFile } from "./proof-file.ts";
 import { type EndOfRun, Recorder, type RecordingOptions, type RunSetup } from "./recorder.ts";
 import type { Sealed } from "./seal.ts";
@@ -17,7 +18,7 @@ const BATCHES_AHEAD = 6;
  */
 export class BatchRecorder extends Recorder {
   readonly #file = new ProofFile(this.run.destination);
-  readonly #drafts = new Drafts({ masked: this.masker !== undefined });
+  readonly #drafts = new Drafts(this.masker && new CallSources());
   #batches = 0;
   #threadStarted: Promise<void> | undefined;
   /** Until it is ready, and if it never is, this thread does the work. */

@@ -5,7 +5,8 @@ import type { ByteWriter } from "../lib/json/bytes.ts";
 import { canonical } from "../lib/json/canonical.ts";
 import { MAX_LINE_BYTES, parseStrictly } from "../lib/json/json.ts";
 import type { Oversized } from "../lib/json/lines.ts";
-import { type DraftBatch, Drafts, NOT_RECORDED, OFFSETS } from "./drafts.ts";
+import { type DraftBatch, Drafts, NOT_RECORDED } from "./drafts.ts";
+import type { CallSources } from "./masking/call-sources.ts";
 import type { RunMasker } from "./masking/run-masker.ts";
 
 /** Room for an event's hashes, and for a journal's frame around it. */
@@ -24,9 +25,9 @@ export class EventChain {
   readonly #drafts: Drafts;
   #last: string | null = null;
 
-  constructor(masker: RunMasker | undefined, salt?: () => string) {
+  constructor(masker: RunMasker | undefined, salt?: () => string, callSources?: CallSources) {
     this.#masker = masker;
-    this.#drafts = new Drafts({ masked: masker !== undefined }, salt);
+    this.#drafts = new Drafts(callSources, salt);
   }
 
   /** The last `entry_hash`. */
@@ -52,22 +53,24 @@ export class EventChain {
   }
 
   /** Masks and hashes each draft, and writes it where `next` says. */
-  link({ bytes, offsets, labels, sources }: DraftBatch, next: () => ByteWriter): void {
-    for (let event = 0, at = 0; at < offsets.length; event++, at += OFFSETS) {
-      const [start, gap, namesEnd] = [offsets[at]!, offsets[at + 1]!, offsets[at + 2]!];
-      const [contentStart, end] = [offsets[at + 3]!, offsets[at + 4]!];
-      const [type, timestamp] = [labels[2 * event]!, labels[2 * event + 1]!];
-      let payload = bytes.subarray(start, contentStart);
+  link({ bytes, offsets, labels, sources, names }: DraftBatch, next: () => ByteWriter): void {
+    const masker = this.#masker;
+    const known = masker?.memory.values.length;
+    const isNameSecret = names !== "" && Boolean(masker?.maskString(names).count);
+    for (let at = 0; at < offsets.length; at += 4) {
+      const [gap, contentStart, end] = [offsets[at + 1]!, offsets[at + 2]!, offsets[at + 3]!];
+      const [type, timestamp] = [labels[at / 2]!, labels[at / 2 + 1]!];
+      let payload = bytes.subarray(offsets[at], contentStart);
       let content = end > contentStart ? bytes.subarray(contentStart, end) : undefined;
-      const masked = content && this.#masker?.maskAndLearn(content, sources.get(event));
+      const masked = content && masker?.maskAndLearn(content, sources.get(at / 4));
       if (timestamp === NOT_RECORDED) continue;
       content = masked?.bytes ?? content;
       const digest = content ? sha256(content) : "";
       for (let i = 0; i < digest.length; i++) bytes[gap + i] = digest.charCodeAt(i);
-      const names = this.#masker?.maskNames(payload, namesEnd - start);
-      const secrets = (masked?.count ?? 0) + (names?.count ?? 0);
+      const inNames = isNameSecret || masker?.memory.values.length !== known ? masker?.maskNames(payload) : undefined;
+      const secrets = (masked?.count ?? 0) + (inNames?.count ?? 0);
       if (secrets > 0)
-        payload = canonical({ ...parseStrictly(payload).without(), ...names?.members, masked: secrets }).bytes;
+        payload = canonical({ ...parseStrictly(payload).without(), ...inNames?.members, masked: secrets }).bytes;
 
       const length = payload.length + (content?.length ?? 0);
       if (length > MAX_LINE_BYTES - FRAME_BYTES) {

@@ -3,7 +3,8 @@ import { HASH_PREFIX } from "../format/hashes.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { type Members, type Value, writeCanonical } from "../lib/json/canonical.ts";
 import { CLOSE_OBJECT, COMMA, OPEN_OBJECT, QUOTE } from "../lib/json/scan.ts";
-import { CallSources } from "./masking/call-sources.ts";
+import type { CallSources } from "./masking/call-sources.ts";
+import { FREE_MEMBERS } from "./masking/run-masker.ts";
 import type { Source } from "./masking/source.ts";
 import { newSalt } from "./random.ts";
 
@@ -37,29 +38,27 @@ const CONTENT_HASH = PLACES.get("content_hash")!;
 const HASH_OPENING = `"${HASH_PREFIX}`;
 const DIGEST_BYTES = 64;
 
-const USAGE = PLACES.get("usage")!;
+const FREE_PLACES = FREE_MEMBERS.map((name) => PLACES.get(name)!);
 
-/** How many `offsets` each event has. */
-export const OFFSETS = 5;
 /** In place of a timestamp, for an event that an earlier proof holds: only its secrets are learnt. */
 export const NOT_RECORDED = "";
 
 /** Events in canonical form, not yet masked or hashed. As plain data, they can go to another thread. */
 export interface DraftBatch {
   bytes: Uint8Array;
-  /**
-   * For each event: where its clear members start, the gap for its content's digest, where its names and ids end, its
-   * content, and its end.
-   */
+  /** For each event: where its clear members start, the gap for its content's digest, its content, and its end. */
   offsets: ArrayLike<number>;
   /** For each event: its type and its timestamp. */
   labels: string[];
   /** By their places in the batch, the few events whose call says that they hold secrets. */
   sources: Map<number, Source>;
+  /** The names and ids in the clear members, one on each line, so that one look can clear them all. */
+  names: string;
 }
 
 export class Drafts {
   readonly #callSources: CallSources | undefined;
+  readonly #names = new Set<string>();
   #sources = new Map<number, Source>();
   readonly #salt: () => string;
   readonly #out = new ByteWriter();
@@ -67,8 +66,9 @@ export class Drafts {
   #labels: string[] = [];
   readonly #clear: (Value | undefined)[] = CLEAR.map(() => undefined);
 
-  constructor({ masked }: { masked: boolean }, salt = newSalt) {
-    this.#callSources = masked ? new CallSources() : undefined;
+  /** Without `callSources`, nothing is gathered for masking. */
+  constructor(callSources: CallSources | undefined, salt = newSalt) {
+    this.#callSources = callSources;
     this.#salt = salt;
   }
 
@@ -91,34 +91,51 @@ export class Drafts {
         content[name] = value;
       }
     }
-    this.#writeClear(content !== undefined);
+    if (this.#callSources) this.#noteNames();
+    const start = this.#out.length;
+    const gap = this.#writeClear(content !== undefined);
     const contentStart = this.#out.length;
     if (content) {
       content.salt = this.#salt();
       writeCanonical(this.#out, content);
     }
-    this.#offsets.push(contentStart, this.#out.length);
+    this.#offsets.push(start, gap, contentStart, this.#out.length);
     this.#labels.push(event.type, timestamp);
   }
 
   /** The drafts so far. Their bytes are valid until the next `add`. */
   take(): DraftBatch {
-    const batch = { bytes: this.#out.view(), offsets: this.#offsets, labels: this.#labels, sources: this.#sources };
+    const names = [...this.#names].join("\n");
+    const batch = {
+      bytes: this.#out.view(),
+      offsets: this.#offsets,
+      labels: this.#labels,
+      sources: this.#sources,
+      names,
+    };
     this.#out.length = 0;
     this.#offsets = [];
     this.#labels = [];
+    this.#names.clear();
     this.#sources = new Map();
     return batch;
   }
 
-  #writeClear(hasContent: boolean): void {
+  #noteNames(): void {
+    for (const place of FREE_PLACES) {
+      const name = this.#clear[place];
+      if (typeof name === "string") this.#names.add(name);
+    }
+  }
+
+  /** Returns where the gap for the content's digest is. */
+  #writeClear(hasContent: boolean): number {
     const out = this.#out;
     const start = out.length;
-    let [gap, namesEnd] = [0, 0];
+    let gap = 0;
     out.byte(OPEN_OBJECT);
     for (let place = 0; place < CLEAR.length; place++) {
       const value = this.#clear[place];
-      if (place === USAGE) namesEnd = out.length;
       if (value === undefined && !(place === CONTENT_HASH && hasContent)) continue;
       if (out.length > start + 1) out.byte(COMMA);
       out.ascii(OPENINGS[place]!);
@@ -134,6 +151,6 @@ export class Drafts {
       }
     }
     out.byte(CLOSE_OBJECT);
-    this.#offsets.push(start, gap, namesEnd);
+    return gap;
   }
 }

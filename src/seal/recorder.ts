@@ -17,6 +17,7 @@ import { CallSeqs, type Paired } from "./call-seqs.ts";
 import { EventChain } from "./chain.ts";
 import { NOT_RECORDED } from "./drafts.ts";
 import type { RunInfo } from "./journal.ts";
+import { CallSources } from "./masking/call-sources.ts";
 import { MAX_REMEMBERED } from "./masking/memory.ts";
 import { RunMasker } from "./masking/run-masker.ts";
 import { decryptSecrets, encryptSecrets } from "./masking/stored-memory.ts";
@@ -114,7 +115,7 @@ export abstract class Recorder {
     const ownKey = signer instanceof PrivateKey ? signer.secretTexts() : [];
     const secrets = [...ownKey, ...(setup.secrets ?? []), setup.receiptKey ?? ""];
     this.masker = options.mask === false ? undefined : new RunMasker({ secrets, idKey: newSalt() });
-    this.chain = new EventChain(this.masker);
+    this.chain = new EventChain(this.masker, newSalt, this.masker && new CallSources());
     const header: Header = {
       profile: PROFILE,
       proof_id: "",

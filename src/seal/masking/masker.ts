@@ -68,7 +68,7 @@ export class Masker {
     return asText(text, this.maskAndLearn(canonical(text).bytes, source));
   }
 
-  /** False if these bytes, which need not be whole JSON, surely hold no secret. */
+  /** False if this JSON surely holds no secret. */
   hasClue(bytes: Uint8Array): boolean {
     return this.prefilter.hits(bytes) !== undefined || this.memory.placesIn(bytes) !== undefined;
   }

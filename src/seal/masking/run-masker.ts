@@ -6,6 +6,7 @@ import { Masker } from "./masker.ts";
 /** The clear members that a model or a program chooses freely. A garbled call can have its arguments in its name. */
 const NAMES = ["agent_id", "model", "node", "op", "tool"];
 const IDS = ["call_id", "parent_call_id", "step"];
+export const FREE_MEMBERS = [...NAMES, ...IDS];
 
 /** All that another thread needs to mask as this one does. */
 export interface MaskSettings {
@@ -25,12 +26,12 @@ export class RunMasker extends Masker {
     this.settings = settings;
   }
 
-  /** Those of an event's clear members that hold a secret, masked. All that can are in its first `length` bytes. */
-  maskNames(payload: Uint8Array, length: number): { members: Record<string, string>; count: number } | undefined {
-    if (!this.hasClue(payload.subarray(0, length))) return undefined;
+  /** Those of an event's clear members that hold a secret, masked. */
+  maskNames(payload: Uint8Array): { members: Record<string, string>; count: number } | undefined {
+    if (!this.hasClue(payload)) return undefined;
     const clear = parseStrictly(payload);
     const masked = { members: {} as Record<string, string>, count: 0 };
-    for (const member of [...NAMES, ...IDS]) {
+    for (const member of FREE_MEMBERS) {
       const original = clear.get(member).string() ?? "";
       const { text, count } = this.maskTextAndLearn(original);
       if (count === 0) continue;
