@@ -16,10 +16,19 @@ export interface FileChange {
 /** What was asked for. Whether it happened is for the call's result to say. Paths are as the log has them. */
 export type Action =
   /** `command` is the text that the shell got. Polls name it by `process`. With `keepsFolder`, a `cd` lasts. */
-  | { kind: "command"; command: string; cwd?: string; background: boolean; process?: string; keepsFolder?: boolean }
+  | {
+      kind: "command";
+      command: string;
+      cwd?: string;
+      background: boolean;
+      process?: string;
+      keepsFolder?: boolean;
+      /** Whether the shell is PowerShell or cmd, if the input says which it is. */
+      windows?: boolean;
+    }
   | { kind: "edit"; changes: FileChange[]; cwd?: string }
-  /** Reads, lists or searches. No path means the working folder. */
-  | { kind: "read"; paths: string[]; pattern?: string }
+  /** Reads, lists or searches. No path means the working folder. `globs` choose the files that are searched. */
+  | { kind: "read"; paths: string[]; pattern?: string; globs?: string[] }
   /** Waits for more output of a running command or script. */
   | { kind: "poll"; process?: string }
   /** Types into a running command, which can do anything. */
@@ -72,10 +81,14 @@ export function reads(...paths: Json[]): Action | undefined {
 }
 
 /** The whole meaning of a tool that lists or searches, unless its path is under another name. */
-export const searches = (input: Json, paths = input.get("path")): Action | undefined =>
-  input.kind === "object"
-    ? { kind: "read", paths: stringsIn(paths), pattern: input.get("pattern").string() }
-    : undefined;
+export function searches(input: Json, paths = input.get("path")): Action | undefined {
+  if (input.kind !== "object") return undefined;
+  const pattern = input.get("pattern").string();
+  const filter = pattern === undefined ? undefined : FILTERS.find((name) => input.has(name));
+  return { kind: "read", paths: stringsIn(paths), pattern, globs: filter ? stringsIn(input.get(filter)) : undefined };
+}
+
+const FILTERS = ["glob", "include", "include_pattern", "glob_pattern"];
 
 export const polls = (process: Json): Action => ({ kind: "poll", process: processOf(process) });
 

@@ -30,7 +30,3 @@ export function actionOf(tool: string | undefined, input: Json): Action {
 
 /** Whether a result that has no exit code says that its command is still running. */
 export const goesOn = (output: string): boolean => AGENTS.some(({ stillRunning }) => stillRunning?.test(output));
-
-/** The id of the call whose background command has ended, if this message is a notice of that. */
-export const endedInBackground = (text: Json): string | undefined =>
-  AGENTS.map((agent) => agent.endedInBackground?.(text)).find(Boolean);

@@ -19,8 +19,6 @@ export interface Agent {
   tools?: Tools;
   /** Matches a result which says that its command is still running. */
   stillRunning?: RegExp;
-  /** The id of the call whose background command has ended, if this message is a notice of that. */
-  endedInBackground?(text: Json): string | undefined;
   /** What `diff` ignores in its tools' inputs and outputs. */
   incidentals?: Incidental[];
   /** Where it logs, for `watch`, `import --all` and `run`. */

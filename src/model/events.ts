@@ -101,8 +101,6 @@ interface EventLinks {
   tool_called: { call: Call };
   /** An orphan has no `call`. `repeatsFailure`: an earlier result has reported this same failure. */
   tool_result: { call?: Call; repeatsFailure?: boolean };
-  /** The call whose background command this message reports the end of. */
-  message: { finishes?: Call };
   /** The `seq` of the node's start. */
   node_ended: { start?: number };
 }

@@ -1,5 +1,4 @@
 // The one pass over a run that every view shares: it types each event, and links it to the earlier ones that it names.
-import { endedInBackground } from "../agents/actions.ts";
 import type { EventListener } from "../verify/event.ts";
 import { CallIndex, remember } from "./calls.ts";
 import { idOf, type TypedEvent, typeEvent } from "./events.ts";
@@ -50,10 +49,6 @@ export function readRun(...views: RunView[]): EventListener {
     else if (event.type === "node_ended") {
       event.start = nodeStarts.get(visitOf(event));
       nodeStarts.delete(visitOf(event));
-    } else if (event.type === "message" && event.role !== "assistant") {
-      const id = endedInBackground(event.text);
-      const call = id === undefined ? undefined : calls.named(id);
-      if (call?.mayBeCommand && call.result) event.finishes = call;
     }
     for (const view of views) view(event);
   };

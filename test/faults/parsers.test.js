@@ -7,7 +7,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { importLog, UsageError, verifyReceipts, verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
-import { commandOf, unwrapShell } from "../../src/agents/codex/shell.ts";
+import { commandOf, scriptIn, wordsOf } from "../../src/agents/codex/shell.ts";
 import { toTime } from "../../src/format/time.ts";
 import {
   formatCheckpoint,
@@ -20,7 +20,8 @@ import {
 import { parseStrictly } from "../../src/lib/json/json.ts";
 import { Lines } from "../../src/lib/json/lines.ts";
 import { ValueEnd } from "../../src/lib/json/value-end.ts";
-import { parseShell } from "../../src/review/gate/shell.ts";
+import { isKnown } from "../../src/model/shell/program.ts";
+import { readShell } from "../../src/model/shell/read.ts";
 import { pythonJson } from "../../src/verify/substr8/python-json.ts";
 import { formatTrustLine, parseTrust } from "../../src/verify/trust.ts";
 import { fixture, KEY, scratch } from "../support/cli.js";
@@ -130,13 +131,17 @@ test(cases("a damaged trust file is refused by line, or gives each line's role a
   });
 });
 
+const wordsIn = ({ words }) => words.map(({ text }) => text);
+
 test(cases("a command's words are those that bash gives it"), settings, () => {
   // No piece can start another command, redirect or expand, so bash only ever runs `printf`.
   const pieces = [..."ab=-é \t'\"\\#", "\\\n", "'a b'", '"\\""', "\\$", "' '", '""'];
   const read = sample(textsOf(pieces, 8))
+    // What bash makes of a backslash at the very end depends on the lines before it.
+    .filter((text) => !text.endsWith("\\"))
     .map((text) => [`printf '%s\\0' - ${text}`, text])
-    .map(([line, text]) => ({ line, text, steps: parseShell(line) }))
-    .filter(({ steps }) => steps?.length === 1 && !steps[0].expands);
+    .map(([line, text]) => ({ line, text, ...readShell(line) }))
+    .filter(({ programs, problem }) => !problem && programs.length === 1 && programs[0].words.every(isKnown));
   expect(read.length).toBeGreaterThan(CASES / 5);
   const script = "while IFS= read -rd '' line; do eval \"$line\"; printf '\\1'; done";
   const input = read.map(({ line }) => `${line}\0`).join("");
@@ -146,18 +151,21 @@ test(cases("a command's words are those that bash gives it"), settings, () => {
     cwd: scratch(),
     maxBuffer: 2 ** 26,
   }).split("\x01");
-  for (const [index, { text, steps }] of read.entries()) {
+  for (const [index, { text, programs }] of read.entries()) {
     const words = said[index].split("\0").slice(1, -1);
-    expect(steps[0].words.slice(3), text).toEqual(words);
+    expect(wordsIn(programs[0]).slice(3), text).toEqual(words);
     const wrapped = `bash -c ${text}`;
-    expect([wrapped, words.length === 1 ? words[0] : wrapped], text).toContain(unwrapShell(wrapped));
-    expect(parseShell(commandOf(["run", ...words]))[0].words, text).toEqual(["run", ...words]);
+    expect([wrapped, words.length === 1 ? words[0] : wrapped], text).toContain(
+      scriptIn(wordsOf(wrapped) ?? []) ?? wrapped,
+    );
+    expect(wordsIn(readShell(commandOf(["run", ...words])).programs[0]), text).toEqual(["run", ...words]);
   }
 });
 
-test.each(['echo "$\\\n(git push)"', 'git $"push"'])("the `$` in %j is not read as plain text", (text) =>
-  expect(parseShell(text)).toBeUndefined(),
-);
+test("a `$` that starts something is not read as plain text", () => {
+  expect(readShell('echo "$\\\n(git push)"').problem).toMatch(/line break/);
+  expect(wordsIn(readShell('git $"push"').programs[0])).toEqual(["git", "push"]);
+});
 
 describeIf(spawnSync("python3", ["-V"]).status === 0, "Python 3", "Substr8's form of JSON", () => {
   test(cases("is what Python writes"), settings, () => {

@@ -24,7 +24,7 @@ describe("a policy", () => {
     [{ changes: { deny: [".env"] } }, [], bash("sed -i s/a/b/ .env")],
     [{ changes: { deny: ["ci/run"] } }, [bash("touch run")], bash("cd ci && echo >run")],
     [{ reads: { deny: [".env"] } }, [bash("grep -n .env .gitignore")], bash("if true; then grep KEY .env; fi")],
-    [push, [], bash("echo `date`")],
+    [push, [bash("echo `date`")], bash("echo `git push`")],
     [{ commands: { deny: ["curl *prod*"] } }, [bash("curl test")], ...curl],
     [{ commands: { allow: ["npm test", "ls"] } }, [bash("ls -l | npm test -- x")], bash("ls; rm x")],
     [{ changes: { deny: [".github/"] } }, [edit("github/a"), read(".github/a")], edit(`${ROOT}/src/../.github/a\nb`)],

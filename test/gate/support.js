@@ -40,6 +40,10 @@ export async function refusals(events, policy = { tests: "npm test" }, { withhol
   const proof = readProof(path);
   for (const seq of withhold) delete proof.trace[seq - 1].content;
   writeFileSync(path, JSON.stringify(proof));
+  return refusalsOf(path, policy);
+}
+
+export async function refusalsOf(path, policy) {
   const { passed, findings } = await gate([path], policy, verify);
   const refused = findings.filter(({ outcome }) => outcome === "refused");
   expect(passed).toBe(refused.length === 0);

@@ -26,12 +26,6 @@ export function exitCodeOf(call: LoggedCall, content: Json, failed: boolean, det
   return backgrounded || UNFLAGGED_EXIT_1.test(input.get("command").string() ?? "") ? undefined : 0;
 }
 
-/** A proof holds the notice as a message. Older proofs have nothing else to say that the command ended. */
-export function endedInBackground(text: Json): string | undefined {
-  if (!text.startsWith("<task-notification>")) return undefined;
-  return /<tool-use-id>([^<]+)<\/tool-use-id>[\s\S]*?<status>(completed|failed|killed)</.exec(text.string()!)?.[1];
-}
-
 const ENDED = ["completed", "failed", "killed", "stopped"];
 /** The model's own description comes first, in quotes, and may say anything. */
 const exitCodeInSummary = (summary: string): number | undefined =>

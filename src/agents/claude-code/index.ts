@@ -3,7 +3,6 @@ import { changes, delegates, fileless, polls, reads, replaces, runs, searches, w
 import type { Agent } from "../agent.ts";
 import { after, member } from "../incidental-patterns.ts";
 import { hasArgument } from "../launcher.ts";
-import { endedInBackground } from "./commands.ts";
 import { stream, transcript } from "./log.ts";
 
 const shell: Meaning = (input) =>
@@ -52,7 +51,6 @@ export const claudeCode: Agent = {
     ...fileless("ShowOnboardingRolePicker", "OfferChromeSetup", "RemoteTrigger"),
   },
   stillRunning: /^Command .*background/m,
-  endedInBackground,
   incidentals: [
     after("Agent Task", "agentId: ", "SendMessage with to: '", "duration_ms: ", "_tokens: ", "output_file: "),
     after(

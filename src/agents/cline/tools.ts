@@ -50,7 +50,9 @@ const TASK_TOOLS: Tools = {
   list_code_definition_names: readsPath,
   search_files: (input) => {
     const action = readsPath(input);
-    return action?.kind === "read" ? { ...action, pattern: input.get("regex").string() } : undefined;
+    if (action?.kind !== "read") return undefined;
+    const filter = input.get("file_pattern").string();
+    return { ...action, pattern: input.get("regex").string(), globs: filter ? [filter] : undefined };
   },
   write_to_file: writesPath,
   new_rule: writesPath,

@@ -26,6 +26,7 @@ export const rollout: LogFormat = {
 const OWN_ENVELOPES = /^(session_meta|response_item|event_msg|turn_context|token_usage_record)$/;
 const OUTCOME_MEMBERS = ["status", "success", "exit_code", "duration", "error", "result"];
 const OUTPUT_MEMBERS = ["aggregated_output", "formatted_output", "stdout", "stderr"];
+const AGENT_ID = /"agent_id": ?"([\w-]+)"/;
 const SCRIPTS_KEPT = 64;
 
 const isLegacyHeader = (record: Json): boolean =>
@@ -96,6 +97,9 @@ function reader(log: LogSink): FormatReader {
     open.delete(call_id);
     const wrapped = readWrapper(item.get("output"), tool === "apply_patch" && !ending);
     if (wrapped.running && !ending) running.add(call_id);
+    // Where no event ties a sub-agent to the call that started it, that call's output does.
+    const child = tool === "spawn_agent" && AGENT_ID.exec(item.get("output").string() ?? "")?.[1];
+    if (child) log.conversation?.spawned(child, call_id);
     const failed = result.failed || wrapped.failed || Boolean(ending?.failed);
     const exit_code = ending?.exit_code ?? wrapped.exit_code;
     log.result({ call_id, output: result.output, failed, exit_code, log_time: result.log_time });

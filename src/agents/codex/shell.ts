@@ -20,7 +20,12 @@ const SETS_ENCODING = /^(try \{ )?\[Console\]::OutputEncoding=\[System\.Text\.En
 
 const quote = (word: string): string => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-function scriptIn([program = "", ...args]: string[]): string | undefined {
+/** Whether a program is PowerShell or cmd. */
+export const isWindowsShell = (program: string): boolean =>
+  SHELLS.some(({ name, joins }) => joins && name.test(PROGRAM.exec(program)?.[1] ?? ""));
+
+/** What `/bin/bash -c '…'` runs. */
+export function scriptIn([program = "", ...args]: string[]): string | undefined {
   const name = PROGRAM.exec(program)?.[1] ?? "";
   const shell = SHELLS.find((one) => one.name.test(name));
   const start = args.findIndex((arg) => LAST_OPTION.test(arg)) + 1;
@@ -33,11 +38,8 @@ function scriptIn([program = "", ...args]: string[]): string | undefined {
 
 export const commandOf = (argv: string[]): string => scriptIn(argv) ?? argv.map(quote).join(" ");
 
-/** What `/bin/bash -c '…'` runs. Any other line is itself. */
-export const unwrapShell = (line: string): string => scriptIn(wordsOf(line) ?? []) ?? line;
-
 /** Undefined if a shell would do more with the line than remove its quotes. */
-function wordsOf(line: string): string[] | undefined {
+export function wordsOf(line: string): string[] | undefined {
   const part = /( +)|([\w@%+=:,./-]+)|'([^']*)'|(")|\\([^\n])/y;
   const quotedPart = /([^"\\$`]+)|\\(["\\$`])|(\\[^\n])|"/y;
   const words: string[] = [];

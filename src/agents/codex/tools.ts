@@ -3,13 +3,15 @@ import type { Action, FileChange, Meaning, Tools } from "../action.ts";
 import { changes, delegates, fileless, polls, processOf, reads, searches, types } from "../action.ts";
 import { patches, patchInShell } from "../patch.ts";
 import { script } from "./script.ts";
-import { commandOf, unwrapShell } from "./shell.ts";
+import { commandOf, isWindowsShell, scriptIn, wordsOf } from "./shell.ts";
 
-function runs(command: string | undefined, input: Json): Action | undefined {
+/** `shell` is the name or the path of the shell, if the log has it. */
+function runs(command: string | undefined, input: Json, shell = input.get("shell").string()): Action | undefined {
   if (command === undefined) return undefined;
   const cwd = folderOf(input);
   const process = processOf(input.get("process_id"));
-  return patchInShell(command, cwd) ?? { kind: "command", command, cwd, background: false, process };
+  const windows = shell === undefined ? undefined : isWindowsShell(shell);
+  return patchInShell(command, cwd) ?? { kind: "command", command, cwd, background: false, process, windows };
 }
 
 function folderOf(input: Json): string | undefined {
@@ -29,7 +31,7 @@ const runsArguments = (input: Json, member = "command"): Action | undefined => {
     .map((word) => word.string());
   if (argv.length === 0 || !argv.every((word) => word !== undefined)) return undefined;
   const patch = argv.length === 2 && /^apply_?patch$/.test(argv[0]!) ? patches(argv[1], folderOf(input)) : undefined;
-  return patch ?? runs(commandOf(argv), input);
+  return patch ?? runs(commandOf(argv), input, scriptIn(argv) === undefined ? "sh" : argv[0]);
 };
 
 /** A rollout maps each path to its change; `codex exec` prints a list, without the text. */
@@ -66,7 +68,9 @@ export const tools: Tools = {
   exec_command_end: runsArguments,
   command_execution: (input) => {
     const line = input.get("command").string();
-    return runs(line && unwrapShell(line), input);
+    const argv = wordsOf(line ?? "") ?? [];
+    const script = scriptIn(argv);
+    return runs(script ?? line, input, script === undefined ? "sh" : argv[0]);
   },
   write_stdin: (input) => types(input.get("chars"), input.get("session_id")),
   apply_patch: (input) => patches(input.get("input").or(input.get("patch")).or(input).string()),

@@ -5,7 +5,7 @@ import { isKnown, nameSet, type Program, type ShellWord, textsOf } from "./progr
 export const OPENS_NOTHING: Set<string> = nameSet(`
   echo printf pwd cd pushd popd ls stat du df basename dirname realpath readlink which type command whoami id uname ps
   seq tr true false : test [ sleep wait exit return break continue shift set unset read export local declare readonly
-  write-output write-host get-childitem dir test-path`);
+  set-location write-output write-host get-childitem dir test-path`);
 
 const READERS = nameSet(`
   cat head tail nl wc grep egrep fgrep cut diff cmp comm jq od hexdump strings file sha256sum sha1sum shasum md5sum date

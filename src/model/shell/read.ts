@@ -75,8 +75,8 @@ class ShellReader {
   #text(text: string, windows: boolean, scope: Scope, around: Surroundings): Scope[] {
     this.#spend(text.length);
     if (!windows) {
-      // Bash joins continued lines before it looks for a substitution. The parser does not.
-      if (/\$(\\\n)+\(/.test(text)) this.problem ??= "has a line break inside `$(`";
+      // Bash joins continued lines before it looks for an expansion. The parser does not.
+      if (/\$\\\n\S/.test(text)) this.problem ??= "has a line break inside an expansion";
       const script = parse(text);
       this.#lastCommand ??= script.commands.at(-1)?.command;
       return this.#walk(script, scope, around);
@@ -210,7 +210,11 @@ class ShellReader {
   }
 
   #expander(scope: Scope, around: Surroundings): Expander {
-    const visit = (part: Bash.SyntaxNode) => this.#inside(part, scope, around);
+    const visit = (part: Bash.SyntaxNode): Program[] => {
+      const before = this.programs.length;
+      this.#inside(part, scope, around);
+      return this.programs.slice(before);
+    };
     return { variables: scope.variables, spend: this.#spend, visit };
   }
 

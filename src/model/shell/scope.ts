@@ -44,7 +44,7 @@ const SETS_VARIABLES = nameSet("read readarray mapfile getopts unset let");
 
 /** A `cd` is taken to succeed. */
 export function after({ name = "", args }: Program, scope: Scope): Scope {
-  if (name === "cd" || name === "pushd") {
+  if (name === "cd" || name === "pushd" || name === "set-location") {
     const path = args.find(({ text }) => !/^-./.test(text)) ?? literal("~");
     const folder = path.text === "-" ? (scope.previous ?? SOMEWHERE) : pathFrom(scope.folder, path);
     const pushed = name === "pushd" ? [...(scope.pushed ?? []), scope.folder] : scope.pushed;

@@ -1,4 +1,6 @@
 // The programs whose work is to start others.
+
+import { foundBy, listedBy, UNSEEN } from "./found.ts";
 import {
   atRunTime,
   concat,
@@ -78,7 +80,6 @@ const GRAMMARS = new Map<string, Grammar>(
 );
 
 export const SHELLS: Set<string> = nameSet("sh bash zsh dash ksh ash");
-const UNSEEN = atRunTime("$(its input)");
 
 /** `feeder` is the program that pipes into this one. */
 export function startedBy(program: Program, feeder: Program | undefined): Started | undefined {
@@ -161,32 +162,8 @@ function byFind(args: ShellWord[]): Started | undefined {
   return { own, commands: commands.map((command) => replaced(command, "{}", found)) };
 }
 
-/** Patterns for the files that `find` may come upon. */
-export function foundBy(args: ShellWord[]): ShellWord[] {
-  const texts = textsOf(args);
-  const first = texts.findIndex((text) => !/^-[HLP]$/.test(text));
-  const end = texts.findIndex((text, at) => at >= first && /^[-(!]/.test(text));
-  const tops = end === first ? [literal(".")] : args.slice(first, end < 0 ? undefined : end);
-  const isWanted = (at: number): boolean =>
-    /^-i?(name|path)$/.test(texts[at - 1] ?? "") &&
-    !/^(!|-not)$/.test(texts[at - 2] ?? "") &&
-    texts[at + 1] !== "-prune";
-  const names = args.filter((_, at) => isWanted(at)).slice(0, 20);
-  return tops.slice(0, 100).flatMap((top) => {
-    const paths = names.length > 0 ? names.map((name) => concat(concat(top, literal("/")), name)) : [top];
-    return paths.map(({ text }) => ({ ...atRunTime(text), glob: true }));
-  });
-}
-
 const itemsIn = (input: ShellWord): ShellWord[] =>
   isKnown(input) ? input.text.split(/\s+/).filter(Boolean).map(literal) : [input];
-
-/** The names that a program may print, as far as its arguments tell. */
-function listedBy(feeder: Program | undefined): ShellWord[] {
-  if (feeder?.name === "find") return foundBy(feeder.args);
-  const named = /^(ls|printf)$/.test(feeder?.name ?? "") ? feeder!.args.filter(({ text }) => !/^-|%/.test(text)) : [];
-  return named.length > 0 ? named.map((word) => ({ ...atRunTime(word.text), glob: word.glob })) : [UNSEEN];
-}
 
 /** `xargs` puts its items at the end of the command, or wherever the mark of `-I` stands. */
 function filled({ own, commands }: Started, items: ShellWord[]): Started {

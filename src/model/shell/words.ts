@@ -1,15 +1,16 @@
 // From a word as it was written to the words that a program gets.
 import { type BraceExpansionPart, parse, type SyntaxNode, type Word, type WordPart } from "unbash";
 import { MARKER } from "../../format/marker.ts";
-import { atRunTime, concat, isKnown, literal, type ShellWord, spaced } from "./program.ts";
+import { nameFoundBy } from "./found.ts";
+import { atRunTime, concat, isKnown, literal, type Program, type ShellWord, spaced } from "./program.ts";
 
 /** Each variable that the text has set, as a list: an array has several items. `@` has the arguments. */
 export type Variables = ReadonlyMap<string, ShellWord[]>;
 
 export interface Expander {
   variables: Variables;
-  /** Is given each part that is known only at run time, since it may hold commands. */
-  visit(part: SyntaxNode): void;
+  /** Is given each part that is known only at run time, and gives the programs in it. */
+  visit(part: SyntaxNode): Program[];
   /** Is told of the work done, and throws if it is too much. */
   spend(characters: number): void;
 }
@@ -58,9 +59,7 @@ function fieldsOf(parts: readonly WordPart[], expander: Expander, inQuotes: bool
       expander.visit(part);
       append({ ...literal(part.text), glob: !quoted && part.text.search(MARKER) < 0 });
     } else {
-      const values = lookUp(part, expander.variables);
-      if (!values) expander.visit(part);
-      for (const [at, value] of (values ?? [atRunTime(part.text)]).entries()) {
+      for (const [at, value] of (lookUp(part, expander.variables) ?? [unknownOf(part, expander)]).entries()) {
         if (at > 0) open = false;
         if (quoted || !isKnown(value)) append(value);
         else appendSplit(value);
@@ -69,6 +68,14 @@ function fieldsOf(parts: readonly WordPart[], expander: Expander, inQuotes: bool
   };
   for (const part of parts) add(part, inQuotes);
   return fields.map(unmasked);
+}
+
+/** `$(which node)` is a path in an unknown folder, but its last part is known. */
+function unknownOf(part: WordPart, expander: Expander): ShellWord {
+  const programs = expander.visit(part);
+  const [only, ...more] = part.type === "CommandExpansion" ? (part.script?.commands ?? []) : [];
+  const name = only && more.length === 0 && only.command.type !== "AndOr" && nameFoundBy(programs);
+  return name ? concat(atRunTime(part.text), literal(`/${name}`)) : atRunTime(part.text);
 }
 
 /** What a masked secret stood for is not known either. */

@@ -1,67 +1,71 @@
-// Follows a run's calls from start to end: what each one was, where it ran, and when it was over.
+// Follows a run's calls: what each one was, where it ran, and whether the proof shows all that it did.
 
 import type { Action } from "../../agents/actions.ts";
 import { type Call, remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
-import { isLeftRunning } from "../../model/scripts.ts";
+import type { ShellReading } from "../../model/shell/program.ts";
+import { readShell } from "../../model/shell/read.ts";
 import { quoted } from "./finding.ts";
-import { foldersOf, resolveFrom } from "./folders.ts";
-import { allSteps, parseShell, type ShellStep } from "./shell.ts";
-
-/** A shell text, where it began, and its steps if it could be read. */
-interface ShellCommand {
-  text: string;
-  steps: ShellStep[] | undefined;
-  folder: string | undefined;
-}
+import { isOnWindows, resolveFrom, resolveWord } from "./folders.ts";
 
 /** A call as the rules see it. */
 export interface ObservedCall
-  extends Pick<
-    TypedEvent<"tool_called">,
-    "seq" | "tool" | "action" | "inner" | "by" | "depth" | "withheld" | "masked"
-  > {
+  extends Pick<TypedEvent<"tool_called">, "seq" | "tool" | "action" | "inner" | "by" | "withheld" | "masked"> {
   /** Why the proof does not show what it did, if it does not. */
   hidden?: string;
   /** It stands for a result with no call, or for a record that was not understood and may hold a call. */
   standsFor?: "result" | "record";
-  /** The log names this hook's command, but not how it ended. */
-  silentHook?: boolean;
-  /** Where its relative paths start. */
-  folder: string | undefined;
+  /** Where its relative paths start. There are several after a `cd` that may not have happened. */
+  folders: string[];
   command?: ShellCommand;
-  /** An inner call is logged when it ends. It began after this event, and at this time if the log says so. */
-  began: { seq: number; time?: string };
-  /** Its result, which a command or a script may outlast. */
-  answered?: CallEnd;
 }
 
-export interface CallEnd {
-  seq: number;
-  time?: string;
-  exitCode?: number;
+export class ShellCommand {
+  readonly text: string;
+  /** It is for PowerShell or cmd. */
+  readonly windows: boolean;
+  #reading: ShellReading | undefined;
+
+  constructor(text: string, windows: boolean) {
+    this.text = text;
+    this.windows = windows;
+  }
+
+  get reading(): ShellReading {
+    this.#reading ??= readShell(this.text, { windows: this.windows });
+    return this.#reading;
+  }
+
+  /** Why the programs that it runs are not known, if they are not. */
+  get unknown(): string | undefined {
+    const { problem, programs } = this.reading;
+    if (problem) return `${quoted(this.text)} ${problem}`;
+    const named = programs.every(({ name }) => name !== undefined);
+    return named ? undefined : `${quoted(this.text)} runs a program whose name is known only at run time`;
+  }
 }
 
-/** A call that is never said to have ended may have gone on to the end of the run. */
 export interface CallObserver {
   began(call: ObservedCall): void;
-  ended?(call: ObservedCall, ending: CallEnd): void;
-  /** The user spoke to the main agent. */
-  prompted?(seq: number): void;
+  /** The calls that a sub-agent or a script made are in the proof, or it never started. */
+  seenInside?(seq: number): void;
 }
 
 const MAIN_AGENT = 0;
 const UNKNOWN_AGENT = -1;
+const MOST_FOLDERS = 8;
 
 export class Activity {
   readonly #run: { root: string };
   readonly #observers: CallObserver[];
   readonly #isVouched: (tool: string) => boolean;
-  /** The calls that may still be seen to end. */
-  readonly #unended = new WeakMap<Call, ObservedCall>();
-  /** Where each agent's shell stands, if it remembers a `cd`. A sub-agent goes by the call that started it. */
-  readonly #shells = new Map<number, string | undefined>();
+  /** The slow commands that were seen to start, and whose end is logged as a call of its own. */
+  readonly #seen = new WeakSet<Call>();
+  /** Where each agent's shell may stand, if it remembers a `cd`. A sub-agent goes by the call that started it. */
+  readonly #shells = new Map<number, string[]>();
+  /** Where the main agent's shell stands once a command has succeeded. */
+  readonly #destinations = new WeakMap<Call, string[]>();
 
   constructor(run: { root: string }, observers: CallObserver[], isVouched: (tool: string) => boolean) {
     this.#isVouched = isVouched;
@@ -70,105 +74,62 @@ export class Activity {
   }
 
   readonly view: RunView = (event) => {
+    if (this.#observers.length === 0) return;
     const { seq, parent } = event;
-    // Once anything of a sub-agent is seen, its log is in the proof, and its own calls say what it did.
-    if (parent?.kind === "agent") this.#end(parent, { seq: 0 });
+    if (parent?.kind === "agent") this.#seenInside(parent);
     if (event.type === "tool_called") this.#called(event);
     else if (event.type === "tool_result") this.#answered(event);
-    else if (event.type === "unreadable" && event.cause === "not_understood") {
-      this.#standIn(
-        { seq, tool: undefined, standsFor: "record", hidden: "a record of the log is not understood" },
-        { seq },
-      );
-    } else if (event.type === "message") {
-      if (event.role === "user" && event.depth === 0) for (const observer of this.#observers) observer.prompted?.(seq);
-      if (event.finishes) this.#end(event.finishes, { seq, time: event.logTime });
-    }
+    else if (event.type === "unreadable" && event.cause === "not_understood")
+      this.#standIn({ seq, tool: undefined, standsFor: "record", hidden: "a record of the log is not understood" });
   };
 
   #called(event: TypedEvent<"tool_called">): void {
-    const { seq, call, tool, action, inner, by, depth, withheld, masked, parent, logTime } = event;
-    if (call.finishes && this.#unended.has(call.finishes)) return;
-    const { script } = call;
+    const { seq, call, tool = "", action, inner, by, depth, withheld, masked, parent } = event;
+    if (call.finishes && this.#seen.has(call.finishes)) return;
     const agent = depth === 0 ? MAIN_AGENT : (parent?.seq ?? UNKNOWN_AGENT);
-    const folder = this.#folderOf(action, agent);
-    const began = inner ? { seq: script?.seq ?? 0, time: logTime } : { seq };
-    const observed: ObservedCall = { seq, tool, action, inner, by, depth, withheld, masked, folder, began };
-    if (by === "hook" && !event.resultLogged) observed.silentHook = true;
+    const folders = this.#foldersOf(action, agent);
+    const observed: ObservedCall = { seq, tool, action, inner, by, withheld, masked, folders };
     if (withheld) observed.hidden = "a call's input is withheld";
-    else if (action.kind === "unknown" && !this.#isVouched(tool ?? "")) {
-      observed.hidden = `what ${quoted(tool ?? "")} does is not known. To vouch for it, name it in tools.allow`;
-    }
+    else if (action.kind === "unknown" && !this.#isVouched(tool))
+      observed.hidden = `what ${quoted(tool)} does is not known. To vouch for it, name it in tools.allow`;
     if (action.kind === "command") {
-      observed.command = { text: action.command, steps: parseShell(action.command), folder };
-      if (action.keepsFolder) this.#move(observed.command, agent, false);
+      const windows = action.windows ?? (/powershell/i.test(tool) || (isOnWindows(folders[0]!) && !/bash/i.test(tool)));
+      observed.command = new ShellCommand(action.command, windows);
+      if (action.keepsFolder && !action.background) this.#move(call, observed.command, folders, agent);
     }
-    const scriptEnd = script?.commandsToCome === 0 && this.#unended.get(script)?.answered;
-    if (scriptEnd) this.#end(script, scriptEnd);
-    this.#unended.set(call, observed);
+    if (call.mayBeCommand) this.#seen.add(call);
+    if (call.script?.commandsToCome === 0 && call.script.result) this.#seenInside(call.script);
     for (const observer of this.#observers) observer.began(observed);
   }
 
-  #folderOf(action: Action, agent: number): string | undefined {
-    if ("cwd" in action && action.cwd) return resolveFrom(this.#run.root, action.cwd);
-    if (action.kind !== "command" || !action.keepsFolder) return this.#run.root;
-    const known = [agent, MAIN_AGENT].find((one) => this.#shells.has(one));
-    return known === undefined ? this.#run.root : this.#shells.get(known);
+  #foldersOf(action: Action, agent: number): string[] {
+    if ("cwd" in action && action.cwd) return [resolveFrom(this.#run.root, action.cwd)];
+    const kept = action.kind === "command" && action.keepsFolder;
+    return (kept && (this.#shells.get(agent) ?? this.#shells.get(MAIN_AGENT))) || [this.#run.root];
   }
 
-  /** A command that has not succeeded may have stopped in any folder on its way, so the shell's is then unknown. */
-  #move({ text, steps, folder }: ShellCommand, agent: number, succeeded: boolean): void {
-    if (!/\b(cd|pushd|popd)\b/.test(text)) return;
-    const folders = steps ? foldersOf(steps, folder) : [undefined];
-    if (folders.every((one) => one === folder)) return;
-    remember(this.#shells, agent, succeeded ? folders.at(-1) : undefined);
+  #move(call: Call, command: ShellCommand, from: string[], agent: number): void {
+    if (!/\b(cd|pushd|popd|\w+-location)\b/i.test(command.text)) return;
+    const to = [...new Set(from.map((folder) => resolveWord(folder, command.reading.folder)))];
+    remember(this.#shells, agent, [...new Set([...to, this.#run.root, ...from])].slice(0, MOST_FOLDERS));
+    // A sub-agent's shell may be reset between commands, so only the main agent's is ever certain.
+    if (agent === MAIN_AGENT) this.#destinations.set(call, to);
   }
 
-  #answered(event: TypedEvent<"tool_result">): void {
-    const { failed, exitCode } = event.outcome;
-    const ending = { seq: event.seq, time: event.logTime, exitCode: failed && exitCode === 0 ? undefined : exitCode };
-    if (!event.call) {
-      const { seq, tool } = event;
-      return void this.#standIn({ seq, tool, standsFor: "result", hidden: "a result has no call" }, ending);
-    }
-    const call = this.#unended.has(event.call) ? event.call : event.call.finishes;
-    const observed = call && this.#unended.get(call);
-    if (!observed) return;
-    // An inner call with no start time in the log is dated by its end, which says nothing of when it began.
-    if (observed.began.time === ending.time) observed.began.time = undefined;
-    observed.answered = ending;
-    const { action, command } = observed;
-    if (action.kind === "agent") {
-      if (failed) this.#end(call, ending);
-    } else if (action.kind === "script") {
-      if (failed || call.commandsToCome === 0) this.#end(call, ending);
-    } else if (call.mayBeCommand) {
-      // A sub-agent's shell may be reset between commands, so only the main agent's is followed.
-      const mayMove = action.kind === "command" && action.keepsFolder && !action.background && call.depth === 0;
-      if (mayMove && ending.exitCode === 0) this.#move(command!, MAIN_AGENT, true);
-      if (call === event.call && isLeftRunning(action, event)) return;
-      if (command && !detaches(command)) this.#end(call, ending);
-      else this.#unended.delete(call);
-    } else this.#end(call, ending);
+  #answered({ seq, tool, call, outcome }: TypedEvent<"tool_result">): void {
+    if (!call) this.#standIn({ seq, tool, standsFor: "result", hidden: "a result has no call" });
+    else if (call.kind === "agent" || call.kind === "script") {
+      if (outcome.failed || (call.kind === "script" && call.commandsToCome === 0)) this.#seenInside(call);
+    } else if (outcome.exitCode === 0 && !outcome.failed && this.#destinations.has(call))
+      this.#shells.set(MAIN_AGENT, this.#destinations.get(call)!);
   }
 
-  #standIn(known: Pick<ObservedCall, "seq" | "tool" | "standsFor" | "hidden">, ending: CallEnd): void {
-    const unknown = { action: { kind: "unknown" }, inner: false, depth: 0, withheld: false, masked: 0 } as const;
-    const call = { ...unknown, ...known, by: undefined, folder: undefined, began: { seq: known.seq } };
-    for (const observer of this.#observers) observer.began(call);
-    for (const observer of this.#observers) observer.ended?.(call, ending);
+  #standIn(known: Pick<ObservedCall, "seq" | "tool" | "standsFor" | "hidden">): void {
+    const unknown = { action: { kind: "unknown" }, inner: false, by: undefined, withheld: false, masked: 0 } as const;
+    for (const observer of this.#observers) observer.began({ ...unknown, ...known, folders: [] });
   }
 
-  #end(call: Call, ending: CallEnd): void {
-    const observed = this.#unended.get(call);
-    this.#unended.delete(call);
-    if (observed) for (const observer of this.#observers) observer.ended?.(observed, ending);
+  #seenInside({ seq }: Call): void {
+    for (const observer of this.#observers) observer.seenInside?.(seq);
   }
-}
-
-/** Whether a command starts something that outlives it. */
-function detaches({ text, steps }: ShellCommand): boolean {
-  if (!steps) return /(?<![&>|])&(?![&>])/.test(text);
-  if (steps.at(-1)?.words.join(" ") === "wait" && steps.every(({ nested }) => nested.length === 0)) return false;
-  return allSteps(steps).some(({ next, words }) => next === "&" || words[0] === "setsid" || words[0] === "coproc");
 }

@@ -1,14 +1,11 @@
 // The rules on which tools and commands a run may use, and how many.
-import { posix } from "node:path";
 import { counted } from "../../lib/counted.ts";
 import { isModels } from "../../model/calls.ts";
 import type { GitChanges } from "./accounting.ts";
 import type { CallObserver, ObservedCall } from "./activity.ts";
+import { CommandPattern, matchesWildcards, unlisted } from "./command-patterns.ts";
 import { held, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
-import { isKeyword, plainWords, splitGit, withoutLeading } from "./harmless.ts";
-import { commandMatcher, couldMatch, matchesWildcards } from "./patterns.ts";
 import type { AllowAndDeny, Policy } from "./policy.ts";
-import { allSteps, parseShell, type ShellStep } from "./shell.ts";
 
 export interface PolicyRule extends CallObserver {
   judge(changed: GitChanges): RuleFinding[];
@@ -26,7 +23,7 @@ export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began
       else if (action.kind === "script") unseen.set(seq, "a script started a command that was never logged");
       rule.began(call);
     },
-    ended: ({ seq }) => unseen.delete(seq),
+    seenInside: (seq) => unseen.delete(seq),
     judge(changed) {
       for (const [seq, reason] of unseen) refusals.undecided(seq, reason);
       return rule.judge(changed);
@@ -63,51 +60,25 @@ export const vouchedBy =
 
 export function commandsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
   const refusals = new Refusals("commands");
-  const deniedBy = commandMatcher(deny);
-  const allowedBy = allow && commandMatcher(allow);
+  const denials = deny.map((pattern) => new CommandPattern(pattern));
+  const allowances = allow?.map((pattern) => new CommandPattern(pattern));
 
   function began({ seq, action, command, masked }: ObservedCall): void {
     if (action.kind === "type" || (action.kind === "script" && action.opaque))
       refusals.undecided(seq, "text was typed into a running command");
     if (!command) return;
-    const steps = command.steps && allSteps(command.steps);
-    const spellings = [command.text.trim(), ...(steps ?? []).flatMap((step) => spellingsOf(step, 0))];
-    const denied = spellings.map(deniedBy).find(Boolean);
-    const unlisted = allowedBy && steps?.map(programOf).find((text) => text && !allowedBy(text));
-    if (denied) refusals.add(seq, `${quoted(command.text)} is denied by ${quoted(denied)}`);
-    else if (unlisted) refusals.add(seq, `${quoted(unlisted)} is not allowed`);
-    else if (!steps) refusals.undecided(seq, `${quoted(command.text)} is more shell than the gate can read`);
-    else if (masked && spellings.some((text) => couldMatch(deny, text)))
-      refusals.undecided(seq, `part of ${quoted(command.text)} is masked`);
+    const { text, reading, unknown } = command;
+    const { programs } = reading;
+    const denied = denials.find((one) => one.spans(text) || programs.some((program) => one.names(program)));
+    const line = allowances && programs.map((program) => unlisted(program, allowances)).find(Boolean);
+    if (denied) refusals.add(seq, `${quoted(text)} is denied by ${quoted(denied.text)}`);
+    else if (unknown) refusals.undecided(seq, unknown);
+    else if (line) refusals.add(seq, `${quoted(line)} is not allowed`);
+    else if (masked && denials.some((one) => programs.some((program) => one.mayName(program))))
+      refusals.undecided(seq, `part of ${quoted(text)} is masked`);
   }
 
   return refusingUnseen(refusals, { began, judge: () => refusals.or("every command is allowed") });
-}
-
-const isGrammar = (word: string): boolean => isKeyword(word) || /^(fi|done|\})$/.test(word);
-
-const programOf = ({ words }: ShellStep): string =>
-  words[0] === "for" ? "" : plainWords(withoutLeading(words, isGrammar)).join(" ");
-
-const WRAPPERS = /^(sudo|doas|env|nohup|setsid|nice|time|timeout|xargs|command|exec|npx)$/;
-const WRAPPED_WITHIN = 8;
-
-/** Each way that a `deny` pattern may spell a command: without variables, folder or wrapper, and inside `sh -c`. */
-function spellingsOf(step: ShellStep, depth: number): string[] {
-  const words = withoutLeading(step.words, (word) => isKeyword(word) || /^\w+=/.test(word));
-  const starts = WRAPPERS.test(posix.basename(words[0] ?? "")) ? words.slice(0, WRAPPED_WITHIN) : words.slice(0, 1);
-  return starts.flatMap((start, at) => {
-    const [program, args] = [posix.basename(start), words.slice(at + 1)];
-    const script = depth < 3 ? scriptOf(program, args) : undefined;
-    const inner = allSteps(parseShell(script ?? "") ?? []).flatMap((one) => spellingsOf(one, depth + 1));
-    const own = program === "git" ? [args, splitGit(args).rest] : [args];
-    return [[start, ...args].join(" "), ...own.map((rest) => [program, ...rest].join(" ")), ...inner];
-  });
-}
-
-function scriptOf(program: string, args: string[]): string | undefined {
-  if (program === "eval") return args.join(" ");
-  return /^(ba|z|da)?sh$/.test(program) ? args.find((_, at) => /^-\w*c\w*$/.test(args[at - 1] ?? "")) : undefined;
 }
 
 export function limitsRule(limits: NonNullable<Policy["limits"]>): PolicyRule {

@@ -2,7 +2,7 @@
 import type { GitSnapshot } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
 import { Refusals } from "./finding.ts";
-import { resolveFrom, UNNAMED_ROOT } from "./folders.ts";
+import { rootOf, UNNAMED_ROOT } from "./folders.ts";
 
 export interface RecorderCheck {
   seq: number;
@@ -27,7 +27,7 @@ export class Landmarks {
   readonly view: RunView = (event) => {
     const { seq, type } = event;
     this.lastSeq = seq;
-    if (type === "run_started") this.root = resolveFrom(undefined, event.cwd ?? "") ?? this.root;
+    if (type === "run_started") this.root = rootOf(event.cwd);
     if (type === "unreadable" && event.cause === "not_understood") this.notUnderstood++;
     // A side file holds only output, so its loss hides no call.
     else if (type === "unreadable" && event.cause !== "side_file")

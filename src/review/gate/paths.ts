@@ -1,88 +1,128 @@
 // The rules on which files a run may change or read.
 import { posix } from "node:path";
 import { MARKER } from "../../format/marker.ts";
+import { remember } from "../../model/calls.ts";
+import { literal, pathFrom, type ShellWord } from "../../model/shell/program.ts";
 import type { GitChanges } from "./accounting.ts";
-import type { ObservedCall } from "./activity.ts";
+import type { ObservedCall, ShellCommand } from "./activity.ts";
 import { type PolicyRule, refusingUnseen } from "./conduct.ts";
 import { quoted, Refusals, type RuleFinding } from "./finding.ts";
-import { foldersOf, resolveFrom } from "./folders.ts";
-import { isKeyword, isScratch, operandsOf, plainWords, withoutLeading } from "./harmless.ts";
+import { resolveFrom, resolveWord } from "./folders.ts";
+import { globsIn, type PathUse, pathsGiven } from "./given-paths.ts";
 import type { Landmarks } from "./landmarks.ts";
-import { pathMatcher } from "./patterns.ts";
+import { PathPatterns } from "./path-patterns.ts";
 import type { AllowAndDeny } from "./policy.ts";
-import { allSteps, type ShellStep } from "./shell.ts";
 
-type PathsKey = "changes" | "reads";
+/** No file system takes a longer path. */
+const LONGEST_PATH = 4096;
+const MOST_PARTS = 64;
 
-/** The files that a step's text names. It is a guess, so it is held against `deny` but not against `allow`. */
-function guess(rule: PathsKey, { words, outputs }: ShellStep): string[] {
-  const [program = "", ...args] = plainWords(withoutLeading(words, (word) => isKeyword(word) || word === "sudo"));
-  const operands = operandsOf(args);
-  if (rule === "reads") {
-    // Their first operand is a pattern or a program.
-    if (/^(sed|awk|grep|rg|jq)$/.test(program)) return operands.slice(1);
-    return /^(cat|head|tail|nl|less|more|od|base64|source|\.)$/.test(program) ? operands : [];
-  }
-  if (/^(rm|mv|touch|tee|truncate)$/.test(program)) return [...outputs, ...operands];
-  if (/^(cp|ln)$/.test(program)) return [...outputs, ...operands.slice(-1)];
-  const inPlace = /^(sed|perl)$/.test(program) && args.some((arg) => /^-(\w*i|-in-place)/.test(arg));
-  return inPlace ? [...outputs, ...operands.filter(Boolean).slice(1)] : outputs;
-}
+/** No file of a project: a device, or a scratch file directly in /tmp. */
+const isScratch = (path: string, root: string): boolean =>
+  /^\/dev\/(null|stdout|stderr)$/.test(path) || (/^\/tmp\/\w[\w.-]*$/.test(path) && !/^\/(tmp)?$/.test(root));
 
-export function pathsRule(rule: PathsKey, { allow, deny = [] }: AllowAndDeny, landmarks: Landmarks): PolicyRule {
+export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, landmarks: Landmarks): PolicyRule {
   const refusals = new Refusals(rule);
+  /** Each path is judged once in each way, and refused once. */
+  const judged = new Map<string, true>();
   const refusedPaths = new Set<string>();
-  const deniedBy = pathMatcher(deny);
-  const allowedInside = pathMatcher(allow ?? []);
-  const allowedOutside = pathMatcher(allow?.filter((pattern) => pattern.startsWith("/")) ?? []);
+  const denied = new PathPatterns(deny);
+  const allowedInside = new PathPatterns(allow ?? []);
+  const allowedOutside = new PathPatterns(allow?.filter((pattern) => /^!?\//.test(pattern)) ?? []);
 
-  function began({ seq, action, folder, command }: ObservedCall): void {
-    if (command && !command.steps && deny.length > 0)
-      refusals.undecided(seq, `${quoted(command.text)} is more shell than the gate can read`);
-    const steps = command?.steps ?? [];
-    const folders = foldersOf(steps, folder);
-    for (const [at, step] of steps.entries()) {
-      for (const path of allSteps([step]).flatMap((one) => guess(rule, one))) {
-        check(seq, locate(path, folders[at]), false);
-        if (folders[at] === undefined) check(seq, locate(path, folder), false);
+  function began({ seq, action, folders, command }: ObservedCall): void {
+    if (command) checkCommand(seq, command, folders);
+    else if (rule === "reads" && action.kind === "read") {
+      for (const path of action.paths) {
+        check(seq, locate(resolveFrom(folders[0]!, path)), { mayBeFolder: true, isCertain: true });
+        if (/[*?]/.test(path)) for (const glob of globsIn(path)) checkGiven(seq, glob, folders[0]!);
+      }
+      for (const glob of action.globs?.flatMap(globsIn) ?? []) {
+        for (const top of [".", ...action.paths]) checkGiven(seq, pathFrom(literal(top), glob), folders[0]!);
+      }
+    } else if (rule === "changes" && action.kind === "edit") {
+      for (const path of action.changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path]))) {
+        const isCertain = !isScratch(path, landmarks.root);
+        check(seq, locate(resolveFrom(folders[0]!, path)), { mayBeFolder: false, isCertain });
       }
     }
-    if (rule === "reads" && action.kind === "read") {
-      for (const path of action.paths) check(seq, locate(path, folder), true);
-    } else if (rule === "changes" && action.kind === "edit") {
-      const paths = action.changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path]));
-      for (const path of paths) check(seq, locate(path, folder), !isScratch(path, landmarks.root));
+  }
+
+  /** Not every argument is a path, so arguments are held against `deny` but not against `allow`. */
+  function checkCommand(seq: number, command: ShellCommand, folders: string[]): void {
+    if (deny.length === 0) return;
+    const { unknown, reading, windows } = command;
+    if (unknown) refusals.undecided(seq, unknown);
+    for (const program of reading.programs) {
+      const removes = rule === "changes" && /^(rm|mv|remove-item)$/.test(program.name ?? "");
+      for (const word of pathsGiven(program, rule)) {
+        const spellings = windows ? [word, { ...word, text: word.text.toLowerCase() }] : [word];
+        for (const folder of folders) for (const one of spellings) checkGiven(seq, one, folder, removes);
+      }
     }
   }
 
-  function judge(changed: GitChanges): RuleFinding[] {
-    if (rule === "reads") return refusals.or("every file that the log names as read is allowed");
-    if (typeof changed === "string") refusals.undecided(landmarks.lastSeq, changed);
-    else for (const path of changed) check(landmarks.lastSeq, path, true);
-    return refusals.or(`every file that ${landmarks.end ? "was" : "the log names as"} changed is allowed`);
+  function checkGiven(seq: number, word: ShellWord, folder: string, removes = false): void {
+    const key = `${folder}\0${word.text}\0${word.glob}${removes}`;
+    if (word.text.length > LONGEST_PATH || word.text === "/dev/null" || judged.has(key)) return;
+    remember(judged, key, true);
+    const path = locate(resolveWord(folder, word));
+    const instances = word.glob && /[*?[(]/.test(path) ? denied.instancesOf(path) : [path];
+    const pattern = instances.map((one) => deniedBy(one, true)).find(Boolean) ?? (removes && denied.inside(path));
+    if (pattern) refuse(seq, path, `is denied by ${quoted(pattern)}`);
+    // A word that is all one secret is a password or a token, but a secret inside a path hides which file it is.
+    else if (word.text.includes("/") && !/\s/.test(word.text)) refuseMasked(seq, path);
+  }
+
+  function check(seq: number, path: string, how: { mayBeFolder: boolean; isCertain: boolean }): void {
+    if (path.length > LONGEST_PATH) {
+      refusals.undecided(seq, `${quoted(path)} is too long for a path`);
+      return;
+    }
+    const pattern = deniedBy(path, how.mayBeFolder);
+    if (pattern) refuse(seq, path, `is denied by ${quoted(pattern)}`);
+    else if (how.isCertain && !isAllowed(path)) refuse(seq, path, "is not allowed");
+    else refuseMasked(seq, path);
+  }
+
+  function isAllowed(path: string): boolean {
+    if (!allow) return true;
+    const [list, name] = path.startsWith("/") ? [allowedOutside, path.slice(1) || "."] : [allowedInside, path];
+    return Boolean(rule === "reads" ? list.coveringEither(name) : list.covering(name));
+  }
+
+  function deniedBy(path: string, mayBeFolder: boolean): string | undefined {
+    const covering = (one: string) => (mayBeFolder ? denied.coveringEither(one) : denied.covering(one));
+    if (deny.length === 0 || path === "." || path === "") return undefined;
+    if (!path.startsWith("/")) return covering(path);
+    // The log may not name the project's folder, or name it by another way, so any tail of such a path is denied.
+    const parts = path.split("/").filter(Boolean).slice(-MOST_PARTS);
+    return parts.map((_, at) => covering(parts.slice(at).join("/"))).find(Boolean);
+  }
+
+  function refuse(seq: number, path: string, reason: string): void {
+    if (refusedPaths.has(path)) return;
+    refusals.add(seq, `${quoted(path)} ${reason}`);
+    if (refusedPaths.size < 1000) refusedPaths.add(path);
+  }
+
+  function refuseMasked(seq: number, path: string): void {
+    if (deny.length > 0 && path.search(MARKER) >= 0) refusals.undecided(seq, `${quoted(path)} is masked`);
   }
 
   /** The path from the top of the repository, or an absolute one if it is not known to lie inside. */
-  function locate(path: string, folder: string | undefined): string {
-    const whole = resolveFrom(folder, path) ?? `/${path}`;
+  function locate(whole: string): string {
     const depth = (landmarks.start?.folder ?? "").split("/").length - 1;
     const top = posix.join(landmarks.root, "../".repeat(depth), "/");
     return `${whole}/`.startsWith(top) ? whole.slice(top.length) || "." : whole;
   }
 
-  function check(seq: number, path: string, certain: boolean): void {
-    if (refusedPaths.has(path)) return;
-    const outside = path.startsWith("/");
-    const parts = path.split("/");
-    // The log may not name the project's folder, or name it by another way, so any tail of such a path is denied.
-    const tails = outside ? parts.slice(1, 64).map((_, at) => parts.slice(at + 1).join("/")) : [path];
-    const denied = tails.map((tail) => tail && deniedBy(tail)).find(Boolean);
-    const allowedBy = outside ? allowedOutside : allowedInside;
-    if (denied) refusals.add(seq, `${quoted(path)} is denied by ${quoted(denied)}`);
-    else if (certain && allow && !allowedBy(tails[0] || ".")) refusals.add(seq, `${quoted(path)} is not allowed`);
-    else if (deny.length > 0 && path.search(MARKER) >= 0) refusals.undecided(seq, `${quoted(path)} is masked`);
-    else return;
-    if (refusedPaths.size < 1000) refusedPaths.add(path);
+  function judge(changed: GitChanges): RuleFinding[] {
+    if (rule === "reads") return refusals.or("every file that the log names as read is allowed");
+    if (typeof changed === "string") refusals.undecided(landmarks.lastSeq, changed);
+    // A submodule is listed like a file.
+    else for (const path of changed) check(landmarks.lastSeq, path, { mayBeFolder: true, isCertain: true });
+    return refusals.or(`every file that ${landmarks.end ? "was" : "the log names as"} changed is allowed`);
   }
 
   return refusingUnseen(refusals, { began, judge });

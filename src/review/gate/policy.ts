@@ -4,7 +4,7 @@ import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { encode } from "../../lib/json/bytes.ts";
 import { parseStrictly } from "../../lib/json/json.ts";
 import { closed, findMismatch, object, type Shape, text } from "../../lib/json/shape.ts";
-import { pathMatcher } from "./patterns.ts";
+import { PathPatterns } from "./path-patterns.ts";
 
 /** With `allow`, whatever it does not list is refused. `deny` outranks it. */
 export interface AllowAndDeny {
@@ -33,7 +33,7 @@ const lists = (description: string, item: Shape): Shape => ({
   description,
   ...closed(object({}, { allow: { type: "array", items: item }, deny: { type: "array", items: item } })),
 });
-const path = text("a pattern of paths, which cannot start with ! or hold a backslash", /^[^!\s\\][^\\]*$/);
+const path = text("a pattern of paths, which cannot start with a space", /^\S/);
 
 const RULES: Record<keyof Policy, Shape> = {
   signers: {
@@ -57,7 +57,7 @@ const RULES: Record<keyof Policy, Shape> = {
     minItems: 1,
   },
   tools: lists("Tools, by name or by kind.", text("a tool's name or a kind of call", /\S/)),
-  commands: lists("Commands, by how they start. * stands for anything.", command),
+  commands: lists("Commands, by their first words and their options. * stands for anything.", command),
   changes: lists("Files that a run changes, as in .gitignore.", path),
   reads: lists("Files that a run reads, as in .gitignore.", path),
   limits: {
@@ -97,7 +97,7 @@ export function parsePolicy(source: string, fileName: string): Policy {
     if (mismatch) throw new Error(`${mismatch.member || "the policy"} ${mismatch.problem}`);
     if (Object.keys(policy).length === 0) throw new Error("it has no rule");
     for (const { allow = [], deny = [] } of [policy.changes ?? {}, policy.reads ?? {}])
-      pathMatcher([...allow, ...deny]);
+      new PathPatterns([...allow, ...deny]);
     return policy;
   } catch (error) {
     throw new UsageError(`${fileName}: ${reasonOf(error)}. \`runproof gate --init\` prints a policy with every rule`);

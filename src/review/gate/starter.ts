@@ -26,7 +26,8 @@ status: completed
 # tools:
 #   deny: [unknown, WebFetch]
 
-# How a command starts; * stands for anything. This catches mistakes, not a determined evader.
+# A program, its first words and its options, in any order; * stands for anything.
+# This catches mistakes, not a determined evader.
 commands:
   deny: [sudo, "git push*--force*", npm publish]
 

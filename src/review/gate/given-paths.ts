@@ -1,0 +1,149 @@
+// The paths that a program is given. Any argument may be one, unless the program is known to take it otherwise.
+import { patches } from "../../agents/patch.ts";
+import { isReader, OPENS_NOTHING, splitGit } from "../../model/shell/effects.ts";
+import { foundBy } from "../../model/shell/found.ts";
+import {
+  concat,
+  isKnown,
+  literal,
+  nameSet,
+  type Program,
+  pathFrom,
+  type ShellWord,
+  wordFrom,
+} from "../../model/shell/program.ts";
+import { SHELLS } from "../../model/shell/starters.ts";
+import { withChoices } from "./path-patterns.ts";
+
+export type PathUse = "changes" | "reads";
+
+/** These show nothing of what a file holds. */
+const BLIND = nameSet("find tree rm rmdir unlink mkdir touch tee truncate chmod chown remove-item new-item");
+const BLIND_GIT = nameSet("check-ignore ls-files status rm clean");
+/** These read their operands but the last, which they write. */
+const COPIES = nameSet("cp mv ln install rsync scp");
+/** Their first operand is the name of a task, such as `test`, and not a folder. */
+const HAS_TASKS = nameSet("git gh npm pnpm yarn bun deno cargo go make just docker kubectl mvn gradle gradlew dotnet");
+const INTERPRETER = /^(python[\d.]*|node|deno|bun|tsx|ruby|perl|php)$/;
+
+/** Programs whose first operand is a pattern or a script, each with its short options that take a value. */
+const SEARCHES = /^-[a-zA-Z]*[ABCmtTM]$|^--(type|context|max-count)$/;
+const TAKES_SCRIPT = new Map<string, RegExp>([
+  ...["grep", "egrep", "fgrep", "rg", "ag", "git grep"].map((name): [string, RegExp] => [name, SEARCHES]),
+  ...["awk", "gawk"].map((name): [string, RegExp] => [name, /^-[Fv]$/]),
+  ...["sed", "jq", "yq"].map((name): [string, RegExp] => [name, /^--indent$/]),
+]);
+/** Options whose value is prose, or names what to leave out. */
+const TEXT_OPTION = /^--(message|title|body|notes|grep|exclude(-dir)?|ignore(-pattern|-dir)?)$/;
+const TEXT_OPTIONS = new Map([
+  ["git", /^-([a-z]*m|[SG])$/],
+  ["gh", /^-[tb]$/],
+]);
+const GLOB_OPTION = /^(-g|--(i?glob|include))$/;
+
+export function pathsGiven(program: Program, use: PathUse): ShellWord[] {
+  const redirected = program.redirections.filter(({ kind }) => (kind === "input") === (use === "reads"));
+  const paths = [...redirected.map(({ path }) => path), ...(use === "reads" ? readBy(program) : changedBy(program))];
+  return paths.map((path) => pathFrom(program.folder, path));
+}
+
+function readBy(program: Program): ShellWord[] {
+  const { name = "", words, args } = program;
+  if (name === "" || OPENS_NOTHING.has(name) || BLIND.has(name)) return [];
+  if (name === "git" && BLIND_GIT.has(splitGit(args)[1][0]?.text ?? "")) return [];
+  if (COPIES.has(name)) return copied(program).sources.flatMap(pathsIn);
+  const script = /^[^/].*\//.test(words[0]!.text) ? [words[0]!] : [];
+  return [...script, ...named(program)];
+}
+
+function changedBy(program: Program): ShellWord[] {
+  const { name = "", args, input, starts } = program;
+  if (name === "" || isReader(program)) return [];
+  if (name === "find") return foundBy(args);
+  if (starts || SHELLS.has(name) || name === "source" || name === ".") return [];
+  if (/^apply_?patch$/.test(name)) {
+    const patch = patches((args[0] ?? input)?.text);
+    const changes = patch?.kind === "edit" ? patch.changes : [];
+    return changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path])).map(literal);
+  }
+  if (input && (name === "patch" || (name === "git" && args.some(({ text }) => text === "apply")))) {
+    const headers = [...input.text.matchAll(/^(?:---|\+\+\+) (?:[ab]\/)?([^\t\n]+)/gm)];
+    return [...headers.map(([, path]) => literal(path!)), ...named(program)];
+  }
+  if (!COPIES.has(name)) return named(program);
+  const { sources, target } = copied(program);
+  if (!target) return [];
+  const isFolder = /(^|\/)\.{0,2}$/.test(target.text) && !target.text.startsWith("/tmp/");
+  const arrivals = (isFolder ? sources : []).map((path) => concat(target, concat(literal("/"), baseOf(path))));
+  return [target, ...arrivals, ...(name === "mv" ? sources : [])];
+}
+
+const baseOf = (path: ShellWord): ShellWord => wordFrom(path, path.text.lastIndexOf("/") + 1);
+
+function copied(program: Program): { sources: ShellWord[]; target: ShellWord | undefined } {
+  const args = withoutText(program.args, undefined);
+  const at = args.findIndex(({ text }) => /^(-t|--target-directory)$/.test(text));
+  const operands = args.filter(({ text }) => !text.startsWith("-"));
+  const target = at >= 0 ? args[at + 1] : operands.at(-1);
+  return { sources: operands.filter((word) => word !== target), target };
+}
+
+function named(program: Program): ShellWord[] {
+  const { name = "", input, assignments } = program;
+  const [own, rest] = name === "git" ? splitGit(program.args) : [[], program.args];
+  let args = withoutText(rest, TEXT_OPTIONS.get(name));
+  const valued = TAKES_SCRIPT.get(name) ?? TAKES_SCRIPT.get(`${name} ${args[0]?.text}`);
+  if (HAS_TASKS.has(name) && /^\w+$/.test(args[0]?.text ?? ""))
+    args = args.slice(args[0]!.text === "run" && /^[\w:-]+$/.test(args[1]?.text ?? "") ? 2 : 1);
+  if (valued) args = withoutScript(args, valued);
+  const paths = [...args, ...assignments].flatMap(pathsIn);
+  if (input && INTERPRETER.test(name)) paths.push(...quotedIn(input.text));
+  // Git matches wildcards itself, and takes its paths from the folder of `-C`.
+  if (name !== "git") return paths;
+  const folder = own.findLast((_, at) => own[at - 1]?.text === "-C") ?? literal(".");
+  return paths.map((path) => ({ ...pathFrom(folder, path), glob: true }));
+}
+
+/** The arguments, with `--name=value` as two, and without the values that are text. */
+function withoutText(args: ShellWord[], option: RegExp | undefined): ShellWord[] {
+  const apart = args.flatMap((word) => {
+    const name = /^--[\w-]+(?==)/.exec(word.text)?.[0];
+    return name ? [literal(name), wordFrom(word, name.length + 1)] : [word];
+  });
+  const takesText = (name = ""): boolean => TEXT_OPTION.test(name) || Boolean(option?.test(name));
+  return apart.filter(({ text }, at) => !takesText(apart[at - 1]?.text) && !/^(!|:[!^]|:\(exclude)/.test(text));
+}
+
+function withoutScript(args: ShellWord[], valued: RegExp): ShellWord[] {
+  const isScript = (option: string): boolean => /^(-[a-zA-Z]*e|--(regexp|expression))$/.test(option);
+  // To jq, `-e` takes no value, and then the script follows it all the same.
+  let isPending = !args.some(({ text }) => isScript(text) || /^(-f|--file|--from-file)$/.test(text));
+  return args.flatMap((word, at) => {
+    const option = args[at - 1]?.text ?? "";
+    if (GLOB_OPTION.test(option) && !word.text.startsWith("-")) return globsIn(word.text);
+    if (word.text.startsWith("-") || isScript(option) || valued.test(option) || word.text === "") return [];
+    if (!isPending) return [word];
+    isPending = false;
+    return [];
+  });
+}
+
+/** The globs in a search's filter, such as `*.{js,ts}`. */
+export const globsIn = (filter: string): ShellWord[] =>
+  withChoices(filter)
+    .flatMap((one) => one.split(/[\s,]+/))
+    .filter((text) => text !== "" && !text.startsWith("!"))
+    .map((text) => ({ ...literal(text), glob: true }));
+
+/** A word, and the paths inside it: `if=.env`, `@.env`, `HEAD:.env`, `-f.env`, `${FILE:-.env}`, `open('.env')`. */
+function pathsIn(word: ShellWord): ShellWord[] {
+  const { text } = word;
+  if (/^[\w./*][\w./*-]*$/.test(text)) return [word];
+  if (/^(-+[\w-]*|(?!file:)\w+:\/\/\S*)$/.test(text)) return [];
+  const pieces = text.replace(/^-\w/, "").split(isKnown(word) ? /[\s=@:,;<>]+/ : /:-|[\s=@:,;<>})]+/);
+  const inner = pieces.filter((piece) => piece !== text && /[./]/.test(piece));
+  return [word, ...inner.map((piece) => ({ ...literal(piece), glob: word.glob })), ...quotedIn(text)];
+}
+
+const quotedIn = (code: string): ShellWord[] =>
+  [...code.matchAll(/(?<=['"])[^\s'"]+(?=['"])/g)].filter(([text]) => /[./]/.test(text)).map(([text]) => literal(text));

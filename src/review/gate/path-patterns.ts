@@ -1,0 +1,93 @@
+// A list of paths in the policy, which means what the same lines mean in a .gitignore file at the top.
+import ignore, { type Ignore } from "ignore";
+
+/** `ignore` remembers every path that it is asked about, so it is replaced now and then. */
+const REMEMBERED = 20_000;
+const MOST_CHOICES = 200;
+
+const compiled = (patterns: { pattern: string; mark?: string }[]): Ignore =>
+  patterns.reduce((list, one) => list.add(one), ignore({ ignorecase: false, allowRelativePaths: true }));
+
+/** What `*.{pem,key}` stands for, after the text itself. */
+export function withChoices(pattern: string): string[] {
+  const all = [pattern];
+  for (const one of all) {
+    const found = /(?<!\\)\{([^{}]*,[^{}]*)\}/.exec(one);
+    if (!found || all.length > MOST_CHOICES) continue;
+    const [before, after] = [one.slice(0, found.index), one.slice(found.index + found[0].length)];
+    all.push(...found[1]!.split(",", MOST_CHOICES).map((choice) => before + choice + after));
+  }
+  return all;
+}
+
+export class PathPatterns {
+  readonly #lines: { pattern: string; mark: string }[];
+  /** Names that the patterns match, one for each part of each. */
+  readonly #examples: string[];
+  #list: Ignore;
+  #asked = 0;
+
+  constructor(patterns: string[]) {
+    // Git would take these to match nothing, and a rule would be off without a word.
+    const broken = patterns.find((pattern) => /\[[^\]]*$|\\$/.test(pattern.replace(/\\./gs, "")));
+    if (broken) throw new Error(`${broken} is not a pattern of paths (it ends inside a [ or after a \\)`);
+    this.#lines = patterns.flatMap((mark) =>
+      withChoices(mark.replace(/^(!?)\.\//, "$1/").replace(/^#/, "\\#")).map((pattern) => ({ pattern, mark })),
+    );
+    this.#list = compiled(this.#lines);
+    const parts = this.#lines.flatMap(({ pattern }) => (pattern.startsWith("!") ? [] : pattern.split("/")));
+    this.#examples = [...new Set(parts.flatMap(examplesOf))].filter((name) => /[^.]/.test(name));
+  }
+
+  /** The pattern that covers a file or, with a slash at its end, a folder. */
+  covering(path: string): string | undefined {
+    if (++this.#asked % REMEMBERED === 0) this.#list = compiled(this.#lines);
+    const { ignored, rule } = this.#list.test(path);
+    return ignored ? rule!.mark : undefined;
+  }
+
+  /** The same for a path that may be a folder, all of whose files a pattern such as `secrets/*` covers. */
+  coveringEither(path: string): string | undefined {
+    const found = this.covering(path) ?? this.covering(`${path}/`);
+    if (found) return found;
+    const isAll = (pattern: string) => /\/\*+(\/\*)?$/.test(pattern) && pattern.includes(`${path.split("/").at(-1)}/*`);
+    return this.#lines.some(({ pattern }) => isAll(pattern)) ? this.covering(`${path}/x`) : undefined;
+  }
+
+  /** A pattern that names something inside a folder, by that folder's name. */
+  inside(folder: string): string | undefined {
+    const isInside = (pattern: string) => pattern.replace(/^\//, "").startsWith(`${folder}/`);
+    return this.#lines.find(({ pattern }) => isInside(pattern))?.mark;
+  }
+
+  /** Paths that a glob matches, chosen from those that the patterns spell, and the glob's own text. */
+  instancesOf(glob: string): string[] {
+    return glob
+      .split("/")
+      .reduce(
+        (starts, part) => {
+          const names = /[*?[(]/.test(part) ? this.#namesMatching(part) : [part];
+          const longer = starts.flatMap((start) => names.map((name) => [...start, name]));
+          return [...(part === "**" ? starts : []), ...longer].slice(0, MOST_CHOICES);
+        },
+        [[]] as string[][],
+      )
+      .map((parts) => parts.join("/"));
+  }
+
+  #namesMatching(glob: string): string[] {
+    const simple = glob.replace(/[?*+@!]\(.*\)/, "*");
+    const matcher = compiled([{ pattern: `/${simple.slice(0, 200)}` }]);
+    // `server.*` could match `server.pem`.
+    const start = /^([^*?[]+)\*$/.exec(simple)?.[1];
+    const joined = start ? this.#lines.flatMap(({ pattern }) => /(?:^|\/)\*([^*/]+)$/.exec(pattern)?.[1] ?? []) : [];
+    // A wildcard does not match the dot that starts a name.
+    const matches = (name: string) => (!name.startsWith(".") || /^\.|[(|]\./.test(glob)) && matcher.ignores(name);
+    return [glob, ...this.#examples.filter(matches), ...joined.map((end) => start + end)];
+  }
+}
+
+function examplesOf(part: string): string[] {
+  const fixed = part.replace(/\\(.)|\[([^\]])[^\]]*\]|\?/g, (_, escaped, first) => escaped ?? first ?? "x");
+  return /^\*+$/.test(part) ? [] : [fixed.replaceAll("*", ""), fixed.replaceAll("*", "x")];
+}
