@@ -1,130 +1,200 @@
-// Secrets that are known only by the name that they are given. The name says how much doubt the value gets.
+// Secrets that are known only by the name that they are given. An operator makes almost any value the name's own.
+// Where the two only stand near each other, as in a sentence or a call, the value must look like a password.
+import { lineBefore, matchAt, type Value, valueAt } from "./extent.ts";
+import { FOREIGN, isSecretValue, kindOfName, type NameKind } from "./names.ts";
 import { type Clue, followedBy, type Rule, type Secret } from "./rule.ts";
-import { looksRandom, standsForSecret } from "./values.ts";
+import { isCode, isJumble, isWordy, looksLikePassword, looksRandom } from "./values.ts";
 
-/** People choose passwords, so any value may be one. "Token" and "key" have so many uses that theirs must look random. */
-type NameKind = "password" | "secret" | "token";
+export { isSecretValue, kindOfName };
 
-const PASSWORD = /(?:pass(?:word|wd|phrase)|_(?:pass|pwd))$/;
-const SECRET =
-  /(?:secret|secret_key_base|(?:api|access|secret|private|signing|hmac|encryption|auth|account|master|license|subscription)_?key|(?:api|access|auth|refresh|bearer|bot)_?token)$/;
-const TOKEN = /(?:token|credentials?|(?:^|_)(?:auth|authorization|cookie)|client_key_data)$/;
-const HARMLESS =
-  /(?:^|_)(?:public|publishable|page|next|continuation|pagination|sync|cancel|cancellation|idempotency|cache|gpg|partition|sort|primary|foreign)_(?:token|key)$|(?:^|_)(?:is|has|no|use|show|hide|forgot|ask|require)_[a-z]+$/;
+const STEM = new RegExp(
+  `pass|pw|secret|token|key|cred|auth|cookie|salt|pepper|psk|clave|pat(?![a-z])|${FOREIGN.join("|")}`,
+  "gi",
+);
+/** "API key" and its like are written as two words. */
+const NAME_START = /(?<=((?:\b(?:api|access|secret|private|license|unseal|mot de) )?[\w-]{0,48}))/iy;
+const NAME_END = /[\w-]{0,48}(?: (?:key\b|\d(?=:))){0,2}/iy;
 
-export function kindOfName(name: string): NameKind | undefined {
-  const words = name
-    .slice(-64)
-    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
-    .replace(/[^A-Za-z\d]+/g, "_")
-    .toLowerCase();
-  if (HARMLESS.test(words)) return undefined;
-  if (PASSWORD.test(words) || name === "Pwd") return "password";
-  if (SECRET.test(words)) return "secret";
-  return TOKEN.test(words) || /_KEY$/.test(name) ? "token" : undefined;
-}
+const GAP = String.raw`[ \t]{0,64}`;
+/** The end of a quoted or emphasised name. */
+const CLOSE = String.raw`(?:["'\x60]?\]?|\*\*)`;
+const TYPE = String.raw`(?:: ?&?(?:'static )?(?:str|[sS]tring)| string|\[\d*\]) ?`;
+const OPERATOR = String.raw`(?:${TYPE}=|(?:\|\||\?\??|:)=|=>|=(?!=[ =]|~ )|:(?!:[A-Za-z_]{3})(?:\*\*(?= ))?|：)`;
+/** YAML's block text or list, or the old value in a plan, may come between. */
+const BETWEEN = String.raw`(?:[|>][+-]?\r?\n[ \t]+|\r?\n[ \t]*- |"[^"\n]{0,128}" -> )?`;
+const ASSIGNS = new RegExp(`${CLOSE}${GAP}${OPERATOR}${GAP}${BETWEEN}`, "y");
+const ENDS_TAG = /"?>(?:<!\[CDATA\[)?([^<\n]{1,512}?)(?:\]\]>)?<\//dy;
+/** A variable's default, as in `${PASSWORD:-…}`. */
+const DEFAULTS = /:?[-=]([^\s}]{1,256})\}/dy;
 
-const KEYWORD =
-  /^(?:true|false|null|none|nil|undefined|yes|off|string|str|number|bool|boolean|bytes|text|any|unknown|never|void|object|required|optional|await|async|function|new|this|self|typeof)$/i;
-const VERSION_OR_CONSTANT = /^(?:[~^]?\d+(?:\.\d+){2,16}|0x[\dA-Fa-f]{1,8}|(?:[A-Z]+_){1,16}[A-Z]+|[\w.]*[a-z]Key)$/;
-/** A label or a message, as in `password: "Password is required"`. */
-const PROSE = /^[A-Za-z_ .,:'!?()-]*$/;
-const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|key|credential/i;
-const FIELD_NAME =
-  /^(?:(?:the|new|old|current|user|api|access|client|private|secret|auth)[_.-]?)?(?:pass(?:word|wd|phrase)?|secret|token|key|credentials?):?$/i;
+/** Room for a line's number, its file's name or a diff's sign. */
+const NEXT_LINE = String.raw`\r?\n(?:[^\s"']{0,64}[:-]\d+[:-]| *\d+[→\t]|[+-])?`;
+/** The name is itself a value, as in `name: DB_PASSWORD`, or opens a block; and a `value` follows. */
+const PAIRS = new RegExp(
+  String.raw`(?:["']?,?|</\w+>|"?:? ?\{(?:${NEXT_LINE}(?! *\})[^\n]{0,80}){0,4}?)(?:${NEXT_LINE})?${GAP}` +
+    String.raw`(?:["']?(?:\w{0,16}value|default)["']?${GAP}[:=]${GAP}|<(?:value|string)>)`,
+  "iy",
+);
+/** The next argument or cell; a default in code; or the words by which a sentence or a statement leads to a value. */
+const ADJOINS = new RegExp(
+  [
+    String.raw`${CLOSE}\)?${GAP}(?:,|\(|\|\|?|│|\?\?|or |[:=] ?\[\s{0,64})${GAP}`,
+    String.raw`(?: (?:is|was|generated)){0,2} (?:for|of|to) [^\n:=]{1,64}?(?::\s{1,4}| (?:is|to|=) )`,
+    String.raw`:?(?: (?:is|was|to|as|by|now|set|been|has|reset|changed|generated|will|be|--body|--value|-b)){1,5}:? `,
+    String.raw`${CLOSE}[ \t]{1,64}`,
+  ].join("|"),
+  "iy",
+);
 
-/** Whether a value that is surely data, not code, is a secret under a name of that kind. */
-export function isSecretValue(kind: NameKind, value: string): boolean {
-  if (value.length < 4 || standsForSecret(value) || KEYWORD.test(value)) return false;
-  if (VERSION_OR_CONSTANT.test(value)) return false;
-  if (looksRandom(value)) return true;
-  if (kind === "token") return false;
-  if (kind === "secret" && (value.length < 6 || /\s/.test(value))) return false;
-  if (/^\s|\s$|\n/.test(value)) return false;
-  return !(/\s/.test(value) ? PROSE.test(value) && SECRET_WORD.test(value) : FIELD_NAME.test(value));
-}
-
-const ENDING = "pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base|-data)?|credentials?|auth";
-const NAME_END = new RegExp(`(?:${ENDING})(?![\\w-])`, "gi");
-const NAME = /(?<=([\w-]{1,64}))/y;
-/** What joins a name to its value: an operator, perhaps after a type; the end of an XML tag; or, after a flag, a space. */
-const JOINT = /(?:["']\]?)?[ \t]{0,32}(?:: ?(?:str|[sS]tring) ?=|:=|=>|=(?![=~])|:(?!:))[ \t]{0,32}|>| (?!-)/y;
-const VALUE = /"((?:[^"\\\n]|\\.){0,4096})"|'([^'\n]{0,4096})'|["']?([^\s"'`\\]{1,128})/y;
-/** A bare value is judged by its start, so that names within names cost little. This is the rest of it. */
-const REST = /[^\s"'`\\&;,<]*/y;
-/** Where a bare value ends in a query, a connection string, a list or markup. */
-const DELIMITER = /[&;,](?:$|[\w.[\]-]+[=:])|&&|<\/|[)\]}]+[;,.]?$/;
-const CODE =
-  /^[A-Za-z_$@][\w$]*(?:(?:\??\.|::|->)[\w$#]+)*!?[([<]|^[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_$#][\w$]*)+!?$|^[([{<]/;
-const OPERATOR = /^[/!>|*&?+-]/;
-
-function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
+const DECLARATION = /(?:\b(?:const|let|var|my|our|using) \$?|\b(?:self|this)\.)$/;
 
 /** Whether a value without quotes is data. In source code it would be an expression. */
-function isData(name: string, joint: string, value: string, next: string): boolean {
+function isData(name: string, joint: string, value: string, line: string, next: string): boolean {
   if (/^[\w+/=-]+$/.test(value) && looksRandom(value)) return true;
-  if (CODE.test(value) && !(looksRandom(value) && !/[([]/.test(value))) return false;
-  if (joint === ">") return next === "<";
-  const isSetting = name.startsWith("--") || name === name.toUpperCase();
-  if (isSetting && joint === "=") return true;
-  if (OPERATOR.test(value)) return false;
-  if (name.startsWith("--")) return joint === " " && !/^[A-Z_]+$/.test(value) && /[^a-z]|.{8}/.test(value);
+  if (isCode(value) || DECLARATION.test(line)) return false;
+  const isFlag = name.startsWith("--");
+  const isSetting = isFlag || name === name.toUpperCase();
+  if (joint === "=" && isSetting) return true;
+  // Minified code is a jumble too.
+  if (
+    /[{};,(]\S{0,64}$|\S{32}$(?<!^\S*[:/]\S*)|\?\w+\.$/.test(line) &&
+    !/(?:^|[;,?&])\w[\w ]+=[^;,&{(]*[;,&]$/.test(line)
+  ) {
+    return /^\w[\w!@#%^*-]+$/.test(value) && looksLikePassword(value);
+  }
+  if (isJumble(value) && !/^[\w$.]+$/.test(value)) return true;
+  if (/^[/!>|*&?+-]/.test(value)) return false;
+  if (isFlag) return joint === " " && !/^[A-Z_]+$/.test(value) && /[^a-z]|.{8}/.test(value);
   if (joint === "=" && /[&;]/.test(next)) return value.length >= 6;
   if (joint !== "=" && /^[\w$]+$/.test(value) && /[,;)]/.test(next)) return false;
-  if (/[\d@#%^!]/.test(value)) return value.length >= 6;
+  if (/[\d@#%^!]/.test(value) || isJumble(value)) return value.length >= 6;
   const word = isSetting && joint.includes(":") ? /^[A-Za-z_-]{6,}$/ : /^[a-z-]{6,}$/;
   return word.test(value) && /^[\r\n]?$/.test(next);
 }
 
+interface Name {
+  readonly text: string;
+  readonly kind: NameKind;
+  readonly end: number;
+  /** What stands before it on its line. */
+  readonly line: string;
+}
+
+/** The line so far, without the name's own opening quote. */
+const lineOf = ({ line }: Name, joint: string): string => line + (/^["'`]/.exec(joint)?.[0] ?? "");
+
+function enclosed(pattern: RegExp, text: string, name: Name): Value | undefined {
+  const match = matchAt(pattern, text, name.end);
+  if (!match) return undefined;
+  const [start, end] = match.indices![1]!;
+  return { start, end, text: match[1]!, isQuoted: true };
+}
+
+/** The rest of a phrase that was given to a variable without quotes. */
+const MORE_WORDS = /(?: [a-z]{2,16}){2,24}(?=\r?\n|$)/y;
+
+function assigned(text: string, name: Name): Value | undefined {
+  if (name.line.endsWith("${")) return enclosed(DEFAULTS, text, name);
+  const joint =
+    matchAt(ASSIGNS, text, name.end)?.[0] ?? (name.text.startsWith("--") && matchAt(/ /y, text, name.end)?.[0]);
+  if (!joint) return /<[^<>]*$/.test(name.line) ? enclosed(ENDS_TAG, text, name) : undefined;
+  const value = valueAt(text, name.end + joint.length, lineOf(name, joint));
+  if (!value || value.isQuoted) return value;
+  // The padding of Base64, or a variable that is emptied for one command.
+  if (joint === "= " && !/password/i.test(name.text)) return undefined;
+  // A comparison.
+  if (/^=["'`]/.test(value.text)) return undefined;
+  if (joint === " " && /^--?[A-Za-z][a-z-]*(?:=|$)/.test(value.text)) return undefined;
+  if (!isData(name.text, joint, value.text, name.line, text.charAt(value.end))) return undefined;
+  const more = joint === "=" && /PHRASE/.test(name.text) && matchAt(MORE_WORDS, text, value.end);
+  return more ? { ...value, end: value.end + more[0].length } : value;
+}
+
+function paired(text: string, name: Name): Value | undefined {
+  const joint = matchAt(PAIRS, text, name.end)?.[0];
+  const value = joint && valueAt(text, name.end + joint.length, "");
+  if (!value) return undefined;
+  const isPlain = /name|key/i.test(name.line) && !joint.includes("{") && (value.isQuoted || text[value.end] === "\n");
+  return !isCode(value.text) && (isPlain || looksLikePassword(value.text)) ? value : undefined;
+}
+
+/** A file, an address, an option or another setting. */
+const OTHER_THING =
+  /^--?[a-z]|^[\w./-]+\.[a-z]{1,5}(?::\d+)*$|^[\w.+-]+@[\w.-]+\.[a-z]+$|^[A-Za-z_][\w.-]*[a-z]{3}[=:]/;
+
+const NAME_IN_CODE = /^[*{]|^[A-Za-z]+_[A-Za-z]+_|^[A-Z]{3,}[_|[]|^\w<|^\}|\|\w+\|/;
+
+function adjoining(text: string, name: Name): Value | undefined {
+  const joint = matchAt(ADJOINS, text, name.end)?.[0];
+  const value =
+    joint &&
+    !isJumble(name.text.replace(/\d+$/, "")) &&
+    valueAt(text, name.end + joint.length, `(${lineOf(name, joint)}`);
+  if (!value) return undefined;
+  if (value.isQuoted && /^PASSWORD$/.test(name.text) && joint === " ") return value;
+  if (!value.isQuoted && (/[,(?]|\|\||^\|$|or $/.test(joint) || isCode(value.text))) return undefined;
+  if (!value.isQuoted && (/^[Pp]ass$|[a-z]Pass$|^[A-Z]\w*pw$/.test(name.text) || NAME_IN_CODE.test(value.text)))
+    return undefined;
+  const word = value.isQuoted ? value.text : value.text.replace(/\.$/, "");
+  if (!/\d/.test(word) && isWordy(word, 0.5)) return undefined;
+  const isLikely = name.kind === "password" || /pass$|pw$|auth$/.test(name.text) ? looksLikePassword : isToken;
+  return isLikely(word) && !OTHER_THING.test(word) ? { ...value, end: value.start + word.length } : undefined;
+}
+
+const isToken = (word: string): boolean => /^[\w+/=.~-]{16,}$/.test(word) && isJumble(word) && looksRandom(word);
+
 function* find(text: string): Iterable<Secret> {
-  let done = 0;
-  for (const ending of text.matchAll(NAME_END)) {
-    const nameEnd = ending.index + ending[0].length;
-    const joint = nameEnd > done && matchAt(JOINT, text, nameEnd)?.[0];
-    if (!joint) continue;
-    const name = matchAt(NAME, text, nameEnd)![1]!;
-    if (joint === " " && !name.startsWith("--")) continue;
-    const kind = kindOfName(name);
-    const match = kind && matchAt(VALUE, text, nameEnd + joint.length);
-    if (!match) continue;
-    const quoted = match[1] ?? match[2];
-    const value = quoted ?? match[3]!.split(DELIMITER, 1)[0]!;
-    const start = match.index + (/^["']/.test(match[0]) ? 1 : 0);
-    const end = start + value.length;
-    if (quoted === undefined && !isData(name, joint, value, text.charAt(end))) continue;
-    if (!isSecretValue(kind, value)) continue;
-    done = quoted === undefined ? end + (value === match[3] ? matchAt(REST, text, end)![0].length : 0) : end;
-    yield { start, end: done, kind };
+  for (let at = 0, stem = matchAt(STEM, text, 0); stem; stem = matchAt(STEM, text, at)) {
+    const start = stem.index - matchAt(NAME_START, text, stem.index)![1]!.length;
+    at = stem.index + stem[0].length;
+    at += matchAt(NAME_END, text, at)![0].length;
+    const spelling = text.slice(start, at);
+    const kind = !/[\w-]/.test(text.charAt(at)) && kindOfName(spelling);
+    if (!kind) continue;
+    const name = { text: spelling, kind, end: at, line: lineBefore(text, start) };
+    for (const reading of [assigned, paired, adjoining]) {
+      const value = reading(text, name);
+      if (!value || !isSecretValue(kind, value.text)) continue;
+      yield { start: value.start, end: value.end, kind };
+      at = value.end;
+      break;
+    }
   }
 }
 
-/** What may follow a name, as JSON writes it at any depth: an operator, perhaps after a closing quote. */
-const OPERATOR_CLUE = String.raw`(?:\\*["']\]?)?(?: |\\+t)*(?::=|=>|[:=>](?![=:]))`;
-/** Enough of a value to be a secret, or the end of what the clue can see. */
-const valueClue = (length: number): string =>
-  String.raw`(?: ?str(?:ing)? ?=)?(?: |\\+t)*(?:\\*["'](?:[^"]{${length}}|[^"]*\\")|[^ "(,;]{${length}}|.{0,16}$)`;
+/** A name's end and an operator, as JSON writes them at any depth, then enough for a secret or all that a clue can see. */
+const ASSIGNS_CLUE = String.raw`(?:\\*["']\]?)?(?: |\\+t)*(?:[|?:]*=>?|[:>])(?: ?&?str(?:ing)? ?=)?(?: |\\+t)*(?:\\*["'](?:[^"]{6}|[^"]*\\")|[^ "(,;]{6}|(?<=[= ])[^ ]{7}|[|>{[]|\\|.{0,16}$)`;
+/** A `value`, something with a digit or many capitals, or a colour code. */
+const NEAR_CLUE = String.raw`(?!":)\W.{0,32}?(?:value|<string|[a-z]\d+[a-z]|\\u001b|  {15})|[ "'\\,|]+(?:is |--?b\w* )?["\\]*[\w+/-]{16}|(?<=--[\w-]*)(?: |",")|(?<="(?:key|name)":"[\w.-]*)","`;
 
-function clue(keywords: string[], name: string, length: number): Clue {
-  const asFlag = String.raw`(?<=--[\w-]*)(?: |",")`;
-  const asPair = String.raw`","value"|(?<="(?:key|name)":"[\w.-]*)","`;
-  const follows = `${OPERATOR_CLUE}${valueClue(length)}|${asFlag}|${asPair}| {20}`;
-  return { keywords, confirm: new RegExp(`${name}(?:${follows})`, "iy") };
-}
+const clue = (keywords: string[], stem: string): Clue => ({
+  keywords,
+  confirm: new RegExp(String.raw`${stem}(?=([\w-]*))\1(?:${ASSIGNS_CLUE}|${NEAR_CLUE}|$)`, "iy"),
+});
 
-const AFTER_NAME = "\"'\\ :=>%";
+const AFTER_NAME = "\"'\\ :=>%_";
 
 export const assignmentRule: Rule = {
   clues: [
-    clue(["passw", "passph", ...followedBy("pwd", AFTER_NAME)], "(?:pass(?:word|wd|phrase)|pwd)", 4),
-    clue(["_pass", "-pass", ".pass"], ".pass", 4),
-    clue(["secret", "token", "credential", "cookie"], "(?:secret|token|credentials?|cookie)", 6),
-    clue(followedBy("auth", AFTER_NAME), "auth", 12),
-    clue(["authorization"], "authorization", 12),
+    // These words are rare enough to be worth a look wherever they stand.
+    {
+      keywords: ["passw", "passph", "passord", "passcode", "de_passe", "de passe", "depasse", ...FOREIGN, "CONTRASEÑA"],
+    },
+    { keywords: ["_pass", "-pass", ".pass"], confirm: /.pass(?![a-z]{2})/iy },
+    { keywords: followedBy("pass", AFTER_NAME), confirm: /(?<=\w)pass(?<!bypass)|pass[\\"' \]]*[:=]|pass_/iy },
+    { keywords: followedBy("pwd", AFTER_NAME), confirm: /(?<=\w)pwd|pwd[\\"' \]]*[:=_>]/iy },
+    { keywords: followedBy("pw", AFTER_NAME).flatMap((end) => [...'_-.btn "'].map((start) => start + end)) },
+    clue(
+      ["secret", "token", "cred", "cookie", "salt", "pepper", "clave"],
+      "(?:secret|token|cred|cookie|salt|pepper|clave)",
+    ),
+    clue([...followedBy("auth", AFTER_NAME), "authorization"], "auth"),
+    clue([...followedBy("psk", AFTER_NAME), ...followedBy("_pat", AFTER_NAME)], "(?:psk|_pat)"),
     // "Key" alone names too many things.
-    clue([...followedBy("key", AFTER_NAME), "key_base", "key-data"], String.raw`(?<=[\w.-])key(?:_base|-data)?`, 6),
+    clue(
+      [...followedBy("key", `${AFTER_NAME}-<`), "apikey"],
+      String.raw`(?:apikey|(?<=[\w.-]|(?:api|ss|et|te|se|al) )key)`,
+    ),
   ],
   find,
 };

@@ -12,9 +12,11 @@ import { namedFileRule } from "./layouts.ts";
 import { SecretMemory } from "./memory.ts";
 import { Prefilter } from "./prefilter.ts";
 import { keyLines, privateKeyRule } from "./private-keys.ts";
+import { programRules } from "./programs.ts";
 import { requestRules } from "./requests.ts";
 import type { Rule, Secret } from "./rule.ts";
 import { type Source, secretsFrom } from "./source.ts";
+import { tableRule } from "./tables.ts";
 import { type MaskedText, maskText } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
 
@@ -40,6 +42,8 @@ export class Masker {
       ...knownValueRules(env, alsoSecret),
       assignmentRule,
       namedFileRule,
+      tableRule,
+      ...programRules,
     ];
     this.prefilter = new Prefilter(this.rules);
   }

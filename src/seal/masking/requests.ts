@@ -1,6 +1,6 @@
 // Credentials that are known by their place in a URL or a request.
 import { ALPHANUMERIC, followedBy, type Rule, type Secret } from "./rule.ts";
-import { looksRandom, standsForSecret } from "./values.ts";
+import { isJumble, looksRandom, standsForSecret } from "./values.ts";
 
 const isReal = (value: string): boolean => !standsForSecret(value) && !value.endsWith("EXAMPLE");
 const isRandom = (value: string): boolean => isReal(value) && looksRandom(value);
@@ -14,19 +14,53 @@ function* matches(text: string, pattern: RegExp, kind: string, accept = isReal):
   }
 }
 
+const URL_PASSWORD = /:\/\/[^\s/:"'<>]{0,256}:(?!\d{2,5}[/?#,"'](?:[a-z@_.~-]{2}|.?@|\s))(\S{1,2048})(?=@[\w[${])/g;
+/** Go's database drivers and Oracle's take an address with no scheme. */
+const DRIVER_PASSWORD =
+  /(?:(?<![\w:/])\w{1,64}:(?=\S{1,128}@tcp\()|(?:jdbc:oracle:\w+:|sqlplus )\w{1,64}\/)(\S{1,128})(?=@)/g;
+
+/** A line of PostgreSQL's password file, known by the server's usual ports. */
+const PGPASS_LINE = /[\w*]:[56]43\d:[\w*-]{1,64}:[\w*@.-]{1,64}:(\S{4,256})$/gm;
+
+/** The longest match ends at the last "@", which may belong to a later address or to the query. */
+const BEYOND_HOST = /@[\w.-]+(?::\d+)?(?:\/[\w./-]*)?(?:["'],|[,;]\w+:\/\/|\?[a-z_]{3,}=|\\n)|@[\w-]+\.[a-z.]{2,}[/"']/;
+
+const isPassword = (value: string): boolean =>
+  isReal(value) && !/^(?:pass(?:word|wd)?|pwd?|token|secret)$/i.test(value);
+
 const urlPassword: Rule = {
   clues: [
     // A long user name may fill the window.
-    { keywords: followedBy("://", `${ALPHANUMERIC}:_%`), confirm: /:\/\/[^/:" ]*(?::(?!\d+[/"\\ ])|$)/y },
-    { keywords: ["%3A%2F%2F", ":\\\\/\\\\/"] },
+    {
+      keywords: followedBy("://", `${ALPHANUMERIC}:_%`),
+      confirm: /:\/\/(?:[^/:" ]*(?::(?!\d+(?:[" ]|\\[n"]|\/[^@]*[ "]))|$)|[\w-]{16,}@)/y,
+    },
+    { keywords: ["%3A%2F%2F", ":\\\\/\\\\/", "@tcp(", "jdbc:oracle", "sqlplus", ":5432:", ":5433:", ":6432:"] },
+  ],
+  *find(text) {
+    const kind = "url-password";
+    for (const { start, end } of matches(text, URL_PASSWORD, kind, () => true)) {
+      const password = text.slice(start, end).split(BEYOND_HOST, 1)[0]!;
+      // With a slash or a quote, it may be a path or the code after an address.
+      const isPlausible = !/[/"<>`\\]/.test(password) || isJumble(password) || /^[^/"<>`\\]+\/[\w!]+$/.test(password);
+      if (isPlausible && isPassword(password)) yield { start, end: start + password.length, kind };
+    }
+    yield* matches(text, DRIVER_PASSWORD, kind, isPassword);
+    yield* matches(text, PGPASS_LINE, "password", isPassword);
+    yield* matches(text, /:\/\/([\w-]{16,256})(?=(?::|:x-oauth-basic)?@\w)/g, kind, isRandom);
+  },
+};
+
+/** Names that say "secret" only in a query: a key, or the signature that makes a link work. */
+const signedQuery: Rule = {
+  clues: [
+    {
+      keywords: ["?key=", "&key=", "sig=", "signature=", "appid=", "?code=", "&code="],
+      confirm: /.?\w+=[\w%+/-]{16}/y,
+    },
   ],
   find: (text) =>
-    matches(
-      text,
-      /:\/\/[^\s/:"'<>]{0,256}:(?!\d+[?#,])([^\s/"<>`\\]{1,2048})(?=@[\w[${])/g,
-      "url-password",
-      (password) => isReal(password) && !/^(?:pass(?:word|wd)?|pwd?|token|secret)$/i.test(password),
-    ),
+    matches(text, /[?&](?:key|sig|(?:x-\w+-)?signature|appid|code)=([\w%+/=.~-]{16,2048})/gi, "token", isRandom),
 };
 
 const authorization: Rule = {
@@ -36,7 +70,8 @@ const authorization: Rule = {
     { keywords: ["authorization"], confirm: /authorization[\\"':=, ]+[\w.~+/-]+ ?[\w.~+/-]{8}/iy },
   ],
   *find(text) {
-    const header = /authorization["']?[:=,] {0,8}["']?(?:bearer|basic|token|bot|apikey) {1,8}([\w.~+/|:-]{8,}=*)/gi;
+    const header =
+      /authorization["']?[:=,] {0,8}["']?(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws) {1,8}([\w.~+/|:-]{8,}=*)/gi;
     yield* matches(
       text,
       header,
@@ -63,14 +98,10 @@ const cookies: Rule = {
     ),
 };
 
-const curlUser: Rule = {
-  clues: [{ keywords: [" -u ", "-u%20", "--user"], confirm: /(?: -u |--user[ =])[^ :]+:/y }],
-  find: (text) =>
-    matches(
-      text,
-      / (?:-u |--user[ =])(?<=\bcurl\b[^|;&]{0,500})["']?[^\s:"']{1,128}:([^\s"'`\\]{1,2048})/g,
-      "password",
-    ),
+/** Some services take a key as the user's name, with no password. */
+const keyAsUser: Rule = {
+  clues: [{ keywords: [" -u ", "-su ", "--user"], confirm: /\S* ?\S+ [\\"']*[\w-]{16}/y }],
+  find: (text) => matches(text, / (?:-s?u|--user) ["']?([\w-]{16,256})(?=:["']?(?:\s|$))/g, "token", isRandom),
 };
 
-export const requestRules: readonly Rule[] = [urlPassword, authorization, cookies, curlUser];
+export const requestRules: readonly Rule[] = [urlPassword, signedQuery, keyAsUser, authorization, cookies];

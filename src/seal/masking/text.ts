@@ -2,14 +2,16 @@
 import { marker } from "../../format/marker.ts";
 import type { Rule, Secret } from "./rule.ts";
 
-const ESCAPE = /\\(?:["\\/nrt]|u00[0-7][\da-fA-F])|%[0-7][\da-fA-F]/g;
-/** A colour code ends in a letter, which would hide the start of a token. */
+/** A colour code may part two words or lie within one, so it is read both as spaces and as nothing. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is a control code that is looked for
 const COLOUR = /\x1b\[[\d;]{0,16}[mK]/g;
+const ESCAPE = new RegExp(String.raw`\\(?:["\\/nrt]|u00[0-7][\da-fA-F])|%[0-7][\da-fA-F]|${COLOUR.source}`, "g");
 const MAX_LAYERS = 3;
 
-const meaningOf = (sequence: string): string =>
-  sequence[0] === "%" ? decodeURIComponent(sequence) : JSON.parse(`"${sequence}"`);
+function meaningOf(sequence: string): string {
+  if (sequence[0] === "%") return decodeURIComponent(sequence);
+  return sequence[0] === "\\" ? JSON.parse(`"${sequence}"`) : "";
+}
 
 function secretsIn(text: string, rules: readonly Rule[], layers: number): Secret[] {
   const colourless = text.replace(COLOUR, (code) => " ".repeat(code.length));
@@ -22,7 +24,8 @@ function secretsIn(text: string, rules: readonly Rule[], layers: number): Secret
   let next = escapes.next().value;
   let shift = 0;
   const outer = (at: number): number => {
-    for (; next && next.index < at + shift; next = escapes.next().value) shift += next[0].length - 1;
+    for (; next && next.index < at + shift; next = escapes.next().value)
+      shift += next[0].length - meaningOf(next[0]).length;
     return at + shift;
   };
   for (const { start, end, kind } of merged(secretsIn(inner, rules, layers - 1))) {

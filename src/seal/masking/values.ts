@@ -1,14 +1,22 @@
 // Tells a secret from the other things that stand where one could.
 
-const REFERENCE =
-  /^(?:\$[A-Za-z_]\w*|%\w+%|(?:%\(?\w*\)?[sv]:?){1,4}|\{[\w.]*\}|<.{0,256}>|\[.{0,256}\]|__\w+__)$|\$[{(]|\{\{|#\{|^\$env:/;
-const FILLER =
-  /^(.)\1{0,256}$|x{4}|\*{3}|\.{3}|…|•|\[masked:|^(?:your|insert|replace)[\W_]|[_-]here$|redacted|placeholder/i;
-const LOCATION = /^(?:[~.]{0,2}(?:\/[a-z.][\w.-]*){2,32}$|[~.]{1,2}\/|[A-Z]:\\|[a-z]+:\/\/)/;
+const WORD = /[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])/g;
 
-/** A variable, a template, a path or a blank to fill in. */
-export const standsForSecret = (value: string): boolean =>
-  REFERENCE.test(value) || FILLER.test(value) || LOCATION.test(value);
+const isSpeakable = (word: string): boolean => word.length >= 3 && !/^[^aeiouy]+$|[^aeiouy]{5}/i.test(word);
+
+/** Names, paths and sentences consist mostly of words that can be spoken. */
+export function isWordy(value: string, share = 0.7): boolean {
+  const sample = value.slice(0, 128);
+  const words = sample.match(WORD)?.filter(isSpeakable) ?? [];
+  const rest = sample.replace(/[._/()[\]"' -]/g, "");
+  return words.join("").length >= rest.length * share;
+}
+
+/** Two or more sorts of character that make no words. */
+export function isJumble(value: string): boolean {
+  if (value.length < 7 || /\s/.test(value)) return false;
+  return [/[a-z]/, /[A-Z]/, /\d/, /[!@#%^&]/].filter((sort) => sort.test(value)).length >= 2 && !isWordy(value);
+}
 
 /** Made by a generator: names in code have few changes between letters and digits, or between cases. */
 export function looksRandom(value: string): boolean {
@@ -16,5 +24,51 @@ export function looksRandom(value: string): boolean {
   const sample = value.slice(0, 128);
   const changes = sample.match(/[A-Za-z](?=\d)|\d(?=[A-Za-z])/g)?.length ?? 0;
   const humps = sample.match(/[a-z][A-Z]/g)?.length ?? 0;
-  return changes >= 3 || (sample.length >= 16 && (humps + changes) * 5 >= sample.length) || /\d{6}/.test(sample);
+  if (changes >= 3 || /\d{6}/.test(sample)) return true;
+  return sample.length >= 16 && (humps + changes) * 5 >= sample.length && !isSpelledOut(sample);
+}
+
+const isSpelledOut = (name: string): boolean =>
+  /^(?:[A-Za-z][a-z]{1,12}(?![a-z])[._]?){1,16}$/.test(name) && isWordy(name);
+
+/** An algorithm, an encoding, a standard or a time: letters with digits that are no password. */
+const TECHNICAL =
+  /(?:sha|md|aes|rsa|des|utf|base|u?int|float|pkcs|pbkdf|argon|oauth|rfc|iso|x|ed|[hre]s|tlsv?|crc|zip|ipv|win)[_-]?\d{1,5}(?!\d)|^\d{4}-\d\d-\d\d/i;
+
+/** Generated, or chosen to satisfy a rule that asks for digits or symbols. No plain word or name is. */
+export function looksLikePassword(value: string): boolean {
+  if (value.length < 7 || /\s/.test(value) || !/[A-Za-z]/.test(value)) return false;
+  if (looksRandom(value)) return true;
+  if (TECHNICAL.test(value)) return false;
+  if (/\d/.test(value)) return /\d\d|[!@#$%^&*]|[a-z]\d[a-z]|^[A-Za-z]+\d$/.test(value) || isJumble(value);
+  return isJumble(value) && (/[!@#$%^&*]/.test(value) || value.length >= 12);
+}
+
+const VARIABLE = /^\$(?:[A-Z_][A-Z\d_]*|\d|\{[\w.]+\})$/;
+const REFERENCE =
+  /^(?:\$[A-Za-z_]\w*|%\w+%|(?:%\(?\w*\)?[sv]:?){1,4}|\{[\w.]*\}|<.{0,256}>|\[.{0,256}\]|__\w+__)$|\$[{(]|\{\{|#\{|^\$env:/;
+const FILLER =
+  /^(.)\1{0,256}$|x{4}|\*{3}|\.{3}|…|•|\[masked:|^(?:your|insert|replace)[\W_]|[_-]here$|redacted|placeholder/i;
+const PATTERN = /\[.{0,32}(?:a-z|A-Z|0-9)|^(?:qr)?\/\^?(?:\(\?|\[\\)|^\/\^.*\$\/|abcdefgh|\(\?[:iP]/;
+const PATH = /^(?:[~.]{0,2}(?:\/[a-z.][\w.-]*){2,32}$|[~.]{1,2}\/|[A-Z]:\\)/;
+const ADDRESS = /^(?:[a-z]+:\/\/|arn:aws)|^[~.]{0,2}\/[\w./-]+\.[a-z]{1,5}$|^\/(?:tmp|var|run|etc|home|Users)\//;
+
+/** A variable, a template, a pattern, a path or a blank to fill in. A generated password may start as any of them does. */
+export function standsForSecret(value: string): boolean {
+  if (VARIABLE.test(value) || FILLER.test(value) || ADDRESS.test(value) || PATTERN.test(value)) return true;
+  return (REFERENCE.test(value) || PATH.test(value)) && !isJumble(value);
+}
+
+/** A name with its members, as far as a bracket or an operator. */
+const CHAIN = /^[!&*\\]{0,2}[A-Za-z_$@][\w$]*((?:(?:\??\.|::|->)[A-Za-z_$#][\w$]*){0,16})(!?[([<]|->\{)?/;
+const INDEXED = /^[a-z_.\d]+(?:\[[\w:+-]*\])+[,;]?$/;
+
+/** A call, a member or a bracket, among names that a programmer might write. */
+export function isCode(value: string): boolean {
+  if (/^[([{<]/.test(value)) return !isJumble(value);
+  const [head, members, bracket] = CHAIN.exec(value) ?? [];
+  if (!head || !(members || bracket)) return false;
+  if (!isJumble(value) || INDEXED.test(value)) return true;
+  // Arguments may be anything, and names may hold abbreviations.
+  return /[a-z]{4}/.test(head) && !/[#@^~!%?]/.test(value) && (isWordy(head, 0.5) || /^[\w.]+[,;]?$/.test(value));
 }

@@ -1,0 +1,84 @@
+// Where a value ends. A generated password may hold any punctuation, so only the syntax around the value can end it.
+import { isJumble } from "./values.ts";
+
+export interface Value {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+  readonly isQuoted: boolean;
+}
+
+export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
+}
+
+/** The part of a line that lies before a position, as far as it is worth looking. */
+export function lineBefore(text: string, at: number): string {
+  const before = text.slice(Math.max(0, at - 200), at);
+  return before.slice(before.lastIndexOf("\n") + 1);
+}
+
+/** A value is judged by its start, so that names within names cost little. */
+const JUDGED = 128;
+const RUN = new RegExp(String.raw`\S{1,${JUDGED}}`, "y");
+/** With a prefix such as Python's `b` or SQL's `N`. */
+const QUOTED = /[bruNEL@]?(?:"((?:[^"\\\n]|\\.){0,4096})"|'([^'\n]{0,4096})'|`([^`\n]{0,256})`)/y;
+
+const FIELD = String.raw`(?:[A-Z]?[a-z]{2,24}|[A-Z]{2,24})(?:[_.]?[A-Z][a-z]{1,24}|[_.-][a-z]{1,24}|_[A-Z]{1,24}){0,6}`;
+/** The next field of a query, a connection string or a list; the next command; or a closing tag. */
+const NEXT_FIELD = new RegExp(String.raw`[&;,](?=[\w.-]{3})${FIELD}=|&&[a-z]{2,16}$|</[\w:.-]+>`);
+/** What closes the syntax around a value, or the sentence. */
+const CLOSERS = /[)\]}]{0,2}[;,]?$/;
+/** What follows a string in data or code, and seldom a quote in the middle of a password. */
+const AFTER_STRING = new RegExp(
+  String.raw`^(?:[)\]}]*[,;.]?$|[)\]}]*,["'\x60{[]|[)\]}]*[,;]${FIELD}[:=]|/?>(?:<|$)|\\n)`,
+);
+
+/** The quote that is still open at the end of a line's start. An apostrophe opens none. */
+function openQuote(line: string): string | undefined {
+  return /["'`]/.exec(line.replace(/\\.|(?<=[a-z])'(?=[a-z]+ )|"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`/g, ""))?.[0];
+}
+
+function quotedAt(text: string, at: number, run: string): Value | undefined {
+  const match = matchAt(QUOTED, text, at);
+  if (!match) return undefined;
+  const content = match[1] ?? match[2] ?? match[3]!;
+  const end = at + match[0].length - 1;
+  const after = run.slice(match[0].length);
+  const goesOn = !AFTER_STRING.test(after) && run.length < JUDGED && isJumble(run.replace(/^.?["'`]/, ""));
+  if (goesOn || (!/["'`]/.test(run[0]!) && content.length < 4)) return undefined;
+  return { start: end - content.length, end, text: content, isQuoted: true };
+}
+
+/** The value that starts at a position. `line` is what stands before its name. */
+export function valueAt(text: string, at: number, line: string): Value | undefined {
+  const run = matchAt(RUN, text, at)?.[0];
+  if (!run) return undefined;
+  const open = openQuote(line);
+  // As in `"password=" + input`.
+  if (open && run[0] === open && /^.(?:$|[+,;.)\]}])/.test(run)) return undefined;
+  const quoted = quotedAt(text, at, run);
+  if (quoted) return quoted;
+
+  // A string with its own quote inside, or one that was cut off.
+  const [, quote = "", inner = run] = /^(["'`])(.+?)(?:\1[)\]}]*[;,]?)?$/.exec(run) ?? [];
+  let value = inner;
+  if (!quote) value = value.split(NEXT_FIELD, 1)[0]!;
+  // Within a string, escapes are left to the next layer.
+  if (open || /\\[nrt]/.test(line))
+    value = value.split(new RegExp(String.raw`\\[nrt"]|${open ?? '"'}(?=$|[,;.)\]}>])`), 1)[0]!;
+  const start = at + quote.length;
+  if (value.length + quote.length === JUDGED) {
+    const end = start + value.length + matchAt(/[^\s"'`\\&;,<]*/y, text, start + value.length)![0].length;
+    return { start, end, text: value, isQuoted: false };
+  }
+  if (!quote && value === run) value = withoutClosers(value, line);
+  return { start, end: start + value.length, text: value, isQuoted: quote !== "" && isJumble(value) };
+}
+
+/** On a line of its own, a setting keeps its last bracket. */
+const withoutClosers = (value: string, line: string): string =>
+  /[([{;]/.test(line) || !isJumble(value.slice(0, -1))
+    ? value.replace(CLOSERS, "")
+    : value.replace(/(?<=^\w+)[;,]$/, "");

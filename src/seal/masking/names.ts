@@ -1,0 +1,101 @@
+// What a name says about its value. Any of its words may say "secret", unless a later one says that the value is only
+// about the secret, as in `DB_PASSWORD_FILE`.
+import { isWordy, looksLikePassword, looksRandom, standsForSecret } from "./values.ts";
+
+/**
+ * How much doubt the value gets. People choose passwords, so any value may be one. A "credential" has a name with other
+ * meanings, such as `pass`, so it must look like a password. "Token" and "key" have so many that theirs must look random.
+ */
+export type NameKind = "password" | "secret" | "credential" | "token";
+
+/** "Password" in other languages. */
+export const FOREIGN: readonly string[] = [
+  ...["kennwort", "wachtwoord", "senha", "contraseña", "contrasena", "lösenord", "losenord", "salasana", "hasło"],
+  ...["haslo", "şifre", "пароль", "Пароль", "ПАРОЛЬ", "密码", "密碼", "密钥", "口令", "パスワード", "비밀번호"],
+];
+
+const KEY_USES = "api|access|secret|private|signing|hmac|encryption|auth|account|master|license|subscription|preshared";
+
+/** Each is tried on a name up to the end of one of its words. The first that fits decides. */
+const MEANINGS: readonly (readonly [NameKind | undefined, RegExp])[] = [
+  [
+    undefined,
+    /_(?:public|pub|publishable|site|page|next|continuation|pagination|sync|cancel|cancellation|idempotency|cache|gpg|host|partition|sort|foreign|object|storage)_?(?:token|key)s?$|(?:by|com|sur|tres|over|under|multi|_(?:first|second|render|one|single))_?pass$/,
+  ],
+  [
+    "password",
+    new RegExp(`(?:pass_?(?:word|wd|wort|ord|phrase|code)|[a-z]_(?:pass|pwd|pw)|de_?passe|${FOREIGN.join("|")})$`),
+  ],
+  [
+    "secret",
+    new RegExp(`(?:secret|secret_key_base|(?:${KEY_USES})_?key|(?:api|access|auth|refresh|bearer|bot)_?token)$`),
+  ],
+  ["credential", /(?:pass|pwd?|passwords|secrets|credentials?|_creds?|_psk|_clave|_(?:basic_?|master)?auth)$/],
+  ["token", /(?:tokens?|_(?:authorization|cookie|pat|salt|pepper)|client_key_data|(?:api|access)_?keys)$/],
+  ["token", /_(?:app|application|client|consumer|admin|service|role|primary|secondary|shared|unseal|session)_?key$/],
+];
+
+const ABOUT = new RegExp(
+  `_(?:${[
+    "file|filename|path|dir|folder|url|uri|endpoint|host|port|server|domain|region|arn|ref|store|location|source",
+    "id|name|user|username|email|label|title|text|message|msg|hint|prompt|placeholder|description|help|error",
+    "len|length|size|min|max|count|limit|age|ttl|timeout|time|date|at|expiry|expires|expiration|duration|lifetime",
+    "type|kind|mode|method|format|version|algorithm|alg|policy|pattern|regex|regexp|range|re|chars|prefix|suffix|header|field",
+    "env|var|param|input|selector|class|provider|enabled|required|hash|digest|sha|checksum|fingerprint|address|public",
+  ].join("|")})s?(?:_|$)`,
+);
+/** `hasPassword` and the like hold an answer. */
+const QUESTION = /_(?:is|has|no|use|show|hide|forgot|ask|require)_[a-z]+$/;
+/** Words that only tell one secret from another, or say how it is written. */
+const VARIANT =
+  /^(?:_(?:\d+|v|prod|production|live|dev|development|stage|staging|test|qa|local|old|new|backup|admin|root|db|value|string|plain|b|base|hex))*$/;
+
+export function kindOfName(name: string): NameKind | undefined {
+  if (name === "Pwd") return "password";
+  const words = name
+    .slice(-64)
+    .replace(/([a-z\d])([A-Z])|([A-Za-z])(\d)/g, "$1$3_$2$4")
+    .toLowerCase()
+    .split(/[^\p{L}\d]+/u);
+  const whole = `_${words.filter(Boolean).join("_")}`;
+  if (QUESTION.test(whole)) return undefined;
+  const isConstant = name === name.toUpperCase();
+  for (let end = whole.length; end > 0; end = whole.lastIndexOf("_", end - 1)) {
+    const [head, tail] = [whole.slice(0, end), whole.slice(end)];
+    if (ABOUT.test(tail)) return undefined;
+    const meaning = MEANINGS.find(([, ending]) => ending.test(head));
+    if (meaning) return VARIANT.test(tail) ? meaning[0] : weakened(meaning[0]);
+    if (isConstant && /._key$/.test(head) && VARIANT.test(tail) && !/PASS|SECRET/.test(name)) return "token";
+  }
+  return undefined;
+}
+
+/** An unknown word follows, which may well be about the secret. */
+const weakened = (kind: NameKind | undefined): NameKind | undefined =>
+  kind && (kind === "password" ? "credential" : "token");
+
+const KEYWORD =
+  /^(?:true|false|null|none|nil|undefined|yes|off|string|str|number|bool|boolean|bytes|text|any|unknown|never|void|object|required|optional|await|async|function|new|this|self|typeof)$/i;
+const VERSION_OR_CONSTANT =
+  /^(?:[~^]?\d+(?:\.\d+){2,16}|0x[\dA-Fa-f]{1,8}|(?:[A-Z]+_){1,16}[A-Z]+|(?:[A-Z]+\d*_){3,16}[A-Z]+\d*|[\w.]*[a-z]Key)$/;
+/** A label or a message, as in `password: "Password is required"`. */
+const PROSE = /^[A-Za-z_ .,:'!?()-]*$/;
+const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|key|credential/i;
+const FIELD_NAME =
+  /^(?:(?:the|my|new|old|current|valid|reset|change|user|api|access|refresh|client|private|secret|auth)[_.-]?){0,2}(?:pass(?:word|wd|phrase)?|secret|token|key|credentials?)(?:value)?:?$/i;
+
+const isGenerated = (value: string): boolean =>
+  /[!@#$^&*]/.test(value) && /\d/.test(value) && /[a-z]/.test(value) && !isWordy(value, 0.5);
+
+/** Whether a value that is surely data, not code, is a secret under a name of that kind. */
+export function isSecretValue(kind: NameKind, value: string): boolean {
+  if (value.length < 4 || standsForSecret(value) || KEYWORD.test(value)) return false;
+  if (VERSION_OR_CONSTANT.test(value)) return false;
+  if (kind === "token" && !/^[\w+/=.~:-]+$/.test(value)) return value.length >= 12 && isGenerated(value);
+  if (looksRandom(value)) return true;
+  if (kind === "token") return false;
+  if (kind === "credential") return looksLikePassword(value);
+  if (kind === "secret" && (value.length < 6 || /\s/.test(value))) return false;
+  if (/^\s|\s$|\n/.test(value)) return false;
+  return !(/\s/.test(value) ? PROSE.test(value) && SECRET_WORD.test(value) : FIELD_NAME.test(value));
+}

@@ -1,0 +1,73 @@
+// Secrets that have no name beside them: a program, a statement or a function takes them at a known place.
+import { lineBefore, valueAt } from "./extent.ts";
+import { isSecretValue } from "./names.ts";
+import type { Rule, Secret } from "./rule.ts";
+import { isCode, looksLikePassword } from "./values.ts";
+
+/** The arguments of one command that come before the one which is wanted. */
+const ARGUMENTS = String.raw`(?:[^\n|;&]|\\\n){0,300}?`;
+const USER = String.raw`["']?[^\s:"']{1,128}`;
+const STRING = String.raw`(?:"[^"\n]{0,128}"|'[^'\n]{0,128}'|[\w$.]{1,64}), ?`;
+
+/** Takes the value that follows `lead`. Where `lead` leaves no doubt, even a plain word is a password. */
+function after(keywords: string[], lead: string, accept: (value: string) => boolean = looksLikePassword): Rule {
+  const pattern = new RegExp(lead, "g");
+  return {
+    clues: [{ keywords }],
+    *find(text): Iterable<Secret> {
+      for (const { 0: before, index } of text.matchAll(pattern)) {
+        const at = index + before.length;
+        const value = valueAt(text, at, lineBefore(text, at));
+        if (!value || isCode(value.text) || /^--?[a-z-]+$/.test(value.text)) continue;
+        if (accept(value.text) && isSecretValue("password", value.text)) {
+          yield { start: value.start, end: value.end, kind: "password" };
+        }
+      }
+    },
+  };
+}
+
+const always = (): boolean => true;
+
+/** What follows one of a program's options. */
+const option = (programs: string[], flag: string, accept?: (value: string) => boolean): Rule =>
+  after(programs, String.raw`\b(?:${programs.join("|")})${ARGUMENTS}(?<=\s)(?:${flag})`, accept);
+
+/** What is echoed into a program that reads a password. */
+const piped = (keywords: string[], reader: string, prefix = ""): Rule =>
+  after(
+    keywords,
+    String.raw`\b(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ${prefix}(?=\S{1,256} ?\|${ARGUMENTS}${reader})`,
+  );
+
+export const programRules: readonly Rule[] = [
+  option(["mysql", "mariadb"], String.raw`-p(?=\S)`, always),
+  option(["sshpass"], "-p ?", always),
+  option(["redis-cli", "valkey-cli"], "-a |AUTH |auth ", always),
+  option(["mongo", "az login", "oc login", "cf login", "registry login", "mosquitto_"], "-[pP] "),
+  after(["docker login", "podman login"], String.raw`\b(?:docker|podman) login${ARGUMENTS} -p `, always),
+  option(["sqlcmd", "bcp ", "ipmitool", "zip "], "-P ?"),
+  option(["ldap"], "-w "),
+  option(["smbclient", "rpcclient"], String.raw`-U ?[^\s%]{1,128}%`, always),
+  option(["curl"], `(?:-[a-zA-Z]{0,6}[uU] ?|--(?:proxy-)?user[ =])${USER}:`, always),
+  after(["http -a", "https -a", "--auth "], `(?:https? -a|--auth) ${USER}:`),
+  after(["htpasswd"], String.raw`htpasswd(?: -\w+){1,4}(?: [^\s|>]+){1,2} (?=\S+(?: *$| *[\n|>&]))`),
+  after(
+    ["vault login", "add_user", "SecureString"],
+    String.raw`(?:vault login|add_user \S+|ConvertTo-SecureString(?: -String)?) `,
+  ),
+  piped(
+    ["-stdin", "--with-token", "sudo -S", "secret set", "secret create", "secret put"],
+    "(?:-stdin|--with-token|sudo -S|secret )",
+  ),
+  piped(["chpasswd"], "chpasswd", `${USER}:`),
+  after(["identified "], String.raw`IDENTIFIED(?: WITH \w+)? BY |identified(?: with \w+)? by (?=')`, always),
+  after(
+    ["auth=(", "auth = (", "BasicAuth(", "DigestAuth(", ".login(", "Credential(", "Credentials("],
+    String.raw`(?:auth ?= ?|Auth|\.login|Credentials?)\(${STRING}(?=["'])`,
+  ),
+  after(
+    ["mysql", "new PDO(", "getConnection("],
+    String.raw`(?:mysqli?(?:_connect)?|PDO|getConnection)\(${STRING}${STRING}(?=["'])`,
+  ),
+];
