@@ -1,7 +1,8 @@
 // Which secrets a shell command prints or writes. It is read loosely, as words, so that a command inside `ssh`,
 // `docker exec` or a script counts too: a wrong guess masks a random word, and decides nothing else.
-import { kindOfName } from "./assignments.ts";
+
 import { secretsLaidOut } from "./layouts.ts";
+import { kindOfName } from "./names.ts";
 import { ANY_SETTINGS, type Layout, layoutsOfFile } from "./secret-files.ts";
 
 /** With the keywords of files, these are in every command that prints a secret. */

@@ -1,11 +1,9 @@
 // Secrets that are known only by the name that they are given. An operator makes almost any value the name's own.
 // Where the two only stand near each other, as in a sentence or a call, the value must look like a password.
-import { lineBefore, matchAt, type Value, valueAt } from "./extent.ts";
+import { endOf, lineBefore, matchAt, type Value, valueAt } from "./extent.ts";
 import { FOREIGN, isSecretValue, kindOfName, type NameKind } from "./names.ts";
 import { type Clue, followedBy, type Rule, type Secret } from "./rule.ts";
 import { isCode, isJumble, isWordy, looksLikePassword, looksRandom } from "./values.ts";
-
-export { isSecretValue, kindOfName };
 
 const STEM = new RegExp(
   `pass|pw|secret|token|key|cred|auth|cookie|salt|pepper|psk|clave|pat(?![a-z])|${FOREIGN.join("|")}`,
@@ -40,13 +38,19 @@ const ADJOINS = new RegExp(
   [
     String.raw`${CLOSE}\)?${GAP}(?:,|\(|\|\|?|│|\?\?|or |[:=] ?\[\s{0,64})${GAP}`,
     String.raw`(?: (?:is|was|generated)){0,2} (?:for|of|to) [^\n:=]{1,64}?(?::\s{1,4}| (?:is|to|=) )`,
-    String.raw`:?(?: (?:is|was|to|as|by|now|set|been|has|reset|changed|generated|will|be|--body|--value|-b)){1,5}:? `,
+    `:?(?: (?:is|was|to|as|by|now|set|been|has|reset|changed|generated|will|be|--body|--value|-b)){1,5}:? `,
     String.raw`${CLOSE}[ \t]{1,64}`,
   ].join("|"),
   "iy",
 );
 
 const DECLARATION = /(?:\b(?:const|let|var|my|our|using) \$?|\b(?:self|this)\.)$/;
+
+/** Minified code is a jumble too. It shows in the punctuation before a name, unless that is another field's. */
+function isMinified(line: string): boolean {
+  const before = line.slice(-64).split(/ |":"/).at(-1)!;
+  return /[{};,(]|\?\w+\.$/.test(before) && !(/[;,&]$/.test(line) && /[\w ]\w\w=[^;,&{(>]*.$/.test(line.slice(-100)));
+}
 
 /** Whether a value without quotes is data. In source code it would be an expression. */
 function isData(name: string, joint: string, value: string, line: string, next: string): boolean {
@@ -55,13 +59,7 @@ function isData(name: string, joint: string, value: string, line: string, next: 
   const isFlag = name.startsWith("--");
   const isSetting = isFlag || name === name.toUpperCase();
   if (joint === "=" && isSetting) return true;
-  // Minified code is a jumble too.
-  if (
-    /[{};,(]\S{0,64}$|\S{32}$(?<!^\S*[:/]\S*)|\?\w+\.$/.test(line) &&
-    !/(?:^|[;,?&])\w[\w ]+=[^;,&{(]*[;,&]$/.test(line)
-  ) {
-    return /^\w[\w!@#%^*-]+$/.test(value) && looksLikePassword(value);
-  }
+  if (isMinified(line)) return /^\w[\w!@#%^*-]+$/.test(value) && looksLikePassword(value);
   if (isJumble(value) && !/^[\w$.]+$/.test(value)) return true;
   if (/^[/!>|*&?+-]/.test(value)) return false;
   if (isFlag) return joint === " " && !/^[A-Z_]+$/.test(value) && /[^a-z]|.{8}/.test(value);
@@ -136,12 +134,19 @@ function adjoining(text: string, name: Name): Value | undefined {
   if (!value.isQuoted && (/^[Pp]ass$|[a-z]Pass$|^[A-Z]\w*pw$/.test(name.text) || NAME_IN_CODE.test(value.text)))
     return undefined;
   const word = value.isQuoted ? value.text : value.text.replace(/\.$/, "");
-  if (!/\d/.test(word) && isWordy(word, 0.5)) return undefined;
+  if (!/\d/.test(word) && isWordy(word, value.isQuoted ? 0.7 : 0.5)) return undefined;
   const isLikely = name.kind === "password" || /pass$|pw$|auth$/.test(name.text) ? looksLikePassword : isToken;
   return isLikely(word) && !OTHER_THING.test(word) ? { ...value, end: value.start + word.length } : undefined;
 }
 
 const isToken = (word: string): boolean => /^[\w+/=.~-]{16,}$/.test(word) && isJumble(word) && looksRandom(word);
+
+/** A secret that is a JSON object keeps its names and its plain values. */
+function* membersOf({ text, start }: Value, kind: string): Iterable<Secret> {
+  for (const { 0: member, index } of text.matchAll(/(?<=": ?\\{0,3}")[^"]+?(?=\\{0,3}")/g)) {
+    if (looksLikePassword(member)) yield { start: start + index, end: start + index + member.length, kind };
+  }
+}
 
 function* find(text: string): Iterable<Secret> {
   for (let at = 0, stem = matchAt(STEM, text, 0); stem; stem = matchAt(STEM, text, at)) {
@@ -155,8 +160,9 @@ function* find(text: string): Iterable<Secret> {
     for (const reading of [assigned, paired, adjoining]) {
       const value = reading(text, name);
       if (!value || !isSecretValue(kind, value.text)) continue;
-      yield { start: value.start, end: value.end, kind };
-      at = value.end;
+      at = endOf(text, value);
+      if (/^\{\\*"\w+\\*":/.test(value.text)) yield* membersOf(value, kind);
+      else yield { start: value.start, end: at, kind };
       break;
     }
   }
@@ -178,22 +184,32 @@ export const assignmentRule: Rule = {
   clues: [
     // These words are rare enough to be worth a look wherever they stand.
     {
-      keywords: ["passw", "passph", "passord", "passcode", "de_passe", "de passe", "depasse", ...FOREIGN, "CONTRASEÑA"],
+      keywords: [
+        "passw",
+        "passph",
+        "passord",
+        "passcode",
+        "masterauth",
+        "de_passe",
+        "de passe",
+        "depasse",
+        ...FOREIGN,
+        "CONTRASEÑA",
+      ],
     },
     { keywords: ["_pass", "-pass", ".pass"], confirm: /.pass(?![a-z]{2})/iy },
     { keywords: followedBy("pass", AFTER_NAME), confirm: /(?<=\w)pass(?<!bypass)|pass[\\"' \]]*[:=]|pass_/iy },
     { keywords: followedBy("pwd", AFTER_NAME), confirm: /(?<=\w)pwd|pwd[\\"' \]]*[:=_>]/iy },
     { keywords: followedBy("pw", AFTER_NAME).flatMap((end) => [...'_-.btn "'].map((start) => start + end)) },
-    clue(
-      ["secret", "token", "cred", "cookie", "salt", "pepper", "clave"],
-      "(?:secret|token|cred|cookie|salt|pepper|clave)",
-    ),
+    clue(["secret", "token", "cred", "cookie", "pepper", "clave"], "(?:secret|token|cred|cookie|salt|pepper|clave)"),
     clue([...followedBy("auth", AFTER_NAME), "authorization"], "auth"),
     clue([...followedBy("psk", AFTER_NAME), ...followedBy("_pat", AFTER_NAME)], "(?:psk|_pat)"),
+    // Every event has a bare `salt`, which is no secret.
+    clue(["_salt", "-salt", ".salt"], ".salt"),
     // "Key" alone names too many things.
     clue(
-      [...followedBy("key", `${AFTER_NAME}-<`), "apikey"],
-      String.raw`(?:apikey|(?<=[\w.-]|(?:api|ss|et|te|se|al) )key)`,
+      [...followedBy("key", `${AFTER_NAME}-<`), "apikey", "_keys"],
+      String.raw`(?:apikey|_keys|(?<=[\w.-]|(?:api|ss|et|te|se|al) )key)`,
     ),
   ],
   find,

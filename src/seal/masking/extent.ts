@@ -6,6 +6,8 @@ export interface Value {
   readonly end: number;
   readonly text: string;
   readonly isQuoted: boolean;
+  /** It goes on beyond `end`. */
+  readonly isCut?: true;
 }
 
 export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
@@ -25,7 +27,7 @@ const RUN = new RegExp(String.raw`\S{1,${JUDGED}}`, "y");
 /** With a prefix such as Python's `b` or SQL's `N`. */
 const QUOTED = /[bruNEL@]?(?:"((?:[^"\\\n]|\\.){0,4096})"|'([^'\n]{0,4096})'|`([^`\n]{0,256})`)/y;
 
-const FIELD = String.raw`(?:[A-Z]?[a-z]{2,24}|[A-Z]{2,24})(?:[_.]?[A-Z][a-z]{1,24}|[_.-][a-z]{1,24}|_[A-Z]{1,24}){0,6}`;
+const FIELD = `(?:[A-Z]?[a-z]{2,24}|[A-Z]{2,24})(?:[_.]?[A-Z][a-z]{1,24}|[_.-][a-z]{1,24}|_[A-Z]{1,24}){0,6}`;
 /** The next field of a query, a connection string or a list; the next command; or a closing tag. */
 const NEXT_FIELD = new RegExp(String.raw`[&;,](?=[\w.-]{3})${FIELD}=|&&[a-z]{2,16}$|</[\w:.-]+>`);
 /** What closes the syntax around a value, or the sentence. */
@@ -51,10 +53,18 @@ function quotedAt(text: string, at: number, run: string): Value | undefined {
   return { start: end - content.length, end, text: content, isQuoted: true };
 }
 
+/** A variable's default, as in `${NAME:-…}`, or ODBC's braces. */
+const WRAPPED = /^(["']?\$\{\w+:?[-=]|\{(?=.+\};))(.*?)\}(?:["',]*$|;)/;
+
 /** The value that starts at a position. `line` is what stands before its name. */
 export function valueAt(text: string, at: number, line: string): Value | undefined {
   const run = matchAt(RUN, text, at)?.[0];
   if (!run) return undefined;
+  const [, opening, wrapped = ""] = WRAPPED.exec(run) ?? [];
+  if (opening && (opening !== "{" || line.endsWith(";"))) {
+    const start = at + opening.length;
+    return { start, end: start + wrapped.length, text: wrapped, isQuoted: true };
+  }
   const open = openQuote(line);
   // As in `"password=" + input`.
   if (open && run[0] === open && /^.(?:$|[+,;.)\]}])/.test(run)) return undefined;
@@ -69,11 +79,10 @@ export function valueAt(text: string, at: number, line: string): Value | undefin
   if (open || /\\[nrt]/.test(line))
     value = value.split(new RegExp(String.raw`\\[nrt"]|${open ?? '"'}(?=$|[,;.)\]}>])`), 1)[0]!;
   const start = at + quote.length;
-  if (value.length + quote.length === JUDGED) {
-    const end = start + value.length + matchAt(/[^\s"'`\\&;,<]*/y, text, start + value.length)![0].length;
-    return { start, end, text: value, isQuoted: false };
-  }
+  if (value.length + quote.length === JUDGED)
+    return { start, end: at + JUDGED, text: value, isQuoted: false, isCut: true };
   if (!quote && value === run) value = withoutClosers(value, line);
+  if (!quote && matchAt(/\. [A-Z]/y, text, start + value.length - 1)) value = value.slice(0, -1);
   return { start, end: start + value.length, text: value, isQuoted: quote !== "" && isJumble(value) };
 }
 
@@ -82,3 +91,7 @@ const withoutClosers = (value: string, line: string): string =>
   /[([{;]/.test(line) || !isJumble(value.slice(0, -1))
     ? value.replace(CLOSERS, "")
     : value.replace(/(?<=^\w+)[;,]$/, "");
+
+/** Where a value that proved to be a secret really ends. */
+export const endOf = (text: string, { end, isCut }: Value): number =>
+  isCut ? end + matchAt(/[^\s"'`\\&;,<]*/y, text, end)![0].length : end;

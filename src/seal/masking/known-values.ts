@@ -1,6 +1,6 @@
 // Secrets that the recorder holds itself, and so can find whatever they look like.
 import { SECRET_VARIABLES } from "../../store/keys.ts";
-import { isSecretValue, kindOfName } from "./assignments.ts";
+import { isSecretValue, kindOfName } from "./names.ts";
 import { KNOWN, type Rule, type Secret } from "./rule.ts";
 import { escaped, spellings } from "./spellings.ts";
 

@@ -1,5 +1,5 @@
 // Finds the values in a text that comes from a place kept for secrets, as agents' tools print it.
-import { kindOfName } from "./assignments.ts";
+import { kindOfName } from "./names.ts";
 import type { Rule, Secret } from "./rule.ts";
 import { type Layout, layoutsOfFile } from "./secret-files.ts";
 import { secretsInValue } from "./settings.ts";

@@ -31,7 +31,7 @@ const MEANINGS: readonly (readonly [NameKind | undefined, RegExp])[] = [
     new RegExp(`(?:secret|secret_key_base|(?:${KEY_USES})_?key|(?:api|access|auth|refresh|bearer|bot)_?token)$`),
   ],
   ["credential", /(?:pass|pwd?|passwords|secrets|credentials?|_creds?|_psk|_clave|_(?:basic_?|master)?auth)$/],
-  ["token", /(?:tokens?|_(?:authorization|cookie|pat|salt|pepper)|client_key_data|(?:api|access)_?keys)$/],
+  ["token", /(?:tokens?|_(?:authorization|cookie)|[a-z]_(?:pat|salt|pepper)|client_key_data|(?:api|access)_?keys)$/],
   ["token", /_(?:app|application|client|consumer|admin|service|role|primary|secondary|shared|unseal|session)_?key$/],
 ];
 
@@ -40,7 +40,7 @@ const ABOUT = new RegExp(
     "file|filename|path|dir|folder|url|uri|endpoint|host|port|server|domain|region|arn|ref|store|location|source",
     "id|name|user|username|email|label|title|text|message|msg|hint|prompt|placeholder|description|help|error",
     "len|length|size|min|max|count|limit|age|ttl|timeout|time|date|at|expiry|expires|expiration|duration|lifetime",
-    "type|kind|mode|method|format|version|algorithm|alg|policy|pattern|regex|regexp|range|re|chars|prefix|suffix|header|field",
+    "type|kind|mode|method|format|version|algorithm|alg|policy|pattern|regex|regexp|err|range|re|chars|prefix|suffix|header|field",
     "env|var|param|input|selector|class|provider|enabled|required|hash|digest|sha|checksum|fingerprint|address|public",
   ].join("|")})s?(?:_|$)`,
 );

@@ -1,11 +1,12 @@
 // Secrets that have no name beside them: a program, a statement or a function takes them at a known place.
-import { lineBefore, valueAt } from "./extent.ts";
+import { endOf, lineBefore, valueAt } from "./extent.ts";
 import { isSecretValue } from "./names.ts";
 import type { Rule, Secret } from "./rule.ts";
 import { isCode, looksLikePassword } from "./values.ts";
 
 /** The arguments of one command that come before the one which is wanted. */
 const ARGUMENTS = String.raw`(?:[^\n|;&]|\\\n){0,300}?`;
+const OPTION_OR_PORTS = /^--?[a-z-]+$|^[\d.]+:[\d:]+$/;
 const USER = String.raw`["']?[^\s:"']{1,128}`;
 const STRING = String.raw`(?:"[^"\n]{0,128}"|'[^'\n]{0,128}'|[\w$.]{1,64}), ?`;
 
@@ -15,12 +16,15 @@ function after(keywords: string[], lead: string, accept: (value: string) => bool
   return {
     clues: [{ keywords }],
     *find(text): Iterable<Secret> {
+      let done = 0;
       for (const { 0: before, index } of text.matchAll(pattern)) {
         const at = index + before.length;
+        if (at < done) continue;
         const value = valueAt(text, at, lineBefore(text, at));
-        if (!value || isCode(value.text) || /^--?[a-z-]+$/.test(value.text)) continue;
+        if (!value || isCode(value.text) || OPTION_OR_PORTS.test(value.text)) continue;
         if (accept(value.text) && isSecretValue("password", value.text)) {
-          yield { start: value.start, end: value.end, kind: "password" };
+          done = endOf(text, value);
+          yield { start: value.start, end: done, kind: "password" };
         }
       }
     },

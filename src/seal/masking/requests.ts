@@ -14,7 +14,8 @@ function* matches(text: string, pattern: RegExp, kind: string, accept = isReal):
   }
 }
 
-const URL_PASSWORD = /:\/\/[^\s/:"'<>]{0,256}:(?!\d{2,5}[/?#,"'](?:[a-z@_.~-]{2}|.?@|\s))(\S{1,2048})(?=@[\w[${])/g;
+const URL_PASSWORD =
+  /:\/\/[^\s/:"'<>]{0,256}:(?!\d{2,5}[/?#,"'](?:[a-z@_.~-]{2}|.?@|\s))(\S{1,128}|[^\s/]{1,2048})(?=@[\w[${])/g;
 /** Go's database drivers and Oracle's take an address with no scheme. */
 const DRIVER_PASSWORD =
   /(?:(?<![\w:/])\w{1,64}:(?=\S{1,128}@tcp\()|(?:jdbc:oracle:\w+:|sqlplus )\w{1,64}\/)(\S{1,128})(?=@)/g;

@@ -1,5 +1,5 @@
 // Judges one value from a place that is kept for secrets. There, a value is a secret unless it is plainly harmless.
-import { kindOfName } from "./assignments.ts";
+import { kindOfName } from "./names.ts";
 import type { Secret } from "./rule.ts";
 import { fromBase64 } from "./spellings.ts";
 import { looksRandom, standsForSecret } from "./values.ts";

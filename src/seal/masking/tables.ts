@@ -36,7 +36,7 @@ function* inTables(text: string): Iterable<Secret> {
   for (let at = 0, heading = matchAt(HEADING, text, 0); heading; heading = matchAt(HEADING, text, at)) {
     const rest = matchAt(LINE, text, heading.index);
     at = heading.index + (rest?.[0].length ?? 1024);
-    const header = (lineBefore(text, heading.index) + (rest?.[1] ?? "")).trimEnd();
+    const header = (lineBefore(text, heading.index).split('":"').at(-1) + (rest?.[1] ?? "")).trimEnd();
     const cell = rest && HEADER.test(header) && CELLS.find(([parting]) => parting.test(header.trim()))?.[1];
     if (!cell || header.endsWith(",")) continue;
     for (let row = matchAt(LINE, text, at); row?.[0]; row = matchAt(LINE, text, at)) {
@@ -62,7 +62,7 @@ export const tableRule: Rule = {
   clues: [
     {
       keywords: ["password", "secret", "token", "api_key", "api key", "access key"],
-      confirm: /[a-z_]+(?: key)?(?: +[|\xe2]|\|| {2}|,\w|\\[trn]|[`)]|, \w+[,)])/iy,
+      confirm: /[a-z_]+(?: key)?(?: +[|\xe2]|\|| {2}|,\w|\\+[trn]|[`)]|, \w+[,)])/iy,
     },
   ],
   *find(text) {

@@ -23,13 +23,14 @@ function secretsIn(text: string, rules: readonly Rule[], layers: number): Secret
   const escapes = text.matchAll(ESCAPE);
   let next = escapes.next().value;
   let shift = 0;
-  const outer = (at: number): number => {
-    for (; next && next.index < at + shift; next = escapes.next().value)
-      shift += next[0].length - meaningOf(next[0]).length;
+  const outer = (at: number, isStart: boolean): number => {
+    const isBefore = ({ 0: sequence, index }: RegExpExecArray): boolean =>
+      index < at + shift || (isStart && index === at + shift && meaningOf(sequence) === "");
+    for (; next && isBefore(next); next = escapes.next().value) shift += next[0].length - meaningOf(next[0]).length;
     return at + shift;
   };
   for (const { start, end, kind } of merged(secretsIn(inner, rules, layers - 1))) {
-    secrets.push({ start: outer(start), end: outer(end), kind });
+    secrets.push({ start: outer(start, true), end: outer(end, false), kind });
   }
   return secrets;
 }

@@ -44,7 +44,7 @@ export function looksLikePassword(value: string): boolean {
   return isJumble(value) && (/[!@#$%^&*]/.test(value) || value.length >= 12);
 }
 
-const VARIABLE = /^\$(?:[A-Z_][A-Z\d_]*|\d|\{[\w.]+\})$/;
+const VARIABLE = /^\$(?:[A-Z_][A-Z\d_]*|\d|\{[\w.]+\})$|^(?:\{[a-z\d_.]*(?:![rs])?\}:?){1,4}$/;
 const REFERENCE =
   /^(?:\$[A-Za-z_]\w*|%\w+%|(?:%\(?\w*\)?[sv]:?){1,4}|\{[\w.]*\}|<.{0,256}>|\[.{0,256}\]|__\w+__)$|\$[{(]|\{\{|#\{|^\$env:/;
 const FILLER =

@@ -1,0 +1,87 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { MARKER } from "../../src/format/marker.ts";
+import { Masker } from "../../src/seal/masking/masker.ts";
+
+const masker = new Masker({});
+const masked = (text) => masker.maskString(text).text.replace(MARKER, "§");
+
+const SMALL = "abcdefghijklmnopqrstuvwxyz0123456789";
+const ALPHANUMERIC = `${SMALL}ABCDEFGHIJKLMNOPQRSTUVWXYZ`;
+
+function generated(seed, length, alphabet) {
+  const bytes = createHash("shake256", { outputLength: 2 * length })
+    .update(String(seed))
+    .digest();
+  return Array.from({ length }, (_, i) => alphabet[bytes.readUInt16LE(2 * i) % alphabet.length]).join("");
+}
+
+/** Each line is a text with § for the secret, and with \n, \t and \e for a new line, a tab and an escape. */
+function lines(name) {
+  const text = readFileSync(new URL(`../fixtures/masking/${name}.txt`, import.meta.url), "utf8");
+  const meaning = { "\\n": "\n", "\\t": "\t", "\\e": "\u001b" };
+  return text
+    .trimEnd()
+    .split("\n")
+    .map((line) => line.replace(/\\[nte]/g, (sequence) => meaning[sequence]));
+}
+
+describe("the ways in which a secret is written", () => {
+  const cases = {
+    passwords: ["Maple#19x", generated(1, 20, ALPHANUMERIC)],
+    keys: [generated(2, 32, ALPHANUMERIC), generated(3, 32, "0123456789abcdef")],
+  };
+
+  test.each(Object.keys(cases))("%s go, and what is around them stays", (name) => {
+    const templates = lines(name).map((line) => `${line}\n`);
+    for (const secret of cases[name]) {
+      expect(templates.map((template) => masked(template.replace("§", secret)))).toEqual(templates);
+    }
+  });
+
+  test.each(Object.keys(cases))("%s go from JSON in a string", (name) => {
+    const [secret] = cases[name];
+    const texts = lines(name).map((line) => JSON.stringify({ output: `${line.replace("§", secret)}\n` }));
+    expect(texts.map(masked).filter((text) => text.includes(secret))).toEqual([]);
+  });
+
+  test("what is only about a secret stays", () => {
+    expect(lines("harmless").map(masked)).toEqual(lines("harmless"));
+  });
+});
+
+describe("generated passwords", () => {
+  const COUNT = 2000;
+  const alphabets = [
+    `${ALPHANUMERIC}!"#$%&'()*+,-./:;<=>?@[\\]^_\`{|}~`,
+    `${ALPHANUMERIC}!@#$%^&*`,
+    `${ALPHANUMERIC}+/`,
+    `${SMALL}!@#$%^&*(-_=+)`,
+  ];
+  const passwords = Array.from({ length: COUNT }, (_, i) => generated(i, 8 + (i % 33), alphabets[i % 4]));
+  const inJson = (password) => JSON.stringify(password).slice(1, -1);
+
+  test.each([
+    ["A=1\nDB_PASSWORD=§\nB=2", String],
+    ["API_SECRET=§", String],
+    ['DB_PASSWORD="§"', String],
+    ["export DB_PASSWORD='§'", (password) => password.replaceAll("'", "'\\''")],
+    ['{"a":1,"password":"§","b":"c"}', inJson],
+    ["db:\n  password: §\n  port: 1", String],
+    ["password = §", String],
+    ["DATABASE_URL=postgres://app:§@db:5432/shop", String],
+    ["postgres://app:§@db/shop", encodeURIComponent],
+    ["login --password § --verbose", String],
+    ["login --password='§'", String],
+    ["Server=db;User Id=sa;Password=§;Database=shop", String],
+    ["host=db password=§ dbname=shop", String],
+  ])("99%% leave no four characters in %j", (template, written) => {
+    const leaks = passwords.map(written).filter((password) => {
+      const rest = masked(template.replace("§", () => password));
+      const pieces = Array.from({ length: password.length - 3 }, (_, i) => password.slice(i, i + 4));
+      return pieces.some((piece) => rest.includes(piece) && !template.includes(piece));
+    });
+    expect(leaks.length).toBeLessThanOrEqual(COUNT / 100);
+  });
+});
