@@ -8,7 +8,9 @@ import { ANY_SETTINGS, type Layout, layoutsOfFile } from "./secret-files.ts";
 /** With the keywords of files, these are in every command that prints a secret. */
 export const COMMAND_KEYWORDS = ["echo", "print", "$env:", "vault", "op read", "op item", "pass ", "decrypt", "sops"];
 
-const HEREDOC = /<<-? ?(["']?)(\w+)\1([^\n]*)\n([\s\S]*?)(?:\n\t*\2(?=\n|$)|$)/g;
+/** Without its here-documents. A pattern could run out of stack on more. */
+const MAX_COMMAND_LENGTH = 256 * 1024;
+const HEREDOC = /<<-? ?(["']?)(\w+)\1([^\n]{0,1024})\n([\s\S]*?)(?:\n\t*\2(?=\n|$)|$)/g;
 /** A pipeline, in which quotes protect what would end it. */
 const PIPELINE = /(?:"[^"]*"|'[^']*'|[^;&\n|]|\|(?!\|)|(?<=>)&)+/g;
 const TARGET = /(?:>>?|\b(?:tee(?: -a)?|Set-Content|Add-Content|Out-File) ) ?["']?([^\s"'|;&<>]+)/g;
@@ -18,7 +20,7 @@ const ARGUMENT = /"([^"]*)"|'([^']*)'|([^\s"'|<>]+)/g;
 const QUIET =
   /^\W*(?:sudo )?(?:ls|ll|find(?!.* -exec)|stat|test|cd|rm|cp|mv|ln|chmod|chown|mkdir|touch|which|wc|file|du|\w+sum|git(?!.* (?:show|diff|grep|cat-file|credential|config)\b))(?: |$)/;
 const PRINTS_FILE = /(?:^|[\s"'(])(?:cat|head|tail|less|more|bat|type|Get-Content|base64|xxd|tr)\s|</;
-const PRINTS_VARIABLE = /(?:^|[\s"'(])(?:echo|printf|printenv|Write-Output|Write-Host)\s([^|>]*)$|^(\$env:\w+)$/;
+const PRINTS_VARIABLE = /(?:^|[\s"'(])(?:echo|printf|printenv|Write-Output|Write-Host)\s([^|>]{0,1024})$|^(\$env:\w+)$/;
 const VARIABLE = /(?:\$\{?(?:env:)?|%)(\w+)/g;
 const PRINTS_ONLY_THAT = /^\s*(?:printenv \w+|echo "?\$\{?\w+\}?"?)\s*$/;
 /** A store of secrets is asked for one: by its own name, or by a verb beside the word "secret". */
@@ -35,7 +37,7 @@ export function readCommand(command: string): { layouts: Layout[]; written: stri
   const lines = command.replace(HEREDOC, (_, _quote, _mark, rest, body) => `<<${bodies.push(body) - 1}${rest}`);
   const layouts = new Set<Layout>();
   const written: string[] = [];
-  for (const [pipeline] of lines.matchAll(PIPELINE)) {
+  for (const [pipeline] of lines.slice(0, MAX_COMMAND_LENGTH).matchAll(PIPELINE)) {
     if (QUIET.test(pipeline)) continue;
     for (const layout of printedBy(pipeline.trim())) layouts.add(layout);
     for (const secret of writtenBy(pipeline, bodies)) written.push(secret);
@@ -60,14 +62,16 @@ function printedBy(pipeline: string): readonly Layout[] {
 }
 
 function* writtenBy(pipeline: string, bodies: string[]): Iterable<string> {
-  const edits = /\bsed\b.* -i/.test(pipeline);
+  const edits = /\bsed\b.{0,256} -i/.test(pipeline);
   const files = [...pipeline.matchAll(edits ? /([^\s"']+)/g : TARGET)].map(([, path]) => path!);
-  const literals = /\bsecret\b.*--from-literal/.test(pipeline);
+  const literals = /\bsecret\b.{0,256}--from-literal/.test(pipeline);
   const layouts = literals ? (["assignments"] as const) : files.flatMap(layoutsOfFile);
   if (layouts.length === 0) return;
 
   const body = bodies[Number(/<<(\d+)/.exec(pipeline)?.[1])];
-  const source = pipeline.replace(TARGET, " ").replaceAll("--from-literal=", " ");
+  const source = pipeline
+    .replace(TARGET, (target, path) => (layoutsOfFile(path).length > 0 ? " " : target))
+    .replaceAll("--from-literal=", " ");
   const given = [...source.matchAll(ARGUMENT)].slice(1).map((argument) => argument.slice(1).join(""));
   const isText = literals || /^\s*(?:echo|printf)\b/.test(pipeline);
   const texts = edits

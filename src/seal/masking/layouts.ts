@@ -14,9 +14,9 @@ const HEADING = /^(?:==> (.+) <==|\+\+\+ (\S+).*|\*\*\* \w+ File: (.+)|File: (\S
 /** A search tool's heading, which holds for the numbered lines below it. */
 const LONE_PATH = /^(\S{0,256}\.[\w.-]{1,64}):?$/;
 /** What an agent says around a command's output. */
-const FRAME = /^(?:[A-Z][\w ]{0,32}:(?: .*)?|Process exited .*|<.*>|\(.*\)|\[.*\]|```\w*|)$/;
+const FRAME = /^(?:[A-Z][\w ]{0,32}:(?: .*)?|Process exited .*|<\/?\w+>|<\w+>.*<\/\w+>|[<([][^ ]* .*[>)\]]|```\w*|)$/;
 
-const ASSIGNMENT = /^[\s#]*(?:export |set |declare -x )?([\w@/][\w.@/:-]{0,256})([ \t]*=[ \t]*)(?=[^\s=])/;
+const ASSIGNMENT = /^[\s#]*(?:export |set |declare -x )?([\w@/][\w.@/:-]{0,256})([ \t]*=[ \t]*)(?==*[^\s=])/;
 const FIELD = /^[\s#]*(?:- )?([\w.@/-]{1,128})(:[ \t]+|[ \t]{2,}(?=\S+$))(?=\S)/;
 const QUOTED = /"([^"\\]*(?:\\.[^"\\]*)*)"(?=[,;]?\s*?(?:#|$))|'([^']*)'(?=[,;]?\s*?(?:#|$))/my;
 const CODE = /[,;{([]$|^[\w.]+\(.*\)$|^[[{|>]/;

@@ -1,6 +1,7 @@
 // The secrets that a run has shown so far, which stay masked wherever they turn up again.
 import { Literals, STEM_BYTES } from "./literals.ts";
 import { KNOWN, type Rule, type Secret } from "./rule.ts";
+import { isWord } from "./settings.ts";
 import { escaped, fromBase64, spellings, unescaped } from "./spellings.ts";
 import { looksRandom } from "./values.ts";
 
@@ -18,8 +19,10 @@ const MIN_NUMBER_LENGTH = 12;
 export function isDistinctive(value: string): boolean {
   if (value.length < STEM_BYTES || new Set(value.slice(0, 64)).size < 4) return false;
   if (/^[\d .:-]+$/.test(value)) return value.replace(/\D/g, "").length >= MIN_NUMBER_LENGTH;
-  const isWords = /^[A-Za-z_. -]+$/.test(value) && !/[a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z]/.test(value);
-  return !isWords || value.length >= MIN_WORDS_LENGTH;
+  return (
+    value.length >= MIN_WORDS_LENGTH ||
+    !value.split(/[_. -]/).every((piece) => piece === "" || (isWord(piece) && !/\d/.test(piece)))
+  );
 }
 
 /** A value, with the secrets inside it: a cookie header's values, a key's lines, the password of `user:password`. */

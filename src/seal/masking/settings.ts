@@ -11,27 +11,36 @@ const STATE =
 const PUBLIC_NAME = /(?:^|_)(?:sha|commit|digest|revision|version|arn|uid|public_key)$/i;
 const RECORD_ID = /(?:^|_)id$|[a-z](?:Id|ID)$/;
 const SETTING_NAME =
-  /(?:name|user|login|host|server|region|zone|bucket|model|env|mode|level|type|kind|driver|charset|database|schema|prefix|title|path|file|dir|branch|image|tag|project|queue|topic|status|description)s?$/i;
+  /(?:name|user|login|host|server|region|zone|bucket|model|env|mode|level|type|kind|driver|charset|database|schema|prefix|title|path|file|dir|branch|image|tag|project|queue|topic|status|description|connection|adapter|dialect|provider|engine|backend)s?$/i;
 
-const QUANTITY = /^[-+~^v]?\d{1,11}(?:[.:]\d{1,6}){0,4}[a-zA-Z%]{0,3}$|^\d{4}-\d\d-\d\d[\d:.TZ+-]*$|^#[\da-f]{3,8}$/i;
+const QUANTITY =
+  /^[-+~^v]?\d{1,6}(?:[.:]\d{1,6}){0,4}[a-zA-Z%]{0,3}$|^\d{1,11}$|^\d{4}-\d\d-\d\d[\d:.TZ+-]*$|^#[\da-f]{3,8}$/i;
 const ADDRESS = /^(?:[\w.+-]{1,64}@)?(?:[a-z\d*][a-z\d-]{0,62}\.){1,8}[a-z]{2,12}(?::\d+)?$/;
-const PATH = /^(?:~|\.{1,2}|[A-Za-z]:)[\\/]|^\/(?:[a-z.]{2,16}|Users|Volumes|Library)(?:\/|$)|^[\w./@*-]+\.[a-z]{1,5}$/;
+const PATH =
+  /^(?:~|\.{1,2}|[A-Za-z]:)[\\/][\w ./\\@*-]*$|^\/(?:[a-z.]{2,16}|Users|Volumes|Library)(?:\/|$)|^[\w./@*-]+\.[a-z]{1,5}$/;
 const URL_PARTS = /^[a-z][\w+.:-]{0,32}:\/\/(?:([^\s:/@]*)(?::(\S*))?@)?[^\s/?#@]*/i;
-const WORD = /^(?:[A-Z]?[a-z]{1,14}(?:[A-Z][a-z]{2,14})*|[A-Z]{1,14}|\d{1,8}|)$/;
-const UNSPEAKABLE = /[b-df-hj-np-tv-xz]{6}/i;
+const WORD = /^(?:[A-Z]?[a-z]{1,14}(?:[A-Z][a-z]{2,14})*|[A-Z]{1,14}|\d{1,8})$/;
+const UNSPEAKABLE = /[b-df-hj-np-tv-xz]{5}[a-z]|[a-z][b-df-hj-np-tv-xz]{5}|q[^uls]|(?:[jqxzwk][^jqxzwk]{0,4}){3}/i;
+const REFERENCE = /^\$\{\w+(?::?[-?][^}]*)?\}$|^\$\([\w ./-]+\)$|\{\{[\w .|-]+\}\}|^\$[A-Z_]+$|\[masked:/;
+
+/** Whether it could be a word, a few joined by their capitals, or a small number. */
+export const isWord = (text: string): boolean =>
+  WORD.test(text) && !text.split(/(?<=[a-z])(?=[A-Z])/).some((word) => UNSPEAKABLE.test(word));
 
 /** As `us-east-1`, `en_US` and `gpt-4o-mini` are. Four words and nothing else are a passphrase. */
 function isMadeOfWords(value: string): boolean {
   const pieces = value.split(/[-_.:/]/);
-  const others = pieces.filter((piece) => !WORD.test(piece) || UNSPEAKABLE.test(piece));
+  const others = pieces.filter((piece) => !isWord(piece));
   if (/^[a-z]{3,}(?:[-_.][a-z]{3,}){3,}$/i.test(value)) return value === value.toUpperCase();
-  return others.length <= 2 && others.every((piece) => /^[A-Za-z\d]{1,5}$/.test(piece));
+  return others.length <= 2 && others.every((piece) => /^(?:[a-z\d]{0,5}|[A-Z\d]{1,5})$/.test(piece));
 }
 
+const isPlaceholder = (value: string): boolean => standsForSecret(value) && !looksRandom(value);
+
 function isHarmless(name: string, word: string): boolean {
-  if (word.length < 6 || QUANTITY.test(word) || ADDRESS.test(word) || PATH.test(word)) return true;
+  if (QUANTITY.test(word) || ADDRESS.test(word) || PATH.test(word)) return true;
   if (SETTING_NAME.test(name) && !word.split(/[-_.:/]/).some(looksRandom)) return true;
-  return isMadeOfWords(word) || word.startsWith("arn:") || (standsForSecret(word) && !looksRandom(word));
+  return isMadeOfWords(word) || word.startsWith("arn:") || isPlaceholder(word);
 }
 
 /** A URL keeps its host, and all else that does not look random. */
@@ -49,25 +58,24 @@ function* secretsInUrl(url: string, [head, user = "", password]: RegExpExecArray
 
 /** `isAskedFor` makes even a plain word a secret, as a secret's name does. */
 export function* secretsInValue(name: string, value: string, isAskedFor = false): Iterable<Secret> {
-  if (STATE.test(value) || /^\$\{.*\}$|^\$\(|\{\{.*\}\}|^\$[A-Z_]+$|\[masked:/.test(value)) return;
+  if (STATE.test(value) || REFERENCE.test(value)) return;
   const url = URL_PARTS.exec(value);
   if (url && !/\s/.test(value)) return yield* secretsInUrl(value, url);
   const kind = kindOfName(name);
   if (kind || isAskedFor) {
-    const isElsewhere = (standsForSecret(value) && !looksRandom(value)) || (PATH.test(value) && /[\\/]/.test(value));
+    const isElsewhere = isPlaceholder(value) || (PATH.test(value) && /[\\/]/.test(value));
     if (!isElsewhere) yield { start: 0, end: value.length, kind: kind ?? "secret" };
     return;
   }
   if (PUBLIC_NAME.test(name) || RECORD_ID.test(name)) return;
   // Several values, or a phrase. A generated password may hold a comma too, and then its parts are not all harmless.
   for (const { 0: word, index } of value.matchAll(/\S+/g)) {
-    const items = word.replace(/^[<(["']+|[>)\]"',.:;!?]+$/g, "").split(",");
-    const isList = items.every((item) => URL_PARTS.test(item) || isHarmless(name, item));
-    const isSecret = isList ? items.length > 1 && looksRandom(word) && !/[./]/.test(word) : true;
-    if (isSecret || isEncoded(word)) yield { start: index, end: index + word.length, kind: "secret" };
+    const items = word.replace(/^[<(["']{1,2}|[>)\]"',.:;!?]{1,2}$/g, "").split(",");
+    const isPlain = word.length < 6 || items.every((item) => URL_PARTS.test(item) || isHarmless(name, item));
+    if (!isPlain || isEncoded(word)) yield { start: index, end: index + word.length, kind: "secret" };
   }
 }
 
 /** As each value of a Kubernetes secret is. */
-export const isEncoded = (word: string): boolean =>
-  word.length % 4 === 0 && !WORD.test(word) && /^[ -~\s]{2,}$/.test(fromBase64(word) ?? "");
+const isEncoded = (word: string): boolean =>
+  word.length % 4 === 0 && !isWord(word) && /^[ -~\s]{2,}$/.test(fromBase64(word) ?? "");
