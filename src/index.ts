@@ -8,7 +8,13 @@ export {
   type RunOptions,
   startRun,
 } from "./capture/library/run.ts";
-export { type AgentRun, type RunAgentOptions, runAgent } from "./capture/run/run-agent.ts";
+export {
+  type AgentRun,
+  type RunAgentOptions,
+  type RunChecksOptions,
+  runAgent,
+  runChecks,
+} from "./capture/run/run-agent.ts";
 export type { Signer } from "./format/signer.ts";
 export { RunProofError, UsageError } from "./lib/errors.ts";
 export type { Input } from "./lib/json/input.ts";

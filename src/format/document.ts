@@ -24,6 +24,8 @@ export type Context = More & {
   capture?: Grade;
   /** The agent ran as another user. */
   isolated?: boolean;
+  /** No agent ran: the proof holds only the recorder's checks. */
+  checks_only?: boolean;
   /** The `proof_hash` of the session's earlier stretch. */
   continues?: string;
   /** What ended a run that has no exit status. */

@@ -88,7 +88,12 @@ export type GitState = {
   changed: Record<string, string | null>;
   /** Where the run was, if below the top of the repository. */
   folder?: string;
+  /** Only at the end of a run. */
+  unseen?: UnseenFiles;
 };
+
+/** Paths that were written while the agent ran, and whose bytes the tree does not show. A folder ends in a slash. */
+export type UnseenFiles = { ignored?: string[]; links?: string[]; filtered?: string[] };
 
 type RunStatus = "completed" | "failed";
 
@@ -111,8 +116,8 @@ type Decision = Logged & { type: "decision"; node?: string; choice: Value; reaso
 
 type MemoryOp = Logged & { type: "memory_op"; op: string; key: Value; value?: Value };
 
-/** A command that the recorder itself ran, and the tree that it ran on. */
-type CheckEvent = { type: "check"; exit_code: number; command: string; output: Value; git?: GitState };
+/** A command that the recorder itself ran, and the tree that it ran on. A `strict` shell has `-e` and `pipefail`. */
+type CheckEvent = { type: "check"; exit_code: number; command: string; output: Value; git?: GitState; strict?: true };
 
 type Delegation = {
   type: "delegation";

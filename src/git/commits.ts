@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import { reasonOf, UsageError } from "../lib/errors.ts";
 import { ownAccount } from "../store/account.ts";
-import { committedTree, entriesOf, gitIn, pathOf, textOf } from "./git.ts";
+import { committedTree, entriesOf, gitIn, pathOf, type TreeEdits, textOf } from "./git.ts";
 
 const PLAIN_FILE = "100644";
 
@@ -13,8 +13,8 @@ export interface Commit {
   files: ReadonlyMap<string, string>;
   /** The paths of executable files and links, with their modes. */
   modes: ReadonlyMap<string, string>;
-  /** Its tree as a proof signs it, and without this file too, if one is named. */
-  tree(without?: string): Promise<string>;
+  /** Its tree as a proof signs it. */
+  tree(edits?: TreeEdits): Promise<string>;
 }
 
 export type Repository = Awaited<ReturnType<typeof openRepository>>;
@@ -43,8 +43,10 @@ export async function openRepository() {
       if (mode !== PLAIN_FILE) modes.set(path, mode!);
     }
     const isMerge = /^tree .*\nparent .*\nparent /.test(await git(["cat-file", "commit", id]));
-    const treeWithout = remembering(async (path) => (await committedTree(id, { without: path }))!);
-    return { id, isMerge, files, modes, tree: (without = "") => treeWithout(without) };
+    const edited = remembering(async (edits) => (await committedTree(id, JSON.parse(edits)))!);
+    const tree = ({ without = [], plus = [] }: TreeEdits = {}) =>
+      edited(JSON.stringify({ without: without.toSorted(), plus }));
+    return { id, isMerge, files, modes, tree };
   });
 
   return {
@@ -53,6 +55,8 @@ export async function openRepository() {
     /** Undefined if it is not there, as in a shallow clone. */
     commit,
     mergeBase: (a: string, b: string) => line("merge-base", a, b).then(commit, () => undefined),
+    /** Empty for what is no blob. */
+    bytesOf: async (blob: string) => Buffer.from(await git(["cat-file", "blob", blob]).catch(() => ""), "latin1"),
     /** Empty for a file that cannot be read, which whoever opens it will explain. */
     blobOf: (file: string) => line("hash-object", "--", resolve(file)).catch(() => ""),
   };

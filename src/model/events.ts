@@ -16,6 +16,8 @@ export interface GitSnapshot {
   folder: string;
   /** Each path that differs from `head`, with its blob unless it was deleted. */
   changed: Map<string, string | undefined>;
+  /** By kind, the paths that the agent wrote and that the tree does not show. */
+  unseen: Record<string, string[]>;
 }
 
 /** What each type of event holds, from its members in the clear and its content. */
@@ -60,6 +62,7 @@ const MEMBERS = {
   memory_op: (clear, content) => ({ op: nameIn(clear, "op"), key: content.get("key"), value: content.get("value") }),
   check: (clear, content) => ({
     command: content.get("command").string(),
+    strict: content.get("strict").is(true),
     git: snapshotOf(content.get("git")),
     outcome: { ...outcomeOf(clear, content), failed: clear.get("exit_code").number() !== 0 },
   }),
@@ -150,7 +153,10 @@ function snapshotOf(git: Json): GitSnapshot | undefined {
   if (tree === undefined) return undefined;
   const members = git.get("changed").members();
   const changed = new Map(members.map(([path, blob]) => [path, blob.string()]));
-  return { tree, changed, head: git.get("head").string(), folder: nameIn(git, "folder") };
+  const pathsIn = (list: Json): string[] => list.items().flatMap((path) => path.string() ?? []);
+  const kinds = git.get("unseen").members();
+  const unseen = Object.fromEntries(kinds.map(([kind, list]) => [kind, pathsIn(list)]));
+  return { tree, changed, unseen, head: git.get("head").string(), folder: nameIn(git, "folder") };
 }
 
 const FRAME = ["seq", "type", "content", "content_hash", "prev_hash", "payload_hash", "entry_hash"];

@@ -7,6 +7,13 @@ import { joined } from "./text.ts";
 
 export const CHANGE_WORDS = { write: "written", edit: "edited", delete: "deleted" };
 
+/** What each kind of unseen file is. A list of paths follows. */
+export const UNSEEN_WORDS = {
+  ignored: "a check can use files that were written during the run, but that git ignores",
+  links: "a check can follow links that were made during the run, and that lead out of the tree",
+  filtered: "a filter of git's stands between the tree and files that were written during the run",
+};
+
 export function describeDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   const minutes = Math.floor(seconds / 60);
@@ -23,7 +30,7 @@ const listed = (...parts: (string | false)[]): string => joined(", ", ...parts);
 export function describeWork({ counts, filesIncomplete }: Summary): string {
   const files = some(counts.filesChanged, "file changed", "files changed");
   return listed(
-    counted(counts.calls, "call"),
+    (counts.calls > 0 || counts.checks === 0) && counted(counts.calls, "call"),
     some(counts.nodes, "node"),
     some(counts.commands, "command"),
     files && `${filesIncomplete ? "at least " : ""}${files}`,

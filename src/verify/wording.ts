@@ -35,6 +35,7 @@ export function notesOn(proof: IntactProof, anchors: readonly AnchorResult[] = [
   const { context, withheld, masked, unsigned } = proof;
   const { continues, left_running: left } = context;
   const notes: [string, string | false][] = [
+    ["Agent", context.checks_only === true && "none ran: this proof holds only the recorder's checks"],
     ["Continues", typeof continues === "string" && continues],
     [
       "Left",

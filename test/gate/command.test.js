@@ -92,7 +92,9 @@ test("a subfolder's proof that is copied to the top does not speak for the whole
   repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });
   cpSync(join(repo.folder, "sub/.runproof"), join(repo.folder, ".runproof"), { recursive: true });
   repo.commit();
-  expect(repo.gate("--tests", "true", "--tree", "HEAD", ".runproof")).toMatchObject(says(1, /no proof is of/));
+  expect(repo.gate("--tests", "true", "--tree", "HEAD", ".runproof")).toMatchObject(
+    says(1, /not in the project's folder/),
+  );
 }, 60_000);
 
 test("runs still account for their changes when a rebase has dropped the commits between them", () => {

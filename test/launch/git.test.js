@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { committedTree, workingState } from "../../src/git/git.ts";
+import { committedTree } from "../../src/git/git.ts";
+import { workingState } from "../../src/git/working-state.ts";
 import { scratch } from "../support/cli.js";
 
 function repository(setUp = "") {
@@ -101,4 +102,50 @@ test("outside a repository there is no state, and a broken one is an error", asy
   const repo = repository(`${COMMIT} echo junk >.git/index`);
   expect(await workingState({ ...repo, cwd: scratch() })).toBeUndefined();
   await expect(workingState(repo)).rejects.toThrow(/git ls-files: .*index/);
+});
+
+const NESTED = `(git init -q lib; cd lib; echo 1 >x; (git init -q deep; cd deep; ${COMMIT}); ${COMMIT}); ${COMMIT}`;
+
+test.each([
+  ["an edit", "echo 2 >lib/x", "lib/x"],
+  ["an edit that git is told not to see", "git -C lib update-index --assume-unchanged x; echo 2 >lib/x", "lib/x"],
+  ["an untracked file, two deep", "echo 2 >lib/deep/y", "lib/deep/y"],
+  ["a file, when it is not checked out", "rm -rf lib; mkdir lib; echo 2 >lib/x", "lib/x"],
+])("a submodule with %s gives a tree that no commit has", async (_, change, path) => {
+  const repo = repository(`${NESTED} ${change}`);
+  const { tree, changed } = await workingState(repo);
+  expect(changed[path]).toBe(repo.sh(`git hash-object ${path}`));
+  expect(tree).not.toBe(repo.sh(`${COMMIT} git rev-parse HEAD^{tree}`));
+});
+
+test("what is committed in a submodule is listed, and is the next commit's", async () => {
+  const repo = repository(`${NESTED} cd lib; echo 2 >x; ${COMMIT}`);
+  const { tree, changed } = await workingState(repo);
+  expect(Object.keys(changed)).toEqual(["lib", "lib/x"]);
+  expect(tree).toBe(repo.sh(`${COMMIT} git rev-parse HEAD^{tree}`));
+});
+
+test.each([
+  ["a filter", "git config filter.f.clean 'echo a'; echo 'a filter=f' >.gitattributes; echo 2 >a", "a"],
+  ["a sparse checkout", "git sparse-checkout set other", "src/b"],
+])("%s that is set up during a run hides nothing", async (_, change, path) => {
+  const repo = { ...repository(COMMIT), firstSettings: new Map() };
+  await workingState(repo);
+  repo.sh(change);
+  expect(Object.keys((await workingState(repo)).changed)).toContain(path);
+});
+
+test("new files that the tree does not show are named, and many by their folder", async () => {
+  const ignoring = "printf 'dist/\\nnode_modules/\\n*.pyc\\n' >.gitignore; mkdir node_modules; touch node_modules/old;";
+  const filtering = "git config filter.f.clean cat; echo 'src/* filter=f' >.gitattributes;";
+  const repo = repository(`${ignoring} ${filtering} ${NESTED}`);
+  const since = Date.now();
+  repo.sh(`sleep 0.02; mkdir -p dist src/__pycache__ new .git/info lib/.git/info; echo 2 >src/b
+    touch node_modules/patched src/__pycache__/b.pyc new/own lib/y; (cd dist; touch $(seq 50))
+    echo own >.git/info/exclude; echo y >lib/.git/info/exclude; ln -s src in; ln -s dist/1 built; ln -s /bin out`);
+  expect((await workingState({ ...repo, since })).unseen).toEqual({
+    ignored: ["dist/", "new/own", "node_modules/patched", "lib/y"],
+    links: ["built", "out"],
+    filtered: ["src/b"],
+  });
 });

@@ -1,7 +1,8 @@
 import { join } from "node:path";
-import type { GitState } from "../../format/events.ts";
-import { workingState } from "../../git/git.ts";
+import type { GitState, UnseenFiles } from "../../format/events.ts";
+import { workingState } from "../../git/working-state.ts";
 import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
+import { UNSEEN_WORDS } from "../../model/wording.ts";
 import { LiveRecorder } from "../../seal/live-recorder.ts";
 import { keyWarning } from "../../seal/receipts/key-watch.ts";
 import { ReceiptWriter } from "../../seal/receipts/writer.ts";
@@ -10,18 +11,19 @@ import { recoverJournals } from "../../seal/recover.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../store/account.ts";
 import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
-import { endingWith, exitCodeOf, type Fault } from "../process/child.ts";
+import { endingWith, type Fault } from "../process/child.ts";
 import { faultsOf, Job, type JobOptions } from "../process/job.ts";
 import { SignalRelay } from "../process/signals.ts";
 import { loadSqlite } from "../sessions/database-file.ts";
 import { refuseLogOff, withExtraArguments } from "./agents.ts";
-import { runCheck } from "./check.ts";
+import { prepareChecks, recordChecks } from "./check.ts";
 import { Follower } from "./follower.ts";
 import { AgentLogFinder } from "./log-finder.ts";
 import { namedLog } from "./named-log.ts";
 import { ownFiles } from "./own-files.ts";
 
 export const DEFAULT_LINGER_SECONDS = 30;
+const UNSEEN_NAMED = 20;
 
 export interface RunAgentOptions extends RecordingOptions {
   /** The agent's log. Without it, the log of a known agent is looked for. */
@@ -36,6 +38,8 @@ export interface RunAgentOptions extends RecordingOptions {
   linger?: number;
 }
 
+export type RunChecksOptions = Omit<RunAgentOptions, "session" | "checks" | "receipts">;
+
 export interface AgentRun extends Sealed {
   /** The agent's exit status; if that is 0, the first failed check's, or 1 if the record is not whole. */
   exitCode: number;
@@ -45,13 +49,29 @@ export interface AgentRun extends Sealed {
 
 /** Starts an agent in the current folder, on this process's terminal, records it from outside, and seals the run. */
 export async function runAgent(command: readonly string[], options: RunAgentOptions = {}): Promise<AgentRun> {
+  if (!command[0]) throw new UsageError("name the agent's command, as in: runproof run -- claude");
+  return recordRun(command, options);
+}
+
+/** Seals these checks of the current folder with no agent, as after a rebase or an edit by hand. */
+export async function runChecks(checks: readonly string[], options: RunChecksOptions = {}): Promise<AgentRun> {
+  const { session, receipts }: RunAgentOptions = options;
+  if (checks.length === 0) throw new UsageError("name a check, as in: runproof run --check 'npm test'");
+  if (session !== undefined || receipts) throw new UsageError("--session and --receipts need an agent's command");
+  return recordRun(undefined, { ...options, agentId: options.agentId ?? "no agent", checks: [...checks] });
+}
+
+async function recordRun(command: readonly string[] | undefined, options: RunAgentOptions): Promise<AgentRun> {
   const { out, agentId, project, session, linger = DEFAULT_LINGER_SECONDS } = options;
   let recorder: LiveRecorder | undefined;
   // Warnings quote commands, and end up in CI logs.
   const warn = (message: string): void =>
     (options.onWarning ?? process.emitWarning)(recorder?.masked(message) ?? message);
-  refuseMisuse(command, options);
-  if (session === undefined) refuseLogOff(command);
+  if (process.platform === "win32") throw new UsageError("agents can be run only on Linux and macOS; use `watch`");
+  if (!(linger >= 0)) throw new UsageError("--linger takes a number of seconds");
+  if (command && session === undefined) refuseLogOff(command);
+  const doubts: string[] = [];
+  const checks = await prepareChecks(options.checks ?? [], (doubt) => doubts.push(doubt));
   const account = options.as === undefined ? ownAccount() : accountOf(options.as);
   // The agent's user may have no right to read where SQLite is installed.
   if (account.uid !== undefined) loadSqlite();
@@ -69,17 +89,32 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   let job: Job | undefined;
   let sealed: Sealed | undefined;
   try {
-    const context = { capture: "receipted", isolated: isIsolated(account) } as const;
+    const context = {
+      capture: "receipted",
+      isolated: isIsolated(account),
+      ...(!command && { checks_only: true }),
+    } as const;
     const runId = receipts?.runId;
     recorder = await LiveRecorder.start({ ...options, onWarning: warn }, { receiptKey, context, runId });
+    // Only now can they be masked.
+    for (const doubt of doubts) warn(doubt);
     const run = { journal: recorder.journal.path, out, receipts: receiptsFile };
-    const gitState = (): Promise<GitState | undefined> =>
-      workingState({ account, isOwn: ownFiles(run) }).catch((error) => {
+    const firstSettings = new Map<string, string[]>();
+    const gitState = (since?: number): Promise<GitState | undefined> =>
+      workingState({ account, isOwn: ownFiles(run), firstSettings, since, warn }).catch((error) => {
         warn(`the proof will lack the git tree (${reasonOf(error)})`);
         return undefined;
       });
 
+    const startedAt = Date.now();
     const git = await gitState();
+    if (!command) {
+      await recorder.begin({ cwd: process.cwd(), git });
+      const { faults, git: last } = await recordChecks(checks, recorder, { git, gitState }, jobOptions);
+      sealed = await recorder.seal({ ...endingWith(faults), git: last });
+      return outcomeOf(sealed, faults, recorder);
+    }
+
     const unshared = withExtraArguments(command, account);
     const finder = await withRightsOfAsync(account, async () =>
       session === undefined ? new AgentLogFinder(unshared, account.env) : namedLog(unshared, session),
@@ -101,21 +136,25 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
 
     // An agent that exits with 0 after Ctrl-C treated it as input, so the checks still run.
     if (exit.code === 0 && signals.ending === "SIGINT") signals.ending = undefined;
-    const checked = await runChecks(options.checks ?? [], recorder, gitState, jobOptions);
+    const left = await gitState(startedAt);
+    const unseen = left?.unseen;
+    warnOfUnseen(unseen ?? {}, warn);
+    const checked = await recordChecks(
+      checks,
+      recorder,
+      { git: left && { ...left, unseen: undefined }, gitState },
+      jobOptions,
+    );
     faults.push(...checked.faults);
 
     const latest = sessions.toSorted((a, b) => (a.at ?? "").localeCompare(b.at ?? "")).findLast((one) => one.outputs);
     sealed = await recorder.seal({
       ...endingWith(faults),
-      git: checked.git,
+      git: checked.git && { ...checked.git, unseen },
       sources: sessions.flatMap(({ sources }) => sources),
       outputs: latest?.outputs,
     });
-    return {
-      ...sealed,
-      exitCode: faults[0]?.exitCode ?? 0,
-      errors: faults.map(({ reason }) => recorder!.masked(reason)),
-    };
+    return outcomeOf(sealed, faults, recorder);
   } finally {
     try {
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
@@ -128,36 +167,16 @@ export async function runAgent(command: readonly string[], options: RunAgentOpti
   }
 }
 
-function refuseMisuse(command: readonly string[], { checks = [], linger = 0 }: RunAgentOptions): void {
-  if (process.platform === "win32") throw new UsageError("agents can be run only on Linux and macOS; use `watch`");
-  if (!command[0]) throw new UsageError("name the agent's command, as in: runproof run -- claude");
-  if (checks.some((check) => !check.trim())) throw new UsageError("a check is empty, and would pass whatever happened");
-  if (!(linger >= 0)) throw new UsageError("--linger takes a number of seconds");
-}
+const outcomeOf = (sealed: Sealed, faults: Fault[], recorder: LiveRecorder): AgentRun => ({
+  ...sealed,
+  exitCode: faults[0]?.exitCode ?? 0,
+  errors: faults.map(({ reason }) => recorder.masked(reason)),
+});
 
-/** Records each check with the tree that it began on, and gives the final tree. */
-async function runChecks(
-  checks: string[],
-  recorder: LiveRecorder,
-  gitState: () => Promise<GitState | undefined>,
-  options: JobOptions,
-): Promise<{ git: GitState | undefined; faults: Fault[] }> {
-  const faults: Fault[] = [];
-  let git = await gitState();
-  for (const command of checks) {
-    const { ending } = options.signals;
-    if (ending) {
-      faults.push({ exitCode: exitCodeOf(ending), reason: `${ending} came before the check "${command}" could run` });
-      continue;
-    }
-    const { exit_code, output } = await runCheck(command, options, recorder.masker);
-    recorder.record({ type: "check", command, exit_code, output, git });
-    recorder.flush();
-    if (exit_code !== 0)
-      faults.push({ exitCode: exit_code, reason: `the check "${command}" exited with ${exit_code}` });
-    const before = git?.tree;
-    git = await gitState();
-    if (git?.tree !== before) options.warn(`files changed during "${command}", so it did not check the final tree`);
+function warnOfUnseen(unseen: UnseenFiles, warn: JobOptions["warn"]): void {
+  for (const [kind, words] of Object.entries(UNSEEN_WORDS)) {
+    const paths = unseen[kind as keyof UnseenFiles] ?? [];
+    const more = paths.length > UNSEEN_NAMED ? ` and ${paths.length - UNSEEN_NAMED} more` : "";
+    if (paths.length > 0) warn(`${words}: ${paths.slice(0, UNSEEN_NAMED).join(", ")}${more}`);
   }
-  return { git, faults };
 }

@@ -38,7 +38,7 @@ export function define(command: Command): void {
     .description("refuse a change unless its proofs are verified and hold a policy")
     .argument("[proof...]", "files or folders; - is standard input")
     .option("--policy <file>", "the rules, in YAML", collect)
-    .option("--tests <command>", "this command must have passed, last (repeatable)", collect)
+    .option("--tests <command>", "a check of this command must have passed on the final files (repeatable)", collect)
     .option("--tree <revision>", "a run must have ended on this commit's files")
     .option("--base <revision>", "with --tree, judge the proofs added since this, and report changes that none made")
     .option("--summary <file>", "write the result as Markdown")

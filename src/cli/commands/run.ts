@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { RUNNABLE_AGENTS } from "../../capture/run/agents.ts";
-import { DEFAULT_LINGER_SECONDS, runAgent } from "../../capture/run/run-agent.ts";
+import { DEFAULT_LINGER_SECONDS, runAgent, runChecks } from "../../capture/run/run-agent.ts";
 import { collect } from "../option-values.ts";
 import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
@@ -18,9 +18,13 @@ const COMMANDS = RUNNABLE_AGENTS.map(({ launcher }) => launcher.command).sort();
 export function define(command: Command): void {
   addLiveFlags(command)
     .description("start an agent, record it from outside, and seal the run when it ends")
-    .usage("[options] -- <agent...>")
-    .argument("<agent...>", `the command: ${COMMANDS.join(", ")}, or any other with --session`)
-    .option("--check <command>", "run this afterwards, and sign its result (repeatable)", collect)
+    .usage("[options] [-- <agent...>]")
+    .argument("[agent...]", `the command: ${COMMANDS.join(", ")}, or any other with --session`)
+    .option(
+      "--check <command>",
+      "run this afterwards, or alone with no agent, and sign its result (repeatable)",
+      collect,
+    )
     .option("--session <log>", "the file that the agent logs to")
     .option("--receipts <folder>", "also write receipts there, signed with RECEIPT_HMAC_KEY")
     .option("--as <user>", "run the agent, git and the checks as this user (needs root)")
@@ -33,7 +37,7 @@ async function run(agent: string[], flags: RunFlags): Promise<void> {
   const { check: checks, session, receipts: folder, as, linger } = flags;
   const receipts = folder === undefined ? undefined : { folder, key: process.env.RECEIPT_HMAC_KEY ?? "" };
   const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger };
-  const ended = await runAgent(agent, options);
+  const ended = await (agent.length === 0 && checks ? runChecks(checks, options) : runAgent(agent, options));
   for (const error of ended.errors) note(error);
   noteSealed(ended);
   process.exitCode = ended.exitCode;

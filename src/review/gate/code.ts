@@ -1,5 +1,5 @@
 // The code that proofs are held against: a commit, and the base that it would be merged into.
-import type { Repository } from "../../git/commits.ts";
+import type { Commit, Repository } from "../../git/commits.ts";
 import type { GitSnapshot } from "../../model/events.ts";
 import { differences, type Landmarks } from "./landmarks.ts";
 
@@ -39,11 +39,15 @@ export class SignedTrees {
     }
   }
 
+  /** Only an object's name is looked up: a proof's text must not be taken for a branch or an option. */
+  async commitAt(head: string | undefined): Promise<Commit | undefined> {
+    return head && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(head) ? this.#repository.commit(head) : undefined;
+  }
+
   /** Undefined if the commit that the run stood on is not known. */
   async filesOf({ tree, head, changed }: GitSnapshot): Promise<TreeFiles | undefined> {
     if (this.#known.has(tree)) return this.#known.get(tree);
-    // Only an object's name is looked up: a proof's text must not be taken for a branch or an option.
-    const commit = head && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(head) ? await this.#repository.commit(head) : undefined;
+    const commit = await this.commitAt(head);
     const committed = head === undefined ? [] : (commit?.files ?? this.#heads.get(head));
     if (!committed) return undefined;
     const files = new Map(committed);

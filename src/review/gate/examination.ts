@@ -1,6 +1,8 @@
 // One proof, held against a policy as it is verified.
 import { counted } from "../../lib/counted.ts";
+import type { GitSnapshot } from "../../model/events.ts";
 import { readRun } from "../../model/reader.ts";
+import { UNSEEN_WORDS } from "../../model/wording.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
@@ -12,7 +14,6 @@ import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
 import { pathsRule } from "./paths.ts";
 import type { Policy } from "./policy.ts";
-import { judgeTests, type TestsVerdict } from "./tests.ts";
 
 export type FileVerifier = (file: string, listen: EventListener) => Promise<ProofResult>;
 
@@ -20,13 +21,17 @@ export type FileVerifier = (file: string, listen: EventListener) => Promise<Proo
 export interface ExaminedProof {
   file: string;
   valid: boolean;
+  /** Its recorder was killed. But for that, it is verified. */
+  killed: boolean;
   intact: IntactProof | undefined;
   landmarks: Landmarks;
-  /** Whether it verifies and, if so, whether it keeps the rules that bind every run. */
-  conduct(trees?: SignedTrees): Promise<RuleFinding[]>;
+  /**
+   * Whether it verifies and, if so, whether it keeps the rules that bind every run. A killed run is judged only if there
+   * is a `rerun`, whose first tree shows what it changed.
+   */
+  conduct(trees?: SignedTrees, rerun?: ExaminedProof): Promise<RuleFinding[]>;
   /** What only the last run must show: a later run can mend an earlier one's failure. */
   status: RuleFinding[];
-  tests: TestsVerdict[];
 }
 
 export async function examine(file: string, policy: Policy, verify: FileVerifier): Promise<ExaminedProof> {
@@ -41,22 +46,31 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
   const activity = new Activity(landmarks, rules, vouchedBy(policy));
 
   const { valid, proof, signer, errors, anchors = [] } = await verify(file, readRun(landmarks.view, activity.view));
-  const found = { file, valid, intact: proof, landmarks };
-  if (!valid || !proof) {
-    const problems = errors.map(({ message, event }) => refused("proof", message, ...(event ? [event] : [])));
-    return { ...found, conduct: async () => problems, status: [], tests: [] };
-  }
+  const killed =
+    proof?.header.status === "running" &&
+    proof.context.ended_by !== undefined &&
+    errors.every(({ code }) => code === "RUNNING");
+  const found = { file, valid, killed, intact: proof, landmarks };
+  const problems = errors.map(({ message, event }) => refused("proof", message, ...(event ? [event] : [])));
+  if (!proof || !(valid || killed)) return { ...found, conduct: async () => problems, status: [] };
   const signedBy =
     signer?.trust === "unchecked" ? "but for its signer" : `signed by ${signer?.name ?? signer?.fingerprint}`;
   const { status } = proof.header;
   return {
     ...found,
-    async conduct(trees) {
+    async conduct(trees, rerun) {
+      if (!valid && !rerun) return problems;
       const { notUnderstood } = landmarks;
-      const changed = await changedBy(landmarks, trees);
+      const changed = await changedBy(rerun ? { ...landmarks, end: rerun.landmarks.start } : landmarks, trees);
       return [
         held("proof", `verified, ${signedBy}`),
-        ...landmarks.damage.or("every line was read"),
+        ...(rerun
+          ? [noted("proof", "its recorder was killed, so it shows only the start of a run that was made again")]
+          : []),
+        ...(proof.context.checks_only
+          ? [held("log", "no agent ran: it holds only checks")]
+          : landmarks.damage.or("every line was read")),
+        ...(landmarks.end ? unseenNotes(landmarks.end, landmarks) : []),
         ...(notUnderstood > 0 ? [noted("log", `${counted(notUnderstood, "record")} not understood`)] : []),
         ...requirements(policy, proof, anchors),
         ...rules.flatMap((rule) => rule.judge(changed)),
@@ -65,8 +79,19 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
     status: policy.status
       ? [(status === policy.status ? held : refused)("status", `the run's status is ${status}`, landmarks.lastSeq)]
       : [],
-    tests: [policy.tests ?? []].flat().map((command) => judgeTests(command, landmarks, proof)),
   };
+}
+
+/** A proof names only the folder where many ignored files were written. Those that the agent edited itself come first. */
+function unseenNotes({ unseen, folder }: GitSnapshot, { edited, lastSeq }: Landmarks): RuleFinding[] {
+  return Object.entries(UNSEEN_WORDS).flatMap(([kind, words]) => {
+    const paths = unseen[kind] ?? [];
+    if (paths.length === 0) return [];
+    const isListed = (file: string): boolean =>
+      paths.some((path) => (path.endsWith("/") ? file.startsWith(path) : file === path));
+    const own = [...edited].map((path) => folder + path).filter(isListed);
+    return { ...noted("tree", words, lastSeq), files: [...new Set([...own, ...paths])] };
+  });
 }
 
 function judgeLedger(anchors: AnchorResult[], limit: number | undefined): RuleFinding {

@@ -4,10 +4,21 @@ import type { Commit, Repository } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { account } from "./accounting.ts";
-import { codeDifferences, isProofPath, SignedTrees } from "./code.ts";
+import { type CheckFacts, checkCommand, judgeChecks } from "./checks.ts";
+import { codeDifferences, SignedTrees } from "./code.ts";
 import { type ExaminedProof, examine, type FileVerifier } from "./examination.ts";
 import { held, quoted, type RuleFinding, refused } from "./finding.ts";
 import type { Policy } from "./policy.ts";
+import {
+  acceptedPaths,
+  hasCodeOf,
+  isAccepted,
+  type ProofInCommit,
+  placesIn,
+  projectOf,
+  refuseImpostors,
+  withoutFiles,
+} from "./proof-files.ts";
 
 interface GatedCode {
   repository: Repository;
@@ -33,53 +44,118 @@ export async function gate(
     throw new UsageError("the policy refuses unaccounted changes, which takes --tree and --base");
   if (code) return gateCommit(files, policy, verify, code);
   const runs: ExaminedProof[] = [];
+  for (const file of files) runs.push(await examine(file, policy, verify));
+  const inOrder = runs.toSorted(byEnd);
   const findings: RuleFinding[] = [];
-  for (const file of files) {
-    const run = await examine(file, policy, verify);
-    runs.push(run);
-    const tests = run.tests.flatMap((verdict) => verdict.findings);
-    findings.push(...about(run, [...(await run.conduct()), ...run.status, ...tests]));
+  for (const run of runs) {
+    const rerun = rerunOf(run, inOrder);
+    findings.push(...about(run, await run.conduct(undefined, rerun)));
+    if (run.valid && !rerun) findings.push(...about(run, [...run.status, ...judgeOwnTree(run, inOrder, policy)]));
   }
   return resultOf(runs, findings);
 }
 
-/** A proof, and where the commit keeps it. */
-type ProofInCommit = ExaminedProof & { path: string | undefined };
+/** With no commit, a run is held to the tree that it ended on. Checks of that tree count from any proof. */
+function judgeOwnTree(run: ExaminedProof, runs: ExaminedProof[], policy: Policy): RuleFinding[] {
+  const { start, end, withheld, checks, lastSeq } = run.landmarks;
+  const wanted = { tests: testsOf(policy), flaky: policy.flaky };
+  if (end) {
+    const known = runs.flatMap((one) => checksOf(one).filter(({ tree }) => one === run || tree === end.tree));
+    return judgeChecks(known, { ...wanted, tree: end.tree, folders: [end.folder] });
+  }
+  if (run.intact!.header.status === "running" || start || withheld || checks.some(({ tree }) => tree)) {
+    const isAsked = wanted.tests.length > 0 || checks.some(({ exitCode }) => exitCode !== 0);
+    return isAsked ? [refused("tests", "cannot be decided: the final tree is not in the proof", lastSeq)] : [];
+  }
+  // Outside a repository there are no trees to compare, so only the last check is known to be of the final files.
+  const known = checksOf(run).map((check) =>
+    check.seq === checks.at(-1)!.seq ? { ...check, tree: "final", folder: "" } : check,
+  );
+  return judgeChecks(known, { ...wanted, tree: "final", folders: [""] });
+}
 
 async function gateCommit(files: string[], policy: Policy, verify: FileVerifier, code: GatedCode): Promise<GateResult> {
   const { repository } = code;
   const commit = await commitOf(repository, code.revision);
   const base = code.base === undefined ? undefined : await commitOf(repository, code.base);
-  const [merged, paths] = [proofsIn(base), proofsIn(commit)];
+  const merged = new Set(base?.files.values());
+  const places = placesIn(commit);
   const runs: ProofInCommit[] = [];
   for (const file of files) {
     const blob = await repository.blobOf(file);
-    if (!merged.has(blob)) runs.push({ ...(await examine(file, policy, verify)), path: paths.get(blob) });
+    if (!merged.has(blob)) runs.push({ ...(await examine(file, policy, verify)), blob, paths: places.get(blob) ?? [] });
   }
-  runs.sort((a, b) => endOf(a).localeCompare(endOf(b)));
+  runs.sort(byEnd);
 
   const trees = new SignedTrees(repository);
   const matching: ProofInCommit[] = [];
-  for (const run of runs) if (await isOf(commit, run)) matching.push(run);
+  /** The signed trees that have the commit's code. They differ only in which proofs they hold. */
+  const ofCommit = new Set<string | undefined>();
+  for (const run of runs.filter(({ intact }) => intact)) {
+    const { end, checked } = run.landmarks;
+    for (const snapshot of end ? [...checked, end] : checked)
+      if (await hasCodeOf(commit, snapshot, { run, runs, trees })) ofCommit.add(snapshot.tree);
+    if (end && ofCommit.has(end.tree)) matching.push(run);
+  }
   const finals = matching.filter(({ valid }) => valid);
-  const tree = finals.at(-1)?.landmarks.end?.tree;
-  if (tree) trees.learn(tree, commit.files);
   for (const { valid, landmarks } of runs) if (valid) await trees.follow(landmarks);
 
   // Without a base, a proof of other code may be of work that was merged long ago, so it is not judged.
   const judged = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
   const findings: RuleFinding[] = [];
-  for (const run of judged) findings.push(...about(run, await run.conduct(trees)));
-  if (matching.length === 0) findings.push(await mismatch(commit, runs, trees));
-  if (!tree) return resultOf(judged, findings);
+  for (const run of judged) findings.push(...about(run, await run.conduct(trees, rerunOf(run, runs))));
+  const tests = testsOf(policy);
+  if (matching.length === 0) {
+    findings.push(await mismatch(commit, runs, trees));
+    if (tests.length > 0)
+      findings.push(refused("tests", `no check is of this commit. On exactly its files, run: ${checkCommand(tests)}`));
+  }
+  const last = finals.at(-1);
+  if (!last) return resultOf(judged, findings);
 
-  findings.push(...outcomeOf(finals, commit, repository.folder));
+  const { tree, head } = last.landmarks.end!;
+  const same = held("tree", `the run ended on the files of ${commit.id.slice(0, 12)}`, last.landmarks.lastSeq);
+  const asFinal = (one: string | undefined) => (ofCommit.has(one) ? tree : one);
+  const checks = runs
+    .flatMap((run) => checksOf(run).filter((check) => check.tree !== undefined || judged.includes(run)))
+    .map((check) => ({ ...check, tree: asFinal(check.tree), treeAfter: asFinal(check.treeAfter) }));
+  const folders = [repository.folder, ...finals.flatMap(projectOf)];
+  findings.push(
+    ...about(last, [same, ...last.status, ...judgeChecks(checks, { tree, folders, tests, flaky: policy.flaky })]),
+  );
+  findings.push(...(await refuseImpostors(commit, base ?? (await trees.commitAt(head)), runs, repository)));
   if (base) {
     const fork = (await repository.mergeBase(base.id, commit.id)) ?? base;
     const landmarks = runs.filter(({ valid }) => valid).map((run) => run.landmarks);
-    findings.push(await account(landmarks, { base: fork, commit, tree, trees }, policy.unaccounted === "refuse"));
+    const proofs = acceptedPaths(runs);
+    // A `runproof.json` is replaced by each change's own.
+    const replaced = proofs.filter((path) => /(^|[./])runproof\.json$/.test(path));
+    const between = { base: withoutFiles(fork, replaced), commit: withoutFiles(commit, proofs) };
+    findings.push(await account(landmarks, { ...between, tree, trees }, policy.unaccounted === "refuse"));
   }
   return resultOf(judged, findings);
+}
+
+const testsOf = ({ tests = [] }: Policy): string[] => [...new Set([tests].flat().map((test) => test.trim()))];
+
+/** A program can record a `check` of its own with the library. That is its own word, so only a failure is heeded. */
+function checksOf(run: ExaminedProof): CheckFacts[] {
+  if (!isAccepted(run)) return [];
+  const { checks, end, hasSources } = run.landmarks;
+  const isRecorders = run.intact!.grade === "receipted" || hasSources;
+  return checks
+    .map((check, at) => ({ ...check, treeAfter: (checks[at + 1] ?? end)?.tree, proof: run.file }))
+    .filter(({ exitCode }) => isRecorders || exitCode !== 0);
+}
+
+/** If a run was killed, the next one of its project that ended. `runs` are in order. */
+function rerunOf({ killed, intact }: ExaminedProof, runs: ExaminedProof[]): ExaminedProof | undefined {
+  if (!killed) return undefined;
+  const { started_at, project } = intact!.header;
+  return runs.find((one) => {
+    const header = one.valid ? one.intact!.header : undefined;
+    return header?.ended_at && header.project === project && header.started_at > started_at;
+  });
 }
 
 async function commitOf(repository: Repository, revision: string): Promise<Commit> {
@@ -88,43 +164,11 @@ async function commitOf(repository: Repository, revision: string): Promise<Commi
   return commit;
 }
 
-/**
- * Each proof's path by its blob, so that a proof is known wherever it has been copied to. If a commit has two copies,
- * the path at the top counts: otherwise a subfolder's tests could pass for the whole project's.
- */
-const proofsIn = (commit: Commit | undefined): Map<string, string> =>
-  new Map(
-    [...(commit?.files ?? [])]
-      .filter(([path]) => isProofPath(path))
-      .sort(([a], [b]) => Number(isAtTop(a)) - Number(isAtTop(b)))
-      .map(([path, blob]) => [blob, path]),
-  );
-
-const isAtTop = (path: string | undefined): boolean => Boolean(path?.startsWith(".runproof/"));
-
 /** A proof that is not intact sorts last, where it is noticed. */
 const endOf = ({ intact }: ExaminedProof): string =>
   intact ? (intact.header.ended_at ?? intact.header.started_at) : "9";
 
-/** Whether a run ended on the commit's files. Its signed tree lacks the top folder's proofs, and its own proof. */
-async function isOf(commit: Commit, { intact, landmarks: { end }, path }: ProofInCommit): Promise<boolean> {
-  if (!intact || !end) return false;
-  return end.tree === (await commit.tree(isAtTop(path) ? undefined : path));
-}
-
-/** Of several runs that ended on this code, the last that tried the tests decides them. */
-function outcomeOf(finals: ProofInCommit[], commit: Commit, folder: string): RuleFinding[] {
-  const last = finals.at(-1)!;
-  const tests = last.tests.flatMap((_, at) => {
-    const run = finals.findLast((one) => one.tests[at]!.tried) ?? last;
-    const ranIn = run.landmarks.end!.folder;
-    const isProject = run.path === undefined ? ranIn === folder : run.path.startsWith(`${ranIn}.runproof/`);
-    const elsewhere = refused("tests", `the run was in ${quoted(ranIn || ".")}, not in the project's folder`, 1);
-    return about(run, isProject ? run.tests[at]!.findings : [elsewhere]);
-  });
-  const same = held("tree", `the run ended on the files of ${commit.id.slice(0, 12)}`, last.landmarks.lastSeq);
-  return [...about(last, [same, ...last.status]), ...tests];
-}
+const byEnd = (a: ExaminedProof, b: ExaminedProof): number => endOf(a).localeCompare(endOf(b));
 
 /** Says how the latest run that has a tree differs from the commit. */
 async function mismatch(commit: Commit, runs: ProofInCommit[], trees: SignedTrees): Promise<RuleFinding> {
@@ -136,17 +180,19 @@ async function mismatch(commit: Commit, runs: ProofInCommit[], trees: SignedTree
     return refused("tree", `${opening}: none shows a final tree. Record with \`runproof run\`, in the repository`);
   const end = run.landmarks.end!;
   const signed = await trees.filesOf(end);
-  const files = signed
+  const differing = signed
     ? codeDifferences(signed, commit.files)
     : [...end.changed].filter(([path, blob]) => commit.files.get(path) !== blob).map(([path]) => path);
+  const proofs = acceptedPaths(runs);
+  const files = differing.filter((path) => !proofs.includes(path) || signed?.has(path));
   const how = !signed
     ? "stood on a commit that is not in this clone, so not every file that differs can be named"
-    : `differs in ${files.length > 0 ? counted(files.length, "file") : "a file's mode, or in the proofs of a subfolder"}`;
+    : `differs in ${files.length > 0 ? counted(files.length, "file") : "a file's mode, or in its proofs"}`;
   return { ...refused("tree", `${opening}: the latest run ${how}`, run.landmarks.lastSeq), files, proof: run.file };
 }
 
 const about = ({ file }: ExaminedProof, findings: RuleFinding[]): RuleFinding[] =>
-  findings.map((one) => ({ ...one, proof: file }));
+  findings.map((one) => ({ ...one, proof: one.proof ?? file }));
 
 const resultOf = (runs: ExaminedProof[], findings: RuleFinding[]): GateResult => ({
   passed: runs.length > 0 && findings.every(({ outcome }) => outcome !== "refused"),

@@ -1,16 +1,13 @@
 // What the recorder itself saw: the folder, the repository before and after, its checks, and damage to the log.
+
+import { touchesOf } from "../../model/changed-files.ts";
 import type { GitSnapshot } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
+import type { CheckFacts } from "./checks.ts";
 import { Refusals } from "./finding.ts";
 import { rootOf, UNNAMED_ROOT } from "./folders.ts";
 
-export interface RecorderCheck {
-  seq: number;
-  /** Undefined if it is withheld. */
-  command: string | undefined;
-  exitCode: number | undefined;
-  tree: string | undefined;
-}
+const EDITS_KEPT = 20_000;
 
 export class Landmarks {
   root = UNNAMED_ROOT;
@@ -19,7 +16,13 @@ export class Landmarks {
   lastSeq = 0;
   /** Whether the first or the last event is withheld, and the repository's state with it. */
   withheld = false;
-  readonly checks: RecorderCheck[] = [];
+  /** Whether it names the logs that it read, as a proof of `runproof run` does at any grade. */
+  hasSources = false;
+  readonly checks: CheckFacts[] = [];
+  /** The files that each check began on. */
+  readonly checked: GitSnapshot[] = [];
+  /** The files that the agent's edits name, from the run's folder. */
+  readonly edited = new Set<string>();
   /** Agents add kinds of record all the time, so these refuse only under a rule that they leave undecided. */
   notUnderstood = 0;
   readonly damage = new Refusals("log");
@@ -33,9 +36,21 @@ export class Landmarks {
     else if (type === "unreadable" && event.cause !== "side_file")
       this.damage.add(seq, "a line of the log is unreadable, and could be any call");
     else if (type === "log_changed") this.damage.add(seq, "the log was cut or rewritten while it was recorded");
-    else if (type === "check") {
-      this.checks.push({ seq, command: event.command, tree: event.git?.tree, exitCode: event.outcome.exitCode });
+    else if (type === "tool_called" && event.action.kind === "edit" && this.start && this.edited.size < EDITS_KEPT) {
+      for (const { path } of touchesOf(event.action, event.root)) this.edited.add(path);
+    } else if (type === "check") {
+      const { command, outcome, git, strict } = event;
+      if (git) this.checked.push(git);
+      this.checks.push({
+        seq,
+        command: command?.trim(),
+        exitCode: outcome.exitCode,
+        tree: git?.tree,
+        folder: git?.folder,
+        strict,
+      });
     } else if (type === "run_started" || type === "run_ended") {
+      this.hasSources = type === "run_ended" && event.fromLog;
       this.withheld ||= event.withheld;
       this[type === "run_started" ? "start" : "end"] = event.git;
     }

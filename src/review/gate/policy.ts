@@ -20,6 +20,7 @@ export interface Policy {
   timestamp?: boolean;
   status?: "completed";
   tests?: string | string[];
+  flaky?: "report" | "refuse";
   tools?: AllowAndDeny;
   commands?: AllowAndDeny;
   changes?: AllowAndDeny;
@@ -55,6 +56,10 @@ const RULES: Record<keyof Policy, Shape> = {
     type: ["string", "array"],
     items: command,
     minItems: 1,
+  },
+  flaky: {
+    description: "What to do about a check that failed, and then passed on the same files.",
+    enum: ["report", "refuse"],
   },
   tools: lists("Tools, by name or by kind.", text("a tool's name or a kind of call", /\S/)),
   commands: lists("Commands, by their first words and their options. * stands for anything.", command),

@@ -1,8 +1,11 @@
 /** What `runproof gate --init` prints. */
 export const STARTER = `# A policy for \`runproof gate\`. Every rule is optional, and a key that is not known is an error.
 
-# This command passed on the final files. Record with \`runproof run --check "npm test"\`.
+# The recorder's check of exactly this command passed on the final files: \`runproof run --check "npm test"\`.
 tests: npm test
+
+# Any check that failed on the final files is refused. With \`report\`, a later pass of the same check mends it.
+# flaky: report
 
 # A process outside the agent saw every event as it happened, and the run ended well.
 grade: receipted

@@ -1,0 +1,92 @@
+// What the recorder's checks say of one tree: the tests passed on it, and nothing failed on it.
+import { hiddenFailure } from "../../model/shell/hidden-failure.ts";
+import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
+
+/** What is signed of one check. A member is undefined if it is withheld, or was not recorded. */
+export interface CheckFacts {
+  /** Only ever compared with a test's command, or with another check's. */
+  command: string | undefined;
+  exitCode: number | undefined;
+  /** The tree that it began on, and the one that it left. */
+  tree: string | undefined;
+  treeAfter?: string;
+  folder: string | undefined;
+  /** Its shell stopped at the first failure, and a pipe did not hide one. */
+  strict: boolean;
+  /** Where to find it, for a finding to cite. */
+  seq: number;
+  proof?: string;
+}
+
+export interface ChecksWanted {
+  tree: string;
+  /** Where a check must have run to speak for the project. */
+  folders: string[];
+  tests: string[];
+  flaky?: "report" | "refuse";
+}
+
+/** `checks` may come from many proofs, the earliest first. */
+export function judgeChecks(checks: CheckFacts[], wanted: ChecksWanted): RuleFinding[] {
+  const failures = checks.flatMap((check, at) => judgeFailure(check, checks.slice(at + 1), wanted) ?? []);
+  const hasFailed = (test: string): boolean =>
+    checks.some((check) => check.command === test && failedOn(wanted.tree, check) && wanted.flaky !== "report");
+  return [
+    ...failures,
+    ...wanted.tests.filter((test) => !hasFailed(test)).map((test) => judgeTest(test, checks, wanted)),
+  ];
+}
+
+/** The command that seals these checks alone. */
+export const checkCommand = (tests: string[]): string =>
+  ["runproof run --out .runproof/", ...tests.map((test) => `--check '${test.replaceAll("'", "'\\''")}'`)].join(" ");
+
+/** A check whose tree is not known may have been of this one. */
+const failedOn = (tree: string, check: CheckFacts): boolean =>
+  check.exitCode !== 0 && (check.tree === undefined || check.tree === tree || check.treeAfter === tree);
+
+const passedOn = (tree: string, check: CheckFacts): boolean => check.exitCode === 0 && check.tree === tree;
+
+const citing = ({ seq, proof }: CheckFacts, finding: RuleFinding): RuleFinding => ({
+  ...finding,
+  events: [seq],
+  proof,
+});
+
+function judgeFailure(check: CheckFacts, later: CheckFacts[], wanted: ChecksWanted): RuleFinding | undefined {
+  if (!failedOn(wanted.tree, check)) return undefined;
+  const { command, folder, exitCode } = check;
+  const rule = command !== undefined && wanted.tests.includes(command) ? "tests" : "checks";
+  const name = command === undefined ? "a withheld command" : quoted(command);
+  const failure = `the recorder's check of ${name} exited with ${exitCode}`;
+  const isRetry = (one: CheckFacts): boolean => one.command === command && one.folder === folder;
+  if (command === undefined || !later.some((one) => isRetry(one) && passedOn(wanted.tree, one)))
+    return citing(check, refused(rule, failure));
+  const flaky = `${failure}, and later passed on the same tree`;
+  if (wanted.flaky === "report") return citing(check, noted(rule, flaky));
+  return citing(check, refused(rule, `${flaky}. A policy accepts that with \`flaky: report\``));
+}
+
+function judgeTest(test: string, checks: CheckFacts[], { tree, folders }: ChecksWanted): RuleFinding {
+  const name = quoted(test);
+  const hidden = hiddenFailure(test, true);
+  if (hidden) return refused("tests", `no check of ${name} can count, since ${hidden}. Join its commands with &&`);
+
+  const objectionTo = (check: CheckFacts): string | undefined => {
+    if (check.exitCode !== 0) return `exited with ${check.exitCode}`;
+    if (check.tree !== tree) return "is not known to be of the final tree: files may have changed during or after it";
+    if (!folders.includes(check.folder!)) return `ran in ${quoted(check.folder || ".")}, not in the project's folder`;
+    const reason = check.strict ? undefined : hiddenFailure(test, false);
+    return reason && `was recorded by an earlier version, in which ${reason}`;
+  };
+  const own = checks.filter(({ command }) => command === test);
+  const passed = own.findLast((check) => !objectionTo(check));
+  if (passed) return citing(passed, held("tests", `the recorder's check of ${name} passed on the final tree`));
+
+  const advice = `Run: ${checkCommand([test])}`;
+  const last = own.at(-1);
+  if (last) return citing(last, refused("tests", `the check of ${name} ${objectionTo(last)}. ${advice}`));
+  const isWithheld = checks.some(({ command }) => command === undefined);
+  const reason = isWithheld ? "cannot be decided: a check is withheld" : `the recorder ran no check of ${name}`;
+  return refused("tests", `${reason}. ${advice}`);
+}
