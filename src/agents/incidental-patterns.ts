@@ -12,3 +12,14 @@ export function after(tools: string, ...leads: string[]): Incidental {
   const pattern = new RegExp(String.raw`(${leads.join("|")})[\w./-]+`, "g");
   return (tool, json) => (names.includes(tool) ? json.replace(pattern, (_, lead: string) => `${lead}0`) : json);
 }
+
+/** The same, but only within the agent's own wrapping, where a command's output could have the same words. */
+export function within(wrapping: RegExp, tools: string, ...leads: string[]): Incidental {
+  const names = tools.split(" ");
+  const remove = after(tools, ...leads);
+  const pattern = new RegExp(wrapping, "g");
+  return (tool, json) => (names.includes(tool) ? json.replace(pattern, (part) => remove(tool, part)) : json);
+}
+
+/** All of a call's input, and nothing of its result. */
+export const INPUT: RegExp = /^\{"input":.*/;

@@ -85,6 +85,19 @@ test.each([
   expect(await changes(both(1), both(2))).toEqual(["result other"]);
 });
 
+test.each([
+  ["exec_command", (n) => `{"session_id": "s${n}"}`],
+  ["exec_command", (n) => `Chunk ID: a\nWall time: 0.1 seconds\nOutput:\nWall time: ${n}\nOutput:\n`],
+  ["exec", (n) => [{ text: JSON.stringify({ chunk_id: "c", output: JSON.stringify({ chunk_id: n }) }) }]],
+  ["CommandExecution", (n) => `{"process_id": ${n}}`],
+  ["run_shell_command", (n) => `user:\nid: ${n}`],
+  ["bash", (n) => `Saved to: ${n}.png`],
+  ["exec", (n) => `nginx, pid ${n}`],
+  ["Agent", (n) => `It has max_tokens: ${n}`],
+])("the same words in the output of %s itself are compared", async (tool, output) => {
+  expect(await changes([call(tool, 1, output(1))], [call(tool, 1, output(2))])).toEqual([`result ${tool}`]);
+});
+
 test("a log from another folder is the same run", () => {
   const log = readFileSync(fixture("logs/claude-code.jsonl"), "utf8");
   const folder = /"cwd":"([^"]+)"/.exec(log)[1];

@@ -1,7 +1,7 @@
 import type { Meaning } from "../action.ts";
 import { changes, delegates, fileless, polls, reads, replaces, runs, searches, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
-import { after, member } from "../incidental-patterns.ts";
+import { after, INPUT, member, within } from "../incidental-patterns.ts";
 import { hasArgument } from "../launcher.ts";
 import { stream, transcript } from "./log.ts";
 
@@ -52,14 +52,17 @@ export const claudeCode: Agent = {
   },
   stillRunning: /^Command .*background/m,
   incidentals: [
-    after("Agent Task", "agentId: ", "SendMessage with to: '", "duration_ms: ", "_tokens: ", "output_file: "),
+    after("Agent Task", "agentId: ", "SendMessage with to: '", "output_file: "),
+    within(/<usage>[^<]*/, "Agent Task", "duration_ms: ", "_tokens: "),
     after(
       "Bash PowerShell Monitor",
       "in background with ID: ",
       "Output is being written to: ",
       "Full output saved to: ",
     ),
-    after("BashOutput TaskOutput TaskStop", member("bash_id|task_id"), "<task_id>", "<timestamp>"),
+    within(INPUT, "BashOutput TaskOutput", member("bash_id|task_id")),
+    after("TaskStop", member("bash_id|task_id")),
+    after("BashOutput TaskOutput TaskStop", "<task_id>", "<timestamp>"),
   ],
   folders: {
     format: transcript,

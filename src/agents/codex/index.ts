@@ -1,12 +1,17 @@
 import type { Json } from "../../lib/json/json.ts";
 import type { Agent, MainLog } from "../agent.ts";
-import { after, member } from "../incidental-patterns.ts";
+import { after, INPUT, member, within } from "../incidental-patterns.ts";
 import { hasArgument } from "../launcher.ts";
 import { stream } from "./exec.ts";
 import { rollout } from "./log.ts";
 import { tools } from "./tools.ts";
 
 const USES_NO_DAEMON = /^(exec|e|review|--no-daemon|--remote(=.*)?)$/;
+
+const SHELLS = "exec exec_command write_stdin wait shell shell_command local_shell apply_patch";
+/** What Codex puts before a command's output, at the start of a text; and the same as JSON, beside the output. */
+const HEADER = /(?<!\\)"(?:Exit code: |Chunk ID: |Wall time|Command: |Script ).{0,8000}?\\n(?:Output:|aborted)/;
+const FIELDS = /\{\\?"chunk_id\\?":.*?(?:"output\\?"|\})|"metadata\\?":\{\\?"(?:exit_code|duration_seconds)[^}]*/;
 
 export const codex: Agent = {
   name: "Codex",
@@ -15,14 +20,10 @@ export const codex: Agent = {
   tools,
   stillRunning: /^Process running with session ID/m,
   incidentals: [
-    after(
-      "exec exec_command write_stdin wait shell shell_command local_shell apply_patch",
-      member("chunk_id|wall_time_seconds|duration_seconds|session_id|cell_id"),
-      "Chunk ID: ",
-      "Wall time:? ",
-      "running with (?:session|cell) ID ",
-    ),
-    after("CommandExecution exec_command_end", member("process_id")),
+    within(HEADER, SHELLS, "Chunk ID: ", "Wall time:? ", "running with (?:session|cell) ID "),
+    within(FIELDS, SHELLS, member("chunk_id|wall_time_seconds|duration_seconds|session_id")),
+    within(INPUT, "exec write_stdin wait", member("session_id|cell_id")),
+    after("CommandExecution exec_command_end", '"process_id":"?'),
     after("spawn_agent", member("agent_id|nickname")),
   ],
   folders: {

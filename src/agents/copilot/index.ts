@@ -9,7 +9,7 @@ export const copilot: Agent = {
   formats: [events],
   tools,
   stillRunning: /^<command .*(still running|background)/m,
-  incidentals: [after("bash powershell read_bash read_powershell", "shellId: ", "Saved to: ")],
+  incidentals: [after("bash powershell read_bash read_powershell", "shellId: ", "at once \\([^)]*\\)\\. Saved to: ")],
   folders: {
     format: events,
     roots: (home, env) => [`${env.COPILOT_HOME || `${home}/.copilot`}/session-state`],

@@ -47,7 +47,13 @@ export const gemini: Agent = {
   },
   stillRunning: /^Command .*background/m,
   incidentals: [
-    after("run_shell_command", "Process Group PGID: ", "Background PIDs: ", "For full output see: ", "\\(PID: "),
+    after(
+      "run_shell_command",
+      "Process Group PGID: ",
+      "Background PIDs: ",
+      "For full output see: ",
+      "background \\(PID: ",
+    ),
   ],
   folders: {
     format: chat,

@@ -13,7 +13,7 @@ import {
   writes,
 } from "../action.ts";
 import type { Agent } from "../agent.ts";
-import { after } from "../incidental-patterns.ts";
+import { after, within } from "../incidental-patterns.ts";
 import { hasArgument, valuesOf } from "../launcher.ts";
 import { patches } from "../patch.ts";
 import { transcript } from "./log.ts";
@@ -90,7 +90,10 @@ export const openClaw: Agent = {
     ),
   },
   stillRunning: /^Command still running \(session /m,
-  incidentals: [after("exec", String.raw`\(session `, ", pid "), after("process", '"sessionId":"')],
+  incidentals: [
+    within(/still running \(session [^)]*/, "exec", String.raw`\(session `, ", pid "),
+    after("process", '"sessionId":"'),
+  ],
   folders: {
     format: transcript,
     roots: (home, env) => [`${env.OPENCLAW_STATE_DIR || `${env.OPENCLAW_HOME || home}/.openclaw`}/agents`],

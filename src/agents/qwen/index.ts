@@ -1,5 +1,5 @@
 import type { Agent } from "../agent.ts";
-import { after } from "../incidental-patterns.ts";
+import { after, within } from "../incidental-patterns.ts";
 import { hasArgument } from "../launcher.ts";
 import { chat } from "./log.ts";
 import { stream } from "./stream.ts";
@@ -22,14 +22,8 @@ export const qwen: Agent = {
   tools,
   stillRunning: /^Background shell started\.|^Monitor started/,
   incidentals: [
-    after(
-      "run_shell_command",
-      "Process Group PGID: ",
-      "saved to: ",
-      "\\\\nid: ",
-      "\\\\npid: ",
-      "(?:output|status) file: ",
-    ),
+    after("run_shell_command", "Process Group PGID: ", "output (?:has been )?saved to: "),
+    within(/"Background shell started\..*/, "run_shell_command", "\\\\nid: ", "\\\\npid: ", "(?:output|status) file: "),
   ],
   folders: {
     format: chat,
