@@ -11,7 +11,7 @@ inputs:
     description: The folder of proofs in the pull request
     default: .runproof
   tests:
-    description: A command that must have passed, besides the policy's own
+    description: A command whose check must have passed, besides the policy's own
     default: ""
   junit:
     description: A file to write JUnit XML to
