@@ -18,7 +18,7 @@ const HARMLESS = [
   "REDIS=10.0.0.12:6379\nSITE=https://shop.example.com/api/v2?lang=en\nUPLOADS=/var/lib/shop/uploads\nDATA=./data/a.db",
   "AWS_REGION=us-east-1\nLLM=claude-3-5-sonnet-20241022\nLOCALE=en_US.UTF-8\nTZ=Europe/Berlin\nTTL=15m\nMAIL=ops@example.com",
   `ORIGINS=http://localhost:3000,https://a.example\nFLAGS=search,checkout\nAPI_KEY=\nTOKEN=\${CI_TOKEN}\n# See the wiki`,
-  "GIT_SHA=9fceb02d0ae598e95dc970b74767f19372d61af8\nSTRIPE=your-key-here\nCACHE_STORE=database",
+  "GIT_SHA=9fceb02d0ae598e95dc970b74767f19372d61af8\nSTRIPE=your-key-here\nCACHE_STORE=database\nMAX_TOKENS=4096",
 ].join("\n");
 
 /** Each is a call and its output. In the proof, `§` must be a marker, and all else must stay. */
@@ -46,6 +46,8 @@ const CASES = [
   ],
   [shell("kubectl get secret db -o jsonpath='{.data}'"), '{"dsn":"¶"}'],
   [shell("kubectl get secret db -o jsonpath='{.data.dsn}' | base64 -d"), "§"],
+  [shell("cat all.yml"), "kind: Secret\nstringData:\n  dsn: §\n---\nkind: ConfigMap\ndata:\n  a: aB3dE6gH9jK2\n"],
+  [shell("cat db.json"), '{"data":{"dsn":"¶"},"kind":"Secret"}'],
   [shell("printenv API_KEY"), "§\n"],
   [shell('echo "it is $DEPLOY_TOKEN now"'), "it is § now\n"],
   [shell("gh auth token"), "§\n"],
@@ -88,6 +90,7 @@ const CASES = [
   [shell("git add .env && git rev-parse HEAD"), "9fceb02d0ae598e95dc970b74767f19372d61af8\n"],
   [shell("grep -rl token src"), "src/auth/OAuth2Client4.ts\n"],
   [shell("grep -c password README.md"), "12\n"],
+  [shell("echo $MAX_TOKENS"), "4096\n"],
   [shell("npm test -- token"), "ok\n"],
   [shell("printenv API_KEY"), "bash: printenv: command not found\n"],
   [shell('[ -n "$TOKEN" ] && echo configured'), "configured\n"],

@@ -4,6 +4,7 @@
 import { secretsLaidOut } from "./layouts.ts";
 import { kindOfName } from "./names.ts";
 import { ANY_SETTINGS, type Layout, layoutsOfFile } from "./secret-files.ts";
+import { surelySecret } from "./settings.ts";
 
 /** With the keywords of files, these are in every command that prints a secret. */
 export const COMMAND_KEYWORDS = ["echo", "print", "$env:", "vault", "op read", "op item", "pass ", "decrypt", "sops"];
@@ -51,7 +52,7 @@ function printedBy(pipeline: string): readonly Layout[] {
   const variables = /\bprintenv /.test(pipeline)
     ? printed?.split(/\W+/)
     : [...(printed ?? "").matchAll(VARIABLE)].map(([, name]) => name!);
-  if (STORE.test(pipeline) || variables?.some(kindOfName)) return [...ANY_SETTINGS, "lines", "words"];
+  if (STORE.test(pipeline) || variables?.some(surelySecret)) return [...ANY_SETTINGS, "lines", "words"];
 
   const words = pipeline.replace(TARGET, " ").match(/[^\s"'`<>=(),|{}]+/g) ?? [];
   // `token` is a file's name only to a program that prints files.

@@ -146,3 +146,16 @@ export const namedFileRule: Rule = {
   ],
   find: (text) => secretsLaidOut(text, []),
 };
+
+/** A Kubernetes secret says what it is, whichever file or command it comes from. */
+export const manifestRule: Rule = {
+  clues: [{ keywords: ["kind: Secret", 'kind\\": \\"Secret', 'kind\\":\\"Secret'], confirm: /kind\W+Secret\b/y }],
+  *find(text) {
+    let start = 0;
+    for (const manifest of text.split(/(?<=---\r?\n)/)) {
+      const isSecret = /\bkind"?: ?"?Secret\b/.test(manifest) && /\b(?:data|stringData)"?:/.test(manifest);
+      if (isSecret) yield* shifted(secretsLaidOut(manifest, ["fields"]), start);
+      start += manifest.length;
+    }
+  },
+};

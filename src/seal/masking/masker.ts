@@ -8,7 +8,7 @@ import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../lib/json/scan
 import { assignmentRule } from "./assignments.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
 import { knownValueRules } from "./known-values.ts";
-import { namedFileRule } from "./layouts.ts";
+import { manifestRule, namedFileRule } from "./layouts.ts";
 import { SecretMemory } from "./memory.ts";
 import { isSecretValue, kindOfName } from "./names.ts";
 import { Prefilter } from "./prefilter.ts";
@@ -43,6 +43,7 @@ export class Masker {
       ...knownValueRules(env, alsoSecret),
       assignmentRule,
       namedFileRule,
+      manifestRule,
       tableRule,
       ...programRules,
     ];

@@ -1,5 +1,5 @@
 // Judges one value from a place that is kept for secrets. There, a value is a secret unless it is plainly harmless.
-import { kindOfName } from "./names.ts";
+import { kindOfName, type NameKind } from "./names.ts";
 import type { Secret } from "./rule.ts";
 import { fromBase64 } from "./spellings.ts";
 import { looksRandom, standsForSecret } from "./values.ts";
@@ -56,12 +56,19 @@ function* secretsInUrl(url: string, [head, user = "", password]: RegExpExecArray
   }
 }
 
+/** The kind of a name whose value is a secret even if it is a plain word. `MAX_TOKENS` and `TOKEN_STYLE` have none. */
+export function surelySecret(name: string): NameKind | undefined {
+  const kind = kindOfName(name);
+  const isVague = kind === "token" || kind === "credential";
+  return !isVague || /(?:token|key|pass|pwd?|pat|credentials?)[_\d]*$/i.test(name) ? kind : undefined;
+}
+
 /** `isAskedFor` makes even a plain word a secret, as a secret's name does. */
 export function* secretsInValue(name: string, value: string, isAskedFor = false): Iterable<Secret> {
   if (STATE.test(value) || REFERENCE.test(value)) return;
   const url = URL_PARTS.exec(value);
   if (url && !/\s/.test(value)) return yield* secretsInUrl(value, url);
-  const kind = kindOfName(name);
+  const kind = surelySecret(name);
   if (kind || isAskedFor) {
     const isElsewhere = isPlaceholder(value) || (PATH.test(value) && /[\\/]/.test(value));
     if (!isElsewhere) yield { start: 0, end: value.length, kind: kind ?? "secret" };
