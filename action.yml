@@ -8,7 +8,7 @@ inputs:
     description: The trust file's path on the base branch
     default: .runproof/trusted-keys
   proofs:
-    description: The folder of proofs in the pull request
+    description: The folder of proofs in the pull request, such as . for a runproof.json at its top
     default: .runproof
   tests:
     description: A command whose check must have passed, besides the policy's own
@@ -54,7 +54,7 @@ runs:
 
         mkdir "$work/proofs"
         git ls-tree -z "$HEAD_SHA" -- "${PROOFS%/}/" | while read -r -d '' _ type blob path; do
-          if [[ $type == blob && $path == *.runproof.json ]]; then
+          if [[ $type == blob && /$path == *[./]runproof.json ]]; then
             git cat-file blob "$blob" >"$work/proofs/${path##*/}"
           fi
         done

@@ -185,13 +185,15 @@ describe("runproof run", () => {
     repo.commit({ ".gitignore": "lib/" });
     const log = join(scratch(), "log.jsonl");
     const agent = `echo 1 >sub/b.txt; kill -9 $PPID`;
-    repo.runproof(["run", "--out", ".runproof/", "--session", log, "--", "sh", "-c", agent]);
-    expect(repo.record("mkdir lib; touch lib/add.js").stderr).toMatch(/as running.*git ignores: lib\/add.js/s);
+    repo.runproof(["run", "--out", "proofs/", "--session", log, "--", "sh", "-c", agent]);
+    expect(repo.record("mkdir lib; touch lib/add.js", { out: "proofs/" }).stderr).toMatch(
+      /as running.*git ignores: lib\/add.js/s,
+    );
     repo.commit();
     const policy = join(scratch(), "policy.yml");
     const gate = (denied, ...flags) => {
-      writeFileSync(policy, `{tests: test -f a.txt, status: completed, changes: {deny: [${denied}]}}`);
-      return repo.gate("--policy", policy, ...flags, ".runproof").stdout;
+      writeFileSync(policy, `{tests: test -f a.txt, status: completed, changes: {deny: [${denied}, proofs/]}}`);
+      return repo.gate("--policy", policy, ...flags, "proofs").stdout;
     };
     expect(gate("a.txt", "--tree", "HEAD", "--base", "main")).toMatch(/was killed.*ignores: lib\/add.js.*PASSED/s);
     expect(gate("sub/")).toMatch(/was killed.*✗ changes: "sub\/b.txt" is denied[^✗]*REFUSED/s);

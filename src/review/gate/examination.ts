@@ -1,8 +1,10 @@
 // One proof, held against a policy as it is verified.
+import { basename } from "node:path";
 import { counted } from "../../lib/counted.ts";
 import type { GitSnapshot } from "../../model/events.ts";
 import { readRun } from "../../model/reader.ts";
 import { UNSEEN_WORDS } from "../../model/wording.ts";
+import { proofName } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
@@ -61,7 +63,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
     async conduct(trees, rerun) {
       if (!valid && !rerun) return problems;
       const { notUnderstood } = landmarks;
-      const changed = await changedBy(rerun ? { ...landmarks, end: rerun.landmarks.start } : landmarks, trees);
+      const changed = await (rerun ? changedBefore(rerun, landmarks, proof, trees) : changedBy(landmarks, trees));
       return [
         held("proof", `verified, ${signedBy}`),
         ...(rerun
@@ -80,6 +82,12 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
       ? [(status === policy.status ? held : refused)("status", `the run's status is ${status}`, landmarks.lastSeq)]
       : [],
   };
+}
+
+/** What a killed run changed. Its recovered proof is put in place just before the rerun begins, and is not its doing. */
+async function changedBefore(rerun: ExaminedProof, killed: Landmarks, { header }: IntactProof, trees?: SignedTrees) {
+  const changed = await changedBy({ ...killed, end: rerun.landmarks.start }, trees);
+  return typeof changed === "string" ? changed : changed.filter((path) => basename(path) !== proofName(header));
 }
 
 /** A proof names only the folder where many ignored files were written. Those that the agent edited itself come first. */
