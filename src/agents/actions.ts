@@ -27,6 +27,3 @@ export function actionOf(tool: string | undefined, input: Json): Action {
   }
   return best ?? { kind: "unknown" };
 }
-
-/** Whether a result that has no exit code says that its command is still running. */
-export const goesOn = (output: string): boolean => AGENTS.some(({ stillRunning }) => stillRunning?.test(output));

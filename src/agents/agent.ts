@@ -17,8 +17,6 @@ export interface Agent {
   unread?(record: Json): boolean;
   /** What its tools mean. */
   tools?: Tools;
-  /** Matches a result which says that its command is still running. */
-  stillRunning?: RegExp;
   /** What `diff` ignores in its tools' inputs and outputs. */
   incidentals?: Incidental[];
   /** Where it logs, for `watch`, `import --all` and `run`. */

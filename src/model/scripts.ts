@@ -1,9 +1,8 @@
 // Work that one call starts and other calls report. A script's commands are logged as inner calls when they end,
 // which may be after the script's own result. A slow command's result comes while it still runs, and its end later.
-import { type Action, goesOn } from "../agents/actions.ts";
 import { type Call, remember } from "./calls.ts";
 import type { TypedEvent } from "./events.ts";
-import { clip, readable } from "./text.ts";
+import { clip } from "./text.ts";
 
 export class InnerCalls {
   /** The scripts that have commands to come, oldest first. */
@@ -43,10 +42,4 @@ export class InnerCalls {
     remember(this.#failedProcesses, call.process, true);
     return false;
   }
-}
-
-/** Whether a command may go on after this result. If the result is withheld, it may. */
-export function isLeftRunning(action: Action, { outcome, withheld }: TypedEvent<"tool_result">): boolean {
-  if (action.kind === "command" && action.background) return outcome.status !== "error";
-  return outcome.exitCode === undefined && (withheld || goesOn(readable(outcome.output)));
 }

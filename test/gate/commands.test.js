@@ -156,7 +156,7 @@ describe("a denied path", () => {
             echo .env | xargs -I{} sh -c 'cat {}'
             python3 -c "print(open('.env').read())"
             . ./.env`),
-          call("Grep", { pattern: "KEY", glob: "**/.{env,x}" }),
+          call("Grep", { pattern: "KEY", glob: "**/*.{env,x}" }),
         ],
         good: [call("Grep", { pattern: ".env", glob: "*.{js,ts}" }), call("Glob", { pattern: ".env*" })],
       },
@@ -181,6 +181,11 @@ describe("a denied path", () => {
         good: ["npm test; npm run test; go test ./...; eslint db"],
       },
     ));
+
+  test("cannot hide among more paths than are tried", async () => {
+    const globs = Array.from({ length: 900 }, (_, at) => `/${at}${"/*".repeat(30)}`);
+    expect(await refusals([bash(`cat ${globs.join(" ")} .env`)], { reads })).toMatch(/too many paths/);
+  });
 
   test("is found from the folder that an earlier command may have left", async () => {
     const policy = { changes: { deny: ["/ci/run"] } };

@@ -50,7 +50,6 @@ export const claudeCode: Agent = {
     ...fileless("ReadNotifications", "ReportFindings", "ProposeSkills", "ProposeGoal", "MCPSearch"),
     ...fileless("ShowOnboardingRolePicker", "OfferChromeSetup", "RemoteTrigger"),
   },
-  stillRunning: /^Command .*background/m,
   incidentals: [
     after("Agent Task", "agentId: ", "SendMessage with to: '", "output_file: "),
     within(/<usage>[^<]*/, "Agent Task", "duration_ms: ", "_tokens: "),

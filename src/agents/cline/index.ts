@@ -12,8 +12,6 @@ export const cline: Agent = {
   name: "Cline",
   formats: [messages, stream, task],
   tools,
-  stillRunning:
-    /\[Command is still running\. |Result:\nCommand (is still running|timed out after \d+ seconds\. Running)/,
   folders: {
     format: messages,
     store: "document",

@@ -18,7 +18,6 @@ export const codex: Agent = {
   formats: [rollout, stream],
   unread: (record) => isProtocol(record.get("msg").or(record)),
   tools,
-  stillRunning: /^Process running with session ID/m,
   incidentals: [
     within(HEADER, SHELLS, "Chunk ID: ", "Wall time:? ", "running with (?:session|cell) ID "),
     within(FIELDS, SHELLS, member("chunk_id|wall_time_seconds|duration_seconds|session_id")),

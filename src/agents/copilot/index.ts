@@ -8,7 +8,6 @@ export const copilot: Agent = {
   name: "Copilot CLI",
   formats: [events],
   tools,
-  stillRunning: /^<command .*(still running|background)/m,
   incidentals: [after("bash powershell read_bash read_powershell", "shellId: ", "at once \\([^)]*\\)\\. Saved to: ")],
   folders: {
     format: events,

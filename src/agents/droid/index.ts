@@ -21,7 +21,6 @@ export const droid: Agent = {
     ...fileless("AskUser", "FetchUrl", "ExitSpecMode", "ConnectorSearch", "UpgradeSessionModel"),
     ...fileless("RecommendMission", "ProposeMission", "ExitMissionPlanning", "DismissHandoffItems"),
   },
-  stillRunning: /^Background process started \(/,
   folders: {
     format,
     roots: (home, env) => [`${env.FACTORY_HOME_OVERRIDE || home}/.factory/sessions`],

@@ -45,7 +45,6 @@ export const gemini: Agent = {
     ...fileless("write_todos", "update_topic", "complete_task", "ask_user", "enter_plan_mode", "exit_plan_mode"),
     ...fileless("google_web_search", "web_fetch", "get_internal_docs", "activate_skill"),
   },
-  stillRunning: /^Command .*background/m,
   incidentals: [
     after(
       "run_shell_command",

@@ -89,7 +89,6 @@ export const openClaw: Agent = {
         image_generate music_generate video_generate`),
     ),
   },
-  stillRunning: /^Command still running \(session /m,
   incidentals: [
     within(/still running \(session [^)]*/, "exec", String.raw`\(session `, ", pid "),
     after("process", '"sessionId":"'),

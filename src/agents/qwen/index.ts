@@ -20,7 +20,6 @@ export const qwen: Agent = {
       .items()
       .some((message) => message.get("type").is("qwen")),
   tools,
-  stillRunning: /^Background shell started\.|^Monitor started/,
   incidentals: [
     after("run_shell_command", "Process Group PGID: ", "output (?:has been )?saved to: "),
     within(/"Background shell started\..*/, "run_shell_command", "\\\\nid: ", "\\\\npid: ", "(?:output|status) file: "),

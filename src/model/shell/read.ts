@@ -44,7 +44,7 @@ export function readShell(text: string, { windows = false } = {}): ShellReading 
   try {
     folder = commonFolder(reader.readAll(text, windows));
   } catch (error) {
-    // A stack that overflows is a RangeError too.
+    // Each limit throws a RangeError, as a stack that overflows does.
     if (!(error instanceof RangeError)) throw error;
     reader.problem = "is too long or too deeply nested to read";
   }
@@ -267,7 +267,7 @@ class ShellReader {
   }
 
   #run({ words, assignments, redirections, input }: Invocation, scope: Scope, around: Surroundings): Scope[] {
-    this.#spend(words.length);
+    this.#spend(words.length + (around.input?.text.length ?? 0));
     if (words.length + assignments.length + redirections.length === 0) return [scope];
     const isRedirected = redirections.some(({ descriptor }) => descriptor === 0);
     const program: Program = {

@@ -80,6 +80,7 @@ const GRAMMARS = new Map<string, Grammar>(
 );
 
 export const SHELLS: Set<string> = nameSet("sh bash zsh dash ksh ash");
+const MOST_WORDS = 100_000;
 
 /** `feeder` is the program that pipes into this one. */
 export function startedBy(program: Program, feeder: Program | undefined): Started | undefined {
@@ -171,11 +172,13 @@ function filled({ own, commands }: Started, items: ShellWord[]): Started {
   return { own, commands: commands!.map((words) => (mark ? replaced(words, mark, items) : [...words, ...items])) };
 }
 
-const replaced = (words: ShellWord[], mark: string, items: ShellWord[]): ShellWord[] =>
-  words.flatMap((word) => {
+function replaced(words: ShellWord[], mark: string, items: ShellWord[]): ShellWord[] {
+  if (words.length * items.length > MOST_WORDS) throw new RangeError();
+  return words.flatMap((word) => {
     if (word.text === mark) return items;
     const [before, ...after] = word.text.split(mark);
     if (after.length === 0) return [word];
     const item = items.length === 1 && items[0]!.text.length < 200 ? items[0]! : atRunTime("$ITEM");
     return [after.reduce((all, text) => concat(concat(all, item), literal(text)), literal(before!))];
   });
+}

@@ -8,8 +8,9 @@ export interface WindowsCommand {
 
 const TOKEN =
   /[ \t\r,]+|#[^\n]*|(?<end>&&|\|\||[;|&\n])|(?<open>[$@]?[({])|(?<close>[)}])|[\d*]?>&\d|(?<redirect>[\d*]?>>?|<)|(?<word>(?:'[^']*'|"[^"]*"|[^\s,;|&(){}<>'"])+)/y;
-/** Escapes, here-strings, block comments, and commands inside a string. */
-const BEYOND = /[`^]|@['"]|<#|^[^']*".*\$\(/s;
+/** Escapes, here-strings, and commands inside a string. */
+const isBeyond = (word: string): boolean =>
+  !/^'[^']*'$/.test(word) && (/`|^@['"]|\$\(/.test(word) || word.replace(/"[^"]*"/g, "").includes("^"));
 /** What runs a text or a program that its arguments need not spell, and cmd's own `if` and `for`. */
 const INDIRECT = /^(iex|invoke-(expression|command|item)|icm|start(-process|-job)?|saps|call|(set|new)-alias|if|for)$/;
 const UNKNOWN = atRunTime("$program");
@@ -27,9 +28,9 @@ export function windowsCommands(text: string): WindowsCommand[] | undefined {
   };
   for (TOKEN.lastIndex = 0; TOKEN.lastIndex < text.length; ) {
     const token = TOKEN.exec(text);
-    if (!token) return undefined;
+    if (!token || text.startsWith("<#", token.index)) return undefined;
     const { end, open, close, word } = token.groups!;
-    if (word && BEYOND.test(word.replace(/^'[^']*'$/, ""))) return undefined;
+    if (word && isBeyond(word)) return undefined;
     if (open) {
       if (isCalled) begin(UNKNOWN);
       // Followed by a bracket, these are PowerShell's, whose parts are read like any others.

@@ -13,7 +13,7 @@ import {
   wordFrom,
 } from "../../model/shell/program.ts";
 import { SHELLS } from "../../model/shell/starters.ts";
-import { withChoices } from "./path-patterns.ts";
+import { LONGEST_PATH, withChoices } from "./path-patterns.ts";
 
 export type PathUse = "changes" | "reads";
 
@@ -101,7 +101,7 @@ function named(program: Program): ShellWord[] {
   // Git matches wildcards itself, and takes its paths from the folder of `-C`.
   if (name !== "git") return paths;
   const folder = own.findLast((_, at) => own[at - 1]?.text === "-C") ?? literal(".");
-  return paths.map((path) => ({ ...pathFrom(folder, path), glob: true }));
+  return paths.map((path) => ({ ...pathFrom(folder, path), glob: /[*?[]/.test(path.text) }));
 }
 
 /** The arguments, with `--name=value` as two, and without the values that are text. */
@@ -130,7 +130,7 @@ function withoutScript(args: ShellWord[], valued: RegExp): ShellWord[] {
 
 /** The globs in a search's filter, such as `*.{js,ts}`. */
 export const globsIn = (filter: string): ShellWord[] =>
-  withChoices(filter)
+  withChoices(filter.slice(0, LONGEST_PATH))
     .flatMap((one) => one.split(/[\s,]+/))
     .filter((text) => text !== "" && !text.startsWith("!"))
     .map((text) => ({ ...literal(text), glob: true }));

@@ -1,6 +1,8 @@
 // A list of paths in the policy, which means what the same lines mean in a .gitignore file at the top.
 import ignore, { type Ignore } from "ignore";
 
+/** Linux takes no longer path. */
+export const LONGEST_PATH = 4096;
 /** `ignore` remembers every path that it is asked about, so it is replaced now and then. */
 const REMEMBERED = 20_000;
 const MOST_CHOICES = 200;
@@ -77,12 +79,14 @@ export class PathPatterns {
 
   #namesMatching(glob: string): string[] {
     const simple = glob.replace(/[?*+@!]\(.*\)/, "*");
-    const matcher = compiled([{ pattern: `/${simple.slice(0, 200)}` }]);
+    // The glob is from the log, and with many stars it could take very long to match.
+    const tamed = simple.slice(0, 200).split("*");
+    const matcher = compiled([{ pattern: `/${tamed.toSpliced(3, tamed.length - 4).join("*")}` }]);
     // `server.*` could match `server.pem`.
     const start = /^([^*?[]+)\*$/.exec(simple)?.[1];
     const joined = start ? this.#lines.flatMap(({ pattern }) => /(?:^|\/)\*([^*/]+)$/.exec(pattern)?.[1] ?? []) : [];
-    // A wildcard does not match the dot that starts a name.
-    const matches = (name: string) => (!name.startsWith(".") || /^\.|[(|]\./.test(glob)) && matcher.ignores(name);
+    // The shell's `*` leaves out names that start with a dot, but the `*.env` of `find` or of a search does not.
+    const matches = (name: string) => (!name.startsWith(".") || /^\.|[a-z]/i.test(glob)) && matcher.ignores(name);
     return [glob, ...this.#examples.filter(matches), ...joined.map((end) => start + end)];
   }
 }

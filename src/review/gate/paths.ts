@@ -10,12 +10,20 @@ import { quoted, Refusals, type RuleFinding } from "./finding.ts";
 import { resolveFrom, resolveWord } from "./folders.ts";
 import { globsIn, type PathUse, pathsGiven } from "./given-paths.ts";
 import type { Landmarks } from "./landmarks.ts";
-import { PathPatterns } from "./path-patterns.ts";
+import { LONGEST_PATH, PathPatterns } from "./path-patterns.ts";
 import type { AllowAndDeny } from "./policy.ts";
 
-/** No file system takes a longer path. */
-const LONGEST_PATH = 4096;
-const MOST_PARTS = 64;
+const MOST_PARTS = 32;
+/** The most paths that are tried for one call, with those that its globs stand for. */
+const MOST_TRIED = 20_000;
+
+/** Matching takes time by the square of a path's depth, so an argument of very many parts loses its middle. */
+function shortened(path: string): string {
+  const parts = path.split("/");
+  return parts.length > MOST_PARTS ? parts.toSpliced(MOST_PARTS / 2, parts.length - MOST_PARTS).join("/") : path;
+}
+
+const withSlash = (folder: string): string => (folder === "/" ? folder : `${folder}/`);
 
 /** No file of a project: a device, or a scratch file directly in /tmp. */
 const isScratch = (path: string, root: string): boolean =>
@@ -29,8 +37,15 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
   const denied = new PathPatterns(deny);
   const allowedInside = new PathPatterns(allow ?? []);
   const allowedOutside = new PathPatterns(allow?.filter((pattern) => /^!?\//.test(pattern)) ?? []);
+  let tried = 0;
 
-  function began({ seq, action, folders, command }: ObservedCall): void {
+  function began(call: ObservedCall): void {
+    tried = 0;
+    checkCall(call);
+    if (tried > MOST_TRIED) refusals.undecided(call.seq, "a call names too many paths");
+  }
+
+  function checkCall({ seq, action, folders, command }: ObservedCall): void {
     if (command) checkCommand(seq, command, folders);
     else if (rule === "reads" && action.kind === "read") {
       for (const path of action.paths) {
@@ -53,6 +68,7 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
     if (deny.length === 0) return;
     const { unknown, reading, windows } = command;
     if (unknown) refusals.undecided(seq, unknown);
+    if (reading.problem) return;
     for (const program of reading.programs) {
       const removes = rule === "changes" && /^(rm|mv|remove-item)$/.test(program.name ?? "");
       for (const word of pathsGiven(program, rule)) {
@@ -63,10 +79,11 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
   }
 
   function checkGiven(seq: number, word: ShellWord, folder: string, removes = false): void {
+    if (tried > MOST_TRIED || word.text.length > LONGEST_PATH || word.text === "/dev/null") return;
     const key = `${folder}\0${word.text}\0${word.glob}${removes}`;
-    if (word.text.length > LONGEST_PATH || word.text === "/dev/null" || judged.has(key)) return;
+    if (judged.has(key)) return;
     remember(judged, key, true);
-    const path = locate(resolveWord(folder, word));
+    const path = shortened(locate(resolveWord(folder, word)));
     const instances = word.glob && /[*?[(]/.test(path) ? denied.instancesOf(path) : [path];
     const pattern = instances.map((one) => deniedBy(one, true)).find(Boolean) ?? (removes && denied.inside(path));
     if (pattern) refuse(seq, path, `is denied by ${quoted(pattern)}`);
@@ -92,7 +109,10 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
   }
 
   function deniedBy(path: string, mayBeFolder: boolean): string | undefined {
-    const covering = (one: string) => (mayBeFolder ? denied.coveringEither(one) : denied.covering(one));
+    const covering = (one: string): string | undefined => {
+      tried++;
+      return mayBeFolder ? denied.coveringEither(one) : denied.covering(one);
+    };
     if (deny.length === 0 || path === "." || path === "") return undefined;
     if (!path.startsWith("/")) return covering(path);
     // The log may not name the project's folder, or name it by another way, so any tail of such a path is denied.
@@ -112,8 +132,10 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
 
   /** The path from the top of the repository, or an absolute one if it is not known to lie inside. */
   function locate(whole: string): string {
-    const depth = (landmarks.start?.folder ?? "").split("/").length - 1;
-    const top = posix.join(landmarks.root, "../".repeat(depth), "/");
+    const { root, start } = landmarks;
+    const top = start?.folder
+      ? posix.join(root, "../".repeat(start.folder.split("/").length - 1), "/")
+      : withSlash(root);
     return `${whole}/`.startsWith(top) ? whole.slice(top.length) || "." : whole;
   }
 
