@@ -261,13 +261,23 @@ describe("what is not secret", () => {
 });
 
 describe("long text", () => {
-  test.each(["token=", 'password="', "://a:", "eyJa", "sk-a", "xoxb-", " -u a:", "%2525", "Bearer ", "PRIVATE KEY"])(
-    "a secret is found after half a megabyte of %j",
-    (unit) => {
-      const text = `${unit.repeat(500_000 / unit.length)}\n${github}`;
-      expect(masked(text).endsWith("\n[masked:github-token]")).toBe(true);
-    },
-  );
+  test.each([
+    "token=",
+    "password|",
+    "auth=(",
+    'password="',
+    "://a:",
+    "eyJa",
+    "sk-a",
+    "xoxb-",
+    " -u a:",
+    "%2525",
+    "Bearer ",
+    "PRIVATE KEY",
+  ])("a secret is found after half a megabyte of %j", (unit) => {
+    const text = `${unit.repeat(500_000 / unit.length)}\n${github}`;
+    expect(masked(text).endsWith("\n[masked:github-token]")).toBe(true);
+  });
 
   test("a large source map is not taken for a JWT", () => {
     const text = `base64,${base64(JSON.stringify({ version: 3, mappings: "AAAA;".repeat(3_000_000) }))}`;

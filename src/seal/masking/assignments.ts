@@ -1,25 +1,23 @@
 // Secrets that are known only by the name that they are given. An operator makes almost any value the name's own.
-// Where the two only stand near each other, as in a sentence or a call, the value must look like a password.
-import { endOf, lineBefore, matchAt, type Value, valueAt } from "./extent.ts";
-import { FOREIGN, isSecretValue, kindOfName, type NameKind } from "./names.ts";
-import { type Clue, followedBy, type Rule, type Secret } from "./rule.ts";
+import { CLOSE, endOf, GAP, lineBefore, lineOf, matchAt, type Name, type Value, valueAt } from "./extent.ts";
+import { NAME_CLUES } from "./name-clues.ts";
+import { FOREIGN, isSecretValue, kindOfName } from "./names.ts";
+import { adjoining, withinReach } from "./nearby.ts";
+import type { Rule, Secret } from "./rule.ts";
 import { isCode, isJumble, isWordy, looksLikePassword, looksRandom } from "./values.ts";
 
 const STEM = new RegExp(
-  `pass|pw|secret|token|key|cred|auth|cookie|salt|pepper|psk|clave|pat(?![a-z])|${FOREIGN.join("|")}`,
+  `pass|pw|secret|token|key|cred|auth|cookie|salt|pepper|psk|clave|bearer|jwt|otp|_pat|_sk|${FOREIGN.join("|")}`,
   "gi",
 );
 /** "API key" and its like are written as two words. */
-const NAME_START = /(?<=((?:\b(?:api|access|secret|private|license|unseal|mot de) )?[\w-]{0,48}))/iy;
+const NAME_START = /(?<=((?:\b(?:api|access|secret|private|license|unseal|new|your|mot de) )?[\w-]{0,48}))/iy;
 const NAME_END = /[\w-]{0,48}(?: (?:key\b|\d(?=:))){0,2}/iy;
 
-const GAP = String.raw`[ \t]{0,64}`;
-/** The end of a quoted or emphasised name. */
-const CLOSE = String.raw`(?:["'\x60]?\]?|\*\*)`;
-const TYPE = String.raw`(?:: ?&?(?:'static )?(?:str|[sS]tring)| string|\[\d*\]) ?`;
+const TYPE = String.raw`(?:: ?(?:&'static |&|Optional\[|Secret)?(?:str|[sS]tring|Str)(?:[?\]]| \| None)?| string|\[\d*\]) ?`;
 const OPERATOR = String.raw`(?:${TYPE}=|(?:\|\||\?\??|:)=|=>|=(?!=[ =]|~ )|:(?!:[A-Za-z_]{3})(?:\*\*(?= ))?|：)`;
 /** YAML's block text or list, or the old value in a plan, may come between. */
-const BETWEEN = String.raw`(?:[|>][+-]?\r?\n[ \t]+|\r?\n[ \t]*- |"[^"\n]{0,128}" -> )?`;
+const BETWEEN = String.raw`(?:[|>][+-]?\r?\n[ \t]+|\\?\r?\n[ \t]*(?:- |(?=["'][^\n]*["'][,;]?\r?\n)(?![^\n]*["']:))|(?:!!\w+|&[a-z_]+) |"[^"\n]{0,128}" -> )?`;
 const ASSIGNS = new RegExp(`${CLOSE}${GAP}${OPERATOR}${GAP}${BETWEEN}`, "y");
 const ENDS_TAG = /"?>(?:<!\[CDATA\[)?([^<\n]{1,512}?)(?:\]\]>)?<\//dy;
 /** A variable's default, as in `${PASSWORD:-…}`. */
@@ -29,21 +27,10 @@ const DEFAULTS = /:?[-=]([^\s}]{1,256})\}/dy;
 const NEXT_LINE = String.raw`\r?\n(?:[^\s"']{0,64}[:-]\d+[:-]| *\d+[→\t]|[+-])?`;
 /** The name is itself a value, as in `name: DB_PASSWORD`, or opens a block; and a `value` follows. */
 const PAIRS = new RegExp(
-  String.raw`(?:["']?,?|</\w+>|"?:? ?\{(?:${NEXT_LINE}(?! *\})[^\n]{0,80}){0,4}?)(?:${NEXT_LINE})?${GAP}` +
+  String.raw`(?:["']?,?(?:(?:${NEXT_LINE})?${GAP}"?(?:type|sync|sensitive|secret)"?[:=] ?[\w"]{1,16},?)?|</\w+>|"?:? ?\{(?:${NEXT_LINE}(?! *\})[^\n]{0,80}){0,4}?)(?:${NEXT_LINE})?${GAP}` +
     String.raw`(?:["']?(?:\w{0,16}value|default)["']?${GAP}[:=]${GAP}|<(?:value|string)>)`,
   "iy",
 );
-/** The next argument or cell; a default in code; or the words by which a sentence or a statement leads to a value. */
-const ADJOINS = new RegExp(
-  [
-    String.raw`${CLOSE}\)?${GAP}(?:,|\(|\|\|?|│|\?\?|or |[:=] ?\[\s{0,64})${GAP}`,
-    String.raw`(?: (?:is|was|generated)){0,2} (?:for|of|to) [^\n:=]{1,64}?(?::\s{1,4}| (?:is|to|=) )`,
-    `:?(?: (?:is|was|to|as|by|now|set|been|has|reset|changed|generated|will|be|--body|--value|-b)){1,5}:? `,
-    String.raw`${CLOSE}[ \t]{1,64}`,
-  ].join("|"),
-  "iy",
-);
-
 const DECLARATION = /(?:\b(?:const|let|var|my|our|using) \$?|\b(?:self|this)\.)$/;
 
 /** Minified code is a jumble too. It shows in the punctuation before a name, unless that is another field's. */
@@ -59,7 +46,8 @@ function isData(name: string, joint: string, value: string, line: string, next: 
   const isFlag = name.startsWith("--");
   const isSetting = isFlag || name === name.toUpperCase();
   if (joint === "=" && isSetting) return true;
-  if (isMinified(line)) return /^\w[\w!@#%^*-]+$/.test(value) && looksLikePassword(value);
+  if (isMinified(line) || /^[a-zA-Z]{1,2}\((?:[a-z],?){1,4}\)/.test(value))
+    return /^\w[\w!@#%^*-]+$/.test(value) && looksLikePassword(value);
   if (isJumble(value) && !/^[\w$.]+$/.test(value)) return true;
   if (/^[/!>|*&?+-]/.test(value)) return false;
   if (isFlag) return joint === " " && !/^[A-Z_]+$/.test(value) && /[^a-z]|.{8}/.test(value);
@@ -69,17 +57,6 @@ function isData(name: string, joint: string, value: string, line: string, next: 
   const word = isSetting && joint.includes(":") ? /^[A-Za-z_-]{6,}$/ : /^[a-z-]{6,}$/;
   return word.test(value) && /^[\r\n]?$/.test(next);
 }
-
-interface Name {
-  readonly text: string;
-  readonly kind: NameKind;
-  readonly end: number;
-  /** What stands before it on its line. */
-  readonly line: string;
-}
-
-/** The line so far, without the name's own opening quote. */
-const lineOf = ({ line }: Name, joint: string): string => line + (/^["'`]/.exec(joint)?.[0] ?? "");
 
 function enclosed(pattern: RegExp, text: string, name: Name): Value | undefined {
   const match = matchAt(pattern, text, name.end);
@@ -116,31 +93,6 @@ function paired(text: string, name: Name): Value | undefined {
   return !isCode(value.text) && (isPlain || looksLikePassword(value.text)) ? value : undefined;
 }
 
-/** A file, an address, an option or another setting. */
-const OTHER_THING =
-  /^--?[a-z]|^[\w./-]+\.[a-z]{1,5}(?::\d+)*$|^[\w.+-]+@[\w.-]+\.[a-z]+$|^[A-Za-z_][\w.-]*[a-z]{3}[=:]/;
-
-const NAME_IN_CODE = /^[*{]|^[A-Za-z]+_[A-Za-z]+_|^[A-Z]{3,}[_|[]|^\w<|^\}|\|\w+\|/;
-
-function adjoining(text: string, name: Name): Value | undefined {
-  const joint = matchAt(ADJOINS, text, name.end)?.[0];
-  const value =
-    joint &&
-    !isJumble(name.text.replace(/\d+$/, "")) &&
-    valueAt(text, name.end + joint.length, `(${lineOf(name, joint)}`);
-  if (!value) return undefined;
-  if (value.isQuoted && /^PASSWORD$/.test(name.text) && joint === " ") return value;
-  if (!value.isQuoted && (/[,(?]|\|\||^\|$|or $/.test(joint) || isCode(value.text))) return undefined;
-  if (!value.isQuoted && (/^[Pp]ass$|[a-z]Pass$|^[A-Z]\w*pw$/.test(name.text) || NAME_IN_CODE.test(value.text)))
-    return undefined;
-  const word = value.isQuoted ? value.text : value.text.replace(/\.$/, "");
-  if (!/\d/.test(word) && isWordy(word, value.isQuoted ? 0.7 : 0.5)) return undefined;
-  const isLikely = name.kind === "password" || /pass$|pw$|auth$/.test(name.text) ? looksLikePassword : isToken;
-  return isLikely(word) && !OTHER_THING.test(word) ? { ...value, end: value.start + word.length } : undefined;
-}
-
-const isToken = (word: string): boolean => /^[\w+/=.~-]{16,}$/.test(word) && isJumble(word) && looksRandom(word);
-
 /** A secret that is a JSON object keeps its names and its plain values. */
 function* membersOf({ text, start }: Value, kind: string): Iterable<Secret> {
   for (const { 0: member, index } of text.matchAll(/(?<=": ?\\{0,3}")[^"]+?(?=\\{0,3}")/g)) {
@@ -148,16 +100,20 @@ function* membersOf({ text, start }: Value, kind: string): Iterable<Secret> {
   }
 }
 
+/** A piece of Base64 may hold a name by chance. */
+const isNoise = (name: string): boolean =>
+  /[a-z]/.test(name) && !/[_-]|^[a-z\d]+$/.test(name) && /[A-Z\d].*[A-Z\d]/.test(name) && !isWordy(name, 0.5);
+
 function* find(text: string): Iterable<Secret> {
   for (let at = 0, stem = matchAt(STEM, text, 0); stem; stem = matchAt(STEM, text, at)) {
     const start = stem.index - matchAt(NAME_START, text, stem.index)![1]!.length;
     at = stem.index + stem[0].length;
     at += matchAt(NAME_END, text, at)![0].length;
     const spelling = text.slice(start, at);
-    const kind = !/[\w-]/.test(text.charAt(at)) && kindOfName(spelling);
+    const kind = !/[\w-]/.test(text.charAt(at)) && !isNoise(spelling) && kindOfName(spelling);
     if (!kind) continue;
     const name = { text: spelling, kind, end: at, line: lineBefore(text, start) };
-    for (const reading of [assigned, paired, adjoining]) {
+    for (const reading of [assigned, paired, adjoining, withinReach]) {
       const value = reading(text, name);
       if (!value || !isSecretValue(kind, value.text)) continue;
       at = endOf(text, value);
@@ -168,49 +124,4 @@ function* find(text: string): Iterable<Secret> {
   }
 }
 
-/** A name's end and an operator, as JSON writes them at any depth, then enough for a secret or all that a clue can see. */
-const ASSIGNS_CLUE = String.raw`(?:\\*["']\]?)?(?: |\\+t)*(?:[|?:]*=>?|[:>])(?: ?&?str(?:ing)? ?=)?(?: |\\+t)*(?:\\*["'](?:[^"]{6}|[^"]*\\")|[^ "(,;]{6}|(?<=[= ])[^ ]{7}|[|>{[]|\\|.{0,16}$)`;
-/** A `value`, something with a digit or many capitals, or a colour code. */
-const NEAR_CLUE = String.raw`(?!":)\W.{0,32}?(?:value|<string|[a-z]\d+[a-z]|\\u001b|  {15})|[ "'\\,|]+(?:is |--?b\w* )?["\\]*[\w+/-]{16}|(?<=--[\w-]*)(?: |",")|(?<="(?:key|name)":"[\w.-]*)","`;
-
-const clue = (keywords: string[], stem: string): Clue => ({
-  keywords,
-  confirm: new RegExp(String.raw`${stem}(?=([\w-]*))\1(?:${ASSIGNS_CLUE}|${NEAR_CLUE}|$)`, "iy"),
-});
-
-const AFTER_NAME = "\"'\\ :=>%_";
-
-export const assignmentRule: Rule = {
-  clues: [
-    // These words are rare enough to be worth a look wherever they stand.
-    {
-      keywords: [
-        "passw",
-        "passph",
-        "passord",
-        "passcode",
-        "masterauth",
-        "de_passe",
-        "de passe",
-        "depasse",
-        ...FOREIGN,
-        "CONTRASEÑA",
-      ],
-    },
-    { keywords: ["_pass", "-pass", ".pass"], confirm: /.pass(?![a-z]{2})/iy },
-    { keywords: followedBy("pass", AFTER_NAME), confirm: /(?<=\w)pass(?<!bypass)|pass[\\"' \]]*[:=]|pass_/iy },
-    { keywords: followedBy("pwd", AFTER_NAME), confirm: /(?<=\w)pwd|pwd[\\"' \]]*[:=_>]/iy },
-    { keywords: followedBy("pw", AFTER_NAME).flatMap((end) => [...'_-.btn "'].map((start) => start + end)) },
-    clue(["secret", "token", "cred", "cookie", "pepper", "clave"], "(?:secret|token|cred|cookie|salt|pepper|clave)"),
-    clue([...followedBy("auth", AFTER_NAME), "authorization"], "auth"),
-    clue([...followedBy("psk", AFTER_NAME), ...followedBy("_pat", AFTER_NAME)], "(?:psk|_pat)"),
-    // Every event has a bare `salt`, which is no secret.
-    clue(["_salt", "-salt", ".salt"], ".salt"),
-    // "Key" alone names too many things.
-    clue(
-      [...followedBy("key", `${AFTER_NAME}-<`), "apikey", "_keys"],
-      String.raw`(?:apikey|_keys|(?<=[\w.-]|(?:api|ss|et|te|se|al) )key)`,
-    ),
-  ],
-  find,
-};
+export const assignmentRule: Rule = { clues: NAME_CLUES, find };

@@ -1,5 +1,21 @@
 // Where a value ends. A generated password may hold any punctuation, so only the syntax around the value can end it.
+import type { NameKind } from "./names.ts";
 import { isJumble } from "./values.ts";
+
+export interface Name {
+  readonly text: string;
+  readonly kind: NameKind;
+  readonly end: number;
+  /** What stands before it on its line. */
+  readonly line: string;
+}
+
+/** The line before a value, for finding an open quote: the name's own quote is closed. */
+export const lineOf = ({ line }: Name, joint: string): string => line + (/^["'`]/.exec(joint)?.[0] ?? "");
+
+export const GAP = String.raw`[ \t]{0,64}`;
+/** The end of a quoted or emphasised name. */
+export const CLOSE = String.raw`(?:["'\x60]?\]?|\*\*)`;
 
 export interface Value {
   readonly start: number;
@@ -7,7 +23,7 @@ export interface Value {
   readonly text: string;
   readonly isQuoted: boolean;
   /** It goes on beyond `end`. */
-  readonly isCut?: true;
+  readonly isCut?: boolean;
 }
 
 export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
@@ -25,7 +41,7 @@ export function lineBefore(text: string, at: number): string {
 const JUDGED = 128;
 const RUN = new RegExp(String.raw`\S{1,${JUDGED}}`, "y");
 /** With a prefix such as Python's `b` or SQL's `N`. */
-const QUOTED = /[bruNEL@]?(?:"((?:[^"\\\n]|\\.){0,4096})"|'([^'\n]{0,4096})'|`([^`\n]{0,256})`)/y;
+const QUOTED = /[bfruNEL@]?(?:"((?:[^"\\\n]|\\.){0,4096})"|'([^'\n]{0,4096})'|`([^`\n]{0,256})`)/y;
 
 const FIELD = `(?:[A-Z]?[a-z]{2,24}|[A-Z]{2,24})(?:[_.]?[A-Z][a-z]{1,24}|[_.-][a-z]{1,24}|_[A-Z]{1,24}){0,6}`;
 /** The next field of a query, a connection string or a list; the next command; or a closing tag. */

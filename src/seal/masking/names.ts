@@ -11,7 +11,21 @@ export type NameKind = "password" | "secret" | "credential" | "token";
 /** "Password" in other languages. */
 export const FOREIGN: readonly string[] = [
   ...["kennwort", "wachtwoord", "senha", "contraseña", "contrasena", "lösenord", "losenord", "salasana", "hasło"],
-  ...["haslo", "şifre", "пароль", "Пароль", "ПАРОЛЬ", "密码", "密碼", "密钥", "口令", "パスワード", "비밀번호"],
+  ...[
+    "haslo",
+    "şifre",
+    "parola",
+    "heslo",
+    "пароль",
+    "Пароль",
+    "ПАРОЛЬ",
+    "密码",
+    "密碼",
+    "密钥",
+    "口令",
+    "パスワード",
+    "비밀번호",
+  ],
 ];
 
 const KEY_USES = "api|access|secret|private|signing|hmac|encryption|auth|account|master|license|subscription|preshared";
@@ -20,7 +34,7 @@ const KEY_USES = "api|access|secret|private|signing|hmac|encryption|auth|account
 const MEANINGS: readonly (readonly [NameKind | undefined, RegExp])[] = [
   [
     undefined,
-    /_(?:public|pub|publishable|site|page|next|continuation|pagination|sync|cancel|cancellation|idempotency|cache|gpg|host|partition|sort|foreign|object|storage)_?(?:token|key)s?$|(?:by|com|sur|tres|over|under|multi|_(?:first|second|render|one|single))_?pass$/,
+    /_(?:public|pub|publishable|site|page|next|continuation|pagination|sync|cancel|cancellation|idempotency|cache|gpg|host|partition|sort|foreign|object|storage|row|item|record|ssh_rsa|dedup|lock)_?(?:token|key)s?$|(?:by|com|sur|tres|over|under|multi|_(?:first|second|render|one|single))_?pass$/,
   ],
   [
     "password",
@@ -31,8 +45,10 @@ const MEANINGS: readonly (readonly [NameKind | undefined, RegExp])[] = [
     new RegExp(`(?:secret|secret_key_base|(?:${KEY_USES})_?key|(?:api|access|auth|refresh|bearer|bot)_?token)$`),
   ],
   ["credential", /(?:pass|pwd?|passwords|secrets|credentials?|_creds?|_psk|_clave|_(?:basic_?|master)?auth)$/],
-  ["token", /(?:tokens?|_(?:authorization|cookie)|[a-z]_(?:pat|salt|pepper)|client_key_data|(?:api|access)_?keys)$/],
-  ["token", /_(?:app|application|client|consumer|admin|service|role|primary|secondary|shared|unseal|session)_?key$/],
+  [
+    "token",
+    /(?:tokens?|_(?:authorization|cookie|bearer|jwt)|[a-z]_(?:pat|salt|pepper)|[a-z]_(?:key|sk)|otp_seed|(?:api|access)_?keys|appkey)$/,
+  ],
 ];
 
 const ABOUT = new RegExp(
@@ -41,7 +57,7 @@ const ABOUT = new RegExp(
     "id|name|user|username|email|label|title|text|message|msg|hint|prompt|placeholder|description|help|error",
     "len|length|size|min|max|count|limit|age|ttl|timeout|time|date|at|expiry|expires|expiration|duration|lifetime",
     "type|kind|mode|method|format|version|algorithm|alg|policy|pattern|regex|regexp|err|range|re|chars|prefix|suffix|header|field",
-    "env|var|param|input|selector|class|provider|enabled|required|hash|digest|sha|checksum|fingerprint|address|public",
+    "env|var|param|input|selector|class|provider|enabled|required|hash|digest|sha|checksum|fingerprint|address|public|commit|request|job|run",
   ].join("|")})s?(?:_|$)`,
 );
 /** `hasPassword` and the like hold an answer. */
@@ -50,22 +66,40 @@ const QUESTION = /_(?:is|has|no|use|show|hide|forgot|ask|require)_[a-z]+$/;
 const VARIANT =
   /^(?:_(?:\d+|v|prod|production|live|dev|development|stage|staging|test|qa|local|old|new|backup|admin|root|db|value|string|plain|b|base|hex))*$/;
 
-export function kindOfName(name: string): NameKind | undefined {
-  if (name === "Pwd") return "password";
+/** In small letters, each after an underscore. */
+function wordsOf(name: string): string {
   const words = name
     .slice(-64)
     .replace(/([a-z\d])([A-Z])|([A-Za-z])(\d)/g, "$1$3_$2$4")
     .toLowerCase()
     .split(/[^\p{L}\d]+/u);
-  const whole = `_${words.filter(Boolean).join("_")}`;
+  return `_${words.filter(Boolean).join("_")}`;
+}
+
+/** Whether a name is one for an id, a file, a digest or the like. */
+export const isAboutSecret = (name: string): boolean => ABOUT.test(wordsOf(name));
+
+/** A log uses few names, and uses them often. */
+const kinds = new Map<string, NameKind | undefined>();
+
+export function kindOfName(name: string): NameKind | undefined {
+  if (name.length > 64) return readName(name);
+  if (kinds.size >= 4096) kinds.clear();
+  // A copy, since a slice keeps alive the whole text that it was cut from.
+  if (!kinds.has(name)) kinds.set(Buffer.from(name).toString(), readName(name));
+  return kinds.get(name);
+}
+
+function readName(name: string): NameKind | undefined {
+  if (name === "Pwd") return "password";
+  if (name === "KEY") return "token";
+  const whole = wordsOf(name);
   if (QUESTION.test(whole)) return undefined;
-  const isConstant = name === name.toUpperCase();
   for (let end = whole.length; end > 0; end = whole.lastIndexOf("_", end - 1)) {
     const [head, tail] = [whole.slice(0, end), whole.slice(end)];
     if (ABOUT.test(tail)) return undefined;
     const meaning = MEANINGS.find(([, ending]) => ending.test(head));
     if (meaning) return VARIANT.test(tail) ? meaning[0] : weakened(meaning[0]);
-    if (isConstant && /._key$/.test(head) && VARIANT.test(tail) && !/PASS|SECRET/.test(name)) return "token";
   }
   return undefined;
 }
@@ -77,7 +111,7 @@ const weakened = (kind: NameKind | undefined): NameKind | undefined =>
 const KEYWORD =
   /^(?:true|false|null|none|nil|undefined|yes|off|string|str|number|bool|boolean|bytes|text|any|unknown|never|void|object|required|optional|await|async|function|new|this|self|typeof)$/i;
 const VERSION_OR_CONSTANT =
-  /^(?:[~^]?\d+(?:\.\d+){2,16}|0x[\dA-Fa-f]{1,8}|(?:[A-Z]+_){1,16}[A-Z]+|(?:[A-Z]+\d*_){3,16}[A-Z]+\d*|[\w.]*[a-z]Key)$/;
+  /^(?:[~^]?\d+(?:\.\d+){2,16}|0[xX][\dA-Fa-f]{1,8}[uUlL]{0,3}|(?:[A-Z]+_){1,16}[A-Z]+|(?:[A-Z]+\d*_){3,16}[A-Z]+\d*|[\w.]*[a-z]Key)$/;
 /** A label or a message, as in `password: "Password is required"`. */
 const PROSE = /^[A-Za-z_ .,:'!?()-]*$/;
 const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|key|credential/i;

@@ -1,8 +1,8 @@
 // Secrets that have no name beside them: a program, a statement or a function takes them at a known place.
 import { endOf, lineBefore, valueAt } from "./extent.ts";
 import { isSecretValue } from "./names.ts";
-import type { Rule, Secret } from "./rule.ts";
-import { isCode, looksLikePassword } from "./values.ts";
+import type { Clue, Rule, Secret } from "./rule.ts";
+import { isCode, isUnmistakable, looksChosen, looksLikePassword } from "./values.ts";
 
 /** The arguments of one command that come before the one which is wanted. */
 const ARGUMENTS = String.raw`(?:[^\n|;&]|\\\n){0,300}?`;
@@ -11,10 +11,10 @@ const USER = String.raw`["']?[^\s:"']{1,128}`;
 const STRING = String.raw`(?:"[^"\n]{0,128}"|'[^'\n]{0,128}'|[\w$.]{1,64}), ?`;
 
 /** Takes the value that follows `lead`. Where `lead` leaves no doubt, even a plain word is a password. */
-function after(keywords: string[], lead: string, accept: (value: string) => boolean = looksLikePassword): Rule {
+function after(clue: string[] | Clue, lead: string, accept: (value: string) => boolean = looksLikePassword): Rule {
   const pattern = new RegExp(lead, "g");
   return {
-    clues: [{ keywords }],
+    clues: [Array.isArray(clue) ? { keywords: clue } : clue],
     *find(text): Iterable<Secret> {
       let done = 0;
       for (const { 0: before, index } of text.matchAll(pattern)) {
@@ -32,6 +32,17 @@ function after(keywords: string[], lead: string, accept: (value: string) => bool
 }
 
 const always = (): boolean => true;
+const isLikely = (value: string): boolean =>
+  isUnmistakable(value) || looksChosen(value) || /^[\da-f]{32,}$/.test(value);
+
+const USER_OPTION: Clue = {
+  keywords: [" -u", "-u%20", "-su ", "-ku ", "-vu ", "-iu ", "-fu ", "-Lu ", "sSu ", "sLu ", "sku ", "sfu ", "-user"],
+  confirm: /(?: -u ?|\S+[ =])[^ :,]+[:,]/iy,
+};
+const SHORT_OPTION: Clue = {
+  keywords: [" -p", " -a ", " -k ", " -t ", " -w "],
+  confirm: / -\w ?[\\"']*(?=[^ "]{7})[^ ".]*(?:\d|[a-z][A-Z])/y,
+};
 
 /** What follows one of a program's options. */
 const option = (programs: string[], flag: string, accept?: (value: string) => boolean): Rule =>
@@ -48,18 +59,37 @@ export const programRules: readonly Rule[] = [
   option(["mysql", "mariadb"], String.raw`-p(?=\S)`, always),
   option(["sshpass"], "-p ?", always),
   option(["redis-cli", "valkey-cli"], "-a |AUTH |auth ", always),
-  option(["mongo", "az login", "oc login", "cf login", "registry login", "mosquitto_"], "-[pP] "),
   after(["docker login", "podman login"], String.raw`\b(?:docker|podman) login${ARGUMENTS} -p `, always),
-  option(["sqlcmd", "bcp ", "ipmitool", "zip "], "-P ?"),
+  after(SHORT_OPTION, String.raw`\b(?:sqlcmd|bcp|ipmitool|(?:un)?(?:zip|rar)|7z) ${ARGUMENTS}(?<=\s)-[pP] ?`),
+  option(["ssh-keygen"], "-[NP] ", always),
+  // Any program's password, beside a user's name; and any program's short option, if the value leaves no doubt.
+  after(SHORT_OPTION, String.raw`(?: -[uU] ?| --user(?:name)?[ =]| login |-keychain |mongo)${ARGUMENTS}(?<=\s)-[pP] ?`),
+  after(
+    SHORT_OPTION,
+    " -[akptw] | -[KP] ",
+    (value) => !value.includes(":") && (isUnmistakable(value) || (looksChosen(value) && /\W/.test(value))),
+  ),
+  after(USER_OPTION, String.raw` (?:-u|--user) ["']?[A-Za-z][\w.@-]{0,64}[:,]`, isLikely),
+  after(["net user ", "add_user ", "snmp-server "], String.raw`(?:net user \S+|add_user \S+|snmp-server community) `),
+  after(
+    { keywords: ["login", "mask::"], confirm: /(?:login[ =]|login: \w+ \/ |mask::)[^ ]{8}/y },
+    String.raw`(?:\blogin[ =]|\blogin: \w+ / |::add-mask::)`,
+    isLikely,
+  ),
+  after(
+    ["bcrypt.", "jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createHmac("],
+    String.raw`(?:bcrypt\.\w+\(b?|(?:jwt\.\w+|createHmac)\((?:${STRING}|\{[^}\n]{0,128}\}, ))(?=["'])`,
+  ),
   option(["ldap"], "-w "),
   option(["smbclient", "rpcclient"], String.raw`-U ?[^\s%]{1,128}%`, always),
-  option(["curl"], `(?:-[a-zA-Z]{0,6}[uU] ?|--(?:proxy-)?user[ =])${USER}:`, always),
+  after(
+    USER_OPTION,
+    String.raw`\bcurl${ARGUMENTS}(?<=\s)(?:-[a-zA-Z]{0,6}[uU] ?|--(?:proxy-)?user[ =])${USER}:`,
+    always,
+  ),
   after(["http -a", "https -a", "--auth "], `(?:https? -a|--auth) ${USER}:`),
   after(["htpasswd"], String.raw`htpasswd(?: -\w+){1,4}(?: [^\s|>]+){1,2} (?=\S+(?: *$| *[\n|>&]))`),
-  after(
-    ["vault login", "add_user", "SecureString"],
-    String.raw`(?:vault login|add_user \S+|ConvertTo-SecureString(?: -String)?) `,
-  ),
+  after(["SecureString"], "ConvertTo-SecureString(?: -String)? "),
   piped(
     ["-stdin", "--with-token", "sudo -S", "secret set", "secret create", "secret put"],
     "(?:-stdin|--with-token|sudo -S|secret )",

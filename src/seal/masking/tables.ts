@@ -61,9 +61,10 @@ function* inInserts(text: string): Iterable<Secret> {
 export const tableRule: Rule = {
   clues: [
     {
-      keywords: ["password", "secret", "token", "api_key", "api key", "access key"],
+      keywords: ["password", "secret", "api_key", "api key", "access key"],
       confirm: /[a-z_]+(?: key)?(?: +[|\xe2]|\|| {2}|,\w|\\+[trn]|[`)]|, \w+[,)])/iy,
     },
+    { keywords: ["token |", "token,", "token  "], confirm: /(?<=[|,] ?\w{0,16}| {2}\w{0,16})token(?!, )/iy },
   ],
   *find(text) {
     yield* inTables(text);

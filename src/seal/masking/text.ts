@@ -1,14 +1,15 @@
-// Masks one string. Rules see it as it is, and again with each layer of JSON or URL escapes taken off.
+// Masks one string. Rules see it as it is, and again with each layer of JSON, URL or HTML escapes taken off.
 import { marker } from "../../format/marker.ts";
 import type { Rule, Secret } from "./rule.ts";
 
 /** A colour code may part two words or lie within one, so it is read both as spaces and as nothing. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is a control code that is looked for
 const COLOUR = /\x1b\[[\d;]{0,16}[mK]/g;
-const ESCAPE = new RegExp(String.raw`\\(?:["\\/nrt]|u00[0-7][\da-fA-F])|%[0-7][\da-fA-F]|${COLOUR.source}`, "g");
+const ESCAPE = new RegExp(String.raw`\\(?:["\\/nrt]|u00[0-7][\da-fA-F])|%[0-7][\da-fA-F]|&quot;|${COLOUR.source}`, "g");
 const MAX_LAYERS = 3;
 
 function meaningOf(sequence: string): string {
+  if (sequence === "&quot;") return '"';
   if (sequence[0] === "%") return decodeURIComponent(sequence);
   return sequence[0] === "\\" ? JSON.parse(`"${sequence}"`) : "";
 }

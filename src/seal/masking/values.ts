@@ -44,6 +44,21 @@ export function looksLikePassword(value: string): boolean {
   return isJumble(value) && (/[!@#$%^&*]/.test(value) || value.length >= 12);
 }
 
+/** Random, and not hexadecimal as hashes are, nor after a prefix as ids are. */
+export const isUnmistakable = (word: string): boolean =>
+  [/[a-z]/, /[A-Z]/, /\d|[A-Z]{2}[a-z]{1,2}[A-Z]{2}/].every((sort) => sort.test(word)) &&
+  !/^[a-z\d]{2,8}[_-]|[./][a-z]{2,5}(?:$|\/)|^\d{4}-/.test(word) &&
+  looksRandom(word) &&
+  !isWordy(word, 0.6);
+
+/** A word with digits and a symbol or a capital, such as `Winter2024!`. */
+export const looksChosen = (word: string): boolean =>
+  /^[A-Za-z][\w!@#$%^&*]{7,31}$/.test(word) &&
+  /[a-z]{2}/.test(word) &&
+  /\d.*[!@#$%^&*]|[!@#$%^&*].*\d|[A-Z].*\d\d$/.test(word) &&
+  !word.includes("&#") &&
+  !TECHNICAL.test(word);
+
 const VARIABLE = /^\$(?:[A-Z_][A-Z\d_]*|\d|\{[\w.]+\})$|^(?:\{[a-z\d_.]*(?:![rs])?\}:?){1,4}$/;
 const REFERENCE =
   /^(?:\$[A-Za-z_]\w*|%\w+%|(?:%\(?\w*\)?[sv]:?){1,4}|\{[\w.]*\}|<.{0,256}>|\[.{0,256}\]|__\w+__)$|\$[{(]|\{\{|#\{|^\$env:/;

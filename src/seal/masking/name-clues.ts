@@ -1,0 +1,43 @@
+// When a string is worth searching for names. Clues see text as JSON writes it, at any depth. "Token", "key" and "pass"
+// are all over a log, so for them a clue asks for a value too: a false clue costs far more than a look at one.
+import { FOREIGN } from "./names.ts";
+import { type Clue, followedBy } from "./rule.ts";
+
+const SPACES = String.raw`(?: |\\+t)*`;
+/** Enough for a secret, or the start of a block or a list. */
+const VALUE = String.raw`(?:\\*["'](?:[^"]{8}|[^" ]*\\")|(?<=[= ])(?:[^ ]{7}|[|>{[\\])|(?<!")[:>](?:[^ "]{7}|\\)|\[\\*")`;
+const ASSIGNED = String.raw`(?:\\*["']\]?)?${SPACES}(?:[|?:]*=>?|:|(?=[:>]))(?: ?[\w&[\]?| ]{3,16}=)?${SPACES}${VALUE}`;
+/** A `value`, a word with digits in it, or a colour code. */
+const NEAR = String.raw`(?!\\*"[:,])\W[^"]{0,32}?(?:value|<string|[a-z]\d+[a-z]+\d|[a-z]\d\d[!#]|/ \w{8}|\\u001b|  {15})`;
+const NEXT = String.raw`(?!",")[ "'\\,|()>]+(?:is |--?b\w* |\d:? |\w+ / )?["\\]*[\w+/-]{16}|\\*",?(?: |\\+n)+\\*"?value`;
+/** A flag in a list, or the `name` beside a `value`. */
+const IN_JSON = String.raw`(?<=--[\w-]*)(?: |",")|(?<="(?:key|name)":"[\w.-]*)","`;
+
+const withValue = (keywords: string[], start = ""): Clue => ({
+  keywords,
+  confirm: new RegExp(String.raw`${start}(?=([\w-]*))\1(?:${ASSIGNED}|${NEAR}|${NEXT}|${IN_JSON})`, "iy"),
+});
+
+/** What may follow a name, but for a space. */
+const AFTER = "\"'\\:=>%_";
+const ended = (word: string): string[] => [...followedBy(word, AFTER), `${word} =`];
+
+export const NAME_CLUES: readonly Clue[] = [
+  { keywords: ["passw", "passph", "passord", "passcode", "de_passe", "de passe", "depasse", ...FOREIGN, "CONTRASEÑA"] },
+  { keywords: ["requirepass", "storepass", "keypass", "masterauth", "rootpw", "bindpw", " pw is"] },
+  { keywords: ["_pass", "-pass", ".pass"], confirm: /.pass(?![a-z]{2})/iy },
+  { keywords: ended("pass"), confirm: /pass(?:[\\"' \]]*(?:[=>]|:(?!\\))|_)/iy },
+  { keywords: ended("pwd"), confirm: /(?<=[_-])pwd|pwd[\\"' \]]*[:=_>]/iy },
+  { keywords: ["pw=", "pw =", "pw: ", '"pw"', "'pw'", "_pw"] },
+  // Counts of tokens are everywhere.
+  withValue(["token"], String.raw`token(?!s(?![\\"]*: ?\[\\*")|_(?:usage|count|limit))`),
+  withValue(["secret", "credential", "creds", "cookie", "pepper", "clave", "bearer", "jwt=", "jwt:", "psk"]),
+  withValue([...ended("auth"), "authorization", ...ended("_pat"), "_sk=", "otp_seed"]),
+  // Every event has a bare `salt`, which is no secret.
+  withValue(["_salt", "-salt", ".salt"], "."),
+  // "Key" alone names too many things.
+  withValue(
+    [...followedBy("key", `${AFTER} -<`), "apikey", "_keys"],
+    String.raw`(?:apikey|_keys|(?<=[\w.-]|(?:api|ss|et|te|se|al|new|ur) )key|key(?==\w{12}))`,
+  ),
+];
