@@ -46,6 +46,7 @@ test("the starter policy passes everyday shell", () =>
         cp .env.example .env; cat .env.example *; grep -rn -A 3 .env src; git check-ignore .env; jq .env a.json
         grep -r --exclude=.env KEY .; rg -g '!.env' KEY; find . ! -name .env -exec cat {} +; node -e 'process.env.A'
         cat .github/x; git add .github; git diff -- .github; cp .github/x /tmp; sed -n 1p .github/x; sh .github/x.sh
+        awk '$1 > n' .github/x; yq .jobs .github/x; git commit -m"fix .env"
         find .github -type f | xargs cat; cd .github && ls >/dev/null; sudo=1; gh pr create --body .github/x
         git commit -m "$(cat <<'EOF'⏎Fix \`sudo\` (it's wrong); cat .env⏎EOF⏎)"
         cat >notes.md <<EOF⏎sudo rm '.env' .github/x⏎EOF`),
@@ -91,7 +92,8 @@ describe("commands", () => {
           bash <<EOF⏎sudo ls⏎EOF
           echo 'sudo ls' | sh
           find . -exec sudo rm {} \\;
-          ls | xargs -n 1 sudo rm
+          ls | xargs -rn 1 sudo rm
+          powershell -NoProfile "npm publish"
           S=sudo; $S ls
           {sudo,ls}
           $(command -v sudo) ls
@@ -145,6 +147,9 @@ describe("a denied path", () => {
             git show HEAD:.env
             cp .env /tmp/a
             grep -f .env a
+            grep -eKEY .env
+            grep '' .env
+            ls .env* | while read -r f; do cat "$f"; done
             grep -r --include '.en?' KEY .
             grep -r KEY secrets
             cd secrets && cat a
@@ -173,6 +178,7 @@ describe("a denied path", () => {
           cp ci.yml .github
           mv .github/ci.yml /tmp
           rm -r db
+          curl -so.github/x localhost
           dd of=db/schema.sql
           { echo a; } >>.git*/x
           find test -name '*.js' -delete

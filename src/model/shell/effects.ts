@@ -33,7 +33,8 @@ const READERS_IF = new Map<string, (args: string[]) => boolean>([
   ["tree", none(/^-\w*[oR]/)],
   ["uniq", (args) => args.filter((arg) => !/^-./.test(arg)).length < 2],
   ["sed", none(/^(-\w*[if]|--(in|file))|(^|[\d$/;{}\s])[gpI]*[wWe](\s|$)/)],
-  ["awk", none(/^-[if]|system|[>|] *["a-zA-Z]/)],
+  ["awk", none(/^-[if]|system|getline|print[^;}]{0,500}[>|]/)],
+  ["yq", none(/^(-\w*[is]|--(in|split))/)],
   ["gh", (args) => /^(pr|issue|run) (create|view|list|status|checks|diff|comment)$/.test(args.slice(0, 2).join(" "))],
 ]);
 

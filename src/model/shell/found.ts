@@ -20,7 +20,7 @@ export function foundBy(args: ShellWord[]): ShellWord[] {
   });
 }
 
-/** The items that a program may pipe into `xargs`. */
+/** The items that a program may pipe into `xargs` or `read`. */
 export function listedBy(feeder: Program | undefined): ShellWord[] {
   if (feeder?.name === "find") return foundBy(feeder.args);
   const named = /^(ls|printf)$/.test(feeder?.name ?? "") ? feeder!.args.filter(({ text }) => !/^-|%/.test(text)) : [];

@@ -283,7 +283,7 @@ class ShellReader {
     };
     this.programs.push(program);
     const started = startedBy(program, around.feeder);
-    if (!started) return program.name === "exit" ? [] : [after(program, scope)];
+    if (!started) return after(program, scope, around.feeder);
     program.starts = true;
     program.args = started.own;
     this.#depth++;

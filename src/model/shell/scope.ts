@@ -1,5 +1,6 @@
 // What a shell remembers from one command to the next, and the built-in commands that change it.
 import type { SyntaxNode } from "unbash";
+import { listedBy, UNSEEN } from "./found.ts";
 import { literal, nameSet, type Program, pathFrom, type ShellWord, SOMEWHERE } from "./program.ts";
 import type { Variables } from "./words.ts";
 
@@ -42,8 +43,17 @@ export const commonFolder = ([first, ...others]: Scope[]): ShellWord =>
 
 const SETS_VARIABLES = nameSet("read readarray mapfile getopts unset let");
 
+/** The ways in which the shell may stand after a program that starts no other. `feeder` pipes into it. */
+export function after(program: Program, scope: Scope, feeder: Program | undefined): Scope[] {
+  if (program.name === "exit") return [];
+  const next = changed(program, scope);
+  const variable = program.name === "read" && feeder && !program.input && program.args.at(-1);
+  const items = variable ? listedBy(feeder).slice(0, MOST_SCOPES) : [];
+  return variable && items[0] !== UNSEEN ? items.map((item) => assigned(next, variable.text, [item])) : [next];
+}
+
 /** A `cd` is taken to succeed. */
-export function after({ name = "", args }: Program, scope: Scope): Scope {
+function changed({ name = "", args }: Program, scope: Scope): Scope {
   if (name === "cd" || name === "pushd" || name === "set-location") {
     const path = args.find(({ text }) => !/^-./.test(text)) ?? literal("~");
     const folder = path.text === "-" ? (scope.previous ?? SOMEWHERE) : pathFrom(scope.folder, path);

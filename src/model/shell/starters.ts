@@ -48,11 +48,11 @@ const UV: Grammar = {
 
 const GRAMMARS = new Map<string, Grammar>(
   Object.entries({
-    sudo: { valued: "-[A-Za-z]*[ugpCRrtTU]|--(user|group|prompt|role|type)", folder: "-D|--chdir", asks: "-[el]" },
+    sudo: { valued: "-[ugpCRrtTU]|--(user|group|prompt|role|type)", folder: "-D|--chdir", asks: "-[el]" },
     doas: { valued: "-[uC]" },
-    su: { valued: "-[sgG]|--shell", script: "-l?c|--command", skips: Infinity },
+    su: { valued: "-[sgG]|--shell", script: "-c|--command", skips: Infinity },
     env: { valued: "-[uaP]|--unset", script: "-S|--split-string", folder: "-C|--chdir" },
-    command: { asks: "-p?[vV]" },
+    command: { asks: "-[vV]" },
     exec: { valued: "-a" },
     time: { valued: "-[fo]|--(format|output)" },
     timeout: { valued: "-[sk]|--(signal|kill-after)", skips: 1 },
@@ -89,7 +89,7 @@ export function startedBy(program: Program, feeder: Program | undefined): Starte
   if (name === "eval") return { own: [], script: spaced(args) };
   if (name === "trap") return args.length > 1 && !/^-/.test(args[0]!.text) ? { own: [], script: args[0] } : undefined;
   if (name === "find") return byFind(args);
-  if (/^(pwsh|powershell|cmd)$/.test(name)) return byWindowsShell(args);
+  if (/^(pwsh|powershell|cmd)$/.test(name)) return byWindowsShell(name, args);
   const ofTwoWords = GRAMMARS.get(`${name} ${args[0]?.text}`);
   const grammar = ofTwoWords ?? GRAMMARS.get(name);
   const started = grammar && byGrammar(grammar, args, ofTwoWords ? 1 : 0);
@@ -104,6 +104,12 @@ export function startedBy(program: Program, feeder: Program | undefined): Starte
 const is = (option: string | undefined, text: string): boolean =>
   option !== undefined && new RegExp(`^(${option})$`).test(text);
 
+/** Of a cluster such as `-rn`, the option that may take the next word. In `-Ix`, the value is there already. */
+function lastOf(cluster: string, { valued }: Grammar): string {
+  if (!/^-\w{2,8}$/.test(cluster) || [...cluster.slice(1, -1)].some((one) => is(valued, `-${one}`))) return cluster;
+  return `-${cluster.at(-1)}`;
+}
+
 function byGrammar(grammar: Grammar, args: ShellWord[], start: number): Started | undefined {
   let { skips = 0 } = grammar;
   let folder: ShellWord | undefined;
@@ -114,12 +120,13 @@ function byGrammar(grammar: Grammar, args: ShellWord[], start: number): Started 
       const [own, command] = [args.slice(0, at), args.slice(at)];
       return grammar.joins ? { own, script: spaced(command) } : { own, commands: [command], folder };
     }
-    const option = word.text.split("=", 1)[0]!;
+    const written = word.text.split("=", 1)[0]!;
+    const option = lastOf(written, grammar);
     if (is(grammar.asks, option)) return undefined;
     const [isScript, isFolder] = [is(grammar.script, option), is(grammar.folder, option)];
     if (!isScript && !isFolder && !is(grammar.valued, option)) continue;
     const own = args.slice(0, at);
-    const value = option === word.text ? args[++at] : wordFrom(word, option.length + 1);
+    const value = written === word.text ? args[++at] : wordFrom(word, written.length + 1);
     if (isScript && value) return { own, script: spaced([value, ...args.slice(at + 1)]), folder };
     if (isFolder) folder = value;
   }
@@ -140,9 +147,14 @@ function byShell({ args, input, redirections }: Program, feeder: Program | undef
   return input || isFed ? { own, script: input ?? UNSEEN, scriptArgs: args.slice(at) } : undefined;
 }
 
-function byWindowsShell(args: ShellWord[]): Started | undefined {
+function byWindowsShell(name: string, args: ShellWord[]): Started | undefined {
   const at = args.findIndex(({ text }) => /^(-c(ommand)?|\/\/?[ck]|-e(c|nc\w*)?)$/i.test(text));
-  if (at < 0) return undefined;
+  if (at < 0) {
+    // Windows PowerShell takes its operands for a command, where pwsh takes them for a file.
+    const isCommand = name === "powershell" && !args.some(({ text }) => /^-f(ile)?$/i.test(text));
+    const first = isCommand ? args.findIndex(({ text }) => !text.startsWith("-")) : -1;
+    return first < 0 ? undefined : { own: args.slice(0, first), script: spaced(args.slice(first)), windows: true };
+  }
   const isEncoded = /^-e/i.test(args[at]!.text);
   return { own: args.slice(0, at), script: isEncoded ? UNSEEN : spaced(args.slice(at + 1)), windows: true };
 }

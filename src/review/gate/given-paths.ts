@@ -26,10 +26,10 @@ const COPIES = nameSet("cp mv ln install rsync scp");
 const HAS_TASKS = nameSet("git gh npm pnpm yarn bun deno cargo go make just docker kubectl mvn gradle gradlew dotnet");
 const INTERPRETER = /^(python[\d.]*|node|deno|bun|tsx|ruby|perl|php)$/;
 
-/** Programs whose first operand is a pattern or a script, each with its short options that take a value. */
-const SEARCHES = /^-[a-zA-Z]*[ABCmtTM]$|^--(type|context|max-count)$/;
+/** Programs whose first operand is a pattern or a script, each with its common options that take a value. */
 const TAKES_SCRIPT = new Map<string, RegExp>([
-  ...["grep", "egrep", "fgrep", "rg", "ag", "git grep"].map((name): [string, RegExp] => [name, SEARCHES]),
+  ...["grep", "egrep", "fgrep", "git grep"].map((name): [string, RegExp] => [name, /^-[a-zA-Z]*[ABCm]$/]),
+  ...["rg", "ag"].map((name): [string, RegExp] => [name, /^-[a-zA-Z]*[ABCmtTM]$|^--type$/]),
   ...["awk", "gawk"].map((name): [string, RegExp] => [name, /^-[Fv]$/]),
   ...["sed", "jq", "yq"].map((name): [string, RegExp] => [name, /^--indent$/]),
 ]);
@@ -39,6 +39,7 @@ const TEXT_OPTIONS = new Map([
   ["git", /^-([a-z]*m|[SG])$/],
   ["gh", /^-[tb]$/],
 ]);
+const COUNTS = /^--((after-|before-)?context|max-count)$/;
 const GLOB_OPTION = /^(-g|--(i?glob|include))$/;
 
 export function pathsGiven(program: Program, use: PathUse): ShellWord[] {
@@ -95,6 +96,8 @@ function named(program: Program): ShellWord[] {
   const valued = TAKES_SCRIPT.get(name) ?? TAKES_SCRIPT.get(`${name} ${args[0]?.text}`);
   if (HAS_TASKS.has(name) && /^\w+$/.test(args[0]?.text ?? ""))
     args = args.slice(args[0]!.text === "run" && /^[\w:-]+$/.test(args[1]?.text ?? "") ? 2 : 1);
+  // BSD's `sed -i` takes an empty word.
+  if (name === "sed") args = args.filter(({ text }, at) => text !== "" || args[at - 1]?.text !== "-i");
   if (valued) args = withoutScript(args, valued);
   const paths = [...args, ...assignments].flatMap(pathsIn);
   if (input && INTERPRETER.test(name)) paths.push(...quotedIn(input.text));
@@ -107,6 +110,7 @@ function named(program: Program): ShellWord[] {
 /** The arguments, with `--name=value` as two, and without the values that are text. */
 function withoutText(args: ShellWord[], option: RegExp | undefined): ShellWord[] {
   const apart = args.flatMap((word) => {
+    if (/^-\w.*\s/s.test(word.text) && option?.test(word.text.slice(0, 2))) return attached(word);
     const name = /^--[\w-]+(?==)/.exec(word.text)?.[0];
     return name ? [literal(name), wordFrom(word, name.length + 1)] : [word];
   });
@@ -114,19 +118,22 @@ function withoutText(args: ShellWord[], option: RegExp | undefined): ShellWord[]
   return apart.filter(({ text }, at) => !takesText(apart[at - 1]?.text) && !/^(!|:[!^]|:\(exclude)/.test(text));
 }
 
-function withoutScript(args: ShellWord[], valued: RegExp): ShellWord[] {
+function withoutScript(given: ShellWord[], valued: RegExp): ShellWord[] {
+  const args = given.flatMap((word) => (/^-[efg]./.test(word.text) ? attached(word) : [word]));
   const isScript = (option: string): boolean => /^(-[a-zA-Z]*e|--(regexp|expression))$/.test(option);
   // To jq, `-e` takes no value, and then the script follows it all the same.
   let isPending = !args.some(({ text }) => isScript(text) || /^(-f|--file|--from-file)$/.test(text));
   return args.flatMap((word, at) => {
     const option = args[at - 1]?.text ?? "";
     if (GLOB_OPTION.test(option) && !word.text.startsWith("-")) return globsIn(word.text);
-    if (word.text.startsWith("-") || isScript(option) || valued.test(option) || word.text === "") return [];
+    if (word.text.startsWith("-") || isScript(option) || valued.test(option) || COUNTS.test(option)) return [];
     if (!isPending) return [word];
     isPending = false;
     return [];
   });
 }
+
+const attached = (word: ShellWord): ShellWord[] => [literal(word.text.slice(0, 2)), wordFrom(word, 2)];
 
 /** The globs in a search's filter, such as `*.{js,ts}`. */
 export const globsIn = (filter: string): ShellWord[] =>
@@ -140,7 +147,7 @@ function pathsIn(word: ShellWord): ShellWord[] {
   const { text } = word;
   if (/^[\w./*][\w./*-]*$/.test(text)) return [word];
   if (/^(-+[\w-]*|(?!file:)\w+:\/\/\S*)$/.test(text)) return [];
-  const pieces = text.replace(/^-\w/, "").split(isKnown(word) ? /[\s=@:,;<>]+/ : /:-|[\s=@:,;<>})]+/);
+  const pieces = text.replace(/^-([a-zA-Z]+(?=\.)|\w)/, "").split(isKnown(word) ? /[\s=@:,;<>]+/ : /:-|[\s=@:,;<>})]+/);
   const inner = pieces.filter((piece) => piece !== text && /[./]/.test(piece));
   return [word, ...inner.map((piece) => ({ ...literal(piece), glob: word.glob })), ...quotedIn(text)];
 }
