@@ -22,9 +22,24 @@ const withValue = (keywords: string[], start = ""): Clue => ({
 const AFTER = "\"'\\:=>%_";
 const ended = (word: string): string[] => [...followedBy(word, AFTER), `${word} =`];
 
+/** Their ends, since "contraseña" starts as many English words do. */
+const FOREIGN_ENDS = FOREIGN.map((word) => word.slice(-6));
+
 export const NAME_CLUES: readonly Clue[] = [
-  { keywords: ["passw", "passph", "passord", "passcode", "de_passe", "de passe", "depasse", ...FOREIGN, "CONTRASEÑA"] },
-  { keywords: ["requirepass", "storepass", "keypass", "masterauth", "rootpw", "bindpw", " pw is"] },
+  {
+    keywords: [
+      "passw",
+      "passph",
+      "passord",
+      "passcode",
+      "de_passe",
+      "de passe",
+      "depasse",
+      ...FOREIGN_ENDS,
+      "CONTRASEÑA",
+    ],
+  },
+  { keywords: ["requirepass", "storepass", "keypass", "masterauth", "rootpw", "ndpw ", " pw is"] },
   { keywords: ["_pass", "-pass", ".pass"], confirm: /.pass(?![a-z]{2})/iy },
   { keywords: ended("pass"), confirm: /pass(?:[\\"' \]]*(?:[=>]|:(?!\\))|_)/iy },
   { keywords: ended("pwd"), confirm: /(?<=[_-])pwd|pwd[\\"' \]]*[:=_>]/iy },

@@ -36,7 +36,23 @@ const isLikely = (value: string): boolean =>
   isUnmistakable(value) || looksChosen(value) || /^[\da-f]{32,}$/.test(value);
 
 const USER_OPTION: Clue = {
-  keywords: [" -u", "-u%20", "-su ", "-ku ", "-vu ", "-iu ", "-fu ", "-Lu ", "sSu ", "sLu ", "sku ", "sfu ", "-user"],
+  keywords: [
+    " -u",
+    "-u%20",
+    "-su ",
+    "-ku ",
+    "-vu ",
+    "-iu ",
+    "-fu ",
+    "-Lu ",
+    "sSu ",
+    "sLu ",
+    "sku ",
+    "sfu ",
+    "--user ",
+    "--user=",
+    "y-user ",
+  ],
   confirm: /(?: -u ?|\S+[ =])[^ :,]+[:,]/iy,
 };
 const SHORT_OPTION: Clue = {
@@ -70,7 +86,7 @@ export const programRules: readonly Rule[] = [
     (value) => !value.includes(":") && (isUnmistakable(value) || (looksChosen(value) && /\W/.test(value))),
   ),
   after(USER_OPTION, String.raw` (?:-u|--user) ["']?[A-Za-z][\w.@-]{0,64}[:,]`, isLikely),
-  after(["net user ", "add_user ", "snmp-server "], String.raw`(?:net user \S+|add_user \S+|snmp-server community) `),
+  after(["net us", "add_user ", "snmp-server "], String.raw`(?:net user \S+|add_user \S+|snmp-server community) `),
   after(
     { keywords: ["login", "mask::"], confirm: /(?:login[ =]|login: \w+ \/ |mask::)[^ ]{8}/y },
     String.raw`(?:\blogin[ =]|\blogin: \w+ / |::add-mask::)`,
@@ -101,7 +117,7 @@ export const programRules: readonly Rule[] = [
     String.raw`(?:auth ?= ?|Auth|\.login|Credentials?)\(${STRING}(?=["'])`,
   ),
   after(
-    ["mysql", "new PDO(", "getConnection("],
+    ["mysql", "new PDO(", "nection("],
     String.raw`(?:mysqli?(?:_connect)?|PDO|getConnection)\(${STRING}${STRING}(?=["'])`,
   ),
 ];
