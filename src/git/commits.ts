@@ -2,7 +2,9 @@
 import { resolve } from "node:path";
 import { reasonOf, UsageError } from "../lib/errors.ts";
 import { ownAccount } from "../store/account.ts";
-import { committedTree, entriesOf, gitIn, pathOf, type TreeEdits, textOf } from "./git.ts";
+import type { Clone } from "./clone.ts";
+import { committedTree, entriesOf, gitIn, pathOf, type TreeEdits } from "./git.ts";
+import { textOf } from "./process.ts";
 
 const PLAIN_FILE = "100644";
 
@@ -60,4 +62,13 @@ export async function openRepository() {
     /** Empty for a file that cannot be read, which whoever opens it will explain. */
     blobOf: (file: string) => line("hash-object", "--", resolve(file)).catch(() => ""),
   };
+}
+
+/** A commit's tree as a check signs it. Only one that holds proofs differs from git's own. */
+export async function signedTreeOf(clone: Clone, commit: string): Promise<string> {
+  const [tree, own] = await Promise.all(
+    [`${commit}^{tree}`, `${commit}:.runproof`].map((name) => clone.objects.read(name)),
+  );
+  const holdsProofs = clone.top !== undefined && own?.bytes.includes(".runproof.json\0");
+  return (holdsProofs && (await committedTree(commit, { cwd: clone.top }))) || tree!.id;
 }

@@ -1,19 +1,13 @@
 // Running git. The tree that a proof signs is built in a scratch index and object folder, so the repository gains nothing.
-import { execFile } from "node:child_process";
 import { chownSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { codeOf, RunProofError } from "../lib/errors.ts";
 import { type Account, ownAccount, withRightsOf } from "../store/account.ts";
+import { outputOf, startGit, textOf } from "./process.ts";
 
 /** The proofs at the top of a repository are in no signed tree. */
 export const isLeftOut = (path: string): boolean => /^\.runproof\/[^/]*\.runproof\.json$/.test(path);
 
-/** These turn off all that lets git trust a file without reading it, write beside the real index, or run a hook. */
-const SETTINGS = [
-  ...["fsmonitor", "ignoreStat", "splitIndex", "untrackedCache", "safecrlf"].map((name) => `core.${name}=false`),
-  "core.hooksPath=/dev/null",
-].flatMap((setting) => ["-c", setting]);
 const NOT_SPARSE = ["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"];
 
 /** Paths are bytes to git, so its input and output are held as Latin-1. */
@@ -36,7 +30,6 @@ export interface ScratchRepository {
 
 export const entriesOf = (output: string): string[] => output.split("\0").slice(0, -1);
 export const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
-export const textOf = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
 
 /** Files to take out of a tree, and then files to put in. */
 export type TreeEdits = { without?: string[]; plus?: [path: string, blob: string][] };
@@ -80,17 +73,9 @@ export async function inRepository<T>(
   }
 }
 
-export function gitIn(cwd: string, account: Account, settings: string[] = [], variables: NodeJS.ProcessEnv = {}): Git {
-  const env = { ...account.env, GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1", ...variables };
-  const options = { ...account, env, cwd, encoding: "latin1", maxBuffer: Infinity } as const;
-  return (args, input = [], more = []) =>
-    new Promise((succeed, fail) => {
-      const child = execFile("git", [...SETTINGS, ...settings, ...more, ...args], options, (error, output, said) => {
-        if (!error) return succeed(output);
-        const reason = codeOf(error) === "ENOENT" ? "git is not installed" : textOf(said).trim() || error.message;
-        fail(new RunProofError(`git ${args[0]}: ${reason.split("\n")[0]}`));
-      });
-      // A git that stops reading says why in its exit status.
-      child.stdin?.on("error", () => {}).end(input.map((entry) => `${entry}\0`).join(""), "latin1");
-    });
-}
+export const gitIn =
+  (cwd: string, account: Account, settings: string[] = [], variables: NodeJS.ProcessEnv = {}): Git =>
+  (args, input = [], more = []) => {
+    const options = [...settings, ...more].filter((word) => word !== "-c");
+    return outputOf(startGit(args, cwd, account, options, variables), input.map((entry) => `${entry}\0`).join(""));
+  };

@@ -5,7 +5,8 @@ import { join, relative } from "node:path";
 import type { UnseenFiles } from "../format/events.ts";
 import { RunProofError } from "../lib/errors.ts";
 import { withRightsOf } from "../store/account.ts";
-import { entriesOf, pathOf, type ScratchRepository, textOf } from "./git.ts";
+import { entriesOf, pathOf, type ScratchRepository } from "./git.ts";
+import { textOf } from "./process.ts";
 
 /** An ignored folder in which more files were written, as by a build or an install, is named in their place. */
 const NAMED_IN_FOLDER = 10;

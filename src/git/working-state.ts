@@ -4,7 +4,8 @@ import { join, relative } from "node:path";
 import type { GitState, UnseenFiles } from "../format/events.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { withRightsOf } from "../store/account.ts";
-import { entriesOf, type GitOptions, inRepository, isLeftOut, pathOf, type ScratchRepository, textOf } from "./git.ts";
+import { entriesOf, type GitOptions, inRepository, isLeftOut, pathOf, type ScratchRepository } from "./git.ts";
+import { textOf } from "./process.ts";
 import { unseenFiles } from "./unseen.ts";
 
 const SUBMODULE = "160000";

@@ -16,6 +16,7 @@ export interface Shape {
   additionalProperties?: false;
   items?: Shape;
   minItems?: 1;
+  minimum?: 0;
 }
 
 export interface Mismatch {
@@ -77,6 +78,7 @@ class PreparedShape {
     if (shape.enum && !shape.enum.some((allowed) => value.is(allowed)))
       return here(`is not ${shape.enum.join(" or ")}`);
     if (kind === "string" && this.#pattern?.test(value.string()!) === false) return here(`is not ${shape.title}`);
+    if (shape.minimum === 0 && value.number()! < 0) return here("is negative");
     if (kind === "list") return this.#items(value.items());
     return shape.properties ? this.members(Object.fromEntries(value.members())) : undefined;
   }

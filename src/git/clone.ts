@@ -1,0 +1,125 @@
+// One clone of a repository: its history, its worktrees and its remotes. Nothing here touches a working file.
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { join, resolve } from "node:path";
+import { reasonOf, UsageError } from "../lib/errors.ts";
+import { ownAccount } from "../store/account.ts";
+import { ObjectReader } from "./objects.ts";
+import { outputOf, startGit, textOf } from "./process.ts";
+
+/** Where a worktree stood from a time on, in Unix milliseconds. */
+export type HeadMove = { at: number; commit: string };
+
+export class Clone {
+  /** The top of the worktree that it was opened in. A bare repository has none. */
+  readonly top: string | undefined;
+  /** The folder that it was opened in, from the top: empty, or ending in a slash. */
+  readonly prefix: string;
+  /** The `.git` folder that all its worktrees share. */
+  readonly folder: string;
+  readonly isShallow: boolean;
+  readonly objects = new ObjectReader((args) => this.startOnHistory(args));
+  readonly #cwd: string;
+  readonly #gitDir: string;
+  readonly #answers = new Map<string, Promise<string>>();
+
+  static async open(cwd = process.cwd()): Promise<Clone> {
+    const questions = ["--absolute-git-dir", "--git-common-dir", "--is-shallow-repository", "--is-inside-work-tree"];
+    const answer = await outputOf(startGit(["rev-parse", ...questions, "--show-prefix"], cwd, ownAccount())).catch(
+      (error) => Promise.reject(new UsageError(`this needs a git repository (${reasonOf(error)})`)),
+    );
+    return new Clone(cwd, textOf(answer).split("\n"));
+  }
+
+  private constructor(cwd: string, [gitDir, shared, shallow, inWorktree, prefix = ""]: string[]) {
+    this.#cwd = cwd;
+    this.#gitDir = gitDir!;
+    this.folder = resolve(cwd, shared!);
+    this.isShallow = shallow === "true";
+    this.prefix = prefix;
+    this.top = inWorktree === "true" ? resolve(cwd, "../".repeat(prefix.split("/").length - 1)) : undefined;
+  }
+
+  /** Runs git as the user would here. Its input and output are bytes, held as Latin-1. */
+  git(args: string[], input?: string): Promise<string> {
+    return outputOf(startGit(args, this.top ?? this.#cwd, ownAccount()), input);
+  }
+
+  /** Starts git with no working files and no index, whose attributes would make a diff differ between clones. */
+  startOnHistory(args: string[], settings: string[] = []): ChildProcessWithoutNullStreams {
+    const variables = {
+      GIT_DIR: this.#gitDir,
+      GIT_WORK_TREE: undefined,
+      GIT_INDEX_FILE: join(this.#gitDir, "no-index"),
+      GIT_ATTR_NOSYSTEM: "1",
+      GIT_DIFF_OPTS: undefined,
+      GIT_LITERAL_PATHSPECS: "1",
+    };
+    return startGit(args, this.#gitDir, ownAccount(), ["core.attributesFile=/dev/null", ...settings], variables);
+  }
+
+  /** For a question whose answer does not change while a command runs. */
+  #ask(...args: string[]): Promise<string> {
+    const key = args.join(" ");
+    return this.#answers.get(key) ?? this.#answers.set(key, this.git(args).then(textOf)).get(key)!;
+  }
+
+  /** Undefined if the revision names no commit here. */
+  async find(revision: string): Promise<string | undefined> {
+    return (await this.objects.read(`${revision}^{commit}`))?.id;
+  }
+
+  async commit(revision: string): Promise<string> {
+    const id = await this.find(revision);
+    if (id === undefined) throw new UsageError(`"${revision}" is not a commit in this clone. Fetch it first`);
+    return id;
+  }
+
+  /** Whether a branch of the remote had the commit when it was last fetched. */
+  async isOn(remote: string, commit: string): Promise<boolean> {
+    return (await this.git(["rev-list", "-1", commit, "--not", `--remotes=${remote}`])) === "";
+  }
+
+  /** Undefined if the commit has no such file. */
+  async textAt(commit: string, path: string): Promise<string | undefined> {
+    const file = await this.objects.read(`${commit}:${path}`);
+    return file?.type === "blob" ? new TextDecoder().decode(file.bytes) : undefined;
+  }
+
+  /** The last value of a setting, by its name in the form that `git config --list` prints. */
+  async setting(name: string): Promise<string | undefined> {
+    return (await this.#settings()).findLast(([known]) => known === name)?.[1];
+  }
+
+  async remotes(): Promise<string[]> {
+    return [...new Set((await this.#settings()).flatMap(([name]) => /^remote\.(.+)\.url$/.exec(name)?.[1] ?? []))];
+  }
+
+  async #settings(): Promise<[string, string][]> {
+    const entries = (await this.#ask("config", "--list", "-z")).split("\0");
+    return entries.map((entry) => entry.split(/\n(.*)/s, 2) as [string, string]);
+  }
+
+  /** The address that this clone's new commits get. */
+  async userEmail(): Promise<string | undefined> {
+    return /<(.*)>/.exec(await this.#ask("var", "GIT_AUTHOR_IDENT").catch(() => ""))?.[1];
+  }
+
+  /** The top folder of each, as git knows it. Some may be gone from the disk. */
+  async worktrees(): Promise<string[]> {
+    const lines = (await this.#ask("worktree", "list", "--porcelain")).split("\n");
+    return lines.flatMap((line) => /^worktree (.+)/.exec(line)?.[1] ?? []);
+  }
+
+  /** A worktree's reflog, oldest first. It is empty for a folder that is no worktree now. */
+  async movesIn(worktree: string): Promise<HeadMove[]> {
+    const args = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd", "HEAD", "--"];
+    const variables = {
+      GIT_DIR: undefined,
+      GIT_WORK_TREE: undefined,
+      GIT_CEILING_DIRECTORIES: resolve(worktree, ".."),
+    };
+    const log = await outputOf(startGit(args, worktree, ownAccount(), [], variables)).catch(() => "");
+    const moves = [...log.matchAll(/^(\w+) .*\{(\d+)\}$/gm)];
+    return moves.map(([, commit, seconds]) => ({ commit: commit!, at: 1000 * Number(seconds) })).reverse();
+  }
+}
