@@ -2,6 +2,9 @@
 import { runProgram } from "./program.ts";
 
 await runProgram("runproof", "Signed proofs of what an AI agent did, which anyone can verify offline.", {
+  push: () => import("./commands/push.ts"),
+  log: () => import("./commands/log.ts"),
+  waive: () => import("./commands/waive.ts"),
   run: () => import("./commands/run.ts"),
   watch: () => import("./commands/watch.ts"),
   import: () => import("./commands/import.ts"),

@@ -6,12 +6,16 @@ import { InnerCalls } from "./scripts.ts";
 
 export type RunView = (event: TypedEvent) => void;
 
-/** A listener for the verifier, which gives each event to these views. They must show nothing before the verdict. */
+/**
+ * A listener for the verifier, which gives each event to these views. They must show nothing before the verdict.
+ * Given the proofs of one session in turn, it numbers their events on, and pairs a result with a call of an earlier one.
+ */
 export function readRun(...views: RunView[]): EventListener {
   const calls = new CallIndex();
   const innerCalls = new InnerCalls();
   const nodeStarts = new Map<string, number>();
   let root: string | undefined;
+  let [earlier, last] = [0, 0];
 
   function called(event: TypedEvent<"tool_called">): void {
     const { seq, tool, depth, inner, by, raw } = event;
@@ -26,10 +30,13 @@ export function readRun(...views: RunView[]): EventListener {
   /** A result with `call_seq` answers that call or none. One without it can only be paired by its id. */
   function answered(event: TypedEvent<"tool_result">): void {
     const { tool, outcome, raw } = event;
-    if (outcome.status === "orphan") return;
+    const isOrphan = outcome.status === "orphan";
+    if (isOrphan && earlier === 0) return;
     const seq = raw.json.get("call_seq");
-    const call = seq.present ? calls.openAt(seq.number()) : calls.openWith(idOf(raw.json.get("call_id")), tool);
-    if (!call) return;
+    const call = seq.present
+      ? calls.openAt(earlier + seq.number()!)
+      : calls.openWith(idOf(raw.json.get("call_id")), tool);
+    if (!call || (isOrphan && call.seq > earlier)) return;
     calls.close(call, { exitCode: outcome.exitCode, failed: outcome.failed });
     event.call = call;
     event.repeatsFailure = outcome.failed && innerCalls.repeatsFailure(call);
@@ -37,6 +44,8 @@ export function readRun(...views: RunView[]): EventListener {
 
   return (raw) => {
     const event = typeEvent(raw, root) as TypedEvent;
+    if (raw.seq === 1) earlier = last;
+    event.seq = last = earlier + raw.seq;
     const parentId = idOf(raw.json.get("parent_call_id"));
     if (parentId !== null) {
       event.parent = calls.named(parentId);

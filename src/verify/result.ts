@@ -36,6 +36,8 @@ export interface SignedBy {
   name?: string;
   /** `unchecked`: the reader accepts any signer, so nothing is known of who made the proof. */
   trust: "trusted" | "untrusted" | "revoked" | "unchecked";
+  /** Its holder has left, so the gate takes nothing that it signed. */
+  retired?: true;
 }
 
 /** What a proof says once its four checks have passed. */

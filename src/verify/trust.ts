@@ -6,8 +6,11 @@ import { UsageError } from "../lib/errors.ts";
 import { toHex } from "../lib/platform/encodings.ts";
 
 export interface TrustEntry {
-  /** `revoked` outranks the others, wherever they stand. A `tsa` is a timestamp authority's root certificate. */
-  role: "signer" | "ledger" | "tsa" | "revoked";
+  /**
+   * `revoked` outranks the others, wherever they stand. A `tsa` is a timestamp authority's root certificate.
+   * A `retired` signer has left: what it signed still verifies, but the gate takes none of it.
+   */
+  role: "signer" | "ledger" | "tsa" | "retired" | "revoked";
   key: string;
   name: string;
 }
@@ -49,9 +52,11 @@ export function parseTrustLine(line: string): TrustEntry | undefined {
     .trim()
     .split(/\s+/);
   if (words[0] === "") return undefined;
-  const role = ["revoked", "ledger", "tsa"].includes(words[0]!) ? (words.shift() as TrustEntry["role"]) : "signer";
+  const role = ["revoked", "retired", "ledger", "tsa"].includes(words[0]!)
+    ? (words.shift() as TrustEntry["role"])
+    : "signer";
   const known = identifyKey(words[0] ?? "");
-  if (role !== "revoked" && role !== known.role)
+  if (role !== "revoked" && (role === "retired" ? "signer" : role) !== known.role)
     throw new UsageError("a ledger's key follows the word `ledger`, a certificate `tsa`, and a signer's key no word");
   return { role, key: known.key, name: words.slice(1).join(" ") };
 }

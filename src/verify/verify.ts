@@ -82,9 +82,14 @@ export function resultOf(result: Omit<ProofResult, "verdict" | "valid">): ProofR
 const failed = (code: ProblemCode, message: string): Problem => ({ code, verdict: "failed", message });
 const unproven = (code: ProblemCode, message: string): Problem => ({ code, verdict: "unproven", message });
 
-function identify(publicKey: string, pinned: VerifyOptions["signers"], entries: readonly TrustEntry[]): SignedBy {
+export function identify(
+  publicKey: string,
+  pinned: VerifyOptions["signers"],
+  entries: readonly TrustEntry[],
+): SignedBy {
   const known = entries.filter(({ key }) => key === publicKey);
-  const listed = known.some(({ role }) => role === "signer");
+  const retired = known.some(({ role }) => role === "retired");
+  const listed = retired || known.some(({ role }) => role === "signer");
   const accepted = pinned === undefined || pinned === "any" ? listed : pinned.includes(publicKey);
   const trust = isRevoked(publicKey, entries)
     ? "revoked"
@@ -93,10 +98,11 @@ function identify(publicKey: string, pinned: VerifyOptions["signers"], entries: 
       : pinned === "any"
         ? "unchecked"
         : "untrusted";
-  return { publicKey, fingerprint: fingerprintOf(publicKey), name: known.find(({ name }) => name)?.name, trust };
+  const name = known.find(({ name }) => name)?.name;
+  return { publicKey, fingerprint: fingerprintOf(publicKey), name, trust, ...(retired && { retired }) };
 }
 
-function judgeSigner({ trust }: SignedBy, pinned: boolean): Problem | undefined {
+export function judgeSigner({ trust }: SignedBy, pinned: boolean): Problem | undefined {
   if (trust === "revoked") return failed("SIGNER_REVOKED", "the key that signed it is revoked");
   if (trust !== "untrusted") return undefined;
   if (pinned) return failed("SIGNER_DIFFERS", "it was signed by another key than the one required");

@@ -1,15 +1,23 @@
 import { appendFileSync, statSync } from "node:fs";
 import type { Command } from "commander";
+import { Clone } from "../../git/clone.ts";
 import { openRepository } from "../../git/commits.ts";
-import { UsageError } from "../../lib/errors.ts";
+import { fetchStatements } from "../../git/statement-refs.ts";
+import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { readChunks, readText } from "../../lib/files/read.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import { defused, printableJson } from "../../lib/printable.ts";
+import { noted, type RuleFinding } from "../../review/gate/finding.ts";
 import { type GateResult, gate } from "../../review/gate/gate.ts";
 import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";
 import { STARTER } from "../../review/gate/starter.ts";
+import { gateStatements } from "../../review/gate/statements.ts";
+import { Published } from "../../review/statements/published.ts";
+import { loadTrust } from "../../store/verify.ts";
+import { fetchedStatements } from "../../team/statement-files.ts";
+import { policyAt, trustAt } from "../../team/team-files.ts";
 import { collect } from "../option-values.ts";
 import { EXIT, write, writeData } from "../terminal.ts";
 import { addVerifyFlags, proofsNamed, type VerifyFlags, verifyFile } from "../verifying.ts";
@@ -19,6 +27,8 @@ interface GateFlags extends VerifyFlags {
   tests?: string[];
   tree?: string;
   base?: string;
+  remote?: string[];
+  offline?: true;
   summary?: string;
   junit?: string;
   json?: true;
@@ -35,12 +45,17 @@ Exit status:
 
 export function define(command: Command): void {
   command
-    .description("refuse a change unless its proofs are verified and hold a policy")
-    .argument("[proof...]", "files or folders; - is standard input")
+    .description("refuse a change unless its statements, or its proofs, are verified and hold a policy")
+    .argument(
+      "[proof...]",
+      "files or folders; - is standard input. With none, the commits since --base are judged by their statements",
+    )
     .option("--policy <file>", "the rules, in YAML", collect)
     .option("--tests <command>", "a check of this command must have passed on the final files (repeatable)", collect)
     .option("--tree <revision>", "a run must have ended on this commit's files")
     .option("--base <revision>", "with --tree, judge the proofs added since this, and report changes that none made")
+    .option("--remote <name or address>", "also fetch statements from here, as from a fork (repeatable)", collect)
+    .option("--offline", "fetch no statements")
     .option("--summary <file>", "write the result as Markdown")
     .option("--junit <file>", "write the result as JUnit XML")
     .option("--json", "print the result as JSON")
@@ -49,39 +64,67 @@ export function define(command: Command): void {
 }
 
 async function judge(named: string[], flags: GateFlags): Promise<void> {
-  const { tree, base, summary, junit } = flags;
+  const { summary, junit } = flags;
   refuseMisuse(named, flags);
   if (flags.init) return writeData(STARTER);
-  const policy = await policyOf(flags);
   await refuseToReplace(summary, reports.SUMMARY_START);
   await refuseToReplace(junit, reports.JUNIT_START);
-
-  // The policy's signers are trusted. If the command line names keys or a trust file, a signer must be in both.
-  const signer = flags.signer ?? (flags.trust === undefined ? policy.signers : undefined);
-  const code = tree === undefined ? undefined : { repository: await openRepository(), revision: tree, base };
-  const result = await gate(
-    await proofsNamed(named),
-    policy,
-    (file, listen) => verifyFile(file, { ...flags, signer }, listen),
-    code,
-  );
+  const result = named.length > 0 ? await judgeProofs(named, flags) : await judgeStatements(flags);
   process.exitCode = result.passed ? EXIT.ok : EXIT.failed;
   await writeReports(result, flags);
 }
 
+/** The policy's signers are trusted. If the command line names keys or a trust file, a signer must be in both. */
+const signersOf = ({ signer, trust }: GateFlags, policy: Policy): string[] | undefined =>
+  signer ?? (trust === undefined ? policy.signers : undefined);
+
+async function judgeProofs(named: string[], flags: GateFlags): Promise<GateResult> {
+  const { tree, base } = flags;
+  const policy = await policyOf(flags);
+  if (policy.statements)
+    throw new UsageError("the policy requires statements, so name no proofs: runproof gate --base main --tree HEAD");
+  const code = tree === undefined ? undefined : { repository: await openRepository(), revision: tree, base };
+  const signer = signersOf(flags, policy);
+  return gate(await proofsNamed(named), policy, (file, listen) => verifyFile(file, { ...flags, signer }, listen), code);
+}
+
+/** The policy and the keys are the base's, which the change cannot alter, unless others are named. */
+async function judgeStatements(flags: GateFlags): Promise<GateResult> {
+  const clone = await Clone.open();
+  const [base, tip] = [await clone.commit(flags.base!), await clone.commit(flags.tree ?? "HEAD")];
+  const policy = await policyOf(flags, flags.policy ? undefined : await policyAt(clone, base));
+  const trust = (flags.trust === undefined && (await trustAt(clone, base))) || (await loadTrust(flags.trust));
+  const remotes = [...new Set([...(await clone.remotes()), ...(flags.remote ?? [])])];
+  const unreached: RuleFinding[] = [];
+  for (const remote of flags.offline ? [] : remotes) {
+    await fetchStatements(clone, remote).catch((error) =>
+      unreached.push(
+        noted("statements", `a remote's could not be fetched, so only those fetched before count (${reasonOf(error)})`),
+      ),
+    );
+  }
+  const signers = flags.anySigner ? "any" : signersOf(flags, policy);
+  const published = new Published(await fetchedStatements(clone, remotes), { trust, signers });
+  const result = await gateStatements(clone, { base, tip }, published, policy);
+  return { ...result, findings: [...result.findings, ...unreached] };
+}
+
 function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, base }: GateFlags): void {
   if (init && named.length > 0) throw new UsageError("--init only prints a policy, and judges no proof");
-  if (!init && named.length === 0) throw new UsageError("name the proofs, as in: runproof gate --tree HEAD .runproof/");
+  if (!init && named.length === 0 && base === undefined)
+    throw new UsageError("name the base, as in `runproof gate --base main --tree HEAD`, or name the proofs to judge");
   if (policy.length > 1) throw new UsageError("give one --policy");
   if (tests.some((text) => !text.trim())) throw new UsageError("--tests is empty");
-  if (base !== undefined && tree === undefined) throw new UsageError("--base needs --tree");
+  if (base !== undefined && tree === undefined && named.length > 0) throw new UsageError("--base needs --tree");
   if (tree !== undefined && named.includes("-")) throw new UsageError("--tree takes files, not standard input");
 }
 
 /** `--tests` adds to the policy's own. */
-async function policyOf({ policy: [file] = [], tests = [] }: GateFlags): Promise<Policy> {
+async function policyOf({ policy: [file] = [], tests = [] }: GateFlags, otherwise: Policy = {}): Promise<Policy> {
   const policy =
-    file === undefined ? {} : (await import("../../review/gate/policy.ts")).parsePolicy(await readText(file), file);
+    file === undefined
+      ? otherwise
+      : (await import("../../review/gate/policy.ts")).parsePolicy(await readText(file), file);
   return { ...policy, tests: [...new Set([policy.tests ?? [], tests].flat())] };
 }
 

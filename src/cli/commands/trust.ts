@@ -43,6 +43,12 @@ export function define(command: Command): void {
     .argument("<key>", "the key, or its name")
     .action(async (which: string, { trust }: TrustFlags) => removeTrust(await findKey(which, trust), trust));
 
+  subcommand("retire", "mark a leaver's key, so that what it signed still verifies but passes no gate")
+    .argument("<key>", "the key, or its name")
+    .action(async (which: string, { trust }: TrustFlags) =>
+      addTrust({ role: "retired", key: await findKey(which, trust), name: "" }, trust),
+    );
+
   subcommand("revoke", "mark a key as leaked, so that all its proofs fail")
     .argument("<key>", "the key, or its name")
     .action(async (which: string, { trust }: TrustFlags) => {

@@ -1,6 +1,8 @@
 // What the recorder's checks say of one tree: the tests passed on it, and nothing failed on it.
 import { hiddenFailure } from "../../model/shell/hidden-failure.ts";
+import type { IntactProof } from "../../verify/result.ts";
 import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
+import type { Policy } from "./policy.ts";
 
 /** What is signed of one check. A member is undefined if it is withheld, or was not recorded. */
 export interface CheckFacts {
@@ -24,6 +26,20 @@ export interface ChecksWanted {
   folders: string[];
   tests: string[];
   flaky?: "report" | "refuse";
+  /** The checks reach the gate in statements, not in committed proofs. */
+  byStatement?: boolean;
+}
+
+export const testsOf = ({ tests = [] }: Policy): string[] => [...new Set([tests].flat().map((test) => test.trim()))];
+
+/** A program can record a `check` of its own with the library. That is its own word, so only a failure is heeded. */
+export function recordersChecks(
+  { checks, end, hasSources }: { checks: CheckFacts[]; end?: { tree: string }; hasSources: boolean },
+  { grade }: IntactProof,
+): CheckFacts[] {
+  return checks
+    .map((check, at) => ({ ...check, treeAfter: (checks[at + 1] ?? end)?.tree }))
+    .filter(({ exitCode }) => grade === "receipted" || hasSources || exitCode !== 0);
 }
 
 /** `checks` may come from many proofs, the earliest first. */
@@ -38,8 +54,10 @@ export function judgeChecks(checks: CheckFacts[], wanted: ChecksWanted): RuleFin
 }
 
 /** The command that seals these checks alone. */
-export const checkCommand = (tests: string[]): string =>
-  ["runproof run --out .runproof/", ...tests.map((test) => `--check '${test.replaceAll("'", "'\\''")}'`)].join(" ");
+export function checkCommand(tests: string[], byStatement = false): string {
+  const checks = tests.map((test) => `--check '${test.replaceAll("'", "'\\''")}'`).join(" ");
+  return byStatement ? `runproof run ${checks} && runproof push` : `runproof run --out .runproof/ ${checks}`;
+}
 
 /** A check whose tree is not known may have been of this one. */
 const failedOn = (tree: string, check: CheckFacts): boolean =>
@@ -67,7 +85,7 @@ function judgeFailure(check: CheckFacts, later: CheckFacts[], wanted: ChecksWant
   return citing(check, refused(rule, `${flaky}. A policy accepts that with \`flaky: report\``));
 }
 
-function judgeTest(test: string, checks: CheckFacts[], { tree, folders }: ChecksWanted): RuleFinding {
+function judgeTest(test: string, checks: CheckFacts[], { tree, folders, byStatement }: ChecksWanted): RuleFinding {
   const name = quoted(test);
   const hidden = hiddenFailure(test, true);
   if (hidden) return refused("tests", `no check of ${name} can count, since ${hidden}. Join its commands with &&`);
@@ -83,7 +101,7 @@ function judgeTest(test: string, checks: CheckFacts[], { tree, folders }: Checks
   const passed = own.findLast((check) => !objectionTo(check));
   if (passed) return citing(passed, held("tests", `the recorder's check of ${name} passed on the final tree`));
 
-  const advice = `Run: ${checkCommand([test])}`;
+  const advice = `Run: ${checkCommand([test], byStatement)}`;
   const last = own.at(-1);
   if (last) return citing(last, refused("tests", `the check of ${name} ${objectionTo(last)}. ${advice}`));
   const isWithheld = checks.some(({ command }) => command === undefined);

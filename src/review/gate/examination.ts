@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { counted } from "../../lib/counted.ts";
 import type { GitSnapshot } from "../../model/events.ts";
-import { readRun } from "../../model/reader.ts";
+import { type RunView, readRun } from "../../model/reader.ts";
 import { UNSEEN_WORDS } from "../../model/wording.ts";
 import { proofName } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
@@ -11,7 +11,7 @@ import { describeAnchor } from "../../verify/wording.ts";
 import { changedBy } from "./accounting.ts";
 import { Activity } from "./activity.ts";
 import type { SignedTrees } from "./code.ts";
-import { commandsRule, limitsRule, toolsRule, vouchedBy } from "./conduct.ts";
+import { commandsRule, limitsRule, type PolicyRule, toolsRule, vouchedBy } from "./conduct.ts";
 import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
 import { pathsRule } from "./paths.ts";
@@ -36,8 +36,8 @@ export interface ExaminedProof {
   status: RuleFinding[];
 }
 
-export async function examine(file: string, policy: Policy, verify: FileVerifier): Promise<ExaminedProof> {
-  const landmarks = new Landmarks();
+/** The policy's rules on calls, and the view that feeds them. The landmarks must be given each event first. */
+export function callRulesOf(policy: Policy, landmarks: Landmarks): { rules: PolicyRule[]; view: RunView } {
   const rules = [
     policy.tools && toolsRule(policy.tools),
     policy.commands && commandsRule(policy.commands),
@@ -45,15 +45,21 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
     policy.limits && limitsRule(policy.limits),
     policy.changes && pathsRule("changes", policy.changes, landmarks),
   ].filter((rule) => rule !== undefined);
-  const activity = new Activity(landmarks, rules, vouchedBy(policy));
+  return { rules, view: new Activity(landmarks, rules, vouchedBy(policy)).view };
+}
 
-  const { valid, proof, signer, errors, anchors = [] } = await verify(file, readRun(landmarks.view, activity.view));
+export async function examine(file: string, policy: Policy, verify: FileVerifier): Promise<ExaminedProof> {
+  const landmarks = new Landmarks();
+  const { rules, view } = callRulesOf(policy, landmarks);
+  const { valid, proof, signer, errors, anchors = [] } = await verify(file, readRun(landmarks.view, view));
   const killed =
     proof?.header.status === "running" &&
     proof.context.ended_by !== undefined &&
     errors.every(({ code }) => code === "RUNNING");
   const found = { file, valid, killed, intact: proof, landmarks };
   const problems = errors.map(({ message, event }) => refused("proof", message, ...(event ? [event] : [])));
+  if (signer?.retired) problems.push(refused("proof", "the key that signed it is retired"));
+  if (signer?.retired) return { ...found, valid: false, killed: false, conduct: async () => problems, status: [] };
   if (!proof || !(valid || killed)) return { ...found, conduct: async () => problems, status: [] };
   const signedBy =
     signer?.trust === "unchecked" ? "but for its signer" : `signed by ${signer?.name ?? signer?.fingerprint}`;
@@ -114,7 +120,7 @@ function judgeLedger(anchors: AnchorResult[], limit: number | undefined): RuleFi
 }
 
 /** The rules on the proof as a whole, rather than on its events. */
-function* requirements(policy: Policy, proof: IntactProof, anchors: AnchorResult[]): Iterable<RuleFinding> {
+export function* requirements(policy: Policy, proof: IntactProof, anchors: AnchorResult[]): Iterable<RuleFinding> {
   const { signers, grade, isolated, ledger, timestamp } = policy;
   if (signers) {
     const key = proof.identity.signer.public_key;

@@ -13,6 +13,9 @@ export interface RuleFinding {
   files?: string[];
   /** The proof's file, unless it is about all of them. */
   proof?: string;
+  /** In the gate on statements: the ids of the commits that it is about, and the run that has its events. */
+  commits?: string[];
+  run?: string;
 }
 
 const finding =

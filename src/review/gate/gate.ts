@@ -4,7 +4,7 @@ import type { Commit, Repository } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { account } from "./accounting.ts";
-import { type CheckFacts, checkCommand, judgeChecks } from "./checks.ts";
+import { type CheckFacts, checkCommand, judgeChecks, recordersChecks, testsOf } from "./checks.ts";
 import { codeDifferences, SignedTrees } from "./code.ts";
 import { type ExaminedProof, examine, type FileVerifier } from "./examination.ts";
 import { held, quoted, type RuleFinding, refused } from "./finding.ts";
@@ -136,17 +136,8 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   return resultOf(judged, findings);
 }
 
-const testsOf = ({ tests = [] }: Policy): string[] => [...new Set([tests].flat().map((test) => test.trim()))];
-
-/** A program can record a `check` of its own with the library. That is its own word, so only a failure is heeded. */
-function checksOf(run: ExaminedProof): CheckFacts[] {
-  if (!isAccepted(run)) return [];
-  const { checks, end, hasSources } = run.landmarks;
-  const isRecorders = run.intact!.grade === "receipted" || hasSources;
-  return checks
-    .map((check, at) => ({ ...check, treeAfter: (checks[at + 1] ?? end)?.tree, proof: run.file }))
-    .filter(({ exitCode }) => isRecorders || exitCode !== 0);
-}
+const checksOf = (run: ExaminedProof): CheckFacts[] =>
+  isAccepted(run) ? recordersChecks(run.landmarks, run.intact!).map((check) => ({ ...check, proof: run.file })) : [];
 
 /** If a run was killed, the next one of its project that ended. `runs` are in order. */
 function rerunOf({ killed, intact }: ExaminedProof, runs: ExaminedProof[]): ExaminedProof | undefined {

@@ -24,7 +24,7 @@ const BLIND_GIT = nameSet("check-ignore ls-files status rm clean");
 const COPIES = nameSet("cp mv ln install rsync scp");
 /** Their first operand is the name of a task, such as `test`, and not a folder. */
 const HAS_TASKS = nameSet("git gh npm pnpm yarn bun deno cargo go make just docker kubectl mvn gradle gradlew dotnet");
-const INTERPRETER = /^(python[\d.]*|node|deno|bun|tsx|ruby|perl|php)$/;
+export const INTERPRETER: RegExp = /^(python[\d.]*|node|deno|bun|tsx|ruby|perl|php)$/;
 
 /** Programs whose first operand is a pattern or a script, each with its common options that take a value. */
 const TAKES_SCRIPT = new Map<string, RegExp>([

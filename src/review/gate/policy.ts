@@ -13,6 +13,8 @@ export interface AllowAndDeny {
 }
 
 export interface Policy {
+  statements?: "required";
+  self_waive?: boolean;
   signers?: string[];
   grade?: "receipted" | "logged";
   isolated?: boolean;
@@ -37,6 +39,8 @@ const lists = (description: string, item: Shape): Shape => ({
 const path = text("a pattern of paths, which cannot start with a space", /^\S/);
 
 const RULES: Record<keyof Policy, Shape> = {
+  statements: { description: "A trusted statement must cover each commit.", enum: ["required"] },
+  self_waive: { description: "A key may waive the findings of its own sessions.", type: "boolean" },
   signers: {
     description: "Only these keys may have signed.",
     type: "array",

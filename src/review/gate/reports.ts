@@ -19,7 +19,8 @@ function filesOf({ files = [] }: RuleFinding, show: (path: string) => string = S
 
 function sentenceOf(finding: RuleFinding): string {
   const events = eventsOf(finding);
-  return `${finding.message}${filesOf(finding)}${events && ` (event${events.includes(",") ? "s" : ""} ${events})`}`;
+  const commits = finding.outcome === "held" ? [] : (finding.commits ?? []).map((id) => id.slice(0, 12));
+  return `${commits.length > 0 ? `${commits.join(", ")}: ` : ""}${finding.message}${filesOf(finding)}${events && ` (event${events.includes(",") ? "s" : ""} ${events})`}`;
 }
 
 /** The findings under each proof's heading, and then those about all of them. */

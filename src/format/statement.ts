@@ -1,0 +1,173 @@
+// What is public of a push: an in-toto Statement, in a DSSE envelope, in a Sigstore bundle. A waiver has the same form.
+import { concat, encode } from "../lib/json/bytes.ts";
+import { closed, object, type Shape, text } from "../lib/json/shape.ts";
+import type { Grade } from "./document.ts";
+import { hash, publicKey, signatureValue } from "./schema.ts";
+import { TIME } from "./time.ts";
+
+export const BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json";
+export const PAYLOAD_TYPE = "application/vnd.in-toto+json";
+export const IN_TOTO_TYPE = "https://in-toto.io/Statement/v1";
+export const STATEMENT_TYPE = "urn:runproof:statement:1";
+export const WAIVER_TYPE = "urn:runproof:waiver:1";
+
+export const MAX_STATEMENT_BYTES = 8 * 2 ** 20;
+
+/** A line's print is this many characters of base64url. */
+export const PRINT_LENGTH = 8;
+/** A new file that was renamed is looked for by the prints of this many of its first lines. */
+export const START_LINES = 8;
+/** Stands for the print of a line that may hold a secret. */
+export const NO_PRINT = "?".repeat(PRINT_LENGTH);
+
+export type LineCounts = { agent: number; possible: number; unrecorded: number };
+
+export type StatedCheck = {
+  event: number;
+  /** The hash of its text. */
+  command: string;
+  exit_code: number;
+  tree?: string;
+  /** Whether it ran in the top folder of the repository. */
+  at_top: boolean;
+  strict: boolean;
+};
+
+export type StatedRun = {
+  run_id: string;
+  /** A run that was still being recorded has none. Its `entry_hash` is that of its last event so far. */
+  proof_hash?: string;
+  entry_hash?: string;
+  agent: string;
+  models: string[];
+  grade: Grade;
+  started_at: string;
+  ended_at?: string;
+  counts: { events: number; calls: number; commands: number; failures: number; unreadable: number };
+  checks: StatedCheck[];
+};
+
+export type StatedFinding = { rule: string; run_id: string; event: number };
+
+/** A session goes by the id of its first run. */
+export type StatedSession = { runs: StatedRun[]; findings: StatedFinding[] };
+
+/** A block is an event's number, `+` or `-`, and the prints of neighbouring lines that it added or removed. */
+export type StatedLines = { run_id: string; model?: string; files: { path: string; blocks: string[] }[] };
+
+/** `content` is the start of the file's blob id. */
+export type StatedTouch = { run_id: string; event: number; files: { path: string; content?: string }[] };
+
+export type CommitName = { id: string; change?: string };
+
+export type StatedCommit = CommitName & {
+  added: LineCounts;
+  removed: LineCounts;
+  agent: StatedLines[];
+  possible: StatedTouch[];
+};
+
+export type Statement = {
+  signed_at: string;
+  /** The rules that the sessions were held to, each with its hash. */
+  rules: { rule: string; hash: string }[];
+  unread_logs: number;
+  commits: StatedCommit[];
+  sessions: StatedSession[];
+  /** The runs that checked the files of a pushed branch's last commit. */
+  checked: StatedRun[];
+};
+
+export type Waiver = { signed_at: string; reason: string; commits: CommitName[]; findings: StatedFinding[] };
+
+const record = (required: Record<string, Shape>, optional?: Record<string, Shape>): Shape =>
+  closed(object(required, optional));
+const list = (items: Shape): Shape => ({ type: "array", items });
+const one = (value: string): Shape => ({ enum: [value] });
+const count: Shape = { type: "integer", minimum: 0 };
+const flag: Shape = { type: "boolean" };
+const time = text("a UTC time with milliseconds", TIME);
+const name = text("a name of at most 200 characters", /^[\s\S]{0,200}$/);
+const path = text("a path", /^[\s\S]{1,4096}$/);
+const objectId = text("a git object's id", /^([0-9a-f]{40}|[0-9a-f]{64})$/);
+const fingerprint = text("a change's fingerprint", /^[0-9a-f]{64}$/);
+const lineCounts = record({ agent: count, possible: count, unrecorded: count });
+const finding = record({ rule: name, run_id: name, event: count });
+
+const check = record(
+  { event: count, command: hash, exit_code: { type: "integer" }, at_top: flag, strict: flag },
+  { tree: objectId },
+);
+
+const run = record(
+  {
+    run_id: name,
+    agent: name,
+    models: list(name),
+    grade: { enum: ["receipted", "logged"] },
+    started_at: time,
+    counts: record({ events: count, calls: count, commands: count, failures: count, unreadable: count }),
+    checks: list(check),
+  },
+  { proof_hash: hash, entry_hash: hash, ended_at: time },
+);
+
+const block = text("a block of prints", /^[1-9]\d{0,14}[+-][\w?-]+$/);
+const lines = record({ run_id: name, files: list(record({ path, blocks: list(block) })) }, { model: name });
+const content = text("the start of a blob's id", /^[0-9a-f]{12}$/);
+const touch = record({ run_id: name, event: count, files: list(record({ path }, { content })) });
+
+const commit = record(
+  { id: objectId, added: lineCounts, removed: lineCounts, agent: list(lines), possible: list(touch) },
+  { change: fingerprint },
+);
+
+const inToto = (type: string, predicate: Shape): Shape =>
+  record({
+    _type: one(IN_TOTO_TYPE),
+    subject: { ...list(record({ digest: record({ gitCommit: objectId }) })), minItems: 1 },
+    predicateType: one(type),
+    predicate,
+  });
+
+export const STATEMENT: Shape = inToto(
+  STATEMENT_TYPE,
+  record({
+    signed_at: time,
+    rules: list(record({ rule: name, hash })),
+    unread_logs: count,
+    commits: list(commit),
+    sessions: list(record({ runs: { ...list(run), minItems: 1 }, findings: list(finding) })),
+    checked: list(run),
+  }),
+);
+
+export const WAIVER: Shape = inToto(
+  WAIVER_TYPE,
+  record({
+    signed_at: time,
+    reason: text("a reason of at most 1,000 characters", /^[\s\S]{1,1000}$/),
+    commits: list(record({ id: objectId }, { change: fingerprint })),
+    findings: list(finding),
+  }),
+);
+
+export type Bundle = {
+  mediaType: string;
+  verificationMaterial: { publicKey: { hint: string } };
+  dsseEnvelope: { payload: string; payloadType: string; signatures: { sig: string }[] };
+};
+
+export const BUNDLE: Shape = record({
+  mediaType: one(BUNDLE_TYPE),
+  verificationMaterial: record({ publicKey: record({ hint: publicKey }) }),
+  dsseEnvelope: record({
+    payload: text("canonical base64", /^[A-Za-z0-9+/]+([AQgw]==|[AEIMQUYcgkosw048]=)?$/),
+    payloadType: one(PAYLOAD_TYPE),
+    signatures: { ...list(record({ sig: signatureValue })), minItems: 1 },
+  }),
+});
+
+/** What is signed: DSSE's pre-authentication encoding. */
+export const signedBytesOf = (payload: Uint8Array): Uint8Array =>
+  concat([encode(`DSSEv1 ${PAYLOAD_TYPE.length} ${PAYLOAD_TYPE} ${payload.length} `), payload]);

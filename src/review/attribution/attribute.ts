@@ -1,0 +1,171 @@
+// Attribution by content: the one function behind `log`, `blame`, statements and the gate.
+import { START_LINES } from "../../format/statement.ts";
+import type { Clone } from "../../git/clone.ts";
+import type { FileDiff } from "../../git/diff.ts";
+import { type CommitFacts, changesOf, fingerprintOfChange } from "../../git/history.ts";
+import { textOf } from "../../git/process.ts";
+import { type Credit, type Edit, type Evidence, UNRECORDED } from "./evidence.ts";
+import { FileHistory } from "./file-history.ts";
+import { keyOf, linesIn, newIn, printOf, sidesOf, startOf } from "./lines.ts";
+import { Past } from "./past.ts";
+import { type CommitSetting, type Spelled, Speller } from "./spelled.ts";
+
+/** A line that a commit adds or removes. It is at `index` on its side of that hunk. */
+export type CreditedLine = Credit & { sign: "+" | "-"; text: string; hunk: number; index: number };
+
+export interface CreditedFile {
+  diff: FileDiff;
+  lines: CreditedLine[];
+  /** For a change that lines do not show: of a binary file, a submodule, a mode or a name. */
+  rest?: Credit;
+}
+
+export interface CreditedCommit {
+  commit: CommitFacts;
+  files: CreditedFile[];
+  /** That of its whole change, unless only some paths were asked for. */
+  readonly fingerprint: string;
+}
+
+/** How many commits are worked on at once, so that their questions to git overlap. */
+const AT_ONCE = 32;
+const RENAMES_TRIED = 8;
+
+/** Credits each line that these commits add or remove, in the order given. With `paths`, only in those files. */
+export async function* attribute(
+  clone: Clone,
+  commits: CommitFacts[],
+  evidence: Evidence,
+  paths?: string[],
+): AsyncGenerator<CreditedCommit> {
+  const attribution = new Attribution(clone, commits, evidence);
+  const begun: Promise<CreditedCommit>[] = [];
+  for await (const { commit, files } of changesOf(clone, commits, paths)) {
+    const credited = attribution.creditCommit(commit, files);
+    // Its failure is reported in its turn.
+    credited.catch(() => {});
+    if (begun.push(credited) >= AT_ONCE) yield await begun.shift()!;
+  }
+  for (const credited of begun) yield await credited;
+}
+
+class Attribution {
+  readonly #clone: Clone;
+  readonly #evidence: Evidence;
+  readonly #past: Past;
+  readonly #histories = new Map<string, Promise<FileHistory | undefined>>();
+  readonly #newInGit = new Map<Edit, Promise<boolean[] | undefined>>();
+
+  constructor(clone: Clone, commits: CommitFacts[], evidence: Evidence) {
+    this.#clone = clone;
+    this.#evidence = evidence;
+    this.#past = new Past(clone, commits, evidence);
+  }
+
+  async creditCommit(commit: CommitFacts, diffs: FileDiff[]): Promise<CreditedCommit> {
+    let fingerprint: string | undefined;
+    const names = (): string[] => {
+      fingerprint ??= fingerprintOfChange(diffs);
+      return [commit.id, fingerprint];
+    };
+    const files = await Promise.all(diffs.map((diff) => this.#creditFile(commit, diff, names)));
+    return {
+      commit,
+      files,
+      get fingerprint() {
+        return names()[1]!;
+      },
+    };
+  }
+
+  async #creditFile(commit: CommitFacts, diff: FileDiff, names: () => string[]): Promise<CreditedFile> {
+    const texts = diff.hunks.map(({ lines }) => lines.map(textOf));
+    const paths = new Set([diff.path, diff.from ?? (await this.#formerPath(commit, diff, texts[0] ?? []))]);
+    const found = await Promise.all([...paths].map((path) => (path === undefined ? path : this.#historyOf(path))));
+    const histories = found.filter((history) => history !== undefined);
+    let spelled: Spelled | undefined;
+    if (histories.length > 0) {
+      const sides = texts.map(sidesOf);
+      const hunks = { before: sides.map(({ before }) => before), after: sides.map(({ after }) => after) };
+      spelled = await new Speller(hunks, histories, await this.#settingOf(commit, diff, names)).spell();
+    }
+    const lines = creditedLines(texts, spelled);
+    // A file that only starts as another did, with a licence say, is not that file.
+    const isOther =
+      diff.from === undefined && !found[0] && lines.filter(({ origin }) => origin).length < lines.length / 2;
+    if (isOther && spelled) for (const line of lines) Object.assign(line, { class: "unrecorded", origin: undefined });
+    const others = lines.filter((line) => line.class === "unrecorded");
+    if (others.length === 0 && !diff.beyondLines) return { diff, lines };
+
+    const origin =
+      (await this.#past.touchOf(commit, diff)) ?? (await this.#evidence.statedTouch(diff.path, names, diff.blob));
+    const rest: Credit = origin ? { class: "possible", origin } : UNRECORDED;
+    if (origin) for (const line of others) Object.assign(line, rest);
+    return { diff, lines, rest: diff.beyondLines ? rest : undefined };
+  }
+
+  #historyOf(path: string): Promise<FileHistory | undefined> {
+    const make = async (): Promise<FileHistory | undefined> => {
+      const edits = await this.#evidence.editsOf(path);
+      return edits.length > 0 ? FileHistory.of(edits, this.#past.discardsOf(path), this.#past) : undefined;
+    };
+    return this.#histories.get(path) ?? this.#histories.set(path, make()).get(path)!;
+  }
+
+  /** A new file may have been written under another name, and renamed before any commit had it. */
+  async #formerPath({ id }: CommitFacts, { path }: FileDiff, lines: string[]): Promise<string | undefined> {
+    if (lines.length === 0 || (await this.#historyOf(path))) return undefined;
+    const start = startOf(lines.slice(0, START_LINES).map((line) => keyOf(line.slice(1))));
+    for (const former of this.#evidence.filesStartingWith(start).slice(-RENAMES_TRIED))
+      if (!(await this.#clone.objects.read(`${id}:${former}`))) return former;
+    return undefined;
+  }
+
+  async #settingOf(commit: CommitFacts, diff: FileDiff, names: () => string[]): Promise<CommitSetting> {
+    const [parent] = commit.parents;
+    let text: Promise<string> | undefined;
+    let prints: string | undefined;
+    return {
+      authoredAt: commit.authoredAt,
+      committedAt: commit.committedAt,
+      parentAt: await this.#past.timeOf(parent),
+      owns: ({ statedFor }) => statedFor?.some((name) => names().includes(name)) ?? false,
+      parentText: async ({ kind }) => {
+        if (parent === undefined || diff.from === undefined) return "";
+        text ??= this.#clone.textAt(parent, diff.from).then((file = "") => `\n${file.replace(/[^\S\n]+/g, "")}\n`);
+        if (kind !== "prints") return text;
+        prints ??= `\n${(await text).split("\n").map(printOf).join("\n")}\n`;
+        return prints;
+      },
+      newInGit: (edit) => {
+        if (!this.#newInGit.has(edit)) this.#newInGit.set(edit, this.#compareWithGit(edit, diff.from ?? diff.path));
+        return this.#newInGit.get(edit)!;
+      },
+    };
+  }
+
+  async #compareWithGit({ at, worktree, after }: Edit, path: string): Promise<boolean[] | undefined> {
+    const head = await this.#past.headAt(worktree!, at);
+    const text = head && (await this.#clone.textAt(head, path));
+    return text ? newIn(after.keys, linesIn(text).map(keyOf)) : undefined;
+  }
+}
+
+function creditedLines(hunks: string[][], spelled: Spelled | undefined): CreditedLine[] {
+  const lines: CreditedLine[] = [];
+  for (const [hunk, texts] of hunks.entries()) {
+    let [before, after] = [0, 0];
+    for (const line of texts) {
+      const sign = line[0];
+      if (sign === "+" || sign === "-") {
+        const index = sign === "+" ? after : before;
+        const origin = spelled?.[sign === "+" ? "after" : "before"][hunk]?.[index];
+        const kind = origin ? "agent" : "unrecorded";
+        lines.push({ class: kind, origin, sign, text: line.slice(1), hunk, index } as CreditedLine);
+      }
+      if (sign === "+" || sign === " ") after++;
+      if (sign === "-" || sign === " ") before++;
+    }
+  }
+  return lines;
+}

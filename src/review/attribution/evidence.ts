@@ -1,0 +1,69 @@
+// What attribution goes by: the calls of recorded runs, from private proofs or from public statements.
+import type { Passage } from "./lines.ts";
+
+/** A run, as far as anyone who is shown a line needs to know it. */
+export interface RunLabel {
+  runId: string;
+  agent: string;
+  /** The id of the first run of its session. */
+  session: string;
+}
+
+/** The call that a line is credited to. */
+export interface Origin {
+  run: RunLabel;
+  event: number;
+  model?: string;
+  /** The proof has this line with a secret masked. */
+  masked?: true;
+}
+
+/** Lines that one call put in place of others, in one file. */
+export interface Edit {
+  origin: Origin;
+  /** In Unix milliseconds. It was not made earlier. */
+  at: number;
+  before: Passage;
+  after: Passage;
+  /**
+   * `lines` has whole lines, and `text` may start and end inside one. `file` is all of the file, and has no `before`.
+   * `prints` is from a statement, and has the lines' prints in place of their keys.
+   */
+  kind: "lines" | "text" | "file" | "prints";
+  /** The top of the worktree that it was made in. */
+  worktree?: string;
+  /** For prints: the id of the commit that they were stated for, and the fingerprint of its change. */
+  statedFor?: string[];
+}
+
+/** A call that may have changed files in ways that it does not spell. Paths start at the top of the repository. */
+export interface Touch {
+  origin: Origin;
+  /** It began within these times. */
+  at: number;
+  latest: number;
+  worktree: string;
+  /** Whether it names this file. */
+  names(path: string): boolean;
+  /** Whether it is a formatter, a generator or the like, within whose reach the file is. */
+  sweeps(path: string): boolean;
+  /** Whether it throws away what was not committed in this file. */
+  discards?(path: string): boolean;
+}
+
+export interface Evidence {
+  /** In order of time. Of equal edits, as in a log that was sealed twice, the first is credited. */
+  editsOf(path: string): Promise<Edit[]>;
+  /** The files that were written whole, by the prints of their first lines. */
+  filesStartingWith(start: string): string[];
+  /** In order of time. */
+  touches: Touch[];
+  /** When the runs themselves committed. */
+  commitTimes: number[];
+  /** The call that statements say may have changed the file, in this commit or to this content. */
+  statedTouch(path: string, namesOfCommit: () => string[], blob: string | undefined): Promise<Origin | undefined>;
+}
+
+export type Credit = { class: "agent" | "possible"; origin: Origin } | { class: "unrecorded"; origin?: undefined };
+
+export const UNRECORDED: Credit = { class: "unrecorded" };

@@ -1,0 +1,197 @@
+// Takes from a run what attribution needs of it. The result is plain data, which an index can keep.
+import type { Action, FileChange } from "../../agents/actions.ts";
+import type { Json } from "../../lib/json/json.ts";
+import { remember } from "../../model/calls.ts";
+import type { TypedEvent } from "../../model/events.ts";
+import type { RunView } from "../../model/reader.ts";
+import type { ShellWord } from "../../model/shell/program.ts";
+import { clip, readable } from "../../model/text.ts";
+import { Activity, type ObservedCall, type ShellCommand } from "../gate/activity.ts";
+import { resolveFrom, resolveWord } from "../gate/folders.ts";
+import { differences, type Landmarks } from "../gate/landmarks.ts";
+import { filesSpelledBy, reachOf } from "./command-effects.ts";
+import type { Edit } from "./evidence.ts";
+import { keyOf, linesIn, newIn, passagesOf, sidesOf } from "./lines.ts";
+
+/** `at` is the log's time, in Unix milliseconds. Some logs give none. */
+type CallPlace = { event: number; at?: number; model?: string };
+
+type Spelling = Pick<Edit, "kind" | "before" | "after">;
+
+export type RecordedEdit = CallPlace & Spelling;
+
+/** Its paths are absolute, and `*` in one stands for anything. */
+export type RecordedTouch = CallPlace & { names: string[]; sweeps: string[]; discards: string[]; commits?: true };
+
+export interface RecordedCalls {
+  /** By absolute path. */
+  edits: Map<string, RecordedEdit[]>;
+  touches: RecordedTouch[];
+  /** The start of each thing that the person asked. */
+  prompts: [event: number, text: string][];
+}
+
+type Effects = { edits: [path: string, edit: RecordedEdit][]; touch: RecordedTouch; reads?: string };
+
+const PROMPT_LENGTH = 400;
+const READS_KEPT = 64;
+const LINE_NUMBER = /^\s*\d+(→|\t|\| |: )/;
+
+export class CallReader {
+  readonly #calls: RecordedCalls = { edits: new Map(), touches: [], prompts: [] };
+  readonly #landmarks: Landmarks;
+  readonly #activity: Activity;
+  /** Calls that have no result yet. */
+  readonly #open = new Map<number, Effects>();
+  /** What the latest reads of files gave. A write of the whole file is compared with that. */
+  readonly #seen = new Map<string, string>();
+  /** The model of each agent, by the call that started it. */
+  readonly #models = new Map<number | undefined, string>();
+  #place: CallPlace = { event: 0 };
+  #lastScript: CallPlace | undefined;
+
+  /** The landmarks must be given each event first. */
+  constructor(landmarks: Landmarks) {
+    this.#landmarks = landmarks;
+    this.#activity = new Activity(landmarks, [{ began: (call) => this.#began(call) }], () => true);
+  }
+
+  readonly view: RunView = (event) => {
+    const agent = event.parent?.kind === "agent" ? event.parent.seq : undefined;
+    if (event.type === "message" && event.model) remember(this.#models, agent, clip(event.model, 100));
+    const at = event.logTime === undefined ? this.#place.at : Date.parse(event.logTime);
+    this.#place = { event: event.seq, at, model: this.#models.get(agent) };
+    this.#activity.view(event);
+    if (event.type === "tool_result" && event.call) this.#answered(event.call.seq, event);
+    else if (event.type === "message" && event.role === "user" && event.depth === 0)
+      this.#calls.prompts.push([event.seq, clip(readable(event.text).trim(), PROMPT_LENGTH)]);
+  };
+
+  /** A call with no result counts: some agents log none, and a command that pushes has not ended yet. */
+  end(): RecordedCalls {
+    for (const seq of this.#open.keys()) this.#answered(seq);
+    const { start, end, root } = this.#landmarks;
+    if (start && end && this.#lastScript) {
+      // The recorder saw these files change, and a script that the run started could have done it.
+      const top = resolveFrom(root, "../".repeat(start.folder.split("/").length - 1));
+      const paths = differences(start.changed, end.changed).filter((path) => end.changed.has(path));
+      this.#calls.touches.push({
+        ...this.#lastScript,
+        names: paths.map((path) => `${top}/${path}`),
+        sweeps: [],
+        discards: [],
+      });
+    }
+    return this.#calls;
+  }
+
+  #began({ seq, action, folders: [folder], command }: ObservedCall): void {
+    if (folder === undefined) return;
+    const effects: Effects = { edits: [], touch: { ...this.#place, names: [], sweeps: [], discards: [] } };
+    if (command) this.#noteCommand(command, folder, effects);
+    else if (action.kind === "edit") this.#noteEdit(action, folder, effects);
+    else if (action.kind === "read" && action.paths.length === 1 && action.pattern === undefined)
+      effects.reads = resolveFrom(folder, action.paths[0]!);
+    else return;
+    this.#open.set(seq, effects);
+  }
+
+  #noteEdit({ changes }: Action & { kind: "edit" }, folder: string, effects: Effects): void {
+    for (const change of changes) {
+      const [from, path] = [change.path, change.movedTo ?? change.path].map((one) => resolveFrom(folder, one));
+      const spellings = spellingsOf(change);
+      this.#spell(path!, spellings, effects);
+      if (spellings.length === 0 || change.movedTo || change.change === "delete")
+        effects.touch.names.push(from!, path!);
+    }
+  }
+
+  #noteCommand({ reading: { programs } }: ShellCommand, folder: string, effects: Effects): void {
+    // What is known only at run time could be anything.
+    const pathOf = (word: ShellWord): string =>
+      resolveWord(folder, word)
+        .replace(/(?<!^\/)(\$\{[^}]*\}|\$\w+|\.\.\.$)/g, "*")
+        .replace(word.glob ? /\?|\[[^\]]*\]/g : /$^/g, "*");
+    const { touch } = effects;
+    for (const program of programs) {
+      const spelled = filesSpelledBy(program);
+      for (const file of spelled) {
+        const spellings = "change" in file ? spellingsOf(file.change) : [written(file.text, file.appends)];
+        this.#spell(pathOf(file.path), spellings, effects);
+      }
+      const reach = reachOf(program);
+      for (const way of ["names", "sweeps", "discards"] as const) touch[way].push(...reach[way].map(pathOf));
+      if (reach.commits) touch.commits = true;
+      if (reach.isScript) this.#lastScript = this.#place;
+    }
+    const [first] = programs;
+    if (programs.length === 1 && first!.name === "cat" && first!.args.length === 1)
+      effects.reads = pathOf(first!.args[0]!);
+  }
+
+  #spell(path: string, spellings: Spelling[], { edits }: Effects): void {
+    for (const spelling of spellings) {
+      const seen = spelling.kind === "file" && this.#seen.get(path);
+      const keys =
+        seen &&
+        linesIn(seen).map((line) =>
+          keyOf(LINE_NUMBER.test(seen) || /\n\s*2(→|\t|\| |: )/.test(seen) ? line.replace(LINE_NUMBER, "") : line),
+        );
+      const after = keys ? { ...spelling.after, changed: newIn(spelling.after.keys, keys) } : spelling.after;
+      edits.push([path, { ...this.#place, ...spelling, after }]);
+    }
+  }
+
+  #answered(seq: number, result?: TypedEvent<"tool_result">): void {
+    const { edits = [], touch, reads } = this.#open.get(seq) ?? {};
+    this.#open.delete(seq);
+    if (!touch) return;
+    const { failed = false, exitCode, output } = result?.outcome ?? {};
+    // A command that exits with an error has run, unlike a call that was denied.
+    if (failed && exitCode === undefined) return;
+    for (const [path, edit] of failed ? [] : edits) {
+      if (!this.#calls.edits.get(path)?.push(edit)) this.#calls.edits.set(path, [edit]);
+      if (edit.kind === "file") this.#seen.delete(path);
+    }
+    // A file whose text a command spells needs no guess.
+    const isOpen = (path: string): boolean =>
+      !path.startsWith("/dev/") && (failed || !edits.some(([one, { after }]) => one === path && after.keys.length > 0));
+    const names = [...new Set(touch.names)].filter(isOpen);
+    const discards = failed ? [] : touch.discards;
+    if (names.length + touch.sweeps.length + discards.length > 0 || touch.commits)
+      this.#calls.touches.push({ ...touch, names, discards });
+    if (reads !== undefined && output && !failed) this.#saw(reads, output);
+  }
+
+  #saw(path: string, output: Json): void {
+    this.#seen.delete(path);
+    this.#seen.set(path, readable(output));
+    if (this.#seen.size > READS_KEPT) this.#seen.delete(this.#seen.keys().next().value!);
+  }
+}
+
+function spellingsOf({ change, content, replacements, diff }: FileChange): Spelling[] {
+  if (change === "delete") return [written("", false)];
+  if (replacements) {
+    const piecesOf = (text: Json): string[] => (text.string() ?? "").split(/\r?\n/);
+    return replacements.map(({ before, after }) => ({
+      kind: "text",
+      ...passagesOf(piecesOf(before), piecesOf(after)),
+    }));
+  }
+  if (content?.kind === "string") return [written(content.string()!, change === "edit")];
+  const hunks = (diff ?? "")
+    .replace(/^(?:(?:diff|index|---|\+\+\+) .*\n)+(?=@@)/, "")
+    .split(/^@@.*\n/m)
+    .filter(Boolean);
+  return hunks.map((hunk) => ({ kind: change === "write" ? "file" : "lines", ...sidesOf(linesIn(hunk)) }));
+}
+
+function written(text: string, isPart: boolean): Spelling {
+  const keys = linesIn(text).map(keyOf);
+  return {
+    kind: isPart ? "lines" : "file",
+    before: { keys: [], changed: [] },
+    after: { keys, changed: keys.map(() => true) },
+  };
+}

@@ -1,0 +1,170 @@
+// Proofs as evidence for attribution.
+import { basename } from "node:path/posix";
+import type { StatedRun } from "../../format/statement.ts";
+import { fitsParts } from "../../model/text.ts";
+import type { Edit, Evidence, Origin, Touch } from "./evidence.ts";
+import { startOf } from "./lines.ts";
+import type { RecordedCalls, RecordedEdit, RecordedTouch } from "./recorded-calls.ts";
+import type { RecordedRun, RunHead } from "./recorded-run.ts";
+import { Sessions } from "./sessions.ts";
+
+/** Where runs are kept: in memory, or in an index. */
+export interface RunShelf {
+  heads: RunHead[];
+  /** The edits of every file with this last part of its path. */
+  editsNamed(name: string): { head: RunHead; path: string; edits: RecordedEdit[] }[];
+  /** The files that were written whole with this start. */
+  writesStarting(start: string): { head: RunHead; path: string }[];
+  /** For one of its own `heads`. */
+  restOf(head: RunHead): Pick<RecordedRun, "touches" | "prompts" | "stated">;
+}
+
+/** A path from the top of a worktree. It is empty for the top itself. */
+export type Location = { worktree: string; path: string };
+
+export interface Places {
+  /** Whether a run in this folder may have worked on the repository. */
+  concerns(folder: string): boolean;
+  /** What an absolute path in a run's log may be in the repository. */
+  locate(path: string, run: RunHead): Location[];
+}
+
+export const startsOf = (edits: RecordedEdit[]): string[] =>
+  edits.flatMap(({ kind, after }) => (kind === "file" && after.keys.length > 0 ? startOf(after.keys) : []));
+
+export function shelfOf(runs: RecordedRun[]): RunShelf {
+  const files = runs.flatMap(({ head, edits }) =>
+    [...edits].map(([path, edits]) => ({ head, path, edits, starts: startsOf(edits) })),
+  );
+  return {
+    heads: runs.map(({ head }) => head),
+    editsNamed: (name) => files.filter(({ path }) => basename(path) === name),
+    writesStarting: (start) => files.filter(({ starts }) => starts.includes(start)),
+    restOf: (head) => runs.find((run) => run.head === head)!,
+  };
+}
+
+export class RecordedEvidence implements Evidence {
+  readonly sessions: Sessions;
+  readonly touches: Touch[] = [];
+  readonly commitTimes: number[] = [];
+  readonly #shelves: Map<RunHead, RunShelf>;
+  readonly #all: RunShelf[];
+  readonly #places: Places;
+
+  /** Calls that do not spell their changes are read only from runs that ended after `since`. */
+  constructor(shelves: RunShelf[], places: Places, since = 0) {
+    this.#all = shelves;
+    this.#places = places;
+    this.#shelves = new Map(shelves.flatMap((shelf) => shelf.heads.map((head) => [head, shelf])));
+    this.sessions = new Sessions([...this.#shelves.keys()]);
+    for (const head of this.runsHere(since))
+      for (const touch of this.#restOf(head).touches) this.#addTouch(head, touch);
+    this.commitTimes.sort((a, b) => a - b);
+    this.touches.sort((a, b) => a.at - b.at);
+  }
+
+  /** The runs that may have worked on the repository, the one to be credited first last. */
+  runsHere(since = 0): RunHead[] {
+    const heads = [...this.#shelves.keys()].filter(
+      ({ endedAt, cwd }) => endedAt >= since && this.#places.concerns(cwd),
+    );
+    return heads.sort((a, b) => this.sessions.compare(b, a));
+  }
+
+  stated(head: RunHead): StatedRun {
+    return this.#restOf(head).stated;
+  }
+
+  /** What the person had last asked when a call was made, even in an earlier run of the session. */
+  promptOf({ run, event }: Origin): string | undefined {
+    const heads = this.sessions.runsOf(run.session);
+    const own = heads.findIndex(({ runId }) => runId === run.runId);
+    const before = ([seq]: RecordedCalls["prompts"][number], at: number): boolean => at < own || seq < event;
+    for (let at = own; at >= 0; at--) {
+      const prompt = this.#restOf(heads[at]!).prompts.findLast((one) => before(one, at));
+      if (prompt) return prompt[1];
+    }
+    return undefined;
+  }
+
+  async editsOf(path: string): Promise<Edit[]> {
+    const files = this.#all.flatMap((shelf) => shelf.editsNamed(basename(path)));
+    /** A log may have been sealed twice, or copied into a fork of its session. */
+    const makers = new Map<string, RunHead>();
+    const edits: Edit[] = [];
+    for (const file of files.sort((a, b) => this.sessions.compare(a.head, b.head))) {
+      const { worktree } = this.#places.locate(file.path, file.head).find((one) => one.path === path) ?? {};
+      for (const edit of worktree === undefined ? [] : file.edits) {
+        const { kind, before, after, at } = edit;
+        const mark = `${worktree} ${at} ${before.keys.length} ${after.keys.length} ${after.keys.at(-1)} ${after.keys[0]}`;
+        if (at !== undefined && (makers.get(mark) ?? file.head) !== file.head) continue;
+        makers.set(mark, file.head);
+        edits.push({
+          origin: this.#originOf(file.head, edit),
+          at: at ?? earliestIn(file.head),
+          kind,
+          before,
+          after,
+          worktree,
+        });
+      }
+    }
+    return edits.sort((a, b) => a.at - b.at);
+  }
+
+  filesStartingWith(start: string): string[] {
+    const writes = this.#all.flatMap((shelf) => shelf.writesStarting(start));
+    return writes.flatMap(({ path, head }) => this.#places.locate(path, head).map((found) => found.path));
+  }
+
+  statedTouch = async (): Promise<undefined> => undefined;
+
+  readonly #rests = new Map<RunHead, ReturnType<RunShelf["restOf"]>>();
+
+  #restOf(head: RunHead): ReturnType<RunShelf["restOf"]> {
+    return this.#rests.get(head) ?? this.#rests.set(head, this.#shelves.get(head)!.restOf(head)).get(head)!;
+  }
+
+  /** A call before the first message has no model of its own yet. */
+  #originOf(head: RunHead, { event, model }: RecordedEdit | RecordedTouch): Origin {
+    return { run: this.sessions.labelOf(head), event, model: model ?? this.stated(head).models[0] };
+  }
+
+  #addTouch(head: RunHead, touch: RecordedTouch): void {
+    const [at, latest] = touch.at === undefined ? [earliestIn(head), head.endedAt] : [touch.at, touch.at];
+    if (touch.commits) this.commitTimes.push(at);
+    const [names, sweeps, discards] = [touch.names, touch.sweeps, touch.discards].map((paths) =>
+      paths.flatMap((path) => this.#places.locate(path, head)),
+    ) as [Location[], Location[], Location[]];
+    const [first] = [...discards, ...names, ...sweeps];
+    if (!first) return;
+    this.touches.push({
+      origin: this.#originOf(head, touch),
+      at,
+      latest,
+      worktree: first.worktree,
+      names: matcherOf(names, false),
+      sweeps: matcherOf(sweeps, true),
+      discards: discards.length > 0 ? matcherOf(discards, true) : undefined,
+    });
+  }
+}
+
+/** Of a log that dates nothing, only a recorder that was there knows when it began. */
+const earliestIn = ({ receipted, startedAt }: RunHead): number => (receipted ? startedAt : 0);
+
+function matcherOf(locations: Location[], withFolders: boolean): (path: string) => boolean {
+  const texts = locations.flatMap(({ path }) => (withFolders ? [path, path ? `${path}/*` : "*"] : path));
+  const patterns = texts.map((text) => text.replaceAll("**/", "*").split("*"));
+  return (path) => patterns.some((parts) => fitsParts(parts, path, 0));
+}
+
+/** Evidence of both kinds. */
+export const together = (recorded: Evidence, stated: Evidence): Evidence => ({
+  touches: recorded.touches,
+  commitTimes: recorded.commitTimes,
+  statedTouch: stated.statedTouch,
+  editsOf: async (path) => (await Promise.all([recorded.editsOf(path), stated.editsOf(path)])).flat(),
+  filesStartingWith: (start) => [...stated.filesStartingWith(start), ...recorded.filesStartingWith(start)],
+});

@@ -1,0 +1,93 @@
+// One proof, as attribution and statements need it.
+import { sha256 } from "#platform";
+import { HASH_PREFIX } from "../../format/hashes.ts";
+import type { StatedRun } from "../../format/statement.ts";
+import { readRun } from "../../model/reader.ts";
+import { Summarizer } from "../../model/summary.ts";
+import { clip } from "../../model/text.ts";
+import type { EventListener } from "../../verify/event.ts";
+import type { IntactProof } from "../../verify/result.ts";
+import { recordersChecks } from "../gate/checks.ts";
+import { Landmarks } from "../gate/landmarks.ts";
+import { CallReader, type RecordedCalls } from "./recorded-calls.ts";
+
+/** What places a run among the others. */
+export interface RunHead {
+  /** The path of its proof. */
+  file: string;
+  runId: string;
+  proofHash: string;
+  /** The `proof_hash` of its session's previous run. */
+  continues?: string;
+  signer: string;
+  agent: string;
+  receipted: boolean;
+  cwd: string;
+  /** The trees that its checks ran on. */
+  checked: string[];
+  /** In Unix milliseconds. */
+  startedAt: number;
+  endedAt: number;
+}
+
+export interface RecordedRun extends RecordedCalls {
+  head: RunHead;
+  /** All that may be made public of it. */
+  stated: StatedRun;
+}
+
+export const hashOfCommand = (command: string): string => HASH_PREFIX + sha256(command);
+
+const NAME_LENGTH = 100;
+
+/** Give `listen` to the verifier, and ask for the run once the proof has proved intact. */
+export class RunReader {
+  readonly #landmarks = new Landmarks();
+  readonly #calls = new CallReader(this.#landmarks);
+  readonly #summarizer = new Summarizer({ brief: true });
+  readonly listen: EventListener = readRun(this.#landmarks.view, this.#calls.view, this.#summarizer.view);
+
+  run(file: string, proof: IntactProof): RecordedRun {
+    const { header, commitments, context, grade } = proof;
+    const { models, counts } = this.#summarizer.summary(proof);
+    const { calls, commands, failures, unreadable } = counts;
+    const [runId, agent] = [header.run_id, header.agent_id].map((name) => clip(name, NAME_LENGTH)) as [string, string];
+    const checks = recordersChecks(this.#landmarks, proof).map(
+      ({ seq, command = "", exitCode = -1, tree, folder, strict }) => ({
+        event: seq,
+        command: hashOfCommand(command),
+        exit_code: exitCode,
+        tree,
+        at_top: folder === "",
+        strict,
+      }),
+    );
+    return {
+      ...this.#calls.end(),
+      head: {
+        file,
+        runId,
+        proofHash: commitments.proof_hash,
+        continues: context.continues,
+        signer: proof.identity.signer.public_key,
+        agent,
+        receipted: grade === "receipted",
+        checked: checks.flatMap(({ tree }) => tree ?? []),
+        cwd: this.#landmarks.root,
+        startedAt: Date.parse(header.started_at),
+        endedAt: Date.parse(header.ended_at ?? "") || Date.now(),
+      },
+      stated: {
+        run_id: runId,
+        proof_hash: commitments.proof_hash,
+        agent,
+        models,
+        grade,
+        started_at: header.started_at,
+        ended_at: header.ended_at ?? undefined,
+        counts: { events: commitments.event_count, calls, commands, failures, unreadable },
+        checks,
+      },
+    };
+  }
+}

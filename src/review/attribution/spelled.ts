@@ -1,0 +1,203 @@
+// Which of the lines that a commit changes in one file a recorded call spells.
+import type { Edit, Origin } from "./evidence.ts";
+import { type FileHistory, SECOND, type Side } from "./file-history.ts";
+import { type Key, type Passage, tally } from "./lines.ts";
+import { isTelling, type Match, matchesIn } from "./match.ts";
+import { rewritesOf } from "./rewrites.ts";
+
+/** What is known of the commit besides its diff. The answers cost calls to git, so they are asked for late. */
+export interface CommitSetting {
+  authoredAt: number;
+  committedAt: number;
+  /** When its parent was committed. Only an earlier edit can be in the parent already. */
+  parentAt: number;
+  /** Whether a statement's edit was stated for this very change. */
+  owns(edit: Edit): boolean;
+  /** The lines of the file in the parent, with a line feed around each: keys, or prints for such an edit. */
+  parentText(edit: Edit): Promise<string>;
+  /** For a write of the whole file: which of its lines the file lacked in git at that time. */
+  newInGit(edit: Edit): Promise<boolean[] | undefined>;
+}
+
+/** For each hunk, and each of its lines on that side, the call that spells its change. */
+export type Spelled = Record<Side, (Origin | undefined)[][]>;
+
+const originOf = ({ origin }: Edit, key: Key): Origin =>
+  key.includes("[masked:") ? { ...origin, masked: true } : origin;
+
+export class Speller {
+  readonly #hunks: Record<Side, Passage[]>;
+  readonly #histories: FileHistory[];
+  readonly #commit: CommitSetting;
+  readonly #spelled: Spelled;
+  /** Each line of an edit is credited once. */
+  readonly #used = { before: new Map<Edit, Set<number>>(), after: new Map<Edit, Set<number>>() };
+
+  constructor(hunks: Record<Side, Passage[]>, histories: FileHistory[], commit: CommitSetting) {
+    this.#hunks = hunks;
+    this.#histories = histories;
+    this.#commit = commit;
+    const none = (side: Side) => hunks[side].map(({ keys }) => keys.map((): Origin | undefined => undefined));
+    this.#spelled = { before: none("before"), after: none("after") };
+  }
+
+  async spell(): Promise<Spelled> {
+    await this.#matchLines("after");
+    await this.#matchLines("before");
+    await this.#matchPartsOfLines();
+    this.#matchWhatWritesDropped();
+    for (const side of ["before", "after"] as const) this.#joinBlankLines(side);
+    return this.#spelled;
+  }
+
+  /** The lines of a hunk, from `start` to `end`, that the commit changes and no call is credited with yet. */
+  #open(side: Side, hunk: number, start = 0, end = this.#hunks[side][hunk]!.keys.length): number[] {
+    const open: number[] = [];
+    const [{ changed }, spelled] = [this.#hunks[side][hunk]!, this.#spelled[side][hunk]!];
+    for (let at = start; at < end; at++) if (changed[at] && !spelled[at]) open.push(at);
+    return open;
+  }
+
+  #isOld(edit: Edit): boolean {
+    return edit.at < this.#commit.parentAt + SECOND && !this.#commit.owns(edit);
+  }
+
+  #isInTime(edit: Edit): boolean {
+    return edit.at < this.#commit.committedAt + SECOND || this.#commit.owns(edit);
+  }
+
+  /** The best matches come first: by proofs before statements, then new before old, long before short, late before early. */
+  async #matchLines(side: Side): Promise<void> {
+    const hunks = this.#hunks[side];
+    const matches = this.#histories.flatMap((one) => matchesIn(hunks, side, one, this.#commit.committedAt + SECOND));
+    if (matches.length === 0) return;
+    const rank = ({ edit }: Match): number =>
+      (this.#isOld(edit) ? 2 : 0) +
+      Number(edit.kind === "prints" && !this.#commit.owns(edit)) / 2 +
+      Number(edit.kind === "prints");
+    const ranked = matches
+      .filter(({ edit }) => this.#isInTime(edit))
+      .map((match, found) => ({ match, found, rank: rank(match) }));
+    ranked.sort(
+      ({ match: a, ...one }, { match: b, ...other }) =>
+        one.rank - other.rank ||
+        b.end - b.start - (a.end - a.start) ||
+        b.edit.at - a.edit.at ||
+        other.found - one.found,
+    );
+    const copies = tally(hunks.flatMap(({ keys }) => keys));
+    for (const { match } of ranked) {
+      const { edit, hunk, start, end, history } = match;
+      if (this.#open(side, hunk, start, end).length === 0) continue;
+      const isCommon = (key: Key): boolean => copies.get(key)! > 1 || history.placesOf(side, key).length > 2;
+      const isOwn = this.#commit.owns(edit) && end - start === edit[side].keys.length;
+      if (isOwn || isTelling(match, side, hunks[hunk]!.keys, isCommon)) await this.#credit(match, side);
+    }
+  }
+
+  async #credit(match: Match, side: Side): Promise<void> {
+    const { edit, hunk, start, end, offset } = match;
+    const { keys, changed } = edit[side];
+    const used = this.#used[side].get(edit) ?? new Set<number>();
+    const open = this.#open(side, hunk, start, end);
+    const isGood = await (side === "after" ? this.#testOfAdded(match) : this.#testOfRemoved(match));
+    const isFree = (at: number): boolean => changed[at]! && !used.has(at) && isGood(at);
+    const direct = open.filter((at) => isFree(at + offset));
+    if (direct.length === 0) return;
+    const spelled = this.#spelled[side][hunk]!;
+    for (const at of direct) {
+      used.add(at + offset);
+      spelled[at] = originOf(edit, keys[at + offset]!);
+    }
+    this.#used[side].set(edit, used);
+    // Git may take another of two equal lines for the changed one, or show a line that was only moved.
+    const spare = tally(keys.filter((_, at) => changed[at] && !used.has(at)));
+    const moved = new Set(this.#changedKeys(side === "after" ? "before" : "after", hunk));
+    for (const at of open) {
+      const key = keys[at + offset]!;
+      if (spelled[at] || changed[at + offset] || !(spare.get(key) || moved.has(key))) continue;
+      spare.set(key, Math.max(0, (spare.get(key) ?? 0) - 1));
+      spelled[at] = originOf(edit, key);
+    }
+  }
+
+  #changedKeys(side: Side, hunk: number): Key[] {
+    const { keys, changed } = this.#hunks[side][hunk]!;
+    return keys.filter((_, at) => changed[at]);
+  }
+
+  /** A line counts unless it was undone, or the file had it before the edit, or an earlier commit has taken it. */
+  async #testOfAdded({ edit, history, start, end, offset }: Match): Promise<(at: number) => boolean> {
+    const { keys, changed } = edit.after;
+    const isNew = edit.kind === "file" ? await this.#commit.newInGit(edit) : undefined;
+    const parent = this.#isOld(edit) ? await this.#commit.parentText(edit) : "";
+    const isTaken = (at: number): boolean =>
+      parent.includes(`\n${keys.slice(Math.max(0, at - 1), at + 2).join("\n")}\n`);
+    const counts = (at: number): boolean =>
+      changed[at]! && isNew?.[at] !== false && history.stoodAt({ edit, at }, this.#commit.authoredAt);
+    const good = new Set<number>();
+    for (let at = start + offset; at < end + offset; at++) if (counts(at) && !(parent && isTaken(at))) good.add(at);
+    // Between two lines that count, one that seems undone or taken is only another copy of such a line.
+    const isInside = (at: number): boolean => good.has(at - 1) && good.has(at + 1) && isNew?.[at] !== false;
+    return (at) => good.has(at) || isInside(at);
+  }
+
+  /** An old edit may have taken out another copy of these lines, so more of it must be here. */
+  #testOfRemoved({ edit, start, end, offset }: Match): (at: number) => boolean {
+    const isWhole = edit.before.changed.every((is, at) => !is || (at >= start + offset && at < end + offset));
+    const counts = !this.#isOld(edit) || this.#used.after.has(edit) || isWhole;
+    return () => counts;
+  }
+
+  /** Makes the edits, in order, in the lines that the commit removes, and looks for the results among those it adds. */
+  async #matchPartsOfLines(): Promise<void> {
+    const edits = this.#histories.flatMap(({ partial }) => partial).filter((edit) => this.#isInTime(edit));
+    for (const [hunk, { keys }] of edits.length > 0 ? this.#hunks.after.entries() : []) {
+      const added = this.#open("after", hunk);
+      if (added.length === 0) continue;
+      const { keys: former, changed } = this.#hunks.before[hunk]!;
+      const removed = new Set(former.filter((_, at) => changed[at]));
+      const made = new Map<Key, { edit: Edit; from: Key }>();
+      for (const edit of removed.size > 0 ? edits : []) {
+        const results = [...removed, ...made.keys()].map((line) => ({ line, lines: rewritesOf(edit, line) }));
+        for (const { line, lines } of results.filter(({ lines }) => lines.length > 0)) {
+          const from = made.get(line)?.from ?? line;
+          if (edit.at < this.#commit.authoredAt + SECOND && edit.before.keys.length === 1) made.delete(line);
+          for (const result of lines) made.set(result, { edit, from });
+        }
+      }
+      for (const at of added) {
+        const { edit, from } = made.get(keys[at]!) ?? {};
+        if (!edit || (this.#isOld(edit) && (await this.#commit.parentText(edit)).includes(`\n${keys[at]}\n`))) continue;
+        this.#spelled.after[hunk]![at] = edit.origin;
+        const source = this.#open("before", hunk).find((line) => former[line] === from);
+        if (source !== undefined) this.#spelled.before[hunk]![source] = edit.origin;
+      }
+    }
+  }
+
+  /** A write of the whole file does not say what it replaced. It removed a hunk's lines if it has the hunk's result. */
+  #matchWhatWritesDropped(): void {
+    const isPartOfCommit = (edit: Edit): boolean =>
+      this.#used.after.has(edit) || (this.#isInTime(edit) && !this.#isOld(edit));
+    for (const edit of this.#histories.flatMap(({ whole }) => whole.filter(isPartOfCommit)).reverse()) {
+      const text = `\n${edit.after.keys.join("\n")}\n`;
+      for (const [hunk, { keys }] of this.#hunks.after.entries()) {
+        const open = this.#open("before", hunk);
+        const agrees = open.length > 0 && (keys.length > 0 ? text.includes(`\n${keys.join("\n")}\n`) : text === "\n\n");
+        const addedByOthers = this.#open("after", hunk).some((at) => keys[at] !== "");
+        if (agrees && !addedByOthers) for (const at of open) this.#spelled.before[hunk]![at] = edit.origin;
+      }
+    }
+  }
+
+  /** White space is ignored, so a blank line goes with the changed line beside it. */
+  #joinBlankLines(side: Side): void {
+    for (const [hunk, { keys }] of this.#hunks[side].entries()) {
+      const spelled = this.#spelled[side][hunk]!;
+      const blank = this.#open(side, hunk).filter((at) => keys[at] === "");
+      for (const at of blank) spelled[at] = spelled[at - 1];
+      for (const at of blank.reverse()) spelled[at] ??= spelled[at + 1];
+    }
+  }
+}

@@ -1,0 +1,62 @@
+// Makes a statement from commits and the private proofs, and signs it.
+import type { Signer } from "../../format/signer.ts";
+import {
+  BUNDLE_TYPE,
+  type Bundle,
+  IN_TOTO_TYPE,
+  MAX_STATEMENT_BYTES,
+  PAYLOAD_TYPE,
+  STATEMENT_TYPE,
+  type StatedCommit,
+  type StatedSession,
+  type Statement,
+  signedBytesOf,
+  WAIVER_TYPE,
+  type Waiver,
+} from "../../format/statement.ts";
+import { RunProofError } from "../../lib/errors.ts";
+import { encode } from "../../lib/json/bytes.ts";
+import type { RecordedEvidence } from "../attribution/recorded-evidence.ts";
+import type { RunHead } from "../attribution/recorded-run.ts";
+import type { SessionFinding } from "../gate/session.ts";
+
+export type SessionJudge = (runs: RunHead[]) => Promise<SessionFinding[]>;
+
+/** The sessions that these commits' lines are tied to, each whole, and no others. */
+export async function stateSessions(
+  commits: StatedCommit[],
+  evidence: RecordedEvidence,
+  judge: SessionJudge,
+): Promise<StatedSession[]> {
+  const runIds = commits.flatMap(({ agent, possible }) => [...agent, ...possible].map(({ run_id }) => run_id));
+  const sessions: StatedSession[] = [];
+  for (const session of new Set(runIds.map((runId) => evidence.sessions.sessionOf(runId)!))) {
+    const runs = evidence.sessions.runsOf(session);
+    const findings = (await judge(runs)).map(({ rule, run_id, event }) => ({ rule, run_id, event }));
+    sessions.push({ runs: runs.map((head) => evidence.stated(head)), findings });
+  }
+  return sessions;
+}
+
+/** The bytes of the bundle. `subjects` are the ids of commits. */
+export async function signed(predicate: Statement | Waiver, subjects: string[], signer: Signer): Promise<Uint8Array> {
+  const payload = Buffer.from(
+    JSON.stringify({
+      _type: IN_TOTO_TYPE,
+      subject: [...new Set(subjects)].map((gitCommit) => ({ digest: { gitCommit } })),
+      predicateType: "reason" in predicate ? WAIVER_TYPE : STATEMENT_TYPE,
+      predicate,
+    }),
+  );
+  const sig = Buffer.from(await signer.sign(signedBytesOf(payload))).toString("base64");
+  const bundle: Bundle = {
+    mediaType: BUNDLE_TYPE,
+    verificationMaterial: { publicKey: { hint: signer.publicKey } },
+    dsseEnvelope: { payload: payload.toString("base64"), payloadType: PAYLOAD_TYPE, signatures: [{ sig }] },
+  };
+  const bytes = encode(`${JSON.stringify(bundle)}\n`);
+  if (bytes.length <= MAX_STATEMENT_BYTES) return bytes;
+  throw new RunProofError(
+    `the statement would be larger than ${MAX_STATEMENT_BYTES / 2 ** 20} MiB. Push fewer commits at once`,
+  );
+}

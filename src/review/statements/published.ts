@@ -1,0 +1,91 @@
+// The statements and waivers that a clone holds. There may be thousands, so each is verified only when it is needed.
+import {
+  type Bundle,
+  MAX_STATEMENT_BYTES,
+  PRINT_LENGTH,
+  START_LINES,
+  type Statement,
+  type Waiver,
+} from "../../format/statement.ts";
+import { decode } from "../../lib/json/bytes.ts";
+import type { SignedBy } from "../../verify/result.ts";
+import { type StatementResult, verifyStatement } from "../../verify/statement.ts";
+import type { VerifyOptions } from "../../verify/verify.ts";
+
+/** A file that should be a statement or a waiver, and where it was found. */
+export type StatementFile = { name: string; bytes: Uint8Array };
+
+export type Checked = StatementResult & { name: string };
+export type SignedStatement = { name: string; signer: SignedBy; statement: Statement };
+export type SignedWaiver = { name: string; signer: SignedBy; waiver: Waiver };
+
+/** What a statement may be looked up by. A `commit` is an id or the fingerprint of a change. */
+type Topic = "commit" | "path" | "session" | "tree";
+
+export class Published {
+  /** Files from which not even a topic could be read. */
+  readonly junk: string[] = [];
+  readonly #options: Pick<VerifyOptions, "trust" | "signers">;
+  readonly #files = new Map<string, Set<StatementFile>>();
+  readonly #starts = new Map<string, Set<string>>();
+  readonly #results = new Map<StatementFile, Promise<Checked>>();
+
+  constructor(files: StatementFile[], options: Pick<VerifyOptions, "trust" | "signers">) {
+    this.#options = options;
+    for (const file of files) this.add(file);
+  }
+
+  /** What is read here only says where to look. Nothing is believed before `check`. */
+  add(file: StatementFile): void {
+    const note = (topic: Topic, name: string | undefined): void => addTo(this.#files, `${topic} ${name}`, file);
+    try {
+      if (file.bytes.length > MAX_STATEMENT_BYTES) throw new RangeError();
+      const { payload } = (JSON.parse(decode(file.bytes).trimStart()) as Bundle).dsseEnvelope;
+      const claimed: Partial<Statement> = JSON.parse(Buffer.from(payload, "base64").toString()).predicate;
+      const { commits, sessions = [], checked = [] } = claimed;
+      for (const { id, change, agent = [], possible = [] } of commits!) {
+        for (const name of change ? [id, change] : [id]) note("commit", name);
+        for (const { path } of possible.flatMap(({ files }) => files)) note("path", path);
+        for (const { path, blocks } of agent.flatMap(({ files }) => files)) {
+          note("path", path);
+          const start = /^\d+\+(.+)/.exec(blocks[0] ?? "")?.[1];
+          if (start) addTo(this.#starts, start.slice(0, START_LINES * PRINT_LENGTH), path);
+        }
+      }
+      for (const { runs } of sessions) note("session", runs[0]!.run_id);
+      for (const { tree } of checked.flatMap(({ checks }) => checks)) note("tree", tree);
+    } catch {
+      this.junk.push(file.name);
+    }
+  }
+
+  /** Everything on these topics, with its verdict. */
+  check(topic: Topic, ...names: string[]): Promise<Checked[]> {
+    const files = new Set(names.flatMap((name) => [...(this.#files.get(`${topic} ${name}`) ?? [])]));
+    return Promise.all(
+      [...files].map((file) => {
+        const verify = async () => ({ ...(await verifyStatement(file.bytes, this.#options)), name: file.name });
+        return this.#results.get(file) ?? this.#results.set(file, verify()).get(file)!;
+      }),
+    );
+  }
+
+  /** Those that are verified, the earliest first. A retired key's are among them. */
+  async statements(topic: Topic, ...names: string[]): Promise<SignedStatement[]> {
+    const found = (await this.check(topic, ...names)).filter(({ valid, statement }) => valid && statement);
+    return (found as SignedStatement[]).sort((a, b) => a.statement.signed_at.localeCompare(b.statement.signed_at));
+  }
+
+  async waivers(...names: string[]): Promise<SignedWaiver[]> {
+    return (await this.check("commit", ...names)).filter(({ valid, waiver }) => valid && waiver) as SignedWaiver[];
+  }
+
+  /** The files whose first stated lines may have these prints. */
+  filesStartingWith(prints: string): string[] {
+    return [...(this.#starts.get(prints) ?? [])];
+  }
+}
+
+function addTo<T>(sets: Map<string, Set<T>>, key: string, item: T): void {
+  if (!sets.get(key)?.add(item)) sets.set(key, new Set([item]));
+}

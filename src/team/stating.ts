@@ -1,0 +1,145 @@
+// Signs statements of this user's commits, and leaves them to be sent.
+import type { Signer } from "../format/signer.ts";
+import type { StatedCommit, StatedRun, Statement } from "../format/statement.ts";
+import { now } from "../format/time.ts";
+import type { Clone } from "../git/clone.ts";
+import { signedTreeOf } from "../git/commits.ts";
+import { type CommitFacts, commitsIn, isCutOff } from "../git/history.ts";
+import { UsageError } from "../lib/errors.ts";
+import { attribute } from "../review/attribution/attribute.ts";
+import { REACH_MS } from "../review/attribution/past.ts";
+import type { RecordedEvidence } from "../review/attribution/recorded-evidence.ts";
+import { type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
+import { type SessionJudge, signed, stateSessions } from "../review/statements/compose.ts";
+import { stateCommit } from "../review/statements/stated-commit.ts";
+import { Masker } from "../seal/masking/masker.ts";
+import type { LocalRuns } from "./local-runs.ts";
+import type { Remote } from "./remote.ts";
+import type { UnreadLog } from "./sealing.ts";
+
+const COMMITS_IN_ONE = 200;
+
+export interface Work {
+  /** The ids of the branches' last commits. */
+  tips: string[];
+  /** What names all the commits to state. */
+  revisions: string[];
+  /** Whether to work out again the commits whose statements seem up to date. */
+  afresh: boolean;
+}
+
+export interface Stated {
+  commits: StatedCommit[];
+  /** The commits by other authors, which their own machines must state. */
+  others: CommitFacts[];
+  findings: SessionFinding[];
+  /** The logs that could not be read, and may have had a part in these commits. */
+  unread: UnreadLog[];
+}
+
+export async function state(
+  clone: Clone,
+  remote: Remote,
+  local: LocalRuns,
+  signer: Signer,
+  work: Work,
+): Promise<Stated> {
+  const [all, unpushed, email] = await Promise.all([
+    commitsIn(clone, work.revisions, ["--topo-order", "--reverse"]),
+    commitsIn(clone, work.revisions, ["--not", `--remotes=${remote.name}`, "--not"]),
+    clone.userEmail(),
+  ]);
+  const isOwn = (commit: CommitFacts): boolean => commit.email.toLowerCase() === email?.toLowerCase();
+  const own = all.filter(isOwn);
+  for (const commit of own)
+    if (await isCutOff(clone, commit))
+      throw new UsageError("this clone is too shallow to show what the commits change. Run: git fetch --unshallow");
+  const since = own.reduce((least, { authoredAt }) => Math.min(least, authoredAt), Date.now()) - REACH_MS;
+  const evidence = local.evidence(since);
+  const unread = local.unread.filter(({ writtenAt }) => writtenAt >= since);
+  const findings = new Map<string, SessionFinding[]>();
+  const judge: SessionJudge = async (runs) =>
+    findings.set(runs[0]!.runId, await local.judge(runs, remote.policy, remote.trust)).get(runs[0]!.runId)!;
+  const frame = { rules: sessionRulesOf(remote.policy), unread_logs: unread.length };
+  const said = new Said(remote, signer, evidence, judge, frame);
+
+  const due: CommitFacts[] = [];
+  for (const commit of own) if (work.afresh || !(await said.isCurrent(commit.id))) due.push(commit);
+  const [masker, notThere] = [new Masker(process.env), new Set(unpushed.map(({ id }) => id))];
+  const commits: StatedCommit[] = [];
+  for await (const credited of attribute(clone, due, evidence)) {
+    const commit = stateCommit(credited, masker, !notThere.has(credited.commit.id));
+    if (credited.files.length > 0 && !(await said.isCurrent(commit.id, commit))) commits.push(commit);
+  }
+
+  let checked = await said.newChecks(await Promise.all(work.tips.map((tip) => signedTreeOf(clone, tip))));
+  for (let from = 0; from < commits.length || checked.length > 0; from += COMMITS_IN_ONE) {
+    const part = commits.slice(from, from + COMMITS_IN_ONE);
+    const statement = {
+      signed_at: now(),
+      ...frame,
+      commits: part,
+      sessions: await stateSessions(part, evidence, judge),
+      checked,
+    };
+    const subjects = [...part.map(({ id }) => id), ...(checked.length > 0 ? work.tips : [])];
+    remote.published.add(await remote.unsent.add(await signed(statement, subjects, signer)));
+    checked = [];
+  }
+  return { commits, others: all.filter((commit) => !isOwn(commit)), findings: [...findings.values()].flat(), unread };
+}
+
+const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+/** What this key has told the remote already. */
+class Said {
+  readonly #remote: Remote;
+  readonly #key: string;
+  readonly #evidence: RecordedEvidence;
+  readonly #judge: SessionJudge;
+  readonly #frame: Pick<Statement, "rules" | "unread_logs">;
+
+  constructor(
+    remote: Remote,
+    signer: Signer,
+    evidence: RecordedEvidence,
+    judge: SessionJudge,
+    frame: Pick<Statement, "rules" | "unread_logs">,
+  ) {
+    this.#remote = remote;
+    this.#key = signer.publicKey;
+    this.#evidence = evidence;
+    this.#judge = judge;
+    this.#frame = frame;
+  }
+
+  /** The team need not trust this key yet. */
+  async #own(topic: "commit" | "tree", ...names: string[]): Promise<Statement[]> {
+    const found = await this.#remote.published.check(topic, ...names);
+    const own = found.flatMap(({ signer, statement }) => (signer?.publicKey === this.#key && statement) || []);
+    return own.sort((a, b) => a.signed_at.localeCompare(b.signed_at));
+  }
+
+  /** Whether the commit's latest statement went by today's rules, has its sessions as they are now, and says `fresh`. */
+  async isCurrent(id: string, fresh?: StatedCommit): Promise<boolean> {
+    const statement = (await this.#own("commit", id)).at(-1);
+    const commit = statement?.commits.find((one) => one.id === id);
+    if (!statement || !commit?.change || (fresh && !isSame(commit, fresh))) return false;
+    if (!isSame(statement.rules, this.#frame.rules) || statement.unread_logs > this.#frame.unread_logs) return false;
+    // Another machine with this key may have stated it, from runs that are not here.
+    const isHere = ({ run_id }: { run_id: string }): boolean => this.#evidence.sessions.sessionOf(run_id) !== undefined;
+    const here = { ...commit, agent: commit.agent.filter(isHere), possible: commit.possible.filter(isHere) };
+    const sessions = await stateSessions([here], this.#evidence, this.#judge);
+    return sessions.every((session) => statement.sessions.some((one) => isSame(one, session)));
+  }
+
+  /** The runs here that checked one of these trees. */
+  async newChecks(trees: string[]): Promise<StatedRun[]> {
+    const known = new Set(
+      (await this.#own("tree", ...trees)).flatMap(({ checked }) => checked.map(({ run_id }) => run_id)),
+    );
+    return this.#evidence.sessions.heads
+      .filter(({ runId, checked }) => !known.has(runId) && checked.some((tree) => trees.includes(tree)))
+      .map((head) => this.#evidence.stated(head));
+  }
+}
