@@ -2,6 +2,7 @@
 import { runProgram } from "./program.ts";
 
 await runProgram("runproof", "Signed proofs of what an AI agent did, which anyone can verify offline.", {
+  init: () => import("./commands/init.ts"),
   push: () => import("./commands/push.ts"),
   log: () => import("./commands/log.ts"),
   waive: () => import("./commands/waive.ts"),
