@@ -16,10 +16,11 @@ export class Clone {
   readonly prefix: string;
   /** The `.git` folder that all its worktrees share. */
   readonly folder: string;
+  /** The part of it that is this worktree's own. */
+  readonly gitDir: string;
   readonly isShallow: boolean;
   readonly objects = new ObjectReader((args) => this.startOnHistory(args));
   readonly #cwd: string;
-  readonly #gitDir: string;
   readonly #answers = new Map<string, Promise<string>>();
 
   static async open(cwd = process.cwd()): Promise<Clone> {
@@ -32,7 +33,7 @@ export class Clone {
 
   private constructor(cwd: string, [gitDir, shared, shallow, inWorktree, prefix = ""]: string[]) {
     this.#cwd = cwd;
-    this.#gitDir = gitDir!;
+    this.gitDir = gitDir!;
     this.folder = resolve(cwd, shared!);
     this.isShallow = shallow === "true";
     this.prefix = prefix;
@@ -47,14 +48,14 @@ export class Clone {
   /** Starts git with no working files and no index, whose attributes would make a diff differ between clones. */
   startOnHistory(args: string[], settings: string[] = []): ChildProcessWithoutNullStreams {
     const variables = {
-      GIT_DIR: this.#gitDir,
+      GIT_DIR: this.gitDir,
       GIT_WORK_TREE: undefined,
-      GIT_INDEX_FILE: join(this.#gitDir, "no-index"),
+      GIT_INDEX_FILE: join(this.gitDir, "no-index"),
       GIT_ATTR_NOSYSTEM: "1",
       GIT_DIFF_OPTS: undefined,
       GIT_LITERAL_PATHSPECS: "1",
     };
-    return startGit(args, this.#gitDir, ownAccount(), ["core.attributesFile=/dev/null", ...settings], variables);
+    return startGit(args, this.gitDir, ownAccount(), ["core.attributesFile=/dev/null", ...settings], variables);
   }
 
   /** For a question whose answer does not change while a command runs. */

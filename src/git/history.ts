@@ -50,9 +50,22 @@ function factsIn(record: string): CommitFacts {
 }
 
 /** The commits that these revisions and ranges name, newest first. `options` are more of `git log`'s. */
-export async function commitsIn(clone: Clone, revisions: string[], options: string[] = []): Promise<CommitFacts[]> {
+export async function commitsIn(
+  clone: Clone,
+  revisions: string[],
+  options: string[] = [],
+  paths: string[] = [],
+): Promise<CommitFacts[]> {
   const listed = await clone
-    .git(["log", ...FACTS, ...options, "--end-of-options", ...revisions, "--"])
+    .git([
+      "log",
+      ...FACTS,
+      ...options,
+      "--end-of-options",
+      ...revisions,
+      "--",
+      ...paths.map((path) => `:(literal)${path}`),
+    ])
     .catch((error) => {
       throw new UsageError(`cannot list the commits of ${revisions.join(" ")} (${error.message})`);
     });

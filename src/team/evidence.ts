@@ -1,15 +1,16 @@
 // All that a clone knows of who wrote its lines: this machine's proofs, and the trusted statements.
 import type { Clone } from "../git/clone.ts";
-import { fetchStatements } from "../git/statement-refs.ts";
+import { counted } from "../lib/counted.ts";
 import { reasonOf } from "../lib/errors.ts";
 import type { Evidence } from "../review/attribution/evidence.ts";
 import { type RecordedEvidence, together } from "../review/attribution/recorded-evidence.ts";
 import { Published } from "../review/statements/published.ts";
 import { statedEvidence } from "../review/statements/stated-evidence.ts";
 import { loadTrust } from "../store/verify.ts";
+import { refreshStatements } from "./fresh-statements.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
 import { fetchedStatements } from "./statement-files.ts";
-import { defaultBranchOf, trustAt } from "./team-files.ts";
+import { defaultBranchOf, TRUST_PATH, trustAt } from "./team-files.ts";
 
 export interface Known {
   evidence: Evidence;
@@ -18,22 +19,52 @@ export interface Known {
   published: Published;
 }
 
+/** With neither, statements are fetched when they may have changed. */
+export type FetchChoice = { fetch?: boolean; offline?: boolean };
+
+type Warn = (message: string) => void;
+
 /** It seals what is new in the local logs first. */
-export async function openEvidence(clone: Clone, warn: (message: string) => void): Promise<Known> {
-  const [local, published] = await Promise.all([openLocalRuns(clone, warn), openPublished(clone, warn)]);
+export async function openEvidence(clone: Clone, choice: FetchChoice, warn: Warn): Promise<Known> {
+  const [published, local] = await Promise.all([openPublished(clone, choice, warn), openLocalRuns(clone, warn)]);
   const recorded = local.evidence();
   return { evidence: together(recorded, statedEvidence(published)), recorded, local, published };
 }
 
 /** The keys are this machine's and the default branch's. Those of the branch that is checked out are anyone's to add. */
-async function openPublished(clone: Clone, warn: (message: string) => void): Promise<Published> {
+async function openPublished(clone: Clone, { fetch, offline }: FetchChoice, warn: Warn): Promise<Published> {
   const remotes = await clone.remotes();
-  for (const remote of remotes)
-    await fetchStatements(clone, remote).catch((error) =>
-      warn(`the statements of ${remote} were not fetched (${reasonOf(error)})`),
+  for (const remote of offline ? [] : remotes)
+    await refreshStatements(clone, remote, { always: fetch }).catch((error) =>
+      warn(`the statements of ${remote} were not fetched, so newer ones are missing (${reasonOf(error)})`),
     );
   const main = ["upstream", "origin", ...remotes].find((name) => remotes.includes(name));
   const base = (main && (await defaultBranchOf(clone, main))) || (await clone.find("HEAD"));
-  const trust = [...(await loadTrust()), ...((base && (await trustAt(clone, base))) || [])];
-  return new Published(await fetchedStatements(clone, remotes), { trust });
+  const [own, team, files] = await Promise.all([
+    loadTrust(),
+    base && trustAt(clone, base),
+    fetchedStatements(clone, remotes),
+  ]);
+  return new Published(files, { trust: [...own, ...(team || [])] });
+}
+
+/** Why lines may seem unrecorded that are not. Ask last, since statements are verified only as they are needed. */
+export async function gapsIn({ local: { unread, faults }, published }: Known): Promise<string[]> {
+  const rejected = await published.rejected();
+  const broken = [...published.junk, ...rejected.flatMap(({ intact, name }) => (intact ? [] : name))];
+  const gaps = [
+    unread[0] &&
+      `${counted(unread.length, "log")} could not be read, such as ${unread[0].log} (${unread[0].reason}). \`runproof status\` lists them`,
+    faults[0] &&
+      `left out ${counted(faults.length, "proof")} that failed verification, such as ${faults[0].file} (${faults[0].reason})`,
+    broken[0] && `left out ${counted(broken.length, "statement")} that failed verification, such as ${broken[0]}`,
+  ];
+  const signers = rejected.flatMap(({ signer }) => signer ?? []);
+  for (const { fingerprint, trust } of new Map(signers.map((signer) => [signer.publicKey, signer])).values()) {
+    const count = signers.filter((signer) => signer.fingerprint === fingerprint).length;
+    const why =
+      trust === "revoked" ? "is revoked" : `is not trusted. The default branch's ${TRUST_PATH} says which are`;
+    gaps.push(`left out ${counted(count, "statement")} by the key ${fingerprint}, which ${why}`);
+  }
+  return gaps.filter((gap) => gap !== undefined);
 }

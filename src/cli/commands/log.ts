@@ -1,49 +1,81 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
-import { commitsIn } from "../../git/history.ts";
-import { attribute, type CreditedCommit } from "../../review/attribution/attribute.ts";
-import { countsOf } from "../../review/statements/stated-commit.ts";
-import { openEvidence } from "../../team/evidence.ts";
-import { print, printJson, warn } from "../terminal.ts";
+import { counted } from "../../lib/counted.ts";
+import { defused, printableJson } from "../../lib/printable.ts";
+import { type FetchChoice, openEvidence } from "../../team/evidence.ts";
+import { type LogEntry, logOf } from "../../team/log.ts";
+import {
+  addFetchFlags,
+  commitLines,
+  MARGIN,
+  pathFromTop,
+  quotedPrompt,
+  shareLine,
+  WIDTH,
+  warnOfGaps,
+} from "../history.ts";
+import { numberLike } from "../option-values.ts";
+import { publish, warn } from "../terminal.ts";
+import { colours } from "../verdict.ts";
+
+type LogFlags = FetchChoice & { limit?: number; json?: true };
 
 export function define(command: Command): void {
   command
     .description("list commits with the runs that wrote their lines")
-    .argument("[range...]", "as git takes them; by default HEAD")
-    .option("--json", "print them as JSON")
-    .action(log);
+    .usage("[options] [range...] [[--] path...]")
+    .argument("[range...]", "as git takes them, by default HEAD; then files or folders to keep to")
+    .option(
+      "-n, --limit <count>",
+      "only this many commits",
+      numberLike(/^[1-9]\d{0,8}$/, "Give a whole number from 1."),
+    )
+    .option("--json", "print them as JSON");
+  addFetchFlags(command).action(log);
 }
 
-async function log(range: string[], { json }: { json?: true }): Promise<void> {
+async function log(words: string[], flags: LogFlags): Promise<void> {
   const clone = await Clone.open();
-  const [commits, { evidence }] = await Promise.all([
-    commitsIn(clone, range.length > 0 ? range : ["HEAD"]),
-    openEvidence(clone, warn),
-  ]);
-  const entries: ReturnType<typeof entryOf>[] = [];
-  for await (const credited of attribute(clone, commits, evidence)) {
-    const entry = entryOf(credited);
-    if (json) entries.push(entry);
-    else print(`${entry.commit.slice(0, 12)} ${entry.classes.agent} of ${entry.added} ${entry.subject}`);
-  }
-  if (json) printJson(entries);
+  const { revisions, paths } = await sortOut(clone, words);
+  const opening = openEvidence(clone, flags, warn);
+  const entries = logOf(clone, { revisions, paths, limit: flags.limit }, opening);
+  await publish(flags.json ? asJson(entries) : asText(entries));
+  await warnOfGaps(await opening);
 }
 
-function entryOf(credited: CreditedCommit) {
-  const runs = new Map<string, { runId: string; agent: string; added: number; removed: number }>();
-  for (const line of credited.files.flatMap(({ lines }) => lines)) {
-    if (line.class !== "agent") continue;
-    const { runId, agent } = line.origin.run;
-    if (!runs.has(runId)) runs.set(runId, { runId, agent, added: 0, removed: 0 });
-    runs.get(runId)![line.sign === "+" ? "added" : "removed"]++;
+/** As with git, what follows `--` is a path, and so is a word before it that names a file and no commit. */
+async function sortOut(clone: Clone, words: string[]): Promise<{ revisions: string[]; paths: string[] }> {
+  const dashes = process.argv.indexOf("--");
+  const before = words.length - (dashes < 0 ? 0 : process.argv.length - dashes - 1);
+  const [revisions, paths]: [string[], string[]] = [[], []];
+  for (const [at, word] of words.entries()) {
+    if (at >= before || (existsSync(word) && !(await clone.find(word)))) paths.push(pathFromTop(clone, word));
+    else revisions.push(word);
   }
-  const classes = countsOf(credited, "+");
-  const { id, subject } = credited.commit;
-  return {
-    commit: id,
-    subject,
-    added: classes.agent + classes.possible + classes.unrecorded,
-    classes,
-    runs: [...runs.values()],
-  };
+  return { revisions: revisions.length > 0 ? revisions : ["HEAD"], paths };
+}
+
+async function* asJson(entries: AsyncIterable<LogEntry>): AsyncGenerator<string> {
+  let lead = "[";
+  for await (const entry of entries) {
+    yield `${lead}\n  ${printableJson(entry)}`;
+    lead = ",";
+  }
+  yield lead === "[" ? "[]\n" : "\n]\n";
+}
+
+async function* asText(entries: AsyncIterable<LogEntry>): AsyncGenerator<string> {
+  let gap = "";
+  for await (const entry of entries) {
+    const lines = [...commitLines(entry)];
+    for (const share of entry.runs) {
+      const [prompt, ...others] = share.prompts;
+      const more = others.length > 0 ? ` and ${counted(others.length, "more prompt")}` : "";
+      lines.push(MARGIN + shareLine(share));
+      if (prompt) lines.push(`${MARGIN}  ${quotedPrompt(prompt, WIDTH - 12 - more.length)}${colours.dim(more)}`);
+    }
+    yield defused(`${gap}${lines.join("\n")}\n`);
+    gap = "\n";
+  }
 }

@@ -80,6 +80,15 @@ export class Published {
     return (await this.check("commit", ...names)).filter(({ valid, waiver }) => valid && waiver) as SignedWaiver[];
   }
 
+  /** Of the files that were asked about so far, those that are not verified. */
+  async rejected(): Promise<Checked[]> {
+    return (await Promise.all(this.#results.values())).filter(({ valid }) => !valid);
+  }
+
+  get isEmpty(): boolean {
+    return this.#files.size === 0;
+  }
+
   /** The files whose first stated lines may have these prints. */
   filesStartingWith(prints: string): string[] {
     return [...(this.#starts.get(prints) ?? [])];

@@ -13,7 +13,7 @@ import type { CreditedCommit, CreditedFile, CreditedLine } from "../attribution/
 import type { Origin } from "../attribution/evidence.ts";
 import { keyOf, printOf } from "../attribution/lines.ts";
 
-export function countsOf({ files }: CreditedCommit, sign: "+" | "-"): LineCounts {
+export function countsOf({ files }: Pick<CreditedCommit, "files">, sign: "+" | "-"): LineCounts {
   const counts = { agent: 0, possible: 0, unrecorded: 0 };
   for (const { lines } of files) for (const line of lines) if (line.sign === sign) counts[line.class]++;
   return counts;

@@ -1,0 +1,71 @@
+// What `log`, `blame` and `show COMMIT` share: their evidence, and how a commit reads in a terminal.
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, posix, relative } from "node:path";
+import { type Command, Option } from "commander";
+import type { LineCounts } from "../format/statement.ts";
+import type { Clone } from "../git/clone.ts";
+import { counted } from "../lib/counted.ts";
+import { UsageError } from "../lib/errors.ts";
+import { joined } from "../model/text.ts";
+import { gapsIn, type Known } from "../team/evidence.ts";
+import type { LogEntry, RunShare } from "../team/log.ts";
+import { fit, terminalWidth } from "./columns.ts";
+import { warn } from "./terminal.ts";
+import { colours } from "./verdict.ts";
+
+const { bold, cyan, dim, green, red, yellow } = colours;
+
+export const WIDTH = terminalWidth ?? 160;
+export const MARGIN = " ".repeat(10);
+
+export const CLASS_COLOURS = { agent: green, possible: yellow, unrecorded: dim, unknown: red };
+
+export const addFetchFlags = (command: Command): Command =>
+  command
+    .option("--fetch", "fetch the remotes' statements even if their branches have not moved")
+    .addOption(new Option("--offline", "fetch no statements").conflicts("fetch"));
+
+export async function warnOfGaps(known: Known): Promise<void> {
+  for (const gap of await gapsIn(known)) warn(gap);
+}
+
+/** A path as the user gave it, from the top of the repository. The top itself is a dot. */
+export function pathFromTop({ top, prefix }: Clone, given: string): string {
+  const real = (path: string): string =>
+    existsSync(dirname(path)) ? posix.join(realpathSync(dirname(path)), basename(path)) : path;
+  const path = top && isAbsolute(given) ? relative(top, real(given)) : prefix + given;
+  const normal = posix.normalize(path).replace(/\/$/, "");
+  if (/^\.\.(\/|$)/.test(normal)) throw new UsageError(`${given} is outside this repository`);
+  return normal;
+}
+
+/** Enough of it for `show`. An id of another form is given whole. */
+export const shortRun = (runId: string): string => (/^run_\w+$/.test(runId) ? runId.slice(0, 12) : fit(runId, 100));
+
+export const quotedPrompt = (prompt: string, width: number): string =>
+  `"${fit(prompt.replace(/\s+/g, " "), Math.max(width - 2, 10))}"`;
+
+/** Its subject, its lines by class, and what is signed about it. */
+export function* commitLines(entry: LogEntry): Generator<string> {
+  const { commit, subject, author, authoredAt, statement, waivers } = entry;
+  const by = fit(joined(", ", author, authoredAt?.slice(0, 10)), 32);
+  yield `${yellow(commit.slice(0, 8))}  ${bold(fit(subject, WIDTH - 12 - by.length))}  ${dim(by)}`;
+  const counts = joined("  ", describeCounts("+", entry.classes), describeCounts("-", entry.removedClasses));
+  const change = entry.cutOff ? red("unknown: this shallow clone lacks its parent") : counts || dim("no lines");
+  const signed = statement ? `stated by ${fit(statement.signer, 30)}` : waivers.length === 0 && "no statement";
+  const unread = statement?.unreadLogs ? yellow(`(${counted(statement.unreadLogs, "log")} unread)`) : "";
+  yield MARGIN + joined("  ", change, signed && dim(signed), unread);
+  for (const { signer, reason } of waivers) yield MARGIN + yellow(fit(`waived by ${signer}: ${reason}`, WIDTH - 10));
+}
+
+function describeCounts(sign: string, counts: LineCounts): string {
+  const kinds = (["agent", "possible", "unrecorded"] as const).filter((kind) => counts[kind] > 0);
+  return kinds.map((kind) => CLASS_COLOURS[kind](`${sign}${counts[kind]} ${kind}`)).join(" ");
+}
+
+/** Which run, which agent, and how many lines. */
+export function shareLine({ runId, agent, models, added, removed, possible }: RunShare): string {
+  const lines = joined(" ", added > 0 && `+${added}`, removed > 0 && `-${removed}`);
+  const part = joined(", ", lines, possible > 0 && `${possible} possible`) || "possible";
+  return `${cyan(shortRun(runId))}  ${fit(joined(", ", agent, ...models), WIDTH - 28 - part.length)}  ${part}`;
+}
