@@ -16,7 +16,7 @@ export const startOf = (keys: Key[]): string => keys.slice(0, START_LINES).map(p
 /** From this many characters on, a line is unlikely to be the same by chance. */
 export const DISTINCT = 12;
 
-export const hasWord = (key: Key): boolean => /[\p{L}\p{N}]/u.test(key);
+export const hasWord = (key: Key): boolean => /[a-zA-Z0-9\u00c0-\uffff]/.test(key);
 
 export const linesIn = (text: string): string[] => (text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/));
 

@@ -17,21 +17,30 @@ export interface Match {
 /** A line such as `}` is in very many edits. Only the latest are tried: the others are found by their neighbours. */
 const TRIED = 12;
 
-export function matchesIn(hunks: Passage[], side: Side, history: FileHistory, latest: number): Match[] {
+export function matchesIn(
+  hunks: Passage[],
+  side: Side,
+  history: FileHistory,
+  isInTime: (edit: Edit) => boolean,
+): Match[] {
   const matches: Match[] = [];
   for (const [hunk, { keys, changed }] of hunks.entries()) {
+    if (!changed.includes(true)) continue;
     const spellings = [
       keys.map((key) => history.maskedAs(key) ?? key),
       ...(history.hasPrints ? [keys.map(printOf)] : []),
     ];
+    // A line with no word is looked for only if no changed line beside it can lead to it.
+    const isLead = (at: number): boolean => changed[at] === true && hasWord(keys[at]!);
+    const isStart = (at: number): boolean => isLead(at) || (changed[at]! && !isLead(at - 1) && !changed[at + 1]);
     /** How far the last match reached, for each edit and offset. */
     const reached = new Map<Edit, Map<number, number>>();
     for (const lines of spellings) {
       for (let at = 0; at < lines.length; at++) {
-        const places = changed[at] ? history.placesOf(side, lines[at]!) : [];
+        const places = isStart(at) ? history.placesOf(side, lines[at]!) : [];
         for (let next = places.length - 1, tried = 0; next >= 0 && tried < TRIED; next--) {
           const { edit, at: there } = places[next]!;
-          if (edit.at >= latest && edit.kind !== "prints") continue;
+          if (!isInTime(edit)) continue;
           tried++;
           const offset = there - at;
           if (at < (reached.get(edit)?.get(offset) ?? 0)) continue;

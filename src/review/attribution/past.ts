@@ -17,6 +17,7 @@ export class Past implements WorktreePast {
   readonly #moves = new Map<string, Promise<HeadMove[]>>();
   readonly #inReach = new WeakMap<CommitFacts, Touch[]>();
   #history: Promise<{ commit: CommitFacts; paths: string[] }[]> | undefined;
+  #places: Map<string, number> | undefined;
 
   constructor(clone: Clone, commits: CommitFacts[], { touches, commitTimes }: Evidence) {
     this.#clone = clone;
@@ -66,8 +67,10 @@ export class Past implements WorktreePast {
 
   async #lastCommitBy({ id, email, authoredAt }: CommitFacts, path?: string): Promise<number> {
     const history = await this.#read();
-    for (let at = history.findIndex(({ commit }) => commit.id === id) + 1; at < history.length; at++) {
+    this.#places ??= new Map(history.map(({ commit }, at) => [commit.id, at]));
+    for (let at = (this.#places.get(id) ?? -1) + 1; at < history.length; at++) {
       const { commit, paths } = history[at]!;
+      if (commit.committedAt < authoredAt - REACH_MS) break;
       const isEarlier = commit.email === email && commit.authoredAt <= authoredAt && commit.parents.length < 2;
       if (isEarlier && (path === undefined || paths.includes(path))) return commit.authoredAt;
     }

@@ -1,4 +1,5 @@
 // Which of the lines that a commit changes in one file a recorded call spells.
+import { NO_PRINT } from "../../format/statement.ts";
 import type { Edit, Origin } from "./evidence.ts";
 import { type FileHistory, SECOND, type Side } from "./file-history.ts";
 import { type Key, type Passage, tally } from "./lines.ts";
@@ -21,6 +22,9 @@ export interface CommitSetting {
 
 /** For each hunk, and each of its lines on that side, the call that spells its change. */
 export type Spelled = Record<Side, (Origin | undefined)[][]>;
+
+/** A line that more edits of a file have than this is a common one. */
+const COMMON = 2;
 
 const originOf = ({ origin }: Edit, key: Key): Origin =>
   key.includes("[masked:") ? { ...origin, masked: true } : origin;
@@ -66,32 +70,38 @@ export class Speller {
     return edit.at < this.#commit.committedAt + SECOND || this.#commit.owns(edit);
   }
 
-  /** The best matches come first: by proofs before statements, then new before old, long before short, late before early. */
+  /** What is newer than the parent comes before what is older, and a proof before a statement. */
+  #rankOf(edit: Edit): number {
+    return (this.#isOld(edit) ? 3 : 0) + (edit.kind !== "prints" ? 0 : this.#commit.owns(edit) ? 1 : 2);
+  }
+
+  /** The best matches come first: by rank, then the longest, then the latest. */
   async #matchLines(side: Side): Promise<void> {
     const hunks = this.#hunks[side];
-    const matches = this.#histories.flatMap((one) => matchesIn(hunks, side, one, this.#commit.committedAt + SECOND));
-    if (matches.length === 0) return;
-    const rank = ({ edit }: Match): number =>
-      (this.#isOld(edit) ? 2 : 0) +
-      Number(edit.kind === "prints" && !this.#commit.owns(edit)) / 2 +
-      Number(edit.kind === "prints");
-    const ranked = matches
-      .filter(({ edit }) => this.#isInTime(edit))
-      .map((match, found) => ({ match, found, rank: rank(match) }));
-    ranked.sort(
-      ({ match: a, ...one }, { match: b, ...other }) =>
-        one.rank - other.rank ||
-        b.end - b.start - (a.end - a.start) ||
-        b.edit.at - a.edit.at ||
-        other.found - one.found,
-    );
-    const copies = tally(hunks.flatMap(({ keys }) => keys));
-    for (const { match } of ranked) {
+    const matches = this.#histories.flatMap((one) => matchesIn(hunks, side, one, (edit) => this.#isInTime(edit)));
+    const ranked = matches.map((match) => ({ match, rank: this.#rankOf(match.edit), length: match.end - match.start }));
+    ranked.reverse().sort((a, b) => a.rank - b.rank || b.length - a.length || b.match.edit.at - a.match.edit.at);
+    let copies: Map<Key, number> | undefined;
+    for (const { match, length } of ranked) {
       const { edit, hunk, start, end, history } = match;
       if (this.#open(side, hunk, start, end).length === 0) continue;
-      const isCommon = (key: Key): boolean => copies.get(key)! > 1 || history.placesOf(side, key).length > 2;
-      const isOwn = this.#commit.owns(edit) && end - start === edit[side].keys.length;
+      const isCommon = (key: Key): boolean => {
+        copies ??= tally(hunks.flatMap(({ keys }) => keys));
+        return copies.get(key)! > 1 || history.placesOf(side, key).length > COMMON;
+      };
+      const isOwn = length === edit[side].keys.length && this.#commit.owns(edit);
       if (isOwn || isTelling(match, side, hunks[hunk]!.keys, isCommon)) await this.#credit(match, side);
+    }
+    this.#matchUnprinted(side);
+  }
+
+  /** A statement of this very change may credit lines that it gives no print of, beside none that it does. */
+  #matchUnprinted(side: Side): void {
+    const edits = new Set(this.#histories.flatMap((one) => one.placesOf(side, NO_PRINT).map(({ edit }) => edit)));
+    for (const edit of edits) {
+      if (!this.#commit.owns(edit) || this.#used[side].has(edit)) continue;
+      const open = this.#hunks[side].flatMap((_, hunk) => this.#open(side, hunk).map((at) => ({ hunk, at })));
+      for (const { hunk, at } of open.slice(0, edit[side].keys.length)) this.#spelled[side][hunk]![at] = edit.origin;
     }
   }
 
@@ -110,6 +120,7 @@ export class Speller {
       spelled[at] = originOf(edit, keys[at + offset]!);
     }
     this.#used[side].set(edit, used);
+    if (direct.length === open.length) return;
     // Git may take another of two equal lines for the changed one, or show a line that was only moved.
     const spare = tally(keys.filter((_, at) => changed[at] && !used.has(at)));
     const moved = new Set(this.#changedKeys(side === "after" ? "before" : "after", hunk));
@@ -131,12 +142,16 @@ export class Speller {
     const { keys, changed } = edit.after;
     const isNew = edit.kind === "file" ? await this.#commit.newInGit(edit) : undefined;
     const parent = this.#isOld(edit) ? await this.#commit.parentText(edit) : "";
-    const isTaken = (at: number): boolean =>
-      parent.includes(`\n${keys.slice(Math.max(0, at - 1), at + 2).join("\n")}\n`);
+    const hasParent = (lines: Key[]): boolean => parent.includes(`\n${lines.join("\n")}\n`);
+    // Where all that an edit adds is here, between its own context, only the whole of it elsewhere can have taken it.
+    const [first, last] = [start + offset, end + offset - 1];
+    const fitsHere = !changed[first] && !changed[last] && isAllChanged(changed, first, last + 1);
+    const isElsewhere = parent !== "" && (!fitsHere || parent.includes(keys.join("\n")));
+    const isTaken = (at: number): boolean => isElsewhere && hasParent(keys.slice(Math.max(0, at - 1), at + 2));
     const counts = (at: number): boolean =>
       changed[at]! && isNew?.[at] !== false && history.stoodAt({ edit, at }, this.#commit.authoredAt);
     const good = new Set<number>();
-    for (let at = start + offset; at < end + offset; at++) if (counts(at) && !(parent && isTaken(at))) good.add(at);
+    for (let at = start + offset; at < end + offset; at++) if (counts(at) && !isTaken(at)) good.add(at);
     // Between two lines that count, one that seems undone or taken is only another copy of such a line.
     const isInside = (at: number): boolean => good.has(at - 1) && good.has(at + 1) && isNew?.[at] !== false;
     return (at) => good.has(at) || isInside(at);
@@ -144,7 +159,7 @@ export class Speller {
 
   /** An old edit may have taken out another copy of these lines, so more of it must be here. */
   #testOfRemoved({ edit, start, end, offset }: Match): (at: number) => boolean {
-    const isWhole = edit.before.changed.every((is, at) => !is || (at >= start + offset && at < end + offset));
+    const isWhole = isAllChanged(edit.before.changed, start + offset, end + offset);
     const counts = !this.#isOld(edit) || this.#used.after.has(edit) || isWhole;
     return () => counts;
   }
@@ -201,3 +216,7 @@ export class Speller {
     }
   }
 }
+
+/** Whether these lines take in every one that is changed. */
+const isAllChanged = (changed: boolean[], start: number, end: number): boolean =>
+  changed.indexOf(true) >= start && changed.lastIndexOf(true) < end;

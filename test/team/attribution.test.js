@@ -1,0 +1,303 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Team } from "../support/team.js";
+
+const MINUTE = 60_000;
+
+const fn = (name, ...body) => [`function ${name}() {`, ...body.map((line) => `  ${line}`), "}", ""].join("\n");
+const ONE = fn("first", "const total = items.length;", "return total * 2;");
+const TWO = fn("second", "const names = users.map(nameOf);", "return names.join();");
+const THREE = fn("third", "await connection.close();", "return undefined;");
+
+/** Each case works in a folder of its own, and its last commit is the one to count: added lines, and removed ones. */
+const CASES = {
+  "a new file": [({ agent }) => agent().write("a.js", ONE), { agent: 4 }],
+  "a tiny file": [({ agent }) => agent().write("a.txt", "hi\n"), { agent: 1 }],
+  "hand edits before, between and after": [
+    ({ agent, hand, append }) => {
+      hand("a.js", `// by hand, first\n${ONE}`);
+      agent().edit("a.js", "  return total * 2;\n", "  report(total, options);\n  return total * 2;\n");
+      append("a.js", "// by hand, last\n");
+    },
+    { agent: 1, unrecorded: 6 },
+  ],
+  "part of a line": [
+    ({ agent, start }) => {
+      start("a.js", "exports.sum = (a, b) => a - b;\n");
+      agent().edit("a.js", "a - b", "a + b");
+    },
+    { agent: 1 },
+    { agent: 1 },
+  ],
+  "parts of one line, one after another": [
+    ({ agent, start }) => {
+      start("a.js", "const limit = 1;\n");
+      agent().edit("a.js", "1", "25").edit("a.js", "limit", "most");
+    },
+    { agent: 1 },
+    { agent: 1 },
+  ],
+  "part of a line that the agent had written": [
+    ({ agent }) => agent().write("a.js", ONE).edit("a.js", "* 2", "* 3"),
+    { agent: 4 },
+  ],
+  "a name replaced everywhere": [
+    ({ agent, start }) => {
+      start("a.js", ONE + TWO.replace("names.join()", "total"));
+      agent().edit("a.js", "total", "count");
+    },
+    { agent: 3 },
+    { agent: 3 },
+  ],
+  "an edit that starts and ends inside lines": [
+    ({ agent, start }) => {
+      start("a.js", ONE);
+      agent().edit("a.js", "length;\n  return", "size;\n  log();\n  yield");
+    },
+    { agent: 3 },
+    { agent: 2 },
+  ],
+  "an edit that only removes": [
+    ({ agent, start }) => {
+      start("a.js", ONE + TWO);
+      agent().edit("a.js", ONE, "");
+    },
+    {},
+    { agent: 4 },
+  ],
+  "a rewrite, which changes one line of a committed file": [
+    ({ agent, start }) => {
+      start("a.js", ONE + TWO);
+      agent().write("a.js", ONE.replace("* 2", "* 4") + TWO);
+    },
+    { agent: 1 },
+    { agent: 1 },
+  ],
+  "a rewrite of what a person had not committed": [
+    ({ agent, hand }) => {
+      hand("a.js", ONE);
+      agent()
+        .read("a.js")
+        .write("a.js", ONE + TWO);
+    },
+    { agent: 4, unrecorded: 4 },
+  ],
+  "a rewrite, squashed with the person's own commit": [
+    ({ agent, start, sh }) => {
+      start("a.js", ONE);
+      agent().write("a.js", ONE + TWO);
+      sh("git reset -q --soft HEAD~");
+    },
+    { agent: 4, unrecorded: 4 },
+  ],
+  "lines that a formatter indented and spaced": [
+    ({ agent, hand }) => {
+      agent().write("a.js", ONE);
+      hand("a.js", ONE.replaceAll("  ", "\t").replace(" * ", "*").replaceAll("\n", "\r\n"));
+    },
+    { agent: 4 },
+  ],
+  "a block that the agent wrapped": [
+    ({ agent, start }) => {
+      start("a.js", ONE);
+      agent().edit("a.js", "  return total * 2;\n", "  if (total) {\n    return total * 2;\n  }\n");
+    },
+    { agent: 3 },
+    { agent: 1 },
+  ],
+  "a function that git shows from another brace": [
+    ({ agent, start }) => {
+      start("a.js", `${ONE}\n${THREE}`);
+      agent().edit("a.js", "  return total * 2;\n", `  return total * 2;\n}\n\n${TWO.slice(0, -2)}`);
+    },
+    { agent: 5 },
+  ],
+  "a person's own brace and short line": [
+    ({ agent, start, append }) => {
+      start("a.js", TWO);
+      agent().edit("a.js", TWO, fn("zero", "x = 1;") + TWO);
+      append("a.js", "{\nx = 1;\n\n\n}\n");
+    },
+    { agent: 3, unrecorded: 5 },
+  ],
+  "an edit that was undone, and then made by hand": [
+    ({ agent, start, hand }) => {
+      start("a.js", ONE);
+      agent()
+        .edit("a.js", ONE, ONE + TWO)
+        .edit("a.js", ONE + TWO, ONE);
+      hand("a.js", ONE + TWO);
+    },
+    { unrecorded: 4 },
+  ],
+  "part of a line that was put back, and then changed by hand": [
+    ({ agent, start, hand }) => {
+      start("a.js", ONE);
+      agent().edit("a.js", "* 2", "* 3").edit("a.js", "* 3", "* 2");
+      hand("a.js", ONE.replace("* 2", "* 3"));
+    },
+    { unrecorded: 1 },
+    { unrecorded: 1 },
+  ],
+  "an edit that git threw away, and then made by hand": [
+    ({ agent, start, hand }) => {
+      start("a.js", ONE);
+      agent()
+        .edit("a.js", ONE, ONE + TWO)
+        .bash("git checkout -- a.js");
+      hand("a.js", ONE + TWO);
+    },
+    { unrecorded: 4 },
+  ],
+  "an edit that failed": [
+    ({ agent, hand, folder }) => {
+      agent().call("Write", { file_path: join(folder, "a.js"), content: ONE }, () => ({ failed: true }));
+      hand("a.js", ONE);
+    },
+    { unrecorded: 4 },
+  ],
+  "the same lines in another file": [
+    ({ agent, commit, hand }) => {
+      agent().write("a.js", ONE);
+      commit();
+      hand("b.js", ONE);
+    },
+    { unrecorded: 4 },
+  ],
+  "a copy of lines that an earlier commit took": [
+    ({ agent, commit, append }) => {
+      agent().write("a.js", ONE + TWO + THREE);
+      commit();
+      append("a.js", TWO);
+    },
+    { unrecorded: 4 },
+  ],
+  "work that is committed in two parts": [
+    ({ agent, sh }) => {
+      agent().write("a.js", ONE).write("b.js", TWO);
+      sh("git add a.js && git commit -qm part");
+    },
+    { agent: 4 },
+  ],
+  "an amendment": [
+    ({ agent, commit, sh }) => {
+      agent().write("a.js", ONE);
+      commit();
+      agent().edit("a.js", ONE, ONE + TWO);
+      return (subject) => sh(`env -u GIT_AUTHOR_DATE git commit -qa --amend -m "${subject}"`);
+    },
+    { agent: 8 },
+  ],
+  "an edit of a file that is then renamed": [
+    ({ agent, start, sh }) => {
+      start("a.js", ONE + TWO + THREE);
+      agent().edit("a.js", "* 2", "* 5");
+      sh("git mv a.js b.js");
+    },
+    { agent: 1 },
+    { agent: 1 },
+  ],
+  "a new file that is renamed before any commit": [
+    ({ agent, sh }) => {
+      agent().write("a.js", ONE + THREE);
+      sh("mv a.js b.js");
+    },
+    { agent: 8 },
+  ],
+  "here-documents, after a cd": [
+    ({ agent }) =>
+      agent().bash(
+        `mkdir lib && cd lib && cat > a.js <<'EOF'\n${ONE}EOF\ntee -a a.js <<EOF\n${TWO}EOF\necho 'one more line here' >> a.js`,
+      ),
+    { agent: 9 },
+  ],
+  "a file with an odd name, and text that is not ASCII": [
+    ({ agent }) => agent().write('a "é"\t.js', "const größe = '大きい';\nmodule.exports = größe;\n"),
+    { agent: 2 },
+  ],
+  "a line with a secret": [
+    ({ agent }) => agent().write("a.js", `${ONE}const DB_PASSWORD = "Zq8vLm2Xw9Rt";\n`),
+    { agent: 5 },
+  ],
+  "sed -i": [
+    ({ agent, start, append }) => {
+      start("a.js", ONE);
+      agent().bash("sed -i s/2/6/ a.js");
+      append("b.js", "// by hand\n");
+    },
+    { possible: 1, unrecorded: 1 },
+    { possible: 1 },
+  ],
+  "a hand edit after the commit of a sed -i": [
+    ({ agent, start, commit, append }) => {
+      start("a.js", ONE);
+      agent().bash("sed -i s/2/6/ a.js");
+      commit();
+      append("a.js", "// by hand\n");
+    },
+    { unrecorded: 1 },
+  ],
+  "a generator": [
+    ({ agent, start }) => {
+      start("gen.sh", "seq 3 > table.txt\n");
+      agent().bash("sh gen.sh");
+    },
+    { possible: 3 },
+  ],
+  "a file that a command removes": [
+    ({ agent, start }) => {
+      start("a.js", ONE);
+      agent().bash("rm a.js");
+    },
+    {},
+    { possible: 4 },
+  ],
+  "a hand edit while the agent looks and runs tests": [
+    ({ agent, start, append }) => {
+      start("a.test.js", ONE);
+      agent().bash("ls; cat a.test.js; node a.test.js; git status; git add a.test.js");
+      append("a.test.js", TWO);
+    },
+    { unrecorded: 4 },
+  ],
+};
+
+test("each line is credited by its content", () => {
+  const ann = new Team().person("ann");
+  let time = Date.parse("2026-03-02T09:00:00Z");
+  const later = () => {
+    time += MINUTE;
+    return ann.at(time);
+  };
+  for (const [at, [name, [work]]] of Object.entries(CASES).entries()) {
+    const folder = join(ann.clone, `case-${at}`);
+    const hand = (path, text) => later().write(join(folder, path), text);
+    const commit = () => later().commit("step");
+    const sh = (command) => later().sh(command, { cwd: folder });
+    ann.sh(`mkdir ${folder}`);
+    const finish = work({
+      folder,
+      hand,
+      commit,
+      sh,
+      agent: () => later().session(name, folder),
+      start(path, text) {
+        hand(path, text);
+        commit();
+      },
+      append: (path, text) =>
+        hand(path, (ann.try(`test -f ${folder}/${path}`).status ? "" : readFileSync(join(folder, path))) + text),
+    });
+    if (typeof finish === "function") finish(name);
+    else later().sh(`git add -A && git commit -qm "${name}"`);
+  }
+  const commits = ann.json("log");
+  const only = (counts) => Object.fromEntries(Object.entries(counts).filter(([, count]) => count > 0));
+  const found = Object.keys(CASES).map((name) => {
+    const { classes } = commits.find(({ subject }) => subject === name);
+    return [name, [only(classes.added), only(classes.removed)]];
+  });
+  const expected = Object.entries(CASES).map(([name, [, added, removed = {}]]) => [name, [added, removed]]);
+  expect(Object.fromEntries(found)).toEqual(Object.fromEntries(expected));
+});
