@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
 import { expect, test } from "vitest";
+import { seed } from "../faults/scale.js";
 import { Team } from "../support/team.js";
 
 const MINUTE = 60_000;
@@ -270,6 +272,7 @@ test("each line is credited by its content", () => {
     time += MINUTE;
     return ann.at(time);
   };
+  later().sh("git commit -q --allow-empty -m Start && git push -q origin main && git checkout -qb work");
   for (const [at, [name, [work]]] of Object.entries(CASES).entries()) {
     const folder = join(ann.clone, `case-${at}`);
     const hand = (path, text) => later().write(join(folder, path), text);
@@ -292,12 +295,65 @@ test("each line is credited by its content", () => {
     if (typeof finish === "function") finish(name);
     else later().sh(`git add -A && git commit -qm "${name}"`);
   }
-  const commits = ann.json("log");
+  // The statement has what the proofs show, and the gate finds the same again from the statement alone.
+  ann.sh("runproof push");
+  const { commits } = ann.json("gate --base origin/main");
   const only = (counts) => Object.fromEntries(Object.entries(counts).filter(([, count]) => count > 0));
   const found = Object.keys(CASES).map((name) => {
-    const { classes } = commits.find(({ subject }) => subject === name);
-    return [name, [only(classes.added), only(classes.removed)]];
+    const { added, removed } = commits.find(({ subject }) => subject === name);
+    return [name, [only(added), only(removed)]];
   });
   const expected = Object.entries(CASES).map(([name, [, added, removed = {}]]) => [name, [added, removed]]);
   expect(Object.fromEntries(found)).toEqual(Object.fromEntries(expected));
+});
+
+/** A step's numbers choose the file, the place in it, and how many lines go and come. */
+const step = fc.record({
+  by: fc.constantFrom("edit", "edit", "part", "write", "hand", "hand", "commit", "amend", "squash", "session"),
+  numbers: fc.tuple(fc.nat(1), fc.nat(40), fc.nat(2), fc.nat(3)),
+});
+
+test("in any mix of work, the lines credited are exactly those that an agent wrote", () => {
+  const ann = new Team().person("ann");
+  let [time, serial] = [Date.parse("2026-03-02T09:00:00Z"), 0];
+  const fresh = (who) => `const value_${++serial} = by("${who}", ${serial});`;
+  ann.at(time).sh("git commit -q --allow-empty -m Start && git push -q origin main");
+  const files = [0, 1].map((at) => ({ path: `${at}.js`, lines: [fresh("hand")] }));
+  const textOf = (lines) => `${lines.join("\n")}\n`;
+  for (const { path, lines } of files) ann.write(path, textOf(lines));
+  ann.sh("git checkout -qb work && git commit -q --allow-empty -m One && git add -A && git commit -qm Two");
+  let agent = ann.session();
+  for (const { by, numbers } of fc.sample(step, { seed, numRuns: 300 })) {
+    time += MINUTE;
+    ann.at(time);
+    const { path, lines } = files[numbers[0]];
+    const at = numbers[1] % lines.length;
+    const old = lines.slice(at, at + 1 + numbers[2]);
+    const change = (who) =>
+      lines.splice(at + 1, old.length - 1, ...Array.from({ length: numbers[3] }, () => fresh(who)));
+    if (by === "session") agent = ann.session();
+    else if (by === "commit") ann.sh("git commit -qa --allow-empty -m Step");
+    else if (by === "amend") ann.sh("git commit -qa --allow-empty --amend --no-edit");
+    else if (by === "squash")
+      ann.sh(
+        "git commit -qa --allow-empty -m Step && git reset -q --soft HEAD~2 && git commit -q --allow-empty -m Both",
+      );
+    else if (by === "part") {
+      const [part] = /by\(.*\)/.exec(lines[at]);
+      lines[at] = lines[at].replace(part, `by("agent", ${++serial})`);
+      agent.edit(path, part, `by("agent", ${serial})`);
+    } else if (by === "edit") {
+      change("agent");
+      agent.edit(path, textOf(old), textOf(lines.slice(at, at + 1 + numbers[3])));
+    } else {
+      change(by === "hand" ? "hand" : "agent");
+      if (by === "hand") ann.write(path, textOf(lines));
+      else agent.read(path).write(path, textOf(lines));
+    }
+  }
+  ann.sh("git commit -qa --allow-empty -m Last && runproof push");
+  const { commits } = ann.json("gate --base origin/main");
+  const written = (commit) => ann.sh(`git show ${commit}`).match(/^\+.*"agent"/gm)?.length ?? 0;
+  expect(commits.length).toBeGreaterThan(10);
+  expect(commits.map(({ added }) => added.agent)).toEqual(commits.map(({ commit }) => written(commit)));
 });

@@ -4,6 +4,7 @@ import { patches } from "../../agents/patch.ts";
 import { isReader, splitGit } from "../../model/shell/effects.ts";
 import { HERE, isKnown, type Program, pathFrom, type ShellWord, textsOf } from "../../model/shell/program.ts";
 import { outputOf } from "../../model/shell/redirections.ts";
+import { SHELLS } from "../../model/shell/starters.ts";
 import { INTERPRETER, pathsGiven } from "../gate/given-paths.ts";
 
 /** A path, and either the text that is put there or what a patch does to it. */
@@ -56,7 +57,7 @@ const INSTALLS = /^(i|install|add|remove|rm|uninstall|update|upgrade|get|mod|loc
 const MANIFESTS = "package.json *lock* go.mod go.sum Cargo.toml pyproject.toml Gemfile composer.json".split(" ");
 /** To these a folder means the files in it. */
 const TAKES_FOLDERS = /^(rm|mv|cp|rsync|find|git|chmod)$/;
-const RUNS_SCRIPTS = /^(sh|bash|zsh|make|just|npm|pnpm|yarn|mise|task)$/;
+const RUNS_SCRIPTS = /^(make|just|npm|pnpm|yarn|mise|task)$/;
 
 export function reachOf(program: Program): Reach {
   const { name = "", folder, words: all } = program;
@@ -67,7 +68,8 @@ export function reachOf(program: Program): Reach {
   if (program.starts || isReader(program)) return { ...reach, names: pathsGiven(program, "changes") };
 
   // An interpreter's first operand is what it runs.
-  const script = INTERPRETER.test(name) ? args.find(({ text }) => /^[\w./][\w./-]*$/.test(text)) : undefined;
+  const script =
+    INTERPRETER.test(name) || SHELLS.has(name) ? args.find(({ text }) => /^[\w./][\w./-]*$/.test(text)) : undefined;
   const given = pathsGiven({ ...program, args: program.args.filter((arg) => arg !== script) }, "changes");
   const redirected = pathsGiven({ ...program, name: "" }, "changes");
   // Of its arguments only the options and the names of tasks say what it does. A file may be called anything.
@@ -93,9 +95,13 @@ export function reachOf(program: Program): Reach {
     else if (/^(sed|perl)$/.test(name) && args.some((arg) => !isKnown(arg) && !arg.glob)) reach.sweeps = [folder];
     reach.isScript = script !== undefined || RUNS_SCRIPTS.test(name) || all[0]?.text.startsWith("./") === true;
   }
-  const restores = name === "git" && /^(checkout|restore)$/.test(task) && !rest.includes("--staged");
-  if (name === "rm" || restores) reach.discards = given;
-  if (name === "git" && task === "reset" && rest.includes("--hard")) reach.discards = [folder];
-  if (restores || task === "reset") reach.sweeps = [];
+  if (name === "rm") reach.discards = given;
+  // To take a file back to its last commit leaves nothing of the call's own in it.
+  const fromElsewhere =
+    task === "checkout" ? rest.indexOf("--") > 0 : rest.some((text) => /^(-s|--source|--staged)/.test(text));
+  const restores = name === "git" && /^(checkout|restore)$/.test(task) && !fromElsewhere;
+  if (restores) return { ...reach, names: [], sweeps: [], discards: given };
+  if (name === "git" && task === "reset")
+    return { ...reach, names: [], sweeps: [], discards: rest.includes("--hard") ? [folder] : [] };
   return reach;
 }

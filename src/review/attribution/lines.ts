@@ -33,16 +33,24 @@ export function tally<T>(items: readonly T[]): Map<T, number> {
 }
 
 /**
- * Which lines are new beside the other text: those of which there are more copies now. Of several copies, one that
- * still has the same neighbours is not new.
+ * Which lines are new beside the other text: those of which there are more copies now. Of several copies, the old ones
+ * are those that kept both neighbours, or else one.
  */
 export function newIn(lines: readonly string[], other: readonly string[]): boolean[] {
-  const [now, before] = [tally(lines), tally(other)];
-  const grew = (line: string): boolean => now.get(line)! > (before.get(line) ?? 0);
-  const around = (all: readonly string[], at: number): string => `${all[at - 1]}\n${all[at]}\n${all[at + 1]}`;
-  const places = new Set<string>();
-  for (const [at, line] of other.entries()) if (now.has(line) && grew(line)) places.add(around(other, at));
-  return lines.map((line, at) => grew(line) && !(before.has(line) && places.has(around(lines, at))));
+  const [now, old] = [tally(lines), tally(other)];
+  const isNew = lines.map((line) => now.get(line)! > (old.get(line) ?? 0));
+  const inDoubt = new Set(lines.filter((line, at) => isNew[at] && old.has(line)));
+  for (const neighbours of inDoubt.size > 0 ? [[-1, 1], [-1], [1]] : []) {
+    const placeIn = (all: readonly string[], at: number): string =>
+      [0, ...neighbours].map((step) => all[at + step]).join("\n");
+    const places = new Set(other.flatMap((line, at) => (inDoubt.has(line) ? placeIn(other, at) : [])));
+    for (const [at, line] of lines.entries()) {
+      if (!isNew[at] || !old.get(line) || !places.has(placeIn(lines, at))) continue;
+      isNew[at] = false;
+      old.set(line, old.get(line)! - 1);
+    }
+  }
+  return isNew;
 }
 
 /** The two sides of a replacement. What they start and end with is context, and so is what both have in between. */

@@ -2,7 +2,7 @@
 import { NO_PRINT } from "../../format/statement.ts";
 import type { Edit, Origin } from "./evidence.ts";
 import { type FileHistory, SECOND, type Side } from "./file-history.ts";
-import { type Key, type Passage, tally } from "./lines.ts";
+import { DISTINCT, hasWord, type Key, type Passage, tally } from "./lines.ts";
 import { isTelling, type Match, matchesIn } from "./match.ts";
 import { rewritesOf } from "./rewrites.ts";
 
@@ -36,6 +36,8 @@ export class Speller {
   readonly #spelled: Spelled;
   /** Each line of an edit is credited once. */
   readonly #used = { before: new Map<Edit, Set<number>>(), after: new Map<Edit, Set<number>>() };
+  /** The edits that changed part of a line in this commit. */
+  readonly #inParts = new Set<Edit>();
 
   constructor(hunks: Record<Side, Passage[]>, histories: FileHistory[], commit: CommitSetting) {
     this.#hunks = hunks;
@@ -49,8 +51,9 @@ export class Speller {
     await this.#matchLines("after");
     await this.#matchLines("before");
     await this.#matchPartsOfLines();
+    this.#matchPartsOfNewLines();
     this.#matchWhatWritesDropped();
-    for (const side of ["before", "after"] as const) this.#joinBlankLines(side);
+    for (const side of ["before", "after"] as const) await this.#joinShortLines(side);
     return this.#spelled;
   }
 
@@ -185,8 +188,28 @@ export class Speller {
         const { edit, from } = made.get(keys[at]!) ?? {};
         if (!edit || (this.#isOld(edit) && (await this.#commit.parentText(edit)).includes(`\n${keys[at]}\n`))) continue;
         this.#spelled.after[hunk]![at] = edit.origin;
+        this.#inParts.add(edit);
+        for (const used of Object.values(this.#used)) if (!used.has(edit)) used.set(edit, new Set());
         const source = this.#open("before", hunk).find((line) => former[line] === from);
         if (source !== undefined) this.#spelled.before[hunk]![source] = edit.origin;
+      }
+    }
+  }
+
+  /** An edit of a line that no commit has had yet shows nothing of that line but its own words, if they are distinct. */
+  #matchPartsOfNewLines(): void {
+    const open = this.#hunks.after.flatMap(({ keys }, hunk) =>
+      this.#open("after", hunk).map((at) => ({ hunk, at, key: keys[at]! })),
+    );
+    for (const history of open.length > 0 ? this.#histories : []) {
+      for (const edit of history.partial) {
+        const [[was], [words, more]] = [edit.before.keys, edit.after.keys];
+        if (more !== undefined || words!.length < DISTINCT || this.#used.after.has(edit) || !this.#isInTime(edit))
+          continue;
+        const [line, other] = this.#isOld(edit) ? [] : open.filter(({ key }) => key.includes(words!));
+        if (!line || other || !history.stoodAt({ edit, at: 0 }, this.#commit.authoredAt)) continue;
+        const isOfKnownLine = this.#hunks.before.some(({ keys }) => keys.some((key) => key.includes(was!)));
+        if (!isOfKnownLine) this.#spelled.after[line.hunk]![line.at] ??= edit.origin;
       }
     }
   }
@@ -206,13 +229,31 @@ export class Speller {
     }
   }
 
-  /** White space is ignored, so a blank line goes with the changed line beside it. */
-  #joinBlankLines(side: Side): void {
+  /**
+   * A short line says nothing by itself, so it goes with a credited line beside it if a call of this commit has one
+   * like it left over. White space is ignored, so a blank line always does.
+   */
+  async #joinShortLines(side: Side): Promise<void> {
+    const spare: Key[] = [];
+    for (const [edit, used] of this.#used[side]) {
+      const isNew = side === "after" && edit.kind === "file" ? await this.#commit.newInGit(edit) : undefined;
+      const isShort = (key: Key): boolean => !hasWord(key) || (this.#inParts.has(edit) && key.length < DISTINCT);
+      const { keys, changed } = edit[side];
+      for (const [at, key] of keys.entries())
+        if (changed[at] && !used.has(at) && isNew?.[at] !== false && isShort(key)) spare.push(key);
+    }
+    const left = tally(spare);
     for (const [hunk, { keys }] of this.#hunks[side].entries()) {
       const spelled = this.#spelled[side][hunk]!;
-      const blank = this.#open(side, hunk).filter((at) => keys[at] === "");
-      for (const at of blank) spelled[at] = spelled[at - 1];
-      for (const at of blank.reverse()) spelled[at] ??= spelled[at + 1];
+      for (const step of [-1, 1]) {
+        const open = this.#open(side, hunk);
+        for (const at of step < 0 ? open : open.reverse()) {
+          const key = keys[at]!;
+          if (!spelled[at + step] || !(key === "" || left.get(key))) continue;
+          left.set(key, left.get(key)! - 1);
+          spelled[at] = { ...spelled[at + step]!, masked: undefined };
+        }
+      }
     }
   }
 }
