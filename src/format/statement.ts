@@ -2,7 +2,7 @@
 import { concat, encode } from "../lib/json/bytes.ts";
 import { closed, object, type Shape, text } from "../lib/json/shape.ts";
 import type { Grade } from "./document.ts";
-import { hash, publicKey, signatureValue } from "./schema.ts";
+import { hash, publicKey } from "./schema.ts";
 import { TIME } from "./time.ts";
 
 export const BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json";
@@ -12,9 +12,11 @@ export const STATEMENT_TYPE = "urn:runproof:statement:1";
 export const WAIVER_TYPE = "urn:runproof:waiver:1";
 
 export const MAX_STATEMENT_BYTES = 8 * 2 ** 20;
+/** Of commits, and of runs, in one statement. */
+export const MAX_LISTED = 10_000;
 
 /** A line's print is this many characters of base64url. */
-export const PRINT_LENGTH = 8;
+export const PRINT_LENGTH = 6;
 /** A new file that was renamed is looked for by the prints of this many of its first lines. */
 export const START_LINES = 8;
 /** Stands for the print of a line that may hold a secret. */
@@ -52,8 +54,28 @@ export type StatedFinding = { rule: string; run_id: string; event: number };
 /** A session goes by the id of its first run. */
 export type StatedSession = { runs: StatedRun[]; findings: StatedFinding[] };
 
-/** A block is an event's number, `+` or `-`, and the prints of neighbouring lines that it added or removed. */
-export type StatedLines = { run_id: string; model?: string; files: { path: string; blocks: string[] }[] };
+/** `blocks` is as `writeBlocks` gives it. */
+export type StatedLines = { run_id: string; model?: string; files: { path: string; blocks: string }[] };
+
+/** Neighbouring lines that one event added or removed. */
+export type Block = { event: number; sign: "+" | "-"; prints: string[] };
+
+/** Each is its event's number, unless that repeats, then its sign and its prints. A change may have thousands. */
+export const writeBlocks = (blocks: Block[]): string =>
+  blocks
+    .map(({ event, sign, prints }, at) => `${event === blocks[at - 1]?.event ? "" : event}${sign}${prints.join("")}`)
+    .join(" ");
+
+const PRINT = new RegExp(`.{1,${PRINT_LENGTH}}`, "g");
+
+export function readBlocks(blocks: string): Block[] {
+  let event = 0;
+  return blocks.split(" ").map((block) => {
+    const at = block.search(/[+-]/);
+    if (at > 0) event = Number(block.slice(0, at));
+    return { event, sign: block[at] as Block["sign"], prints: block.slice(at + 1).match(PRINT) ?? [] };
+  });
+}
 
 /** `content` is the start of the file's blob id. */
 export type StatedTouch = { run_id: string; event: number; files: { path: string; content?: string }[] };
@@ -112,8 +134,8 @@ const run = record(
   { proof_hash: hash, entry_hash: hash, ended_at: time },
 );
 
-const block = text("a block of prints", /^[1-9]\d{0,14}[+-][\w?-]+$/);
-const lines = record({ run_id: name, files: list(record({ path, blocks: list(block) })) }, { model: name });
+const blocks = text("blocks of prints", /^[1-9]\d{0,14}[+-][\w?+ -]+$/);
+const lines = record({ run_id: name, files: list(record({ path, blocks })) }, { model: name });
 const content = text("the start of a blob's id", /^[0-9a-f]{12}$/);
 const touch = record({ run_id: name, event: count, files: list(record({ path }, { content })) });
 
@@ -155,18 +177,27 @@ export const WAIVER: Shape = inToto(
 export type Bundle = {
   mediaType: string;
   verificationMaterial: { publicKey: { hint: string } };
-  dsseEnvelope: { payload: string; payloadType: string; signatures: { sig: string }[] };
+  dsseEnvelope: { payload: string; payloadType: string; signatures: { keyid: string; sig: string }[] };
 };
+
+/** DSSE allows either alphabet. The last digit has no spare bits set, so that no other text gives the same bytes. */
+const base64 = text("base64", /^[\w+/-]+([AQgw]==|[AEIMQUYcgkosw048]=)?$/);
 
 export const BUNDLE: Shape = record({
   mediaType: one(BUNDLE_TYPE),
   verificationMaterial: record({ publicKey: record({ hint: publicKey }) }),
   dsseEnvelope: record({
-    payload: text("canonical base64", /^[A-Za-z0-9+/]+([AQgw]==|[AEIMQUYcgkosw048]=)?$/),
+    payload: base64,
     payloadType: one(PAYLOAD_TYPE),
-    signatures: { ...list(record({ sig: signatureValue })), minItems: 1 },
+    signatures: { ...list(record({ keyid: publicKey, sig: base64 })), minItems: 1 },
   }),
 });
+
+export const STATEMENT_SCHEMAS: Record<string, Shape> = {
+  "bundle.schema.json": BUNDLE,
+  "statement.schema.json": STATEMENT,
+  "waiver.schema.json": WAIVER,
+};
 
 /** What is signed: DSSE's pre-authentication encoding. */
 export const signedBytesOf = (payload: Uint8Array): Uint8Array =>

@@ -68,7 +68,7 @@ export async function state(
   const [masker, notThere] = [new Masker(process.env), new Set(unpushed.map(({ id }) => id))];
   const commits: StatedCommit[] = [];
   for await (const credited of attribute(clone, due, evidence)) {
-    const commit = stateCommit(credited, masker, !notThere.has(credited.commit.id));
+    const commit = await stateCommit(clone, credited, masker, !notThere.has(credited.commit.id));
     if (credited.files.length > 0 && !(await said.isCurrent(commit.id, commit))) commits.push(commit);
   }
 

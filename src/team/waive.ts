@@ -46,7 +46,7 @@ export async function waive(
     const isUncovered = (record.statements.length === 0 || record.stale.length > 0) && record.waivers.length === 0;
     waived.left.push(...left.filter((one) => !waived.left.some((known) => isSameFinding(known, one))));
     if (credited.files.length === 0 || (!isUncovered && lifted.length === 0)) continue;
-    const { id, change } = stateCommit(credited, masker, await clone.isOn(remoteName, credited.commit.id));
+    const { id, change } = await stateCommit(clone, credited, masker, await clone.isOn(remoteName, credited.commit.id));
     waived.commits.push({ id, change });
     for (const { rule, run_id, event } of lifted)
       if (!waived.findings.some((known) => isSameFinding(known, { rule, run_id, event })))

@@ -4,7 +4,9 @@ import { bytesOfKey } from "../format/keys.ts";
 import {
   BUNDLE,
   type Bundle,
+  MAX_LISTED,
   MAX_STATEMENT_BYTES,
+  PRINT_LENGTH,
   STATEMENT,
   type Statement,
   signedBytesOf,
@@ -13,13 +15,14 @@ import {
   type Waiver,
 } from "../format/statement.ts";
 import { reasonOf } from "../lib/errors.ts";
-import { decode } from "../lib/json/bytes.ts";
+import { concat, decode } from "../lib/json/bytes.ts";
+import { chunksOf, type Input } from "../lib/json/input.ts";
 import { type Json, parseStrictly } from "../lib/json/json.ts";
 import { findMismatch, type Shape } from "../lib/json/shape.ts";
 import { type VerifyingKey, verifyingKeyOf } from "../lib/platform/ed25519.ts";
-import type { Problem, ProofResult, SignedBy } from "./result.ts";
-import { checkPublicKey } from "./trust.ts";
-import { identify, judgeSigner, type VerifyOptions } from "./verify.ts";
+import { inputOf } from "./input.ts";
+import type { ProofResult, SignedBy } from "./result.ts";
+import { identify, judgeSigner, pinnedBy, resultOf, type VerifyOptions } from "./verify.ts";
 
 export interface StatementResult extends Pick<ProofResult, "verdict" | "valid" | "intact" | "errors"> {
   /** These only when it is intact. It is a statement or else a waiver. */
@@ -28,53 +31,72 @@ export interface StatementResult extends Pick<ProofResult, "verdict" | "valid" |
   waiver?: Waiver;
 }
 
-/** A bad statement never throws. */
+export type VerifyStatementOptions = Pick<VerifyOptions, "signers" | "trust">;
+
+/** Takes it in any form that `verifyProof` takes a proof in. A bad one never throws; a failed read or a bad option does. */
 export async function verifyStatement(
-  bytes: Uint8Array,
-  { signers, trust = [] }: Pick<VerifyOptions, "signers" | "trust"> = {},
+  input: Input | object,
+  options: VerifyStatementOptions = {},
 ): Promise<StatementResult> {
-  const pinned = signers === "any" ? "any" : signers?.map(checkPublicKey);
+  const pinned = pinnedBy(options);
+  const bytes = await bytesOf(inputOf(input));
   let opened: Awaited<ReturnType<typeof open>>;
   try {
     opened = await open(bytes);
   } catch (error) {
     const code = error instanceof WrongSignature ? "SIGNATURE" : "SCHEMA";
-    return { ...verdictOf({ code, verdict: "failed", message: reasonOf(error) }), intact: false };
+    return resultOf({ intact: false, errors: [{ code, verdict: "failed", message: reasonOf(error) }] });
   }
   const { key, ...content } = opened;
-  const signer = identify(key, pinned, trust);
-  return { ...verdictOf(judgeSigner(signer, pinned !== undefined)), intact: true, signer, ...content };
+  const signer = identify(key, pinned, options.trust ?? []);
+  const problem = judgeSigner(signer, pinned !== undefined, content.waiver ? "waiver" : "statement");
+  return resultOf({ intact: true, errors: problem ? [problem] : [], signer, ...content });
 }
 
-const verdictOf = (problem: Problem | undefined): Pick<StatementResult, "verdict" | "valid" | "errors"> => ({
-  verdict: problem?.verdict ?? "verified",
-  valid: problem === undefined,
-  errors: problem ? [problem] : [],
-});
+/** It stops reading once it has more than a statement can hold. */
+export async function bytesOf(input: Input): Promise<Uint8Array> {
+  if (input instanceof Uint8Array) return input;
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of chunksOf(input)) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length > MAX_STATEMENT_BYTES) break;
+  }
+  return concat(chunks);
+}
 
 class WrongSignature extends Error {}
 
 /** Checking a key costs far more than checking a signature, and a team has few keys. */
 const keys = new Map<string, VerifyingKey | undefined>();
+const KEYS_KEPT = 1000;
+
+type Payload = { subject: { digest: { gitCommit: string } }[]; predicateType: string; predicate: Statement & Waiver };
 
 async function open(bytes: Uint8Array): Promise<{ key: string; statement?: Statement; waiver?: Waiver }> {
   if (bytes.length > MAX_STATEMENT_BYTES) throw new Error(`it is larger than ${MAX_STATEMENT_BYTES / 2 ** 20} MiB`);
   const { verificationMaterial, dsseEnvelope } = read<Bundle>(withoutMark(bytes), () => BUNDLE);
-  const [{ hint: key }, { payload: text, signatures }] = [verificationMaterial.publicKey, dsseEnvelope];
+  const [{ hint: key }, { signatures }] = [verificationMaterial.publicKey, dsseEnvelope];
   if (signatures.length > 1) throw new Error("it has more than one signature");
-  if (text.length % 4 !== 0) throw new Error("dsseEnvelope.payload is not canonical base64");
-  const payload = fromBase64(text);
+  if (signatures[0]!.keyid !== key) throw new Error("it names two different keys");
+  const payload = decoded(dsseEnvelope.payload);
+  if (keys.size >= KEYS_KEPT) keys.clear();
   if (!keys.has(key)) keys.set(key, verifyingKeyOf(bytesOfKey(key)));
-  if (!(await keys.get(key)?.(signedBytesOf(payload), fromBase64(signatures[0]!.sig))))
+  if (!(await keys.get(key)?.(signedBytesOf(payload), decoded(signatures[0]!.sig))))
     throw new WrongSignature("the signature is not that of its content");
 
-  const { predicateType, predicate } = read<{ predicateType: string; predicate: Statement & Waiver }>(
-    payload,
-    (json) => (json.get("predicateType").is(WAIVER_TYPE) ? WAIVER : STATEMENT),
-  );
-  if (predicateType === WAIVER_TYPE) return { key, waiver: predicate };
-  checkRunsAreKnown(predicate);
-  return { key, statement: predicate };
+  const content = read<Payload>(payload, (json) => (json.get("predicateType").is(WAIVER_TYPE) ? WAIVER : STATEMENT));
+  checkSubjects(content);
+  if (content.predicateType === WAIVER_TYPE) return { key, waiver: content.predicate };
+  checkRuns(content.predicate);
+  checkBlocks(content.predicate);
+  return { key, statement: content.predicate };
+}
+
+function decoded(base64: string): Uint8Array {
+  if (base64.length % 4 !== 0) throw new Error("its base64 is cut short");
+  return fromBase64(base64.replaceAll("-", "+").replaceAll("_", "/"));
 }
 
 /** An editor may put a byte order mark before the file. */
@@ -87,10 +109,43 @@ function read<T>(bytes: Uint8Array, shapeOf: (json: Json) => Shape): T {
   return JSON.parse(decode(bytes));
 }
 
-/** Lines of a run that is in no session would have no findings. */
-function checkRunsAreKnown({ sessions, commits }: Statement): void {
-  const known = new Set(sessions.flatMap(({ runs }) => runs.map(({ run_id }) => run_id)));
+function distinct(ids: string[], kind: string): Set<string> {
+  if (ids.length > MAX_LISTED) throw new Error(`it has more than ${MAX_LISTED} ${kind}s`);
+  const all = new Set(ids);
+  if (all.size < ids.length) throw new Error(`it has a ${kind} twice`);
+  return all;
+}
+
+/** Other tools go by the subjects, so those must be what it speaks of: its commits, and any whose files were checked. */
+function checkSubjects({ subject, predicate: { commits, checked = [] } }: Payload): void {
+  const subjects = new Set(subject.map(({ digest }) => digest.gitCommit));
+  const ids = distinct(
+    commits.map(({ id }) => id),
+    "commit",
+  );
+  if ([...ids].some((id) => !subjects.has(id)) || (checked.length === 0 && subjects.size > ids.size))
+    throw new Error("its subjects are not its commits");
+}
+
+/** Lines of a run that is in no session, or in two, could be parted from their findings. */
+function checkRuns({ sessions, commits, checked }: Statement): void {
+  const runs = sessions.flatMap((session) => session.runs);
+  const known = distinct(
+    runs.map(({ run_id }) => run_id),
+    "run",
+  );
   const named = commits.flatMap(({ agent, possible }) => [...agent, ...possible]);
   if (named.some(({ run_id }) => !known.has(run_id)))
     throw new Error("it credits a run that is in none of its sessions");
+  if ([...runs, ...checked].some(({ proof_hash, entry_hash }) => !proof_hash && !entry_hash))
+    throw new Error("it has a run with no hash");
+}
+
+function checkBlocks({ commits }: Statement): void {
+  for (const { blocks } of commits.flatMap(({ agent }) => agent).flatMap(({ files }) => files)) {
+    for (const block of blocks.split(" ")) {
+      const prints = /^(?:[1-9]\d{0,14})?[+-]([\w?-]+)$/.exec(block)?.[1];
+      if (!prints || prints.length % PRINT_LENGTH !== 0) throw new Error("it has a malformed block of prints");
+    }
+  }
 }

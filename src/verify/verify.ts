@@ -36,13 +36,18 @@ export async function verifyProof(
   onEvent?: EventListener,
   ahead?: Ahead,
 ): Promise<ProofResult> {
+  const signers = pinnedBy(options);
+  return judgeProof(await checkIntegrity(inputOf(proof), onEvent, ahead), { ...options, signers });
+}
+
+/** The required signers in their one spelling. Throws if the options on keys are malformed. */
+export function pinnedBy(options: Pick<VerifyOptions, "signers" | "trust">): VerifyOptions["signers"] {
   for (const name of ["signers", "trust"] as const) {
     const given = options[name];
     const isList = given === undefined || Array.isArray(given) || (name === "signers" && given === "any");
     if (!isList) throw new UsageError(`the option ${name} must be a list`);
   }
-  const signers = options.signers === "any" ? "any" : options.signers?.map(checkPublicKey);
-  return judgeProof(await checkIntegrity(inputOf(proof), onEvent, ahead), { ...options, signers });
+  return options.signers === "any" ? "any" : options.signers?.map(checkPublicKey);
 }
 
 /** The verdict on a proof whose four checks are made. `signers` must be as `checkPublicKey` gives them. */
@@ -73,14 +78,16 @@ const problemsOf = ({ failures }: Checks): Problem[] =>
   });
 
 /** Gives a result the verdict that its errors call for. */
-export function resultOf(result: Omit<ProofResult, "verdict" | "valid">): ProofResult {
+export function resultOf<Found extends Pick<ProofResult, "errors">>(
+  result: Found,
+): Found & Pick<ProofResult, "verdict" | "valid"> {
   const failed = result.errors.some(({ verdict }) => verdict === "failed");
   const verdict = failed ? "failed" : result.errors.length > 0 ? "unproven" : "verified";
   return { ...result, verdict, valid: verdict === "verified" };
 }
 
-const failed = (code: ProblemCode, message: string): Problem => ({ code, verdict: "failed", message });
-const unproven = (code: ProblemCode, message: string): Problem => ({ code, verdict: "unproven", message });
+export const failed = (code: ProblemCode, message: string): Problem => ({ code, verdict: "failed", message });
+export const unproven = (code: ProblemCode, message: string): Problem => ({ code, verdict: "unproven", message });
 
 export function identify(
   publicKey: string,
@@ -102,13 +109,13 @@ export function identify(
   return { publicKey, fingerprint: fingerprintOf(publicKey), name, trust, ...(retired && { retired }) };
 }
 
-export function judgeSigner({ trust }: SignedBy, pinned: boolean): Problem | undefined {
+export function judgeSigner({ trust }: SignedBy, pinned: boolean, kind = "proof"): Problem | undefined {
   if (trust === "revoked") return failed("SIGNER_REVOKED", "the key that signed it is revoked");
   if (trust !== "untrusted") return undefined;
   if (pinned) return failed("SIGNER_DIFFERS", "it was signed by another key than the one required");
   return unproven(
     "SIGNER_UNTRUSTED",
-    "the signer is not checked: anyone can rewrite a proof and sign it with a key of their own",
+    `the signer is not checked: anyone can rewrite a ${kind} and sign it with a key of their own`,
   );
 }
 

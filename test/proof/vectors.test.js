@@ -4,6 +4,7 @@ import Ajv from "ajv/dist/2020.js";
 import { verifyRunProof } from "runproof";
 import { describe, expect, test } from "vitest";
 import { PUBLISHED } from "../../src/format/schema.ts";
+import { STATEMENT_SCHEMAS } from "../../src/format/statement.ts";
 import { ByteWriter, decode } from "../../src/lib/json/bytes.ts";
 import { EventChain } from "../../src/seal/chain.ts";
 import { seal } from "../../src/seal/seal.ts";
@@ -81,9 +82,10 @@ test("the writer reproduces completed.json from its events and salts", async () 
 });
 
 describe("the published JSON Schemas", () => {
-  const published = (name) => ({ $schema: "https://json-schema.org/draft/2020-12/schema", ...PUBLISHED[name] });
+  const schemas = { ...PUBLISHED, ...STATEMENT_SCHEMAS };
+  const published = (name) => ({ $schema: "https://json-schema.org/draft/2020-12/schema", ...schemas[name] });
 
-  test.each(Object.keys(PUBLISHED))("%s is what the verifier runs (`vitest -u` rewrites it)", (name) =>
+  test.each(Object.keys(schemas))("%s is what the verifier runs (`vitest -u` rewrites it)", (name) =>
     expect(`${JSON.stringify(published(name), null, 2)}\n`).toMatchFileSnapshot(join(root, "schemas", name)),
   );
 

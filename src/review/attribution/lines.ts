@@ -9,7 +9,9 @@ export const keyOf = (line: string): Key => line.replace(/\s+/g, "");
 
 /** What stands for a line in a statement. */
 export const printOf = (key: Key): string =>
-  Buffer.from(sha256(key).slice(0, (PRINT_LENGTH * 3) / 2), "hex").toString("base64url");
+  Buffer.from(sha256(key).slice(0, 2 * PRINT_LENGTH), "hex")
+    .toString("base64url")
+    .slice(0, PRINT_LENGTH);
 
 export const startOf = (keys: Key[]): string => keys.slice(0, START_LINES).map(printOf).join("");
 

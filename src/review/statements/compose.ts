@@ -30,12 +30,22 @@ export async function stateSessions(
 ): Promise<StatedSession[]> {
   const runIds = commits.flatMap(({ agent, possible }) => [...agent, ...possible].map(({ run_id }) => run_id));
   const sessions: StatedSession[] = [];
-  for (const session of new Set(runIds.map((runId) => evidence.sessions.sessionOf(runId)!))) {
-    const runs = evidence.sessions.runsOf(session);
-    const findings = (await judge(runs)).map(({ rule, run_id, event }) => ({ rule, run_id, event }));
-    sessions.push({ runs: runs.map((head) => evidence.stated(head)), findings });
-  }
+  for (const session of new Set(runIds.map((runId) => evidence.sessions.sessionOf(runId)!)))
+    sessions.push(await stateSession(evidence.sessions.runsOf(session), evidence, judge));
   return sessions;
+}
+
+/** Its checks go without their trees: the id of files that were never pushed would confirm a guess at a secret in them. */
+export async function stateSession(
+  heads: RunHead[],
+  evidence: RecordedEvidence,
+  judge: SessionJudge,
+): Promise<StatedSession> {
+  const runs = heads.map((head) => evidence.stated(head));
+  return {
+    runs: runs.map((run) => ({ ...run, checks: run.checks.map(({ tree: _, ...check }) => check) })),
+    findings: (await judge(heads)).map(({ rule, run_id, event }) => ({ rule, run_id, event })),
+  };
 }
 
 /** The bytes of the bundle. `subjects` are the ids of commits. */
@@ -52,7 +62,11 @@ export async function signed(predicate: Statement | Waiver, subjects: string[], 
   const bundle: Bundle = {
     mediaType: BUNDLE_TYPE,
     verificationMaterial: { publicKey: { hint: signer.publicKey } },
-    dsseEnvelope: { payload: payload.toString("base64"), payloadType: PAYLOAD_TYPE, signatures: [{ sig }] },
+    dsseEnvelope: {
+      payload: payload.toString("base64"),
+      payloadType: PAYLOAD_TYPE,
+      signatures: [{ keyid: signer.publicKey, sig }],
+    },
   };
   const bytes = encode(`${JSON.stringify(bundle)}\n`);
   if (bytes.length <= MAX_STATEMENT_BYTES) return bytes;

@@ -48,7 +48,7 @@ export class Published {
         for (const { path } of possible.flatMap(({ files }) => files)) note("path", path);
         for (const { path, blocks } of agent.flatMap(({ files }) => files)) {
           note("path", path);
-          const start = /^\d+\+(.+)/.exec(blocks[0] ?? "")?.[1];
+          const start = /^\d+\+(\S+)/.exec(blocks)?.[1];
           if (start) addTo(this.#starts, start.slice(0, START_LINES * PRINT_LENGTH), path);
         }
       }

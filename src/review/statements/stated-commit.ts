@@ -1,17 +1,18 @@
 // What a statement says of one commit. No text of any line is in it, and no print of a line that may hold a secret.
 import {
+  type Block,
   type LineCounts,
   NO_PRINT,
   type StatedCommit,
   type StatedLines,
   type StatedTouch,
+  writeBlocks,
 } from "../../format/statement.ts";
-import { textOf } from "../../git/process.ts";
+import type { Clone } from "../../git/clone.ts";
 import type { Masker } from "../../seal/masking/masker.ts";
-import { layoutsOfFile } from "../../seal/masking/secret-files.ts";
-import type { CreditedCommit, CreditedFile, CreditedLine } from "../attribution/attribute.ts";
-import type { Origin } from "../attribution/evidence.ts";
+import type { CreditedCommit, CreditedLine } from "../attribution/attribute.ts";
 import { keyOf, printOf } from "../attribution/lines.ts";
+import { secretsIn } from "./secret-lines.ts";
 
 export function countsOf({ files }: Pick<CreditedCommit, "files">, sign: "+" | "-"): LineCounts {
   const counts = { agent: 0, possible: 0, unrecorded: 0 };
@@ -21,31 +22,31 @@ export function countsOf({ files }: Pick<CreditedCommit, "files">, sign: "+" | "
 
 /**
  * A hook also runs for a push that is only tried, or is rejected for holding a secret, and a weak password is guessed
- * from a hash in a moment. So until the commit `isOnRemote`, nothing else that depends on such a line is given either.
+ * from a hash in a moment. So until the commit `isOnRemote`, a change that shows such a line has no fingerprint either.
+ * The masker learns as it goes: give it a push's commits oldest first.
  */
-export function stateCommit(credited: CreditedCommit, masker: Masker, isOnRemote: boolean): StatedCommit {
+export async function stateCommit(
+  clone: Clone,
+  credited: CreditedCommit,
+  masker: Masker,
+  isOnRemote: boolean,
+): Promise<StatedCommit> {
   const agent = new Map<string, StatedLines>();
   const possible = new Map<string, StatedTouch>();
-  let hasSecret = false;
-  for (const file of credited.files) {
-    const { path, blob } = file.diff;
-    const secrets = secretLinesIn(file, masker);
-    hasSecret ||= secrets.size > 0;
-    for (const { origin, block } of blocksOf(file.lines, secrets)) {
-      const { runId: run_id } = origin.run;
-      const { files } = entryOf(agent, `${run_id} ${origin.model}`, { run_id, model: origin.model, files: [] });
-      if (files.at(-1)?.path !== path) files.push({ path, blocks: [] });
-      files.at(-1)!.blocks.push(block);
-    }
+  const found = await secretsIn(clone, credited, masker);
+  for (const [at, file] of credited.files.entries()) {
+    const [{ path, blob }, secrets] = [file.diff, found[at]!];
+    for (const [writer, { run_id, model, blocks }] of blocksOf(file.lines, secrets.lines))
+      entryOf(agent, writer, { run_id, model, files: [] }).files.push({ path, blocks: writeBlocks(blocks) });
     const { origin } = [file.rest, ...file.lines].find((credit) => credit?.class === "possible") ?? {};
     if (!origin) continue;
     const touch = { run_id: origin.run.runId, event: origin.event, files: [] };
-    const content = secrets.size === 0 ? blob?.slice(0, 12) : undefined;
+    const content = secrets.inFile ? undefined : blob?.slice(0, 12);
     entryOf(possible, `${touch.run_id} ${touch.event}`, touch).files.push({ path, content });
   }
   return {
     id: credited.commit.id,
-    change: hasSecret && !isOnRemote ? undefined : credited.fingerprint,
+    change: found.some(({ inChange }) => inChange) && !isOnRemote ? undefined : credited.fingerprint,
     added: countsOf(credited, "+"),
     removed: countsOf(credited, "-"),
     agent: [...agent.values()],
@@ -56,32 +57,22 @@ export function stateCommit(credited: CreditedCommit, masker: Masker, isOnRemote
 const entryOf = <T>(entries: Map<string, T>, key: string, fresh: T): T =>
   entries.get(key) ?? entries.set(key, fresh).get(key)!;
 
-/** Each stretch of lines that one call added, or removed. */
-function blocksOf(lines: CreditedLine[], secrets: Set<string>): { origin: Origin; block: string }[] {
-  const blocks: { origin: Origin; block: string }[] = [];
+type Written = Omit<StatedLines, "files"> & { blocks: Block[] };
+
+/** For each run and model, the stretches of lines that one call added, or removed. */
+function blocksOf(lines: CreditedLine[], secrets: Set<string>): Map<string, Written> {
+  const writers = new Map<string, Written>();
   let next = "";
   for (const line of lines) {
     if (line.class !== "agent") continue;
     const { origin, sign, hunk, index, text } = line;
-    const place = (at: number): string => `${origin.run.runId} ${origin.event} ${sign} ${hunk} ${at}`;
-    if (place(index) !== next) blocks.push({ origin, block: `${origin.event}${sign}` });
-    blocks.at(-1)!.block += secrets.has(text) ? NO_PRINT : printOf(keyOf(text));
+    const { run, model, event } = origin;
+    const writer = `${run.runId} ${model}`;
+    const { blocks } = entryOf(writers, writer, { run_id: run.runId, model, blocks: [] });
+    const place = (at: number): string => `${writer} ${event} ${sign} ${hunk} ${at}`;
+    if (place(index) !== next) blocks.push({ event, sign, prints: [] });
+    blocks.at(-1)!.prints.push(secrets.has(text) ? NO_PRINT : printOf(keyOf(text)));
     next = place(index + 1);
   }
-  return blocks;
-}
-
-/** The lines of a file's diff that masking changes, as they stand in that file, or that it changed in the proof. */
-function secretLinesIn({ diff, lines }: CreditedFile, masker: Masker): Set<string> {
-  const secrets = new Set(lines.filter(({ origin }) => origin?.masked).map(({ text }) => text));
-  const layouts = layoutsOfFile(diff.path);
-  for (const other of ["+", "-"]) {
-    const side = diff.hunks.flatMap((hunk) =>
-      hunk.lines.filter((line) => line[0] !== other).map((line) => textOf(line.slice(1))),
-    );
-    const { text, count } = masker.maskTextAndLearn(side.join("\n"), layouts.length > 0 ? { layouts } : undefined);
-    const kept = new Set(count > 0 ? text.split("\n") : []);
-    if (count > 0) for (const line of side) if (!kept.has(line)) secrets.add(line);
-  }
-  return secrets;
+  return writers;
 }

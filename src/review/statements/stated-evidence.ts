@@ -1,11 +1,10 @@
 // Statements as evidence for attribution.
-import { PRINT_LENGTH, type Statement } from "../../format/statement.ts";
-import type { Edit, Evidence, RunLabel } from "../attribution/evidence.ts";
+import { type Block, readBlocks, type Statement } from "../../format/statement.ts";
+import type { Edit, Evidence, Origin } from "../attribution/evidence.ts";
 import type { Passage } from "../attribution/lines.ts";
 import type { Published } from "./published.ts";
 
 const NO_LINES: Passage = { keys: [], changed: [] };
-const PRINT = new RegExp(`.{${PRINT_LENGTH}}`, "g");
 
 export function statedEvidence(published: Published): Evidence {
   return {
@@ -17,29 +16,26 @@ export function statedEvidence(published: Published): Evidence {
       /** A commit that was rebased and pushed again is stated twice, and is still one edit. */
       const edits = new Map<string, Edit>();
       for (const { statement } of await published.statements("path", path)) {
-        for (const { id, change, agent } of statement.commits) {
-          const repeats = new Map<string, number>();
-          for (const { run_id, model, files } of agent) {
-            for (const block of files.find((file) => file.path === path)?.blocks ?? []) {
-              const key = `${run_id} ${block} ${repeats.set(block, (repeats.get(block) ?? 0) + 1).get(block)}`;
-              if (!edits.has(key)) edits.set(key, editIn(block, runsOf(statement).get(run_id)!, model));
-              edits.get(key)!.statedFor!.push(id, change ?? id);
-            }
+        const repeats = new Map<string, number>();
+        for (const { names, origin, at, blocks } of filesOf(statement).get(path)?.written ?? []) {
+          for (const block of readBlocks(blocks)) {
+            const same = `${origin.run.runId} ${block.event}${block.sign}${block.prints.join("")}`;
+            const count = (repeats.get(`${names[0]} ${same}`) ?? 0) + 1;
+            repeats.set(`${names[0]} ${same}`, count);
+            const key = `${same} ${count}`;
+            if (!edits.has(key)) edits.set(key, editIn(block, origin, at));
+            edits.get(key)!.statedFor!.push(...names);
           }
         }
       }
       return [...edits.values()];
     },
 
-    async statedTouch(path, names, blob) {
+    async statedTouch(path, namesOfCommit, blob) {
       for (const { statement } of (await published.statements("path", path)).reverse()) {
-        for (const { id, change = id, possible } of statement.commits) {
-          for (const { run_id, event, files } of possible) {
-            const file = files.find((one) => one.path === path);
-            const isSame = file?.content !== undefined && blob?.startsWith(file.content);
-            if (isSame || (file && (names().includes(id) || names().includes(change))))
-              return { run: runsOf(statement).get(run_id)!.run, event };
-          }
+        for (const { names, origin, content } of filesOf(statement).get(path)?.touched ?? []) {
+          const isSame = content !== undefined && blob?.startsWith(content);
+          if (isSame || names.some((name) => namesOfCommit().includes(name))) return origin;
         }
       }
       return undefined;
@@ -47,32 +43,42 @@ export function statedEvidence(published: Published): Evidence {
   };
 }
 
-type KnownRun = { run: RunLabel; at: number };
+/** What a statement says of one path. `names` are a commit's id and the fingerprint of its change. */
+interface StatedFile {
+  written: { names: string[]; origin: Omit<Origin, "event">; at: number; blocks: string }[];
+  touched: { names: string[]; origin: Origin; content?: string }[];
+}
 
-const known = new WeakMap<Statement, Map<string, KnownRun>>();
+/** A statement is gone through once, however many of its paths are asked for. */
+const known = new WeakMap<Statement, Map<string, StatedFile>>();
 
-function runsOf(statement: Statement): Map<string, KnownRun> {
+function filesOf(statement: Statement): Map<string, StatedFile> {
   if (known.has(statement)) return known.get(statement)!;
-  const runs = new Map<string, KnownRun>();
+  const runs = new Map<string, { run: Origin["run"]; at: number }>();
   for (const session of statement.sessions) {
     for (const { run_id: runId, agent, started_at } of session.runs)
       runs.set(runId, { run: { runId, agent, session: session.runs[0]!.run_id }, at: Date.parse(started_at) || 0 });
   }
-  known.set(statement, runs);
-  return runs;
+  const byPath = new Map<string, StatedFile>();
+  const fileAt = (path: string): StatedFile =>
+    byPath.get(path) ?? byPath.set(path, { written: [], touched: [] }).get(path)!;
+  for (const { id, change = id, agent, possible } of statement.commits) {
+    const names = [id, change];
+    for (const { run_id, model, files } of agent) {
+      const { run, at } = runs.get(run_id)!;
+      for (const { path, blocks } of files) fileAt(path).written.push({ names, origin: { run, model }, at, blocks });
+    }
+    for (const { run_id, event, files } of possible) {
+      const origin = { run: runs.get(run_id)!.run, event };
+      for (const { path, content } of files) fileAt(path).touched.push({ names, origin, content });
+    }
+  }
+  known.set(statement, byPath);
+  return byPath;
 }
 
-function editIn(block: string, { run, at }: KnownRun, model: string | undefined): Edit {
-  const sign = block.search(/[+-]/);
-  const keys = block.slice(sign + 1).match(PRINT) ?? [];
-  const lines = { keys, changed: keys.map(() => true) };
-  const [before, after] = block[sign] === "+" ? [NO_LINES, lines] : [lines, NO_LINES];
-  return {
-    origin: { run, model, event: Number(block.slice(0, sign)) },
-    at,
-    before,
-    after,
-    kind: "prints",
-    statedFor: [],
-  };
+function editIn({ event, sign, prints }: Block, origin: Omit<Origin, "event">, at: number): Edit {
+  const lines = { keys: prints, changed: prints.map(() => true) };
+  const [before, after] = sign === "+" ? [NO_LINES, lines] : [lines, NO_LINES];
+  return { origin: { ...origin, event }, at, before, after, kind: "prints", statedFor: [] };
 }

@@ -1,0 +1,71 @@
+// Which lines of a commit masking would touch. A statement must not help anyone to guess them.
+import type { Clone } from "../../git/clone.ts";
+import { textOf } from "../../git/process.ts";
+import type { Masker } from "../../seal/masking/masker.ts";
+import { layoutsOfFile } from "../../seal/masking/secret-files.ts";
+import type { CreditedCommit, CreditedFile } from "../attribution/attribute.ts";
+
+export interface FileSecrets {
+  lines: Set<string>;
+  /** Whether the change's fingerprint depends on one, which it does on a line of context too. */
+  inChange: boolean;
+  /** Whether the file's blob id may. */
+  inFile: boolean;
+}
+
+/** Of a larger file, only the lines in the diff are looked at. */
+const MAX_FILE_BYTES = 8 * 2 ** 20;
+
+/** For each of its files. */
+export async function secretsIn(
+  clone: Clone,
+  { commit, files }: CreditedCommit,
+  masker: Masker,
+): Promise<FileSecrets[]> {
+  // Only the session knew some secrets for what they are. Later commits may show the same lines.
+  for (const { origin, text } of files.flatMap(({ lines }) => lines))
+    if (origin?.masked) masker.memory.learn(text.trim());
+  const lookAtAll = async (): Promise<FileSecrets[]> => {
+    const found: FileSecrets[] = [];
+    for (const file of files) found.push(await secretsOf(clone, commit.parents[0], file, masker));
+    return found;
+  };
+  const known = masker.memory.values.length;
+  const found = await lookAtAll();
+  // A later file may name a secret that an earlier one only uses.
+  return masker.memory.values.length === known ? found : lookAtAll();
+}
+
+/** A diff may show only the middle of a key or a manifest, so the whole file is masked too, before and after. */
+async function secretsOf(
+  clone: Clone,
+  parent: string | undefined,
+  { diff, lines }: CreditedFile,
+  masker: Masker,
+): Promise<FileSecrets> {
+  const names = [diff.blob, parent && diff.from && `${parent}:${diff.from}`];
+  const [after, before] = await Promise.all(names.map((name) => (name ? clone.objects.read(name) : undefined)));
+  const shown = diff.hunks.flatMap((hunk) => hunk.lines.map(textOf));
+  const sideWithout = (sign: string): string =>
+    shown.flatMap((line) => (line[0] === sign ? [] : line.slice(1))).join("\n");
+  const isRead = (file: typeof after): boolean => file?.type === "blob" && file.bytes.length <= MAX_FILE_BYTES;
+  const texts = [
+    ...[after, before].filter(isRead).map((file) => file!.bytes.toString()),
+    // The lines of a merge may be in neither.
+    ...(diff.from === undefined && isRead(after) ? [] : [sideWithout("+"), sideWithout("-")]),
+  ];
+  const layouts = [diff.path, diff.from ?? ""].map(layoutsOfFile).find((some) => some.length > 0);
+  const secrets = new Set(lines.filter(({ origin }) => origin?.masked).map(({ text }) => text));
+  for (const text of texts) {
+    const masked = masker.maskTextAndLearn(text, layouts && { layouts });
+    if (masked.count === 0) continue;
+    const kept = new Set(masked.text.split("\n"));
+    for (const line of text.split("\n")) if (!kept.has(line)) secrets.add(line);
+  }
+  return {
+    lines: secrets,
+    // A binary file is in the fingerprint by its id.
+    inChange: shown.length > 0 ? shown.some((line) => secrets.has(line.slice(1))) : secrets.size > 0,
+    inFile: secrets.size > 0 || (after?.bytes.length ?? 0) > MAX_FILE_BYTES,
+  };
+}
