@@ -51,7 +51,8 @@ export function* commitLines(entry: LogEntry): Generator<string> {
   const by = fit(joined(", ", author, authoredAt?.slice(0, 10)), 32);
   yield `${yellow(commit.slice(0, 8))}  ${bold(fit(subject, WIDTH - 12 - by.length))}  ${dim(by)}`;
   const counts = joined("  ", describeCounts("+", entry.classes), describeCounts("-", entry.removedClasses));
-  const change = entry.cutOff ? red("unknown: this shallow clone lacks its parent") : counts || dim("no lines");
+  const unknown = entry.cutOff ? "this shallow clone lacks its parent" : entry.unreadable && fit(entry.unreadable, 70);
+  const change = unknown ? red(`unknown: ${unknown}`) : counts || dim("no lines");
   const signed = statement ? `stated by ${fit(statement.signer, 30)}` : waivers.length === 0 && "no statement";
   const unread = statement?.unreadLogs ? yellow(`(${counted(statement.unreadLogs, "log")} unread)`) : "";
   yield MARGIN + joined("  ", change, signed && dim(signed), unread);

@@ -38,6 +38,8 @@ export interface LogEntry {
   waivers: { signer: string; reason: string }[];
   /** A shallow clone lacks its parent, so its change is unknown. */
   cutOff?: true;
+  /** Why git cannot show its change. */
+  unreadable?: string;
 }
 
 export interface LogRequest {
@@ -57,7 +59,7 @@ export async function* logOf(clone: Clone, request: LogRequest, opening: Promise
     const size = Math.min(limit - done, FIRST_PAGE + 3 * done);
     const page = [`--skip=${done}`, `--max-count=${size}`];
     const [commits, known] = await Promise.all([commitsIn(clone, revisions, page, paths), opening]);
-    for await (const credited of attribute(clone, commits, known.evidence))
+    for await (const credited of attribute(clone, commits, known.evidence, [], { keepGoing: true }))
       yield await entryOf(clone, credited, paths, known);
     done = commits.length < size ? Infinity : done + size;
   }
@@ -79,6 +81,7 @@ async function entryOf(clone: Clone, whole: CreditedCommit, paths: string[], kno
     runs: sharesIn(files, known),
     ...(await signedOf(whole, known.published)),
     cutOff,
+    unreadable: whole.unreadable,
   };
 }
 

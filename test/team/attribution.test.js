@@ -357,3 +357,20 @@ test("in any mix of work, the lines credited are exactly those that an agent wro
   expect(commits.length).toBeGreaterThan(10);
   expect(commits.map(({ added }) => added.agent)).toEqual(commits.map(({ commit }) => written(commit)));
 });
+
+test("a commit whose file is missing from the clone is unknown in the log, and is never stated or passed", () => {
+  const ann = new Team().person("ann");
+  ann.sh("git commit -q --allow-empty -m Start && git push -q origin main");
+  for (const [name, text] of Object.entries({ ONE, TWO, THREE })) {
+    ann.session().write(`${name}.js`, text);
+    ann.commit(name);
+  }
+  ann.sh("rm -f .git/objects/$(git rev-parse HEAD:TWO.js | sed 's,..,&/,')");
+  expect(ann.json("log -n 3").map(({ classes, unreadable }) => unreadable ?? classes.agent)).toEqual([
+    4,
+    expect.stringContaining("unable to read"),
+    4,
+  ]);
+  for (const command of ["push", "gate --base origin/main"])
+    expect(ann.try(`runproof ${command}`)).toMatchObject({ status: 1, stderr: expect.stringContaining("cannot read") });
+});

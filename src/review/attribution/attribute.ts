@@ -1,9 +1,11 @@
 // Attribution by content: the one function behind `log`, `blame`, statements and the gate.
 import { START_LINES } from "../../format/statement.ts";
+import { changesOf, fingerprintOfChange } from "../../git/changes.ts";
 import type { Clone } from "../../git/clone.ts";
 import type { FileDiff } from "../../git/diff.ts";
-import { type CommitFacts, changesOf, fingerprintOfChange } from "../../git/history.ts";
+import type { CommitFacts } from "../../git/history.ts";
 import { textOf } from "../../git/process.ts";
+import { RunProofError } from "../../lib/errors.ts";
 import { type Credit, type Edit, type Evidence, UNRECORDED } from "./evidence.ts";
 import { FileHistory } from "./file-history.ts";
 import { keyOf, linesIn, newIn, printOf, sidesOf, startOf } from "./lines.ts";
@@ -25,23 +27,33 @@ export interface CreditedCommit {
   files: CreditedFile[];
   /** That of its whole change, unless only some paths were asked for. */
   readonly fingerprint: string;
+  /** Why its change is not known. */
+  unreadable?: string;
 }
 
 /** How many commits are worked on at once, so that their questions to git overlap. */
 const AT_ONCE = 32;
 const RENAMES_TRIED = 8;
 
-/** Credits each line that these commits add or remove, in the order given. With `paths`, only in those files. */
+/**
+ * Credits each line that these commits add or remove, in the order given. With `paths`, only in those files.
+ * A commit whose change git cannot show is an error, unless it is told to `keepGoing`.
+ */
 export async function* attribute(
   clone: Clone,
   commits: CommitFacts[],
   evidence: Evidence,
   paths?: string[],
+  { keepGoing = false } = {},
 ): AsyncGenerator<CreditedCommit> {
   const attribution = new Attribution(clone, commits, evidence);
   const begun: Promise<CreditedCommit>[] = [];
-  for await (const { commit, files } of changesOf(clone, commits, paths)) {
-    const credited = attribution.creditCommit(commit, files);
+  for await (const { commit, files, fault } of changesOf(clone, commits, paths)) {
+    if (fault && !keepGoing)
+      throw new RunProofError(`cannot read the change of ${commit.id.slice(0, 12)} (${fault.message})`);
+    const credited = fault
+      ? Promise.resolve({ commit, files: [], fingerprint: "", unreadable: fault.message })
+      : attribution.creditCommit(commit, files);
     // Its failure is reported in its turn.
     credited.catch(() => {});
     if (begun.push(credited) >= AT_ONCE) yield await begun.shift()!;
