@@ -6,8 +6,9 @@ import type { LineCounts } from "../format/statement.ts";
 import type { Clone } from "../git/clone.ts";
 import { counted } from "../lib/counted.ts";
 import { UsageError } from "../lib/errors.ts";
+import { printableJson } from "../lib/printable.ts";
 import { joined } from "../model/text.ts";
-import { gapsIn, type Known } from "../team/evidence.ts";
+import type { Known } from "../team/evidence.ts";
 import type { LogEntry, RunShare } from "../team/log.ts";
 import { fit, terminalWidth } from "./columns.ts";
 import { warn } from "./terminal.ts";
@@ -22,11 +23,21 @@ export const CLASS_COLOURS = { agent: green, possible: yellow, unrecorded: dim, 
 
 export const addFetchFlags = (command: Command): Command =>
   command
-    .option("--fetch", "fetch the remotes' statements even if their branches have not moved")
+    .option("--fetch", "fetch the remotes' statements now, asking for a password if need be")
     .addOption(new Option("--offline", "fetch no statements").conflicts("fetch"));
 
 export async function warnOfGaps(known: Known): Promise<void> {
-  for (const gap of await gapsIn(known)) warn(gap);
+  for (const gap of await known.gaps()) warn(gap);
+}
+
+/** One item to a line. */
+export async function* jsonList(items: AsyncIterable<unknown> | Iterable<unknown>): AsyncGenerator<string> {
+  let lead = "[";
+  for await (const item of items) {
+    yield `${lead}\n  ${printableJson(item)}`;
+    lead = ",";
+  }
+  yield lead === "[" ? "[]\n" : "\n]\n";
 }
 
 /** A path as the user gave it, from the top of the repository. The top itself is a dot. */

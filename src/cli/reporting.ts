@@ -7,7 +7,7 @@ import { readSmallFile } from "../lib/files/read.ts";
 import { Spool } from "../lib/files/spool.ts";
 import { writeAtomically } from "../lib/files/write.ts";
 import type { Input } from "../lib/json/input.ts";
-import { findProof } from "../store/find-proof.ts";
+import type { FoundProof } from "../store/find-proof.ts";
 import { print, printJson } from "./terminal.ts";
 import { acceptOrRefuse, type VerifyFlags, verifyFile } from "./verifying.ts";
 
@@ -16,12 +16,11 @@ const pack = (part: BlockKind, data: Uint8Array | string): string =>
 
 /** Verifies a proof and writes its report, in one reading. Prints the report's path. */
 export async function writeReport(
-  named: string | undefined,
+  { file, runId }: FoundProof,
   flags: VerifyFlags & { json?: true },
   path: string,
   local?: LocalSettings,
 ): Promise<void> {
-  const { file, runId } = await findProof(named);
   const spool = new Spool();
   async function* embedding(input: Input): AsyncGenerator<Uint8Array> {
     for await (const chunk of proofBytes(input)) {

@@ -5,6 +5,7 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   init: () => import("./commands/init.ts"),
   push: () => import("./commands/push.ts"),
   log: () => import("./commands/log.ts"),
+  blame: () => import("./commands/blame.ts"),
   waive: () => import("./commands/waive.ts"),
   run: () => import("./commands/run.ts"),
   watch: () => import("./commands/watch.ts"),

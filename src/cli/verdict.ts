@@ -59,7 +59,7 @@ export function printFacts({ signer, proof, anchors = [] }: ProofResult, summary
   for (const [label, text] of Object.entries(work)) if (text) printFact(label, text);
 }
 
-export function printVerdict({ verdict, errors, signer }: ProofResult): void {
+export function printVerdict({ verdict, errors, signer }: Pick<ProofResult, "verdict" | "errors" | "signer">): void {
   const caveat = verdict === "verified" && signer?.trust === "unchecked" ? " (the signer was not checked)" : "";
   write(`${colours.bold(VERDICT_COLOURS[verdict](verdict.toUpperCase()))}${caveat}\n`);
   for (const { code, message } of errors) {

@@ -1,13 +1,24 @@
 // One clone of a repository: its history, its worktrees and its remotes. Nothing here touches a working file.
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { join, resolve } from "node:path";
-import { reasonOf, UsageError } from "../lib/errors.ts";
+import { RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
 import { ownAccount } from "../store/account.ts";
 import { ObjectReader } from "./objects.ts";
 import { outputOf, startGit, textOf } from "./process.ts";
 
 /** Where a worktree stood from a time on, in Unix milliseconds. */
 export type HeadMove = { at: number; commit: string };
+
+/** With these, git, its credential manager and ssh fail where they would have asked for a password. */
+const NO_QUESTIONS = {
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_ASKPASS: "",
+  GCM_INTERACTIVE: "never",
+  SSH_ASKPASS: "false",
+  SSH_ASKPASS_REQUIRE: "force",
+};
+
+export class NoAnswerError extends RunProofError {}
 
 export class Clone {
   /** The top of the worktree that it was opened in. A bare repository has none. */
@@ -21,18 +32,25 @@ export class Clone {
   readonly isShallow: boolean;
   readonly objects = new ObjectReader((args) => this.startOnHistory(args));
   readonly #cwd: string;
+  readonly #variables: NodeJS.ProcessEnv;
   readonly #answers = new Map<string, Promise<string>>();
 
-  static async open(cwd = process.cwd()): Promise<Clone> {
+  /** Its git commands get these `variables` too. */
+  static async open(cwd = process.cwd(), variables: NodeJS.ProcessEnv = {}): Promise<Clone> {
     const questions = ["--absolute-git-dir", "--git-common-dir", "--is-shallow-repository", "--is-inside-work-tree"];
     const answer = await outputOf(startGit(["rev-parse", ...questions, "--show-prefix"], cwd, ownAccount())).catch(
       (error) => Promise.reject(new UsageError(`this needs a git repository (${reasonOf(error)})`)),
     );
-    return new Clone(cwd, textOf(answer).split("\n"));
+    return new Clone(cwd, variables, textOf(answer).split("\n"));
   }
 
-  private constructor(cwd: string, [gitDir, shared, shallow, inWorktree, prefix = ""]: string[]) {
+  private constructor(
+    cwd: string,
+    variables: NodeJS.ProcessEnv,
+    [gitDir, shared, shallow, inWorktree, prefix = ""]: string[],
+  ) {
     this.#cwd = cwd;
+    this.#variables = variables;
     this.gitDir = gitDir!;
     this.folder = resolve(cwd, shared!);
     this.isShallow = shallow === "true";
@@ -42,12 +60,29 @@ export class Clone {
 
   /** Runs git as the user would here. Its input and output are bytes, held as Latin-1. */
   git(args: string[], input?: string): Promise<string> {
-    return outputOf(startGit(args, this.top ?? this.#cwd, ownAccount()), input);
+    return outputOf(startGit(args, this.top ?? this.#cwd, ownAccount(), [], this.#variables), input);
+  }
+
+  /** For what the user did not ask for, and so must not wait for: it asks no question, and is given up in time. */
+  gitUnattended(args: string[], limitMs: number): Promise<string> {
+    const child = startGit(args, this.top ?? this.#cwd, ownAccount(), [], { ...this.#variables, ...NO_QUESTIONS });
+    return new Promise((succeed, fail) => {
+      const timer = setTimeout(() => {
+        fail(new NoAnswerError(`no answer in ${limitMs / 1000} s`));
+        child.kill();
+        // A program that git started may hold these open.
+        for (const stream of [child.stdout, child.stderr]) stream.destroy();
+      }, limitMs);
+      outputOf(child)
+        .then(succeed, fail)
+        .finally(() => clearTimeout(timer));
+    });
   }
 
   /** Starts git with no working files and no index, whose attributes would make a diff differ between clones. */
   startOnHistory(args: string[], settings: string[] = []): ChildProcessWithoutNullStreams {
     const variables = {
+      ...this.#variables,
       GIT_DIR: this.gitDir,
       GIT_WORK_TREE: undefined,
       GIT_INDEX_FILE: join(this.gitDir, "no-index"),

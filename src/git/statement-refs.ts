@@ -22,12 +22,20 @@ export const fetchedHeadOf = (remote: string): string => `${namespaceOf(remote)}
 
 const QUIETLY = ["--quiet", "--no-recurse-submodules"];
 
-/** With `withHead`, also the default branch. Patterns, unlike names, may match nothing, as on an empty remote. */
-export async function fetchStatements(clone: Clone, remote: string, { withHead = false } = {}): Promise<void> {
+/**
+ * With `withHead`, also the default branch. Patterns, unlike names, may match nothing, as on an empty remote.
+ * With `limitMs`, it is unattended.
+ */
+export async function fetchStatements(
+  clone: Clone,
+  remote: string,
+  { withHead = false, limitMs }: { withHead?: boolean; limitMs?: number } = {},
+): Promise<void> {
   const refspecs = [`+${PUBLISHED}/*:${namespaceOf(remote)}/keys/*`];
   if (withHead) refspecs.push(`+HEAD*:${fetchedHeadOf(remote)}*`);
   const options = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
-  await clone.git(["fetch", ...QUIETLY, ...options, "--end-of-options", remote, ...refspecs]);
+  const args = ["fetch", ...QUIETLY, ...options, "--end-of-options", remote, ...refspecs];
+  await (limitMs === undefined ? clone.git(args) : clone.gitUnattended(args, limitMs));
 }
 
 /** Each ref of statements with its commit: those fetched from these remotes, and any that were pushed to this repository. */

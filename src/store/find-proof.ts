@@ -8,11 +8,16 @@ import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
 import type { ProofStore } from "./proof-store.ts";
 import { isFolder, proofsIn, readProof, storeAt, textBefore } from "./store.ts";
 
+/** The name fits no file and no stored run. */
+export class NoSuchRunError extends UsageError {}
+
+export type FoundProof = { file: string; runId?: string };
+
 /**
  * The proof that a user means: a file, a store's latest, or a stored run by the start of its id. `runId` is what the
  * file claims before it is verified: have the verifier hold it to that.
  */
-export async function findProof(named: string | undefined): Promise<{ file: string; runId?: string }> {
+export async function findProof(named: string | undefined): Promise<FoundProof> {
   if (named === "-") return { file: named };
   if (named === undefined || isFolder(named)) {
     const store = storeAt(named);
@@ -31,7 +36,7 @@ export async function findProof(named: string | undefined): Promise<{ file: stri
   const [runId, other] = runs.has(named) ? [named] : runs.keys();
   if (other)
     throw new UsageError(`${named} fits ${runs.size} stored runs, such as ${runId} and ${other}; give more of the id`);
-  if (!runId) throw new UsageError(`${named} is neither a file nor a stored run; \`runproof list\` shows those`);
+  if (!runId) throw new NoSuchRunError(`${named} is neither a file nor a stored run; \`runproof list\` shows those`);
   return { file: runs.get(runId)!, runId };
 }
 

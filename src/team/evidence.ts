@@ -15,8 +15,9 @@ import { defaultBranchOf, TRUST_PATH, trustAt } from "./team-files.ts";
 export interface Known {
   evidence: Evidence;
   recorded: RecordedEvidence;
-  local: LocalRuns;
   published: Published;
+  /** Why lines may seem unrecorded that are not. Ask last, since statements are verified only as they are needed. */
+  gaps(): Promise<string[]>;
 }
 
 /** With neither, statements are fetched when they may have changed. */
@@ -28,16 +29,22 @@ type Warn = (message: string) => void;
 export async function openEvidence(clone: Clone, choice: FetchChoice, warn: Warn): Promise<Known> {
   const [published, local] = await Promise.all([openPublished(clone, choice, warn), openLocalRuns(clone, warn)]);
   const recorded = local.evidence();
-  return { evidence: together(recorded, statedEvidence(published)), recorded, local, published };
+  const evidence = together(recorded, statedEvidence(published));
+  return { evidence, recorded, published, gaps: () => gapsIn(local, published) };
 }
 
 /** The keys are this machine's and the default branch's. Those of the branch that is checked out are anyone's to add. */
 async function openPublished(clone: Clone, { fetch, offline }: FetchChoice, warn: Warn): Promise<Published> {
   const remotes = await clone.remotes();
-  for (const remote of offline ? [] : remotes)
-    await refreshStatements(clone, remote, { always: fetch }).catch((error) =>
-      warn(`the statements of ${remote} were not fetched, so newer ones are missing (${reasonOf(error)})`),
+  const refresh = (remote: string): Promise<void> =>
+    refreshStatements(clone, remote, { always: fetch }).catch((error) =>
+      warn(
+        `the statements of ${remote} were not fetched (${reasonOf(error)}), so newer ones are missing. \`runproof log --fetch\` tries again`,
+      ),
     );
+  // Two fetches at once could both ask for a password.
+  if (fetch) for (const remote of remotes) await refresh(remote);
+  else if (!offline) await Promise.all(remotes.map(refresh));
   const main = ["upstream", "origin", ...remotes].find((name) => remotes.includes(name));
   const base = (main && (await defaultBranchOf(clone, main))) || (await clone.find("HEAD"));
   const [own, team, files] = await Promise.all([
@@ -48,8 +55,7 @@ async function openPublished(clone: Clone, { fetch, offline }: FetchChoice, warn
   return new Published(files, { trust: [...own, ...(team || [])] });
 }
 
-/** Why lines may seem unrecorded that are not. Ask last, since statements are verified only as they are needed. */
-export async function gapsIn({ local: { unread, faults }, published }: Known): Promise<string[]> {
+async function gapsIn({ unread, faults }: LocalRuns, published: Published): Promise<string[]> {
   const rejected = await published.rejected();
   const broken = [...published.junk, ...rejected.flatMap(({ intact, name }) => (intact ? [] : name))];
   const gaps = [

@@ -2,12 +2,13 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
-import { defused, printableJson } from "../../lib/printable.ts";
+import { defused } from "../../lib/printable.ts";
 import { type FetchChoice, openEvidence } from "../../team/evidence.ts";
 import { type LogEntry, logOf } from "../../team/log.ts";
 import {
   addFetchFlags,
   commitLines,
+  jsonList,
   MARGIN,
   pathFromTop,
   quotedPrompt,
@@ -40,7 +41,7 @@ async function log(words: string[], flags: LogFlags): Promise<void> {
   const { revisions, paths } = await sortOut(clone, words);
   const opening = openEvidence(clone, flags, warn);
   const entries = logOf(clone, { revisions, paths, limit: flags.limit }, opening);
-  await publish(flags.json ? asJson(entries) : asText(entries));
+  await publish(flags.json ? jsonList(entries) : asText(entries));
   await warnOfGaps(await opening);
 }
 
@@ -54,15 +55,6 @@ async function sortOut(clone: Clone, words: string[]): Promise<{ revisions: stri
     else revisions.push(word);
   }
   return { revisions: revisions.length > 0 ? revisions : ["HEAD"], paths };
-}
-
-async function* asJson(entries: AsyncIterable<LogEntry>): AsyncGenerator<string> {
-  let lead = "[";
-  for await (const entry of entries) {
-    yield `${lead}\n  ${printableJson(entry)}`;
-    lead = ",";
-  }
-  yield lead === "[" ? "[]\n" : "\n]\n";
 }
 
 async function* asText(entries: AsyncIterable<LogEntry>): AsyncGenerator<string> {

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { checkDestination } from "../../seal/proof-file.ts";
+import { findProof } from "../../store/find-proof.ts";
 import { writeReport } from "../reporting.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
 
@@ -9,8 +10,8 @@ export function define(command: Command): void {
     .argument("[proof]", PROOF_ARGUMENT)
     .option("--out <file>", "the report", "report.html")
     .option("--json", "print the report's path and the verdict as JSON");
-  addVerifyFlags(command).action((named: string | undefined, flags: VerifyFlags & { out: string }) => {
+  addVerifyFlags(command).action(async (named: string | undefined, flags: VerifyFlags & { out: string }) => {
     checkDestination({ file: flags.out }, "Name another file with --out.");
-    return writeReport(named, flags, flags.out);
+    return writeReport(await findProof(named), flags, flags.out);
   });
 }

@@ -6,13 +6,13 @@ import { readRun } from "../../model/reader.ts";
 import { Summarizer, type Summary } from "../../model/summary.ts";
 import type { TimelineEntry } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
-import { findProof } from "../../store/find-proof.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { collect, rangeOf } from "../option-values.ts";
+import { findProofOrCommit, PROOF_OR_COMMIT } from "../proof-or-commit.ts";
 import { printJson, publish, write, writeData } from "../terminal.ts";
 import { describeLists, entryLines } from "../timeline.ts";
 import { colours, printChecks, printFacts, printVerdict } from "../verdict.ts";
-import { addVerifyFlags, PROOF_ARGUMENT, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
+import { addVerifyFlags, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface ShowFlags extends VerifyFlags {
   full?: true;
@@ -25,8 +25,8 @@ interface ShowFlags extends VerifyFlags {
 
 export function define(command: Command): void {
   command
-    .description("verify a proof, and tell its run as a timeline")
-    .argument("[proof]", PROOF_ARGUMENT)
+    .description("verify a proof, and tell its run as a timeline; or tell the runs behind a commit")
+    .argument("[proof]", PROOF_OR_COMMIT)
     .option("--full", "whole messages, diffs and outputs")
     .option("--failures", "only what failed")
     .option("--tool <name>", "only this tool, or this kind of call: command, edit, read, agent (repeatable)", collect)
@@ -50,7 +50,10 @@ function isWanted(entry: TimelineEntry, { failures, tool, grep, events }: ShowFl
 type ShownRun = ProofResult & { file: string; summary: Summary; hidden: number };
 
 async function show(named: string | undefined, flags: ShowFlags): Promise<void> {
-  const { file, runId } = await findProof(named);
+  const found = await findProofOrCommit(named);
+  if ("commit" in found)
+    return (await import("../commit-runs.ts")).showCommit(found, flags, (entry) => isWanted(entry, flags));
+  const { file, runId } = found;
   const full = Boolean(flags.full);
   const spool = new Spool();
   const summarizer = new Summarizer();

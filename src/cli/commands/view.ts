@@ -8,30 +8,33 @@ import { ownAccount } from "../../store/account.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import { loadTrust } from "../../store/verify.ts";
 import { checkPublicKey, formatTrustLine } from "../../verify/trust.ts";
+import { findProofOrCommit, PROOF_OR_COMMIT } from "../proof-or-commit.ts";
 import { writeReport } from "../reporting.ts";
 import { note } from "../terminal.ts";
-import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
+import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";
 
 const KEPT_MS = 24 * 3600_000;
 const OPENERS: Record<string, string> = { darwin: "open", win32: "explorer" };
 
 export function define(command: Command): void {
   command
-    .description("open a proof in the browser, with this machine's trusted keys applied")
-    .argument("[proof]", PROOF_ARGUMENT)
+    .description("open a proof, or the one behind a commit, in the browser, with this machine's trusted keys applied")
+    .argument("[proof]", PROOF_OR_COMMIT)
     .option("--no-open", "only write the page and print its path")
     .option("--json", "print the page's path and the verdict as JSON");
   addVerifyFlags(command).addHelpText("after", "\nBROWSER names the program to open it with.").action(view);
 }
 
 async function view(named: string | undefined, flags: VerifyFlags & { open: boolean }): Promise<void> {
+  const found = await findProofOrCommit(named);
+  const proof = "commit" in found ? await (await import("../commit-runs.ts")).proofBehind(found) : found;
   const path = join(viewsFolder(), `${newId("view")}.html`);
   const required = (flags.signer ?? []).map((key) => ({ role: "signer" as const, key: checkPublicKey(key), name: "" }));
   const trust = [...(await loadTrust(flags.trust)), ...required].map(formatTrustLine).join("\n");
   const { allowRunning, allowWithheld, anySigner } = flags;
   const place = decodeURIComponent(pathToFileURL(path).pathname);
   const local = { place, trust, options: { allowRunning, allowWithheld, anySigner } };
-  await writeReport(named, flags, path, local);
+  await writeReport(proof, flags, path, local);
   if (flags.open) openInBrowser(path);
 }
 

@@ -25,7 +25,7 @@ export interface CreditedFile {
 export interface CreditedCommit {
   commit: CommitFacts;
   files: CreditedFile[];
-  /** That of its whole change, unless only some paths were asked for. */
+  /** That of its whole change, unless only some paths were read. */
   readonly fingerprint: string;
   /** Why its change is not known. */
   unreadable?: string;
@@ -36,24 +36,25 @@ const AT_ONCE = 32;
 const RENAMES_TRIED = 8;
 
 /**
- * Credits each line that these commits add or remove, in the order given. With `paths`, only in those files.
+ * Credits each line that these commits add or remove, in the order given. With `paths`, only in those files, and
+ * only `readsWhole` then gives the true fingerprints, by which a statement is known to be of a commit that was rebased.
  * A commit whose change git cannot show is an error, unless it is told to `keepGoing`.
  */
 export async function* attribute(
   clone: Clone,
   commits: CommitFacts[],
   evidence: Evidence,
-  paths?: string[],
-  { keepGoing = false } = {},
+  paths: string[] = [],
+  { keepGoing = false, readsWhole = false } = {},
 ): AsyncGenerator<CreditedCommit> {
   const attribution = new Attribution(clone, commits, evidence);
   const begun: Promise<CreditedCommit>[] = [];
-  for await (const { commit, files, fault } of changesOf(clone, commits, paths)) {
+  for await (const { commit, files, fault } of changesOf(clone, commits, readsWhole ? [] : paths)) {
     if (fault && !keepGoing)
       throw new RunProofError(`cannot read the change of ${commit.id.slice(0, 12)} (${fault.message})`);
     const credited = fault
       ? Promise.resolve({ commit, files: [], fingerprint: "", unreadable: fault.message })
-      : attribution.creditCommit(commit, files);
+      : attribution.creditCommit(commit, files, paths);
     // Its failure is reported in its turn.
     credited.catch(() => {});
     if (begun.push(credited) >= AT_ONCE) yield await begun.shift()!;
@@ -74,13 +75,14 @@ class Attribution {
     this.#past = new Past(clone, commits, evidence);
   }
 
-  async creditCommit(commit: CommitFacts, diffs: FileDiff[]): Promise<CreditedCommit> {
+  async creditCommit(commit: CommitFacts, diffs: FileDiff[], paths: string[]): Promise<CreditedCommit> {
     let fingerprint: string | undefined;
     const names = (): string[] => {
       fingerprint ??= fingerprintOfChange(diffs);
       return [commit.id, fingerprint];
     };
-    const files = await Promise.all(diffs.map((diff) => this.#creditFile(commit, diff, names)));
+    const wanted = paths.length > 0 ? diffs.filter(({ path }) => paths.includes(path)) : diffs;
+    const files = await Promise.all(wanted.map((diff) => this.#creditFile(commit, diff, names)));
     return {
       commit,
       files,
