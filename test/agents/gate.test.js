@@ -21,7 +21,7 @@ describeAgents("runproof gate", () => {
     commit();
     expect(gate(scene, "--tree", "HEAD", "--base", "main")).toMatchObject({
       status: 0,
-      stdout: expect.stringMatching(/passed on the final tree.*made every change/s),
+      stdout: expect.stringMatching(/passed on the final tree.*no line is unrecorded/s),
     });
     commit({ "sum.js": "export const sum = () => 5;\n" });
     expect(gate(scene, "--tree", "HEAD")).toMatchObject({

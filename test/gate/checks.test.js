@@ -121,7 +121,7 @@ describe("with a commit", () => {
         const git = await state();
         sh(change);
         const finalGit = await state();
-        await sealed([check(exitCode, finalGit)], { git, finalGit, out });
+        await sealed([bash(change), check(exitCode, finalGit)], { git, finalGit, out });
       },
       async judged(files, policy) {
         repo.commit();

@@ -62,7 +62,7 @@ test("a chain of runs accounts for changes, and merged proofs have no say", () =
     repo.record(command);
     repo.commit();
   }
-  expect(gate()).toMatchObject(says(0, /made every change/));
+  expect(gate()).toMatchObject(says(0, /no line is unrecorded, and recorded calls spell 4 changed lines/));
   expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(1, /is denied/));
   repo.git("branch", "-f", "main");
   expect(gate()).toMatchObject(says(1, /already in the base/));
@@ -74,6 +74,65 @@ test("a chain of runs accounts for changes, and merged proofs have no say", () =
   repo.git("clone", "--depth=1", `file://${repo.folder}`, "shallow");
   const shallow = repo.runproof(["gate", "--tree", "HEAD", ".runproof"], { cwd: join(repo.folder, "shallow") });
   expect(shallow).toMatchObject(says(0, /ended on the files/));
+}, 60_000);
+
+test("lines are credited by their content, wherever the proof is judged, and not by a run being open", () => {
+  const repo = repository();
+  const policy = [
+    "--policy",
+    fileWith("unaccounted: refuse"),
+    "--tree",
+    "HEAD",
+    "--base",
+    "origin/main",
+    "--any-signer",
+  ];
+  function judged() {
+    const cwd = scratch();
+    repo.git("clone", repo.folder, cwd);
+    return repo.runproof(["gate", ...policy, ".runproof"], { cwd });
+  }
+  repo.record("echo spelled out >c.txt; sed -i s/b/edited/ b.txt", { cwd: "sub", check: "true", out: "../.runproof/" });
+  repo.commit();
+  expect(judged()).toMatchObject(
+    says(0, /spell 1 changed line.*\n! .*may have made, 2 changed lines in 1 file: sub.b.txt/),
+  );
+
+  const person =
+    "echo typed >by-hand.txt; git add by-hand.txt; git -c user.name=P -c user.email=p@example.com commit -qm Mine";
+  repo.record("echo more words >a.txt", { meanwhile: person });
+  repo.commit();
+  const id = repo.git("rev-parse", "--short=12", "HEAD^");
+  expect(judged()).toMatchObject(
+    says(1, new RegExp(`✗ unaccounted: ${id}: .* 1 changed line in 1 file: by-hand.txt\n`)),
+  );
+}, 60_000);
+
+test("only another agent's run mends one that failed, and a check alone does not", () => {
+  const repo = repository();
+  const gate = (...flags) =>
+    repo.gate("--policy", fileWith("status: completed"), "--tree", "HEAD", ...flags, ".runproof");
+  repo.record("echo 1 >a.txt", { meanwhile: "trap 'exit 3' EXIT" });
+  repo.runproof(["run", "--out", ".runproof/", "--check", "true"]);
+  repo.commit();
+  for (const flags of [[], ["--base", "main"]]) expect(gate(...flags)).toMatchObject(says(1, /✗ status: .* failed/));
+  repo.record("echo 2 >a.txt");
+  repo.commit();
+  expect(gate("--base", "main").status).toBe(0);
+}, 60_000);
+
+test("where statements are required, named proofs are judged as well, and never instead", () => {
+  const repo = repository();
+  repo.git("remote", "add", "origin", repository().folder);
+  repo.git("config", "user.email", "test@example.com");
+  repo.git("config", "user.name", "Test");
+  const policy = ["--policy", fileWith("{statements: required, unaccounted: refuse}")];
+  repo.record("echo 1 >a.txt");
+  repo.commit();
+  expect(repo.gate(...policy, ".runproof").status).toBe(2);
+  expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(1, /✓ tests.*✗ statements/s));
+  repo.runproof(["push", "main..HEAD"]);
+  expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(0, /✓ tests.*✓ statements/s));
 }, 60_000);
 
 test("a run in a subfolder speaks only for that folder's tests", () => {

@@ -81,11 +81,11 @@ export function repository(folder = realpathSync(scratch())) {
     commit,
     runproof,
     gate: (...args) => runproof(["gate", ...args]),
-    /** Records an agent that runs one command, and then the check. */
-    record(command, { check = "test -f a.txt", cwd = ".", out = ".runproof/" } = {}) {
+    /** Records an agent that runs one command, and then the check. What happens `meanwhile` is in no log. */
+    record(command, { check = "test -f a.txt", cwd = ".", out = ".runproof/", meanwhile = ":" } = {}) {
       const log = join(scratch(), "log.jsonl");
       const lines = call("run_command", { command }, { exit_code: 0 }).map((event) => JSON.stringify(event));
-      const agent = ["sh", "-c", `${command}; printf '%s\\n' "$@" >${log}`, "sh", ...lines];
+      const agent = ["sh", "-c", `${meanwhile}; ${command}; printf '%s\\n' "$@" >${log}`, "sh", ...lines];
       const args = ["run", "--out", out, "--check", check, "--session", log, "--", ...agent];
       return runproof(args, { cwd: join(folder, cwd) });
     },

@@ -1,23 +1,15 @@
 import { appendFileSync, statSync } from "node:fs";
 import type { Command } from "commander";
-import { Clone } from "../../git/clone.ts";
 import { openRepository } from "../../git/commits.ts";
-import { fetchStatements } from "../../git/statement-refs.ts";
-import { reasonOf, UsageError } from "../../lib/errors.ts";
+import { UsageError } from "../../lib/errors.ts";
 import { readChunks, readText } from "../../lib/files/read.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import { defused, printableJson } from "../../lib/printable.ts";
-import { noted, type RuleFinding } from "../../review/gate/finding.ts";
 import { type GateResult, gate } from "../../review/gate/gate.ts";
 import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";
 import { STARTER } from "../../review/gate/starter.ts";
-import { gateStatements } from "../../review/gate/statements.ts";
-import { Published } from "../../review/statements/published.ts";
-import { loadTrust } from "../../store/verify.ts";
-import { fetchedStatements } from "../../team/statement-files.ts";
-import { policyAt, trustAt } from "../../team/team-files.ts";
 import { collect } from "../option-values.ts";
 import { EXIT, write, writeData } from "../terminal.ts";
 import { addVerifyFlags, proofsNamed, type VerifyFlags, verifyFile } from "../verifying.ts";
@@ -28,6 +20,7 @@ interface GateFlags extends VerifyFlags {
   tree?: string;
   base?: string;
   remote?: string[];
+  exempt?: string[];
   offline?: true;
   summary?: string;
   junit?: string;
@@ -39,8 +32,8 @@ const HELP = `
 In GitHub Actions it also writes annotations and the job's summary.
 
 Exit status:
-  0  the proof is verified and the policy holds
-  1  it is not, or a rule cannot be decided
+  0  the statements or proofs are verified, and the policy holds
+  1  they are not, or a rule cannot be decided
   2  a usage error, or a policy or file that cannot be read`;
 
 export function define(command: Command): void {
@@ -50,11 +43,19 @@ export function define(command: Command): void {
       "[proof...]",
       "files or folders; - is standard input. With none, the commits since --base are judged by their statements",
     )
-    .option("--policy <file>", "the rules, in YAML", collect)
+    .option("--policy <file>", "the rules, in YAML; for statements, the base's by default", collect)
     .option("--tests <command>", "a check of this command must have passed on the final files (repeatable)", collect)
-    .option("--tree <revision>", "a run must have ended on this commit's files")
-    .option("--base <revision>", "with --tree, judge the proofs added since this, and report changes that none made")
+    .option(
+      "--tree <revision>",
+      "the last commit of the change, by default HEAD for statements; a proof must be of its files",
+    )
+    .option("--base <revision>", "the branch that the change would be merged into; only what it lacks is judged")
     .option("--remote <name or address>", "also fetch statements from here, as from a fork (repeatable)", collect)
+    .option(
+      "--exempt <commit>",
+      "this commit needs no statement, as a bot's that the forge vouches for (repeatable)",
+      collect,
+    )
     .option("--offline", "fetch no statements")
     .option("--summary <file>", "write the result as Markdown")
     .option("--junit <file>", "write the result as JUnit XML")
@@ -81,32 +82,27 @@ const signersOf = ({ signer, trust }: GateFlags, policy: Policy): string[] | und
 async function judgeProofs(named: string[], flags: GateFlags): Promise<GateResult> {
   const { tree, base } = flags;
   const policy = await policyOf(flags);
-  if (policy.statements)
-    throw new UsageError("the policy requires statements, so name no proofs: runproof gate --base main --tree HEAD");
+  if (policy.statements && base === undefined)
+    throw new UsageError("the policy requires statements, which takes a base: runproof gate --base main --tree HEAD");
   const code = tree === undefined ? undefined : { repository: await openRepository(), revision: tree, base };
   const signer = signersOf(flags, policy);
-  return gate(await proofsNamed(named), policy, (file, listen) => verifyFile(file, { ...flags, signer }, listen), code);
+  const files = await proofsNamed(named);
+  const proven = await gate(files, policy, (file, listen) => verifyFile(file, { ...flags, signer }, listen), code);
+  if (!policy.statements) return proven;
+  // The proofs have answered these two. To a statement, the lines of a committed proof are themselves unrecorded.
+  const stated = await judgeStatements(flags, { ...policy, tests: [], unaccounted: undefined });
+  const findings = [...proven.findings, ...stated.findings];
+  return { ...stated, passed: proven.passed && stated.passed, proofs: proven.proofs, findings };
 }
 
-/** The policy and the keys are the base's, which the change cannot alter, unless others are named. */
-async function judgeStatements(flags: GateFlags): Promise<GateResult> {
-  const clone = await Clone.open();
-  const [base, tip] = [await clone.commit(flags.base!), await clone.commit(flags.tree ?? "HEAD")];
-  const policy = await policyOf(flags, flags.policy ? undefined : await policyAt(clone, base));
-  const trust = (flags.trust === undefined && (await trustAt(clone, base))) || (await loadTrust(flags.trust));
-  const remotes = [...new Set([...(await clone.remotes()), ...(flags.remote ?? [])])];
-  const unreached: RuleFinding[] = [];
-  for (const remote of flags.offline ? [] : remotes) {
-    await fetchStatements(clone, remote).catch((error) =>
-      unreached.push(
-        noted("statements", `a remote's could not be fetched, so only those fetched before count (${reasonOf(error)})`),
-      ),
-    );
-  }
-  const signers = flags.anySigner ? "any" : signersOf(flags, policy);
-  const published = new Published(await fetchedStatements(clone, remotes), { trust, signers });
-  const result = await gateStatements(clone, { base, tip }, published, policy);
-  return { ...result, findings: [...result.findings, ...unreached] };
+async function judgeStatements(flags: GateFlags, given?: Policy): Promise<GateResult> {
+  const { judgeBranch } = await import("../../team/judge-branch.ts");
+  return judgeBranch({
+    ...flags,
+    base: flags.base!,
+    policyFrom: async (ofBase) => given ?? policyOf(flags, flags.policy ? undefined : await ofBase()),
+    signersUnder: (policy) => (flags.anySigner ? "any" : signersOf(flags, policy)),
+  });
 }
 
 function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, base }: GateFlags): void {

@@ -1,4 +1,5 @@
 // What attribution goes by: the calls of recorded runs, from private proofs or from public statements.
+import type { HeadMove } from "../../git/clone.ts";
 import type { Passage } from "./lines.ts";
 
 /** A run, as far as anyone who is shown a line needs to know it. */
@@ -60,6 +61,8 @@ export interface Evidence {
   touches: Touch[];
   /** When the runs themselves committed. */
   commitTimes: number[];
+  /** Where a worktree on another machine stood. Otherwise its reflog here is read. */
+  movesIn?(worktree: string): Promise<HeadMove[]>;
   /** The call that statements say may have changed the file, in this commit or to this content. */
   statedTouch(path: string, namesOfCommit: () => string[], blob: string | undefined): Promise<Origin | undefined>;
 }

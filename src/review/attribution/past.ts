@@ -14,12 +14,14 @@ export class Past implements WorktreePast {
   readonly #commits: CommitFacts[];
   readonly #touches: Touch[];
   readonly #times: Map<string, number>;
+  readonly #readMoves: WorktreePast["movesIn"];
   readonly #moves = new Map<string, Promise<HeadMove[]>>();
   readonly #inReach = new WeakMap<CommitFacts, Touch[]>();
   #history: Promise<{ commit: CommitFacts; paths: string[] }[]> | undefined;
   #places: Map<string, number> | undefined;
 
-  constructor(clone: Clone, commits: CommitFacts[], { touches, commitTimes }: Evidence) {
+  constructor(clone: Clone, commits: CommitFacts[], { touches, commitTimes, movesIn }: Evidence) {
+    this.#readMoves = movesIn ?? ((worktree) => clone.movesIn(worktree));
     this.#clone = clone;
     this.#commits = commits;
     this.#touches = touches;
@@ -36,7 +38,7 @@ export class Past implements WorktreePast {
   }
 
   movesIn(worktree: string): Promise<HeadMove[]> {
-    return this.#moves.get(worktree) ?? this.#moves.set(worktree, this.#clone.movesIn(worktree)).get(worktree)!;
+    return this.#moves.get(worktree) ?? this.#moves.set(worktree, this.#readMoves(worktree)).get(worktree)!;
   }
 
   /** A move within the same second may have come later, so it is left out. */

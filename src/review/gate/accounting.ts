@@ -1,62 +1,111 @@
-// Which of a commit's changes the recorded runs made.
-
-import type { Commit } from "../../git/commits.ts";
+// Which of a branch's lines the runs in its proofs wrote.
+import { Clone, type HeadMove } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
-import { codeDifferences, leads, type SignedTrees, type Transition, type TreeFiles } from "./code.ts";
+import { attribute } from "../attribution/attribute.ts";
+import { type Places, RecordedEvidence, shelfOf } from "../attribution/recorded-evidence.ts";
+import { RunReader } from "../attribution/recorded-run.ts";
+import { isObjectId } from "./code.ts";
+import type { ExaminedProof, FileVerifier } from "./examination.ts";
 import { held, noted, type RuleFinding, refused } from "./finding.ts";
-import { differences, type Landmarks } from "./landmarks.ts";
+import { resolveFrom } from "./folders.ts";
+import { commitsToJudge, TOO_SHALLOW } from "./range.ts";
 
-/** The paths that differ between a run's first and last trees; or, as one string, why they cannot be known. */
-export type GitChanges = string[] | string;
-
-export async function changedBy({ start, end, withheld }: Landmarks, trees?: SignedTrees): Promise<GitChanges> {
-  if (!start && !end && !withheld) return [];
-  if (!start || !end) return "the run's first or last tree is not in the proof";
-  if (start.tree === end.tree) return [];
-  if (start.head === end.head) return differences(start.changed, end.changed);
-  const [before, after] = [await trees?.filesOf(start), await trees?.filesOf(end)];
-  if (before && after) return codeDifferences(before, after);
-  return trees
-    ? "the run made commits that are not in this clone, as after a rebase or a squash. Fetch them, or merge instead"
-    : "the run made commits, whose files only the repository knows. Give --tree";
+export interface Branch {
+  /** The ids of commits. */
+  base: string;
+  tip: string;
+  /** The files of code in which the tip differs from where it left the base. A change that was undone needs no run. */
+  changed: Set<string>;
 }
 
-/**
- * A file is accounted for if runs took it, step by step, from the base's content to the commit's. Going file by file
- * keeps a chain of runs good when other work has been merged in between them. `tree` is the commit's signed tree.
- */
-export async function account(
-  runs: Landmarks[],
-  { base, commit, tree, trees }: { base: Commit; commit: Commit; tree: string; trees: SignedTrees },
-  refuse: boolean,
-): Promise<RuleFinding> {
-  const whole = runs.flatMap(({ start, end }) => (start && end ? [{ start, end }] : []));
-  const allMade = held("unaccounted", "recorded runs made every change since the base");
-  const baseTree = await base.tree();
-  const steps = whole.map(({ start, end }): Transition<string> => [start.tree, end.tree]);
-  if (leads(baseTree, tree, steps)) return allMade;
+export class Accounting {
+  readonly #readers = new Map<string, RunReader>();
 
-  trees.learn(baseTree, base.files);
-  const known: Transition<TreeFiles>[] = [];
-  for (const { start, end } of whole) {
-    const [before, after] = [await trees.filesOf(start), await trees.filesOf(end)];
-    if (before && after) known.push([before, after]);
+  /** A verifier that also notes each run's edits, so that no proof is read twice. */
+  noting(verify: FileVerifier): FileVerifier {
+    return (file, listen) => {
+      const reader = new RunReader();
+      this.#readers.set(file, reader);
+      return verify(file, (event) => {
+        listen(event);
+        reader.listen(event);
+      });
+    };
   }
-  const isMade = (path: string): boolean =>
-    leads(
-      base.files.get(path),
-      commit.files.get(path),
-      known.map(([before, after]) => [before.get(path), after.get(path)]),
-    );
-  // A proof lists a file whose mode changed, but not the mode.
-  const remoded = differences(base.modes, commit.modes).filter(
-    (path) =>
-      base.files.get(path) === commit.files.get(path) &&
-      !whole.some(({ start, end }) => end.changed.has(path) && !start.changed.has(path)),
-  );
-  const files = [...codeDifferences(base.files, commit.files).filter((path) => !isMade(path)), ...remoded];
-  if (files.length === 0) return allMade;
-  const advice = known.length < whole.length ? " (a commit that a run stood on is not in this clone)" : "";
-  const message = `no proof accounts for changes to ${counted(files.length, "file")}${advice}`;
-  return { ...(refuse ? refused : noted)("unaccounted", message), files };
+
+  /** `runs` are accepted proofs, in order. */
+  async judge(runs: ExaminedProof[], { base, tip, changed }: Branch, refuse: boolean): Promise<RuleFinding[]> {
+    const objection = (message: string): RuleFinding => (refuse ? refused : noted)("unaccounted", message);
+    const clone = await Clone.open();
+    const commits = await commitsToJudge(clone, [tip, `^${base}`]);
+    if (!commits) return [objection(`cannot be decided: ${TOO_SHALLOW}`)];
+
+    const [agent, possible, unrecorded] = [new Tally(), new Tally(), new Tally()];
+    for await (const { commit, files } of attribute(clone, commits, this.#evidenceOf(runs))) {
+      for (const { diff, lines, rest } of files) {
+        if (!changed.has(diff.path) && !changed.has(diff.from ?? diff.path)) continue;
+        for (const credit of [...lines, ...(rest ? [rest] : [])])
+          ({ agent, possible, unrecorded })[credit.class].add(commit.id, diff.path, credit !== rest);
+      }
+    }
+    return [
+      unrecorded.files.size > 0
+        ? { ...objection(`no recorded run wrote ${unrecorded}`), ...unrecorded.places() }
+        : held("unaccounted", `no line is unrecorded, and recorded calls spell ${agent}`),
+      ...(possible.files.size > 0
+        ? [
+            {
+              ...noted("unaccounted", `no call spells, but a recorded command may have made, ${possible}`),
+              ...possible.places(),
+            },
+          ]
+        : []),
+    ];
+  }
+
+  /** The runs were made on another machine, so only each one's own proof says where its repository lay and stood. */
+  #evidenceOf(runs: ExaminedProof[]): RecordedEvidence & { movesIn(top: string): Promise<HeadMove[]> } {
+    const recorded = runs.map(({ file, intact }) => this.#readers.get(file)!.run(file, intact!));
+    const tops = new Map<string, string>();
+    const moves: (HeadMove & { top: string })[] = [];
+    for (const [at, { file, landmarks }] of runs.entries()) {
+      const { head, folder = "" } = landmarks.start ?? {};
+      const top = resolveFrom(landmarks.root, "../".repeat(folder.split("/").length - 1));
+      tops.set(file, top);
+      if (isObjectId(head)) moves.push({ top, commit: head, at: recorded[at]!.head.startedAt - 1000 });
+    }
+    const places: Places = {
+      concerns: () => true,
+      locate(path, { file }) {
+        const worktree = tops.get(file)!;
+        const start = worktree.replace(/\/?$/, "/");
+        return `${path}/`.startsWith(start) ? [{ worktree, path: path.slice(start.length) }] : [];
+      },
+    };
+    const movesIn = async (top: string) => moves.filter((move) => move.top === top).sort((a, b) => a.at - b.at);
+    return Object.assign(new RecordedEvidence([shelfOf(recorded)], places), { movesIn });
+  }
+}
+
+/** The changes of one class. A file may change in no line, as a binary one does. */
+class Tally {
+  readonly files = new Set<string>();
+  readonly #commits = new Set<string>();
+  #lines = 0;
+
+  add(commit: string, path: string, isLine: boolean): void {
+    this.#commits.add(commit);
+    this.files.add(path);
+    if (isLine) this.#lines++;
+  }
+
+  places(): Pick<RuleFinding, "commits" | "files"> {
+    return { commits: [...this.#commits], files: [...this.files].sort() };
+  }
+
+  toString(): string {
+    const lines =
+      this.#lines > 0 || this.files.size === 0 ? `${counted(this.#lines, "changed line")} in` : "changes to";
+    return `${lines} ${counted(this.files.size, "file")}`;
+  }
 }

@@ -4,10 +4,14 @@ import type { GitSnapshot } from "../../model/events.ts";
 import { differences, type Landmarks } from "./landmarks.ts";
 
 /** Each path with its blob. */
-export type TreeFiles = ReadonlyMap<string, string>;
+type TreeFiles = ReadonlyMap<string, string>;
 
 /** A run in a subfolder keeps its proofs there. They are no more code than those at the top. */
 export const isProofPath = (path: string): boolean => /(^|\/)\.runproof\/[^/]*\.runproof\.json$/.test(path);
+
+/** Only such a name is looked up: a proof's text must not be taken for a branch or an option. */
+export const isObjectId = (name: string | undefined): name is string =>
+  /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(name ?? "");
 
 export const codeDifferences = (a: TreeFiles, b: TreeFiles): string[] =>
   differences(a, b)
@@ -39,9 +43,8 @@ export class SignedTrees {
     }
   }
 
-  /** Only an object's name is looked up: a proof's text must not be taken for a branch or an option. */
   async commitAt(head: string | undefined): Promise<Commit | undefined> {
-    return head && /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(head) ? this.#repository.commit(head) : undefined;
+    return isObjectId(head) ? this.#repository.commit(head) : undefined;
   }
 
   /** Undefined if the commit that the run stood on is not known. */
@@ -59,11 +62,17 @@ export class SignedTrees {
   }
 }
 
-export type Transition<T> = [from: T, to: T];
+/** The paths that differ between a run's first and last trees; or, as one string, why they cannot be known. */
+export type GitChanges = string[] | string;
 
-/** Whether some of the transitions, one after another, lead from one state to the other. */
-export function leads<T>(from: T, to: T, transitions: Transition<T>[]): boolean {
-  const reached = new Set([from]);
-  for (const state of reached) for (const [start, end] of transitions) if (start === state) reached.add(end);
-  return reached.has(to);
+export async function changedBy({ start, end, withheld }: Landmarks, trees?: SignedTrees): Promise<GitChanges> {
+  if (!start && !end && !withheld) return [];
+  if (!start || !end) return "the run's first or last tree is not in the proof";
+  if (start.tree === end.tree) return [];
+  if (start.head === end.head) return differences(start.changed, end.changed);
+  const [before, after] = [await trees?.filesOf(start), await trees?.filesOf(end)];
+  if (before && after) return codeDifferences(before, after);
+  return trees
+    ? "the run made commits that are not in this clone, as after a rebase or a squash. Fetch them, or merge instead"
+    : "the run made commits, whose files only the repository knows. Give --tree";
 }

@@ -58,6 +58,9 @@ export async function recordOf(credited: CreditedCommit, published: Published, p
   const objections: Objection[] = [];
   for (const id of ids) {
     const views = await viewsOf(id, published);
+    // An edited account of its session may be the very one that had a finding.
+    const damaged = (await published.check("session", id)).filter(({ intact }) => !intact);
+    rejected.push(...damaged.filter((file) => !rejected.includes(file)));
     sessions.set(id, views.at(-1)!.session);
     objections.push(...wanted.flatMap((rule) => objectionsUnder(rule, id, views)));
   }

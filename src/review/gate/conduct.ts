@@ -1,8 +1,8 @@
 // The rules on which tools and commands a run may use, and how many.
 import { counted } from "../../lib/counted.ts";
 import { isModels } from "../../model/calls.ts";
-import type { GitChanges } from "./accounting.ts";
 import type { CallObserver, ObservedCall } from "./activity.ts";
+import type { GitChanges } from "./code.ts";
 import { CommandPattern, matchesWildcards, unlisted } from "./command-patterns.ts";
 import { held, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
 import type { AllowAndDeny, Policy } from "./policy.ts";

@@ -8,9 +8,9 @@ import { proofName } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
-import { changedBy } from "./accounting.ts";
 import { Activity } from "./activity.ts";
 import type { SignedTrees } from "./code.ts";
+import { changedBy } from "./code.ts";
 import { commandsRule, limitsRule, type PolicyRule, toolsRule, vouchedBy } from "./conduct.ts";
 import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
@@ -32,7 +32,7 @@ export interface ExaminedProof {
    * is a `rerun`, whose first tree shows what it changed.
    */
   conduct(trees?: SignedTrees, rerun?: ExaminedProof): Promise<RuleFinding[]>;
-  /** What only the last run must show: a later run can mend an earlier one's failure. */
+  /** What only the last run, and the last agent's, must show: a later one can mend an earlier one's failure. */
   status: RuleFinding[];
 }
 

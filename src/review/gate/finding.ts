@@ -13,7 +13,7 @@ export interface RuleFinding {
   files?: string[];
   /** The proof's file, unless it is about all of them. */
   proof?: string;
-  /** In the gate on statements: the ids of the commits that it is about, and the run that has its events. */
+  /** The ids of the commits that it is about, and in the gate on statements the run that has its events. */
   commits?: string[];
   run?: string;
 }
@@ -25,6 +25,8 @@ const finding =
 export const [held, refused, noted] = [finding("held"), finding("refused"), finding("noted")];
 
 export const quoted = (text: string): string => `"${clip(text, 200)}"`;
+
+export const shortId = (commit: string): string => commit.slice(0, 12);
 
 const CITED = 10;
 

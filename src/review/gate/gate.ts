@@ -3,11 +3,11 @@
 import type { Commit, Repository } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
-import { account } from "./accounting.ts";
 import { type CheckFacts, checkCommand, judgeChecks, recordersChecks, testsOf } from "./checks.ts";
 import { codeDifferences, SignedTrees } from "./code.ts";
 import { type ExaminedProof, examine, type FileVerifier } from "./examination.ts";
 import { held, quoted, type RuleFinding, refused } from "./finding.ts";
+import { differences } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
 import {
   acceptedPaths,
@@ -17,7 +17,6 @@ import {
   placesIn,
   projectOf,
   refuseImpostors,
-  withoutFiles,
 } from "./proof-files.ts";
 
 interface GatedCode {
@@ -51,6 +50,7 @@ export async function gate(
     const rerun = rerunOf(run, inOrder);
     findings.push(...about(run, await run.conduct(undefined, rerun)));
     if (run.valid && !rerun) findings.push(...about(run, [...run.status, ...judgeOwnTree(run, inOrder, policy)]));
+    else if (rerun && run === lastAgentRun(inOrder)) findings.push(...about(run, run.status));
   }
   return resultOf(runs, findings);
 }
@@ -80,10 +80,12 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   const base = code.base === undefined ? undefined : await commitOf(repository, code.base);
   const merged = new Set(base?.files.values());
   const places = placesIn(commit);
+  const accounting = base && new (await import("./accounting.ts")).Accounting();
+  const read = accounting?.noting(verify) ?? verify;
   const runs: ProofInCommit[] = [];
   for (const file of files) {
     const blob = await repository.blobOf(file);
-    if (!merged.has(blob)) runs.push({ ...(await examine(file, policy, verify)), blob, paths: places.get(blob) ?? [] });
+    if (!merged.has(blob)) runs.push({ ...(await examine(file, policy, read)), blob, paths: places.get(blob) ?? [] });
   }
   runs.sort(byEnd);
 
@@ -123,21 +125,27 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   findings.push(
     ...about(last, [same, ...last.status, ...judgeChecks(checks, { tree, folders, tests, flaky: policy.flaky })]),
   );
+  const worker = lastAgentRun(judged);
+  if (worker && worker !== last) findings.push(...about(worker, worker.status));
   findings.push(...(await refuseImpostors(commit, base ?? (await trees.commitAt(head)), runs, repository)));
-  if (base) {
+  if (accounting) {
     const fork = (await repository.mergeBase(base.id, commit.id)) ?? base;
-    const landmarks = runs.filter(({ valid }) => valid).map((run) => run.landmarks);
-    const proofs = acceptedPaths(runs);
-    // A `runproof.json` is replaced by each change's own.
-    const replaced = proofs.filter((path) => /(^|[./])runproof\.json$/.test(path));
-    const between = { base: withoutFiles(fork, replaced), commit: withoutFiles(commit, proofs) };
-    findings.push(await account(landmarks, { ...between, tree, trees }, policy.unaccounted === "refuse"));
+    const changed = new Set([...codeDifferences(fork.files, commit.files), ...differences(fork.modes, commit.modes)]);
+    // A proof takes the place of code only under a name that says so, as each change's `runproof.json` does.
+    for (const path of acceptedPaths(runs))
+      if (!fork.files.has(path) || /(^|[./])runproof\.json$/.test(path)) changed.delete(path);
+    const branch = { base: base.id, tip: commit.id, changed };
+    findings.push(...(await accounting.judge(runs.filter(isAccepted), branch, policy.unaccounted === "refuse")));
   }
   return resultOf(judged, findings);
 }
 
 const checksOf = (run: ExaminedProof): CheckFacts[] =>
   isAccepted(run) ? recordersChecks(run.landmarks, run.intact!).map((check) => ({ ...check, proof: run.file })) : [];
+
+/** Only another agent's run can mend one that failed. A check alone shows nothing of how the agent ended. */
+const lastAgentRun = (runs: ExaminedProof[]): ExaminedProof | undefined =>
+  runs.findLast((run) => isAccepted(run) && !run.intact!.context.checks_only);
 
 /** If a run was killed, the next one of its project that ended. `runs` are in order. */
 function rerunOf({ killed, intact }: ExaminedProof, runs: ExaminedProof[]): ExaminedProof | undefined {

@@ -53,7 +53,7 @@ const RULES: Record<keyof Policy, Shape> = {
     ...closed(object({}, { max_late_seconds: { type: "integer" } })),
   },
   timestamp: { description: "A trusted authority must have timestamped the proof.", type: "boolean" },
-  status: { description: "The last run must have ended so.", enum: ["completed"] },
+  status: { description: "The last run, and the last in which an agent ran, must have ended so.", enum: ["completed"] },
   tests: {
     ...command,
     description: "Each command must have passed on the final files.",
@@ -73,7 +73,7 @@ const RULES: Record<keyof Policy, Shape> = {
     description: "The most that one run may make.",
     ...closed(object({}, { calls: { type: "integer" }, commands: { type: "integer" } })),
   },
-  unaccounted: { description: "What to do about changes that no proof accounts for.", enum: ["report", "refuse"] },
+  unaccounted: { description: "What to do about lines that no recorded run wrote.", enum: ["report", "refuse"] },
 };
 
 export const POLICY_SCHEMA = {

@@ -23,7 +23,7 @@ export const isAccepted = ({ valid, killed }: ExaminedProof): boolean => valid |
 /** Proofs that are accepted are no part of the code, wherever they lie. */
 export const acceptedPaths = (runs: ProofInCommit[]): string[] => runs.filter(isAccepted).flatMap(({ paths }) => paths);
 
-export const withoutFiles = (commit: Commit, paths: string[]): Commit =>
+const withoutFiles = (commit: Commit, paths: string[]): Commit =>
   paths.length === 0
     ? commit
     : { ...commit, files: new Map([...commit.files].filter(([path]) => !paths.includes(path))) };

@@ -5,7 +5,7 @@ import type { StatedFinding, Statement } from "../../format/statement.ts";
 import { RunProofError } from "../../lib/errors.ts";
 import { canonicalText } from "../../lib/json/canonical.ts";
 import { readRun } from "../../model/reader.ts";
-import { changedBy } from "./accounting.ts";
+import { changedBy } from "./code.ts";
 import { callRulesOf, type FileVerifier, requirements } from "./examination.ts";
 import { type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";

@@ -44,6 +44,6 @@ reads:
 #   calls: 500
 #   commands: 200
 
-# With --base: \`report\` or \`refuse\` changes that no recorded run made.
+# With --base: \`report\` or \`refuse\` lines that no recorded run wrote, such as those typed by hand.
 unaccounted: report
 `;
