@@ -36,13 +36,17 @@ export async function commitsIn(
   options: string[] = [],
   paths: string[] = [],
 ): Promise<CommitFacts[]> {
+  // To git, `A^! B^!` leaves out A if it is an ancestor of B.
+  const isList = revisions.length > 1 && revisions.every((one) => one.endsWith("^!"));
+  const named = isList ? revisions.map((one) => one.slice(0, -2)) : revisions;
   const listed = await clone
     .git([
       "log",
       ...FACTS,
       ...options,
+      ...(isList ? ["--no-walk"] : []),
       "--end-of-options",
-      ...revisions,
+      ...named,
       "--",
       ...paths.map((path) => `:(literal)${path}`),
     ])

@@ -147,9 +147,9 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     bob.sh(nextStep(said));
     onMain("echo other >other.txt");
     ann.sh("git rebase -q origin/main");
-    expect(gate(ann).findings).toContainEqual(
-      expect.objectContaining({ outcome: "noted", message: expect.stringContaining('Waived by bob: "Looked at it"') }),
-    );
+    const waived = gate(ann);
+    expect(refusals(waived)).toBe("");
+    expect(waived.findings[1].message).toContain('Waived by bob: "Looked at it"');
     session.bash("uname -a");
     push(ann);
     const later = gate(ann);
