@@ -25,7 +25,7 @@ const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps|s
 
 /** `runproof` loads only the command that it is given. What nearly all of them use is one chunk. */
 const COMMANDS = {
-  entry: { runproof: "src/cli/runproof.ts", substr8: "src/cli/substr8.ts" },
+  entry: { runproof: "src/cli/runproof.ts", substr8: "src/cli/substr8.ts", "index-worker": "src/team/index-worker.ts" },
   outputOptions: { codeSplitting: { groups: [{ name: "core", test: CORE }] } },
 };
 

@@ -36,6 +36,9 @@ export const journalFolder = (supplied?: Signer): string =>
 export const journalPath = (runId: string, supplied?: Signer): string =>
   join(journalFolder(supplied), runId + JOURNAL_SUFFIX);
 
+/** Where a recorder says which sessions its journal holds, and how far. */
+export const notePath = (runId: string): string => join(homePaths().state, `${runId}.live`);
+
 export class Journal {
   readonly path: string;
   readonly key: ReceiptKey;

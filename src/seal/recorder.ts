@@ -136,6 +136,10 @@ export abstract class Recorder {
   protected abstract writeProof(end: () => EndOfRun | undefined): Promise<Sealed>;
   protected abstract release(keepJournal: boolean): Promise<void>;
 
+  get publicKey(): string {
+    return this.parts.signer.publicKey;
+  }
+
   /** Text as the proof would hold it, for a message that quotes the run. */
   masked(text: string): string {
     return this.masker?.maskString(text).text ?? text;

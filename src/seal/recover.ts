@@ -9,8 +9,18 @@ import { JsonError } from "../lib/json/scan.ts";
 import { ownProof } from "../store/find-proof.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
 import { destinationOf, isNamedFor, proofName, proofsIn, readProof, storeAt, storeOf } from "../store/store.ts";
-import { JOURNAL_SUFFIX, journalFolder, journalKey, type LastEvent, type RunInfo, replayJournal } from "./journal.ts";
+import {
+  JOURNAL_SUFFIX,
+  journalFolder,
+  journalKey,
+  journalPath,
+  type LastEvent,
+  notePath,
+  type RunInfo,
+  replayJournal,
+} from "./journal.ts";
 import { ProofFile, removeDraftsOf } from "./proof-file.ts";
+import { newId, newSalt } from "./random.ts";
 import { seal, type Warn } from "./seal.ts";
 
 type StoredRun = { proof: ProofDocument; last: LastEvent };
@@ -28,6 +38,7 @@ export async function recoverJournals(warn: Warn, supplied?: Signer): Promise<vo
       held = await tryLock(journal);
       if (!held || !existsSync(journal)) continue;
       await recover(journal, await signerFor(supplied), warn);
+      rmSync(notePath(basename(journal, JOURNAL_SUFFIX)), { force: true });
       rmSync(journal);
     } catch (error) {
       const fault = error instanceof JsonError ? "was altered, or written under another key" : "cannot be sealed";
@@ -35,6 +46,19 @@ export async function recoverJournals(warn: Warn, supplied?: Signer): Promise<vo
     } finally {
       held?.release();
     }
+  }
+}
+
+/** Seals, as a `running` proof in this folder, what a live recorder has journalled. Undefined if that is nothing. */
+export async function snapshotJournal(runId: string, signer: RunSigner, folder: string): Promise<string | undefined> {
+  const file = new ProofFile({ folder });
+  try {
+    const { run, events, last } = await replayJournal(readChunks(journalPath(runId)), await journalKey(signer), file);
+    if (!run || !last) return undefined;
+    const [header, context] = [{ ...run.header, proof_id: newId("proof") }, run.context];
+    return await file.finish(await seal({ header, context, events, outputs: null, outputsSalt: newSalt() }, signer));
+  } finally {
+    await file.discard();
   }
 }
 

@@ -1,34 +1,21 @@
 // The runs that this machine has recorded of a repository, brought up to date.
-import { existsSync } from "node:fs";
 import { sha256 } from "#platform";
 import type { Clone } from "../git/clone.ts";
-import { RunProofError } from "../lib/errors.ts";
-import { RecordedEvidence, shelfOf } from "../review/attribution/recorded-evidence.ts";
-import { type RecordedRun, type RunHead, RunReader } from "../review/attribution/recorded-run.ts";
+import { type Places, RecordedEvidence, shelfOf } from "../review/attribution/recorded-evidence.ts";
+import type { RunHead } from "../review/attribution/recorded-run.ts";
 import type { Policy } from "../review/gate/policy.ts";
 import { judgeSession, type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
-import { storeAt } from "../store/store.ts";
-import { loadTrust, verifyProofFile } from "../store/verify.ts";
-import type { EventListener } from "../verify/event.ts";
-import type { ProofResult } from "../verify/result.ts";
+import { proofsElsewhere } from "../store/elsewhere.ts";
+import { proofsIn, storeAt } from "../store/store.ts";
+import { loadTrust } from "../store/verify.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { identify } from "../verify/verify.ts";
 import { Worktrees } from "./places.ts";
+import { readSnapshot, verifyIntact } from "./proof-runs.ts";
 import { RunIndex } from "./run-index.ts";
-import { type Sealing, sealSessions } from "./sealing.ts";
+import { type Sealing, sealSessions, type UnreadLog } from "./sealing.ts";
 
-/** Who signed is asked later, since trust changes. The anchors need the trusted ledgers. */
-const verifyIntact = (file: string, listen: EventListener, trust: readonly TrustEntry[] = []): Promise<ProofResult> =>
-  verifyProofFile(file, { signers: "any", trust, allowRunning: true, allowWithheld: true }, listen);
-
-export async function readRecordedRun(file: string): Promise<RecordedRun> {
-  const reader = new RunReader();
-  const { verdict, proof, errors } = await verifyIntact(file, reader.listen);
-  if (verdict === "failed") throw new RunProofError(errors[0]!.message);
-  return reader.run(file, proof!);
-}
-
-export interface LocalRuns extends Sealing {
+export interface LocalRuns extends Pick<Sealing, "sessions" | "unread"> {
   /** Calls that do not spell their changes are read only from runs that ended after `since`. */
   evidence(since?: number): RecordedEvidence;
   /** Stored proofs that fail verification. */
@@ -40,29 +27,50 @@ export interface LocalRuns extends Sealing {
 export async function openLocalRuns(clone: Clone, warn: (message: string) => void): Promise<LocalRuns> {
   const worktrees = await Worktrees.of(clone);
   const sealing = await sealSessions(worktrees, warn);
-  const own = await loadTrust();
-  const index = await RunIndex.open(
-    storeAt(),
-    readRecordedRun,
-    (key) => identify(key, undefined, own).trust === "trusted",
-  );
-  const live = shelfOf(await Promise.all(sealing.snapshots.filter((file) => existsSync(file)).map(readRecordedRun)));
+  const files = new Set([...(await proofsIn(storeAt())), ...proofsElsewhere(), ...sealing.proofs.keys()]);
+  const index = await RunIndex.open(files, believerOf(await loadTrust()));
+  const snapshots = await Promise.all(sealing.snapshots.map(readSnapshot));
+  // A recorder may have sealed its run since the snapshot.
+  const live = shelfOf(snapshots.filter(({ head }) => !index.heads.some(({ runId }) => runId === head.runId)));
+  const places: Places = {
+    concerns: (folder) => worktrees.concerns(folder) || sealing.otherFolders.has(folder),
+    locate: (path, run) => worktrees.locate(path, run),
+  };
   return {
-    ...sealing,
+    sessions: sealing.sessions,
+    unread: [...sealing.unread, ...lostSessions(sealing, index)],
     faults: index.faults,
-    evidence: (since) => new RecordedEvidence([index, live], worktrees, since),
+    evidence: (since) => new RecordedEvidence([index, live], places, since),
     async judge(runs, policy, trust) {
       const rules = sessionRulesOf(policy);
       if (rules.length === 0) return [];
-      const work = () =>
-        judgeSession(
-          runs.map(({ file }) => file),
-          policy,
-          (file, listen) => verifyIntact(file, listen, trust),
-        );
+      const files = runs.map(({ file }) => file);
+      const work = () => judgeSession(files, policy, (file, listen) => verifyIntact(file, listen, trust));
       // A proof can gain an anchor and keep its hash.
-      if (policy.ledger || policy.timestamp) return work();
-      return index.remembered(sha256(JSON.stringify([rules, runs.map(({ proofHash }) => proofHash)])), work);
+      if (policy.ledger || policy.timestamp || runs.some((run) => live.heads.includes(run))) return work();
+      const key = sha256(JSON.stringify([rules, runs.map(({ proofHash }) => proofHash)]));
+      return index.remembered(key, files.at(-1)!, work);
     },
   };
+}
+
+/** Thousands of proofs share a few signers. */
+function believerOf(trust: readonly TrustEntry[]): (key: string) => boolean {
+  const believed = new Map<string, boolean>();
+  return (key) => believed.get(key) ?? believed.set(key, identify(key, undefined, trust).trust === "trusted").get(key)!;
+}
+
+/** The sessions that were sealed, but in a proof that cannot be believed. */
+function lostSessions({ proofs }: Sealing, { faults, disbelieved }: RunIndex): UnreadLog[] {
+  const reasons = [
+    ...faults.map(
+      ({ file, reason }) => [file, `its proof ${file} cannot be used (${reason}). Move that away`] as const,
+    ),
+    ...disbelieved.map(
+      ({ file }) =>
+        [file, `its proof ${file} is by a key that is not trusted here. Trust it, or move that away`] as const,
+    ),
+  ];
+  const lost = reasons.flatMap(([file, reason]) => (proofs.has(file) ? { ...proofs.get(file)!, reason } : []));
+  return [...new Map(lost.map((session) => [session.log, session])).values()];
 }

@@ -1,77 +1,110 @@
 // Which folders are, or were, worktrees of a repository.
-import { existsSync, realpathSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { basename, dirname } from "node:path/posix";
+import { sha256 } from "#platform";
 import type { Clone } from "../git/clone.ts";
 import type { Location, Places } from "../review/attribution/recorded-evidence.ts";
 import { rootOf, UNNAMED_ROOT } from "../review/gate/folders.ts";
+import { homePaths, makePrivateFolder } from "../store/folders.ts";
 
 const isIn = (path: string, folder: string): boolean =>
-  folder === "/" || path === folder || path.startsWith(`${folder}/`);
+  folder === "/" || (path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/"));
+
+/** Where tools put the worktrees that they make, each in a folder that bears the repository's name. */
+const TOOLS_FOLDER = /\/\.?work(tree|space)s\//;
 
 /** A folder as it is on the disk: without links, and with the topmost part of it that is gone. */
 type Found = { real: string; gone?: string };
 
 export class Worktrees implements Places {
-  /** The repository's own first. */
+  /** The `.git` folder that they share. */
+  readonly repository: string;
+  /** The repository's own first. Some may be gone from the disk. */
   readonly tops: string[];
+  /** The same, and the path through a link by which the user's shell came here. */
+  readonly spellings: string[];
   readonly #found = new Map<string, Found>();
+  readonly #concerned = new Map<string, boolean>([[UNNAMED_ROOT, true]]);
 
   static async of(clone: Clone): Promise<Worktrees> {
-    return new Worktrees([...(await clone.worktrees()), ...(clone.top ? [clone.top] : [])]);
+    const tops = [...(await clone.worktrees()), ...(clone.top ? [clone.top] : [])];
+    const repository = realpathSync(clone.folder);
+    return new Worktrees(repository, [...tops, ...formerTops(repository, tops)], process.env.PWD);
   }
 
-  constructor(tops: string[]) {
+  constructor(repository: string, tops: string[], shellFolder?: string) {
+    this.repository = repository;
     this.tops = [...new Set(tops.map((top) => this.#find(rootOf(top)).real))];
+    this.spellings = [...this.tops];
+    for (let folder = rootOf(shellFolder); folder !== "/"; folder = dirname(folder))
+      if (!this.tops.includes(folder) && this.tops.includes(this.#find(folder).real)) this.spellings.push(folder);
+  }
+
+  /** Whether a folder is in a worktree. */
+  has(folder: string): boolean {
+    return this.#topOf(this.#find(folder).real) !== undefined;
   }
 
   /** An agent may be started in a worktree, or above one. Some logs do not say where. */
   concerns(folder: string): boolean {
-    if (folder === UNNAMED_ROOT) return true;
-    const { real, gone } = this.#find(folder);
-    return (
-      this.tops.some((top) => isIn(real, top) || isIn(top, real)) ||
-      (gone !== undefined && this.#wasWorktree(real, gone))
-    );
+    let concerns = this.#concerned.get(folder);
+    if (concerns !== undefined) return concerns;
+    const { real } = this.#find(folder);
+    concerns = this.tops.some((top) => isIn(real, top) || isIn(top, real)) || this.#removedTops(folder).length > 0;
+    this.#concerned.set(folder, concerns);
+    return concerns;
   }
 
   locate(path: string, { cwd }: { cwd: string }): Location[] {
     if (isIn(path, UNNAMED_ROOT)) return [{ worktree: this.tops[0]!, path: path.slice(UNNAMED_ROOT.length + 1) }];
-    const folder = this.#find(dirname(path));
-    const isFolder = this.tops.includes(this.#findIfKnown(path)?.real ?? path) || path === cwd;
-    const real = isFolder ? this.#find(path).real : `${folder.real}/${basename(path)}`;
-    const [live] = this.tops.filter((top) => isIn(real, top)).sort((a, b) => b.length - a.length);
-    const own = this.#find(cwd);
-    // Removing a worktree takes its folder and leaves those above, unless a tool made them for it alone.
-    const gone = [own.gone && own.real, folder.gone].filter(
-      (top) => top && isIn(real, top) && this.#wasWorktree(top, folder.gone ?? top),
-    );
-    const tops = new Set([live, ...gone].filter((top) => top !== undefined));
-    return [...tops].map((worktree) => ({ worktree, path: real.slice(worktree.length + 1) }));
+    // Git keeps a link as a link, so only the folders on the way to a file are followed.
+    const isFolder = path === cwd || this.spellings.includes(path);
+    const folder = isFolder ? path : dirname(path);
+    const real = isFolder ? this.#find(path).real : resolveIn(this.#find(folder).real, basename(path));
+    const removed = [...this.#removedTops(cwd), ...this.#removedTops(folder).slice(-1)];
+    const tops = new Set([this.#topOf(real), ...removed].filter((top) => top !== undefined && isIn(real, top)));
+    return [...tops].map((worktree) => ({ worktree: worktree!, path: real.slice(worktree!.length + 1) }));
   }
 
-  /** Git forgets a removed worktree. It is known by having lain in or beside another, or by bearing the repository's name. */
-  #wasWorktree(folder: string, gone: string): boolean {
-    const name = basename(this.tops[0] ?? "");
-    return (
-      this.tops.some((top) => isIn(gone, top) || dirname(gone) === dirname(top)) ||
-      (/\/\.?work(tree|space)s\//.test(folder) && folder.split("/").includes(name))
-    );
+  /** One worktree may lie inside another. */
+  #topOf(real: string): string | undefined {
+    return this.tops.filter((top) => isIn(real, top)).sort((a, b) => b.length - a.length)[0];
   }
 
-  #findIfKnown(path: string): Found | undefined {
-    return this.#found.get(path);
+  /**
+   * If a folder is gone, what may have been the top of its worktree: itself, or the topmost part of it that is gone.
+   * Git forgets a removed worktree. It is known by having lain in or beside another, or by the repository's name.
+   */
+  #removedTops(folder: string): string[] {
+    const { real, gone } = this.#find(folder);
+    if (gone === undefined) return [];
+    const wasNear = this.tops.some((top) => isIn(gone, top) || dirname(gone) === dirname(top));
+    const wasNamed = TOOLS_FOLDER.test(real) && real.split("/").includes(basename(this.tops[0] ?? ""));
+    return wasNear || wasNamed ? [real, gone] : [];
   }
 
   #find(folder: string): Found {
     let found = this.#found.get(folder);
     if (found) return found;
-    if (folder === "/" || existsSync(folder)) found = { real: rootOf(realpathSync(folder)) };
+    const above = folder === "/" ? undefined : this.#find(dirname(folder));
+    if (!above || (!above.gone && existsSync(folder))) found = { real: rootOf(realpathSync.native(folder)) };
     else {
-      const above = this.#find(dirname(folder));
-      const real = `${above.real.replace(/\/$/, "")}/${basename(folder)}`;
+      const real = resolveIn(above.real, basename(folder));
       found = { real, gone: above.gone ?? real };
     }
     this.#found.set(folder, found);
     return found;
   }
+}
+
+const resolveIn = (folder: string, name: string): string => `${folder === "/" ? "" : folder}/${name}`;
+
+/** Notes the worktrees of today, and gives those of the past whose folders nothing else has taken. */
+function formerTops(repository: string, tops: string[]): string[] {
+  const path = join(makePrivateFolder(join(homePaths().state, "worktrees")), sha256(repository).slice(0, 32));
+  const noted = existsSync(path) ? readFileSync(path, "utf8").split("\0").slice(0, -1) : [];
+  const added = [...new Set(tops)].filter((top) => !noted.includes(top));
+  if (added.length > 0) appendFileSync(path, added.map((top) => `${top}\0`).join(""), { mode: 0o600 });
+  return noted.filter((top) => !existsSync(resolve(top)));
 }

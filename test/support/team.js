@@ -85,7 +85,7 @@ class Session {
     const timestamp = new Date(this.person.time ?? Date.now()).toISOString();
     const message = { role, content, ...(role === "assistant" && { id: randomUUID(), model: "claude-test" }) };
     const record = { parentUuid: null, sessionId: this.id, uuid: randomUUID(), cwd: this.cwd, type: role, timestamp };
-    appendFileSync(this.log, jsonl([{ ...record, message, ...more }]));
+    appendFileSync(this.log, jsonl([{ ...record, ...this.fields, message, ...more }]));
   }
 
   ask(prompt) {

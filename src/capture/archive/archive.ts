@@ -11,6 +11,7 @@ import { UnknownFormatError } from "../logs/log-reader.ts";
 import { END_OF_LOG, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
 import type { SessionSource } from "../sessions/source.ts";
 import { SealedEvents } from "./interrupted.ts";
+import { NoteKeeper } from "./live-notes.ts";
 import { hasNews, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
 
 type StretchOptions = Omit<RecordingOptions, "signer"> & Pick<SessionOptions, "live" | "backlog" | "through">;
@@ -44,6 +45,7 @@ export class Stretch {
   readonly #recorder: Recorder;
   /** The proofs of earlier tries at this stretch. */
   readonly #interrupted: string[];
+  readonly #note: NoteKeeper;
 
   /** Undefined while another recorder has the session. `options.out` must be a folder. */
   static async open(source: SessionSource, options: StretchOptions): Promise<Stretch | undefined> {
@@ -81,8 +83,16 @@ export class Stretch {
     this.#state = state;
     this.#recorder = recorder;
     this.#interrupted = sealed?.paths ?? [];
+    this.#note = new NoteKeeper(recorder);
     const sift = sealed?.sift.bind(sealed);
     this.session = new SessionFeed(recorder, source, { ...options, cursor: state.history, sift });
+  }
+
+  /** Records what is new in a live session, and says whether there was any. */
+  async poll(): Promise<boolean> {
+    const grew = await this.#note.poll(this.#source, this.session);
+    this.#note.write();
+    return grew;
   }
 
   /** Undefined if the logs gained nothing that a proof holds. */
@@ -90,6 +100,7 @@ export class Stretch {
     const { live } = this.#options;
     const readAt = Date.now();
     let handedOver = false;
+    if (live) this.#note.remove();
     try {
       const { source: main, sources, outputs, at, cursor } = await this.session.finish({ mayGoOn: true });
       if (!main && this.session.bytes > 0) throw new UnknownFormatError(this.#source.name);
@@ -115,6 +126,7 @@ export class Stretch {
 
   /** What was journalled is sealed when the session is next opened. */
   async abandon(): Promise<void> {
+    this.#note.remove();
     await this.#recorder.abandon({ keep: this.session.events > 0 }).finally(() => this.#lock.release());
   }
 

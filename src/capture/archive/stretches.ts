@@ -61,6 +61,18 @@ export function latestProofHash(source: SessionSource): string | undefined {
 export const storedSecretsOf = (source: SessionSource): string[] =>
   Object.values(fileOf(source).stores ?? {}).flatMap(({ secrets }) => secrets || []);
 
+/** Whether some store has the session up to this cursor. */
+export function isSealedUpTo(source: SessionSource, cursor: unknown): boolean {
+  const file = cursor === undefined ? undefined : fileOf(source);
+  return !file || [file, ...Object.values(file.stores ?? {})].some(({ history }) => source.reaches(history, cursor));
+}
+
+/** What each store, but for one, was given of the session. Its proofs may have gone since. */
+export const statesOf = (source: SessionSource, except?: ProofStore): SessionState[] =>
+  Object.entries(fileOf(source).stores ?? {}).flatMap(([location, state]) =>
+    location === except?.location ? [] : state,
+  );
+
 /**
  * A store is known by the proofs in it, since a folder can be moved, linked to, or mounted elsewhere. One that has
  * lost any of a session's proofs is due the whole session again.

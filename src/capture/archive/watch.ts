@@ -113,9 +113,9 @@ export class Watcher {
   }
 
   async #poll(open: OpenSession): Promise<void> {
-    const { session } = open.stretch;
-    if (await session.poll()) open.activeAt = performance.now();
-    const limit = this.#options.idleMs * (session.busy ? BUSY_IDLE_FACTOR : 1);
+    const { stretch } = open;
+    if (await stretch.poll()) open.activeAt = performance.now();
+    const limit = this.#options.idleMs * (stretch.session.busy ? BUSY_IDLE_FACTOR : 1);
     if (performance.now() - open.activeAt >= limit) await this.#seal(open, "idle");
   }
 

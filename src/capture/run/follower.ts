@@ -4,7 +4,8 @@ import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
 import type { Recorder } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
-import { latestProofHash, lockSession, noteStretch, storedSecretsOf } from "../archive/stretches.ts";
+import { NoteKeeper } from "../archive/live-notes.ts";
+import { isSealedUpTo, latestProofHash, lockSession, noteStretch, storedSecretsOf } from "../archive/stretches.ts";
 import type { Fault } from "../process/child.ts";
 import type { Job } from "../process/job.ts";
 import { type Finished, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
@@ -14,6 +15,7 @@ interface FollowedSession extends FoundLog {
   feed: SessionFeed;
   /** Keeps `watch` and `import --all` from sealing the same events. */
   lock?: Lock;
+  lacksStart?: boolean;
   finished?: Finished;
   broken?: true;
 }
@@ -32,20 +34,24 @@ export class Follower {
   readonly #finder: LogFinder;
   readonly #options: FollowerOptions;
   readonly #sessions: FollowedSession[] = [];
+  readonly #note: NoteKeeper;
 
   constructor(recorder: Recorder, finder: LogFinder, options: FollowerOptions) {
     this.#recorder = recorder;
     this.#finder = finder;
     this.#options = options;
+    this.#note = new NoteKeeper(recorder, process.cwd());
+    this.#note.write();
   }
 
   /** Says whether the agent is still at work: a log grew, or a call awaits its result. */
   async poll(job: Job): Promise<boolean> {
     await this.#adopt(job, false);
     let active = false;
-    await this.#each(async ({ feed }) => {
-      if ((await feed.poll()) || feed.busy) active = true;
+    await this.#each(async ({ source, feed, lacksStart }) => {
+      if ((await this.#note.poll(source, feed, lacksStart)) || feed.busy) active = true;
     });
+    this.#note.write();
     return active;
   }
 
@@ -53,9 +59,10 @@ export class Follower {
   async finish(job: Job): Promise<Finished[]> {
     await this.#adopt(job, true);
     await this.#each(async (session) => {
-      await session.feed.poll();
+      await this.#note.poll(session.source, session.feed, session.lacksStart);
       session.finished = await session.feed.finish();
     });
+    this.#note.write();
     const { doubtful } = this.#finder;
     if (!this.#sessions.some(({ feed }) => feed.toldAnything)) {
       this.#fail(this.#finder.whyNone());
@@ -75,6 +82,7 @@ export class Follower {
       const secrets = await this.#recorder.storedSecrets();
       await noteStretch(source, cursor, finished.cursor, sealed, secrets).catch(this.#warnOf);
     }
+    this.#note.remove();
   }
 
   async #adopt(job: Job, last: boolean): Promise<void> {
@@ -85,7 +93,9 @@ export class Follower {
       const session: FollowedSession = { ...found, feed: new SessionFeed(this.#recorder, found.source, options) };
       this.#sessions.push(session);
       try {
-        session.lock = await lockSession(found.source);
+        // A session whose start is in no proof is due whole, so it is left free for others to seal.
+        session.lacksStart = !isSealedUpTo(found.source, found.cursor);
+        if (!session.lacksStart) session.lock = await lockSession(found.source);
         // The logs are studied as well, since the agent may have gone on unrecorded.
         for (const stored of storedSecretsOf(found.source)) await this.#recorder.recall(stored);
         const continues = this.#sessions.length === 1 && found.cursor !== undefined && latestProofHash(found.source);

@@ -3,6 +3,7 @@ import type { GitState, UnseenFiles } from "../../format/events.ts";
 import { workingState } from "../../git/working-state.ts";
 import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
 import { UNSEEN_WORDS } from "../../model/wording.ts";
+import { notePath } from "../../seal/journal.ts";
 import { LiveRecorder } from "../../seal/live-recorder.ts";
 import { keyWarning } from "../../seal/receipts/key-watch.ts";
 import { ReceiptWriter } from "../../seal/receipts/writer.ts";
@@ -10,6 +11,7 @@ import type { RecordingOptions } from "../../seal/recorder.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../store/account.ts";
+import { noteElsewhere } from "../../store/elsewhere.ts";
 import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
 import { endingWith, type Fault } from "../process/child.ts";
 import { faultsOf, Job, type JobOptions } from "../process/job.ts";
@@ -98,7 +100,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     recorder = await LiveRecorder.start({ ...options, onWarning: warn }, { receiptKey, context, runId });
     // Only now can they be masked.
     for (const doubt of doubts) warn(doubt);
-    const run = { journal: recorder.journal.path, out, receipts: receiptsFile };
+    const run = { journal: recorder.journal.path, note: notePath(recorder.runId), out, receipts: receiptsFile };
     const firstSettings = new Map<string, string[]>();
     const gitState = (since?: number): Promise<GitState | undefined> =>
       workingState({ account, isOwn: ownFiles(run), firstSettings, since, warn }).catch((error) => {
@@ -158,6 +160,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
   } finally {
     try {
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
+      if (sealed) noteElsewhere(sealed.path);
       await follower?.release(sealed);
       await receipts?.release();
     } finally {

@@ -1,11 +1,12 @@
 // Finds the local agents' logs, and the sub-agents' logs of a session. Each agent says where it keeps them.
-import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
+import { closeSync, constants, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, parse, resolve, sep } from "node:path";
 import type { Agent, LogFolders } from "../../agents/agent.ts";
 import type { SessionFacts } from "../../agents/format.ts";
 import { AGENTS } from "../../agents/index.ts";
 import type { Variables } from "../../agents/launcher.ts";
+import { stampOf } from "../../lib/files/stamp.ts";
 import { Unpacker } from "../../lib/files/zstd.ts";
 import { tryParse } from "../../lib/json/json.ts";
 import { SessionEvents } from "../logs/session-events.ts";
@@ -59,7 +60,8 @@ export function headOf(path: string): LogHead {
   const agentOf = () => LOCAL_AGENTS.find(({ folders }) => folders.format === reader.format);
   let fd: number | undefined;
   try {
-    fd = openSync(path, "r");
+    // Opening a pipe would otherwise wait for ever.
+    fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const unpacker = isPacked(path) ? new Unpacker(path) : undefined;
     while (facts.id === undefined && reader.bytes < HEAD_BYTES && (!reader.format || agentOf())) {
       const chunk = Buffer.allocUnsafe(16_384);
@@ -89,31 +91,37 @@ export function isMainLog({ folders }: LocalAgent, path: string): boolean | unde
 const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
 
 /** Each session's main log. A sub-agent's log counts as one if its parent's log is gone. */
-export function mainLogs(agent: LocalAgent, env: Variables, files = logFiles(agent, env)): string[] {
+export function mainLogs(agent: LocalAgent, env: Variables, files = logFiles(agent, env), among = files): string[] {
   const ids = new Set(files.map((path) => UUID.exec(basename(path))?.[0]));
   const isStray = (path: string): boolean => {
     const { parentId } = headOf(path);
     return parentId !== undefined && UUID.test(parentId) && !ids.has(parentId);
   };
-  return files.filter((path) => isMainLog(agent, path) !== false || isStray(path)).sort();
+  return among.filter((path) => isMainLog(agent, path) !== false || isStray(path)).sort();
 }
 
 const matching = (paths: string[], pattern: RegExp): string[] => paths.filter((path) => pattern.test(slashed(path)));
 
-/** File systems keep coarse times, so a folder's time shows every change only once it is this old. */
-const SETTLED_MS = 2000;
-let listed = { folder: "", modified: 0, logs: [] as string[] };
+let listed = { folder: "", stamp: 0, logs: [] as string[] };
 
 /** Thousands of sessions can share a folder, so its listing is kept while it does not change. */
 function logsBeside(folder: string, pattern: RegExp): string[] {
-  const modified = statSync(folder, { throwIfNoEntry: false })?.ctimeMs;
-  if (modified === undefined) return [];
-  if (listed.folder === folder && listed.modified === modified) return listed.logs;
-  const settled = Date.now() - modified > SETTLED_MS;
-  const logs = matching(filesIn(folder, 0), pattern);
-  if (settled) listed = { folder, modified, logs };
-  return logs;
+  const stats = statSync(folder, { throwIfNoEntry: false });
+  if (!stats) return [];
+  const stamp = stampOf(stats);
+  if (listed.folder !== folder || listed.stamp !== stamp)
+    listed = { folder, stamp, logs: matching(filesIn(folder, 0), pattern) };
+  return listed.logs;
 }
+
+const recalledParents = new Map<string, string | undefined>();
+
+/** Saves reading the start of a log that has not changed since a cache learnt its parent. */
+export const recallParent = (log: string, parentId: string | undefined): void =>
+  void recalledParents.set(log, parentId);
+
+const parentOf = (log: string): string | undefined =>
+  recalledParents.has(log) ? recalledParents.get(log) : headOf(log).parentId;
 
 const owners = new Map<string, string>();
 
@@ -135,7 +143,7 @@ export function subAgentLogs(log: string): string[] {
   for (const parent of family) {
     const folders = layout.own?.({ ...session, id: parent }) ?? [];
     const own = folders.flatMap((folder) => matching(filesIn(resolve(folder), Infinity), layout.logs));
-    for (const path of [...own, ...nearby.filter((other) => headOf(other).parentId === parent)]) {
+    for (const path of [...own, ...nearby.filter((other) => parentOf(other) === parent)]) {
       if (path === resolve(log)) continue;
       found.add(path);
       owners.set(path, log);

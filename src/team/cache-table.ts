@@ -1,0 +1,99 @@
+// The index's file: JSON values in SQLite, each under a key and owned by a proof. A damaged file removes itself.
+
+import { closeSync, openSync, rmSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { crc32 } from "node:zlib";
+import type Sqlite from "libsql";
+import { codeOf, RunProofError, reasonOf } from "../lib/errors.ts";
+import { PRIVATE } from "../lib/files/write.ts";
+import { cachePath, removeOldCaches } from "./cache-files.ts";
+
+const BUSY_MS = 30_000;
+/** Making the file anew would not help with these. */
+const NOT_DAMAGE = /^SQLITE_(BUSY|LOCKED|FULL|NOMEM|CANTOPEN)/;
+
+const TABLES = `
+  CREATE TABLE IF NOT EXISTS entries (key TEXT, owner TEXT, sum INTEGER, value TEXT);
+  CREATE INDEX IF NOT EXISTS by_key ON entries (key);
+  CREATE INDEX IF NOT EXISTS by_owner ON entries (owner);`;
+
+/** As one blob, since each row that crosses from SQLite costs far more than its bytes. */
+const SELECT =
+  "SELECT CAST(group_concat(value, char(10)) AS BLOB) AS lines, total(sum) AS sum FROM entries WHERE key = ?";
+
+export type Row = [key: string, value: unknown];
+
+export class DamagedCache extends RunProofError {}
+
+export class CacheTable {
+  readonly #path = cachePath("index.sqlite");
+  readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #inode: number;
+  readonly #database: Sqlite.Database;
+
+  constructor() {
+    closeSync(openSync(this.#path, "a", PRIVATE));
+    const { ino, size } = statSync(this.#path);
+    this.#inode = ino;
+    if (size === 0) removeOldCaches();
+    const Database: typeof Sqlite = createRequire(import.meta.url)("libsql");
+    this.#database = new Database(this.#path, { timeout: BUSY_MS });
+    // No write-ahead log: this SQLite can lose commits there when two processes write.
+    this.#guarded(() => this.#database.exec(`PRAGMA synchronous = OFF; ${TABLES}`));
+  }
+
+  get<T>(key: string): T[] {
+    return this.#guarded(() => {
+      const [found] = this.#statement(SELECT).all([key]) as { lines: ArrayBuffer | null; sum: number }[];
+      const lines = found!.lines ? Buffer.from(found!.lines).toString().split("\n") : [];
+      // SQLite notices damage to its own structure, but not to a value.
+      if (lines.reduce((sum, line) => sum + crc32(line), 0) !== found!.sum) throw new Error("a value has changed");
+      return JSON.parse(`[${lines.join()}]`);
+    });
+  }
+
+  /** For a key that must be there. */
+  getOne<T>(key: string): T {
+    const [value] = this.get<T>(key);
+    return value ?? this.#discard(new Error("a value is missing"));
+  }
+
+  add(owner: string, rows: Row[]): void {
+    this.#guarded(() => {
+      for (const [key, value] of rows) {
+        const text = JSON.stringify(value);
+        this.#statement("INSERT INTO entries VALUES (?, ?, ?, ?)").run([key, owner, crc32(text), text]);
+      }
+    });
+  }
+
+  /** Whole or not at all. */
+  replace(owner: string, rows: Row[]): void {
+    const work = (): void => {
+      this.#statement("DELETE FROM entries WHERE owner = ?").run([owner]);
+      this.add(owner, rows);
+    };
+    this.#guarded(() => this.#database.transaction(work).immediate());
+  }
+
+  #statement(sql: string): Sqlite.Statement {
+    return this.#statements.get(sql) ?? this.#statements.set(sql, this.#database.prepare(sql)).get(sql)!;
+  }
+
+  #guarded<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      if (error instanceof RunProofError) throw error;
+      if (!NOT_DAMAGE.test(codeOf(error) ?? "")) this.#discard(error);
+      throw new RunProofError(`cannot use the index ${this.#path}: ${reasonOf(error)}`);
+    }
+  }
+
+  /** Another process may have put a new file in its place already. */
+  #discard(cause: unknown): never {
+    if (statSync(this.#path, { throwIfNoEntry: false })?.ino === this.#inode)
+      for (const file of [`${this.#path}-journal`, this.#path]) rmSync(file, { force: true });
+    throw new DamagedCache(`the index ${this.#path} was damaged (${reasonOf(cause)}), and is removed. Try again`);
+  }
+}
