@@ -247,6 +247,22 @@ const CASES = {
     },
     { possible: 3 },
   ],
+  "a script that says what it wrote": [
+    ({ agent, start, append }) => {
+      start("tables.sh", "seq 3 > table.txt; echo Wrote table.txt\n");
+      agent().bash("sh tables.sh");
+      append("notes.txt", "by hand\n");
+    },
+    { possible: 3, unrecorded: 1 },
+  ],
+  "a script that the agent wrote to change files": [
+    ({ agent, start }) => {
+      start("a.js", ONE);
+      agent().write("tidy.js", 'require("fs").writeFileSync("a.js", "// gone");').bash("node tidy.js && rm tidy.js");
+    },
+    { possible: 1 },
+    { possible: 4 },
+  ],
   "a file that a command removes": [
     ({ agent, start }) => {
       start("a.js", ONE);

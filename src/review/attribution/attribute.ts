@@ -7,10 +7,11 @@ import type { CommitFacts } from "../../git/history.ts";
 import { textOf } from "../../git/process.ts";
 import { RunProofError } from "../../lib/errors.ts";
 import { type Credit, type Edit, type Evidence, UNRECORDED } from "./evidence.ts";
-import { FileHistory } from "./file-history.ts";
 import { keyOf, linesIn, newIn, printOf, sidesOf, startOf } from "./lines.ts";
+import { type CommitSetting, FileCredits, type Spelled } from "./matching/file-credits.ts";
+import { FileHistory } from "./matching/file-history.ts";
+import { spell } from "./matching/spell.ts";
 import { Past } from "./past.ts";
-import { type CommitSetting, type Spelled, Speller } from "./spelled.ts";
 
 /** A line that a commit adds or removes. It is at `index` on its side of that hunk. */
 export type CreditedLine = Credit & { sign: "+" | "-"; text: string; hunk: number; index: number };
@@ -101,7 +102,7 @@ class Attribution {
     if (histories.length > 0) {
       const sides = texts.map(sidesOf);
       const hunks = { before: sides.map(({ before }) => before), after: sides.map(({ after }) => after) };
-      spelled = await new Speller(hunks, histories, await this.#settingOf(commit, diff, names)).spell();
+      spelled = await spell(new FileCredits(hunks, histories, await this.#settingOf(commit, diff, names)));
     }
     const lines = creditedLines(texts, spelled);
     // A file that only starts as another did, with a licence say, is not that file.

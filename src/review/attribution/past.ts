@@ -3,7 +3,7 @@ import type { Clone, HeadMove } from "../../git/clone.ts";
 import type { FileDiff } from "../../git/diff.ts";
 import { type CommitFacts, pathsChanged } from "../../git/history.ts";
 import type { Evidence, Origin, Touch } from "./evidence.ts";
-import { type Discard, SECOND, type WorktreePast } from "./file-history.ts";
+import { type Discard, SECOND, type WorktreePast } from "./matching/file-history.ts";
 
 /** How long before a commit a command may have made its change, if no commit by the same author came between. */
 export const REACH_MS = 3 * 86_400_000;

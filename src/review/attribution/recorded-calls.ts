@@ -9,9 +9,10 @@ import { clip, readable } from "../../model/text.ts";
 import { Activity, type ObservedCall, type ShellCommand } from "../gate/activity.ts";
 import { resolveFrom, resolveWord } from "../gate/folders.ts";
 import { differences, type Landmarks } from "../gate/landmarks.ts";
-import { filesSpelledBy, reachOf } from "./command-effects.ts";
 import type { Edit } from "./evidence.ts";
 import { keyOf, linesIn, newIn, passagesOf, sidesOf } from "./lines.ts";
+import { reachOf, writesFiles, writtenBy } from "./reach.ts";
+import { filesSpelledBy } from "./spelled-files.ts";
 
 /** `at` is the log's time, in Unix milliseconds. Some logs give none. */
 type CallPlace = { event: number; at?: number; model?: string };
@@ -31,8 +32,10 @@ export interface RecordedCalls {
   prompts: [event: number, text: string][];
 }
 
-type Effects = { edits: [path: string, edit: RecordedEdit][]; touch: RecordedTouch; reads?: string };
+/** What a call does if it succeeds. It `reads` one file, or `ranIn` a folder a script that the command does not show. */
+type Effects = { edits: [path: string, edit: RecordedEdit][]; touch: RecordedTouch; reads?: string; ranIn?: string };
 
+const OUTPUT_READ = 20_000;
 const PROMPT_LENGTH = 400;
 const READS_KEPT = 64;
 const LINE_NUMBER = /^\s*\d+(→|\t|\| |: )/;
@@ -45,6 +48,8 @@ export class CallReader {
   readonly #open = new Map<number, Effects>();
   /** What the latest reads of files gave. A write of the whole file is compared with that. */
   readonly #seen = new Map<string, string>();
+  /** The scripts that the run itself wrote, and that write files. */
+  readonly #writers = new Set<string>();
   /** The model of each agent, by the call that started it. */
   readonly #models = new Map<number | undefined, string>();
   #place: CallPlace = { event: 0 };
@@ -120,9 +125,12 @@ export class CallReader {
         this.#spell(pathOf(file.path), spellings, effects);
       }
       const reach = reachOf(program);
-      for (const way of ["names", "sweeps", "discards"] as const) touch[way].push(...reach[way].map(pathOf));
+      for (const way of ["names", "sweeps", "discards"] as const) touch[way].push(...(reach[way] ?? []).map(pathOf));
       if (reach.commits) touch.commits = true;
-      if (reach.isScript) this.#lastScript = this.#place;
+      if (!reach.runs) continue;
+      this.#lastScript = this.#place;
+      effects.ranIn = pathOf(program.folder);
+      if (reach.runs.path && this.#writers.has(pathOf(reach.runs.path))) touch.sweeps.push(effects.ranIn);
     }
     const [first] = programs;
     if (programs.length === 1 && first!.name === "cat" && first!.args.length === 1)
@@ -138,12 +146,13 @@ export class CallReader {
           keyOf(LINE_NUMBER.test(seen) || /\n\s*2(→|\t|\| |: )/.test(seen) ? line.replace(LINE_NUMBER, "") : line),
         );
       const after = keys ? { ...spelling.after, changed: newIn(spelling.after.keys, keys) } : spelling.after;
+      if (spelling.kind === "file" && writesFiles(spelling.after.keys.join("\n"))) this.#writers.add(path);
       edits.push([path, { ...this.#place, ...spelling, after }]);
     }
   }
 
   #answered(seq: number, result?: TypedEvent<"tool_result">): void {
-    const { edits = [], touch, reads } = this.#open.get(seq) ?? {};
+    const { edits = [], touch, reads, ranIn } = this.#open.get(seq) ?? {};
     this.#open.delete(seq);
     if (!touch) return;
     const { failed = false, exitCode, output } = result?.outcome ?? {};
@@ -153,6 +162,8 @@ export class CallReader {
       if (!this.#calls.edits.get(path)?.push(edit)) this.#calls.edits.set(path, [edit]);
       if (edit.kind === "file") this.#seen.delete(path);
     }
+    const said = ranIn && output ? writtenBy(readable(output).slice(0, OUTPUT_READ)) : [];
+    touch.names.push(...said.map((path) => resolveFrom(ranIn!, path)));
     // A file whose text a command spells needs no guess.
     const isOpen = (path: string): boolean =>
       !path.startsWith("/dev/") && (failed || !edits.some(([one, { after }]) => one === path && after.keys.length > 0));

@@ -1,8 +1,8 @@
 // Finds the stretches in which a commit's diff of a file and a recorded edit have the same lines.
-import { NO_PRINT } from "../../format/statement.ts";
-import type { Edit } from "./evidence.ts";
+import { NO_PRINT } from "../../../format/statement.ts";
+import type { Edit } from "../evidence.ts";
+import { DISTINCT, hasWord, type Key, type Passage, printOf } from "../lines.ts";
 import type { FileHistory, Side } from "./file-history.ts";
-import { DISTINCT, hasWord, type Key, type Passage, printOf } from "./lines.ts";
 
 /** Lines `start` to `end` of a hunk are those of the edit, `offset` further on. */
 export interface Match {

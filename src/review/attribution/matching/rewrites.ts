@@ -1,7 +1,7 @@
 // An edit may replace only part of a line, such as `a - b` with `a + b`. What that makes of the line is known only
 // beside the line that it was made in.
-import type { Edit } from "./evidence.ts";
-import type { Key } from "./lines.ts";
+import type { Edit } from "../evidence.ts";
+import type { Key } from "../lines.ts";
 
 /** The lines that stand in this one's place if the edit starts or ends in it. None if it cannot have. */
 export function rewritesOf({ before, after }: Edit, line: Key): Key[] {

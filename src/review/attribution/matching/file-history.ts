@@ -1,9 +1,9 @@
 // The edits of one file in order: which lines each really added, and until when they stood.
-import { MARKER } from "../../format/marker.ts";
-import type { HeadMove } from "../../git/clone.ts";
-import { fitsParts } from "../../model/text.ts";
-import type { Edit } from "./evidence.ts";
-import { hasWord, type Key, newIn, tally } from "./lines.ts";
+import { MARKER } from "../../../format/marker.ts";
+import type { HeadMove } from "../../../git/clone.ts";
+import { fitsParts } from "../../../model/text.ts";
+import type { Edit } from "../evidence.ts";
+import { hasWord, type Key, newIn, tally } from "../lines.ts";
 import { mayRewrite, rewritesOf } from "./rewrites.ts";
 
 export type Side = "before" | "after";
