@@ -2,8 +2,8 @@
 // `docker exec` or a script counts too: a wrong guess masks a random word, and decides nothing else.
 
 import { secretsLaidOut } from "./layouts.ts";
-import { kindOfName } from "./names.ts";
-import { ANY_SETTINGS, type Layout, layoutsOfFile } from "./secret-files.ts";
+import { kindOfName, NAME_STEM } from "./names.ts";
+import { ANY_SETTINGS, FILE_KEYWORD, type Layout, layoutsOfFile } from "./secret-files.ts";
 import { surelySecret } from "./settings.ts";
 
 /** With the keywords of files, these are in every command that prints a secret. */
@@ -33,13 +33,17 @@ export const isAskFor = (word: string): boolean =>
   !/\.\w{1,4}$/.test(word) &&
   (kindOfName(word) !== undefined || /(?:^|[\W_])(?:secrets?|password|credentials?)(?:$|[\W_])/i.test(word));
 
+/** Most pipelines do not, and need no closer reading. */
+const mayConcernSecret = (pipeline: string): boolean =>
+  NAME_STEM.test(pipeline) || FILE_KEYWORD.test(pipeline) || /vault|op (?:read|item)|sops|decrypt/.test(pipeline);
+
 export function readCommand(command: string): { layouts: Layout[]; written: string[] } {
   const bodies: string[] = [];
   const lines = command.replace(HEREDOC, (_, _quote, _mark, rest, body) => `<<${bodies.push(body) - 1}${rest}`);
   const layouts = new Set<Layout>();
   const written: string[] = [];
   for (const [pipeline] of lines.slice(0, MAX_COMMAND_LENGTH).matchAll(PIPELINE)) {
-    if (QUIET.test(pipeline)) continue;
+    if (!mayConcernSecret(pipeline) || QUIET.test(pipeline)) continue;
     for (const layout of printedBy(pipeline.trim())) layouts.add(layout);
     for (const secret of writtenBy(pipeline, bodies)) written.push(secret);
   }

@@ -1,15 +1,12 @@
 // Secrets that are known only by the name that they are given. An operator makes almost any value the name's own.
 import { CLOSE, endOf, GAP, lineBefore, lineOf, matchAt, type Name, type Value, valueAt } from "./extent.ts";
 import { NAME_CLUES } from "./name-clues.ts";
-import { FOREIGN, isSecretValue, kindOfName } from "./names.ts";
+import { isSecretValue, kindOfName, NAME_STEM } from "./names.ts";
 import { adjoining, withinReach } from "./nearby.ts";
 import type { Rule, Secret } from "./rule.ts";
 import { isCode, isJumble, isWordy, looksLikePassword, looksRandom } from "./values.ts";
 
-const STEM = new RegExp(
-  `pass|pw|secret|token|key|cred|auth|cookie|salt|pepper|psk|clave|bearer|jwt|otp|_pat|_sk|${FOREIGN.join("|")}`,
-  "gi",
-);
+const STEM = new RegExp(NAME_STEM, "gi");
 /** "API key" and its like are written as two words. */
 const NAME_START = /(?<=((?:\b(?:api|access|secret|private|license|unseal|new|your|mot de) )?[\w-]{0,48}))/iy;
 const NAME_END = /[\w-]{0,48}(?: (?:key\b|\d(?=:))){0,2}/iy;
@@ -77,6 +74,8 @@ function assigned(text: string, name: Name): Value | undefined {
   if (!value || value.isQuoted) return value;
   // The padding of Base64, or a variable that is emptied for one command.
   if (joint === "= " && !/password/i.test(name.text)) return undefined;
+  // An id, such as that of the agent's own session.
+  if (name.text.endsWith("SESSION") && /^[\da-f]{8}-/.test(value.text)) return undefined;
   // A comparison.
   if (/^=["'`]/.test(value.text)) return undefined;
   if (joint === " " && /^--?[A-Za-z][a-z-]*(?:=|$)/.test(value.text)) return undefined;

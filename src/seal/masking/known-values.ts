@@ -23,6 +23,7 @@ function looksSecret(name: string, value: string): boolean {
 function literalRule(literal: string): Rule {
   return {
     clues: [{ keywords: [escaped(literal)] }],
+    needsWholeText: literal.includes("\n"),
     *find(text): Iterable<Secret> {
       for (let at = text.indexOf(literal); at >= 0; at = text.indexOf(literal, at + literal.length)) {
         yield { start: at, end: at + literal.length, kind: KNOWN };

@@ -144,12 +144,14 @@ export const namedFileRule: Rule = {
         /(?<=[./_-]|\\n|")\w+(?:(?:\.\w+)?(?::\d|-\d+-| <==)|\.(?:json|ya?ml|toml|ini)(?::|\\n))|(?<=\.)\w+(?:rc|pass)(?::|\\n)/y,
     },
   ],
+  needsWholeText: true,
   find: (text) => secretsLaidOut(text, []),
 };
 
 /** A Kubernetes secret says what it is, whichever file or command it comes from. */
 export const manifestRule: Rule = {
   clues: [{ keywords: ["kind: Secret", 'kind\\": \\"Secret', 'kind\\":\\"Secret'], confirm: /kind\W+Secret\b/y }],
+  needsWholeText: true,
   *find(text) {
     let start = 0;
     for (const manifest of text.split(/(?<=---\r?\n)/)) {

@@ -4,9 +4,10 @@ import { marker } from "../../format/marker.ts";
 import { ByteWriter, decode } from "../../lib/json/bytes.ts";
 import { canonical, writeCanonical } from "../../lib/json/canonical.ts";
 import { Json, stringAt } from "../../lib/json/json.ts";
-import { END, ENTRY, type Scanned, SPAN, START, scan } from "../../lib/json/scan.ts";
+import { END, ENTRY, QUOTE, type Scanned, SPAN, START, scan } from "../../lib/json/scan.ts";
 import { assignmentRule } from "./assignments.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
+import { maskAround } from "./excerpts.ts";
 import { knownValueRules } from "./known-values.ts";
 import { manifestRule, namedFileRule } from "./layouts.ts";
 import { SecretMemory } from "./memory.ts";
@@ -18,13 +19,18 @@ import { requestRules } from "./requests.ts";
 import type { Rule, Secret } from "./rule.ts";
 import { type Source, secretsFrom } from "./source.ts";
 import { tableRule } from "./tables.ts";
-import { type MaskedText, maskText } from "./text.ts";
+import { type Found, type MaskedText, maskText } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
 
 type MaskedJson = { bytes: Uint8Array; count: number };
 
-/** Is told each secret that is masked. */
-type Found = (secret: string) => void;
+/** The clues in one string: whose they are, and where in the JSON. */
+type Clues = { rules: Set<Rule>; places: number[] };
+
+/** Clues that lie closer than this share a place. */
+const SAME_PLACE = 32;
+/** A shorter string is searched whole. */
+const LONG_STRING = 2048;
 
 const NONE: ReadonlyMap<number, Iterable<Secret>> = new Map();
 
@@ -87,7 +93,7 @@ export class Masker {
     if (!hits && !remembered && !source) return undefined;
     // Most keywords are not confirmed, and then the value need not be scanned.
     let text: Scanned | undefined;
-    const clued = new Map<number, Set<Rule>>();
+    const clued = new Map<number, Clues>();
     for (const inOrder of [hits, remembered]) {
       let entry = 0;
       for (const { at, rule } of inOrder ?? []) {
@@ -95,13 +101,16 @@ export class Masker {
         entry ||= text.root;
         const last = text.root + text.tape[text.root + SPAN]! - ENTRY;
         while (entry < last && (isContainer(text, entry) || text.tape[entry + END]! <= at)) entry += ENTRY;
-        clued.set(entry, (clued.get(entry) ?? new Set<Rule>()).add(rule));
+        const clues = clued.get(entry) ?? { rules: new Set(), places: [at] };
+        clued.set(entry, clues);
+        clues.rules.add(rule);
+        if (at > clues.places.at(-1)! + SAME_PLACE) clues.places.push(at);
       }
     }
     if (source) text ??= scan(json);
     if (!text) return undefined;
     const given = source ? secretsFrom(source, text) : NONE;
-    for (const entry of given.keys()) if (!clued.has(entry)) clued.set(entry, new Set());
+    for (const entry of given.keys()) if (!clued.has(entry)) clued.set(entry, { rules: new Set(), places: [] });
     const edits = this.edits(text, new Map([...clued].sort(([a], [b]) => a - b)), given, found);
     if (edits.size === 0) return undefined;
     let count = 0;
@@ -112,27 +121,39 @@ export class Masker {
   /** What replaces each entry that holds a secret. */
   private edits(
     text: Scanned,
-    clued: ReadonlyMap<number, ReadonlySet<Rule>>,
+    clued: ReadonlyMap<number, Clues>,
     given: ReadonlyMap<number, Iterable<Secret>>,
     found?: Found,
   ): Map<number, MaskedText> {
     const edits = new Map<number, MaskedText>();
     let linesEnd = 0;
     const salt = new Json(text).get("salt");
-    for (const [entry, worthRunning] of clued) {
+    for (const [entry, clues] of clued) {
+      if (salt.present && entry === salt.entry) continue;
+      const rules = this.rules.filter((rule) => clues.rules.has(rule));
+      if (clues.rules.has(this.memory)) rules.push(this.memory);
+      const [start, end] = [text.tape[entry + START]! + 1, text.tape[entry + END]! - 1];
+      const isLong = end - start >= LONG_STRING && text.bytes[start - 1] === QUOTE && !isName(text, entry);
+      if (isLong && !given.has(entry) && !edits.has(entry) && !rules.some((rule) => rule.needsWholeText)) {
+        const written = Buffer.from(text.bytes.buffer, text.bytes.byteOffset + start, end - start);
+        const places = clues.places.map((at) => at - start);
+        const masked = maskAround(written, places, rules, found);
+        if (masked) edits.set(entry, masked);
+        continue;
+      }
+
       const original = textAt(text, entry);
-      if (original === undefined || (salt.present && entry === salt.entry)) continue;
-      const rules = [...this.rules, this.memory].filter((rule) => worthRunning.has(rule));
+      if (original === undefined) continue;
       const masked = maskText(original, rules, { given: given.get(entry), found });
       // A value that is masked whole already stays so, unless a rule has a better word for all of it.
       if (masked.count > 0 && (!edits.has(entry) || /^\[masked:[^\]]*\]$/.test(masked.text))) edits.set(entry, masked);
 
-      if (worthRunning.has(privateKeyRule) && entry >= linesEnd) {
+      if (clues.rules.has(privateKeyRule) && entry >= linesEnd) {
         const lines = stringsBeside(text, entry);
         linesEnd = lines.at(-1)! + ENTRY;
         for (const line of keyLines(lines.map((at) => textAt(text, at)!))) {
           // A string that holds a key's first or last line is masked on its own.
-          const isInner = !clued.get(lines[line]!)?.has(privateKeyRule);
+          const isInner = !clued.get(lines[line]!)?.rules.has(privateKeyRule);
           if (isInner) edits.set(lines[line]!, { text: marker("private-key"), count: 1 });
           if (isInner) found?.(textAt(text, lines[line]!)!);
         }

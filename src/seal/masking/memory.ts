@@ -36,6 +36,7 @@ function partsOf(value: string): string[] {
 export class SecretMemory implements Rule {
   /** It is asked by `placesIn` instead. */
   readonly clues = [];
+  readonly needsWholeText = true;
   /** In the order in which they were learnt. */
   readonly values: string[] = [];
   readonly #known = new Set<string>();

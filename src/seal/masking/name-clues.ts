@@ -41,12 +41,15 @@ export const NAME_CLUES: readonly Clue[] = [
   },
   { keywords: ["requirepass", "storepass", "keypass", "masterauth", "rootpw", "ndpw ", " pw is"] },
   { keywords: ["_pass", "-pass", ".pass"], confirm: /.pass(?![a-z]{2})/iy },
-  { keywords: ended("pass"), confirm: /pass(?:[\\"' \]]*(?:[=>]|:(?!\\))|_)/iy },
+  { keywords: ended("pass"), confirm: /pass(?:[\\"' \]]*(?:[=>]|:(?!\\[^"]|"| Test[A-Z_]))|_)/iy },
   { keywords: ended("pwd"), confirm: /(?<=[_-])pwd|pwd[\\"' \]]*[:=_>]/iy },
   { keywords: ["pw=", "pw =", "pw: ", '"pw"', "'pw'", "_pw"] },
   // Counts of tokens are everywhere.
-  withValue(["token"], String.raw`token(?!s(?![\\"]*: ?\[\\*")|_(?:usage|count|limit))`),
-  withValue(["secret", "credential", "creds", "cookie", "pepper", "clave", "bearer", "jwt=", "jwt:", "psk"]),
+  withValue(["token"], String.raw`token(?!s(?![\\"]*: ?\[\\*")|_?(?:usage|count|limit))`),
+  withValue(["secret", "credential", "creds", "cookie", "pepper", "clave", "bearer", "jwt=", "jwt:"]),
+  // Three letters are often met in Base64.
+  withValue(["psk"], String.raw`psk\d?(?![a-z\d+/])`),
+  { keywords: ["session=", "hmac="], confirm: /(?:SESSION|HMAC)=[^ ]{12}/y },
   withValue([...ended("auth"), "authorization", ...ended("_pat"), "_sk=", "otp_seed"]),
   // Every event has a bare `salt`, which is no secret.
   withValue(["_salt", "-salt", ".salt"], "."),

@@ -10,23 +10,16 @@ export type NameKind = "password" | "secret" | "credential" | "token";
 
 /** "Password" in other languages. */
 export const FOREIGN: readonly string[] = [
-  ...["kennwort", "wachtwoord", "senha", "contraseña", "contrasena", "lösenord", "losenord", "salasana", "hasło"],
-  ...[
-    "haslo",
-    "şifre",
-    "parola",
-    "heslo",
-    "пароль",
-    "Пароль",
-    "ПАРОЛЬ",
-    "密码",
-    "密碼",
-    "密钥",
-    "口令",
-    "パスワード",
-    "비밀번호",
-  ],
+  ...["kennwort", "wachtwoord", "senha", "contraseña", "contrasena", "lösenord", "losenord", "salasana"],
+  ...["hasło", "haslo", "şifre", "parola", "heslo", "пароль", "Пароль", "ПАРОЛЬ"],
+  ...["密码", "密碼", "密钥", "口令", "パスワード", "비밀번호"],
 ];
+
+/** Every secret's name holds one of these. */
+export const NAME_STEM = new RegExp(
+  `pass|pw|secret|token|key|cred|auth|cookie|salt|pepper|psk|clave|bearer|jwt|otp|[_-]pat|[_-]sk|(?:session|hmac)(?==|$)|${FOREIGN.join("|")}`,
+  "i",
+);
 
 const KEY_USES = "api|access|secret|private|signing|hmac|encryption|auth|account|master|license|subscription|preshared";
 
@@ -83,6 +76,7 @@ export const isAboutSecret = (name: string): boolean => ABOUT.test(wordsOf(name)
 const kinds = new Map<string, NameKind | undefined>();
 
 export function kindOfName(name: string): NameKind | undefined {
+  if (!NAME_STEM.test(name) && !/Pat|Sk|PAT|SK/.test(name)) return undefined;
   if (name.length > 64) return readName(name);
   if (kinds.size >= 4096) kinds.clear();
   // A copy, since a slice keeps alive the whole text that it was cut from.
@@ -92,7 +86,7 @@ export function kindOfName(name: string): NameKind | undefined {
 
 function readName(name: string): NameKind | undefined {
   if (name === "Pwd") return "password";
-  if (name === "KEY") return "token";
+  if (/^KEY$|(?:^|_)(?:SESSION|HMAC)$/.test(name)) return "token";
   const whole = wordsOf(name);
   if (QUESTION.test(whole)) return undefined;
   for (let end = whole.length; end > 0; end = whole.lastIndexOf("_", end - 1)) {
@@ -118,6 +112,10 @@ const SECRET_WORD = /pass(?:word|wd|phrase)|secret|token|key|credential/i;
 const FIELD_NAME =
   /^(?:(?:the|my|new|old|current|valid|reset|change|user|api|access|refresh|client|private|secret|auth)[_.-]?){0,2}(?:pass(?:word|wd|phrase)?|secret|token|key|credentials?)(?:value)?:?$/i;
 
+/** What a manual or a test calls its secret, as `my-idp-secret`; or the bare prefix of a provider's tokens. */
+const DESCRIPTION =
+  /^(?:my|invalid|existing|example|sample|dummy|fake|mock)-[a-z]{2,8}-(?:secret|token|key)$|^[a-z]{2,8}_$/;
+
 const isGenerated = (value: string): boolean =>
   /[!@#$^&*]/.test(value) && /\d/.test(value) && /[a-z]/.test(value) && !isWordy(value, 0.5);
 
@@ -129,7 +127,7 @@ export function isSecretValue(kind: NameKind, value: string): boolean {
   if (looksRandom(value)) return true;
   if (kind === "token") return false;
   if (kind === "credential") return looksLikePassword(value);
-  if (kind === "secret" && (value.length < 6 || /\s/.test(value))) return false;
+  if (kind === "secret" && (value.length < 6 || /\s/.test(value) || DESCRIPTION.test(value))) return false;
   if (/^\s|\s$|\n/.test(value)) return false;
   return !(/\s/.test(value) ? PROSE.test(value) && SECRET_WORD.test(value) : FIELD_NAME.test(value));
 }

@@ -24,6 +24,9 @@ const JOINT_IN_CODE = /[,(?]|\|\||^\|$|or $/;
 /** A verb, a compiler's pass, or a piece of Base64. */
 const SELDOM_PASSWORD = /^[Pp]ass$|[a-z]Pass$|^[A-Z]\w*pw$/;
 
+/** Such a function's first argument is no name but the password itself, and its second is a salt. */
+const HASHES_PASSWORD = /(?:argon2|scrypt|pbkdf2|hkdf)\w*\(["']$/i;
+
 const namesPassword = ({ kind, text }: Name): boolean =>
   kind === "password" || /passw|pass$|pw$|auth$|credentials$/.test(text);
 const isToken = (word: string): boolean => /^[\w+/=.~-]{16,}$/.test(word) && isJumble(word) && looksRandom(word);
@@ -32,7 +35,7 @@ const isToken = (word: string): boolean => /^[\w+/=.~-]{16,}$/.test(word) && isJ
 export function adjoining(text: string, name: Name): Value | undefined {
   const joint = matchAt(ADJOINS, text, name.end)?.[0];
   const value = joint && valueAt(text, name.end + joint.length, `(${lineOf(name, joint)}`);
-  if (!value) return undefined;
+  if (!value || HASHES_PASSWORD.test(name.line)) return undefined;
   // SQL.
   if (value.isQuoted && name.text === "PASSWORD" && joint === " ") return value;
   const isExpression =

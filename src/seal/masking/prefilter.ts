@@ -1,5 +1,6 @@
 // Every recorded byte passes through here, so it looks at only every second position, and at the four bytes that start
 // there. A keyword has such a piece at both an even and an odd offset: wherever it lies, one of the two is seen.
+import { QUOTE } from "../../lib/json/scan.ts";
 import type { Clue, Rule } from "./rule.ts";
 
 const SLOT_BITS = 15;
@@ -13,10 +14,12 @@ const URL_ESCAPE = /%[0-7][\dA-Fa-f]/;
 const FOLD = 0x5f;
 const FOLDED_BYTES = Array.from({ length: 64 }, (_, i) => (i < 32 ? i : i + 32));
 
-/** Hashes the low three bytes of a word. The multiplier's zero byte shifts the fourth out. */
-const slotOf = (word: number): number => Math.imul(word & 0x5f5f5f, 0x9e3779_00 | 0) >>> (32 - SLOT_BITS);
-/** Has its lowest bit set if a piece may be these four bytes. A shift counts only the fourth byte's low five bits. */
-const probe = (slots: Int32Array, word: number): number => slots[slotOf(word)]! >> (word >> 24);
+const { imul } = Math;
+const THREE_BYTES = 0x5f5f5f;
+const MULTIPLIER = 0x9e3779_00 | 0;
+const SLOT_SHIFT = 32 - SLOT_BITS;
+/** Hashes the low three bytes of a word. */
+const slotOf = (word: number): number => imul(word & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT;
 /** The second and third bytes, which lie within even the shortest keyword. */
 const middleOf = (word: number): number => word & 0x5f5f00;
 
@@ -83,16 +86,21 @@ export class Prefilter {
     const lastBlock = bytes.length - 10;
     for (let at = from; at + 3 <= bytes.length; ) {
       for (; at <= lastBlock; at += 8) {
+        // Written out, since a short run is over before calls would be inlined. The fourth byte picks a bit of the slot.
+        const a = words.getInt32(at, true);
+        const b = words.getInt32(at + 2, true);
+        const c = words.getInt32(at + 4, true);
+        const d = words.getInt32(at + 6, true);
         const found =
-          probe(slots, words.getInt32(at, true)) |
-          probe(slots, words.getInt32(at + 2, true)) |
-          probe(slots, words.getInt32(at + 4, true)) |
-          probe(slots, words.getInt32(at + 6, true));
+          (slots[imul(a & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (a >> 24)) |
+          (slots[imul(b & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (b >> 24)) |
+          (slots[imul(c & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (c >> 24)) |
+          (slots[imul(d & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (d >> 24));
         if (found & 1) break;
       }
       for (const end = Math.min(at + 8, bytes.length - 2); at < end; at += 2) {
         const word = wordAt(words, at);
-        const pieces = probe(slots, word) & 1 && this.piecesByMiddle.get(middleOf(word));
+        const pieces = (slots[slotOf(word)]! >> (word >> 24)) & 1 && this.piecesByMiddle.get(middleOf(word));
         if (pieces) for (let i = 0; i < pieces.length; i++) if (isConfirmed(bytes, at, pieces[i]!)) return at;
       }
     }
@@ -132,11 +140,20 @@ function isSpelled(bytes: Uint8Array, at: number, { keyword, offset }: Piece): b
   return true;
 }
 
+/** Spaces and quotes are the commonest ends of a word. */
+function startsToken(bytes: Uint8Array, start: number, keyword: string, length: number): boolean {
+  for (let i = 0; i < keyword.length; i++) if (bytes[start + i] !== keyword.charCodeAt(i)) return false;
+  for (let i = keyword.length; i < length; i++) if (!(bytes[start + i]! > QUOTE)) return false;
+  // Base64 holds every short prefix by chance. A letter or digit before a token can only be the end of an escape.
+  return !/^[^\\%[;]*[A-Za-z\d]$/.test(String.fromCharCode(...bytes.subarray(Math.max(0, start - 6), start)));
+}
+
 function isConfirmed(bytes: Uint8Array, at: number, piece: Piece): boolean {
   if (!isSpelled(bytes, at, piece)) return false;
-  const { confirm } = piece.clue;
-  if (!confirm) return true;
+  const { confirm, tokenLength } = piece.clue;
   const start = at - piece.offset;
+  if (tokenLength && !startsToken(bytes, start, piece.keyword, tokenLength)) return false;
+  if (!confirm) return true;
   const from = Math.max(0, start - BEFORE);
   const window = Buffer.from(bytes.buffer, bytes.byteOffset + from, Math.min(start + AFTER, bytes.length) - from);
   confirm.lastIndex = start - from;

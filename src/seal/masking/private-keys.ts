@@ -57,5 +57,6 @@ export function* keyLines(lines: readonly string[]): Iterable<number> {
 
 export const privateKeyRule: Rule = {
   clues: [{ keywords: ["VATE KEY", "VATE%20KEY", "VATE+KEY"], confirm: /VATE/y }],
+  needsWholeText: true,
   find,
 };

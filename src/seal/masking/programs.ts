@@ -12,10 +12,11 @@ const STRING = String.raw`(?:"[^"\n]{0,128}"|'[^'\n]{0,128}'|[\w$.]{1,64}), ?`;
 
 /** Takes the value that follows `lead`. Where `lead` leaves no doubt, even a plain word is a password. */
 function after(clue: string[] | Clue, lead: string, accept: (value: string) => boolean = looksLikePassword): Rule {
-  const pattern = new RegExp(lead, "g");
+  let pattern: RegExp | undefined;
   return {
     clues: [Array.isArray(clue) ? { keywords: clue } : clue],
     *find(text): Iterable<Secret> {
+      pattern ??= new RegExp(lead, "g");
       let done = 0;
       for (const { 0: before, index } of text.matchAll(pattern)) {
         const at = index + before.length;
@@ -32,7 +33,7 @@ function after(clue: string[] | Clue, lead: string, accept: (value: string) => b
 }
 
 const always = (): boolean => true;
-const isLikely = (value: string): boolean =>
+const isSurelyPassword = (value: string): boolean =>
   isUnmistakable(value) || looksChosen(value) || /^[\da-f]{32,}$/.test(value);
 
 const USER_OPTION: Clue = {
@@ -85,12 +86,12 @@ export const programRules: readonly Rule[] = [
     " -[akptw] | -[KP] ",
     (value) => !value.includes(":") && (isUnmistakable(value) || (looksChosen(value) && /\W/.test(value))),
   ),
-  after(USER_OPTION, String.raw` (?:-u|--user) ["']?[A-Za-z][\w.@-]{0,64}[:,]`, isLikely),
+  after(USER_OPTION, String.raw` (?:-u|--user) ["']?[A-Za-z][\w.@-]{0,64}[:,]`, isSurelyPassword),
   after(["net us", "add_user ", "snmp-server "], String.raw`(?:net user \S+|add_user \S+|snmp-server community) `),
   after(
     { keywords: ["login", "mask::"], confirm: /(?:login[ =]|login: \w+ \/ |mask::)[^ ]{8}/y },
     String.raw`(?:\blogin[ =]|\blogin: \w+ / |::add-mask::)`,
-    isLikely,
+    isSurelyPassword,
   ),
   after(
     ["bcrypt.", "jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createHmac("],
@@ -111,13 +112,17 @@ export const programRules: readonly Rule[] = [
     "(?:-stdin|--with-token|sudo -S|secret )",
   ),
   piped(["chpasswd"], "chpasswd", `${USER}:`),
-  after(["identified "], String.raw`IDENTIFIED(?: WITH \w+)? BY |identified(?: with \w+)? by (?=')`, always),
+  after(
+    { keywords: ["identified "], confirm: /IDENTIFIED|identified (?:by '|with)/y },
+    String.raw`IDENTIFIED(?: WITH \w+)? BY |identified(?: with \w+)? by (?=')`,
+    always,
+  ),
   after(
     ["auth=(", "auth = (", "BasicAuth(", "DigestAuth(", ".login(", "Credential(", "Credentials("],
     String.raw`(?:auth ?= ?|Auth|\.login|Credentials?)\(${STRING}(?=["'])`,
   ),
   after(
-    ["mysql", "new PDO(", "nection("],
+    ["mysql", "new PDO(", "getConnection("],
     String.raw`(?:mysqli?(?:_connect)?|PDO|getConnection)\(${STRING}${STRING}(?=["'])`,
   ),
 ];

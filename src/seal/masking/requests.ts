@@ -1,18 +1,6 @@
 // Credentials that are known by their place in a URL or a request.
-import { ALPHANUMERIC, followedBy, type Rule, type Secret } from "./rule.ts";
-import { isJumble, looksRandom, standsForSecret } from "./values.ts";
-
-const isReal = (value: string): boolean => !standsForSecret(value) && !value.endsWith("EXAMPLE");
-const isRandom = (value: string): boolean => isReal(value) && looksRandom(value);
-
-/** The secrets that a global pattern matches. If it has a group, that must end the match and is the secret. */
-function* matches(text: string, pattern: RegExp, kind: string, accept = isReal): Iterable<Secret> {
-  for (const match of text.matchAll(pattern)) {
-    const secret = match[1] ?? match[0];
-    const end = match.index + match[0].length;
-    if (accept(secret)) yield { start: end - secret.length, end, kind };
-  }
-}
+import { ALPHANUMERIC, followedBy, matches, type Rule } from "./rule.ts";
+import { isJumble, isReal, isRealAndRandom } from "./values.ts";
 
 const URL_PASSWORD =
   /:\/\/[^\s/:"'<>]{0,256}:(?!\d{2,5}[/?#,"'](?:[a-z@_.~-]{2}|.?@|\s))(\S{1,128}|[^\s/]{1,2048})(?=@[\w[${])/g;
@@ -44,11 +32,12 @@ const urlPassword: Rule = {
       const password = text.slice(start, end).split(BEYOND_HOST, 1)[0]!;
       // With a slash or a quote, it may be a path or the code after an address.
       const isPlausible = !/[/"<>`\\]/.test(password) || isJumble(password) || /^[^/"<>`\\]+\/[\w!]+$/.test(password);
-      if (isPlausible && isPassword(password)) yield { start, end: start + password.length, kind };
+      const isExample = password.length < 4 && text.startsWith("@example.", end);
+      if (isPlausible && !isExample && isPassword(password)) yield { start, end: start + password.length, kind };
     }
     yield* matches(text, DRIVER_PASSWORD, kind, isPassword);
     yield* matches(text, PGPASS_LINE, "password", isPassword);
-    yield* matches(text, /:\/\/([\w-]{16,256})(?=(?::|:x-oauth-basic)?@\w)/g, kind, isRandom);
+    yield* matches(text, /:\/\/([\w-]{16,256})(?=(?::|:x-oauth-basic)?@\w)/g, kind, isRealAndRandom);
   },
 };
 
@@ -61,7 +50,7 @@ const signedQuery: Rule = {
     },
   ],
   find: (text) =>
-    matches(text, /[?&](?:key|sig|(?:x-\w+-)?signature|appid|code)=([\w%+/=.~-]{16,2048})/gi, "token", isRandom),
+    matches(text, /[?&](?:key|sig|(?:x-\w+-)?signature|appid|code)=([\w%+/=.~-]{16,2048})/gi, "token", isRealAndRandom),
 };
 
 const authorization: Rule = {
@@ -83,7 +72,7 @@ const authorization: Rule = {
       text,
       /(?:\bbearer[ +]{1,8}|authorization["']?: {0,8}["']?)([\w.~+/|-]{12,}=*)/gi,
       "authorization",
-      isRandom,
+      isRealAndRandom,
     );
     yield* matches(text, /\bBasic ([A-Za-z0-9+/]{8,}=*)/g, "authorization", (value) =>
       /^[ -~]*:[ -~]*$/.test(Buffer.from(value.slice(0, 256), "base64").toString("latin1")),
@@ -95,14 +84,26 @@ const cookies: Rule = {
   clues: [{ keywords: ["cookie"], confirm: /cookie[\\"']*: ?[\\"']*[\w.-]+(?:=|$)/iy }],
   find: (text) =>
     matches(text, /\bcookie["']?: ?["']?([\w.-]{1,128}=[^\r\n"'\\]+)/gi, "cookie", (header) =>
-      header.split(/[;=] ?/).some(isRandom),
+      header.split(/[;=] ?/).some(isRealAndRandom),
     ),
 };
 
 /** Some services take a key as the user's name, with no password. */
 const keyAsUser: Rule = {
   clues: [{ keywords: [" -u ", "-su ", "--user"], confirm: /\S* ?\S+ [\\"']*[\w-]{16}/y }],
-  find: (text) => matches(text, / (?:-s?u|--user) ["']?([\w-]{16,256})(?=:["']?(?:\s|$))/g, "token", isRandom),
+  find: (text) => matches(text, / (?:-s?u|--user) ["']?([\w-]{16,256})(?=:["']?(?:\s|$))/g, "token", isRealAndRandom),
 };
 
-export const requestRules: readonly Rule[] = [urlPassword, signedQuery, keyAsUser, authorization, cookies];
+/** Between single quotes, a password may hold anything else. */
+const quotedLogin: Rule = {
+  clues: [{ keywords: ["u '", "--user"], confirm: /(?:(?<= -[a-zA-Z]*)u|--user)[ =]'[^ :']+:/y }],
+  find: (text) =>
+    matches(
+      text,
+      /\bcurl\b(?:[^\n]|\\\n){0,300}? (?:-[a-zA-Z]{0,6}u|--user)[ =]'[^\s:']{1,128}:((?:'\\''|[^'\n]){4,256})(?=')/g,
+      "password",
+      isPassword,
+    ),
+};
+
+export const requestRules: readonly Rule[] = [urlPassword, signedQuery, keyAsUser, quotedLogin, authorization, cookies];

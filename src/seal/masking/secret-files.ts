@@ -34,6 +34,7 @@ const DATA =
 /** None for any other file. */
 export function layoutsOfFile(written: string): readonly Layout[] {
   const path = written.replaceAll("\\", "/").toLowerCase();
+  if (!FILE_KEYWORD.test(` ${path}.`)) return [];
   const name = path.slice(path.lastIndexOf("/") + 1);
   if (PUBLIC.test(name)) return [];
   if (DOTENV.test(name)) return ["assignments", "answer"];
@@ -51,3 +52,4 @@ export const FILE_KEYWORDS = [
   ...["token", "account.", "account-", "account_", "id_rsa", "id_dsa", "id_ec", "id_ed"],
   ...["_key", "-key", ".key", "/key", " key", '"key', "ikey", "skey", "ekey", "rkey"],
 ];
+export const FILE_KEYWORD = new RegExp(FILE_KEYWORDS.join("|").replaceAll(".", "\\."), "i");

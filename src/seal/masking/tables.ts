@@ -62,10 +62,14 @@ export const tableRule: Rule = {
   clues: [
     {
       keywords: ["password", "secret", "api_key", "api key", "access key"],
-      confirm: /[a-z_]+(?: key)?(?: +[|\xe2]|\|| {2}|,\w|\\+[trn]|[`)]|, \w+[,)])/iy,
+      // A heading has another cell after it, or is the last of several.
+      confirm:
+        /[a-z_]+(?: key)?`?(?: +[|\xe2]|\|| {2}|,\w|\\+t|, \w+[,)])|(?<=(?:[|,\x82]|\\t|\w {2}) *[\\"`]*[\w.-]*(?: \w*)?)[a-z_]+(?: key)?[\\"`]*\\[rn]/iy,
     },
+    { keywords: ["insert into"] },
     { keywords: ["token |", "token,", "token  "], confirm: /(?<=[|,] ?\w{0,16}| {2}\w{0,16})token(?!, )/iy },
   ],
+  needsWholeText: true,
   *find(text) {
     yield* inTables(text);
     yield* inInserts(text);

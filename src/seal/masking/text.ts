@@ -52,11 +52,13 @@ export interface MaskedText {
   readonly count: number;
 }
 
+/** Is told each secret that is masked, as it is written. */
+export type Found = (secret: string) => void;
+
 interface TextOptions {
   /** Secrets that were found by other means than the rules. */
   given?: Iterable<Secret>;
-  /** Is told each secret, as it is written. */
-  found?(secret: string): void;
+  found?: Found;
 }
 
 export function maskText(text: string, rules: readonly Rule[], { given = [], found }: TextOptions = {}): MaskedText {

@@ -1,47 +1,25 @@
 // Credentials that are known by their shape.
 import { TOKEN_SHAPES, type TokenShape } from "./providers.ts";
-import type { Clue, Rule, Secret } from "./rule.ts";
-import { looksRandom, standsForSecret } from "./values.ts";
-
-const isReal = (value: string): boolean => !standsForSecret(value) && !value.endsWith("EXAMPLE");
-const isRandom = (value: string): boolean => isReal(value) && looksRandom(value);
-
-/** The secrets that a global pattern matches. If it has a group, that must end the match and is the secret. */
-function* matches(text: string, pattern: RegExp, kind: string, accept = isReal): Iterable<Secret> {
-  for (const match of text.matchAll(pattern)) {
-    const secret = match[1] ?? match[0];
-    const end = match.index + match[0].length;
-    if (accept(secret)) yield { start: end - secret.length, end, kind };
-  }
-}
+import { type Clue, matches, type Rule } from "./rule.ts";
+import { isReal, isRealAndRandom } from "./values.ts";
 
 const WORD = /^(?:[A-Z]?[a-z]{0,15}|[A-Z]{1,15})\d{0,4}$/;
 /** A name that only starts as a token does, such as a package's or a branch's. */
 const isWords = (text: string): boolean => text.split(/[\W_]/, 32).every((part) => WORD.test(part));
 
 const TOKEN_START = "(?<![A-Za-z0-9])";
-/** How much of a token a clue can count on seeing after its prefix. */
-const SEEN = 24;
 
-/** Its patterns are made on first use, since most runs meet few of the prefixes and every run has to start. */
+/** Its pattern is made on first use, since most runs meet few of the prefixes and every run has to start. */
 function providerRule([kind, list, alphabet, length]: TokenShape): Rule {
   const prefixes = list.split(" ");
-  const prefix = (): string => `(?:${prefixes.join("|").replaceAll(".", "\\.")})`;
-  let confirm: RegExp | undefined;
   let whole: RegExp | undefined;
-  const clue = {
-    keywords: prefixes,
-    get confirm() {
-      confirm ??= new RegExp(String.raw`${prefix()}[\\${alphabet}]{${Math.min(length, SEEN)}}`, "y");
-      return confirm;
-    },
-  };
   return {
-    clues: [clue],
+    clues: [{ keywords: prefixes, tokenLength: length }],
     *find(text) {
+      const prefix = `(?:${prefixes.join("|").replaceAll(".", "\\.")})`;
       // A full stop at the end belongs to the sentence.
       whole ??= new RegExp(
-        `${TOKEN_START}${prefix()}(?=[${alphabet}]{${length}})([${alphabet}]*(?!\\.)[${alphabet}])`,
+        `${TOKEN_START}${prefix}(?=[${alphabet}]{${length}})([${alphabet}]*(?!\\.)[${alphabet}])`,
         "g",
       );
       for (const { 0: token, 1: rest, index } of text.matchAll(whole)) {
@@ -53,14 +31,20 @@ function providerRule([kind, list, alphabet, length]: TokenShape): Rule {
 
 /** A token that is more than a prefix and a run of one alphabet. */
 function patternRule(kind: string, clue: Clue, pattern: RegExp, accept = isReal): Rule {
-  const whole = new RegExp(TOKEN_START + pattern.source, "g");
-  return { clues: [clue], find: (text) => matches(text, whole, kind, accept) };
+  let whole: RegExp | undefined;
+  return {
+    clues: [clue],
+    find(text) {
+      whole ??= new RegExp(TOKEN_START + pattern.source, "g");
+      return matches(text, whole, kind, accept);
+    },
+  };
 }
 
 /** A webhook's address is its secret, and only its end can be a blank to fill in. */
 const isRealUrl = (url: string): boolean => isReal(url.slice(-24));
 
-const startsToken = (...keywords: string[]): Clue => ({ keywords, confirm: /[\w.+/-]{20}/y });
+const startsToken = (...keywords: string[]): Clue => ({ keywords, tokenLength: 20 });
 
 const patternRules: readonly Rule[] = [
   patternRule(
@@ -68,8 +52,8 @@ const patternRules: readonly Rule[] = [
     startsToken("AKIA", "ASIA", "ABIA", "ACCA", "A3T"),
     /(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b/,
   ),
-  patternRule("openai-token", startsToken("T3BlbkFJ"), /sk-[A-Za-z\d]{20}T3BlbkFJ[A-Za-z\d]{20,}/),
-  patternRule("api-key", startsToken("sk-"), /(?<!-)sk-(?:[a-z\d]{1,8}-){0,2}\w{16}[\w-]*/, isRandom),
+  patternRule("openai-token", { keywords: ["T3BlbkFJ"] }, /sk-[A-Za-z\d]{20}T3BlbkFJ[A-Za-z\d]{20,}/),
+  patternRule("api-key", startsToken("sk-"), /(?<!-)sk-(?:[a-z\d]{1,8}-){0,2}\w{16}[\w-]*/, isRealAndRandom),
   patternRule("jwt", startsToken("eyJ"), /(?<![_-])eyJ[\w-]{12,8192}\.[\w-]*(?:\.[\w-]+){1,3}/),
   // The same in Base64, as Kubernetes shows it.
   patternRule("jwt", startsToken("ZXlK"), /ZXlK[A-Za-z\d+/]{8}[\w+/-]{36,}=*/),
@@ -80,7 +64,7 @@ const patternRules: readonly Rule[] = [
   ),
   patternRule(
     "airtable-token",
-    { keywords: ["pat"], confirm: /pat\w{14}\.[a-f\d]{32}/y },
+    { keywords: ["pat"], tokenLength: 82, confirm: /pat\w{14}\.[a-f\d]{32}/y },
     /pat[A-Za-z\d]{14}\.[a-f\d]{64}/,
   ),
   patternRule(
@@ -97,7 +81,7 @@ const patternRules: readonly Rule[] = [
   patternRule("azure-token", { keywords: ["JQQJ9"] }, /[A-Za-z\d]{52}JQQJ9[A-Za-z\d]{27,31}=*/),
   patternRule(
     "clickhouse-token",
-    { keywords: ["4b1d"], confirm: /4b1d\w{38}/y },
+    { keywords: ["4b1d"], tokenLength: 42, confirm: /4b1d(?![a-f\d]{30})\w{38}/y },
     /4b1d(?![a-f\d]{38})[A-Za-z\d]{38}\b/,
   ),
   patternRule("harness-token", startsToken("pat.", "sat."), /[ps]at\.[\w-]{22}\.[A-Za-z\d]{24}\.[A-Za-z\d]{20}/),
@@ -105,9 +89,9 @@ const patternRules: readonly Rule[] = [
   // Binary data in Base64 is full of the same four letters, and of runs of A.
   patternRule(
     "square-token",
-    { keywords: ["EAAA"], confirm: /EAAA(?![\w-]*AAA)[\w-]{22}/y },
+    { keywords: ["EAAA"], tokenLength: 26, confirm: /EAAA(?![\w-]*AAA)[\w-]{22}/y },
     /(?<![+/])EAAA(?![\w-]{0,60}AAA)[\w-]{22,60}(?![\w+/=-])/,
-    isRandom,
+    isRealAndRandom,
   ),
   patternRule(
     "telegram-token",
@@ -140,7 +124,7 @@ const patternRules: readonly Rule[] = [
       confirm: /_[a-z]+_[A-Za-z\d]{24}/y,
     },
     /(?<!_)(?!pk_|pub)[a-z][a-z\d]{0,15}_(?:live|prod|api|apikey|pat|sk|secret|token)_[A-Za-z\d]{24}[\w-]*/,
-    (token) => isRandom(token.replace(/^[^_]+_[^_]+_/, "")),
+    (token) => isRealAndRandom(token.replace(/^[^_]+_[^_]+_/, "")),
   ),
 ];
 

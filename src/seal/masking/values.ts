@@ -74,6 +74,10 @@ export function standsForSecret(value: string): boolean {
   return (REFERENCE.test(value) || PATH.test(value)) && !isJumble(value);
 }
 
+/** Neither a stand-in nor one of the examples in AWS's manuals. */
+export const isReal = (value: string): boolean => !standsForSecret(value) && !value.endsWith("EXAMPLE");
+export const isRealAndRandom = (value: string): boolean => isReal(value) && looksRandom(value);
+
 /** A name with its members, as far as a bracket or an operator. */
 const CHAIN = /^[!&*\\]{0,2}[A-Za-z_$@][\w$]*((?:(?:\??\.|::|->)[A-Za-z_$#][\w$]*){0,16})(!?[([<]|->\{)?/;
 const INDEXED = /^[a-z_.\d]+(?:\[[\w:+-]*\])+[,;]?$/;
