@@ -28,6 +28,9 @@ const PAIRS = new RegExp(
     String.raw`(?:["']?(?:\w{0,16}value|default)["']?${GAP}[:=]${GAP}|<(?:value|string)>)`,
   "iy",
 );
+/** `PAIRS` is slow to compile, so it waits until one of its words is in sight. */
+const PAIR_WORD = /(?:value|default)["']?[ \t]*[:=>]|<string>/i;
+const PAIR_REACH = 640;
 const DECLARATION = /(?:\b(?:const|let|var|my|our|using) \$?|\b(?:self|this)\.)$/;
 
 /** Minified code is a jumble too. It shows in the punctuation before a name, unless that is another field's. */
@@ -85,6 +88,7 @@ function assigned(text: string, name: Name): Value | undefined {
 }
 
 function paired(text: string, name: Name): Value | undefined {
+  if (!PAIR_WORD.test(text.slice(name.end, name.end + PAIR_REACH))) return undefined;
   const joint = matchAt(PAIRS, text, name.end)?.[0];
   const value = joint && valueAt(text, name.end + joint.length, "");
   if (!value) return undefined;

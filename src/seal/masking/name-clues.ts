@@ -13,10 +13,12 @@ const NEXT = String.raw`(?!",")[ "'\\,|()>]+(?:is |--?b\w* |\d:? |\w+ / )?["\\]*
 /** A flag in a list, or the `name` beside a `value`. */
 const IN_JSON = String.raw`(?<=--[\w-]*)(?: |",")|(?<="(?:key|name)":"[\w.-]*)","`;
 
-const withValue = (keywords: string[], start = ""): Clue => ({
-  keywords,
-  confirm: new RegExp(String.raw`${start}(?=([\w-]*))\1(?:${ASSIGNED}|${NEAR}|${NEXT}|${IN_JSON})`, "iy"),
-});
+/** Counts of tokens are everywhere, "key" alone names too many things, and Base64 often holds three given letters. */
+const HARMLESS = [
+  String.raw`token(?:s(?![\\"]*: ?\[\\*")|_?(?:usage|count|limit))`,
+  String.raw`(?<![\w.-]|(?:api|ss|et|te|se|al|new|ur) )key(?!=\w{12})`,
+  String.raw`psk\d?[a-z+/]`,
+].join("|");
 
 /** What may follow a name, but for a space. */
 const AFTER = "\"'\\:=>%_";
@@ -44,18 +46,15 @@ export const NAME_CLUES: readonly Clue[] = [
   { keywords: ended("pass"), confirm: /pass(?:[\\"' \]]*(?:[=>]|:(?!\\[^"]|"| Test[A-Z_]))|_)/iy },
   { keywords: ended("pwd"), confirm: /(?<=[_-])pwd|pwd[\\"' \]]*[:=_>]/iy },
   { keywords: ["pw=", "pw =", "pw: ", '"pw"', "'pw'", "_pw"] },
-  // Counts of tokens are everywhere.
-  withValue(["token"], String.raw`token(?!s(?![\\"]*: ?\[\\*")|_?(?:usage|count|limit))`),
-  withValue(["secret", "credential", "creds", "cookie", "pepper", "clave", "bearer", "jwt=", "jwt:"]),
-  // Three letters are often met in Base64.
-  withValue(["psk"], String.raw`psk\d?(?![a-z\d+/])`),
   { keywords: ["session=", "hmac="], confirm: /(?:SESSION|HMAC)=[^ ]{12}/y },
-  withValue([...ended("auth"), "authorization", ...ended("_pat"), "_sk=", "otp_seed"]),
-  // Every event has a bare `salt`, which is no secret.
-  withValue(["_salt", "-salt", ".salt"], "."),
-  // "Key" alone names too many things.
-  withValue(
-    [...followedBy("key", `${AFTER} -<`), "apikey", "_keys"],
-    String.raw`(?:apikey|_keys|(?<=[\w.-]|(?:api|ss|et|te|se|al|new|ur) )key|key(?==\w{12}))`,
-  ),
+  {
+    keywords: [
+      ...["token", "secret", "credential", "creds", "cookie", "pepper", "clave", "bearer", "jwt=", "jwt:", "psk"],
+      ...[...ended("auth"), "authorization", ...ended("_pat"), "_sk=", "otp_seed"],
+      ...[...followedBy("key", `${AFTER} -<`), "apikey", "_keys"],
+      // Every event has a bare `salt`, which is no secret.
+      ...["_salt", "-salt", ".salt"],
+    ],
+    confirm: new RegExp(String.raw`(?!${HARMLESS})\.?(?=([\w-]*))\1(?:${ASSIGNED}|${NEAR}|${NEXT}|${IN_JSON})`, "iy"),
+  },
 ];

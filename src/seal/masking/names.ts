@@ -59,13 +59,16 @@ const QUESTION = /_(?:is|has|no|use|show|hide|forgot|ask|require)_[a-z]+$/;
 const VARIANT =
   /^(?:_(?:\d+|v|prod|production|live|dev|development|stage|staging|test|qa|local|old|new|backup|admin|root|db|value|string|plain|b|base|hex))*$/;
 
+/** All but the letters of most scripts, and digits. `\p{L}` takes a millisecond to compile. */
+const BETWEEN_WORDS = /[^a-z\d\u00c0-\u1fff\u3040-\ud7ff]+/;
+
 /** In small letters, each after an underscore. */
 function wordsOf(name: string): string {
   const words = name
     .slice(-64)
     .replace(/([a-z\d])([A-Z])|([A-Za-z])(\d)/g, "$1$3_$2$4")
     .toLowerCase()
-    .split(/[^\p{L}\d]+/u);
+    .split(BETWEEN_WORDS);
   return `_${words.filter(Boolean).join("_")}`;
 }
 

@@ -38,12 +38,14 @@ export function adjoining(text: string, name: Name): Value | undefined {
   if (!value || HASHES_PASSWORD.test(name.line)) return undefined;
   // SQL.
   if (value.isQuoted && name.text === "PASSWORD" && joint === " ") return value;
-  const isExpression =
+  // Mostly the next word of a sentence.
+  if (/^(?:.{0,6}|[A-Z]?[a-z]+[.,:]?)$/.test(value.text)) return undefined;
+  const isExpression = () =>
     JOINT_IN_CODE.test(joint) ||
     isCode(value.text) ||
     matchAt(/ {0,32}\((?:const|void)/y, text, value.end) ||
     NAME_IN_CODE.test(value.text);
-  if (!value.isQuoted && (isExpression || SELDOM_PASSWORD.test(name.text))) return undefined;
+  if (!value.isQuoted && (SELDOM_PASSWORD.test(name.text) || isExpression())) return undefined;
   const word = value.isQuoted ? value.text : value.text.replace(/\.$/, "");
   if (OTHER_THING.test(word) || (!/\d/.test(word) && !looksRandom(word) && isWordy(word, value.isQuoted ? 0.7 : 0.5)))
     return undefined;

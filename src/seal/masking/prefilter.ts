@@ -28,7 +28,12 @@ interface Piece {
   readonly keyword: string;
   /** Where in the keyword the piece starts. A short keyword's pieces reach a byte past its ends. */
   readonly offset: number;
-  readonly clue: Clue;
+  /** Its bytes as one word, and the bits of a word that are compared with them. */
+  readonly word: number;
+  readonly mask: number;
+  /** The clue's own members are copied, so that all pieces have one shape and the search stays optimised. */
+  readonly confirm: RegExp | undefined;
+  readonly tokenLength: number;
   readonly rule: Rule;
 }
 
@@ -47,22 +52,27 @@ export class Prefilter {
       for (const clue of rule.clues) {
         for (const text of clue.keywords) {
           const keyword = /[^ -~]/.test(text) ? Buffer.from(text).toString("latin1") : text;
-          this.add({ keyword, offset: rarestOffset(keyword, 0), clue, rule });
-          this.add({ keyword, offset: keyword.length === 3 ? -1 : rarestOffset(keyword, 1), clue, rule });
+          this.add(keyword, rarestOffset(keyword, 0), clue, rule);
+          this.add(keyword, keyword.length === 3 ? -1 : rarestOffset(keyword, 1), clue, rule);
         }
       }
     }
   }
 
-  private add(piece: Piece): void {
-    const { keyword, offset } = piece;
-    const rest = (keyword.charCodeAt(offset + 1) << 8) | (keyword.charCodeAt(offset + 2) << 16);
-    const fourth = offset + 3 < keyword.length ? 1 << keyword.charCodeAt(offset + 3) : ~0;
-    if (offset >= 0) this.slots[slotOf(keyword.charCodeAt(offset) | rest)]! |= fourth;
-    else for (const first of FOLDED_BYTES) this.slots[slotOf(first | rest)]! |= fourth;
-    const pieces = this.piecesByMiddle.get(middleOf(rest));
+  private add(keyword: string, offset: number, { confirm, tokenLength = 0 }: Clue, rule: Rule): void {
+    let word = 0;
+    let mask = 0;
+    for (let i = offset < 0 ? 1 : 0; i < 4 && offset + i < keyword.length; i++) {
+      word |= (keyword.charCodeAt(offset + i) & FOLD) << (8 * i);
+      mask |= FOLD << (8 * i);
+    }
+    const fourth = offset + 3 < keyword.length ? 1 << (word >> 24) : ~0;
+    if (offset >= 0) this.slots[slotOf(word)]! |= fourth;
+    else for (const first of FOLDED_BYTES) this.slots[slotOf(first | word)]! |= fourth;
+    const piece = { keyword, offset, word, mask, confirm, tokenLength, rule };
+    const pieces = this.piecesByMiddle.get(middleOf(word));
     if (pieces) pieces.push(piece);
-    else this.piecesByMiddle.set(middleOf(rest), [piece]);
+    else this.piecesByMiddle.set(middleOf(word), [piece]);
   }
 
   /** The confirmed clues, in order. Each position lies within its keyword. Most texts have none: undefined. */
@@ -82,30 +92,41 @@ export class Prefilter {
 
   /** The next position at which a confirmed clue has a piece, or -1. */
   private next(bytes: Uint8Array, words: DataView, from: number): number {
-    const { slots } = this;
-    const lastBlock = bytes.length - 10;
-    for (let at = from; at + 3 <= bytes.length; ) {
-      for (; at <= lastBlock; at += 8) {
-        // Written out, since a short run is over before calls would be inlined. The fourth byte picks a bit of the slot.
-        const a = words.getInt32(at, true);
-        const b = words.getInt32(at + 2, true);
-        const c = words.getInt32(at + 4, true);
-        const d = words.getInt32(at + 6, true);
-        const found =
-          (slots[imul(a & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (a >> 24)) |
-          (slots[imul(b & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (b >> 24)) |
-          (slots[imul(c & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (c >> 24)) |
-          (slots[imul(d & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (d >> 24));
-        if (found & 1) break;
-      }
-      for (const end = Math.min(at + 8, bytes.length - 2); at < end; at += 2) {
-        const word = wordAt(words, at);
-        const pieces = (slots[slotOf(word)]! >> (word >> 24)) & 1 && this.piecesByMiddle.get(middleOf(word));
-        if (pieces) for (let i = 0; i < pieces.length; i++) if (isConfirmed(bytes, at, pieces[i]!)) return at;
+    for (let at = nextStop(this.slots, words, from); at >= 0; at = nextStop(this.slots, words, at + 2)) {
+      const word = wordAt(words, at);
+      const pieces = this.piecesByMiddle.get(middleOf(word));
+      for (let i = 0; pieces && i < pieces.length; i++) {
+        const piece = pieces[i]!;
+        if ((word & piece.mask) === piece.word && isConfirmed(bytes, at, piece)) return at;
       }
     }
     return -1;
   }
+}
+
+/**
+ * The next position whose four bytes may be a piece, or -1. The fourth byte picks a bit of the first three's slot. This
+ * is small and calls little, so that it is optimised early in a short run.
+ */
+function nextStop(slots: Int32Array, words: DataView, from: number): number {
+  const length = words.byteLength;
+  let at = from;
+  for (; at + 10 <= length; at += 8) {
+    const a = words.getInt32(at, true);
+    const b = words.getInt32(at + 2, true);
+    const c = words.getInt32(at + 4, true);
+    const d = words.getInt32(at + 6, true);
+    const inA = slots[imul(a & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (a >> 24);
+    const inB = slots[imul(b & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (b >> 24);
+    const inC = slots[imul(c & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (c >> 24);
+    const inD = slots[imul(d & THREE_BYTES, MULTIPLIER) >>> SLOT_SHIFT]! >> (d >> 24);
+    if ((inA | inB | inC | inD) & 1) break;
+  }
+  for (; at + 3 <= length; at += 2) {
+    const word = wordAt(words, at);
+    if ((slots[slotOf(word)]! >> (word >> 24)) & 1) return at;
+  }
+  return -1;
 }
 
 /** The last word of a text may have only three bytes. */
@@ -140,23 +161,27 @@ function isSpelled(bytes: Uint8Array, at: number, { keyword, offset }: Piece): b
   return true;
 }
 
+/** Base64 holds every short prefix by chance. A letter or a digit before a token can only be the end of an escape. */
+const WITHIN_WORD = /^[^\\%[;]*[A-Za-z\d]$/;
+
 /** Spaces and quotes are the commonest ends of a word. */
 function startsToken(bytes: Uint8Array, start: number, keyword: string, length: number): boolean {
   for (let i = 0; i < keyword.length; i++) if (bytes[start + i] !== keyword.charCodeAt(i)) return false;
   for (let i = keyword.length; i < length; i++) if (!(bytes[start + i]! > QUOTE)) return false;
-  // Base64 holds every short prefix by chance. A letter or digit before a token can only be the end of an escape.
-  return !/^[^\\%[;]*[A-Za-z\d]$/.test(String.fromCharCode(...bytes.subarray(Math.max(0, start - 6), start)));
+  return !WITHIN_WORD.test(latin1(bytes, Math.max(0, start - 6), start));
 }
+
+const latin1 = (bytes: Uint8Array, start: number, end: number): string =>
+  Buffer.from(bytes.buffer, bytes.byteOffset + start, Math.min(end, bytes.length) - start).toString("latin1");
 
 function isConfirmed(bytes: Uint8Array, at: number, piece: Piece): boolean {
   if (!isSpelled(bytes, at, piece)) return false;
-  const { confirm, tokenLength } = piece.clue;
+  const { confirm, tokenLength } = piece;
   const start = at - piece.offset;
   if (tokenLength && !startsToken(bytes, start, piece.keyword, tokenLength)) return false;
   if (!confirm) return true;
   const from = Math.max(0, start - BEFORE);
-  const window = Buffer.from(bytes.buffer, bytes.byteOffset + from, Math.min(start + AFTER, bytes.length) - from);
+  const text = latin1(bytes, from, start + AFTER);
   confirm.lastIndex = start - from;
-  const text = window.toString("latin1");
   return confirm.test(text) || URL_ESCAPE.test(text);
 }

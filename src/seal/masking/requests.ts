@@ -56,7 +56,7 @@ const signedQuery: Rule = {
 const authorization: Rule = {
   clues: [
     { keywords: ["bearer"], confirm: /bearer[ +]+[\w.~+/%-]{8}/iy },
-    { keywords: ["basic"], confirm: /Basic [\w+/%=]{8}/y },
+    { keywords: ["basic"], confirm: /Basic (?![A-Z]?[a-z]+\b)[\w+/%=]{8}/y },
     { keywords: ["authorization"], confirm: /authorization[\\"':=, ]+[\w.~+/-]+ ?[\w.~+/-]{8}/iy },
   ],
   *find(text) {
