@@ -25,6 +25,7 @@ function imported(calls, folder) {
   return { proof, masks: Number(/([\d,]+) secrets? masked/.exec(stderr)[1].replaceAll(",", "")) };
 }
 
+const MARKER = /\[masked:([\w-]+)\]/g;
 /** A secret has leaked if this many of its characters in a row are left. */
 const PIECE = 6;
 
@@ -42,7 +43,7 @@ export function leaked(rows, folder) {
   const [calls, results] = ["tool_called", "tool_result"].map((type) => trace.filter((event) => event.type === type));
   return rows.filter((row, i) => {
     const sealed = `${calls[i].content.input.command}\n${results[i].content.output}`;
-    return leaks(row, sealed.replace(/\[masked:[\w-]+\]/g, "\n"));
+    return leaks(row, sealed.replace(MARKER, "\n"));
   });
 }
 
@@ -103,6 +104,27 @@ const SOURCE = /\.(?:[cm]?[jt]s|py|go|rs|rb|java|[ch])$/;
 /** Larger files are mostly bundles and tables, which no one reads. */
 const MAX_BYTES = 200_000;
 
+const TEST_FILE = /\b(?:tests?|spec)\b|_test\./;
+const COMMENT = /^\s*(?:\/?\*|\/\/|#|>>>)/;
+
+/** Tells masks apart by their markers and places. */
+function sortedMasks(proof) {
+  const counts = { repeats: 0, examples: 0, others: 0 };
+  let isTest = false;
+  for (const { type, content, masked } of JSON.parse(readFileSync(proof, "utf8")).trace) {
+    if (type === "tool_called") isTest = TEST_FILE.test(content.input.command);
+    if (type !== "tool_result" || !masked) continue;
+    for (const line of content.output.split("\n")) {
+      for (const [, kind] of line.matchAll(MARKER)) {
+        if (kind === "known-secret") counts.repeats++;
+        else if (isTest || COMMENT.test(line)) counts.examples++;
+        else counts.others++;
+      }
+    }
+  }
+  return counts;
+}
+
 function ordinary(folder, { code = inCheckout("node_modules") }) {
   let lines = 0;
   function* files() {
@@ -114,9 +136,15 @@ function ordinary(folder, { code = inCheckout("node_modules") }) {
       yield { command: `cat ${name}`, output };
     }
   }
-  const { masks } = imported(files(), folder);
-  const rate = ((100_000 * masks) / lines).toFixed(1);
-  return `Ordinary code: ${masks} masks in ${lines.toLocaleString("en")} lines, or ${rate} in 100,000.`;
+  const { proof, masks } = imported(files(), folder);
+  const rate = (count) => `${count}, or ${((100_000 * count) / lines).toFixed(1)} in 100,000`;
+  const { repeats, examples, others } = sortedMasks(proof);
+  return [
+    `Masks in ${lines.toLocaleString("en")} lines of ordinary code: ${rate(masks)}.`,
+    `- Repeats of a value that was masked before: ${rate(repeats)}.`,
+    `- Examples in comments and tests: ${rate(examples)}.`,
+    `- All others: ${rate(others)}.`,
+  ].join("\n");
 }
 
 export const masking = (folder, options) =>

@@ -46,6 +46,19 @@ describe("the ways in which a secret is written", () => {
     expect(texts.map(masked).filter((text) => text.includes(secret))).toEqual([]);
   });
 
+  test.each(Object.keys(cases))("%s go from the middle of a long text, of which only a part is searched", (name) => {
+    const [secret] = cases[name];
+    const filler = 'A line — with "quotes", C:\\new and 😀.\n'.repeat(60);
+    for (const template of lines(name).map((line) => `${filler}${line}\n${filler}${line}\n${filler}`)) {
+      expect(masked(template.replaceAll("§", secret))).toBe(template);
+    }
+  });
+
+  test("any punctuation goes from a quoted login, and a cookie from curl's option", () => {
+    expect(masked(`curl -u 'me:a(b; c"$x|<' shop.io`)).toBe("curl -u 'me:§' shop.io");
+    expect(masked(`curl -b 'sid=${cases.keys[0]}' shop.io`)).toBe("curl -b '§' shop.io");
+  });
+
   test("what is only about a secret stays", () => {
     expect(lines("harmless").map(masked)).toEqual(lines("harmless"));
   });

@@ -15,18 +15,24 @@ const HEREDOC = /<<-? ?(["']?)(\w+)\1([^\n]{0,1024})\n([\s\S]*?)(?:\n\t*\2(?=\n|
 /** A pipeline, in which quotes protect what would end it. */
 const PIPELINE = /(?:"[^"]*"|'[^']*'|[^;&\n|]|\|(?!\|)|(?<=>)&)+/g;
 const TARGET = /(?:>>?|\b(?:tee(?: -a)?|Set-Content|Add-Content|Out-File) ) ?["']?([^\s"'|;&<>]+)/g;
+const WORD = /[^\s"'`<>=(),|{}]+/g;
 const ARGUMENT = /"([^"]*)"|'([^']*)'|([^\s"'|<>]+)/g;
 
 /** These print names and facts, never what a file holds. */
 const QUIET =
   /^\W*(?:sudo )?(?:ls|ll|find(?!.* -exec)|stat|test|cd|rm|cp|mv|ln|chmod|chown|mkdir|touch|which|wc|file|du|\w+sum|git(?!.* (?:show|diff|grep|cat-file|credential|config)\b))(?: |$)/;
+/** These print the id of a container, and the names of secrets. */
+const PRINTS_NAMES =
+  /^\s*(?:docker|podman) run(?: -\w+)* (?:-d|--detach) |^\s*kubectl (?!.*(?: -o|--output|--template)).*\bget secrets?\b/;
+/** A secret that is handed to a program, in a header or a variable, is not one that it is asked for. */
+const HANDED_OVER = / (?:-H|--header) (?:"[^"]*"|'[^']*')|\b[A-Z_]+="?\$\{?\w+/g;
 const PRINTS_FILE = /(?:^|[\s"'(])(?:cat|head|tail|less|more|bat|type|Get-Content|base64|xxd|tr)\s|</;
 const PRINTS_VARIABLE = /(?:^|[\s"'(])(?:echo|printf|printenv|Write-Output|Write-Host)\s([^|>]{0,1024})$|^(\$env:\w+)$/;
 const VARIABLE = /(?:\$\{?(?:env:)?|%)(\w+)/g;
 const PRINTS_ONLY_THAT = /^\s*(?:printenv \w+|echo "?\$\{?\w+\}?"?)\s*$/;
 /** A store of secrets is asked for one: by its own name, or by a verb beside the word "secret". */
 const STORE =
-  /\b(?:vault (?:kv get|read)|op (?:read|item get)|(?:go)?pass show|sops (?:-d|decrypt)|keyring get|secret-tool lookup|(?:get|read|show|view|access)[ -]secrets?|secrets?(?: versions)? (?:get|read|show|view|access|download|reveal))\b|--(?:with-)?decrypt/;
+  /\b(?:vault (?:kv get|read)|op (?:read|item get)|(?:go)?pass show|sops (?:-d|decrypt)|keyring get|account keys list|secret-tool lookup|(?:get|read|show|view|access)[ -]secrets?|secrets?(?: versions)? (?:get|read|show|view|access|download|reveal))\b|--(?:with-)?decrypt/;
 
 /** Whether a word names a secret, as `API_KEY`, `print-access-token` and `getPassword` do. */
 export const isAskFor = (word: string): boolean =>
@@ -52,18 +58,21 @@ export function readCommand(command: string): { layouts: Layout[]; written: stri
 }
 
 function printedBy(pipeline: string): readonly Layout[] {
+  if (PRINTS_NAMES.test(pipeline)) return [];
   const printed = PRINTS_VARIABLE.exec(pipeline)?.slice(1).join("");
   const variables = /\bprintenv /.test(pipeline)
     ? printed?.split(/\W+/)
     : [...(printed ?? "").matchAll(VARIABLE)].map(([, name]) => name!);
   if (STORE.test(pipeline) || variables?.some(surelySecret)) return [...ANY_SETTINGS, "lines", "words"];
 
-  const words = pipeline.replace(TARGET, " ").match(/[^\s"'`<>=(),|{}]+/g) ?? [];
+  const read = pipeline.replace(TARGET, " ");
+  const words = read.match(WORD) ?? [];
   // `token` is a file's name only to a program that prints files.
   const files = PRINTS_FILE.test(pipeline) ? words : words.filter((word) => /[./]/.test(word));
   // An `echo` of a heading prints no file.
   if (/^echo [^|`(]*$/.test(pipeline)) return [];
-  return [...files.flatMap(layoutsOfFile), ...(words.some(isAskFor) ? ["answer" as const] : [])];
+  const asks = read.replace(HANDED_OVER, " ").match(WORD)?.some(isAskFor);
+  return [...files.flatMap(layoutsOfFile), ...(asks ? ["answer" as const] : [])];
 }
 
 function* writtenBy(pipeline: string, bodies: string[]): Iterable<string> {

@@ -1,5 +1,5 @@
 // Secrets that are known only by the name that they are given. An operator makes almost any value the name's own.
-import { CLOSE, endOf, GAP, lineBefore, lineOf, matchAt, type Name, type Value, valueAt } from "./extent.ts";
+import { type Candidate, CLOSE, endOf, GAP, lineBefore, lineOf, matchAt, type SecretName, valueAt } from "./extent.ts";
 import { NAME_CLUES } from "./name-clues.ts";
 import { isSecretValue, kindOfName, NAME_STEM } from "./names.ts";
 import { adjoining, withinReach } from "./nearby.ts";
@@ -58,7 +58,7 @@ function isData(name: string, joint: string, value: string, line: string, next: 
   return word.test(value) && /^[\r\n]?$/.test(next);
 }
 
-function enclosed(pattern: RegExp, text: string, name: Name): Value | undefined {
+function enclosed(pattern: RegExp, text: string, name: SecretName): Candidate | undefined {
   const match = matchAt(pattern, text, name.end);
   if (!match) return undefined;
   const [start, end] = match.indices![1]!;
@@ -68,7 +68,7 @@ function enclosed(pattern: RegExp, text: string, name: Name): Value | undefined 
 /** The rest of a phrase that was given to a variable without quotes. */
 const MORE_WORDS = /(?: [a-z]{2,16}){2,24}(?=\r?\n|$)/y;
 
-function assigned(text: string, name: Name): Value | undefined {
+function assigned(text: string, name: SecretName): Candidate | undefined {
   if (name.line.endsWith("${")) return enclosed(DEFAULTS, text, name);
   const joint =
     matchAt(ASSIGNS, text, name.end)?.[0] ?? (name.text.startsWith("--") && matchAt(/ /y, text, name.end)?.[0]);
@@ -87,7 +87,7 @@ function assigned(text: string, name: Name): Value | undefined {
   return more ? { ...value, end: value.end + more[0].length } : value;
 }
 
-function paired(text: string, name: Name): Value | undefined {
+function paired(text: string, name: SecretName): Candidate | undefined {
   if (!PAIR_WORD.test(text.slice(name.end, name.end + PAIR_REACH))) return undefined;
   const joint = matchAt(PAIRS, text, name.end)?.[0];
   const value = joint && valueAt(text, name.end + joint.length, "");
@@ -97,7 +97,7 @@ function paired(text: string, name: Name): Value | undefined {
 }
 
 /** A secret that is a JSON object keeps its names and its plain values. */
-function* membersOf({ text, start }: Value, kind: string): Iterable<Secret> {
+function* membersOf({ text, start }: Candidate, kind: string): Iterable<Secret> {
   for (const { 0: member, index } of text.matchAll(/(?<=": ?\\{0,3}")[^"]+?(?=\\{0,3}")/g)) {
     if (looksLikePassword(member)) yield { start: start + index, end: start + index + member.length, kind };
   }

@@ -2,8 +2,10 @@
 import { actionOf } from "../../agents/actions.ts";
 import type { RunEvent } from "../../format/events.ts";
 import { canonicalView, inspect, type Value } from "../../lib/json/canonical.ts";
+import type { Json } from "../../lib/json/json.ts";
 import { PAIR, type Paired } from "../call-seqs.ts";
 import { COMMAND_KEYWORDS, isAskFor, readCommand } from "./asks.ts";
+import { isSecretValue } from "./names.ts";
 import { Prefilter } from "./prefilter.ts";
 import { FILE_KEYWORDS, layoutsOfFile } from "./secret-files.ts";
 import type { Source } from "./source.ts";
@@ -25,7 +27,7 @@ export class CallSources {
     if (event.type === "check") return readCommand(event.command);
     if (event.type === "tool_called") {
       const { call, result } = sourcesOf(event.tool ?? "", event.input ?? null);
-      if (result?.layouts.length) this.#open.set(event[PAIR] ?? event.call_id, result);
+      if (result?.layouts.length || result?.written) this.#open.set(event[PAIR] ?? event.call_id, result);
       if (this.#open.size > MAX_OPEN_CALLS) this.#open.delete(this.#open.keys().next().value);
       return call?.layouts.length || call?.written?.length ? call : undefined;
     }
@@ -53,6 +55,8 @@ function sourcesOf(tool: string, given: Value): BothSources {
   // A search's filter, and the arguments of a tool that is not known, such as an MCP server's.
   const command = input.get("command").or(input.get("cmd")).string();
   if (command?.includes(" ")) return ofCommand(command);
+  const typed = typedSecret(input);
+  if (typed) return { call: { layouts: [], written: [typed] }, result: { layouts: [], written: [typed] } };
   const named = input
     .members()
     .flatMap(([name, value]) => (/path|file|glob|include|uri/i.test(name) ? [value, ...value.items()] : []))
@@ -60,6 +64,13 @@ function sourcesOf(tool: string, given: Value): BothSources {
   const sources = ofFiles([...named, ...(action.kind === "read" ? action.paths : [])]);
   if (action.kind === "read") return { result: sources.result };
   return asks ? { ...sources, result: { layouts: ["answer", ...sources.result!.layouts] } } : sources;
+}
+
+/** What a browser's tool types into a field for a password. */
+function typedSecret(input: Json): string | undefined {
+  const isForPassword = ["element", "selector", "label"].some((name) => /passw/i.test(input.get(name).string() ?? ""));
+  const typed = isForPassword ? input.get("text").or(input.get("value")).string() : undefined;
+  return typed && isSecretValue("password", typed) ? typed : undefined;
 }
 
 function ofCommand(command: string): BothSources {

@@ -1,7 +1,9 @@
 // A long string is mostly a file or a command's output, with a clue here and there. Only the lines around the clues
 // are decoded and searched.
 import type { Rule } from "./rule.ts";
-import { type Found, type MaskedText, maskText } from "./text.ts";
+import { type MaskedText, maskText, type OnSecret } from "./text.ts";
+
+type Excerpt = { start: number; end: number };
 
 /** How many bytes are searched, at the least, on each side of a clue. */
 const MARGIN = 512;
@@ -22,8 +24,8 @@ function lineEnd(written: Buffer, at: number): number {
 }
 
 /** Whole lines around each place, in order and apart. */
-function excerptsAround(written: Buffer, places: readonly number[]): { start: number; end: number }[] {
-  const excerpts = [];
+function excerptsAround(written: Buffer, places: readonly number[]): Excerpt[] {
+  const excerpts: Excerpt[] = [];
   for (const at of places) {
     const last = excerpts.at(-1);
     if (last && at + MARGIN < last.end) continue;
@@ -40,7 +42,7 @@ export function maskAround(
   written: Buffer,
   places: readonly number[],
   rules: readonly Rule[],
-  found?: Found,
+  found?: OnSecret,
 ): MaskedText | undefined {
   const decoded = (start: number, end?: number): string => JSON.parse(`"${written.toString("utf8", start, end)}"`);
   let [text, count, done] = ["", 0, 0];

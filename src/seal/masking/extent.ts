@@ -2,7 +2,8 @@
 import type { NameKind } from "./names.ts";
 import { isJumble } from "./values.ts";
 
-export interface Name {
+/** A secret's name, as it was found in a text. */
+export interface SecretName {
   readonly text: string;
   readonly kind: NameKind;
   readonly end: number;
@@ -11,13 +12,14 @@ export interface Name {
 }
 
 /** The line before a value, for finding an open quote: the name's own quote is closed. */
-export const lineOf = ({ line }: Name, joint: string): string => line + (/^["'`]/.exec(joint)?.[0] ?? "");
+export const lineOf = ({ line }: SecretName, joint: string): string => line + (/^["'`]/.exec(joint)?.[0] ?? "");
 
 export const GAP = String.raw`[ \t]{0,64}`;
 /** The end of a quoted or emphasised name. */
 export const CLOSE = String.raw`(?:["'\x60]?\]?|\*\*)`;
 
-export interface Value {
+/** A value that may prove to be a secret. */
+export interface Candidate {
   readonly start: number;
   readonly end: number;
   readonly text: string;
@@ -58,7 +60,7 @@ function openQuote(line: string): string | undefined {
   return /["'`]/.exec(line.replace(/\\.|(?<=[a-z])'(?=[a-z]+ )|"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`/g, ""))?.[0];
 }
 
-function quotedAt(text: string, at: number, run: string): Value | undefined {
+function quotedAt(text: string, at: number, run: string): Candidate | undefined {
   const match = matchAt(QUOTED, text, at);
   if (!match) return undefined;
   const content = match[1] ?? match[2] ?? match[3]!;
@@ -73,7 +75,7 @@ function quotedAt(text: string, at: number, run: string): Value | undefined {
 const WRAPPED = /^(["']?\$\{\w+:?[-=]|\{(?=.+\};))(.*?)\}(?:["',]*$|;)/;
 
 /** The value that starts at a position. `line` is what stands before its name. */
-export function valueAt(text: string, at: number, line: string): Value | undefined {
+export function valueAt(text: string, at: number, line: string): Candidate | undefined {
   const run = matchAt(RUN, text, at)?.[0];
   if (!run) return undefined;
   const [, opening, wrapped = ""] = WRAPPED.exec(run) ?? [];
@@ -109,5 +111,5 @@ const withoutClosers = (value: string, line: string): string =>
     : value.replace(/(?<=^\w+)[;,]$/, "");
 
 /** Where a value that proved to be a secret really ends. */
-export const endOf = (text: string, { end, isCut }: Value): number =>
+export const endOf = (text: string, { end, isCut }: Candidate): number =>
   isCut ? end + matchAt(/[^\s"'`\\&;,<]*/y, text, end)![0].length : end;

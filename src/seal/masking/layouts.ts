@@ -7,7 +7,7 @@ import { escaped, unescaped } from "./spellings.ts";
 import { looksRandom } from "./values.ts";
 
 /** What a tool puts before a file's line: a label, a line number, a diff's sign. A comment may hold an old secret. */
-const MARGIN = /^(?:<\w+>|(?:Output|Stdout): ?)?(?:[ \t]*(?:L|Line )?\d{1,7}(?: ?[|→] ?|\t|: ?|-(?=\D)))?[-+<>]?/;
+const MARGIN = /^(?:<\w+>|(?:Output|Stdout): ?)?(?:[ \t]*(?:L|Line )?\d{1,7}(?: ?[|│→] ?|\t|: ?|-(?=\D)))?[-+<>]?/;
 /** As `grep` names the file of each line. */
 const FILE_MARGIN = /^([^\s:=]{0,256}?[./][^\s:=]{1,64}?)(?::\d+:|-\d+-|:(?![ /]))/;
 const HEADING = /^(?:==> (.+) <==|\+\+\+ (\S+).*|\*\*\* \w+ File: (.+)|File: (\S+))$/;
@@ -16,7 +16,8 @@ const LONE_PATH = /^(\S{0,256}\.[\w.-]{1,64}):?$/;
 /** What an agent says around a command's output. */
 const FRAME = /^(?:[A-Z][\w ]{0,32}:(?: .*)?|Process exited .*|<\/?\w+>|<\w+>.*<\/\w+>|[<([][^ ]* .*[>)\]]|```\w*|)$/;
 
-const ASSIGNMENT = /^[\s#]*(?:export |set |declare -x )?([\w@/][\w.@/:-]{0,256})([ \t]*=[ \t]*)(?==*[^\s=])/;
+const ASSIGNMENT =
+  /^(?:\s*#[ a-z]{1,32}: |[\s#]*)(?:export |set |declare -x )?([\w@/][\w.@/:-]{0,256})([ \t]*=[ \t]*)(?==*[^\s=])/;
 const FIELD = /^[\s#]*(?:- )?([\w.@/-]{1,128})(:[ \t]+|[ \t]{2,}(?=\S+$))(?=\S)/;
 const QUOTED = /"([^"\\]*(?:\\.[^"\\]*)*)"(?=[,;]?\s*?(?:#|$))|'([^']*)'(?=[,;]?\s*?(?:#|$))/my;
 const CODE = /[,;{([]$|^[\w.]+\(.*\)$|^[[{|>]/;

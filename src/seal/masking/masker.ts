@@ -1,4 +1,5 @@
-// Masks the secrets in a canonical JSON value. Only the strings in which the prefilter finds a clue are decoded.
+// Masks the secrets in a canonical JSON value. The prefilter looks for the rules' clues in its bytes; only the strings
+// that hold one are decoded, and each is searched only by the rules whose clues it holds.
 
 import { marker } from "../../format/marker.ts";
 import { ByteWriter, decode } from "../../lib/json/bytes.ts";
@@ -19,7 +20,7 @@ import { requestRules } from "./requests.ts";
 import type { Rule, Secret } from "./rule.ts";
 import { type Source, secretsFrom } from "./source.ts";
 import { tableRule } from "./tables.ts";
-import { type Found, type MaskedText, maskText } from "./text.ts";
+import { type MaskedText, maskText, type OnSecret } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
 
 type MaskedJson = { bytes: Uint8Array; count: number };
@@ -85,9 +86,9 @@ export class Masker {
     return this.prefilter.hits(bytes) !== undefined || this.memory.placesIn(bytes) !== undefined;
   }
 
-  private readonly learn: Found = (secret) => this.memory.learn(secret);
+  private readonly learn: OnSecret = (secret) => this.memory.learn(secret);
 
-  private maskOnce(json: Uint8Array, source?: Source, found?: Found): MaskedJson | undefined {
+  private maskOnce(json: Uint8Array, source?: Source, found?: OnSecret): MaskedJson | undefined {
     const hits = this.prefilter.hits(json);
     const remembered = this.memory.placesIn(json)?.map(({ start }) => ({ at: start, rule: this.memory }));
     if (!hits && !remembered && !source) return undefined;
@@ -123,7 +124,7 @@ export class Masker {
     text: Scanned,
     clued: ReadonlyMap<number, Clues>,
     given: ReadonlyMap<number, Iterable<Secret>>,
-    found?: Found,
+    found?: OnSecret,
   ): Map<number, MaskedText> {
     const edits = new Map<number, MaskedText>();
     let linesEnd = 0;

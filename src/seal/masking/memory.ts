@@ -1,9 +1,8 @@
 // The secrets that a run has shown so far, which stay masked wherever they turn up again.
 import { Literals, STEM_BYTES } from "./literals.ts";
 import { KNOWN, type Rule, type Secret } from "./rule.ts";
-import { isWord } from "./settings.ts";
 import { escaped, fromBase64, spellings, unescaped } from "./spellings.ts";
-import { looksRandom } from "./values.ts";
+import { isWord, looksRandom } from "./values.ts";
 
 export const MAX_REMEMBERED = 100_000;
 const MAX_CHARACTERS = 8_000_000;

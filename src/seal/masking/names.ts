@@ -15,7 +15,7 @@ export const FOREIGN: readonly string[] = [
   ...["密码", "密碼", "密钥", "口令", "パスワード", "비밀번호"],
 ];
 
-/** Every secret's name holds one of these. */
+/** Where a text may hold a secret's name. */
 export const NAME_STEM = new RegExp(
   `pass|pw|secret|token|key|cred|auth|cookie|salt|pepper|psk|clave|bearer|jwt|otp|[_-]pat|[_-]sk|(?:session|hmac)(?==|$)|${FOREIGN.join("|")}`,
   "i",
@@ -79,6 +79,7 @@ export const isAboutSecret = (name: string): boolean => ABOUT.test(wordsOf(name)
 const kinds = new Map<string, NameKind | undefined>();
 
 export function kindOfName(name: string): NameKind | undefined {
+  // In a whole text, `Pat` and `Sk` are too common to be stems.
   if (!NAME_STEM.test(name) && !/Pat|Sk|PAT|SK/.test(name)) return undefined;
   if (name.length > 64) return readName(name);
   if (kinds.size >= 4096) kinds.clear();
@@ -88,6 +89,7 @@ export function kindOfName(name: string): NameKind | undefined {
 }
 
 function readName(name: string): NameKind | undefined {
+  // Only in these spellings: `PWD` is a folder, and `key` and `session` are everywhere in code.
   if (name === "Pwd") return "password";
   if (/^KEY$|(?:^|_)(?:SESSION|HMAC)$/.test(name)) return "token";
   const whole = wordsOf(name);

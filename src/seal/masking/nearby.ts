@@ -1,15 +1,16 @@
 // Values that only stand near a secret's name, as in a sentence, a call or a table's row. The farther a value is from
 // the name, the more it must look like a secret.
-import { CLOSE, GAP, lineOf, matchAt, type Name, type Value, valueAt } from "./extent.ts";
+import { type Candidate, CLOSE, GAP, lineOf, matchAt, type SecretName, valueAt } from "./extent.ts";
 import { isAboutSecret } from "./names.ts";
 import { isCode, isJumble, isUnmistakable, isWordy, looksChosen, looksLikePassword, looksRandom } from "./values.ts";
 
-/** The next argument or cell; a default in code; or the words by which a sentence or a statement leads to a value. */
+/** The next argument, cell or numbered item; a default in code; or the words by which a sentence or a statement leads to a value. */
 const ADJOINS = new RegExp(
   [
     String.raw`${CLOSE}\)?${GAP}(?:,|\(|\|\|?|│|\?\?|or |[:=] ?\[\s{0,64})${GAP}`,
     String.raw`(?: (?:is|was|generated)){0,2} (?:for|of|to) [^\n:=]{1,64}?(?::\s{1,4}| (?:is|to|=) )`,
     `:?(?: (?:is|was|to|as|by|now|set|been|has|reset|changed|generated|will|be|--body|--value|-b)){1,5}:? `,
+    String.raw`"\r?\n *\d+\) `,
     String.raw`${CLOSE}[ \t]{1,64}`,
   ].join("|"),
   "iy",
@@ -27,12 +28,12 @@ const SELDOM_PASSWORD = /^[Pp]ass$|[a-z]Pass$|^[A-Z]\w*pw$/;
 /** Such a function's first argument is no name but the password itself, and its second is a salt. */
 const HASHES_PASSWORD = /(?:argon2|scrypt|pbkdf2|hkdf)\w*\(["']$/i;
 
-const namesPassword = ({ kind, text }: Name): boolean =>
+const namesPassword = ({ kind, text }: SecretName): boolean =>
   kind === "password" || /passw|pass$|pw$|auth$|credentials$/.test(text);
 const isToken = (word: string): boolean => /^[\w+/=.~-]{16,}$/.test(word) && isJumble(word) && looksRandom(word);
 
 /** The value that comes next. */
-export function adjoining(text: string, name: Name): Value | undefined {
+export function adjoining(text: string, name: SecretName): Candidate | undefined {
   const joint = matchAt(ADJOINS, text, name.end)?.[0];
   const value = joint && valueAt(text, name.end + joint.length, `(${lineOf(name, joint)}`);
   if (!value || HASHES_PASSWORD.test(name.line)) return undefined;
@@ -50,7 +51,8 @@ export function adjoining(text: string, name: Name): Value | undefined {
   if (OTHER_THING.test(word) || (!/\d/.test(word) && !looksRandom(word) && isWordy(word, value.isQuoted ? 0.7 : 0.5)))
     return undefined;
   const isLikely = namesPassword(name) ? looksLikePassword(word) : isToken(word);
-  return isLikely ? { ...value, end: value.start + word.length } : undefined;
+  const ownName = /^[A-Z_]{4,}=(?=[^=]{7})/.exec(word)?.[0] ?? "";
+  return isLikely ? { ...value, start: value.start + ownName.length, end: value.start + word.length } : undefined;
 }
 
 /** The rest of the line; and the next, if this one ends with the name or leads on to it. */
@@ -62,7 +64,7 @@ const PLAIN_NAME = /pass|secret|token|[_ a-z]key|cred|auth|^pw$|kennwort|senha|[
 const LABEL = /(?:([\w-]+)["']?[:=] ?|([\w-]+) )["'`]?$/;
 
 /** The first word within reach that can hardly be anything but a secret. */
-export function withinReach(text: string, name: Name): Value | undefined {
+export function withinReach(text: string, name: SecretName): Candidate | undefined {
   if (SELDOM_PASSWORD.test(name.text) || !PLAIN_NAME.test(name.text)) return undefined;
   const reach = matchAt(REACH, text, name.end)![0];
   for (const { 0: word, index } of reach.matchAll(WORD)) {

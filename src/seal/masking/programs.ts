@@ -72,6 +72,42 @@ const piped = (keywords: string[], reader: string, prefix = ""): Rule =>
     String.raw`\b(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ${prefix}(?=\S{1,256} ?\|${ARGUMENTS}${reader})`,
   );
 
+const PUTS_IN_STORE =
+  /(?:\bsecrets?[ -](?:set|put|create|add)|\bkv (?:put|patch)|put-parameter|put-secret-value|\bset --secret|\b(?:vercel|netlify) env[ :](?:add|set)|\bmc alias set)( (?:[^\n]|(?<=\\)\n){1,512})/g;
+/** A later command is no argument. Without quotes, an argument may follow its name. */
+const ARGUMENT = /( (?:&&|\|\|?) |; )|(?<=[ =])(?:[\w.-]+=(?=[^ =]))?(["']?)(\S+?)\2(?= |;? *$|; )/gm;
+
+/** Whatever a command's syntax, the argument that it puts in a store of secrets is the one that looks like a password. */
+const putInStore: Rule = {
+  clues: [
+    {
+      keywords: [
+        "secret ",
+        "secrets ",
+        "-secret-",
+        "kv put",
+        "kv patch",
+        "put-param",
+        " env add",
+        " env:set",
+        "alias set",
+      ],
+      confirm: /(?!secret)|(?<=set --)|secrets? (?:set|put|create|add)/y,
+    },
+  ],
+  *find(text) {
+    for (const { 0: command, 1: rest = "", index: at } of text.matchAll(PUTS_IN_STORE)) {
+      for (const { 0: argument, 1: ending, 2: quote = "", 3: value = "", index } of rest.matchAll(ARGUMENT)) {
+        if (ending) break;
+        const isName = /^[a-z\d_.:/=-]+$|^[A-Z\d_.:/-]+$|^[-/@<]|:\/\//.test(value) && !/^[\da-f]{32,}$/.test(value);
+        if (isName || isCode(value) || !looksLikePassword(value) || !isSecretValue("password", value)) continue;
+        const end = at + command.length - rest.length + index + argument.length - quote.length;
+        yield { start: end - value.length, end, kind: "secret" };
+      }
+    }
+  },
+};
+
 export const programRules: readonly Rule[] = [
   option(["mysql", "mariadb"], String.raw`-p(?=\S)`, always),
   option(["sshpass"], "-p ?", always),
@@ -97,6 +133,12 @@ export const programRules: readonly Rule[] = [
     ["bcrypt.", "jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createHmac("],
     String.raw`(?:bcrypt\.\w+\(b?|(?:jwt\.\w+|createHmac)\((?:${STRING}|\{[^}\n]{0,128}\}, ))(?=["'])`,
   ),
+  // An account, as a script announces it.
+  after(
+    { keywords: [" / "], confirm: /(?<=@[\w.-]+) /y },
+    String.raw`@[\w-]{1,64}(?:\.[a-z]{2,16}){1,3} / (?![\w.+-]+@\w+\.)`,
+  ),
+  putInStore,
   option(["ldap"], "-w "),
   option(["smbclient", "rpcclient"], String.raw`-U ?[^\s%]{1,128}%`, always),
   after(

@@ -80,12 +80,17 @@ const authorization: Rule = {
   },
 };
 
+const hasRandomCookie = (header: string): boolean => header.split(/[;=] ?/).some(isRealAndRandom);
+
 const cookies: Rule = {
-  clues: [{ keywords: ["cookie"], confirm: /cookie[\\"']*: ?[\\"']*[\w.-]+(?:=|$)/iy }],
-  find: (text) =>
-    matches(text, /\bcookie["']?: ?["']?([\w.-]{1,128}=[^\r\n"'\\]+)/gi, "cookie", (header) =>
-      header.split(/[;=] ?/).some(isRealAndRandom),
-    ),
+  clues: [
+    { keywords: ["cookie"], confirm: /cookie[\\"']*[: ] ?[\\"']*[\w.-]+(?:=|$)/iy },
+    { keywords: [" -b "], confirm: / -b [\\"']*[\w.-]+=/y },
+  ],
+  *find(text) {
+    yield* matches(text, /\bcookie["']?: ?["']?([\w.-]{1,128}=[^\r\n"'\\]+)/gi, "cookie", hasRandomCookie);
+    yield* matches(text, / (?:-b|--cookie) ["']?([\w.-]{1,128}=(?:[^\s"'\\]|(?<=;) )+)/g, "cookie", hasRandomCookie);
+  },
 };
 
 /** Some services take a key as the user's name, with no password. */

@@ -22,7 +22,8 @@ export const ANY_SETTINGS: readonly Layout[] = ["assignments", "fields", "answer
 /** Made to be shared, or a program's source. */
 const PUBLIC =
   /(?:^|[._-])(?:examples?|samples?|template|tmpl|tpl|dist|defaults?|schema|pub|public)(?:$|[._-])|\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|php|sh|md|html?)$/;
-const DOTENV = /^\.(?:flask)?env(?:rc)?(?:$|[._*-])|^(?!process\.|import\.meta\.)[\w*.-]+\.env$|^\.dev\.vars/;
+const DOTENV =
+  /^\.(?:flask)?env(?:rc)?(?:$|[._*-])|^(?!process\.|import\.meta\.)[\w*.-]+\.env$|^\.dev\.vars|^env\.(?:prod(?:uction)?|staging|dev(?:elopment)?|local)$/;
 const TOOL_SETTINGS =
   /(?:^|\/)(?:\.(?:npmrc|yarnrc(?:\.yml)?|pypirc|my\.cnf|s3cfg|boto|dockercfg)|\.docker\/config\.json|\.kube\/config|kubeconfig(?:\.\w+)?|gh\/hosts\.yml|auth\.json|rclone\.conf|[^/]*\.tfvars(?:\.json)?)$/;
 const SECRET_NAME =
@@ -35,7 +36,8 @@ const DATA =
 export function layoutsOfFile(written: string): readonly Layout[] {
   const path = written.replaceAll("\\", "/").toLowerCase();
   if (!FILE_KEYWORD.test(` ${path}.`)) return [];
-  const name = path.slice(path.lastIndexOf("/") + 1);
+  // A colon comes after a commit or a host.
+  const name = path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf(":")) + 1);
   if (PUBLIC.test(name)) return [];
   if (DOTENV.test(name)) return ["assignments", "answer"];
   if (/^[._]netrc(?:\.|$)|^\.authinfo$/.test(name)) return ["netrc", "answer"];
@@ -47,7 +49,23 @@ export function layoutsOfFile(written: string): readonly Layout[] {
 
 /** Every name above holds one of these. */
 export const FILE_KEYWORDS = [
-  ...[".env", "kenv", ".vars", "netrc", "authinfo", "pgpass", "npmrc", "yarnrc", "pypirc", ".cnf", "s3cfg"],
+  ...[
+    ".env",
+    "env.prod",
+    "env.stag",
+    "env.dev",
+    "env.local",
+    "kenv",
+    ".vars",
+    "netrc",
+    "authinfo",
+    "pgpass",
+    "npmrc",
+    "yarnrc",
+    "pypirc",
+    ".cnf",
+    "s3cfg",
+  ],
   ...[".boto", ".docker", "kube", "hosts.yml", "auth.json", "rclone", "tfvars", "cred", "secret", "passw", "passph"],
   ...["token", "account.", "account-", "account_", "id_rsa", "id_dsa", "id_ec", "id_ed"],
   ...["_key", "-key", ".key", "/key", " key", '"key', "ikey", "skey", "ekey", "rkey"],

@@ -2,7 +2,7 @@
 import { kindOfName, type NameKind } from "./names.ts";
 import type { Secret } from "./rule.ts";
 import { fromBase64 } from "./spellings.ts";
-import { looksRandom, standsForSecret } from "./values.ts";
+import { isWord, looksRandom, standsForSecret } from "./values.ts";
 
 /** Says something about a secret, or is a setting's whole value. */
 const STATE =
@@ -19,13 +19,7 @@ const ADDRESS = /^(?:[\w.+-]{1,64}@)?(?:[a-z\d*][a-z\d-]{0,62}\.){1,8}[a-z]{2,12
 const PATH =
   /^(?:~|\.{1,2}|[A-Za-z]:)[\\/][\w ./\\@*-]*$|^\/(?:[a-z.]{2,16}|Users|Volumes|Library)(?:\/|$)|^[\w./@*-]+\.[a-z]{1,5}$/;
 const URL_PARTS = /^[a-z][\w+.:-]{0,32}:\/\/(?:([^\s:/@]*)(?::(\S*))?@)?[^\s/?#@]*/i;
-const WORD = /^(?:[A-Z]?[a-z]{1,14}(?:[A-Z][a-z]{2,14})*|[A-Z]{1,14}|\d{1,8})$/;
-const UNSPEAKABLE = /[b-df-hj-np-tv-xz]{5}[a-z]|[a-z][b-df-hj-np-tv-xz]{5}|q[^uls]|(?:[jqxzwk][^jqxzwk]{0,4}){3}/i;
 const REFERENCE = /^\$\{\w+(?::?[-?][^}]*)?\}$|^\$\([\w ./-]+\)$|\{\{[\w .|-]+\}\}|^\$[A-Z_]+$|\[masked:/;
-
-/** Whether it could be a word, a few joined by their capitals, or a small number. */
-export const isWord = (text: string): boolean =>
-  WORD.test(text) && !text.split(/(?<=[a-z])(?=[A-Z])/).some((word) => UNSPEAKABLE.test(word));
 
 /** As `us-east-1`, `en_US` and `gpt-4o-mini` are. Four words and nothing else are a passphrase. */
 function isMadeOfWords(value: string): boolean {

@@ -1,3 +1,4 @@
+// Applies what a call says of its secrets to the strings of an event.
 import { Json } from "../../lib/json/json.ts";
 import { ENTRY, type Scanned, SPAN } from "../../lib/json/scan.ts";
 import { isName, textAt } from "./entries.ts";
@@ -8,7 +9,7 @@ import type { Layout } from "./secret-files.ts";
 /** Where an event's content comes from, as plain data that can go to another thread. */
 export interface Source {
   layouts: readonly Layout[];
-  /** The secrets that a command writes into a file. */
+  /** The secrets that a call writes into a file or a form. */
   written?: readonly string[];
 }
 

@@ -1,6 +1,6 @@
 // Masks one string. Rules see it as it is, and again with each layer of JSON, URL or HTML escapes taken off.
 import { marker } from "../../format/marker.ts";
-import type { Rule, Secret } from "./rule.ts";
+import { KNOWN, type Rule, type Secret } from "./rule.ts";
 
 /** A colour code may part two words or lie within one, so it is read both as spaces and as nothing. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is a control code that is looked for
@@ -53,18 +53,22 @@ export interface MaskedText {
 }
 
 /** Is told each secret that is masked, as it is written. */
-export type Found = (secret: string) => void;
+export type OnSecret = (secret: string) => void;
 
 interface TextOptions {
   /** Secrets that were found by other means than the rules. */
   given?: Iterable<Secret>;
-  found?: Found;
+  found?: OnSecret;
 }
 
 export function maskText(text: string, rules: readonly Rule[], { given = [], found }: TextOptions = {}): MaskedText {
   let secrets: Secret[];
   try {
-    const all = [...secretsIn(text, rules, MAX_LAYERS), ...given];
+    const [byRules, bySource] = [secretsIn(text, rules, MAX_LAYERS), [...given]];
+    // Where a source gives a secret away, it is no mere copy, though the memory knows it by now.
+    const starts = new Set(bySource.map(({ start }) => start));
+    const isSecondBest = ({ kind, start }: Secret): boolean => kind === KNOWN && starts.has(start);
+    const all = [...byRules.filter((secret) => !isSecondBest(secret)), ...bySource, ...byRules.filter(isSecondBest)];
     if (found) for (const { start, end } of all) found(text.slice(start, end));
     secrets = merged(all);
   } catch {

@@ -5,7 +5,7 @@ import { isReal, isRealAndRandom } from "./values.ts";
 
 const WORD = /^(?:[A-Z]?[a-z]{0,15}|[A-Z]{1,15})\d{0,4}$/;
 /** A name that only starts as a token does, such as a package's or a branch's. */
-const isWords = (text: string): boolean => text.split(/[\W_]/, 32).every((part) => WORD.test(part));
+const isOrdinaryName = (text: string): boolean => text.split(/[\W_]/, 32).every((part) => WORD.test(part));
 
 const TOKEN_START = "(?<![A-Za-z0-9])";
 
@@ -23,7 +23,7 @@ function providerRule([kind, list, alphabet, length]: TokenShape): Rule {
         "g",
       );
       for (const { 0: token, 1: rest, index } of text.matchAll(whole)) {
-        if (isReal(token) && !isWords(rest!)) yield { start: index, end: index + token.length, kind };
+        if (isReal(token) && !isOrdinaryName(rest!)) yield { start: index, end: index + token.length, kind };
       }
     },
   };

@@ -12,6 +12,13 @@ export function isWordy(value: string, share = 0.7): boolean {
   return words.join("").length >= rest.length * share;
 }
 
+const ONE_WORD = /^(?:[A-Z]?[a-z]{1,14}(?:[A-Z][a-z]{2,14})*|[A-Z]{1,14}|\d{1,8})$/;
+const UNSPEAKABLE = /[b-df-hj-np-tv-xz]{5}[a-z]|[a-z][b-df-hj-np-tv-xz]{5}|q[^uls]|(?:[jqxzwk][^jqxzwk]{0,4}){3}/i;
+
+/** Whether it could be a word, a few joined by their capitals, or a small number. */
+export const isWord = (text: string): boolean =>
+  ONE_WORD.test(text) && !text.split(/(?<=[a-z])(?=[A-Z])/).some((word) => UNSPEAKABLE.test(word));
+
 /** Two or more sorts of character that make no words. */
 export function isJumble(value: string): boolean {
   if (value.length < 7 || /\s/.test(value)) return false;
