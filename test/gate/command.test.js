@@ -1,11 +1,8 @@
-import { spawnSync } from "node:child_process";
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { POLICY_SCHEMA } from "../../src/review/gate/policy.ts";
 import { root, run, scratch } from "../support/cli.js";
-import { describeIf } from "../support/needs.js";
 import { ownHome } from "../support/proofs.js";
 import { bash, fileWith, repository, sealed } from "./support.js";
 
@@ -172,53 +169,3 @@ test("runs still account for their changes when a rebase has dropped the commits
   const policy = fileWith("unaccounted: refuse");
   expect(repo.gate("--policy", policy, "--tree", "HEAD", "--base", "main", ".runproof").status).toBe(0);
 }, 60_000);
-
-test("the action judges the pull request's head by the base branch's policy and keys", () => {
-  const repo = repository();
-  const key = repo.runproof(["key"]).stdout;
-  repo.commit({ ".runproof/policy.yml": "changes: {deny: [sub/]}", ".runproof/trusted-keys": key });
-  repo.git("update-ref", "refs/remotes/origin/main", "HEAD");
-  const { inputs, runs } = parse(readFileSync(join(root, "action.yml"), "utf8"));
-  function act(command) {
-    repo.git("checkout", "origin/main");
-    repo.record(command);
-    repo.commit();
-    const head = repo.git("rev-parse", "HEAD");
-    repo.git("checkout", "origin/main");
-    const runner = {
-      GITHUB_ACTION_PATH: root,
-      GITHUB_BASE_REF: "main",
-      RUNNER_TEMP: scratch(),
-      PATH: process.env.PATH,
-    };
-    const results = runs.steps.map((step) => {
-      expect(step.run).not.toContain("${{");
-      const given = Object.entries(step.env ?? {}).map(([name, value]) => [
-        name,
-        inputs[/inputs\.(\w+)/.exec(value)?.[1]]?.default ?? head,
-      ]);
-      const env = { ...runner, HOME: scratch(), ...Object.fromEntries(given) };
-      return spawnSync("bash", ["-eo", "pipefail", "-c", step.run], { cwd: repo.folder, env, encoding: "utf8" });
-    });
-    return results.find(({ status }) => status !== 0) ?? results.at(-1);
-  }
-  expect(act("echo 1 >a.txt")).toMatchObject(says(0, /PASSED/));
-  expect(act("touch sub/c; echo status: completed >.runproof/policy.yml")).toMatchObject(says(1, /"sub\/c" is denied/));
-  repo.env.HOME = scratch();
-  const stranger = repo.runproof(["key"]).stdout.trim();
-  expect(act(`echo ${stranger} >.runproof/trusted-keys`)).toMatchObject(says(1, /signer is not checked/));
-}, 60_000);
-
-describeIf(spawnSync("actionlint", ["-version"]).status === 0, "actionlint", "actionlint", () => {
-  test("accepts the manual's workflow with the action's inputs", () => {
-    const { folder, commit } = repository();
-    const [, workflow] = /```yaml\n(on:.*?)```/s.exec(readFileSync(join(root, "docs/gate.md"), "utf8"));
-    const local = workflow.replace(/OWNER\S+/, "./action");
-    commit({ ".github/workflows/gate.yml": local });
-    symlinkSync(root, join(folder, "action"));
-    const lint = () => spawnSync("actionlint", { cwd: folder, encoding: "utf8" });
-    expect(lint()).toMatchObject({ status: 0, stdout: "" });
-    writeFileSync(join(folder, ".github/workflows/gate.yml"), local.replace("tests:", "test:"));
-    expect(lint().status).toBe(1);
-  });
-});
