@@ -3,6 +3,7 @@ import { runProgram } from "./program.ts";
 
 await runProgram("runproof", "Signed proofs of what an AI agent did, which anyone can verify offline.", {
   init: () => import("./commands/init.ts"),
+  status: () => import("./commands/status.ts"),
   push: () => import("./commands/push.ts"),
   log: () => import("./commands/log.ts"),
   blame: () => import("./commands/blame.ts"),

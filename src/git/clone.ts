@@ -9,14 +9,18 @@ import { outputOf, startGit, textOf } from "./process.ts";
 /** Where a worktree stood from a time on, in Unix milliseconds. */
 export type HeadMove = { at: number; commit: string };
 
-/** With these, git, its credential manager and ssh fail where they would have asked for a password. */
+/**
+ * With these, git, its credential manager and ssh fail where they would have asked for a password. `GIT_ASKPASS` stays,
+ * since editors and CI jobs answer through it unasked.
+ */
 const NO_QUESTIONS = {
   GIT_TERMINAL_PROMPT: "0",
-  GIT_ASKPASS: "",
   GCM_INTERACTIVE: "never",
   SSH_ASKPASS: "false",
   SSH_ASKPASS_REQUIRE: "force",
 };
+
+type Talk = { limitMs?: number; settings?: string[]; variables?: NodeJS.ProcessEnv };
 
 export class NoAnswerError extends RunProofError {}
 
@@ -31,6 +35,8 @@ export class Clone {
   readonly gitDir: string;
   readonly isShallow: boolean;
   readonly objects = new ObjectReader((args) => this.startOnHistory(args));
+  /** Set where no one is waiting at a prompt: how many milliseconds the next call of a remote may take. */
+  patience?: () => number;
   readonly #cwd: string;
   readonly #variables: NodeJS.ProcessEnv;
   readonly #answers = new Map<string, Promise<string>>();
@@ -63,13 +69,20 @@ export class Clone {
     return outputOf(startGit(args, this.top ?? this.#cwd, ownAccount(), [], this.#variables), input);
   }
 
-  /** For what the user did not ask for, and so must not wait for: it asks no question, and is given up in time. */
-  gitUnattended(args: string[], limitMs: number): Promise<string> {
-    const child = startGit(args, this.top ?? this.#cwd, ownAccount(), [], { ...this.#variables, ...NO_QUESTIONS });
+  /**
+   * Runs a command that calls a remote. With a time limit it is unattended, for what the user did not ask for and so
+   * must not wait for: it asks no question, and is given up in time.
+   */
+  talk(args: string[], { limitMs = this.patience?.(), settings, variables }: Talk = {}): Promise<string> {
+    const [cwd, all] = [this.top ?? this.#cwd, { ...this.#variables, ...variables }];
+    if (limitMs === undefined) return outputOf(startGit(args, cwd, ownAccount(), settings, all));
+    // In a session of its own, ssh finds no terminal to ask at, and can be ended together with git.
+    const apart = { ...ownAccount(), detached: process.platform !== "win32" };
+    const child = startGit(args, cwd, apart, settings, { ...all, ...NO_QUESTIONS });
     return new Promise((succeed, fail) => {
       const timer = setTimeout(() => {
-        fail(new NoAnswerError(`no answer in ${limitMs / 1000} s`));
-        child.kill();
+        fail(new NoAnswerError(`no answer in ${Math.round(limitMs / 100) / 10} s`));
+        if (child.exitCode === null) process.kill(apart.detached ? -child.pid! : child.pid!);
         // A program that git started may hold these open.
         for (const stream of [child.stdout, child.stderr]) stream.destroy();
       }, limitMs);
@@ -123,7 +136,16 @@ export class Clone {
 
   /** The last value of a setting, by its name in the form that `git config --list` prints. */
   async setting(name: string): Promise<string | undefined> {
-    return (await this.#settings()).findLast(([known]) => known === name)?.[1];
+    return (await this.settings(name)).at(-1);
+  }
+
+  async settings(name: string): Promise<string[]> {
+    return (await this.#settings()).filter(([known]) => known === name).map(([, value]) => value);
+  }
+
+  /** Undefined while HEAD is detached. */
+  async branch(): Promise<string | undefined> {
+    return (await this.#ask("branch", "--show-current")).trim() || undefined;
   }
 
   async remotes(): Promise<string[]> {

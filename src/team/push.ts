@@ -1,82 +1,78 @@
 // What happens at a push: seal, attribute, sign, send, and say what the gate will.
-
-import { fingerprintOf } from "../format/keys.ts";
 import type { Clone } from "../git/clone.ts";
-import { commitsIn } from "../git/history.ts";
-import { publishStatements } from "../git/statement-refs.ts";
-import { reasonOf } from "../lib/errors.ts";
+import type { CommitFacts } from "../git/history.ts";
 import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
 import { signingKey } from "../store/own-key.ts";
-import { openLocalRuns } from "./local-runs.ts";
-import { openRemote, type Remote } from "./remote.ts";
+import type { Branch } from "./hook/pushing.ts";
+import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
+import { type Destination, openRemote, type Remote, type Standing, standingOf } from "./remote.ts";
+import type { Sending } from "./statement-files.ts";
 import { type Stated, state } from "./stating.ts";
 
-/** Past this many commits, the gate is left to CI. */
-const MOST_FORESEEN = 200;
+/** Past this many commits or branches, the gate is left to CI. */
+const MOST_FORESEEN = { commits: 200, branches: 5 };
 
 export interface PushRequest {
-  /** A remote's name, or an address. */
-  remote: string;
-  /** The ids of the last commits of the branches that are pushed. */
-  tips: string[];
-  /** What names the commits to state. By default, they are those of the tips that the default branch lacks. */
+  to: Destination;
+  branches: Branch[];
+  /** More commits that are pushed with their history. */
+  tagged?: string[];
+  /** What names the commits to state. By default, they are the pushed ones that the default branch lacks. */
   revisions?: string[];
   /** Whether to work out again the commits whose statements seem up to date. */
   afresh: boolean;
-  /** Signs nothing for the remote to keep. */
-  dryRun?: boolean;
+  /** `hold` leaves what is signed to be sent later, and `try` keeps nothing. */
+  delivery: "send" | "hold" | "try";
   warn(message: string): void;
 }
 
-export interface Pushed extends Stated {
+export type Verdict = { branch: string; result: StatementsResult };
+
+export interface Pushed extends Stated, Sending {
   remote: Remote;
-  /** How many statements were sent, and why the others still wait. */
-  sent: number;
-  fault?: string;
-  /** Whether the default branch lists this machine's key as one that may vouch. Undefined while it lists none. */
-  trusted: boolean | undefined;
-  /** What the gate will say of each tip. */
-  verdicts: { tip: string; result: StatementsResult }[];
+  /** What the default branch says of this machine's key. */
+  standing: Standing;
+  /** The commits by other authors that no one has stated or waived for this remote. */
+  unstated: CommitFacts[];
+  failedProofs: LocalRuns["faults"];
+  /** What the gate will say of each branch once all is sent. None if that is left to CI. */
+  verdicts: Verdict[];
 }
 
-export async function push(clone: Clone, { tips, afresh, warn, dryRun, ...request }: PushRequest): Promise<Pushed> {
+export async function push(clone: Clone, request: PushRequest): Promise<Pushed> {
+  const { branches, tagged = [], afresh, delivery, warn } = request;
+  const tips = [...new Set(branches.map(({ tip }) => tip))];
   const signer = await signingKey();
-  const [remote, local] = await Promise.all([openRemote(clone, request.remote, tips[0]), openLocalRuns(clone, warn)]);
-  const { base, published, policy, teamTrust, unsent } = remote;
-  const waiting = new Set(unsent.files().map(({ name }) => name));
-  const revisions = request.revisions ?? [...tips, ...(base ? [`^${base}`] : [])];
-  const stated = await state(clone, remote, local, signer, { tips, revisions, afresh });
-  if (dryRun) for (const { name } of unsent.files()) if (!waiting.has(name)) unsent.drop(name);
-
-  const foresee = async (tip: string): Promise<Pushed["verdicts"]> =>
-    base && stated.commits.length + stated.others.length <= MOST_FORESEEN
-      ? [{ tip, result: await gateStatements(clone, { base, tip }, published, policy) }]
-      : [];
-  const [sending, ...verdicts] = await Promise.all([
-    dryRun
-      ? { sent: 0 }
-      : unsent.send().then(
-          (sent) => ({ sent }),
-          (error) => ({ sent: 0, fault: reasonOf(error) }),
-        ),
-    ...tips.map(foresee),
+  const [remote, local] = await Promise.all([
+    openRemote(clone, request.to, { tip: tips[0] ?? tagged[0] }),
+    openLocalRuns(clone, warn),
   ]);
-  const roles = teamTrust?.filter(({ key }) => key === signer.publicKey).map(({ role }) => role);
-  const trusted = roles && roles.length > 0 && roles.every((role) => role === "signer");
-  return { ...stated, ...sending, remote, trusted, verdicts: verdicts.flat() };
+  const { base, published, policy, unsent } = remote;
+  const revisions = request.revisions ?? [...tips, ...new Set(tagged), ...(base ? [`^${base}`] : [])];
+  const stated = await state(clone, remote, local, signer, { tips, revisions, afresh, keep: delivery !== "try" });
+
+  const standing = standingOf(signer.publicKey, remote);
+  const isFew = stated.own + stated.others.length <= MOST_FORESEEN.commits && tips.length <= MOST_FORESEEN.branches;
+  const foresee = async ({ name, tip }: Branch): Promise<Verdict> => ({
+    branch: name,
+    result: await gateStatements(clone, { base: base!, tip }, published, policy),
+  });
+  const [sending, ...verdicts] = await Promise.all([
+    delivery === "send" ? unsent.send() : { sent: 0, waiting: unsent.files().length },
+    ...(standing !== "no keys" && isFew ? branches : []).map(foresee),
+  ]);
+  const unstated = await unstatedAmong(stated.others, remote, verdicts);
+  return { ...stated, ...sending, remote, standing, unstated, failedProofs: local.faults, verdicts };
 }
 
-/** Takes back every statement and waiver of this key that names one of the commits. Resolves to how many there were. */
-export async function withdraw(clone: Clone, remoteName: string, revisions: string[]): Promise<number> {
-  const fingerprint = fingerprintOf((await signingKey()).publicKey);
-  const { published, unsent } = await openRemote(clone, remoteName, undefined);
-  const ids = (await commitsIn(clone, revisions)).map(({ id }) => id);
-  const names = (await published.check("commit", ...ids)).map(({ name }) => name);
-  const remove = names.flatMap((name) =>
-    name.startsWith(`${fingerprint}/`) ? name.slice(fingerprint.length + 1) : [],
-  );
-  const waiting = names.filter((name) => !name.includes("/"));
-  for (const name of waiting) unsent.drop(name);
-  if (remove.length > 0) await publishStatements(clone, remoteName, fingerprint, { remove });
-  return remove.length + waiting.length;
+/** The gate knows a commit by its change too, so its word counts where there is one. */
+async function unstatedAmong(commits: CommitFacts[], remote: Remote, verdicts: Verdict[]): Promise<CommitFacts[]> {
+  const records = new Map(verdicts.flatMap(({ result }) => result.commits.map((one) => [one.commit, one.record])));
+  const unstated: CommitFacts[] = [];
+  for (const commit of commits) {
+    const record = records.get(commit.id);
+    const isKnown = async () => commit.parents.length > 1 || (await remote.published.check("commit", commit.id))[0];
+    if (record ? record === "none" : !(await isKnown())) unstated.push(commit);
+  }
+  return unstated;
 }

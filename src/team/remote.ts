@@ -9,9 +9,31 @@ import type { TrustEntry } from "../verify/trust.ts";
 import { fetchedStatements, Unsent } from "./statement-files.ts";
 import { defaultBranchOf, policyAt, trustAt } from "./team-files.ts";
 
-export interface Remote {
-  /** Its name, or its address. */
+export interface Destination {
+  /** The remote's name, or else its address. */
   name: string;
+  /** What git is told to reach: the name, unless pushes go elsewhere than fetches do. */
+  address: string;
+}
+
+/** `given` is a name or an address. Git runs a hook once for each address that it pushes to, and says which. */
+export async function destinationOf(clone: Clone, given: string, pushedTo?: string): Promise<Destination> {
+  for (const name of await clone.remotes()) {
+    const urls = await clone.settings(`remote.${name}.url`);
+    const pushUrls = await clone.settings(`remote.${name}.pushurl`);
+    const targets = pushUrls.length > 0 ? pushUrls : urls;
+    if (name !== given && !targets.includes(given)) continue;
+    const address = name !== given ? given : targets.length > 1 ? (pushedTo ?? targets[0]!) : targets[0]!;
+    if (address === urls[0] && targets.length === 1) return { name, address: name };
+    return { name, address };
+  }
+  return { name: given, address: given };
+}
+
+/** An address may hold a password. */
+export const shownAddress = ({ address }: Destination): string => address.replace(/(?<=:\/\/)[^/]*@/, "");
+
+export interface Remote extends Destination {
   /** Why it could not be reached. All else is then as it was last fetched. */
   fault?: string;
   /** The tip of its default branch. */
@@ -26,17 +48,46 @@ export interface Remote {
   unsent: Unsent;
 }
 
-/** Until the default branch has a policy, that of the commit `tip` stands in for it. */
-export async function openRemote(clone: Clone, name: string, tip: string | undefined): Promise<Remote> {
-  const fault = await fetchStatements(clone, name, { withHead: true }).then(() => undefined, reasonOf);
+interface Opening {
+  /** Until the default branch has a policy, that of this commit stands in for it. */
+  tip?: string;
+  offline?: boolean;
+  /** Other remotes, whose statements count as last fetched. */
+  others?: string[];
+}
+
+export async function openRemote(clone: Clone, destination: Destination, opening: Opening = {}): Promise<Remote> {
+  const { address } = destination;
+  const { tip, offline, others = [] } = opening;
+  const fetching = offline ? undefined : fetchStatements(clone, address, { withHead: true });
+  const fault = await fetching?.then(() => undefined, reasonOf);
   const [base, unsent, files] = await Promise.all([
-    defaultBranchOf(clone, name, { justFetched: fault === undefined }),
-    Unsent.of(clone, name),
-    fetchedStatements(clone, [name]),
+    baseOf(clone, destination, !offline && fault === undefined),
+    Unsent.of(clone, address),
+    fetchedStatements(clone, [address, ...others]),
   ]);
   const teamTrust = base === undefined ? undefined : await trustAt(clone, base);
   const trust = teamTrust ?? (await loadTrust());
   const policy = (base && (await policyAt(clone, base))) || (tip && (await policyAt(clone, tip))) || {};
   const published = new Published([...files, ...unsent.files()], { trust });
-  return { name, fault, base, policy, teamTrust, trust, published, unsent };
+  return { ...destination, fault, base, policy, teamTrust, trust, published, unsent };
+}
+
+/** A fork's default branch lags behind that of `upstream`, by which its pull requests are judged. */
+async function baseOf(clone: Clone, { name, address }: Destination, justFetched: boolean): Promise<string | undefined> {
+  const own = await defaultBranchOf(clone, address, { justFetched });
+  const isFork = name !== "upstream" && (await clone.remotes()).includes("upstream");
+  const upstream = isFork ? await defaultBranchOf(clone, "upstream") : undefined;
+  if (!own || !upstream) return own;
+  return (await clone.git(["rev-list", "-1", own, `^${upstream}`])) === "" ? upstream : own;
+}
+
+/** `unlisted` is a key that the team's file or the policy's `signers` lacks, and `no keys` that there is no such file. */
+export type Standing = "trusted" | "unlisted" | "retired" | "revoked" | "no keys";
+
+export function standingOf(key: string, { teamTrust, policy }: Pick<Remote, "teamTrust" | "policy">): Standing {
+  if (teamTrust === undefined) return "no keys";
+  const roles = teamTrust.filter((entry) => entry.key === key).map(({ role }) => role);
+  const barred = (["revoked", "retired"] as const).find((role) => roles.includes(role));
+  return barred ?? ((policy.signers?.includes(key) ?? roles.includes("signer")) ? "trusted" : "unlisted");
 }

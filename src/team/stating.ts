@@ -26,10 +26,14 @@ export interface Work {
   revisions: string[];
   /** Whether to work out again the commits whose statements seem up to date. */
   afresh: boolean;
+  /** Whether what is signed is kept to be sent. */
+  keep: boolean;
 }
 
 export interface Stated {
+  /** Those that got a new statement, and how many of the commits are this user's in all. */
   commits: StatedCommit[];
+  own: number;
   /** The commits by other authors, which their own machines must state. */
   others: CommitFacts[];
   findings: SessionFinding[];
@@ -83,10 +87,17 @@ export async function state(
       checked,
     };
     const subjects = [...part.map(({ id }) => id), ...(checked.length > 0 ? work.tips : [])];
-    remote.published.add(await remote.unsent.add(await signed(statement, subjects, signer)));
+    const bytes = await signed(statement, subjects, signer);
+    remote.published.add(work.keep ? await remote.unsent.add(bytes) : { name: "unsent", bytes });
     checked = [];
   }
-  return { commits, others: all.filter((commit) => !isOwn(commit)), findings: [...findings.values()].flat(), unread };
+  return {
+    commits,
+    own: own.length,
+    others: all.filter((commit) => !isOwn(commit)),
+    findings: [...findings.values()].flat(),
+    unread,
+  };
 }
 
 const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);

@@ -32,7 +32,7 @@ export async function defaultBranchOf(
 
 /** The remote that `git push` would use. */
 export async function pushRemoteOf(clone: Clone): Promise<string | undefined> {
-  const branch = (await clone.git(["branch", "--show-current"])).trim();
+  const branch = await clone.branch();
   const names = [`branch.${branch}.pushremote`, "remote.pushdefault", `branch.${branch}.remote`];
   const chosen = (await Promise.all(names.map((name) => clone.setting(name)))).find((name) => name && name !== ".");
   const remotes = await clone.remotes();

@@ -2,70 +2,115 @@
 import type { CommitName, StatedFinding } from "../format/statement.ts";
 import { now } from "../format/time.ts";
 import type { Clone } from "../git/clone.ts";
-import { UsageError } from "../lib/errors.ts";
-import { isSameFinding, type Objection, waiverOf } from "../review/gate/commit-record.ts";
+import { fetchStatements } from "../git/statement-refs.ts";
+import { RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
+import { type CommitRecord, isSameFinding, waiverOf } from "../review/gate/commit-record.ts";
 import { judgeCommits } from "../review/gate/statements.ts";
 import { signed } from "../review/statements/compose.ts";
 import { stateCommit } from "../review/statements/stated-commit.ts";
 import { Masker } from "../seal/masking/masker.ts";
 import { signingKey } from "../store/own-key.ts";
-import { push } from "./push.ts";
+import { openLocalRuns } from "./local-runs.ts";
+import { type Destination, openRemote, type Standing, shownAddress, standingOf } from "./remote.ts";
+import type { Sending } from "./statement-files.ts";
+import { state } from "./stating.ts";
 
-export interface Waived {
-  commits: CommitName[];
+export interface WaiveRequest {
+  to: Destination;
+  revisions: string[];
+  reason: string;
+  /** The addresses of forks whose statements are to be read, besides those of the clone's remotes. */
+  forks: string[];
+  warn(message: string): void;
+}
+
+export interface WaivedCommit extends CommitName {
+  subject: string;
+  /** Whether it lacks a trusted statement that went by today's rules. */
+  uncovered: boolean;
   findings: StatedFinding[];
+  /** What a key that is not trusted has stated against it, which the gate passes over. */
+  untrustedFindings: StatedFinding[];
+}
+
+export interface Waived extends Sending {
+  commits: WaivedCommit[];
   /** What this key may not waive, since it stated it. */
-  left: Objection[];
-  /** Whether the default branch trusts this key, and why the waiver still waits to be sent. */
-  trusted: boolean | undefined;
-  fault?: string;
+  left: StatedFinding[];
+  /** Statements that were edited, which no waiver excuses. */
+  edited: string[];
+  /** The tests that the policy asks for, which no waiver excuses either. */
+  hasTests: boolean;
 }
 
 const LONGEST_REASON = 1000;
 
-export async function waive(
-  clone: Clone,
-  remoteName: string,
-  revisions: string[],
-  reason: string,
-  warn: (message: string) => void,
-): Promise<Waived> {
+const WHY_NOT: Record<Exclude<Standing, "trusted">, string> = {
+  unlisted: "does not trust this machine's key",
+  retired: "has retired this machine's key",
+  revoked: "has revoked this machine's key",
+  "no keys": "lists no trusted keys yet",
+};
+
+export async function waive(clone: Clone, { to, revisions, reason, forks, warn }: WaiveRequest): Promise<Waived> {
   const masker = new Masker(process.env);
   const publicReason = masker.maskString(reason.trim()).text;
   if (publicReason === "" || publicReason.length > LONGEST_REASON)
-    throw new UsageError(`give a --reason of at most ${LONGEST_REASON} characters`);
-  // An author's own commits are stated first, or waiving their lack of a record would hide what their sessions did.
-  const { remote, trusted } = await push(clone, { remote: remoteName, tips: [], revisions, afresh: false, warn });
-  const { published, policy, unsent } = remote;
-  const signer = await signingKey();
-  const waived: Waived = { commits: [], findings: [], left: [], trusted };
-  for await (const { credited, record } of judgeCommits(clone, revisions, published, policy)) {
-    const open = record.objections.filter((objection) => !waiverOf(objection, record, policy));
-    const left = open.filter(({ signers }) => !policy.self_waive && signers.includes(signer.publicKey));
-    const lifted = open.filter((objection) => !left.includes(objection));
-    const isUncovered = (record.statements.length === 0 || record.stale.length > 0) && record.waivers.length === 0;
-    waived.left.push(...left.filter((one) => !waived.left.some((known) => isSameFinding(known, one))));
-    if (credited.files.length === 0 || (!isUncovered && lifted.length === 0)) continue;
-    const { id, change } = await stateCommit(clone, credited, masker, await clone.isOn(remoteName, credited.commit.id));
-    waived.commits.push({ id, change });
-    for (const { rule, run_id, event } of lifted)
-      if (!waived.findings.some((known) => isSameFinding(known, { rule, run_id, event })))
-        waived.findings.push({ rule, run_id, event });
+    throw new UsageError(`give a --reason of 1 to ${LONGEST_REASON} characters`);
+  const others = [...(await clone.remotes()).filter((name) => name !== to.name), ...forks];
+  for (const address of others) {
+    const shown = shownAddress({ name: address, address });
+    await fetchStatements(clone, address).catch((error) => warn(`cannot read ${shown}: ${reasonOf(error)}`));
   }
-  if (waived.commits.length === 0) return waived;
-  const { commits, findings } = waived;
-  await unsent.add(
-    await signed(
-      { signed_at: now(), reason: publicReason, commits, findings },
-      commits.map(({ id }) => id),
-      signer,
-    ),
-  );
-  return {
-    ...waived,
-    fault: await unsent.send().then(
-      () => undefined,
-      (error: Error) => error.message,
-    ),
-  };
+  const [remote, signer] = [await openRemote(clone, to, { others }), await signingKey()];
+  const { published, policy, unsent } = remote;
+  const standing = standingOf(signer.publicKey, remote);
+  if (standing !== "trusted")
+    throw new RunProofError(
+      `nothing is waived: the default branch of ${shownAddress(to)} ${WHY_NOT[standing]}, so the gate would ignore it. Ask a teammate whose key it trusts`,
+    );
+
+  // An author's own commits are stated first, or waiving their lack of a record would hide what their sessions did.
+  await state(clone, remote, await openLocalRuns(clone, warn), signer, {
+    tips: [],
+    revisions,
+    afresh: false,
+    keep: true,
+  });
+  const commits: WaivedCommit[] = [];
+  const left: StatedFinding[] = [];
+  const edited = new Set<string>();
+  for await (const { credited, record } of judgeCommits(clone, revisions, published, policy)) {
+    if (credited.files.length === 0) continue;
+    const open = record.objections.filter((objection) => !waiverOf(objection, record, policy));
+    const own = open.filter(({ signers }) => !policy.self_waive && signers.includes(signer.publicKey));
+    const findings = distinct(open.filter((objection) => !own.includes(objection)));
+    const uncovered = (record.statements.length === 0 || record.stale.length > 0) && record.waivers.length === 0;
+    left.push(...own);
+    for (const { name, intact } of record.rejected) if (!intact) edited.add(name);
+    if (!uncovered && findings.length === 0) continue;
+    const { id, change } = await stateCommit(clone, credited, masker, await clone.isOn(to.name, credited.commit.id));
+    const { subject } = credited.commit;
+    commits.push({ id, change, subject, uncovered, findings, untrustedFindings: untrustedIn(record) });
+  }
+  if (commits.length > 0) {
+    const waiver = {
+      signed_at: now(),
+      reason: publicReason,
+      commits: commits.map(({ id, change }) => ({ id, change })),
+      findings: distinct(commits.flatMap(({ findings }) => findings)),
+    };
+    const ids = commits.map(({ id }) => id);
+    await unsent.add(await signed(waiver, ids, signer));
+  }
+  const hasTests = [policy.tests ?? []].flat().length > 0;
+  return { commits, left: distinct(left), edited: [...edited], hasTests, ...(await unsent.send()) };
 }
+
+const untrustedIn = ({ rejected }: CommitRecord): StatedFinding[] =>
+  distinct(rejected.flatMap(({ statement }) => statement?.sessions.flatMap(({ findings }) => findings) ?? []));
+
+const distinct = (findings: StatedFinding[]): StatedFinding[] =>
+  findings
+    .filter((one, at) => findings.findIndex((other) => isSameFinding(one, other)) === at)
+    .map(({ rule, run_id, event }) => ({ rule, run_id, event }));

@@ -13,6 +13,7 @@ export interface Process {
 interface ProcessTable {
   /** Those that are alive: a zombie has gone. */
   list(): Process[];
+  find(pid: number): Process | undefined;
   environmentOf(pid: number): string;
   folderOf(pid: number): string | undefined;
   filesWrittenBy(pid: number): string[];
@@ -37,14 +38,17 @@ const procText = (pid: number | string, name: string): string =>
 
 const isForWriting = (fdinfo: string): boolean => /^flags:\s*\d*[12]$/m.test(fdinfo);
 
+function inProc(pid: string): Process[] {
+  const afterName = /^.*\) (.*)/s.exec(procText(pid, "stat"))?.[1]?.split(" ", 3) ?? [];
+  return alive([pid, ...afterName], () => procText(pid, "cmdline").split("\0"));
+}
+
 const proc: ProcessTable = {
   list: () =>
     readdirSync("/proc")
       .filter((name) => /^\d+$/.test(name))
-      .flatMap((pid) => {
-        const afterName = /^.*\) (.*)/s.exec(procText(pid, "stat"))?.[1]?.split(" ", 3) ?? [];
-        return alive([pid, ...afterName], () => procText(pid, "cmdline").split("\0"));
-      }),
+      .flatMap(inProc),
+  find: (pid) => inProc(`${pid}`)[0],
   environmentOf: (pid) => procText(pid, "environ"),
   folderOf: (pid) => ifThere(() => readlinkSync(`/proc/${pid}/cwd`)),
   filesWrittenBy: (pid) =>
@@ -58,12 +62,15 @@ const outputOf = (program: string, ...args: string[]): string =>
   spawnSync(program, args, { encoding: "utf8", env: { PATH: "/usr/bin:/bin:/usr/sbin" }, maxBuffer: Infinity })
     .stdout ?? "";
 
+const byPs = (...which: string[]): Process[] =>
+  outputOf("ps", ...which, ...["pid", "stat", "ppid", "pgid", "command"].flatMap((name) => ["-o", `${name}=`]))
+    .split("\n")
+    .map((line) => line.trim().split(/\s+/))
+    .flatMap((fields) => alive(fields, () => fields.slice(4)));
+
 const tools: ProcessTable = {
-  list: () =>
-    outputOf("ps", "-Aww", ...["pid", "stat", "ppid", "pgid", "command"].flatMap((name) => ["-o", `${name}=`]))
-      .split("\n")
-      .map((line) => line.trim().split(/\s+/))
-      .flatMap((fields) => alive(fields, () => fields.slice(4))),
+  list: () => byPs("-Aww"),
+  find: (pid) => byPs("-ww", "-p", `${pid}`)[0],
   environmentOf: (pid) => outputOf("ps", "-wwE", "-o", "command=", "-p", `${pid}`),
   folderOf: (pid) => /^n(.*)/m.exec(outputOf("lsof", "-a", "-d", "cwd", "-Fn", "-p", `${pid}`))?.[1],
   filesWrittenBy: (pid) =>

@@ -1,14 +1,67 @@
+import { relative } from "node:path";
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
-import { init } from "../../team/init.ts";
-import { print, warn } from "../terminal.ts";
+import { counted } from "../../lib/counted.ts";
+import { init, type TurnedOff, type TurnedOn, undo } from "../../team/init.ts";
+import { POLICY_PATH, TRUST_PATH } from "../../team/team-files.ts";
+import { STANDING, WAY_IN } from "../pushed.ts";
+import { print, printJson, warn } from "../terminal.ts";
 
 export function define(command: Command): void {
-  command.description("turn RunProof on in this clone: a key, a pre-push hook, and the team's files").action(turnOn);
+  command
+    .description("turn RunProof on in this clone: a key, a pre-push hook, and the team's files")
+    .option("--undo", "turn it off again; the key, the proofs and the statements stay")
+    .option("--json", "print the result as JSON")
+    .action(turn);
 }
 
-async function turnOn(): Promise<void> {
-  const written = await init(await Clone.open(), warn);
-  print("Added the pre-push hook.");
-  for (const path of written) print(`Wrote ${path}.`);
+async function turn(flags: { undo?: true; json?: true }): Promise<void> {
+  const clone = await Clone.open();
+  const result = flags.undo ? await undo(clone) : await init(clone, warn);
+  if (flags.json) printJson(result);
+  else for (const line of "key" in result ? turnedOn(result, clone) : turnedOff(result)) print(line);
+}
+
+const PUBLIC = [
+  "Each push now sends a signed statement, which all who can read the repository can read:",
+  "  your commits, fingerprints of the lines that agents wrote, and those runs' agents, models, times and findings.",
+  "No prompt, reply, command or output leaves this machine.",
+];
+
+function* turnedOn(result: TurnedOn, { top }: Clone): Iterable<string> {
+  const { fingerprint, hook, written, sessions, unread } = result;
+  const path = hook.path.startsWith(`${top}/`) ? relative(top!, hook.path) : hook.path;
+  yield `This machine signs with the key ${fingerprint}.`;
+  yield hook.added ? `Added the pre-push hook to ${path}.` : `The pre-push hook is in place, in ${path}.`;
+  for (const file of written) yield file === TRUST_PATH ? `Added the key to ${file}.` : `Wrote ${file}.`;
+  const found = Object.entries(sessions).map(([agent, count]) => `${counted(count, "session")} of ${agent}`);
+  if (found.length > 0) yield `Sealed ${found.join(", ")}, privately. \`runproof blame FILE\` works on past history.`;
+  if (unread.length > 0) yield `${counted(unread.length, "log")} could not be read. \`runproof status\` says why.`;
+  if (result.policyLacksStatements)
+    yield `${POLICY_PATH} is as it was. For the gate to go by statements, add \`statements: required\` to it.`;
+  yield* ["", ...PUBLIC, "", ...nextStep(result)];
+}
+
+function nextStep({ standing, written }: TurnedOn): string[] {
+  const files = written.length > 0 ? "these files" : "the changes in .runproof/";
+  if (standing === "no keys")
+    return [`Next: commit ${files} and get them onto the default branch. That turns the gate on.`];
+  if (standing === "unlisted")
+    return [
+      `Next: commit ${files} on a branch, push it, and open a pull request.`,
+      `The gate does not trust your key until that is merged, so ${WAY_IN}.`,
+    ];
+  if (standing !== "trusted") return [`Next: ${STANDING[standing].join(". ")}.`];
+  return [
+    written.length > 0 ? `Next: commit ${files}.` : "Next: work as usual, and `git push`. The team trusts this key.",
+  ];
+}
+
+function* turnedOff({ hookRemoved, restored, kept }: TurnedOff): Iterable<string> {
+  yield hookRemoved
+    ? "Removed the pre-push hook. Pushes from this clone are no longer stated."
+    : "RunProof was not on here.";
+  for (const path of restored) yield `Undid the change to ${path}.`;
+  for (const path of kept) yield `Kept ${path}, which is in git, has been edited since, or serves other clones.`;
+  yield "The key, the proofs and the statements stay.";
 }

@@ -1,46 +1,104 @@
-import { text } from "node:stream/consumers";
+import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
-import { push, withdraw } from "../../team/push.ts";
-import { pushRemoteOf } from "../../team/team-files.ts";
-import { EXIT, note, print, warn } from "../terminal.ts";
+import { pushingOf } from "../../team/hook/pushing.ts";
+import { type Pushed, push } from "../../team/push.ts";
+import { type Destination, destinationOf, shownAddress } from "../../team/remote.ts";
+import { Unsent } from "../../team/statement-files.ts";
+import { chosenDestination, pushCommandFor, pushedLines, revisionsOf, short, some, unsentLines } from "../pushed.ts";
+import { EXIT, note, print, printJson, warn } from "../terminal.ts";
 
-type PushFlags = { remote?: string; withdraw?: true; hook?: true };
+type PushFlags = { remote?: string; withdraw?: true; dryRun?: true; json?: true; hook?: true };
+
+const HELP = `
+The pre-push hook does this at each \`git push\`. This command pushes no code.
+
+Exit status:
+  0  all is sent, whatever the gate will say
+  1  something is not
+  2  a usage error`;
 
 export function define(command: Command): void {
   command
     .description("sign a statement of this branch's commits, and send it")
     .argument("[range...]", "the commits; by default those that the remote's default branch lacks")
-    .option("--remote <name>", "by default, the one that `git push` would use")
-    .option("--withdraw", "take back this key's statements and waivers of these commits")
+    .option("--remote <name or address>", "by default, the one that `git push` would use")
+    .option("--dry-run", "say what would be stated, and keep nothing")
+    .addOption(
+      new Option("--withdraw", "take back this key's statements and waivers of these commits").conflicts("dryRun"),
+    )
+    .option("--json", "print the result as JSON")
     .addOption(new Option("--hook").hideHelp())
-    .action((range: string[], flags: PushFlags) => (flags.hook ? pushInHook(range[0]!) : pushByHand(range, flags)));
+    .addHelpText("after", HELP)
+    .action((range: string[], flags: PushFlags) => (flags.hook ? pushInHook(range) : pushByHand(range, flags)));
 }
 
-async function pushByHand(range: string[], flags: PushFlags): Promise<void> {
+const capitalised = (line: string): string => line.replace(/^(?![0-9a-f]{12})\w/, (first) => first.toUpperCase());
+
+async function pushByHand(range: string[], { dryRun, json, ...flags }: PushFlags): Promise<void> {
   const clone = await Clone.open();
-  const remote = flags.remote ?? (await pushRemoteOf(clone));
-  if (remote === undefined) throw new UsageError("this clone has no remote");
-  const revisions = range.length > 0 ? range.map((one) => (/\.\.|^\^|\^!$/.test(one) ? one : `${one}^!`)) : undefined;
-  if (flags.withdraw)
-    return print(`Withdrew ${counted(await withdraw(clone, remote, revisions ?? ["HEAD^!"]), "file")}.`);
-  const pushed = await push(clone, { remote, tips: [await clone.commit("HEAD")], revisions, afresh: true, warn });
-  print(`Stated ${counted(pushed.commits.length, "commit")}.`);
-  for (const { result } of pushed.verdicts) print(result.passed ? "The gate will pass." : "The gate will refuse.");
-  if (pushed.fault === undefined) return;
-  note(`not sent: ${pushed.fault}`);
-  process.exitCode = EXIT.failed;
+  const to = await chosenDestination(clone, flags.remote);
+  const revisions = range.length > 0 ? revisionsOf(range) : undefined;
+  if (flags.withdraw) return takeBack(clone, to, revisions, json);
+  const tip = await clone.find("HEAD");
+  if (tip === undefined) throw new UsageError("this branch has no commit yet");
+  const branches = revisions ? [] : [{ name: (await clone.branch()) ?? "HEAD", tip }];
+  const pushed = await push(clone, { to, branches, revisions, afresh: true, delivery: dryRun ? "try" : "send", warn });
+  if (json) printJson(factsOf(pushed));
+  else for (const line of pushedLines(pushed, { dryRun })) print(capitalised(line));
+  if (pushed.fault) process.exitCode = EXIT.failed;
 }
 
-async function pushInHook(remote: string): Promise<void> {
+function factsOf({ remote, commits, unstated, verdicts, ...pushed }: Pushed) {
+  const { standing, sent, waiting, fault, findings, unread, failedProofs } = pushed;
+  return {
+    remote: shownAddress(remote),
+    stated: commits.map(({ id, added, removed }) => ({ commit: id, added, removed })),
+    unstated: unstated.map(({ id, email }) => ({ commit: id, email })),
+    ...{ standing, sent, waiting, fault, findings, unread, failedProofs },
+    gate: verdicts[0]?.result ?? null,
+  };
+}
+
+async function takeBack(clone: Clone, from: Destination, revisions?: string[], json?: true): Promise<void> {
+  const withdrawn = await (await import("../../team/withdraw.ts")).withdraw(clone, from, revisions);
+  const { files, alsoNamed } = withdrawn;
+  if (json) return printJson(withdrawn);
+  if (files.length === 0)
+    return print(`This key has no statement or waiver of these commits on ${shownAddress(from)}.`);
+  print(`Withdrew ${counted(files.length, "file")}. Clones that have fetched them keep them until their next fetch.`);
+  if (alsoNamed.length > 0) print(`They also covered ${some(alsoNamed.map(short))}.`);
+  print(`${pushCommandFor(from)}, or the next push of these commits, states them again.`);
+}
+
+/** The launcher ends this process at its limit. Each call of the remote ends well before, so that a statement is kept. */
+function patience(): number {
+  const limit = 1000 * Number(process.env.RUNPROOF_HOOK_SECONDS || 20);
+  return Math.max(0, Math.min(0.4 * limit, 0.9 * limit - performance.now()));
+}
+
+async function pushInHook([name = "origin", address]: string[]): Promise<void> {
   const clone = await Clone.open();
-  const ids = (await text(process.stdin)).split("\n").flatMap((line) => line.split(" ").at(-3) ?? []);
-  const tips = (await Promise.all(ids.map((id) => clone.find(id)))).filter((tip) => tip !== undefined);
-  if (tips.length === 0) return;
-  const pushed = await push(clone, { remote, tips, afresh: false, warn });
-  note(`stated ${counted(pushed.commits.length, "commit")}`);
-  for (const { result } of pushed.verdicts) note(result.passed ? "the gate will pass" : "the gate will refuse");
-  if (pushed.fault !== undefined) note(`not sent: ${pushed.fault}`);
+  clone.patience = patience;
+  const [to, pushing] = await Promise.all([
+    destinationOf(clone, name, address),
+    pushingOf(clone, readFileSync(0, "utf8")),
+  ]);
+  const { branches, tagged, dryRun } = pushing;
+  const delivery = dryRun ? "try" : pushing.movesStatements ? "hold" : "send";
+  const unsent = await Unsent.of(clone, to.address);
+  if (pushing.sweepsStatements && !dryRun) {
+    const kept = counted(await unsent.copyPublished(), "statement");
+    note(`this push DELETES the remote's statements. A copy of ${kept} is kept, which ${pushCommandFor(to)} puts back`);
+  }
+  if (branches.length + tagged.length > 0) {
+    const pushed = await push(clone, { to, branches, tagged, afresh: false, delivery, warn });
+    for (const line of pushedLines(pushed, { dryRun })) note(line);
+  } else if (delivery === "send") {
+    const sending = await unsent.send();
+    if (sending.sent > 0) note(`sent ${counted(sending.sent, "statement")} that had been waiting`);
+    for (const line of unsentLines(sending, to)) note(line);
+  }
 }

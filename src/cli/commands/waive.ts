@@ -1,29 +1,55 @@
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
-import { counted } from "../../lib/counted.ts";
-import { UsageError } from "../../lib/errors.ts";
-import { pushRemoteOf } from "../../team/team-files.ts";
-import { waive } from "../../team/waive.ts";
-import { EXIT, note, print, warn } from "../terminal.ts";
+import { type Waived, waive } from "../../team/waive.ts";
+import { collect } from "../option-values.ts";
+import { chosenDestination, placeOf, revisionsOf, short, some, unsentLines } from "../pushed.ts";
+import { EXIT, print, printJson, warn } from "../terminal.ts";
+
+type WaiveFlags = { reason: string; remote?: string; fork?: string[]; json?: true };
+
+const HELP = `
+Exit status:
+  0  the waiver is sent, or none was needed
+  1  something could not be waived or sent, or this key is not trusted
+  2  a usage error`;
 
 export function define(command: Command): void {
   command
     .description("sign an exception for commits that the gate refuses")
     .argument("<range...>", "a commit, or a range such as main..fix")
     .requiredOption("--reason <text>", "why; it becomes public")
-    .option("--remote <name>", "by default, the one that `git push` would use")
+    .option("--remote <name or address>", "the repository whose gate is meant; by default upstream, or else origin")
+    .option("--fork <address>", "also read the statements of this fork (repeatable)", collect)
+    .option("--json", "print the result as JSON")
+    .addHelpText("after", HELP)
     .action(waiveCommits);
 }
 
-async function waiveCommits(range: string[], flags: { reason: string; remote?: string }): Promise<void> {
+async function waiveCommits(range: string[], { reason, remote, fork = [], json }: WaiveFlags): Promise<void> {
   const clone = await Clone.open();
-  const remote = flags.remote ?? (await pushRemoteOf(clone));
-  if (remote === undefined) throw new UsageError("this clone has no remote");
-  const revisions = range.map((one) => (/\.\.|^\^|\^!$/.test(one) ? one : `${one}^!`));
-  const { commits, findings, left, fault } = await waive(clone, remote, revisions, flags.reason, warn);
-  print(`Waived ${counted(commits.length, "commit")} and ${counted(findings.length, "finding")}.`);
-  if (left.length > 0)
-    note(`${counted(left.length, "finding")} of this key's own sessions must be waived by another key`);
-  if (fault) note(`not sent: ${fault}`);
-  if (fault || left.length > 0) process.exitCode = EXIT.failed;
+  const remotes = await clone.remotes();
+  // The branch of a fork's pull request pushes to the fork, which is not where the gate runs.
+  const to = await chosenDestination(clone, remote ?? ["upstream", "origin"].find((name) => remotes.includes(name)));
+  const waived = await waive(clone, { to, revisions: revisionsOf(range), reason, forks: fork, warn });
+  if (json) printJson(waived);
+  else for (const line of [...linesOf(waived), ...unsentLines(waived, to)]) print(line);
+  if (waived.waiting + waived.left.length + waived.edited.length > 0) process.exitCode = EXIT.failed;
+}
+
+function* linesOf({ commits, left, edited, hasTests, waiting }: Waived): Iterable<string> {
+  for (const { id, change, subject, uncovered, findings, untrustedFindings } of commits) {
+    yield `Waived for ${short(id)} (${subject}):`;
+    if (uncovered) yield "  that no trusted statement covers it under today's policy";
+    for (const finding of findings) yield `  the finding under ${placeOf(finding)}`;
+    if (untrustedFindings.length > 0)
+      yield `  Note that an untrusted statement of it reports findings, which now pass: ${some(untrustedFindings.map(placeOf))}`;
+    if (!change) yield "  It may hold a secret, so the waiver names only its id, and will not outlast a rebase.";
+  }
+  for (const finding of left)
+    yield `NOT waived: the finding under ${placeOf(finding)}. This key stated it, so another trusted key must waive it.`;
+  for (const name of edited)
+    yield `NOT waived: the statement ${name} was edited. Remove it with \`runproof push --withdraw COMMIT\`.`;
+  if (commits.length + left.length + edited.length === 0) yield "Nothing to waive: these commits need no exception.";
+  if (hasTests) yield "No waiver replaces the policy's tests. `runproof run --check COMMAND` records a check.";
+  if (commits.length > 0 && waiting === 0) yield "The waiver is sent. Run the gate in CI again.";
 }

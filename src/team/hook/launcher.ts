@@ -1,26 +1,34 @@
 // The script that starts RunProof at a push. It lies in the clone's `.git` folder, so it may name this machine's paths,
 // and a hook that is shared with other people or repositories does nothing where it is absent.
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { AGENTS } from "../../agents/index.ts";
 import type { Clone } from "../../git/clone.ts";
 
 export const LAUNCHER = "runproof/pre-push";
-export const DEFAULT_SECONDS = 20;
+const DEFAULT_SECONDS = 20;
 
 /** Set while the launcher runs the user's own hook, whose call of the launcher is then passed over. */
 export const INSIDE = "RUNPROOF_PUSHING_TO";
 
-/** These say where the key, the proofs and the logs are. A graphical git client lacks what a shell's profile sets. */
-const PLACES = ["RUNPROOF_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"];
+/** The variables that now say where the key, the proofs and the logs are. A graphical git client may lack them. */
+function places(): string[] {
+  const names = new Set(["RUNPROOF_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"]);
+  const noting = new Proxy({}, { get: (_, name: string) => void names.add(name) });
+  for (const { folders } of AGENTS) folders?.roots("", noting);
+  return [...names].filter((name) => process.env[name]);
+}
 
 export const launcherOf = (clone: Clone): string => join(clone.folder, LAUNCHER);
 
 const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
+/** Whether a path in this text of a launcher leads nowhere, so that it depends on the PATH. */
+export const isStale = (text: string): boolean =>
+  [...text.matchAll(/^(?:node|program)='(.*)'$/gm)].some(([, path]) => !existsSync(path!.replaceAll(`'\\''`, "'")));
+
 export function launcherText(): string {
-  const places = PLACES.filter((name) => process.env[name]).map(
-    (name) => `[ -n "$${name}" ] || export ${name}=${quoted(process.env[name]!)}\n`,
-  );
+  const defaults = places().map((name) => `[ -n "$${name}" ] || export ${name}=${quoted(process.env[name]!)}\n`);
   return `#!/bin/sh
 # Written by \`runproof init\`. It takes git's two arguments, and then any hook to run first, whose refusal stands.
 remote=$1 address=$2
@@ -37,7 +45,7 @@ give_up() {
 
 node=${quoted(process.execPath)}
 program=${quoted(realpathSync(process.argv[1]!))}
-${places.join("")}[ -x "$node" ] || node=$(command -v node)
+${defaults.join("")}[ -x "$node" ] || node=$(command -v node)
 if [ -n "$node" ] && [ -f "$program" ]; then set -- "$node" "$program"
 elif command -v runproof >/dev/null; then set -- runproof
 else give_up "RunProof or Node has moved, and is not on the PATH" "runproof init && runproof push"

@@ -1,5 +1,6 @@
 // Puts a call of the launcher at the top of the pre-push hook that git runs, and takes it out again.
 import {
+  chmodSync,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -18,7 +19,7 @@ import { INSIDE, LAUNCHER } from "./launcher.ts";
 
 const SHEBANG = "#!/bin/sh\n";
 const SHELL_SCRIPT = /^#! ?\S*\/(env +)?(ba|da|k|z)?sh\b[^\n\r]*\n/;
-const CALL = /^# RunProof:.*\n.*\n.*# End of RunProof\n/m;
+export const CALL = /^# RunProof:.*\n.*\n.*# End of RunProof\n/m;
 const ASIDE = ".before-runproof";
 const RUN_ASIDE = `earlier="$(dirname "$0")${ASIDE}/pre-push"\nif [ -x "$earlier" ]; then exec "$earlier" "$@"; fi\n`;
 
@@ -51,9 +52,7 @@ const isExecutable = (path: string): boolean => process.platform === "win32" || 
 export const hasCall = ({ path, isHuskys }: HookFile): boolean =>
   CALL.test(read(path)) && (isHuskys || isExecutable(path));
 
-export function addCall(hook: HookFile): void {
-  const { path, isHuskys } = hook;
-  if (hasCall(hook)) return;
+export function addCall({ path, isHuskys }: HookFile): void {
   if (lstatSync(dirname(path), { throwIfNoEntry: false })?.isCharacterDevice())
     throw new UsageError("core.hooksPath turns git's hooks off. Unset it, and run this again");
   mkdirSync(dirname(path), { recursive: true });
@@ -61,13 +60,18 @@ export function addCall(hook: HookFile): void {
   const text = read(path);
   const call = callOf(isHuskys ? 'sh -e "$0"' : '"$0"');
   const first = SHELL_SCRIPT.exec(text)?.[0] ?? "";
-  if (!found) writeFileSync(path, SHEBANG + call, { mode: 0o755 });
+  if (!found || text === SHEBANG + call) writeExecutable(path, SHEBANG + call);
   else if (isHuskys || (first && found.isFile() && isExecutable(path)))
     writeFileSync(path, first + call + text.slice(first.length), "latin1");
   else {
     setAside(path);
-    writeFileSync(path, SHEBANG + call + RUN_ASIDE, { mode: 0o755 });
+    writeExecutable(path, SHEBANG + call + RUN_ASIDE);
   }
+}
+
+function writeExecutable(path: string, text: string): void {
+  writeFileSync(path, text);
+  chmodSync(path, 0o755);
 }
 
 /** A link, or a program in another language, may go by its own name, depth and neighbours. So it keeps all three. */
@@ -82,10 +86,10 @@ function setAside(path: string): void {
     symlinkSync(join("..", basename(folder), name), join(aside, name));
 }
 
-/** Whether there was one to remove. What was written in the file since stays. */
-export function removeCall({ path }: HookFile): boolean {
+/** What was written in the file since stays. */
+export function removeCall(path: string): void {
   const text = read(path);
-  if (!CALL.test(text)) return false;
+  if (!CALL.test(text)) return;
   const rest = text.replace(CALL, "");
   const aside = dirname(path) + ASIDE;
   if (rest === SHEBANG) rmSync(path);
@@ -94,5 +98,4 @@ export function removeCall({ path }: HookFile): boolean {
     if (readdirSync(aside, { withFileTypes: true }).every((entry) => entry.isSymbolicLink()))
       rmSync(aside, { recursive: true });
   } else writeFileSync(path, rest, "latin1");
-  return true;
 }

@@ -1,0 +1,112 @@
+import type { Command } from "commander";
+import { Clone } from "../../git/clone.ts";
+import { counted } from "../../lib/counted.ts";
+import { shownAddress } from "../../team/remote.ts";
+import { type Status, statusOf } from "../../team/status.ts";
+import { chosenDestination, pushCommandFor, STANDING, short, some } from "../pushed.ts";
+import { print, printJson, warn } from "../terminal.ts";
+
+type StatusFlags = { remote?: string; offline?: true; json?: true };
+
+/** With a remedy, it is a gap. */
+type Line = { topic: string; message: string; remedy?: string };
+
+const MOST_LISTED = 10;
+
+export function define(command: Command): void {
+  command
+    .description("say what is recorded in this clone and what is not, and how to close each gap")
+    .option("--remote <name or address>", "by default, the one that `git push` would use")
+    .option("--offline", "go by what was last fetched")
+    .option("--json", "print the result as JSON")
+    .action(show);
+}
+
+async function show({ remote: named, offline, json }: StatusFlags): Promise<void> {
+  const clone = await Clone.open();
+  const to = named || (await clone.remotes()).length > 0 ? await chosenDestination(clone, named) : undefined;
+  const status = await statusOf(clone, to, { offline, warn });
+  const lines = [...ofMachine(status), ...ofRemote(status)];
+  const gaps = lines.filter(({ remedy }) => remedy);
+  if (json) return printJson(factsOf(status, gaps));
+  for (const topic of new Set(lines.map((line) => line.topic))) {
+    const same = lines.filter((line) => line.topic === topic);
+    for (const { message, remedy } of same.slice(0, MOST_LISTED))
+      print(`${remedy ? "✗" : "✓"} ${topic.padEnd(8)} ${message}${remedy ? `. ${remedy}` : ""}`);
+    if (same.length > MOST_LISTED)
+      print(`✗ ${topic.padEnd(8)} and ${same.length - MOST_LISTED} more; --json lists all`);
+  }
+  print();
+  print(gaps.length > 0 ? `${counted(gaps.length, "gap")}.` : "No gaps.");
+}
+
+function factsOf({ hookFault, watcher, remote, unsent, gate, ...facts }: Status, gaps: Line[]) {
+  return {
+    gaps,
+    hook: hookFault === undefined,
+    watcher: watcher ?? null,
+    remote: remote ? shownAddress(remote) : null,
+    ...facts,
+    unsent: unsent.map(({ to, waiting }) => ({ remote: shownAddress(to), waiting })),
+    gate: gate ?? null,
+  };
+}
+
+function* ofMachine({ hookFault, watcher, remote, sessions, ...status }: Status): Iterable<Line> {
+  yield { topic: "hook", message: hookFault?.[0] ?? "each push is stated", remedy: hookFault?.[1] };
+  const isNeeded = remote?.policy.grade === "receipted";
+  if (watcher) yield { topic: "watcher", message: `running, as process ${watcher}` };
+  else if (!isNeeded) yield { topic: "watcher", message: "not running, and not needed: logs are sealed at each push" };
+  else {
+    const remedy = "Keep `runproof watch` running, or start agents with `runproof run`";
+    yield { topic: "watcher", message: "not running, and the policy takes only runs that were seen live", remedy };
+  }
+  const found = Object.entries(sessions).map(([agent, count]) => `${agent} (${counted(count, "session")})`);
+  yield { topic: "agents", message: found.join(", ") || "no session has worked in this repository" };
+  for (const { agent, path } of status.unreadAgents) {
+    const message = `${agent} has been used here (${path}), and RunProof does not read its logs`;
+    yield { topic: "agents", message, remedy: "Its lines count as unrecorded; docs/agents.md lists what is read" };
+  }
+  for (const { log, reason } of status.unread) {
+    const remedy = "Its lines count as unrecorded. Mend it or upgrade RunProof, and run `runproof push`";
+    yield { topic: "logs", message: `cannot read ${log}: ${reason}`, remedy };
+  }
+  for (const { file, reason } of status.failedProofs) {
+    const remedy = "It is not used. Restore it from a backup, or seal its log again with `runproof import`";
+    yield { topic: "proofs", message: `${file} fails verification: ${reason}`, remedy };
+  }
+}
+
+function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: Status): Iterable<Line> {
+  if (!remote)
+    return yield { topic: "remote", message: "this clone has none", remedy: "Add one with `git remote add`" };
+  if (remote.fault) {
+    const message = `cannot reach ${shownAddress(remote)} (${remote.fault})`;
+    yield { topic: "remote", message, remedy: "What follows is as last fetched; check `git fetch`" };
+  }
+  if (standing === "trusted") yield { topic: "key", message: `the default branch trusts ${fingerprint}` };
+  else yield { topic: "key", message: `${STANDING[standing][0]} (${fingerprint})`, remedy: STANDING[standing][1] };
+  for (const { to, waiting } of unsent) {
+    const message = `${counted(waiting, "statement")} for ${shownAddress(to)} still unsent`;
+    yield { topic: "unsent", message, remedy: `Run ${pushCommandFor(to)}` };
+  }
+  const coming = unstated.filter(({ own, pushed }) => own && !pushed);
+  if (coming.length > 0)
+    yield { topic: "commits", message: `${counted(coming.length, "commit")} of yours will be stated when pushed` };
+  for (const { commit, subject, email, own } of unstated.filter((one) => !coming.includes(one))) {
+    const mend = standing === "trusted" ? `Run ${pushCommandFor(remote)}` : "A trusted teammate waives it";
+    const remedy = own ? mend : `Its author, ${email}, runs \`runproof push\`, or a trusted key waives it`;
+    yield { topic: "commits", message: `${short(commit)} (${subject}) has no trusted statement`, remedy };
+  }
+  if (gate && unstated.length === 0)
+    yield {
+      topic: "commits",
+      message: `all covered: ${counted(gate.commits.length, "commit")} since the default branch`,
+    };
+  const isSaid = (id: string): boolean => unstated.some(({ commit }) => commit === id);
+  for (const { rule, outcome, message, commits } of gate?.findings ?? []) {
+    if (outcome !== "refused" || (rule === "statements" && commits?.every(isSaid))) continue;
+    const where = commits ? `${some(commits.map(short))}: ` : "";
+    yield { topic: "gate", message: `${rule}: ${where}${message}`, remedy: "Until then, the gate refuses this branch" };
+  }
+}

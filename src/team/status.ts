@@ -1,0 +1,91 @@
+// What is recorded in a clone, and what is not.
+import { basename } from "node:path";
+import { processes } from "../capture/process/processes.ts";
+import { fingerprintOf } from "../format/keys.ts";
+import type { Clone } from "../git/clone.ts";
+import { commitsIn } from "../git/history.ts";
+import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
+import { signingKey } from "../store/own-key.ts";
+import { hookFault } from "./hook/hook.ts";
+import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
+import { type Destination, destinationOf, openRemote, type Remote, type Standing, standingOf } from "./remote.ts";
+import { Unsent } from "./statement-files.ts";
+import { unreadAgents } from "./unread-agents.ts";
+
+export type UnstatedCommit = { commit: string; subject: string; email: string; own: boolean; pushed: boolean };
+
+export interface Status extends Pick<LocalRuns, "unread"> {
+  /** What keeps the hook from running, and its remedy. */
+  hookFault?: [string, string];
+  /** The process id of this user's `runproof watch`. */
+  watcher?: number;
+  sessions: Record<string, number>;
+  unreadAgents: ReturnType<typeof unreadAgents>;
+  failedProofs: LocalRuns["faults"];
+  fingerprint: string;
+  standing: Standing;
+  remote?: Remote;
+  /** The commits of this branch that the default branch lacks, and that no trusted statement or waiver covers. */
+  unstated: UnstatedCommit[];
+  /** What the gate would say of this branch now. */
+  gate?: StatementsResult;
+  unsent: { to: Destination; waiting: number }[];
+}
+
+export async function statusOf(
+  clone: Clone,
+  to: Destination | undefined,
+  { offline, warn }: { offline?: boolean; warn(message: string): void },
+): Promise<Status> {
+  const [tip, { publicKey }] = [await clone.find("HEAD"), await signingKey()];
+  const [remote, local] = await Promise.all([
+    to && openRemote(clone, to, { tip, offline }),
+    openLocalRuns(clone, warn),
+  ]);
+  const standing = remote ? standingOf(publicKey, remote) : "no keys";
+  const base = standing === "no keys" ? undefined : remote?.base;
+  const gate = base && tip ? await gateStatements(clone, { base, tip }, remote!.published, remote!.policy) : undefined;
+  return {
+    hookFault: await hookFault(clone),
+    watcher: watcher(),
+    sessions: Object.fromEntries(local.sessions),
+    unread: local.unread,
+    unreadAgents: unreadAgents(clone.top),
+    failedProofs: local.faults,
+    fingerprint: fingerprintOf(publicKey),
+    ...{ standing, remote, gate },
+    unstated: gate ? await unstatedIn(clone, gate, [tip!, `^${base}`], remote!) : [],
+    unsent: await unsentIn(clone, to),
+  };
+}
+
+async function unstatedIn(clone: Clone, gate: StatementsResult, range: string[], { name }: Remote) {
+  const uncovered = new Set(gate.commits.filter(({ record }) => record === "none").map(({ commit }) => commit));
+  const unpushed = await commitsIn(clone, range, ["--not", `--remotes=${name}`, "--not"]);
+  const user = (await clone.userEmail())?.toLowerCase();
+  return (await commitsIn(clone, range))
+    .filter(({ id }) => uncovered.has(id))
+    .map(({ id, subject, email }): UnstatedCommit => {
+      const pushed = !unpushed.some((one) => one.id === id);
+      return { commit: id, subject, email, own: email.toLowerCase() === user, pushed };
+    });
+}
+
+async function unsentIn(clone: Clone, chosen: Destination | undefined): Promise<Status["unsent"]> {
+  const places = new Map(chosen ? [[chosen.address, chosen]] : []);
+  for (const name of await clone.remotes()) {
+    const urls = [...(await clone.settings(`remote.${name}.url`)), ...(await clone.settings(`remote.${name}.pushurl`))];
+    for (const to of await Promise.all(urls.map((url) => destinationOf(clone, url)))) places.set(to.address, to);
+  }
+  const unsent: Status["unsent"] = [];
+  for (const to of places.values()) unsent.push({ to, waiting: (await Unsent.of(clone, to.address)).files().length });
+  return unsent.filter(({ waiting }) => waiting > 0);
+}
+
+/** Another user's watches other logs. */
+function watcher(): number | undefined {
+  const isWatch = (words: string[]): boolean =>
+    words.slice(0, 3).some((word, at) => /^runproof(\.js)?$/.test(basename(word)) && words[at + 1] === "watch");
+  const isOurs = (pid: number): boolean => processes.environmentOf(pid).includes(`HOME=${process.env.HOME}`);
+  return processes.list().find(({ pid, command }) => isWatch(command()) && isOurs(pid))?.pid;
+}
