@@ -63,6 +63,8 @@ export async function startMock({ scripts, socket }) {
   return {
     url: socket ? undefined : `http://127.0.0.1:${server.address().port}`,
     requests,
+    /** Adds a script, for a prompt that is decided later. */
+    learn: (key, turns) => queues.set(key, [...turns]),
     unusedTurns: () => [...queues.values()].flat().length,
     close() {
       server.close();

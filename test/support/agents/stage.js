@@ -44,6 +44,57 @@ function killGroup(child) {
   }
 }
 
+/** A mock model, and a network in which nothing else can be reached. Both go when the test ends. */
+async function offlineModel(scripts) {
+  const socket = join(scratch(), "model.sock");
+  const mock = await startMock({ scripts, socket });
+  onTestFinished(mock.close);
+  const network = await isolatedNetwork(socket);
+  onTestFinished(network.close);
+
+  /** In that network, and in a process group of its own. `child.done` resolves to `{ status, signal, stdout, stderr }`. */
+  function start(command, options) {
+    const [program, ...args] = [...network.enter, ...command];
+    const child = spawn(program, args, { detached: true, stdio: ["ignore", "pipe", "pipe"], ...options });
+    child.done = outcome(child);
+    onTestFinished(() => killGroup(child));
+    return child;
+  }
+  return { mock, url: network.url, start };
+}
+
+/** Points an agent's settings in a HOME at the mock, and gives its whole environment. */
+function settle(agent, home, url) {
+  writeFiles(home, agent.files(url, home));
+  mkdirSync(join(home, "temp"), { recursive: true });
+  return {
+    HOME: home,
+    TMPDIR: join(home, "temp"),
+    PATH: [binFolderOf(agent), join(NODE_FOLDER, "bin"), "/usr/bin", "/bin"].join(":"),
+    LANG: "C.UTF-8",
+    SHELL: "/bin/bash",
+    npm_config_update_notifier: "false",
+    ...agent.env(url, home),
+  };
+}
+
+/**
+ * Lets the people of a team put real agents to work. `turnsOf` gets the agent's tool spellings, and `before` is the
+ * start of a command that wraps the agent. An agent that fails, fails the test.
+ */
+export async function agentsFor(team) {
+  const { mock, url, start } = await offlineModel({});
+  return async ({ home, clone }, agentName, prompt, turnsOf, { cwd = clone, before = [] } = {}) => {
+    const agent = AGENTS[agentName];
+    mock.learn(prompt, turnsOf(agent.tools(cwd)));
+    const env = settle(agent, home, url);
+    env.PATH += `:${join(team.folder, "bin")}`;
+    const { status, stdout, stderr } = await start([...before, agent.bin, ...agent.args({ prompt })], { cwd, env })
+      .done;
+    if (status !== 0) throw new Error(`${agentName} exited with ${status}:\n${stdout}${stderr}`);
+  };
+}
+
 /**
  * Makes a throw-away HOME, a project and a mock model for one agent, all gone when the test ends.
  * `scenario` is a name in SCENARIOS, or a function of the same shape. `json` asks the agent for JSON on standard
@@ -55,25 +106,10 @@ export async function stage(agentName, scenario, { json, sessionId } = {}) {
   const project = join(home, "project");
   const runs = (SCENARIOS[scenario] ?? scenario)(agent.tools(project));
 
-  const socket = join(scratch(), "model.sock");
   const scripts = Object.assign({}, ...runs.map((run) => ({ [run.prompt]: run.turns, ...run.subAgents })));
-  const mock = await startMock({ scripts, socket });
-  onTestFinished(mock.close);
-  const network = await isolatedNetwork(socket);
-  onTestFinished(network.close);
-
+  const { mock, url, start } = await offlineModel(scripts);
   writeFiles(project, PROJECT);
-  writeFiles(home, agent.files(network.url, home));
-  const env = {
-    HOME: home,
-    TMPDIR: join(home, "temp"),
-    PATH: [binFolderOf(agent), join(NODE_FOLDER, "bin"), "/usr/bin", "/bin"].join(":"),
-    LANG: "C.UTF-8",
-    SHELL: "/bin/bash",
-    npm_config_update_notifier: "false",
-    ...agent.env(network.url, home),
-  };
-  mkdirSync(env.TMPDIR);
+  const env = settle(agent, home, url);
 
   return {
     home,
@@ -86,18 +122,9 @@ export async function stage(agentName, scenario, { json, sessionId } = {}) {
       ...agent.args({ prompt, resume: index > 0, json, sessionId }),
     ]),
 
-    /**
-     * Starts one of `commands`, or a command that wraps it, in the project and in a process group of its own.
-     * `child.done` resolves to `{ status, signal, stdout, stderr }`.
-     */
-    start(command, { env: extra, ...options } = {}) {
-      const [program, ...args] = [...network.enter, ...command];
-      const defaults = { cwd: project, detached: true, stdio: ["ignore", "pipe", "pipe"] };
-      const child = spawn(program, args, { ...defaults, env: { ...env, ...extra }, ...options });
-      child.done = outcome(child);
-      onTestFinished(() => killGroup(child));
-      return child;
-    },
+    /** Starts one of `commands`, or a command that wraps it, in the project. */
+    start: (command, { env: extra, ...options } = {}) =>
+      start(command, { cwd: project, env: { ...env, ...extra }, ...options }),
 
     /** The session logs that the agent has written so far, its sub-agents' included. */
     logs() {
