@@ -1,45 +1,48 @@
-// `npm start`: records an agent while it works, verifies the evidence, then tampers with it and verifies again.
+// `npm start`: an agent's commit is rebased, pushed, traced and gated. Then its evidence is tampered with.
 import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { createReadStream, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createReadStream, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 const script = (path) => fileURLToPath(new URL(path, import.meta.url));
-const cwd = mkdtempSync(join(tmpdir(), "runproof-demo-"));
-process.on("exit", () => rmSync(cwd, { recursive: true }));
+const folder = realpathSync(mkdtempSync(join(tmpdir(), "runproof-demo-")));
+process.on("exit", () => rmSync(folder, { recursive: true }));
+const [home, bin, shop] = ["home", "bin", "shop"].map((name) => join(folder, name));
 
-const save = (name, text) => writeFileSync(join(cwd, name), text);
-const read = (name) => readFileSync(join(cwd, name), "utf8");
+const save = (name, text, mode) => writeFileSync(join(folder, name), text, { mode });
+const read = (name) => readFileSync(join(folder, name), "utf8");
 const show = (text) => console.log(text.trimEnd().replace(/^(?=.)/gm, "   "));
 const step = (title) => console.log(`\n${title}\n`);
 
-// The demo's keys are its own, and go with its folder. The recorder keeps them from the agent.
+// The demo has a home of its own, so it reads none of your agents' logs, and its keys go with its folder.
 const env = {
-  PATH: process.env.PATH,
-  RUNPROOF_HOME: join(cwd, "home"),
+  PATH: bin + delimiter + process.env.PATH,
+  HOME: home,
+  GIT_CONFIG_NOSYSTEM: "1",
   RECEIPT_HMAC_KEY: randomBytes(32).toString("hex"),
 };
 
-function start(name, ...args) {
-  const child = spawn(process.execPath, [script(`../dist/${name}.js`), ...args], { cwd, env });
+function start(cwd, ...command) {
+  const child = spawn(command[0], command.slice(1), { cwd, env });
   child.done = Promise.all([child.stderr.toArray(), once(child, "exit")]).then(([said, [status]]) => {
-    if (status !== 0) throw new Error(`${name} failed: ${said.join("")}`);
+    if (status !== 0) throw new Error(`${command[0]} failed: ${said.join("")}`);
   });
   return child;
 }
 
-/** Runs a command and shows what it prints. The demo fails unless the exit status is the expected one. */
-function demonstrate(expected, command) {
-  const [name, ...args] = command.split(" ");
-  const { status, stdout, stderr } = spawnSync(process.execPath, [script(`../dist/${name}.js`), ...args], { cwd, env });
-  show(`$ ${command}\n${stdout}${stderr}`);
-  if (status !== expected) process.exitCode = 1;
+/** Runs a command, and gives what it prints. The demo fails unless the exit status is the expected one. */
+function quietly(command, cwd = shop, expected = 0) {
+  const { status, stdout } = spawnSync("sh", ["-ec", `exec 2>&1; ${command}`], { cwd, env, encoding: "utf8" });
+  if (status !== expected) throw new Error(`${command} exited with ${status}:\n${stdout}`);
+  return stdout;
 }
+
+const demonstrate = (command, cwd, expected) => show(`$ ${command}\n${quietly(command, cwd, expected)}`);
 
 /** What `tail -f --pid` does: yields a file as it grows, until `writer` has exited. */
 async function* follow(path, writer) {
@@ -52,61 +55,82 @@ async function* follow(path, writer) {
   }
 }
 
-/** Runs the agent under the recorder, with the receipts' sidecar following the same log. */
-async function record() {
-  save("package.json", '{ "type": "module" }\n');
-  save("sum.js", "export const sum = (a, b) => a - b;\n");
+/** A project with a failing test, in a clone of a remote. */
+function setUp() {
+  for (const path of [home, bin]) mkdirSync(path);
+  for (const name of ["runproof", "din-receipt-emit", "din-receipt-verify"]) {
+    const command = [process.execPath, script(`../dist/${name}.js`)].map(
+      (word) => `'${word.replaceAll("'", "'\\''")}'`,
+    );
+    save(`bin/${name}`, `#!/bin/sh\nexec ${command.join(" ")} "$@"\n`, 0o755);
+  }
+  save("home/.gitconfig", "[user]\nname = Ann\nemail = ann@example.com\n[init]\ndefaultBranch = main\n");
+  quietly("git init --bare remote.git && git clone remote.git shop", folder);
+  save("shop/package.json", '{ "type": "module" }\n');
+  save("shop/sum.js", "export const sum = (a, b) => a - b;\n");
   save(
-    "sum.test.js",
+    "shop/sum.test.js",
     'import assert from "node:assert";\nimport { sum } from "./sum.js";\nassert.equal(sum(2, 3), 5);\n',
   );
-  save("session.jsonl", "");
-
-  const options = [
-    "--out",
-    "runproof.json",
-    "--agent-id",
-    "example",
-    "--project",
-    "sum",
-    "--check",
-    "node sum.test.js",
-  ];
-  const agent = [process.execPath, script("scripted-agent.js"), "session.jsonl"];
-  const recorder = start("runproof", "run", ...options, "--session", "session.jsonl", "--", ...agent);
-  const sidecar = start("din-receipt-emit");
-  await Promise.all([
-    recorder.done,
-    sidecar.done,
-    pipeline(follow(join(cwd, "session.jsonl"), recorder), sidecar.stdin),
-  ]);
 }
 
-step("1. An agent fixes a failing test under `runproof run`, which seals the run into a proof.");
-await record();
-demonstrate(0, "runproof show runproof.json");
+/** The scripted agent's log is in no known place, so `runproof run` is told of it. The receipts' sidecar follows it too. */
+async function letAgentWork() {
+  const log = join(folder, "session.jsonl");
+  save("session.jsonl", "");
+  const options = ["--agent-id", "example", "--check", "node sum.test.js", "--session", log];
+  const recorder = start(shop, "runproof", "run", ...options, "--", process.execPath, script("scripted-agent.js"), log);
+  const sidecar = start(folder, "din-receipt-emit");
+  await Promise.all([recorder.done, sidecar.done, pipeline(follow(log, recorder), sidecar.stdin)]);
+}
 
-step("2. Anyone who has the signer's public key can verify the proof.");
-demonstrate(0, "runproof verify runproof.json");
+step("1. Ann turns RunProof on in her clone, once.");
+setUp();
+demonstrate("runproof init");
+quietly("git add -A && git commit -m Start && git push origin main && git checkout -b fix");
 
-step("3. Someone edits the proof, to make the failed test look as if it passed.");
+step("2. An agent fixes a failing test. Ann adds a line, commits, rebases and pushes. The hook signs a statement.");
+await letAgentWork();
+quietly("git checkout main && echo 'It adds up.' > README && git add README && git commit -m Describe");
+quietly("git push origin main && git checkout fix");
+demonstrate("echo 'export const zero = 0;' >> sum.js && git commit -qam 'Fix the sum'");
+demonstrate("git rebase -q main && git push -q origin fix");
+
+step("3. Which run wrote this line, and what was it asked?");
+demonstrate("runproof blame sum.js");
+
+step("4. In CI, the gate passes the branch.");
+demonstrate("runproof gate --base origin/main --tree origin/fix");
+
+step("5. A commit arrives with no record, and the gate refuses it.");
+demonstrate(
+  "echo 'export const one = 1;' >> sum.js && git commit -qam 'Add one' && git push -q --no-verify origin fix",
+);
+demonstrate("runproof gate --base origin/main --tree origin/fix", shop, 1);
+
+step("6. The run's proof stayed on Ann's machine. Anyone who is given it, and her public key, can verify and read it.");
+save("runproof.json", readFileSync(JSON.parse(quietly("runproof list --json"))[0].file));
+demonstrate("runproof show runproof.json", folder);
+demonstrate("runproof verify runproof.json", folder);
+
+step("7. Someone edits the proof, to make the failed test look as if it passed.");
 save("edited.json", read("runproof.json").replace('"exit_code":1', '"exit_code":0'));
-demonstrate(1, "runproof verify edited.json");
+demonstrate("runproof verify edited.json", folder, 1);
 
-step("4. Meanwhile a sidecar followed the agent's log, and signed a receipt for each tool call.");
+step("8. Meanwhile a sidecar followed the agent's log, and signed a receipt for each tool call.");
 const receipts = read("receipts.jsonl");
-demonstrate(0, "din-receipt-verify receipts.jsonl");
+demonstrate("din-receipt-verify receipts.jsonl", folder);
 
-step("5. Someone makes the same edit to the receipts.");
+step("9. Someone makes the same edit to the receipts.");
 save("edited.jsonl", receipts.replace('"exit_code":1', '"exit_code":0'));
-demonstrate(1, "din-receipt-verify edited.jsonl");
+demonstrate("din-receipt-verify edited.jsonl", folder, 1);
 
-step("6. Someone cuts off the last two receipts, to hide the change to sum.js.");
+step("10. Someone cuts off the last two receipts, to hide the change to sum.js.");
 save("cut.jsonl", receipts.replace(/(.*\n){2}$/, ""));
-demonstrate(1, "din-receipt-verify cut.jsonl");
+demonstrate("din-receipt-verify cut.jsonl", folder, 1);
 
-step("7. A report is one HTML file that verifies the proof inside it, and tells the run. Open this one in a browser.");
+step("11. A report is one HTML file that verifies the proof inside it, and tells the run. Open this one in a browser.");
 const report = join(mkdtempSync(join(tmpdir(), "runproof-report-")), "report.html");
-await start("runproof", "report", "--out", report, "runproof.json").done;
-const [key] = await start("runproof", "key").stdout.toArray();
+await start(folder, "runproof", "report", "--out", report, "runproof.json").done;
+const key = /ed25519:\w+/.exec(quietly("runproof key"));
 show(`It turns green once you enter the signer's key: ${key}\n${report}`);

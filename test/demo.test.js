@@ -7,13 +7,17 @@ import { readJsonl, root, run, scratch } from "./support/cli.js";
 const example = (name, options) =>
   spawnSync(process.execPath, [join(root, "examples", name)], { encoding: "utf8", ...options });
 
-test("the demo needs no set-up, catches every edit and leaves only a report", () => {
+test("the demo needs no set-up, traces a line, refuses a gap, catches every edit and leaves only a report", () => {
   const folder = scratch();
   const env = { PATH: process.env.PATH, HOME: folder, TMPDIR: folder };
   const { status, stdout, stderr } = example("demo.js", { cwd: folder, env });
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
 
-  const [shown, verified, edited, receipts, editedReceipts, cut] = stdout.split(/^\d\. /m).slice(1);
+  const [, , , blamed, passed, gap, proof, edited, receipts, editedReceipts, cut] = stdout.split(/^\d+\. /m);
+  const [, shown, verified] = proof.split("$ runproof");
+  expect(blamed).toMatch(/agent .*a \+ b;\n.*unrecorded .*zero.*"The test of sum.js fails. Fix it."/s);
+  expect(passed).toMatch(/example.*PASSED/s);
+  expect(gap).toMatch(/no trusted statement.*REFUSED/s);
   expect(shown).toMatch(/✗ command .*exit 1[\s\S]*✓ edit_file sum\.js[\s\S]*✓ check /);
   expect(verified).toMatch(/✓ Signature valid[\s\S]*receipted[\s\S]*VERIFIED/);
   expect(edited).toMatch(/✗ Hash chain broken[\s\S]*FAILED/);
