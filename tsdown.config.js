@@ -21,7 +21,7 @@ const PROGRAMS = {
   "chain-worker": "src/seal/chain-worker.ts",
 };
 
-const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps|shell)/;
+const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps|shell|statement)/;
 
 /** `runproof` loads only the command that it is given. What nearly all of them use is one chunk. */
 const COMMANDS = {

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { POLICY_SCHEMA } from "../../src/review/gate/policy.ts";
@@ -130,6 +130,25 @@ test("where statements are required, named proofs are judged as well, and never 
   expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(1, /✓ tests.*✗ statements/s));
   repo.runproof(["push", "main..HEAD"]);
   expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(0, /✓ tests.*✓ statements/s));
+}, 60_000);
+
+test("each kind of gate loads only its own code", () => {
+  const repo = repository();
+  repo.record("echo 1 >a.txt");
+  repo.commit();
+  /** The sources and packages behind every script that ran. */
+  function loaded(...args) {
+    const folder = scratch();
+    repo.runproof(["gate", ...args], { env: { ...repo.env, NODE_V8_COVERAGE: folder } });
+    const scripts = readdirSync(folder).flatMap((name) => JSON.parse(readFileSync(join(folder, name))).result);
+    const sourcesOf = (url) => readFileSync(new URL(url), "utf8").match(/(?<=#region )src.*/g) ?? [];
+    return scripts.flatMap(({ url }) => (url.includes("/dist/") ? [url, ...sourcesOf(url)] : url)).join("\n");
+  }
+  expect(loaded(".runproof")).not.toMatch(/statement|attribution|unbash/);
+  expect(loaded(...PULL, ".runproof")).not.toMatch(/verify\/statement|statements|libsql/);
+  const onStatements = loaded("--base", "main");
+  expect(onStatements).toContain("src/verify/statement");
+  expect(onStatements).not.toMatch(/libsql|run-index/);
 }, 60_000);
 
 test("a run in a subfolder speaks only for that folder's tests", () => {

@@ -1,5 +1,4 @@
 // What the recorder's checks say of one tree: the tests passed on it, and nothing failed on it.
-import { hiddenFailure } from "../../model/shell/hidden-failure.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import type { Policy } from "./policy.ts";
@@ -43,14 +42,12 @@ export function recordersChecks(
 }
 
 /** `checks` may come from many proofs, the earliest first. */
-export function judgeChecks(checks: CheckFacts[], wanted: ChecksWanted): RuleFinding[] {
+export async function judgeChecks(checks: CheckFacts[], wanted: ChecksWanted): Promise<RuleFinding[]> {
   const failures = checks.flatMap((check, at) => judgeFailure(check, checks.slice(at + 1), wanted) ?? []);
   const hasFailed = (test: string): boolean =>
     checks.some((check) => check.command === test && failedOn(wanted.tree, check) && wanted.flaky !== "report");
-  return [
-    ...failures,
-    ...wanted.tests.filter((test) => !hasFailed(test)).map((test) => judgeTest(test, checks, wanted)),
-  ];
+  const tests = wanted.tests.filter((test) => !hasFailed(test)).map((test) => judgeTest(test, checks, wanted));
+  return [...failures, ...(await Promise.all(tests))];
 }
 
 /** The command that seals these checks alone. */
@@ -85,7 +82,9 @@ function judgeFailure(check: CheckFacts, later: CheckFacts[], wanted: ChecksWant
   return citing(check, refused(rule, `${flaky}. A policy accepts that with \`flaky: report\``));
 }
 
-function judgeTest(test: string, checks: CheckFacts[], { tree, folders, byStatement }: ChecksWanted): RuleFinding {
+async function judgeTest(test: string, checks: CheckFacts[], wanted: ChecksWanted): Promise<RuleFinding> {
+  const { tree, folders, byStatement } = wanted;
+  const { hiddenFailure } = await import("../../model/shell/hidden-failure.ts");
   const name = quoted(test);
   const hidden = hiddenFailure(test, true);
   if (hidden) return refused("tests", `no check of ${name} can count, since ${hidden}. Join its commands with &&`);

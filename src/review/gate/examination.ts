@@ -2,19 +2,17 @@
 import { basename } from "node:path";
 import { counted } from "../../lib/counted.ts";
 import type { GitSnapshot } from "../../model/events.ts";
-import { type RunView, readRun } from "../../model/reader.ts";
+import { readRun } from "../../model/reader.ts";
 import { UNSEEN_WORDS } from "../../model/wording.ts";
 import { proofName } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
-import { Activity } from "./activity.ts";
+import type { CallRules } from "./call-rules.ts";
 import type { SignedTrees } from "./code.ts";
 import { changedBy } from "./code.ts";
-import { commandsRule, limitsRule, type PolicyRule, toolsRule, vouchedBy } from "./conduct.ts";
 import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
-import { pathsRule } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 
 export type FileVerifier = (file: string, listen: EventListener) => Promise<ProofResult>;
@@ -36,21 +34,17 @@ export interface ExaminedProof {
   status: RuleFinding[];
 }
 
-/** The policy's rules on calls, and the view that feeds them. The landmarks must be given each event first. */
-export function callRulesOf(policy: Policy, landmarks: Landmarks): { rules: PolicyRule[]; view: RunView } {
-  const rules = [
-    policy.tools && toolsRule(policy.tools),
-    policy.commands && commandsRule(policy.commands),
-    policy.reads && pathsRule("reads", policy.reads, landmarks),
-    policy.limits && limitsRule(policy.limits),
-    policy.changes && pathsRule("changes", policy.changes, landmarks),
-  ].filter((rule) => rule !== undefined);
-  return { rules, view: new Activity(landmarks, rules, vouchedBy(policy)).view };
+export const CALL_RULES = ["changes", "commands", "limits", "reads", "tools"] as const;
+
+/** Loading the reader of commands takes longer than verifying a small proof, so it waits for a rule that needs it. */
+export async function callRulesOf(policy: Policy, landmarks: Landmarks): Promise<CallRules> {
+  if (!CALL_RULES.some((rule) => policy[rule])) return { rules: [], view: () => {} };
+  return (await import("./call-rules.ts")).makeCallRules(policy, landmarks);
 }
 
 export async function examine(file: string, policy: Policy, verify: FileVerifier): Promise<ExaminedProof> {
   const landmarks = new Landmarks();
-  const { rules, view } = callRulesOf(policy, landmarks);
+  const { rules, view } = await callRulesOf(policy, landmarks);
   const { valid, proof, signer, errors, anchors = [] } = await verify(file, readRun(landmarks.view, view));
   const killed =
     proof?.header.status === "running" &&

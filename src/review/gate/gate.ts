@@ -49,14 +49,15 @@ export async function gate(
   for (const run of runs) {
     const rerun = rerunOf(run, inOrder);
     findings.push(...about(run, await run.conduct(undefined, rerun)));
-    if (run.valid && !rerun) findings.push(...about(run, [...run.status, ...judgeOwnTree(run, inOrder, policy)]));
+    if (run.valid && !rerun)
+      findings.push(...about(run, [...run.status, ...(await judgeOwnTree(run, inOrder, policy))]));
     else if (rerun && run === lastAgentRun(inOrder)) findings.push(...about(run, run.status));
   }
   return resultOf(runs, findings);
 }
 
 /** With no commit, a run is held to the tree that it ended on. Checks of that tree count from any proof. */
-function judgeOwnTree(run: ExaminedProof, runs: ExaminedProof[], policy: Policy): RuleFinding[] {
+async function judgeOwnTree(run: ExaminedProof, runs: ExaminedProof[], policy: Policy): Promise<RuleFinding[]> {
   const { start, end, withheld, checks, lastSeq } = run.landmarks;
   const wanted = { tests: testsOf(policy), flaky: policy.flaky };
   if (end) {
@@ -122,9 +123,8 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
     .flatMap((run) => checksOf(run).filter((check) => check.tree !== undefined || judged.includes(run)))
     .map((check) => ({ ...check, tree: asFinal(check.tree), treeAfter: asFinal(check.treeAfter) }));
   const folders = [repository.folder, ...finals.flatMap(projectOf)];
-  findings.push(
-    ...about(last, [same, ...last.status, ...judgeChecks(checks, { tree, folders, tests, flaky: policy.flaky })]),
-  );
+  const checked = await judgeChecks(checks, { tree, folders, tests, flaky: policy.flaky });
+  findings.push(...about(last, [same, ...last.status, ...checked]));
   const worker = lastAgentRun(judged);
   if (worker && worker !== last) findings.push(...about(worker, worker.status));
   findings.push(...(await refuseImpostors(commit, base ?? (await trees.commitAt(head)), runs, repository)));

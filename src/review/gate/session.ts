@@ -6,25 +6,24 @@ import { RunProofError } from "../../lib/errors.ts";
 import { canonicalText } from "../../lib/json/canonical.ts";
 import { readRun } from "../../model/reader.ts";
 import { changedBy } from "./code.ts";
-import { callRulesOf, type FileVerifier, requirements } from "./examination.ts";
+import { CALL_RULES, callRulesOf, type FileVerifier, requirements } from "./examination.ts";
 import { type RuleFinding, refused } from "./finding.ts";
 import { Landmarks } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
 
-const ON_CALLS = ["changes", "commands", "limits", "reads", "tools"] as const;
-const ON_RUNS = ["grade", "isolated", "ledger", "status", "timestamp"] as const;
+const RUN_RULES = ["grade", "isolated", "ledger", "status", "timestamp"] as const;
 
 /** Its message quotes the proof, so it is private. */
 export type SessionFinding = StatedFinding & { message: string };
 
 /** The rules that only the holder of the proofs can apply. `log` is that every line of the log could be read. */
 export function sessionRulesOf(policy: Policy): Statement["rules"] {
-  const rules: [string, unknown][] = [...ON_CALLS, ...ON_RUNS].flatMap((rule) => {
+  const rules: [string, unknown][] = [...CALL_RULES, ...RUN_RULES].flatMap((rule) => {
     // Naming a tool as allowed also vouches for it under these rules.
     const vouched = /^(changes|commands|reads)$/.test(rule) ? policy.tools?.allow?.toSorted() : undefined;
     return policy[rule] ? [[rule, { rule: inOneOrder(rule, policy[rule]), vouched }]] : [];
   });
-  if (ON_CALLS.some((rule) => policy[rule])) rules.push(["log", true]);
+  if (CALL_RULES.some((rule) => policy[rule])) rules.push(["log", true]);
   return rules.map(([rule, value]) => ({
     rule,
     hash: HASH_PREFIX + sha256(canonicalText(JSON.parse(JSON.stringify(value)))),
@@ -43,7 +42,7 @@ function inOneOrder(rule: string, value: unknown): unknown {
 /** What a session's proofs, in order, break of the policy. */
 export async function judgeSession(files: string[], policy: Policy, verify: FileVerifier): Promise<SessionFinding[]> {
   const landmarks = new Landmarks();
-  const { rules, view } = callRulesOf(policy, landmarks);
+  const { rules, view } = await callRulesOf(policy, landmarks);
   const listen = readRun(landmarks.view, view);
   /** Events are numbered through the whole session here. */
   const runs: { runId: string; earlier: number }[] = [];

@@ -30,7 +30,7 @@ export interface GatedCommit {
 }
 
 /** How many lines one agent and model is credited with. */
-export type Writer = { agent: string; model?: string; added: number; removed: number; possible: number };
+type Writer = { agent: string; model?: string; added: number; removed: number; possible: number };
 
 export interface StatementsResult extends GateResult {
   commits: GatedCommit[];
@@ -158,6 +158,6 @@ async function judgeTip(clone: Clone, tip: string, published: Published, policy:
   const advice = `Its key's holder removes it with \`runproof push --withdraw ${shortId(tip)}\``;
   return [
     ...damaged.map(({ name }) => refused("checks", `the statement ${name} was edited or damaged. ${advice}`)),
-    ...judgeChecks(checks, wanted).map(({ proof, ...finding }) => ({ ...finding, run: proof })),
+    ...(await judgeChecks(checks, wanted)).map(({ proof, ...finding }) => ({ ...finding, run: proof })),
   ];
 }
