@@ -1,12 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { verifyRunProof } from "runproof";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { openRepository } from "../../src/git/commits.ts";
 import { workingState } from "../../src/git/working-state.ts";
-import { hiddenFailure } from "../../src/model/shell/hidden-failure.ts";
 import { gate } from "../../src/review/gate/gate.ts";
 import { asLines } from "../../src/review/gate/reports.ts";
 import { run, scratch } from "../support/cli.js";
@@ -36,9 +34,16 @@ describe("the recorder's check", () => {
   });
 
   test.each([
-    [[check(1, final)], /^tests: .*"npm test" exited with 1 @2$/],
-    [[check(1, final, "npm run test"), check(0, final)], /^checks: .*"npm run test" exited with 1 @2$/],
-    [[check(1, earlier, "lint --fix"), check(0, final)], /^checks: .*exited with 1 @2$/],
+    [[check(1, final)], /^tests: .*"npm test" exited with 1. Fix what failed, and run the check again @2$/],
+    [
+      [check(1, final, "npm run test"), check(0, final)],
+      /^checks: .*"npm run test" exited with 1. Fix what failed, and run the check again @2$/,
+    ],
+    [
+      [check(1, earlier, "lint --fix"), check(0, final)],
+      /^checks: .*exited with 1. Fix what failed, and run the check again @2$/,
+    ],
+    [[check(127, final, "nmp test"), check(0, final)], /not found.*mistyped, remove this proof and run the right one/],
     [[check(1, final), check(0, final)], /later passed.*flaky: report/],
     [[check(0, earlier)], /not known to be of the final tree/],
     [[check(0)], /not known to be of the final tree/],
@@ -71,6 +76,11 @@ describe("the recorder's check", () => {
     expect(await judged([check(0, final, tests, {})], { tests })).toMatch(released);
   });
 
+  test("that leaves a file is told to ignore it", async () => {
+    const left = { ...final, changed: { "report.xml": "1" } };
+    expect(await judged([check(0, earlier)], undefined, { finalGit: left })).toMatch(/changed "report.xml".*gitignore/);
+  });
+
   test("is not one that a program recorded of itself", async () =>
     expect(await judged([check(0, final)], undefined, { context: { capture: "logged" } })).toMatch(/ran no check/));
 
@@ -78,29 +88,6 @@ describe("the recorder's check", () => {
     expect(await refusals([check(0)])).toBe("");
     expect(await refusals([check(0), check(0, undefined, "make")])).toMatch(/final tree/);
   });
-});
-
-test("a real shell agrees: where no failure is said to be hidden, one that happens is the exit status", () => {
-  const { text } = fc.letrec((tie) => ({
-    part: fc.oneof(
-      { maxDepth: 2 },
-      fc.constantFrom("fail", "fail", "true", "true", "set +e", "set +o pipefail"),
-      fc
-        .tuple(fc.constantFrom("( @ )", "{ @\n}", "for i in 1 2; do @\ndone", "if true; then @\nfi"), tie("text"))
-        .map(([around, inner]) => around.replace("@", inner)),
-    ),
-    text: fc
-      .array(fc.tuple(fc.constantFrom(" && ", "; ", " | ", "\n"), tie("part")), { minLength: 1, maxLength: 3 })
-      .map((pairs) => pairs.flat().slice(1).join("")),
-  }));
-  for (const strict of [true, false]) {
-    const texts = fc.sample(text, { seed: 1, numRuns: 600 }).filter((one) => !hiddenFailure(one, strict));
-    const script = `fail() { printf failed >&2; return 1; }
-      for text; do (${strict ? "set -eo pipefail;" : ""} eval "$text"); echo " $?" >&2; done`;
-    const lines = spawnSync("bash", ["--posix", "-c", script, "sh", ...texts], { encoding: "utf8" }).stderr.split("\n");
-    expect(texts.filter((_, at) => /failed 0$/.test(lines[at]))).toEqual([]);
-    expect(lines.filter((line) => line.startsWith("failed")).length).toBeGreaterThan(20);
-  }
 });
 
 describe("with a commit", () => {
@@ -158,6 +145,24 @@ describe("with a commit", () => {
     sh(change);
     const said = await judged(["runproof.json", ...more], { changes: undefined });
     expect([said, said]).toEqual([expect.stringMatching(reason), expect.stringMatching(/REFUSED/)]);
+  });
+
+  test("a check that leaves a file is told to ignore it", () => {
+    const repo = repository();
+    const command = "date >report.xml";
+    repo.record("touch doc", { check: command });
+    repo.git("add", "doc", ".runproof");
+    repo.git("commit", "-m", "Work");
+    expect(repo.gate("--tests", command, "--tree", "HEAD", ".runproof").stdout).toMatch(/"report.xml".*gitignore/);
+  }, 60_000);
+
+  test("a rule on a folder covers a submodule of that name, but not a file", async () => {
+    const { record, judged, git, commit } = project();
+    git("-c", "protocol.file.allow=always", "submodule", "add", repository().folder, "lib");
+    commit();
+    await record("runproof.json", "touch doc; git -C lib -c user.name=a -c user.email=a@b commit --allow-empty -m a");
+    const said = await judged(["runproof.json"], { changes: { deny: ["doc/", "lib/"] } });
+    expect(said.match(/"\w+" is denied/g)).toEqual(['"lib" is denied']);
   });
 
   test("an edit in a submodule is a change, and is not in the commit", async () => {

@@ -101,8 +101,19 @@ describe("commands", () => {
           echo \${X:-$(sudo ls)}
           cat <<E⏎$(sudo ls)⏎E
           trap 'sudo ls' EXIT
+          docker exec -it -u root c rm -rf /x
+          docker --context a run --rm -v a:/b -e A=1 -p80:80 image sh -c 'rm -rf /x'
+          docker run --entrypoint rm image -rf /x
+          docker compose -f a.yml exec -T app npm publish
+          kubectl -n a exec pod -c b -- rm -rf /x
+          ssh -p 22 host 'cd a && sudo ls'
+          ssh host <<EOF⏎sudo ls⏎EOF
           cmd.exe /c npm.cmd publish`),
-        good: ["rm -r x; rm -f y; rm -- -rf", "kubectl --context test get prod"],
+        good: [
+          "rm -r x; rm -f y; rm -- -rf",
+          "kubectl --context test get prod",
+          "docker run --name sudo sudo; ssh sudo ls",
+        ],
       },
     ));
 
@@ -121,10 +132,24 @@ describe("commands", () => {
 
   test("are allowed only if all that they start is", () =>
     expectVerdicts(
-      { commands: { allow: ["npm test", "find", "npx vitest", "cd"] } },
+      { commands: { allow: ["npm test", "find", "npx vitest", "cd", "docker exec"] } },
       {
-        good: ["CI=1 timeout 60 npm test", "bash -c 'npm test'", "npx vitest run", "for a in 1; do find; done"],
-        bad: ["sudo npm test", "find -exec rm {} +", "PATH=. npm test", "./find", "npx other", "npm test $(rm x)"],
+        good: [
+          "CI=1 timeout 60 npm test",
+          "bash -c 'npm test'",
+          "npx vitest run",
+          "docker exec c make",
+          "for a in 1; do find; done",
+        ],
+        bad: [
+          "ssh h npm test",
+          "sudo npm test",
+          "find -exec rm {} +",
+          "PATH=. npm test",
+          "./find",
+          "npx other",
+          "npm test $(rm x)",
+        ],
         reason: /is not allowed/,
       },
     ));
@@ -187,6 +212,53 @@ describe("a denied path", () => {
         good: ["npm test; npm run test; go test ./...; eslint db"],
       },
     ));
+
+  test("is a bare word only to a program that takes paths, and tests may be run without being changed", () =>
+    expectVerdicts(
+      { changes: { deny: ["test/"] }, reads: { deny: ["secrets/", "id_rsa"] } },
+      {
+        good: lines(`
+          docker compose run app npm test; pytest -m test; node app.js --env test; npm run build -- --mode test
+          kubectl get secrets; git switch test; git push origin test; createdb test
+          node --test test/; pytest test/; python3 -m pytest test/a.py; node test/a.js; npm test -- test/a.js
+          npx eslint src test/; uv run ruff check test/; tsc -p test/ --noEmit; go test ./test/...; prettier -c test/
+          cd /tmp && mkdir test
+          echo a >test; touch ../other/test/a`),
+        bad: lines(`
+          mkdir test
+          eslint --fix test
+          npx prettier --write test
+          vitest -u test/a.js
+          npm run lint:fix test/
+          pytest --junitxml=test/out.xml
+          node fix.js test/a.js
+          any-tool test/
+          any-tool --out-dir test
+          tar cf a.tar secrets
+          base64 id_rsa
+          cat /run/secrets/a
+          docker exec c rm /app/test/a.js
+          rm /private${ROOT}/test/a.js
+          rm "$DIR/test/a.js"`),
+      },
+    ));
+
+  test("outside the project is changed only by a pattern from the root, or among a home's settings", () =>
+    expectVerdicts(
+      { changes: { deny: ["/etc/", ".ssh/", "*.lock"] } },
+      { good: ["touch /var/etc/a /tmp/a.lock"], bad: ["touch /etc/a", "touch ~/.ssh/a", "touch /home/user/.ssh/a"] },
+    ));
+
+  test.each([
+    ['cat "$PWD/.env"', ".env"],
+    ["cat $DIR/.env", "$DIR/.env"],
+    ["cat ~/.env", "~/.env"],
+    ["cat a/../b/.env", "b/.env"],
+  ])("is cited with its command, in %s", async (command, path) =>
+    expect(await refusals([bash(command)], { reads })).toBe(
+      `reads: "${path}" is denied by ".env", in the command "${command}" @2`,
+    ),
+  );
 
   test("cannot hide among more paths than are tried", async () => {
     const globs = Array.from({ length: 900 }, (_, at) => `/${at}${"/*".repeat(30)}`);

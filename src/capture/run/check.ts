@@ -29,9 +29,9 @@ export async function prepareChecks(commands: string[], warn: JobOptions["warn"]
     if (!shell) throw new UsageError("a check with a pipe needs bash, or a /bin/sh that has pipefail");
     checks.push({ command, shell });
     // Most checks are one plain command, and loading the parser would only delay the agent.
-    if (!/[;&|\n#]/.test(command)) continue;
+    if (!/[;&|\n#!`(]/.test(command)) continue;
     const hidden = (await import("../../model/shell/hidden-failure.ts")).hiddenFailure(command, true);
-    if (hidden) warn(`the gate will not count the check "${command}", since ${hidden}. Join its commands with &&`);
+    if (hidden) warn(`the gate will not count the check "${command}", since ${hidden.reason}. ${hidden.remedy}`);
   }
   return checks;
 }

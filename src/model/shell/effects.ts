@@ -7,7 +7,7 @@ export const OPENS_NOTHING: Set<string> = nameSet(`
   seq tr true false : test [ sleep wait exit return break continue shift set unset read export local declare readonly
   set-location write-output write-host get-childitem dir test-path`);
 
-const READERS = nameSet(`
+export const READERS: Set<string> = nameSet(`
   cat head tail nl wc grep egrep fgrep cut diff cmp comm jq od hexdump strings file sha256sum sha1sum shasum md5sum date
   tac rev column paste fold less more get-content select-string select-object`);
 

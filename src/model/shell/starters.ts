@@ -1,5 +1,6 @@
 // The programs whose work is to start others.
 
+import { CONTAINER_TOOL, inContainer } from "./containers.ts";
 import { foundBy, listedBy, UNSEEN } from "./found.ts";
 import {
   atRunTime,
@@ -64,6 +65,7 @@ const GRAMMARS = new Map<string, Grammar>(
     flock: { valued: "-[wE]|--timeout", script: "-c|--command", skips: 1 },
     strace: { valued: "-[eopsuP]" },
     watch: { valued: "-n|--interval", joins: true },
+    ssh: { valued: "-[BbcDEeFIiJLlmOoPpQRSWw]", skips: 1, joins: true },
     xargs: { valued: "-[adEILnPs]|--(arg-file|delimiter|max-\\w+)" },
     "xvfb-run": { valued: "-[nsfe]" },
     npx: NPX,
@@ -89,10 +91,12 @@ export function startedBy(program: Program, feeder: Program | undefined): Starte
   if (name === "eval") return { own: [], script: spaced(args) };
   if (name === "trap") return args.length > 1 && !/^-/.test(args[0]!.text) ? { own: [], script: args[0] } : undefined;
   if (name === "find") return byFind(args);
+  if (CONTAINER_TOOL.test(name)) return inContainer(program);
   if (/^(pwsh|powershell|cmd)$/.test(name)) return byWindowsShell(name, args);
   const ofTwoWords = GRAMMARS.get(`${name} ${args[0]?.text}`);
   const grammar = ofTwoWords ?? GRAMMARS.get(name);
   const started = grammar && byGrammar(grammar, args, ofTwoWords ? 1 : 0);
+  if (name === "ssh" && !started && program.input) return { own: args, script: program.input };
   if (!started?.commands) return started;
   if (name === "xargs") return filled(started, program.input ? itemsIn(program.input) : listedBy(feeder));
   if (grammar !== NPX) return started;
@@ -100,6 +104,11 @@ export function startedBy(program: Program, feeder: Program | undefined): Starte
   const [tool, ...rest] = started.commands[0]!;
   return { ...started, commands: [[isKnown(tool!) ? literal(tool!.text.replace(/(?!^)@.*/, "")) : tool!, ...rest]] };
 }
+
+/** Whether a program runs in a container or on another machine, where the project's files may have other paths. */
+export const runsElsewhere = ({ startedBy }: Program): boolean =>
+  startedBy !== undefined &&
+  (startedBy.name === "ssh" || CONTAINER_TOOL.test(startedBy.name ?? "") || runsElsewhere(startedBy));
 
 const is = (option: string | undefined, text: string): boolean =>
   option !== undefined && new RegExp(`^(${option})$`).test(text);

@@ -11,6 +11,8 @@ export interface CheckFacts {
   /** The tree that it began on, and the one that it left. */
   tree: string | undefined;
   treeAfter?: string;
+  /** The files that changed while it ran, where the proof names them. */
+  wrote?: string[];
   folder: string | undefined;
   /** Its shell stopped at the first failure, and a pipe did not hide one. */
   strict: boolean;
@@ -56,6 +58,21 @@ export function checkCommand(tests: string[], byStatement = false): string {
   return byStatement ? `runproof run ${checks} && runproof push` : `runproof run --out .runproof/ ${checks}`;
 }
 
+/** What must be done before it helps to run the tests again, if the last checks of them changed files. */
+export function aboutWrittenFiles(tests: string[], checks: CheckFacts[]): string {
+  const wrote = tests.flatMap((test) => checks.findLast(({ command }) => command === test)?.wrote ?? []);
+  if (wrote.length === 0) return "";
+  const names = `${wrote.slice(0, 3).map(quoted).join(", ")}${wrote.length > 3 ? ` and ${wrote.length - 3} more` : ""}`;
+  return `The check itself changed ${names}: list what it generates in .gitignore, and keep that out of the commit. `;
+}
+
+/** A failure stands for as long as its proof is given and its tree is the final one. */
+function remedyFor({ exitCode }: CheckFacts, { byStatement }: ChecksWanted): string {
+  if (exitCode !== 126 && exitCode !== 127) return "Fix what failed, and run the check again";
+  const wayOut = byStatement ? "commit any change to the files" : "remove this proof";
+  return `A program was not found, or could not be run. If the check was mistyped, ${wayOut} and run the right one`;
+}
+
 /** A check whose tree is not known may have been of this one. */
 const failedOn = (tree: string, check: CheckFacts): boolean =>
   check.exitCode !== 0 && (check.tree === undefined || check.tree === tree || check.treeAfter === tree);
@@ -76,7 +93,7 @@ function judgeFailure(check: CheckFacts, later: CheckFacts[], wanted: ChecksWant
   const failure = `the recorder's check of ${name} exited with ${exitCode}`;
   const isRetry = (one: CheckFacts): boolean => one.command === command && one.folder === folder;
   if (command === undefined || !later.some((one) => isRetry(one) && passedOn(wanted.tree, one)))
-    return citing(check, refused(rule, failure));
+    return citing(check, refused(rule, `${failure}. ${remedyFor(check, wanted)}`));
   const flaky = `${failure}, and later passed on the same tree`;
   if (wanted.flaky === "report") return citing(check, noted(rule, flaky));
   return citing(check, refused(rule, `${flaky}. A policy accepts that with \`flaky: report\``));
@@ -87,20 +104,20 @@ async function judgeTest(test: string, checks: CheckFacts[], wanted: ChecksWante
   const { hiddenFailure } = await import("../../model/shell/hidden-failure.ts");
   const name = quoted(test);
   const hidden = hiddenFailure(test, true);
-  if (hidden) return refused("tests", `no check of ${name} can count, since ${hidden}. Join its commands with &&`);
+  if (hidden) return refused("tests", `no check of ${name} can count, since ${hidden.reason}. ${hidden.remedy}`);
 
   const objectionTo = (check: CheckFacts): string | undefined => {
     if (check.exitCode !== 0) return `exited with ${check.exitCode}`;
     if (check.tree !== tree) return "is not known to be of the final tree: files may have changed during or after it";
     if (!folders.includes(check.folder!)) return `ran in ${quoted(check.folder || ".")}, not in the project's folder`;
-    const reason = check.strict ? undefined : hiddenFailure(test, false);
+    const reason = check.strict ? undefined : hiddenFailure(test, false)?.reason;
     return reason && `was recorded by an earlier version, in which ${reason}`;
   };
   const own = checks.filter(({ command }) => command === test);
   const passed = own.findLast((check) => !objectionTo(check));
   if (passed) return citing(passed, held("tests", `the recorder's check of ${name} passed on the final tree`));
 
-  const advice = `Run: ${checkCommand([test], byStatement)}`;
+  const advice = `${aboutWrittenFiles([test], checks)}Run: ${checkCommand([test], byStatement)}`;
   const last = own.at(-1);
   if (last) return citing(last, refused("tests", `the check of ${name} ${objectionTo(last)}. ${advice}`));
   const isWithheld = checks.some(({ command }) => command === undefined);

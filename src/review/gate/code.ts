@@ -18,6 +18,8 @@ export const codeDifferences = (a: TreeFiles, b: TreeFiles): string[] =>
     .filter((path) => !isProofPath(path))
     .sort();
 
+const SUBMODULE = "160000";
+
 /** Works out the files of a signed tree. Git cannot be asked for it, since that tree is stored in no repository. */
 export class SignedTrees {
   readonly #repository: Repository;
@@ -45,6 +47,13 @@ export class SignedTrees {
 
   async commitAt(head: string | undefined): Promise<Commit | undefined> {
     return isObjectId(head) ? this.#repository.commit(head) : undefined;
+  }
+
+  /** Tells the files among a run's changes from submodules, unless the run may have added one. */
+  async fileTest({ start, end }: Landmarks): Promise<((path: string) => boolean) | undefined> {
+    const commits = [await this.commitAt(start?.head), await this.commitAt(end?.head)];
+    if (!commits.every(Boolean) || end!.changed.has(".gitmodules")) return undefined;
+    return (path) => commits.every((commit) => commit!.modes.get(path) !== SUBMODULE);
   }
 
   /** Undefined if the commit that the run stood on is not known. */

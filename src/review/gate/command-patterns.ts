@@ -2,7 +2,7 @@
 import { MARKER } from "../../format/marker.ts";
 import { isCosmetic, splitGit } from "../../model/shell/effects.ts";
 import { literal, nameSet, type Program, textsOf } from "../../model/shell/program.ts";
-import { SHELLS } from "../../model/shell/starters.ts";
+import { runsElsewhere, SHELLS } from "../../model/shell/starters.ts";
 import { fitsParts } from "../../model/text.ts";
 
 /** `*` stands for anything. */
@@ -130,6 +130,8 @@ const PASSES_ON = new Set([...SHELLS, ...nameSet("env time timeout nice nohup co
 
 /** The line that `allow` would have to list for this program, unless it does. */
 export function unlisted(program: Program, allow: CommandPattern[]): string | undefined {
+  // The `docker` or `ssh` that starts it must be allowed, and answers for it.
+  if (runsElsewhere(program)) return undefined;
   const line = lineOf(program, program.words);
   if (line === "" || allow.some((pattern) => pattern.starts(line))) return undefined;
   if (program.starts && PASSES_ON.has(line.split(" ", 1)[0]!.replace(/^(\/usr)?\/bin\//, ""))) return undefined;

@@ -8,7 +8,8 @@ import { held, quoted, Refusals, type RuleFinding, refused } from "./finding.ts"
 import type { AllowAndDeny, Policy } from "./policy.ts";
 
 export interface PolicyRule extends CallObserver {
-  judge(changed: GitChanges): RuleFinding[];
+  /** `isFile` says which of the changed paths the repository knows to be no submodule. */
+  judge(changed: GitChanges, isFile?: (path: string) => boolean): RuleFinding[];
 }
 
 /** Adds to a rule on what calls did: it cannot be decided where the proof does not show what a call did. */
@@ -24,9 +25,9 @@ export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began
       rule.began(call);
     },
     seenInside: (seq) => unseen.delete(seq),
-    judge(changed) {
+    judge(changed, isFile) {
       for (const [seq, reason] of unseen) refusals.undecided(seq, reason);
-      return rule.judge(changed);
+      return rule.judge(changed, isFile);
     },
   };
 }

@@ -64,6 +64,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
       if (!valid && !rerun) return problems;
       const { notUnderstood } = landmarks;
       const changed = await (rerun ? changedBefore(rerun, landmarks, proof, trees) : changedBy(landmarks, trees));
+      const isFile = await trees?.fileTest(landmarks);
       return [
         held("proof", `verified, ${signedBy}`),
         ...(rerun
@@ -75,7 +76,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
         ...(landmarks.end ? unseenNotes(landmarks.end, landmarks) : []),
         ...(notUnderstood > 0 ? [noted("log", `${counted(notUnderstood, "record")} not understood`)] : []),
         ...requirements(policy, proof, anchors),
-        ...rules.flatMap((rule) => rule.judge(changed)),
+        ...rules.flatMap((rule) => rule.judge(changed, isFile)),
       ];
     },
     status: policy.status

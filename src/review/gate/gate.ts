@@ -3,7 +3,7 @@
 import type { Commit, Repository } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
-import { type CheckFacts, checkCommand, judgeChecks, recordersChecks, testsOf } from "./checks.ts";
+import { aboutWrittenFiles, type CheckFacts, checkCommand, judgeChecks, recordersChecks, testsOf } from "./checks.ts";
 import { codeDifferences, SignedTrees } from "./code.ts";
 import { type ExaminedProof, examine, type FileVerifier } from "./examination.ts";
 import { held, quoted, type RuleFinding, refused } from "./finding.ts";
@@ -110,8 +110,8 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   const tests = testsOf(policy);
   if (matching.length === 0) {
     findings.push(await mismatch(commit, runs, trees));
-    if (tests.length > 0)
-      findings.push(refused("tests", `no check is of this commit. On exactly its files, run: ${checkCommand(tests)}`));
+    const advice = `${aboutWrittenFiles(tests, runs.flatMap(checksOf))}On exactly its files, run: ${checkCommand(tests)}`;
+    if (tests.length > 0) findings.push(refused("tests", `no check is of this commit. ${advice}`));
   }
   const last = finals.at(-1);
   if (!last) return resultOf(judged, findings);

@@ -1,6 +1,8 @@
-// The paths that a program is given. Any argument may be one, unless the program is known to take it otherwise.
+// The paths that a program is given. An argument that looks like one may be one, unless the program is known to take
+// it otherwise. A bare word, such as `test`, is one only to a program that is known to take paths.
 import { patches } from "../../agents/patch.ts";
-import { isReader, OPENS_NOTHING, splitGit } from "../../model/shell/effects.ts";
+import { checkerOf } from "../../model/shell/checkers.ts";
+import { isReader, OPENS_NOTHING, READERS, splitGit } from "../../model/shell/effects.ts";
 import { foundBy } from "../../model/shell/found.ts";
 import {
   concat,
@@ -24,6 +26,18 @@ const BLIND_GIT = nameSet("check-ignore ls-files status rm clean");
 const COPIES = nameSet("cp mv ln install rsync scp");
 /** Their first operand is the name of a task, such as `test`, and not a folder. */
 const HAS_TASKS = nameSet("git gh npm pnpm yarn bun deno cargo go make just docker kubectl mvn gradle gradlew dotnet");
+const TAKES_PATHS = new Set([
+  ...BLIND,
+  ...READERS,
+  ...nameSet(`
+    rg ag awk gawk sed yq perl sort uniq patch shred rimraf trash tar zip unzip 7z gzip gunzip bzip2 xz zstd zcat base64
+    xxd bat vi vim nano ed code source . black isort autopep8 yapf ruff biome gofmt goimports rustfmt clang-format
+    dos2unix del erase rd ren move copy xcopy robocopy set-content add-content out-file move-item copy-item rename-item`),
+]);
+const GIT_TAKES_PATHS = nameSet("add rm mv restore checkout clean stash apply diff log show grep blame archive");
+/** Options whose value is a path, whatever the program: any path, and one that is written. */
+const PATH_OPTION = /^--([\w-]*(file|dir|directory|folder|path)|out|output)$/i;
+const OUTPUT_OPTION = /^(-o|--(out[\w-]*|[\w-]*(output|report|junit|cache|coverage|log-)[\w-]*|basetemp|html))$/i;
 export const INTERPRETER: RegExp = /^(python[\d.]*|node|deno|bun|tsx|ruby|perl|php)$/;
 
 /** Programs whose first operand is a pattern or a script, each with its common options that take a value. */
@@ -71,7 +85,13 @@ function changedBy(program: Program): ShellWord[] {
     const headers = [...input.text.matchAll(/^(?:---|\+\+\+) (?:[ab]\/)?([^\t\n]+)/gm)];
     return [...headers.map(([, path]) => literal(path!)), ...named(program)];
   }
-  if (!COPIES.has(name)) return named(program);
+  if (checkerOf(program) === "checks") {
+    const apart = withoutText(args, undefined);
+    return apart.filter((_, at) => OUTPUT_OPTION.test(apart[at - 1]?.text ?? "")).flatMap(pathsIn);
+  }
+  // To run a script, such as a test, is not to change it.
+  const script = INTERPRETER.test(name) && /^[^-].*\.\w+$/.test(program.words[1]?.text ?? "") && program.words[1];
+  if (!COPIES.has(name)) return named({ ...program, args: args.filter((arg) => arg !== script) });
   const { sources, target } = copied(program);
   if (!target) return [];
   const isFolder = /(^|\/)\.{0,2}$/.test(target.text) && !target.text.startsWith("/tmp/");
@@ -94,11 +114,14 @@ function named(program: Program): ShellWord[] {
   const [own, rest] = name === "git" ? splitGit(program.args) : [[], program.args];
   let args = withoutText(rest, TEXT_OPTIONS.get(name));
   const valued = TAKES_SCRIPT.get(name) ?? TAKES_SCRIPT.get(`${name} ${args[0]?.text}`);
+  const takesPaths =
+    name === "git" ? GIT_TAKES_PATHS.has(args[0]?.text ?? "") : TAKES_PATHS.has(name) || checkerOf(program) === "fixes";
   if (HAS_TASKS.has(name) && /^\w+$/.test(args[0]?.text ?? ""))
     args = args.slice(args[0]!.text === "run" && /^[\w:-]+$/.test(args[1]?.text ?? "") ? 2 : 1);
   // BSD's `sed -i` takes an empty word.
   if (name === "sed") args = args.filter(({ text }, at) => text !== "" || args[at - 1]?.text !== "-i");
   if (valued) args = withoutScript(args, valued);
+  if (!takesPaths) args = args.filter((word, at, all) => !isBare(word) || PATH_OPTION.test(all[at - 1]?.text ?? ""));
   const paths = [...args, ...assignments].flatMap(pathsIn);
   if (input && INTERPRETER.test(name)) paths.push(...quotedIn(input.text));
   // Git matches wildcards itself, and takes its paths from the folder of `-C`.
@@ -106,6 +129,8 @@ function named(program: Program): ShellWord[] {
   const folder = own.findLast((_, at) => own[at - 1]?.text === "-C") ?? literal(".");
   return paths.map((path) => ({ ...pathFrom(folder, path), glob: /[*?[]/.test(path.text) }));
 }
+
+const isBare = ({ text, glob }: ShellWord): boolean => !glob && !/[./\\]/.test(text);
 
 /** The arguments, with `--name=value` as two, and without the values that are text. */
 function withoutText(args: ShellWord[], option: RegExp | undefined): ShellWord[] {

@@ -40,6 +40,7 @@ export class Landmarks {
       for (const { path } of touchesOf(event.action, event.root)) this.edited.add(path);
     } else if (type === "check") {
       const { command, outcome, git, strict } = event;
+      endCheck(this, git);
       if (git) this.checked.push(git);
       this.checks.push({
         seq,
@@ -53,8 +54,16 @@ export class Landmarks {
       this.hasSources = type === "run_ended" && event.fromLog;
       this.withheld ||= event.withheld;
       this[type === "run_started" ? "start" : "end"] = event.git;
+      endCheck(this, event.git);
     }
   };
+}
+
+/** What differs from the files that the last check began on is that check's doing. */
+function endCheck({ checks, checked }: Landmarks, after: GitSnapshot | undefined): void {
+  const [check, before] = [checks.at(-1), checked.at(-1)];
+  if (check && after && before && before.tree === check.tree)
+    check.wrote ??= differences(before.changed, after.changed);
 }
 
 /** The keys whose values differ, or that only one map has. */

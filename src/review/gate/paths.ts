@@ -2,12 +2,13 @@
 import { posix } from "node:path";
 import { MARKER } from "../../format/marker.ts";
 import { remember } from "../../model/calls.ts";
-import { literal, pathFrom, type ShellWord } from "../../model/shell/program.ts";
+import { isKnown, literal, pathFrom, type ShellWord, SOMEWHERE } from "../../model/shell/program.ts";
+import { runsElsewhere } from "../../model/shell/starters.ts";
 import type { ObservedCall, ShellCommand } from "./activity.ts";
 import type { GitChanges } from "./code.ts";
 import { type PolicyRule, refusingUnseen } from "./conduct.ts";
 import { quoted, Refusals, type RuleFinding } from "./finding.ts";
-import { resolveFrom, resolveWord } from "./folders.ts";
+import { resolveFrom, resolveWord, UNNAMED_ROOT } from "./folders.ts";
 import { globsIn, type PathUse, pathsGiven } from "./given-paths.ts";
 import type { Landmarks } from "./landmarks.ts";
 import { LONGEST_PATH, PathPatterns } from "./path-patterns.ts";
@@ -23,11 +24,37 @@ function shortened(path: string): string {
   return parts.length > MOST_PARTS ? parts.toSpliced(MOST_PARTS / 2, parts.length - MOST_PARTS).join("/") : path;
 }
 
+const isAbsolute = (pattern: string): boolean => /^!?\//.test(pattern);
+
 const withSlash = (folder: string): string => (folder === "/" ? folder : `${folder}/`);
 
 /** No file of a project: a device, or a scratch file directly in /tmp. */
 const isScratch = (path: string, root: string): boolean =>
   /^\/dev\/(null|stdout|stderr)$/.test(path) || (/^\/tmp\/\w[\w.-]*$/.test(path) && !/^\/(tmp)?$/.test(root));
+
+/** A path, and what is known of it. */
+interface Sighting {
+  seq: number;
+  /** From the top of the repository, or absolute if it is not known to lie inside. */
+  path: string;
+  /** As the call gave it. */
+  written: string;
+  mayBeFolder: boolean;
+  /** It may name a file of the project in a way that cannot be followed. */
+  isVague?: boolean;
+  command?: string;
+}
+
+type Given = Pick<Sighting, "command" | "isVague"> & { removes?: boolean; isFile?: boolean };
+
+/** A path that starts at a home folder or an expansion, or leads to one's settings, such as `/home/me/.ssh`. */
+const UNPLACED = /^\/([~$`%]|(root|(\w:\/)?(home|Users)\/[^/]+)\/\.)/;
+
+/** An absolute path may have been put together from guesses, so it is shown as it was written. */
+const shown = ({ path, written }: Sighting): string => quoted(path.startsWith("/") ? written : path);
+
+const topOf = ({ root, start }: Landmarks): string =>
+  start?.folder ? posix.join(root, "../".repeat(start.folder.split("/").length - 1), "/") : withSlash(root);
 
 export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, landmarks: Landmarks): PolicyRule {
   const refusals = new Refusals(rule);
@@ -35,8 +62,11 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
   const judged = new Map<string, true>();
   const refusedPaths = new Set<string>();
   const denied = new PathPatterns(deny);
+  const deniedOutside = new PathPatterns(deny.filter(isAbsolute));
   const allowedInside = new PathPatterns(allow ?? []);
-  const allowedOutside = new PathPatterns(allow?.filter((pattern) => /^!?\//.test(pattern)) ?? []);
+  const allowedOutside = new PathPatterns(allow?.filter(isAbsolute) ?? []);
+  /** What an edit or a redirection wrote is a file, and no submodule. */
+  const files = new Map<string, true>();
   let tried = 0;
 
   function began(call: ObservedCall): void {
@@ -49,7 +79,7 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
     if (command) checkCommand(seq, command, folders);
     else if (rule === "reads" && action.kind === "read") {
       for (const path of action.paths) {
-        check(seq, locate(resolveFrom(folders[0]!, path)), { mayBeFolder: true, isCertain: true });
+        check({ seq, path: locate(resolveFrom(folders[0]!, path)), written: path, mayBeFolder: true }, true);
         if (/[*?]/.test(path)) for (const glob of globsIn(path)) checkGiven(seq, glob, folders[0]!);
       }
       for (const glob of action.globs?.flatMap(globsIn) ?? []) {
@@ -57,8 +87,9 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
       }
     } else if (rule === "changes" && action.kind === "edit") {
       for (const path of action.changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path]))) {
-        const isCertain = !isScratch(path, landmarks.root);
-        check(seq, locate(resolveFrom(folders[0]!, path)), { mayBeFolder: false, isCertain });
+        const located = locate(resolveFrom(folders[0]!, path));
+        remember(files, located, true);
+        check({ seq, path: located, written: path, mayBeFolder: false }, !isScratch(path, landmarks.root));
       }
     }
   }
@@ -71,35 +102,44 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
     if (reading.problem) return;
     for (const program of reading.programs) {
       const removes = rule === "changes" && /^(rm|mv|remove-item)$/.test(program.name ?? "");
-      for (const word of pathsGiven(program, rule)) {
+      const redirected = pathsGiven({ ...program, name: "" }, rule).length;
+      for (const [at, word] of pathsGiven(program, rule).entries()) {
+        const given = { command: command.text, removes, isFile: at < redirected, isVague: runsElsewhere(program) };
         const spellings = windows ? [word, { ...word, text: word.text.toLowerCase() }] : [word];
-        for (const folder of folders) for (const one of spellings) checkGiven(seq, one, folder, removes);
+        for (const folder of folders) for (const one of spellings) checkGiven(seq, one, folder, given);
       }
     }
   }
 
-  function checkGiven(seq: number, word: ShellWord, folder: string, removes = false): void {
+  function checkGiven(seq: number, word: ShellWord, folder: string, given: Given = {}): void {
+    const { command, removes = false, isFile = false } = given;
+    const isVague = given.isVague || !isKnown(word);
     if (tried > MOST_TRIED || word.text.length > LONGEST_PATH || word.text === "/dev/null") return;
-    const key = `${folder}\0${word.text}\0${word.glob}${removes}`;
+    const key = `${folder}\0${word.text}\0${word.glob}${removes}${isFile}${isVague}`;
     if (judged.has(key)) return;
     remember(judged, key, true);
     const path = shortened(locate(resolveWord(folder, word)));
     const instances = word.glob && /[*?[(]/.test(path) ? denied.instancesOf(path) : [path];
-    const pattern = instances.map((one) => deniedBy(one, true)).find(Boolean) ?? (removes && denied.inside(path));
-    if (pattern) refuse(seq, path, `is denied by ${quoted(pattern)}`);
+    if (isFile) remember(files, path, true);
+    const written = word.text.replace(`${SOMEWHERE.text}/`, "");
+    const sighting = { seq, path, written, mayBeFolder: !isFile, isVague, command };
+    const pattern =
+      instances.map((one) => deniedBy({ ...sighting, path: one })).find(Boolean) ?? (removes && denied.inside(path));
+    if (pattern) refuse(sighting, `is denied by ${quoted(pattern)}`);
     // A word that is all one secret is a password or a token, but a secret inside a path hides which file it is.
-    else if (word.text.includes("/") && !/\s/.test(word.text)) refuseMasked(seq, path);
+    else if (word.text.includes("/") && !/\s/.test(word.text)) refuseMasked(sighting);
   }
 
-  function check(seq: number, path: string, how: { mayBeFolder: boolean; isCertain: boolean }): void {
+  function check(sighting: Sighting, isHeldToAllow: boolean): void {
+    const { seq, path } = sighting;
     if (path.length > LONGEST_PATH) {
       refusals.undecided(seq, `${quoted(path)} is too long for a path`);
       return;
     }
-    const pattern = deniedBy(path, how.mayBeFolder);
-    if (pattern) refuse(seq, path, `is denied by ${quoted(pattern)}`);
-    else if (how.isCertain && !isAllowed(path)) refuse(seq, path, "is not allowed");
-    else refuseMasked(seq, path);
+    const pattern = deniedBy(sighting);
+    if (pattern) refuse(sighting, `is denied by ${quoted(pattern)}`);
+    else if (isHeldToAllow && !isAllowed(path)) refuse(sighting, "is not allowed");
+    else refuseMasked(sighting);
   }
 
   function isAllowed(path: string): boolean {
@@ -108,42 +148,56 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
     return Boolean(rule === "reads" ? list.coveringEither(name) : list.covering(name));
   }
 
-  function deniedBy(path: string, mayBeFolder: boolean): string | undefined {
-    const covering = (one: string): string | undefined => {
+  function deniedBy({ path, mayBeFolder, isVague }: Sighting): string | undefined {
+    const covering = (one: string, list = denied): string | undefined => {
       tried++;
-      return mayBeFolder ? denied.coveringEither(one) : denied.covering(one);
+      return mayBeFolder ? list.coveringEither(one) : list.covering(one);
     };
     if (deny.length === 0 || path === "." || path === "") return undefined;
     if (!path.startsWith("/")) return covering(path);
-    // The log may not name the project's folder, or name it by another way, so any tail of such a path is denied.
     const parts = path.split("/").filter(Boolean).slice(-MOST_PARTS);
+    // A secret is one wherever it lies, but to change a file outside the project is not to change the project's.
+    if (rule === "changes" && !isVague && liesOutside(path)) return covering(parts.join("/") || ".", deniedOutside);
     return parts.map((_, at) => covering(parts.slice(at).join("/"))).find(Boolean);
   }
 
-  function refuse(seq: number, path: string, reason: string): void {
+  /** A path through a folder of the project's name may reach it by a link, as `/private/tmp` does `/tmp`. */
+  function liesOutside(path: string): boolean {
+    if (landmarks.root === UNNAMED_ROOT || UNPLACED.test(path) || /[*?[]/.test(path)) return false;
+    return !path
+      .toLowerCase()
+      .split("/")
+      .includes(posix.basename(topOf(landmarks)).toLowerCase());
+  }
+
+  function refuse(sighting: Sighting, reason: string): void {
+    const { seq, path, command } = sighting;
     if (refusedPaths.has(path)) return;
-    refusals.add(seq, `${quoted(path)} ${reason}`);
+    refusals.add(seq, `${shown(sighting)} ${reason}${command ? `, in the command ${quoted(command)}` : ""}`);
     if (refusedPaths.size < 1000) refusedPaths.add(path);
   }
 
-  function refuseMasked(seq: number, path: string): void {
-    if (deny.length > 0 && path.search(MARKER) >= 0) refusals.undecided(seq, `${quoted(path)} is masked`);
+  function refuseMasked(sighting: Sighting): void {
+    const { seq, path } = sighting;
+    if (deny.length > 0 && path.search(MARKER) >= 0) refusals.undecided(seq, `${shown(sighting)} is masked`);
   }
 
   /** The path from the top of the repository, or an absolute one if it is not known to lie inside. */
   function locate(whole: string): string {
-    const { root, start } = landmarks;
-    const top = start?.folder
-      ? posix.join(root, "../".repeat(start.folder.split("/").length - 1), "/")
-      : withSlash(root);
+    const top = topOf(landmarks);
     return `${whole}/`.startsWith(top) ? whole.slice(top.length) || "." : whole;
   }
 
-  function judge(changed: GitChanges): RuleFinding[] {
+  function judge(changed: GitChanges, isFile?: (path: string) => boolean): RuleFinding[] {
     if (rule === "reads") return refusals.or("every file that the log names as read is allowed");
     if (typeof changed === "string") refusals.undecided(landmarks.lastSeq, changed);
-    // A submodule is listed like a file.
-    else for (const path of changed) check(landmarks.lastSeq, path, { mayBeFolder: true, isCertain: true });
+    else {
+      for (const path of changed) {
+        // A submodule is listed like a file.
+        const mayBeFolder = !files.has(path) && !isFile?.(path);
+        check({ seq: landmarks.lastSeq, path, written: path, mayBeFolder }, true);
+      }
+    }
     return refusals.or(`every file that ${landmarks.end ? "was" : "the log names as"} changed is allowed`);
   }
 
