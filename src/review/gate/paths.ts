@@ -163,6 +163,7 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
 
   /** A path through a folder of the project's name may reach it by a link, as `/private/tmp` does `/tmp`. */
   function liesOutside(path: string): boolean {
+    if (isScratch(path, landmarks.root)) return true;
     if (landmarks.root === UNNAMED_ROOT || UNPLACED.test(path) || /[*?[]/.test(path)) return false;
     return !path
       .toLowerCase()
