@@ -261,8 +261,8 @@ describe("a denied path", () => {
   );
 
   test("is not a scratch file, even if the log does not name the project's folder", async () => {
-    const events = [{ type: "run_started" }, bash("cd /tmp && mkdir test"), bash("mkdir /srv/app/test")];
-    expect(await refusals(events, { changes: { deny: ["test/"] } })).toMatch(/^changes: "\/srv\/app\/test"[^\n]*$/);
+    const events = [bash("cd /tmp && mkdir test"), bash("mkdir /srv/app/test")];
+    expect(await refusals(events, { changes: { deny: ["test/"] } }, { cwd: "" })).toMatch(/^changes: "\/srv\/app\/test"[^\n]*$/);
   });
 
   test("cannot hide among more paths than are tried", async () => {

@@ -25,10 +25,10 @@ export const bash = (command, exit_code = 0, more = {}) => call("Bash", { comman
 export const edit = (path = "sum.js", more = {}) => call("Write", { file_path: path, content: "" }, {}, more);
 
 /** Seals these events, in the current `ownHome()`, and gives the proof's path. */
-export async function sealed(events, { git, finalGit = git, context, status = "completed", out } = {}) {
+export async function sealed(events, { git, finalGit = git, context, status = "completed", out, cwd = ROOT } = {}) {
   const file = out ?? join(scratch(), "a.runproof.json");
   const recorder = await BatchRecorder.start({ out: file }, { context: { capture: "receipted", ...context } });
-  for (const event of [{ type: "run_started", cwd: ROOT, git }, ...events.flat()]) recorder.record(event);
+  for (const event of [{ type: "run_started", cwd, git }, ...events.flat()]) recorder.record(event);
   return (await recorder.seal({ status, git: finalGit, outputs: null })).path;
 }
 

@@ -144,7 +144,7 @@ describe("the gate", () => {
     [record, "status: completed", 0, "1 record not understood"],
     [[{ type: "unreadable", cause: "side_file", text: "it is gone" }], DENY, 0, "every command is allowed"],
     [call("grep", { pattern: "KEY", paths: [".env"] }), "reads: {deny: [.env]}", 1, '".env" is denied'],
-    [bash("cat .env; if then ("), "reads: {deny: [.env]}", 1, "more shell than the gate can read"],
+    [bash("cat .env; if then ("), "reads: {deny: [.env]}", 1, "has a syntax error"],
     [unknown, DENY, 1, 'what "mcp__shell__run" does is not known'],
     [unknown, "tools: {deny: [edit]}", 1, "cannot be decided"],
     [unknown, "tools: {deny: [WebFetch]}", 0, "every tool is allowed"],
