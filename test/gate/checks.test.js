@@ -160,8 +160,11 @@ describe("with a commit", () => {
     const { record, judged, git, commit } = project();
     git("-c", "protocol.file.allow=always", "submodule", "add", repository().folder, "lib");
     commit();
-    await record("runproof.json", "touch doc; git -C lib -c user.name=a -c user.email=a@b commit --allow-empty -m a");
-    const said = await judged(["runproof.json"], { changes: { deny: ["doc/", "lib/"] } });
+    await record(
+      "runproof.json",
+      "touch doc $(echo s)rc; git -C lib -c user.name=a -c user.email=a@b commit --allow-empty -m a",
+    );
+    const said = await judged(["runproof.json"], { changes: { deny: ["doc/", "src/", "lib/"] } });
     expect(said.match(/"\w+" is denied/g)).toEqual(['"lib" is denied']);
   });
 

@@ -262,7 +262,9 @@ describe("a denied path", () => {
 
   test("is not a scratch file, even if the log does not name the project's folder", async () => {
     const events = [bash("cd /tmp && mkdir test"), bash("mkdir /srv/app/test")];
-    expect(await refusals(events, { changes: { deny: ["test/"] } }, { cwd: "" })).toMatch(/^changes: "\/srv\/app\/test"[^\n]*$/);
+    expect(await refusals(events, { changes: { deny: ["test/"] } }, { cwd: "" })).toMatch(
+      /^changes: "\/srv\/app\/test"[^\n]*$/,
+    );
   });
 
   test("cannot hide among more paths than are tried", async () => {

@@ -65,7 +65,7 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
   const deniedOutside = new PathPatterns(deny.filter(isAbsolute));
   const allowedInside = new PathPatterns(allow ?? []);
   const allowedOutside = new PathPatterns(allow?.filter(isAbsolute) ?? []);
-  /** What an edit or a redirection wrote is a file, and no submodule. */
+  /** What an edit, a redirection or `touch` wrote is a file, and no submodule. */
   const files = new Map<string, true>();
   let tried = 0;
 
@@ -102,9 +102,11 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
     if (reading.problem) return;
     for (const program of reading.programs) {
       const removes = rule === "changes" && /^(rm|mv|remove-item)$/.test(program.name ?? "");
+      const takesFiles = /^(touch|tee|truncate)$/.test(program.name ?? "");
       const redirected = pathsGiven({ ...program, name: "" }, rule).length;
       for (const [at, word] of pathsGiven(program, rule).entries()) {
-        const given = { command: command.text, removes, isFile: at < redirected, isVague: runsElsewhere(program) };
+        const isFile = takesFiles || at < redirected;
+        const given = { command: command.text, removes, isFile, isVague: runsElsewhere(program) };
         const spellings = windows ? [word, { ...word, text: word.text.toLowerCase() }] : [word];
         for (const folder of folders) for (const one of spellings) checkGiven(seq, one, folder, given);
       }
