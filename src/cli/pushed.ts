@@ -73,7 +73,7 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
   if (secret.length > 0 && !dryRun)
     yield `${some(secret)} may hold a secret, so the statement will not outlast a rebase on the forge. If it holds none, run ${pushCommandFor(remote)} after the push`;
   if (unread.length > 0)
-    yield `${counted(unread.length, "log")} could not be read, so lines from there count as unrecorded: ${unread[0]!.log} (${unread[0]!.reason}). See \`runproof status\``;
+    yield `${counted(unread.length, "log")} could not be read, so lines from there count as unrecorded: ${some(unread.map(({ log }) => log))}. \`runproof status\` says why`;
   if (failedProofs.length > 0)
     yield `${counted(failedProofs.length, "stored proof")} failed verification, and went unused. See \`runproof status\``;
   if (remote.fault && !pushed.fault)

@@ -84,15 +84,16 @@ async function pushInHook([name = "origin", address]: string[]): Promise<void> {
   clone.patience = patience;
   const [to, pushing] = await Promise.all([
     destinationOf(clone, name, address),
-    pushingOf(clone, readFileSync(0, "utf8")),
+    pushingOf(clone, name, readFileSync(0, "utf8")),
   ]);
   const { branches, tagged, dryRun } = pushing;
-  const delivery = dryRun ? "try" : pushing.movesStatements ? "hold" : "send";
   const unsent = await Unsent.of(clone, to.address);
-  if (pushing.sweepsStatements && !dryRun) {
-    const kept = counted(await unsent.copyPublished(), "statement");
-    note(`this push DELETES the remote's statements. A copy of ${kept} is kept, which ${pushCommandFor(to)} puts back`);
-  }
+  const swept = pushing.sweepsStatements && !dryRun ? await unsent.copyPublished() : 0;
+  if (swept > 0)
+    note(`this push DELETES the remote's statements. They are kept here, and ${pushCommandFor(to)} puts them back`);
+  if (pushing.copiesStatements)
+    note("this push also copies the statements fetched from each remote, in refs/runproof-remotes/");
+  const delivery = dryRun ? "try" : pushing.movesStatements || swept > 0 ? "hold" : "send";
   if (branches.length + tagged.length > 0) {
     const pushed = await push(clone, { to, branches, tagged, afresh: false, delivery, warn });
     for (const line of pushedLines(pushed, { dryRun })) note(line);

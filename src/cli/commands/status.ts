@@ -69,7 +69,7 @@ function* ofMachine({ hookFault, watcher, remote, sessions, ...status }: Status)
   }
   for (const { log, reason } of status.unread) {
     const remedy = "Its lines count as unrecorded. Mend it or upgrade RunProof, and run `runproof push`";
-    yield { topic: "logs", message: `cannot read ${log}: ${reason}`, remedy };
+    yield { topic: "logs", message: reason.includes(log) ? reason : `cannot read ${log}: ${reason}`, remedy };
   }
   for (const { file, reason } of status.failedProofs) {
     const remedy = "It is not used. Restore it from a backup, or seal its log again with `runproof import`";

@@ -6,6 +6,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   renameSync,
   rmSync,
   symlinkSync,
@@ -21,7 +22,7 @@ const SHEBANG = "#!/bin/sh\n";
 const SHELL_SCRIPT = /^#! ?\S*\/(env +)?(ba|da|k|z)?sh\b[^\n\r]*\n/;
 export const CALL = /^# RunProof:.*\n.*\n.*# End of RunProof\n/m;
 const ASIDE = ".before-runproof";
-const RUN_ASIDE = `earlier="$(dirname "$0")${ASIDE}/pre-push"\nif [ -x "$earlier" ]; then exec "$earlier" "$@"; fi\n`;
+const RUN_ASIDE = `earlier="$(cd "$(dirname "$0")" >/dev/null && pwd -P)${ASIDE}/pre-push"\nif [ -x "$earlier" ]; then exec "$earlier" "$@"; fi\n`;
 
 /** The launcher runs the file again, so the rest of it keeps its name, its arguments and its input. */
 const callOf = (again: string): string =>
@@ -39,7 +40,8 @@ export interface HookFile {
 export async function hookFileOf(clone: Clone): Promise<HookFile> {
   // The last value is RunProof's own, which keeps the git that it starts from running hooks.
   const values = textOf(await clone.git(["config", "-z", "--type=path", "--get-all", "core.hooksPath"])).split("\0");
-  const folder = resolve(clone.top ?? clone.folder, values.at(-3) ?? join(clone.folder, "hooks"));
+  const named = resolve(clone.top ?? clone.folder, values.at(-3) ?? join(clone.folder, "hooks"));
+  const folder = existsSync(named) ? realpathSync(named) : named;
   const isHuskys =
     basename(folder) === "_" && (existsSync(join(folder, "h")) || basename(dirname(folder)) === ".husky");
   return { path: join(isHuskys ? dirname(folder) : folder, "pre-push"), isHuskys };
@@ -52,7 +54,8 @@ const isExecutable = (path: string): boolean => process.platform === "win32" || 
 export const hasCall = ({ path, isHuskys }: HookFile): boolean =>
   CALL.test(read(path)) && (isHuskys || isExecutable(path));
 
-export function addCall({ path, isHuskys }: HookFile): void {
+/** Returns the paths that it wrote. */
+export function addCall({ path, isHuskys }: HookFile): string[] {
   if (lstatSync(dirname(path), { throwIfNoEntry: false })?.isCharacterDevice())
     throw new UsageError("core.hooksPath turns git's hooks off. Unset it, and run this again");
   mkdirSync(dirname(path), { recursive: true });
@@ -66,7 +69,9 @@ export function addCall({ path, isHuskys }: HookFile): void {
   else {
     setAside(path);
     writeExecutable(path, SHEBANG + call + RUN_ASIDE);
+    return [path, dirname(path) + ASIDE];
   }
+  return [path];
 }
 
 function writeExecutable(path: string, text: string): void {

@@ -39,12 +39,12 @@ export async function installHook(clone: Clone, warn: (message: string) => void)
   const added = (await hookFault(clone)) !== undefined;
   const lefthook = lefthookIn(top);
   const lacking = files.filter((file) => !hasCall(file) && !(lefthook?.hasScript && isLefthooks(file)));
-  for (const file of lacking) addCall(file);
+  const changed = lacking.flatMap(addCall);
   mkdirSync(dirname(launcher), { recursive: true });
   writeFileSync(launcher, launcherText());
   if (isShared(clone, path) && !launchers().includes(launcher)) appendFileSync(listOfLaunchers(), `${launcher}\n`);
 
-  const written = lacking.filter((file) => isWorkingFile(clone, file.path)).map((file) => relative(top, file.path));
+  const written = changed.filter((one) => isWorkingFile(clone, one)).map((one) => relative(top, one));
   for (const [name, text] of lefthook?.files ?? []) {
     editFile(clone, name, text);
     // Lefthook would do so at its first run, and leave a change to commit.

@@ -18,11 +18,13 @@ export interface Pushing {
   dryRun: boolean;
   /** Whether the push itself moves refs of statements, which must then stay as git saw them. */
   movesStatements: boolean;
-  /** Whether it deletes some without having been asked by name, as `--mirror` does. */
+  /** Whether it deletes some without having been asked by name, as `--mirror` and `--prune` do. */
   sweepsStatements: boolean;
+  /** Whether it takes along this clone's copies of its remotes' statements, as `--mirror` does. */
+  copiesStatements: boolean;
 }
 
-export async function pushingOf(clone: Clone, input: string): Promise<Pushing> {
+export async function pushingOf(clone: Clone, remote: string, input: string): Promise<Pushing> {
   // The local name comes first, and may hold spaces, as in `HEAD@{1 day ago}`.
   const updates = [...input.matchAll(/ ([0-9a-f]+) (\S+) [0-9a-f]+$/gm)].map(([, id, ref]) => ({ id: id!, ref: ref! }));
   const code = updates.filter(({ ref }) => !NOT_CODE.test(ref));
@@ -31,6 +33,10 @@ export async function pushingOf(clone: Clone, input: string): Promise<Pushing> {
   const pushed = code.flatMap(({ ref }, at) => (commits[at] ? { ref, tip: commits[at] } : []));
   const isTag = ({ ref }: { ref: string }): boolean => ref.startsWith("refs/tags/");
   const args = argumentsOfPush();
+  // Git does not list what a mirror deletes.
+  const isMirror =
+    args.some((arg) => arg.startsWith("--mi")) || (await clone.setting(`remote.${remote}.mirror`)) === "true";
+  const prunes = ofStatements.some(({ id }) => /^0+$/.test(id)) && !args.some((arg) => arg.includes("runproof/"));
   return {
     branches: pushed
       .filter((one) => !isTag(one))
@@ -38,7 +44,8 @@ export async function pushingOf(clone: Clone, input: string): Promise<Pushing> {
     tagged: pushed.filter(isTag).map(({ tip }) => tip),
     dryRun: args.findLastIndex((arg) => /^(--dr|-[vqfud46]*n)/.test(arg)) > args.lastIndexOf("--no-dry-run"),
     movesStatements: ofStatements.length > 0,
-    sweepsStatements: ofStatements.some(({ id }) => /^0+$/.test(id)) && !args.some((arg) => arg.includes("runproof/")),
+    sweepsStatements: isMirror || prunes,
+    copiesStatements: updates.some(({ ref }) => /^refs\/runproof-remotes\/.+\/keys\//.test(ref)),
   };
 }
 

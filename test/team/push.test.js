@@ -1,0 +1,207 @@
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Team } from "../support/team.js";
+
+/** Ann has turned it on, and is on a branch. */
+function started(rules = "") {
+  const team = new Team();
+  const ann = team.person("ann");
+  ann.sh(`runproof init && echo '${rules}' >> .runproof/policy.yml`);
+  const start = ann.commit("Start");
+  ann.sh("git push -q --no-verify origin main && git checkout -qb fix");
+  return { team, ann, start };
+}
+
+const work = (person, name) => {
+  person.session().write(`${name}.js`, `exports.${name} = (first, second) => first + second;\n`);
+  return person.commit(name);
+};
+
+/** The commits that a bare repository's statements and waivers name. */
+function statedIn(person, remote) {
+  const files = person.sh(
+    `cd ${remote}; for ref in $(git for-each-ref --format='%(refname)' refs/runproof); do git archive $ref | tar -xO; done`,
+  );
+  const predicates = files
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(Buffer.from(JSON.parse(line).dsseEnvelope.payload, "base64")).predicate);
+  return [...new Set(predicates.flatMap(({ commits }) => commits.map(({ id }) => id)))].sort();
+}
+
+const pushing = (person, args) => person.sh(`git push -q ${args} 2>&1`);
+
+test("each kind of push states its own commits, at the place where they go", () => {
+  const { team, ann, start } = started();
+  const [second, third] = ["second.git", "third.git"].map((name) => join(team.folder, name));
+  ann.sh(`git init -q --bare ${second} && git init -q --bare ${third} && git remote add second ${second}`);
+  const settings = ann.sh("git config --local -l");
+
+  const one = work(ann, "one");
+  expect(pushing(ann, "-n origin fix")).toMatch(/^runproof: would state 1 commit/);
+  expect(pushing(ann, "origin main")).toBe("");
+  expect(statedIn(ann, team.remote)).toEqual([]);
+
+  // From a subfolder of a worktree, where git sets GIT_DIR: a branch and a tag at once.
+  const tree = join(team.folder, "ann/tree");
+  ann.sh(`git worktree add -q -b side ${tree} main`);
+  ann.session("Do it", tree).write("lib/two.js", "exports.two = (first, second) => first * second;\n");
+  const inTree = { cwd: join(tree, "lib") };
+  const two = ann.sh("git add -A && git commit -qm two && git tag -am Two v2 && git rev-parse HEAD", inTree);
+  expect(ann.sh("git push -q origin fix v2 2>&1", inTree)).toBe(
+    "runproof: stated 2 commits, with 2 of 2 added lines by recorded agents. The gate will pass fix.",
+  );
+  const amended = ann.sh("git commit -q --amend -m Again && git rev-parse HEAD");
+  expect(pushing(ann, "-f origin fix :v2")).toMatch(/stated 1 commit, with 1 of 1/);
+  expect(pushing(ann, "origin :fix")).toBe("");
+  expect(statedIn(ann, team.remote)).toEqual([one, two, amended].sort());
+
+  pushing(ann, "second side");
+  expect(statedIn(ann, second)).toEqual([start, two].sort());
+  pushing(ann, `${third} main`);
+  expect(statedIn(ann, third)).toEqual([start]);
+  // No refspec was added, and the hook's own pushes left no branch.
+  expect(ann.sh("git config --local -l")).toBe(settings);
+  ann.sh(`git config remote.second.pushurl ${third}`);
+  pushing(ann, "second fix");
+  expect([statedIn(ann, second), statedIn(ann, third)]).toEqual([[start, two].sort(), [start, amended].sort()]);
+
+  // A mirror deletes the refs that this clone lacks.
+  expect(pushing(ann, "--mirror origin")).toMatch(/DELETES the remote's statements/);
+  expect(statedIn(ann, team.remote)).toEqual([]);
+  ann.sh("git config remote.origin.mirror true && runproof push");
+  expect(statedIn(ann, team.remote)).toEqual([one, two, amended].sort());
+});
+
+test("a statement that is rejected, lost, edited or withdrawn", () => {
+  const { team, ann } = started();
+  const guard = join(team.remote, "hooks/update");
+  writeFileSync(guard, "#!/bin/sh\ncase $1 in refs/runproof/*) exit 1; esac\n", { mode: 0o755 });
+  const one = work(ann, "one");
+  expect(pushing(ann, "origin fix")).toMatch(/once that is sent[\s\S]*NOT SENT: 1 statement[\s\S]*refs\/runproof/);
+  ann.sh("git fetch -q --prune && git pull -q origin main");
+  expect(ann.json("status")).toMatchObject({ unsent: [{ remote: "origin", waiting: 1 }], gaps: [{ topic: "unsent" }] });
+  rmSync(guard);
+  expect(pushing(ann, "origin fix")).toBe("runproof: sent 1 statement that had been waiting");
+
+  const [first, ref] = ann.sh("git ls-remote origin 'refs/runproof/*'").split("\t");
+  const two = work(ann, "two");
+  pushing(ann, "origin fix");
+  expect(ann.sh(`git -C ${team.remote} rev-list --count ${ref}`)).toBe("1");
+  ann.sh(`git -C ${team.remote} update-ref ${ref} ${first}`);
+  expect(ann.json("status").unstated).toMatchObject([{ commit: two, own: true, pushed: true }]);
+  expect(ann.json("push")).toMatchObject({ stated: [{ commit: two }], sent: 1, gate: { passed: true } });
+
+  const files = join(team.folder, "files");
+  const name = ann.sh(`git -C ${team.remote} ls-tree --name-only ${first}`);
+  ann.sh(`git init -q ${files} && cd ${files} && git pull -q ${team.remote} ${ref}`);
+  const bundle = JSON.parse(readFileSync(join(files, name), "utf8"));
+  const payload = atob(bundle.dsseEnvelope.payload).replace('"agent":1', '"agent":0');
+  bundle.dsseEnvelope.payload = btoa(payload);
+  writeFileSync(join(files, name), `${JSON.stringify(bundle)}\n`);
+  ann.sh(`cd ${files} && git commit -qa --amend -m Edited && git push -qf ${team.remote} HEAD:${ref}`);
+  expect(ann.json(`waive ${one} --reason Why`).edited).toEqual([`${ref.split("/")[2]}/${name}`]);
+  ann.sh(`runproof push --withdraw ${one}`);
+  expect(statedIn(ann, team.remote)).toEqual([two]);
+
+  ann.sh("git rebase -q --onto main HEAD~1");
+  expect(ann.json("push --withdraw").files).toHaveLength(1);
+  expect(statedIn(ann, team.remote)).toEqual([]);
+});
+
+test("two clones with one key lose nothing to a race, and only new statements travel", async () => {
+  const { team, ann } = started();
+  const twin = team.person("twin");
+  twin.sh(`mkdir ~/.config && cp -r ${ann.home}/.config/runproof ~/.config && git checkout -qb other`);
+  const [one, two] = [work(ann, "one"), work(twin, "two")];
+
+  // Each has fetched the set before either push is let in.
+  const waiting = `touch ${team.folder}/in.$$; until [ $(ls ${team.folder}/in.* | wc -l) -ge 2 ]; do sleep 0.05; done`;
+  const racing = [ann, twin].map((person) => {
+    person.sh(`git config remote.origin.receivepack '${waiting}; git-receive-pack'`);
+    return once(spawn("runproof", ["push"], { cwd: person.clone, env: person.env }), "close");
+  });
+  expect((await Promise.all(racing)).map(([status]) => status)).toEqual([0, 0]);
+  expect(statedIn(ann, team.remote)).toEqual([one, two].sort());
+
+  const [, ref] = ann.sh("git ls-remote origin 'refs/runproof/*'").split("\t");
+  const files = join(team.folder, "files");
+  mkdirSync(files);
+  for (let at = 0; at < 1000; at++) writeFileSync(join(files, `${at}.sigstore.json`), randomBytes(500));
+  ann.sh(`cd ${files} && git init -q && git add -A && git commit -qm Many && git push -qf ${team.remote} HEAD:${ref}`);
+  const fetchAs = (person) => person.sh("runproof push --dry-run");
+  fetchAs(twin);
+  ann.sh(`runproof push --dry-run && git -C ${team.remote} config receive.maxInputSize 50000 && runproof push`);
+  twin.env.GIT_TRACE_PACKFILE = join(team.folder, "received.pack");
+  fetchAs(twin);
+  expect(readFileSync(twin.env.GIT_TRACE_PACKFILE).readUInt32BE(8)).toBe(3);
+  expect(twin.sh("git rev-parse --is-shallow-repository; ls -A .git | grep -c tmp || true")).toBe("false\n0");
+  expect(ann.sh(`cd ${team.remote} && git rev-list --count ${ref} && git ls-tree ${ref} | wc -l`)).toMatch(
+    /^1\s+1001$/,
+  );
+});
+
+test("a newcomer's way in from a fork, and what a waiver can and cannot do", () => {
+  const { team, ann } = started("commands: {deny: [uname]}");
+  const bob = team.person("bob");
+  const fork = join(team.folder, "fork.git");
+  bob.sh(`git clone -q --bare ${team.remote} ${fork} && git remote set-url origin ${fork} && git checkout -qb me`);
+  expect(bob.sh("runproof init")).toMatch(/Added the key[\s\S]*a trusted teammate runs `runproof waive/);
+  expect(bob.sh("git status --porcelain")).toBe(" M .runproof/trusted-keys");
+  const joining = bob.commit("Add my key");
+  expect(pushing(bob, "origin me")).toMatch(/will REFUSE me[\s\S]*does not trust this machine's key/);
+  const pretended = bob.try("runproof waive HEAD --reason Mine");
+  expect([pretended.status, pretended.stdout]).toEqual([1, ""]);
+  expect(pretended.stderr).toMatch(/nothing is waived/);
+
+  ann.sh(`git fetch -q ${fork} me:me`);
+  expect(pushing(ann, "origin me")).toContain(`no statement covers ${joining.slice(0, 12)} by bob@example.com`);
+  expect(ann.json(`waive main..me --fork ${fork} --reason 'New teammate'`)).toMatchObject({
+    commits: [{ id: joining, uncovered: true }],
+    sent: 1,
+  });
+  expect(pushing(ann, "origin me:main")).toMatch(/The gate will pass main/);
+
+  // Bob's fork is behind, so the keys and the policy are those of upstream.
+  bob.sh(`git remote add upstream ${team.remote} && git fetch -q upstream`);
+  bob.session().write("one.js", "exports.one = (first, second) => first + second;\n").bash("uname");
+  const broken = bob.commit("One");
+  expect(pushing(bob, "origin me")).toMatch(/REFUSE me:\n.*commands: \w+: "uname" is denied/);
+  const own = bob.try("runproof waive HEAD --reason Mine --remote origin");
+  expect([own.status, own.stdout]).toEqual([1, expect.stringMatching(/^NOT waived: the finding under commands/)]);
+  ann.sh(`git fetch -q ${fork} me:me`);
+  expect(ann.sh(`runproof waive me --fork ${fork} --reason Harmless`)).toMatch(
+    new RegExp(
+      `^Waived for ${broken.slice(0, 12)} \\(One\\):\\n  the finding under commands in run_\\w+, event \\d+\\n`,
+    ),
+  );
+  expect(ann.json(`gate --base origin/main --tree me --remote ${fork}`).passed).toBe(true);
+});
+
+test("status and the hook name what is not recorded", async () => {
+  const { ann } = started();
+  const session = ann.session().write("one.js", "exports.one = (first, second) => first + second;\n");
+  ann.commit("One");
+  const clean = ann.json("status");
+  expect(clean).toMatchObject({ gaps: [], hook: true, watcher: null, standing: "trusted" });
+  expect(Object.values(clean.sessions)).toEqual([1]);
+
+  const proof = ann.sh("find ~/.local/share/runproof/proofs -name '*.json'");
+  writeFileSync(join(proof, "../edited.runproof.json"), readFileSync(proof, "utf8").replace("On it.", "On It."));
+  writeFileSync(join(session.log, "../odd.jsonl"), '{"nothing":"known"}\n');
+  mkdirSync(join(ann.home, ".openhands/conversations"), { recursive: true });
+  expect(pushing(ann, "origin fix")).toMatch(/1 log could not be read[\s\S]*1 stored proof failed verification/);
+
+  ann.sh("rm .git/hooks/pre-push");
+  const watcher = spawn("runproof", ["watch"], { env: ann.env });
+  await once(watcher.stderr, "data");
+  const status = ann.json("status --offline");
+  watcher.kill();
+  await once(watcher, "close");
+  expect(status).toMatchObject({ watcher: watcher.pid, unreadAgents: [{ agent: "OpenHands" }] });
+  expect(status.gaps.map(({ topic }) => topic)).toEqual(["hook", "agents", "logs", "proofs"]);
+});
