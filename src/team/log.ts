@@ -8,6 +8,7 @@ import { nameOfSigner } from "../review/gate/commit-record.ts";
 import type { Published } from "../review/statements/published.ts";
 import { countsOf } from "../review/statements/stated-commit.ts";
 import type { Known } from "./evidence.ts";
+import { Tallies } from "./tallies.ts";
 
 /** A run's part in a commit. `added` and `removed` count its `agent` lines. */
 export interface RunShare extends RunLabel {
@@ -55,17 +56,36 @@ const FIRST_PAGE = 4000;
 /** Newest first. The evidence may still be on its way. */
 export async function* logOf(clone: Clone, request: LogRequest, opening: Promise<Known>): AsyncGenerator<LogEntry> {
   const { revisions, paths, limit = Infinity } = request;
+  let tallies: Tallies<Tally> | undefined;
   for (let done = 0; done < limit; ) {
     const size = Math.min(limit - done, FIRST_PAGE + 3 * done);
     const page = [`--skip=${done}`, `--max-count=${size}`];
     const [commits, known] = await Promise.all([commitsIn(clone, revisions, page, paths), opening]);
-    for await (const credited of attribute(clone, commits, known.evidence, [], { keepGoing: true }))
-      yield await entryOf(clone, credited, paths, known);
+    tallies ??= await Tallies.of(clone, known);
+    // With paths named only some lines are counted, and that is not worth keeping.
+    const kept = commits.map((commit) => (paths.length === 0 ? tallies!.get(commit) : undefined));
+    const due = commits.filter((_, at) => !kept[at]);
+    const fresh = attribute(clone, due, known.evidence, [], { keepGoing: true });
+    try {
+      for (const [at, commit] of commits.entries()) {
+        const tally = kept[at] ?? (await tallyOf(clone, (await fresh.next()).value, paths, known));
+        const { fingerprint, ...counts } = tally;
+        if (!kept[at] && paths.length === 0 && !tally.cutOff && !tally.unreadable) tallies.set(commit, tally);
+        yield { ...describeCommit(commit), ...counts, ...(await signedOf([commit.id, fingerprint], known.published)) };
+      }
+    } finally {
+      await fresh.return(undefined);
+    }
     done = commits.length < size ? Infinity : done + size;
   }
 }
 
-async function entryOf(clone: Clone, whole: CreditedCommit, paths: string[], known: Known): Promise<LogEntry> {
+/** What attribution says of a commit. */
+type Tally = Omit<LogEntry, keyof ReturnType<typeof describeCommit> | "statement" | "waivers"> & {
+  fingerprint: string;
+};
+
+async function tallyOf(clone: Clone, whole: CreditedCommit, paths: string[], known: Known): Promise<Tally> {
   const { commit } = whole;
   const cutOff = (await isCutOff(clone, commit)) || undefined;
   const isNamed = ({ diff }: CreditedFile): boolean =>
@@ -73,13 +93,12 @@ async function entryOf(clone: Clone, whole: CreditedCommit, paths: string[], kno
   const files = cutOff ? [] : paths.length > 0 ? whole.files.filter(isNamed) : whole.files;
   const [classes, removedClasses] = [countsOf({ files }, "+"), countsOf({ files }, "-")];
   return {
-    ...describeCommit(commit),
+    fingerprint: whole.fingerprint,
     added: sumOf(classes),
     removed: sumOf(removedClasses),
     classes,
     removedClasses,
     runs: sharesIn(files, known),
-    ...(await signedOf(whole, known.published)),
     cutOff,
     unreadable: whole.unreadable,
   };
@@ -123,12 +142,7 @@ function addNew(texts: string[], text: string | undefined): void {
   if (text !== undefined && !texts.includes(text)) texts.push(text);
 }
 
-async function signedOf(
-  credited: CreditedCommit,
-  published: Published,
-): Promise<Pick<LogEntry, "statement" | "waivers">> {
-  // A fingerprint costs a hash of the whole change.
-  const names = published.isEmpty ? [] : [credited.commit.id, credited.fingerprint];
+async function signedOf(names: string[], published: Published): Promise<Pick<LogEntry, "statement" | "waivers">> {
   const latest = (await published.statements("commit", ...names)).at(-1);
   const waivers = await published.waivers(...names);
   return {

@@ -390,3 +390,18 @@ test("a commit whose file is missing from the clone is unknown in the log, and i
   for (const command of ["push", "gate --base origin/main"])
     expect(ann.try(`runproof ${command}`)).toMatchObject({ status: 1, stderr: expect.stringContaining("cannot read") });
 });
+
+test("what the log remembers of a commit gives way to a log, a statement or a trust that comes later", () => {
+  const team = new Team();
+  const ann = team.person("ann").at(Date.now() - 10 * MINUTE);
+  const session = ann.session().write("a.js", ONE);
+  ann.at(Date.now() - 5 * MINUTE).commit("One");
+  ann.sh(`git push -q origin main && mv ${session.log} ${team.folder}/aside`);
+  const bob = team.person("bob");
+  const credited = (person) => person.json("log --fetch")[0].classes.agent;
+  expect([credited(ann), credited(bob)]).toEqual([0, 0]);
+  ann.sh(`mv ${team.folder}/aside ${session.log} && runproof push HEAD`);
+  expect([credited(ann), credited(bob)]).toEqual([4, 0]);
+  bob.sh(`runproof trust add ${/ed25519:\w+/.exec(ann.sh("runproof key"))[0]}`);
+  expect(credited(bob)).toBe(4);
+});

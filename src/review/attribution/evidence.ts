@@ -52,15 +52,15 @@ export interface Touch {
   discards?(path: string): boolean;
 }
 
+/** The calls that spell no change, and the times at which the runs themselves committed. Both are in order. */
+export type Unspelled = { touches: Touch[]; commitTimes: number[] };
+
 export interface Evidence {
   /** In order of time. Of equal edits, as in a log that was sealed twice, the first is credited. */
   editsOf(path: string): Promise<Edit[]>;
   /** The files that were written whole, by the prints of their first lines. */
   filesStartingWith(start: string): string[];
-  /** In order of time. */
-  touches: Touch[];
-  /** When the runs themselves committed. */
-  commitTimes: number[];
+  unspelled(): Unspelled;
   /** Where a worktree on another machine stood. Otherwise its reflog here is read. */
   movesIn?(worktree: string): Promise<HeadMove[]>;
   /** The call that statements say may have changed the file, in this commit or to this content. */

@@ -20,8 +20,9 @@ export class Past implements WorktreePast {
   #history: Promise<{ commit: CommitFacts; paths: string[] }[]> | undefined;
   #places: Map<string, number> | undefined;
 
-  constructor(clone: Clone, commits: CommitFacts[], { touches, commitTimes, movesIn }: Evidence) {
-    this.#readMoves = movesIn ?? ((worktree) => clone.movesIn(worktree));
+  constructor(clone: Clone, commits: CommitFacts[], evidence: Evidence) {
+    const { touches, commitTimes } = evidence.unspelled();
+    this.#readMoves = evidence.movesIn ?? ((worktree) => clone.movesIn(worktree));
     this.#clone = clone;
     this.#commits = commits;
     this.#touches = touches;

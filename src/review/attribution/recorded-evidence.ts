@@ -2,7 +2,7 @@
 import { basename } from "node:path/posix";
 import type { StatedRun } from "../../format/statement.ts";
 import { fitsParts } from "../../model/text.ts";
-import type { Edit, Evidence, Origin, Touch } from "./evidence.ts";
+import type { Edit, Evidence, Origin, Unspelled } from "./evidence.ts";
 import { startOf } from "./lines.ts";
 import type { RecordedCalls, RecordedEdit, RecordedTouch } from "./recorded-calls.ts";
 import type { RecordedRun, RunHead } from "./recorded-run.ts";
@@ -46,8 +46,8 @@ export function shelfOf(runs: RecordedRun[]): RunShelf {
 
 export class RecordedEvidence implements Evidence {
   readonly sessions: Sessions;
-  readonly touches: Touch[] = [];
-  readonly commitTimes: number[] = [];
+  readonly #since: number;
+  #unspelled: Unspelled | undefined;
   readonly #shelves: Map<RunHead, RunShelf>;
   readonly #all: RunShelf[];
   readonly #places: Places;
@@ -58,10 +58,18 @@ export class RecordedEvidence implements Evidence {
     this.#places = places;
     this.#shelves = new Map(shelves.flatMap((shelf) => shelf.heads.map((head) => [head, shelf])));
     this.sessions = new Sessions([...this.#shelves.keys()]);
-    for (const head of this.runsHere(since))
-      for (const touch of this.#restOf(head).touches) this.#addTouch(head, touch);
-    this.commitTimes.sort((a, b) => a - b);
-    this.touches.sort((a, b) => a.at - b.at);
+    this.#since = since;
+  }
+
+  unspelled(): Unspelled {
+    if (this.#unspelled) return this.#unspelled;
+    const all: Unspelled = { touches: [], commitTimes: [] };
+    for (const head of this.runsHere(this.#since))
+      for (const touch of this.#restOf(head).touches) this.#addTouch(head, touch, all);
+    all.commitTimes.sort((a, b) => a - b);
+    all.touches.sort((a, b) => a.at - b.at);
+    this.#unspelled = all;
+    return all;
   }
 
   /** The runs that may have worked on the repository, the one to be credited first last. */
@@ -131,15 +139,15 @@ export class RecordedEvidence implements Evidence {
     return { run: this.sessions.labelOf(head), event, model: model ?? this.stated(head).models[0] };
   }
 
-  #addTouch(head: RunHead, touch: RecordedTouch): void {
+  #addTouch(head: RunHead, touch: RecordedTouch, { touches, commitTimes }: Unspelled): void {
     const [at, latest] = touch.at === undefined ? [earliestIn(head), head.endedAt] : [touch.at, touch.at];
-    if (touch.commits) this.commitTimes.push(at);
+    if (touch.commits) commitTimes.push(at);
     const [names, sweeps, discards] = [touch.names, touch.sweeps, touch.discards].map((paths) =>
       paths.flatMap((path) => this.#places.locate(path, head)),
     ) as [Location[], Location[], Location[]];
     const [first] = [...discards, ...names, ...sweeps];
     if (!first) return;
-    this.touches.push({
+    touches.push({
       origin: this.#originOf(head, touch),
       at,
       latest,
@@ -162,8 +170,7 @@ function matcherOf(locations: Location[], withFolders: boolean): (path: string) 
 
 /** Evidence of both kinds. */
 export const together = (recorded: Evidence, stated: Evidence): Evidence => ({
-  touches: recorded.touches,
-  commitTimes: recorded.commitTimes,
+  unspelled: () => recorded.unspelled(),
   statedTouch: stated.statedTouch,
   editsOf: async (path) => (await Promise.all([recorded.editsOf(path), stated.editsOf(path)])).flat(),
   filesStartingWith: (start) => [...stated.filesStartingWith(start), ...recorded.filesStartingWith(start)],

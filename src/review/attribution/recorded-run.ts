@@ -28,6 +28,8 @@ export interface RunHead {
   /** In Unix milliseconds. */
   startedAt: number;
   endedAt: number;
+  /** No call that changes a file was earlier. It is 0 if the log does not date one. */
+  firstCallAt: number;
 }
 
 export interface RecordedRun extends RecordedCalls {
@@ -62,8 +64,10 @@ export class RunReader {
         strict,
       }),
     );
+    const recorded = this.#calls.end();
+    const dated = [...recorded.touches, ...[...recorded.edits.values()].flat()];
     return {
-      ...this.#calls.end(),
+      ...recorded,
       head: {
         file,
         runId,
@@ -75,6 +79,7 @@ export class RunReader {
         checked: checks.flatMap(({ tree }) => tree ?? []),
         cwd: this.#landmarks.root,
         startedAt: Date.parse(header.started_at),
+        firstCallAt: dated.reduce((first, { at = 0 }) => Math.min(first, at), Number.MAX_SAFE_INTEGER),
         endedAt: Date.parse(header.ended_at ?? "") || Date.now(),
       },
       stated: {

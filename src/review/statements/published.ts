@@ -25,6 +25,8 @@ type Topic = "commit" | "path" | "session" | "tree";
 export class Published {
   /** Files from which not even a topic could be read. */
   readonly junk: string[] = [];
+  /** For each session in a statement, when it is claimed to have begun. */
+  readonly beginnings: { at: number; name: string }[] = [];
   readonly #options: Pick<VerifyOptions, "trust" | "signers">;
   readonly #files = new Map<string, Set<StatementFile>>();
   readonly #starts = new Map<string, Set<string>>();
@@ -53,6 +55,8 @@ export class Published {
         }
       }
       for (const { runs } of sessions) note("session", runs[0]!.run_id);
+      for (const { runs } of sessions)
+        this.beginnings.push({ at: Date.parse(runs[0]!.started_at) || 0, name: file.name });
       for (const { tree } of checked.flatMap(({ checks }) => checks)) note("tree", tree);
     } catch {
       this.junk.push(file.name);
@@ -61,9 +65,8 @@ export class Published {
 
   /** Everything on these topics, with its verdict. */
   check(topic: Topic, ...names: string[]): Promise<Checked[]> {
-    const files = new Set(names.flatMap((name) => [...(this.#files.get(`${topic} ${name}`) ?? [])]));
     return Promise.all(
-      [...files].map((file) => {
+      this.#filesOn(topic, names).map((file) => {
         const verify = async () => ({ ...(await verifyStatement(file.bytes, this.#options)), name: file.name });
         return this.#results.get(file) ?? this.#results.set(file, verify()).get(file)!;
       }),
@@ -85,8 +88,17 @@ export class Published {
     return (await Promise.all(this.#results.values())).filter(({ valid }) => !valid);
   }
 
-  get isEmpty(): boolean {
-    return this.#files.size === 0;
+  get trust(): VerifyOptions["trust"] {
+    return this.#options.trust;
+  }
+
+  /** The names of the files on these topics, whatever their verdicts. */
+  namesOn(topic: Topic, ...names: string[]): string[] {
+    return this.#filesOn(topic, names).map(({ name }) => name);
+  }
+
+  #filesOn(topic: Topic, names: string[]): StatementFile[] {
+    return [...new Set(names.flatMap((name) => [...(this.#files.get(`${topic} ${name}`) ?? [])]))];
   }
 
   /** The files whose first stated lines may have these prints. */

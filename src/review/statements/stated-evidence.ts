@@ -8,8 +8,7 @@ const NO_LINES: Passage = { keys: [], changed: [] };
 
 export function statedEvidence(published: Published): Evidence {
   return {
-    touches: [],
-    commitTimes: [],
+    unspelled: () => ({ touches: [], commitTimes: [] }),
     filesStartingWith: (start) => published.filesStartingWith(start),
 
     async editsOf(path) {
