@@ -1,6 +1,8 @@
 // The command that docker, kubectl and their like run in a container.
 import { type Program, type ShellWord, wordFrom } from "./program.ts";
-import type { Started } from "./starters.ts";
+
+/** The tool's own arguments, and the command that it runs. */
+type ContainerRun = { own: ShellWord[]; commands: [ShellWord[]] };
 
 export const CONTAINER_TOOL: RegExp = /^((docker|podman)(-compose)?|nerdctl|kubectl|oc)$/;
 
@@ -8,7 +10,7 @@ export const CONTAINER_TOOL: RegExp = /^((docker|podman)(-compose)?|nerdctl|kube
 const SWITCH =
   /^(-[ditTPqD]+|--(rm|detach|interactive|tty|privileged|init|read-only|publish-all|quiet(-\w+)?|no-[\w-]+|build|service-ports|use-aliases|remove-orphans|sig-proxy|oom-kill-disable|debug|tls(verify)?|compatibility|dry-run|help))$/;
 
-export function inContainer({ name, args }: Program): Started | undefined {
+export function inContainer({ name, args }: Program): ContainerRun | undefined {
   if (name === "kubectl" || name === "oc") {
     const end = args.findIndex(({ text }) => text === "--");
     const runs = end > 0 && args.slice(0, end).some(({ text }) => /^(exec|run|debug)$/.test(text));
@@ -33,5 +35,5 @@ export function inContainer({ name, args }: Program): Started | undefined {
 }
 
 /** Options in the place of a command are for the image's own program, which is not known. */
-const started = (own: ShellWord[], command: ShellWord[]): Started | undefined =>
+const started = (own: ShellWord[], command: ShellWord[]): ContainerRun | undefined =>
   command[0] && !command[0].text.startsWith("-") ? { own, commands: [command] } : undefined;
