@@ -1,7 +1,18 @@
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "tsdown";
+import { licencesOf } from "./web/build.js";
+
+/** Caches are kept by this, so that no build uses what another worked out. */
+function buildId() {
+  const sources = readdirSync("src", { recursive: true }).filter((path) => path.endsWith(".ts"));
+  const hash = createHash("sha256").update(readFileSync("package.json"));
+  for (const path of sources.sort()) hash.update(readFileSync(`src/${path}`));
+  return hash.digest("hex").slice(0, 12);
+}
 
 const COMMON = { fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false }, dts: false };
-const NODE = { ...COMMON, platform: "node", target: "node20.19" };
+const NODE = { ...COMMON, platform: "node", target: "node20.19", define: { BUILD_ID: `"${buildId()}"` } };
 
 /** These share their chunks, so that a program which imports several has one copy of each class. */
 const LIBRARY = {
@@ -19,6 +30,7 @@ const PROGRAMS = {
   "scan-worker": "src/capture/logs/scan-worker.ts",
   "verify-worker": "src/store/verify-worker.ts",
   "chain-worker": "src/seal/chain-worker.ts",
+  "team-start": "src/cli/team-start.ts",
 };
 
 const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps|shell|statement)/;
@@ -29,9 +41,23 @@ const COMMANDS = {
   outputOptions: { codeSplitting: { groups: [{ name: "core", test: CORE }] } },
 };
 
+/** As one script, since V8 caches no module's compiled code, and with its packages, whose files are slow to find. */
+const TEAM_COMMANDS = {
+  entry: { "team-commands": "src/cli/team-commands.ts" },
+  format: "cjs",
+  deps: { alwaysBundle: (name) => !/^(node:|libsql$)/.test(name), onlyBundle: false },
+  checks: { ...COMMON.checks, legacyCjs: false },
+  outputOptions: {
+    codeSplitting: false,
+    dynamicImportInCjs: false,
+    postFooter: ({ moduleIds }) => `This file includes:\n\n${licencesOf(moduleIds)}`.replace(/^/gm, "// "),
+  },
+};
+
 export default defineConfig([
   { ...NODE, entry: LIBRARY, dts: true },
   { ...NODE, ...COMMANDS },
+  { ...NODE, ...TEAM_COMMANDS },
   ...Object.entries(PROGRAMS).map(([name, path]) => ({ ...NODE, entry: { [name]: path } })),
   { ...COMMON, entry: { verify: LIBRARY.verify }, outDir: "dist/browser", platform: "browser", target: "es2023" },
 ]);

@@ -11,6 +11,7 @@ import { overhead } from "./overhead.js";
 import { page } from "./page.js";
 import { commands, shapes } from "./scaling.js";
 import { speed, startUp } from "./speed.js";
+import { team } from "./team.js";
 
 const NAMES = Object.keys(CONTENDERS);
 
@@ -46,6 +47,7 @@ const REPORTS = {
   commands: ["each command that reads a proof, beside verify", commands],
   page: ["the time that the web verifier takes, in Chromium", page],
   masking: ["how many secrets are masked, and how much else", masking],
+  team: ["the hook, blame, log and the size of a statement", team],
 };
 const BY_DEFAULT = ["peers", "overhead", "ledger"];
 
@@ -69,6 +71,11 @@ program
   .option("--only <names>", `some of ${NAMES.join(",")}`, names)
   .option("--against <dir>", "compare with the receipts and proofs of another built checkout", checkout)
   .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000)
+  .option("--logs <n>", "old logs on the machine that pushes", count, 5000)
+  .option("--commits <n>", "the length of the generated history", count, 300)
+  .option("--history <dir>", "a history to use instead: a folder that holds `clone` and its agents' `home`", (dir) =>
+    resolve(dir),
+  )
   .option("--secrets <file>", "the secrets to mask, as in test/fixtures/secrets.jsonl")
   .option("--code <dir>", "ordinary code, in which little should be masked (default: node_modules)");
 for (const [name, [description]] of Object.entries(REPORTS)) program.option(`--${name}`, description);

@@ -23,7 +23,7 @@ function size(median) {
   return Math.min(60_000, median * Math.exp(1.2 * normal));
 }
 
-const CWD = "/home/dev/shop";
+export const CWD = "/home/dev/shop";
 const NOUNS = "order cart user price invoice stock route cache queue report coupon address".split(" ");
 const VERBS = "load save parse render check merge build find update format".split(" ");
 const WIDE = ["café crème", "Größe ändern", "注文を確認", "заказ готов", "total → 12 €", "shipped 🚚"];

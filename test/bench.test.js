@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { canMeasure } from "../bench/measure.js";
+import { statementSizes } from "../bench/team.js";
 import { writeWorkload } from "../bench/workload.js";
 import { bin, root, scratch } from "./support/cli.js";
 import { describeIf } from "./support/needs.js";
@@ -39,6 +40,14 @@ describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark
     }
     const report = bench("--calls", "200", "--runs", "1", "--only", "receipts", "--against", join(dist, ".."));
     expect(report.match(/^\| receipts: (write|verify)( +\| +[\d.]+){2} +\| +0\.[1-4]\d \|$/gm)).toHaveLength(4);
+  });
+
+  test("finds that a statement is small", () => {
+    const [plain, generated] = statementSizes(scratch())
+      .match(/\d+(?= \|$)/gm)
+      .map(Number);
+    expect(plain).toBeLessThanOrEqual(30_000);
+    expect(generated).toBeLessThan(1000);
   });
 
   test("finds that receipts catch every edit", () => {

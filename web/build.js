@@ -11,7 +11,7 @@ const hashOf = (text) => `'sha256-${createHash("sha256").update(text).digest("ba
 /** In order: a later sheet overrides an earlier one. */
 const SHEETS = "base frame welcome verdict run chart steps share phone print contrast".split(" ");
 
-const packages = new Set();
+const modules = [];
 
 /** The page asks an agent only what its tools mean. Without the other members, its log readers are left out too. */
 const withoutLogReaders = {
@@ -41,8 +41,14 @@ async function bundle(entry, constants = {}) {
     output: { minify: true, comments: false },
     write: false,
   });
-  for (const id of output[0].moduleIds) packages.add(/.*node_modules[/\\](@[^/\\]+[/\\])?[^/\\]+/.exec(id)?.[0]);
+  modules.push(...output[0].moduleIds);
   return output[0].code;
+}
+
+/** The licences of the packages that these modules are part of. */
+export function licencesOf(moduleIds) {
+  const folders = moduleIds.flatMap((id) => /.*node_modules[/\\](@[^/\\]+[/\\])?[^/\\]+/.exec(id)?.[0] ?? []);
+  return [...new Set(folders)].sort().map(licenceOf).join("\n");
 }
 
 function licenceOf(folder) {
@@ -66,7 +72,7 @@ export async function buildPage() {
     "base-uri 'none'",
     "form-action 'none'",
   ].join("; ");
-  const licences = [...packages].filter(Boolean).sort().map(licenceOf).join("\n");
+  const licences = licencesOf(modules);
   const parts = {
     policy: `<meta http-equiv="Content-Security-Policy" content="${policy}">`,
     style: `<style>${style}</style>`,

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { runProgram } from "./program.ts";
+const DESCRIPTION = "Signed proofs of what an AI agent did, which anyone can verify offline.";
 
-await runProgram("runproof", "Signed proofs of what an AI agent did, which anyone can verify offline.", {
+const COMMANDS = {
   init: () => import("./commands/init.ts"),
   status: () => import("./commands/status.ts"),
   push: () => import("./commands/push.ts"),
@@ -26,4 +26,7 @@ await runProgram("runproof", "Signed proofs of what an AI agent did, which anyon
   ledger: () => import("./commands/ledger.ts"),
   key: () => import("./commands/key.ts"),
   trust: () => import("./commands/trust.ts"),
-});
+};
+
+if (/^(push|log|blame)$/.test(process.argv[2] ?? "")) await import(new URL("./team-start.js", import.meta.url).href);
+else await (await import("./program.ts")).runProgram("runproof", DESCRIPTION, COMMANDS);

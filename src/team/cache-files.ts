@@ -1,22 +1,46 @@
 // Where the caches are. All in them can be worked out again, so each build of RunProof keeps its own.
-import { readdirSync, rmSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
-import { sha256 } from "#platform";
-import manifest from "../../package.json" with { type: "json" };
+import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
 
 const KEPT_MS = 7 * 86_400_000;
 
-/** The bundler names this file after a hash of its code, and of all that it imports. */
-const BUILD = sha256(`${manifest.version} ${basename(import.meta.url)}`).slice(0, 12);
+/** A hash of the source and of the dependencies' versions, which the bundler fills in. */
+declare const BUILD_ID: string;
 
-const cacheFolder = (): string => makePrivateFolder(join(homePaths().state, "cache"));
+const cacheFolder = (): string => join(homePaths().state, "cache");
 
-export const cachePath = (name: string): string => join(cacheFolder(), `${BUILD}-${name}`);
+export const cachePath = (name: string): string => join(makePrivateFolder(cacheFolder()), `${BUILD_ID}-${name}`);
+
+/** Undefined if it is missing, damaged, or another user's. */
+export function readCache(name: string): Buffer | undefined {
+  try {
+    const path = cachePath(name);
+    const { uid } = statSync(path);
+    const bytes = readFileSync(path);
+    const isGood =
+      uid === (process.getuid?.() ?? uid) && bytes.readUInt32BE(bytes.length - 4) === crc32(bytes.subarray(0, -4));
+    return isGood ? bytes.subarray(0, -4) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Of two processes, the last one wins. A cache that cannot be written costs only time. */
+export function writeCache(name: string, bytes: Uint8Array): void {
+  const sum = Buffer.alloc(4);
+  sum.writeUInt32BE(crc32(bytes));
+  try {
+    const draft = `${cachePath(name)}.${process.pid}`;
+    writeFileSync(draft, Buffer.concat([bytes, sum]), { mode: 0o600 });
+    renameSync(draft, cachePath(name));
+  } catch {}
+}
 
 /** Another build may still be in use here, so its caches go only once they are idle. */
 export function removeOldCaches(): void {
-  for (const name of readdirSync(cacheFolder()).filter((name) => !name.startsWith(BUILD))) {
+  for (const name of readdirSync(cacheFolder()).filter((name) => !name.startsWith(BUILD_ID))) {
     const path = join(cacheFolder(), name);
     const usedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (Date.now() - usedAt > KEPT_MS) rmSync(path, { force: true });

@@ -1,5 +1,5 @@
 // What is known of the local agents' sessions, for one repository. With it, a log that has not changed costs one stat.
-import { readFileSync, renameSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import { sha256 } from "#platform";
 import { ifThere } from "../capture/process/processes.ts";
 import { LogFiles } from "../capture/sessions/log-files.ts";
@@ -16,11 +16,11 @@ import {
 import type { SessionSource } from "../capture/sessions/source.ts";
 import { sessionsIn, storeFor } from "../capture/sessions/stores.ts";
 import { stampOf } from "../lib/files/stamp.ts";
-import { temporaryBeside } from "../lib/files/write.ts";
-import { cachePath } from "./cache-files.ts";
+import { readCache, writeCache } from "./cache-files.ts";
 
 /** A sub-agent's log is looked for among the sessions that were written this near to it. */
 const NEAR_MS = 86_400_000;
+const SAVE_MS = 2000;
 
 export interface KnownSession {
   /** Absent where it is the path of its file. */
@@ -51,24 +51,25 @@ export interface ListedSession {
   agent: LocalAgent;
   name: string;
   known: KnownSession;
-  hasChanged: boolean;
   source(): SessionSource | undefined;
 }
 
-const statOf = (path: string): Stats | undefined => ifThere(() => statSync(path, { throwIfNoEntry: false }));
+/** A session whose calls are in no proof, and so cannot be credited. `writtenAt` is in Unix milliseconds. */
+export type UnreadLog = { log: string; reason: string; writtenAt: number };
+
+const statOf = (path: string): Stats | undefined => ifThere(() => statSync(path));
 
 export class Catalog {
-  readonly #path: string;
+  readonly #name: string;
   readonly #before: Map<string, KnownFile>;
   readonly #files: KnownFile[] = [];
   #isDirty = false;
+  #savedAt = performance.now();
 
   /** `repository` is its `.git` folder. */
   constructor(repository: string) {
-    this.#path = cachePath(`logs-${sha256(repository).slice(0, 16)}`);
-    const bytes = ifThere(() => readFileSync(this.#path)) ?? Buffer.alloc(0);
-    const isWhole = bytes.toString("latin1", 0, 64) === sha256(bytes.subarray(64));
-    const files: KnownFile[] = isWhole ? JSON.parse(bytes.toString("utf8", 64)) : [];
+    this.#name = `logs-${sha256(repository).slice(0, 16)}`;
+    const files: KnownFile[] = JSON.parse(readCache(this.#name)?.toString() ?? "[]");
     this.#before = new Map(files.map((file) => [file.path, file]));
   }
 
@@ -80,17 +81,27 @@ export class Catalog {
     });
   }
 
-  /** Says that something was added to a session whose files had not changed. */
-  touch(): void {
-    this.#isDirty = true;
+  /** A file of an agent that is not read, as one session. */
+  plainFile(path: string): KnownSession {
+    const changed = new Set<KnownFile>();
+    const file = this.#stamp(path, changed);
+    if (changed.size > 0) {
+      const { size = 0, mtimeMs: writtenAt = 0 } = statOf(path) ?? {};
+      file.sessions = [{ tied: file.sessions[0]?.tied || undefined, size, writtenAt }];
+    }
+    return file.sessions[0]!;
   }
 
-  /** Of two processes, the last one wins. Each knew only what was so when it stamped the files. */
+  /** Says that more is known of a session. Long work is saved as it goes, since the hook has a time limit. */
+  touch(): void {
+    this.#isDirty = true;
+    if (performance.now() - this.#savedAt > SAVE_MS) this.save();
+  }
+
   save(): void {
     if (!this.#isDirty && this.#files.length === this.#before.size) return;
-    const [text, draft] = [JSON.stringify(this.#files), temporaryBeside(this.#path)];
-    writeFileSync(draft, sha256(text) + text, { mode: 0o600 });
-    renameSync(draft, this.#path);
+    writeCache(this.#name, Buffer.from(JSON.stringify(this.#files)));
+    this.#savedAt = performance.now();
   }
 
   /** Adds the file to `changed`, if it has. */
@@ -117,7 +128,7 @@ export class Catalog {
     return [...files.values()].flatMap((file) =>
       file.sessions.map((known) => {
         const source = () => new LogFiles(file.path);
-        return { agent, name: file.path, known, hasChanged: changed.has(file), source };
+        return { agent, name: file.path, known, source };
       }),
     );
   }
@@ -131,8 +142,10 @@ export class Catalog {
       const { id, cwd } = headOf(main.path);
       const [old] = main.sessions;
       const { size = 0, writtenAt = 0 } = ifThere(() => new LogFiles(main.path).stat()) ?? {};
-      main.sessions = [{ id, cwd: cwd ?? old?.cwd, tied: old?.tied, searched: old?.searched, size, writtenAt }];
-      changed.add(main);
+      // What was found holds until the log names its folder, or is cut.
+      const kept = old && size >= old.size && (cwd ?? old.cwd) === old.cwd ? old : undefined;
+      const tied = kept?.tied || undefined;
+      main.sessions = [{ id, cwd: cwd ?? kept?.cwd, tied, searched: kept?.searched, size, writtenAt }];
     };
     const others: KnownFile[] = [];
     for (const file of [...changed]) {
@@ -181,12 +194,19 @@ export class Catalog {
           if (source.fault) file.stamp = null;
           else if (known?.size === size && known.writtenAt === writtenAt) return known;
           const { id, cwd } = source.facts();
-          return { name: source.name, id, cwd, tied: source.fault ? undefined : known?.tied, size, writtenAt };
+          return {
+            name: source.name,
+            id,
+            cwd,
+            tied: (cwd === known?.cwd && known?.tied) || undefined,
+            size,
+            writtenAt,
+          };
         });
       }
       return file.sessions.map((known) => {
         const name = known.name!;
-        return { agent, name, known, hasChanged: old.get(name) !== known, source: () => open().get(name) };
+        return { agent, name, known, source: () => open().get(name) };
       });
     });
   }

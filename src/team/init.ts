@@ -9,12 +9,12 @@ import { STARTER } from "../review/gate/starter.ts";
 import { signingKey } from "../store/own-key.ts";
 import { removeTrust } from "../store/trust-file.ts";
 import { formatTrustLine, parseTrust } from "../verify/trust.ts";
+import type { UnreadLog } from "./catalog.ts";
 import { editFile, editsIn, restore, textIn, trackedText } from "./edits.ts";
 import { installHook, removeHook } from "./hook/hook.ts";
 import { launcherOf } from "./hook/launcher.ts";
 import { openLocalRuns } from "./local-runs.ts";
 import { type Standing, standingOf } from "./remote.ts";
-import type { UnreadLog } from "./sealing.ts";
 import { defaultBranchOf, POLICY_PATH, pushRemoteOf, TRUST_PATH, trustAt } from "./team-files.ts";
 import { WORKFLOW } from "./workflow.ts";
 

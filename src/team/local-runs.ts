@@ -10,10 +10,11 @@ import { proofsIn, storeAt } from "../store/store.ts";
 import { loadTrust } from "../store/verify.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { identify } from "../verify/verify.ts";
+import type { UnreadLog } from "./catalog.ts";
 import { Worktrees } from "./places.ts";
 import { readSnapshot, verifyIntact } from "./proof-runs.ts";
 import { RunIndex } from "./run-index.ts";
-import { type Sealing, sealSessions, type UnreadLog } from "./sealing.ts";
+import { type Sealing, sealSessions } from "./sealing.ts";
 
 export interface LocalRuns extends Pick<Sealing, "sessions" | "unread"> {
   /** Calls that do not spell their changes are read only from runs that ended after `since`. */

@@ -13,10 +13,11 @@ import { reasonOf } from "../lib/errors.ts";
 import { rootOf } from "../review/gate/folders.ts";
 import { recoverJournals } from "../seal/recover.ts";
 import { proofsIn, storeAt } from "../store/store.ts";
-import { Catalog, type ListedSession } from "./catalog.ts";
+import { Catalog, type ListedSession, type UnreadLog } from "./catalog.ts";
 import type { Worktrees } from "./places.ts";
 import { awaitRecorder, snapshotOf, until } from "./snapshots.ts";
 import { Ties } from "./ties.ts";
+import { logsOfUnreadAgents } from "./unread-agents.ts";
 
 /** An agent may log a call a moment after it has begun it. Logs are looked at again this long after our start. */
 const LATE_MS = 150;
@@ -27,9 +28,7 @@ const ACTIVE_MS = 3_600_000;
 /** The wait for another command that is sealing the same session. */
 const BUSY_MS = 5000;
 const MANY = 100;
-
-/** A session whose calls are in no proof, and so cannot be credited. `writtenAt` is in Unix milliseconds. */
-export type UnreadLog = { log: string; reason: string; writtenAt: number };
+const AT_ONCE = 4;
 
 export interface Sealing {
   /** How many sessions of each agent concern the repository. */
@@ -70,12 +69,17 @@ class Sealer {
     const isThere = (proof: string): boolean => stored.has(proof) || existsSync(proof);
     const due = ours.filter(({ known }) => known.fault === undefined && !known.proofs?.every(isThere));
     if (due.length > MANY) this.#warn(`looking through ${due.length} of this repository's sessions. This is done once`);
-    for (const session of due) await this.#seal(session);
+    // The latest first, and several at once, since each waits for the disk.
+    const queue = due.sort((a, b) => b.known.writtenAt - a.known.writtenAt).values();
+    const work = async (): Promise<void> => {
+      for (const session of queue) await this.#seal(session);
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, work));
     await this.#sealLate(ours.filter(({ known }) => Date.now() - known.writtenAt < ACTIVE_MS));
 
     const sealing: Sealing = {
       sessions: new Map(),
-      unread: [],
+      unread: await logsOfUnreadAgents(this.#worktrees, this.#catalog),
       snapshots: [],
       proofs: new Map(),
       otherFolders: new Set(),
@@ -109,10 +113,8 @@ class Sealer {
     const isHere = ({ known }: ListedSession): boolean =>
       here.get(known.cwd) ?? here.set(known.cwd, this.#isHere(known)).get(known.cwd)!;
     for (const session of all) {
-      const { known, hasChanged } = session;
-      // A log that named no folder may name one now.
-      const isOpen = known.tied === undefined || (hasChanged && (!known.tied || known.cwd === undefined));
-      const source = isOpen && !isHere(session) && session.source();
+      const { known } = session;
+      const source = known.tied === undefined && !isHere(session) && session.source();
       if (!source) continue;
       await ties.examine(source, known);
       this.#catalog.touch();

@@ -13,9 +13,9 @@ import { type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
 import { type SessionJudge, signed, stateSessions } from "../review/statements/compose.ts";
 import { stateCommit } from "../review/statements/stated-commit.ts";
 import { Masker } from "../seal/masking/masker.ts";
+import type { UnreadLog } from "./catalog.ts";
 import type { LocalRuns } from "./local-runs.ts";
 import type { Remote } from "./remote.ts";
-import type { UnreadLog } from "./sealing.ts";
 
 const COMMITS_IN_ONE = 200;
 

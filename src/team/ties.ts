@@ -46,7 +46,7 @@ export class Ties {
   async #mentions(source: SessionSource, known: KnownSession): Promise<boolean | undefined> {
     if (!(source instanceof LogFiles)) return undefined;
     const files = [source.name, ...subAgentLogs(source.name)];
-    const earlier = known.searched?.length === files.length && known.searched[0]! <= known.size ? known.searched : [];
+    const earlier = known.searched?.length === files.length ? known.searched : [];
     const searched: number[] = [];
     let isMentioned = false;
     for (const [at, file] of files.entries()) {

@@ -103,9 +103,11 @@ test("a key that is hidden from the agent makes a loud gap", async () => {
   const RUNPROOF_SIGNING_KEY = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
   const recorder = await record(ann, session.log, [], { RUNPROOF_SIGNING_KEY });
   session.ask("Go").write("a.js", lines("a")).bash("git add -A; git commit -qm A; runproof push");
+  expect(session.said).toContain("hides RUNPROOF_SIGNING_KEY from the agent");
   expect([statementsOf(ann)[0].unread_logs, proofsOf(ann)]).toEqual([1, []]);
 
   await recorder.end();
+  expect(ann.json("push").unread[0].reason).toContain("a key that is not trusted here");
   ann.sh("runproof push", { env: { ...ann.env, RUNPROOF_SIGNING_KEY } });
   expect(statementsOf(ann).at(-1)).toMatchObject({ unread_logs: 0, commits: [{ added: { agent: 3 } }] });
 });

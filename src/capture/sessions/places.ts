@@ -38,7 +38,7 @@ export function sessionFiles(agent: LocalAgent, env: Variables): { logs: string[
 export const logFiles = (agent: LocalAgent, env: Variables): string[] => sessionFiles(agent, env).logs;
 
 /** A folder that is missing, or closed to us, holds nothing. */
-function filesIn(folder: string, depth: number, found: string[] = []): string[] {
+export function filesIn(folder: string, depth: number, found: string[] = []): string[] {
   for (const entry of ifThere(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
     if (entry.isFile()) found.push(folder + sep + entry.name);
     else if (depth > 0 && entry.isDirectory()) filesIn(folder + sep + entry.name, depth - 1, found);
