@@ -20,6 +20,8 @@ const NO_QUESTIONS = {
   SSH_ASKPASS_REQUIRE: "force",
 };
 
+const ASKED = "git needs a password, and cannot ask for one here";
+
 type Talk = { limitMs?: number; settings?: string[]; variables?: NodeJS.ProcessEnv };
 
 export class NoAnswerError extends RunProofError {}
@@ -87,7 +89,9 @@ export class Clone {
         for (const stream of [child.stdout, child.stderr]) stream.destroy();
       }, limitMs);
       outputOf(child)
-        .then(succeed, fail)
+        .then(succeed, (error) =>
+          fail(/askpass|prompts disabled/.test(error.message) ? new RunProofError(ASKED) : error),
+        )
         .finally(() => clearTimeout(timer));
     });
   }

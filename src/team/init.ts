@@ -19,13 +19,16 @@ import { defaultBranchOf, POLICY_PATH, pushRemoteOf, TRUST_PATH, trustAt } from 
 import { WORKFLOW } from "./workflow.ts";
 
 const WORKFLOWS = ".github/workflows";
+export const WORKFLOW_PATH = `${WORKFLOWS}/runproof.yml`;
 
-const POLICY = STARTER.replace(/^(?=[^#\n])/gm, "# ")
-  .replace(/^(#.*\n)*# statements:.*\n\n?/m, "")
-  .replace(
-    "\n\n",
-    "\n\n# Each commit needs a statement by a trusted key, which the pre-push hook signs.\nstatements: required\n\n",
-  );
+const ON_STATEMENTS = `# Each commit needs a statement by a trusted key, which the pre-push hook signs.
+statements: required
+
+# A key may waive the findings of its own sessions, as a lone maintainer must.
+# self_waive: true`;
+
+/** After the starter's heading come the rules on statements, and then its own rules, switched off. */
+const POLICY = STARTER.replace(/^(?=[^#\n])/gm, "# ").replace("\n\n", `\n\n${ON_STATEMENTS}\n\n`);
 
 const TRUST_HEADING = `# The keys that may vouch for commits: \`ed25519:KEY name\`.
 # Put \`retired\` before the key of someone who has left, and \`revoked\` before one that has leaked.
@@ -71,8 +74,7 @@ export async function init(clone: Clone, warn: (message: string) => void): Promi
     const before = keys ?? (await onBase(TRUST_PATH)) ?? TRUST_HEADING;
     write(TRUST_PATH, `${before}${/[^\n]$/.test(before) ? "\n" : ""}${line}\n`);
   }
-  const workflow = `${WORKFLOWS}/runproof.yml`;
-  if (!hasWorkflow(top) && (await onBase(workflow)) === undefined) write(workflow, WORKFLOW);
+  if (!hasWorkflow(top) && (await onBase(WORKFLOW_PATH)) === undefined) write(WORKFLOW_PATH, WORKFLOW);
 
   const { sessions, unread } = await openLocalRuns(clone, warn);
   return {

@@ -24,6 +24,7 @@ test("init says what it did, can be repeated from anywhere, and is undone exactl
 
   const said = ann.sh("cd src && runproof init");
   expect(said).toMatch(/No prompt, reply, command or output/);
+  expect(said).toMatch(/Sealed 1 session of Claude Code[\s\S]*fill in the workflow/);
   expect(said.match(/^Next: /gm)).toHaveLength(1);
   expect(read(ann, ".runproof/policy.yml").match(/^[^#\n].*/gm)).toEqual(["statements: required"]);
   expect(read(ann, ".runproof/trusted-keys")).toMatch(/^ed25519:\w{64} ann$/m);

@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
-import { init, type TurnedOff, type TurnedOn, undo } from "../../team/init.ts";
+import { init, type TurnedOff, type TurnedOn, undo, WORKFLOW_PATH } from "../../team/init.ts";
 import { POLICY_PATH, TRUST_PATH } from "../../team/team-files.ts";
 import { STANDING, WAY_IN } from "../pushed.ts";
 import { print, printJson, warn } from "../terminal.ts";
@@ -22,6 +22,11 @@ async function turn(flags: { undo?: true; json?: true }): Promise<void> {
   else for (const line of "key" in result ? turnedOn(result, clone) : turnedOff(result)) print(line);
 }
 
+const WROTE: Record<string, string> = {
+  [TRUST_PATH]: `Added the key to ${TRUST_PATH}.`,
+  [WORKFLOW_PATH]: `Wrote ${WORKFLOW_PATH}, which fails until its line marked FILL IN names your copy of RunProof.`,
+};
+
 const PUBLIC = [
   "Each push now sends a signed statement, which all who can read the repository can read:",
   "  your commits, fingerprints of the lines that agents wrote, and those runs' agents, models, times and findings.",
@@ -33,7 +38,7 @@ function* turnedOn(result: TurnedOn, { top }: Clone): Iterable<string> {
   const path = hook.path.startsWith(`${top}/`) ? relative(top!, hook.path) : hook.path;
   yield `This machine signs with the key ${fingerprint}.`;
   yield hook.added ? `Added the pre-push hook to ${path}.` : `The pre-push hook is in place, in ${path}.`;
-  for (const file of written) yield file === TRUST_PATH ? `Added the key to ${file}.` : `Wrote ${file}.`;
+  for (const file of written) yield WROTE[file] ?? `Wrote ${file}.`;
   const found = Object.entries(sessions).map(([agent, count]) => `${counted(count, "session")} of ${agent}`);
   if (found.length > 0) yield `Sealed ${found.join(", ")}, privately. \`runproof blame FILE\` works on past history.`;
   if (unread.length > 0) yield `${counted(unread.length, "log")} could not be read. \`runproof status\` says why.`;
@@ -44,17 +49,15 @@ function* turnedOn(result: TurnedOn, { top }: Clone): Iterable<string> {
 
 function nextStep({ standing, written }: TurnedOn): string[] {
   const files = written.length > 0 ? "these files" : "the changes in .runproof/";
-  if (standing === "no keys")
-    return [`Next: commit ${files} and get them onto the default branch. That turns the gate on.`];
+  const commit = `${written.includes(WORKFLOW_PATH) ? "fill in the workflow, " : ""}commit ${files}`;
+  if (standing === "no keys") return [`Next: ${commit}, and get them onto the default branch. That turns the gate on.`];
   if (standing === "unlisted")
     return [
-      `Next: commit ${files} on a branch, push it, and open a pull request.`,
+      `Next: ${commit} on a branch, push it, and open a pull request.`,
       `The gate does not trust your key until that is merged, so ${WAY_IN}.`,
     ];
   if (standing !== "trusted") return [`Next: ${STANDING[standing].join(". ")}.`];
-  return [
-    written.length > 0 ? `Next: commit ${files}.` : "Next: work as usual, and `git push`. The team trusts this key.",
-  ];
+  return [written.length > 0 ? `Next: ${commit}.` : "Next: work as usual, and `git push`. The team trusts this key."];
 }
 
 function* turnedOff({ hookRemoved, restored, kept }: TurnedOff): Iterable<string> {

@@ -68,11 +68,11 @@ function* ofMachine({ hookFault, watcher, remote, sessions, ...status }: Status)
     yield { topic: "agents", message, remedy: "Its lines count as unrecorded; docs/agents.md lists what is read" };
   }
   for (const { log, reason } of status.unread) {
-    const remedy = "Its lines count as unrecorded. Mend it or upgrade RunProof, and run `runproof push`";
+    const remedy = "Its lines count as unrecorded until that is mended; then run `runproof push`";
     yield { topic: "logs", message: reason.includes(log) ? reason : `cannot read ${log}: ${reason}`, remedy };
   }
   for (const { file, reason } of status.failedProofs) {
-    const remedy = "It is not used. Restore it from a backup, or seal its log again with `runproof import`";
+    const remedy = "It is not used. Restore it from a backup, or move it away so that its log is sealed again";
     yield { topic: "proofs", message: `${file} fails verification: ${reason}`, remedy };
   }
 }
