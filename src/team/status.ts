@@ -12,7 +12,7 @@ import { type Destination, destinationOf, openRemote, type Remote, type Standing
 import { Unsent } from "./statement-files.ts";
 import { unreadAgents } from "./unread-agents.ts";
 
-export type UnstatedCommit = { commit: string; subject: string; email: string; own: boolean; pushed: boolean };
+type UnstatedCommit = { commit: string; subject: string; email: string; own: boolean; pushed: boolean };
 
 export interface Status extends Pick<LocalRuns, "unread"> {
   /** What keeps the hook from running, and its remedy. */

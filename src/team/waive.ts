@@ -24,7 +24,7 @@ export interface WaiveRequest {
   warn(message: string): void;
 }
 
-export interface WaivedCommit extends CommitName {
+interface WaivedCommit extends CommitName {
   subject: string;
   /** Whether it lacks a trusted statement that went by today's rules. */
   uncovered: boolean;

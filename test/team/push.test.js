@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { bin } from "../support/cli.js";
 import { Team } from "../support/team.js";
 
 /** Ann has turned it on, and is on a branch. */
@@ -123,7 +124,7 @@ test("two clones with one key lose nothing to a race, and only new statements tr
   const waiting = `touch ${team.folder}/in.$$; until [ $(ls ${team.folder}/in.* | wc -l) -ge 2 ]; do sleep 0.05; done`;
   const racing = [ann, twin].map((person) => {
     person.sh(`git config remote.origin.receivepack '${waiting}; git-receive-pack'`);
-    return once(spawn("runproof", ["push"], { cwd: person.clone, env: person.env }), "close");
+    return once(spawn(bin("runproof"), ["push"], { cwd: person.clone, env: person.env }), "close");
   });
   expect((await Promise.all(racing)).map(([status]) => status)).toEqual([0, 0]);
   expect(statedIn(ann, team.remote)).toEqual([one, two].sort());
@@ -197,7 +198,7 @@ test("status and the hook name what is not recorded", async () => {
   expect(pushing(ann, "origin fix")).toMatch(/1 log could not be read[\s\S]*1 stored proof failed verification/);
 
   ann.sh("rm .git/hooks/pre-push");
-  const watcher = spawn("runproof", ["watch"], { env: ann.env });
+  const watcher = spawn(bin("runproof"), ["watch"], { env: ann.env });
   await once(watcher.stderr, "data");
   const status = ann.json("status --offline");
   watcher.kill();
