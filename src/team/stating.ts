@@ -28,6 +28,8 @@ export interface Work {
   afresh: boolean;
   /** Whether what is signed is kept to be sent. */
   keep: boolean;
+  /** Whether to state too the commits of other authors that have lines of a session here which broke the policy. */
+  anyAuthor?: boolean;
 }
 
 export interface Stated {
@@ -55,10 +57,11 @@ export async function state(
   ]);
   const isOwn = (commit: CommitFacts): boolean => commit.email.toLowerCase() === email?.toLowerCase();
   const own = all.filter(isOwn);
-  for (const commit of own)
+  const candidates = work.anyAuthor ? all : own;
+  for (const commit of candidates)
     if (await isCutOff(clone, commit))
       throw new UsageError("this clone is too shallow to show what the commits change. Run: git fetch --unshallow");
-  const since = own.reduce((least, { authoredAt }) => Math.min(least, authoredAt), Date.now()) - REACH_MS;
+  const since = candidates.reduce((least, { authoredAt }) => Math.min(least, authoredAt), Date.now()) - REACH_MS;
   const evidence = local.evidence(since);
   const unread = local.unread.filter(({ writtenAt }) => writtenAt >= since);
   const findings = new Map<string, SessionFinding[]>();
@@ -68,11 +71,14 @@ export async function state(
   const said = new Said(remote, signer, evidence, judge, frame);
 
   const due: CommitFacts[] = [];
-  for (const commit of own) if (work.afresh || !(await said.isCurrent(commit.id))) due.push(commit);
+  for (const commit of candidates) if (work.afresh || !(await said.isCurrent(commit.id))) due.push(commit);
   const [masker, notThere] = [new Masker(process.env), new Set(unpushed.map(({ id }) => id))];
+  const hasFindings = async (commit: StatedCommit): Promise<boolean> =>
+    (await stateSessions([commit], evidence, judge)).some((session) => session.findings.length > 0);
   const commits: StatedCommit[] = [];
   for await (const credited of attribute(clone, due, evidence)) {
     const commit = await stateCommit(clone, credited, masker, !notThere.has(credited.commit.id));
+    if (!isOwn(credited.commit) && !(await hasFindings({ ...commit, possible: [] }))) continue;
     if (credited.files.length > 0 && !(await said.isCurrent(commit.id, commit))) commits.push(commit);
   }
 

@@ -70,12 +70,13 @@ export async function waive(clone: Clone, { to, revisions, reason, forks, warn }
       `nothing is waived: the default branch of ${shownAddress(to)} ${WHY_NOT[standing]}, so the gate would ignore it. Ask a teammate whose key it trusts`,
     );
 
-  // An author's own commits are stated first, or waiving their lack of a record would hide what their sessions did.
+  // What was written here is stated first, under any author's name, or a waiver would hide what its sessions did.
   await state(clone, remote, await openLocalRuns(clone, warn), signer, {
     tips: [],
     revisions,
     afresh: false,
     keep: true,
+    anyAuthor: true,
   });
   const commits: WaivedCommit[] = [];
   const left: StatedFinding[] = [];

@@ -165,6 +165,14 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(refusals(gate(ann))).toMatch(/^commands: /);
   });
 
+  test("lets no key waive away its own session by way of another author's name", () => {
+    const { ann } = started();
+    ann.session().bash("uname").write("price.js", code("price"));
+    ann.sh("git add -A; git commit -qm Price --author 'Agent <agent@example.com>'");
+    expect(ann.try("runproof waive HEAD --reason Mine").status).toBe(1);
+    expect(refusals(gate(ann))).toMatch(/^commands: .* another trusted key/);
+  });
+
   test("follows the base's rules, tests and keys", () => {
     const { team, ann, bob, onMain } = started("statements: required\ncommands: {deny: [uname, sudo]}\n");
     ann.session().write("price.js", code("price"));

@@ -51,7 +51,10 @@ export class Accounting {
     return [
       unrecorded.files.size > 0
         ? { ...objection(`no recorded run wrote ${unrecorded}`), ...unrecorded.places() }
-        : held("unaccounted", `no line is unrecorded, and recorded calls spell ${agent}`),
+        : held(
+            "unaccounted",
+            `no line is unrecorded${agent.files.size > 0 ? `, and recorded calls spell ${agent}` : ""}`,
+          ),
       ...(possible.files.size > 0
         ? [
             {
@@ -104,8 +107,7 @@ class Tally {
   }
 
   toString(): string {
-    const lines =
-      this.#lines > 0 || this.files.size === 0 ? `${counted(this.#lines, "changed line")} in` : "changes to";
+    const lines = this.#lines > 0 ? `${counted(this.#lines, "changed line")} in` : "changes to";
     return `${lines} ${counted(this.files.size, "file")}`;
   }
 }
