@@ -16,6 +16,7 @@ export {
   runChecks,
 } from "./capture/run/run-agent.ts";
 export type { Signer } from "./format/signer.ts";
+export type { Statement, Waiver } from "./format/statement.ts";
 export { RunProofError, UsageError } from "./lib/errors.ts";
 export type { Input } from "./lib/json/input.ts";
 export { type ExportFormat, exportRunProof } from "./review/export/formats.ts";
@@ -25,7 +26,9 @@ export { openReplay, type Replay, ReplayError, type ReplayOptions } from "./revi
 export type { Sealed } from "./seal/seal.ts";
 export { type VerifyRunProofOptions, verifyRunProof } from "./store/verify.ts";
 export { type VerifyReceiptsFileOptions, verifyReceiptsFile } from "./store/verify-receipts.ts";
+export { verifyStatement } from "./store/verify-statement.ts";
 export type { ProofEvent } from "./verify/event.ts";
 export type { Finding } from "./verify/receipts/findings.ts";
 export { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "./verify/receipts/verify.ts";
 export type { AnchorResult, IntactProof, Problem, ProofResult, SignedBy } from "./verify/result.ts";
+export type { StatementResult } from "./verify/statement.ts";

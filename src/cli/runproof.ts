@@ -14,6 +14,7 @@ const COMMANDS = {
   otlp: () => import("./commands/otlp.ts"),
   mcp: () => import("./commands/mcp.ts"),
   verify: () => import("./commands/verify.ts"),
+  statement: () => import("./commands/statement.ts"),
   list: () => import("./commands/list.ts"),
   show: () => import("./commands/show.ts"),
   diff: () => import("./commands/diff.ts"),

@@ -4,7 +4,7 @@ import { printable } from "../lib/printable.ts";
 import type { Summary } from "../model/summary.ts";
 import { describeCost, describeGaps, describeWork } from "../model/wording.ts";
 import { CHECKS } from "../verify/checks.ts";
-import type { ProofResult } from "../verify/result.ts";
+import type { ProofResult, SignedBy } from "../verify/result.ts";
 import { CHECK_LABELS, describeGrade, notesOn } from "../verify/wording.ts";
 import { terminalWidth, wrap } from "./columns.ts";
 import { write } from "./terminal.ts";
@@ -44,10 +44,14 @@ export const printFact = (label: string, text: string): void =>
 
 const TRUST = { trusted: "trusted", untrusted: "NOT trusted", revoked: "REVOKED", unchecked: "not checked" };
 
+export function printSigner({ name, fingerprint, trust, retired }: SignedBy): void {
+  const standing = `${TRUST[trust]}${retired ? ", and retired" : ""}`;
+  printFact("Signer", `${name ? `${name}, ` : ""}fingerprint ${fingerprint} (${standing})`);
+}
+
 /** Who signed an intact proof, and what it says of its run. One that fails has no summary, and only its signer is told. */
 export function printFacts({ signer, proof, anchors = [] }: ProofResult, summary: Summary | undefined): void {
-  const { name, fingerprint, trust } = signer!;
-  printFact("Signer", `${name ? `${name}, ` : ""}fingerprint ${fingerprint} (${TRUST[trust]})`);
+  printSigner(signer!);
   if (!proof || !summary) return;
   const { header, context } = proof;
   const project = header.project ? ` in ${header.project}` : "";

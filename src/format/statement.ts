@@ -177,7 +177,7 @@ export const WAIVER: Shape = inToto(
 export type Bundle = {
   mediaType: string;
   verificationMaterial: { publicKey: { hint: string } };
-  dsseEnvelope: { payload: string; payloadType: string; signatures: { keyid: string; sig: string }[] };
+  dsseEnvelope: { payload: string; payloadType: string; signatures: { keyid?: string; sig: string }[] };
 };
 
 /** DSSE allows either alphabet. The last digit has no spare bits set, so that no other text gives the same bytes. */
@@ -189,7 +189,7 @@ export const BUNDLE: Shape = record({
   dsseEnvelope: record({
     payload: base64,
     payloadType: one(PAYLOAD_TYPE),
-    signatures: { ...list(record({ keyid: publicKey, sig: base64 })), minItems: 1 },
+    signatures: { ...list(record({ sig: base64 }, { keyid: name })), minItems: 1 },
   }),
 });
 

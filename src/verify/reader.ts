@@ -1,3 +1,4 @@
+import { BUNDLE_MEMBERS } from "../format/bundle-start.ts";
 import { concat, encode } from "../lib/json/bytes.ts";
 import type { Ahead } from "../lib/json/input.ts";
 import { checkUtf8, Json, MAX_DEPTH, MAX_LINE_BYTES } from "../lib/json/json.ts";
@@ -26,6 +27,7 @@ const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 const STREAMED_TRACE = new Json(scan(encode("[]")));
 const NOT_A_PROOF =
   "this is JSON Lines, not a proof. `runproof import` seals a log, and `din-receipt-verify` checks receipts";
+const A_STATEMENT = "this is a statement or a waiver, not a proof. `runproof verify` checks it and says what it states";
 
 type Expecting =
   | "start"
@@ -155,6 +157,7 @@ export class ProofReader {
   }
 
   #beginMember(name: string): void {
+    if (this.#members.size === 0 && BUNDLE_MEMBERS.includes(name)) throw new JsonError(A_STATEMENT);
     if (this.#members.has(name)) throw new JsonError(`the member ${name.slice(0, 80)} is repeated`);
     if (this.#members.size >= MAX_MEMBERS) throw new JsonError("the file has members that no proof has");
     this.#name = name;

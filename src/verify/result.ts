@@ -15,6 +15,8 @@ export type ProblemCode =
   | "WITHHELD"
   | "RUN_ID_DIFFERS"
   | "LOG_DIFFERS"
+  | "STATEMENT_DIFFERS"
+  | "NOT_RECOMPUTED"
   | "CHILD"
   | "CHILD_MISSING"
   | "CHILD_DIFFERS";

@@ -79,7 +79,7 @@ async function open(bytes: Uint8Array): Promise<{ key: string; statement?: State
   const { verificationMaterial, dsseEnvelope } = read<Bundle>(withoutMark(bytes), () => BUNDLE);
   const [{ hint: key }, { signatures }] = [verificationMaterial.publicKey, dsseEnvelope];
   if (signatures.length > 1) throw new Error("it has more than one signature");
-  if (signatures[0]!.keyid !== key) throw new Error("it names two different keys");
+  if ((signatures[0]!.keyid || key) !== key) throw new Error("it names two different keys");
   const payload = decoded(dsseEnvelope.payload);
   if (keys.size >= KEYS_KEPT) keys.clear();
   if (!keys.has(key)) keys.set(key, verifyingKeyOf(bytesOfKey(key)));

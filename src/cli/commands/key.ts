@@ -1,15 +1,21 @@
+import { createPublicKey } from "node:crypto";
 import type { Command } from "commander";
-import { fingerprintOf } from "../../format/keys.ts";
+import { bytesOfKey, fingerprintOf } from "../../format/keys.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import { PrivateKey } from "../../store/keys.ts";
 import { readKeyFile, replaceKey, signingKey } from "../../store/own-key.ts";
-import { note, print, printJson, warn } from "../terminal.ts";
+import { checkPublicKey } from "../../verify/trust.ts";
+import { note, print, printJson, warn, writeData } from "../terminal.ts";
 
 export function define(command: Command): void {
   command
     .description("print this machine's public key, making one on first use")
     .option("--json", "print the key and its fingerprint as JSON")
-    .action(async (flags) => show(await signingKey(), flags));
+    .option("--pem [key]", "print it as PEM, which cosign takes; or print this other key so")
+    .action(async ({ pem, ...flags }: { pem?: string | true; json?: true }) => {
+      if (pem === undefined) show(await signingKey(), flags);
+      else writeData(pemOf(pem === true ? (await signingKey()).publicKey : checkPublicKey(pem)));
+    });
   command
     .command("import")
     .description("sign with this key from now on")
@@ -21,6 +27,11 @@ export function define(command: Command): void {
     .description("sign with a new key from now on; proofs of the old one still verify")
     .option("--json", "print the key and its fingerprint as JSON")
     .action((flags) => replace(PrivateKey.generate(), flags));
+}
+
+function pemOf(publicKey: string): string {
+  const key = { kty: "OKP", crv: "Ed25519", x: Buffer.from(bytesOfKey(publicKey)).toString("base64url") };
+  return createPublicKey({ key, format: "jwk" }).export({ type: "spki", format: "pem" }).toString();
 }
 
 function show({ publicKey }: PrivateKey, { json }: { json?: true }): void {

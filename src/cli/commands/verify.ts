@@ -1,6 +1,9 @@
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
+import { BUNDLE_MEMBERS, STATEMENT_SUFFIX } from "../../format/bundle-start.ts";
 import { UsageError } from "../../lib/errors.ts";
+import { concat, decode } from "../../lib/json/bytes.ts";
+import { chunksOf, type Input } from "../../lib/json/input.ts";
 import { Summarizer, type Summary } from "../../model/summary.ts";
 import {
   collectDelegations,
@@ -8,6 +11,9 @@ import {
   type DelegationTree,
   followDelegations,
 } from "../../review/delegation/tree.ts";
+import type { GivenProof } from "../../review/statements/recompute/proofs.ts";
+import { isFolder, pathsIn, proofsIn, storeAt } from "../../store/store.ts";
+import type { EventListener } from "../../verify/event.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { print, printJson, reportError, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
@@ -22,67 +28,131 @@ import {
 } from "../verifying.ts";
 
 const HELP = `
+A statement that is named beside proofs is recomputed from them, and from the commits if this is a clone.
+
 Exit status:
   0  verified  unchanged, complete, and signed by a key that you trust
-  3  unproven  unchanged, but the signer is unknown, the run had not ended, or content is withheld
-  1  failed    changed, not a proof, or signed by a revoked or the wrong key
+  3  unproven  unchanged, but the signer is unknown, the run had not ended, content is withheld,
+               or part of a statement could not be recomputed
+  1  failed    changed, not a proof, signed by a revoked or the wrong key, or a statement that the proofs contradict
   2  a usage error, or a file that cannot be read`;
 
-type VerifyCommandFlags = VerifyFlags & { json?: true; tree?: true; children?: string };
+type VerifyCommandFlags = VerifyFlags & { json?: true; tree?: true; children?: string; policy?: string };
 
 export function define(command: Command): void {
   command
-    .description("check that proofs are unchanged, and who sealed them")
-    .argument("<proof...>", "files or folders; - is standard input");
+    .description("check that proofs and statements are unchanged, and who signed them")
+    .argument("<file...>", "proofs, statements or folders of them; - is standard input");
   addVerifyFlags(command)
     .option("--tree", "follow delegations to the other proofs in the same folder")
     .option("--children <folder>", "with --tree, look for them in this folder instead")
+    .option("--policy <file>", "the policy that a statement went by, if this clone does not have it")
     .option("--json", "print the result as JSON; a list, for several proofs or a folder")
     .addHelpText("after", HELP)
     .action(verify);
 }
 
 async function verify(named: string[], flags: VerifyCommandFlags): Promise<void> {
-  const paths = await proofsNamed(named);
+  const paths = (await Promise.all(named.map(filesAt))).flat();
   const alone = named.length === 1 && paths[0] === named[0];
   const results: object[] = [];
   const statuses: number[] = [];
-  for (const file of paths) {
+  const proofs: GivenProof[] = [];
+  const statements: { file: string; bytes: Uint8Array; at: number }[] = [];
+  for (const [at, file] of paths.entries()) {
     try {
       const found = await examine(file, flags);
+      if (found instanceof Uint8Array) {
+        statements.push({ file, bytes: found, at });
+        continue;
+      }
       statuses.push(VERDICT_STATUS[found.result.verdict]);
+      // Standard input cannot be read again.
+      if (found.result.proof && file !== "-") proofs.push({ file, proof: found.result.proof });
       if (flags.json) {
         const children = found.tree && shownChildren(found.tree);
-        results.push({ file, ...shown(found.result), summary: found.summary, children });
-      } else printResult(found, alone ? undefined : file);
+        results[at] = { file, ...shown(found.result), summary: found.summary, children };
+      } else printUnder(alone ? undefined : file, () => printResult(found));
     } catch (error) {
       if (alone || !(error instanceof UsageError)) throw error;
       statuses.push(reportError(error));
     }
   }
-  if (flags.json) printJson(alone ? results[0] : results);
+  if (statements.length > 0) {
+    const { statementExaminer, printStatementResult } = await import("../statement-verdict.ts");
+    const examineStatement = await statementExaminer(flags, statements.length < paths.length ? proofs : undefined);
+    for (const { file, bytes, at } of statements) {
+      const result = await examineStatement(bytes);
+      statuses.push(VERDICT_STATUS[result.verdict]);
+      if (flags.json) results[at] = { file, ...result };
+      else printUnder(alone ? undefined : file, () => printStatementResult(result));
+    }
+  }
+  if (flags.json) printJson(alone ? results[0] : results.filter(Boolean));
   process.exitCode = worstStatus(statuses);
+}
+
+/** A folder stands for the proofs and the statements in it. */
+async function filesAt(path: string): Promise<string[]> {
+  const listed = isFolder(path) ? await pathsIn(storeAt(path)).catch(() => []) : [];
+  const statements = listed.filter((file) => file.endsWith(STATEMENT_SUFFIX));
+  return statements.length > 0 ? [...(await proofsIn(storeAt(path))), ...statements] : proofsNamed([path]);
+}
+
+function printUnder(file: string | undefined, printBody: () => void): void {
+  if (file !== undefined) print(`${file}:`);
+  printBody();
+  if (file !== undefined) write("\n");
+}
+
+const SNIFFED_BYTES = 1024;
+
+/** A proof's chunks pass as they are. A statement's go to `keep` instead. */
+async function* divertingStatement(input: Input, keep: (bytes: Uint8Array) => void): AsyncGenerator<Uint8Array> {
+  const chunks = chunksOf(input);
+  const head: Uint8Array[] = [];
+  async function* all(): AsyncGenerator<Uint8Array> {
+    yield* head.splice(0);
+    yield* chunks;
+  }
+  try {
+    for (let length = 0; length < SNIFFED_BYTES; length += head.at(-1)!.length) {
+      const { done, value } = await chunks.next();
+      if (done) break;
+      head.push(value);
+    }
+    const start = decode(concat(head.map((chunk) => chunk.subarray(0, SNIFFED_BYTES))));
+    if (!BUNDLE_MEMBERS.includes(/^\s*\{\s*"(\w+)"/.exec(start)?.[1] ?? "")) yield* all();
+    else keep(await (await import("../../verify/statement.ts")).bytesOf(all()));
+  } finally {
+    await chunks.return(undefined);
+  }
 }
 
 /** A proof that fails has only a result. */
 type Examined = { result: ProofResult; summary?: Summary; tree?: DelegationTree };
 
-async function examine(file: string, flags: VerifyCommandFlags): Promise<Examined> {
+/** Of a statement it gives the bytes: those are examined last, when all the proofs are known. */
+async function examine(file: string, flags: VerifyCommandFlags): Promise<Examined | Uint8Array> {
   const summarizer = new Summarizer({ brief: true });
   const delegations: Delegated[] = [];
   const collect = flags.tree || flags.children ? collectDelegations(delegations) : undefined;
-  const result = await verifyFile(file, flags, (event) => {
+  const listen: EventListener = (event) => {
     summarizer.listen(event);
     collect?.(event);
-  });
+  };
+  let statement: Uint8Array | undefined;
+  const result = await verifyFile(file, flags, listen, (input) =>
+    divertingStatement(input, (bytes) => (statement = bytes)),
+  );
+  if (statement) return statement;
   if (result.verdict === "failed") return { result };
   const children = candidatesIn(flags.children ?? dirname(file), flags);
   const tree = collect && (await followDelegations({ file: resolve(file), result, delegations }, children));
   return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
 }
 
-function printResult({ result, summary, tree }: Examined, file: string | undefined): void {
-  if (file !== undefined) print(`${file}:`);
+function printResult({ result, summary, tree }: Examined): void {
   printChecks(result);
   if (result.signer && result.proof) {
     printFacts(result, summary);
@@ -96,7 +166,6 @@ function printResult({ result, summary, tree }: Examined, file: string | undefin
     write("\n");
   }
   printVerdict(result);
-  if (file !== undefined) write("\n");
 }
 
 /** A proof's own `anchors` are unsigned; what they prove is in the result's. */

@@ -40,8 +40,8 @@ export class Signers {
     const own = this.#file === undefined ? [(await signingKey()).publicKey] : undefined;
     const entries = await readTrust(this.#file);
     const keysOf = (wanted: string): string[] => entries.filter(({ role }) => role === wanted).map(({ key }) => key);
-    const revoked = new Set(keysOf("revoked"));
-    const enrolled = (own ?? keysOf("signer")).filter((key) => !revoked.has(key));
+    const barred = new Set([...keysOf("revoked"), ...keysOf("retired")]);
+    const enrolled = (own ?? keysOf("signer")).filter((key) => !barred.has(key));
     if (enrolled.includes(this.#ledgerKey))
       throw new UsageError("the ledger's key is also a signer's; give it one of its own");
     this.#keys = new Map(enrolled.map((key) => [key, this.#keys.get(key) ?? importKey(key)]));

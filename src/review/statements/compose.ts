@@ -59,13 +59,14 @@ export async function signed(predicate: Statement | Waiver, subjects: string[], 
     }),
   );
   const sig = Buffer.from(await signer.sign(signedBytesOf(payload))).toString("base64");
+  // No `keyid`: cosign passes over a signature that has any but its own name for the key.
   const bundle: Bundle = {
     mediaType: BUNDLE_TYPE,
     verificationMaterial: { publicKey: { hint: signer.publicKey } },
     dsseEnvelope: {
       payload: payload.toString("base64"),
       payloadType: PAYLOAD_TYPE,
-      signatures: [{ keyid: signer.publicKey, sig }],
+      signatures: [{ sig }],
     },
   };
   const bytes = encode(`${JSON.stringify(bundle)}\n`);

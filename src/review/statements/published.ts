@@ -15,7 +15,7 @@ import type { VerifyOptions } from "../../verify/verify.ts";
 /** A file that should be a statement or a waiver, and where it was found. */
 export type StatementFile = { name: string; bytes: Uint8Array };
 
-export type Checked = StatementResult & { name: string };
+export type Checked = StatementResult & StatementFile;
 export type SignedStatement = { name: string; signer: SignedBy; statement: Statement };
 export type SignedWaiver = { name: string; signer: SignedBy; waiver: Waiver };
 
@@ -67,7 +67,7 @@ export class Published {
   check(topic: Topic, ...names: string[]): Promise<Checked[]> {
     return Promise.all(
       this.#filesOn(topic, names).map((file) => {
-        const verify = async () => ({ ...(await verifyStatement(file.bytes, this.#options)), name: file.name });
+        const verify = async () => ({ ...(await verifyStatement(file.bytes, this.#options)), ...file });
         return this.#results.get(file) ?? this.#results.set(file, verify()).get(file)!;
       }),
     );
