@@ -24,6 +24,8 @@ export type Context = More & {
   capture?: Grade;
   /** The agent ran as another user. */
   isolated?: boolean;
+  /** Masking was off, so its content may hold secrets. */
+  unmasked?: boolean;
   /** No agent ran: the proof holds only the recorder's checks. */
   checks_only?: boolean;
   /** The `proof_hash` of the session's earlier stretch. */

@@ -24,7 +24,7 @@ export const NO_PRINT = "?".repeat(PRINT_LENGTH);
 
 export type LineCounts = { agent: number; possible: number; unrecorded: number };
 
-export type StatedCheck = {
+type StatedCheck = {
   event: number;
   /** The hash of its text. */
   command: string;

@@ -81,7 +81,7 @@ export async function statementRefs(clone: Clone, remotes: string[]): Promise<Ma
 
 export async function filesIn(clone: Clone, ref: string, commit: string): Promise<RefFile[]> {
   // A ref may name something that has no files. Any other failure must not pass for an empty set.
-  const listed = await clone.git(["ls-tree", "-rzl", "--full-tree", commit]).catch(async (error) => {
+  const listed = await clone.git(["ls-tree", "-zl", "--full-tree", commit]).catch(async (error) => {
     if (await clone.objects.read(`${commit}^{tree}`)) throw error;
     return "";
   });

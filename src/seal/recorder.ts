@@ -127,7 +127,8 @@ export abstract class Recorder {
       ended_at: null,
       status: "running",
     };
-    this.run = { header, context: { isolated: false, ...setup.context }, destination, ledger: reporter?.url };
+    const context = { isolated: false, ...setup.context, ...(!this.masker && { unmasked: true }) };
+    this.run = { header, context, destination, ledger: reporter?.url };
   }
 
   /** Chains the event, and keeps it. */

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { sha256 } from "#platform";
 import { ifThere } from "../capture/process/processes.ts";
+import { STATEMENT_SUFFIX } from "../format/bundle-start.ts";
 import { fingerprintOf } from "../format/keys.ts";
 import { type Bundle, MAX_STATEMENT_BYTES } from "../format/statement.ts";
 import type { Clone } from "../git/clone.ts";
@@ -15,15 +16,38 @@ import {
   type RefFile,
   statementRefs,
 } from "../git/statement-refs.ts";
-import { reasonOf } from "../lib/errors.ts";
+import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { writeAtomically } from "../lib/files/write.ts";
 import { decode } from "../lib/json/bytes.ts";
 import type { StatementFile } from "../review/statements/published.ts";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
 
+/** Of one ref: about 100,000 files. Whoever can push can make a ref, and a few kilobytes of git can spell gigabytes. */
+const MAX_TREE_BYTES = 8 * 2 ** 20;
+const MAX_REF_BYTES = 512 * 2 ** 20;
+const MAX_ALL_BYTES = 4 * MAX_REF_BYTES;
+const REFS_AT_ONCE = 16;
+
+const bytesIn = (files: RefFile[]): number =>
+  files.reduce((sum, { size }) => sum + (size <= MAX_STATEMENT_BYTES ? size : 0), 0);
+
 async function listed(clone: Clone, remotes: string[]): Promise<RefFile[]> {
   const refs = [...(await statementRefs(clone, remotes))];
-  return (await Promise.all(refs.map(([ref, commit]) => filesIn(clone, ref, commit)))).flat();
+  const lists: RefFile[][] = [];
+  while (refs.length > 0)
+    lists.push(...(await Promise.all(refs.splice(0, REFS_AT_ONCE).map((ref) => withinLimits(clone, ...ref)))));
+  if (bytesIn(lists.flat()) <= MAX_ALL_BYTES) return lists.flat();
+  throw new RunProofError(
+    "the statements hold more than 2 GiB. Delete the refs under refs/runproof/ that are no one's",
+  );
+}
+
+/** A ref past the limits stands as one file that cannot be read, so that it is not taken for an empty one. */
+async function withinLimits(clone: Clone, ref: string, commit: string): Promise<RefFile[]> {
+  const tree = await clone.objects.read(`${commit}^{tree}`);
+  const files = (tree?.bytes.length ?? 0) <= MAX_TREE_BYTES ? await filesIn(clone, ref, commit) : undefined;
+  if (files && bytesIn(files) <= MAX_REF_BYTES) return files;
+  return [{ ref, name: `*${STATEMENT_SUFFIX}`, blob: commit, size: Infinity }];
 }
 
 const contentOf = async (clone: Clone, { blob, size }: RefFile): Promise<Uint8Array> =>
@@ -31,7 +55,7 @@ const contentOf = async (clone: Clone, { blob, size }: RefFile): Promise<Uint8Ar
 
 /** Each is named by its key's fingerprint and its file. */
 export async function fetchedStatements(clone: Clone, remotes: string[]): Promise<StatementFile[]> {
-  const files = new Map((await listed(clone, remotes)).map((file) => [file.blob, file]));
+  const files = new Map((await listed(clone, remotes)).map((file) => [`${keyOfRef(file.ref)} ${file.blob}`, file]));
   return Promise.all(
     [...files.values()].map(async (file) => ({
       name: `${keyOfRef(file.ref)}/${file.name}`,

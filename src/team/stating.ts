@@ -11,10 +11,12 @@ import { REACH_MS } from "../review/attribution/past.ts";
 import type { RecordedEvidence } from "../review/attribution/recorded-evidence.ts";
 import { type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
 import { type SessionJudge, signed, stateSessions } from "../review/statements/compose.ts";
+import { learnerOf } from "../review/statements/secret-lines.ts";
 import { stateCommit } from "../review/statements/stated-commit.ts";
 import { Masker } from "../seal/masking/masker.ts";
 import type { UnreadLog } from "./catalog.ts";
 import type { LocalRuns } from "./local-runs.ts";
+import { verifyIntact } from "./proof-runs.ts";
 import type { Remote } from "./remote.ts";
 
 const COMMITS_IN_ONE = 200;
@@ -75,6 +77,8 @@ export async function state(
   const [masker, notThere] = [new Masker(process.env), new Set(unpushed.map(({ id }) => id))];
   const hasFindings = async (commit: StatedCommit): Promise<boolean> =>
     (await stateSessions([commit], evidence, judge)).some((session) => session.findings.length > 0);
+  for (const { file, unmasked } of due.length > 0 ? evidence.runsHere(since) : [])
+    if (unmasked) await verifyIntact(file, learnerOf(masker));
   const commits: StatedCommit[] = [];
   for await (const credited of attribute(clone, due, evidence)) {
     const commit = await stateCommit(clone, credited, masker, !notThere.has(credited.commit.id));

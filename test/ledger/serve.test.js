@@ -125,13 +125,13 @@ test("enrolment follows its file: a revocation outranks, and a broken file chang
   expect([await statusFor(signer), await statusFor(other)]).toEqual([403, 200]);
 });
 
-test("a key that is revoked while the server starts is not enrolled", async () => {
+test.each(["revoked", "retired"])("a key that is %s while the server starts is not enrolled", async (role) => {
   const folder = join(scratch(), "data");
   const { serve, report, signers, signer } = team(join(folder, "ledger.sqlite"));
   const starting = serve();
   // The database's folder is made after the signers are first read.
   await expect.poll(() => existsSync(folder), { interval: 1, timeout: 20_000 }).toBe(true);
-  appendFileSync(signers, `revoked ${signer.publicKey}\n`);
+  appendFileSync(signers, `${role} ${signer.publicKey}\n`);
   const ledger = await starting;
   await eventually(async () => (await ledger.add(report("start", "one"))).status).toBe(403);
 });

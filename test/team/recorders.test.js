@@ -54,6 +54,11 @@ test("under `run`, a push states the calls so far, and the finished proof bears 
 
   await recorder.end();
   expect(eventsOf(out)[runs[0].counts.events - 1].entry_hash).toBe(runs[0].entry_hash);
+  ann.sh("runproof statement HEAD^ --out ../early.json");
+  expect(ann.json(`verify ../early.json ${out}`)[0]).toMatchObject({
+    errors: [],
+    recomputed: { runs: 1, sessions: 1, commits: 1 },
+  });
   ann.sh("runproof push");
   expect(statementsOf(ann).at(-1).sessions[0].runs).toMatchObject([
     { run_id: runs[0].run_id, proof_hash: JSON.parse(readFileSync(out, "utf8")).commitments.proof_hash },

@@ -189,3 +189,22 @@ test("a statement is recomputed anywhere, and one that lies fails", { timeout: 9
     { verdict: "failed", errors: [{ message: expect.stringContaining("does not start with") }] },
   ]);
 });
+
+test("a retired key's proofs and statements still verify, and pass no gate", { timeout: 60_000 }, () => {
+  const { ann, key, proofs } = teamOfAnn(POLICY);
+  ann.session().write("a.js", lines("a", 3));
+  later(ann).commit("Add");
+  const trust = "--trust .runproof/trusted-keys";
+  ann.sh(
+    `runproof push; runproof statement --out ../statement.json; git checkout -q main; runproof trust retire ann ${trust}`,
+  );
+  expect(ann.sh("cat .runproof/trusted-keys")).toBe(`retired ${key} ann`);
+  ann.sh("git commit -qam Retire; git push -q origin main");
+  expect(
+    ann.sh(`runproof verify ${trust} ../statement.json ${proofs}`).match(/ann, .*trusted, and retired/g),
+  ).toHaveLength(2);
+  expect(ann.try("runproof gate --base main --tree work")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("retired"),
+  });
+});

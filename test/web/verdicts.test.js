@@ -95,6 +95,11 @@ describePage("verdicts", ({ open, shared }) => {
     expect(await verdictOf(page)).toBe("verified good");
     expect(await page.textContent(".facts")).toMatch(/build server, fingerprint \w{16}, trusted by team.trust/);
 
+    await choose(page, file("later.trust", `retired ${VECTOR_SIGNER} build server`));
+    await page.getByText("later.trust").first().waitFor();
+    expect(await verdictOf(page)).toBe("verified good");
+    expect(await page.textContent(".facts")).toMatch(/fingerprint \w{16}, retired, trusted by later.trust/);
+
     await page.fill("#key", VECTOR_SIGNER);
     await choose(page, file("revoked.txt", `revoked ${VECTOR_SIGNER}`));
     expect(await verdictOf(page)).toBe("failed bad");

@@ -96,14 +96,15 @@ const Break = ({ event }: { event: number }): VNode => (
   </div>
 );
 
-const SignerFact = ({ name, fingerprint, trust, trustedBy }: SignedBy & { trustedBy?: string }): VNode => (
+const SignerFact = ({ name, fingerprint, trust, retired, trustedBy }: SignedBy & { trustedBy?: string }): VNode => (
   <Fact name="Signer">
     {name && (
       <>
         <Text of={name} />,{" "}
       </>
     )}
-    fingerprint <code>{fingerprint}</code>, <strong>{TRUST[trust]}</strong>
+    fingerprint <code>{fingerprint}</code>, {retired && "retired, "}
+    <strong>{TRUST[trust]}</strong>
     {trust === "trusted" && (
       <>
         {" "}

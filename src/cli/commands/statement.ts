@@ -6,8 +6,8 @@ import { RunProofError } from "../../lib/errors.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import type { Checked } from "../../review/statements/published.ts";
-import { openRemote } from "../../team/remote.ts";
-import { pushRemoteOf } from "../../team/team-files.ts";
+import { openRemote, shownAddress } from "../../team/remote.ts";
+import { chosenDestination } from "../pushed.ts";
 import { printJson, warn } from "../terminal.ts";
 
 type StatementFlags = { out?: string; remote?: string; waiver?: true };
@@ -25,8 +25,9 @@ export function define(command: Command): void {
 async function save(revision: string, { out, waiver, ...flags }: StatementFlags): Promise<void> {
   const clone = await Clone.open();
   const id = await clone.commit(revision);
-  const name = flags.remote ?? (await pushRemoteOf(clone)) ?? "origin";
-  const { published, fault } = await openRemote(clone, name, id);
+  const from = await chosenDestination(clone, flags.remote);
+  const name = shownAddress(from);
+  const { published, fault } = await openRemote(clone, from);
   if (fault) warn(`the statements of ${name} were not fetched (${fault})`);
   const names = [id];
   for await (const { files } of changesOf(clone, await commitsIn(clone, [id], ["-1"])))

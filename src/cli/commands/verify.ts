@@ -122,7 +122,8 @@ async function* divertingStatement(input: Input, keep: (bytes: Uint8Array) => vo
       head.push(value);
     }
     const start = decode(concat(head.map((chunk) => chunk.subarray(0, SNIFFED_BYTES))));
-    if (!BUNDLE_MEMBERS.includes(/^\s*\{\s*"(\w+)"/.exec(start)?.[1] ?? "")) yield* all();
+    const name = /^\s*\{\s*("(?:\w|\\u00[\da-fA-F]{2})+")/.exec(start)?.[1];
+    if (!name || !BUNDLE_MEMBERS.includes(JSON.parse(name))) yield* all();
     else keep(await (await import("../../verify/statement.ts")).bytesOf(all()));
   } finally {
     await chunks.return(undefined);

@@ -5,6 +5,7 @@ import type { StatedRun } from "../../format/statement.ts";
 import { readRun } from "../../model/reader.ts";
 import { Summarizer } from "../../model/summary.ts";
 import { clip } from "../../model/text.ts";
+import { Masker } from "../../seal/masking/masker.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { recordersChecks } from "../gate/checks.ts";
@@ -22,6 +23,8 @@ export interface RunHead {
   signer: string;
   agent: string;
   receipted: boolean;
+  /** Its proof was made with masking off. */
+  unmasked?: boolean;
   cwd: string;
   /** The trees that its checks ran on. */
   checked: string[];
@@ -57,7 +60,7 @@ export class RunReader {
     const checks = recordersChecks(this.#landmarks, proof).map(
       ({ seq, command = "", exitCode = -1, tree, folder, strict }) => ({
         event: seq,
-        command: hashOfCommand(command),
+        command: hashOfCommand(context.unmasked ? new Masker({}).maskString(command).text : command),
         exit_code: exitCode,
         tree,
         at_top: folder === "",
@@ -75,6 +78,7 @@ export class RunReader {
         continues: context.continues,
         signer: proof.identity.signer.public_key,
         agent,
+        unmasked: context.unmasked,
         receipted: grade === "receipted",
         checked: checks.flatMap(({ tree }) => tree ?? []),
         cwd: this.#landmarks.root,

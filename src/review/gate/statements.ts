@@ -54,6 +54,10 @@ export async function* judgeCommits(
     yield { credited, record: await recordOf(credited, published, policy) };
 }
 
+const TAMPERED =
+  "a statement in a trusted key's ref was edited or damaged, and may have been about these lines. " +
+  "That key's holder removes it with `runproof push --withdraw`";
+
 /** The ids of commits. The `exempt` ones need no statement, as when the forge vouches that a bot made them. */
 type GatedRange = { base: string; tip: string; exempt?: string[] };
 
@@ -90,6 +94,9 @@ export async function gateStatements(
   const isAllExempt = changing.length > 0 && changing.every(({ record }) => record === "exempt");
   if (isAllExempt && testsOf(policy).length > 0) all.push(noted("tests", "not asked, since every commit is exempt"));
   all.push(...(await judgeTip(clone, tip, published, isAllExempt ? { ...policy, tests: [] } : policy)));
+  // An edit can also part a statement from the lines that it spoke of, so that no commit above leads to it.
+  const tampered = (await published.tampered()).filter((name) => !all.some(({ message }) => message.includes(name)));
+  if (changing.length > 0 && tampered.length > 0) all.push({ ...refused("statements", TAMPERED), files: tampered });
   if (published.junk.length > 0)
     all.push({
       ...noted("statements", "some files among the statements cannot be read as one"),

@@ -1,6 +1,9 @@
 // The statements and waivers that a clone holds. There may be thousands, so each is verified only when it is needed.
+import { STATEMENT_SUFFIX } from "../../format/bundle-start.ts";
+import { fingerprintOf } from "../../format/keys.ts";
 import {
   type Bundle,
+  MAX_LISTED,
   MAX_STATEMENT_BYTES,
   PRINT_LENGTH,
   START_LINES,
@@ -10,6 +13,7 @@ import {
 import { decode } from "../../lib/json/bytes.ts";
 import type { SignedBy } from "../../verify/result.ts";
 import { type StatementResult, verifyStatement } from "../../verify/statement.ts";
+import { isRevoked } from "../../verify/trust.ts";
 import type { VerifyOptions } from "../../verify/verify.ts";
 
 /** A file that should be a statement or a waiver, and where it was found. */
@@ -45,6 +49,7 @@ export class Published {
       const { payload } = (JSON.parse(decode(file.bytes).trimStart()) as Bundle).dsseEnvelope;
       const claimed: Partial<Statement> = JSON.parse(Buffer.from(payload, "base64").toString()).predicate;
       const { commits, sessions = [], checked = [] } = claimed;
+      if (commits!.length > MAX_LISTED || commits!.length + checked.length === 0) throw new RangeError();
       for (const { id, change, agent = [], possible = [] } of commits!) {
         for (const name of change ? [id, change] : [id]) note("commit", name);
         for (const { path } of possible.flatMap(({ files }) => files)) note("path", path);
@@ -99,6 +104,21 @@ export class Published {
 
   #filesOn(topic: Topic, names: string[]): StatementFile[] {
     return [...new Set(names.flatMap((name) => [...(this.#files.get(`${topic} ${name}`) ?? [])]))];
+  }
+
+  /**
+   * The names of the files in a trusted key's ref that it did not sign as they are: those that were asked about so far,
+   * and those too damaged to say what they were about. Any of them may have held a finding.
+   */
+  async tampered(): Promise<string[]> {
+    const { trust = [], signers } = this.#options;
+    const keys = [...trust.map(({ key }) => key), ...(Array.isArray(signers) ? signers : [])];
+    const believed = keys.filter((key) => key.startsWith("ed25519:") && !isRevoked(key, trust));
+    const refs = new Set(believed.map(fingerprintOf));
+    const refOf = (name: string): string => name.split("/")[0]!;
+    const foreign = (await this.rejected()).filter(({ name, signer }) => signer?.fingerprint !== refOf(name));
+    const names = [...foreign.map(({ name }) => name), ...this.junk.filter((name) => name.endsWith(STATEMENT_SUFFIX))];
+    return [...new Set(names)].filter((name) => refs.has(refOf(name)));
   }
 
   /** The files whose first stated lines may have these prints. */

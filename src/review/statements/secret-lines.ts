@@ -1,8 +1,12 @@
 // Which lines of a commit masking would touch. A statement must not help anyone to guess them.
+import type { RunEvent } from "../../format/events.ts";
 import type { Clone } from "../../git/clone.ts";
 import { textOf } from "../../git/process.ts";
+import { canonical, plain } from "../../lib/json/canonical.ts";
+import { CallSources } from "../../seal/masking/call-sources.ts";
 import type { Masker } from "../../seal/masking/masker.ts";
 import { layoutsOfFile } from "../../seal/masking/secret-files.ts";
+import type { EventListener } from "../../verify/event.ts";
 import type { CreditedCommit, CreditedFile } from "../attribution/attribute.ts";
 
 export interface FileSecrets {
@@ -15,6 +19,20 @@ export interface FileSecrets {
 
 /** Of a larger file, only the lines in the diff are looked at. */
 const MAX_FILE_BYTES = 8 * 2 ** 20;
+
+/** Teaches the masker what it would have learnt from a proof that was made with masking off. */
+export function learnerOf(masker: Masker): EventListener {
+  const sources = new CallSources();
+  return ({ type, json, content }) => {
+    if (!content.present) return;
+    const [tool, call_id] = [json.get("tool").string(), json.get("call_id").string()];
+    const [input, command] = [
+      content.get("input").present ? plain(content.get("input")) : null,
+      content.get("command").string() ?? "",
+    ];
+    masker.maskAndLearn(canonical(content).bytes, sources.of({ type, tool, call_id, input, command } as RunEvent));
+  };
+}
 
 /** For each of its files. */
 export async function secretsIn(
