@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { containing, record } from "../support/agents/record.js";
+import { containing, expectFixCredited, record } from "../support/agents/record.js";
 import { SCENARIOS } from "../support/agents/scenarios.js";
 import { describeAgents, stage } from "../support/agents/stage.js";
 
@@ -19,5 +19,6 @@ describeAgents("runproof run -- cline", () => {
       "ok 0",
     ]);
     expect([...basic.of("unreadable"), ...failing.of("unreadable")]).toEqual([]);
+    expectFixCredited(scene, basic);
   }, 120_000);
 });

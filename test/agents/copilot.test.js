@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { containing, record } from "../support/agents/record.js";
+import { containing, expectFixCredited, record } from "../support/agents/record.js";
 import { SCENARIOS, turn } from "../support/agents/scenarios.js";
 import { describeAgents, stage } from "../support/agents/stage.js";
 
@@ -23,6 +23,7 @@ describeAgents("Copilot CLI under runproof run", () => {
     expect(both.map((proof) => tokensOf(proof, "input_tokens"))).toEqual([400, 200]);
     expect(both.map((proof) => tokensOf(proof, "output_tokens"))).toEqual([80, 40]);
     expect(both.flatMap((proof) => proof.of("unreadable"))).toEqual([]);
+    expectFixCredited(scene, first);
   });
 
   test("failing, through a wrapper, in the background and in a sub-agent", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { containing, record } from "../support/agents/record.js";
+import { containing, expectFixCredited, record } from "../support/agents/record.js";
 import { SCENARIOS } from "../support/agents/scenarios.js";
 import { describeAgents, stage } from "../support/agents/stage.js";
 
@@ -29,6 +29,7 @@ describeAgents("runproof run, for an agent with a database", () => {
         expect(of("message").filter(({ role }) => role === "user")).toHaveLength(1);
         expect(of("message").reduce((sum, { usage }) => sum + (usage?.input_tokens ?? 0), 0)).toBe(400);
       }
+      expectFixCredited(scene, basic);
     },
     240_000,
   );

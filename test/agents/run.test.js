@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { containing, record } from "../support/agents/record.js";
+import { containing, expectFixCredited, record } from "../support/agents/record.js";
 import { turn } from "../support/agents/scenarios.js";
 import { describeAgents, eventually, stage } from "../support/agents/stage.js";
 import { bin, scratch } from "../support/cli.js";
@@ -51,6 +51,7 @@ describeAgents("runproof run", () => {
         { type: "check", exit_code: 0, content: { git: { tree } } },
         { content: { git: { tree }, sources: [{ bytes: readFileSync(scene.logs()[0]).length }] } },
       ]);
+      expectFixCredited(scene, proof);
     });
 
     test("failing, through a wrapper: the exit code is in the proof", async () => {

@@ -1,8 +1,10 @@
+import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { bin, run, scratch } from "../cli.js";
 import { readProof } from "../proofs.js";
+import { PROJECT } from "./scenarios.js";
 
 /** Starts `runproof run`. `sealed()` waits for it, and verifies the proof. */
 export function record(scene, command, flags = []) {
@@ -33,3 +35,23 @@ export function record(scene, command, flags = []) {
 }
 
 export const containing = (...texts) => texts.map((text) => expect.stringContaining(text));
+
+/** Checks that `blame` credits the fix of the `basic` scenario to this proof's agent. The commit before it is made afterwards. */
+export function expectFixCredited(scene, proof) {
+  const options = { cwd: scene.project, env: { ...scene.env, GIT_COMMITTER_DATE: "2020-01-01T00:00Z" } };
+  const before = "git update-index --add --cacheinfo 100644 $(git hash-object -w --stdin) sum.js";
+  const commit = "git -c user.name=Ann -c user.email=ann@example.com commit -qm Start";
+  execFileSync("sh", ["-c", `git init -q && ${before} && ${commit}`], { ...options, input: PROJECT["sum.js"] });
+  const { stdout, stderr } = run("runproof", ["blame", "--json", "sum.js"], {
+    cwd: scene.project,
+    env: { HOME: scene.home },
+  });
+  expect(JSON.parse(stdout), stderr).toMatchObject([
+    {
+      class: "agent",
+      agent: proof.header.agent_id,
+      model: expect.any(String),
+      prompt: expect.stringContaining("Fix sum.js."),
+    },
+  ]);
+}
