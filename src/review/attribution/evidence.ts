@@ -43,7 +43,8 @@ export interface Touch {
   /** It began within these times. */
   at: number;
   latest: number;
-  worktree: string;
+  /** The top of the worktree that it discards in. */
+  worktree?: string;
   /** Whether it names this file. */
   names(path: string): boolean;
   /** Whether it is a formatter, a generator or the like, within whose reach the file is. */

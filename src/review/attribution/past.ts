@@ -48,7 +48,9 @@ export class Past implements WorktreePast {
   }
 
   discardsOf(path: string): Discard[] {
-    return this.#touches.filter((touch) => touch.discards?.(path));
+    return this.#touches.flatMap(({ at, worktree, discards }) =>
+      worktree && discards?.(path) ? { at, worktree } : [],
+    );
   }
 
   /** The latest call that may have changed the file since its author last committed it. */

@@ -142,27 +142,40 @@ export class RecordedEvidence implements Evidence {
   #addTouch(head: RunHead, touch: RecordedTouch, { touches, commitTimes }: Unspelled): void {
     const [at, latest] = touch.at === undefined ? [earliestIn(head), head.endedAt] : [touch.at, touch.at];
     if (touch.commits) commitTimes.push(at);
-    const [names, sweeps, discards] = [touch.names, touch.sweeps, touch.discards].map((paths) =>
-      paths.flatMap((path) => this.#places.locate(path, head)),
-    ) as [Location[], Location[], Location[]];
-    const [first] = [...discards, ...names, ...sweeps];
-    if (!first) return;
+    // There are very many, and few are ever asked about. So their paths are placed in the repository only then.
+    const locate = (paths: string[]): Location[] => paths.flatMap((path) => this.#places.locate(path, head));
+    const discards = locate(touch.discards);
+    let names: Matcher | undefined;
+    let sweeps: Matcher | undefined;
     touches.push({
       origin: this.#originOf(head, touch),
       at,
       latest,
-      worktree: first.worktree,
-      names: matcherOf(names, false),
-      sweeps: matcherOf(sweeps, true),
+      worktree: discards[0]?.worktree,
+      names(path) {
+        if (!names && !mayName(touch.names, path)) return false;
+        names ??= matcherOf(locate(touch.names), false);
+        return names(path);
+      },
+      sweeps(path) {
+        sweeps ??= matcherOf(locate(touch.sweeps), true);
+        return sweeps(path);
+      },
       discards: discards.length > 0 ? matcherOf(discards, true) : undefined,
     });
   }
 }
 
+type Matcher = (path: string) => boolean;
+
+/** Wherever a path is placed, it keeps its ending, which a pattern may leave open. */
+const mayName = (names: string[], path: string): boolean =>
+  names.some((name) => name.endsWith(path.slice(path.lastIndexOf("/") + 1)) || name.includes("*"));
+
 /** Of a log that dates nothing, only a recorder that was there knows when it began. */
 const earliestIn = ({ receipted, startedAt }: RunHead): number => (receipted ? startedAt : 0);
 
-function matcherOf(locations: Location[], withFolders: boolean): (path: string) => boolean {
+function matcherOf(locations: Location[], withFolders: boolean): Matcher {
   const texts = locations.flatMap(({ path }) => (withFolders ? [path, path ? `${path}/*` : "*"] : path));
   const patterns = texts.map((text) => text.replaceAll("**/", "*").split("*"));
   return (path) => patterns.some((parts) => fitsParts(parts, path, 0));
