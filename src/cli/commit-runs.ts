@@ -12,7 +12,7 @@ import { type Known, openEvidence } from "../team/evidence.ts";
 import { type LogEntry, logOf, type RunShare } from "../team/log.ts";
 import type { ProofResult } from "../verify/result.ts";
 import { fit } from "./columns.ts";
-import { commitLines, quotedPrompt, shareLine, shortRun, WIDTH, warnOfGaps } from "./history.ts";
+import { commitLines, nameOfProof, quotedPrompt, shareLine, shortRun, WIDTH, warnOfGaps } from "./history.ts";
 import type { FoundCommit } from "./proof-or-commit.ts";
 import { note, printJson, warn, write } from "./terminal.ts";
 import { entryLines } from "./timeline.ts";
@@ -22,6 +22,8 @@ import { VERDICT_STATUS, type VerifyFlags, verifyFile, worstStatus } from "./ver
 interface RunBehind extends RunShare {
   /** Its proof, if this machine has it. */
   file?: string;
+  /** What `show` takes for it. */
+  name?: string;
   facts?: StatedRun;
   /** Who last stated it, and what they found of it under the policy. */
   statedBy?: string;
@@ -40,7 +42,8 @@ async function runsBehind({ clone, commit }: FoundCommit): Promise<{ entry: LogE
   return { entry, runs };
 }
 
-async function factsOf(share: RunShare, { recorded, published }: Known): Promise<RunBehind> {
+async function factsOf(share: RunShare, known: Known): Promise<RunBehind> {
+  const { recorded, published } = known;
   const isIt = ({ run_id }: { run_id: string }): boolean => run_id === share.runId;
   const head = recorded.sessions.heads.find(({ runId }) => runId === share.runId);
   const accounts = (await published.statements("session", share.session)).flatMap(({ signer, statement }) =>
@@ -50,6 +53,7 @@ async function factsOf(share: RunShare, { recorded, published }: Known): Promise
   return {
     ...share,
     file: head?.file,
+    name: nameOfProof(known, share.runId),
     facts: head ? recorded.stated(head) : latest?.runs.find(isIt),
     statedBy: latest && nameOfSigner(latest.signer),
     findings: latest?.findings ?? [],
@@ -63,10 +67,15 @@ export async function proofBehind(found: FoundCommit): Promise<FoundProof> {
   const [own, ...more] = runs.filter(({ file }) => file !== undefined);
   const elsewhere = runs.filter(({ file }) => file === undefined);
   if (own && more.length > 0) {
-    for (const { runId, agent, added, possible, prompts } of [own, ...more]) {
+    for (const { runId, name, agent, added, possible, prompts } of [own, ...more]) {
       const asked = prompts[0] && quotedPrompt(prompts[0], 40);
       note(
-        joined("  ", `runproof view ${shortRun(runId)}`, `# ${agent}, ${added} agent and ${possible} possible`, asked),
+        joined(
+          "  ",
+          name ? `runproof view ${name}` : `${runId} is still being recorded`,
+          `# ${agent}, ${added} agent and ${possible} possible`,
+          asked,
+        ),
       );
     }
     throw new UsageError(`${more.length + 1} runs are behind ${commit}. Open one of them, as above`);
@@ -110,7 +119,7 @@ async function withSteps(run: RunBehind, flags: VerifyFlags, isWanted: EntryTest
 }
 
 function printRun(run: ToldRun, full: boolean): void {
-  const { runId, facts, statedBy, findings, prompts, events, steps, verdict, errors = [], signer } = run;
+  const { name, facts, statedBy, findings, prompts, events, steps, verdict, errors = [], signer } = run;
   write(`\n${shareLine(run)}\n`);
   if (facts) printRunFacts(facts);
   for (const { rule, run_id, event } of findings)
@@ -129,7 +138,12 @@ function printRun(run: ToldRun, full: boolean): void {
   for (const [at, step] of steps.entries())
     for (const line of entryLines(step, full, steps[at - 1])) write(`${line}\n`);
   if (verdict !== "verified") printVerdict({ verdict: verdict!, errors, signer });
-  else write(colours.dim(`\nThe proof is verified. All of it: runproof show ${shortRun(runId)}\n`));
+  else
+    write(
+      colours.dim(
+        `\nThe proof is verified. ${name ? `All of it: runproof show ${name}` : "It is still being recorded."}\n`,
+      ),
+    );
 }
 
 function printRunFacts({ grade, started_at, ended_at, counts, checks }: StatedRun): void {

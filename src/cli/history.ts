@@ -6,8 +6,9 @@ import type { LineCounts } from "../format/statement.ts";
 import type { Clone } from "../git/clone.ts";
 import { counted } from "../lib/counted.ts";
 import { UsageError } from "../lib/errors.ts";
-import { printableJson } from "../lib/printable.ts";
+import { printable, printableJson } from "../lib/printable.ts";
 import { joined } from "../model/text.ts";
+import { storeAt } from "../store/store.ts";
 import type { Known } from "../team/evidence.ts";
 import type { LogEntry, RunShare } from "../team/log.ts";
 import { fit, terminalWidth } from "./columns.ts";
@@ -52,6 +53,13 @@ export function pathFromTop({ top, prefix }: Clone, given: string): string {
 
 /** Enough of it for `show`. An id of another form is given whole. */
 export const shortRun = (runId: string): string => (/^run_\w+$/.test(runId) ? runId.slice(0, 12) : fit(runId, 100));
+
+/** What `show` and `view` take for a run. There is nothing for one that is elsewhere, or is still being recorded. */
+export function nameOfProof({ recorded }: Known, runId: string): string | undefined {
+  const head = recorded.sessions.heads.find((one) => one.runId === runId);
+  if (head && head.file === storeAt().pathOf(basename(head.file))) return shortRun(runId);
+  return head && recorded.stated(head).ended_at ? printable(head.file) : undefined;
+}
 
 export const quotedPrompt = (prompt: string, width: number): string =>
   `"${fit(prompt.replace(/\s+/g, " "), Math.max(width - 2, 10))}"`;

@@ -11,10 +11,11 @@ export type HeadMove = { at: number; commit: string };
 
 /**
  * With these, git, its credential manager and ssh fail where they would have asked for a password. `GIT_ASKPASS` stays,
- * since editors and CI jobs answer through it unasked.
+ * since editors and CI jobs answer through it unasked. Where it is not set, an empty one turns off `core.askPass`.
  */
 const NO_QUESTIONS = {
   GIT_TERMINAL_PROMPT: "0",
+  GIT_ASKPASS: process.env.GIT_ASKPASS ?? "",
   GCM_INTERACTIVE: "never",
   SSH_ASKPASS: "false",
   SSH_ASKPASS_REQUIRE: "force",

@@ -160,6 +160,8 @@ async function brokenPolicy(week) {
   await work(bob, "codex", asked("Take numbers as text"), breaking, { cwd });
   bob.sh("git commit -qam 'Take numbers as text' && git push -q origin product", { cwd });
   expect(week.gate("product")).toMatchObject({ refused: ["commands"], added: { agent: 1, unrecorded: 0 } });
+  const [, step] = /To see a step: (.*)/.exec(bob.sh("runproof blame src/sum.js", { cwd }));
+  expect(bob.sh(step)).toContain("+export const sum = (a, b) => Number(a) + Number(b);");
   watcher.kill("SIGTERM");
   expect(await watcher.done).toMatchObject({ status: 0 });
 

@@ -5,12 +5,13 @@ import { counted } from "../../lib/counted.ts";
 import { printable } from "../../lib/printable.ts";
 import { joined } from "../../model/text.ts";
 import type { BlamedLine } from "../../team/blame.ts";
-import type { FetchChoice } from "../../team/evidence.ts";
+import type { FetchChoice, Known } from "../../team/evidence.ts";
 import { fit, terminalWidth } from "../columns.ts";
 import {
   addFetchFlags,
   CLASS_COLOURS,
   jsonList,
+  nameOfProof,
   pathFromTop,
   quotedPrompt,
   shortRun,
@@ -52,7 +53,7 @@ async function blameFile(first: string, second: string | undefined, flags: Blame
   const known = await openEvidence(clone, flags, warn);
   const lines = await blame(await trace, known);
   if (flags.json) await publish(jsonList(lines));
-  else if (lines.length > 0) write(`${[...rowsOf(lines), ...legendOf(lines)].join("\n")}\n`);
+  else if (lines.length > 0) write(`${[...rowsOf(lines), ...legendOf(lines), ...hintsOf(lines, known)].join("\n")}\n`);
   const unknown = lines.filter((line) => line.class === "unknown").length;
   const advice = clone.isShallow ? "Run: git fetch --unshallow" : "`runproof show COMMIT` says why";
   if (unknown > 0) warn(`git cannot show the change behind ${counted(unknown, "line")}. ${advice}`);
@@ -90,7 +91,7 @@ function groupBy<Key>(lines: BlamedLine[], keyOf: (line: BlamedLine) => Key): Ma
   return groups;
 }
 
-/** Each run with what it was asked, then the totals and how to see a step. */
+/** Each run with what it was asked, then the totals. */
 function* legendOf(lines: BlamedLine[]): Generator<string> {
   const credited = lines.filter(({ runId }) => runId !== undefined);
   if (credited.length > 0) yield "";
@@ -110,8 +111,12 @@ function* legendOf(lines: BlamedLine[]): Generator<string> {
     return length > 0 && paint(`${length} ${kind}`);
   });
   yield `\n${counted(lines.length, "line")}: ${joined(", ", ...totals)}`;
-  const step = credited.find(({ proofAtHand }) => proofAtHand);
-  const commit = credited.find((line) => line.commit)?.commit;
-  if (step) yield dim(`To see a step: runproof show ${shortRun(step.runId!)} --events ${step.event} --full`);
+}
+
+function* hintsOf(lines: BlamedLine[], known: Known): Generator<string> {
+  const step = lines.find(({ proofAtHand }) => proofAtHand);
+  const name = step && (nameOfProof(known, step.runId!) ?? step.commit?.slice(0, 8));
+  const commit = lines.find((line) => line.runId && line.commit)?.commit;
+  if (name) yield dim(`To see a step: runproof show ${name} --events ${step.event} --full`);
   if (commit) yield dim(`To see the runs behind a commit: runproof show ${commit.slice(0, 8)}`);
 }
