@@ -1,6 +1,7 @@
 // What is known of the local agents' sessions, for one repository. With it, a log that has not changed costs one stat.
 import { type Stats, statSync } from "node:fs";
 import { sha256 } from "#platform";
+import { UnknownFormatError } from "../capture/logs/log-reader.ts";
 import { ifThere } from "../capture/process/processes.ts";
 import { LogFiles } from "../capture/sessions/log-files.ts";
 import {
@@ -191,8 +192,8 @@ export class Catalog {
           const { size = 0, writtenAt = 0 } = source.stat() ?? {};
           const known = old.get(source.name);
           // The fault may pass while the file stays as it is.
-          if (source.fault) file.stamp = null;
-          else if (known?.size === size && known.writtenAt === writtenAt) return known;
+          if (source.fault && !(source.fault instanceof UnknownFormatError)) file.stamp = null;
+          if (!source.fault && known?.size === size && known.writtenAt === writtenAt) return known;
           const { id, cwd } = source.facts();
           return {
             name: source.name,

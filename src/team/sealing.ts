@@ -25,6 +25,7 @@ const LATE_MS = 150;
 const OWN_CALL_MS = 2000;
 /** A session that was written so lately may be at work now. */
 const ACTIVE_MS = 3_600_000;
+const MOST_ACTIVE = 8;
 /** The wait for another command that is sealing the same session. */
 const BUSY_MS = 5000;
 const MANY = 100;
@@ -47,6 +48,8 @@ export async function sealSessions(worktrees: Worktrees, warn: (message: string)
   return new Sealer(worktrees, warn).run();
 }
 
+const latestFirst = (a: ListedSession, b: ListedSession): number => b.known.writtenAt - a.known.writtenAt;
+
 class Sealer {
   readonly #worktrees: Worktrees;
   readonly #warn: (message: string) => void;
@@ -65,12 +68,12 @@ class Sealer {
   async run(): Promise<Sealing> {
     await this.#awaitOwnRecorder();
     const ours = await this.#select(this.#catalog.list());
-    const stored = new Set(await proofsIn(this.#store));
+    const stored = new Set(ours.length > MANY ? await proofsIn(this.#store) : []);
     const isThere = (proof: string): boolean => stored.has(proof) || existsSync(proof);
     const due = ours.filter(({ known }) => known.fault === undefined && !known.proofs?.every(isThere));
     if (due.length > MANY) this.#warn(`looking through ${due.length} of this repository's sessions. This is done once`);
     // The latest first, and several at once, since each waits for the disk.
-    const queue = due.sort((a, b) => b.known.writtenAt - a.known.writtenAt).values();
+    const queue = due.sort(latestFirst).values();
     const work = async (): Promise<void> => {
       for (const session of queue) await this.#seal(session);
     };
@@ -100,11 +103,11 @@ class Sealer {
 
   /** Under `run`, a log that its recorder has yet to find would be sealed here, and again there. */
   async #awaitOwnRecorder(): Promise<void> {
-    const hasNoCall = (): boolean => {
+    const hasOurCall = (): boolean => {
       const notes = liveNotes().filter(this.#isHere);
-      return notes.length > 0 && !notes.some(({ sessions }) => sessions.some(({ busy }) => busy));
+      return notes.length === 0 || notes.some(({ sessions }) => sessions.some(({ busy }) => busy));
     };
-    if (process.env.RUNPROOF_JOB) await until(() => !hasNoCall(), OWN_CALL_MS);
+    if (process.env.RUNPROOF_JOB) await until(hasOurCall, OWN_CALL_MS);
   }
 
   async #select(all: ListedSession[]): Promise<ListedSession[]> {
@@ -168,7 +171,7 @@ class Sealer {
       if (now && (now.size !== session.known.size || now.writtenAt !== session.known.writtenAt))
         await this.#seal(session);
     };
-    const latest = active.sort((a, b) => b.known.writtenAt - a.known.writtenAt).slice(0, 8);
+    const latest = active.sort(latestFirst).slice(0, MOST_ACTIVE);
     if (latest.length > 0 && performance.now() < LATE_MS) await sleep(LATE_MS - performance.now());
     // Some agents tell their commands which session they are part of.
     const values = new Set(Object.values(process.env));
@@ -213,7 +216,10 @@ class Sealer {
         for (const proof of earlier) proofs.set(proof, { log: source.name, writtenAt: Date.now() });
       }
     } catch (error) {
-      if (liveNotes().some(({ runId }) => runId === note.runId)) miss(sources, reasonOf(error));
+      // A recorder that has just sealed its run has removed its journal.
+      if (!liveNotes().some(({ runId }) => runId === note.runId)) return;
+      miss(sources, reasonOf(error));
+      this.#warn(`the session in ${sources[0]!.name} is left out: ${reasonOf(error)}`);
     }
   }
 }

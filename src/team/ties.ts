@@ -1,11 +1,14 @@
 // Whether a session that did not begin in a repository, or does not say where it began, has worked on it all the same.
+import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { sha256 } from "#platform";
 import { SessionEvents } from "../capture/logs/session-events.ts";
+import { WRITE_AHEAD_LOG } from "../capture/sessions/database-file.ts";
 import { isPacked } from "../capture/sessions/growing-file.ts";
 import { LogFiles } from "../capture/sessions/log-files.ts";
 import { projectInPath, subAgentLogs } from "../capture/sessions/places.ts";
 import type { SessionSource } from "../capture/sessions/source.ts";
+import { bytesOf } from "../git/process.ts";
 import { readChunks, readOpenFile } from "../lib/files/read.ts";
 import { unpacked } from "../lib/files/zstd.ts";
 import { canonicalText } from "../lib/json/canonical.ts";
@@ -33,17 +36,33 @@ export class Ties {
 
   /** Sets `tied`, and `cwd` if the log names it only further on. */
   async examine(source: SessionSource, known: KnownSession): Promise<void> {
-    const isMentioned = await this.#mentions(source, known).catch(() => undefined);
-    known.tied = false;
-    if (known.cwd !== undefined && isMentioned === false) return;
+    const [isMentioned, searched] = (await this.#search(source, known).catch(() => undefined)) ?? [];
+    await this.#decide(source, known, isMentioned);
+    // Only now, since the catalog may be saved at any time.
+    known.searched = searched;
+  }
+
+  async #decide(source: SessionSource, known: KnownSession, isMentioned: boolean | undefined): Promise<void> {
+    if (known.cwd !== undefined && isMentioned === false) {
+      known.tied = false;
+      return;
+    }
     const calls = await this.#readCalls(source, known);
     known.cwd ??= calls.cwd;
-    if (known.cwd === undefined) known.tied = calls.nameIt || isMentioned || this.#mayHaveBegunIn(source.name);
-    else known.tied = calls.nameIt ?? isMentioned ?? false;
+    if (known.cwd !== undefined) known.tied = calls.nameIt ?? isMentioned ?? false;
+    else if (calls.nameIt || isMentioned) known.tied = true;
+    else known.tied = this.#beganHere(source.name) ?? (calls.nameIt === false || (await this.#mayBeHere(source)));
+  }
+
+  /** For a file that cannot be read as a session. One that cannot be read at all may be anyone's. */
+  async #mayBeHere({ name }: SessionSource): Promise<boolean> {
+    for (const file of [name, ...[name + WRITE_AHEAD_LOG].filter((journal) => existsSync(journal))])
+      if (await holdsAny(file, this.#worktrees.spellings).catch(() => true)) return true;
+    return false;
   }
 
   /** A quick search of the bytes that are new. Undefined for a session that is not kept in log files. */
-  async #mentions(source: SessionSource, known: KnownSession): Promise<boolean | undefined> {
+  async #search(source: SessionSource, known: KnownSession): Promise<[found: boolean, sizes: number[]] | undefined> {
     if (!(source instanceof LogFiles)) return undefined;
     const files = [source.name, ...subAgentLogs(source.name)];
     const earlier = known.searched?.length === files.length ? known.searched : [];
@@ -63,8 +82,7 @@ export class Ties {
       }
       searched.push(bytes);
     }
-    known.searched = searched;
-    return isMentioned;
+    return [isMentioned, searched];
   }
 
   /** An output or a reply that names the repository shows no work on it. Neither is known of a log that cannot be read. */
@@ -79,8 +97,7 @@ export class Ties {
     try {
       const reader = source.open(events, { onChange() {} });
       await reader.read("whole", { last: true });
-      reader.end();
-      return { cwd: reader.main.facts.cwd, nameIt };
+      return reader.end().source ? { cwd: reader.main.facts.cwd, nameIt } : {};
     } catch {
       // If it may be this repository's, sealing it will say what is wrong.
       return {};
@@ -106,10 +123,10 @@ export class Ties {
     return path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => process.env.HOME ?? "~").replace(/^file:\/\//, "");
   }
 
-  /** Many agents name a log's folder after the project: by its path, its name or its hash. With no such hint, it may. */
-  #mayHaveBegunIn(log: string): boolean {
+  /** Many agents name a log's folder after the project: by its path, its name or its hash. Undefined for the others. */
+  #beganHere(log: string): boolean | undefined {
     const project = projectInPath(log) ?? /^-.*/.exec(basename(dirname(log)))?.[0];
-    if (project === undefined) return true;
+    if (project === undefined) return undefined;
     const slug = slugOf(project);
     return this.#worktrees.spellings.some(
       (top) =>
@@ -119,4 +136,18 @@ export class Ties {
         project === sha256(top),
     );
   }
+}
+
+/** For a file whose format is not known: whether the path of one of these folders is in its bytes. */
+export async function holdsAny(file: string, folders: string[]): Promise<boolean> {
+  let text = "";
+  for await (const chunk of readChunks(file)) {
+    text = text.slice(-PATH_BYTES) + Buffer.from(chunk).toString("latin1");
+    for (const folder of folders.map(bytesOf)) {
+      // In a database, the next column follows at once, and it is often a date.
+      const rests = text.split(folder).slice(1);
+      if (rests.some((rest) => !/^[a-z_.-]/i.test(rest))) return true;
+    }
+  }
+  return false;
 }

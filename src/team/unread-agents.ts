@@ -3,9 +3,9 @@ import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { filesIn } from "../capture/sessions/places.ts";
-import { readChunks } from "../lib/files/read.ts";
 import type { Catalog, UnreadLog } from "./catalog.ts";
 import type { Worktrees } from "./places.ts";
+import { holdsAny } from "./ties.ts";
 
 /** Where VS Code keeps its extensions' data on Linux, macOS and Windows. */
 const inEditor = (extension: string): string[] =>
@@ -70,14 +70,4 @@ export async function logsOfUnreadAgents({ tops, spellings }: Worktrees, catalog
     }
   }
   return [...found.values()];
-}
-
-/** Nothing is known of the file's format, so this looks for the folders' paths in its bytes. */
-async function holdsAny(file: string, folders: string[]): Promise<boolean> {
-  let text = Buffer.alloc(0);
-  for await (const chunk of readChunks(file)) {
-    text = Buffer.concat([text.subarray(-4096), chunk]);
-    if (folders.some((folder) => text.includes(folder))) return true;
-  }
-  return false;
 }

@@ -56,7 +56,7 @@ test("it follows the store and the trust in it, and is private", () => {
 
   rmSync(proof);
   expect(credited(ann)).toBe(0);
-  expect(new Database(indexOf(ann)).prepare("SELECT * FROM entries").all()).toEqual([]);
+  expect(new Database(indexOf(ann)).prepare("SELECT * FROM entries WHERE owner = ?").all([proof])).toEqual([]);
 });
 
 test("a proof that could not be read is tried again", () => {
@@ -75,7 +75,8 @@ test("a proof that could not be read is tried again", () => {
 
 test("damage is mended, wherever it is and whenever it shows", () => {
   const { ann } = withSessions(2);
-  expect(credited(ann)).toBe(6);
+  const blamed = ann.sh("runproof blame f0.js");
+  expect(blamed).toContain("Do the task");
   const change = (sql) => new Database(indexOf(ann)).exec(sql);
   const damages = [
     () =>
@@ -89,7 +90,8 @@ test("damage is mended, wherever it is and whenever it shows", () => {
     const before = readFileSync(indexOf(ann));
     damage();
     expect(readFileSync(indexOf(ann)).equals(before)).toBe(false);
-    expect(credited(ann)).toBe(6);
+    // Unlike `log`, this keeps no results of its own, so it asks the index.
+    expect(ann.sh("runproof blame f0.js")).toBe(blamed);
   }
   expect(proofsOf(ann)).toHaveLength(2);
 });

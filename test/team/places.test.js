@@ -113,6 +113,8 @@ test("a log of this repository that cannot be read is counted at every push", ()
   const { log } = ann.session().write("a.js", lines("a"));
   const damaged = put(join(dirname(log), "damaged.jsonl"), '{"nothing":"known"}\n');
   put(join(ann.home, ".claude/projects/-another-project/damaged.jsonl"), '{"nothing":"known"}\n');
+  put(join(ann.home, ".codex/sessions/rollout-other.jsonl"), `{"nothing":"${ann.clone}-api"}\n`);
+  const database = put(join(ann.home, ".local/share/opencode/opencode.db"), "no database");
   const goose = put(join(ann.home, ".local/share/goose/sessions/sessions.db"), "\0/another/project\0");
   put(join(ann.home, ".openhands/conversations/1/events/event-1.json"), JSON.stringify({ path: `${ann.clone}/a.js` }));
   const unreadAtNextPush = () => {
@@ -122,6 +124,7 @@ test("a log of this repository that cannot be read is counted at every push", ()
   expect([unreadAtNextPush(), unreadAtNextPush()]).toEqual([2, 2]);
   rmSync(damaged);
   appendFileSync(goose, `${ann.clone}\0`);
+  appendFileSync(database, ann.clone);
   ann.write(".aider.chat.history.md", "# aider chat started\n");
-  expect(unreadAtNextPush()).toBe(3);
+  expect(unreadAtNextPush()).toBe(4);
 });

@@ -160,7 +160,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
   } finally {
     try {
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
-      if (sealed) noteElsewhere(sealed.path);
+      if (sealed) await noteElsewhere(sealed.path).catch((error) => warn(reasonOf(error)));
       await follower?.release(sealed);
       await receipts?.release();
     } finally {
