@@ -1,7 +1,7 @@
 // Takes one commit's diff apart. Lines stay bytes, held as Latin-1, so that a fingerprint covers them exactly.
 import { textOf } from "./process.ts";
 
-export interface Hunk {
+interface Hunk {
   /** The number of its first line in the file as the commit has it. */
   start: number;
   /** Each starts with `+`, `-`, a space, or the `\` of git's note that the last line has no line feed. */

@@ -4,8 +4,8 @@ import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { onlyReads } from "../../src/model/shell/effects.ts";
 import { readShell } from "../../src/model/shell/read.ts";
+import { pathsGiven } from "../../src/review/gate/given-paths.ts";
 import { scratch } from "../support/cli.js";
 
 /** Each program that does its own work, with `?` after a word that is known only at run time. */
@@ -64,19 +64,14 @@ test.each([
   ["a text that runs itself", "A='eval $A'; eval $A"],
 ])("%s is a problem", (_, text) => expect(readShell(text).problem).toMatch(/syntax error|too long/));
 
-const reads = (text) => readShell(text).programs.every(onlyReads);
+const reads = (text) => readShell(text).programs.every((program) => pathsGiven(program, "changes").length === 0);
 
-test("knows what only reads", () => {
-  const readers = [
-    "git --no-pager diff HEAD | head -50",
-    "sed -n '1,20p' a",
-    "ls 2>/dev/null",
-    "sh -c 'find . | sort'",
-  ];
+test("knows which programs only read the files that they are given", () => {
+  const readers = ["git --no-pager diff a.js | head b.js", "sed -n '1,20p' a.js", "sh -c 'find . | sort a.js'"];
   const others = [
-    ...["echo x >a", "ls &>b", "sed -i s/a/b/ x", "sed -n 'w x' y", "find . -delete", "find . -exec rm {} +", "./cat"],
-    ...["git checkout .", "git -c core.pager=x log", "git diff --output=x", "echo `rm x`", "sort -o x y", "uniq x y"],
-    ...["GIT_EXTERNAL_DIFF=x git diff", "cat <<E\n$(rm x)\nE", "sed $X a", "$X", "{ ls; } >a"],
+    ...["echo x >a", "ls &>b", "sed -i s/a/b/ x", "sed -n 'w x' y", "find . -delete", "find . -exec rm {} +"],
+    ...["git checkout .", "git -c core.pager=x log a.js", "git diff --output=x.js", "echo `rm x`", "sort -o x.js y"],
+    ...["uniq x.js y.js", "cat <<E\n$(rm x)\nE", "{ ls; } >a"],
   ];
   expect([...readers, ...others].filter(reads)).toEqual(readers);
 });

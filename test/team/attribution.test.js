@@ -374,6 +374,20 @@ test("in any mix of work, the lines credited are exactly those that an agent wro
   expect(commits.map(({ added }) => added.agent)).toEqual(commits.map(({ commit }) => written(commit)));
 });
 
+test("after a squash, statements alone credit a brace whose neighbour a later run replaced", () => {
+  const team = new Team();
+  const ann = team.person("ann");
+  ann.sh("runproof init && git add -A && git commit -qm Start && git push -q origin main && git switch -qc work");
+  ann.session().write("a.js", ONE);
+  ann.commit("One");
+  ann.session().edit("a.js", "  return total * 2;", "  return total * factor;");
+  ann.commit("Two");
+  ann.sh("git push -q origin work");
+  const bob = team.person("bob");
+  bob.sh("git merge -q --squash origin/work && git commit -qm Squashed");
+  expect(bob.json("log -n 1")[0].runs.map(({ added }) => added)).toEqual([3, 1]);
+});
+
 test("a commit whose file is missing from the clone is unknown in the log, and is never stated or passed", () => {
   const ann = new Team().person("ann");
   ann.sh("git commit -q --allow-empty -m Start && git push -q origin main");

@@ -35,7 +35,7 @@ export const argumentsOf = (node: Bash.SyntaxNode): string[] =>
 type Substitution = Bash.CommandExpansionPart | Bash.ProcessSubstitutionPart | Bash.ArithmeticCommandExpansion;
 
 /** The outermost `$(…)` and `<(…)` in a node. */
-export function substitutionsIn(node: Bash.SyntaxNode): Substitution[] {
+function substitutionsIn(node: Bash.SyntaxNode): Substitution[] {
   if ("script" in node) return [node];
   const found: Substitution[] = [];
   forEachChild(node, (child) => void found.push(...substitutionsIn(child)));

@@ -1,5 +1,5 @@
 // What is known of the work of common programs. One that is not known may read or change anything.
-import { isKnown, nameSet, type Program, type ShellWord, textsOf } from "./program.ts";
+import { nameSet, type Program, type ShellWord, textsOf } from "./program.ts";
 
 /** These open no file that they are given: they take text, or look only at names. */
 export const OPENS_NOTHING: Set<string> = nameSet(`
@@ -41,19 +41,6 @@ const READERS_IF = new Map<string, (args: string[]) => boolean>([
 /** Settings of how output looks. Any other variable can change what a program does. */
 export const isCosmetic = ({ text }: ShellWord): boolean =>
   /^((CI|NO_COLOR|FORCE_COLOR|TERM|LANG|LC_ALL)=[\w.-]*|(GIT_)?PAGER=(cat)?)$/.test(text);
-
-/** Whether the program itself is known to change no working file. Those that it starts speak for themselves. */
-export function onlyReads(program: Program): boolean {
-  const { name, args, words, assignments, redirections, starts } = program;
-  if (redirections.some(({ kind, path }) => kind !== "input" && !/^\/dev\/(null|std(out|err))$/.test(path.text)))
-    return false;
-  if (name === "") return true;
-  // A project's own `./cat` could be anything.
-  if (!assignments.every(isCosmetic) || !/^((\/usr)?\/bin\/)?[^/]*$/.test(words[0]!.text)) return false;
-  if (starts && name !== "find") return true;
-  // An argument that is not known could be an option that writes.
-  return isReader(program) && (args.every(isKnown) || !READERS_IF.has(name!));
-}
 
 /** Whether a program of this name, with these arguments, changes none of the files that they name. */
 export function isReader({ name = "", args }: Program): boolean {

@@ -18,7 +18,7 @@ import { UNSEEN } from "./found.ts";
 import { nameOf, type Program, textsOf } from "./program.ts";
 import { SHELLS, startedBy } from "./starters.ts";
 
-export interface HiddenFailure {
+interface HiddenFailure {
   /** A clause about the text, and a sentence that says what to write instead. */
   reason: string;
   remedy: string;

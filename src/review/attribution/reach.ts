@@ -22,6 +22,7 @@ const GENERATES = words("[a-z]*gen generate generator makemigrations protoc scaf
 /** What formatters and fixers are called, and the options that make other programs into one. */
 const REWRITES = words("[a-z]*fmt gofumpt format(ter)? prettier black isort yapf autopep8 goimports fix write");
 const ONLY_LOOKS = words("[a-z]*tests? specs? jest mocha (type)?check [a-z]*lint vet tsc mypy pyright diff");
+const BUILDS = /^(build|compile)$/;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun|go|cargo|uv|poetry|bundle|composer)$/;
 const INSTALLS = /^(i|install|add|remove|rm|uninstall|update|upgrade|get|mod|lock|sync|init|require|version)$/;
 const MANIFESTS = "package.json *lock* go.mod go.sum Cargo.toml pyproject.toml Gemfile composer.json".split(" ");
@@ -81,6 +82,8 @@ function reachByName(program: Program): Reach {
     return { names, sweeps: targets.length > 0 ? targets : [folder] };
   }
   if (isTrial || says(ONLY_LOOKS)) return { names: redirectedBy(program) };
+  // What it is given to build is its source.
+  if (says(BUILDS)) return { names: redirectedBy(program), runs: {} };
   if (script) return { names, runs: { path: pathFrom(folder, script) } };
   return { names, runs: takesScript || RUNS_TASKS.test(name) ? {} : undefined };
 }

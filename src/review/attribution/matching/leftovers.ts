@@ -1,7 +1,7 @@
 // Credits the lines that cannot be matched by themselves, by what stands around them.
 import { NO_PRINT } from "../../../format/statement.ts";
-import type { Edit } from "../evidence.ts";
-import { DISTINCT, hasWord, type Key, tally } from "../lines.ts";
+import type { Edit, Origin } from "../evidence.ts";
+import { DISTINCT, hasWord, type Key, printOf } from "../lines.ts";
 import type { FileCredits } from "./file-credits.ts";
 import type { Side } from "./file-history.ts";
 
@@ -34,29 +34,34 @@ export function matchUnprinted(file: FileCredits, side: Side): void {
  * it left over. White space is ignored, so a blank line always does.
  */
 export async function joinShortLines(file: FileCredits, side: Side): Promise<void> {
-  const left = tally(await shortLinesLeft(file, side));
+  const left = await shortLinesLeft(file, side);
+  const hasPrints = file.histories.some((history) => history.hasPrints);
+  const takeLeft = (key: Key): Origin | undefined =>
+    left.get(key)?.pop() ?? (hasPrints && !hasWord(key) ? left.get(printOf(key))?.pop() : undefined);
   for (const [hunk, { keys }] of file.hunks[side].entries()) {
     const spelled = file.spelled[side][hunk]!;
     for (const step of [-1, 1]) {
       const open = file.open(side, hunk);
       for (const at of step < 0 ? open : open.reverse()) {
-        const key = keys[at]!;
-        if (!spelled[at + step] || !(key === "" || left.get(key))) continue;
-        left.set(key, left.get(key)! - 1);
-        spelled[at] = { ...spelled[at + step]!, masked: undefined };
+        const beside = spelled[at + step];
+        if (beside) spelled[at] = keys[at] === "" ? { ...beside, masked: undefined } : takeLeft(keys[at]!);
       }
     }
   }
 }
 
-async function shortLinesLeft(file: FileCredits, side: Side): Promise<Key[]> {
-  const left: Key[] = [];
+/** By key or print, the calls that have such a line left. A print does not show how long its line is. */
+async function shortLinesLeft(file: FileCredits, side: Side): Promise<Map<Key, Origin[]>> {
+  const left = new Map<Key, Origin[]>();
   for (const [edit, used] of file.used[side]) {
     const isNew = side === "after" && edit.kind === "file" ? await file.commit.newInGit(edit) : undefined;
-    const isShort = (key: Key): boolean => !hasWord(key) || (file.inParts.has(edit) && key.length < DISTINCT);
+    const isShort = (key: Key): boolean =>
+      edit.kind === "prints" || !hasWord(key) || (file.inParts.has(edit) && key.length < DISTINCT);
     const { keys, changed } = edit[side];
-    for (const [at, key] of keys.entries())
-      if (changed[at] && !used.has(at) && isNew?.[at] !== false && isShort(key)) left.push(key);
+    for (const [at, key] of keys.entries()) {
+      if (!changed[at] || used.has(at) || isNew?.[at] === false || !isShort(key)) continue;
+      if (!left.get(key)?.push(edit.origin)) left.set(key, [edit.origin]);
+    }
   }
   return left;
 }
