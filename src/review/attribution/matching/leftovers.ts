@@ -35,9 +35,7 @@ export function matchUnprinted(file: FileCredits, side: Side): void {
  */
 export async function joinShortLines(file: FileCredits, side: Side): Promise<void> {
   const left = await shortLinesLeft(file, side);
-  const hasPrints = file.histories.some((history) => history.hasPrints);
-  const takeLeft = (key: Key): Origin | undefined =>
-    left.get(key)?.pop() ?? (hasPrints && !hasWord(key) ? left.get(printOf(key))?.pop() : undefined);
+  const takeLeft = (key: Key): Origin | undefined => left.get(key)?.pop() ?? takeStated(file, side, key);
   for (const [hunk, { keys }] of file.hunks[side].entries()) {
     const spelled = file.spelled[side][hunk]!;
     for (const step of [-1, 1]) {
@@ -50,13 +48,13 @@ export async function joinShortLines(file: FileCredits, side: Side): Promise<voi
   }
 }
 
-/** By key or print, the calls that have such a line left. A print does not show how long its line is. */
+/** For each short line, the calls that have one left. */
 async function shortLinesLeft(file: FileCredits, side: Side): Promise<Map<Key, Origin[]>> {
   const left = new Map<Key, Origin[]>();
   for (const [edit, used] of file.used[side]) {
+    if (edit.kind === "prints") continue;
     const isNew = side === "after" && edit.kind === "file" ? await file.commit.newInGit(edit) : undefined;
-    const isShort = (key: Key): boolean =>
-      edit.kind === "prints" || !hasWord(key) || (file.inParts.has(edit) && key.length < DISTINCT);
+    const isShort = (key: Key): boolean => !hasWord(key) || (file.inParts.has(edit) && key.length < DISTINCT);
     const { keys, changed } = edit[side];
     for (const [at, key] of keys.entries()) {
       if (!changed[at] || used.has(at) || isNew?.[at] === false || !isShort(key)) continue;
@@ -64,4 +62,19 @@ async function shortLinesLeft(file: FileCredits, side: Side): Promise<Map<Key, O
     }
   }
   return left;
+}
+
+/** A statement may have one call's lines in several blocks, and a print does not show how long its line is. */
+function takeStated(file: FileCredits, side: Side, key: Key): Origin | undefined {
+  const used = file.used[side];
+  const isOfCommit = ({ run, event }: Origin): boolean =>
+    [...used.keys()].some(({ origin }) => origin.event === event && origin.run.runId === run.runId);
+  const places = file.histories.flatMap((one) =>
+    one.hasPrints && !hasWord(key) ? one.placesOf(side, printOf(key)) : [],
+  );
+  const place = places.find(
+    ({ edit, at }) => !used.get(edit)?.has(at) && (file.commit.owns(edit) || isOfCommit(edit.origin)),
+  );
+  if (place) used.set(place.edit, (used.get(place.edit) ?? new Set<number>()).add(place.at));
+  return place?.edit.origin;
 }
