@@ -34,7 +34,13 @@ class Machine {
   }
 
   run([program, ...args], cwd = this.clone, env = {}) {
-    return execFileSync(program, args, { cwd, env: { ...this.env, ...env }, stdio: "pipe", encoding: "utf8" });
+    return execFileSync(program, args, {
+      cwd,
+      env: { ...this.env, ...env },
+      stdio: "pipe",
+      maxBuffer: Infinity,
+      encoding: "utf8",
+    });
   }
 
   git(...args) {

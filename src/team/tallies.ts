@@ -1,5 +1,4 @@
 // Keeps what `log` works out for each commit. Only evidence from before a commit bears on it, so later work spoils none.
-import { basename } from "node:path";
 import { sha256 } from "#platform";
 import type { Clone } from "../git/clone.ts";
 import type { CommitFacts } from "../git/history.ts";
@@ -21,12 +20,7 @@ export class Tallies<Tally extends { fingerprint: string }> {
   #table: CacheTable | undefined;
 
   static async of<Tally extends { fingerprint: string }>(clone: Clone, known: Known): Promise<Tallies<Tally>> {
-    // The bundler names this file after a hash of its code, and of all that it imports.
-    return new Tallies(clone.folder, known, [
-      basename(import.meta.url),
-      await clone.worktrees(),
-      known.published.trust,
-    ]);
+    return new Tallies(clone.folder, known, [await clone.worktrees(), known.published.trust]);
   }
 
   private constructor(clone: string, known: Known, setting: unknown) {
