@@ -4,7 +4,7 @@ import type { Clone } from "../git/clone.ts";
 import { counted } from "../lib/counted.ts";
 import { UsageError } from "../lib/errors.ts";
 import type { Pushed, Verdict } from "../team/push.ts";
-import { type Destination, destinationOf, type Standing, shownAddress } from "../team/remote.ts";
+import { type PushTarget, type Standing, shownAddress, targetOf } from "../team/remote.ts";
 import type { Sending } from "../team/statement-files.ts";
 import { pushRemoteOf, TRUST_PATH } from "../team/team-files.ts";
 
@@ -20,13 +20,13 @@ export const some = (names: string[]): string =>
 export const revisionsOf = (range: string[]): string[] =>
   range.some((one) => one.startsWith("^")) ? range : range.map((one) => (/\.\.|\^!$/.test(one) ? one : `${one}^!`));
 
-export async function chosenDestination(clone: Clone, named: string | undefined): Promise<Destination> {
+export async function chosenTarget(clone: Clone, named: string | undefined): Promise<PushTarget> {
   const remote = named ?? (await pushRemoteOf(clone));
   if (remote === undefined) throw new UsageError("this clone has no remote. Add one with `git remote add origin URL`");
-  return destinationOf(clone, remote);
+  return targetOf(clone, remote);
 }
 
-export const pushCommandFor = (to: Destination): string =>
+export const pushCommandFor = (to: PushTarget): string =>
   `\`runproof push${to.address === "origin" ? "" : ` --remote ${shownAddress(to)}`}\``;
 
 export const placeOf = ({ rule, run_id, event }: StatedFinding): string =>
@@ -45,7 +45,7 @@ export const STANDING: Record<Exclude<Standing, "trusted">, [string, string]> = 
   revoked: ["the default branch has revoked this machine's key", "Run `runproof key rotate`, then `runproof init`"],
 };
 
-export function* unsentLines({ waiting, fault }: Sending, to: Destination): Iterable<string> {
+export function* unsentLines({ waiting, fault }: Sending, to: PushTarget): Iterable<string> {
   if (waiting === 0) return;
   const why = fault === undefined ? "" : ` (${fault})`;
   yield `NOT SENT: ${counted(waiting, "statement")} for ${shownAddress(to)}${why}. The gate refuses what it cannot see. Run ${pushCommandFor(to)}`;

@@ -148,7 +148,5 @@ async function commitOf(clone: Clone, kept: RefFile[], added: Uint8Array[]): Pro
     ),
     `\nget-mark :1\nreset ${FETCHED}/draft\n`,
   ];
-  return (
-    await clone.git(["fast-import", "--quiet"], script.join("\n").replace("statements\n\n", "statements\n"))
-  ).trim();
+  return (await clone.git(["fast-import", "--quiet"], script.join("\n"))).trim();
 }

@@ -6,6 +6,7 @@ import type { Evidence } from "../review/attribution/evidence.ts";
 import { type RecordedEvidence, together } from "../review/attribution/recorded-evidence.ts";
 import { Published } from "../review/statements/published.ts";
 import { statedEvidence } from "../review/statements/stated-evidence.ts";
+import type { Warn } from "../seal/seal.ts";
 import { loadTrust } from "../store/verify.ts";
 import { refreshStatements } from "./fresh-statements.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
@@ -22,8 +23,6 @@ export interface Known {
 
 /** With neither, statements are fetched when they may have changed. */
 export type FetchChoice = { fetch?: boolean; offline?: boolean };
-
-type Warn = (message: string) => void;
 
 /** It seals what is new in the local logs first. */
 export async function openEvidence(clone: Clone, choice: FetchChoice, warn: Warn): Promise<Known> {

@@ -15,7 +15,7 @@ const isIn = (path: string, folder: string): boolean =>
 const TOOLS_FOLDER = /\/\.?work(tree|space)s\//;
 
 /** A folder as it is on the disk: without links, and with the topmost part of it that is gone. */
-type Found = { real: string; gone?: string };
+type FolderOnDisk = { real: string; gone?: string };
 
 export class Worktrees implements Places {
   /** The `.git` folder that they share. */
@@ -24,7 +24,7 @@ export class Worktrees implements Places {
   readonly tops: string[];
   /** The same, and the path through a link by which the user's shell came here. */
   readonly spellings: string[];
-  readonly #found = new Map<string, Found>();
+  readonly #found = new Map<string, FolderOnDisk>();
   readonly #concerned = new Map<string, boolean>([[UNNAMED_ROOT, true]]);
 
   static async of(clone: Clone): Promise<Worktrees> {
@@ -84,7 +84,7 @@ export class Worktrees implements Places {
     return wasNear || wasNamed ? [real, gone] : [];
   }
 
-  #find(folder: string): Found {
+  #find(folder: string): FolderOnDisk {
     let found = this.#found.get(folder);
     if (found) return found;
     const above = folder === "/" ? undefined : this.#find(dirname(folder));

@@ -3,9 +3,9 @@ import type { Clone } from "../git/clone.ts";
 import type { CommitFacts } from "../git/history.ts";
 import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
 import { signingKey } from "../store/own-key.ts";
-import type { Branch } from "./hook/pushing.ts";
+import type { PushedBranch } from "./hook/pushing.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
-import { type Destination, openRemote, type Remote, type Standing, standingOf } from "./remote.ts";
+import { openRemote, type PushTarget, type Remote, type Standing, standingOf } from "./remote.ts";
 import type { Sending } from "./statement-files.ts";
 import { type Stated, state } from "./stating.ts";
 
@@ -13,8 +13,8 @@ import { type Stated, state } from "./stating.ts";
 const MOST_FORESEEN = { commits: 200, branches: 5 };
 
 export interface PushRequest {
-  to: Destination;
-  branches: Branch[];
+  to: PushTarget;
+  branches: PushedBranch[];
   /** More commits that are pushed with their history. */
   tagged?: string[];
   /** What names the commits to state. By default, they are the pushed ones that the default branch lacks. */
@@ -53,7 +53,7 @@ export async function push(clone: Clone, request: PushRequest): Promise<Pushed> 
 
   const standing = standingOf(signer.publicKey, remote);
   const isFew = stated.own + stated.others.length <= MOST_FORESEEN.commits && tips.length <= MOST_FORESEEN.branches;
-  const foresee = async ({ name, tip }: Branch): Promise<Verdict> => ({
+  const foresee = async ({ name, tip }: PushedBranch): Promise<Verdict> => ({
     branch: name,
     result: await gateStatements(clone, { base: base!, tip }, published, policy),
   });

@@ -9,7 +9,7 @@ import type { TrustEntry } from "../verify/trust.ts";
 import { fetchedStatements, Unsent } from "./statement-files.ts";
 import { defaultBranchOf, policyAt, trustAt } from "./team-files.ts";
 
-export interface Destination {
+export interface PushTarget {
   /** The remote's name, or else its address. */
   name: string;
   /** What git is told to reach: the name, unless pushes go elsewhere than fetches do. */
@@ -17,7 +17,7 @@ export interface Destination {
 }
 
 /** `given` is a name or an address. Git runs a hook once for each address that it pushes to, and says which. */
-export async function destinationOf(clone: Clone, given: string, pushedTo?: string): Promise<Destination> {
+export async function targetOf(clone: Clone, given: string, pushedTo?: string): Promise<PushTarget> {
   for (const name of await clone.remotes()) {
     const urls = await clone.settings(`remote.${name}.url`);
     const pushUrls = await clone.settings(`remote.${name}.pushurl`);
@@ -31,9 +31,9 @@ export async function destinationOf(clone: Clone, given: string, pushedTo?: stri
 }
 
 /** An address may hold a password. */
-export const shownAddress = ({ address }: Destination): string => address.replace(/(?<=:\/\/)[^/]*@/, "");
+export const shownAddress = ({ address }: PushTarget): string => address.replace(/(?<=:\/\/)[^/]*@/, "");
 
-export interface Remote extends Destination {
+export interface Remote extends PushTarget {
   /** Why it could not be reached. All else is then as it was last fetched. */
   fault?: string;
   /** The tip of its default branch. */
@@ -56,7 +56,7 @@ interface Opening {
   others?: string[];
 }
 
-export async function openRemote(clone: Clone, destination: Destination, opening: Opening = {}): Promise<Remote> {
+export async function openRemote(clone: Clone, destination: PushTarget, opening: Opening = {}): Promise<Remote> {
   const { address } = destination;
   const { tip, offline, others = [] } = opening;
   const fetching = offline ? undefined : fetchStatements(clone, address, { withHead: true });
@@ -74,7 +74,7 @@ export async function openRemote(clone: Clone, destination: Destination, opening
 }
 
 /** A fork's default branch lags behind that of `upstream`, by which its pull requests are judged. */
-async function baseOf(clone: Clone, { name, address }: Destination, justFetched: boolean): Promise<string | undefined> {
+async function baseOf(clone: Clone, { name, address }: PushTarget, justFetched: boolean): Promise<string | undefined> {
   const own = await defaultBranchOf(clone, address, { justFetched });
   const isFork = name !== "upstream" && (await clone.remotes()).includes("upstream");
   const upstream = isFork ? await defaultBranchOf(clone, "upstream") : undefined;

@@ -70,7 +70,7 @@ export async function state(
   const judge: SessionJudge = async (runs) =>
     findings.set(runs[0]!.runId, await local.judge(runs, remote.policy, remote.trust)).get(runs[0]!.runId)!;
   const frame = { rules: sessionRulesOf(remote.policy), unread_logs: unread.length };
-  const said = new Said(remote, signer, evidence, judge, frame);
+  const said = new OwnStatements(remote, signer, evidence, judge, frame);
 
   const due: CommitFacts[] = [];
   for (const commit of candidates) if (work.afresh || !(await said.isCurrent(commit.id))) due.push(commit);
@@ -113,7 +113,7 @@ export async function state(
 const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 
 /** What this key has told the remote already. */
-class Said {
+class OwnStatements {
   readonly #remote: Remote;
   readonly #key: string;
   readonly #evidence: RecordedEvidence;

@@ -8,7 +8,7 @@ import { gateStatements, type StatementsResult } from "../review/gate/statements
 import { signingKey } from "../store/own-key.ts";
 import { hookFault } from "./hook/hook.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
-import { type Destination, destinationOf, openRemote, type Remote, type Standing, standingOf } from "./remote.ts";
+import { openRemote, type PushTarget, type Remote, type Standing, standingOf, targetOf } from "./remote.ts";
 import { Unsent } from "./statement-files.ts";
 import { unreadAgents } from "./unread-agents.ts";
 
@@ -29,12 +29,12 @@ export interface Status extends Pick<LocalRuns, "unread"> {
   unstated: UnstatedCommit[];
   /** What the gate would say of this branch now. */
   gate?: StatementsResult;
-  unsent: { to: Destination; waiting: number }[];
+  unsent: { to: PushTarget; waiting: number }[];
 }
 
 export async function statusOf(
   clone: Clone,
-  to: Destination | undefined,
+  to: PushTarget | undefined,
   { offline, warn }: { offline?: boolean; warn(message: string): void },
 ): Promise<Status> {
   const [tip, { publicKey }] = [await clone.find("HEAD"), await signingKey()];
@@ -71,11 +71,11 @@ async function unstatedIn(clone: Clone, gate: StatementsResult, range: string[],
     });
 }
 
-async function unsentIn(clone: Clone, chosen: Destination | undefined): Promise<Status["unsent"]> {
+async function unsentIn(clone: Clone, chosen: PushTarget | undefined): Promise<Status["unsent"]> {
   const places = new Map(chosen ? [[chosen.address, chosen]] : []);
   for (const name of await clone.remotes()) {
     const urls = [...(await clone.settings(`remote.${name}.url`)), ...(await clone.settings(`remote.${name}.pushurl`))];
-    for (const to of await Promise.all(urls.map((url) => destinationOf(clone, url)))) places.set(to.address, to);
+    for (const to of await Promise.all(urls.map((url) => targetOf(clone, url)))) places.set(to.address, to);
   }
   const unsent: Status["unsent"] = [];
   for (const to of places.values()) unsent.push({ to, waiting: (await Unsent.of(clone, to.address)).files().length });

@@ -11,12 +11,12 @@ import { stateCommit } from "../review/statements/stated-commit.ts";
 import { Masker } from "../seal/masking/masker.ts";
 import { signingKey } from "../store/own-key.ts";
 import { openLocalRuns } from "./local-runs.ts";
-import { type Destination, openRemote, type Standing, shownAddress, standingOf } from "./remote.ts";
+import { openRemote, type PushTarget, type Standing, shownAddress, standingOf } from "./remote.ts";
 import type { Sending } from "./statement-files.ts";
 import { state } from "./stating.ts";
 
 export interface WaiveRequest {
-  to: Destination;
+  to: PushTarget;
   revisions: string[];
   reason: string;
   /** The addresses of forks whose statements are to be read, besides those of the clone's remotes. */

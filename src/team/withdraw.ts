@@ -7,7 +7,7 @@ import { publishStatements } from "../git/statement-refs.ts";
 import { RunProofError } from "../lib/errors.ts";
 import { signingKey } from "../store/own-key.ts";
 import { verifyStatement } from "../verify/statement.ts";
-import { type Destination, openRemote, shownAddress } from "./remote.ts";
+import { openRemote, type PushTarget, shownAddress } from "./remote.ts";
 import { filesByKey } from "./statement-files.ts";
 
 export interface Withdrawn {
@@ -21,7 +21,7 @@ export interface Withdrawn {
  * Removes this key's files that name one of the commits, by its id or by its change, and any that are not intact.
  * A file with a wrong signature is no one's word, so it goes from any key's ref. By default, the commits are the branch's.
  */
-export async function withdraw(clone: Clone, from: Destination, revisions?: string[]): Promise<Withdrawn> {
+export async function withdraw(clone: Clone, from: PushTarget, revisions?: string[]): Promise<Withdrawn> {
   const own = fingerprintOf((await signingKey()).publicKey);
   const { fault, base, unsent } = await openRemote(clone, from);
   if (fault) throw new RunProofError(`cannot reach ${shownAddress(from)}, so nothing is withdrawn (${fault})`);

@@ -5,9 +5,9 @@ import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { pushingOf } from "../../team/hook/pushing.ts";
 import { type Pushed, push } from "../../team/push.ts";
-import { type Destination, destinationOf, shownAddress } from "../../team/remote.ts";
+import { type PushTarget, shownAddress, targetOf } from "../../team/remote.ts";
 import { Unsent } from "../../team/statement-files.ts";
-import { chosenDestination, pushCommandFor, pushedLines, revisionsOf, short, some, unsentLines } from "../pushed.ts";
+import { chosenTarget, pushCommandFor, pushedLines, revisionsOf, short, some, unsentLines } from "../pushed.ts";
 import { EXIT, note, print, printJson, warn } from "../terminal.ts";
 
 type PushFlags = { remote?: string; withdraw?: true; dryRun?: true; json?: true; hook?: true };
@@ -39,7 +39,7 @@ const capitalised = (line: string): string => line.replace(/^(?![0-9a-f]{12})\w/
 
 async function pushByHand(range: string[], { dryRun, json, ...flags }: PushFlags): Promise<void> {
   const clone = await Clone.open();
-  const to = await chosenDestination(clone, flags.remote);
+  const to = await chosenTarget(clone, flags.remote);
   const revisions = range.length > 0 ? revisionsOf(range) : undefined;
   if (flags.withdraw) return takeBack(clone, to, revisions, json);
   const tip = await clone.find("HEAD");
@@ -62,7 +62,7 @@ function factsOf({ remote, commits, unstated, verdicts, ...pushed }: Pushed) {
   };
 }
 
-async function takeBack(clone: Clone, from: Destination, revisions?: string[], json?: true): Promise<void> {
+async function takeBack(clone: Clone, from: PushTarget, revisions?: string[], json?: true): Promise<void> {
   const withdrawn = await (await import("../../team/withdraw.ts")).withdraw(clone, from, revisions);
   const { files, alsoNamed } = withdrawn;
   if (json) return printJson(withdrawn);
@@ -83,7 +83,7 @@ async function pushInHook([name = "origin", address]: string[]): Promise<void> {
   const clone = await Clone.open();
   clone.patience = patience;
   const [to, pushing] = await Promise.all([
-    destinationOf(clone, name, address),
+    targetOf(clone, name, address),
     pushingOf(clone, name, readFileSync(0, "utf8")),
   ]);
   const { branches, tagged, dryRun } = pushing;

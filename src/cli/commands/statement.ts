@@ -5,9 +5,9 @@ import { commitsIn } from "../../git/history.ts";
 import { RunProofError } from "../../lib/errors.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
 import { decode } from "../../lib/json/bytes.ts";
-import type { Checked } from "../../review/statements/published.ts";
+import type { NamedResult } from "../../review/statements/published.ts";
 import { openRemote, shownAddress } from "../../team/remote.ts";
-import { chosenDestination } from "../pushed.ts";
+import { chosenTarget } from "../pushed.ts";
 import { printJson, warn } from "../terminal.ts";
 
 type StatementFlags = { out?: string; remote?: string; waiver?: true };
@@ -25,7 +25,7 @@ export function define(command: Command): void {
 async function save(revision: string, { out, waiver, ...flags }: StatementFlags): Promise<void> {
   const clone = await Clone.open();
   const id = await clone.commit(revision);
-  const from = await chosenDestination(clone, flags.remote);
+  const from = await chosenTarget(clone, flags.remote);
   const name = shownAddress(from);
   const { published, fault } = await openRemote(clone, from);
   if (fault) warn(`the statements of ${name} were not fetched (${fault})`);
@@ -35,7 +35,7 @@ async function save(revision: string, { out, waiver, ...flags }: StatementFlags)
 
   const kind = waiver ? "waiver" : "statement";
   const found = await published.check("commit", ...names);
-  const isOwn = (one: Checked): boolean => one[kind]!.commits.some((commit) => commit.id === id);
+  const isOwn = (one: NamedResult): boolean => one[kind]!.commits.some((commit) => commit.id === id);
   const [best] = found
     .filter((one) => one[kind])
     .sort(

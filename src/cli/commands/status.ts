@@ -3,13 +3,13 @@ import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
 import { shownAddress } from "../../team/remote.ts";
 import { type Status, statusOf } from "../../team/status.ts";
-import { chosenDestination, pushCommandFor, STANDING, short, some } from "../pushed.ts";
+import { chosenTarget, pushCommandFor, STANDING, short, some } from "../pushed.ts";
 import { print, printJson, warn } from "../terminal.ts";
 
 type StatusFlags = { remote?: string; offline?: true; json?: true };
 
 /** With a remedy, it is a gap. */
-type Line = { topic: string; message: string; remedy?: string };
+type StatusLine = { topic: string; message: string; remedy?: string };
 
 const MOST_LISTED = 10;
 
@@ -24,7 +24,7 @@ export function define(command: Command): void {
 
 async function show({ remote: named, offline, json }: StatusFlags): Promise<void> {
   const clone = await Clone.open();
-  const to = named || (await clone.remotes()).length > 0 ? await chosenDestination(clone, named) : undefined;
+  const to = named || (await clone.remotes()).length > 0 ? await chosenTarget(clone, named) : undefined;
   const status = await statusOf(clone, to, { offline, warn });
   const lines = [...ofMachine(status), ...ofRemote(status)];
   const gaps = lines.filter(({ remedy }) => remedy);
@@ -40,7 +40,7 @@ async function show({ remote: named, offline, json }: StatusFlags): Promise<void
   print(gaps.length > 0 ? `${counted(gaps.length, "gap")}.` : "No gaps.");
 }
 
-function factsOf({ hookFault, watcher, remote, unsent, gate, ...facts }: Status, gaps: Line[]) {
+function factsOf({ hookFault, watcher, remote, unsent, gate, ...facts }: Status, gaps: StatusLine[]) {
   return {
     gaps,
     hook: hookFault === undefined,
@@ -52,7 +52,7 @@ function factsOf({ hookFault, watcher, remote, unsent, gate, ...facts }: Status,
   };
 }
 
-function* ofMachine({ hookFault, watcher, remote, sessions, ...status }: Status): Iterable<Line> {
+function* ofMachine({ hookFault, watcher, remote, sessions, ...status }: Status): Iterable<StatusLine> {
   yield { topic: "hook", message: hookFault?.[0] ?? "each push is stated", remedy: hookFault?.[1] };
   const isNeeded = remote?.policy.grade === "receipted";
   if (watcher) yield { topic: "watcher", message: `running, as process ${watcher}` };
@@ -77,7 +77,7 @@ function* ofMachine({ hookFault, watcher, remote, sessions, ...status }: Status)
   }
 }
 
-function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: Status): Iterable<Line> {
+function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: Status): Iterable<StatusLine> {
   if (!remote)
     return yield { topic: "remote", message: "this clone has none", remedy: "Add one with `git remote add`" };
   if (remote.fault) {

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { type Waived, waive } from "../../team/waive.ts";
 import { collect } from "../option-values.ts";
-import { chosenDestination, placeOf, revisionsOf, short, some, unsentLines } from "../pushed.ts";
+import { chosenTarget, placeOf, revisionsOf, short, some, unsentLines } from "../pushed.ts";
 import { EXIT, print, printJson, warn } from "../terminal.ts";
 
 type WaiveFlags = { reason: string; remote?: string; fork?: string[]; json?: true };
@@ -29,7 +29,7 @@ async function waiveCommits(range: string[], { reason, remote, fork = [], json }
   const clone = await Clone.open();
   const remotes = await clone.remotes();
   // The branch of a fork's pull request pushes to the fork, which is not where the gate runs.
-  const to = await chosenDestination(clone, remote ?? ["upstream", "origin"].find((name) => remotes.includes(name)));
+  const to = await chosenTarget(clone, remote ?? ["upstream", "origin"].find((name) => remotes.includes(name)));
   const waived = await waive(clone, { to, revisions: revisionsOf(range), reason, forks: fork, warn });
   if (json) printJson(waived);
   else for (const line of [...linesOf(waived), ...unsentLines(waived, to)]) print(line);

@@ -24,7 +24,7 @@ interface HiddenFailure {
   remedy: string;
 }
 
-type Found = HiddenFailure | undefined;
+type FoundForm = HiddenFailure | undefined;
 
 const because = (reason: string, remedy: string): HiddenFailure => ({ reason, remedy });
 const JOIN = "Join its commands with &&";
@@ -34,7 +34,7 @@ const FALLBACK = because("what follows || can succeed after a failure", "Leave t
 const CONDITION = because("the failure of a condition is not heeded", `${JOIN}, or end that branch with \`exit 1\``);
 
 /** Where in the text a command stands. */
-interface Place {
+interface CommandPlace {
   errexit: boolean;
   pipefail: boolean;
   /** The shell ignores `-e` here: in a condition, or to the left of `&&` or `||`. */
@@ -46,30 +46,30 @@ interface Place {
 }
 
 /** Says what could hide a failure, if anything. `strict` is for a shell with `-e` and `pipefail`. */
-export const hiddenFailure = (text: string, strict: boolean): Found =>
+export const hiddenFailure = (text: string, strict: boolean): FoundForm =>
   inText(text, { errexit: strict, pipefail: strict });
 
-function inText(text: string, options: Pick<Place, "errexit" | "pipefail">): Found {
+function inText(text: string, options: Pick<CommandPlace, "errexit" | "pipefail">): FoundForm {
   const { commands, errors = [] } = parse(text);
   if (errors.length > 0) return because("it cannot be read as shell", "Correct it");
   if (commands.length === 0) return because("it has no command", "Give the command that runs the tests");
-  const seen: Place["seen"] = {};
+  const seen: CommandPlace["seen"] = {};
   const found = inList(commands, { ...options, isTested: false, isFollowed: false, seen });
   // In `test -f out || echo missing`, the question is the check.
   return found ?? (seen.question && !seen.work ? CONDITION : undefined);
 }
 
-function firstOf<T>(items: readonly T[], look: (item: T) => Found): Found {
+function firstOf<T>(items: readonly T[], look: (item: T) => FoundForm): FoundForm {
   return items.map(look).find(Boolean);
 }
 
-const tested = (place: Place): Place => ({ ...place, isTested: true, isFollowed: false });
+const tested = (place: CommandPlace): CommandPlace => ({ ...place, isTested: true, isFollowed: false });
 
 /** For what fails only by its status, and so relies on `-e` to end the shell. */
-const unheeded = ({ isFollowed, errexit, isTested }: Place): Found =>
+const unheeded = ({ isFollowed, errexit, isTested }: CommandPlace): FoundForm =>
   isFollowed && (isTested || !errexit) ? GOES_ON : undefined;
 
-function inList(statements: readonly Bash.Statement[], outer: Place): Found {
+function inList(statements: readonly Bash.Statement[], outer: CommandPlace): FoundForm {
   const place = { ...outer };
   for (const [at, { command, background }] of statements.entries()) {
     if (background) return because("nothing heeds a command before &", SCRIPT);
@@ -87,7 +87,7 @@ function inList(statements: readonly Bash.Statement[], outer: Place): Found {
   return undefined;
 }
 
-function inNode(node: Bash.SyntaxNode, place: Place): Found {
+function inNode(node: Bash.SyntaxNode, place: CommandPlace): FoundForm {
   const alone = { ...place, isFollowed: false };
   switch (node.type) {
     case "Command":
@@ -132,20 +132,20 @@ function inNode(node: Bash.SyntaxNode, place: Place): Found {
 }
 
 /** A question, such as `test -d deps`, may be answered no without anything having failed. */
-function asks(node: Bash.SyntaxNode, { seen }: Place): boolean {
+function asks(node: Bash.SyntaxNode, { seen }: CommandPlace): boolean {
   seen.question ||= isQuestion(node);
   return isQuestion(node);
 }
 
 /** `! grep -r TODO src` is a check of its own, though `-e` never heeds it. */
-function inNegation(node: Bash.Pipeline, place: Place): Found {
+function inNegation(node: Bash.Pipeline, place: CommandPlace): FoundForm {
   if (!isQuestion(node)) return because("! turns a failure into a success", SCRIPT);
   place.seen.work = true;
   return place.isFollowed ? GOES_ON : undefined;
 }
 
 /** The chain as far as its command at `last`. */
-function inChain(chain: Bash.AndOr, last: number, place: Place): Found {
+function inChain(chain: Bash.AndOr, last: number, place: CommandPlace): FoundForm {
   const command = chain.commands[last]!;
   if (last === 0) return inNode(command, place);
   if (chain.operators[last - 1] === "&&")
@@ -156,12 +156,12 @@ function inChain(chain: Bash.AndOr, last: number, place: Place): Found {
 }
 
 /** What runs after a failure, and itself always fails. */
-function inHandler(handling: ReturnType<typeof alwaysFails>, place: Place): Found {
+function inHandler(handling: ReturnType<typeof alwaysFails>, place: CommandPlace): FoundForm {
   place.seen.work = true;
   return handling === "exits" ? undefined : unheeded(place);
 }
 
-function inIf(node: Bash.If, place: Place): Found {
+function inIf(node: Bash.If, place: CommandPlace): FoundForm {
   const negated = negatedIn(node.clause);
   const [onFailure, onSuccess] = negated ? [node.then, node.else] : [node.else, node.then];
   if (node.elif.length === 0 && onFailure && alwaysFails(onFailure) && !isQuestion(node.clause)) {
@@ -174,7 +174,7 @@ function inIf(node: Bash.If, place: Place): Found {
   return firstOf(bodies, (body) => (alwaysFails(body) ? inHandler(alwaysFails(body), place) : inNode(body, place)));
 }
 
-function inCommand(node: Bash.Command, place: Place): Found {
+function inCommand(node: Bash.Command, place: CommandPlace): FoundForm {
   if (alwaysFails(node)) return inHandler(alwaysFails(node), place);
   const program = programOf(node);
   if (!/^(echo|printf|true|:|cat|tail)$/.test(program.name ?? "?")) place.seen.work = true;
@@ -188,12 +188,12 @@ function inCommand(node: Bash.Command, place: Place): Found {
 const steering = (name: string): HiddenFailure =>
   because(`\`${name}\` can change what runs, or the status with which it ends`, SCRIPT);
 
-const inSubstitutions = (node: Bash.SyntaxNode): Found =>
+const inSubstitutions = (node: Bash.SyntaxNode): FoundForm =>
   substitutesWork(node)
     ? because("nothing heeds a failure inside $(…)", "Assign it first, as in `out=$(…) && …`")
     : undefined;
 
-function inProgram(program: Program): Found {
+function inProgram(program: Program): FoundForm {
   const { name = "", words, args, input } = program;
   const texts = textsOf(args);
   if (STEERS.has(name)) return steering(name);

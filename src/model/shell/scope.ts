@@ -2,7 +2,7 @@
 import type { SyntaxNode } from "unbash";
 import { listedBy, UNSEEN } from "./found.ts";
 import { literal, nameSet, type Program, pathFrom, type ShellWord, SOMEWHERE } from "./program.ts";
-import type { Variables } from "./words.ts";
+import type { ShellVariables } from "./words.ts";
 
 /** It is never changed in place, so a branch that changes nothing ends with the same object. */
 export interface Scope {
@@ -10,7 +10,7 @@ export interface Scope {
   /** Where `cd -` and `popd` lead. */
   readonly previous?: ShellWord;
   readonly pushed?: readonly ShellWord[];
-  readonly variables: Variables;
+  readonly variables: ShellVariables;
   readonly functions: ReadonlyMap<string, SyntaxNode>;
 }
 

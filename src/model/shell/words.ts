@@ -5,10 +5,10 @@ import { nameFoundBy } from "./found.ts";
 import { atRunTime, concat, isKnown, literal, type Program, type ShellWord, spaced } from "./program.ts";
 
 /** Each variable that the text has set, as a list: an array has several items. `@` has the arguments. */
-export type Variables = ReadonlyMap<string, ShellWord[]>;
+export type ShellVariables = ReadonlyMap<string, ShellWord[]>;
 
 export interface Expander {
-  variables: Variables;
+  variables: ShellVariables;
   /** Is given each part that is known only at run time, and gives the programs in it. */
   visit(part: SyntaxNode): Program[];
   /** Is told of the work done, and throws if it is too much. */
@@ -84,7 +84,7 @@ function unmasked(word: ShellWord): ShellWord {
   return last ? { ...word, knownFrom: Math.max(word.knownFrom, last.index + last[0].length) } : word;
 }
 
-function lookUp(part: WordPart, variables: Variables): ShellWord[] | undefined {
+function lookUp(part: WordPart, variables: ShellVariables): ShellWord[] | undefined {
   if (part.type === "SimpleExpansion") return itemsOf(part.text.slice(1), "0", variables);
   if (part.type !== "ParameterExpansion" || part.prefix) return undefined;
   const values = itemsOf(part.parameter, part.index?.text ?? "0", variables);
@@ -94,7 +94,7 @@ function lookUp(part: WordPart, variables: Variables): ShellWord[] | undefined {
   return keepsValue && values?.[0]?.text && isKnown(values[0]) ? values : undefined;
 }
 
-function itemsOf(name: string, index: string, variables: Variables): ShellWord[] | undefined {
+function itemsOf(name: string, index: string, variables: ShellVariables): ShellWord[] | undefined {
   if (name === "@" || name === "*") return variables.get("@");
   if (/^[1-9]\d*$/.test(name)) return itemsOf("@", "@", variables)?.slice(Number(name) - 1, Number(name));
   if (index === "@" || index === "*") return variables.get(name);

@@ -24,7 +24,7 @@ export type RecordedEdit = CallPlace & Spelling;
 /** Its paths are absolute, and `*` in one stands for anything. */
 export type RecordedTouch = CallPlace & { names: string[]; sweeps: string[]; discards: string[]; commits?: true };
 
-export interface RecordedCalls {
+export interface CallsOfRun {
   /** By absolute path. */
   edits: Map<string, RecordedEdit[]>;
   touches: RecordedTouch[];
@@ -41,7 +41,7 @@ const READS_KEPT = 64;
 const LINE_NUMBER = /^\s*\d+(→|\t|\| |: )/;
 
 export class CallReader {
-  readonly #calls: RecordedCalls = { edits: new Map(), touches: [], prompts: [] };
+  readonly #calls: CallsOfRun = { edits: new Map(), touches: [], prompts: [] };
   readonly #landmarks: Landmarks;
   readonly #activity: Activity;
   /** Calls that have no result yet. */
@@ -73,7 +73,7 @@ export class CallReader {
   };
 
   /** A call with no result counts: some agents log none, and a command that pushes has not ended yet. */
-  end(): RecordedCalls {
+  end(): CallsOfRun {
     for (const seq of this.#open.keys()) this.#answered(seq);
     const { start, end, root } = this.#landmarks;
     if (start && end && this.#lastScript) {

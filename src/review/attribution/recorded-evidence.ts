@@ -4,7 +4,7 @@ import type { StatedRun } from "../../format/statement.ts";
 import { fitsParts } from "../../model/text.ts";
 import type { Edit, Evidence, Origin, Unspelled } from "./evidence.ts";
 import { startOf } from "./lines.ts";
-import type { RecordedCalls, RecordedEdit, RecordedTouch } from "./recorded-calls.ts";
+import type { CallsOfRun, RecordedEdit, RecordedTouch } from "./recorded-calls.ts";
 import type { RecordedRun, RunHead } from "./recorded-run.ts";
 import { Sessions } from "./sessions.ts";
 
@@ -88,7 +88,7 @@ export class RecordedEvidence implements Evidence {
   promptOf({ run, event }: Origin): string | undefined {
     const heads = this.sessions.runsOf(run.session);
     const own = heads.findIndex(({ runId }) => runId === run.runId);
-    const before = ([seq]: RecordedCalls["prompts"][number], at: number): boolean => at < own || seq < event;
+    const before = ([seq]: CallsOfRun["prompts"][number], at: number): boolean => at < own || seq < event;
     for (let at = own; at >= 0; at--) {
       const prompt = this.#restOf(heads[at]!).prompts.findLast((one) => before(one, at));
       if (prompt) return prompt[1];

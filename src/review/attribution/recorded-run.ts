@@ -10,7 +10,7 @@ import type { EventListener } from "../../verify/event.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { recordersChecks } from "../gate/checks.ts";
 import { Landmarks } from "../gate/landmarks.ts";
-import { CallReader, type RecordedCalls } from "./recorded-calls.ts";
+import { CallReader, type CallsOfRun } from "./recorded-calls.ts";
 
 /** What places a run among the others. */
 export interface RunHead {
@@ -35,7 +35,7 @@ export interface RunHead {
   firstCallAt: number;
 }
 
-export interface RecordedRun extends RecordedCalls {
+export interface RecordedRun extends CallsOfRun {
   head: RunHead;
   /** All that may be made public of it. */
   stated: StatedRun;

@@ -10,7 +10,7 @@ import { held, noted, type RuleFinding, refused } from "./finding.ts";
 import { resolveFrom } from "./folders.ts";
 import { commitsToJudge, TOO_SHALLOW } from "./range.ts";
 
-export interface Branch {
+export interface GatedBranch {
   /** The ids of commits. */
   base: string;
   tip: string;
@@ -34,13 +34,13 @@ export class Accounting {
   }
 
   /** `runs` are accepted proofs, in order. */
-  async judge(runs: ExaminedProof[], { base, tip, changed }: Branch, refuse: boolean): Promise<RuleFinding[]> {
+  async judge(runs: ExaminedProof[], { base, tip, changed }: GatedBranch, refuse: boolean): Promise<RuleFinding[]> {
     const objection = (message: string): RuleFinding => (refuse ? refused : noted)("unaccounted", message);
     const clone = await Clone.open();
     const commits = await commitsToJudge(clone, [tip, `^${base}`]);
     if (!commits) return [objection(`cannot be decided: ${TOO_SHALLOW}`)];
 
-    const [agent, possible, unrecorded] = [new Tally(), new Tally(), new Tally()];
+    const [agent, possible, unrecorded] = [new ClassTotal(), new ClassTotal(), new ClassTotal()];
     for await (const { commit, files } of attribute(clone, commits, this.#evidenceOf(runs))) {
       for (const { diff, lines, rest } of files) {
         if (!changed.has(diff.path) && !changed.has(diff.from ?? diff.path)) continue;
@@ -91,7 +91,7 @@ export class Accounting {
 }
 
 /** The changes of one class. A file may change in no line, as a binary one does. */
-class Tally {
+class ClassTotal {
   readonly files = new Set<string>();
   readonly #commits = new Set<string>();
   #lines = 0;

@@ -3,7 +3,7 @@ import { fingerprintOf } from "../../format/keys.ts";
 import type { CommitName, StatedFinding, StatedSession, Statement } from "../../format/statement.ts";
 import type { SignedBy } from "../../verify/result.ts";
 import type { CreditedCommit } from "../attribution/attribute.ts";
-import type { Checked, Published, SignedStatement, SignedWaiver } from "../statements/published.ts";
+import type { NamedResult, Published, SignedStatement, SignedWaiver } from "../statements/published.ts";
 import type { Policy } from "./policy.ts";
 import { sessionRulesOf } from "./session.ts";
 
@@ -18,7 +18,7 @@ export interface CommitRecord {
   statements: SignedStatement[];
   waivers: SignedWaiver[];
   /** Files on it that are not intact, or whose key may not vouch for it. */
-  rejected: Checked[];
+  rejected: NamedResult[];
   /** The rules that its latest statement did not go by. */
   stale: string[];
   sessions: Map<string, StatedSession>;
@@ -77,9 +77,9 @@ export async function recordOf(credited: CreditedCommit, published: Published, p
   return { statements, waivers, rejected, stale, sessions, objections };
 }
 
-type Rule = Statement["rules"][number];
+type StatedRule = Statement["rules"][number];
 
-const goesBy = ({ rules }: Statement, { rule, hash }: Rule): boolean =>
+const goesBy = ({ rules }: Statement, { rule, hash }: StatedRule): boolean =>
   rules.some((one) => one.rule === rule && one.hash === hash);
 
 type SessionView = SignedStatement & { session: StatedSession; events: number };
@@ -94,7 +94,7 @@ async function viewsOf(id: string, published: Published): Promise<SessionView[]>
 }
 
 /** A session grows, and what was undecided in the middle of a call is later decided. So each key's fullest word counts. */
-function objectionsUnder(rule: Rule, id: string, views: SessionView[]): Objection[] {
+function objectionsUnder(rule: StatedRule, id: string, views: SessionView[]): Objection[] {
   const signers = [...new Set(views.map(({ signer }) => signer.publicKey))];
   const findings = signers.flatMap((key) => {
     const own = views.filter(({ signer }) => signer.publicKey === key);

@@ -1,13 +1,13 @@
 // What the gate says of commits, from their records: each thing once, with the command that mends it.
 import { counted } from "../../lib/counted.ts";
 import type { CreditedCommit } from "../attribution/attribute.ts";
-import type { Checked } from "../statements/published.ts";
+import type { NamedResult } from "../statements/published.ts";
 import { type CommitRecord, nameOfSigner, type Objection, waiverOf } from "./commit-record.ts";
 import { noted, quoted, type RuleFinding, refused, shortId } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 
 /** Its message still lacks the command, whose range is known only when every commit has been seen. */
-type Draft = RuleFinding & { command?: keyof typeof COMMANDS };
+type OpenFinding = RuleFinding & { command?: keyof typeof COMMANDS };
 
 const COMMANDS = {
   waive: (range: string) => `runproof waive ${range} --reason TEXT`,
@@ -16,7 +16,7 @@ const COMMANDS = {
 
 export class CommitFindings {
   readonly #policy: Policy;
-  readonly #drafts = new Map<string, Draft>();
+  readonly #drafts = new Map<string, OpenFinding>();
   #commits = 0;
 
   constructor(policy: Policy) {
@@ -57,12 +57,12 @@ export class CommitFindings {
 
 const union = <T>(known: T[] = [], more: T[]): T[] => [...new Set([...known, ...more])];
 
-function edited({ name, errors }: Checked): Draft {
+function edited({ name, errors }: NamedResult): OpenFinding {
   const message = `the statement ${name} was edited or damaged (${errors[0]!.message}). Its key's holder removes it with`;
   return { ...refused("statements", message), command: "withdraw" };
 }
 
-function ofCoverage({ statements, waivers: [waiver], rejected, stale }: CommitRecord): Draft[] {
+function ofCoverage({ statements, waivers: [waiver], rejected, stale }: CommitRecord): OpenFinding[] {
   const unread = statements.at(-1)?.statement.unread_logs;
   if (unread !== undefined && stale.length === 0)
     return unread > 0
@@ -74,7 +74,7 @@ function ofCoverage({ statements, waivers: [waiver], rejected, stale }: CommitRe
   return [refused("statements", `${what}. On this branch, the author runs \`runproof push\``)];
 }
 
-function whyUncovered(rejected: Checked[]): string {
+function whyUncovered(rejected: NamedResult[]): string {
   const { signer, statement } = rejected.findLast(({ statement }) => statement) ?? {};
   if (!signer)
     return "no trusted statement. On this branch, the author runs `runproof push`, or else any trusted key accepts it with";
@@ -88,7 +88,12 @@ function whyUncovered(rejected: Checked[]): string {
   return `${opening} the base does not trust${admits}. ${advice}`;
 }
 
-function ofObjection(objection: Objection, credited: CreditedCommit, record: CommitRecord, policy: Policy): Draft[] {
+function ofObjection(
+  objection: Objection,
+  credited: CreditedCommit,
+  record: CommitRecord,
+  policy: Policy,
+): OpenFinding[] {
   const { rule, run_id: run, event, signers } = objection;
   // The commit's own refusal has said so already.
   if (event === 0 && record.stale.includes(rule) && record.waivers.length === 0) return [];

@@ -19,7 +19,7 @@ import type { VerifyOptions } from "../../verify/verify.ts";
 /** A file that should be a statement or a waiver, and where it was found. */
 export type StatementFile = { name: string; bytes: Uint8Array };
 
-export type Checked = StatementResult & StatementFile;
+export type NamedResult = StatementResult & StatementFile;
 export type SignedStatement = { name: string; signer: SignedBy; statement: Statement };
 export type SignedWaiver = { name: string; signer: SignedBy; waiver: Waiver };
 
@@ -34,7 +34,7 @@ export class Published {
   readonly #options: Pick<VerifyOptions, "trust" | "signers">;
   readonly #files = new Map<string, Set<StatementFile>>();
   readonly #starts = new Map<string, Set<string>>();
-  readonly #results = new Map<StatementFile, Promise<Checked>>();
+  readonly #results = new Map<StatementFile, Promise<NamedResult>>();
 
   constructor(files: StatementFile[], options: Pick<VerifyOptions, "trust" | "signers">) {
     this.#options = options;
@@ -69,7 +69,7 @@ export class Published {
   }
 
   /** Everything on these topics, with its verdict. */
-  check(topic: Topic, ...names: string[]): Promise<Checked[]> {
+  check(topic: Topic, ...names: string[]): Promise<NamedResult[]> {
     return Promise.all(
       this.#filesOn(topic, names).map((file) => {
         const verify = async () => ({ ...(await verifyStatement(file.bytes, this.#options)), ...file });
@@ -89,7 +89,7 @@ export class Published {
   }
 
   /** Of the files that were asked about so far, those that are not verified. */
-  async rejected(): Promise<Checked[]> {
+  async rejected(): Promise<NamedResult[]> {
     return (await Promise.all(this.#results.values())).filter(({ valid }) => !valid);
   }
 

@@ -9,10 +9,10 @@ const GENERATIONS = 12;
 /** These hold no work that could be merged. */
 const NOT_CODE = /^refs\/(runproof|notes\/|remotes\/|replace\/|stash$)/;
 
-export type Branch = { name: string; tip: string };
+export type PushedBranch = { name: string; tip: string };
 
 export interface Pushing {
-  branches: Branch[];
+  branches: PushedBranch[];
   /** The commits that the pushed tags name. */
   tagged: string[];
   dryRun: boolean;

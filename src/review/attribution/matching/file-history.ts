@@ -6,10 +6,10 @@ import type { Edit } from "../evidence.ts";
 import { hasWord, type Key, newIn, tally } from "../lines.ts";
 import { mayRewrite, rewritesOf } from "./rewrites.ts";
 
-export type Side = "before" | "after";
+export type DiffSide = "before" | "after";
 
 /** A line of an edit. */
-export type Place = { edit: Edit; at: number };
+export type EditLine = { edit: Edit; at: number };
 
 /** A time at which all that was not committed in the file was thrown away. */
 export type Discard = { at: number; worktree: string };
@@ -33,12 +33,12 @@ export class FileHistory {
   /** Those that replaced all of the file. */
   readonly whole: Edit[] = [];
   hasPrints = false;
-  readonly #places = { before: new Map<Key, Place[]>(), after: new Map<Key, Place[]>() };
+  readonly #places = { before: new Map<Key, EditLine[]>(), after: new Map<Key, EditLine[]>() };
   readonly #masked = new Map<Key, string[]>();
   /** For each line that was taken out again, when. */
   readonly #ends = new Map<Edit, Map<number, number>>();
   /** In each worktree, the added lines that still stand: every copy, and how many of them are left. */
-  readonly #standing = new Map<string | undefined, Map<Key, { copies: Place[]; left: number }>>();
+  readonly #standing = new Map<string | undefined, Map<Key, { copies: EditLine[]; left: number }>>();
 
   static async of(edits: Edit[], discards: Discard[], past: WorktreePast): Promise<FileHistory> {
     const history = new FileHistory();
@@ -50,11 +50,11 @@ export class FileHistory {
     return history;
   }
 
-  placesOf(side: Side, key: Key): Place[] {
+  placesOf(side: DiffSide, key: Key): EditLine[] {
     return this.#places[side].get(key) ?? [];
   }
 
-  stoodAt({ edit, at }: Place, time: number): boolean {
+  stoodAt({ edit, at }: EditLine, time: number): boolean {
     return time <= (this.#ends.get(edit)?.get(at) ?? Infinity);
   }
 
@@ -64,7 +64,7 @@ export class FileHistory {
     return undefined;
   }
 
-  #standingIn(worktree: string | undefined): Map<Key, { copies: Place[]; left: number }> {
+  #standingIn(worktree: string | undefined): Map<Key, { copies: EditLine[]; left: number }> {
     return this.#standing.get(worktree) ?? this.#standing.set(worktree, new Map()).get(worktree)!;
   }
 
@@ -144,7 +144,7 @@ export class FileHistory {
     return widened;
   }
 
-  #end({ edit, at }: Place, time: number): void {
+  #end({ edit, at }: EditLine, time: number): void {
     this.#ends.set(edit, (this.#ends.get(edit) ?? new Map()).set(at, time));
   }
 
@@ -163,7 +163,7 @@ export class FileHistory {
 }
 
 function reverses(edit: Edit, earlier: Edit): boolean {
-  const changedIn = (side: Side, { [side]: { keys, changed } }: Edit): string =>
+  const changedIn = (side: DiffSide, { [side]: { keys, changed } }: Edit): string =>
     keys.filter((key, at) => key && changed[at]).join("\n");
   return (
     changedIn("after", edit) === changedIn("before", earlier) &&

@@ -3,7 +3,7 @@ import { NO_PRINT } from "../../../format/statement.ts";
 import type { Edit, Origin } from "../evidence.ts";
 import { DISTINCT, hasWord, type Key, printOf } from "../lines.ts";
 import type { FileCredits } from "./file-credits.ts";
-import type { Side } from "./file-history.ts";
+import type { DiffSide } from "./file-history.ts";
 
 /** A write of the whole file does not say what it replaced. It removed a hunk's lines if it has the hunk's result. */
 export function matchWhatWritesDropped(file: FileCredits): void {
@@ -21,7 +21,7 @@ export function matchWhatWritesDropped(file: FileCredits): void {
 }
 
 /** A statement of this very change may credit lines that it gives no print of, beside none that it does. */
-export function matchUnprinted(file: FileCredits, side: Side): void {
+export function matchUnprinted(file: FileCredits, side: DiffSide): void {
   for (const edit of new Set(file.histories.flatMap((one) => one.placesOf(side, NO_PRINT).map(({ edit }) => edit)))) {
     if (!file.commit.owns(edit) || file.used[side].has(edit)) continue;
     for (const { hunk, at } of file.allOpen(side).slice(0, edit[side].keys.length))
@@ -33,7 +33,7 @@ export function matchUnprinted(file: FileCredits, side: Side): void {
  * A short line says nothing by itself, so it goes with a credited line beside it if a call of this commit has one like
  * it left over. White space is ignored, so a blank line always does.
  */
-export async function joinShortLines(file: FileCredits, side: Side): Promise<void> {
+export async function joinShortLines(file: FileCredits, side: DiffSide): Promise<void> {
   const left = await shortLinesLeft(file, side);
   const takeLeft = (key: Key): Origin | undefined => left.get(key)?.pop() ?? takeStated(file, side, key);
   for (const [hunk, { keys }] of file.hunks[side].entries()) {
@@ -49,7 +49,7 @@ export async function joinShortLines(file: FileCredits, side: Side): Promise<voi
 }
 
 /** For each short line, the calls that have one left. */
-async function shortLinesLeft(file: FileCredits, side: Side): Promise<Map<Key, Origin[]>> {
+async function shortLinesLeft(file: FileCredits, side: DiffSide): Promise<Map<Key, Origin[]>> {
   const left = new Map<Key, Origin[]>();
   for (const [edit, used] of file.used[side]) {
     if (edit.kind === "prints") continue;
@@ -65,7 +65,7 @@ async function shortLinesLeft(file: FileCredits, side: Side): Promise<Map<Key, O
 }
 
 /** A statement may have one call's lines in several blocks, and a print does not show how long its line is. */
-function takeStated(file: FileCredits, side: Side, key: Key): Origin | undefined {
+function takeStated(file: FileCredits, side: DiffSide, key: Key): Origin | undefined {
   const used = file.used[side];
   const isOfCommit = ({ run, event }: Origin): boolean =>
     [...used.keys()].some(({ origin }) => origin.event === event && origin.run.runId === run.runId);

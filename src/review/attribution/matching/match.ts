@@ -2,7 +2,7 @@
 import { NO_PRINT } from "../../../format/statement.ts";
 import type { Edit } from "../evidence.ts";
 import { DISTINCT, hasWord, type Key, type Passage, printOf } from "../lines.ts";
-import type { FileHistory, Side } from "./file-history.ts";
+import type { DiffSide, FileHistory } from "./file-history.ts";
 
 /** Lines `start` to `end` of a hunk are those of the edit, `offset` further on. */
 export interface Match {
@@ -19,7 +19,7 @@ const TRIED = 12;
 
 export function matchesIn(
   hunks: Passage[],
-  side: Side,
+  side: DiffSide,
   history: FileHistory,
   isInTime: (edit: Edit) => boolean,
 ): Match[] {
@@ -69,7 +69,7 @@ function extent(lines: Key[], others: Key[], at: number, offset: number): { star
  */
 export function isTelling(
   { edit, start, end }: Match,
-  side: Side,
+  side: DiffSide,
   keys: Key[],
   isCommon: (key: Key) => boolean,
 ): boolean {

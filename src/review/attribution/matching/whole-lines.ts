@@ -2,14 +2,14 @@
 import type { Edit, Origin } from "../evidence.ts";
 import { type Key, tally } from "../lines.ts";
 import type { FileCredits } from "./file-credits.ts";
-import type { Side } from "./file-history.ts";
+import type { DiffSide } from "./file-history.ts";
 import { isTelling, type Match, matchesIn } from "./match.ts";
 
 /** A line that more edits of a file have than this is a common one. */
 const COMMON = 2;
 
 /** The best matches come first: by rank, then the longest, then the latest. */
-export async function matchWholeLines(file: FileCredits, side: Side): Promise<void> {
+export async function matchWholeLines(file: FileCredits, side: DiffSide): Promise<void> {
   const hunks = file.hunks[side];
   const matches = file.histories.flatMap((one) => matchesIn(hunks, side, one, (edit) => file.isInTime(edit)));
   const ranked = matches.map((match) => ({ match, rank: rankOf(match.edit, file), length: match.end - match.start }));
@@ -34,7 +34,7 @@ const rankOf = (edit: Edit, file: FileCredits): number =>
 const originOf = ({ origin }: Edit, key: Key): Origin =>
   key.includes("[masked:") ? { ...origin, masked: true } : origin;
 
-async function credit(file: FileCredits, match: Match, side: Side): Promise<void> {
+async function credit(file: FileCredits, match: Match, side: DiffSide): Promise<void> {
   const { edit, hunk, start, end, offset } = match;
   const { keys, changed } = edit[side];
   const used = file.used[side].get(edit) ?? new Set<number>();

@@ -13,7 +13,7 @@ import { Past } from "../../attribution/past.ts";
 import { RecordedEvidence, shelfOf } from "../../attribution/recorded-evidence.ts";
 import type { RecordedRun } from "../../attribution/recorded-run.ts";
 import { stateCommit } from "../stated-commit.ts";
-import { type Call, type Comparison, compareChange, compareLines, type Leeway } from "./lines.ts";
+import { type Call, compareChange, compareLines, type Leeway, type LineComparison } from "./lines.ts";
 import { RunPlaces } from "./places.ts";
 
 export interface RunsAtHand {
@@ -65,7 +65,7 @@ export async function holdCommits(statement: Statement, clone: Clone, runs: Runs
     if (wrong || [...stated.agent, ...stated.possible].some(({ run_id }) => !atHand.has(run_id))) continue;
 
     const [first, second] = [own, all].map(({ commit, leeway }) => compareLines(stated, commit, leeway));
-    const { difference, allowed } = (first!.difference && !second!.difference ? second : first) as Comparison;
+    const { difference, allowed } = (first!.difference && !second!.difference ? second : first) as LineComparison;
     const omission = difference ? undefined : omissionIn(own, all, (runId) => !named.has(runId));
     if (difference) held.problems.push(failed("STATEMENT_DIFFERS", of(difference)));
     else if (omission && (omission.spelled || here.has(omission.runId)))

@@ -15,7 +15,7 @@ export interface Leeway {
 }
 
 /** `allowed` is how many lines the leeway excused. */
-export type Comparison = { difference?: string; allowed: number };
+export type LineComparison = { difference?: string; allowed: number };
 
 const SIDES = [
   ["+", "added"],
@@ -46,9 +46,9 @@ export function compareChange(stated: StatedCommit, found: StatedCommit): string
   return undefined;
 }
 
-export function compareLines(stated: StatedCommit, found: StatedCommit, leeway: Leeway): Comparison {
+export function compareLines(stated: StatedCommit, found: StatedCommit, leeway: Leeway): LineComparison {
   const callOf = ({ path, run_id, model, event }: StatedLine): string => JSON.stringify([path, run_id, model, event]);
-  const differs = (difference: string): Comparison => ({ difference, allowed: 0 });
+  const differs = (difference: string): LineComparison => ({ difference, allowed: 0 });
   const said = linesOf(stated);
   const calls = new Set(said.map(callOf));
   const [unfounded, unstated] = unpaired(said, linesOf(found), callOf);
