@@ -1,5 +1,6 @@
 // One clone of a repository: its history, its worktrees and its remotes. Nothing here touches a working file.
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
 import { ownAccount } from "../store/account.ts";
@@ -131,6 +132,11 @@ export class Clone {
   /** Whether a branch of the remote had the commit when it was last fetched. */
   async isOn(remote: string, commit: string): Promise<boolean> {
     return (await this.git(["rev-list", "-1", commit, "--not", `--remotes=${remote}`])) === "";
+  }
+
+  /** When an object was made here, more finely than git's whole seconds. Undefined once it is packed. */
+  objectWrittenAt(id: string): number | undefined {
+    return statSync(join(this.folder, "objects", id.slice(0, 2), id.slice(2)), { throwIfNoEntry: false })?.mtimeMs;
   }
 
   /** Undefined if the commit has no such file. */

@@ -5,6 +5,7 @@ import { basename, dirname } from "node:path/posix";
 import { sha256 } from "#platform";
 import type { Clone } from "../git/clone.ts";
 import type { Location, Places } from "../review/attribution/recorded-evidence.ts";
+import type { RunHead } from "../review/attribution/recorded-run.ts";
 import { rootOf, UNNAMED_ROOT } from "../review/gate/folders.ts";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
 
@@ -56,15 +57,28 @@ export class Worktrees implements Places {
     return concerns;
   }
 
-  locate(path: string, { cwd }: { cwd: string }): Location[] {
+  locate(path: string, { cwd, edited }: Pick<RunHead, "cwd" | "edited">): Location[] {
     if (isIn(path, UNNAMED_ROOT)) return [{ worktree: this.tops[0]!, path: path.slice(UNNAMED_ROOT.length + 1) }];
     // Git keeps a link as a link, so only the folders on the way to a file are followed.
     const isFolder = path === cwd || this.spellings.includes(path);
     const folder = isFolder ? path : dirname(path);
     const real = isFolder ? this.#find(path).real : resolveIn(this.#find(folder).real, basename(path));
-    const removed = [...this.#removedTops(cwd), ...this.#removedTops(folder).slice(-1)];
+    const removed = [...this.#removedTops(cwd), ...this.#removedTops(folder).slice(-1)].filter((top) =>
+      this.#wasOurs(top, edited),
+    );
     const tops = new Set([this.#topOf(real), ...removed].filter((top) => top !== undefined && isIn(real, top)));
     return [...tops].map((worktree) => ({ worktree: worktree!, path: real.slice(worktree!.length + 1) }));
+  }
+
+  /** A folder that only lay beside a worktree may have been another project, unless most of what was edited there is here. */
+  #wasOurs(removed: string, edited: string[]): boolean {
+    if (this.#topOf(removed) || removed.slice(dirname(this.tops[0]!).length).includes(basename(this.tops[0]!)))
+      return true;
+    const paths = edited
+      .map((path) => resolveIn(this.#find(dirname(path)).real, basename(path)))
+      .filter((path) => isIn(path, removed));
+    const here = paths.filter((path) => this.tops.some((top) => existsSync(top + path.slice(removed.length))));
+    return TOOLS_FOLDER.test(removed) || 2 * here.length > paths.length;
   }
 
   /** One worktree may lie inside another. */

@@ -1,8 +1,9 @@
-import { readFileSync } from "node:fs";
+import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { seed } from "../faults/scale.js";
+import { jsonl } from "../support/cli.js";
 import { Team } from "../support/team.js";
 
 const MINUTE = 60_000;
@@ -174,6 +175,44 @@ const CASES = {
       append("a.js", TWO);
     },
     { unrecorded: 4 },
+  ],
+  "a copy, in another place, of one line that an earlier commit took": [
+    ({ agent, start, commit, hand }) => {
+      start("a.js", ONE + TWO);
+      agent().edit("a.js", "first() {\n", "first() {\n  checkPermissions(user);\n");
+      commit();
+      hand("a.js", (ONE + TWO).replaceAll("() {\n", "() {\n  checkPermissions(user);\n"));
+    },
+    { unrecorded: 1 },
+  ],
+  "the same change by the agent in one function and by hand in another": [
+    ({ agent, start, hand }) => {
+      start("a.js", fn("one", "return null;") + fn("two", "return null;"));
+      agent().edit("a.js", "two() {\n  return null;", "two() {\n  return fallback;");
+      hand("a.js", fn("one", "return fallback;") + fn("two", "return fallback;"));
+    },
+    { agent: 1, unrecorded: 1 },
+    { agent: 1, unrecorded: 1 },
+  ],
+  "a new file, which git does not throw away": [
+    ({ agent, start }) => {
+      start("a.js", ONE);
+      agent().write("b.js", TWO).bash("git checkout -- . && git reset --hard");
+    },
+    { agent: 4 },
+  ],
+  "a rewrite after a read by a command": [
+    ({ agent, hand }) => {
+      hand("a.js", ONE);
+      agent()
+        .bash("nl -ba a.js | sed -n 1,200p")
+        .write("a.js", ONE + TWO);
+    },
+    { agent: 4, unrecorded: 4 },
+  ],
+  "a here-document, and then a test that fails": [
+    ({ agent }) => agent().bash(`cat > a.js <<'EOF'\n${ONE}EOF\nfalse`),
+    { agent: 4 },
   ],
   "work that is committed in two parts": [
     ({ agent, sh }) => {
@@ -418,4 +457,26 @@ test("what the log remembers of a commit gives way to a log, a statement or a tr
   expect([credited(ann), credited(bob)]).toEqual([4, 0]);
   bob.sh(`runproof trust add ${/ed25519:\w+/.exec(ann.sh("runproof key"))[0]}`);
   expect(credited(bob)).toBe(4);
+});
+
+test("a call is by the model that next speaks in its turn, and a deleted project beside the clone is not credited", () => {
+  const ann = new Team().person("ann");
+  const session = ann.session().write("a.js", ONE).ask("Now with another model");
+  const input = { file_path: join(ann.clone, "b.js"), content: TWO };
+  const turn = [
+    { type: "tool_use", id: "t", name: "Write", input },
+    { type: "text", text: "Done." },
+  ];
+  const records = turn.map((block, at) => ({
+    ...JSON.parse(readFileSync(session.log, "utf8").split("\n")[1]),
+    uuid: `u${at}`,
+    message: { id: `m${at}`, role: "assistant", model: "arn:aws:bedrock:eu:123456789012:other", content: [block] },
+  }));
+  appendFileSync(session.log, jsonl(records));
+  ann.write("b.js", TWO);
+  ann.session("Other work", join(ann.clone, "../other")).write("c.js", THREE).write("d.js", ONE);
+  ann.sh("mv ../other/c.js . && rm -r ../other");
+  ann.commit("All");
+  const models = ["a.js", "b.js", "c.js"].map((path) => ann.json(`blame ${path}`)[0].model);
+  expect(models).toEqual(["claude-test", "arn:aws:bedrock:eu::other", undefined]);
 });

@@ -122,7 +122,7 @@ class Attribution {
   #historyOf(path: string): Promise<FileHistory | undefined> {
     const make = async (): Promise<FileHistory | undefined> => {
       const edits = await this.#evidence.editsOf(path);
-      return edits.length > 0 ? FileHistory.of(edits, this.#past.discardsOf(path), this.#past) : undefined;
+      return edits.length > 0 ? FileHistory.of(edits, await this.#past.discardsOf(path), this.#past) : undefined;
     };
     return this.#histories.get(path) ?? this.#histories.set(path, make()).get(path)!;
   }

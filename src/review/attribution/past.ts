@@ -7,6 +7,8 @@ import { type Discard, SECOND, type WorktreePast } from "./matching/file-history
 
 /** How long before a commit a command may have made its change, if no commit by the same author came between. */
 export const REACH_MS = 3 * 86_400_000;
+/** A file's time may be this much too early. */
+const CLOCK_TICK_MS = 10;
 
 export class Past implements WorktreePast {
   readonly commitTimes: number[];
@@ -42,15 +44,26 @@ export class Past implements WorktreePast {
     return this.#moves.get(worktree) ?? this.#moves.set(worktree, this.#readMoves(worktree)).get(worktree)!;
   }
 
-  /** A move within the same second may have come later, so it is left out. */
+  /** A move within the same second counts only if its commit is known to have been made by then. */
   async headAt(worktree: string, time: number): Promise<string | undefined> {
-    return (await this.movesIn(worktree)).findLast(({ at }) => at + SECOND <= time)?.commit;
+    const isEarlier = ({ at, commit }: HeadMove): boolean => {
+      const madeAt = at <= time && time < at + SECOND ? this.#clone.objectWrittenAt(commit) : undefined;
+      return at + SECOND <= time || (madeAt !== undefined && madeAt >= at && madeAt + CLOCK_TICK_MS < time);
+    };
+    return (await this.movesIn(worktree)).findLast(isEarlier)?.commit;
   }
 
-  discardsOf(path: string): Discard[] {
-    return this.#touches.flatMap(({ at, worktree, discards }) =>
-      worktree && discards?.(path) ? { at, worktree } : [],
-    );
+  /** Git throws away nothing of a file that it does not track. */
+  async discardsOf(path: string): Promise<Discard[]> {
+    const discards: Discard[] = [];
+    for (const touch of this.#touches) {
+      const { at, worktree } = touch;
+      if (!worktree || !touch.discards?.(path)) continue;
+      const head = touch.sweeps(path) ? undefined : await this.headAt(worktree, at);
+      if (touch.sweeps(path) || (head && (await this.#clone.objects.read(`${head}:${path}`))))
+        discards.push({ at, worktree });
+    }
+    return discards;
   }
 
   /** The latest call that may have changed the file since its author last committed it. */

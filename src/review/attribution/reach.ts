@@ -11,6 +11,7 @@ export interface Reach {
   sweeps?: ShellWord[];
   /** Files and folders in which it throws away what was not committed. */
   discards?: ShellWord[];
+  /** It commits, stages or stashes, and so may keep edits from being thrown away. */
   commits?: true;
   /** It runs a script or a task of the project's, which the command does not show. A script has a `path`. */
   runs?: { path?: ShellWord };
@@ -50,12 +51,13 @@ const redirectedBy = (program: Program): ShellWord[] => pathsGiven({ ...program,
 function reachOfGit(program: Program, given: ShellWord[]): Reach {
   const [task, ...rest] = textsOf(splitGit(program.args)[1]);
   const names = redirectedBy(program);
-  if (task === "commit") return { names, commits: true };
+  if (task === "commit" || task === "add" || task === "stash") return { names, commits: true };
   if (task === "reset") return { names, discards: rest.includes("--hard") ? [program.folder] : [] };
   const restores =
-    (task === "checkout" && rest.indexOf("--") <= 0) ||
+    (task === "checkout" && (rest[0] === "--" || rest.every((text) => /\.\w*$/.test(text)))) ||
     (task === "restore" && !rest.some((text) => /^(-s|--source|--staged)/.test(text)));
-  return restores ? { names, discards: given } : { names: given, sweeps: given };
+  if (restores) return { names, discards: given };
+  return task === "checkout" && !rest.includes("--") ? { names } : { names: given, sweeps: given };
 }
 
 /** Any other program is judged by its name, its script's, its task's and its options. A file may be called anything. */

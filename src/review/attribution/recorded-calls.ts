@@ -1,17 +1,20 @@
 // Takes from a run what attribution needs of it. The result is plain data, which an index can keep.
 import type { Action, FileChange } from "../../agents/actions.ts";
 import type { Json } from "../../lib/json/json.ts";
-import { remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
+import { isReader } from "../../model/shell/effects.ts";
 import type { ShellWord } from "../../model/shell/program.ts";
 import { clip, readable } from "../../model/text.ts";
 import { Activity, type ObservedCall, type ShellCommand } from "../gate/activity.ts";
 import { resolveFrom, resolveWord } from "../gate/folders.ts";
+import { pathsGiven } from "../gate/given-paths.ts";
 import { differences, type Landmarks } from "../gate/landmarks.ts";
+import { CallModels, type ModelInTurn } from "./call-models.ts";
 import type { Edit } from "./evidence.ts";
-import { keyOf, linesIn, newIn, passagesOf, sidesOf } from "./lines.ts";
+import { keyOf, linesIn, passagesOf, sidesOf } from "./lines.ts";
 import { reachOf, writesFiles, writtenBy } from "./reach.ts";
+import { SeenFiles } from "./seen-files.ts";
 import { filesSpelledBy } from "./spelled-files.ts";
 
 /** `at` is the log's time, in Unix milliseconds. Some logs give none. */
@@ -32,13 +35,20 @@ export interface CallsOfRun {
   prompts: [event: number, text: string][];
 }
 
-/** What a call does if it succeeds. It `reads` one file, or `ranIn` a folder a script that the command does not show. */
-type Effects = { edits: [path: string, edit: RecordedEdit][]; touch: RecordedTouch; reads?: string; ranIn?: string };
+/** What a call does if it succeeds. */
+interface Effects {
+  /** One that `mayOutlast` a failure is followed in its command by a program that could have failed instead. */
+  edits: { path: string; edit: RecordedEdit; mayOutlast?: boolean }[];
+  touch: RecordedTouch;
+  /** The files that its output shows. */
+  reads: string[];
+  /** Where it runs a script that the command does not show. */
+  ranIn?: string;
+}
 
 const OUTPUT_READ = 20_000;
 const PROMPT_LENGTH = 400;
-const READS_KEPT = 64;
-const LINE_NUMBER = /^\s*\d+(→|\t|\| |: )/;
+const SHOWS_FILES = /^(cat|nl|sed|head|tail|bat)$/;
 
 export class CallReader {
   readonly #calls: CallsOfRun = { edits: new Map(), touches: [], prompts: [] };
@@ -46,12 +56,13 @@ export class CallReader {
   readonly #activity: Activity;
   /** Calls that have no result yet. */
   readonly #open = new Map<number, Effects>();
-  /** What the latest reads of files gave. A write of the whole file is compared with that. */
-  readonly #seen = new Map<string, string>();
+  readonly #seen = new SeenFiles();
   /** The scripts that the run itself wrote, and that write files. */
   readonly #writers = new Set<string>();
-  /** The model of each agent, by the call that started it. */
-  readonly #models = new Map<number | undefined, string>();
+  readonly #models = new CallModels();
+  /** The model of each call that may change a file, by its event. */
+  readonly #makers = new Map<number, ModelInTurn>();
+  #model: ModelInTurn = {};
   #place: CallPlace = { event: 0 };
   #lastScript: CallPlace | undefined;
 
@@ -62,10 +73,9 @@ export class CallReader {
   }
 
   readonly view: RunView = (event) => {
-    const agent = event.parent?.kind === "agent" ? event.parent.seq : undefined;
-    if (event.type === "message" && event.model) remember(this.#models, agent, clip(event.model, 100));
+    this.#model = this.#models.at(event);
     const at = event.logTime === undefined ? this.#place.at : Date.parse(event.logTime);
-    this.#place = { event: event.seq, at, model: this.#models.get(agent) };
+    this.#place = { event: event.seq, at };
     this.#activity.view(event);
     if (event.type === "tool_result" && event.call) this.#answered(event.call.seq, event);
     else if (event.type === "message" && event.role === "user" && event.depth === 0)
@@ -87,18 +97,21 @@ export class CallReader {
         discards: [],
       });
     }
+    for (const call of [...this.#calls.touches, ...[...this.#calls.edits.values()].flat()])
+      call.model = this.#makers.get(call.event)?.name;
     return this.#calls;
   }
 
   #began({ seq, action, folders: [folder], command }: ObservedCall): void {
     if (folder === undefined) return;
-    const effects: Effects = { edits: [], touch: { ...this.#place, names: [], sweeps: [], discards: [] } };
+    const effects: Effects = { edits: [], reads: [], touch: { ...this.#place, names: [], sweeps: [], discards: [] } };
     if (command) this.#noteCommand(command, folder, effects);
     else if (action.kind === "edit") this.#noteEdit(action, folder, effects);
     else if (action.kind === "read" && action.paths.length === 1 && action.pattern === undefined)
-      effects.reads = resolveFrom(folder, action.paths[0]!);
+      effects.reads.push(resolveFrom(folder, action.paths[0]!));
     else return;
     this.#open.set(seq, effects);
+    if (action.kind !== "read") this.#makers.set(seq, this.#model);
   }
 
   #noteEdit({ changes }: Action & { kind: "edit" }, folder: string, effects: Effects): void {
@@ -122,8 +135,10 @@ export class CallReader {
       const spelled = filesSpelledBy(program);
       for (const file of spelled) {
         const spellings = "change" in file ? spellingsOf(file.change) : [written(file.text, file.appends)];
-        this.#spell(pathOf(file.path), spellings, effects);
+        this.#spell(pathOf(file.path), spellings, effects, program !== programs.at(-1));
       }
+      if (SHOWS_FILES.test(program.name ?? "") && isReader(program) && spelled.length === 0)
+        effects.reads.push(...pathsGiven(program, "reads").map(pathOf));
       const reach = reachOf(program);
       for (const way of ["names", "sweeps", "discards"] as const) touch[way].push(...(reach[way] ?? []).map(pathOf));
       if (reach.commits) touch.commits = true;
@@ -132,52 +147,39 @@ export class CallReader {
       effects.ranIn = pathOf(program.folder);
       if (reach.runs.path && this.#writers.has(pathOf(reach.runs.path))) touch.sweeps.push(effects.ranIn);
     }
-    const [first] = programs;
-    if (programs.length === 1 && first!.name === "cat" && first!.args.length === 1)
-      effects.reads = pathOf(first!.args[0]!);
   }
 
-  #spell(path: string, spellings: Spelling[], { edits }: Effects): void {
+  #spell(path: string, spellings: Spelling[], { edits }: Effects, mayOutlast = false): void {
     for (const spelling of spellings) {
-      const seen = spelling.kind === "file" && this.#seen.get(path);
-      const keys =
-        seen &&
-        linesIn(seen).map((line) =>
-          keyOf(LINE_NUMBER.test(seen) || /\n\s*2(→|\t|\| |: )/.test(seen) ? line.replace(LINE_NUMBER, "") : line),
-        );
-      const after = keys ? { ...spelling.after, changed: newIn(spelling.after.keys, keys) } : spelling.after;
+      const { keys } = spelling.after;
+      const after = spelling.kind === "file" ? { keys, changed: this.#seen.newIn(path, keys) } : spelling.after;
       if (spelling.kind === "file" && writesFiles(spelling.after.keys.join("\n"))) this.#writers.add(path);
-      edits.push([path, { ...this.#place, ...spelling, after }]);
+      edits.push({ path, edit: { ...this.#place, ...spelling, after }, mayOutlast });
     }
   }
 
   #answered(seq: number, result?: TypedEvent<"tool_result">): void {
-    const { edits = [], touch, reads, ranIn } = this.#open.get(seq) ?? {};
+    const { edits = [], touch, reads = [], ranIn } = this.#open.get(seq) ?? {};
     this.#open.delete(seq);
     if (!touch) return;
     const { failed = false, exitCode, output } = result?.outcome ?? {};
     // A command that exits with an error has run, unlike a call that was denied.
     if (failed && exitCode === undefined) return;
-    for (const [path, edit] of failed ? [] : edits) {
+    const made = edits.filter(({ mayOutlast }) => mayOutlast || !failed);
+    for (const { path, edit } of made) {
       if (!this.#calls.edits.get(path)?.push(edit)) this.#calls.edits.set(path, [edit]);
-      if (edit.kind === "file") this.#seen.delete(path);
+      if (edit.kind === "file") this.#seen.forget(path);
     }
     const said = ranIn && output ? writtenBy(readable(output).slice(0, OUTPUT_READ)) : [];
     touch.names.push(...said.map((path) => resolveFrom(ranIn!, path)));
     // A file whose text a command spells needs no guess.
     const isOpen = (path: string): boolean =>
-      !path.startsWith("/dev/") && (failed || !edits.some(([one, { after }]) => one === path && after.keys.length > 0));
+      !path.startsWith("/dev/") && !made.some((one) => one.path === path && one.edit.after.keys.length > 0);
     const names = [...new Set(touch.names)].filter(isOpen);
     const discards = failed ? [] : touch.discards;
     if (names.length + touch.sweeps.length + discards.length > 0 || touch.commits)
       this.#calls.touches.push({ ...touch, names, discards });
-    if (reads !== undefined && output && !failed) this.#saw(reads, output);
-  }
-
-  #saw(path: string, output: Json): void {
-    this.#seen.delete(path);
-    this.#seen.set(path, readable(output));
-    if (this.#seen.size > READS_KEPT) this.#seen.delete(this.#seen.keys().next().value!);
+    if (output && !failed && made.length === 0) for (const path of reads) this.#seen.add(path, readable(output));
   }
 }
 

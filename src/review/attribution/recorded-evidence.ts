@@ -134,9 +134,10 @@ export class RecordedEvidence implements Evidence {
     return this.#rests.get(head) ?? this.#rests.set(head, this.#shelves.get(head)!.restOf(head)).get(head)!;
   }
 
-  /** A call before the first message has no model of its own yet. */
+  /** A call that no message followed is known to be by a model only if the run had no other. */
   #originOf(head: RunHead, { event, model }: RecordedEdit | RecordedTouch): Origin {
-    return { run: this.sessions.labelOf(head), event, model: model ?? this.stated(head).models[0] };
+    const [only, other] = model ? [model] : this.stated(head).models;
+    return { run: this.sessions.labelOf(head), event, model: other ? undefined : only };
   }
 
   #addTouch(head: RunHead, touch: RecordedTouch, { touches, commitTimes }: Unspelled): void {

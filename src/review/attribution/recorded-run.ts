@@ -10,6 +10,7 @@ import type { EventListener } from "../../verify/event.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { recordersChecks } from "../gate/checks.ts";
 import { Landmarks } from "../gate/landmarks.ts";
+import { publicModelName } from "./call-models.ts";
 import { CallReader, type CallsOfRun } from "./recorded-calls.ts";
 
 /** What places a run among the others. */
@@ -33,6 +34,8 @@ export interface RunHead {
   endedAt: number;
   /** No call that changes a file was earlier. It is 0 if the log does not date one. */
   firstCallAt: number;
+  /** A few of the files that it edited. */
+  edited: string[];
 }
 
 export interface RecordedRun extends CallsOfRun {
@@ -44,6 +47,7 @@ export interface RecordedRun extends CallsOfRun {
 export const hashOfCommand = (command: string): string => HASH_PREFIX + sha256(command);
 
 const NAME_LENGTH = 100;
+const EDITED_KEPT = 8;
 
 /** Give `listen` to the verifier, and ask for the run once the proof has proved intact. */
 export class RunReader {
@@ -83,6 +87,7 @@ export class RunReader {
         checked: checks.flatMap(({ tree }) => tree ?? []),
         cwd: this.#landmarks.root,
         startedAt: Date.parse(header.started_at),
+        edited: [...recorded.edits.keys()].slice(0, EDITED_KEPT),
         firstCallAt: dated.reduce((first, { at = 0 }) => Math.min(first, at), Number.MAX_SAFE_INTEGER),
         endedAt: Date.parse(header.ended_at ?? "") || Date.now(),
       },
@@ -90,7 +95,7 @@ export class RunReader {
         run_id: runId,
         proof_hash: commitments.proof_hash,
         agent,
-        models,
+        models: models.map(publicModelName),
         grade,
         started_at: header.started_at,
         ended_at: header.ended_at ?? undefined,

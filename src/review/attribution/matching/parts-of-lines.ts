@@ -8,7 +8,12 @@ import { rewritesOf } from "./rewrites.ts";
 /** Makes the edits, in order, in the lines that the commit removes, and looks for the results among those it adds. */
 export async function matchPartsOfLines(file: FileCredits): Promise<void> {
   const { hunks, spelled, commit } = file;
-  const edits = file.histories.flatMap(({ partial }) => partial).filter((edit) => file.isInTime(edit));
+  // A text of several lines was replaced in one place, and needs no other once all its lines are credited.
+  const isSpent = (edit: Edit): boolean =>
+    edit.before.keys.length > 1 && file.used.after.get(edit)?.size === edit.after.changed.filter(Boolean).length;
+  const edits = file.histories
+    .flatMap(({ partial }) => partial)
+    .filter((edit) => file.isInTime(edit) && !isSpent(edit));
   for (const [hunk, { keys }] of edits.length > 0 ? hunks.after.entries() : []) {
     const added = file.open("after", hunk);
     const { keys: former, changed } = hunks.before[hunk]!;

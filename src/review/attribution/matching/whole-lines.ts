@@ -69,11 +69,11 @@ async function testOfAdded(file: FileCredits, match: Match): Promise<(at: number
   const [start, end] = [match.start + match.offset, match.end + match.offset];
   const isNew = edit.kind === "file" ? await file.commit.newInGit(edit) : undefined;
   const parent = file.isOld(edit) ? await file.commit.parentText(edit) : "";
-  // Where all that an edit adds is here, between its own context, only the whole of it elsewhere can have taken it.
-  const fitsHere = !changed[start] && !changed[end - 1] && hasAllChanged(changed, start, end);
+  // Where all that an edit adds is here, beside its own context, only the whole of it elsewhere can have taken it.
+  const hasContext = keys.slice(start, end).some((key, at) => !changed[start + at] && key !== "");
+  const fitsHere = hasContext && hasAllChanged(changed, start, end);
   const isElsewhere = parent !== "" && (!fitsHere || parent.includes(keys.join("\n")));
-  const isTaken = (at: number): boolean =>
-    isElsewhere && parent.includes(`\n${keys.slice(Math.max(0, at - 1), at + 2).join("\n")}\n`);
+  const isTaken = (at: number): boolean => isElsewhere && parent.includes(surroundingsOf(edit, at));
   const good = new Set<number>();
   for (let at = start; at < end; at++) {
     const stood = changed[at] && isNew?.[at] !== false && history.stoodAt({ edit, at }, file.commit.authoredAt);
@@ -91,3 +91,9 @@ function testOfRemoved(file: FileCredits, { edit, start, end, offset }: Match): 
 
 const hasAllChanged = (changed: boolean[], start: number, end: number): boolean =>
   changed.indexOf(true) >= start && changed.lastIndexOf(true) < end;
+
+/** A line between its neighbours, as a file would have it. A replaced text may start and end inside a line. */
+function surroundingsOf({ kind, after: { keys } }: Edit, at: number): string {
+  const [isFirst, isLast] = [at <= 1, at >= keys.length - 2].map((isEnd) => isEnd && kind === "text");
+  return `${isFirst ? "" : "\n"}${keys.slice(Math.max(0, at - 1), at + 2).join("\n")}${isLast ? "" : "\n"}`;
+}

@@ -8,7 +8,6 @@ import type { Problem } from "../../../verify/result.ts";
 import { failed, unproven } from "../../../verify/verify.ts";
 import { attribute, type CreditedCommit } from "../../attribution/attribute.ts";
 import type { Edit, Evidence } from "../../attribution/evidence.ts";
-import { SECOND } from "../../attribution/matching/file-history.ts";
 import { Past } from "../../attribution/past.ts";
 import { RecordedEvidence, shelfOf } from "../../attribution/recorded-evidence.ts";
 import type { RecordedRun } from "../../attribution/recorded-run.ts";
@@ -68,12 +67,12 @@ export async function holdCommits(statement: Statement, clone: Clone, runs: Runs
     const { difference, allowed } = (first!.difference && !second!.difference ? second : first) as LineComparison;
     const omission = difference ? undefined : omissionIn(own, all, (runId) => !named.has(runId));
     if (difference) held.problems.push(failed("STATEMENT_DIFFERS", of(difference)));
-    else if (omission && (omission.spelled || here.has(omission.runId)))
+    else if (omission && here.has(omission.runId))
       held.problems.push(
         failed("STATEMENT_DIFFERS", of(`it leaves out ${omission.runId}, which changed ${omission.path}`)),
       );
-    // With no stated run to show where the repository lay, a run's folder may or may not be it.
-    else if (omission && runs.stated.length === 0)
+    // A folder that no stated run was in may be another worktree, or another project.
+    else if (omission && (omission.spelled || runs.stated.length === 0))
       held.problems.push(
         unproven(
           "NOT_RECOMPUTED",
@@ -125,7 +124,7 @@ async function leewayFor({ commit, files }: CreditedCommit, evidence: Evidence, 
     isCall: (line) => callOf(line) !== undefined && callOf(line)!.edit.origin.model === line.model,
     mayBeOlder(line, isCallStated) {
       const call = callOf(line);
-      return call?.isBlind === true && (isCallStated || call.edit.at >= commit.authoredAt + SECOND);
+      return call?.isBlind === true && (isCallStated || call.edit.at >= commit.authoredAt);
     },
   };
 }
