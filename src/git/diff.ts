@@ -15,6 +15,7 @@ export interface FileDiff {
   /** Its blob in the commit. A deleted file has none, and git names none where the content is the same. */
   blob: string | undefined;
   deleted: boolean;
+  isSubmodule: boolean;
   /** It is binary or a submodule, or it has a new mode or name, or no line of it changed. */
   beyondLines: boolean;
   /** What the diff says of the file besides its lines, without what differs from one place in history to another. */
@@ -49,6 +50,7 @@ function fileIn(lines: string[]): FileDiff {
     from: said("new file mode ") ? undefined : renamed === undefined ? path : unquoted(renamed),
     blob: deleted ? undefined : blob,
     deleted,
+    isSubmodule,
     beyondLines: hunks.length === 0 || isSubmodule || renamed !== undefined || said("new mode ") !== undefined,
     heading: [...head.filter((line) => /^(diff|old|new|deleted|rename) /.test(line)), isBinary ? ids : mode],
     hunks,

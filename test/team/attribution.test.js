@@ -302,6 +302,14 @@ const CASES = {
     { possible: 1 },
     { possible: 4 },
   ],
+  "a submodule in which the agent edited": [
+    ({ agent, sh }) => {
+      sh("git init -q lib");
+      agent().write("lib/src/a.js", ONE);
+      sh("git -C lib add -A && git -C lib commit -qm Inside");
+    },
+    { possible: 1 },
+  ],
   "a file that a command removes": [
     ({ agent, start }) => {
       start("a.js", ONE);
@@ -479,4 +487,16 @@ test("a call is by the model that next speaks in its turn, and a deleted project
   ann.commit("All");
   const models = ["a.js", "b.js", "c.js"].map((path) => ann.json(`blame ${path}`)[0].model);
   expect(models).toEqual(["claude-test", "arn:aws:bedrock:eu::other", undefined]);
+});
+
+test("someone who replaces the same line in another way takes nothing from a stated call", () => {
+  const team = new Team();
+  const ann = team.person("ann");
+  ann.write("a.js", ONE);
+  ann.sh("runproof init && git add -A && git commit -qm Start && git push -q origin main && git switch -qc work");
+  ann.session().edit("a.js", "const total = items.length;", "const total = countOf(items);");
+  ann.sh("git commit -qam Agent && git push -q origin work");
+  const bob = team.person("bob");
+  bob.sh("sed -i s/items.length/items.size/ a.js && git commit -qam Hand");
+  expect(bob.json("log -n 1")[0].runs).toEqual([]);
 });

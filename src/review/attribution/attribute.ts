@@ -162,7 +162,9 @@ class Attribution {
   async #compareWithGit({ at, worktree, after }: Edit, path: string): Promise<boolean[] | undefined> {
     const head = await this.#past.headAt(worktree!, at);
     const text = head && (await this.#clone.textAt(head, path));
-    return text ? newIn(after.keys, linesIn(text).map(keyOf)) : undefined;
+    const isNew = text ? newIn(after.keys, linesIn(text).map(keyOf)) : [];
+    // Files' times are coarse, so a commit that has all of the write may be the one that followed it.
+    return isNew.includes(true) ? isNew : undefined;
   }
 }
 

@@ -47,6 +47,8 @@ export interface Touch {
   worktree?: string;
   /** Whether it names this file. */
   names(path: string): boolean;
+  /** Whether it names anything in this folder. */
+  enters(folder: string): boolean;
   /** Whether it is a formatter, a generator or the like, within whose reach the file is. */
   sweeps(path: string): boolean;
   /** Whether it throws away what was not committed in this file. */

@@ -7,8 +7,6 @@ import { type Discard, SECOND, type WorktreePast } from "./matching/file-history
 
 /** How long before a commit a command may have made its change, if no commit by the same author came between. */
 export const REACH_MS = 3 * 86_400_000;
-/** A file's time may be this much too early. */
-const CLOCK_TICK_MS = 10;
 
 export class Past implements WorktreePast {
   readonly commitTimes: number[];
@@ -48,7 +46,7 @@ export class Past implements WorktreePast {
   async headAt(worktree: string, time: number): Promise<string | undefined> {
     const isEarlier = ({ at, commit }: HeadMove): boolean => {
       const madeAt = at <= time && time < at + SECOND ? this.#clone.objectWrittenAt(commit) : undefined;
-      return at + SECOND <= time || (madeAt !== undefined && madeAt >= at && madeAt + CLOCK_TICK_MS < time);
+      return at + SECOND <= time || (madeAt !== undefined && madeAt >= at && madeAt < time);
     };
     return (await this.movesIn(worktree)).findLast(isEarlier)?.commit;
   }
@@ -67,9 +65,11 @@ export class Past implements WorktreePast {
   }
 
   /** The latest call that may have changed the file since its author last committed it. */
-  async touchOf(commit: CommitFacts, { path, from }: FileDiff): Promise<Origin | undefined> {
+  async touchOf(commit: CommitFacts, { path, from, isSubmodule }: FileDiff): Promise<Origin | undefined> {
     const touches = this.#touchesBefore(commit);
-    const naming = touches.findLast((touch) => touch.names(path) || (from !== undefined && touch.names(from)));
+    const naming = touches.findLast((touch) =>
+      isSubmodule ? touch.enters(path) : touch.names(path) || (from !== undefined && touch.names(from)),
+    );
     if (naming && naming.latest >= (await this.#lastCommitBy(commit, path))) return naming.origin;
     // What changes files that it does not name is credited only until the next commit of any file.
     const sweeping = touches.findLast((touch) => touch.sweeps(path));

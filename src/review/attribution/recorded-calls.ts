@@ -1,4 +1,5 @@
 // Takes from a run what attribution needs of it. The result is plain data, which an index can keep.
+import { posix } from "node:path";
 import type { Action, FileChange } from "../../agents/actions.ts";
 import type { Json } from "../../lib/json/json.ts";
 import type { TypedEvent } from "../../model/events.ts";
@@ -85,6 +86,10 @@ export class CallReader {
   /** A call with no result counts: some agents log none, and a command that pushes has not ended yet. */
   end(): CallsOfRun {
     for (const seq of this.#open.keys()) this.#answered(seq);
+    // A commit shows only a submodule's id, so edits inside one are known by their folders.
+    const folders = new Map([...this.#calls.edits].map(([path, edits]) => [posix.dirname(path), edits.at(-1)!]));
+    for (const [folder, { event, at }] of folders)
+      this.#calls.touches.push({ event, at, names: [folder], sweeps: [], discards: [] });
     const { start, end, root } = this.#landmarks;
     if (start && end && this.#lastScript) {
       // The recorder saw these files change, and a script that the run started could have done it.

@@ -158,6 +158,8 @@ export class RecordedEvidence implements Evidence {
         names ??= matcherOf(locate(touch.names), false);
         return names(path);
       },
+      enters: (folder) =>
+        locate([...touch.names, ...touch.sweeps]).some(({ path }) => `${path}/`.startsWith(`${folder}/`)),
       sweeps(path) {
         sweeps ??= matcherOf(locate(touch.sweeps), true);
         return sweeps(path);

@@ -32,6 +32,8 @@ export class FileHistory {
   readonly partial: Edit[] = [];
   /** Those that replaced all of the file. */
   readonly whole: Edit[] = [];
+  /** Those from statements that add lines. */
+  readonly statedAdditions: Edit[] = [];
   hasPrints = false;
   readonly #places = { before: new Map<Key, EditLine[]>(), after: new Map<Key, EditLine[]>() };
   readonly #masked = new Map<Key, string[]>();
@@ -84,6 +86,7 @@ export class FileHistory {
   #follow(given: Edit): void {
     if (given.kind === "prints") {
       this.hasPrints = true;
+      if (given.after.keys.length > 0) this.statedAdditions.push(given);
       this.#index(given);
       return;
     }

@@ -1,6 +1,6 @@
 // Credits the lines of which an edit changed only a part.
 import type { Edit } from "../evidence.ts";
-import { DISTINCT, type Key } from "../lines.ts";
+import { DISTINCT, type Key, type Passage } from "../lines.ts";
 import type { FileCredits } from "./file-credits.ts";
 import { SECOND } from "./file-history.ts";
 import { rewritesOf } from "./rewrites.ts";
@@ -8,12 +8,7 @@ import { rewritesOf } from "./rewrites.ts";
 /** Makes the edits, in order, in the lines that the commit removes, and looks for the results among those it adds. */
 export async function matchPartsOfLines(file: FileCredits): Promise<void> {
   const { hunks, spelled, commit } = file;
-  // A text of several lines was replaced in one place, and needs no other once all its lines are credited.
-  const isSpent = (edit: Edit): boolean =>
-    edit.before.keys.length > 1 && file.used.after.get(edit)?.size === edit.after.changed.filter(Boolean).length;
-  const edits = file.histories
-    .flatMap(({ partial }) => partial)
-    .filter((edit) => file.isInTime(edit) && !isSpent(edit));
+  const edits = file.histories.flatMap(({ partial }) => partial).filter((edit) => file.isInTime(edit));
   for (const [hunk, { keys }] of edits.length > 0 ? hunks.after.entries() : []) {
     const added = file.open("after", hunk);
     const { keys: former, changed } = hunks.before[hunk]!;
@@ -22,6 +17,7 @@ export async function matchPartsOfLines(file: FileCredits): Promise<void> {
     for (const at of added) {
       const { edit, from } = made.get(keys[at]!) ?? {};
       if (!edit || (file.isOld(edit) && (await commit.parentText(edit)).includes(`\n${keys[at]}\n`))) continue;
+      if (!standsAt(edit, keys, at) && isRepeated(hunks.after, keys[at]!)) continue;
       spelled.after[hunk]![at] = edit.origin;
       file.inParts.add(edit);
       for (const used of Object.values(file.used)) if (!used.has(edit)) used.set(edit, new Set());
@@ -29,6 +25,16 @@ export async function matchPartsOfLines(file: FileCredits): Promise<void> {
       if (source !== undefined) spelled.before[hunk]![source] = edit.origin;
     }
   }
+}
+
+const isRepeated = (hunks: Passage[], key: Key): boolean =>
+  hunks.flatMap(({ keys }) => keys.filter((other) => other === key)).length > 1;
+
+/** Whether a replaced text of several lines, which starts or ends in this line, goes on in the line beside it. */
+function standsAt({ after: { keys: text } }: Edit, keys: Key[], at: number): boolean {
+  const pair = (from: number): string => `${keys[from]}\n${keys[from + 1]}`;
+  const [start, end] = [text.slice(0, 2).join("\n"), text.slice(-2).join("\n")];
+  return text.length === 1 || pair(at).includes(start) || pair(at - 1).includes(end);
 }
 
 /** Each line that the edits may have made of these, with the last edit of it. One that was changed again by `time` is gone. */

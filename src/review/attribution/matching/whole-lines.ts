@@ -84,9 +84,15 @@ async function testOfAdded(file: FileCredits, match: Match): Promise<(at: number
 }
 
 /** An old edit may have taken out another copy of these lines, so more of it must be here. */
-function testOfRemoved(file: FileCredits, { edit, start, end, offset }: Match): () => boolean {
+function testOfRemoved(file: FileCredits, { edit, history, start, end, offset }: Match): () => boolean {
   const isWhole = hasAllChanged(edit.before.changed, start + offset, end + offset);
-  return () => isWhole || !file.isOld(edit) || file.used.after.has(edit);
+  if (edit.kind !== "prints" || file.commit.owns(edit))
+    return () => isWhole || !file.isOld(edit) || file.used.after.has(edit);
+  // Someone else may replace the same lines in another way, and has then taken nothing from this call.
+  const isOfCall = ({ origin }: Edit): boolean =>
+    origin.event === edit.origin.event && origin.run.runId === edit.origin.run.runId;
+  const counts = [...file.used.after.keys()].some(isOfCall) || (isWhole && !history.statedAdditions.some(isOfCall));
+  return () => counts;
 }
 
 const hasAllChanged = (changed: boolean[], start: number, end: number): boolean =>
