@@ -3,7 +3,7 @@ import type { StatedFinding } from "../format/statement.ts";
 import type { Clone } from "../git/clone.ts";
 import { counted } from "../lib/counted.ts";
 import { UsageError } from "../lib/errors.ts";
-import type { Pushed, Verdict } from "../team/push.ts";
+import type { Mended, Pushed, Verdict } from "../team/push.ts";
 import { type PushTarget, type Standing, shownAddress, targetOf } from "../team/remote.ts";
 import type { Sending } from "../team/statement-files.ts";
 import { pushRemoteOf, TRUST_PATH } from "../team/team-files.ts";
@@ -52,6 +52,18 @@ export function* unsentLines({ waiting, fault }: Sending, to: PushTarget): Itera
   if (/rejected/.test(why)) yield "the remote must let you write refs/runproof/*. Ask whoever runs it";
 }
 
+export function* mendedLines({ withdrawn, restated }: Mended): Iterable<string> {
+  if (withdrawn.length > 0)
+    yield `withdrew the statement of ${some(withdrawn.map(short))}, which the remote never took`;
+  for (const {
+    commits,
+    gained: [finding],
+  } of restated) {
+    const why = finding ? `has since broken ${placeOf(finding)}: ${finding.message}` : "now has fewer findings";
+    yield `stated ${some(commits.map(short))} again, as its session ${why}`;
+  }
+}
+
 /** One line if all is well, and one more for each gap. */
 export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<string> {
   const { remote, standing, verdicts, unstated, unread, failedProofs, commits, findings } = pushed;
@@ -60,6 +72,7 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
   const when = isHeld ? " once that is sent" : "";
   const outlook = passed.length > 0 ? ` The gate will pass ${some(passed)}${when}.` : "";
   yield `${summaryOf(pushed, dryRun)}.${outlook}`;
+  yield* mendedLines(pushed);
   for (const verdict of verdicts) yield* refusalsOf(verdict, pushed);
   if (verdicts.length === 0)
     for (const finding of findings.slice(0, MOST_NAMED))

@@ -77,8 +77,12 @@ export function readBlocks(blocks: string): Block[] {
   });
 }
 
-/** `content` is the start of the file's blob id. */
-export type StatedTouch = { run_id: string; event: number; files: { path: string; content?: string }[] };
+/** `content` is the start of the file's blob id. `sample` is a sign, and the prints of a few of its changed lines. */
+export type StatedTouch = {
+  run_id: string;
+  event: number;
+  files: { path: string; content?: string; sample?: string }[];
+};
 
 export type CommitName = { id: string; change?: string };
 
@@ -137,7 +141,8 @@ const run = record(
 const blocks = text("blocks of prints", /^[1-9]\d{0,14}[+-][\w?+ -]+$/);
 const lines = record({ run_id: name, files: list(record({ path, blocks })) }, { model: name });
 const content = text("the start of a blob's id", /^[0-9a-f]{12}$/);
-const touch = record({ run_id: name, event: count, files: list(record({ path }, { content })) });
+const sample = text("a sign and a few prints", /^[+-]([\w?-]{6}){1,5}$/);
+const touch = record({ run_id: name, event: count, files: list(record({ path }, { content, sample })) });
 
 const commit = record(
   { id: objectId, added: lineCounts, removed: lineCounts, agent: list(lines), possible: list(touch) },

@@ -1,8 +1,9 @@
-// Which folders are, or were, worktrees of a repository.
+// Which folders are, or were, worktrees of a repository, in any of its clones on this machine.
 import { appendFileSync, existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { basename, dirname } from "node:path/posix";
 import { sha256 } from "#platform";
+import { ifThere } from "../capture/process/processes.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Location, Places } from "../review/attribution/recorded-evidence.ts";
 import type { RunHead } from "../review/attribution/recorded-run.ts";
@@ -31,7 +32,8 @@ export class Worktrees implements Places {
   static async of(clone: Clone): Promise<Worktrees> {
     const tops = [...(await clone.worktrees()), ...(clone.top ? [clone.top] : [])];
     const repository = realpathSync(clone.folder);
-    return new Worktrees(repository, [...tops, ...formerTops(repository, tops)], process.env.PWD);
+    const former = noted(repository, tops).filter((top) => !existsSync(resolve(top)));
+    return new Worktrees(repository, [...tops, ...former, ...(await topsOfClones(clone, tops))], process.env.PWD);
   }
 
   constructor(repository: string, tops: string[], shellFolder?: string) {
@@ -114,11 +116,35 @@ export class Worktrees implements Places {
 
 const resolveIn = (folder: string, name: string): string => `${folder === "/" ? "" : folder}/${name}`;
 
-/** Notes the worktrees of today, and gives those of the past whose folders nothing else has taken. */
-function formerTops(repository: string, tops: string[]): string[] {
-  const path = join(makePrivateFolder(join(homePaths().state, "worktrees")), sha256(repository).slice(0, 32));
-  const noted = existsSync(path) ? readFileSync(path, "utf8").split("\0").slice(0, -1) : [];
-  const added = [...new Set(tops)].filter((top) => !noted.includes(top));
-  if (added.length > 0) appendFileSync(path, added.map((top) => `${top}\0`).join(""), { mode: 0o600 });
-  return noted.filter((top) => !existsSync(resolve(top)));
+/** Adds the entries to those that are kept under this name, and gives the earlier ones. */
+function noted(name: string, entries: string[]): string[] {
+  const path = join(makePrivateFolder(join(homePaths().state, "worktrees")), sha256(name).slice(0, 32));
+  const earlier = existsSync(path) ? readFileSync(path, "utf8").split("\0").slice(0, -1) : [];
+  const added = [...new Set(entries)].filter((entry) => !earlier.includes(entry));
+  if (added.length > 0) appendFileSync(path, added.map((entry) => `${entry}\0`).join(""), { mode: 0o600 });
+  return earlier;
+}
+
+/** The worktrees of the clones that share a remote with this one, unless something else has taken their folders. */
+async function topsOfClones(clone: Clone, tops: string[]): Promise<string[]> {
+  const urls = await Promise.all((await clone.remotes()).map((name) => clone.settings(`remote.${name}.url`)));
+  const config = join(clone.folder, "config");
+  // One clone may be the remote of another.
+  return [...urls.flat(), ""].flatMap((url) => {
+    const withoutPassword = url.replace(/.*@/, "");
+    const entries = tops.map((top) => [top, config, withoutPassword].join("\n"));
+    return noted(`remote ${addressOf(url, tops[0]!)}`, entries).flatMap((entry) => {
+      const [top = "", itsConfig = "", itsUrl = ""] = entry.split("\n");
+      const isStill = existsSync(join(top, ".git")) && ifThere(() => readFileSync(itsConfig, "utf8"))?.includes(itsUrl);
+      return isStill || !existsSync(top) ? top : [];
+    });
+  });
+}
+
+/** The same by ssh and by https. */
+function addressOf(url: string, top: string): string {
+  const [, host, path] = /^(?:[\w+]+:\/\/)?(?:[^/]*@)?([^/:]{2,})(?::\d+\/|:\/?|\/)(.*)/.exec(url) ?? [];
+  const isLocal = !url.includes(":") || url.startsWith("file://") || host === undefined;
+  const address = isLocal ? resolve(top, url.replace("file://", "")) : `${host}/${path}`.toLowerCase();
+  return address.replace(/\/?(\.git)?\/?$/, "");
 }

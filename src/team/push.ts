@@ -1,9 +1,13 @@
 // What happens at a push: seal, attribute, sign, send, and say what the gate will.
+import type { Signer } from "../format/signer.ts";
 import type { Clone } from "../git/clone.ts";
 import type { CommitFacts } from "../git/history.ts";
+import { reasonOf } from "../lib/errors.ts";
 import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
 import { signingKey } from "../store/own-key.ts";
+import { Awaited } from "./awaited.ts";
 import type { PushedBranch } from "./hook/pushing.ts";
+import { type OutdatedSession, outdatedSessions } from "./late-findings.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
 import { openRemote, type PushTarget, type Remote, type Standing, standingOf } from "./remote.ts";
 import type { Sending } from "./statement-files.ts";
@@ -23,12 +27,22 @@ export interface PushRequest {
   afresh: boolean;
   /** `hold` leaves what is signed to be sent later, and `try` keeps nothing. */
   delivery: "send" | "hold" | "try";
+  /** The process id of the `git push` whose hook this is. */
+  pid?: number;
   warn(message: string): void;
 }
 
 export type Verdict = { branch: string; result: StatementsResult };
 
-export interface Pushed extends Stated, Sending {
+/** What was put right of earlier pushes. */
+export interface Mended {
+  /** The commits that the remote never took, whose statements are withdrawn. */
+  withdrawn: string[];
+  /** The sessions that are stated again, each with its unmerged commits. */
+  restated: OutdatedSession[];
+}
+
+export interface Pushed extends Stated, Mended, Sending {
   remote: Remote;
   /** What the default branch says of this machine's key. */
   standing: Standing;
@@ -50,6 +64,7 @@ export async function push(clone: Clone, request: PushRequest): Promise<Pushed> 
   const { base, published, policy, unsent } = remote;
   const revisions = request.revisions ?? [...tips, ...new Set(tagged), ...(base ? [`^${base}`] : [])];
   const stated = await state(clone, remote, local, signer, { tips, revisions, afresh, keep: delivery !== "try" });
+  const mended = await mend(clone, remote, local, signer, request, stated);
 
   const standing = standingOf(signer.publicKey, remote);
   const isFew = stated.own + stated.others.length <= MOST_FORESEEN.commits && tips.length <= MOST_FORESEEN.branches;
@@ -62,7 +77,47 @@ export async function push(clone: Clone, request: PushRequest): Promise<Pushed> 
     ...(standing !== "no keys" && isFew ? branches : []).map(foresee),
   ]);
   const unstated = await unstatedAmong(stated.others, remote, verdicts);
-  return { ...stated, ...sending, remote, standing, unstated, failedProofs: local.faults, verdicts };
+  return { ...stated, ...mended, ...sending, remote, standing, unstated, failedProofs: local.faults, verdicts };
+}
+
+/** For a `git push` that has no commit to state. It goes by the statements as last fetched. */
+export async function pushNothing(clone: Clone, request: PushRequest): Promise<Mended & Sending> {
+  const [remote, local, signer] = await Promise.all([
+    openRemote(clone, request.to, { offline: true }),
+    openLocalRuns(clone, request.warn),
+    signingKey(),
+  ]);
+  const mended = await mend(clone, remote, local, signer, request, { files: new Map(), seen: [] });
+  return { ...mended, ...(await remote.unsent.send()) };
+}
+
+async function mend(
+  clone: Clone,
+  remote: Remote,
+  local: LocalRuns,
+  signer: Signer,
+  { delivery, pid, warn }: PushRequest,
+  { files, seen }: Pick<Stated, "files" | "seen">,
+): Promise<Mended> {
+  const mended: Mended = { withdrawn: [], restated: [] };
+  if (delivery !== "send") return mended;
+  if (pid !== undefined) {
+    const awaited = new Awaited(clone, remote, signer.publicKey);
+    await awaited.withdraw(seen, pid).then(
+      (commits) => mended.withdrawn.push(...commits),
+      (error) => warn(`the statement of a rejected push could not be withdrawn (${reasonOf(error)})`),
+    );
+    for (const [name, commits] of files) awaited.add(name, commits, pid);
+  }
+  for (const session of await outdatedSessions(clone, remote, local, signer.publicKey)) {
+    const kept = session.commits.filter((id) => !mended.withdrawn.includes(id));
+    const unmerged = kept.length > 0 && remote.base ? await clone.git(["rev-list", ...kept, `^${remote.base}`]) : kept;
+    const revisions = kept.filter((id) => unmerged.includes(id)).map((id) => `${id}^!`);
+    if (revisions.length === 0) continue;
+    const { commits } = await state(clone, remote, local, signer, { tips: [], revisions, afresh: false, keep: true });
+    if (commits.length > 0) mended.restated.push({ ...session, commits: commits.map(({ id }) => id) });
+  }
+  return mended;
 }
 
 /** The gate knows a commit by its change too, so its word counts where there is one. */

@@ -40,6 +40,10 @@ export interface Stated {
   own: number;
   /** The commits by other authors, which their own machines must state. */
   others: CommitFacts[];
+  /** The commits of each new statement, by the name of its file. */
+  files: Map<string, string[]>;
+  /** All the commits that were looked at. */
+  seen: string[];
   findings: SessionFinding[];
   /** The logs that could not be read, and may have had a part in these commits. */
   unread: UnreadLog[];
@@ -52,6 +56,7 @@ export async function state(
   signer: Signer,
   work: Work,
 ): Promise<Stated> {
+  const files: Stated["files"] = new Map();
   const [all, unpushed, email] = await Promise.all([
     commitsIn(clone, work.revisions, ["--topo-order", "--reverse"]),
     commitsIn(clone, work.revisions, ["--not", `--remotes=${remote.name}`, "--not"]),
@@ -98,11 +103,19 @@ export async function state(
     };
     const subjects = [...part.map(({ id }) => id), ...(checked.length > 0 ? work.tips : [])];
     const bytes = await signed(statement, subjects, signer);
-    remote.published.add(work.keep ? await remote.unsent.add(bytes) : { name: "unsent", bytes });
+    const file = work.keep ? await remote.unsent.add(bytes) : { name: "unsent", bytes };
+    remote.published.add(file);
+    if (part.length > 0)
+      files.set(
+        file.name,
+        part.map(({ id }) => id),
+      );
     checked = [];
   }
   return {
     commits,
+    files,
+    seen: all.map(({ id }) => id),
     own: own.length,
     others: all.filter((commit) => !isOwn(commit)),
     findings: [...findings.values()].flat(),
@@ -134,16 +147,9 @@ class OwnStatements {
     this.#frame = frame;
   }
 
-  /** The team need not trust this key yet. */
-  async #own(topic: "commit" | "tree", ...names: string[]): Promise<Statement[]> {
-    const found = await this.#remote.published.check(topic, ...names);
-    const own = found.flatMap(({ signer, statement }) => (signer?.publicKey === this.#key && statement) || []);
-    return own.sort((a, b) => a.signed_at.localeCompare(b.signed_at));
-  }
-
   /** Whether the commit's latest statement went by today's rules, has its sessions as they are now, and says `fresh`. */
   async isCurrent(id: string, fresh?: StatedCommit): Promise<boolean> {
-    const statement = (await this.#own("commit", id)).at(-1);
+    const statement = (await this.#remote.published.signedBy(this.#key, "commit", id)).at(-1);
     const commit = statement?.commits.find((one) => one.id === id);
     if (!statement || !commit?.change || (fresh && !isSame(commit, fresh))) return false;
     if (!isSame(statement.rules, this.#frame.rules) || statement.unread_logs > this.#frame.unread_logs) return false;
@@ -157,7 +163,9 @@ class OwnStatements {
   /** The runs here that checked one of these trees. */
   async newChecks(trees: string[]): Promise<StatedRun[]> {
     const known = new Set(
-      (await this.#own("tree", ...trees)).flatMap(({ checked }) => checked.map(({ run_id }) => run_id)),
+      (await this.#remote.published.signedBy(this.#key, "tree", ...trees)).flatMap(({ checked }) =>
+        checked.map(({ run_id }) => run_id),
+      ),
     );
     return this.#evidence.sessions.heads
       .filter(({ runId, checked }) => !known.has(runId) && checked.some((tree) => trees.includes(tree)))

@@ -6,7 +6,9 @@ import type { Clone } from "../git/clone.ts";
 import { commitsIn } from "../git/history.ts";
 import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
 import { signingKey } from "../store/own-key.ts";
+import { Awaited, type Stranded } from "./awaited.ts";
 import { hookFault } from "./hook/hook.ts";
+import { type OutdatedSession, outdatedSessions } from "./late-findings.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
 import { openRemote, type PushTarget, type Remote, type Standing, standingOf, targetOf } from "./remote.ts";
 import { Unsent } from "./statement-files.ts";
@@ -29,6 +31,8 @@ export interface Status extends Pick<LocalRuns, "unread"> {
   unstated: UnstatedCommit[];
   /** What the gate would say of this branch now. */
   gate?: StatementsResult;
+  outdated: OutdatedSession[];
+  stranded: Stranded[];
   unsent: { to: PushTarget; waiting: number }[];
 }
 
@@ -55,6 +59,8 @@ export async function statusOf(
     fingerprint: fingerprintOf(publicKey),
     ...{ standing, remote, gate },
     unstated: gate ? await unstatedIn(clone, gate, [tip!, `^${base}`], remote!) : [],
+    outdated: remote ? await outdatedSessions(clone, remote, local, publicKey) : [],
+    stranded: remote && !offline ? await new Awaited(clone, remote, publicKey).stranded() : [],
     unsent: await unsentIn(clone, to),
   };
 }

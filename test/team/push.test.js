@@ -206,3 +206,96 @@ test("status and the hook name what is not recorded", async () => {
   expect(status).toMatchObject({ watcher: watcher.pid, unreadAgents: [{ agent: "OpenHands" }] });
   expect(status.gaps.map(({ topic }) => topic)).toEqual(["hook", "agents", "logs", "proofs"]);
 });
+
+const NO_SUDO = "commands: {deny: [sudo]}";
+const breaking = (session) => session.call("Bash", { command: "sudo true" });
+const gapsOf = (person, topic) => person.json("status").gaps.filter((gap) => gap.topic === topic);
+const passes = (person, branch) => person.json(`gate --base origin/main --tree origin/${branch}`).passed;
+
+test.each([
+  ["nothing to push", "origin fix"],
+  ["another branch", "origin main:other"],
+])("a finding that comes after the push is named, and stated by a hook with %s", (_, next) => {
+  const { ann } = started(NO_SUDO);
+  const session = ann.session().write("one.js", "exports.one = (first, second) => first + second;\n");
+  const one = ann.commit("One").slice(0, 12);
+  pushing(ann, "origin fix");
+  session.bash("true");
+  expect(pushing(ann, "origin fix")).toBe("");
+  breaking(session);
+  expect(gapsOf(ann, "sessions")).toMatchObject([{ message: expect.stringContaining(`${one} broke commands`) }]);
+  expect(pushing(ann, next)).toContain(`stated ${one} again, as its session has since broken commands`);
+  expect(passes(ann, "fix")).toBe(false);
+  expect(gapsOf(ann, "sessions")).toEqual([]);
+});
+
+test("a session follows its commits into another clone, but not from a folder that another project has taken", () => {
+  const { team, ann } = started(NO_SUDO);
+  const cwd = join(team.folder, "elsewhere/again");
+  ann.sh(`git clone -q file://${team.remote}/ ${cwd} && cd ${cwd} && runproof init`);
+  breaking(ann.session()).write("one.js", "exports.one = (first, second) => first + second;\n");
+  ann.commit("One");
+  const said = ann.sh(`git fetch -q ${ann.clone} fix:fix && git push -q origin fix 2>&1`, { cwd });
+  expect(said).toMatch(/1 of 1 added line by recorded agents.*REFUSE fix/s);
+  ann.sh("rm -rf .git && git init -q");
+  expect(JSON.parse(ann.sh("runproof status --json", { cwd })).sessions).toEqual({});
+});
+
+test("a command's lines keep their session in a squash that changes the file further", () => {
+  const { team, ann } = started(NO_SUDO);
+  ann.sh("seq -f 'const original%g = 1;' 30 >app.js && git add -A && git commit -qm App");
+  ann.sh("git push -q --no-verify origin fix:main");
+  breaking(ann.session()).bash("sed -i s/original1/renamed1/ app.js");
+  ann.commit("Rename");
+  pushing(ann, "origin fix");
+  ann.session().bash("sed -i s/original2/cleaned2/ app.js");
+  ann.commit("Clean");
+  pushing(ann, "origin fix");
+  const bob = team.person("bob");
+  const rulesBroken = (work) => {
+    bob.sh(`git checkout -q --detach origin/main && ${work} && git commit -qam Mine`);
+    return bob
+      .json("gate --base origin/main")
+      .findings.filter(({ rule, outcome }) => rule === "commands" && outcome === "refused");
+  };
+  expect(rulesBroken("git merge -q --squash origin/fix && echo '// A note' >>app.js")).toHaveLength(1);
+  expect(rulesBroken("sed -i 's/original1 /renamed1 /; s/original1/other1/' app.js")).toEqual([]);
+});
+
+test("the statement of a rejected push is withdrawn, unless it is tried again, has findings, or was squashed", () => {
+  const { team, ann } = started(NO_SUDO);
+  const squashed = work(ann, "squashed");
+  pushing(ann, "origin fix");
+  ann.sh(`git -C ${team.remote} branch -qD fix && git fetch -qp && git checkout -qb secret main`);
+  const guard = join(team.remote, "hooks/pre-receive");
+  writeFileSync(guard, "#!/bin/sh\n! grep -q refs/heads/\n", { mode: 0o755 });
+  const secret = work(ann, "secret");
+  for (const _ of ["first", "again"]) {
+    expect(ann.try("git push -q origin secret").stderr).not.toContain("withdrew");
+    expect(statedIn(ann, team.remote)).toEqual([squashed, secret].sort());
+  }
+  expect(gapsOf(ann, "rejected")).toMatchObject([
+    { remedy: expect.stringContaining(`--withdraw ${secret.slice(0, 12)}`) },
+  ]);
+
+  ann.sh("git checkout -qb broken main");
+  breaking(ann.session()).write("broken.js", "exports.broken = (first, second) => first - second;\n");
+  const broken = ann.commit("Broken");
+  expect(ann.try("git push -q origin broken").stderr).toContain(`withdrew the statement of ${secret.slice(0, 12)}`);
+  expect(pushing(ann, "origin main")).toBe("");
+  expect(statedIn(ann, team.remote)).toEqual([squashed, broken].sort());
+  expect(gapsOf(ann, "rejected")).toMatchObject([{ remedy: expect.stringContaining("findings too") }]);
+});
+
+test("a squashed branch keeps its statement, even once the remote has forgotten its commits", () => {
+  const { team, ann } = started();
+  const one = work(ann, "one");
+  pushing(ann, "origin fix");
+  ann.sh(
+    "git checkout -q main && git merge -q --squash fix && git commit -qm Squash && git push -q --no-verify origin main",
+  );
+  ann.sh(`git -C ${team.remote} branch -qD fix && git -C ${team.remote} gc -q --prune=now && git fetch -qp`);
+  expect(pushing(ann, "origin main")).toBe("");
+  expect(statedIn(ann, team.remote)).toEqual([one]);
+  expect(gapsOf(ann, "rejected")).toEqual([]);
+});

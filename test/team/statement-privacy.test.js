@@ -124,7 +124,7 @@ test("a statement of 1,000 agent lines is at most 30 kB, and a generated file ad
     };
   };
   const edits = stated("-m Edits");
-  session.bash("seq 50000 >generated.txt");
+  session.bash("seq -f 'generated line %g' 50000 >generated.txt");
   const generated = stated("--amend --no-edit");
   scale(() => {}, console.log)({ edits, generated });
   expect([edits.agent, generated.agent, generated.possible]).toEqual([1000, 1000, 50_000]);

@@ -4,10 +4,19 @@ import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { pushingOf } from "../../team/hook/pushing.ts";
-import { type Pushed, push } from "../../team/push.ts";
+import { type Pushed, type PushRequest, push, pushNothing } from "../../team/push.ts";
 import { type PushTarget, shownAddress, targetOf } from "../../team/remote.ts";
 import { Unsent } from "../../team/statement-files.ts";
-import { chosenTarget, pushCommandFor, pushedLines, revisionsOf, short, some, unsentLines } from "../pushed.ts";
+import {
+  chosenTarget,
+  mendedLines,
+  pushCommandFor,
+  pushedLines,
+  revisionsOf,
+  short,
+  some,
+  unsentLines,
+} from "../pushed.ts";
 import { EXIT, note, print, printJson, warn } from "../terminal.ts";
 
 type PushFlags = { remote?: string; withdraw?: true; dryRun?: true; json?: true; hook?: true };
@@ -52,12 +61,12 @@ async function pushByHand(range: string[], { dryRun, json, ...flags }: PushFlags
 }
 
 function factsOf({ remote, commits, unstated, verdicts, ...pushed }: Pushed) {
-  const { standing, sent, waiting, fault, findings, unread, failedProofs } = pushed;
+  const { standing, sent, waiting, fault, findings, unread, failedProofs, restated } = pushed;
   return {
     remote: shownAddress(remote),
     stated: commits.map(({ id, added, removed }) => ({ commit: id, added, removed })),
     unstated: unstated.map(({ id, email }) => ({ commit: id, email })),
-    ...{ standing, sent, waiting, fault, findings, unread, failedProofs },
+    ...{ standing, sent, waiting, fault, findings, unread, failedProofs, restated },
     gate: verdicts[0]?.result ?? null,
   };
 }
@@ -86,7 +95,7 @@ async function pushInHook([name = "origin", address]: string[]): Promise<void> {
     targetOf(clone, name, address),
     pushingOf(clone, name, readFileSync(0, "utf8")),
   ]);
-  const { branches, tagged, dryRun } = pushing;
+  const { branches, tagged, dryRun, pid } = pushing;
   const unsent = await Unsent.of(clone, to.address);
   const swept = pushing.sweepsStatements && !dryRun ? await unsent.copyPublished() : 0;
   if (swept > 0)
@@ -94,12 +103,15 @@ async function pushInHook([name = "origin", address]: string[]): Promise<void> {
   if (pushing.copiesStatements)
     note("this push also copies the statements fetched from each remote, in refs/runproof-remotes/");
   const delivery = dryRun ? "try" : pushing.movesStatements || swept > 0 ? "hold" : "send";
+  const request: PushRequest = { to, branches, tagged, afresh: false, delivery, pid, warn };
   if (branches.length + tagged.length > 0) {
-    const pushed = await push(clone, { to, branches, tagged, afresh: false, delivery, warn });
+    const pushed = await push(clone, request);
     for (const line of pushedLines(pushed, { dryRun })) note(line);
   } else if (delivery === "send") {
-    const sending = await unsent.send();
-    if (sending.sent > 0) note(`sent ${counted(sending.sent, "statement")} that had been waiting`);
+    const sending = await pushNothing(clone, request);
+    for (const line of mendedLines(sending)) note(line);
+    if (sending.sent > sending.restated.length)
+      note(`sent ${counted(sending.sent - sending.restated.length, "statement")} that had been waiting`);
     for (const line of unsentLines(sending, to)) note(line);
   }
 }

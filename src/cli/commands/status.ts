@@ -3,7 +3,7 @@ import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
 import { shownAddress } from "../../team/remote.ts";
 import { type Status, statusOf } from "../../team/status.ts";
-import { chosenTarget, pushCommandFor, STANDING, short, some } from "../pushed.ts";
+import { chosenTarget, placeOf, pushCommandFor, STANDING, short, some } from "../pushed.ts";
 import { print, printJson, warn } from "../terminal.ts";
 
 type StatusFlags = { remote?: string; offline?: true; json?: true };
@@ -26,7 +26,7 @@ async function show({ remote: named, offline, json }: StatusFlags): Promise<void
   const clone = await Clone.open();
   const to = named || (await clone.remotes()).length > 0 ? await chosenTarget(clone, named) : undefined;
   const status = await statusOf(clone, to, { offline, warn });
-  const lines = [...ofMachine(status), ...ofRemote(status)];
+  const lines = [...ofMachine(status), ...ofRemote(status), ...ofEarlierPushes(status)];
   const gaps = lines.filter(({ remedy }) => remedy);
   if (json) return printJson(factsOf(status, gaps));
   for (const topic of new Set(lines.map((line) => line.topic))) {
@@ -108,5 +108,24 @@ function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: St
     if (outcome !== "refused" || (rule === "statements" && commits?.every(isSaid))) continue;
     const where = commits ? `${some(commits.map(short))}: ` : "";
     yield { topic: "gate", message: `${rule}: ${where}${message}`, remedy: "Until then, the gate refuses this branch" };
+  }
+}
+
+function* ofEarlierPushes({ remote, outdated, stranded }: Status): Iterable<StatusLine> {
+  const command = (words: string): string => pushCommandFor(remote!).replace(/`$/, ` ${words}\``);
+  for (const { gained, commits } of outdated.filter(({ gained }) => gained.length > 0)) {
+    const of = commits.length > 0 ? `the session behind ${some(commits.map(short))}` : "a session";
+    const message = `since it was stated, ${of} broke ${placeOf(gained[0]!)}: ${gained[0]!.message}`;
+    const remedy = `The gate does not know. Run ${command(short(commits.at(-1) ?? "COMMIT"))}`;
+    yield { topic: "sessions", message, remedy };
+  }
+  for (const { commits, hasFindings } of stranded) {
+    const message = `the remote never took ${some(commits.map(short))}, but has the statement`;
+    const loss = hasFindings ? ", which takes back its session's findings too" : "";
+    yield {
+      topic: "rejected",
+      message,
+      remedy: `Push again, or run ${command(`--withdraw ${short(commits[0]!)}`)}${loss}`,
+    };
   }
 }

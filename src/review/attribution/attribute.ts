@@ -112,8 +112,8 @@ class Attribution {
     const others = lines.filter((line) => line.class === "unrecorded");
     if (others.length === 0 && !diff.beyondLines) return { diff, lines };
 
-    const origin =
-      (await this.#past.touchOf(commit, diff)) ?? (await this.#evidence.statedTouch(diff.path, names, diff.blob));
+    const change = { names, committedAt: commit.committedAt, blob: diff.blob, lines: others };
+    const origin = (await this.#past.touchOf(commit, diff)) ?? (await this.#evidence.statedTouch(diff.path, change));
     const rest: Credit = origin ? { class: "possible", origin } : UNRECORDED;
     if (origin) for (const line of others) Object.assign(line, rest);
     return { diff, lines, rest: diff.beyondLines ? rest : undefined };

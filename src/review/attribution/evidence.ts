@@ -58,6 +58,11 @@ export interface Touch {
 /** The calls that spell no change, and the times at which the runs themselves committed. Both are in order. */
 export type Unspelled = { touches: Touch[]; commitTimes: number[] };
 
+export type ChangedLine = { sign: "+" | "-"; text: string };
+
+/** What a commit does to a file that no call spells. `names` are its id and the fingerprint of its change. */
+export type UnspelledChange = { names(): string[]; committedAt: number; blob?: string; lines: ChangedLine[] };
+
 export interface Evidence {
   /** In order of time. Of equal edits, as in a log that was sealed twice, the first is credited. */
   editsOf(path: string): Promise<Edit[]>;
@@ -66,8 +71,8 @@ export interface Evidence {
   unspelled(): Unspelled;
   /** Where a worktree on another machine stood. Otherwise its reflog here is read. */
   movesIn?(worktree: string): Promise<HeadMove[]>;
-  /** The call that statements say may have changed the file, in this commit or to this content. */
-  statedTouch(path: string, namesOfCommit: () => string[], blob: string | undefined): Promise<Origin | undefined>;
+  /** The call that statements say may have changed the file: in this commit, to this content, or in these lines. */
+  statedTouch(path: string, change: UnspelledChange): Promise<Origin | undefined>;
 }
 
 export type Credit = { class: "agent" | "possible"; origin: Origin } | { class: "unrecorded"; origin?: undefined };

@@ -84,6 +84,13 @@ export class Published {
     return (found as SignedStatement[]).sort((a, b) => a.statement.signed_at.localeCompare(b.statement.signed_at));
   }
 
+  /** This key's, the earliest first. The team need not trust it yet. */
+  async signedBy(key: string, topic: Topic, ...names: string[]): Promise<Statement[]> {
+    const found = await this.check(topic, ...names);
+    const own = found.flatMap(({ signer, statement }) => (signer?.publicKey === key && statement) || []);
+    return own.sort((a, b) => a.signed_at.localeCompare(b.signed_at));
+  }
+
   async waivers(...names: string[]): Promise<SignedWaiver[]> {
     return (await this.check("commit", ...names)).filter(({ valid, waiver }) => valid && waiver) as SignedWaiver[];
   }

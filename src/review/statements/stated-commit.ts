@@ -12,6 +12,7 @@ import type { Clone } from "../../git/clone.ts";
 import type { Masker } from "../../seal/masking/masker.ts";
 import type { CreditedCommit, CreditedLine } from "../attribution/attribute.ts";
 import { keyOf, printOf } from "../attribution/lines.ts";
+import { sampleOf } from "./sample.ts";
 import { secretsIn } from "./secret-lines.ts";
 
 export function countsOf({ files }: Pick<CreditedCommit, "files">, sign: "+" | "-"): LineCounts {
@@ -42,7 +43,11 @@ export async function stateCommit(
     if (!origin) continue;
     const touch = { run_id: origin.run.runId, event: origin.event, files: [] };
     const content = secrets.inFile ? undefined : blob?.slice(0, 12);
-    entryOf(possible, `${touch.run_id} ${touch.event}`, touch).files.push({ path, content });
+    const sample = sampleOf(
+      file.lines.filter((line) => line.class === "possible"),
+      secrets.lines,
+    );
+    entryOf(possible, `${touch.run_id} ${touch.event}`, touch).files.push({ path, content, sample });
   }
   return {
     id: credited.commit.id,

@@ -2,7 +2,9 @@
 import { type Block, readBlocks, type Statement } from "../../format/statement.ts";
 import type { Edit, Evidence, Origin } from "../attribution/evidence.ts";
 import type { Passage } from "../attribution/lines.ts";
+import { SECOND } from "../attribution/matching/file-history.ts";
 import type { Published } from "./published.ts";
+import { sampleFinder } from "./sample.ts";
 
 const NO_LINES: Passage = { keys: [], changed: [] };
 
@@ -30,14 +32,18 @@ export function statedEvidence(published: Published): Evidence {
       return [...edits.values()];
     },
 
-    async statedTouch(path, namesOfCommit, blob) {
-      for (const { statement } of (await published.statements("path", path)).reverse()) {
-        for (const { names, origin, content } of filesOf(statement).get(path)?.touched ?? []) {
-          const isSame = content !== undefined && blob?.startsWith(content);
-          if (isSame || names.some((name) => namesOfCommit().includes(name))) return origin;
-        }
-      }
-      return undefined;
+    async statedTouch(path, { names, committedAt, blob, lines }) {
+      const hasMostOf = sampleFinder(lines);
+      const fitting = (await published.statements("path", path))
+        .flatMap(({ statement }) => filesOf(statement).get(path)?.touched ?? [])
+        .filter(
+          ({ content, sample, at, ...stated }) =>
+            (content !== undefined && blob?.startsWith(content)) ||
+            stated.names.some((name) => names().includes(name)) ||
+            (sample !== undefined && at < committedAt + SECOND && hasMostOf(sample)),
+        );
+      // A squash may join several sessions' changes of the file. A clean one must not hide the others.
+      return (fitting.findLast(({ hasFindings }) => hasFindings) ?? fitting.at(-1))?.origin;
     },
   };
 }
@@ -45,7 +51,7 @@ export function statedEvidence(published: Published): Evidence {
 /** What a statement says of one path. `names` are a commit's id and the fingerprint of its change. */
 interface StatedFile {
   written: { names: string[]; origin: Omit<Origin, "event">; at: number; blocks: string }[];
-  touched: { names: string[]; origin: Origin; content?: string }[];
+  touched: { names: string[]; origin: Origin; at: number; hasFindings: boolean; content?: string; sample?: string }[];
 }
 
 /** A statement is gone through once, however many of its paths are asked for. */
@@ -53,10 +59,15 @@ const known = new WeakMap<Statement, Map<string, StatedFile>>();
 
 function filesOf(statement: Statement): Map<string, StatedFile> {
   if (known.has(statement)) return known.get(statement)!;
-  const runs = new Map<string, { run: Origin["run"]; at: number }>();
+  const runs = new Map<string, { run: Origin["run"]; at: number; hasFindings: boolean }>();
   for (const session of statement.sessions) {
+    const hasFindings = session.findings.length > 0;
     for (const { run_id: runId, agent, started_at } of session.runs)
-      runs.set(runId, { run: { runId, agent, session: session.runs[0]!.run_id }, at: Date.parse(started_at) || 0 });
+      runs.set(runId, {
+        run: { runId, agent, session: session.runs[0]!.run_id },
+        at: Date.parse(started_at) || 0,
+        hasFindings,
+      });
   }
   const byPath = new Map<string, StatedFile>();
   const fileAt = (path: string): StatedFile =>
@@ -68,8 +79,9 @@ function filesOf(statement: Statement): Map<string, StatedFile> {
       for (const { path, blocks } of files) fileAt(path).written.push({ names, origin: { run, model }, at, blocks });
     }
     for (const { run_id, event, files } of possible) {
-      const origin = { run: runs.get(run_id)!.run, event };
-      for (const { path, content } of files) fileAt(path).touched.push({ names, origin, content });
+      const { run, ...session } = runs.get(run_id)!;
+      for (const { path, ...file } of files)
+        fileAt(path).touched.push({ names, origin: { run, event }, ...session, ...file });
     }
   }
   known.set(statement, byPath);

@@ -15,6 +15,8 @@ export interface Pushing {
   branches: PushedBranch[];
   /** The commits that the pushed tags name. */
   tagged: string[];
+  /** That of the `git push`, where the system tells it. */
+  pid?: number;
   dryRun: boolean;
   /** Whether the push itself moves refs of statements, which must then stay as git saw them. */
   movesStatements: boolean;
@@ -32,7 +34,7 @@ export async function pushingOf(clone: Clone, remote: string, input: string): Pr
   const commits = await Promise.all(code.map(({ id }) => clone.find(id)));
   const pushed = code.flatMap(({ ref }, at) => (commits[at] ? { ref, tip: commits[at] } : []));
   const isTag = ({ ref }: { ref: string }): boolean => ref.startsWith("refs/tags/");
-  const args = argumentsOfPush();
+  const { pid, args } = processOfPush();
   // Git does not list what a mirror deletes.
   const isMirror =
     args.some((arg) => arg.startsWith("--mi")) || (await clone.setting(`remote.${remote}.mirror`)) === "true";
@@ -42,6 +44,7 @@ export async function pushingOf(clone: Clone, remote: string, input: string): Pr
       .filter((one) => !isTag(one))
       .map(({ ref, tip }) => ({ name: ref.replace("refs/heads/", ""), tip })),
     tagged: pushed.filter(isTag).map(({ tip }) => tip),
+    pid,
     dryRun: args.findLastIndex((arg) => /^(--dr|-[vqfud46]*n)/.test(arg)) > args.lastIndexOf("--no-dry-run"),
     movesStatements: ofStatements.length > 0,
     sweepsStatements: isMirror || prunes,
@@ -50,12 +53,13 @@ export async function pushingOf(clone: Clone, remote: string, input: string): Pr
 }
 
 /** Git does not tell a hook its options. Empty where the system does not either. */
-function argumentsOfPush(): string[] {
+function processOfPush(): { pid?: number; args: string[] } {
   let ancestor = processes.find(process.ppid);
   for (let left = GENERATIONS; ancestor && left > 0; left--) {
     const [program = "", ...args] = ancestor.command();
-    if (/^git(-push)?$/.test(basename(program))) return args.slice(args.indexOf("push") + 1);
+    if (/^git(-push)?$/.test(basename(program)))
+      return { pid: ancestor.pid, args: args.slice(args.indexOf("push") + 1) };
     ancestor = processes.find(ancestor.parent);
   }
-  return [];
+  return { args: [] };
 }

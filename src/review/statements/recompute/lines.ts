@@ -1,6 +1,7 @@
 // Compares what a statement says of a commit's lines with what the proofs give.
 import { type LineCounts, NO_PRINT, readBlocks, type StatedCommit } from "../../../format/statement.ts";
 import { counted } from "../../../lib/counted.ts";
+import { isSameSample } from "../sample.ts";
 
 export type Call = { path: string; run_id: string; model?: string; event: number };
 
@@ -68,8 +69,9 @@ export function compareLines(stated: StatedCommit, found: StatedCommit, leeway: 
   for (const [key, touch] of foundTouches)
     if (!touches.has(key)) return differs(`it leaves out that ${nameOf(touch)} may have changed ${touch.path}`);
   for (const [key, touch] of touches) {
-    const { content = touch.content } = foundTouches.get(key) ?? {};
-    if ((foundTouches.has(key) || rewritten.has(touch.path)) && (touch.content ?? content) === content) continue;
+    const { content = touch.content, sample } = foundTouches.get(key) ?? {};
+    const isFounded = rewritten.has(touch.path) || (foundTouches.has(key) && isSameSample(touch.sample, sample));
+    if (isFounded && (touch.content ?? content) === content) continue;
     return differs(`it says that ${nameOf(touch)} may have changed ${touch.path}, and the proofs do not`);
   }
   // An excused line was `possible` for the signer only in a file that a command may have changed.
