@@ -33,7 +33,11 @@ export class Worktrees implements Places {
     const tops = [...(await clone.worktrees()), ...(clone.top ? [clone.top] : [])];
     const repository = realpathSync(clone.folder);
     const former = noted(repository, tops).filter((top) => !existsSync(resolve(top)));
-    return new Worktrees(repository, [...tops, ...former, ...(await topsOfClones(clone, tops))], process.env.PWD);
+    return new Worktrees(
+      repository,
+      [...tops, ...former, ...(await topsOfClones(clone, repository, tops))],
+      process.env.PWD,
+    );
   }
 
   constructor(repository: string, tops: string[], shellFolder?: string) {
@@ -126,20 +130,23 @@ function noted(name: string, entries: string[]): string[] {
 }
 
 /** The worktrees of the clones that share a remote with this one, unless something else has taken their folders. */
-async function topsOfClones(clone: Clone, tops: string[]): Promise<string[]> {
+async function topsOfClones(clone: Clone, repository: string, tops: string[]): Promise<string[]> {
   const urls = await Promise.all((await clone.remotes()).map((name) => clone.settings(`remote.${name}.url`)));
-  const config = join(clone.folder, "config");
   // One clone may be the remote of another.
   return [...urls.flat(), ""].flatMap((url) => {
     const withoutPassword = url.replace(/.*@/, "");
-    const entries = tops.map((top) => [top, config, withoutPassword].join("\n"));
+    const entries = tops.map((top) => [top, repository, withoutPassword].join("\n"));
     return noted(`remote ${addressOf(url, tops[0]!)}`, entries).flatMap((entry) => {
-      const [top = "", itsConfig = "", itsUrl = ""] = entry.split("\n");
-      const isStill = existsSync(join(top, ".git")) && ifThere(() => readFileSync(itsConfig, "utf8"))?.includes(itsUrl);
-      return isStill || !existsSync(top) ? top : [];
+      const [top = "", itsRepository = "", itsUrl = ""] = entry.split("\n");
+      if (itsRepository === repository) return [];
+      const link = join(top, ".git");
+      const isLinked = link === itsRepository || textIn(link).includes(itsRepository);
+      return !existsSync(top) || (isLinked && textIn(join(itsRepository, "config")).includes(itsUrl)) ? top : [];
     });
   });
 }
+
+const textIn = (file: string): string => ifThere(() => readFileSync(file, "utf8")) ?? "";
 
 /** The same by ssh and by https. */
 function addressOf(url: string, top: string): string {
