@@ -131,3 +131,14 @@ test("a statement of 1,000 agent lines is at most 30 kB, and a generated file ad
   expect(edits.size).toBeLessThanOrEqual(30_000);
   expect(generated.size - edits.size).toBeLessThan(1000);
 });
+
+test("the sample of a command's lines has no print of a secret, and is recomputed", () => {
+  const lines = ['const OLD_HOST = "db.example.com";', 'const OLD_PASSWORD = "kT7vq2Lm9x";'];
+  const { ann } = teamOfAnn("statements: required\n", { "db.js": `${lines.join("\n")}\n` });
+  ann.session().bash("sed -i s/OLD/DB/ db.js");
+  ann.at(ann.time + 60_000).commit("Rename");
+  ann.sh("runproof push && runproof statement --out ../statement.json");
+  const [{ files }] = payloadOf(ann.sh("cat ../statement.json")).predicate.commits[0].possible;
+  expect(files).toEqual([{ path: "db.js", sample: `+${printOf(lines[0].replace("OLD", "DB"))}??????` }]);
+  expect(ann.sh("runproof verify ../statement.json $RUNPROOF_HOME/proofs")).not.toContain("not checked");
+});

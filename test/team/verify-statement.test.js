@@ -75,6 +75,7 @@ const LIES = {
     commit.possible = [];
     commit.added = { ...commit.added, possible: 0, unrecorded: commit.added.unrecorded + commit.added.possible };
   },
+  "it says that event": ({ commits: [{ possible }] }) => Object.assign(possible[0].files[0], { sample: "+AAAAAA" }),
   "which changed second.js": ({ sessions, commits: [commit] }) => {
     const [{ run_id }] = commit.agent.splice(
       commit.agent.findIndex(({ files }) => files[0].path === "second.js"),

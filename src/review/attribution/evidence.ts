@@ -61,7 +61,7 @@ export type Unspelled = { touches: Touch[]; commitTimes: number[] };
 export type ChangedLine = { sign: "+" | "-"; text: string };
 
 /** What a commit does to a file that no call spells. `names` are its id and the fingerprint of its change. */
-export type UnspelledChange = { names(): string[]; committedAt: number; blob?: string; lines: ChangedLine[] };
+type UnspelledChange = { names(): string[]; committedAt: number; blob?: string; lines: ChangedLine[] };
 
 export interface Evidence {
   /** In order of time. Of equal edits, as in a log that was sealed twice, the first is credited. */
