@@ -1,9 +1,11 @@
 // Runs the gate on a pull request. All of it is read from git's objects: nothing is checked out, run or given to a shell.
 import { execFileSync, spawnSync } from "node:child_process";
-import { closeSync, mkdirSync, mkdtempSync, openSync } from "node:fs";
+import { closeSync, mkdirSync, mkdtempSync, openSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
+import { Clone } from "../../src/git/clone.ts";
 import { defused, printable } from "../../src/lib/printable.ts";
 import { parsePolicy } from "../../src/review/gate/policy.ts";
+import { faultsAfter, policyTextAt, trustTextAt } from "../../src/team/team-files.ts";
 import { commitsOfBot, pullRequest } from "./github.js";
 
 const { POLICY, TRUST, EXEMPT, PROOFS, TESTS, JUNIT, RUNNER_TEMP } = process.env;
@@ -23,6 +25,10 @@ function save(blob, name) {
   const file = openSync(join(work, name), "w");
   execFileSync("git", ["cat-file", "blob", blob], { stdio: ["ignore", file, "pipe"] });
   closeSync(file);
+}
+
+function saveText(text, name) {
+  writeFileSync(join(work, name), text);
   return join(work, name);
 }
 
@@ -58,9 +64,21 @@ async function judge() {
   if (!find(`${head}^{commit}`)) git("fetch", "--quiet", "--no-recurse-submodules", "--end-of-options", "origin", head);
 
   const holder = holderOfRules(pull, base);
-  const policy = POLICY ? parsePolicy(git("cat-file", "blob", `${holder}:${POLICY}`), POLICY) : {};
-  const args = ["--base", base, "--tree", head, "--trust", save(`${holder}:${TRUST}`, "trusted-keys")];
-  if (POLICY) args.push("--policy", save(`${holder}:${POLICY}`, "policy.yml"));
+  const clone = await Clone.open();
+  const faults = await faultsAfter(clone, { base, tip: head }, { policy: POLICY ?? "", trust: TRUST });
+  for (const fault of faults) annotate("error", fault);
+  if (faults.length > 0) return 1;
+  const rules = POLICY && (await policyTextAt(clone, holder, POLICY));
+  const policy = rules ? parsePolicy(rules, POLICY) : {};
+  const args = [
+    "--base",
+    base,
+    "--tree",
+    head,
+    "--trust",
+    saveText(await trustTextAt(clone, holder, TRUST), "trusted-keys"),
+  ];
+  if (rules) args.push("--policy", saveText(rules, "policy.yml"));
   if (TESTS) args.push("--tests", TESTS);
   if (JUNIT) args.push("--junit", JUNIT);
 

@@ -74,13 +74,18 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
   yield `${summaryOf(pushed, dryRun)}.${outlook}`;
   yield* mendedLines(pushed);
   for (const verdict of verdicts) yield* refusalsOf(verdict, pushed);
+  if (pushed.uncommitted.length > 0)
+    yield `a check counts only for exactly the commit's files, and these differ: ${some(pushed.uncommitted)}. Commit, ignore or remove them, and then run the check`;
   if (verdicts.length === 0)
     for (const finding of findings.slice(0, MOST_NAMED))
       yield `a session broke ${placeOf(finding)}: ${finding.message}`;
   if (standing !== "trusted") yield STANDING[standing].join(". ");
   if (unstated.length > 0) {
     const named = some(unstated.map(({ id, email }) => `${short(id)} by ${email}`));
-    yield `no statement covers ${named}, and this clone states only its own git user's commits. Their author runs \`runproof push\`, or you run \`runproof waive COMMIT --reason TEXT\``;
+    const base = remote.base && remote.base !== remote.main ? ` --base ${short(remote.base)}` : "";
+    // An address is anyone's text, and this is pasted into a shell.
+    const address = /^[\w.+@-]+$/.test(unstated[0]!.email) ? unstated[0]!.email : "ADDRESS";
+    yield `no statement covers ${named}, and this clone states only its own git user's commits. Their author runs \`runproof push${base}\`, or you run \`runproof waive COMMIT${base} --reason TEXT\`. If that address was yours, run \`GIT_AUTHOR_EMAIL=${address} runproof push${base}\``;
   }
   const secret = commits.filter(({ change }) => change === undefined).map(({ id }) => short(id));
   if (secret.length > 0 && !dryRun)

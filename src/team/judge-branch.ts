@@ -4,12 +4,12 @@ import { fetchStatements } from "../git/statement-refs.ts";
 import { reasonOf } from "../lib/errors.ts";
 import { noted, type RuleFinding, refused } from "../review/gate/finding.ts";
 import type { Policy } from "../review/gate/policy.ts";
-import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
+import { type GatedRange, gateStatements, type StatementsResult } from "../review/gate/statements.ts";
 import { Published } from "../review/statements/published.ts";
 import { loadTrust } from "../store/verify.ts";
 import type { VerifyOptions } from "../verify/verify.ts";
 import { fetchedStatements } from "./statement-files.ts";
-import { POLICY_PATH, policyAt, TRUST_PATH, trustAt } from "./team-files.ts";
+import { defaultBranchOf, faultsAfter, POLICY_PATH, policyAt, TRUST_PATH, trustAt } from "./team-files.ts";
 
 export interface BranchRequest {
   /** Revisions. */
@@ -51,9 +51,25 @@ export async function judgeBranch(request: BranchRequest): Promise<StatementsRes
     await fetchStatements(clone, remote).catch((error) => remarks.push(unreached(own.includes(remote), error)));
 
   const published = new Published(await fetchedStatements(clone, remotes), { trust, signers });
-  const result = await gateStatements(clone, { base, tip, exempt }, published, policy);
-  const passed = result.passed && remarks.every(({ outcome }) => outcome !== "refused");
-  return { ...result, passed, findings: [...result.findings, ...remarks] };
+  const main = ["upstream", "origin", ...own].find((name) => own.includes(name));
+  const isOtherBase = main !== undefined && (await defaultBranchOf(clone, main)) !== base;
+  return adding(remarks, await gateBranch(clone, { base, tip, exempt, isOtherBase }, published, policy));
+}
+
+/** The gate on statements, which also keeps the files that it goes by readable. */
+export async function gateBranch(
+  clone: Clone,
+  range: GatedRange,
+  published: Published,
+  policy: Policy,
+): Promise<StatementsResult> {
+  const faults = (await faultsAfter(clone, range)).map((fault) => refused("policy", fault));
+  return adding(faults, await gateStatements(clone, range, published, policy));
+}
+
+function adding(more: RuleFinding[], result: StatementsResult): StatementsResult {
+  const passed = result.passed && more.every(({ outcome }) => outcome !== "refused");
+  return { ...result, passed, findings: [...result.findings, ...more] };
 }
 
 /** The team's remote may hold a finding that nobody else has. A fork's owner could withdraw its statements anyway. */

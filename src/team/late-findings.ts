@@ -40,9 +40,9 @@ export async function outdatedSessions(
     if (known.has(basis)) continue;
 
     const own = await published.signedBy(key, "session", session);
-    const latest = own.at(-1);
+    const latest = own.findLast((statement) => isDeepStrictEqual(statement.rules, rules));
     // Under other rules the gate refuses its lines anyway.
-    if (!latest || !isDeepStrictEqual(latest.rules, rules)) continue;
+    if (!latest) continue;
     const stated = latest.sessions.find((one) => one.runs[0]!.run_id === session)!;
     if (stated.runs.at(-1)!.proof_hash === runs.at(-1)!.proofHash) continue;
     const findings = await local.judge(runs, policy, trust);

@@ -46,10 +46,13 @@ export async function openLocalRuns(clone: Clone, warn: (message: string) => voi
       const rules = sessionRulesOf(policy);
       if (rules.length === 0) return [];
       const files = runs.map(({ file }) => file);
-      const work = () => judgeSession(files, policy, (file, listen) => verifyIntact(file, listen, trust));
+      const session = { cwd: runs[0]!.cwd, edited: runs.flatMap(({ edited }) => edited) };
+      const place = (path: string): string => worktrees.place(path, session);
+      const work = () => judgeSession(files, policy, (file, listen) => verifyIntact(file, listen, trust), place);
       // A proof can gain an anchor and keep its hash.
       if (policy.ledger || policy.timestamp || runs.some((run) => live.heads.includes(run))) return work();
-      const key = sha256(JSON.stringify([rules, runs.map(({ proofHash }) => proofHash)]));
+      const layout = (policy.changes || policy.reads) && [worktrees.tops.toSorted(), place(session.cwd)];
+      const key = sha256(JSON.stringify([rules, layout, runs.map(({ proofHash }) => proofHash)]));
       return index.remembered(key, files.at(-1)!, work);
     },
   };

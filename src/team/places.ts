@@ -76,6 +76,13 @@ export class Worktrees implements Places {
     return [...tops].map((worktree) => ({ worktree: worktree!, path: real.slice(worktree!.length + 1) }));
   }
 
+  /** The one reading of a path that rules go by. A folder that is gone may have been a worktree inside another. */
+  place(path: string, run: Pick<RunHead, "cwd" | "edited">): string {
+    const found = this.locate(path, run);
+    const best = found.find(({ worktree }) => /\/\.?work(tree|space)s$/.test(dirname(worktree))) ?? found[0];
+    return best ? best.path || "." : path;
+  }
+
   /** A folder that only lay beside a worktree may have been another project, unless most of what was edited there is here. */
   #wasOurs(removed: string, edited: string[]): boolean {
     if (this.#topOf(removed) || removed.slice(dirname(this.tops[0]!).length).includes(basename(this.tops[0]!)))

@@ -2,22 +2,30 @@
 import type { Signer } from "../format/signer.ts";
 import type { Clone } from "../git/clone.ts";
 import type { CommitFacts } from "../git/history.ts";
+import { textOf } from "../git/process.ts";
 import { reasonOf } from "../lib/errors.ts";
-import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
+import { isProofPath } from "../review/gate/code.ts";
+import type { Policy } from "../review/gate/policy.ts";
+import { sessionRulesOf } from "../review/gate/session.ts";
+import type { StatementsResult } from "../review/gate/statements.ts";
 import { signingKey } from "../store/own-key.ts";
 import { Awaited } from "./awaited.ts";
 import type { PushedBranch } from "./hook/pushing.ts";
+import { gateBranch } from "./judge-branch.ts";
 import { type OutdatedSession, outdatedSessions } from "./late-findings.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
 import { openRemote, type PushTarget, type Remote, type Standing, standingOf } from "./remote.ts";
 import type { Sending } from "./statement-files.ts";
 import { type Stated, state } from "./stating.ts";
+import { policyAt } from "./team-files.ts";
 
 /** Past this many commits or branches, the gate is left to CI. */
 const MOST_FORESEEN = { commits: 200, branches: 5 };
 
 export interface PushRequest {
   to: PushTarget;
+  /** A revision to go by in place of the default branch. */
+  base?: string;
   branches: PushedBranch[];
   /** More commits that are pushed with their history. */
   tagged?: string[];
@@ -48,6 +56,8 @@ export interface Pushed extends Stated, Mended, Sending {
   standing: Standing;
   /** The commits by other authors that no one has stated or waived for this remote. */
   unstated: CommitFacts[];
+  /** If the gate lacks a check of the commit that is checked out, the files that differ from it. */
+  uncommitted: string[];
   failedProofs: LocalRuns["faults"];
   /** What the gate will say of each branch once all is sent. None if that is left to CI. */
   verdicts: Verdict[];
@@ -58,26 +68,76 @@ export async function push(clone: Clone, request: PushRequest): Promise<Pushed> 
   const tips = [...new Set(branches.map(({ tip }) => tip))];
   const signer = await signingKey();
   const [remote, local] = await Promise.all([
-    openRemote(clone, request.to, { tip: tips[0] ?? tagged[0] }),
+    openRemote(clone, request.to, { base: request.base, tip: tips[0] ?? tagged[0] }),
     openLocalRuns(clone, warn),
   ]);
   const { base, published, policy, unsent } = remote;
   const revisions = request.revisions ?? [...tips, ...new Set(tagged), ...(base ? [`^${base}`] : [])];
-  const stated = await state(clone, remote, local, signer, { tips, revisions, afresh, keep: delivery !== "try" });
-  const mended = await mend(clone, remote, local, signer, request, stated);
+  const work = { tips, revisions, afresh, keep: delivery !== "try" };
+  const besides: Stated[] = [];
+  for (const [other, users] of await otherPolicies(clone, remote, tips)) {
+    const theirs = { ...work, tips: [], revisions: request.revisions ?? [...users, ...(base ? [`^${base}`] : [])] };
+    besides.push(await state(clone, { ...remote, policy: other }, local, signer, theirs));
+  }
+  const stated = await state(clone, remote, local, signer, work);
+  const files = new Map([...besides, stated].flatMap(({ files }) => [...files]));
+  const mended = await mend(clone, remote, local, signer, request, { ...stated, files });
 
   const standing = standingOf(signer.publicKey, remote);
   const isFew = stated.own + stated.others.length <= MOST_FORESEEN.commits && tips.length <= MOST_FORESEEN.branches;
   const foresee = async ({ name, tip }: PushedBranch): Promise<Verdict> => ({
     branch: name,
-    result: await gateStatements(clone, { base: base!, tip }, published, policy),
+    result: await gateBranch(clone, { base: base!, tip, isOtherBase: base !== remote.main }, published, policy),
   });
   const [sending, ...verdicts] = await Promise.all([
     delivery === "send" ? unsent.send() : { sent: 0, waiting: unsent.files().length },
     ...(standing !== "no keys" && isFew ? branches : []).map(foresee),
   ]);
   const unstated = await unstatedAmong(stated.others, remote, verdicts);
-  return { ...stated, ...mended, ...sending, remote, standing, unstated, failedProofs: local.faults, verdicts };
+  const lacksTests = verdicts.some(({ result }) =>
+    result.findings.some(({ rule, outcome }) => rule === "tests" && outcome === "refused"),
+  );
+  const uncommitted =
+    lacksTests && clone.top && tips.includes((await clone.find("HEAD"))!) ? await uncommittedFiles(clone) : [];
+  return {
+    ...stated,
+    ...mended,
+    ...sending,
+    remote,
+    standing,
+    uncommitted,
+    unstated,
+    failedProofs: local.faults,
+    verdicts,
+  };
+}
+
+/**
+ * The policies with other rules on sessions that these tips may be judged by, each with its tips. A branch that is cut
+ * from a release branch has that branch's policy.
+ */
+async function otherPolicies(clone: Clone, { policy, main, base }: Remote, tips: string[]) {
+  const rulesOf = (one: Policy): string => JSON.stringify(sessionRulesOf(one));
+  const others = new Map<string, [Policy, string[]]>();
+  for (const tip of tips) {
+    for (const holder of main && main !== base ? [tip, main] : [tip]) {
+      const other = (await policyAt(clone, holder)) ?? {};
+      const rules = rulesOf(other);
+      if (rules !== "[]" && rules !== rulesOf(policy))
+        others.set(rules, [other, [...(others.get(rules)?.[1] ?? []), tip]]);
+    }
+  }
+  return others.values();
+}
+
+/** A check is of the files as they are, so these keep it from counting for the commit. */
+async function uncommittedFiles(clone: Clone): Promise<string[]> {
+  const listed = await clone.git(["--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames"]);
+  const paths = textOf(listed)
+    .split("\0")
+    .slice(0, -1)
+    .map((entry) => entry.slice(3));
+  return paths.filter((path) => !isProofPath(path));
 }
 
 /** For a `git push` that has no commit to state. It goes by the statements as last fetched. */

@@ -36,7 +36,8 @@ export const shownAddress = ({ address }: PushTarget): string => address.replace
 export interface Remote extends PushTarget {
   /** Why it could not be reached. All else is then as it was last fetched. */
   fault?: string;
-  /** The tip of its default branch. */
+  /** The tip of its default branch, and of the branch whose gate is meant. The policy and the keys are the latter's. */
+  main: string | undefined;
   base: string | undefined;
   policy: Policy;
   /** Undefined while its default branch has no trusted keys. */
@@ -49,6 +50,8 @@ export interface Remote extends PushTarget {
 }
 
 interface Opening {
+  /** A revision to go by in place of the default branch. */
+  base?: string;
   /** Until the default branch has a policy, that of this commit stands in for it. */
   tip?: string;
   offline?: boolean;
@@ -61,16 +64,17 @@ export async function openRemote(clone: Clone, destination: PushTarget, opening:
   const { tip, offline, others = [] } = opening;
   const fetching = offline ? undefined : fetchStatements(clone, address, { withHead: true });
   const fault = await fetching?.then(() => undefined, reasonOf);
-  const [base, unsent, files] = await Promise.all([
+  const [main, unsent, files] = await Promise.all([
     baseOf(clone, destination, !offline && fault === undefined),
     Unsent.of(clone, address),
     fetchedStatements(clone, [address, ...others]),
   ]);
+  const base = opening.base === undefined ? main : await clone.commit(opening.base);
   const teamTrust = base === undefined ? undefined : await trustAt(clone, base);
   const trust = teamTrust ?? (await loadTrust());
   const policy = (base && (await policyAt(clone, base))) || (tip && (await policyAt(clone, tip))) || {};
   const published = new Published([...files, ...unsent.files()], { trust });
-  return { ...destination, fault, base, policy, teamTrust, trust, published, unsent };
+  return { ...destination, fault, main, base, policy, teamTrust, trust, published, unsent };
 }
 
 /** A fork's default branch lags behind that of `upstream`, by which its pull requests are judged. */

@@ -19,8 +19,7 @@ export async function policyOf(
   if (rules.length === 0) return {};
   const changes = (await clone?.git(["rev-list", "--all", "--full-history", "--", POLICY_PATH])) ?? "";
   for (const commit of changes.split("\n").filter(Boolean)) {
-    // A version that could not be parsed was never applied.
-    const policy = fitting(await policyAt(clone!, commit).catch(() => undefined));
+    const policy = fitting(await policyAt(clone!, commit));
     if (policy) return policy;
   }
   return undefined;

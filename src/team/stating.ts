@@ -147,12 +147,13 @@ class OwnStatements {
     this.#frame = frame;
   }
 
-  /** Whether the commit's latest statement went by today's rules, has its sessions as they are now, and says `fresh`. */
+  /** Whether the commit's latest statement under these rules has its sessions as they are now, and says `fresh`. */
   async isCurrent(id: string, fresh?: StatedCommit): Promise<boolean> {
-    const statement = (await this.#remote.published.signedBy(this.#key, "commit", id)).at(-1);
+    const own = await this.#remote.published.signedBy(this.#key, "commit", id);
+    const statement = own.findLast(({ rules }) => isSame(rules, this.#frame.rules));
     const commit = statement?.commits.find((one) => one.id === id);
     if (!statement || !commit?.change || (fresh && !isSame(commit, fresh))) return false;
-    if (!isSame(statement.rules, this.#frame.rules) || statement.unread_logs > this.#frame.unread_logs) return false;
+    if (statement.unread_logs > this.#frame.unread_logs) return false;
     // Another machine with this key may have stated it, from runs that are not here.
     const isHere = ({ run_id }: { run_id: string }): boolean => this.#evidence.sessions.sessionOf(run_id) !== undefined;
     const here = { ...commit, agent: commit.agent.filter(isHere), possible: commit.possible.filter(isHere) };

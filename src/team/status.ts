@@ -4,10 +4,11 @@ import { processes } from "../capture/process/processes.ts";
 import { fingerprintOf } from "../format/keys.ts";
 import type { Clone } from "../git/clone.ts";
 import { commitsIn } from "../git/history.ts";
-import { gateStatements, type StatementsResult } from "../review/gate/statements.ts";
+import type { StatementsResult } from "../review/gate/statements.ts";
 import { signingKey } from "../store/own-key.ts";
 import { Awaited, type Stranded } from "./awaited.ts";
 import { hookFault } from "./hook/hook.ts";
+import { gateBranch } from "./judge-branch.ts";
 import { type OutdatedSession, outdatedSessions } from "./late-findings.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
 import { openRemote, type PushTarget, type Remote, type Standing, standingOf, targetOf } from "./remote.ts";
@@ -48,7 +49,7 @@ export async function statusOf(
   ]);
   const standing = remote ? standingOf(publicKey, remote) : "no keys";
   const base = standing === "no keys" ? undefined : remote?.base;
-  const gate = base && tip ? await gateStatements(clone, { base, tip }, remote!.published, remote!.policy) : undefined;
+  const gate = base && tip ? await gateBranch(clone, { base, tip }, remote!.published, remote!.policy) : undefined;
   return {
     hookFault: await hookFault(clone),
     watcher: watcher(),

@@ -18,6 +18,7 @@ import { state } from "./stating.ts";
 export interface WaiveRequest {
   to: PushTarget;
   revisions: string[];
+  base?: string;
   reason: string;
   /** The addresses of forks whose statements are to be read, besides those of the clone's remotes. */
   forks: string[];
@@ -52,7 +53,7 @@ const WHY_NOT: Record<Exclude<Standing, "trusted">, string> = {
   "no keys": "lists no trusted keys yet",
 };
 
-export async function waive(clone: Clone, { to, revisions, reason, forks, warn }: WaiveRequest): Promise<Waived> {
+export async function waive(clone: Clone, { to, revisions, base, reason, forks, warn }: WaiveRequest): Promise<Waived> {
   const masker = new Masker(process.env);
   const publicReason = masker.maskString(reason.trim()).text;
   if (publicReason === "" || publicReason.length > LONGEST_REASON)
@@ -62,12 +63,12 @@ export async function waive(clone: Clone, { to, revisions, reason, forks, warn }
     const shown = shownAddress({ name: address, address });
     await fetchStatements(clone, address).catch((error) => warn(`cannot read ${shown}: ${reasonOf(error)}`));
   }
-  const [remote, signer] = [await openRemote(clone, to, { others }), await signingKey()];
+  const [remote, signer] = [await openRemote(clone, to, { others, base }), await signingKey()];
   const { published, policy, unsent } = remote;
   const standing = standingOf(signer.publicKey, remote);
   if (standing !== "trusted")
     throw new RunProofError(
-      `nothing is waived: the default branch of ${shownAddress(to)} ${WHY_NOT[standing]}, so the gate would ignore it. Ask a teammate whose key it trusts`,
+      `nothing is waived: ${base ?? "the default branch"} of ${shownAddress(to)} ${WHY_NOT[standing]}, so the gate would ignore it. Ask a teammate whose key it trusts`,
     );
 
   // What was written here is stated first, under any author's name, or a waiver would hide what its sessions did.

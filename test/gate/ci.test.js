@@ -155,6 +155,17 @@ describeIf(existsSync(NODE_24), "Node 24 in .cache/node24", "the Action", () => 
     expect(await act(team.remote, {})).toMatchObject(says(2, /This action runs on/));
   }, 120_000);
 
+  test("refuses a pull request that breaks the policy, and passes the one that mends it", async () => {
+    const { team, ann } = started();
+    const judged = (script) => {
+      ann.sh(`git push -q origin main; ${script}; git commit -qam Policy`);
+      publish(ann, "work");
+      return act(team.remote, { pull_request: pullOf(team.remote, ann.sh("git rev-parse HEAD")) });
+    };
+    expect(await judged("echo 'comands: {}' >>.runproof/policy.yml")).toMatchObject(says(1, /::error .*comands/));
+    expect(await judged("sed -i '$d' .runproof/policy.yml")).toMatchObject(says(0, /✓ commands/));
+  }, 120_000);
+
   test("exempts only the commits that GitHub vouches are the bot's", async () => {
     const { team, ann } = started();
     ann.sh("git push -q origin main");

@@ -162,6 +162,16 @@ test("a run in a subfolder speaks only for that folder's tests", () => {
   expect(gate(".runproof")).toMatchObject(says(1, /not in the project's folder/));
 }, 60_000);
 
+test("a denied path is one from a subfolder, and in a worktree inside the project", async () => {
+  const policy = fileWith("changes: {deny: [sub/auth/]}");
+  const repo = repository();
+  repo.record("mkdir auth; echo 1 >auth/b.txt; rm -r auth", { cwd: "sub" });
+  expect(repo.gate("--policy", policy, "sub/.runproof")).toMatchObject(says(1, /"sub\/auth\/b.txt" is denied/));
+  const env = ownHome();
+  const proof = await sealed([bash("echo 1 >.claude/worktrees/n/sub/auth/b.txt")]);
+  expect(run("runproof", ["gate", "--policy", policy, proof], { env })).toMatchObject(says(1, /b.txt" is denied/));
+}, 60_000);
+
 test("a subfolder's proof that is copied to the top does not speak for the whole project", () => {
   const repo = repository();
   repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });

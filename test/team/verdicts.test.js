@@ -41,7 +41,7 @@ const refusals = ({ findings, passed }) => {
 const records = ({ commits }) => commits.map(({ record }) => record);
 const runIds = ({ runs }) => runs.map(({ run_id }) => run_id);
 /** The command that a refusal ends with. */
-const nextStep = (said) => /`(runproof [^`]+)`$/.exec(said)[1].replace("TEXT", "'Looked at it'");
+const nextStep = (said) => /`([^`]*runproof [^`]+)`$/.exec(said)[1].replace("TEXT", "'Looked at it'");
 
 describe("the gate on statements", { timeout: 120_000 }, () => {
   test("passes an agent's work among hand edits, through every rewrite", () => {
@@ -200,6 +200,100 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
 
     bob.sh(`git remote set-url origin ${team.folder}/gone; git checkout -q --detach origin/main`);
     expect(refusals(gate(bob, "--policy <(echo flaky: report)"))).toMatch(/could not be fetched.*--offline$/);
+  });
+
+  test("places paths by the worktrees, wherever the agent began", () => {
+    const rules = "changes: {deny: [src/auth/], allow: [src/]}\nreads: {deny: [/clean.sh]}\n";
+    const { ann, bob } = started(`statements: required\n${rules}`);
+    ann.sh("mkdir src; git worktree add -q ../side; git worktree add -q inner; echo inner >.git/info/exclude");
+    const places = [
+      ["src", ".."],
+      ["..", "shop"],
+      [".", "../side"],
+      [".", "inner"],
+    ];
+    for (const [at, [folder, top]] of places.entries()) {
+      const begin = () => ann.session("Work", join(ann.clone, folder));
+      begin().write(`${top}/src/good${at}.js`, code(`good${at}`));
+      // What breaks the rules is never committed, so only the signer can see it.
+      const session = begin().write(`${top}/src/bad${at}.js`, code(`bad${at}`));
+      session.read(`${top}/clean.sh`).write(`${top}/src/auth/key.js`, "1\n");
+    }
+    ann.sh("rm -r src/auth; cp ../side/src/*.js inner/src/*.js src");
+    ann.commit("Work");
+    const { findings } = ann.json("push");
+    expect(findings.map(({ message }) => message).sort()).toEqual([
+      ...places.map(() => '"clean.sh" is denied by "/clean.sh"'),
+      ...places.map(() => '"src/auth/key.js" is denied by "src/auth/"'),
+    ]);
+    expect(new Set(findings.map(({ run_id }) => run_id)).size).toBe(places.length);
+
+    ann.sh("git push -q origin work; runproof statement --out ../../statement.json; mv ../shop ../gone; rm -r ../side");
+    const proofs = `${ann.home}/.local/share/runproof/proofs`;
+    bob.sh(`git fetch -q; runproof verify --trust .runproof/trusted-keys ../../statement.json ${proofs}`);
+  });
+
+  test("holds `changes` against the files that have a session's lines", () => {
+    const { ann, bob } = started("statements: required\nchanges: {deny: [auth/]}\n");
+    ann.session().write("price.js", code("price"));
+    ann.commit("Price");
+    push(ann);
+    ann.sh("mkdir auth; git mv price.js auth; git commit -q --amend --no-edit");
+    push(ann);
+    const said = refusals(gate(ann));
+    expect(said).toMatch(/^changes: [^\n]* another trusted key[^\n]*$/);
+    bob.sh(`git fetch -q; ${nextStep(said)}`);
+    expect(refusals(gate(ann))).toBe("");
+  });
+
+  test("has a way through for a base with other rules", () => {
+    const { ann, bob, onMain } = started();
+    ann.sh("git push -q origin main:release");
+    onMain("echo 'reads: {deny: [.env]}' >.runproof/policy.yml");
+    ann.session().write("price.js", code("price"));
+    ann.commit("Price");
+    push(ann);
+    const toRelease = () => refusals(ann.json("gate --base origin/release"));
+    expect([toRelease(), refusals(gate(ann))]).toEqual(["", ""]);
+    expect(ann.json("push")).toMatchObject({ stated: [], sent: 0 });
+
+    ann.sh("git reset -q --hard origin/main");
+    expect(toRelease()).toMatch(/^statements: no trusted statement/);
+    ann.sh(nextStep(toRelease()));
+    expect(toRelease()).toBe("");
+    onMain("echo 2 >two");
+    ann.sh("git reset -q --hard origin/main");
+    bob.sh(/`(runproof push[^`]*)`/.exec(toRelease())[1]);
+    expect(toRelease()).toBe("");
+  });
+
+  test("keeps the policy and the keys readable, and lets them be mended", () => {
+    const { ann, bob, onMain } = started();
+    const typos = "echo 'comands: {}' >>.runproof/policy.yml; echo ed25519:oops >>.runproof/trusted-keys";
+    ann.sh(`${typos}; git commit -qam Typos`);
+    expect(ann.sh("runproof push")).toContain("REFUSE");
+    expect(refusals(gate(ann))).toMatch(/^policy: this change .*comands.*\npolicy: this change .*line 3[^\n]*$/);
+
+    onMain(`echo 'revoked ${bob.key}' >>.runproof/trusted-keys; ${typos}`);
+    ann.sh("git reset -q --hard origin/main");
+    expect(ann.sh("runproof status")).toMatch(/mends this file of the base.*comands/);
+    ann.sh("sed -i '$d' .runproof/*; git commit -qam Mend");
+    push(ann);
+    expect(refusals(gate(ann))).toBe("");
+    ann.session().bash("uname").write("price.js", code("price"));
+    ann.commit("Price");
+    push(ann);
+    expect(refusals(gate(ann))).toMatch(/^commands: [^\n]*$/);
+    expect(bob.try("git fetch -q; runproof waive origin/work --reason Fine").stderr).toContain("has revoked");
+  });
+
+  test("says why a check does not count, and how to state commits under a former address", () => {
+    const { ann } = started("statements: required\ntests: 'true'\n");
+    ann.sh("echo 1 >one; git add -A; git commit -qm One; echo junk >notes.tmp; git config user.email new@example.com");
+    const said = ann.sh("runproof run --check true && runproof push");
+    expect(said).toContain("these differ: notes.tmp");
+    ann.sh(`rm notes.tmp; runproof run --check true; ${nextStep(said)}`);
+    expect(refusals(gate(ann))).toBe("");
   });
 
   test("refuses an edited statement, though an earlier one is intact", () => {

@@ -93,6 +93,22 @@ const LIES = {
   },
 };
 
+test("a finding on a path is not hidden, where the auditor can place that path", { timeout: 60_000 }, () => {
+  const { team, ann, key, privateKey, proofs } = teamOfAnn("statements: required\nchanges: {deny: [lib/auth/]}\n");
+  ann.sh("mkdir lib");
+  ann.session("Do it", join(ann.clone, "lib")).write("auth/a.js", lines("a", 3));
+  later(ann).commit("Work");
+  const honest = ann.sh("git push -q origin work; runproof push >&2; runproof statement");
+  writeFileSync(join(team.folder, "honest.json"), honest);
+  writeFileSync(join(team.folder, "lie.json"), edited(honest, LIES["leaves out a finding"], privateKey));
+  renameSync(ann.clone, `${ann.clone}-gone`);
+  const results = team.person("auditor").json(`verify --signer ${key} ../../honest.json ../../lie.json ${proofs}`);
+  expect(results.filter(({ proof }) => !proof)).toMatchObject([
+    { errors: [], recomputed: { sessions: 1 } },
+    { verdict: "failed", errors: [{ message: expect.stringContaining("leaves out a finding: changes") }] },
+  ]);
+});
+
 test("a statement is recomputed anywhere, and one that lies fails", { timeout: 90_000 }, async () => {
   const { team, ann, key, privateKey, proofs } = teamOfAnn(POLICY, { "lib/old.js": lines("old", 6) });
   // Her own lines, which the agent's write of the whole file repeats, are squashed into its commit.

@@ -19,7 +19,7 @@ import {
 } from "../pushed.ts";
 import { EXIT, note, print, printJson, warn } from "../terminal.ts";
 
-type PushFlags = { remote?: string; withdraw?: true; dryRun?: true; json?: true; hook?: true };
+type PushFlags = { base?: string; remote?: string; withdraw?: true; dryRun?: true; json?: true; hook?: true };
 
 const HELP = `
 The pre-push hook does this at each \`git push\`. This command pushes no code.
@@ -33,10 +33,14 @@ export function define(command: Command): void {
   command
     .description("sign a statement of this branch's commits, and send it")
     .argument("[range...]", "the commits; by default those that the remote's default branch lacks")
+    .option("--base <revision>", "the branch that they would be merged into, if not the default branch")
     .option("--remote <name or address>", "by default, the one that `git push` would use")
     .option("--dry-run", "say what would be stated, and keep nothing")
     .addOption(
-      new Option("--withdraw", "take back this key's statements and waivers of these commits").conflicts("dryRun"),
+      new Option("--withdraw", "take back this key's statements and waivers of these commits").conflicts([
+        "dryRun",
+        "base",
+      ]),
     )
     .option("--json", "print the result as JSON")
     .addOption(new Option("--hook").hideHelp())
@@ -46,7 +50,7 @@ export function define(command: Command): void {
 
 const capitalised = (line: string): string => line.replace(/^(?![0-9a-f]{12})\w/, (first) => first.toUpperCase());
 
-async function pushByHand(range: string[], { dryRun, json, ...flags }: PushFlags): Promise<void> {
+async function pushByHand(range: string[], { base, dryRun, json, ...flags }: PushFlags): Promise<void> {
   const clone = await Clone.open();
   const to = await chosenTarget(clone, flags.remote);
   const revisions = range.length > 0 ? revisionsOf(range) : undefined;
@@ -54,7 +58,15 @@ async function pushByHand(range: string[], { dryRun, json, ...flags }: PushFlags
   const tip = await clone.find("HEAD");
   if (tip === undefined) throw new UsageError("this branch has no commit yet");
   const branches = revisions ? [] : [{ name: (await clone.branch()) ?? "HEAD", tip }];
-  const pushed = await push(clone, { to, branches, revisions, afresh: true, delivery: dryRun ? "try" : "send", warn });
+  const pushed = await push(clone, {
+    to,
+    base,
+    branches,
+    revisions,
+    afresh: true,
+    delivery: dryRun ? "try" : "send",
+    warn,
+  });
   if (json) printJson(factsOf(pushed));
   else for (const line of pushedLines(pushed, { dryRun })) print(capitalised(line));
   if (pushed.fault) process.exitCode = EXIT.failed;

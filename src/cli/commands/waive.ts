@@ -5,7 +5,7 @@ import { collect } from "../option-values.ts";
 import { chosenTarget, placeOf, revisionsOf, short, some, unsentLines } from "../pushed.ts";
 import { EXIT, print, printJson, warn } from "../terminal.ts";
 
-type WaiveFlags = { reason: string; remote?: string; fork?: string[]; json?: true };
+type WaiveFlags = { reason: string; base?: string; remote?: string; fork?: string[]; json?: true };
 
 const HELP = `
 Exit status:
@@ -18,6 +18,7 @@ export function define(command: Command): void {
     .description("sign an exception for commits that the gate refuses")
     .argument("<range...>", "a commit, or a range such as main..fix")
     .requiredOption("--reason <text>", "why; it becomes public")
+    .option("--base <revision>", "the branch that they would be merged into, if not the default branch")
     .option("--remote <name or address>", "the repository whose gate is meant; by default upstream, or else origin")
     .option("--fork <address>", "also read the statements of this fork (repeatable)", collect)
     .option("--json", "print the result as JSON")
@@ -25,12 +26,12 @@ export function define(command: Command): void {
     .action(waiveCommits);
 }
 
-async function waiveCommits(range: string[], { reason, remote, fork = [], json }: WaiveFlags): Promise<void> {
+async function waiveCommits(range: string[], { reason, base, remote, fork = [], json }: WaiveFlags): Promise<void> {
   const clone = await Clone.open();
   const remotes = await clone.remotes();
   // The branch of a fork's pull request pushes to the fork, which is not where the gate runs.
   const to = await chosenTarget(clone, remote ?? ["upstream", "origin"].find((name) => remotes.includes(name)));
-  const waived = await waive(clone, { to, revisions: revisionsOf(range), reason, forks: fork, warn });
+  const waived = await waive(clone, { to, revisions: revisionsOf(range), base, reason, forks: fork, warn });
   if (json) printJson(waived);
   else for (const line of [...linesOf(waived), ...unsentLines(waived, to)]) print(line);
   if (waived.waiting + waived.left.length + waived.edited.length > 0) process.exitCode = EXIT.failed;

@@ -62,7 +62,9 @@ export async function recordOf(credited: CreditedCommit, published: Published, p
     const damaged = (await published.check("session", id)).filter(({ intact }) => !intact);
     rejected.push(...damaged.filter((file) => !rejected.includes(file)));
     sessions.set(id, views.at(-1)!.session);
-    objections.push(...wanted.flatMap((rule) => objectionsUnder(rule, id, views)));
+    const stated = wanted.flatMap((rule) => objectionsUnder(rule, id, views));
+    const isSaid = stated.some(({ rule, event }) => rule === "changes" && event > 0);
+    objections.push(...stated, ...(isSaid ? [] : await forbiddenChange(credited, id, views, policy)));
   }
 
   const signers = statements.map(({ signer }) => signer.publicKey);
@@ -104,6 +106,24 @@ function objectionsUnder(rule: StatedRule, id: string, views: SessionView[]): Ob
     );
   });
   return findings.map((finding) => ({ ...finding, signers }));
+}
+
+/** The signer's machine may have misplaced a path. Here it is known which files have the session's lines. */
+async function forbiddenChange(
+  { files }: CreditedCommit,
+  id: string,
+  views: SessionView[],
+  { changes }: Policy,
+): Promise<Objection[]> {
+  if (!changes) return [];
+  const { PathPatterns } = await import("./path-patterns.ts");
+  const [denied, allowed] = [new PathPatterns(changes.deny ?? []), changes.allow && new PathPatterns(changes.allow)];
+  const origin = files
+    .filter(({ diff: { path } }) => denied.covering(path) || (allowed && !allowed.covering(path)))
+    .flatMap(({ lines }) => lines)
+    .find((line) => line.class === "agent" && line.origin.run.session === id)?.origin;
+  const signers = views.map(({ signer }) => signer.publicKey);
+  return origin ? [{ rule: "changes", run_id: origin.run.runId, event: origin.event, signers }] : [];
 }
 
 export const isSameFinding = (a: StatedFinding, b: StatedFinding): boolean =>

@@ -12,6 +12,7 @@ import type { CallRules } from "./call-rules.ts";
 import type { SignedTrees } from "./code.ts";
 import { changedBy } from "./code.ts";
 import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
+import type { Placer } from "./folders.ts";
 import { Landmarks } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
 
@@ -37,9 +38,9 @@ export interface ExaminedProof {
 export const CALL_RULES = ["changes", "commands", "limits", "reads", "tools"] as const;
 
 /** Loading the reader of commands takes longer than verifying a small proof, so it waits for a rule that needs it. */
-export async function callRulesOf(policy: Policy, landmarks: Landmarks): Promise<CallRules> {
+export async function callRulesOf(policy: Policy, landmarks: Landmarks, place?: Placer): Promise<CallRules> {
   if (!CALL_RULES.some((rule) => policy[rule])) return { rules: [], view: () => {} };
-  return (await import("./call-rules.ts")).makeCallRules(policy, landmarks);
+  return (await import("./call-rules.ts")).makeCallRules(policy, landmarks, place);
 }
 
 export async function examine(file: string, policy: Policy, verify: FileVerifier): Promise<ExaminedProof> {

@@ -2,7 +2,7 @@ import { clip } from "../../model/text.ts";
 
 /** What one rule found. Its message and files quote the proof, so they are untrusted text. */
 export interface RuleFinding {
-  /** The policy's key; or `proof`, `log`, `tree` or `checks`. */
+  /** The policy's key; or `proof`, `log`, `tree`, `checks` or `policy`. */
   rule: string;
   /** A note neither holds nor refuses. */
   outcome: "held" | "refused" | "noted";

@@ -5,6 +5,11 @@ import { isKnown, type ShellWord } from "../../model/shell/program.ts";
 /** Stands for the run's folder when the log does not name it. No absolute path is then known to be inside. */
 export const UNNAMED_ROOT = "/(the run's folder)";
 
+/**
+ * An absolute path as it is from the top of its worktree, or unchanged if it lies in none. Undefined leaves it unjudged.
+ */
+export type Placer = (path: string) => string | undefined;
+
 export const rootOf = (cwd = ""): string => (/^(\/|\w:[/\\])/.test(cwd) ? resolveFrom("/", cwd) : UNNAMED_ROOT);
 
 /** A path from a home folder is made absolute as `/~/…`, which lies in no project. */

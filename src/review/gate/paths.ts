@@ -8,7 +8,7 @@ import type { ObservedCall, ShellCommand } from "./activity.ts";
 import type { GitChanges } from "./code.ts";
 import { type PolicyRule, refusingUnseen } from "./conduct.ts";
 import { quoted, Refusals, type RuleFinding } from "./finding.ts";
-import { resolveFrom, resolveWord, UNNAMED_ROOT } from "./folders.ts";
+import { type Placer, resolveFrom, resolveWord, UNNAMED_ROOT } from "./folders.ts";
 import { globsIn, type PathUse, pathsGiven } from "./given-paths.ts";
 import type { Landmarks } from "./landmarks.ts";
 import { LONGEST_PATH, PathPatterns } from "./path-patterns.ts";
@@ -50,13 +50,22 @@ type Given = Pick<Sighting, "command" | "isVague"> & { removes?: boolean; isFile
 /** A path that starts at a home folder or an expansion, or leads to one's settings, such as `/home/me/.ssh`. */
 const UNPLACED = /^\/([~$`%]|(root|(\w:\/)?(home|Users)\/[^/]+)\/\.)/;
 
+/** Where agents make worktrees inside a project. A proof alone does not show that a folder is one. */
+const NESTED = /^(.*\/)?\.?worktrees\/[^/]+\/(?=.)/;
+
 /** An absolute path may have been put together from guesses, so it is shown as it was written. */
 const shown = ({ path, written }: Sighting): string => quoted(path.startsWith("/") ? written : path);
 
 const topOf = ({ root, start }: Landmarks): string =>
   start?.folder ? posix.join(root, "../".repeat(start.folder.split("/").length - 1), "/") : withSlash(root);
 
-export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, landmarks: Landmarks): PolicyRule {
+/** Without `place`, the repository is the one that the recorder saw, or else the run's folder. */
+export function pathsRule(
+  rule: PathUse,
+  { allow, deny = [] }: AllowAndDeny,
+  landmarks: Landmarks,
+  place?: Placer,
+): PolicyRule {
   const refusals = new Refusals(rule);
   /** Each path is judged once in each way, and refused once. */
   const judged = new Map<string, true>();
@@ -121,6 +130,7 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
     if (judged.has(key)) return;
     remember(judged, key, true);
     const path = shortened(locate(resolveWord(folder, word)));
+    if (path === "") return;
     const instances = word.glob && /[*?[(]/.test(path) ? denied.instancesOf(path) : [path];
     if (isFile) remember(files, path, true);
     const written = word.text.replace(`${SOMEWHERE.text}/`, "");
@@ -134,6 +144,7 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
 
   function check(sighting: Sighting, isHeldToAllow: boolean): void {
     const { seq, path } = sighting;
+    if (path === "") return;
     if (path.length > LONGEST_PATH) {
       refusals.undecided(seq, `${quoted(path)} is too long for a path`);
       return;
@@ -156,7 +167,8 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
       return mayBeFolder ? list.coveringEither(one) : list.covering(one);
     };
     if (deny.length === 0 || path === "." || path === "") return undefined;
-    if (!path.startsWith("/")) return covering(path);
+    if (!path.startsWith("/"))
+      return covering(path) ?? (NESTED.test(path) ? covering(path.replace(NESTED, "")) : undefined);
     const parts = path.split("/").filter(Boolean).slice(-MOST_PARTS);
     // A secret is one wherever it lies, but to change a file outside the project is not to change the project's.
     if (rule === "changes" && !isVague && liesOutside(path)) return covering(parts.join("/") || ".", deniedOutside);
@@ -185,8 +197,9 @@ export function pathsRule(rule: PathUse, { allow, deny = [] }: AllowAndDeny, lan
     if (deny.length > 0 && path.search(MARKER) >= 0) refusals.undecided(seq, `${shown(sighting)} is masked`);
   }
 
-  /** The path from the top of the repository, or an absolute one if it is not known to lie inside. */
+  /** The path from the top of the repository, or an absolute one if it is not known to lie inside. Empty if it is not to be judged. */
   function locate(whole: string): string {
+    if (place) return whole.length > LONGEST_PATH ? whole : (place(whole) ?? "");
     const top = topOf(landmarks);
     return `${whole}/`.startsWith(top) ? whole.slice(top.length) || "." : whole;
   }

@@ -8,6 +8,7 @@ import { readRun } from "../../model/reader.ts";
 import { changedBy } from "./code.ts";
 import { CALL_RULES, callRulesOf, type FileVerifier, requirements } from "./examination.ts";
 import { type RuleFinding, refused } from "./finding.ts";
+import type { Placer } from "./folders.ts";
 import { Landmarks } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
 
@@ -40,9 +41,14 @@ function inOneOrder(rule: string, value: unknown): unknown {
 }
 
 /** What a session's proofs, in order, break of the policy. */
-export async function judgeSession(files: string[], policy: Policy, verify: FileVerifier): Promise<SessionFinding[]> {
+export async function judgeSession(
+  files: string[],
+  policy: Policy,
+  verify: FileVerifier,
+  place?: Placer,
+): Promise<SessionFinding[]> {
   const landmarks = new Landmarks();
-  const { rules, view } = await callRulesOf(policy, landmarks);
+  const { rules, view } = await callRulesOf(policy, landmarks, place);
   const listen = readRun(landmarks.view, view);
   /** Events are numbered through the whole session here. */
   const runs: { runId: string; earlier: number }[] = [];

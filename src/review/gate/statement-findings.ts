@@ -10,16 +10,19 @@ import type { Policy } from "./policy.ts";
 type OpenFinding = RuleFinding & { command?: keyof typeof COMMANDS };
 
 const COMMANDS = {
-  waive: (range: string) => `runproof waive ${range} --reason TEXT`,
+  waive: (range: string, base: string) => `runproof waive ${range}${base} --reason TEXT`,
   withdraw: (range: string) => `runproof push --withdraw ${range}`,
 };
 
 export class CommitFindings {
   readonly #policy: Policy;
   readonly #drafts = new Map<string, OpenFinding>();
+  readonly #baseFlag: string;
   #commits = 0;
 
-  constructor(policy: Policy) {
+  /** Commands go by the default branch, unless they are given this other `base`. */
+  constructor(policy: Policy, base?: string) {
+    this.#baseFlag = base ? ` --base ${shortId(base)}` : "";
     this.#policy = policy;
   }
 
@@ -27,10 +30,11 @@ export class CommitFindings {
   add(credited: CreditedCommit, record: CommitRecord, isExempt: boolean): void {
     this.#commits++;
     const objections = record.objections.filter(({ run_id }) => run_id || !isExempt);
+    const push = `\`runproof push${this.#baseFlag}\``;
     const drafts = [
       ...record.rejected.filter(({ intact }) => !intact).map(edited),
-      ...(isExempt ? [noted("statements", "exempt, on the word of whoever runs the gate")] : ofCoverage(record)),
-      ...objections.flatMap((objection) => ofObjection(objection, credited, record, this.#policy)),
+      ...(isExempt ? [noted("statements", "exempt, on the word of whoever runs the gate")] : ofCoverage(record, push)),
+      ...objections.flatMap((objection) => ofObjection(objection, credited, record, this.#policy, push)),
     ];
     for (const draft of drafts) {
       const key = JSON.stringify([draft.rule, draft.outcome, draft.message]);
@@ -50,7 +54,7 @@ export class CommitFindings {
       if (!command) return finding;
       const commits = finding.commits!.map(shortId);
       const range = commits.length > 1 && commits.length === this.#commits ? wholeRange : commits.join(" ");
-      return { ...finding, message: `${finding.message} \`${COMMANDS[command](range)}\`` };
+      return { ...finding, message: `${finding.message} \`${COMMANDS[command](range, this.#baseFlag)}\`` };
     });
   }
 }
@@ -62,22 +66,22 @@ function edited({ name, errors }: NamedResult): OpenFinding {
   return { ...refused("statements", message), command: "withdraw" };
 }
 
-function ofCoverage({ statements, waivers: [waiver], rejected, stale }: CommitRecord): OpenFinding[] {
+function ofCoverage({ statements, waivers: [waiver], rejected, stale }: CommitRecord, push: string): OpenFinding[] {
   const unread = statements.at(-1)?.statement.unread_logs;
   if (unread !== undefined && stale.length === 0)
     return unread > 0
       ? [noted("statements", `${counted(unread, "log")} on the author's machine could not be read`)]
       : [];
   if (waiver) return [noted("statements", `waived by ${nameOfSigner(waiver.signer)}: ${quoted(waiver.waiver.reason)}`)];
-  if (statements.length === 0) return [{ ...refused("statements", whyUncovered(rejected)), command: "waive" }];
+  if (statements.length === 0) return [{ ...refused("statements", whyUncovered(rejected, push)), command: "waive" }];
   const what = `the policy's rules changed after the statement was made (${stale.join(", ")})`;
-  return [refused("statements", `${what}. On this branch, the author runs \`runproof push\``)];
+  return [refused("statements", `${what}. On this branch, the author runs ${push}`)];
 }
 
-function whyUncovered(rejected: NamedResult[]): string {
+function whyUncovered(rejected: NamedResult[], push: string): string {
   const { signer, statement } = rejected.findLast(({ statement }) => statement) ?? {};
   if (!signer)
-    return "no trusted statement. On this branch, the author runs `runproof push`, or else any trusted key accepts it with";
+    return `no trusted statement. On this branch, the author runs ${push}, or else any trusted key accepts it with`;
   // Whoever waives should know what even an untrusted statement admits.
   const broken = new Set(statement!.sessions.flatMap(({ findings }) => findings.map(({ rule }) => rule)));
   const admits = broken.size > 0 ? `, and it reports findings under ${quoted([...broken].join(", "))}` : "";
@@ -93,6 +97,7 @@ function ofObjection(
   credited: CreditedCommit,
   record: CommitRecord,
   policy: Policy,
+  push: string,
 ): OpenFinding[] {
   const { rule, run_id: run, event, signers } = objection;
   // The commit's own refusal has said so already.
@@ -109,7 +114,10 @@ function ofObjection(
     return [{ ...noted(rule, message), ...facts }];
   }
   const who = policy.self_waive || signers.length === 0 ? "a trusted key" : "another trusted key";
-  const advice = run && event === 0 ? `Its author runs \`runproof push\`, or else ${who}` : `Only ${who}`;
+  const advice =
+    run && event === 0
+      ? `Its author runs ${push} on the branch where they committed them, or else ${who}`
+      : `Only ${who}`;
   return [{ ...refused(rule, `${words}. ${advice} can accept that, with`), ...facts, command: "waive" }];
 }
 

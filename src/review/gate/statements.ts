@@ -59,18 +59,24 @@ const TAMPERED =
   "That key's holder removes it with `runproof push --withdraw`";
 
 /** The ids of commits. The `exempt` ones need no statement, as when the forge vouches that a bot made them. */
-type GatedRange = { base: string; tip: string; exempt?: string[] };
+export type GatedRange = {
+  base: string;
+  tip: string;
+  exempt?: string[];
+  /** The base is not the default branch, so advice must name it. */
+  isOtherBase?: boolean;
+};
 
 export async function gateStatements(
   clone: Clone,
-  { base, tip, exempt = [] }: GatedRange,
+  { base, tip, exempt = [], isOtherBase }: GatedRange,
   published: Published,
   policy: Policy,
 ): Promise<StatementsResult> {
   const commits: GatedCommit[] = [];
   const writers = new Map<string, Writer>();
   const runs = new Map<string, StatedRun>();
-  const findings = new CommitFindings(policy);
+  const findings = new CommitFindings(policy, isOtherBase ? base : undefined);
   for await (const judged of judgeCommits(clone, [tip, `^${base}`], published, policy)) {
     const gated = describe(judged, exempt);
     commits.push(gated);

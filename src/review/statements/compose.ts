@@ -36,11 +36,7 @@ export async function stateSessions(
 }
 
 /** Its checks go without their trees: the id of files that were never pushed would confirm a guess at a secret in them. */
-export async function stateSession(
-  heads: RunHead[],
-  evidence: RecordedEvidence,
-  judge: SessionJudge,
-): Promise<StatedSession> {
+async function stateSession(heads: RunHead[], evidence: RecordedEvidence, judge: SessionJudge): Promise<StatedSession> {
   const runs = heads.map((head) => evidence.stated(head));
   return {
     runs: runs.map((run) => ({ ...run, checks: run.checks.map(({ tree: _, ...check }) => check) })),

@@ -1,13 +1,14 @@
 // Where the repository lay on the machine of the runs, worked out from the runs themselves.
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { basename } from "node:path/posix";
+import { basename, dirname } from "node:path/posix";
 import { sha256 } from "#platform";
 import type { StatedCommit } from "../../../format/statement.ts";
 import type { Clone } from "../../../git/clone.ts";
+import { textOf } from "../../../git/process.ts";
 import type { Location, Places } from "../../attribution/recorded-evidence.ts";
 import type { RecordedRun } from "../../attribution/recorded-run.ts";
-import { UNNAMED_ROOT } from "../../gate/folders.ts";
+import { type Placer, UNNAMED_ROOT } from "../../gate/folders.ts";
 
 const isIn = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`);
 
@@ -85,6 +86,24 @@ export class RunPlaces implements Places {
     const real = top === UNNAMED_ROOT ? this.#own[0] : existsSync(top) ? realpathSync(top) : undefined;
     this.#tops.set(top, this.#own.includes(real!) ? real! : join(this.#clone.folder, "elsewhere", sha256(top)));
   }
+}
+
+/** The likeliest reading of a path, and one that judges only the folders of the commit: any other may be a worktree. */
+export type Placers = { likely?: Placer; sure: Placer };
+
+export async function placersFor(
+  clone: Clone | undefined,
+  commits: StatedCommit[],
+  runs: RecordedRun[],
+): Promise<Placers> {
+  const tip = commits.length > 0 ? await clone?.find(commits.at(-1)!.id) : undefined;
+  if (!clone || !tip) return { sure: () => undefined };
+  const places = new RunPlaces(clone, await clone.worktrees());
+  places.learnFromStatement(commits, runs);
+  for (const run of runs) await places.learnFromFolder(run, [], tip);
+  const folders = new Set([".", ...textOf(await clone.git(["ls-tree", "-rdz", "--name-only", tip])).split("\0")]);
+  const likely = (path: string): string => (places.locate(path)[0]?.path ?? path) || ".";
+  return { likely, sure: (path) => (folders.has(dirname(likely(path))) ? likely(path) : undefined) };
 }
 
 function groupedByName(paths: string[]): Map<string, string[]> {

@@ -5,12 +5,12 @@ import type { Clone } from "../../../git/clone.ts";
 import { counted } from "../../../lib/counted.ts";
 import type { Problem } from "../../../verify/result.ts";
 import { failed, unproven } from "../../../verify/verify.ts";
-import { RecordedEvidence, shelfOf } from "../../attribution/recorded-evidence.ts";
 import type { RecordedRun } from "../../attribution/recorded-run.ts";
+import type { Placer } from "../../gate/folders.ts";
 import type { Policy } from "../../gate/policy.ts";
 import { judgeSession } from "../../gate/session.ts";
-import { stateSession } from "../compose.ts";
 import { holdCommits } from "./commits.ts";
+import { placersFor } from "./places.ts";
 import type { GivenProof, GivenProofs } from "./proofs.ts";
 
 export interface Sources {
@@ -78,9 +78,10 @@ export async function recompute(
     problems.push(notRecomputed("no policy with its rules was found, so its findings are unchecked. Give --policy"));
   for (const session of whole) {
     const strangers = [...others, ...proofs.all.filter(({ proof }) => ids.has(proof.header.run_id))];
-    const difference =
-      gapIn(session, runsOf(session), strangers) ?? (await wrongFinding(session, runsOf(session), sources));
-    if (difference) problems.push(differs(`the session of ${session.runs[0]!.run_id}: ${difference}`));
+    const gap = gapIn(session, runsOf(session), strangers);
+    const problem = gap ? differs(gap) : await wrongFinding(session, runsOf(session), statement, sources);
+    if (problem)
+      problems.push({ ...problem, message: `the session of ${session.runs[0]!.run_id}: ${problem.message}` });
     else if (policy) recomputed.sessions++;
   }
 
@@ -131,28 +132,28 @@ function gapIn(session: StatedSession, runs: RecordedRun[], given: GivenProof[])
 async function wrongFinding(
   session: StatedSession,
   runs: RecordedRun[],
-  { proofs, policy }: Sources,
-): Promise<string | undefined> {
+  { commits }: Statement,
+  { proofs, policy, clone }: Sources,
+): Promise<Problem | undefined> {
   if (!policy) return undefined;
   const cuts = new Map(
     session.runs.map((run, at) => [runs[at]!.head.file, run.entry_hash ? run.counts.events : undefined]),
   );
-  const evidence = new RecordedEvidence([shelfOf(runs)], { concerns: () => false, locate: () => [] });
-  const { findings } = await stateSession(
-    runs.map(({ head }) => head),
-    evidence,
-    (heads) =>
-      judgeSession(
-        heads.map(({ file }) => file),
-        policy,
-        proofs.verifier((file) => cuts.get(file)),
-      ),
-  );
   const textOf = ({ rule, run_id, event }: StatedFinding): string => `${rule} at event ${event} of ${run_id}`;
+  const verify = proofs.verifier((file) => cuts.get(file));
+  const judge = (place?: Placer) => judgeSession([...cuts.keys()], policy, verify, place);
+  const { likely, sure } = await placersFor(policy.changes || policy.reads ? clone : undefined, commits, runs);
+  const findings = await judge(likely);
   const [said, real] = [new Set(session.findings.map(textOf)), new Set(findings.map(textOf))];
   const omitted = [...real].find((one) => !said.has(one));
-  if (omitted) return `it leaves out a finding: ${omitted}`;
-  // A proof can gain an anchor after it was stated.
-  const invented = session.findings.find((one) => !real.has(textOf(one)) && !/^(ledger|timestamp)$/.test(one.rule));
-  return invented && `the proofs do not give its finding ${textOf(invented)}`;
+  if (omitted) {
+    const certain = (await judge(sure)).map(textOf).find((one) => real.has(one) && !said.has(one));
+    return certain
+      ? differs(`it leaves out a finding: ${certain}`)
+      : notRecomputed(`it leaves out a finding, ${omitted}, unless that path lay in a worktree that is not known here`);
+  }
+  // A proof can gain an anchor after it was stated, and the signer's machine knew more worktrees.
+  const mayBeGone = /^(ledger|timestamp|changes|reads)$/;
+  const invented = session.findings.find((one) => !real.has(textOf(one)) && !mayBeGone.test(one.rule));
+  return invented && differs(`the proofs do not give its finding ${textOf(invented)}`);
 }
