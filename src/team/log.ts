@@ -124,7 +124,9 @@ function sharesIn(files: CreditedFile[], { recorded }: Known): RunShare[] {
       shares.set(run.runId, { ...run, models: [], added: 0, removed: 0, possible: 0, events: [], prompts: [] });
     return shares.get(run.runId)!;
   };
-  for (const { lines, rest } of files) {
+  for (const { lines, rest, alsoPossible = [] } of files) {
+    for (const origin of alsoPossible)
+      shareOf(origin).possible += lines.filter((line) => line.class === "possible").length;
     if (rest?.origin) shareOf(rest.origin);
     for (const { class: kind, origin, sign } of lines)
       if (origin) shareOf(origin)[kind === "possible" ? "possible" : sign === "+" ? "added" : "removed"]++;

@@ -310,6 +310,16 @@ const CASES = {
     },
     { possible: 1 },
   ],
+  "a formatter, which changes layout but not a version": [
+    ({ agent, start, hand }) => {
+      hand("deps.txt", "left-pad 1.2.0\n");
+      start("a.js", "const name = 'shop';\n");
+      agent().call("Bash", { command: "npm run format && go vet ./..." }, () => hand("a.js", 'const name = "shop";\n'));
+      hand("deps.txt", "left-pad 1.3.0\n");
+    },
+    { possible: 1, unrecorded: 1 },
+    { possible: 1, unrecorded: 1 },
+  ],
   "a file that a command removes": [
     ({ agent, start }) => {
       start("a.js", ONE);
@@ -499,4 +509,20 @@ test("someone who replaces the same line in another way takes nothing from a sta
   const bob = team.person("bob");
   bob.sh("sed -i s/items.length/items.size/ a.js && git commit -qam Hand");
   expect(bob.json("log -n 1")[0].runs).toEqual([]);
+});
+
+test("a later command on a file does not hide the session that broke the policy with an earlier one", () => {
+  const ann = new Team().person("ann");
+  ann.write("a.js", ONE);
+  ann.sh("runproof init && echo 'commands: {deny: [uname]}' >>.runproof/policy.yml");
+  ann.sh("git add -A && git commit -qm Start && git push -q origin main && git switch -qc work");
+  ann.session().bash("uname; sed -i s/2/3/ a.js");
+  ann.session().bash("sed -i s/3/4/ a.js");
+  ann.sh("git commit -qam Both && git push -q origin work");
+  expect(ann.json("log -n 1")[0].runs.map(({ possible }) => possible)).toEqual([2, 2]);
+  const { findings } = ann.json("gate --base origin/main");
+  expect(findings.filter(({ outcome }) => outcome === "refused").map(({ rule }) => rule)).toEqual(["commands"]);
+  ann.sh(
+    "runproof statement --out ../s.sigstore.json && runproof verify ../s.sigstore.json ~/.local/share/runproof/proofs",
+  );
 });

@@ -6,7 +6,7 @@ import type { FileDiff } from "../../git/diff.ts";
 import type { CommitFacts } from "../../git/history.ts";
 import { textOf } from "../../git/process.ts";
 import { RunProofError } from "../../lib/errors.ts";
-import { type Credit, type Edit, type Evidence, UNRECORDED } from "./evidence.ts";
+import { type Credit, type Edit, type Evidence, type Origin, UNRECORDED } from "./evidence.ts";
 import { keyOf, linesIn, newIn, printOf, sidesOf, startOf } from "./lines.ts";
 import { type CommitSetting, FileCredits, type Spelled } from "./matching/file-credits.ts";
 import { FileHistory } from "./matching/file-history.ts";
@@ -21,6 +21,8 @@ export interface CreditedFile {
   lines: CreditedLine[];
   /** For a change that lines do not show: of a binary file, a submodule, a mode or a name. */
   rest?: Credit;
+  /** The calls of other sessions that may just as well have made its `possible` changes. */
+  alsoPossible?: Origin[];
 }
 
 export interface CreditedCommit {
@@ -113,10 +115,11 @@ class Attribution {
     if (others.length === 0 && !diff.beyondLines) return { diff, lines };
 
     const change = { names, committedAt: commit.committedAt, blob: diff.blob, lines: others };
-    const origin = (await this.#past.touchOf(commit, diff)) ?? (await this.#evidence.statedTouch(diff.path, change));
+    const touches = await this.#past.touchesOf(commit, diff, histories);
+    const origin = touches[0] ?? (await this.#evidence.statedTouch(diff.path, change));
     const rest: Credit = origin ? { class: "possible", origin } : UNRECORDED;
     if (origin) for (const line of others) Object.assign(line, rest);
-    return { diff, lines, rest: diff.beyondLines ? rest : undefined };
+    return { diff, lines, rest: diff.beyondLines ? rest : undefined, alsoPossible: touches.slice(1) };
   }
 
   #historyOf(path: string): Promise<FileHistory | undefined> {

@@ -49,8 +49,9 @@ export interface Touch {
   names(path: string): boolean;
   /** Whether it names anything in this folder. */
   enters(folder: string): boolean;
-  /** Whether it is a formatter, a generator or the like, within whose reach the file is. */
+  /** Whether the file is within its reach as a generator or the like, or as a formatter. */
   sweeps(path: string): boolean;
+  formats(path: string): boolean;
   /** Whether it throws away what was not committed in this file. */
   discards?(path: string): boolean;
 }

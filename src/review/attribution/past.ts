@@ -3,7 +3,7 @@ import type { Clone, HeadMove } from "../../git/clone.ts";
 import type { FileDiff } from "../../git/diff.ts";
 import { type CommitFacts, pathsChanged } from "../../git/history.ts";
 import type { Evidence, Origin, Touch } from "./evidence.ts";
-import { type Discard, SECOND, type WorktreePast } from "./matching/file-history.ts";
+import { type Discard, type FileHistory, SECOND, type WorktreePast } from "./matching/file-history.ts";
 
 /** How long before a commit a command may have made its change, if no commit by the same author came between. */
 export const REACH_MS = 3 * 86_400_000;
@@ -64,19 +64,43 @@ export class Past implements WorktreePast {
     return discards;
   }
 
-  /** The latest call that may have changed the file since its author last committed it. */
-  async touchOf(commit: CommitFacts, { path, from, isSubmodule }: FileDiff): Promise<Origin | undefined> {
-    const touches = this.#touchesBefore(commit);
-    const naming = touches.findLast((touch) =>
-      isSubmodule ? touch.enters(path) : touch.names(path) || (from !== undefined && touch.names(from)),
+  /**
+   * For each session, its likeliest call that may have changed the file since its author last committed it, the
+   * likeliest of all first. Calls from after the commit was first written count only if there is no other: an amendment
+   * may have taken their work in, but a rebase has not.
+   */
+  async touchesOf(commit: CommitFacts, diff: FileDiff, histories: FileHistory[]): Promise<Origin[]> {
+    const all = await this.#reaching(commit, diff, histories);
+    const earlier = all.filter(({ at }) => at < commit.authoredAt + SECOND);
+    const origins = (earlier.length > 0 ? earlier : all).map(({ origin }) => origin);
+    return [...new Set(origins.map(({ run }) => run.session))].map(
+      (session) => origins.find(({ run }) => run.session === session)!,
     );
-    if (naming && naming.latest >= (await this.#lastCommitBy(commit, path))) return naming.origin;
-    // What changes files that it does not name is credited only until the next commit of any file.
-    const sweeping = touches.findLast((touch) => touch.sweeps(path));
-    return sweeping && sweeping.latest >= (await this.#lastCommitBy(commit)) ? sweeping.origin : undefined;
   }
 
-  /** An amendment may take in work from after the commit was first written. */
+  /** Those that name the file come first, and then the latest. */
+  async #reaching(commit: CommitFacts, diff: FileDiff, histories: FileHistory[]): Promise<Touch[]> {
+    const { path, from = path, isSubmodule } = diff;
+    const touches = this.#touchesBefore(commit).toReversed();
+    const naming = touches.filter((touch) =>
+      isSubmodule ? touch.enters(path) : touch.names(path) || touch.names(from),
+    );
+    const formatters = touches.filter((touch) => touch.formats(path));
+    if (formatters.length > 0 && isOnlyLayout(diff)) naming.push(...formatters);
+    // A formatter also breaks and joins the lines that its own session wrote, which then match no edit.
+    const isOfEditor = ({ origin }: Touch): boolean =>
+      histories.some(({ sessions }) => sessions.has(origin.run.session));
+    const [tidying, sweeping] = [formatters.filter(isOfEditor), touches.filter((touch) => touch.sweeps(path))];
+    if (naming.length + tidying.length + sweeping.length === 0) return [];
+
+    // What changes files that it does not name is credited only until the author's next commit of any file. With
+    // nothing else to tie it to this one, it ends too at anyone's commit that this was made on, rather than moved onto.
+    const [ofFile, ofAny] = [await this.#lastCommitBy(commit, path), await this.#lastCommitBy(commit)];
+    const madeOn = commit.committedAt === commit.authoredAt ? await this.timeOf(commit.parents[0]) : -Infinity;
+    const since = (time: number, some: Touch[]): Touch[] => some.filter(({ latest }) => latest >= time);
+    return [...since(ofFile, naming), ...since(ofAny, tidying), ...since(Math.max(ofAny, madeOn), sweeping)];
+  }
+
   #touchesBefore(commit: CommitFacts): Touch[] {
     const inReach = ({ at, latest }: Touch): boolean =>
       at < commit.committedAt + SECOND && latest > commit.authoredAt - REACH_MS;
@@ -106,4 +130,14 @@ export class Past implements WorktreePast {
     );
     return this.#history;
   }
+}
+
+/** Whether a change keeps most of the words in its lines, and all the numbers. */
+function isOnlyLayout({ hunks }: FileDiff): boolean {
+  const wordsOf = (sign: string): Set<string> =>
+    new Set(hunks.flatMap(({ lines }) => lines.flatMap((line) => (line[0] === sign && line.match(/\w+/g)) || [])));
+  const [before, after] = [wordsOf("-"), wordsOf("+")];
+  const all = new Set([...before, ...after]);
+  const differing = [...all].filter((word) => before.has(word) !== after.has(word));
+  return hunks.length > 0 && 2 * differing.length <= all.size && !differing.some((word) => /\d/.test(word));
 }

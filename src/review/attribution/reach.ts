@@ -9,6 +9,8 @@ export interface Reach {
   names: ShellWord[];
   /** Folders and patterns in which it may change any file. */
   sweeps?: ShellWord[];
+  /** The same for a formatter, which changes only how files are laid out. */
+  formats?: ShellWord[];
   /** Files and folders in which it throws away what was not committed. */
   discards?: ShellWord[];
   /** It commits, stages or stashes, and so may keep edits from being thrown away. */
@@ -42,7 +44,7 @@ export function reachOf(program: Program): Reach {
   const isFed = /^(sed|perl)$/.test(name) && args.some((arg) => !isKnown(arg) && !arg.glob);
   if (TAKES_FILES.test(name)) return { names: given, sweeps: isFed ? [folder] : [] };
   if (!PACKAGE_MANAGER.test(name) || !INSTALLS.test(args[0]?.text ?? "")) return reachByName(program);
-  return { names: [...redirectedBy(program), ...MANIFESTS.map((file) => pathFrom(folder, literal(file)))] };
+  return { names: redirectedBy(program), sweeps: MANIFESTS.map((file) => pathFrom(folder, literal(file))) };
 }
 
 const redirectedBy = (program: Program): ShellWord[] => pathsGiven({ ...program, name: "" }, "changes");
@@ -81,7 +83,7 @@ function reachByName(program: Program): Reach {
   if (!isTrial && says(GENERATES)) return { names, sweeps: [folder] };
   if (!isTrial && says(REWRITES)) {
     const targets = paths.filter(({ text }) => /[./]/.test(text)).map((path) => pathFrom(folder, path));
-    return { names, sweeps: targets.length > 0 ? targets : [folder] };
+    return { names, formats: targets.length > 0 ? targets : [folder] };
   }
   if (isTrial || says(ONLY_LOOKS)) return { names: redirectedBy(program) };
   // What it is given to build is its source.

@@ -26,7 +26,18 @@ type Spelling = Pick<Edit, "kind" | "before" | "after">;
 export type RecordedEdit = CallPlace & Spelling;
 
 /** Its paths are absolute, and `*` in one stands for anything. */
-export type RecordedTouch = CallPlace & { names: string[]; sweeps: string[]; discards: string[]; commits?: true };
+export type RecordedTouch = CallPlace & Record<Way, string[]> & { commits?: true };
+
+const WAYS = ["names", "sweeps", "formats", "discards"] as const;
+type Way = (typeof WAYS)[number];
+
+const touchAt = (place: CallPlace, names: string[] = []): RecordedTouch => ({
+  ...place,
+  names,
+  sweeps: [],
+  formats: [],
+  discards: [],
+});
 
 export interface CallsOfRun {
   /** By absolute path. */
@@ -88,19 +99,18 @@ export class CallReader {
     for (const seq of this.#open.keys()) this.#answered(seq);
     // A commit shows only a submodule's id, so edits inside one are known by their folders.
     const folders = new Map([...this.#calls.edits].map(([path, edits]) => [posix.dirname(path), edits.at(-1)!]));
-    for (const [folder, { event, at }] of folders)
-      this.#calls.touches.push({ event, at, names: [folder], sweeps: [], discards: [] });
+    for (const [folder, { event, at }] of folders) this.#calls.touches.push(touchAt({ event, at }, [folder]));
     const { start, end, root } = this.#landmarks;
     if (start && end && this.#lastScript) {
       // The recorder saw these files change, and a script that the run started could have done it.
       const top = resolveFrom(root, "../".repeat(start.folder.split("/").length - 1));
       const paths = differences(start.changed, end.changed).filter((path) => end.changed.has(path));
-      this.#calls.touches.push({
-        ...this.#lastScript,
-        names: paths.map((path) => `${top}/${path}`),
-        sweeps: [],
-        discards: [],
-      });
+      this.#calls.touches.push(
+        touchAt(
+          this.#lastScript,
+          paths.map((path) => `${top}/${path}`),
+        ),
+      );
     }
     for (const call of [...this.#calls.touches, ...[...this.#calls.edits.values()].flat()])
       call.model = this.#makers.get(call.event)?.name;
@@ -109,7 +119,7 @@ export class CallReader {
 
   #began({ seq, action, folders: [folder], command }: ObservedCall): void {
     if (folder === undefined) return;
-    const effects: Effects = { edits: [], reads: [], touch: { ...this.#place, names: [], sweeps: [], discards: [] } };
+    const effects: Effects = { edits: [], reads: [], touch: touchAt(this.#place) };
     if (command) this.#noteCommand(command, folder, effects);
     else if (action.kind === "edit") this.#noteEdit(action, folder, effects);
     else if (action.kind === "read" && action.paths.length === 1 && action.pattern === undefined)
@@ -133,7 +143,8 @@ export class CallReader {
     // What is known only at run time could be anything.
     const pathOf = (word: ShellWord): string =>
       resolveWord(folder, word)
-        .replace(/(?<!^\/)(\$\{[^}]*\}|\$\w+|\.\.\.$)/g, "*")
+        .replace(/(?<!^\/)(\$\{[^}]*\}|\$\w+)/g, "*")
+        .replace(/\/\.\.\.$/, "")
         .replace(word.glob ? /\?|\[[^\]]*\]/g : /$^/g, "*");
     const { touch } = effects;
     for (const program of programs) {
@@ -145,7 +156,7 @@ export class CallReader {
       if (SHOWS_FILES.test(program.name ?? "") && isReader(program) && spelled.length === 0)
         effects.reads.push(...pathsGiven(program, "reads").map(pathOf));
       const reach = reachOf(program);
-      for (const way of ["names", "sweeps", "discards"] as const) touch[way].push(...(reach[way] ?? []).map(pathOf));
+      for (const way of WAYS) touch[way].push(...(reach[way] ?? []).map(pathOf));
       if (reach.commits) touch.commits = true;
       if (!reach.runs) continue;
       this.#lastScript = this.#place;
@@ -182,7 +193,7 @@ export class CallReader {
       !path.startsWith("/dev/") && !made.some((one) => one.path === path && one.edit.after.keys.length > 0);
     const names = [...new Set(touch.names)].filter(isOpen);
     const discards = failed ? [] : touch.discards;
-    if (names.length + touch.sweeps.length + discards.length > 0 || touch.commits)
+    if (names.length + touch.sweeps.length + touch.formats.length + discards.length > 0 || touch.commits)
       this.#calls.touches.push({ ...touch, names, discards });
     if (output && !failed && made.length === 0) for (const path of reads) this.#seen.add(path, readable(output));
   }

@@ -147,7 +147,13 @@ export class RecordedEvidence implements Evidence {
     const locate = (paths: string[]): Location[] => paths.flatMap((path) => this.#places.locate(path, head));
     const discards = locate(touch.discards);
     let names: Matcher | undefined;
-    let sweeps: Matcher | undefined;
+    const lazily = (paths: string[]): Matcher => {
+      let matcher: Matcher | undefined;
+      return (path) => {
+        matcher ??= matcherOf(locate(paths), true);
+        return matcher(path);
+      };
+    };
     touches.push({
       origin: this.#originOf(head, touch),
       at,
@@ -160,10 +166,8 @@ export class RecordedEvidence implements Evidence {
       },
       enters: (folder) =>
         locate([...touch.names, ...touch.sweeps]).some(({ path }) => `${path}/`.startsWith(`${folder}/`)),
-      sweeps(path) {
-        sweeps ??= matcherOf(locate(touch.sweeps), true);
-        return sweeps(path);
-      },
+      sweeps: lazily(touch.sweeps),
+      formats: lazily(touch.formats),
       discards: discards.length > 0 ? matcherOf(discards, true) : undefined,
     });
   }

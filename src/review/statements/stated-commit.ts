@@ -41,13 +41,17 @@ export async function stateCommit(
       entryOf(agent, writer, { run_id, model, files: [] }).files.push({ path, blocks: writeBlocks(blocks) });
     const { origin } = [file.rest, ...file.lines].find((credit) => credit?.class === "possible") ?? {};
     if (!origin) continue;
-    const touch = { run_id: origin.run.runId, event: origin.event, files: [] };
     const content = secrets.inFile ? undefined : blob?.slice(0, 12);
     const sample = sampleOf(
       file.lines.filter((line) => line.class === "possible"),
       secrets.lines,
     );
-    entryOf(possible, `${touch.run_id} ${touch.event}`, touch).files.push({ path, content, sample });
+    for (const { run, event } of [origin, ...(file.alsoPossible ?? [])])
+      entryOf(possible, `${run.runId} ${event}`, { run_id: run.runId, event, files: [] }).files.push({
+        path,
+        content,
+        sample,
+      });
   }
   return {
     id: credited.commit.id,

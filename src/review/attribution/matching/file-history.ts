@@ -34,6 +34,8 @@ export class FileHistory {
   readonly whole: Edit[] = [];
   /** Those from statements that add lines. */
   readonly statedAdditions: Edit[] = [];
+  /** The sessions whose proofs have an edit of the file. */
+  readonly sessions: Set<string> = new Set();
   hasPrints = false;
   readonly #places = { before: new Map<Key, EditLine[]>(), after: new Map<Key, EditLine[]>() };
   readonly #masked = new Map<Key, string[]>();
@@ -90,6 +92,7 @@ export class FileHistory {
       this.#index(given);
       return;
     }
+    this.sessions.add(given.origin.run.session);
     const standing = this.#standingIn(given.worktree);
     const edit = given.kind === "file" ? this.#withoutStanding(given) : given;
     if (edit.kind === "file") this.whole.push(edit);
