@@ -26,7 +26,8 @@ const pi = {
     edit: (path, oldText, newText) => ({ name: "edit", args: { path, edits: [{ oldText, newText }] } }),
     shell: (command) => ({ name: "bash", args: { command } }),
     // pi has no sub-agent tool; the custom is to start another pi from the shell.
-    delegate: (prompt) => [turn({ name: "bash", args: { command: `pi ${PI_MODEL} -p '${prompt}'` } })],
+    // Lines that two logs gain within one poll are recorded in no fixed order, so the parent waits before it goes on.
+    delegate: (prompt) => [turn({ name: "bash", args: { command: `pi ${PI_MODEL} -p '${prompt}' && sleep 1` } })],
     finish,
   }),
 };
