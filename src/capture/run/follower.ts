@@ -1,3 +1,4 @@
+import { now } from "../../format/time.ts";
 import { reasonOf } from "../../lib/errors.ts";
 import type { Lock } from "../../lib/files/lock.ts";
 import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
@@ -9,7 +10,8 @@ import { isSealedUpTo, latestProofHash, lockSession, noteStretch, storedSecretsO
 import type { Fault } from "../process/child.ts";
 import type { Job } from "../process/job.ts";
 import { type Finished, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
-import type { FoundLog, LogFinder } from "./log-finder.ts";
+import { Turns } from "../sessions/turns.ts";
+import type { FoundLog, LogFinder, LogSearch } from "./log-finder.ts";
 
 interface FollowedSession extends FoundLog {
   feed: SessionFeed;
@@ -20,13 +22,18 @@ interface FollowedSession extends FoundLog {
   broken?: true;
 }
 
+type Reading = (session: FollowedSession) => Promise<void>;
+
 interface FollowerOptions extends Pick<SessionOptions, "agentId" | "project" | "receipts"> {
   account: Account;
   receiptKey?: string;
   warn(message: string): void;
 }
 
-/** Records each session that a job turns out to have. A log that cannot be read never stops the agent. */
+/**
+ * Records the sessions that a job turns out to have, in the order in which their records were written. A log that
+ * cannot be read never stops the agent.
+ */
 export class Follower {
   /** Why the record is not whole, if it is not. */
   fault: Fault | undefined;
@@ -34,7 +41,9 @@ export class Follower {
   readonly #finder: LogFinder;
   readonly #options: FollowerOptions;
   readonly #sessions: FollowedSession[] = [];
+  readonly #turns = new Turns<FollowedSession>();
   readonly #note: NoteKeeper;
+  #active = false;
 
   constructor(recorder: Recorder, finder: LogFinder, options: FollowerOptions) {
     this.#recorder = recorder;
@@ -46,22 +55,21 @@ export class Follower {
 
   /** Says whether the agent is still at work: a log grew, or a call awaits its result. */
   async poll(job: Job): Promise<boolean> {
-    await this.#adopt(job, false);
-    let active = false;
-    await this.#each(async ({ source, feed, lacksStart }) => {
-      if ((await this.#note.poll(source, feed, lacksStart)) || feed.busy) active = true;
-    });
+    this.#active = false;
+    await withRightsOfAsync(this.#options.account, () => this.#turns.look(this.#poll));
+    const [horizon, known, { waiting }] = [now(), this.#sessions.length, this.#turns];
+    // A new record may follow from a session that has not been found yet, as when an agent runs another.
+    await this.#adopt(job, waiting ? "urgent" : "routine");
+    if (waiting || this.#sessions.length > known) await this.#take(this.#poll, horizon);
     this.#note.write();
-    return active;
+    return this.#active || this.#turns.waiting;
   }
 
   /** Reads what is left. The sessions come in the order in which they were found. */
   async finish(job: Job): Promise<Finished[]> {
-    await this.#adopt(job, true);
-    await this.#each(async (session) => {
-      await this.#note.poll(session.source, session.feed, session.lacksStart);
-      session.finished = await session.feed.finish();
-    });
+    await this.#adopt(job, "last");
+    await this.#take(this.#poll);
+    await this.#take(this.#finish);
     this.#note.write();
     const { doubtful } = this.#finder;
     if (!this.#sessions.some(({ feed }) => feed.toldAnything)) {
@@ -85,12 +93,15 @@ export class Follower {
     this.#note.remove();
   }
 
-  async #adopt(job: Job, last: boolean): Promise<void> {
+  async #adopt(job: Job, search: LogSearch): Promise<void> {
     const { account, agentId, project, receipts, receiptKey } = this.#options;
-    for (const found of withRightsOf(account, () => this.#finder.find(job, last))) {
+    for (const found of withRightsOf(account, () => this.#finder.find(job, search))) {
       const through = receiptKey === undefined ? undefined : this.#watchingFor(new KeyWatch(receiptKey));
       const options = { cursor: found.cursor, live: true, agentId, project, receipts, through };
-      const session: FollowedSession = { ...found, feed: new SessionFeed(this.#recorder, found.source, options) };
+      const session = this.#turns.add((turn) => ({
+        ...found,
+        feed: new SessionFeed(this.#recorder, found.source, { ...options, turn }),
+      }));
       this.#sessions.push(session);
       try {
         // A session whose start is in no proof is due whole, so it is left free for others to seal.
@@ -106,13 +117,26 @@ export class Follower {
     }
   }
 
-  async #each(read: (session: FollowedSession) => Promise<void>): Promise<void> {
-    for (const session of this.#sessions.filter(({ broken }) => !broken)) {
-      await withRightsOfAsync(this.#options.account, () => read(session)).catch((error) => {
+  #take(read: Reading, horizon?: string): Promise<void> {
+    return withRightsOfAsync(this.#options.account, () => this.#turns.take(read, horizon));
+  }
+
+  readonly #poll = this.#untilBroken(async ({ source, feed, lacksStart }) => {
+    if ((await this.#note.poll(source, feed, lacksStart)) || feed.busy) this.#active = true;
+  });
+
+  readonly #finish = this.#untilBroken(async (session) => {
+    session.finished = await session.feed.finish();
+  });
+
+  #untilBroken(read: Reading): Reading {
+    return async (session) => {
+      if (session.broken) return;
+      await read(session).catch((error) => {
         session.broken = true;
         this.#fail(`the recording of ${session.source.name} stopped: ${reasonOf(error)}`);
       });
-    }
+    };
   }
 
   #fail(reason: string): void {

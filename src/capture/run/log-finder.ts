@@ -16,11 +16,14 @@ export interface FoundLog {
   cursor: unknown;
 }
 
+/** A `routine` search may be put off, and an `urgent` one may not. The `last` is made once the job has ended. */
+export type LogSearch = "routine" | "urgent" | "last";
+
 export interface LogFinder {
   /** What to start. */
   readonly command: readonly string[];
-  /** The logs that are newly known to be the job's. `last` is true for the final call, once the job has ended. */
-  find(job: Job, last: boolean): FoundLog[];
+  /** The logs that are newly known to be the job's. */
+  find(job: Job, search: LogSearch): FoundLog[];
   /** Why nothing was recorded, and what to do. */
   whyNone(): string;
   /** Logs that may be the job's, and may be another agent's. */
@@ -81,10 +84,11 @@ export class AgentLogFinder implements LogFinder {
     this.#sizes = new Map(logs.map((log) => [resolve(log), sizeOf(log)]));
   }
 
-  find(job: Job, last: boolean): FoundLog[] {
+  find(job: Job, search: LogSearch): FoundLog[] {
+    const last = search === "last";
     this.#watch(job);
     const started = performance.now();
-    if (started < this.#nextScan && !last) return [];
+    if (started < this.#nextScan && search === "routine") return [];
     const found = [...this.#seen].flatMap(([agent, seen]) => {
       if (seen.folders.size === 0) return [];
       return [...this.#scan(agent, seen, last).map((log) => this.#found(log)), ...this.#scanStore(agent, seen)];

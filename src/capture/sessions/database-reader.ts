@@ -67,7 +67,8 @@ export class DatabaseReader implements SessionReader<DatabaseCursor> {
   async read(_until: "whole" | "end", { last = false } = {}): Promise<boolean> {
     const [first, started] = [this.#listedAt === 0, Date.now()];
     const isQuiet = !this.#holding && lastWriteTo(this.#database.file) + SETTLED_MS < this.#listedAt;
-    if ((isQuiet || started < this.#nextListing) && !last) return false;
+    const isEarly = started < this.#nextListing && !this.#options.turn?.awaited;
+    if ((isQuiet || isEarly) && !last) return false;
     const since = first || last ? 0 : this.#listedAt - RECENT_MS;
     const { family, records } = this.#database.list(this.#session.id, since);
     this.#listedAt = started;
@@ -158,11 +159,13 @@ export class DatabaseReader implements SessionReader<DatabaseCursor> {
 
   /** Sets `at.log` to the log to which each chunk belongs. */
   async *#chunksOf(records: ListedRecord[], at: { log: OpenLog }): AsyncGenerator<Uint8Array> {
+    const turn = this.#events.catchingUp ? undefined : this.#options.turn;
     for (let index = 0; index < records.length; await nextTurn()) {
       for (const stored of this.#database.fetch(records, index)) {
         const record = records[index++]!;
         this.#read.set(keyOf(record), record.at);
         if (!stored) continue;
+        if (turn) await turn.wait(toTime(record.at));
         at.log = this.#logOf(record.session);
         yield* bytesOf(stored, `a record of ${this.#session.name}`);
         yield LINE_FEED;

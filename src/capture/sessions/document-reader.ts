@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "#platform";
 import { timeOf } from "../../agents/fields.ts";
 import type { LogDigest } from "../../format/events.ts";
+import { toTime } from "../../format/time.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
 import type { OpenLog, SessionEvents } from "../logs/session-events.ts";
@@ -65,7 +66,8 @@ export class DocumentReader implements SessionReader<DocumentMarks> {
     }
 
     const messages = due.flat().sort((a, b) => Number(b.earlier) - Number(a.earlier) || a.time - b.time);
-    for (const { log, message, earlier } of messages) {
+    for (const { log, message, time, earlier } of messages) {
+      if (this.#options.turn && !earlier) await this.#options.turn.wait(toTime(time));
       this.firstTime ??= timeOf(message.get("ts"));
       this.#events.catchingUp = earlier;
       log.reader.push(lineOf(message));

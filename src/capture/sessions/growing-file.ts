@@ -27,17 +27,19 @@ export class GrowingFile {
   #tail: Uint8Array = new Uint8Array();
   #inode: number | undefined;
   #stamp: string | undefined;
+  #measured = Infinity;
 
   constructor(path: string, { followed }: { followed: boolean }) {
     this.path = path;
     this.#hash = followed ? createHash("sha256") : undefined;
   }
 
-  /** Whether the file may have changed since this was last asked. */
+  /** Whether the file may have changed since this was last asked. Whole records are read up to the size that it has now. */
   touched(): boolean {
     const stats = statSync(this.path, { throwIfNoEntry: false });
     const before = this.#stamp;
     this.#stamp = stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+    this.#measured = stats?.size ?? Infinity;
     return this.#stamp !== before;
   }
 
@@ -89,7 +91,8 @@ export class GrowingFile {
   }
 
   async #endFor(until: number | "end" | "whole", file: FileHandle, size: number): Promise<number> {
-    return until === "whole" ? endOfRecords(file, this.bytes, size) : until === "end" ? size : until;
+    if (until === "whole") return endOfRecords(file, this.bytes, Math.min(size, this.#measured));
+    return until === "end" ? size : until;
   }
 
   async *#unpack(file: FileHandle, start: number, end: number): AsyncGenerator<Uint8Array> {

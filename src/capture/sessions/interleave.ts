@@ -1,5 +1,6 @@
 // Puts the lines of an agent's and its sub-agents' logs in the order in which they were written.
 import { toTime } from "../../format/time.ts";
+import type { Turn } from "./source.ts";
 
 interface InterleavedLog {
   chunks: AsyncIterable<Uint8Array>;
@@ -16,8 +17,8 @@ export const timesIn = (bytes: Uint8Array): string[] =>
   );
 
 /** Each log keeps its own order. A line with no time follows the one before it at once. */
-export async function interleave(feeds: InterleavedLog[]): Promise<void> {
-  if (feeds.length === 1) {
+export async function interleave(feeds: InterleavedLog[], turn?: Turn): Promise<void> {
+  if (feeds.length === 1 && !turn) {
     for await (const chunk of feeds[0]!.chunks) feeds[0]!.push(chunk);
     return;
   }
@@ -25,6 +26,7 @@ export async function interleave(feeds: InterleavedLog[]): Promise<void> {
   try {
     for (const cursor of cursors) await advance(cursor);
     for (let current = earliest(cursors); current; current = earliest([current, ...cursors])) {
+      if (turn) await turn.wait(current.time);
       current.push(current.line!);
       await advance(current);
     }

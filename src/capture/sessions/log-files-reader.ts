@@ -62,20 +62,26 @@ export class LogFilesReader implements SessionReader<Positions> {
       if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
         throw new UsageError(`${path} is not a regular file`);
     }
+    // The main log is measured first, so that no line of it is read without all that sub-agents wrote before it.
+    const mainTouched = this.#followed.get(this.#path)!.file.touched();
     for (const path of subAgentLogs(this.#path).filter((path) => !this.#followed.has(path))) {
       if (last || this.#earlier[path] || !isEarly(path, this.#path)) this.#follow(path);
     }
     if (!this.#begun) await this.#begin();
     const due: Followed[] = [];
     for (const [path, { file }] of this.#followed) {
-      if (!file.touched() && !last) continue;
+      const touched = path === this.#path ? mainTouched : file.touched();
+      if (!touched && !last) continue;
       const change = await file.change({ thorough: last });
       if (change) this.#startOver(path, change);
       if (existsSync(path)) due.push(this.#followed.get(path)!);
     }
     const bytes = (): number => due.reduce((sum, { file }) => sum + file.bytes, 0);
     const before = bytes();
-    await interleave(due.map((followed) => this.#feed(followed, until)));
+    await interleave(
+      due.map((followed) => this.#feed(followed, until)),
+      this.#options.turn,
+    );
     return bytes() > before;
   }
 

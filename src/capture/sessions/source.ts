@@ -48,8 +48,18 @@ export interface ReadingOptions<Cursor = unknown> {
   live?: boolean;
   /** Passes on the main log's chunks, to show progress or to look through them. */
   through?(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array>;
+  /** Given if other sessions go into the same run. */
+  turn?: Turn;
   /** Something that had been read is no longer there as it was. */
   onChange(name: string, change: string): void;
+}
+
+/** A session's place among the others of its run. */
+export interface Turn {
+  /** To be awaited before each new record is pushed, with the time that it claims, if any. */
+  wait(time: string | undefined): Promise<void>;
+  /** Other sessions' records wait for this reading, so it must not be put off. */
+  readonly awaited: boolean;
 }
 
 /** Pushes a session's records, as JSON lines, into logs that it opens in `events`. */

@@ -26,8 +26,7 @@ const pi = {
     edit: (path, oldText, newText) => ({ name: "edit", args: { path, edits: [{ oldText, newText }] } }),
     shell: (command) => ({ name: "bash", args: { command } }),
     // pi has no sub-agent tool; the custom is to start another pi from the shell.
-    // Lines that two logs gain within one poll are recorded in no fixed order, so the parent waits before it goes on.
-    delegate: (prompt) => [turn({ name: "bash", args: { command: `pi ${PI_MODEL} -p '${prompt}' && sleep 1` } })],
+    delegate: (prompt) => [turn({ name: "bash", args: { command: `pi ${PI_MODEL} -p '${prompt}'` } })],
     finish,
   }),
 };
