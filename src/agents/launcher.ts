@@ -19,6 +19,8 @@ export interface Launcher {
   logOff?: RegExp;
   /** Arguments without which it cannot be recorded. `help` runs it with `--help`, and gives what it printed. */
   extraArguments?(args: string[], help: () => string): string[];
+  /** Whether, with these arguments, it puts its commands in a sandbox. On macOS that rules out the shield. */
+  hasOwnSandbox?(args: string[]): boolean;
   /** Arguments that name a new session in advance. None if `args` already choose a session, or ask for none. */
   newSession?(args: string[], system: AgentSystem): string[];
   /** Where its arguments or settings move its logs: the variables that make `roots` give that folder. */

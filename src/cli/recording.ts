@@ -26,6 +26,10 @@ export const addLiveFlags = (command: Command, out?: string): Command =>
     ledgerAddress,
   );
 
+/** For the commands that start a program. */
+export const addShieldFlag = (command: Command): Command =>
+  command.option("--no-shield", "let it reach the signing key and the stored proofs, as `sudo` needs");
+
 /** A command's other flags are left out, since `--signer`, for one, means something else. */
 export function recordingOptionsOf({ out, agentId, project, mask, ledger }: RecordingFlags): RecordingOptions {
   return { out, agentId, project, mask, ledger, onWarning: warn };

@@ -55,6 +55,8 @@ export function reportError(error: unknown): number {
 
 export async function runMain(main: () => Promise<void>): Promise<void> {
   process.stderr.on("error", () => {});
+  // Unheard, it would open Node's debugger, and so the key, to any process of this user's, even one in a shield.
+  process.on("SIGUSR1", () => {});
   try {
     await main();
   } catch (error) {

@@ -24,6 +24,10 @@ export type Context = More & {
   capture?: Grade;
   /** The agent ran as another user. */
   isolated?: boolean;
+  /** The agent ran as the same user, in a shield that kept the key from it. */
+  shielded?: boolean;
+  /** The id of the run inside whose shield the proof, or its log, was made. That run's agent may have made it up. */
+  inside?: string;
   /** Masking was off, so its content may hold secrets. */
   unmasked?: boolean;
   /** No agent ran: the proof holds only the recorder's checks. */

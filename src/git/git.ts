@@ -64,7 +64,7 @@ export async function inRepository<T>(
     if (account.uid !== undefined) chownSync(folder, account.uid, account.gid!);
     withRightsOf(account, () => {
       mkdirSync(join(folder, "info"));
-      writeFileSync(join(folder, "info/alternates"), `${resolve(root, textOf(objects))}\n`);
+      writeFileSync(join(folder, "info/alternates"), `${resolve(root, textOf(objects))}\n`, { flag: "wx" });
     });
     const places = { GIT_INDEX_FILE: join(folder, "index"), GIT_OBJECT_DIRECTORY: folder };
     return await work({ real, scratch: gitIn(root, account, NOT_SPARSE, places), folder, root, account });

@@ -1,7 +1,7 @@
 // Starting git. Paths are bytes to git, so its input and output are held as Latin-1.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { codeOf, RunProofError } from "../lib/errors.ts";
-import type { Account } from "../store/account.ts";
+import { type Account, launch } from "../store/account.ts";
 
 /** These turn off all that lets git trust a file without reading it, write beside the real index, or run a hook. */
 const SETTINGS = [
@@ -23,7 +23,7 @@ export function startGit(
 ): ChildProcessWithoutNullStreams {
   const env = { ...account.env, GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1", ...variables };
   const options = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);
-  const child = spawn("git", [...options, ...args], { ...account, env, cwd });
+  const child = spawn(...launch(account, ["git", ...options, ...args], { env, cwd }));
   // A git that stops reading says why in its exit status.
   child.stdin.on("error", () => {});
   return child;
@@ -31,7 +31,7 @@ export function startGit(
 
 /** Resolves when git has ended well, and otherwise fails with its reason. */
 export function endOf(child: ChildProcessWithoutNullStreams): Promise<void> {
-  const command = child.spawnargs.find((arg, at) => at % 2 === 1 && arg !== "-c");
+  const command = child.spawnargs.slice(child.spawnargs.indexOf("git")).find((arg, at) => at % 2 === 1 && arg !== "-c");
   let said = "";
   child.stderr.on("data", (chunk) => {
     said += chunk;

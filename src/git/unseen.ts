@@ -4,7 +4,7 @@ import { lstatSync, realpathSync, utimesSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { UnseenFiles } from "../format/events.ts";
 import { RunProofError } from "../lib/errors.ts";
-import { withRightsOf } from "../store/account.ts";
+import { launch, withRightsOf } from "../store/account.ts";
 import { entriesOf, pathOf, type ScratchRepository } from "./git.ts";
 import { textOf } from "./process.ts";
 
@@ -75,16 +75,17 @@ async function ignoredFiles(repository: ScratchRepository, since: number): Promi
 async function writtenSince(since: number, paths: string[], { root, folder, account }: ScratchRepository) {
   const mark = join(folder, "since");
   withRightsOf(account, () => {
-    writeFileSync(mark, "");
+    // It is made anew, since the agent may have put a link there.
+    writeFileSync(mark, "", { flag: "wx" });
     utimesSync(mark, since / 1000, since / 1000);
   });
   const tests = ["-type", "d", "-name", CACHES, "-prune", "-o", "!", "-type", "d", "-cnewer", mark, "-print0"];
-  const options = { ...account, env: { ...account.env, LC_ALL: "C" }, cwd: root, maxBuffer: Infinity };
+  const options = { env: { ...account.env, LC_ALL: "C" }, cwd: root, maxBuffer: Infinity };
   let output = "";
   for (let at = 0; at < paths.length; at += PATHS_AT_ONCE) {
     const starts = paths.slice(at, at + PATHS_AT_ONCE).map((path) => `./${path.replace(/\/$/, "")}`);
     output += await new Promise<string>((succeed, fail) => {
-      execFile("find", [...starts, ...tests], options, (error, found, said) => {
+      execFile(...launch(account, ["find", ...starts, ...tests], options), (error, found, said) => {
         // A folder that is closed to it, or is gone, is so to a check as well.
         const reason = said.split("\n").find((line) => !/^$|(Permission denied|No such file or directory)$/.test(line));
         if (error && (reason || error.code !== 1)) fail(new RunProofError(reason ?? `find: ${error.code}`));

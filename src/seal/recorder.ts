@@ -10,6 +10,7 @@ import { RunProofError } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { Canonical, canonicalView, type Plain, plain, type Value } from "../lib/json/canonical.ts";
 import { MAX_LINE_BYTES } from "../lib/json/json.ts";
+import { outerRun } from "../store/inside.ts";
 import { PrivateKey } from "../store/keys.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
 import { type Destination, destinationOf } from "../store/store.ts";
@@ -127,7 +128,10 @@ export abstract class Recorder {
       ended_at: null,
       status: "running",
     };
-    const context = { isolated: false, ...setup.context, ...(!this.masker && { unmasked: true }) };
+    const context: Context = { isolated: false, ...setup.context, ...(!this.masker && { unmasked: true }) };
+    // Whatever it sees there, the agent may have chosen.
+    const inside = outerRun();
+    if (inside) Object.assign(context, { inside, capture: "logged" });
     this.run = { header, context, destination, ledger: reporter?.url };
   }
 
@@ -139,6 +143,10 @@ export abstract class Recorder {
 
   get publicKey(): string {
     return this.parts.signer.publicKey;
+  }
+
+  get context(): Readonly<Context> {
+    return this.run.context;
   }
 
   /** Text as the proof would hold it, for a message that quotes the run. */

@@ -13,7 +13,6 @@ import {
   JOURNAL_SUFFIX,
   journalFolder,
   journalKey,
-  journalPath,
   type LastEvent,
   notePath,
   type RunInfo,
@@ -50,10 +49,10 @@ export async function recoverJournals(warn: Warn, supplied?: Signer): Promise<vo
 }
 
 /** Seals, as a `running` proof in this folder, what a live recorder has journalled. Undefined if that is nothing. */
-export async function snapshotJournal(runId: string, signer: RunSigner, folder: string): Promise<string | undefined> {
+export async function snapshotJournal(path: string, signer: RunSigner, folder: string): Promise<string | undefined> {
   const file = new ProofFile({ folder });
   try {
-    const { run, events, last } = await replayJournal(readChunks(journalPath(runId)), await journalKey(signer), file);
+    const { run, events, last } = await replayJournal(readChunks(path), await journalKey(signer), file);
     if (!run || !last) return undefined;
     const [header, context] = [{ ...run.header, proof_id: newId("proof") }, run.context];
     return await file.finish(await seal({ header, context, events, outputs: null, outputsSalt: newSalt() }, signer));

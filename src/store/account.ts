@@ -1,16 +1,34 @@
 // Whose rights the agent has. Git and the checks get the same, since the agent controls what they run.
-import { spawnSync } from "node:child_process";
+import { type SpawnOptions, spawnSync } from "node:child_process";
+import { resolve } from "node:path";
 import { UsageError } from "../lib/errors.ts";
 import { SECRET_VARIABLES } from "./keys.ts";
 
 /** These name the places of whoever started the recorder. */
 const PERSONAL = /^(XDG_\w+_(HOME|DIR)|SUDO_\w+|SSH_AUTH_SOCK|MAIL|RUNPROOF_HOME)$/;
 
-/** As `spawn` takes it, which drops the supplementary groups when it is given a user. */
 export interface Account {
   env: NodeJS.ProcessEnv;
+  /** `spawn` drops the supplementary groups when it is given a user. */
   uid?: number;
   gid?: number;
+  shield?: ShieldDoor;
+}
+
+export interface ShieldDoor {
+  /** The words that start a command inside, in this folder and as the same process. They run outside. */
+  enter(cwd: string): string[];
+  holds(pid: number): boolean;
+}
+
+/** The arguments for `spawn`, and its kin, that start a command with this account's rights. */
+export function launch<const Options extends SpawnOptions & { cwd?: string }>(
+  { shield, ...account }: Account,
+  command: readonly string[],
+  options: Options,
+): [string, string[], Options] {
+  const [program = "", ...args] = [...(shield?.enter(resolve(options.cwd ?? "")) ?? []), ...command];
+  return [program, args, { ...account, ...options }];
 }
 
 const environmentWithout = (unwanted?: RegExp): NodeJS.ProcessEnv =>

@@ -1,12 +1,13 @@
 // This machine's signing key.
 import { existsSync, linkSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { fingerprintOf } from "../format/keys.ts";
 import { codeOf, UsageError } from "../lib/errors.ts";
 import { type Lock, lock } from "../lib/files/lock.ts";
 import { readText } from "../lib/files/read.ts";
 import { syncFolder, temporaryBeside, writeAtomically, writeError } from "../lib/files/write.ts";
 import { homePaths, makePrivateFolder } from "./folders.ts";
+import { isStandIn, STAND_IN_KEY } from "./inside.ts";
 import { PrivateKey } from "./keys.ts";
 import { addTrust } from "./trust-file.ts";
 
@@ -27,8 +28,15 @@ export function keyFromEnvironment(): PrivateKey | undefined {
 export async function signingKey(): Promise<PrivateKey> {
   const supplied = keyFromEnvironment();
   if (supplied) return supplied;
+  if (isStandIn()) return untrustedKey();
   const path = homePaths().key;
   if (!existsSync(path)) await createKeyFile(path, PrivateKey.generate());
+  return readKeyFile(path);
+}
+
+async function untrustedKey(): Promise<PrivateKey> {
+  const path = join(dirname(homePaths().key), STAND_IN_KEY);
+  await createOnce(path, PrivateKey.generate().toPem());
   return readKeyFile(path);
 }
 

@@ -7,6 +7,7 @@ import { readText } from "../lib/files/read.ts";
 import { writeAtomically } from "../lib/files/write.ts";
 import { formatTrustLine, parseTrust, parseTrustLine, type TrustEntry } from "../verify/trust.ts";
 import { homePaths, makePrivateFolder } from "./folders.ts";
+import { refuseInStandIn } from "./inside.ts";
 
 const HEADING = "# Keys whose proofs are trusted: `ed25519:KEY name`, or `revoked ed25519:KEY name`.";
 
@@ -32,6 +33,7 @@ export const removeTrust = (key: string, file?: string): Promise<void> =>
 const without = (lines: string[], key: string): string[] => lines.filter((line) => parseTrustLine(line)?.key !== key);
 
 async function editTrust(file: string | undefined, edit: (lines: string[]) => string[]): Promise<void> {
+  if (file === undefined) refuseInStandIn("the trust store");
   const named = file ?? homePaths().trust;
   const path = existsSync(named) ? realpathSync(named) : named;
   makePrivateFolder(dirname(path));

@@ -6,6 +6,7 @@ import { hasRead, type LiveNote, liveNotes } from "../capture/archive/live-notes
 import type { SessionSource } from "../capture/sessions/source.ts";
 import { fingerprintOf } from "../format/keys.ts";
 import { RunProofError } from "../lib/errors.ts";
+import { journalPath } from "../seal/journal.ts";
 import { snapshotJournal } from "../seal/recover.ts";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
 import { signerFor } from "../store/signer.ts";
@@ -47,7 +48,7 @@ export async function snapshotOf({ runId, signer }: LiveNote): Promise<string | 
     );
   const folder = newFolder();
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return snapshotJournal(runId, own, folder);
+  return snapshotJournal(journalPath(runId), own, folder);
 }
 
 function newFolder(): string {

@@ -54,12 +54,17 @@ export async function checkIntegrity(input: Input, listener?: EventListener, ahe
 
 const logDigestsIn = (list: Json): LogDigest[] => list.items().flatMap((log) => logDigestOf(log) ?? []);
 
-const intactProofOf = (document: ProofDocument, counts: { withheld: number; masked: number }): IntactProof => ({
-  ...document,
-  dialect: "runproof",
-  grade: document.context.capture!,
-  isolated: document.context.isolated === true,
-  withheld: { events: counts.withheld, outputs: document.commitments.outputs_salt === undefined },
-  masked: counts.masked,
-  unsigned: [],
-});
+function intactProofOf(document: ProofDocument, counts: { withheld: number; masked: number }): IntactProof {
+  const { capture, isolated, shielded, inside } = document.context;
+  return {
+    ...document,
+    dialect: "runproof",
+    grade: inside === undefined ? capture! : "logged",
+    isolated: isolated === true,
+    shielded: shielded === true,
+    ...(inside !== undefined && { inside: typeof inside === "string" ? inside : "another run" }),
+    withheld: { events: counts.withheld, outputs: document.commitments.outputs_salt === undefined },
+    masked: counts.masked,
+    unsigned: [],
+  };
+}

@@ -47,6 +47,9 @@ export interface IntactProof extends ProofDocument {
   dialect: "runproof" | "substr8";
   grade: Grade;
   isolated: boolean;
+  shielded: boolean;
+  /** The run inside whose shield it was made. Its grade is then `logged`, whatever it claims. */
+  inside?: string;
   withheld: { events: number; outputs: boolean };
   /** How many secrets were masked. */
   masked: number;

@@ -17,8 +17,18 @@ const GRADES = {
   logged: "logged (the agent's own record, unchanged since sealing)",
 };
 
-export const describeGrade = ({ grade, isolated }: IntactProof): string =>
-  `${GRADES[grade]}, ${isolated ? "isolated (the agent ran as another user)" : "not isolated"}`;
+type KeyKeeping = Partial<Pick<IntactProof, "isolated" | "shielded">>;
+
+/** How the key was kept from the agent, in a word. */
+export const keptAs = ({ isolated, shielded }: KeyKeeping): string =>
+  isolated ? "isolated" : shielded ? "shielded" : "not isolated or shielded";
+
+export function describeGrade(proof: IntactProof): string {
+  const { grade, inside, isolated, shielded } = proof;
+  if (inside) return `logged (made inside the recorded run ${inside}, whose agent may have made it up)`;
+  const how = isolated ? " (the agent ran as another user)" : shielded ? " (the agent was kept from the key)" : "";
+  return `${GRADES[grade]}, ${keptAs(proof)}${how}`;
+}
 
 export function describeAnchor(anchor: AnchorResult): string {
   if (!anchor.checked) return `unchecked: ${anchor.kind}`;

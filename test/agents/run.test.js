@@ -36,7 +36,7 @@ describeAgents("runproof run", () => {
       git("init", "-q");
       const proof = await record(scene, scene.commands[0], ["--check", "node sum.test.js"]).sealed();
       expect(proof.header).toMatchObject({ runtime, status: "completed", project: "project" });
-      expect(proof.context).toEqual({ capture: "receipted", isolated: false });
+      expect(proof.context).toEqual({ capture: "receipted", isolated: false, shielded: true });
       expect(proof.inputs).toEqual(containing("sum.js", "a + b", "cat sum.js"));
       expect(proof.calls[2].output).toContain("a + b");
       expect(proof.of("message")[0]).toMatchObject({ role: "user", content: { text: "Fix sum.js." } });
@@ -115,7 +115,7 @@ describeAgents("runproof run", () => {
     terminal.stdin.write("\x04");
     expect((await terminal.done).status).toBe(0);
     const proof = readProof(out);
-    expect(proof.context).toEqual({ capture: "receipted", isolated: false });
+    expect(proof.context).toEqual({ capture: "receipted", isolated: false, shielded: true });
     expect(JSON.stringify(proof.trace.find(({ type }) => type === "tool_called"))).toContain("echo one");
   });
 

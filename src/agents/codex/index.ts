@@ -37,6 +37,8 @@ export const codex: Agent = {
     command: "codex",
     program: /(^|\/)codex(\.js|-\w+-[\w-]+)?$|@openai\/codex(@|$)/,
     logOff: /^--ephemeral$/,
+    hasOwnSandbox: (args) =>
+      !hasArgument(args, /^--(yolo|dangerously-bypass-approvals-and-sandbox)$|danger-full-access/),
     // An interactive Codex hands its session to a server that every Codex shares. Older ones have no server or option.
     extraArguments: (args, help) =>
       !hasArgument(args, USES_NO_DAEMON) && help().includes("--no-daemon") ? ["--no-daemon"] : [],

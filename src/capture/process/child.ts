@@ -1,10 +1,14 @@
 // Starting a command, and how a run that depends on it ends.
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync, constants as fileModes, statSync } from "node:fs";
 import { constants } from "node:os";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CannotStartError, codeOf } from "../../lib/errors.ts";
+import { mayAccess } from "../../lib/files/paths.ts";
 import type { RunEnding } from "../../seal/recorder.ts";
+import { type Account, launch } from "../../store/account.ts";
 
 /** Why a run is `failed`, and the status with which its recorder then exits. */
 export interface Fault {
@@ -20,16 +24,31 @@ export const endingWith = (faults: Fault[]): RunEnding =>
 /** The status that a shell gives a command which this signal ended. */
 export const exitCodeOf = (signal: NodeJS.Signals): number => 128 + constants.signals[signal];
 
-export async function startChild(command: readonly string[], options: SpawnOptions): Promise<ChildProcess> {
-  const [program = "", ...args] = command;
+export async function startChild(
+  account: Account,
+  command: readonly string[],
+  options: SpawnOptions & { cwd?: string },
+): Promise<ChildProcess> {
+  const [program = ""] = command;
   try {
-    const child = spawn(program, args, options);
+    // The words that enter a shield would start, whatever follows them.
+    if (account.shield) findProgram(program, account.env.PATH);
+    const child = spawn(...launch(account, command, options));
     await once(child, "spawn");
     return child;
   } catch (error) {
     const reasons: Record<string, string> = { ENOENT: "no such command", EACCES: "permission denied" };
     throw new CannotStartError(`cannot start ${program}: ${reasons[codeOf(error) ?? ""] ?? codeOf(error)}`);
   }
+}
+
+/** The file that `execvp` would run. Throws, as that would, if there is none. */
+export function findProgram(name: string, path = "/usr/bin:/bin"): string {
+  const named = name.includes("/") ? [name] : path.split(":").map((folder) => resolve(folder, name));
+  const present = named.filter((file) => existsSync(file));
+  const found = present.find((file) => mayAccess(file, fileModes.X_OK) && statSync(file).isFile());
+  if (found !== undefined) return found;
+  throw Object.assign(new Error(`cannot run ${name}`), { code: present.length > 0 ? "EACCES" : "ENOENT" });
 }
 
 /** Whether the promise settles in that time. The wait itself does not keep this process alive. */

@@ -31,7 +31,8 @@ export const faultsOf = (who: string, { code, signal }: JobExit): Fault[] =>
 /**
  * A command and the processes that it starts. Node can give a child a process group only with a new session, which
  * would cost it the terminal. So it stays in the recorder's group, where job control works as if it ran alone, and its
- * processes are told from the others there by descent or, once orphaned, by a variable that they inherit.
+ * processes are told from the others there by descent or, once orphaned, by a variable that they inherit
+ * or by the shield that they are in.
  */
 export class Job {
   readonly child: ChildProcess;
@@ -52,7 +53,7 @@ export class Job {
     const { account } = options;
     // An outer recorder's mark stays, so that it still recognises its own processes.
     const env = { ...account.env, RUNPROOF_JOB: `${account.env.RUNPROOF_JOB ?? ""} ${mark}`.trim() };
-    return new Job(await startChild(command, { ...account, env, stdio }), mark, before, options);
+    return new Job(await startChild({ ...account, env }, command, { stdio }), mark, before, options);
   }
 
   private constructor(child: ChildProcess, mark: string, before: Process[], options: JobOptions) {
@@ -110,10 +111,15 @@ export class Job {
     const all = processes.list();
     const earlier = this.#judged;
     const judged = new Map<number, boolean>();
+    const { account } = this.#options;
     const isMarked = (pid: number): boolean =>
-      withRightsOf(this.#options.account, () => processes.environmentOf(pid)).includes(this.#mark);
+      withRightsOf(account, () => processes.environmentOf(pid)).includes(this.#mark);
+    const isOrphanInShield = (pid: number, parent: number): boolean =>
+      parent !== process.pid && account.shield?.holds(pid) === true && !account.shield.holds(parent);
     for (const { pid, parent } of all) {
-      judged.set(pid, earlier.get(pid) ?? (judged.get(parent) || earlier.get(parent) || isMarked(pid)));
+      const isNewMember = (): boolean =>
+        judged.get(parent) || earlier.get(parent) || isMarked(pid) || isOrphanInShield(pid, parent);
+      judged.set(pid, earlier.get(pid) ?? isNewMember());
     }
     this.#judged = judged;
     this.members = all.filter(({ pid }) => judged.get(pid));

@@ -15,6 +15,8 @@ interface ProcessTable {
   list(): Process[];
   find(pid: number): Process | undefined;
   environmentOf(pid: number): string;
+  /** What shows whether it is in a shield: on Linux its mounts, unless they are ours, and elsewhere its variables. */
+  surroundingsOf(pid: number): string;
   folderOf(pid: number): string | undefined;
   filesWrittenBy(pid: number): string[];
 }
@@ -43,6 +45,8 @@ function inProc(pid: string): Process[] {
   return alive([pid, ...afterName], () => procText(pid, "cmdline").split("\0"));
 }
 
+const mountsOf = (pid: number): string | undefined => ifThere(() => readlinkSync(`/proc/${pid}/ns/mnt`));
+
 const proc: ProcessTable = {
   list: () =>
     readdirSync("/proc")
@@ -50,6 +54,7 @@ const proc: ProcessTable = {
       .flatMap(inProc),
   find: (pid) => inProc(`${pid}`)[0],
   environmentOf: (pid) => procText(pid, "environ"),
+  surroundingsOf: (pid) => (mountsOf(pid) === mountsOf(process.pid) ? "" : procText(pid, "mountinfo")),
   folderOf: (pid) => ifThere(() => readlinkSync(`/proc/${pid}/cwd`)),
   filesWrittenBy: (pid) =>
     (ifThere(() => readdirSync(`/proc/${pid}/fd`)) ?? []).flatMap((fd) => {
@@ -72,6 +77,7 @@ const tools: ProcessTable = {
   list: () => byPs("-Aww"),
   find: (pid) => byPs("-ww", "-p", `${pid}`)[0],
   environmentOf: (pid) => outputOf("ps", "-wwE", "-o", "command=", "-p", `${pid}`),
+  surroundingsOf: (pid) => tools.environmentOf(pid),
   folderOf: (pid) => /^n(.*)/m.exec(outputOf("lsof", "-a", "-d", "cwd", "-Fn", "-p", `${pid}`))?.[1],
   filesWrittenBy: (pid) =>
     [...outputOf("lsof", "-nP", "-Fan", "-p", `${pid}`).matchAll(/^a[wu]\nn(\/.*)/gm)].map(([, path]) => path!),

@@ -10,7 +10,7 @@ const CANARY_MS = 100;
 
 /**
  * Keeps the recorder alive through signals, and passes on those that the agent did not get. The two share a process
- * group, and Node does not say where a signal came from. So an idle `cat` runs in the group as a canary: if it
+ * group, and Node does not say where a signal came from. So an idle shell runs in the group as a canary: if it
  * dies of the same signal, that went to the whole group, as Ctrl-C does, and must not arrive twice.
  */
 export class SignalRelay {
@@ -38,11 +38,9 @@ export class SignalRelay {
     this.listener?.(signal, this.#lastDeath?.signal === signal && this.#lastDeath.at > at - CANARY_MS);
   };
 
+  /** It is outside the shield, so it runs nothing from the PATH, where the agent may have put its own programs. */
   #startCanary(): void {
-    this.#canary = spawn("/bin/sh", ["-c", "ulimit -c 0; exec cat"], {
-      stdio: ["pipe", "ignore", "ignore"],
-      env: { PATH: process.env.PATH },
-    })
+    this.#canary = spawn("/bin/sh", ["-c", "ulimit -c 0; read _"], { stdio: ["pipe", "ignore", "ignore"], env: {} })
       .on("error", () => {}) // with no canary, every signal is passed on
       .on("exit", (_, signal) => {
         if (!signal) return;

@@ -5,7 +5,7 @@ import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import type { AgentSystem, Launcher, Variables } from "../../agents/launcher.ts";
 import { UsageError } from "../../lib/errors.ts";
-import type { Account } from "../../store/account.ts";
+import { type Account, launch } from "../../store/account.ts";
 import { ifThere, processes } from "../process/processes.ts";
 import { LOCAL_AGENTS, type LocalAgent, rootsOf } from "../sessions/places.ts";
 
@@ -54,6 +54,11 @@ export function withExtraArguments(command: readonly string[], account: Account)
   const { agent, args = [] } = agentIn(command) ?? {};
   const at = command.length - args.length;
   const help = (): string =>
-    spawnSync(command[0]!, [...command.slice(1, at), "--help"], { ...account, encoding: "utf8" }).stdout ?? "";
+    spawnSync(...launch(account, [...command.slice(0, at), "--help"], {})).stdout?.toString() ?? "";
   return command.toSpliced(at, 0, ...(agent?.launcher.extraArguments?.(args, help) ?? []));
+}
+
+export function hasOwnSandbox(command: readonly string[]): boolean {
+  const { agent, args = [] } = agentIn(command) ?? {};
+  return agent?.launcher.hasOwnSandbox?.(args) ?? false;
 }

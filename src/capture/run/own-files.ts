@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { homePaths } from "../../store/folders.ts";
+import { homePaths, privateFolders } from "../../store/folders.ts";
+import { STAND_IN_NOTE } from "../../store/inside.ts";
 import { closePathFor } from "../../store/receipt-paths.ts";
 import { ifThere } from "../process/processes.ts";
 
@@ -16,7 +17,8 @@ export function ownFiles(run: {
   const receipts = run.receipts === undefined ? [] : [run.receipts, closePathFor(run.receipts)];
   // An empty file at `out` will be replaced; one that the agent has filled will not.
   const out = run.out !== undefined && ifThere(() => statSync(run.out!).size) === 0 ? [run.out] : [];
-  const files = [run.journal, run.note, ...receipts, ...out].map(realPathOf);
+  const shieldNotes = privateFolders().map((folder) => join(folder, STAND_IN_NOTE));
+  const files = [run.journal, run.note, ...shieldNotes, ...receipts, ...out].map(realPathOf);
   const lockFolders = [...files, realPathOf(join(homePaths().state, "locks/any"))].map(dirname);
   const lock = new RegExp(`/\\.[^/]+\\.lock-${process.pid}-[0-9a-f]{8}-\\w+-\\w+$`);
   return (path) => files.includes(path) || (lock.test(path) && lockFolders.includes(dirname(path)));

@@ -17,7 +17,8 @@ import { endingWith, type Fault } from "../process/child.ts";
 import { faultsOf, Job, type JobOptions } from "../process/job.ts";
 import { SignalRelay } from "../process/signals.ts";
 import { loadSqlite } from "../sessions/database-file.ts";
-import { refuseLogOff, withExtraArguments } from "./agents.ts";
+import { Shield, type ShieldOptions } from "../shield/shield.ts";
+import { hasOwnSandbox, refuseLogOff, withExtraArguments } from "./agents.ts";
 import { prepareChecks, recordChecks } from "./check.ts";
 import { Follower } from "./follower.ts";
 import { AgentLogFinder } from "./log-finder.ts";
@@ -27,7 +28,7 @@ import { ownFiles } from "./own-files.ts";
 export const DEFAULT_LINGER_SECONDS = 30;
 const UNSEEN_NAMED = 20;
 
-export interface RunAgentOptions extends RecordingOptions {
+export interface RunAgentOptions extends RecordingOptions, ShieldOptions {
   /** The agent's log. Without it, the log of a known agent is looked for. */
   session?: string;
   /** Shell commands to run once the agent has gone. */
@@ -74,9 +75,9 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
   if (command && session === undefined) refuseLogOff(command);
   const doubts: string[] = [];
   const checks = await prepareChecks(options.checks ?? [], (doubt) => doubts.push(doubt));
-  const account = options.as === undefined ? ownAccount() : accountOf(options.as);
+  const user = options.as === undefined ? ownAccount() : accountOf(options.as);
   // The agent's user may have no right to read where SQLite is installed.
-  if (account.uid !== undefined) loadSqlite();
+  if (user.uid !== undefined) loadSqlite();
   await recoverJournals(warn, options.signer);
 
   const receiptsFile = options.receipts && join(options.receipts.folder, RECEIPTS_FILE);
@@ -86,20 +87,24 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
   if (weakness) warn(weakness);
 
   const signals = new SignalRelay();
-  const jobOptions: JobOptions = { account, signals, lingerMs: linger * 1000, warn };
+  let shield: Shield | undefined;
   let follower: Follower | undefined;
   let job: Job | undefined;
   let sealed: Sealed | undefined;
   try {
     const context = {
       capture: "receipted",
-      isolated: isIsolated(account),
+      isolated: isIsolated(user),
       ...(!command && { checks_only: true }),
     } as const;
     const runId = receipts?.runId;
     recorder = await LiveRecorder.start({ ...options, onWarning: warn }, { receiptKey, context, runId });
     // Only now can they be masked.
     for (const doubt of doubts) warn(doubt);
+    const setup = { account: user, shield: options.shield, hasOwnSandbox: command && hasOwnSandbox(command), warn };
+    shield = await Shield.raise(recorder, setup);
+    const account = shield?.account ?? user;
+    const jobOptions: JobOptions = { account, signals, lingerMs: linger * 1000, warn };
     const run = { journal: recorder.journal.path, note: notePath(recorder.runId), out, receipts: receiptsFile };
     const firstSettings = new Map<string, string[]>();
     const gitState = (since?: number): Promise<GitState | undefined> =>
@@ -113,6 +118,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     if (!command) {
       await recorder.begin({ cwd: process.cwd(), git });
       const { faults, git: last } = await recordChecks(checks, recorder, { git, gitState }, jobOptions);
+      shield?.confirm();
       sealed = await recorder.seal({ ...endingWith(faults), git: last });
       return outcomeOf(sealed, faults, recorder);
     }
@@ -150,6 +156,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     faults.push(...checked.faults);
 
     const latest = sessions.toSorted((a, b) => (a.at ?? "").localeCompare(b.at ?? "")).findLast((one) => one.outputs);
+    shield?.confirm();
     sealed = await recorder.seal({
       ...endingWith(faults),
       git: checked.git && { ...checked.git, unseen },
@@ -160,6 +167,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
   } finally {
     try {
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
+      await shield?.lower();
       if (sealed) await noteElsewhere(sealed.path).catch((error) => warn(reasonOf(error)));
       await follower?.release(sealed);
       await receipts?.release();

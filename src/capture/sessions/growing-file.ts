@@ -6,6 +6,7 @@ import { CHUNK_BYTES, readOpenFile } from "../../lib/files/read.ts";
 import type { ReadAhead } from "../../lib/files/read-ahead.ts";
 import { unpacked } from "../../lib/files/zstd.ts";
 import { MAX_LINE_BYTES, tryParse } from "../../lib/json/json.ts";
+import { refusePlantedLink } from "./planted-link.ts";
 
 const LINE_FEED = 0x0a;
 const TAIL_BYTES = 256;
@@ -105,10 +106,16 @@ export class GrowingFile {
     }
   }
 
-  #open(): Promise<FileHandle> {
-    return open(this.path).catch((error) => {
+  async #open(): Promise<FileHandle> {
+    let file: FileHandle | undefined;
+    try {
+      file = await open(this.path);
+      refusePlantedLink(this.path, file.fd);
+      return file;
+    } catch (error) {
+      await file?.close();
       throw new UsageError(`cannot read ${this.path}: ${reasonOf(error)}`, { cause: error });
-    });
+    }
   }
 
   async #using<T>(job: (file: FileHandle) => Promise<T>): Promise<T> {

@@ -2,6 +2,7 @@ import { createPublicKey } from "node:crypto";
 import type { Command } from "commander";
 import { bytesOfKey, fingerprintOf } from "../../format/keys.ts";
 import { recoverJournals } from "../../seal/recover.ts";
+import { refuseInStandIn } from "../../store/inside.ts";
 import { PrivateKey } from "../../store/keys.ts";
 import { readKeyFile, replaceKey, signingKey } from "../../store/own-key.ts";
 import { checkPublicKey } from "../../verify/trust.ts";
@@ -13,8 +14,8 @@ export function define(command: Command): void {
     .option("--json", "print the key and its fingerprint as JSON")
     .option("--pem [key]", "print it as PEM, which cosign takes; or print this other key so")
     .action(async ({ pem, ...flags }: { pem?: string | true; json?: true }) => {
-      if (pem === undefined) show(await signingKey(), flags);
-      else writeData(pemOf(pem === true ? (await signingKey()).publicKey : checkPublicKey(pem)));
+      if (pem === undefined) show(await ownKey(), flags);
+      else writeData(pemOf(pem === true ? (await ownKey()).publicKey : checkPublicKey(pem)));
     });
   command
     .command("import")
@@ -29,6 +30,11 @@ export function define(command: Command): void {
     .action((flags) => replace(PrivateKey.generate(), flags));
 }
 
+function ownKey(): Promise<PrivateKey> {
+  refuseInStandIn("this machine's key");
+  return signingKey();
+}
+
 function pemOf(publicKey: string): string {
   const key = { kty: "OKP", crv: "Ed25519", x: Buffer.from(bytesOfKey(publicKey)).toString("base64url") };
   return createPublicKey({ key, format: "jwk" }).export({ type: "spki", format: "pem" }).toString();
@@ -40,6 +46,7 @@ function show({ publicKey }: PrivateKey, { json }: { json?: true }): void {
 }
 
 async function replace(key: PrivateKey, flags: { json?: true }): Promise<void> {
+  refuseInStandIn("this machine's key");
   // Only the old key can seal the journals that it signed.
   await recoverJournals(note);
   const retired = await replaceKey(key);

@@ -8,6 +8,7 @@ import { describeWork } from "../../model/wording.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import { isFolder, proofsIn, storeAt } from "../../store/store.ts";
 import type { ProofResult } from "../../verify/result.ts";
+import { keptAs } from "../../verify/wording.ts";
 import { fit, terminalWidth } from "../columns.ts";
 import { numberLike } from "../option-values.ts";
 import { note, printJson, reportError, write } from "../terminal.ts";
@@ -68,13 +69,24 @@ type ListedProof = ReturnType<typeof rowOf>;
 /** Of a proof that fails, only the file's name. */
 function rowOf(file: string, { verdict, errors, signer, proof }: ProofResult, summarizer: Summarizer) {
   if (verdict === "failed" || !proof) return { file, verdict: "failed" as const };
-  const { header, grade, isolated } = proof;
-  return { file, verdict, errors, signer, header, grade, isolated, summary: summarizer.summary(proof) };
+  const { header, grade, isolated, shielded, inside } = proof;
+  return {
+    file,
+    verdict,
+    errors,
+    signer,
+    header,
+    grade,
+    isolated,
+    shielded,
+    inside,
+    summary: summarizer.summary(proof),
+  };
 }
 
 const HEADINGS = ["VERDICT", "RUN", "STARTED (UTC)", "AGENT", "PROJECT", "STATUS", "GRADE", "DID"];
 
-function cellsOf({ file, verdict, header, grade, isolated, summary }: ListedProof): string[] {
+function cellsOf({ file, verdict, header, grade, isolated, shielded, inside, summary }: ListedProof): string[] {
   if (!header) return [verdict, printable(basename(file))];
   return [
     verdict,
@@ -83,7 +95,7 @@ function cellsOf({ file, verdict, header, grade, isolated, summary }: ListedProo
     fit(header.agent_id, 16),
     fit(String(header.project ?? ""), 16),
     header.status,
-    `${grade}, ${isolated ? "isolated" : "not isolated"}`,
+    `${grade}, ${inside ? "inside a run" : keptAs({ isolated, shielded })}`,
     describeWork(summary),
   ];
 }

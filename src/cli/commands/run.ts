@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { RUNNABLE_AGENTS } from "../../capture/run/agents.ts";
 import { DEFAULT_LINGER_SECONDS, runAgent, runChecks } from "../../capture/run/run-agent.ts";
 import { collect } from "../option-values.ts";
-import { addLiveFlags, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
+import { addLiveFlags, addShieldFlag, noteSealed, type RecordingFlags, recordingOptionsOf } from "../recording.ts";
 import { note } from "../terminal.ts";
 
 interface RunFlags extends RecordingFlags {
@@ -11,12 +11,13 @@ interface RunFlags extends RecordingFlags {
   receipts?: string;
   as?: string;
   linger: number;
+  shield: boolean;
 }
 
 const COMMANDS = RUNNABLE_AGENTS.map(({ launcher }) => launcher.command).sort();
 
 export function define(command: Command): void {
-  addLiveFlags(command)
+  addShieldFlag(addLiveFlags(command))
     .description("start an agent, record it from outside, and seal the run when it ends")
     .usage("[options] [-- <agent...>]")
     .argument("[agent...]", `the command: ${COMMANDS.join(", ")}, or any other with --session`)
@@ -34,9 +35,9 @@ export function define(command: Command): void {
 }
 
 async function run(agent: string[], flags: RunFlags): Promise<void> {
-  const { check: checks, session, receipts: folder, as, linger } = flags;
+  const { check: checks, session, receipts: folder, as, linger, shield } = flags;
   const receipts = folder === undefined ? undefined : { folder, key: process.env.RECEIPT_HMAC_KEY ?? "" };
-  const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger };
+  const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger, shield };
   const ended = await (agent.length === 0 && checks ? runChecks(checks, options) : runAgent(agent, options));
   for (const error of ended.errors) note(error);
   noteSealed(ended);

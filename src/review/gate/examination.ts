@@ -7,7 +7,7 @@ import { UNSEEN_WORDS } from "../../model/wording.ts";
 import { proofName } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
-import { describeAnchor } from "../../verify/wording.ts";
+import { describeAnchor, keptAs } from "../../verify/wording.ts";
 import type { CallRules } from "./call-rules.ts";
 import type { SignedTrees } from "./code.ts";
 import { changedBy } from "./code.ts";
@@ -117,7 +117,7 @@ function judgeLedger(anchors: AnchorResult[], limit: number | undefined): RuleFi
 
 /** The rules on the proof as a whole, rather than on its events. */
 export function* requirements(policy: Policy, proof: IntactProof, anchors: AnchorResult[]): Iterable<RuleFinding> {
-  const { signers, grade, isolated, ledger, timestamp } = policy;
+  const { signers, grade, shielded, isolated, ledger, timestamp } = policy;
   if (signers) {
     const key = proof.identity.signer.public_key;
     yield signers.includes(key)
@@ -126,6 +126,11 @@ export function* requirements(policy: Policy, proof: IntactProof, anchors: Ancho
   }
   if (grade)
     yield (grade === "logged" || proof.grade === grade ? held : refused)("grade", `the grade is ${proof.grade}`);
+  if (shielded) {
+    yield (proof.shielded || proof.isolated) && !proof.inside
+      ? held("shielded", `the agent was ${keptAs(proof)}, and could not read the key`)
+      : refused("shielded", "the agent could read the signing key. Record with `runproof run`, where it can shield");
+  }
   if (isolated) {
     yield proof.isolated
       ? held("isolated", "the agent ran as another user")

@@ -28,7 +28,7 @@ interface GatedCode {
 export interface GateResult {
   passed: boolean;
   /** The proofs that were judged. */
-  proofs: { file: string; proofHash?: string; grade?: string; isolated?: boolean }[];
+  proofs: { file: string; proofHash?: string; grade?: string; isolated?: boolean; shielded?: boolean }[];
   findings: RuleFinding[];
 }
 
@@ -200,6 +200,7 @@ const resultOf = (runs: ExaminedProof[], findings: RuleFinding[]): GateResult =>
     proofHash: intact?.commitments.proof_hash,
     grade: intact?.grade,
     isolated: intact?.isolated,
+    shielded: intact?.shielded,
   })),
   findings,
 });

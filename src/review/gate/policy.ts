@@ -17,6 +17,7 @@ export interface Policy {
   self_waive?: boolean;
   signers?: string[];
   grade?: "receipted" | "logged";
+  shielded?: boolean;
   isolated?: boolean;
   ledger?: { max_late_seconds?: number };
   timestamp?: boolean;
@@ -47,6 +48,10 @@ const RULES: Record<keyof Policy, Shape> = {
     items: text("a public key, as `runproof key` prints it", PUBLIC_KEY),
   },
   grade: { description: "The lowest grade that is accepted.", enum: ["receipted", "logged"] },
+  shielded: {
+    description: "The agent must have been kept from the key: by the shield, or as another user.",
+    type: "boolean",
+  },
   isolated: { description: "The agent must have run as another user.", type: "boolean" },
   ledger: {
     description: "A trusted ledger must anchor the proof. With a limit, it must have heard of the run as it went.",

@@ -3,6 +3,7 @@
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { defused, printable } from "../../lib/printable.ts";
 import { clip } from "../../model/text.ts";
+import { keptAs } from "../../verify/wording.ts";
 import { type RuleFinding, shortId } from "./finding.ts";
 import type { GateResult } from "./gate.ts";
 import { headlineOf, type Table, tablesOf } from "./overview.ts";
@@ -65,8 +66,8 @@ function sectionsOf({ proofs, findings }: GateResult): { file?: string; facts: s
   const files = new Set([...findings.flatMap(({ proof }) => proof ?? []), undefined]);
   return [...files]
     .map((file) => {
-      const { grade, isolated, proofHash } = proofs.find((proof) => proof.file === file) ?? {};
-      const facts = grade ? ` (${grade}, ${isolated ? "" : "not "}isolated, ${proofHash})` : "";
+      const { grade, isolated, shielded, proofHash } = proofs.find((proof) => proof.file === file) ?? {};
+      const facts = grade ? ` (${grade}, ${keptAs({ isolated, shielded })}, ${proofHash})` : "";
       return { file, facts, findings: findings.filter(({ proof }) => proof === file) };
     })
     .filter((section) => section.findings.length > 0);

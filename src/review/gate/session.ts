@@ -12,7 +12,7 @@ import type { Placer } from "./folders.ts";
 import { Landmarks } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
 
-const RUN_RULES = ["grade", "isolated", "ledger", "status", "timestamp"] as const;
+const RUN_RULES = ["grade", "isolated", "ledger", "shielded", "status", "timestamp"] as const;
 
 /** Its message quotes the proof, so it is private. */
 export type SessionFinding = StatedFinding & { message: string };

@@ -11,7 +11,10 @@ tests: npm test
 grade: receipted
 status: completed
 
-# The agent ran as another user (\`runproof run --as\`), so it could not read the signing key.
+# The agent could not read the signing key: \`runproof run\` shielded it, or ran it as another user.
+# shielded: true
+
+# Stricter: the agent ran as another user (\`runproof run --as\`).
 # isolated: true
 
 # A trusted ledger heard of the run as it went (\`runproof run --ledger\`), with no report later than this.

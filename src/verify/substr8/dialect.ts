@@ -119,6 +119,7 @@ export async function checkSubstr8(
     commitments,
     grade: "logged",
     isolated: false,
+    shielded: false,
     withheld: { events: withheld, outputs: false },
     masked: 0,
     unsigned: UNSIGNED,

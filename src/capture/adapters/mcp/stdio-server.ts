@@ -18,8 +18,7 @@ type ServerProcess = ChildProcessByStdio<Writable, Readable, null>;
 export const stdioServer = (command: string[]): ServerSource => ({
   description: { command },
   async connect(client) {
-    const child = await startChild(command, {
-      ...ownAccount(),
+    const child = await startChild(ownAccount(), command, {
       stdio: ["pipe", "pipe", "inherit"],
       detached: OWN_GROUP,
     });

@@ -6,6 +6,7 @@ import { endingWith, type Fault } from "../../process/child.ts";
 import { faultsOf, Job } from "../../process/job.ts";
 import { SignalRelay } from "../../process/signals.ts";
 import type { AgentRun } from "../../run/run-agent.ts";
+import { Shield, type ShieldOptions } from "../../shield/shield.ts";
 import { exportingTo } from "./environment.ts";
 import { type SpanServer, serveSpans } from "./server.ts";
 import { SpanRun } from "./span-run.ts";
@@ -15,7 +16,7 @@ export const OTLP_PORT = 4318;
 /** How long to wait for processes that the command leaves behind, once they send nothing. */
 const LINGER_MS = 30_000;
 
-interface ReceiveOptions extends RecordingOptions {
+interface ReceiveOptions extends RecordingOptions, ShieldOptions {
   /** By default OTLP's own, or with a command any free one. */
   port?: number;
   listening(url: string): void;
@@ -32,6 +33,7 @@ export async function receiveSpans(command: string[] | undefined, options: Recei
   const signals = new SignalRelay();
   let refusal: string | undefined;
   let server: SpanServer | undefined;
+  let shield: Shield | undefined;
   const faults: Fault[] = [];
   try {
     try {
@@ -44,7 +46,9 @@ export async function receiveSpans(command: string[] | undefined, options: Recei
       });
       listening(server.url);
       if (command) {
-        const account = { env: exportingTo(server.url, ownAccount().env) };
+        const user = { env: exportingTo(server.url, ownAccount().env) };
+        shield = await Shield.raise(run.recorder, { account: user, shield: options.shield, warn });
+        const account = shield?.account ?? user;
         const job = await Job.start(command, "inherit", { account, signals, lingerMs: LINGER_MS, warn });
         faults.push(...faultsOf("the command", await job.wait(() => run.grew())));
         job.warnOfLeftovers();
@@ -59,9 +63,11 @@ export async function receiveSpans(command: string[] | undefined, options: Recei
     await server.close();
     if (refusal) faults.push({ exitCode: 1, reason: `spans are missing, since a batch was refused: ${refusal}` });
     if (run.empty) faults.push({ exitCode: 1, reason: nothingIn(run.spans) });
+    shield?.confirm();
     const sealed = await run.seal(endingWith(faults));
     return { ...sealed, exitCode: faults[0]?.exitCode ?? 0, errors: faults.map(({ reason }) => reason) };
   } finally {
+    await shield?.lower();
     signals.close();
   }
 }

@@ -40,6 +40,11 @@ export class SpanRun {
     recorder.flush();
   }
 
+  /** The one that has the journal. */
+  get recorder(): Recorder {
+    return this.#arriving.recorder;
+  }
+
   /** Whether the only event is the run's start. */
   get empty(): boolean {
     return this.#arriving.recorder.count === 1;
@@ -82,7 +87,7 @@ export class SpanRun {
 
   async #sealInOrder(ending: RunEnding, digest: string | undefined): Promise<Sealed> {
     const replaces = this.#arriving.recorder;
-    const context = { capture: "logged" } as const;
+    const context = { ...replaces.context, capture: "logged" } as const;
     const recorder = await BatchRecorder.start(this.#options, { runId: replaces.runId, replaces, context });
     try {
       const feed = new SpanFeed(recorder, this.#start);
