@@ -33,12 +33,21 @@ const PROGRAMS = {
   "team-start": "src/cli/team-start.ts",
 };
 
-const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps|shell|statement)/;
+const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps|shell|statement)|[/\\]commander[/\\]/;
+
+/** The small packages that everyday commands load. Node is slow to find and load their many files, so they are bundled. */
+const EVERYDAY = /^(commander|env-paths|@noble\/ed25519|fzstd|picocolors|ignore|unbash|yaml|diff)(\/|$)/;
+
+function licenceFooter({ moduleIds }) {
+  const licences = licencesOf(moduleIds);
+  return licences && `This file includes:\n\n${licences}`.replace(/^/gm, "// ");
+}
 
 /** `runproof` loads only the command that it is given. What nearly all of them use is one chunk. */
 const COMMANDS = {
   entry: { runproof: "src/cli/runproof.ts", substr8: "src/cli/substr8.ts", "index-worker": "src/team/index-worker.ts" },
-  outputOptions: { codeSplitting: { groups: [{ name: "core", test: CORE }] } },
+  deps: { alwaysBundle: EVERYDAY, onlyBundle: false },
+  outputOptions: { postFooter: licenceFooter, codeSplitting: { groups: [{ name: "core", test: CORE }] } },
 };
 
 /** As one script, since V8 caches no module's compiled code, and with its packages, whose files are slow to find. */
@@ -50,7 +59,7 @@ const TEAM_COMMANDS = {
   outputOptions: {
     codeSplitting: false,
     dynamicImportInCjs: false,
-    postFooter: ({ moduleIds }) => `This file includes:\n\n${licencesOf(moduleIds)}`.replace(/^/gm, "// "),
+    postFooter: licenceFooter,
   },
 };
 
