@@ -10,6 +10,7 @@ import { canMeasure } from "./measure.js";
 import { overhead } from "./overhead.js";
 import { page } from "./page.js";
 import { commands, shapes } from "./scaling.js";
+import { shield } from "./shield.js";
 import { speed, startUp } from "./speed.js";
 import { team } from "./team.js";
 
@@ -47,6 +48,7 @@ const REPORTS = {
   commands: ["each command that reads a proof, beside verify", commands],
   page: ["the time that the web verifier takes, in Chromium", page],
   masking: ["how many secrets are masked, and how much else", masking],
+  shield: ["the time that the shield adds to a run", shield],
   team: ["the hook, blame, log and the size of a statement", team],
 };
 const BY_DEFAULT = ["peers", "overhead", "ledger"];

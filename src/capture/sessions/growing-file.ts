@@ -61,6 +61,11 @@ export class GrowingFile {
     return intact ? undefined : replaced ? "replaced" : "rewritten";
   }
 
+  /** Whether the bytes read so far are not those that the position stands for, as far as can be told. */
+  differsFrom({ sha256 }: Position): boolean {
+    return sha256 !== undefined && this.#hash !== undefined && this.#hash.copy().digest("hex") !== sha256;
+  }
+
   startsWith({ bytes, sha256 }: Position): Promise<boolean> {
     return this.#using(async (file) => {
       if (sha256 === undefined) return isPacked(this.path) || (await file.stat()).size >= bytes;

@@ -139,17 +139,19 @@ export class LogFilesReader implements SessionReader<Positions> {
     this.#begun = true;
     if (this.#followed.size > 1) await this.#learnLinks();
     const earlier = new Map(Object.entries(this.#earlier).map(([path, at]) => [logKey(path), at]));
-    const known: [Followed, number][] = [];
+    const known: [Followed, Position][] = [];
     for (const [path, followed] of this.#followed) {
       const position = earlier.get(logKey(path));
       if (!position || !existsSync(path)) continue;
-      if (await followed.file.startsWith(position)) known.push([followed, position.bytes]);
+      if (await followed.file.startsWith(position)) known.push([followed, position]);
       else this.#options.onChange(path, "rewritten");
     }
     this.#logs.catchingUp = true;
-    await interleave(known.map(([followed, bytes]) => this.#feed(followed, bytes)));
+    await interleave(known.map(([followed, { bytes }]) => this.#feed(followed, bytes)));
     for (const [{ log }] of known) log.reader.settle();
     this.#logs.caughtUp();
+    // The agent may have begun its log afresh since that look, and new lines would have been taken for old ones.
+    for (const [{ file }, position] of known) if (file.differsFrom(position)) this.#startOver(file.path, "rewritten");
   }
 
   /** A log often names a sub-agent only in the call's result, after all that the sub-agent did. */
