@@ -30,6 +30,7 @@ const PROGRAMS = {
   "scan-worker": "src/capture/logs/scan-worker.ts",
   "verify-worker": "src/store/verify-worker.ts",
   "chain-worker": "src/seal/chain-worker.ts",
+  "push-worker": "src/cli/push-worker.ts",
   "team-start": "src/cli/team-start.ts",
 };
 

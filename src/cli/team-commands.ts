@@ -3,6 +3,7 @@ import { runProgram } from "./program.ts";
 
 void runProgram("runproof", "", {
   push: () => import("./commands/push.ts"),
+  "asked-push": () => import("./asked-push.ts"),
   log: () => import("./commands/log.ts"),
   blame: () => import("./commands/blame.ts"),
 });

@@ -44,8 +44,13 @@ export const note = (message: string): void =>
 
 export const warn = (message: string): void => note(`warning: ${message}`);
 
+/** How a command speaks where its words may be for another process to print. */
+export type Voice = { note(line: string): void; print(line: string): void; printJson(value: unknown): void };
+
+export const TERMINAL: Voice = { note, print, printJson };
+
 /** Says what went wrong, and returns the exit status for it. */
-export function reportError(error: unknown): number {
+export function reportError(error: unknown, { note }: Voice = TERMINAL): number {
   const misused = error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
   const expected = error instanceof RunProofError || codeOf(error) !== undefined;
   note(`${expected ? "" : "unexpected error: "}${error instanceof Error ? error.message : error}`);

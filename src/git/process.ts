@@ -14,13 +14,24 @@ export const textOf = (bytes: string): string =>
 
 export const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
 
+let confinement: Account | undefined;
+
+/** From now on every git of this process has this account, whichever its caller names. */
+export function confineGit(account: Account): void {
+  confinement = account;
+}
+
+/** The account that git really gets. Whatever else touches git's files must have no more rights. */
+export const confined = (account: Account): Account => ({ ...account, ...confinement });
+
 export function startGit(
   args: string[],
   cwd: string,
-  account: Account,
+  named: Account,
   settings: string[] = [],
   variables: NodeJS.ProcessEnv = {},
 ): ChildProcessWithoutNullStreams {
+  const account = confined(named);
   const env = { ...account.env, GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1", ...variables };
   const options = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);
   const child = spawn(...launch(account, ["git", ...options, ...args], { env, cwd }));

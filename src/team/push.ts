@@ -37,6 +37,8 @@ export interface PushRequest {
   delivery: "send" | "hold" | "try";
   /** The process id of the `git push` whose hook this is. */
   pid?: number;
+  /** The run from inside whose shield it was asked for. */
+  askedBy?: string;
   warn(message: string): void;
 }
 

@@ -9,6 +9,7 @@ import { type Enclosure, guardedPaths, NoShield, watchIdentities } from "./guard
 import { encloseOnLinux } from "./linux.ts";
 import { encloseOnMacOs } from "./macos.ts";
 import { shieldOf } from "./occupants.ts";
+import { PushServer } from "./push-server.ts";
 import { clearOldStandIns, clearStandIn, makeStandIn, type StandIn } from "./stand-in.ts";
 
 export interface ShieldOptions {
@@ -33,6 +34,7 @@ export class Shield {
   readonly #replacedPath: () => string | undefined;
   readonly #recorder: Recorder;
   readonly #warn: Warn;
+  readonly #pushes: PushServer;
 
   /** Undefined if none is wanted or needed, and with a warning if the system allows none. */
   static async raise(recorder: Recorder, setup: ShieldSetup): Promise<Shield | undefined> {
@@ -79,6 +81,7 @@ export class Shield {
     this.#replacedPath = replacedPath;
     this.#recorder = recorder;
     this.#warn = warn;
+    this.#pushes = new PushServer(runId, folder, this.account);
   }
 
   /** Call before the seal. A proof says `shielded` only if the shield stood to the end. */
@@ -93,6 +96,7 @@ export class Shield {
 
   /** Processes that are left stay inside. */
   async lower(): Promise<void> {
+    await this.#pushes.close();
     await clearStandIn(this.runId, this.#warn).finally(this.#release);
   }
 }

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
+import { refuseInStandIn } from "../../store/inside.ts";
 import { init, type TurnedOff, type TurnedOn, undo, WORKFLOW_PATH } from "../../team/init.ts";
 import { POLICY_PATH, TRUST_PATH } from "../../team/team-files.ts";
 import { STANDING, WAY_IN } from "../pushed.ts";
@@ -16,6 +17,7 @@ export function define(command: Command): void {
 }
 
 async function turn(flags: { undo?: true; json?: true }): Promise<void> {
+  refuseInStandIn(`turning RunProof ${flags.undo ? "off" : "on"}`);
   const clone = await Clone.open();
   const result = flags.undo ? await undo(clone) : await init(clone, warn);
   if (flags.json) printJson(result);

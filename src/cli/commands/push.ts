@@ -1,23 +1,17 @@
 import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { Clone } from "../../git/clone.ts";
+import { commitsIn } from "../../git/history.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
+import { isStandIn, refuseInStandIn } from "../../store/inside.ts";
 import { pushingOf } from "../../team/hook/pushing.ts";
-import { type Pushed, type PushRequest, push, pushNothing } from "../../team/push.ts";
+import type { PushOrder } from "../../team/push-order.ts";
 import { type PushTarget, shownAddress, targetOf } from "../../team/remote.ts";
-import { Unsent } from "../../team/statement-files.ts";
-import {
-  chosenTarget,
-  mendedLines,
-  pushCommandFor,
-  pushedLines,
-  revisionsOf,
-  short,
-  some,
-  unsentLines,
-} from "../pushed.ts";
-import { EXIT, note, print, printJson, warn } from "../terminal.ts";
+import { askRecorder } from "../ask-recorder.ts";
+import { carryOut } from "../push-outcome.ts";
+import { chosenTarget, pushCommandFor, revisionsOf, short, some } from "../pushed.ts";
+import { note, print, printJson, TERMINAL } from "../terminal.ts";
 
 type PushFlags = { base?: string; remote?: string; withdraw?: true; dryRun?: true; json?: true; hook?: true };
 
@@ -48,9 +42,9 @@ export function define(command: Command): void {
     .action((range: string[], flags: PushFlags) => (flags.hook ? pushInHook(range) : pushByHand(range, flags)));
 }
 
-const capitalised = (line: string): string => line.replace(/^(?![0-9a-f]{12})\w/, (first) => first.toUpperCase());
-
 async function pushByHand(range: string[], { base, dryRun, json, ...flags }: PushFlags): Promise<void> {
+  if (flags.withdraw) refuseInStandIn("withdrawing a statement");
+  if (base !== undefined) refuseInStandIn("stating commits for another base");
   const clone = await Clone.open();
   const to = await chosenTarget(clone, flags.remote);
   const revisions = range.length > 0 ? revisionsOf(range) : undefined;
@@ -58,29 +52,18 @@ async function pushByHand(range: string[], { base, dryRun, json, ...flags }: Pus
   const tip = await clone.find("HEAD");
   if (tip === undefined) throw new UsageError("this branch has no commit yet");
   const branches = revisions ? [] : [{ name: (await clone.branch()) ?? "HEAD", tip }];
-  const pushed = await push(clone, {
-    to,
-    base,
-    branches,
-    revisions,
-    afresh: true,
-    delivery: dryRun ? "try" : "send",
-    warn,
-  });
-  if (json) printJson(factsOf(pushed));
-  else for (const line of pushedLines(pushed, { dryRun })) print(capitalised(line));
-  if (pushed.fault) process.exitCode = EXIT.failed;
+  const order: PushOrder = { folder: folderOf(clone), to, branches, tagged: [], dryRun: !!dryRun, json: !!json };
+  process.exitCode = isStandIn()
+    ? await askRecorder({ ...order, commits: revisions && (await idsOf(clone, revisions)) })
+    : await carryOut(clone, order, TERMINAL, { base, revisions });
 }
 
-function factsOf({ remote, commits, unstated, verdicts, ...pushed }: Pushed) {
-  const { standing, sent, waiting, fault, findings, unread, failedProofs, restated } = pushed;
-  return {
-    remote: shownAddress(remote),
-    stated: commits.map(({ id, added, removed }) => ({ commit: id, added, removed })),
-    unstated: unstated.map(({ id, email }) => ({ commit: id, email })),
-    ...{ standing, sent, waiting, fault, findings, unread, failedProofs, restated },
-    gate: verdicts[0]?.result ?? null,
-  };
+const folderOf = ({ top, gitDir }: Clone): string => top ?? gitDir;
+
+async function idsOf(clone: Clone, revisions: string[]): Promise<string[]> {
+  const commits = await commitsIn(clone, revisions, ["--topo-order"]);
+  if (commits.length === 0) throw new UsageError(`${revisions.join(" ")} names no commit`);
+  return commits.map(({ id }) => id);
 }
 
 async function takeBack(clone: Clone, from: PushTarget, revisions?: string[], json?: true): Promise<void> {
@@ -94,36 +77,15 @@ async function takeBack(clone: Clone, from: PushTarget, revisions?: string[], js
   print(`${pushCommandFor(from)}, or the next push of these commits, states them again.`);
 }
 
-/** The launcher ends this process at its limit. Each call of the remote ends well before, so that a statement is kept. */
-function patience(): number {
-  const limit = 1000 * Number(process.env.RUNPROOF_HOOK_SECONDS || 20);
-  return Math.max(0, Math.min(0.4 * limit, 0.9 * limit - performance.now()));
-}
-
 async function pushInHook([name = "origin", address]: string[]): Promise<void> {
   const clone = await Clone.open();
-  clone.patience = patience;
-  const [to, pushing] = await Promise.all([
+  const [to, { branches, tagged, dryRun, copiesStatements, ...hook }] = await Promise.all([
     targetOf(clone, name, address),
     pushingOf(clone, name, readFileSync(0, "utf8")),
   ]);
-  const { branches, tagged, dryRun, pid } = pushing;
-  const unsent = await Unsent.of(clone, to.address);
-  const swept = pushing.sweepsStatements && !dryRun ? await unsent.copyPublished() : 0;
-  if (swept > 0)
-    note(`this push DELETES the remote's statements. They are kept here, and ${pushCommandFor(to)} puts them back`);
-  if (pushing.copiesStatements)
+  if (copiesStatements)
     note("this push also copies the statements fetched from each remote, in refs/runproof-remotes/");
-  const delivery = dryRun ? "try" : pushing.movesStatements || swept > 0 ? "hold" : "send";
-  const request: PushRequest = { to, branches, tagged, afresh: false, delivery, pid, warn };
-  if (branches.length + tagged.length > 0) {
-    const pushed = await push(clone, request);
-    for (const line of pushedLines(pushed, { dryRun })) note(line);
-  } else if (delivery === "send") {
-    const sending = await pushNothing(clone, request);
-    for (const line of mendedLines(sending)) note(line);
-    if (sending.sent > sending.restated.length)
-      note(`sent ${counted(sending.sent - sending.restated.length, "statement")} that had been waiting`);
-    for (const line of unsentLines(sending, to)) note(line);
-  }
+  const limit = { startedAt: performance.timeOrigin, seconds: Number(process.env.RUNPROOF_HOOK_SECONDS || 20) };
+  const order: PushOrder = { folder: folderOf(clone), to, branches, tagged, dryRun, json: false, hook, limit };
+  process.exitCode = await (isStandIn() ? askRecorder(order) : carryOut(clone, order, TERMINAL));
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
+import { refuseInStandIn } from "../../store/inside.ts";
 import { type Waived, waive } from "../../team/waive.ts";
 import { collect } from "../option-values.ts";
 import { chosenTarget, placeOf, revisionsOf, short, some, unsentLines } from "../pushed.ts";
@@ -27,6 +28,7 @@ export function define(command: Command): void {
 }
 
 async function waiveCommits(range: string[], { reason, base, remote, fork = [], json }: WaiveFlags): Promise<void> {
+  refuseInStandIn("signing a waiver");
   const clone = await Clone.open();
   const remotes = await clone.remotes();
   // The branch of a fork's pull request pushes to the fork, which is not where the gate runs.
