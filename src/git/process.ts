@@ -1,5 +1,6 @@
 // Starting git. Paths are bytes to git, so its input and output are held as Latin-1.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { resolve } from "node:path";
 import { codeOf, RunProofError } from "../lib/errors.ts";
 import { type Account, launch } from "../store/account.ts";
 
@@ -34,7 +35,8 @@ export function startGit(
   const account = confined(named);
   const env = { ...account.env, GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1", ...variables };
   const options = [...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]);
-  const child = spawn(...launch(account, ["git", ...options, ...args], { env, cwd }));
+  // A shield is entered at the root, and changing folder there would take one more program.
+  const child = spawn(...launch(account, ["git", "-C", resolve(cwd), ...options, ...args], { env, cwd: "/" }));
   // A git that stops reading says why in its exit status.
   child.stdin.on("error", () => {});
   return child;
@@ -42,7 +44,9 @@ export function startGit(
 
 /** Resolves when git has ended well, and otherwise fails with its reason. */
 export function endOf(child: ChildProcessWithoutNullStreams): Promise<void> {
-  const command = child.spawnargs.slice(child.spawnargs.indexOf("git")).find((arg, at) => at % 2 === 1 && arg !== "-c");
+  const command = child.spawnargs
+    .slice(child.spawnargs.indexOf("git"))
+    .find((arg, at) => at % 2 === 1 && !/^-[cC]$/.test(arg));
   let said = "";
   child.stderr.on("data", (chunk) => {
     said += chunk;

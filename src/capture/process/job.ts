@@ -1,6 +1,5 @@
 import type { ChildProcess, StdioOptions } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
 import { type Account, withRightsOf } from "../../store/account.ts";
 import { exitCodeOf, type Fault, startChild } from "./child.ts";
@@ -47,6 +46,7 @@ export class Job {
   readonly #group: number | undefined;
   #exit: JobExit | undefined;
   #giveUpAt = Infinity;
+  #wake: (() => void) | undefined;
 
   static async start(command: readonly string[], stdio: StdioOptions, options: JobOptions): Promise<Job> {
     const [before, mark] = [processes.list(), randomUUID()];
@@ -64,6 +64,7 @@ export class Job {
     this.#group = before.find(({ pid }) => pid === process.pid)?.group;
     this.child.on("exit", (code, signal) => {
       this.#exit = { code: signal ? exitCodeOf(signal) : code!, signal };
+      this.#wake?.();
     });
     options.signals.listener = (signal, delivered) => this.#signalled(signal, delivered);
   }
@@ -92,12 +93,22 @@ export class Job {
         runningAt = performance.now();
         this.#followSuspension();
       }
-      await sleep(Math.max(TICK_MS, Math.min(1000, 10 * cost)));
+      if (exit === this.#exit) await this.#pause(Math.max(TICK_MS, Math.min(1000, 10 * cost)));
     }
   }
 
   warnOfLeftovers(): void {
     if (this.members.length > 0) this.#options.warn(`still running, and no longer recorded: ${describe(this.members)}`);
+  }
+
+  /** The command's exit cuts it short. */
+  async #pause(ms: number): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((wake) => {
+      this.#wake = wake;
+      timer = setTimeout(wake, ms);
+    });
+    clearTimeout(timer);
   }
 
   /** The command's processes that share the recorder's group. The others made themselves independent. */

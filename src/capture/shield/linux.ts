@@ -55,7 +55,7 @@ export async function encloseOnLinux(guarded: Guarded, standIn: string): Promise
     const enter = [nsenter, `--user=${held}/${user}`, `--mount=${held}/${mnt}`, "--preserve-credentials"];
     return {
       // The folder is entered afterwards. One that nsenter opened would be outside, and `..` would lead to the key.
-      enter: (cwd) => [...enter, "--", unshare, `--wd=${cwd}`, "--"],
+      enter: (cwd) => [...enter, "--", ...(cwd === "/" ? [] : [unshare, `--wd=${cwd}`, "--"])],
       close() {
         closeSync(user);
         closeSync(mnt);
