@@ -1,5 +1,5 @@
 // Running git. The tree that a proof signs is built in a scratch index and object folder, so the repository gains nothing.
-import { chownSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chownSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Account, ownAccount, withRightsOf } from "../store/account.ts";
@@ -52,19 +52,20 @@ export async function inRepository<T>(
   { cwd = process.cwd(), account = ownAccount() }: GitOptions,
   work: (repository: ScratchRepository) => Promise<T>,
 ): Promise<T | undefined> {
-  const root = await gitIn(cwd, account, [], { LC_ALL: "C" })(["rev-parse", "--show-toplevel"]).then(
-    (line) => textOf(line).slice(0, -1),
-    (error: Error) => (/not a git repository \(or any/.test(error.message) ? undefined : Promise.reject(error)),
+  // The answer between the two paths parts them, though a path may hold a line feed.
+  const asked = ["rev-parse", "--show-toplevel", "--is-bare-repository", "--git-path", "objects"];
+  const said = await gitIn(cwd, account, [], { LC_ALL: "C" })(asked).catch((error: Error) =>
+    /not a git repository \(or any/.test(error.message) ? undefined : Promise.reject(error),
   );
-  if (root === undefined) return undefined;
+  if (said === undefined) return undefined;
+  const [root = "", objects = ""] = textOf(said).slice(0, -1).split("\nfalse\n");
   const real = gitIn(root, account);
-  const objects = (await real(["rev-parse", "--git-path", "objects"])).slice(0, -1);
   const folder = mkdtempSync(join(tmpdir(), "runproof-git-"));
   try {
     if (account.uid !== undefined) chownSync(folder, account.uid, account.gid!);
     withRightsOf(account, () => {
       mkdirSync(join(folder, "info"));
-      writeFileSync(join(folder, "info/alternates"), `${resolve(root, textOf(objects))}\n`, { flag: "wx" });
+      writeFileSync(join(folder, "info/alternates"), `${resolve(realpathSync(cwd), objects)}\n`, { flag: "wx" });
     });
     const places = { GIT_INDEX_FILE: join(folder, "index"), GIT_OBJECT_DIRECTORY: folder };
     return await work({ real, scratch: gitIn(root, account, NOT_SPARSE, places), folder, root, account });
