@@ -81,7 +81,7 @@ export function* entryLines(entry: TimelineEntry, full: boolean, previous?: Time
   const width = Math.max(WIDTH - 10 - 2 * levels - LABEL_WIDTH, 20);
   const firstWidth = Math.max(width - (label.length - LABEL_WIDTH), 10);
   const [first = "", ...rest] = textLines(entry, firstWidth, full);
-  const alarming = type === "unreadable" || type === "log_changed";
+  const alarming = type === "unreadable" || type === "log_changed" || type === "kernel_gap";
   const mark = outcome || result ? markOf(outcome?.status) : alarming ? yellow("!") : " ";
   const paint = type === "message" ? bold : entry.tool === undefined ? String : cyan;
   const notes = notesOf(entry);
@@ -101,7 +101,7 @@ function textLines({ type, label, action, text }: TimelineEntry, width: number, 
 }
 
 function* below({ type, action, detail, outcome }: TimelineEntry, width: number, full: boolean): Generator<string> {
-  if (detail && (full || type === "run_started")) {
+  if (detail && (full || type === "run_started" || type === "kernel_mismatch")) {
     const lines = full ? wrapAll(linesOf(detail), width) : opening(detail, width, SHOWN.message);
     for (const line of lines) yield `${dim("┆")} ${action === "edit" ? paintDiff(line) : line}`;
   }
@@ -112,7 +112,7 @@ function* below({ type, action, detail, outcome }: TimelineEntry, width: number,
 }
 
 /** Files changed, commands run, checks and failures. */
-export function describeLists({ lists, counts, filesIncomplete }: Summary, full: boolean): string {
+export function describeLists({ lists, counts, filesIncomplete, kernel }: Summary, full: boolean): string {
   if (!lists) return "";
   const section = (title: string, total: number, rows: string[], end: "first" | "last"): string => {
     const shown = full ? rows : end === "first" ? rows.slice(0, SHOWN.list) : rows.slice(-SHOWN.list);
@@ -129,8 +129,17 @@ export function describeLists({ lists, counts, filesIncomplete }: Summary, full:
     section("Commands run", counts.commands, lists.commands.map(describeStep), "last"),
     section("Checks by the recorder", counts.checks, lists.checks.map(describeStep), "last"),
     section("Failures", counts.failures, lists.failures.map(describeStep), "last"),
+    section(
+      "The kernel contradicts the log",
+      kernel?.mismatches ?? 0,
+      kernel?.findings.map(describeFinding) ?? [],
+      "first",
+    ),
   ].join("");
 }
+
+const describeFinding = ({ seq, text }: SummaryRow): string =>
+  `${dim(String(seq).padStart(5))}  ${markOf("error")} ${opening(text, WIDTH - 9, 1)[0]}`;
 
 function describeStep({ seq, text, status, exitCode, by, notLogged }: SummaryRow): string {
   const known = exitCode !== undefined || status === "error";

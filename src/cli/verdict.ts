@@ -2,7 +2,7 @@
 import picocolors from "picocolors";
 import { printable } from "../lib/printable.ts";
 import type { Summary } from "../model/summary.ts";
-import { describeCost, describeGaps, describeWork } from "../model/wording.ts";
+import { describeCost, describeGaps, describeKernel, describeWork } from "../model/wording.ts";
 import { CHECKS } from "../verify/checks.ts";
 import type { ProofResult, SignedBy } from "../verify/result.ts";
 import { CHECK_LABELS, describeGrade, notesOn } from "../verify/wording.ts";
@@ -59,7 +59,12 @@ export function printFacts({ signer, proof, anchors = [] }: ProofResult, summary
   printFact("Grade", describeGrade(proof));
   printFact("Run", `${header.agent_id}${project}, ${header.status}${ending}, ${header.run_id}`);
   for (const [label, text] of notesOn(proof, anchors)) printFact(label, text);
-  const work = { Did: describeWork(summary), Took: describeCost(summary), Gaps: describeGaps(summary) };
+  const work = {
+    Did: describeWork(summary),
+    Took: describeCost(summary),
+    Gaps: describeGaps(summary),
+    Traced: describeKernel(summary),
+  };
   for (const [label, text] of Object.entries(work)) if (text) printFact(label, text);
 }
 

@@ -1,5 +1,6 @@
 // The members of a proof other than its trace, as they are in the file.
 import type { Plain } from "../lib/json/canonical.ts";
+import type { KernelState } from "./kernel.ts";
 
 type More = { [name: string]: Plain | undefined };
 
@@ -28,6 +29,8 @@ export type Context = More & {
   shielded?: boolean;
   /** The id of the run inside whose shield the proof, or its log, was made. That run's agent may have made it up. */
   inside?: string;
+  /** The run was traced, and this says whether its kernel record is whole. */
+  kernel?: KernelState;
   /** Masking was off, so its content may hold secrets. */
   unmasked?: boolean;
   /** No agent ran: the proof holds only the recorder's checks. */

@@ -1,5 +1,6 @@
 // What every source produces and every sink consumes. Members are named as they are in the evidence.
 import type { Value } from "../lib/json/canonical.ts";
+import type { KernelGap, KernelMismatch, KernelSaw } from "./kernel.ts";
 
 /** As the log names it. JSON-RPC ids may be numbers, and `1` is not `"1"`. */
 export type CallId = string | number | null;
@@ -145,6 +146,9 @@ export type RunEvent =
   | CheckEvent
   | Delegation
   | LogChanged
+  | KernelSaw
+  | KernelMismatch
+  | KernelGap
   | Unreadable;
 
 /** A log's digest: everything that was read from it. */

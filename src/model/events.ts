@@ -73,6 +73,21 @@ const MEMBERS = {
     file: content.get("file").string(),
   }),
   log_changed: (_, content) => ({ path: content.get("path"), change: content.get("change") }),
+  /** `observedIn` decodes its lists, for the views that need them. */
+  kernel_saw: (clear, content) => ({
+    by: clear.get("by").string(),
+    callSeq: clear.get("call_seq").number(),
+    exitCode: clear.get("exit_code").number(),
+    lists: content,
+  }),
+  kernel_mismatch: (clear, content) => ({
+    cause: clear.get("cause").string(),
+    callSeq: clear.get("call_seq").number(),
+    exitCode: clear.get("exit_code").number(),
+    loggedExitCode: content.get("logged_exit_code").number(),
+    command: content.get("command").string(),
+  }),
+  kernel_gap: (clear) => ({ cause: clear.get("cause").string() }),
   unreadable: (clear, content) => ({ cause: clear.get("cause").string(), text: content.get("text") }),
   /** A type that this version does not know. Its own name is in `raw.type`. */
   unknown: (clear, content) => ({ node: clear.get("node").string(), outcome: outcomeOf(clear, content) }),

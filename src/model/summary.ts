@@ -5,8 +5,9 @@ import type { IntactProof } from "../verify/result.ts";
 import { type Call, isModels, remember } from "./calls.ts";
 import { type ChangedFile, ChangedFiles, type FileTouch, touchesOf } from "./changed-files.ts";
 import type { TypedEvent } from "./events.ts";
+import { describeGap, describeMismatch, observedIn, programsRun } from "./kernel.ts";
 import { type RunView, readRun } from "./reader.ts";
-import { clip, projectPath } from "./text.ts";
+import { clip, joined, projectPath } from "./text.ts";
 
 /** Something that ran, by its event's number. */
 export interface SummaryRow {
@@ -43,7 +44,20 @@ const noCounts = () => ({
   filesChanged: 0,
 });
 
+export interface KernelSummary {
+  whole: boolean;
+  /** As far as the content shows. */
+  programs: number;
+  /** Why it is not whole. */
+  gaps: string[];
+  /** How often the kernel contradicts the log, and the first of those events. */
+  mismatches: number;
+  findings: SummaryRow[];
+}
+
 export interface Summary {
+  /** Only for a run that was traced. */
+  kernel?: KernelSummary;
   /** Absent for a log that dates nothing. */
   durationMs?: number;
   models: string[];
@@ -71,6 +85,7 @@ export class Summarizer {
   readonly #touches = new Map<Call, FileTouch[]>();
   readonly #logTimes = new TimeRange();
   readonly #recorderTimes = { first: "", last: "" };
+  readonly #kernel = { programs: 0, gaps: new Set<string>(), mismatches: 0, findings: [] as SummaryRow[] };
   #fromLog = false;
 
   /** A brief summary has no lists, and costs less. */
@@ -89,7 +104,12 @@ export class Summarizer {
     else if (event.type === "log_changed") this.#counts.logChanges++;
     else if (event.type === "delegation") this.#counts.delegations++;
     else if (event.type === "run_started") this.#files.before = event.git;
-    else if (event.type === "node_ended") {
+    else if (event.type === "kernel_saw") this.#kernel.programs += programsRun(observedIn(event.lists));
+    else if (event.type === "kernel_gap") this.#kernel.gaps.add(describeGap(event.cause));
+    else if (event.type === "kernel_mismatch") {
+      const row = rowOf(event.seq, joined(": ", describeMismatch(event), event.command));
+      if (this.#kernel.mismatches++ < ROWS_KEPT) this.#kernel.findings.push(row);
+    } else if (event.type === "node_ended") {
       this.#counts.nodes++;
       if (event.outcome.failed) this.#count("failures", { ...rowOf(event.seq, `node ${event.node}`), status: "error" });
     } else if (event.type === "check") {
@@ -105,14 +125,16 @@ export class Summarizer {
   /** For the verifier, when no other view reads the run. */
   readonly listen = readRun(this.view);
 
-  summary({ grade }: IntactProof): Summary {
+  summary({ grade, context }: IntactProof): Summary {
     // A log that was read afterwards has only its own word for when things happened.
     const byLog = grade !== "receipted" && (this.#fromLog || this.#logTimes.first !== undefined);
     const { first = "", last = "" } = byLog ? this.#logTimes : this.#recorderTimes;
     const duration = Date.parse(last) - Date.parse(first);
     const files = this.#files.all;
     const latest = (list: keyof SummaryLists): SummaryRow[] => this.#lists[list].slice(-ROWS_KEPT);
+    const gaps = [...this.#kernel.gaps, ...(context.kernel === "open" ? ["it stops before the run's end"] : [])];
     return {
+      kernel: context.kernel && { ...this.#kernel, gaps, whole: context.kernel === "whole" },
       durationMs: duration >= 0 ? duration : undefined,
       models: [...this.#models],
       tokens: { ...this.#tokens },

@@ -60,6 +60,17 @@ export const describeGaps = ({ counts }: Summary): string =>
     some(counts.logChanges, "change to a log under the recorder", "changes to a log under the recorder"),
   );
 
+/** What tracing found. Empty for a run that was not traced. */
+export function describeKernel({ kernel }: Summary): string {
+  if (!kernel) return "";
+  const { whole, programs, gaps, mismatches } = kernel;
+  return listed(
+    mismatches > 0 && `the kernel CONTRADICTS the log ${mismatches === 1 ? "once" : `${mismatches} times`}`,
+    whole ? "whole" : `NOT whole (${gaps.join("; ")})`,
+    some(programs, "program"),
+  );
+}
+
 /** Time, tokens and models. Empty if the proof tells none of them. */
 export function describeCost({ durationMs, tokens, models }: Summary): string {
   const cached = tokens.cache_read_tokens + tokens.cache_write_tokens;

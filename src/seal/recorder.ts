@@ -87,6 +87,8 @@ export abstract class Recorder {
   readonly runId: string;
   /** How many events have been recorded. */
   count = 0;
+  /** Told of each event once it is recorded, with its secrets still in it. It must record none itself. */
+  listener: ((event: RunEvent, seq: number) => void) | undefined;
   protected readonly parts: RecorderParts;
   /** Undefined if masking is off. */
   readonly masker: RunMasker | undefined;
@@ -177,6 +179,7 @@ export abstract class Recorder {
       }
       this.#callSeqs.pair(event, ++this.count);
       this.append(event, at);
+      this.listener?.(event, this.count);
     });
   }
 

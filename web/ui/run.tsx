@@ -1,7 +1,7 @@
 // A run's summary, its chart and its steps.
 import type { ComponentChildren, VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
-import type { Summary, SummaryRow } from "../../src/model/summary.ts";
+import type { KernelSummary, Summary, SummaryRow } from "../../src/model/summary.ts";
 import { CHANGE_WORDS, describeDuration, describeGaps } from "../../src/model/wording.ts";
 import type { ProofResult } from "../../src/verify/result.ts";
 import type { ProofHandle } from "../client.ts";
@@ -48,6 +48,7 @@ export function RunPanel({ client, name, result, alone }: RunPanelProps): VNode 
         </div>
         <p class="about quiet">{about.map((part) => part && <Text key={part} of={part} />)}</p>
         <Figures {...summary} />
+        {summary.kernel && <KernelNotices {...summary.kernel} />}
         {gaps && <p class="notice warn">Gaps in the record: {gaps}.</p>}
         {withheld.events > 0 && (
           <p class="notice warn">
@@ -84,7 +85,30 @@ export function RunPanel({ client, name, result, alone }: RunPanelProps): VNode 
   );
 }
 
-function Figures({ durationMs, tokens, counts, filesIncomplete }: Summary): VNode {
+function KernelNotices({ whole, gaps, mismatches, findings }: KernelSummary): VNode {
+  return (
+    <>
+      {mismatches > 0 && (
+        <div class="notice bad">
+          <p>The kernel contradicts the agent's log, so the log is not to be relied on.</p>
+          <ul>
+            {findings.slice(0, LISTED).map(({ seq, text }) => (
+              <li key={seq}>
+                <a href={linkTo(seq)}>
+                  <Text of={text} />
+                </a>
+              </li>
+            ))}
+            {mismatches > LISTED && <li>and {grouped(mismatches - LISTED)} more</li>}
+          </ul>
+        </div>
+      )}
+      {!whole && <p class="notice warn">The trace is not whole: {gaps.join("; ")}.</p>}
+    </>
+  );
+}
+
+function Figures({ durationMs, tokens, counts, filesIncomplete, kernel }: Summary): VNode {
   const used = Object.values(tokens).reduce((sum, count) => sum + count);
   const figures = Object.entries({
     Duration: durationMs === undefined ? "unknown" : describeDuration(durationMs),
@@ -94,6 +118,7 @@ function Figures({ durationMs, tokens, counts, filesIncomplete }: Summary): VNod
     Commands: counts.commands > 0 && grouped(counts.commands),
     // Never "0": a command may have changed any file.
     "Files changed": counts.filesChanged > 0 && `${grouped(counts.filesChanged)}${filesIncomplete ? "+" : ""}`,
+    "Programs traced": kernel && grouped(kernel.programs),
     "Sub-agents": counts.subAgents > 0 && grouped(counts.subAgents),
     Failures: grouped(counts.failures),
     "Checks passed": counts.checks > 0 && `${counts.checks - counts.failedChecks} of ${counts.checks}`,

@@ -64,7 +64,7 @@ export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): V
   const spoken = kind === "message";
   const inHeading = !spoken && !isCut(text) && HEADLINE.test(text.text);
   const cut = [text, detail, outcome?.output].some(isCut);
-  const alarming = type === "unreadable" || type === "log_changed";
+  const alarming = type === "unreadable" || type === "log_changed" || type === "kernel_gap";
   const block = (excerpt: TextExcerpt): VNode => (
     <pre>
       <Text of={marked(excerpt)} lines sought={sought} />
@@ -96,9 +96,11 @@ export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): V
         {alarming && <span class="badge warn">gap in the record</span>}
         {type === "tool_result" && <span class="badge warn">result with no call</span>}
         {type === "check" && <span class="badge">run by the recorder</span>}
+        {type === "kernel_saw" && <span class="badge">seen by the kernel</span>}
+        {type === "kernel_mismatch" && <span class="badge bad">contradicts the log</span>}
         {masked > 0 && <span class="badge hidden">{masked} masked</span>}
         {withheld && <span class="badge hidden">content withheld</span>}
-        {(outcome || step.result) && (
+        {(outcome || step.result) && type !== "kernel_mismatch" && (
           <Status
             status={outcome?.status}
             exitCode={outcome?.exitCode}

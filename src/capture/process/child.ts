@@ -28,12 +28,17 @@ export async function startChild(
   account: Account,
   command: readonly string[],
   options: SpawnOptions & { cwd?: string },
+  tracer?: string[],
 ): Promise<ChildProcess> {
   const [program = ""] = command;
   try {
     // The words that enter a shield would start, whatever follows them.
-    if (account.shield) findProgram(program, account.env.PATH);
-    const child = spawn(...launch(account, command, options));
+    if (account.shield || tracer) findProgram(program, account.env.PATH);
+    const [first, args, given] = launch(account, command, options);
+    // A tracer stays outside the shield, and its words take on the account's user themselves.
+    const child = tracer
+      ? spawn(tracer[0]!, [...tracer.slice(1), first, ...args], { ...given, uid: undefined, gid: undefined })
+      : spawn(first, args, given);
     await once(child, "spawn");
     return child;
   } catch (error) {

@@ -15,7 +15,20 @@ export interface JobOptions {
   signals: SignalRelay;
   /** How long to wait, once the command has exited by itself, for processes of its group that show no activity. */
   lingerMs: number;
+  tracer?: JobTracer;
   warn(message: string): void;
+}
+
+/** Follows one job's processes. */
+export interface JobTracer {
+  /** These start a command traced, and as the same process. */
+  words: string[];
+  started(pid: number): void;
+  isTracer(process: Process): boolean;
+  /** Whether the command's own process is stopped, which the system does not show of one that is traced. */
+  isStopped(): boolean;
+  /** Waits a moment for the tracer to end, as it does once no process is left. */
+  ended(): Promise<void>;
 }
 
 interface JobExit {
@@ -53,7 +66,9 @@ export class Job {
     const { account } = options;
     // An outer recorder's mark stays, so that it still recognises its own processes.
     const env = { ...account.env, RUNPROOF_JOB: `${account.env.RUNPROOF_JOB ?? ""} ${mark}`.trim() };
-    return new Job(await startChild({ ...account, env }, command, { stdio }), mark, before, options);
+    const child = await startChild({ ...account, env }, command, { stdio }, options.tracer?.words);
+    options.tracer?.started(child.pid!);
+    return new Job(child, mark, before, options);
   }
 
   private constructor(child: ChildProcess, mark: string, before: Process[], options: JobOptions) {
@@ -84,7 +99,10 @@ export class Job {
         const left = this.#inGroup();
         // If a signal killed the command, that may have been only a launcher, and what is left is the agent itself.
         const idle = !exit.signal && performance.now() - activeAt >= lingerMs;
-        if (left.length === 0 || idle || performance.now() > this.#giveUpAt) return exit;
+        if (left.length === 0 || idle || performance.now() > this.#giveUpAt) {
+          await this.#options.tracer?.ended();
+          return exit;
+        }
         if (!told && performance.now() - runningAt > GRACE_MS) {
           told = true;
           warn(`the command has ended; waiting for ${describe(left)}, which it started. Ctrl-C stops waiting`);
@@ -133,7 +151,7 @@ export class Job {
       judged.set(pid, earlier.get(pid) ?? isNewMember());
     }
     this.#judged = judged;
-    this.members = all.filter(({ pid }) => judged.get(pid));
+    this.members = all.filter((one) => judged.get(one.pid) && !this.#options.tracer?.isTracer(one));
     this.others = all.filter(({ pid }) => !judged.get(pid));
   }
 
@@ -151,7 +169,8 @@ export class Job {
 
   /** A full-screen program reads Ctrl-Z as a key and may stop only itself. The shell waits for the recorder to stop. */
   #followSuspension(): void {
-    const isStopped = (): boolean => this.members.some(({ pid, stopped }) => stopped && pid === this.child.pid);
+    const isStopped = (): boolean =>
+      this.#options.tracer?.isStopped() ?? this.members.some(({ pid, stopped }) => stopped && pid === this.child.pid);
     if (!isatty(0) || !isStopped()) return;
     // The last look may be from before the recorder itself was stopped and continued.
     this.#look();

@@ -6,6 +6,7 @@ import { UsageError } from "../../lib/errors.ts";
 import type { LiveRecorder } from "../../seal/live-recorder.ts";
 import type { Masker } from "../../seal/masking/masker.ts";
 import { ShownOutput } from "../../seal/masking/shown-output.ts";
+import type { KernelRecord } from "../kernel/kernel-record.ts";
 import { exitCodeOf, type Fault, settlesWithin } from "../process/child.ts";
 import { Job, type JobOptions } from "../process/job.ts";
 
@@ -38,11 +39,17 @@ export async function prepareChecks(commands: string[], warn: JobOptions["warn"]
 
 const works = ([program, ...args]: string[]): boolean => spawnSync(program!, [...args, "-c", ":"]).status === 0;
 
+interface CheckedRun {
+  git: GitState | undefined;
+  gitState(): Promise<GitState | undefined>;
+  kernel: KernelRecord | undefined;
+}
+
 /** Records each check with the tree that it began on, which for the first is `git`. Gives the final tree. */
 export async function recordChecks(
   checks: PreparedCheck[],
   recorder: LiveRecorder,
-  { git, gitState }: { git: GitState | undefined; gitState(): Promise<GitState | undefined> },
+  { git, gitState, kernel }: CheckedRun,
   options: JobOptions,
 ): Promise<{ git: GitState | undefined; faults: Fault[] }> {
   const faults: Fault[] = [];
@@ -53,8 +60,13 @@ export async function recordChecks(
       faults.push({ exitCode: exitCodeOf(ending), reason: `${ending} came before the check "${command}" could run` });
       continue;
     }
-    const { exit_code, output } = await runCheck(check, options, recorder.masker);
+    const { exit_code, output } = await runCheck(
+      check,
+      { ...options, tracer: kernel?.tracerFor("check") },
+      recorder.masker,
+    );
     recorder.record({ type: "check", command, exit_code, output, git, strict: true });
+    kernel?.flush();
     recorder.flush();
     const hint = exit_code === exitCodeOf("SIGPIPE") ? " (a command was cut short by one that stopped reading it)" : "";
     if (exit_code !== 0)

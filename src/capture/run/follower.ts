@@ -27,6 +27,7 @@ type Reading = (session: FollowedSession) => Promise<void>;
 interface FollowerOptions extends Pick<SessionOptions, "agentId" | "project" | "receipts"> {
   account: Account;
   receiptKey?: string;
+  onLog?(name: string): void;
   warn(message: string): void;
 }
 
@@ -103,6 +104,7 @@ export class Follower {
         feed: new SessionFeed(this.#recorder, found.source, { ...options, turn }),
       }));
       this.#sessions.push(session);
+      this.#options.onLog?.(found.source.name);
       try {
         // A session whose start is in no proof is due whole, so it is left free for others to seal.
         session.lacksStart = !isSealedUpTo(found.source, found.cursor);

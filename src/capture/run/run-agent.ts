@@ -13,6 +13,7 @@ import type { Sealed } from "../../seal/seal.ts";
 import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../store/account.ts";
 import { noteElsewhere } from "../../store/elsewhere.ts";
 import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
+import type { KernelRecord } from "../kernel/kernel-record.ts";
 import { endingWith, type Fault } from "../process/child.ts";
 import { faultsOf, Job, type JobOptions } from "../process/job.ts";
 import { SignalRelay } from "../process/signals.ts";
@@ -39,6 +40,8 @@ export interface RunAgentOptions extends RecordingOptions, ShieldOptions {
   as?: string;
   /** How many seconds to wait for idle processes that the command leaves in its group. */
   linger?: number;
+  /** Also records what the kernel saw the agent and the checks do. It takes Linux and strace. */
+  trace?: boolean;
 }
 
 export type RunChecksOptions = Omit<RunAgentOptions, "session" | "checks" | "receipts">;
@@ -78,6 +81,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
   const user = options.as === undefined ? ownAccount() : accountOf(options.as);
   // The agent's user may have no right to read where SQLite is installed.
   if (user.uid !== undefined) loadSqlite();
+  const tracing = options.trace ? (await import("../kernel/kernel-record.ts")).prepareTracing(user) : undefined;
   await recoverJournals(warn, options.signer);
 
   const receiptsFile = options.receipts && join(options.receipts.folder, RECEIPTS_FILE);
@@ -88,6 +92,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
 
   const signals = new SignalRelay();
   let shield: Shield | undefined;
+  let kernel: KernelRecord | undefined;
   let follower: Follower | undefined;
   let job: Job | undefined;
   let sealed: Sealed | undefined;
@@ -115,9 +120,11 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
 
     const startedAt = Date.now();
     const git = await gitState();
+    kernel = tracing?.(recorder, { account, git, warn });
     if (!command) {
       await recorder.begin({ cwd: process.cwd(), git });
-      const { faults, git: last } = await recordChecks(checks, recorder, { git, gitState }, jobOptions);
+      const { faults, git: last } = await recordChecks(checks, recorder, { git, gitState, kernel }, jobOptions);
+      kernel?.finish();
       shield?.confirm();
       sealed = await recorder.seal({ ...endingWith(faults), git: last });
       return outcomeOf(sealed, faults, recorder);
@@ -130,10 +137,20 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     if (signals.ending) throw new RunProofError(`stopped by ${signals.ending} before the agent started`);
     await recorder.begin({ input: [...command], cwd: process.cwd(), git });
 
-    follower = new Follower(recorder, finder, { account, agentId, project, receipts, receiptKey, warn });
-    job = await Job.start(finder.command, "inherit", jobOptions);
+    follower = new Follower(recorder, finder, {
+      account,
+      agentId,
+      project,
+      receipts,
+      receiptKey,
+      warn,
+      onLog: kernel?.guardLog,
+    });
+    if (session !== undefined) kernel?.awaitLog(session);
+    job = await Job.start(finder.command, "inherit", { ...jobOptions, tracer: kernel?.tracerFor("agent") });
     const exit = await job.wait(() => follower!.poll(job!));
     const sessions = await follower.finish(job);
+    kernel?.flush();
     job.warnOfLeftovers();
     if (job.members.length > 0) recorder.describe({ context: { left_running: job.members.length } });
     const faults = faultsOf("the agent", exit);
@@ -150,10 +167,11 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     const checked = await recordChecks(
       checks,
       recorder,
-      { git: left && { ...left, unseen: undefined }, gitState },
+      { git: left && { ...left, unseen: undefined }, gitState, kernel },
       jobOptions,
     );
     faults.push(...checked.faults);
+    kernel?.finish();
 
     const latest = sessions.toSorted((a, b) => (a.at ?? "").localeCompare(b.at ?? "")).findLast((one) => one.outputs);
     shield?.confirm();
@@ -166,6 +184,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     return outcomeOf(sealed, faults, recorder);
   } finally {
     try {
+      kernel?.close();
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
       await shield?.lower();
       if (sealed) await noteElsewhere(sealed.path).catch((error) => warn(reasonOf(error)));

@@ -11,6 +11,7 @@ interface RunFlags extends RecordingFlags {
   receipts?: string;
   as?: string;
   linger: number;
+  trace?: true;
   shield: boolean;
 }
 
@@ -26,6 +27,7 @@ export function define(command: Command): void {
       "run this afterwards, or alone with no agent, and sign its result (repeatable)",
       collect,
     )
+    .option("--trace", "also record what the kernel saw: programs, files and connections (needs strace)")
     .option("--session <log>", "the file that the agent logs to")
     .option("--receipts <folder>", "also write receipts there, signed with RECEIPT_HMAC_KEY")
     .option("--as <user>", "run the agent, git and the checks as this user (needs root)")
@@ -35,9 +37,9 @@ export function define(command: Command): void {
 }
 
 async function run(agent: string[], flags: RunFlags): Promise<void> {
-  const { check: checks, session, receipts: folder, as, linger, shield } = flags;
+  const { check: checks, session, receipts: folder, as, linger, shield, trace } = flags;
   const receipts = folder === undefined ? undefined : { folder, key: process.env.RECEIPT_HMAC_KEY ?? "" };
-  const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger, shield };
+  const options = { ...recordingOptionsOf(flags), checks, session, receipts, as, linger, shield, trace };
   const ended = await (agent.length === 0 && checks ? runChecks(checks, options) : runAgent(agent, options));
   for (const error of ended.errors) note(error);
   noteSealed(ended);

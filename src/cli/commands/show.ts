@@ -29,7 +29,11 @@ export function define(command: Command): void {
     .argument("[proof]", PROOF_OR_COMMIT)
     .option("--full", "whole messages, diffs and outputs")
     .option("--failures", "only what failed")
-    .option("--tool <name>", "only this tool, or this kind of call: command, edit, read, agent (repeatable)", collect)
+    .option(
+      "--tool <name>",
+      "only this tool, or this kind of call: command, edit, read, agent; or kernel (repeatable)",
+      collect,
+    )
     .option("--grep <text>", "only what holds this text, in any case")
     .option("--events <range>", "only these events, as 12, 12-40 or 12-", rangeOf)
     .option("--json", "print the result, the summary and the timeline as JSON");
@@ -40,7 +44,8 @@ function isWanted(entry: TimelineEntry, { failures, tool, grep, events }: ShowFl
   const { seq, label, text, detail, outcome } = entry;
   return (
     (!failures || outcome?.status === "error") &&
-    (!tool || tool.some((name) => name === entry.tool || name === entry.action)) &&
+    (!tool ||
+      tool.some((name) => name === entry.tool || name === entry.action || (name === "kernel" && label === name))) &&
     (!events || [seq, outcome?.seq ?? seq].some((at) => at >= events[0] && at <= events[1])) &&
     (!grep || [label, text, detail, outcome?.output].some((part) => part?.toLowerCase().includes(grep.toLowerCase())))
   );

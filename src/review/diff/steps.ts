@@ -121,6 +121,11 @@ export class RunSteps {
         const step = this.#add(event, "check", { command: event.command });
         return this.#answer(step, event, { exit_code: event.outcome.exitCode, output: event.outcome.output });
       }
+      case "kernel_saw":
+        // Temporary names and timing differ between any two runs, and only one of the two may have been traced.
+        return;
+      case "kernel_mismatch":
+        return this.#add(event, "kernel", { cause: event.cause, command: event.command }, "kernel");
       case "delegation":
         return this.#add(event, "delegation", { agent: event.agentId }, "delegation");
       case "run_ended":

@@ -4,11 +4,11 @@ import { inspect } from "../../lib/json/canonical.ts";
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { Summarizer, type Summary, type SummaryRow } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
-import { CHANGE_WORDS, describeCost, describeGaps, describeWork } from "../../model/wording.ts";
+import { CHANGE_WORDS, describeCost, describeGaps, describeKernel, describeWork } from "../../model/wording.ts";
 import type { Accepted } from "../../verify/accepted.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 
-/** A comment on GitHub holds 65,536 characters. Four lists and the facts fit, however much escaping they need. */
+/** A comment on GitHub holds 65,536 characters. Five lists and the facts fit, however much escaping they need. */
 const LIST_LENGTH = 8000;
 const LIST_ROWS = 50;
 const FACT_LENGTH = 300;
@@ -42,7 +42,8 @@ const cellsOf = (step: SummaryRow): string[] => [String(step.seq), codeOf(step.t
 
 function markdownOf(result: Accepted, summary: Summary, prompt: string): string {
   const { files, commands, failures, checks } = summary.lists!;
-  const { counts } = summary;
+  const { counts, kernel } = summary;
+  const findings = kernel?.findings.map(({ seq, text }) => [String(seq), codeOf(text)]) ?? [];
   const outputs = inspect(result.proof.outputs);
   const told: [string, string][] = [
     ["Asked", prompt],
@@ -51,6 +52,7 @@ function markdownOf(result: Accepted, summary: Summary, prompt: string): string 
     [result.proof.withheld.events > 0 ? "Did, as far as shown" : "Did", describeWork(summary)],
     ["Took", describeCost(summary)],
     ["Gaps", describeGaps(summary)],
+    ["Traced", describeKernel(summary)],
   ];
   const facts = [...told, ...factsOf(result)]
     .filter(([, text]) => text !== "")
@@ -59,6 +61,7 @@ function markdownOf(result: Accepted, summary: Summary, prompt: string): string 
   return [
     `### RunProof: ${result.valid ? "verified" : "UNPROVEN"}, run ${result.proof.header.status}`,
     tableOf(["", ""], facts),
+    listOf("The kernel contradicts the log", kernel?.mismatches ?? 0, ["Event", "What"], findings, true),
     listOf("Checks that the recorder ran", counts.checks, STEP_HEAD, checks.map(cellsOf), true),
     listOf("Files changed", files.length, ["File", "Change"], changes, files.length <= 10),
     listOf("Commands", counts.commands, STEP_HEAD, commands.map(cellsOf)),

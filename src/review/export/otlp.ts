@@ -131,7 +131,8 @@ export class OtlpExporter implements Exporter {
       "runproof.members": canonicalText(clearMembersOf(event)),
       "runproof.content": event.raw.content.present ? canonicalText(contentOf(event)) : undefined,
     });
-    this.#write(span, { end: span.start, error: "outcome" in event && event.outcome.failed ? "failed" : undefined });
+    const failed = event.type === "kernel_mismatch" || ("outcome" in event && event.outcome.failed);
+    this.#write(span, { end: span.start, error: failed ? "failed" : undefined });
   }
 
   #hold(seq: number, span: ExportedSpan, input = ""): void {

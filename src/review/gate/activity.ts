@@ -3,6 +3,7 @@
 import type { Action } from "../../agents/actions.ts";
 import { type Call, remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
+import { describeGap, type Observed, observedIn } from "../../model/kernel.ts";
 import type { RunView } from "../../model/reader.ts";
 import type { ShellReading } from "../../model/shell/program.ts";
 import { readShell } from "../../model/shell/read.ts";
@@ -46,10 +47,15 @@ export class ShellCommand {
   }
 }
 
+export type KernelObserver = (event: TypedEvent<"kernel_saw">, observed: Observed) => void;
+
 export interface CallObserver {
   began(call: ObservedCall): void;
   /** The calls that a sub-agent or a script made are in the proof, or it never started. */
   seenInside?(seq: number): void;
+  /** For a rule that holds against the kernel record too: what that shows, and why part of it is missing. */
+  saw?: KernelObserver;
+  missed?(seq: number, reason: string): void;
 }
 
 const MAIN_AGENT = 0;
@@ -79,6 +85,8 @@ export class Activity {
     if (parent?.kind === "agent") this.#seenInside(parent);
     if (event.type === "tool_called") this.#called(event);
     else if (event.type === "tool_result") this.#answered(event);
+    else if (event.type === "kernel_saw") this.#kernelSaw(event);
+    else if (event.type === "kernel_gap") this.#missed(seq, `the trace is not whole: ${describeGap(event.cause)}`);
     else if (event.type === "unreadable" && event.cause === "not_understood")
       this.#standIn({ seq, tool: undefined, standsFor: "record", hidden: "a record of the log is not understood" });
   };
@@ -122,6 +130,16 @@ export class Activity {
       if (outcome.failed || (call.kind === "script" && call.commandsToCome === 0)) this.#seenInside(call);
     } else if (outcome.exitCode === 0 && !outcome.failed && this.#destinations.has(call))
       this.#shells.set(MAIN_AGENT, this.#destinations.get(call)!);
+  }
+
+  #kernelSaw(event: TypedEvent<"kernel_saw">): void {
+    if (event.withheld) this.#missed(event.seq, "what the kernel saw is withheld");
+    const observed = observedIn(event.lists);
+    for (const observer of this.#observers) observer.saw?.(event, observed);
+  }
+
+  #missed(seq: number, reason: string): void {
+    for (const observer of this.#observers) observer.missed?.(seq, reason);
   }
 
   #standIn(known: Pick<ObservedCall, "seq" | "tool" | "standsFor" | "hidden">): void {

@@ -89,6 +89,19 @@ export class CommandPattern {
     });
   }
 
+  /** Whether a program could match, for all that is known, with further arguments. It may lack even its name. */
+  mayNameWithMore(program: Program): boolean {
+    const { name, args } = program;
+    const [start = ""] = this.#whole;
+    if (name === undefined || start === "" || (this.#spans && SHELLS.has(name))) return true;
+    if (!fitsParts(this.#name, name.toLowerCase(), 0))
+      return spellingsOf(program).some((line) => start.startsWith(`${line} `));
+    const [wanted] = this.#wanted;
+    const [first] = argumentsOf(name, textsOf(name === "git" ? splitGit(args)[1] : args));
+    if (wanted?.role !== "operand" || first?.role !== "operand") return true;
+    return wanted.text.startsWith("*") || matchesWildcards(wanted.text, first.text);
+  }
+
   /**
    * The options may come in any order. The operands come first and in order, but one that follows an option may be
    * that option's value, and so be passed over. `subcommand` is the place of one that cannot be.
@@ -126,7 +139,10 @@ function spellingsOf({ name = "", words, assignments, redirections, input, start
 }
 
 /** These add nothing to what they start, so `allow` need not list them. */
-const PASSES_ON = new Set([...SHELLS, ...nameSet("env time timeout nice nohup command builtin exec eval xargs")]);
+export const PASSES_ON: Set<string> = new Set([
+  ...SHELLS,
+  ...nameSet("env time timeout nice nohup command builtin exec eval xargs"),
+]);
 
 /** The line that `allow` would have to list for this program, unless it does. */
 export function unlisted(program: Program, allow: CommandPattern[]): string | undefined {

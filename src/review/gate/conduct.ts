@@ -5,6 +5,7 @@ import type { CallObserver, ObservedCall } from "./activity.ts";
 import type { GitChanges } from "./code.ts";
 import { CommandPattern, matchesWildcards, unlisted } from "./command-patterns.ts";
 import { held, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
+import { kernelPrograms } from "./kernel-programs.ts";
 import type { AllowAndDeny, Policy } from "./policy.ts";
 
 export interface PolicyRule extends CallObserver {
@@ -13,7 +14,7 @@ export interface PolicyRule extends CallObserver {
 }
 
 /** Adds to a rule on what calls did: it cannot be decided where the proof does not show what a call did. */
-export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began" | "judge">): PolicyRule {
+export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began" | "saw" | "judge">): PolicyRule {
   /** Sub-agents and scripts whose own calls have not all been seen yet, each with the reason to give. */
   const unseen = new Map<number, string>();
   return {
@@ -24,6 +25,8 @@ export function refusingUnseen(refusals: Refusals, rule: Pick<PolicyRule, "began
       else if (action.kind === "script") unseen.set(seq, "a script started a command that was never logged");
       rule.began(call);
     },
+    saw: rule.saw,
+    missed: (seq, reason) => refusals.undecided(seq, reason),
     seenInside: (seq) => unseen.delete(seq),
     judge(changed, isFile) {
       for (const [seq, reason] of unseen) refusals.undecided(seq, reason);
@@ -79,7 +82,8 @@ export function commandsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
       refusals.undecided(seq, `part of ${quoted(text)} is masked`);
   }
 
-  return refusingUnseen(refusals, { began, judge: () => refusals.or("every command is allowed") });
+  const saw = kernelPrograms(denials, allow, refusals);
+  return refusingUnseen(refusals, { began, saw, judge: () => refusals.or("every command is allowed") });
 }
 
 export function limitsRule(limits: NonNullable<Policy["limits"]>): PolicyRule {

@@ -115,6 +115,19 @@ function judgeLedger(anchors: AnchorResult[], limit: number | undefined): RuleFi
   return refused("ledger", "it has no anchor from a trusted ledger. Record with `runproof run --ledger`");
 }
 
+function* judgeKernel({ traced, commands, reads, changes }: Policy, { context }: IntactProof): Iterable<RuleFinding> {
+  const { kernel, ended_by } = context;
+  // A push from inside a run judges it as far as it has come.
+  const isKilled = kernel === "open" && ended_by !== undefined;
+  if (isKilled && (commands || reads || changes))
+    yield refused("log", "cannot be decided: the trace breaks off where its recorder was killed");
+  if (!traced) return;
+  if (kernel === undefined) yield refused("traced", "it was not traced. Record with `runproof run --trace`");
+  else if (kernel === "whole") yield held("traced", "the trace is whole");
+  else if (kernel === "open" && !isKilled) yield held("traced", "the trace is whole so far");
+  else yield refused("traced", "the trace is not whole");
+}
+
 /** The rules on the proof as a whole, rather than on its events. */
 export function* requirements(policy: Policy, proof: IntactProof, anchors: AnchorResult[]): Iterable<RuleFinding> {
   const { signers, grade, shielded, isolated, ledger, timestamp } = policy;
@@ -136,6 +149,7 @@ export function* requirements(policy: Policy, proof: IntactProof, anchors: Ancho
       ? held("isolated", "the agent ran as another user")
       : refused("isolated", "the agent ran as the recorder's own user. Record with `runproof run --as`");
   }
+  yield* judgeKernel(policy, proof);
   if (ledger) yield judgeLedger(anchors, ledger.max_late_seconds);
   if (timestamp) {
     const found = anchors.find(({ checked, kind }) => checked && kind === "rfc3161");

@@ -10,6 +10,9 @@ export const UNNAMED_ROOT = "/(the run's folder)";
  */
 export type Placer = (path: string) => string | undefined;
 
+/** Where agents make worktrees inside a project. A proof alone does not show that a folder is one. */
+export const NESTED_WORKTREE: RegExp = /^(.*\/)?\.?worktrees\/[^/]+\/(?=.)/;
+
 export const rootOf = (cwd = ""): string => (/^(\/|\w:[/\\])/.test(cwd) ? resolveFrom("/", cwd) : UNNAMED_ROOT);
 
 /** A path from a home folder is made absolute as `/~/…`, which lies in no project. */

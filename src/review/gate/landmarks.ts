@@ -2,6 +2,7 @@
 
 import { touchesOf } from "../../model/changed-files.ts";
 import type { GitSnapshot } from "../../model/events.ts";
+import { describeMismatch } from "../../model/kernel.ts";
 import type { RunView } from "../../model/reader.ts";
 import type { CheckFacts } from "./checks.ts";
 import { Refusals } from "./finding.ts";
@@ -36,6 +37,7 @@ export class Landmarks {
     else if (type === "unreadable" && event.cause !== "side_file")
       this.damage.add(seq, "a line of the log is unreadable, and could be any call");
     else if (type === "log_changed") this.damage.add(seq, "the log was cut or rewritten while it was recorded");
+    else if (type === "kernel_mismatch") this.damage.add(seq, describeMismatch(event));
     else if (type === "tool_called" && event.action.kind === "edit" && this.start && this.edited.size < EDITS_KEPT) {
       for (const { path } of touchesOf(event.action, event.root)) this.edited.add(path);
     } else if (type === "check") {

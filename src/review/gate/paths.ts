@@ -8,8 +8,9 @@ import type { ObservedCall, ShellCommand } from "./activity.ts";
 import type { GitChanges } from "./code.ts";
 import { type PolicyRule, refusingUnseen } from "./conduct.ts";
 import { quoted, Refusals, type RuleFinding } from "./finding.ts";
-import { type Placer, resolveFrom, resolveWord, UNNAMED_ROOT } from "./folders.ts";
+import { NESTED_WORKTREE, type Placer, resolveFrom, resolveWord, UNNAMED_ROOT } from "./folders.ts";
 import { globsIn, type PathUse, pathsGiven } from "./given-paths.ts";
+import { KernelPaths } from "./kernel-paths.ts";
 import type { Landmarks } from "./landmarks.ts";
 import { LONGEST_PATH, PathPatterns } from "./path-patterns.ts";
 import type { AllowAndDeny } from "./policy.ts";
@@ -50,9 +51,6 @@ type Given = Pick<Sighting, "command" | "isVague"> & { removes?: boolean; isFile
 /** A path that starts at a home folder or an expansion, or leads to one's settings, such as `/home/me/.ssh`. */
 const UNPLACED = /^\/([~$`%]|(root|(\w:\/)?(home|Users)\/[^/]+)\/\.)/;
 
-/** Where agents make worktrees inside a project. A proof alone does not show that a folder is one. */
-const NESTED = /^(.*\/)?\.?worktrees\/[^/]+\/(?=.)/;
-
 /** An absolute path may have been put together from guesses, so it is shown as it was written. */
 const shown = ({ path, written }: Sighting): string => quoted(path.startsWith("/") ? written : path);
 
@@ -76,6 +74,7 @@ export function pathsRule(
   const allowedOutside = new PathPatterns(allow?.filter(isAbsolute) ?? []);
   /** What an edit, a redirection or `touch` wrote is a file, and no submodule. */
   const files = new Map<string, true>();
+  const kernel = new KernelPaths(rule, { allow, deny }, { refusals, locate, root: () => landmarks.root });
   let tried = 0;
 
   function began(call: ObservedCall): void {
@@ -168,7 +167,7 @@ export function pathsRule(
     };
     if (deny.length === 0 || path === "." || path === "") return undefined;
     if (!path.startsWith("/"))
-      return covering(path) ?? (NESTED.test(path) ? covering(path.replace(NESTED, "")) : undefined);
+      return covering(path) ?? (NESTED_WORKTREE.test(path) ? covering(path.replace(NESTED_WORKTREE, "")) : undefined);
     const parts = path.split("/").filter(Boolean).slice(-MOST_PARTS);
     // A secret is one wherever it lies, but to change a file outside the project is not to change the project's.
     if (rule === "changes" && !isVague && liesOutside(path)) return covering(parts.join("/") || ".", deniedOutside);
@@ -205,7 +204,11 @@ export function pathsRule(
   }
 
   function judge(changed: GitChanges, isFile?: (path: string) => boolean): RuleFinding[] {
-    if (rule === "reads") return refusals.or("every file that the log names as read is allowed");
+    if (rule === "reads")
+      return [
+        ...refusals.or(`every file that ${kernel.isTraced ? "a call read" : "the log names as read"} is allowed`),
+        ...kernel.notes,
+      ];
     if (typeof changed === "string") refusals.undecided(landmarks.lastSeq, changed);
     else {
       for (const path of changed) {
@@ -217,5 +220,5 @@ export function pathsRule(
     return refusals.or(`every file that ${landmarks.end ? "was" : "the log names as"} changed is allowed`);
   }
 
-  return refusingUnseen(refusals, { began, judge });
+  return refusingUnseen(refusals, { began, saw: kernel.saw, judge });
 }

@@ -19,6 +19,7 @@ export interface Policy {
   grade?: "receipted" | "logged";
   shielded?: boolean;
   isolated?: boolean;
+  traced?: boolean;
   ledger?: { max_late_seconds?: number };
   timestamp?: boolean;
   status?: "completed";
@@ -53,6 +54,7 @@ const RULES: Record<keyof Policy, Shape> = {
     type: "boolean",
   },
   isolated: { description: "The agent must have run as another user.", type: "boolean" },
+  traced: { description: "Each run must have a whole trace, from `runproof run --trace`.", type: "boolean" },
   ledger: {
     description: "A trusted ledger must anchor the proof. With a limit, it must have heard of the run as it went.",
     ...closed(object({}, { max_late_seconds: { type: "integer" } })),

@@ -12,7 +12,7 @@ import type { Placer } from "./folders.ts";
 import { Landmarks } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
 
-const RUN_RULES = ["grade", "isolated", "ledger", "shielded", "status", "timestamp"] as const;
+const RUN_RULES = ["grade", "isolated", "ledger", "shielded", "status", "timestamp", "traced"] as const;
 
 /** Its message quotes the proof, so it is private. */
 export type SessionFinding = StatedFinding & { message: string };
@@ -24,12 +24,14 @@ export function sessionRulesOf(policy: Policy): Statement["rules"] {
     const vouched = /^(changes|commands|reads)$/.test(rule) ? policy.tools?.allow?.toSorted() : undefined;
     return policy[rule] ? [[rule, { rule: inOneOrder(rule, policy[rule]), vouched }]] : [];
   });
-  if (CALL_RULES.some((rule) => policy[rule])) rules.push(["log", true]);
+  if (needsWholeLog(policy)) rules.push(["log", true]);
   return rules.map(([rule, value]) => ({
     rule,
     hash: HASH_PREFIX + sha256(canonicalText(JSON.parse(JSON.stringify(value)))),
   }));
 }
+
+const needsWholeLog = (policy: Policy): boolean => Boolean(policy.traced) || CALL_RULES.some((rule) => policy[rule]);
 
 /** The order of a list means nothing, unless a `!` in it takes back part of an earlier path. */
 function inOneOrder(rule: string, value: unknown): unknown {
@@ -69,7 +71,10 @@ export async function judgeSession(
     const seen = await changedBy(landmarks);
     if (typeof seen !== "string") changed.push(...seen);
   }
-  findings.push(...rules.flatMap((rule) => rule.judge(changed)), ...(rules.length > 0 ? landmarks.damage.or("") : []));
+  findings.push(
+    ...rules.flatMap((rule) => rule.judge(changed)),
+    ...(needsWholeLog(policy) ? landmarks.damage.or("") : []),
+  );
   return findings
     .filter(({ outcome }) => outcome === "refused")
     .map(({ rule, message, events: [seq = landmarks.lastSeq] }) => {

@@ -17,6 +17,9 @@ status: completed
 # Stricter: the agent ran as another user (\`runproof run --as\`).
 # isolated: true
 
+# Each run has a whole trace (\`runproof run --trace\`), so the rules below hold inside scripts too.
+# traced: true
+
 # A trusted ledger heard of the run as it went (\`runproof run --ledger\`), with no report later than this.
 # ledger: { max_late_seconds: 30 }
 

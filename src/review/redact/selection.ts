@@ -6,7 +6,7 @@ import { ENTRY } from "../../lib/json/scan.ts";
 import type { Call } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 
-/** Whatever any member selects is withheld. A call takes its result with it; a result leaves its call. */
+/** Whatever any member selects is withheld. A call takes its result and its kernel events with it; a result leaves its call. */
 export interface Selection {
   /** Every event's content, and the outputs. */
   all?: boolean;
@@ -54,6 +54,8 @@ export class Selector {
   readonly #selection: Required<Selection>;
   readonly #used = new Set<unknown>();
   readonly #selectedCalls = new WeakSet<Call>();
+  /** The selected commands and checks, whose words the kernel's events repeat. */
+  readonly #selectedCommands = new Set<number>();
 
   constructor({ all = false, tools = [], events = [], patterns = [], outputs = false }: Selection) {
     this.#selection = { all, tools, events, patterns, outputs };
@@ -74,11 +76,15 @@ export class Selector {
   selects(event: TypedEvent): boolean {
     const named = this.#isNamed(event) || this.#selection.all;
     if (event.type === "tool_result") return named || (event.call !== undefined && this.#selectedCalls.has(event.call));
+    if (event.type === "kernel_saw" || event.type === "kernel_mismatch")
+      return named || this.#repeatsSelected(event.callSeq);
+    if (event.type === "check" && named && !this.#selection.all) this.#selectedCommands.add(event.seq);
     if (event.type !== "tool_called") return named;
     // An inner call repeats its parent's text and output. If that parent is not known, it may be a selected one.
     const { inner, parent, depth } = event;
     const selected = named || (inner && (parent ? this.#selectedCalls.has(parent) : depth > 0 && this.#used.size > 0));
     if (selected) this.#selectedCalls.add(event.call);
+    if (selected && event.call.mayBeCommand && !this.#selection.all) this.#selectedCommands.add(event.seq);
     return selected;
   }
 
@@ -90,11 +96,16 @@ export class Selector {
     return this.#any(this.#selection.patterns, (pattern) => values.some((value) => holds(value, pattern)));
   }
 
+  /** What belongs to no call can hold any command's text, as a sandbox's arguments do. */
+  #repeatsSelected(callSeq: number | undefined): boolean {
+    return callSeq === undefined ? this.#selectedCommands.size > 0 : this.#selectedCommands.has(callSeq);
+  }
+
   #isNamed(event: TypedEvent): boolean {
     const { seq, raw } = event;
     const { tools, events, patterns } = this.#selection;
     const tool = "tool" in event ? event.tool : undefined;
-    const kind = event.type === "tool_called" ? event.action.kind : "";
+    const kind = event.type === "tool_called" ? event.action.kind : event.type === "kernel_saw" ? "command" : "";
     const kindName = COMMAND_KINDS.includes(kind) ? "command" : OTHER_KINDS.find((other) => other === kind);
     const byTool = this.#any(tools, (name) => name === tool || name === kindName);
     const byNumber = this.#any(events, ([first, last]) => seq >= first && seq <= last);

@@ -3,6 +3,14 @@
 import type { Action, FileChange } from "../../agents/actions.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { contentOf, type LoneEvent } from "../../model/events.ts";
+import {
+  describeGap,
+  describeMismatch,
+  describeObserved,
+  describeOwner,
+  listObserved,
+  observedIn,
+} from "../../model/kernel.ts";
 import { joined, projectPath, readable } from "../../model/text.ts";
 
 interface EntryOutcome {
@@ -78,6 +86,9 @@ const LABELS: Partial<Record<LoneEvent["type"], string>> = {
   memory_op: "memory",
   delegation: "delegated",
   log_changed: "log changed",
+  kernel_saw: "kernel",
+  kernel_mismatch: "kernel",
+  kernel_gap: "kernel",
 };
 
 const SPEAKERS = new Map([
@@ -94,6 +105,7 @@ export function labelOf(event: LoneEvent): string {
 }
 
 export function hasFailed(event: LoneEvent): boolean {
+  if (event.type === "kernel_mismatch") return true;
   if (event.type === "run_ended") return event.status === "failed";
   return event.type !== "unknown" && "outcome" in event && event.outcome.failed;
 }
@@ -101,6 +113,7 @@ export function hasFailed(event: LoneEvent): boolean {
 function outcomeOf(event: LoneEvent): EntryOutcome | undefined {
   const { seq } = event;
   if (event.type === "run_ended" && hasFailed(event)) return { seq, status: "error", output: readable(event.error) };
+  if (event.type === "kernel_mismatch") return { seq, status: "error", output: "" };
   if (!("outcome" in event) || event.type === "unknown") return undefined;
   const { failed, exitCode, output, error } = event.outcome;
   const status = failed ? "error" : event.outcome.status === "interrupted" ? "interrupted" : "ok";
@@ -142,6 +155,15 @@ function textOf(event: LoneEvent): EntryText {
       return { text: `to ${event.agentId}, ${event.runId}`, detail: event.proofHash };
     case "log_changed":
       return { text: joined(": ", readable(event.path), readable(event.change)) };
+    case "kernel_saw": {
+      const observed = observedIn(event.lists);
+      const did = describeObserved(observed) || (event.withheld ? "" : "ran in its shell alone");
+      return { text: joined(" ", describeOwner(event), did), detail: listObserved(observed) };
+    }
+    case "kernel_mismatch":
+      return { text: describeMismatch(event), detail: event.command && `$ ${event.command}` };
+    case "kernel_gap":
+      return { text: `the trace is not whole: ${describeGap(event.cause)}` };
     case "unknown": {
       const members = Object.entries(contentOf(event));
       return { text: members.map(([name, value]) => `${name}: ${readable(value)}`).join(", ") };
