@@ -1,5 +1,44 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
+
+const inRoot = (path) => join(import.meta.dirname, path);
+const files = readdirSync(inRoot("test"), { recursive: true })
+  .filter((path) => path.endsWith(".test.js"))
+  .map((path) => `test/${path}`);
+
+/** What changes a process for good: a mock of a module, a framework's global hooks, and running an agent from it. */
+const LEAVES_TRACES = /\bvi\.(mock|doMock|resetModules)\b|from "(@langchain|@openai|ai\b)|\brun(Agent|Checks)\(/;
+const alone = files.filter((path) => LEAVES_TRACES.test(readFileSync(inRoot(path), "utf8")));
+
+/** Vitest takes a short file for a quick one, and starts it late. These would then run on by themselves at the end. */
+const SHORT_BUT_SLOW = /\/(package|docs|bench|frameworks|mcp-sdk|scan-ahead|cluster)\.test\.js$/;
+
+class SlowFirst extends BaseSequencer {
+  async sort(specifications) {
+    const isSlow = ({ moduleId }) => SHORT_BUT_SLOW.test(moduleId);
+    return (await super.sort(specifications)).toSorted((a, b) => isSlow(b) - isSlow(a));
+  }
+}
+
+const COMMON = {
+  setupFiles: ["test/support/setup.js"],
+  // Node loads the built library itself, as it does for users, and Vite does not rewrite it.
+  server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
+  testTimeout: 60_000,
+  hookTimeout: 120_000,
+};
 
 export default defineConfig({
-  test: { include: ["test/**/*.test.js"], maxWorkers: 2, testTimeout: 60_000, hookTimeout: 120_000 },
+  test: {
+    // A test often waits for another process, so it takes more than two workers to keep two cores busy.
+    maxWorkers: 4,
+    sequence: { sequencer: SlowFirst },
+    // A new process for each file would load and compile the same code again, so most files take turns in one.
+    projects: [
+      { test: { ...COMMON, name: "alone", include: alone } },
+      { test: { ...COMMON, name: "shared", include: ["test/**/*.test.js"], exclude: alone, isolate: false } },
+    ],
+  },
 });
