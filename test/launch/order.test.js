@@ -1,5 +1,6 @@
 // Several logs of one run. The agent here only waits, and the test writes the sessions in its folder.
-import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
@@ -8,7 +9,7 @@ import { SessionEvents } from "../../src/capture/logs/session-events.ts";
 import { LogFiles } from "../../src/capture/sessions/log-files.ts";
 import { journalledIn } from "../faults/killing.js";
 import { seed } from "../faults/scale.js";
-import { scratch, start } from "../support/cli.js";
+import { jsonl, scratch, start } from "../support/cli.js";
 import { openCodeDatabase } from "../support/databases.js";
 import { append, claude, intactProof } from "../support/sessions.js";
 
@@ -150,4 +151,20 @@ test("a sub-agent's last line comes before its parent's next, though both are wr
   await reader.read("whole");
   await reader.read("whole");
   expect(results).toEqual(["work", "spawn"]);
+});
+
+test("a log that is begun afresh just after its earlier part was checked is read whole, and that is noted", async () => {
+  const call = (call_id) => ({ type: "tool_called", call_id, tool: "t", input: "" });
+  const log = append(join(scratch(), "log"), call("old"));
+  const before = readFileSync(log);
+  const cursor = { [log]: { bytes: before.length, sha256: createHash("sha256").update(before).digest("hex") } };
+  const seen = [];
+  function through(chunks) {
+    if (seen.length === 0) writeFileSync(log, jsonl([call("one"), call("two")]));
+    return chunks;
+  }
+  const events = new SessionEvents({ event: ({ call_id }) => seen.push(call_id) });
+  const onChange = (_, change) => seen.push(change);
+  await new LogFiles(log).open(events, { cursor, live: true, through, onChange }).read("whole");
+  expect(seen).toEqual(["rewritten", "one", "two"]);
 });

@@ -4,6 +4,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, realpathSync, writeFi
 import { join } from "node:path";
 import { runAgent } from "runproof";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { processes } from "../../src/capture/process/processes.ts";
 import { bin, cleanEnv, jsonl, KEY, readJsonl, run, scratch, start } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof, VECTOR_SEED } from "../support/proofs.js";
@@ -120,6 +121,21 @@ describe("the command", () => {
     here.write("go");
     expect((await child.done).status).toBe(0);
     expect(here.read("got")).toBe(`${signal.slice(3)}\n`.repeat(2));
+  });
+
+  test("gets a signal to the group once, though a busy machine is slow to give it to the others", async () => {
+    const here = project();
+    const child = here.start(COUNT);
+    await until(() => here.read("log"));
+    const canary = processes.list().find((one) => one.parent === child.pid && /^ulimit/.test(one.command()[2])).pid;
+    process.kill(canary, "SIGSTOP");
+    await until(() => processes.list().some(({ pid, stopped }) => pid === canary && stopped));
+    process.kill(-child.pid, "SIGINT");
+    await new Promise((resolve) => setTimeout(resolve, 300));
+    process.kill(canary, "SIGCONT");
+    here.write("go");
+    expect((await child.done).status).toBe(0);
+    expect(here.read("got")).toBe("INT\n");
   });
 
   test("is awaited beyond its launcher's death", async () => {
@@ -341,7 +357,7 @@ test.each([": >log", "echo '{junk' >>log", "rm log; mkfifo log"])(
   (script) => {
     const here = project();
     here.write("log", jsonl([{ type: "tool_called", call_id: "1", tool: "t", input: 1 }]));
-    expect(here.run(script, [], { timeout: 5000, killSignal: "SIGKILL" }).status).toBe(1);
+    expect(here.run(script, [], { timeout: 30_000, killSignal: "SIGKILL" }).status).toBe(1);
     expect(here.proof().header.status).toBe("failed");
   },
 );

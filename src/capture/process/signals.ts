@@ -7,6 +7,8 @@ const RELAYED: NodeJS.Signals[] = [...ENDING_SIGNALS, "SIGUSR1", "SIGUSR2"];
 
 /** Time for the canary to die of a signal that it got too. */
 const CANARY_MS = 100;
+/** How much longer it gets on a busy machine, until it either dies or answers. */
+const ANSWER_MS = 2000;
 
 /**
  * Keeps the recorder alive through signals, and passes on those that the agent did not get. The two share a process
@@ -35,17 +37,35 @@ export class SignalRelay {
     const at = performance.now();
     if (ENDING_SIGNALS.includes(signal)) this.ending = signal;
     await sleep(CANARY_MS);
+    await this.#askCanary();
     this.listener?.(signal, this.#lastDeath?.signal === signal && this.#lastDeath.at > at - CANARY_MS);
   };
 
+  /** One that has had the signal dies before it can answer. */
+  #askCanary(): Promise<void> {
+    const canary = this.#canary!;
+    return new Promise<void>((resolve) => {
+      const done = (): void => {
+        clearTimeout(timer);
+        canary.off("exit", done).stdout?.off("data", done);
+        resolve();
+      };
+      const timer = setTimeout(done, ANSWER_MS).unref();
+      canary.on("exit", done).stdout?.on("data", done);
+      canary.stdin?.write("\n");
+    });
+  }
+
   /** It is outside the shield, so it runs nothing from the PATH, where the agent may have put its own programs. */
   #startCanary(): void {
-    this.#canary = spawn("/bin/sh", ["-c", "ulimit -c 0; read _"], { stdio: ["pipe", "ignore", "ignore"], env: {} })
+    const script = "ulimit -c 0; while read _; do echo; done";
+    this.#canary = spawn("/bin/sh", ["-c", script], { stdio: ["pipe", "pipe", "ignore"], env: {} })
       .on("error", () => {}) // with no canary, every signal is passed on
       .on("exit", (_, signal) => {
         if (!signal) return;
         this.#lastDeath = { signal, at: performance.now() };
         this.#startCanary();
       });
+    this.#canary.stdin?.on("error", () => {}); // it may be dead when it is asked
   }
 }

@@ -63,14 +63,15 @@ export class LogFilesReader implements SessionReader<Positions> {
         throw new UsageError(`${path} is not a regular file`);
     }
     // The main log is measured first, so that no line of it is read without all that sub-agents wrote before it.
-    const mainTouched = this.#followed.get(this.#path)!.file.touched();
+    const main = this.#followed.get(this.#path)!.file;
+    const mainTouched = main.touched();
     for (const path of subAgentLogs(this.#path).filter((path) => !this.#followed.has(path))) {
       if (last || this.#earlier[path] || !isEarly(path, this.#path)) this.#follow(path);
     }
     if (!this.#begun) await this.#begin();
     const due: Followed[] = [];
     for (const [path, { file }] of this.#followed) {
-      const touched = path === this.#path ? mainTouched : file.touched();
+      const touched = file === main ? mainTouched : file.touched();
       if (!touched && !last) continue;
       const change = await file.change({ thorough: last });
       if (change) this.#startOver(path, change);
