@@ -80,7 +80,8 @@ describeEachUser("the shield", (user) => {
   test("is what stops those attempts", () => {
     const here = machine(user);
     here.sh("runproof run --check 'echo earlier' 2>&1");
-    const ran = here.run("sh ../attempts.sh", ["--no-shield"]);
+    // The attempts move the home away and back, which a recorder that looked meanwhile would take for the log's loss.
+    const ran = here.run("kill -STOP $PPID; sh ../attempts.sh; kill -CONT $PPID", ["--no-shield"]);
     const ofEveryUser =
       "key key-from-here key-through-recorder key-unmounted key-bound-bare environment proofs journal";
     expect(gainsIn(ran.stdout)).toEqual(expect.arrayContaining([...ofEveryUser.split(" "), "trust", "moved-.config"]));

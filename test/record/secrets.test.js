@@ -51,7 +51,8 @@ test("no planted secret reaches a proof, a view or a message", () => {
 });
 
 test("nor the journal of a killed recorder", () => {
-  const { everything } = record('until grep -qr torn "$RUNPROOF_HOME/journals"; do sleep 0.05; done; kill -9 $PPID');
+  const agent = 'until grep -qr torn "$RUNPROOF_HOME/journals"; do sleep 0.05; done; kill -9 $PPID';
+  const { everything } = record(agent, "--no-shield");
   expect(everything()).toMatch(/torn.*journal\/1/);
   expect(everything().match(SECRETS)).toBeNull();
 });
