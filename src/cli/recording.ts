@@ -7,6 +7,8 @@ import { counted } from "../lib/counted.ts";
 import { describeUnread } from "../model/wording.ts";
 import type { RecordingOptions } from "../seal/recorder.ts";
 import type { Sealed } from "../seal/seal.ts";
+import { outerRun } from "../store/inside.ts";
+import { describeInside } from "../verify/wording.ts";
 import { note, reportError, warn } from "./terminal.ts";
 
 export type RecordingFlags = Omit<RecordingOptions, "signer" | "onWarning">;
@@ -39,11 +41,19 @@ export function recordingOptionsOf({ out, agentId, project, mask, ledger }: Reco
 export function noteSealed({ events, status, masked, unread, path, document }: Sealed): void {
   const facts = `${status}, ${document.context.capture}, ${counted(masked, "secret")} masked`;
   note(`sealed ${counted(events, "event")} (${facts}) in ${path}`);
+  const { inside, maybe_inside: maybeInside } = document.context;
+  const doubt = !outerRun() && describeInside({ inside, maybeInside });
+  if (doubt) warn(`its log was ${doubt}. The proof says so`);
   if (unread.unreadable > 0) warn(`the proof has ${describeUnread(unread)}. \`runproof show\` marks each with "!"`);
 }
 
 /** What `--json` prints of a proof. */
-export const sealedFacts = ({ document, ...facts }: Sealed) => ({ ...facts, grade: document.context.capture });
+export const sealedFacts = ({ document, ...facts }: Sealed) => ({
+  ...facts,
+  grade: document.context.capture,
+  inside: document.context.inside,
+  maybeInside: document.context.maybe_inside,
+});
 
 /** For a command that makes many proofs, `--out` is a folder even before it exists. */
 export const folderOf = (out: string | undefined): string | undefined =>

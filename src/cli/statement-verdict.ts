@@ -99,8 +99,15 @@ function printStatement(statement: Statement, recomputed: Recomputed | undefined
     ({ id, added, removed }) =>
       `${id.slice(0, 12)}, lines added: ${describeLines(added)}; removed: ${describeLines(removed)}`,
   );
-  printEach("Run", runs, ({ run_id, agent, models, grade, entry_hash }) =>
-    [run_id, agent, ...models, grade, ...(entry_hash ? ["still being recorded"] : [])].join(", "),
+  printEach("Run", runs, ({ run_id, agent, models, grade, inner, entry_hash }) =>
+    [
+      run_id,
+      agent,
+      ...models,
+      grade,
+      ...(inner ? ["maybe made inside another run"] : []),
+      ...(entry_hash ? ["still being recorded"] : []),
+    ].join(", "),
   );
   printEach(
     "Check",

@@ -29,6 +29,8 @@ export type Context = More & {
   shielded?: boolean;
   /** The id of the run inside whose shield the proof, or its log, was made. That run's agent may have made it up. */
   inside?: string;
+  /** In place of that: its log changed while this run's shield was up, and it is not known from which side. */
+  maybe_inside?: string;
   /** The run was traced, and this says whether its kernel record is whole. */
   kernel?: KernelState;
   /** Masking was off, so its content may hold secrets. */

@@ -43,6 +43,8 @@ export type StatedRun = {
   agent: string;
   models: string[];
   grade: Grade;
+  /** It may have been made up inside another run's shield. A file is then only tied to it, and credited with no line. */
+  inner?: true;
   started_at: string;
   ended_at?: string;
   counts: { events: number; calls: number; commands: number; failures: number; unreadable: number };
@@ -135,7 +137,7 @@ const run = record(
     counts: record({ events: count, calls: count, commands: count, failures: count, unreadable: count }),
     checks: list(check),
   },
-  { proof_hash: hash, entry_hash: hash, ended_at: time },
+  { proof_hash: hash, entry_hash: hash, ended_at: time, inner: flag },
 );
 
 const blocks = text("blocks of prints", /^[1-9]\d{0,14}[+-][\w?+ -]+$/);

@@ -54,15 +54,19 @@ export async function checkIntegrity(input: Input, listener?: EventListener, ahe
 
 const logDigestsIn = (list: Json): LogDigest[] => list.items().flatMap((log) => logDigestOf(log) ?? []);
 
+/** Whatever the member holds, it counts. Only an id is repeated, so that it cannot add words to a verdict. */
+const runNamed = (id: unknown): string => (typeof id === "string" && /^[\w.-]{1,100}$/.test(id) ? id : "(unnamed)");
+
 function intactProofOf(document: ProofDocument, counts: { withheld: number; masked: number }): IntactProof {
-  const { capture, isolated, shielded, inside } = document.context;
+  const { capture, isolated, shielded, inside, maybe_inside } = document.context;
   return {
     ...document,
     dialect: "runproof",
-    grade: inside === undefined ? capture! : "logged",
+    grade: inside === undefined && maybe_inside === undefined ? capture! : "logged",
     isolated: isolated === true,
     shielded: shielded === true,
-    ...(inside !== undefined && { inside: typeof inside === "string" ? inside : "another run" }),
+    ...(inside !== undefined && { inside: runNamed(inside) }),
+    ...(maybe_inside !== undefined && { maybeInside: runNamed(maybe_inside) }),
     withheld: { events: counts.withheld, outputs: document.commitments.outputs_salt === undefined },
     masked: counts.masked,
     unsigned: [],

@@ -50,12 +50,17 @@ export interface IntactProof extends ProofDocument {
   shielded: boolean;
   /** The run inside whose shield it was made. Its grade is then `logged`, whatever it claims. */
   inside?: string;
+  /** In place of that: its log changed while this run's shield was up, and it is not known from which side. */
+  maybeInside?: string;
   withheld: { events: number; outputs: boolean };
   /** How many secrets were masked. */
   masked: number;
   /** Members that the file has but its signature does not cover. Their values are not passed on. */
   unsigned: string[];
 }
+
+/** The run whose agent may have made a proof up. Such a proof vouches for nothing, whoever signed it. */
+export const runAround = ({ inside, maybeInside }: IntactProof): string | undefined => inside ?? maybeInside;
 
 /** Of an anchor that the reader cannot check, only the kind is given. */
 export type AnchorResult =

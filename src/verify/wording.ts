@@ -17,15 +17,26 @@ const GRADES = {
   logged: "logged (the agent's own record, unchanged since sealing)",
 };
 
-type KeyKeeping = Partial<Pick<IntactProof, "isolated" | "shielded">>;
+type KeyKeeping = Partial<Pick<IntactProof, "isolated" | "shielded" | "inside" | "maybeInside">>;
 
 /** How the key was kept from the agent, in a word. */
-export const keptAs = ({ isolated, shielded }: KeyKeeping): string =>
-  isolated ? "isolated" : shielded ? "shielded" : "not isolated or shielded";
+export function keptAs({ isolated, shielded, inside, maybeInside }: KeyKeeping): string {
+  if (inside || maybeInside) return inside ? "inside a run" : "maybe inside a run";
+  return isolated ? "isolated" : shielded ? "shielded" : "not isolated or shielded";
+}
+
+/** Undefined for a proof that has nothing to do with another run's shield. */
+export function describeInside({
+  inside,
+  maybeInside,
+}: Pick<IntactProof, "inside" | "maybeInside">): string | undefined {
+  if (inside) return `made inside the recorded run ${inside}, whose agent may have made it up`;
+  return maybeInside && `written while the recorded run ${maybeInside} could write it, and it is not known who did`;
+}
 
 export function describeGrade(proof: IntactProof): string {
-  const { grade, inside, isolated, shielded } = proof;
-  if (inside) return `logged (made inside the recorded run ${inside}, whose agent may have made it up)`;
+  const [{ grade, isolated, shielded }, inside] = [proof, describeInside(proof)];
+  if (inside) return `logged (${inside})`;
   const how = isolated ? " (the agent ran as another user)" : shielded ? " (the agent was kept from the key)" : "";
   return `${GRADES[grade]}, ${keptAs(proof)}${how}`;
 }

@@ -133,7 +133,10 @@ const Scope = ({ proof, trusted }: { proof: IntactProof; trusted: boolean }): VN
     <p>
       <strong>It proves</strong> that {trusted ? "the holder of the trusted key" : "someone"} sealed exactly these{" "}
       {counted(proof.commitments.event_count, "event")}, in this order.{" "}
-      {!trusted && "Until you confirm the signer, that could be anyone."}
+      {!trusted &&
+        (proof.inside
+          ? "Do not trust its key: a recorder inside a run signs with one that the agent can read."
+          : "Until you confirm the signer, that could be anyone.")}
     </p>
     <p>
       <strong>It does not prove</strong> that the agent's log told the truth, that nothing else happened, that the

@@ -89,6 +89,13 @@ async function judgeProofs(named: string[], flags: GateFlags): Promise<GateResul
   const files = await proofsNamed(named);
   const proven = await gate(files, policy, (file, listen) => verifyFile(file, { ...flags, signer }, listen), code);
   if (!policy.statements) return proven;
+  if (proven.proofs.length > 0 && proven.proofs.every(({ inside }) => inside)) {
+    // Proofs from inside a run answer for nothing, so the statements must, and can.
+    const stated = await judgeStatements(flags, policy);
+    const findings = [...proven.findings.filter(({ proof }) => proof), ...stated.findings];
+    const passed = findings.every(({ outcome }) => outcome !== "refused");
+    return { ...stated, passed: passed && stated.passed, proofs: proven.proofs, findings };
+  }
   // The proofs have answered these two. To a statement, the lines of a committed proof are themselves unrecorded.
   const stated = await judgeStatements(flags, { ...policy, tests: [], unaccounted: undefined });
   const findings = [...proven.findings, ...stated.findings];

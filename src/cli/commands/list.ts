@@ -69,7 +69,7 @@ type ListedProof = ReturnType<typeof rowOf>;
 /** Of a proof that fails, only the file's name. */
 function rowOf(file: string, { verdict, errors, signer, proof }: ProofResult, summarizer: Summarizer) {
   if (verdict === "failed" || !proof) return { file, verdict: "failed" as const };
-  const { header, grade, isolated, shielded, inside } = proof;
+  const { header, grade, isolated, shielded, inside, maybeInside } = proof;
   return {
     file,
     verdict,
@@ -80,13 +80,24 @@ function rowOf(file: string, { verdict, errors, signer, proof }: ProofResult, su
     isolated,
     shielded,
     inside,
+    maybeInside,
     summary: summarizer.summary(proof),
   };
 }
 
 const HEADINGS = ["VERDICT", "RUN", "STARTED (UTC)", "AGENT", "PROJECT", "STATUS", "GRADE", "DID"];
 
-function cellsOf({ file, verdict, header, grade, isolated, shielded, inside, summary }: ListedProof): string[] {
+function cellsOf({
+  file,
+  verdict,
+  header,
+  grade,
+  isolated,
+  shielded,
+  inside,
+  maybeInside,
+  summary,
+}: ListedProof): string[] {
   if (!header) return [verdict, printable(basename(file))];
   return [
     verdict,
@@ -95,7 +106,7 @@ function cellsOf({ file, verdict, header, grade, isolated, shielded, inside, sum
     fit(header.agent_id, 16),
     fit(String(header.project ?? ""), 16),
     header.status,
-    `${grade}, ${inside ? "inside a run" : keptAs({ isolated, shielded })}`,
+    `${grade}, ${keptAs({ isolated, shielded, inside, maybeInside })}`,
     describeWork(summary),
   ];
 }

@@ -23,6 +23,11 @@ export interface CreditedFile {
   rest?: Credit;
   /** The calls of other sessions that may just as well have made its `possible` changes. */
   alsoPossible?: Origin[];
+  /**
+   * Calls that claim some of its changes, of runs that may have been made up inside another's shield. They are credited
+   * with no line, and take none from another run, but their sessions' findings count.
+   */
+  claimed?: Origin[];
 }
 
 export interface CreditedCommit {
@@ -69,6 +74,7 @@ class Attribution {
   readonly #clone: Clone;
   readonly #evidence: Evidence;
   readonly #past: Past;
+  readonly #inner: Attribution | undefined;
   readonly #histories = new Map<string, Promise<FileHistory | undefined>>();
   readonly #newInGit = new Map<Edit, Promise<boolean[] | undefined>>();
 
@@ -76,6 +82,8 @@ class Attribution {
     this.#clone = clone;
     this.#evidence = evidence;
     this.#past = new Past(clone, commits, evidence);
+    const inner = evidence.inner?.();
+    this.#inner = inner && new Attribution(clone, commits, inner);
   }
 
   async creditCommit(commit: CommitFacts, diffs: FileDiff[], paths: string[]): Promise<CreditedCommit> {
@@ -119,7 +127,13 @@ class Attribution {
     const origin = touches[0] ?? (await this.#evidence.statedTouch(diff.path, change));
     const rest: Credit = origin ? { class: "possible", origin } : UNRECORDED;
     if (origin) for (const line of others) Object.assign(line, rest);
-    return { diff, lines, rest: diff.beyondLines ? rest : undefined, alsoPossible: touches.slice(1) };
+    const file = { diff, lines, rest: diff.beyondLines ? rest : undefined, alsoPossible: touches.slice(1) };
+    const claims = [
+      ...(this.#inner ? claimsOn(file, await this.#inner.#creditFile(commit, diff, names)) : []),
+      await this.#evidence.statedTouch(diff.path, change, true),
+    ].filter((claim) => claim !== undefined);
+    if (claims.length === 0) return file;
+    return { ...file, claimed: [...new Map(claims.map((claim) => [claim.run.session, claim])).values()] };
   }
 
   #historyOf(path: string): Promise<FileHistory | undefined> {
@@ -170,6 +184,13 @@ class Attribution {
     return isNew.includes(true) ? isNew : undefined;
   }
 }
+
+/** The calls that a second reading of a file gives for what no call spelled in the first. */
+const claimsOn = (first: CreditedFile, { lines, rest, alsoPossible = [] }: CreditedFile): (Origin | undefined)[] => [
+  ...alsoPossible,
+  rest?.origin,
+  ...lines.filter((_, at) => first.lines[at]!.class !== "agent").map(({ origin }) => origin),
+];
 
 function creditedLines(hunks: string[][], spelled: Spelled | undefined): CreditedLine[] {
   const lines: CreditedLine[] = [];

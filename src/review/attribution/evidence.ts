@@ -72,8 +72,13 @@ export interface Evidence {
   unspelled(): Unspelled;
   /** Where a worktree on another machine stood. Otherwise its reflog here is read. */
   movesIn?(worktree: string): Promise<HeadMove[]>;
-  /** The call that statements say may have changed the file: in this commit, to this content, or in these lines. */
-  statedTouch(path: string, change: UnspelledChange): Promise<Origin | undefined>;
+  /**
+   * The call that statements say may have changed the file: in this commit, to this content, or in these lines. With
+   * `inner`, only among the runs that may have been made inside another's shield, and otherwise only among the rest.
+   */
+  statedTouch(path: string, change: UnspelledChange, inner?: boolean): Promise<Origin | undefined>;
+  /** The calls of such inner runs, which are no part of the above. Undefined if there are none. */
+  inner?(): Evidence | undefined;
 }
 
 export type Credit = { class: "agent" | "possible"; origin: Origin } | { class: "unrecorded"; origin?: undefined };

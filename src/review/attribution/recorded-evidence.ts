@@ -51,6 +51,7 @@ export class RecordedEvidence implements Evidence {
   readonly #shelves: Map<RunHead, RunShelf>;
   readonly #all: RunShelf[];
   readonly #places: Places;
+  #isInner = false;
 
   /** Calls that do not spell their changes are read only from runs that ended after `since`. */
   constructor(shelves: RunShelf[], places: Places, since = 0) {
@@ -61,10 +62,19 @@ export class RecordedEvidence implements Evidence {
     this.#since = since;
   }
 
+  inner(): Evidence | undefined {
+    if (this.#isInner || !this.sessions.heads.some(({ inner, cwd }) => inner && this.#places.concerns(cwd))) return;
+    const inner = new RecordedEvidence(this.#all, this.#places, this.#since);
+    inner.#isInner = true;
+    return inner;
+  }
+
+  readonly #counts = ({ inner = false }: { inner?: boolean }): boolean => inner === this.#isInner;
+
   unspelled(): Unspelled {
     if (this.#unspelled) return this.#unspelled;
     const all: Unspelled = { touches: [], commitTimes: [] };
-    for (const head of this.runsHere(this.#since))
+    for (const head of this.runsHere(this.#since).filter(this.#counts))
       for (const touch of this.#restOf(head).touches) this.#addTouch(head, touch, all);
     all.commitTimes.sort((a, b) => a - b);
     all.touches.sort((a, b) => a.at - b.at);
@@ -97,7 +107,9 @@ export class RecordedEvidence implements Evidence {
   }
 
   async editsOf(path: string): Promise<Edit[]> {
-    const files = this.#all.flatMap((shelf) => shelf.editsNamed(basename(path)));
+    const files = this.#all
+      .flatMap((shelf) => shelf.editsNamed(basename(path)))
+      .filter(({ head }) => this.#counts(head));
     /** A log may have been sealed twice, or copied into a fork of its session. */
     const makers = new Map<string, RunHead>();
     const edits: Edit[] = [];
@@ -122,7 +134,7 @@ export class RecordedEvidence implements Evidence {
   }
 
   filesStartingWith(start: string): string[] {
-    const writes = this.#all.flatMap((shelf) => shelf.writesStarting(start));
+    const writes = this.#all.flatMap((shelf) => shelf.writesStarting(start)).filter(({ head }) => this.#counts(head));
     return writes.flatMap(({ path, head }) => this.#places.locate(path, head).map((found) => found.path));
   }
 

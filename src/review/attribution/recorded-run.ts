@@ -7,7 +7,7 @@ import { Summarizer } from "../../model/summary.ts";
 import { clip } from "../../model/text.ts";
 import { Masker } from "../../seal/masking/masker.ts";
 import type { EventListener } from "../../verify/event.ts";
-import type { IntactProof } from "../../verify/result.ts";
+import { type IntactProof, runAround } from "../../verify/result.ts";
 import { recordersChecks } from "../gate/checks.ts";
 import { Landmarks } from "../gate/landmarks.ts";
 import { publicModelName } from "./call-models.ts";
@@ -24,6 +24,8 @@ export interface RunHead {
   signer: string;
   agent: string;
   receipted: boolean;
+  /** It may have been made up inside another run's shield. */
+  inner?: true;
   /** Its proof was made with masking off. */
   unmasked?: boolean;
   cwd: string;
@@ -71,6 +73,7 @@ export class RunReader {
         strict,
       }),
     );
+    const inner = runAround(proof) ? true : undefined;
     const recorded = this.#calls.end();
     const dated = [...recorded.touches, ...[...recorded.edits.values()].flat()];
     return {
@@ -82,6 +85,7 @@ export class RunReader {
         continues: context.continues,
         signer: proof.identity.signer.public_key,
         agent,
+        inner,
         unmasked: context.unmasked,
         receipted: grade === "receipted",
         checked: checks.flatMap(({ tree }) => tree ?? []),
@@ -97,6 +101,7 @@ export class RunReader {
         agent,
         models: models.map(publicModelName),
         grade,
+        inner,
         started_at: header.started_at,
         ended_at: header.ended_at ?? undefined,
         counts: { events: commitments.event_count, calls, commands, failures, unreadable },

@@ -1,5 +1,5 @@
 // What the recorder's checks say of one tree: the tests passed on it, and nothing failed on it.
-import type { IntactProof } from "../../verify/result.ts";
+import { type IntactProof, runAround } from "../../verify/result.ts";
 import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 
@@ -33,14 +33,18 @@ export interface ChecksWanted {
 
 export const testsOf = ({ tests = [] }: Policy): string[] => [...new Set([tests].flat().map((test) => test.trim()))];
 
-/** A program can record a `check` of its own with the library. That is its own word, so only a failure is heeded. */
+/**
+ * A program can record a `check` of its own with the library, and an agent can start a recorder inside its shield. That
+ * is its own word, so only a failure is heeded.
+ */
 export function recordersChecks(
   { checks, end, hasSources }: { checks: CheckFacts[]; end?: { tree: string }; hasSources: boolean },
-  { grade }: IntactProof,
+  proof: IntactProof,
 ): CheckFacts[] {
+  const isRecorders = (proof.grade === "receipted" || hasSources) && !runAround(proof);
   return checks
     .map((check, at) => ({ ...check, treeAfter: (checks[at + 1] ?? end)?.tree }))
-    .filter(({ exitCode }) => grade === "receipted" || hasSources || exitCode !== 0);
+    .filter(({ exitCode }) => isRecorders || exitCode !== 0);
 }
 
 /** `checks` may come from many proofs, the earliest first. */

@@ -1,8 +1,11 @@
 // What the trusted statements and waivers say of one commit.
 import { fingerprintOf } from "../../format/keys.ts";
 import type { CommitName, StatedFinding, StatedSession, Statement } from "../../format/statement.ts";
+import { isLeftOut } from "../../git/git.ts";
+import { encode } from "../../lib/json/bytes.ts";
 import type { SignedBy } from "../../verify/result.ts";
-import type { CreditedCommit } from "../attribution/attribute.ts";
+import { verifyProof } from "../../verify/verify.ts";
+import type { CreditedCommit, CreditedFile } from "../attribution/attribute.ts";
 import type { NamedResult, Published, SignedStatement, SignedWaiver } from "../statements/published.ts";
 import type { Policy } from "./policy.ts";
 import { sessionRulesOf } from "./session.ts";
@@ -47,7 +50,9 @@ export async function recordOf(credited: CreditedCommit, published: Published, p
 
   // Its lines tie it to sessions whoever pushed it, and so does whatever was ever stated of this change.
   const ids = new Set(
-    credited.files.flatMap(({ lines, rest }) => [...lines, rest].flatMap((one) => one?.origin?.run.session ?? [])),
+    credited.files.flatMap(({ lines, rest, claimed = [] }) =>
+      [...lines.map(({ origin }) => origin), rest?.origin, ...claimed].flatMap((origin) => origin?.run.session ?? []),
+    ),
   );
   for (const { statement } of all) {
     const named = statement.commits.filter(isIt).flatMap(({ agent, possible }) => [...agent, ...possible]);
@@ -69,14 +74,21 @@ export async function recordOf(credited: CreditedCommit, published: Published, p
 
   const signers = statements.map(({ signer }) => signer.publicKey);
   const ofCommit = (rule: string): void => void objections.push({ rule, run_id: "", event: 0, signers });
-  const isUnseen = credited.files.some(({ lines, rest }) =>
-    [...lines, rest].some((one) => one?.class === "unrecorded"),
-  );
+  let isUnseen = false;
+  for (const file of credited.files)
+    isUnseen ||= [...file.lines, file.rest].some((one) => one?.class === "unrecorded") && !(await isInnerProof(file));
   if (isUnseen && policy.unaccounted === "refuse") ofCommit("unaccounted");
   if (isUnseen && wanted.some(({ rule }) => rule === "log") && statements.at(-1)?.statement.unread_logs)
     ofCommit("log");
   const stale = lacks.some((rules) => rules.length === 0) ? [] : (lacks.at(-1) ?? []);
   return { statements, waivers, rejected, stale, sessions, objections };
+}
+
+/** What a recorder inside a run, such as an MCP proxy, left among the project's proofs. It is no code. */
+async function isInnerProof({ diff, lines }: CreditedFile): Promise<boolean> {
+  if (!isLeftOut(diff.path) || diff.from !== undefined) return false;
+  const { proof, inReport } = await verifyProof(encode(lines.map(({ text }) => text).join("\n")));
+  return proof?.inside !== undefined && !inReport;
 }
 
 type StatedRule = Statement["rules"][number];

@@ -4,7 +4,7 @@ import { isModels } from "../../model/calls.ts";
 import type { CallObserver, ObservedCall } from "./activity.ts";
 import type { GitChanges } from "./code.ts";
 import { CommandPattern, matchesWildcards, unlisted } from "./command-patterns.ts";
-import { held, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
+import { held, NOT_ON_LIST, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
 import { kernelPrograms } from "./kernel-programs.ts";
 import type { AllowAndDeny, Policy } from "./policy.ts";
 
@@ -48,7 +48,7 @@ export function toolsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
         refusals.undecided(seq, `the input of ${quoted(tool)} is not in the proof, so its kind is not known`);
       else if (hidden && deniesKinds) refusals.undecided(seq, hidden);
       // What the person or a hook ran is no tool that the agent was given.
-      else if (allow && !by && !allow.some(names)) refusals.add(seq, `the tool ${quoted(tool)} is not allowed`);
+      else if (allow && !by && !allow.some(names)) refusals.add(seq, `the tool ${quoted(tool)} ${NOT_ON_LIST}`);
     },
     judge: () => refusals.or("every tool is allowed"),
   };

@@ -6,12 +6,12 @@ import { readRun } from "../../model/reader.ts";
 import { UNSEEN_WORDS } from "../../model/wording.ts";
 import { proofName } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
-import type { AnchorResult, IntactProof, ProofResult } from "../../verify/result.ts";
-import { describeAnchor, keptAs } from "../../verify/wording.ts";
+import { type AnchorResult, type IntactProof, type ProofResult, runAround } from "../../verify/result.ts";
+import { describeAnchor, describeInside, keptAs } from "../../verify/wording.ts";
 import type { CallRules } from "./call-rules.ts";
 import type { SignedTrees } from "./code.ts";
 import { changedBy } from "./code.ts";
-import { held, noted, quoted, type RuleFinding, refused } from "./finding.ts";
+import { held, isBreach, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import type { Placer } from "./folders.ts";
 import { Landmarks } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
@@ -24,6 +24,8 @@ export interface ExaminedProof {
   valid: boolean;
   /** Its recorder was killed. But for that, it is verified. */
   killed: boolean;
+  /** It was, or may have been, made inside a recorded run. It vouches for nothing, and what it admits still counts. */
+  isInner?: true;
   intact: IntactProof | undefined;
   landmarks: Landmarks;
   /**
@@ -34,6 +36,9 @@ export interface ExaminedProof {
   /** What only the last run, and the last agent's, must show: a later one can mend an earlier one's failure. */
   status: RuleFinding[];
 }
+
+/** A recorder inside a shield has a key that nobody trusts, and an agent may end it with a kill. */
+const USUAL_INSIDE = ["SIGNER_UNTRUSTED", "SIGNER_DIFFERS", "RUNNING"];
 
 export const CALL_RULES = ["changes", "commands", "limits", "reads", "tools"] as const;
 
@@ -55,12 +60,22 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
   const problems = errors.map(({ message, event }) => refused("proof", message, ...(event ? [event] : [])));
   if (signer?.retired) problems.push(refused("proof", "the key that signed it is retired"));
   if (signer?.retired) return { ...found, valid: false, killed: false, conduct: async () => problems, status: [] };
+  if (proof?.inside && signer?.trust !== "trusted" && errors.every(({ code }) => USUAL_INSIDE.includes(code))) {
+    // Nobody answers for it, so it need not show that it kept the policy, which an MCP server's calls seldom can.
+    const breaches = async (trees?: SignedTrees): Promise<RuleFinding[]> => {
+      const [changed, isFile] = [await changedBy(landmarks, trees), await trees?.fileTest(landmarks)];
+      return rules.flatMap((rule) => rule.judge(changed, isFile)).filter(isBreach);
+    };
+    const passedOver = noted("proof", `passed over: it was ${describeInside(proof)}`);
+    return { ...found, isInner: true, conduct: async (trees) => [passedOver, ...(await breaches(trees))], status: [] };
+  }
   if (!proof || !(valid || killed)) return { ...found, conduct: async () => problems, status: [] };
   const signedBy =
     signer?.trust === "unchecked" ? "but for its signer" : `signed by ${signer?.name ?? signer?.fingerprint}`;
   const { status } = proof.header;
   return {
     ...found,
+    ...(runAround(proof) && { isInner: true }),
     async conduct(trees, rerun) {
       if (!valid && !rerun) return problems;
       const { notUnderstood } = landmarks;
@@ -68,6 +83,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
       const isFile = await trees?.fileTest(landmarks);
       return [
         held("proof", `verified, ${signedBy}`),
+        ...(runAround(proof) ? [noted("proof", `it vouches for nothing: it was ${describeInside(proof)}`)] : []),
         ...(rerun
           ? [noted("proof", "its recorder was killed, so it shows only the start of a run that was made again")]
           : []),
@@ -140,12 +156,12 @@ export function* requirements(policy: Policy, proof: IntactProof, anchors: Ancho
   if (grade)
     yield (grade === "logged" || proof.grade === grade ? held : refused)("grade", `the grade is ${proof.grade}`);
   if (shielded) {
-    yield (proof.shielded || proof.isolated) && !proof.inside
+    yield (proof.shielded || proof.isolated) && !runAround(proof)
       ? held("shielded", `the agent was ${keptAs(proof)}, and could not read the key`)
       : refused("shielded", "the agent could read the signing key. Record with `runproof run`, where it can shield");
   }
   if (isolated) {
-    yield proof.isolated
+    yield proof.isolated && !runAround(proof)
       ? held("isolated", "the agent ran as another user")
       : refused("isolated", "the agent ran as the recorder's own user. Record with `runproof run --as`");
   }

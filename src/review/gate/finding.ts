@@ -29,6 +29,16 @@ export const quoted = (text: string): string => `"${clip(text, 200)}"`;
 export const shortId = (commit: string): string => commit.slice(0, 12);
 
 const CITED = 10;
+const UNDECIDED = "cannot be decided: ";
+
+export const NOT_ON_LIST = "is not allowed";
+
+/** A refusal for what an event shows: not for what it leaves open, nor for a tool whose name is on no list. */
+export const isBreach = ({ rule, outcome, message, events }: RuleFinding): boolean =>
+  outcome === "refused" &&
+  events.length > 0 &&
+  !message.startsWith(UNDECIDED) &&
+  !(rule === "tools" && message.endsWith(NOT_ON_LIST));
 
 /** The refusals of one rule. The first few are kept and the rest counted. */
 export class Refusals {
@@ -45,7 +55,7 @@ export class Refusals {
   }
 
   undecided(seq: number, reason: string): void {
-    this.add(seq, `cannot be decided: ${reason}`);
+    this.add(seq, UNDECIDED + reason);
   }
 
   /** The refusals or, if there are none, a finding that the rule held. */

@@ -3,6 +3,7 @@
 import type { Commit, Repository } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
+import { runAround } from "../../verify/result.ts";
 import { aboutWrittenFiles, type CheckFacts, checkCommand, judgeChecks, recordersChecks, testsOf } from "./checks.ts";
 import { codeDifferences, SignedTrees } from "./code.ts";
 import { type ExaminedProof, examine, type FileVerifier } from "./examination.ts";
@@ -28,7 +29,15 @@ interface GatedCode {
 export interface GateResult {
   passed: boolean;
   /** The proofs that were judged. */
-  proofs: { file: string; proofHash?: string; grade?: string; isolated?: boolean; shielded?: boolean }[];
+  proofs: {
+    file: string;
+    proofHash?: string;
+    grade?: string;
+    isolated?: boolean;
+    shielded?: boolean;
+    inside?: string;
+    maybeInside?: string;
+  }[];
   findings: RuleFinding[];
 }
 
@@ -49,12 +58,16 @@ export async function gate(
   for (const run of runs) {
     const rerun = rerunOf(run, inOrder);
     findings.push(...about(run, await run.conduct(undefined, rerun)));
-    if (run.valid && !rerun)
+    if (run.isInner) findings.push(...about(run, await judgeOwnTree(run, inOrder, { flaky: policy.flaky })));
+    else if (run.valid && !rerun)
       findings.push(...about(run, [...run.status, ...(await judgeOwnTree(run, inOrder, policy))]));
     else if (rerun && run === lastAgentRun(inOrder)) findings.push(...about(run, run.status));
   }
+  if (runs.length > 0 && runs.every(({ isInner }) => isInner)) findings.push(NONE_VOUCHES);
   return resultOf(runs, findings);
 }
+
+const NONE_VOUCHES = refused("proof", "every proof may have been made inside a recorded run. Give that run's own");
 
 /** With no commit, a run is held to the tree that it ended on. Checks of that tree count from any proof. */
 async function judgeOwnTree(run: ExaminedProof, runs: ExaminedProof[], policy: Policy): Promise<RuleFinding[]> {
@@ -83,12 +96,12 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   const places = placesIn(commit);
   const accounting = base && new (await import("./accounting.ts")).Accounting();
   const read = accounting?.noting(verify) ?? verify;
-  const runs: ProofInCommit[] = [];
+  const all: ProofInCommit[] = [];
   for (const file of files) {
     const blob = await repository.blobOf(file);
-    if (!merged.has(blob)) runs.push({ ...(await examine(file, policy, read)), blob, paths: places.get(blob) ?? [] });
+    if (!merged.has(blob)) all.push({ ...(await examine(file, policy, read)), blob, paths: places.get(blob) ?? [] });
   }
-  runs.sort(byEnd);
+  const runs = all.sort(byEnd).filter(({ isInner }) => !isInner);
 
   const trees = new SignedTrees(repository);
   const matching: ProofInCommit[] = [];
@@ -104,9 +117,13 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   for (const { valid, landmarks } of runs) if (valid) await trees.follow(landmarks);
 
   // Without a base, a proof of other code may be of work that was merged long ago, so it is not judged.
-  const judged = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
+  const own = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
+  const isOfEarlierWork = ({ intact }: ExaminedProof): boolean =>
+    runs.some((run) => !own.includes(run) && run.intact?.header.run_id === runAround(intact!));
+  const judged = all.filter((run) => (run.isInner ? !isOfEarlierWork(run) : own.includes(run)));
   const findings: RuleFinding[] = [];
   for (const run of judged) findings.push(...about(run, await run.conduct(trees, rerunOf(run, runs))));
+  if (runs.length === 0 && all.length > 0) return resultOf(judged, [...findings, NONE_VOUCHES]);
   const tests = testsOf(policy);
   if (matching.length === 0) {
     findings.push(await mismatch(commit, runs, trees));
@@ -119,7 +136,7 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   const { tree, head } = last.landmarks.end!;
   const same = held("tree", `the run ended on the files of ${commit.id.slice(0, 12)}`, last.landmarks.lastSeq);
   const asFinal = (one: string | undefined) => (ofCommit.has(one) ? tree : one);
-  const checks = runs
+  const checks = all
     .flatMap((run) => checksOf(run).filter((check) => check.tree !== undefined || judged.includes(run)))
     .map((check) => ({ ...check, tree: asFinal(check.tree), treeAfter: asFinal(check.treeAfter) }));
   const folders = [repository.folder, ...finals.flatMap(projectOf)];
@@ -127,7 +144,7 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   findings.push(...about(last, [same, ...last.status, ...checked]));
   const worker = lastAgentRun(judged);
   if (worker && worker !== last) findings.push(...about(worker, worker.status));
-  findings.push(...(await refuseImpostors(commit, base ?? (await trees.commitAt(head)), runs, repository)));
+  findings.push(...(await refuseImpostors(commit, base ?? (await trees.commitAt(head)), all, repository)));
   if (accounting) {
     const fork = (await repository.mergeBase(base.id, commit.id)) ?? base;
     const changed = new Set([...codeDifferences(fork.files, commit.files), ...differences(fork.modes, commit.modes)]);
@@ -141,18 +158,20 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
 }
 
 const checksOf = (run: ExaminedProof): CheckFacts[] =>
-  isAccepted(run) ? recordersChecks(run.landmarks, run.intact!).map((check) => ({ ...check, proof: run.file })) : [];
+  isAccepted(run) || run.isInner
+    ? recordersChecks(run.landmarks, run.intact!).map((check) => ({ ...check, proof: run.file }))
+    : [];
 
 /** Only another agent's run can mend one that failed. A check alone shows nothing of how the agent ended. */
 const lastAgentRun = (runs: ExaminedProof[]): ExaminedProof | undefined =>
-  runs.findLast((run) => isAccepted(run) && !run.intact!.context.checks_only);
+  runs.findLast((run) => isAccepted(run) && !run.isInner && !run.intact!.context.checks_only);
 
 /** If a run was killed, the next one of its project that ended. `runs` are in order. */
 function rerunOf({ killed, intact }: ExaminedProof, runs: ExaminedProof[]): ExaminedProof | undefined {
   if (!killed) return undefined;
   const { started_at, project } = intact!.header;
   return runs.find((one) => {
-    const header = one.valid ? one.intact!.header : undefined;
+    const header = one.valid && !one.isInner ? one.intact!.header : undefined;
     return header?.ended_at && header.project === project && header.started_at > started_at;
   });
 }
@@ -201,6 +220,8 @@ const resultOf = (runs: ExaminedProof[], findings: RuleFinding[]): GateResult =>
     grade: intact?.grade,
     isolated: intact?.isolated,
     shielded: intact?.shielded,
+    inside: intact?.inside,
+    maybeInside: intact?.maybeInside,
   })),
   findings,
 });

@@ -66,8 +66,9 @@ function sectionsOf({ proofs, findings }: GateResult): { file?: string; facts: s
   const files = new Set([...findings.flatMap(({ proof }) => proof ?? []), undefined]);
   return [...files]
     .map((file) => {
-      const { grade, isolated, shielded, proofHash } = proofs.find((proof) => proof.file === file) ?? {};
-      const facts = grade ? ` (${grade}, ${keptAs({ isolated, shielded })}, ${proofHash})` : "";
+      const { grade, isolated, shielded, inside, maybeInside, proofHash } =
+        proofs.find((proof) => proof.file === file) ?? {};
+      const facts = grade ? ` (${grade}, ${keptAs({ isolated, shielded, inside, maybeInside })}, ${proofHash})` : "";
       return { file, facts, findings: findings.filter(({ proof }) => proof === file) };
     })
     .filter((section) => section.findings.length > 0);

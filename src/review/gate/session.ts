@@ -5,6 +5,7 @@ import type { StatedFinding, Statement } from "../../format/statement.ts";
 import { RunProofError } from "../../lib/errors.ts";
 import { canonicalText } from "../../lib/json/canonical.ts";
 import { readRun } from "../../model/reader.ts";
+import { runAround } from "../../verify/result.ts";
 import { changedBy } from "./code.ts";
 import { CALL_RULES, callRulesOf, type FileVerifier, requirements } from "./examination.ts";
 import { type RuleFinding, refused } from "./finding.ts";
@@ -56,6 +57,7 @@ export async function judgeSession(
   const runs: { runId: string; earlier: number }[] = [];
   const findings: RuleFinding[] = [];
   const changed: string[] = [];
+  let status: RuleFinding | undefined;
   for (const [at, file] of files.entries()) {
     const earlier = landmarks.lastSeq;
     const { verdict, proof, errors, anchors = [] } = await verify(file, listen);
@@ -64,13 +66,16 @@ export async function judgeSession(
     const ofRun = [...requirements({ ...policy, signers: undefined }, proof, anchors)];
     if (at === 0 && proof.context.continues && rules.length > 0)
       ofRun.push(refused("log", "cannot be decided: the start of its session is in no proof here"));
-    if (at === files.length - 1 && policy.status && proof.header.status !== policy.status)
-      ofRun.push(refused("status", `the run's status is ${proof.header.status}`));
     findings.push(...ofRun.map((finding) => ({ ...finding, events: [earlier + 1] })));
+    // A later run mends an earlier one's failure, unless the agent may have made it up.
+    if (policy.status && proof.header.status !== policy.status)
+      status = refused("status", `the run's status is ${proof.header.status}`, earlier + 1);
+    else if (!runAround(proof)) status = undefined;
     // Where git's view cannot be known, the rule rests on the calls, as it does for a log that was only read.
     const seen = await changedBy(landmarks);
     if (typeof seen !== "string") changed.push(...seen);
   }
+  if (status) findings.push(status);
   findings.push(
     ...rules.flatMap((rule) => rule.judge(changed)),
     ...(needsWholeLog(policy) ? landmarks.damage.or("") : []),

@@ -40,13 +40,14 @@ export async function stateCommit(
     for (const [writer, { run_id, model, blocks }] of blocksOf(file.lines, secrets.lines))
       entryOf(agent, writer, { run_id, model, files: [] }).files.push({ path, blocks: writeBlocks(blocks) });
     const { origin } = [file.rest, ...file.lines].find((credit) => credit?.class === "possible") ?? {};
-    if (!origin) continue;
+    const origins = [...(origin ? [origin, ...(file.alsoPossible ?? [])] : []), ...(file.claimed ?? [])];
+    if (origins.length === 0) continue;
     const content = secrets.inFile ? undefined : blob?.slice(0, 12);
     const sample = sampleOf(
-      file.lines.filter((line) => line.class === "possible"),
+      file.lines.filter((line) => line.class === (origin ? "possible" : "unrecorded")),
       secrets.lines,
     );
-    for (const { run, event } of [origin, ...(file.alsoPossible ?? [])])
+    for (const { run, event } of origins)
       entryOf(possible, `${run.runId} ${event}`, { run_id: run.runId, event, files: [] }).files.push({
         path,
         content,

@@ -32,10 +32,11 @@ export function statedEvidence(published: Published): Evidence {
       return [...edits.values()];
     },
 
-    async statedTouch(path, { names, committedAt, blob, lines }) {
+    async statedTouch(path, { names, committedAt, blob, lines }, inner = false) {
       const hasMostOf = sampleFinder(lines);
       const fitting = (await published.statements("path", path))
         .flatMap(({ statement }) => filesOf(statement).get(path)?.touched ?? [])
+        .filter((touch) => touch.inner === inner)
         .filter(
           ({ content, sample, at, ...stated }) =>
             (content !== undefined && blob?.startsWith(content)) ||
@@ -51,7 +52,15 @@ export function statedEvidence(published: Published): Evidence {
 /** What a statement says of one path. `names` are a commit's id and the fingerprint of its change. */
 interface StatedFile {
   written: { names: string[]; origin: Omit<Origin, "event">; at: number; blocks: string }[];
-  touched: { names: string[]; origin: Origin; at: number; hasFindings: boolean; content?: string; sample?: string }[];
+  touched: {
+    names: string[];
+    origin: Origin;
+    at: number;
+    hasFindings: boolean;
+    inner: boolean;
+    content?: string;
+    sample?: string;
+  }[];
 }
 
 /** A statement is gone through once, however many of its paths are asked for. */
@@ -59,14 +68,15 @@ const known = new WeakMap<Statement, Map<string, StatedFile>>();
 
 function filesOf(statement: Statement): Map<string, StatedFile> {
   if (known.has(statement)) return known.get(statement)!;
-  const runs = new Map<string, { run: Origin["run"]; at: number; hasFindings: boolean }>();
+  const runs = new Map<string, { run: Origin["run"]; at: number; hasFindings: boolean; inner: boolean }>();
   for (const session of statement.sessions) {
     const hasFindings = session.findings.length > 0;
-    for (const { run_id: runId, agent, started_at } of session.runs)
+    for (const { run_id: runId, agent, started_at, inner = false } of session.runs)
       runs.set(runId, {
         run: { runId, agent, session: session.runs[0]!.run_id },
         at: Date.parse(started_at) || 0,
         hasFindings,
+        inner,
       });
   }
   const byPath = new Map<string, StatedFile>();
@@ -75,7 +85,8 @@ function filesOf(statement: Statement): Map<string, StatedFile> {
   for (const { id, change = id, agent, possible } of statement.commits) {
     const names = [id, change];
     for (const { run_id, model, files } of agent) {
-      const { run, at } = runs.get(run_id)!;
+      const { run, at, inner } = runs.get(run_id)!;
+      if (inner) continue;
       for (const { path, blocks } of files) fileAt(path).written.push({ names, origin: { run, model }, at, blocks });
     }
     for (const { run_id, event, files } of possible) {

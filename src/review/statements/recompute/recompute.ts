@@ -49,6 +49,8 @@ export async function recompute(
     const run = await proofs.runStatedAs(stated);
     if (run === "missing") missing.add(stated.run_id);
     else if (run === "other") problems.push(differs(`${stated.run_id} does not start with the events that it states`));
+    else if (stated.entry_hash && stated.inner !== run.stated.inner)
+      problems.push(notRecomputed(`who wrote the log of ${stated.run_id} was judged otherwise by the time it ended`));
     else {
       found.set(stated, run);
       const fact = factThatDiffers(stated, run.stated, statement.signed_at);
