@@ -31,6 +31,7 @@ const PROGRAMS = {
   "verify-worker": "src/store/verify-worker.ts",
   "chain-worker": "src/seal/chain-worker.ts",
   "push-worker": "src/cli/push-worker.ts",
+  keeper: "src/capture/strays/keeper.ts",
   "team-start": "src/cli/team-start.ts",
 };
 

@@ -15,8 +15,12 @@ export interface Launcher {
   sessionOptions?: string[];
   /** It works in a folder of its own, wherever it is started, so a session's folder does not show whose it is. */
   ownWorkspace?: true;
+  /** It also runs inside an editor, whose processes cannot be told for its own. */
+  alsoInEditor?: true;
   /** Matches an argument that turns its log off. `run` refuses that before the agent starts. */
   logOff?: RegExp;
+  /** Matches an argument with which it takes one task and ends, and so begins no further session. */
+  oneSession?: RegExp;
   /** Arguments without which it cannot be recorded. `help` runs it with `--help`, and gives what it printed. */
   extraArguments?(args: string[], help: () => string): string[];
   /** Whether, with these arguments, it puts its commands in a sandbox. On macOS that rules out the shield. */

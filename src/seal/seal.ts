@@ -1,4 +1,4 @@
-import type { Header, ProofDocument } from "../format/document.ts";
+import type { Context, Header, ProofDocument } from "../format/document.ts";
 import type { UnreadCounts } from "../format/events.ts";
 import { type EventRoot, outputsHash, proofHash } from "../format/hashes.ts";
 import { fingerprintOf } from "../format/keys.ts";
@@ -26,10 +26,12 @@ interface Unsealed extends Pick<ProofDocument, "header" | "context" | "outputs">
 
 /** Commits to a run and signs it. */
 export async function seal(
-  { header, context, events, outputs, outputsSalt }: Unsealed,
+  { header, context: said, events, outputs, outputsSalt }: Unsealed,
   signer: Signer,
   names = { key_id: fingerprintOf(signer.publicKey), issuer: "runproof" },
 ): Promise<ProofDocument> {
+  // Only here, since a doubt about a log that is followed live may be cleared up before the seal.
+  const context: Context = (said.inside ?? said.maybe_inside) ? { ...said, capture: "logged" } : said;
   const public_key = signer.publicKey;
   const identity = { signer: { ...names, public_key } };
   const committed = {

@@ -34,6 +34,7 @@ export const cline: Agent = {
     command: "cline",
     program: /(^|\/)\.?cline$|^cline@/,
     sessionOptions: ["--id"],
+    alsoInEditor: true,
     // With this, the command returns at once and a daemon does the work.
     logOff: /^(-z|--zen)$/,
     logVariables(args) {

@@ -18,6 +18,7 @@ export const copilot: Agent = {
     command: "copilot",
     program: /(^|\/)copilot$|@github\/copilot(@|\/(npm-loader|index)\.js$|$)/,
     sessionOptions: ["--session-id", "--resume", "-r"],
+    oneSession: /^(-p|--prompt(=.*)?)$/s,
     logVariables: (args, { env }) => ({ COPILOT_HOME: valuesOf(args, ["--config-dir"])[0] ?? env.COPILOT_HOME }),
     newSession(args, { randomUuid }) {
       // A prompt is always an option's value, so any other first word is a subcommand.

@@ -70,6 +70,7 @@ export const gemini: Agent = {
     command: "gemini",
     program: /(^|\/)gemini(\.js)?$|@google\/gemini-cli(@|\/dist\/index\.js$|$)/,
     sessionOptions: ["--session-id", "--resume", "-r"],
+    oneSession: /^(-p|--prompt(=.*)?)$/s,
     hasOwnSandbox: (args) => hasArgument(args, /^(-s|--sandbox(=true)?)$/),
     newSession: (args, system) => (hasArgument(args, CHOOSES_SESSION) ? [] : ["--session-id", system.randomUuid()]),
     beganIn: (log, folder, system) => system.readStart(log, 256).includes(`"projectHash":"${sha256(folder)}"`),

@@ -24,6 +24,7 @@ export const kilo: Agent = {
   launcher: {
     command: "kilo",
     program: /(^|\/)\.?kilo(code)?$|^@kilocode\/cli(@.*)?$/,
+    oneSession: /^run$/,
     sessionOptions: ["--session", "-s"],
   },
 };

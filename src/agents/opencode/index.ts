@@ -50,6 +50,7 @@ export const openCode: Agent = {
   launcher: {
     command: "opencode",
     program: /(^|\/)\.?opencode(\.exe|-ai(@.*)?)?$/,
+    oneSession: /^run$/,
     sessionOptions: ["--session", "-s"],
   },
 };

@@ -40,6 +40,7 @@ export const pi: Agent = {
     command: "pi",
     program: /(^|\/)pi$|\/pi-coding-agent(@|\/dist\/(bundle\/)?cli\.js$|$)/,
     sessionOptions: ["--session", "--session-id"],
+    oneSession: /^(-p|--print)$/,
     logOff: /^--no-session$/,
     logVariables(args, { env, roots, readJson }) {
       const settings = [".pi", `${roots[0]}/..`].map((folder) => readJson(`${folder}/settings.json`).sessionDir);

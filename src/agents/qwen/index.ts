@@ -42,6 +42,7 @@ export const qwen: Agent = {
     command: "qwen",
     program: /(^|\/)qwen$|@qwen-code\/qwen-code(@|\/cli(-entry)?\.js$|$)/,
     sessionOptions: ["--session-id", "--resume", "-r"],
+    oneSession: /^(-p|--prompt(=.*)?)$/s,
     logOff: /^--(no-chat-?[rR]ecording|chat-?[rR]ecording=(false|0|no))$/,
     newSession: (args, system) =>
       hasArgument(args, CHOOSES_SESSION) || SUBCOMMAND.test(args[0] ?? "") ? [] : ["--session-id", system.randomUuid()],

@@ -10,6 +10,7 @@ import { destinationOf, storeOf } from "../../store/store.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
 import { END_OF_LOG, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
 import type { SessionSource } from "../sessions/source.ts";
+import { Provenance } from "../strays/provenance.ts";
 import { SealedEvents } from "./interrupted.ts";
 import { NoteKeeper } from "./live-notes.ts";
 import { hasNews, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
@@ -46,6 +47,9 @@ export class Stretch {
   /** The proofs of earlier tries at this stretch. */
   readonly #interrupted: string[];
   readonly #note: NoteKeeper;
+  readonly #provenance: Provenance;
+  /** Whether the reading that is under way has given an event. */
+  #hasRead = false;
 
   /** Undefined while another recorder has the session. `options.out` must be a folder. */
   static async open(source: SessionSource, options: StretchOptions): Promise<Stretch | undefined> {
@@ -57,7 +61,8 @@ export class Stretch {
       const sealed = state.begun && (await SealedEvents.of(state.begun, options.onWarning));
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
-      recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, { ...IMPORTED, context });
+      const setup = { ...IMPORTED, context };
+      recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, setup);
       const recalled = await recorder.recall(state.secrets);
       const stretch = new Stretch(source, { ...options, recalled }, held, state, recorder, sealed);
       if (options.live) await stretch.#noteBegun();
@@ -84,13 +89,21 @@ export class Stretch {
     this.#recorder = recorder;
     this.#interrupted = sealed?.paths ?? [];
     this.#note = new NoteKeeper(recorder);
-    const sift = sealed?.sift.bind(sealed);
+    this.#provenance = new Provenance(recorder, source, state.readAt ?? state.recordedAt);
+    const sift: SessionOptions["sift"] = (event) => {
+      if (this.session.changed) this.#provenance.since = 0;
+      if (options.live && !this.#hasRead) this.#provenance.presume();
+      this.#hasRead = true;
+      return sealed ? sealed.sift(event) : event;
+    };
     this.session = new SessionFeed(recorder, source, { ...options, cursor: state.history, sift });
   }
 
   /** Records what is new in a live session, and says whether there was any. */
   async poll(): Promise<boolean> {
     const grew = await this.#note.poll(this.#source, this.session);
+    if (this.#hasRead) await this.#provenance.settle();
+    this.#hasRead = false;
     this.#note.write();
     return grew;
   }
@@ -106,6 +119,7 @@ export class Stretch {
       if (!main && this.session.bytes > 0) throw new UnknownFormatError(this.#source.name);
       let sealed: Sealed | undefined;
       if (this.session.events > 0) {
+        if (this.#hasRead || !live) await this.#provenance.settle();
         if (!live) await this.#noteBegun();
         this.#recorder.describe({ context: { ended_by } });
         handedOver = true;

@@ -1,12 +1,14 @@
 // What `run` and `watch` tell other commands of the sessions that they hold. With a note and its journal, a push can
 // state a session that is still being recorded. Nothing is asked of the recorder, which may be suspended.
 import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { JOURNAL_SUFFIX, notePath } from "../../seal/journal.ts";
 import type { Recorder } from "../../seal/recorder.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import { ifThere } from "../process/processes.ts";
 import type { SessionFeed } from "../sessions/feed.ts";
 import type { SessionSource } from "../sessions/source.ts";
+import { type Accounted, markRecorded } from "../strays/marks.ts";
 
 export interface HeldSession {
   name: string;
@@ -32,6 +34,9 @@ export interface LiveNote {
 export class NoteKeeper {
   readonly #note: LiveNote;
   #written: string | undefined;
+  readonly #beganAt = Date.now();
+  /** The sessions that `run` has read more of since the last `write`. */
+  readonly #recorded = new Map<SessionSource, Accounted>();
 
   constructor({ runId, publicKey }: Recorder, cwd?: string) {
     this.#note = { runId, signer: publicKey, cwd, sessions: [] };
@@ -40,14 +45,26 @@ export class NoteKeeper {
   /** Polls a session, and says whether it grew. Others learn of that at the next `write`. */
   async poll(source: SessionSource, feed: SessionFeed, lacksStart?: boolean): Promise<boolean> {
     const read = ifThere(() => source.stat());
-    const grew = await feed.poll();
     const { name, key } = source;
-    const at = this.#note.sessions.findIndex((held) => held.key === key);
+    const place = (): number => this.#note.sessions.findIndex((held) => held.key === key);
+    const isNews = this.#note.cwd !== undefined && !isDeepStrictEqual(read, this.#note.sessions[place()]?.read);
+    const grew = await (isNews ? this.recording(source, () => feed.poll()) : feed.poll());
+    const at = place();
     this.#note.sessions[at < 0 ? this.#note.sessions.length : at] = { name, key, read, busy: feed.busy, lacksStart };
     return grew;
   }
 
+  /** For a reading by `run`. What the session held when that began is then no stray. */
+  async recording<T>(source: SessionSource, read: () => Promise<T>): Promise<T> {
+    const [at, change] = [Date.now(), ifThere(() => source.lastChange())];
+    const result = await read();
+    if (change) this.#recorded.set(source, { stamp: change.stamp, at });
+    return result;
+  }
+
   write(): void {
+    for (const [source, read] of this.#recorded) ifThere(() => markRecorded(source, read, this.#beganAt));
+    this.#recorded.clear();
     const [text, path] = [JSON.stringify(this.#note), notePath(this.#note.runId)];
     if (text === this.#written) return;
     ifThere(() => {

@@ -11,6 +11,7 @@ import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import type { ProofStore } from "../../store/proof-store.ts";
 import { isNamedFor, storeOf } from "../../store/store.ts";
 import type { SessionSource } from "../sessions/source.ts";
+import { lastAccounted } from "../strays/marks.ts";
 
 /** What one store holds of a session. */
 export interface SessionState {
@@ -23,6 +24,8 @@ export interface SessionState {
   secrets?: string;
   /** When it was last read to its end, in Unix milliseconds. */
   readAt?: number;
+  /** In place of that, when `run` last read it. */
+  recordedAt?: number;
   /** Runs that began after `history`. If their recorder was killed, a proof of each may or may not exist. */
   begun?: Begun[];
   /** The session's size when it was last refused as no log that can be read. */
@@ -147,7 +150,12 @@ export async function noteStretch(
     const follows =
       isNamedFor(runId, path) && !state.begun && (from === undefined || source.reaches(state.history, from));
     const proofs = [...(state.proofs ?? []), path];
-    await saveState(source, store, follows ? { history: to, proofs, proofHash, secrets } : { ...state, proofHash });
+    const recordedAt = lastAccounted(source)?.at;
+    await saveState(
+      source,
+      store,
+      follows ? { history: to, proofs, proofHash, secrets, recordedAt } : { ...state, proofHash },
+    );
   } finally {
     held.release();
   }

@@ -15,6 +15,7 @@ import { LogFiles } from "../sessions/log-files.ts";
 import type { FileOptions } from "../sessions/log-files-reader.ts";
 import type { SessionSource } from "../sessions/source.ts";
 import { storedSession } from "../sessions/stores.ts";
+import { Provenance } from "../strays/provenance.ts";
 import { importReceipts, type ReceiptsOptions } from "./receipts.ts";
 
 export type ImportOptions = ReceiptsOptions &
@@ -46,19 +47,21 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     if (stored) return await sealLog(stored, options);
     if (options.session !== undefined)
       throw new UsageError(`${name} is no database, so it has no sessions to choose from`);
-    return await sealLog(new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream }), options);
+    const source = new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream });
+    return await sealLog(source, options, path !== undefined && statSync(path).isFile());
   } finally {
     // Not awaited: it waits for a read that may never end.
     chunks.return(undefined).catch(() => {});
   }
 }
 
-async function sealLog(source: SessionSource, options: ImportOptions): Promise<Sealed> {
+async function sealLog(source: SessionSource, options: ImportOptions, isOnDisk = true): Promise<Sealed> {
   const recorder = await BatchRecorder.start(options, IMPORTED);
   let finished: Finished;
   try {
     finished = await new SessionFeed(recorder, source, options).finish();
     if (!finished.source) throw new UnknownFormatError(source.name);
+    if (isOnDisk) await new Provenance(recorder, source).settle();
   } catch (error) {
     await recorder.abandon({ keep: false });
     throw error;

@@ -1,12 +1,12 @@
 // Recognises an agent in a command line, and gives its launcher what that needs from Node.
 import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import type { AgentSystem, Launcher, Variables } from "../../agents/launcher.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { type Account, launch } from "../../store/account.ts";
-import { ifThere, processes } from "../process/processes.ts";
+import { ifThere, type Process, processes } from "../process/processes.ts";
 import { LOCAL_AGENTS, type LocalAgent, rootsOf } from "../sessions/places.ts";
 
 export type RunnableAgent = LocalAgent & { launcher: Launcher };
@@ -38,6 +38,41 @@ export function agentIn(command: readonly string[]): { agent: RunnableAgent; arg
   );
   const agent = RUNNABLE_AGENTS.find(({ launcher }) => launcher.program.test(command[at] ?? ""));
   return agent && { agent, args: command.slice(at + 1) };
+}
+
+export interface AgentProcess {
+  process: Process;
+  agent: RunnableAgent;
+  args: string[];
+  /** Many an agent's command only starts the real program, with the same arguments. Both then have the first one's id. */
+  launcher: number;
+}
+
+export function agentsAmong(all: Process[]): AgentProcess[] {
+  const found = new Map<number, AgentProcess & { command: string }>();
+  for (const process of all) {
+    const words = process.command().filter(Boolean);
+    const started = agentIn(words);
+    if (started) found.set(process.pid, { ...started, process, launcher: process.pid, command: words.join(" ") });
+  }
+  for (const one of found.values()) {
+    const parent = found.get(one.process.parent);
+    const isAlike = parent?.agent === one.agent && parent.args.join(" ") === one.args.join(" ");
+    // An agent that gives its processes a title shows no arguments in any.
+    if (isAlike && (one.args.length > 0 || parent.command !== one.command)) one.launcher = parent.launcher;
+  }
+  return [...found.values()];
+}
+
+/** An agent with another home cannot have written the logs under these folders. */
+export function logsUnder(roots: string[], { process: { pid }, agent, args }: AgentProcess): boolean {
+  const pairs = processes.environmentOf(pid).split("\0");
+  const env: Variables = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s, 2)));
+  if (!env.HOME) return true;
+  Object.assign(env, agent.launcher.logVariables?.(args, systemFor(agent, env)));
+  const real = (some: string[]): string[] => some.map((root) => ifThere(() => realpathSync(root)) ?? root);
+  const ours = real(roots);
+  return real(rootsOf(agent, env)).some((root) => ours.includes(root));
 }
 
 /** Without its log, the agent would do its work and leave no evidence of it. */

@@ -72,7 +72,9 @@ export class Follower {
     await this.#take(this.#poll);
     await this.#take(this.#finish);
     this.#note.write();
-    const { doubtful } = this.#finder;
+    const { doubtful, unexplained } = this.#finder;
+    if (unexplained.size > 0)
+      this.#options.warn(`left out, as no agent's process explains it: ${[...unexplained].join(", ")}`);
     if (!this.#sessions.some(({ feed }) => feed.toldAnything)) {
       this.#fail(this.#finder.whyNone());
     } else if (doubtful.size > 0) {
@@ -128,7 +130,7 @@ export class Follower {
   });
 
   readonly #finish = this.#untilBroken(async (session) => {
-    session.finished = await session.feed.finish();
+    session.finished = await this.#note.recording(session.source, () => session.feed.finish());
   });
 
   #untilBroken(read: Reading): Reading {

@@ -3,9 +3,11 @@ import { resolve } from "node:path";
 import { createSha256 } from "#platform";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
+import { ifThere } from "../process/processes.ts";
 import { LogFiles } from "../sessions/log-files.ts";
 import type { Positions } from "../sessions/log-files-reader.ts";
 import { LOCAL_AGENTS, subAgentLogs } from "../sessions/places.ts";
+import { markIfStray } from "../strays/provenance.ts";
 import type { LogFinder } from "./log-finder.ts";
 
 /** Stands in for a search when the user has named the log. */
@@ -29,10 +31,12 @@ export async function namedLog(command: readonly string[], path: string): Promis
     if (bytes > 0) cursor[earlier] = { bytes, sha256: hash.hex() };
   }
   const pending = [{ source: new LogFiles(log), cursor: cursor[log] && cursor }];
+  ifThere(() => markIfStray(pending[0]!.source));
   return {
     command,
     find: () => pending.splice(0),
     whyNone: () => (existsSync(log) ? `${path} holds nothing new in a known log format` : `no log appeared at ${path}`),
     doubtful: new Set(),
+    unexplained: new Set(),
   };
 }

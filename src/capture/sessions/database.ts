@@ -9,11 +9,17 @@ import { decode } from "../../lib/json/bytes.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
 import type { SessionEvents } from "../logs/session-events.ts";
 import { ifThere } from "../process/processes.ts";
-import { readDatabase, tablesIn, WRITE_AHEAD_LOG } from "./database-file.ts";
+import { lastWriteTo, readDatabase, tablesIn, WRITE_AHEAD_LOG } from "./database-file.ts";
 import { covers, type DatabaseCursor, DatabaseReader } from "./database-reader.ts";
 import { AgentDatabase, type Progress, progressOf, type SessionRow } from "./database-rows.ts";
 import { LOCAL_AGENTS, type LocalAgent } from "./places.ts";
-import type { ReadingOptions, SessionStore, StoredSession } from "./source.ts";
+import {
+  FILE_CLOCK_MS,
+  type ReadingOptions,
+  type SessionChange,
+  type SessionStore,
+  type StoredSession,
+} from "./source.ts";
 
 /** A listing says how far each session has come. For this long, that need not be asked again. */
 const FRESH_MS = 200;
@@ -24,8 +30,8 @@ export const databases: SessionStore = {
 
   sessionsIn(file, agent) {
     try {
-      const database = new AgentDatabase(file, agent);
-      return database.families().map((family) => new DatabaseSession(database, family));
+      const [database, listedAt] = [new AgentDatabase(file, agent), Date.now()];
+      return database.families().map((family) => new DatabaseSession(database, family, listedAt));
     } catch (fault) {
       return [unreadableFile(file, fault)];
     }
@@ -74,8 +80,11 @@ class DatabaseSession implements StoredSession<DatabaseCursor> {
   readonly #id: string;
   readonly #cwd: string | undefined;
   #known: { progress: Progress | undefined; at: number };
+  /** When the query behind that began, in Unix milliseconds. */
+  #askedAt: number;
 
-  constructor(database: AgentDatabase, family: SessionRow[]) {
+  constructor(database: AgentDatabase, family: SessionRow[], askedAt = 0) {
+    this.#askedAt = askedAt;
     this.#database = database;
     this.#id = family[0]!.id;
     this.#cwd = family[0]!.cwd ?? undefined;
@@ -88,12 +97,25 @@ class DatabaseSession implements StoredSession<DatabaseCursor> {
   }
 
   stat(): Progress | undefined {
-    if (performance.now() - this.#known.at > FRESH_MS) {
-      // If the file cannot be read just now, whoever opens the session is told why.
-      const family = ifThere(() => this.#database.family(this.#id));
-      if (family) this.#known = { progress: family[0] && progressOf(family), at: performance.now() };
-    }
+    if (performance.now() - this.#known.at > FRESH_MS) this.#ask();
     return this.#known.progress;
+  }
+
+  lastChange(): SessionChange | undefined {
+    const { file } = this.#database;
+    if (lastWriteTo(file) >= this.#askedAt - FILE_CLOCK_MS) this.#ask();
+    const { progress } = this.#known;
+    const stamp = `${this.#id} ${progress?.size} ${progress?.writtenAt}`;
+    return progress && { stamp, at: lastWriteTo(file), claimedAt: progress.writtenAt };
+  }
+
+  #ask(): void {
+    const askedAt = Date.now();
+    // If the file cannot be read just now, whoever opens the session is told why.
+    const family = ifThere(() => this.#database.family(this.#id));
+    if (!family) return;
+    this.#known = { progress: family[0] && progressOf(family), at: performance.now() };
+    this.#askedAt = askedAt;
   }
 
   cursorNow(): DatabaseCursor {
@@ -123,6 +145,7 @@ function unreadableFile(file: string, fault: unknown): StoredSession {
     fault,
     facts: () => ({}),
     stat: () => stats && { size: stats.size, writtenAt: stats.mtimeMs },
+    lastChange: () => undefined,
     cursorNow: () => undefined,
     hasNews: () => true,
     reaches: () => false,

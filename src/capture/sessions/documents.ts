@@ -8,7 +8,13 @@ import { ifThere } from "../process/processes.ts";
 import { describe, readDocument } from "./document-file.ts";
 import { type DocumentMarks, DocumentReader } from "./document-reader.ts";
 import { LOCAL_AGENTS, type LocalAgent } from "./places.ts";
-import type { ReadingOptions, SessionStore, StoredSession } from "./source.ts";
+import {
+  lastChangeOf,
+  type ReadingOptions,
+  type SessionChange,
+  type SessionStore,
+  type StoredSession,
+} from "./source.ts";
 
 const fits = (pattern: RegExp | undefined, path: string): boolean => Boolean(pattern?.test(path.replaceAll(sep, "/")));
 
@@ -52,6 +58,10 @@ class DocumentSession implements StoredSession<DocumentMarks> {
     const files = this.files();
     const main = files.get(this.key);
     return main && { size: main.size, writtenAt: Math.max(...[...files.values()].map((file) => file.mtimeMs)) };
+  }
+
+  lastChange(): SessionChange | undefined {
+    return lastChangeOf(this.files().values());
   }
 
   hasNews(cursor: DocumentMarks | undefined, readAt: number): boolean {

@@ -39,6 +39,8 @@ export class SessionFeed {
   events = 0;
   /** Whether any was a call, a result or a message, and not just a note of damage. */
   toldAnything = false;
+  /** Whether a log was no longer as it had been read, so that old records may have been recorded again. */
+  changed = false;
   readonly #recorder: Recorder;
   readonly #options: SessionOptions;
   readonly #logs: SessionEvents;
@@ -61,6 +63,7 @@ export class SessionFeed {
       exchanged: options.receipts && ((exchange) => options.receipts!.add(exchange)),
     });
     const onChange = (path: string, change: string): void => {
+      this.changed = true;
       this.#lowerGrade();
       this.#record({ type: "log_changed", path, change }, now());
     };

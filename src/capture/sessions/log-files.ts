@@ -4,7 +4,7 @@ import type { SessionEvents } from "../logs/session-events.ts";
 import { isPacked } from "./growing-file.ts";
 import { type FileOptions, LogFilesReader, type Positions } from "./log-files-reader.ts";
 import { logKey, subAgentLogs } from "./places.ts";
-import type { ReadingOptions, SessionSource } from "./source.ts";
+import { lastChangeOf, type ReadingOptions, type SessionChange, type SessionSource } from "./source.ts";
 
 export class LogFiles implements SessionSource<Positions> {
   readonly name: string;
@@ -22,6 +22,10 @@ export class LogFiles implements SessionSource<Positions> {
     const files = this.#files();
     const main = files.get(this.name);
     return main && { size: main.size, writtenAt: Math.max(...[...files.values()].map((file) => file?.mtimeMs ?? 0)) };
+  }
+
+  lastChange(): SessionChange | undefined {
+    return lastChangeOf(this.#files().values());
   }
 
   hasNews(cursor: Positions | undefined, readAt: number): boolean {

@@ -15,11 +15,34 @@ export interface SessionSource<Cursor = unknown> {
   readonly key: string;
   /** Its size, in any unit, and when it was last written, in Unix milliseconds. Undefined if it is not there. */
   stat(): { size: number; writtenAt: number } | undefined;
+  /** Undefined if it is not there. */
+  lastChange(): SessionChange | undefined;
   /** Whether it may have changed since it was read up to the cursor, at that time. This must be cheap. */
   hasNews(cursor: Cursor | undefined, readAt: number): boolean;
   /** Whether the first cursor is at or past the second. */
   reaches(cursor: Cursor | undefined, other: Cursor): boolean;
   open(events: SessionEvents, options: ReadingOptions<Cursor>): SessionReader<Cursor>;
+}
+
+/** A file's time comes from a clock that may be this far behind. */
+export const FILE_CLOCK_MS = 20;
+
+/** A session's last change, as far as its writer cannot choose what is known of that. */
+export interface SessionChange {
+  /** Each change gives another. */
+  stamp: string;
+  /** The latest `ctime` of its files, in Unix milliseconds. */
+  at: number;
+  /** For a session in a file that others share: the time that it claims, since `at` may be another's. */
+  claimedAt?: number;
+}
+
+export function lastChangeOf(
+  files: Iterable<{ size: number; ctimeMs: number } | undefined>,
+): SessionChange | undefined {
+  let [size, at] = [0, 0];
+  for (const file of files) [size, at] = [size + (file?.size ?? 0), Math.max(at, file?.ctimeMs ?? 0)];
+  return at > 0 ? { stamp: `${size} ${at}`, at } : undefined;
 }
 
 /** A kind of file, other than a log that grows, in which agents keep sessions. */

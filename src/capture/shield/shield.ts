@@ -5,10 +5,11 @@ import type { Recorder } from "../../seal/recorder.ts";
 import type { Warn } from "../../seal/seal.ts";
 import { type Account, isIsolated } from "../../store/account.ts";
 import { outerRun } from "../../store/inside.ts";
+import { closeAbandonedNotes, Lookout } from "../strays/lookout.ts";
 import { type Enclosure, guardedPaths, NoShield, watchIdentities } from "./guarded.ts";
 import { encloseOnLinux } from "./linux.ts";
 import { encloseOnMacOs } from "./macos.ts";
-import { shieldOf } from "./occupants.ts";
+import { occupantsOf, shieldOf } from "./occupants.ts";
 import { PushServer } from "./push-server.ts";
 import { clearOldStandIns, clearStandIn, makeStandIn, type StandIn } from "./stand-in.ts";
 
@@ -35,14 +36,17 @@ export class Shield {
   readonly #recorder: Recorder;
   readonly #warn: Warn;
   readonly #pushes: PushServer;
+  readonly #lookout: Lookout;
 
   /** Undefined if none is wanted or needed, and with a warning if the system allows none. */
   static async raise(recorder: Recorder, setup: ShieldSetup): Promise<Shield | undefined> {
     const [{ runId }, { account, warn }] = [recorder, setup];
     await clearOldStandIns(warn);
+    await closeAbandonedNotes();
     // Inside a shield there is no key worth keeping.
     if (setup.shield === false || isIsolated(account) || outerRun()) return undefined;
     let standIn: StandIn | undefined;
+    let lookout: Lookout | undefined;
     try {
       const isMac = process.platform === "darwin";
       if (isMac && setup.hasOwnSandbox)
@@ -50,13 +54,18 @@ export class Shield {
       const guarded = guardedPaths();
       const replacedPath = watchIdentities(guarded);
       standIn = makeStandIn(runId);
-      const enclosure = await (isMac ? encloseOnMacOs : encloseOnLinux)(guarded, standIn.folder);
+      // The lookout takes its first look while other processes make the enclosure.
+      const [enclosure] = await Promise.all([
+        (isMac ? encloseOnMacOs : encloseOnLinux)(guarded, standIn.folder),
+        Promise.resolve().then(() => (lookout = new Lookout(runId, account.env))),
+      ]);
       recorder.describe({ context: { shielded: true } });
-      return new Shield(recorder, setup, standIn, enclosure, replacedPath);
+      return new Shield(recorder, setup, standIn, enclosure, replacedPath, lookout!);
     } catch (error) {
       warn(
         `there is no shield, so the agent can read the signing key: ${reasonOf(error)}. --no-shield omits this warning`,
       );
+      lookout?.discard();
       if (standIn) await clearStandIn(runId, warn).finally(standIn.lock.release);
       return undefined;
     }
@@ -68,6 +77,7 @@ export class Shield {
     { folder, lock }: StandIn,
     { enter, variables, close }: Enclosure,
     replacedPath: () => string | undefined,
+    lookout: Lookout,
   ) {
     const { runId } = recorder;
     const holds = (pid: number): boolean => shieldOf(pid) === runId;
@@ -81,6 +91,7 @@ export class Shield {
     this.#replacedPath = replacedPath;
     this.#recorder = recorder;
     this.#warn = warn;
+    this.#lookout = lookout;
     this.#pushes = new PushServer(runId, folder, this.account);
   }
 
@@ -97,6 +108,8 @@ export class Shield {
   /** Processes that are left stay inside. */
   async lower(): Promise<void> {
     await this.#pushes.close();
-    await clearStandIn(this.runId, this.#warn).finally(this.#release);
+    const isVacant = occupantsOf(this.runId).length === 0;
+    this.#lookout.stop(isVacant, this.#warn);
+    await clearStandIn(this.runId, this.#warn, isVacant).finally(this.#release);
   }
 }

@@ -49,9 +49,12 @@ export function makeStandIn(runId: string): StandIn {
 }
 
 /** Moves its proofs to the store. It stays for a later start if anything still runs there, and might make more. */
-export async function clearStandIn(runId: string, warn: Warn): Promise<void> {
+export async function clearStandIn(
+  runId: string,
+  warn: Warn,
+  isVacant = occupantsOf(runId).length === 0,
+): Promise<void> {
   const standIn = standInOf(runId);
-  const isVacant = occupantsOf(runId).length === 0;
   try {
     const proofs = filesIn(join(standIn, "proofs"), ".runproof.json");
     if (isVacant) proofs.push(...(await sealJournals(standIn, warn)));
