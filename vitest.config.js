@@ -23,6 +23,9 @@ class SlowFirst extends BaseSequencer {
 }
 
 const COMMON = {
+  // A run that a test records in its own process would otherwise note the job that runs the tests.
+  env: { GITHUB_ACTIONS: "", GITLAB_CI: "" },
+
   setupFiles: ["test/support/setup.js"],
   // Node loads the built library itself, as it does for users, and Vite does not rewrite it.
   server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },

@@ -2,7 +2,7 @@
 import picocolors from "picocolors";
 import { printable } from "../lib/printable.ts";
 import type { Summary } from "../model/summary.ts";
-import { describeCost, describeGaps, describeKernel, describeWork } from "../model/wording.ts";
+import { describeCiJob, describeCost, describeGaps, describeKernel, describeWork } from "../model/wording.ts";
 import { CHECKS } from "../verify/checks.ts";
 import type { ProofResult, SignedBy } from "../verify/result.ts";
 import { CHECK_LABELS, describeGrade, notesOn } from "../verify/wording.ts";
@@ -24,6 +24,8 @@ const ADVICE: Record<string, string> = {
   RUNNING: "--allow-running accepts that.",
   WITHHELD: "--allow-withheld accepts that.",
 };
+
+const KEY_FROM_INSIDE = "Do not trust this key: a recorder inside a run signs with one that the agent can read.";
 
 export function printChecks({ checks }: ProofResult): void {
   for (const check of CHECKS) {
@@ -60,6 +62,7 @@ export function printFacts({ signer, proof, anchors = [] }: ProofResult, summary
   printFact("Run", `${header.agent_id}${project}, ${header.status}${ending}, ${header.run_id}`);
   for (const [label, text] of notesOn(proof, anchors)) printFact(label, text);
   const work = {
+    CI: describeCiJob(summary),
     Did: describeWork(summary),
     Took: describeCost(summary),
     Gaps: describeGaps(summary),
@@ -68,11 +71,17 @@ export function printFacts({ signer, proof, anchors = [] }: ProofResult, summary
   for (const [label, text] of Object.entries(work)) if (text) printFact(label, text);
 }
 
-export function printVerdict({ verdict, errors, signer }: Pick<ProofResult, "verdict" | "errors" | "signer">): void {
+export function printVerdict({
+  verdict,
+  errors,
+  signer,
+  proof,
+}: Pick<ProofResult, "verdict" | "errors" | "signer" | "proof">): void {
   const caveat = verdict === "verified" && signer?.trust === "unchecked" ? " (the signer was not checked)" : "";
   write(`${colours.bold(VERDICT_COLOURS[verdict](verdict.toUpperCase()))}${caveat}\n`);
   for (const { code, message } of errors) {
     write(`- ${hanging(message, 2)}\n`);
-    if (verdict === "unproven" && ADVICE[code]) write(`  ${ADVICE[code]}\n`);
+    const advice = code === "SIGNER_UNTRUSTED" && proof?.inside ? KEY_FROM_INSIDE : ADVICE[code];
+    if (verdict === "unproven" && advice) write(`  ${advice}\n`);
   }
 }

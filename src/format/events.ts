@@ -98,7 +98,10 @@ export type UnseenFiles = { ignored?: string[]; links?: string[]; filtered?: str
 
 type RunStatus = "completed" | "failed";
 
-export type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState };
+/** What the recorder's environment said. `workflow` is a pipeline in GitLab. */
+export type CiJob = { service: string; workflow?: string; job?: string; actor?: string; url?: string };
+
+export type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState; ci?: CiJob };
 
 export type RunEnded = { type: "run_ended"; status: RunStatus; error?: Value; git?: GitState; sources?: LogDigest[] };
 

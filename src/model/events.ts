@@ -2,11 +2,12 @@
 // Any member may be missing, and all of the content is when it is withheld, so a missing member reads as undefined.
 // Values that may be long stay `Json`, so that only a view which shows them pays to decode them.
 import { actionOf } from "../agents/actions.ts";
-import type { CallId } from "../format/events.ts";
+import type { CallId, CiJob } from "../format/events.ts";
 import { digestIn } from "../format/hashes.ts";
 import type { Json } from "../lib/json/json.ts";
 import type { ProofEvent } from "../verify/event.ts";
 import type { Call } from "./calls.ts";
+import { clip } from "./text.ts";
 
 /** The working files at one event. */
 export interface GitSnapshot {
@@ -26,6 +27,7 @@ const MEMBERS = {
     input: content.get("input"),
     cwd: content.get("cwd").string(),
     git: snapshotOf(content.get("git")),
+    ci: ciJobOf(content.get("ci")),
   }),
   run_ended: (clear, content) => ({
     status: clear.get("status").string(),
@@ -186,4 +188,12 @@ export const entryDigestOf = ({ json }: ProofEvent): string | null => digestIn(j
 /** An event that has not been checked: good for searching, but not for showing. */
 export function eventIn(json: Json, seq: number): ProofEvent {
   return { seq, type: nameIn(json, "type"), timestamp: "", json, content: json.get("content"), withheld: false };
+}
+
+function ciJobOf(ci: Json): CiJob | undefined {
+  const [service, workflow, job, actor, url] = ["service", "workflow", "job", "actor", "url"].map((name) => {
+    const text = ci.get(name).string();
+    return text && clip(text, 500);
+  });
+  return service ? { service, workflow, job, actor, url } : undefined;
 }

@@ -1,6 +1,6 @@
 // What a run did, worked out from its verified events and never read from a stored figure.
 
-import { countUnread, noneUnread, type Usage } from "../format/events.ts";
+import { type CiJob, countUnread, noneUnread, type Usage } from "../format/events.ts";
 import type { IntactProof } from "../verify/result.ts";
 import { type Call, isModels, remember } from "./calls.ts";
 import { type ChangedFile, ChangedFiles, type FileTouch, touchesOf } from "./changed-files.ts";
@@ -60,6 +60,8 @@ export interface Summary {
   kernel?: KernelSummary;
   /** Absent for a log that dates nothing. */
   durationMs?: number;
+  /** Only the signer's word. */
+  ci?: CiJob;
   models: string[];
   tokens: Required<Usage>;
   counts: ReturnType<typeof noCounts>;
@@ -87,6 +89,7 @@ export class Summarizer {
   readonly #recorderTimes = { first: "", last: "" };
   readonly #kernel = { programs: 0, gaps: new Set<string>(), mismatches: 0, findings: [] as SummaryRow[] };
   #fromLog = false;
+  #ci: CiJob | undefined;
 
   /** A brief summary has no lists, and costs less. */
   constructor({ brief = false } = {}) {
@@ -103,7 +106,7 @@ export class Summarizer {
     else if (event.type === "unreadable") countUnread(this.#counts, event.cause);
     else if (event.type === "log_changed") this.#counts.logChanges++;
     else if (event.type === "delegation") this.#counts.delegations++;
-    else if (event.type === "run_started") this.#files.before = event.git;
+    else if (event.type === "run_started") [this.#files.before, this.#ci] = [event.git, event.ci];
     else if (event.type === "kernel_saw") this.#kernel.programs += programsRun(observedIn(event.lists));
     else if (event.type === "kernel_gap") this.#kernel.gaps.add(describeGap(event.cause));
     else if (event.type === "kernel_mismatch") {
@@ -136,6 +139,7 @@ export class Summarizer {
     return {
       kernel: context.kernel && { ...this.#kernel, gaps, whole: context.kernel === "whole" },
       durationMs: duration >= 0 ? duration : undefined,
+      ci: this.#ci,
       models: [...this.#models],
       tokens: { ...this.#tokens },
       counts: { ...this.#counts, filesChanged: files.length },

@@ -83,3 +83,10 @@ export function describeCost({ durationMs, tokens, models }: Summary): string {
     some(models.length - 3, "more model"),
   );
 }
+
+export function describeCiJob({ ci }: Summary): string {
+  if (!ci) return "";
+  const { service, workflow, job, actor, url } = ci;
+  const parts = [service, workflow && `workflow ${workflow}`, job && `job ${job}`, actor && `started by ${actor}`, url];
+  return `on the signer's word: ${parts.filter(Boolean).join(", ")}`;
+}

@@ -16,6 +16,7 @@ import { type RunSigner, signerFor } from "../store/signer.ts";
 import { type Destination, destinationOf } from "../store/store.ts";
 import { CallSeqs, type Paired } from "./call-seqs.ts";
 import { EventChain } from "./chain.ts";
+import { ciJob } from "./ci-job.ts";
 import { NOT_RECORDED } from "./drafts.ts";
 import type { RunInfo } from "./journal.ts";
 import { CallSources } from "./masking/call-sources.ts";
@@ -56,6 +57,8 @@ export interface RunSetup extends Omit<RunDescription, "agentId"> {
   receiptKey?: string;
   /** Other secrets that the source holds, such as the headers that it sends. */
   secrets?: string[];
+  /** The events may have happened before the recorder began, and so in another job of CI, or in none. */
+  backlog?: boolean;
   /** Only to keep the id of a run that has one already, as receipts do. */
   runId?: string;
   /** Another recorder will chain these events anew, so a ledger is not told this chain's heads. */
@@ -174,6 +177,7 @@ export abstract class Recorder {
         if (this.count > 0) throw new RunProofError("a run starts only once");
         this.run.header.started_at = at;
         this.describe({});
+        if (!this.parts.setup.backlog) event = { ...event, ci: ciJob() } as typeof event;
       } else if (this.count === 0) {
         this.record({ type: "run_started" }, at);
       }

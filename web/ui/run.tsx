@@ -2,7 +2,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
 import type { KernelSummary, Summary, SummaryRow } from "../../src/model/summary.ts";
-import { CHANGE_WORDS, describeDuration, describeGaps } from "../../src/model/wording.ts";
+import { CHANGE_WORDS, describeCiJob, describeDuration, describeGaps } from "../../src/model/wording.ts";
 import type { ProofResult } from "../../src/verify/result.ts";
 import type { ProofHandle } from "../client.ts";
 import { Chart, Path } from "./chart.tsx";
@@ -47,6 +47,11 @@ export function RunPanel({ client, name, result, alone }: RunPanelProps): VNode 
           {!result.valid && <span class="badge warn">As this unproven file tells it</span>}
         </div>
         <p class="about quiet">{about.map((part) => part && <Text key={part} of={part} />)}</p>
+        {summary.ci && (
+          <p class="quiet">
+            CI, <Text of={describeCiJob(summary)} />
+          </p>
+        )}
         <Figures {...summary} />
         {summary.kernel && <KernelNotices {...summary.kernel} />}
         {gaps && <p class="notice warn">Gaps in the record: {gaps}.</p>}

@@ -61,7 +61,7 @@ export class Stretch {
       const sealed = state.begun && (await SealedEvents.of(state.begun, options.onWarning));
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
-      const setup = { ...IMPORTED, context };
+      const setup = { ...IMPORTED, context, backlog: !options.live || options.backlog };
       recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, setup);
       const recalled = await recorder.recall(state.secrets);
       const stretch = new Stretch(source, { ...options, recalled }, held, state, recorder, sealed);

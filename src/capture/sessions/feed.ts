@@ -11,7 +11,7 @@ import type { ReadingOptions, SessionReader, SessionSource } from "./source.ts";
 export const END_OF_LOG = "end of log";
 
 /** The folder in which an importer runs says nothing of the session, so it is not the default project. */
-export const IMPORTED: RunSetup = { project: "unknown", context: { capture: "logged" } };
+export const IMPORTED: RunSetup = { project: "unknown", backlog: true, context: { capture: "logged" } };
 
 export interface SessionOptions extends Omit<ReadingOptions, "onChange"> {
   /** These outrank what the log says. */

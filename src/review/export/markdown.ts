@@ -4,7 +4,14 @@ import { inspect } from "../../lib/json/canonical.ts";
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { Summarizer, type Summary, type SummaryRow } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
-import { CHANGE_WORDS, describeCost, describeGaps, describeKernel, describeWork } from "../../model/wording.ts";
+import {
+  CHANGE_WORDS,
+  describeCiJob,
+  describeCost,
+  describeGaps,
+  describeKernel,
+  describeWork,
+} from "../../model/wording.ts";
 import type { Accepted } from "../../verify/accepted.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 
@@ -51,6 +58,7 @@ function markdownOf(result: Accepted, summary: Summary, prompt: string): string 
     // Commands and changed files are read from content, so with any withheld there may be more.
     [result.proof.withheld.events > 0 ? "Did, as far as shown" : "Did", describeWork(summary)],
     ["Took", describeCost(summary)],
+    ["CI", describeCiJob(summary)],
     ["Gaps", describeGaps(summary)],
     ["Traced", describeKernel(summary)],
   ];
