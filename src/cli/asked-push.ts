@@ -32,8 +32,6 @@ export function define(command: Command): void {
 
 async function pushFor({ runId, account, enter, request }: PushJob): Promise<number> {
   const order = parseOrder(request);
-  // The push then waits for the recorder to have the call that it is part of.
-  process.env.RUNPROOF_JOB = runId;
   const enterAt = (folder: string): string[] => enter.map((word) => word.split(SOME_FOLDER).join(folder));
   confineGit({ ...account, shield: { enter: enterAt, holds: () => false } });
   return carryOut(await Clone.open(order.folder), order, VOICE, { askedBy: runId });

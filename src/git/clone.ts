@@ -83,10 +83,15 @@ export class Clone {
     // In a session of its own, ssh finds no terminal to ask at, and can be ended together with git.
     const apart = { ...ownAccount(), detached: process.platform !== "win32" };
     const child = startGit(args, cwd, apart, settings, { ...all, ...NO_QUESTIONS });
+    const end = (): void => {
+      if (child.pid && child.exitCode === null && !child.signalCode)
+        process.kill(apart.detached ? -child.pid : child.pid);
+    };
+    process.once("exit", end);
     return new Promise((succeed, fail) => {
       const timer = setTimeout(() => {
         fail(new NoAnswerError(`no answer in ${Math.round(limitMs / 100) / 10} s`));
-        if (child.exitCode === null) process.kill(apart.detached ? -child.pid! : child.pid!);
+        end();
         // A program that git started may hold these open.
         for (const stream of [child.stdout, child.stderr]) stream.destroy();
       }, limitMs);
@@ -94,7 +99,10 @@ export class Clone {
         .then(succeed, (error) =>
           fail(/askpass|prompts disabled/.test(error.message) ? new RunProofError(ASKED) : error),
         )
-        .finally(() => clearTimeout(timer));
+        .finally(() => {
+          clearTimeout(timer);
+          process.off("exit", end);
+        });
     });
   }
 

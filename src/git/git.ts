@@ -1,9 +1,10 @@
 // Running git. The tree that a proof signs is built in a scratch index and object folder, so the repository gains nothing.
+import { execFile } from "node:child_process";
 import { chownSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { type Account, ownAccount, withRightsOf } from "../store/account.ts";
-import { outputOf, startGit, textOf } from "./process.ts";
+import { type Account, launch, ownAccount, withRightsOf } from "../store/account.ts";
+import { confined, outputOf, startGit, textOf } from "./process.ts";
 
 /** The proofs at the top of a repository are in no signed tree. */
 export const isLeftOut = (path: string): boolean => /^\.runproof\/[^/]*\.runproof\.json$/.test(path);
@@ -70,8 +71,14 @@ export async function inRepository<T>(
     const places = { GIT_INDEX_FILE: join(folder, "index"), GIT_OBJECT_DIRECTORY: folder };
     return await work({ real, scratch: gitIn(root, account, NOT_SPARSE, places), folder, root, account });
   } finally {
-    withRightsOf(account, () => rmSync(folder, { recursive: true, force: true }));
+    await remove(folder, confined(account));
   }
+}
+
+/** The agent could turn a part of the folder into a link while it is being emptied, so that takes the agent's rights. */
+async function remove(folder: string, account: Account): Promise<void> {
+  if (!account.shield) withRightsOf(account, () => rmSync(folder, { recursive: true, force: true }));
+  else await new Promise((ended) => execFile(...launch(account, ["rm", "-rf", "--", folder], { cwd: "/" }), ended));
 }
 
 export const gitIn =

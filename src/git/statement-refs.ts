@@ -2,6 +2,7 @@
 // files are that key's statements. A clone fetches them into a namespace for each remote, with no lasting refspec.
 import { createHash } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { reasonOf } from "../lib/errors.ts";
 import { temporaryBeside } from "../lib/files/write.ts";
@@ -32,9 +33,10 @@ const QUIETLY = ["--quiet", "--no-recurse-submodules"];
  * Git leaves out only the files that a new commit's parent has, and these commits have none. So each side is told by a
  * passing file what to compare with, or every push and fetch would carry all of a key's statements again.
  */
-async function withFile(clone: Clone, lines: string[], work: (path: string) => Promise<unknown>): Promise<void> {
-  const path = temporaryBeside(join(clone.folder, "runproof"));
-  writeFileSync(path, `${lines.join("\n")}\n`);
+async function withFile(lines: string[], work: (path: string) => Promise<unknown>): Promise<void> {
+  // Not in the clone, whose folders an agent can point anywhere.
+  const path = temporaryBeside(join(tmpdir(), "runproof"));
+  writeFileSync(path, `${lines.join("\n")}\n`, { flag: "wx", mode: 0o600 });
   await work(path).finally(() => rmSync(path, { force: true }));
 }
 
@@ -56,7 +58,7 @@ export async function fetchStatements(
   const known = listed.match(/(?<=^commit )\w+(?= $)/gm);
   if (!known || clone.isShallow) return fetch();
   // A server compares with the files of all that a shallow client has. These commits have no history to be cut off.
-  await withFile(clone, known, (path) => fetch({ GIT_SHALLOW_FILE: path })).catch((error) =>
+  await withFile(known, (path) => fetch({ GIT_SHALLOW_FILE: path })).catch((error) =>
     /shallow/.test(reasonOf(error)) ? fetch() : Promise.reject(error),
   );
 }
@@ -123,7 +125,7 @@ export async function publishStatements(
     try {
       // A graft gives the commit a parent here only. The remote gets it as it is.
       const grafts = parent && parent !== commit ? [`${commit} ${parent}`] : [];
-      await withFile(clone, grafts, (path) => clone.talk(args, { settings, variables: { GIT_GRAFT_FILE: path } }));
+      await withFile(grafts, (path) => clone.talk(args, { settings, variables: { GIT_GRAFT_FILE: path } }));
       // The next fetch mends this copy, if another process is moving it now.
       await clone.git(["update-ref", ours, commit]).catch(() => {});
       return;

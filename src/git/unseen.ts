@@ -1,6 +1,6 @@
 // Files that a check can read, but whose bytes are not in the tree.
 import { execFile } from "node:child_process";
-import { lstatSync, realpathSync, utimesSync, writeFileSync } from "node:fs";
+import { lstatSync, lutimesSync, realpathSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { UnseenFiles } from "../format/events.ts";
 import { RunProofError } from "../lib/errors.ts";
@@ -77,7 +77,7 @@ async function writtenSince(since: number, paths: string[], { root, folder, acco
   withRightsOf(account, () => {
     // It is made anew, since the agent may have put a link there.
     writeFileSync(mark, "", { flag: "wx" });
-    utimesSync(mark, since / 1000, since / 1000);
+    lutimesSync(mark, since / 1000, since / 1000);
   });
   const tests = ["-type", "d", "-name", CACHES, "-prune", "-o", "!", "-type", "d", "-cnewer", mark, "-print0"];
   const options = { env: { ...account.env, LC_ALL: "C" }, cwd: root, maxBuffer: Infinity };

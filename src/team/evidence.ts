@@ -7,6 +7,7 @@ import { type RecordedEvidence, together } from "../review/attribution/recorded-
 import { Published } from "../review/statements/published.ts";
 import { statedEvidence } from "../review/statements/stated-evidence.ts";
 import type { Warn } from "../seal/seal.ts";
+import { isStandIn } from "../store/inside.ts";
 import { loadTrust } from "../store/verify.ts";
 import { refreshStatements } from "./fresh-statements.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
@@ -58,6 +59,9 @@ async function gapsIn({ unread, faults }: LocalRuns, published: Published): Prom
   const rejected = await published.rejected();
   const broken = [...published.junk, ...rejected.flatMap(({ intact, name }) => (intact ? [] : name))];
   const gaps = [
+    isStandIn()
+      ? "inside a shielded run this machine's runs are out of reach, so this goes by published statements alone"
+      : undefined,
     unread[0] &&
       `${counted(unread.length, "log")} could not be read, such as ${unread[0].log} (${unread[0].reason}). \`runproof status\` lists them`,
     faults[0] &&

@@ -52,7 +52,9 @@ export async function outdatedSessions(
     const found = await Promise.all(commitsOf(stated, own).map((id) => clone.find(id)));
     outdated.push({ session, gained, commits: found.filter((id) => id !== undefined) });
   }
-  if ([...unchanged].some((basis) => !known.has(basis))) writeCache(cache, Buffer.from([...unchanged].join("\n")));
+  // An agent can make git show other files under these names.
+  const isNews = !local.askedBy && [...unchanged].some((basis) => !known.has(basis));
+  if (isNews) writeCache(cache, Buffer.from([...unchanged].join("\n")));
   return outdated;
 }
 

@@ -6,10 +6,12 @@ import type { RunHead } from "../review/attribution/recorded-run.ts";
 import type { Policy } from "../review/gate/policy.ts";
 import { judgeSession, type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
 import { proofsElsewhere } from "../store/elsewhere.ts";
+import { isStandIn } from "../store/inside.ts";
 import { proofsIn, storeAt } from "../store/store.ts";
 import { loadTrust } from "../store/verify.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { identify } from "../verify/verify.ts";
+import { missingAsker, NOT_SHOWN } from "./asker.ts";
 import type { UnreadLog } from "./catalog.ts";
 import { Worktrees } from "./places.ts";
 import { readSnapshot, verifyIntact } from "./proof-runs.ts";
@@ -17,6 +19,8 @@ import { RunIndex } from "./run-index.ts";
 import { type Sealing, sealSessions } from "./sealing.ts";
 
 export interface LocalRuns extends Pick<Sealing, "sessions" | "unread"> {
+  /** The run from inside whose shield they are used. */
+  askedBy?: string;
   /** Calls that do not spell their changes are read only from runs that ended after `since`. */
   evidence(since?: number): RecordedEvidence;
   /** Stored proofs that fail verification. */
@@ -25,12 +29,48 @@ export interface LocalRuns extends Pick<Sealing, "sessions" | "unread"> {
   judge(runs: RunHead[], policy: Policy, trust: readonly TrustEntry[]): Promise<SessionFinding[]>;
 }
 
-export async function openLocalRuns(clone: Clone, warn: (message: string) => void): Promise<LocalRuns> {
+/** Inside a shield the proofs are hidden, and logs would be sealed again under a key that nobody trusts. */
+const OUT_OF_REACH: LocalRuns = {
+  sessions: new Map(),
+  unread: [],
+  faults: [],
+  evidence: () => new RecordedEvidence([], { concerns: () => false, locate: () => [] }),
+  judge: async () => [],
+};
+
+export async function openLocalRuns(
+  clone: Clone,
+  warn: (message: string) => void,
+  askedBy?: string,
+): Promise<LocalRuns> {
+  if (isStandIn()) return OUT_OF_REACH;
+  return askedBy === undefined
+    ? bringUpToDate(clone, warn)
+    : asTold(await bringUpToDate(clone, () => {}, askedBy), askedBy);
+}
+
+/** What an agent may be told of them: nothing that could quote a session other than its own. */
+function asTold(local: LocalRuns, askedBy: string): LocalRuns {
+  return {
+    ...local,
+    askedBy,
+    unread: local.unread.map((log) => ({ ...log, reason: NOT_SHOWN })),
+    faults: local.faults.map((fault) => ({ ...fault, reason: NOT_SHOWN })),
+    async judge(runs, policy, trust) {
+      const findings = await local.judge(runs, policy, trust);
+      const isOwn = runs.some(({ runId }) => runId === askedBy);
+      return isOwn ? findings : findings.map((finding) => ({ ...finding, message: NOT_SHOWN }));
+    },
+  };
+}
+
+async function bringUpToDate(clone: Clone, warn: (message: string) => void, askedBy?: string): Promise<LocalRuns> {
   const worktrees = await Worktrees.of(clone);
-  const sealing = await sealSessions(worktrees, warn);
+  const sealing = await sealSessions(worktrees, warn, askedBy);
   const files = new Set([...(await proofsIn(storeAt())), ...proofsElsewhere(), ...sealing.proofs.keys()]);
   const index = await RunIndex.open(files, believerOf(await loadTrust()));
   const snapshots = await Promise.all(sealing.snapshots.map(readSnapshot));
+  if (askedBy) snapshots.push(...(await missingAsker(askedBy, sealing, snapshots)));
   // A recorder may have sealed its run since the snapshot.
   const live = shelfOf(snapshots.filter(({ head }) => !index.heads.some(({ runId }) => runId === head.runId)));
   const places: Places = {
@@ -51,7 +91,8 @@ export async function openLocalRuns(clone: Clone, warn: (message: string) => voi
       const work = () => judgeSession(files, policy, (file, listen) => verifyIntact(file, listen, trust), place);
       // A proof can gain an anchor and keep its hash.
       if (policy.ledger || policy.timestamp || runs.some((run) => live.heads.includes(run))) return work();
-      const layout = (policy.changes || policy.reads) && [worktrees.tops.toSorted(), place(session.cwd)];
+      // An agent can move links about while it asks, so no later push goes by where paths led then.
+      const layout = (policy.changes || policy.reads) && [worktrees.tops.toSorted(), place(session.cwd), askedBy];
       const key = sha256(JSON.stringify([rules, layout, runs.map(({ proofHash }) => proofHash)]));
       return index.remembered(key, files.at(-1)!, work);
     },

@@ -3,12 +3,12 @@ import { appendFileSync, existsSync, readFileSync, realpathSync } from "node:fs"
 import { join, resolve } from "node:path";
 import { basename, dirname } from "node:path/posix";
 import { sha256 } from "#platform";
-import { ifThere } from "../capture/process/processes.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Location, Places } from "../review/attribution/recorded-evidence.ts";
 import type { RunHead } from "../review/attribution/recorded-run.ts";
 import { rootOf, UNNAMED_ROOT } from "../review/gate/folders.ts";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
+import { foreignText } from "./foreign-files.ts";
 
 const isIn = (path: string, folder: string): boolean =>
   folder === "/" || (path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/"));
@@ -147,13 +147,11 @@ async function topsOfClones(clone: Clone, repository: string, tops: string[]): P
       const [top = "", itsRepository = "", itsUrl = ""] = entry.split("\n");
       if (itsRepository === repository) return [];
       const link = join(top, ".git");
-      const isLinked = link === itsRepository || textIn(link).includes(itsRepository);
-      return !existsSync(top) || (isLinked && textIn(join(itsRepository, "config")).includes(itsUrl)) ? top : [];
+      const isLinked = link === itsRepository || foreignText(link).includes(itsRepository);
+      return !existsSync(top) || (isLinked && foreignText(join(itsRepository, "config")).includes(itsUrl)) ? top : [];
     });
   });
 }
-
-const textIn = (file: string): string => ifThere(() => readFileSync(file, "utf8")) ?? "";
 
 /** The same by ssh and by https. */
 function addressOf(url: string, top: string): string {

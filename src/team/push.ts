@@ -71,7 +71,7 @@ export async function push(clone: Clone, request: PushRequest): Promise<Pushed> 
   const signer = await signingKey();
   const [remote, local] = await Promise.all([
     openRemote(clone, request.to, { base: request.base, tip: tips[0] ?? tagged[0] }),
-    openLocalRuns(clone, warn),
+    openLocalRuns(clone, warn, request.askedBy),
   ]);
   const { base, published, policy, unsent } = remote;
   const revisions = request.revisions ?? [...tips, ...new Set(tagged), ...(base ? [`^${base}`] : [])];
@@ -146,7 +146,7 @@ async function uncommittedFiles(clone: Clone): Promise<string[]> {
 export async function pushNothing(clone: Clone, request: PushRequest): Promise<Mended & Sending> {
   const [remote, local, signer] = await Promise.all([
     openRemote(clone, request.to, { offline: true }),
-    openLocalRuns(clone, request.warn),
+    openLocalRuns(clone, request.warn, request.askedBy),
     signingKey(),
   ]);
   const mended = await mend(clone, remote, local, signer, request, { files: new Map(), seen: [] });

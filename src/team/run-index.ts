@@ -107,7 +107,10 @@ export class RunIndex implements RunShelf {
     } catch (error) {
       if (!(error instanceof DamagedCache)) throw error;
       const program = fileURLToPath(new URL("./index-worker.js", import.meta.url));
-      execFileSync(process.execPath, [program], { input: JSON.stringify([...this.#byFile.keys()]) });
+      // An agent can open its debugger with a signal, and must not learn the address.
+      execFileSync(process.execPath, ["--inspect-publish-uid=stderr", program], {
+        input: JSON.stringify([...this.#byFile.keys()]),
+      });
       this.#table = new CacheTable();
       return query();
     }

@@ -43,9 +43,14 @@ export interface Sealing {
   otherFolders: Set<string>;
 }
 
-export async function sealSessions(worktrees: Worktrees, warn: (message: string) => void): Promise<Sealing> {
+/** The sessions of the run `askedBy` count wherever they began. */
+export async function sealSessions(
+  worktrees: Worktrees,
+  warn: (message: string) => void,
+  askedBy?: string,
+): Promise<Sealing> {
   await recoverJournals(warn);
-  return new Sealer(worktrees, warn).run();
+  return new Sealer(worktrees, warn, askedBy).run();
 }
 
 const latestFirst = (a: ListedSession, b: ListedSession): number => b.known.writtenAt - a.known.writtenAt;
@@ -53,15 +58,17 @@ const latestFirst = (a: ListedSession, b: ListedSession): number => b.known.writ
 class Sealer {
   readonly #worktrees: Worktrees;
   readonly #warn: (message: string) => void;
+  readonly #askedBy: string | undefined;
   readonly #catalog: Catalog;
   readonly #store = storeAt();
   /** By their names, the sessions that failed to be sealed this time, and those whose proof ends in an open call. */
   readonly #faults = new Map<string, string>();
   readonly #inCall = new Set<string>();
 
-  constructor(worktrees: Worktrees, warn: (message: string) => void) {
+  constructor(worktrees: Worktrees, warn: (message: string) => void, askedBy?: string) {
     this.#worktrees = worktrees;
     this.#warn = warn;
+    this.#askedBy = askedBy;
     this.#catalog = new Catalog(worktrees.repository);
   }
 
@@ -99,7 +106,8 @@ class Sealer {
     return sealing;
   }
 
-  #isHere = ({ cwd }: { cwd?: string }): boolean => cwd !== undefined && this.#worktrees.concerns(rootOf(cwd));
+  #isHere = ({ cwd, runId }: { cwd?: string; runId?: string }): boolean =>
+    (runId !== undefined && runId === this.#askedBy) || (cwd !== undefined && this.#worktrees.concerns(rootOf(cwd)));
 
   /** Under `run`, a log that its recorder has yet to find would be sealed here, and again there. */
   async #awaitOwnRecorder(): Promise<void> {
@@ -107,7 +115,7 @@ class Sealer {
       const notes = liveNotes().filter(this.#isHere);
       return notes.length === 0 || notes.some(({ sessions }) => sessions.some(({ busy }) => busy));
     };
-    if (process.env.RUNPROOF_JOB) await until(hasOurCall, OWN_CALL_MS);
+    if (process.env.RUNPROOF_JOB || this.#askedBy) await until(hasOurCall, OWN_CALL_MS);
   }
 
   async #select(all: ListedSession[]): Promise<ListedSession[]> {

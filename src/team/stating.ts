@@ -14,6 +14,7 @@ import { type SessionJudge, signed, stateSessions } from "../review/statements/c
 import { learnerOf } from "../review/statements/secret-lines.ts";
 import { stateCommit } from "../review/statements/stated-commit.ts";
 import { Masker } from "../seal/masking/masker.ts";
+import { askersOf, withAskers } from "./asker.ts";
 import type { UnreadLog } from "./catalog.ts";
 import type { LocalRuns } from "./local-runs.ts";
 import { verifyIntact } from "./proof-runs.ts";
@@ -86,9 +87,11 @@ export async function state(
     if (unmasked) await verifyIntact(file, learnerOf(masker));
   const commits: StatedCommit[] = [];
   for await (const credited of attribute(clone, due, evidence)) {
-    const commit = await stateCommit(clone, credited, masker, !notThere.has(credited.commit.id));
+    const byLines = await stateCommit(clone, credited, masker, !notThere.has(credited.commit.id));
+    const commit = withAskers(byLines, await said.askersOf(byLines.id), evidence.sessions);
     if (!isOwn(credited.commit) && !(await hasFindings({ ...commit, possible: [] }))) continue;
-    if (credited.files.length > 0 && !(await said.isCurrent(commit.id, commit))) commits.push(commit);
+    if (credited.files.length > 0 && !(await said.isCurrent(commit.id, commit)))
+      commits.push(withAskers(commit, local.askedBy ? [local.askedBy] : [], evidence.sessions));
   }
 
   let checked = await said.newChecks(await Promise.all(work.tips.map((tip) => signedTreeOf(clone, tip))));
@@ -159,6 +162,12 @@ class OwnStatements {
     const here = { ...commit, agent: commit.agent.filter(isHere), possible: commit.possible.filter(isHere) };
     const sessions = await stateSessions([here], this.#evidence, this.#judge);
     return sessions.every((session) => statement.sessions.some((one) => isSame(one, session)));
+  }
+
+  /** They stay named in each later statement, which can then tell the gate what they went on to do. */
+  async askersOf(id: string): Promise<string[]> {
+    const own = await this.#remote.published.signedBy(this.#key, "commit", id);
+    return own.flatMap(({ commits }) => commits.filter((one) => one.id === id)).flatMap(askersOf);
   }
 
   /** The runs here that checked one of these trees. */

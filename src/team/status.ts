@@ -5,6 +5,7 @@ import { fingerprintOf } from "../format/keys.ts";
 import type { Clone } from "../git/clone.ts";
 import { commitsIn } from "../git/history.ts";
 import type { StatementsResult } from "../review/gate/statements.ts";
+import { isStandIn } from "../store/inside.ts";
 import { signingKey } from "../store/own-key.ts";
 import { Awaited, type Stranded } from "./awaited.ts";
 import { hookFault } from "./hook/hook.ts";
@@ -25,8 +26,11 @@ export interface Status extends Pick<LocalRuns, "unread"> {
   sessions: Record<string, number>;
   unreadAgents: ReturnType<typeof unreadAgents>;
   failedProofs: LocalRuns["faults"];
-  fingerprint: string;
-  standing: Standing;
+  /** Inside a shielded run the key, the proofs, the watcher and what is unsent are out of reach. */
+  inside: boolean;
+  fingerprint?: string;
+  /** Inside a shielded run, only whether there are `no keys` is known. */
+  standing?: Standing;
   remote?: Remote;
   /** The commits of this branch that the default branch lacks, and that no trusted statement or waiver covers. */
   unstated: UnstatedCommit[];
@@ -42,12 +46,13 @@ export async function statusOf(
   to: PushTarget | undefined,
   { offline, warn }: { offline?: boolean; warn(message: string): void },
 ): Promise<Status> {
-  const [tip, { publicKey }] = [await clone.find("HEAD"), await signingKey()];
+  const inside = isStandIn();
+  const [tip, publicKey] = [await clone.find("HEAD"), inside ? undefined : (await signingKey()).publicKey];
   const [remote, local] = await Promise.all([
     to && openRemote(clone, to, { tip, offline }),
     openLocalRuns(clone, warn),
   ]);
-  const standing = remote ? standingOf(publicKey, remote) : "no keys";
+  const standing = !remote?.teamTrust ? "no keys" : publicKey === undefined ? undefined : standingOf(publicKey, remote);
   const base = standing === "no keys" ? undefined : remote?.base;
   const gate = base && tip ? await gateBranch(clone, { base, tip }, remote!.published, remote!.policy) : undefined;
   return {
@@ -57,11 +62,11 @@ export async function statusOf(
     unread: local.unread,
     unreadAgents: unreadAgents(clone.top),
     failedProofs: local.faults,
-    fingerprint: fingerprintOf(publicKey),
-    ...{ standing, remote, gate },
+    fingerprint: publicKey && fingerprintOf(publicKey),
+    ...{ inside, standing, remote, gate },
     unstated: gate ? await unstatedIn(clone, gate, [tip!, `^${base}`], remote!) : [],
-    outdated: remote ? await outdatedSessions(clone, remote, local, publicKey) : [],
-    stranded: remote && !offline ? await new Awaited(clone, remote, publicKey).stranded() : [],
+    outdated: remote && publicKey ? await outdatedSessions(clone, remote, local, publicKey) : [],
+    stranded: remote && publicKey && !offline ? await new Awaited(clone, remote, publicKey).stranded() : [],
     unsent: await unsentIn(clone, to),
   };
 }

@@ -9,11 +9,11 @@ import { LogFiles } from "../capture/sessions/log-files.ts";
 import { projectInPath, subAgentLogs } from "../capture/sessions/places.ts";
 import type { SessionSource } from "../capture/sessions/source.ts";
 import { bytesOf } from "../git/process.ts";
-import { readChunks, readOpenFile } from "../lib/files/read.ts";
 import { unpacked } from "../lib/files/zstd.ts";
 import { canonicalText } from "../lib/json/canonical.ts";
 import { resolveFrom, rootOf } from "../review/gate/folders.ts";
 import type { KnownSession } from "./catalog.ts";
+import { readForeign } from "./foreign-files.ts";
 import type { Worktrees } from "./places.ts";
 
 /** A path may begin this many bytes before the repository's name. */
@@ -72,10 +72,7 @@ export class Ties {
       let bytes = isPacked(file) ? 0 : Math.max(0, (earlier[at] ?? 0) - PATH_BYTES);
       const start = bytes;
       let text = Buffer.alloc(0);
-      for await (const chunk of unpacked(
-        readChunks(file, (fd) => readOpenFile(fd, start)),
-        file,
-      )) {
+      for await (const chunk of unpacked(readForeign(file, start), file)) {
         text = Buffer.concat([text.subarray(-PATH_BYTES), chunk]);
         isMentioned ||= this.#isNamedIn(text, known.cwd);
         bytes += chunk.length;
@@ -141,7 +138,7 @@ export class Ties {
 /** For a file whose format is not known: whether the path of one of these folders is in its bytes. */
 export async function holdsAny(file: string, folders: string[]): Promise<boolean> {
   let text = "";
-  for await (const chunk of readChunks(file)) {
+  for await (const chunk of readForeign(file)) {
     text = text.slice(-PATH_BYTES) + Buffer.from(chunk).toString("latin1");
     for (const folder of folders.map(bytesOf)) {
       // In a database, the next column follows at once, and it is often a date.

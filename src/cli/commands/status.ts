@@ -26,7 +26,12 @@ async function show({ remote: named, offline, json }: StatusFlags): Promise<void
   const clone = await Clone.open();
   const to = named || (await clone.remotes()).length > 0 ? await chosenTarget(clone, named) : undefined;
   const status = await statusOf(clone, to, { offline, warn });
-  const lines = [...ofMachine(status), ...ofRemote(status), ...ofEarlierPushes(status)];
+  const lines = [
+    ofHook(status),
+    ...(status.inside ? [INSIDE] : ofMachine(status)),
+    ...ofRemote(status),
+    ...ofEarlierPushes(status),
+  ];
   const gaps = lines.filter(({ remedy }) => remedy);
   if (json) return printJson(factsOf(status, gaps));
   for (const topic of new Set(lines.map((line) => line.topic))) {
@@ -52,8 +57,19 @@ function factsOf({ hookFault, watcher, remote, unsent, gate, ...facts }: Status,
   };
 }
 
-function* ofMachine({ hookFault, watcher, remote, sessions, ...status }: Status): Iterable<StatusLine> {
-  yield { topic: "hook", message: hookFault?.[0] ?? "each push is stated", remedy: hookFault?.[1] };
+const ofHook = ({ hookFault, inside }: Status): StatusLine => ({
+  topic: "hook",
+  message: hookFault?.[0] ?? "each push is stated",
+  remedy: hookFault && hookFault[1] + (inside ? " outside the run" : ""),
+});
+
+const INSIDE: StatusLine = {
+  topic: "shield",
+  message: "this is inside a shielded run, where the key and this machine's runs are out of reach",
+  remedy: "This goes by published statements alone. For the rest, run `runproof status` outside the run",
+};
+
+function* ofMachine({ watcher, remote, sessions, ...status }: Status): Iterable<StatusLine> {
   const isNeeded = remote?.policy.grade === "receipted";
   if (watcher) yield { topic: "watcher", message: `running, as process ${watcher}` };
   else if (!isNeeded) yield { topic: "watcher", message: "not running, and not needed: logs are sealed at each push" };
@@ -85,7 +101,10 @@ function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: St
     yield { topic: "remote", message, remedy: "What follows is as last fetched; check `git fetch`" };
   }
   if (standing === "trusted") yield { topic: "key", message: `the default branch trusts ${fingerprint}` };
-  else yield { topic: "key", message: `${STANDING[standing][0]} (${fingerprint})`, remedy: STANDING[standing][1] };
+  else if (standing) {
+    const [message, remedy] = STANDING[standing];
+    yield { topic: "key", message: fingerprint ? `${message} (${fingerprint})` : message, remedy };
+  }
   for (const { to, waiting } of unsent) {
     const message = `${counted(waiting, "statement")} for ${shownAddress(to)} still unsent`;
     yield { topic: "unsent", message, remedy: `Run ${pushCommandFor(to)}` };
@@ -94,7 +113,8 @@ function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: St
   if (coming.length > 0)
     yield { topic: "commits", message: `${counted(coming.length, "commit")} of yours will be stated when pushed` };
   for (const { commit, subject, email, own } of unstated.filter((one) => !coming.includes(one))) {
-    const mend = standing === "trusted" ? `Run ${pushCommandFor(remote)}` : "A trusted teammate waives it";
+    const mend =
+      (standing ?? "trusted") === "trusted" ? `Run ${pushCommandFor(remote)}` : "A trusted teammate waives it";
     const remedy = own ? mend : `Its author, ${email}, runs \`runproof push\`, or a trusted key waives it`;
     yield { topic: "commits", message: `${short(commit)} (${subject}) has no trusted statement`, remedy };
   }
