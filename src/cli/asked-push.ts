@@ -1,7 +1,7 @@
 // A push that a recorder does for its agent. This process is outside the shield, and all of its git is inside.
 import { once } from "node:events";
 import type { Command } from "commander";
-import { type PushJob, SOME_FOLDER } from "../capture/shield/push-server.ts";
+import type { PushJob } from "../capture/shield/push-server.ts";
 import { Clone } from "../git/clone.ts";
 import { confineGit } from "../git/process.ts";
 import { parseOrder } from "../team/push-order.ts";
@@ -32,7 +32,7 @@ export function define(command: Command): void {
 
 async function pushFor({ runId, account, enter, request }: PushJob): Promise<number> {
   const order = parseOrder(request);
-  const enterAt = (folder: string): string[] => enter.map((word) => word.split(SOME_FOLDER).join(folder));
-  confineGit({ ...account, shield: { enter: enterAt, holds: () => false } });
+  // Git is always started at the root, and changes folder itself.
+  confineGit({ ...account, shield: { enter: () => enter, holds: () => false } });
   return carryOut(await Clone.open(order.folder), order, VOICE, { askedBy: runId });
 }

@@ -28,6 +28,15 @@ type Talk = { limitMs?: number; settings?: string[]; variables?: NodeJS.ProcessE
 
 export class NoAnswerError extends RunProofError {}
 
+let unattended: Set<() => void> | undefined;
+
+/** A git in a session of its own would outlast this process, with no one left to keep its time limit. */
+function endAtExit(child: ChildProcessWithoutNullStreams, end: () => void): void {
+  if (!unattended) process.once("exit", () => unattended!.forEach((endOne) => void endOne()));
+  unattended = (unattended ?? new Set<() => void>()).add(end);
+  child.once("exit", () => unattended!.delete(end));
+}
+
 export class Clone {
   /** The top of the worktree that it was opened in. A bare repository has none. */
   readonly top: string | undefined;
@@ -87,7 +96,7 @@ export class Clone {
       if (child.pid && child.exitCode === null && !child.signalCode)
         process.kill(apart.detached ? -child.pid : child.pid);
     };
-    process.once("exit", end);
+    endAtExit(child, end);
     return new Promise((succeed, fail) => {
       const timer = setTimeout(() => {
         fail(new NoAnswerError(`no answer in ${Math.round(limitMs / 100) / 10} s`));
@@ -99,10 +108,7 @@ export class Clone {
         .then(succeed, (error) =>
           fail(/askpass|prompts disabled/.test(error.message) ? new RunProofError(ASKED) : error),
         )
-        .finally(() => {
-          clearTimeout(timer);
-          process.off("exit", end);
-        });
+        .finally(() => clearTimeout(timer));
     });
   }
 

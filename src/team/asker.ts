@@ -6,6 +6,10 @@ import type { StatedCommit, StatedTouch } from "../format/statement.ts";
 import { RunProofError } from "../lib/errors.ts";
 import type { RecordedRun } from "../review/attribution/recorded-run.ts";
 import type { Sessions } from "../review/attribution/sessions.ts";
+import { isSameFinding } from "../review/gate/commit-record.ts";
+import { NESTED_WORKTREE, type Placer } from "../review/gate/folders.ts";
+import type { Policy } from "../review/gate/policy.ts";
+import type { SessionFinding } from "../review/gate/session.ts";
 import { journalPath } from "../seal/journal.ts";
 import { readSnapshot } from "./proof-runs.ts";
 import type { Sealing } from "./sealing.ts";
@@ -35,6 +39,23 @@ export async function missingAsker(
 
 const unsigned = (reason: string): RunProofError =>
   new RunProofError(`nothing is signed for this run, since ${reason}. Run \`runproof push\` outside the run`);
+
+export type Judging = (policy: Policy, place: Placer) => Promise<SessionFinding[]>;
+
+/**
+ * A made-up worktree or a link would move a denied path out of its pattern. So paths below the folder that the recorder
+ * signed are held against the `deny` lists as they were written too, unless they lie where agents make worktrees.
+ */
+export async function judgeBothWays(policy: Policy, place: Placer, judge: Judging): Promise<SessionFinding[]> {
+  const findings = await judge(policy, place);
+  const [changes, reads] = [policy.changes, policy.reads].map((lists) => lists?.deny && { deny: lists.deny });
+  if (!changes && !reads) return findings;
+  const more = await judge({ ...policy, changes, reads }, (path, top) => {
+    const below = path.slice(top.length);
+    return path.startsWith(top) && !NESTED_WORKTREE.test(below) ? below : undefined;
+  });
+  return [...findings, ...more.filter((one) => !findings.some((known) => isSameFinding(known, one)))];
+}
 
 /** An asker is named as a run that may have changed no file in particular. */
 export const askersOf = ({ possible }: StatedCommit): string[] =>

@@ -11,7 +11,7 @@ import { proofsIn, storeAt } from "../store/store.ts";
 import { loadTrust } from "../store/verify.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { identify } from "../verify/verify.ts";
-import { missingAsker, NOT_SHOWN } from "./asker.ts";
+import { type Judging, judgeBothWays, missingAsker, NOT_SHOWN } from "./asker.ts";
 import type { UnreadLog } from "./catalog.ts";
 import { Worktrees } from "./places.ts";
 import { readSnapshot, verifyIntact } from "./proof-runs.ts";
@@ -49,6 +49,8 @@ export async function openLocalRuns(
     : asTold(await bringUpToDate(clone, () => {}, askedBy), askedBy);
 }
 
+const isOf = (runId: string | undefined, runs: RunHead[]): boolean => runs.some((run) => run.runId === runId);
+
 /** What an agent may be told of them: nothing that could quote a session other than its own. */
 function asTold(local: LocalRuns, askedBy: string): LocalRuns {
   return {
@@ -58,8 +60,7 @@ function asTold(local: LocalRuns, askedBy: string): LocalRuns {
     faults: local.faults.map((fault) => ({ ...fault, reason: NOT_SHOWN })),
     async judge(runs, policy, trust) {
       const findings = await local.judge(runs, policy, trust);
-      const isOwn = runs.some(({ runId }) => runId === askedBy);
-      return isOwn ? findings : findings.map((finding) => ({ ...finding, message: NOT_SHOWN }));
+      return isOf(askedBy, runs) ? findings : findings.map((finding) => ({ ...finding, message: NOT_SHOWN }));
     },
   };
 }
@@ -88,7 +89,9 @@ async function bringUpToDate(clone: Clone, warn: (message: string) => void, aske
       const files = runs.map(({ file }) => file);
       const session = { cwd: runs[0]!.cwd, edited: runs.flatMap(({ edited }) => edited) };
       const place = (path: string): string => worktrees.place(path, session);
-      const work = () => judgeSession(files, policy, (file, listen) => verifyIntact(file, listen, trust), place);
+      const judgeBy: Judging = (some, placer) =>
+        judgeSession(files, some, (file, listen) => verifyIntact(file, listen, trust), placer);
+      const work = () => (isOf(askedBy, runs) ? judgeBothWays(policy, place, judgeBy) : judgeBy(policy, place));
       // A proof can gain an anchor and keep its hash.
       if (policy.ledger || policy.timestamp || runs.some((run) => live.heads.includes(run))) return work();
       // An agent can move links about while it asks, so no later push goes by where paths led then.

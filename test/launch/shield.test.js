@@ -116,7 +116,7 @@ describeEachUser("the shield", (user) => {
     here.sh("mkdir ../.config ../.local");
     const uid = here.sh("id -u").trim();
     const ran = here.exec(["unshare", "-Urm", "sh", "-ec", script, uid, ...here.runWords("ls ../again/runproof")]);
-    expect(ran).toMatchObject({ status: 0, stdout: "shielded.txt\ntrusted-keys\n" });
+    expect(ran).toMatchObject({ status: 0, stdout: "runproof-push.socket\nshielded.txt\ntrusted-keys\n" });
   });
 });
 

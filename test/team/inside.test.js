@@ -71,7 +71,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
       });
     const status = inside("runproof status").stdout;
     expect(status).toMatch(/shield +this is inside a shielded run.*\n.*all covered: 2 commits/);
-    expect(status).not.toMatch(/ key  |watcher|no session/);
+    expect(status).not.toMatch(/ key {2}|watcher|no session/);
     const blamed = inside("runproof blame --json a.js");
     expect(JSON.parse(blamed.stdout).map((line) => line.class)).toEqual(["agent", "agent", "agent"]);
     expect(blamed.stderr).toContain("published statements alone");
@@ -83,7 +83,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
   });
 
   test("whatever git is made to say, the statement names the run that asked, then and later", async () => {
-    const ann = withHook();
+    const ann = onBranch(`${POLICY}reads: {deny: [/vault/**]}\n`);
     const { session, inside, end } = await shieldedAgent(ann);
     session.write("a.js", lines("a"));
     const push = `runproof push --remote ${ann.sh("git remote get-url origin")}`;
@@ -96,10 +96,16 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     expect(commits[0]).toMatchObject({ added: { agent: 0 }, possible: [{ run_id, files: [] }] });
     expect(refusalsOf(ann)).toEqual([]);
 
+    // To git, the denied folder is now a worktree of its own.
+    ann.sh("git worktree add -q --detach vault");
+    session.read("vault/a.js");
+    const { findings } = JSON.parse(inside("runproof push --dry-run --json").stdout);
+    expect(findings).toMatchObject([{ rule: "reads" }]);
+
     session.bash("uname");
     expect(await end()).toBe(0);
     ann.sh(`cd ~/else/where; ${push}`);
-    expect(refusalsOf(ann)).toEqual(["commands"]);
+    expect(refusalsOf(ann)).toContain("commands");
   });
 
   test("the recorder outlasts bad requests, and keeps the hook's limit", async () => {

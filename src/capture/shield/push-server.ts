@@ -18,10 +18,7 @@ export const LONGEST_PUSH_SECONDS = 600;
 const FINISH_MS = 5000;
 const TIDY_MS = 1000;
 
-/** Stands for the folder among the words that enter the shield. No real word can hold it. */
-export const SOME_FOLDER = "\0";
-
-/** What the push's process is told. Only `request` comes from inside, and it is not yet parsed. */
+/** What the push's process is told. `enter` leads to the shield's root. Only `request` comes from inside, unparsed. */
 export type PushJob = { runId: string; account: Omit<Account, "shield">; enter: string[]; request: string };
 
 export class PushServer {
@@ -37,7 +34,7 @@ export class PushServer {
   /** If it cannot listen, a push inside says that the recorder is out of reach. */
   constructor(runId: string, standIn: string, { shield, ...account }: Account) {
     this.#standIn = standIn;
-    this.#job = { runId, account, enter: shield!.enter(SOME_FOLDER) };
+    this.#job = { runId, account, enter: shield!.enter("/") };
     this.#server.maxConnections = MOST_WAITING;
     this.#server.on("error", () => {}).unref();
     // Beside a program that has bundled the library, the agent could make a file of that name.

@@ -7,8 +7,9 @@ export const UNNAMED_ROOT = "/(the run's folder)";
 
 /**
  * An absolute path as it is from the top of its worktree, or unchanged if it lies in none. Undefined leaves it unjudged.
+ * `signedTop` is the top of the repository as the recorder saw it, or else the run's folder, with a last slash.
  */
-export type Placer = (path: string) => string | undefined;
+export type Placer = (path: string, signedTop: string) => string | undefined;
 
 /** Where agents make worktrees inside a project. A proof alone does not show that a folder is one. */
 export const NESTED_WORKTREE: RegExp = /^(.*\/)?\.?worktrees\/[^/]+\/(?=.)/;

@@ -198,8 +198,8 @@ export function pathsRule(
 
   /** The path from the top of the repository, or an absolute one if it is not known to lie inside. Empty if it is not to be judged. */
   function locate(whole: string): string {
-    if (place) return whole.length > LONGEST_PATH ? whole : (place(whole) ?? "");
     const top = topOf(landmarks);
+    if (place) return whole.length > LONGEST_PATH ? whole : (place(whole, top) ?? "");
     return `${whole}/`.startsWith(top) ? whole.slice(top.length) || "." : whole;
   }
 
