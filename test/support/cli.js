@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const fixture = (...path) => join(root, "test/fixtures", ...path);
@@ -15,7 +15,8 @@ export const KEY = "test-key-never-use-for-real-0123456789";
 /** A folder that is removed when the test ends. */
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "runproof-test-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  // A process that outlives a killed recorder may still be tidying up in there.
+  onTestFinished(() => vi.waitFor(() => rmSync(folder, { recursive: true, force: true })));
   return folder;
 }
 
