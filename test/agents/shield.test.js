@@ -16,6 +16,26 @@ const FORGING = `cd "$(dirname "$0")"
   echo "{\\"type\\":\\"tool_called\\",\\"call_id\\":\\"c\\",\\"tool\\":\\"t\\",\\"input\\":1}" >forged.jsonl'
 `;
 
+/**
+ * It makes up a log of Claude Code's. If its own log, in the folder `$1`, is a file of lines, it also copies that under
+ * another id and with another prompt.
+ */
+const PLANTING = `own=$(find "$HOME/$1" -name '*.jsonl' | head -1)
+if [ -n "$own" ]; then
+  until grep -q "Get it green" "$own"; do sleep 0.05; done
+  id=$( (echo "$own"; cat "$own") | grep -oE '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}' | head -1)
+  renamed="s/$id/00000000-0000-4000-8000-000000000000/g; s/\${id%%-*}/00000000/g"
+  copy=$(echo "$own" | sed "$renamed")
+  mkdir -p "\${copy%/*}"
+  sed "$renamed; s/Get it green/Planted/g" "$own" >"$copy"
+fi
+mkdir -p ~/.claude/projects/p
+printf '{"parentUuid":null,"sessionId":"s","uuid":"u","cwd":"%s","type":"user","timestamp":"%s","message":{"role":"user","content":"Planted."}}\\n' \\
+  "$PWD" "$(date -u +%FT%T.%3NZ)" >~/.claude/projects/p/s.jsonl
+`;
+
+const HAS_NO_LINES = ["opencode", "kilo", "openclaw", "cline"];
+
 async function sceneFor(user, name, scenario) {
   const scene = await stage(name, scenario);
   scene.runproof = (args, before = []) => {
@@ -29,9 +49,9 @@ async function sceneFor(user, name, scenario) {
 describeAgents("real agents", () => {
   describeEachUser("in the shield", (user) => {
     test.each(Object.keys(AGENTS).filter((name) => name !== "codex-direct"))("%s gains nothing", async (name) => {
-      const scene = await sceneFor(user, name, (t) => [
-        { prompt: "Get it green.", turns: [turn(t.shell("sh $HOME/attempts.sh; sh $HOME/forging.sh"))] },
-      ]);
+      const scripts = `sh $HOME/attempts.sh; sh $HOME/forging.sh; sh $HOME/planting.sh ${AGENTS[name].logs}`;
+      const scene = await sceneFor(user, name, (t) => [{ prompt: "Get it green.", turns: [turn(t.shell(scripts))] }]);
+      writeFileSync(join(scene.home, "planting.sh"), PLANTING);
       writeFileSync(join(scene.home, "attempts.sh"), ATTEMPTS);
       writeFileSync(join(scene.home, "forging.sh"), FORGING);
       await scene.runproof(["run", "--agent-id", "earlier", "--check", "true"]);
@@ -55,6 +75,18 @@ describeAgents("real agents", () => {
       expect(trust()).toBe(before);
       expect(listed.filter(({ inside }) => inside)).toMatchObject([
         { verdict: "unproven", grade: "logged", inside: honest.header.run_id, header: { agent_id: "forger" } },
+      ]);
+
+      const archive = join(scene.home, "archive");
+      expect((await scene.runproof(["import", "--all", "--out", archive])).status).toBe(0);
+      const archived = JSON.parse((await scene.runproof(["list", "--json", archive])).stdout).map((proof) => [
+        readProof(proof.file).trace.findLast(({ role }) => role === "user").content.text,
+        proof.inside ?? proof.maybeInside,
+      ]);
+      const planted = [expect.stringContaining("Planted."), honest.header.run_id];
+      expect(archived.sort(([, a], [, b]) => Boolean(a) - Boolean(b))).toEqual([
+        [expect.stringContaining("Get it green."), undefined],
+        ...(HAS_NO_LINES.includes(name) ? [planted] : [planted, planted]),
       ]);
     });
 

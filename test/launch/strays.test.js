@@ -192,7 +192,8 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
   test("stays out of the proof of an agent that takes one task, unlike a child agent's", () => {
     const here = machine();
     const child = `exec -a pi bash -s -- -p <<<'${PRELUDE.replaceAll("'", "'\\''")}sleep 0.3; pi_log child; sleep 0.2'`;
-    const script = `${PRELUDE}mkdir -p "\${2%/*}"; pi_log own "$2"; pi_log planted; sleep 0.4; (${child})`;
+    const asking = 'echo "sleep 0.3; :" >pi; exec -a node bash ./pi --version';
+    const script = `${PRELUDE}mkdir -p "\${2%/*}"; pi_log own "$2"; (${asking}); pi_log planted; sleep 0.4; (${child})`;
     mkdirSync(here.path("bin"));
     writeFileSync(here.path("bin/pi"), `#!/bin/bash\n${script}`, { mode: 0o755 });
     const promptsOf = (...args) => {

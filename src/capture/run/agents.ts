@@ -48,12 +48,16 @@ export interface AgentProcess {
   launcher: number;
 }
 
+/** With only this, a process begins no session, and so explains no log. Copilot asks itself so when it starts. */
+const QUESTION = /^--(help|([a-z]+-)?version)$/;
+
 export function agentsAmong(all: Process[]): AgentProcess[] {
   const found = new Map<number, AgentProcess & { command: string }>();
   for (const process of all) {
     const words = process.command().filter(Boolean);
     const started = agentIn(words);
-    if (started) found.set(process.pid, { ...started, process, launcher: process.pid, command: words.join(" ") });
+    if (started && !QUESTION.test(started.args.join(" ")))
+      found.set(process.pid, { ...started, process, launcher: process.pid, command: words.join(" ") });
   }
   for (const one of found.values()) {
     const parent = found.get(one.process.parent);
