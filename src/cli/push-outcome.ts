@@ -38,12 +38,12 @@ function patienceWithin({ startedAt, seconds }: NonNullable<PushOrder["limit"]>)
 const capitalised = (line: string): string => line.replace(/^(?![0-9a-f]{12})\w/, (first) => first.toUpperCase());
 
 function factsOf({ remote, commits, unstated, verdicts, ...pushed }: Pushed) {
-  const { standing, sent, waiting, fault, findings, unread, failedProofs, restated } = pushed;
+  const { standing, sent, waiting, fault, findings, unread, innerRuns, failedProofs, restated } = pushed;
   return {
     remote: shownAddress(remote),
     stated: commits.map(({ id, added, removed }) => ({ commit: id, added, removed })),
     unstated: unstated.map(({ id, email }) => ({ commit: id, email })),
-    ...{ standing, sent, waiting, fault, findings, unread, failedProofs, restated },
+    ...{ standing, sent, waiting, fault, findings, unread, innerRuns, failedProofs, restated },
     gate: verdicts[0]?.result ?? null,
   };
 }

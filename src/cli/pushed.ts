@@ -66,7 +66,7 @@ export function* mendedLines({ withdrawn, restated }: Mended): Iterable<string> 
 
 /** One line if all is well, and one more for each gap. */
 export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<string> {
-  const { remote, standing, verdicts, unstated, unread, failedProofs, commits, findings } = pushed;
+  const { remote, standing, verdicts, unstated, unread, innerRuns, failedProofs, commits, findings } = pushed;
   const isHeld = pushed.waiting > 0 && !dryRun;
   const passed = verdicts.filter(({ result }) => result.passed).map(({ branch }) => branch);
   const when = isHeld ? " once that is sent" : "";
@@ -92,6 +92,8 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
     yield `${some(secret)} may hold a secret, so the statement will not outlast a rebase on the forge. If it holds none, run ${pushCommandFor(remote)} after the push`;
   if (unread.length > 0)
     yield `${counted(unread.length, "log")} could not be read, so lines from there count as unrecorded: ${some(unread.map(({ log }) => log))}. \`runproof status\` says why`;
+  if (innerRuns.length > 0)
+    yield `a shielded agent may have written the log of ${some(innerRuns)}, so lines from there count as unrecorded. See \`runproof show ${innerRuns[0]}\`. A session that you start with \`runproof run\` is never in doubt`;
   if (failedProofs.length > 0)
     yield `${counted(failedProofs.length, "stored proof")} failed verification, and went unused. See \`runproof status\``;
   if (remote.fault && !pushed.fault)

@@ -48,6 +48,8 @@ export interface Stated {
   findings: SessionFinding[];
   /** The logs that could not be read, and may have had a part in these commits. */
   unread: UnreadLog[];
+  /** The stated runs whose logs may have been written from inside a shield, and which are credited with no line. */
+  innerRuns: string[];
 }
 
 export async function state(
@@ -94,6 +96,7 @@ export async function state(
       commits.push(withAskers(commit, local.askedBy ? [local.askedBy] : [], evidence.sessions));
   }
 
+  const runs: StatedRun[] = [];
   let checked = await said.newChecks(await Promise.all(work.tips.map((tip) => signedTreeOf(clone, tip))));
   for (let from = 0; from < commits.length || checked.length > 0; from += COMMITS_IN_ONE) {
     const part = commits.slice(from, from + COMMITS_IN_ONE);
@@ -104,6 +107,7 @@ export async function state(
       sessions: await stateSessions(part, evidence, judge),
       checked,
     };
+    runs.push(...statement.sessions.flatMap((session) => session.runs));
     const subjects = [...part.map(({ id }) => id), ...(checked.length > 0 ? work.tips : [])];
     const bytes = await signed(statement, subjects, signer);
     const file = work.keep ? await remote.unsent.add(bytes) : { name: "unsent", bytes };
@@ -123,6 +127,7 @@ export async function state(
     others: all.filter((commit) => !isOwn(commit)),
     findings: [...findings.values()].flat(),
     unread,
+    innerRuns: [...new Set(runs.flatMap(({ run_id, inner }) => (inner ? run_id : [])))],
   };
 }
 
