@@ -13,6 +13,7 @@ import { commands, shapes } from "./scaling.js";
 import { shield } from "./shield.js";
 import { speed, startUp } from "./speed.js";
 import { team } from "./team.js";
+import { trace, traceSize } from "./trace.js";
 
 const NAMES = Object.keys(CONTENDERS);
 
@@ -50,6 +51,8 @@ const REPORTS = {
   masking: ["how many secrets are masked, and how much else", masking],
   shield: ["the time that the shield adds to a run", shield],
   team: ["the hook, blame, log and the size of a statement", team],
+  trace: ["the time that run --trace adds to npm test", trace],
+  folding: ["the size of a traced build of 50,000 processes", traceSize],
 };
 const BY_DEFAULT = ["peers", "overhead", "ledger"];
 
