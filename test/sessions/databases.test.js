@@ -243,6 +243,19 @@ describe("OpenCode's database", () => {
     );
   });
 
+  test("the spinner that Kilo deletes after a slow snapshot is no cut", async () => {
+    const HOME = scratch();
+    const db = openCodeDatabase(HOME, "kilo");
+    const main = db.session("ses_a");
+    main.prompt("One.");
+    const metadata = { "kilocode.lifecycle": "transient" };
+    main.message().part({ type: "text", text: "⠋ Initializing snapshot…", synthetic: true, metadata });
+    await archived(HOME);
+    db.sql("DELETE FROM part WHERE data LIKE '%Initializing%'");
+    main.prompt("Two.");
+    expect((await archived(HOME)).flatMap(linesOf)).toEqual(["user: Two."]);
+  });
+
   test("is watched live, with a sub-agent after its call, and the agent can empty its journal meanwhile", async () => {
     const HOME = scratch();
     const db = openCodeDatabase(HOME);

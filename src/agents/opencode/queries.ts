@@ -6,6 +6,8 @@ const member = (row: string, path: string): string =>
   `iif(json_valid(${row}.data), json_extract(${row}.data, '$.${path}'), NULL)`;
 
 const STATUS = member("part", "state.status");
+/** Kilo shows a spinner as a text while a snapshot is slow, and then deletes it. That is no cut in the log. */
+const IS_SPINNER = `(${member("part", "type")} IS 'text' AND ${member("part", 'metadata."kilocode.lifecycle"')} IS 'transient')`;
 
 /** A user's message also holds whole files, before and after the turn. */
 const INFO = `json_set(json_remove(message.data, '$.summary.diffs', '$.system'), '$.id', message.id, '$.sessionID', :session)`;
@@ -40,6 +42,7 @@ export const queries: SessionQueries = {
       SELECT id, time_created, ${STATUS} AS status, ${member("part", "state.time.end")} AS ended,
         iif(${member("part", "tool")} = 'task', coalesce(${member("part", "state.metadata.sessionId")}, ''), NULL) AS child
       FROM part WHERE session_id = :session AND time_updated >= :since AND ${member("part", "text")} IS NOT ''
+        AND NOT ${IS_SPINNER}
     )
     SELECT key, at FROM (
       SELECT 'p' || id AS key, time_created AS at, 0 AS stage, id FROM parts WHERE status IS NOT 'pending'
