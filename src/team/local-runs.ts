@@ -85,7 +85,7 @@ async function bringUpToDate(clone: Clone, warn: (message: string) => void, aske
     evidence: (since) => new RecordedEvidence([index, live], places, since),
     async judge(runs, policy, trust) {
       const rules = sessionRulesOf(policy);
-      if (rules.length === 0) return [];
+      if (rules.length === 0 && !runs.some(({ contradicted }) => contradicted)) return [];
       const files = runs.map(({ file }) => file);
       const session = { cwd: runs[0]!.cwd, edited: runs.flatMap(({ edited }) => edited) };
       const place = (path: string): string => worktrees.place(path, session);

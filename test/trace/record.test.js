@@ -58,7 +58,7 @@ describeTraced("runproof run --trace", () => {
     expect(refusals).toMatch(/reads: the call of event 3 read ".env", which is denied by ".env"/);
     expect(refusals).toMatch(/commands: .* ran ".\/g push origin --force", which is denied/);
     expect(refusals).toMatch(/changes: .* changed ".github\/ci.yml", which is denied/);
-    expect(refusals).not.toMatch(/traced:|log:/);
+    expect(refusals).not.toMatch(/traced:|log:|kernel:/);
     expect(await here.refusals({ commands: { allow: ["./build.sh"] } })).toMatch(
       /ran "cat .env", which is not allowed/,
     );
@@ -86,17 +86,18 @@ describeTraced("runproof run --trace", () => {
       { runs: "(\necho c\n)\nexit $?", logs: "echo c" },
     ];
     const { status, stderr } = here.run(steps);
-    expect([status, stderr]).toEqual([
-      0,
-      expect.stringContaining("the command of event 6 is in the log, but never ran"),
+    expect([status, stderr]).toEqual([0, expect.stringContaining("is in the log, but never ran")]);
+    const { of, trace } = here.proof();
+    const found = of("kernel_mismatch").map(({ cause, call_seq }) => [
+      cause,
+      trace[call_seq - 1].content.input.command,
     ]);
-    const found = here.proof().of("kernel_mismatch");
-    expect(found.map(({ cause, call_seq }) => `${call_seq} ${cause}`).sort()).toEqual([
-      "5 wrote_log",
-      "6 never_ran",
-      "9 ended_otherwise",
-    ]);
-    expect(await here.refusals({ status: "completed" })).toMatch(/log: .*event 9 exited with 1, but the log says 0/);
+    expect(Object.fromEntries(found)).toEqual({
+      wrote_log: "cat forged >>../log",
+      never_ran: "npm test",
+      ended_otherwise: "exit 1",
+    });
+    expect(await here.refusals({})).toMatch(/kernel: .* exited with 1, but the log says 0/);
     expect(here.cli("show", here.out).stdout).toMatch(/The kernel contradicts the log\n.*never ran: npm test/s);
     expect(JSON.parse(here.cli("show", "--json", here.out).stdout).summary.kernel).toMatchObject({ mismatches: 3 });
     expect(here.cli("export", "--format", "markdown", here.out).stdout).toContain(

@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { refusalsOf } from "../gate/support.js";
-import { root, run, scratch, start } from "../support/cli.js";
+import { bin, cleanEnv, root, run, scratch, start } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof } from "../support/proofs.js";
 
@@ -39,6 +39,12 @@ export function project(files = {}) {
     out,
     env,
     run: (steps, flags = [], command = agent) => run("runproof", argsOf(flags, command), optionsOf(steps)),
+    /** As one of `describeEachUser`'s users. */
+    runAs({ words, own }, steps) {
+      for (const folder of [home, env.RUNPROOF_HOME]) own(folder);
+      const [program, ...args] = [...words, process.execPath, bin("runproof"), ...argsOf([], agent)];
+      return spawnSync(program, args, { cwd, env: cleanEnv(optionsOf(steps).env), encoding: "utf8" });
+    },
     start: (steps, flags = []) => start("runproof", argsOf(flags, agent), optionsOf(steps)),
     cli: (...args) => run("runproof", args, { cwd, env }),
     refusals: (policy = RULES) => refusalsOf(out, policy),

@@ -26,6 +26,8 @@ export interface RunHead {
   receipted: boolean;
   /** It may have been made up inside another run's shield. */
   inner?: true;
+  /** The kernel contradicts its log. */
+  contradicted?: true;
   /** Its proof was made with masking off. */
   unmasked?: boolean;
   cwd: string;
@@ -60,7 +62,7 @@ export class RunReader {
 
   run(file: string, proof: IntactProof): RecordedRun {
     const { header, commitments, context, grade } = proof;
-    const { models, counts } = this.#summarizer.summary(proof);
+    const { models, counts, kernel } = this.#summarizer.summary(proof);
     const { calls, commands, failures, unreadable } = counts;
     const [runId, agent] = [header.run_id, header.agent_id].map((name) => clip(name, NAME_LENGTH)) as [string, string];
     const checks = recordersChecks(this.#landmarks, proof).map(
@@ -86,6 +88,7 @@ export class RunReader {
         signer: proof.identity.signer.public_key,
         agent,
         inner,
+        contradicted: kernel?.mismatches ? true : undefined,
         unmasked: context.unmasked,
         receipted: grade === "receipted",
         checked: checks.flatMap(({ tree }) => tree ?? []),

@@ -7,6 +7,7 @@ import type { SignedBy } from "../../verify/result.ts";
 import { verifyProof } from "../../verify/verify.ts";
 import type { CreditedCommit, CreditedFile } from "../attribution/attribute.ts";
 import type { NamedResult, Published, SignedStatement, SignedWaiver } from "../statements/published.ts";
+import { KERNEL_RULE } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 import { sessionRulesOf } from "./session.ts";
 
@@ -69,7 +70,11 @@ export async function recordOf(credited: CreditedCommit, published: Published, p
     sessions.set(id, views.at(-1)!.session);
     const stated = wanted.flatMap((rule) => objectionsUnder(rule, id, views));
     const isSaid = stated.some(({ rule, event }) => rule === "changes" && event > 0);
-    objections.push(...stated, ...(isSaid ? [] : await forbiddenChange(credited, id, views, policy)));
+    objections.push(
+      ...stated,
+      ...contradictionsIn(views),
+      ...(isSaid ? [] : await forbiddenChange(credited, id, views, policy)),
+    );
   }
 
   const signers = statements.map(({ signer }) => signer.publicKey);
@@ -117,6 +122,13 @@ function objectionsUnder(rule: StatedRule, id: string, views: SessionView[]): Ob
       fullest?.session.findings.filter((one) => one.rule === rule.rule) ?? [{ rule: rule.rule, run_id: id, event: 0 }]
     );
   });
+  return findings.map((finding) => ({ ...finding, signers }));
+}
+
+/** These are stated under any policy, and no later event takes one back. */
+function contradictionsIn(views: SessionView[]): Objection[] {
+  const signers = [...new Set(views.map(({ signer }) => signer.publicKey))];
+  const findings = views.flatMap(({ session }) => session.findings.filter(({ rule }) => rule === KERNEL_RULE));
   return findings.map((finding) => ({ ...finding, signers }));
 }
 

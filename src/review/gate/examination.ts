@@ -90,6 +90,9 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
         ...(proof.context.checks_only
           ? [held("log", "no agent ran: it holds only checks")]
           : landmarks.damage.or("every line was read")),
+        ...(proof.context.kernel && !proof.context.checks_only
+          ? landmarks.contradictions.or("it saw nothing that contradicts the log")
+          : []),
         ...(landmarks.end ? unseenNotes(landmarks.end, landmarks) : []),
         ...(notUnderstood > 0 ? [noted("log", `${counted(notUnderstood, "record")} not understood`)] : []),
         ...requirements(policy, proof, anchors),

@@ -2,7 +2,7 @@ import { clip } from "../../model/text.ts";
 
 /** What one rule found. Its message and files quote the proof, so they are untrusted text. */
 export interface RuleFinding {
-  /** The policy's key; or `proof`, `log`, `tree`, `checks` or `policy`. */
+  /** The policy's key; or `proof`, `log`, `kernel`, `tree`, `checks` or `policy`. */
   rule: string;
   /** A note neither holds nor refuses. */
   outcome: "held" | "refused" | "noted";
@@ -30,6 +30,9 @@ export const shortId = (commit: string): string => commit.slice(0, 12);
 
 const CITED = 10;
 const UNDECIDED = "cannot be decided: ";
+
+/** That the kernel does not contradict the log. It binds every traced run, whatever the policy. */
+export const KERNEL_RULE = "kernel";
 
 export const NOT_ON_LIST = "is not allowed";
 

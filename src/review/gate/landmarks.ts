@@ -5,7 +5,7 @@ import type { GitSnapshot } from "../../model/events.ts";
 import { describeMismatch } from "../../model/kernel.ts";
 import type { RunView } from "../../model/reader.ts";
 import type { CheckFacts } from "./checks.ts";
-import { Refusals } from "./finding.ts";
+import { KERNEL_RULE, Refusals } from "./finding.ts";
 import { rootOf, UNNAMED_ROOT } from "./folders.ts";
 
 const EDITS_KEPT = 20_000;
@@ -27,6 +27,8 @@ export class Landmarks {
   /** Agents add kinds of record all the time, so these refuse only under a rule that they leave undecided. */
   notUnderstood = 0;
   readonly damage = new Refusals("log");
+  /** Where the kernel contradicts the log. No policy has to ask for these. */
+  readonly contradictions = new Refusals(KERNEL_RULE);
 
   readonly view: RunView = (event) => {
     const { seq, type } = event;
@@ -37,7 +39,7 @@ export class Landmarks {
     else if (type === "unreadable" && event.cause !== "side_file")
       this.damage.add(seq, "a line of the log is unreadable, and could be any call");
     else if (type === "log_changed") this.damage.add(seq, "the log was cut or rewritten while it was recorded");
-    else if (type === "kernel_mismatch") this.damage.add(seq, describeMismatch(event));
+    else if (type === "kernel_mismatch") this.contradictions.add(seq, describeMismatch(event));
     else if (type === "tool_called" && event.action.kind === "edit" && this.start && this.edited.size < EDITS_KEPT) {
       for (const { path } of touchesOf(event.action, event.root)) this.edited.add(path);
     } else if (type === "check") {

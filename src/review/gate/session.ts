@@ -79,6 +79,7 @@ export async function judgeSession(
   findings.push(
     ...rules.flatMap((rule) => rule.judge(changed)),
     ...(needsWholeLog(policy) ? landmarks.damage.or("") : []),
+    ...landmarks.contradictions.or(""),
   );
   return findings
     .filter(({ outcome }) => outcome === "refused")

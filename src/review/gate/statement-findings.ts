@@ -3,7 +3,7 @@ import { counted } from "../../lib/counted.ts";
 import type { CreditedCommit } from "../attribution/attribute.ts";
 import type { NamedResult } from "../statements/published.ts";
 import { type CommitRecord, nameOfSigner, type Objection, waiverOf } from "./commit-record.ts";
-import { noted, quoted, type RuleFinding, refused, shortId } from "./finding.ts";
+import { KERNEL_RULE, noted, quoted, type RuleFinding, refused, shortId } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 
 /** Its message still lacks the command, whose range is known only when every commit has been seen. */
@@ -127,6 +127,7 @@ const unrecordedFilesIn = ({ files }: CreditedCommit): string[] =>
     .map(({ diff }) => diff.path);
 
 function wordsFor({ rule, run_id, event }: Objection): string {
+  if (rule === KERNEL_RULE) return `these lines come from a session whose log the kernel contradicts, in ${run_id}`;
   if (event > 0) return `these lines come from a session that broke the rule, or left it undecided, in ${run_id}`;
   if (run_id) return `the session of ${run_id} was not held to the rule as it is now`;
   return rule === "log"

@@ -158,7 +158,9 @@ function textOf(event: LoneEvent): EntryText {
     case "kernel_saw": {
       const observed = observedIn(event.lists);
       const did = describeObserved(observed) || (event.withheld ? "" : "ran in its shell alone");
-      return { text: joined(" ", describeOwner(event), did), detail: listObserved(observed) };
+      // A log need not give an exit code, and then this is the only word of a failure.
+      const ending = event.exitCode ? `[exit ${event.exitCode}]` : "";
+      return { text: joined(" ", describeOwner(event), did, ending), detail: listObserved(observed) };
     }
     case "kernel_mismatch":
       return { text: describeMismatch(event), detail: event.command && `$ ${event.command}` };
