@@ -1,5 +1,6 @@
 // Running git. The tree that a proof signs is built in a scratch index and object folder, so the repository gains nothing.
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { chownSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -71,14 +72,21 @@ export async function inRepository<T>(
     const places = { GIT_INDEX_FILE: join(folder, "index"), GIT_OBJECT_DIRECTORY: folder };
     return await work({ real, scratch: gitIn(root, account, NOT_SPARSE, places), folder, root, account });
   } finally {
-    await remove(folder, confined(account));
+    remove(folder, confined(account));
   }
 }
 
+let removals: Promise<unknown> = Promise.resolve();
+
+/** Resolves once the processes that remove scratch folders in a shield have gone. Nothing else need wait for them. */
+export const scratchRemoved = (): Promise<unknown> => removals;
+
 /** The agent could turn a part of the folder into a link while it is being emptied, so that takes the agent's rights. */
-async function remove(folder: string, account: Account): Promise<void> {
-  if (!account.shield) withRightsOf(account, () => rmSync(folder, { recursive: true, force: true }));
-  else await new Promise((ended) => execFile(...launch(account, ["rm", "-rf", "--", folder], { cwd: "/" }), ended));
+function remove(folder: string, account: Account): void {
+  if (account.shield) {
+    const child = spawn(...launch(account, ["rm", "-rf", "--", folder], { cwd: "/", stdio: "ignore" }));
+    removals = Promise.allSettled([removals, once(child, "exit")]).then(() => {});
+  } else withRightsOf(account, () => rmSync(folder, { recursive: true, force: true }));
 }
 
 export const gitIn =

@@ -7,6 +7,8 @@ export interface Process {
   parent: number;
   group: number;
   stopped: boolean;
+  /** It is greater for a process that started later. 0 where the system does not say. */
+  started: number;
   command(): string[];
 }
 
@@ -30,10 +32,19 @@ export function ifThere<T>(read: () => T): T | undefined {
   }
 }
 
-const alive = ([pid, state = "Z", parent, group]: string[], command: () => string[]): Process[] =>
+const alive = ([pid, state = "Z", parent, group]: string[], command: () => string[], started = 0): Process[] =>
   /^[ZX]/.test(state)
     ? []
-    : [{ pid: Number(pid), parent: Number(parent), group: Number(group), stopped: state.startsWith("T"), command }];
+    : [
+        {
+          pid: Number(pid),
+          parent: Number(parent),
+          group: Number(group),
+          stopped: state.startsWith("T"),
+          started,
+          command,
+        },
+      ];
 
 const procText = (pid: number | string, name: string): string =>
   ifThere(() => readFileSync(`/proc/${pid}/${name}`, "utf8")) ?? "";
@@ -41,8 +52,8 @@ const procText = (pid: number | string, name: string): string =>
 const isForWriting = (fdinfo: string): boolean => /^flags:\s*\d*[12]$/m.test(fdinfo);
 
 function inProc(pid: string): Process[] {
-  const afterName = /^.*\) (.*)/s.exec(procText(pid, "stat"))?.[1]?.split(" ", 3) ?? [];
-  return alive([pid, ...afterName], () => procText(pid, "cmdline").split("\0"));
+  const afterName = /^.*\) (.*)/s.exec(procText(pid, "stat"))?.[1]?.split(" ", 20) ?? [];
+  return alive([pid, ...afterName], () => procText(pid, "cmdline").split("\0"), Number(afterName[19]));
 }
 
 const mountsOf = (pid: number): string | undefined => ifThere(() => readlinkSync(`/proc/${pid}/ns/mnt`));

@@ -1,10 +1,12 @@
 // The shield: a view of the machine without the key, the journal, the stored proofs or the recorder, in which RunProof's
 // own files cannot be changed. The agent runs in it, and so does everything whose doings the agent can choose.
+import { scratchRemoved } from "../../git/git.ts";
 import { reasonOf } from "../../lib/errors.ts";
 import type { Recorder } from "../../seal/recorder.ts";
 import type { Warn } from "../../seal/seal.ts";
 import { type Account, isIsolated } from "../../store/account.ts";
 import { outerRun } from "../../store/inside.ts";
+import { processes } from "../process/processes.ts";
 import { closeAbandonedNotes, Lookout } from "../strays/lookout.ts";
 import { type Enclosure, guardedPaths, NoShield, watchIdentities } from "./guarded.ts";
 import { encloseOnLinux } from "./linux.ts";
@@ -107,8 +109,8 @@ export class Shield {
 
   /** Processes that are left stay inside. */
   async lower(): Promise<void> {
-    await this.#pushes.close();
-    const isVacant = occupantsOf(this.runId).length === 0;
+    await Promise.all([this.#pushes.close(), scratchRemoved()]);
+    const isVacant = occupantsOf(this.runId, processes.find(process.pid)).length === 0;
     this.#lookout.stop(isVacant, this.#warn);
     await clearStandIn(this.runId, this.#warn, isVacant).finally(this.#release);
   }
