@@ -5,6 +5,7 @@ import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
 import { UNSEEN_WORDS } from "../../model/wording.ts";
 import { notePath } from "../../seal/journal.ts";
 import { LiveRecorder } from "../../seal/live-recorder.ts";
+import { newId } from "../../seal/random.ts";
 import { keyWarning } from "../../seal/receipts/key-watch.ts";
 import { ReceiptWriter } from "../../seal/receipts/writer.ts";
 import type { RecordingOptions } from "../../seal/recorder.ts";
@@ -102,12 +103,19 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
       isolated: isIsolated(user),
       ...(!command && { checks_only: true }),
     } as const;
-    const runId = receipts?.runId;
-    recorder = await LiveRecorder.start({ ...options, onWarning: warn }, { receiptKey, context, runId });
+    const runId = receipts?.runId ?? newId("run");
+    const setup = { account: user, shield: options.shield, hasOwnSandbox: command && hasOwnSandbox(command), warn };
+    // Other processes make the shield meanwhile. Each is kept to be undone, even if the other fails.
+    const raising = Shield.raise(runId, setup);
+    raising.catch(() => {});
+    try {
+      recorder = await LiveRecorder.start({ ...options, onWarning: warn }, { receiptKey, context, runId });
+    } finally {
+      shield = await raising;
+    }
+    shield?.guard(recorder);
     // Only now can they be masked.
     for (const doubt of doubts) warn(doubt);
-    const setup = { account: user, shield: options.shield, hasOwnSandbox: command && hasOwnSandbox(command), warn };
-    shield = await Shield.raise(recorder, setup);
     const account = shield?.account ?? user;
     const jobOptions: JobOptions = { account, signals, lingerMs: linger * 1000, warn };
     const run = { journal: recorder.journal.path, note: notePath(recorder.runId), out, receipts: receiptsFile };

@@ -13,7 +13,7 @@ import { encloseOnLinux } from "./linux.ts";
 import { encloseOnMacOs } from "./macos.ts";
 import { occupantsOf, shieldOf } from "./occupants.ts";
 import { PushServer } from "./push-server.ts";
-import { clearOldStandIns, clearStandIn, makeStandIn, type StandIn } from "./stand-in.ts";
+import { clearOldStandIns, clearStandIn, copyTrustTo, makeStandIn, type StandIn } from "./stand-in.ts";
 
 export interface ShieldOptions {
   /** The agent is kept from the key, where the system allows, unless this is false. */
@@ -35,14 +35,14 @@ export class Shield {
   readonly standIn: string;
   readonly #release: () => void;
   readonly #replacedPath: () => string | undefined;
-  readonly #recorder: Recorder;
   readonly #warn: Warn;
   readonly #pushes: PushServer;
   readonly #lookout: Lookout;
+  #recorder: Recorder | undefined;
 
   /** Undefined if none is wanted or needed, and with a warning if the system allows none. */
-  static async raise(recorder: Recorder, setup: ShieldSetup): Promise<Shield | undefined> {
-    const [{ runId }, { account, warn }] = [recorder, setup];
+  static async raise(runId: string, setup: ShieldSetup): Promise<Shield | undefined> {
+    const { account, warn } = setup;
     await clearOldStandIns(warn);
     await closeAbandonedNotes();
     // Inside a shield there is no key worth keeping.
@@ -61,8 +61,7 @@ export class Shield {
         (isMac ? encloseOnMacOs : encloseOnLinux)(guarded, standIn.folder),
         Promise.resolve().then(() => (lookout = new Lookout(runId, account.env))),
       ]);
-      recorder.describe({ context: { shielded: true } });
-      return new Shield(recorder, setup, standIn, enclosure, replacedPath, lookout!);
+      return new Shield(runId, setup, standIn, enclosure, replacedPath, lookout!);
     } catch (error) {
       warn(
         `there is no shield, so the agent can read the signing key: ${reasonOf(error)}. --no-shield omits this warning`,
@@ -74,14 +73,13 @@ export class Shield {
   }
 
   private constructor(
-    recorder: Recorder,
+    runId: string,
     { account, warn }: ShieldSetup,
     { folder, lock }: StandIn,
     { enter, variables, close }: Enclosure,
     replacedPath: () => string | undefined,
     lookout: Lookout,
   ) {
-    const { runId } = recorder;
     const holds = (pid: number): boolean => shieldOf(pid) === runId;
     this.runId = runId;
     this.account = { ...account, env: { ...account.env, ...variables }, shield: { enter, holds } };
@@ -91,10 +89,16 @@ export class Shield {
       lock.release();
     };
     this.#replacedPath = replacedPath;
-    this.#recorder = recorder;
     this.#warn = warn;
     this.#lookout = lookout;
     this.#pushes = new PushServer(runId, folder, this.account);
+  }
+
+  /** Call before anything enters. The shield may go up while the recorder starts, which may make and trust a key. */
+  guard(recorder: Recorder): void {
+    copyTrustTo(this.standIn);
+    this.#recorder = recorder;
+    recorder.describe({ context: { shielded: true } });
   }
 
   /** Call before the seal. A proof says `shielded` only if the shield stood to the end. */
@@ -104,7 +108,7 @@ export class Shield {
     this.#warn(
       `${path} was replaced during the run, so the proof is not "shielded". If you did not do that, inspect it`,
     );
-    this.#recorder.describe({ context: { shielded: false } });
+    this.#recorder?.describe({ context: { shielded: false } });
   }
 
   /** Processes that are left stay inside. */

@@ -38,14 +38,19 @@ export interface StandIn {
   lock: Lock;
 }
 
-/** It has a copy of the trust store, so that proofs can be verified inside. */
 export function makeStandIn(runId: string): StandIn {
   const { inside, trust } = homePaths();
   const lock = lockNew(join(makePrivateFolder(inside), runId));
   const folder = realpathSync(makePrivateFolder(standInOf(runId)));
   writeFileSync(join(folder, STAND_IN_NOTE), NOTE);
-  writeFileSync(join(folder, basename(trust)), existsSync(trust) ? readFileSync(trust) : "");
+  writeFileSync(join(folder, basename(trust)), "");
   return { folder, lock };
+}
+
+/** So that proofs can be verified inside. The file is written in place, since the shield has a mount on it. */
+export function copyTrustTo(standIn: string): void {
+  const { trust } = homePaths();
+  if (existsSync(trust)) writeFileSync(join(standIn, basename(trust)), readFileSync(trust));
 }
 
 /** Moves its proofs to the store. It stays for a later start if anything still runs there, and might make more. */

@@ -47,7 +47,8 @@ export async function receiveSpans(command: string[] | undefined, options: Recei
       listening(server.url);
       if (command) {
         const user = { env: exportingTo(server.url, ownAccount().env) };
-        shield = await Shield.raise(run.recorder, { account: user, shield: options.shield, warn });
+        shield = await Shield.raise(run.recorder.runId, { account: user, shield: options.shield, warn });
+        shield?.guard(run.recorder);
         const account = shield?.account ?? user;
         const job = await Job.start(command, "inherit", { account, signals, lingerMs: LINGER_MS, warn });
         faults.push(...faultsOf("the command", await job.wait(() => run.grew())));
