@@ -148,6 +148,8 @@ describeIf(canShield, "Linux user namespaces", "inside the shield", () => {
     here.run("setsid sh late.sh >/dev/null 2>&1 & until [ -e began ]; do sleep 0.05; done");
     here.sh("touch go");
     await until(() => existsSync(join(here.cwd, "ended")));
+    // While the shield's keeper is closing its note, no run can clear the stand-in.
+    await until(() => readdirSync(join(here.cwd, "../.local/share/runproof/state/shields")).join() === "past.jsonl");
     here.run("true");
     expect(here.listed().map(({ header }) => `${header.agent_id} ${header.status}`)).toContain("late completed");
   });
