@@ -9,6 +9,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { WORKFLOW } from "../../src/team/workflow.ts";
 import { root, scratch } from "../support/cli.js";
+import { statementsOf } from "../support/local-runs.js";
 import { describeIf } from "../support/needs.js";
 import { Team } from "../support/team.js";
 import { repository } from "./support.js";
@@ -226,11 +227,15 @@ test("what an agent pushes by the manual's recipe passes its job for GitLab, fro
   const fork = join(team.folder, "fork");
   ann.sh(`git clone -q --bare ${team.remote} ${fork}.git`);
   const job = team.person("job");
-  job.session().write("price.js", CODE);
+  const { log } = job.session().write("price.js", CODE);
+  job.write("../agents/claude", `#!/bin/sh\ncp ~/log ${log}\n`);
+  job.sh(`mv ${log} ~/log; chmod +x ../agents/claude`);
   const RUNPROOF_SIGNING_KEY = ann.sh("cat ~/ci-key/signing-key.pem");
-  job.sh(`git remote set-url origin ${fork}.git\n${parse(AGENT).jobs.agent.steps.at(-1).run}`, {
-    env: { ...job.env, RUNPROOF_SIGNING_KEY, GITHUB_RUN_ID: "1" },
-  });
+  const PATH = `${join(job.clone, "../agents")}:${job.env.PATH}`;
+  job.sh(`git remote set-url origin ${fork}.git`);
+  for (const { run } of parse(AGENT).jobs.agent.steps.slice(-2))
+    job.sh(run, { env: { ...job.env, PATH, RUNPROOF_SIGNING_KEY, TASK: "Price it", GITHUB_RUN_ID: "1" } });
+  expect(statementsOf(job)).toMatchObject([{ sessions: [{ runs: [{ grade: "receipted" }] }] }]);
 
   const gitlab = team.person("gitlab");
   const project = team.remote.replace(/\.git$/, "");
