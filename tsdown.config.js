@@ -47,7 +47,12 @@ function licenceFooter({ moduleIds }) {
 
 /** `runproof` loads only the command that it is given. What nearly all of them use is one chunk. */
 const COMMANDS = {
-  entry: { runproof: "src/cli/runproof.ts", substr8: "src/cli/substr8.ts", "index-worker": "src/team/index-worker.ts" },
+  entry: {
+    runproof: "src/cli/runproof.ts",
+    substr8: "src/cli/substr8.ts",
+    "index-worker": "src/team/index-worker.ts",
+    "facts-worker": "src/review/search/facts-worker.ts",
+  },
   deps: { alwaysBundle: EVERYDAY, onlyBundle: false },
   outputOptions: { postFooter: licenceFooter, codeSplitting: { groups: [{ name: "core", test: CORE }] } },
 };

@@ -1,8 +1,11 @@
 import { statSync } from "node:fs";
+import { counted } from "../lib/counted.ts";
 import { printable } from "../lib/printable.ts";
+import { note } from "./terminal.ts";
 
 const QUIET_MS = 500;
 const EVERY_MS = 100;
+const SILENT_MS = 5000;
 
 /** Passes the chunks on. On a terminal, a job that takes a while shows how far through its file it is. */
 export async function* withProgress(
@@ -27,4 +30,19 @@ export async function* withProgress(
   } finally {
     if (shown) process.stderr.write("\r\x1b[K");
   }
+}
+
+/** The same for a job of many proofs. Where no one watches a terminal, a long job writes a line now and then. */
+export function progressOf(label: string): (done: number, total: number) => void {
+  let due = Date.now() + (process.stderr.isTTY ? QUIET_MS : SILENT_MS);
+  let shown = false;
+  return (done, total) => {
+    if (done === total && shown) process.stderr.write("\r\x1b[K");
+    if (done === total || Date.now() < due) return;
+    const far = `${label}: ${done.toLocaleString("en")} of ${counted(total, "proof")}`;
+    shown = Boolean(process.stderr.isTTY);
+    if (shown) process.stderr.write(`\r\x1b[K${far}`);
+    else note(far);
+    due = Date.now() + (shown ? EVERY_MS : SILENT_MS);
+  };
 }

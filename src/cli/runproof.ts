@@ -16,6 +16,7 @@ const COMMANDS = {
   verify: () => import("./commands/verify.ts"),
   statement: () => import("./commands/statement.ts"),
   list: () => import("./commands/list.ts"),
+  search: () => import("./commands/search.ts"),
   show: () => import("./commands/show.ts"),
   diff: () => import("./commands/diff.ts"),
   gate: () => import("./commands/gate.ts"),

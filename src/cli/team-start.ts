@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Script } from "node:vm";
-import { cachePath, readCache, writeCache } from "../team/cache-files.ts";
+import { cachePath, readCache, writeCache } from "../store/cache/files.ts";
 
 const RENEW_MS = 3_600_000;
 

@@ -17,14 +17,14 @@ const MAX_INDENT = 4;
 const SHOWN = { message: 6, command: 3, failure: 5, list: 20 };
 
 /** A long tool name, such as Codex's `CommandExecution`, is replaced by its kind of call. */
-const labelOf = ({ label, action }: TimelineEntry): string =>
+export const labelOf = ({ label, action }: Pick<TimelineEntry, "label" | "action">): string =>
   label.length <= LABEL_WIDTH || !action || action === "unknown" || action === "fileless"
     ? label
     : action === "agent"
       ? "sub-agent"
       : action;
 
-const markOf = (status: string | undefined): string =>
+export const markOf = (status: string | undefined): string =>
   status === "ok" ? green("✓") : status === "error" ? red("✗") : yellow("?");
 
 const linesOf = (text: string): string[] => text.replaceAll("\t", "  ").trimEnd().split(/\r?\n/);

@@ -26,16 +26,21 @@ export interface VerifyFlags extends Pick<VerifyOptions, "allowRunning" | "allow
 export const PROOF_ARGUMENT =
   "a file or folder, a stored run's id or its start, or -; by default the proof stored last";
 
-export const addVerifyFlags = (command: Command): Command =>
+/** Those that speak of no one proof or key. */
+export const addTrustFlags = (command: Command): Command =>
   command
-    .option("--signer <key>", "require this public key, in place of the trusted ones (repeatable)", collect)
-    .addOption(new Option("--any-signer", "do not check who signed").conflicts("signer"))
+    .option("--any-signer", "do not check who signed")
     .option("--trust <file>", "a trust file to use in place of this machine's store")
     .option("--allow-running", "accept a run that had not ended")
     .option("--allow-withheld", "accept a proof with content withheld")
-    .option("--require-anchor", "fail unless a ledger or timestamp authority that you trust anchors it")
+    .option("--require-anchor", "fail unless a ledger or timestamp authority that you trust anchors it");
+
+export function addVerifyFlags(command: Command): Command {
+  const signer = new Option("--signer <key>", "require this public key, in place of the trusted ones (repeatable)");
+  return addTrustFlags(command.addOption(signer.argParser(collect).conflicts("anySigner")))
     .option("--run-id <id>", "fail unless the proof is of this run")
     .option("--log <file>", "fail unless this is exactly a log that was read");
+}
 
 export const verifyOptionsOf = async (flags: VerifyFlags): Promise<VerifyOptions> => ({
   signers: flags.anySigner ? "any" : flags.signer,

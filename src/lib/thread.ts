@@ -74,15 +74,19 @@ export class Thread<Question extends object, Answer extends object> {
 export function serve<Settings, Question>(prepare: (settings: Settings) => (question: Question) => object): void {
   const { port, answered, settings } = threads.workerData as Wiring;
   const answerTo = prepare(settings as Settings);
-  port.on("message", (question: Question) => {
+  async function answer(question: Question): Promise<void> {
     try {
-      const answer = answerTo(question);
+      const answer = await answerTo(question);
       port.postMessage({ answer }, buffersIn(answer));
     } catch (error) {
       port.postMessage({ error: reasonOf(error) });
     }
     Atomics.add(answered, 0, 1);
     Atomics.notify(answered, 0);
+  }
+  let turn = Promise.resolve();
+  port.on("message", (question: Question) => {
+    turn = turn.then(() => answer(question));
   });
   threads.parentPort!.postMessage("ready");
 }

@@ -143,6 +143,10 @@ export function typeEvent(raw: ProofEvent, root?: string): LoneEvent {
   return Object.assign(base, MEMBERS[type](json, content)) as LoneEvent;
 }
 
+/** When it happened, in Unix milliseconds: by the log's own word, if it has one. */
+export const timeOf = ({ logTime, timestamp }: LoneEvent): number =>
+  Date.parse(logTime ?? "") || Date.parse(timestamp) || 0;
+
 const nameIn = (json: Json, member: string): string => json.get(member).string() ?? "";
 
 export const idOf = (id: Json): CallId => id.string() ?? id.number() ?? null;

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { accessSync, constants, mkdirSync, readdirSync, realpathSync, renameSync, statSync } from "node:fs";
 import { link } from "node:fs/promises";
 import { join } from "node:path";
@@ -7,6 +8,8 @@ import { readChunks, readOpenFile } from "../lib/files/read.ts";
 import { syncFolder, writeAtomically } from "../lib/files/write.ts";
 import { homePaths, makePrivateFolder } from "./folders.ts";
 import type { ProofStore } from "./proof-store.ts";
+
+const TICK_MS = 20;
 
 export const folderStore = (folder: string): ProofStore => ({
   location: folder,
@@ -20,7 +23,11 @@ export const folderStore = (folder: string): ProofStore => ({
   async stat(path) {
     // A link may lead nowhere, and opening a pipe would wait for ever.
     const found = statSync(path, { throwIfNoEntry: false });
-    return found?.isFile() ? found : undefined;
+    if (!found?.isFile()) return undefined;
+    const { size, mtimeMs, ctimeMs, ino } = found;
+    // A second change within the same tick of the kernel's clock would leave the time as it is.
+    const isSettled = Math.abs(Date.now() - ctimeMs) > TICK_MS;
+    return { size, mtimeMs, stamp: isSettled ? `${ino} ${size} ${ctimeMs}` : randomUUID() };
   },
 
   read: (path, { start, end, ahead } = {}) =>

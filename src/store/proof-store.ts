@@ -1,5 +1,8 @@
 import type { ReadAhead } from "../lib/files/read-ahead.ts";
 
+/** `stamp` changes whenever the bytes do. */
+export type StoredFile = { size: number; mtimeMs: number; stamp: string };
+
 /**
  * Where proofs are kept. It asks for no rename, append or lock, so that a bucket can be one as well as a folder.
  * A proof's `path` is its whole address, which users see and can name to any command.
@@ -11,8 +14,8 @@ export interface ProofStore {
   pathOf(name: string): string;
   /** The paths of all that it holds, a page at a time and in no order. Fails with `ENOENT` if there is no store. */
   list(): AsyncIterable<string[]>;
-  /** Undefined if there is no such file. */
-  stat(path: string): Promise<{ size: number; mtimeMs: number } | undefined>;
+  /** Undefined if there is no such file. It must be cheap for a path that `list` has just given. */
+  stat(path: string): Promise<StoredFile | undefined>;
   /** All its bytes, or those from `start` up to `end`. A store of local files reads them through `ahead`. */
   read(path: string, part?: { start?: number; end?: number; ahead?: ReadAhead }): AsyncIterable<Uint8Array>;
   /** Makes `draftFolder`. Throws `UsageError` if it cannot be written. */

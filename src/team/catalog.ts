@@ -17,7 +17,7 @@ import {
 import type { SessionSource } from "../capture/sessions/source.ts";
 import { sessionsIn, storeFor } from "../capture/sessions/stores.ts";
 import { stampOf } from "../lib/files/stamp.ts";
-import { readCache, writeCache } from "./cache-files.ts";
+import { readCache, writeCache } from "../store/cache/files.ts";
 
 /** A sub-agent's log is looked for among the sessions that were written this near to it. */
 const NEAR_MS = 86_400_000;

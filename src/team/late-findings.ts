@@ -5,7 +5,7 @@ import type { StatedSession, Statement } from "../format/statement.ts";
 import type { Clone } from "../git/clone.ts";
 import { isSameFinding } from "../review/gate/commit-record.ts";
 import { type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
-import { readCache, writeCache } from "./cache-files.ts";
+import { readCache, writeCache } from "../store/cache/files.ts";
 import type { LocalRuns } from "./local-runs.ts";
 import type { Remote } from "./remote.ts";
 

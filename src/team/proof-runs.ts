@@ -1,13 +1,11 @@
 // Reads this machine's proofs as runs.
-import { RunProofError } from "../lib/errors.ts";
+
 import { type RecordedRun, RunReader } from "../review/attribution/recorded-run.ts";
+import { FaultyProof } from "../store/cache/readings.ts";
 import { verifyProofFile } from "../store/verify.ts";
 import type { EventListener } from "../verify/event.ts";
 import type { ProofResult } from "../verify/result.ts";
 import type { TrustEntry } from "../verify/trust.ts";
-
-/** It will fail again until it changes, unlike one that could not be read. */
-export class FaultyProof extends RunProofError {}
 
 /** Who signed is asked later, since trust changes. The anchors need the trusted ledgers. */
 export const verifyIntact = (

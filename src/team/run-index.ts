@@ -1,76 +1,42 @@
 // What attribution needs of this machine's proofs. It is only a cache: all in it comes from verified events.
 import { execFileSync } from "node:child_process";
-import { existsSync, statSync } from "node:fs";
 import { posix } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ifThere } from "../capture/process/processes.ts";
-import { reasonOf } from "../lib/errors.ts";
 import type { RecordedEdit } from "../review/attribution/recorded-calls.ts";
 import { type RunShelf, startsOf } from "../review/attribution/recorded-evidence.ts";
 import type { RunHead } from "../review/attribution/recorded-run.ts";
-import { CacheTable, DamagedCache, type Row } from "./cache-table.ts";
-import { FaultyProof, readRecordedRun } from "./proof-runs.ts";
+import { type Indexed, indexProofs, ownerOf } from "../store/cache/proofs.ts";
+import type { Fault, Reading } from "../store/cache/readings.ts";
+import { CacheTable, DamagedCache, type Row, withTable } from "../store/cache/table.ts";
+import { readRecordedRun } from "./proof-runs.ts";
 
-/** A proof as it was when it was read: its run, or why it fails verification. */
-type IndexedProof = { file: string; stamp: string; head?: RunHead; fault?: string };
+const KIND = "run";
 
 type OfFile = { file: string; path: string };
 
 export class RunIndex implements RunShelf {
   /** The runs whose signers are believed. */
-  heads: RunHead[] = [];
+  readonly heads: RunHead[];
   /** The other runs. */
-  disbelieved: RunHead[] = [];
-  /** The proofs that fail verification, or cannot be read just now. */
-  faults: { file: string; reason: string }[] = [];
-  #table = new CacheTable();
-  #byFile = new Map<string, RunHead>();
+  readonly disbelieved: RunHead[];
+  readonly faults: Fault[];
+  readonly #byFile: Map<string, RunHead>;
+  #table: CacheTable;
+
+  private constructor(table: CacheTable, { heads, faults }: Indexed<RunHead>, believes: (signer: string) => boolean) {
+    this.#table = table;
+    this.heads = heads.filter(({ signer }) => believes(signer));
+    this.disbelieved = heads.filter(({ signer }) => !believes(signer));
+    this.faults = faults;
+    this.#byFile = new Map(this.heads.map((head) => [head.file, head]));
+  }
 
   /** Opens it as it matches these proofs now. One that is not there is left out. */
-  static async open(files: Iterable<string>, believes: (signer: string) => boolean): Promise<RunIndex> {
-    try {
-      return await new RunIndex().#update(files, believes);
-    } catch (error) {
-      if (!(error instanceof DamagedCache)) throw error;
-      return new RunIndex().#update(files, believes);
-    }
-  }
-
-  async #update(files: Iterable<string>, believes: (signer: string) => boolean): Promise<RunIndex> {
-    const known = new Map(this.#table.get<IndexedProof>("proofs").map((proof) => [proof.file, proof]));
-    for (const file of files) {
-      const found = ifThere(() => statSync(file, { throwIfNoEntry: false }));
-      if (!found?.isFile()) continue;
-      const [stamp, old] = [`${found.size} ${found.ctimeMs}`, known.get(file)];
-      const { head, fault } = old?.stamp === stamp ? old : await this.#add(file, stamp);
-      known.delete(file);
-      if (!head) this.faults.push({ file, reason: fault! });
-      else (believes(head.signer) ? this.heads : this.disbelieved).push(head);
-    }
-    // Another process may have added a proof since these were listed.
-    for (const file of known.keys()) if (!existsSync(file)) this.#table.replace(file, []);
-    this.#byFile = new Map(this.heads.map((head) => [head.file, head]));
-    return this;
-  }
-
-  async #add(file: string, stamp: string): Promise<IndexedProof> {
-    const run = await readRecordedRun(file).catch((error: Error) => error);
-    if (run instanceof Error) {
-      const proof = { file, stamp, fault: reasonOf(run) };
-      if (run instanceof FaultyProof) this.#table.replace(file, [["proofs", proof]]);
-      return proof;
-    }
-    const { head, touches, prompts, stated } = run;
-    const rows: Row[] = [
-      ["proofs", { file, stamp, head }],
-      [`rest ${file}`, { touches, prompts, stated }],
-    ];
-    for (const [path, edits] of run.edits) {
-      rows.push([`edits ${posix.basename(path)}`, { file, path, edits }]);
-      for (const start of startsOf(edits)) rows.push([`start ${start}`, { file, path }]);
-    }
-    this.#table.replace(file, rows);
-    return { file, stamp, head };
+  static open(files: Iterable<string>, believes: (signer: string) => boolean): Promise<RunIndex> {
+    const all = [...files];
+    return withTable(
+      async (table) => new RunIndex(table, await indexProofs(table, all, { kind: KIND, read }), believes),
+    );
   }
 
   editsNamed(name: string): ReturnType<RunShelf["editsNamed"]> {
@@ -90,7 +56,7 @@ export class RunIndex implements RunShelf {
     const [known] = this.#mending(() => this.#table.get<T>(`result ${key}`));
     if (known !== undefined) return known;
     const value = await work();
-    this.#mending(() => this.#table.add(file, [[`result ${key}`, value]]));
+    this.#mending(() => this.#table.add(ownerOf(KIND, file), [[`result ${key}`, value]]));
     return value;
   }
 
@@ -115,4 +81,14 @@ export class RunIndex implements RunShelf {
       return query();
     }
   }
+}
+
+async function read(file: string): Promise<Reading<RunHead>> {
+  const { head, touches, prompts, stated, edits: byPath } = await readRecordedRun(file);
+  const rows: Row[] = [[`rest ${file}`, { touches, prompts, stated }]];
+  for (const [path, edits] of byPath) {
+    rows.push([`edits ${posix.basename(path)}`, { file, path, edits }]);
+    for (const start of startsOf(edits)) rows.push([`start ${start}`, { file, path }]);
+  }
+  return { head, rows };
 }

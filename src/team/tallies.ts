@@ -3,7 +3,7 @@ import { sha256 } from "#platform";
 import type { Clone } from "../git/clone.ts";
 import type { CommitFacts } from "../git/history.ts";
 import { SECOND } from "../review/attribution/matching/file-history.ts";
-import { CacheTable, DamagedCache } from "./cache-table.ts";
+import { CacheTable, DamagedCache } from "../store/cache/table.ts";
 import type { Known } from "./evidence.ts";
 
 /** Commits are kept in groups by their time, since each query costs far more than its rows. */
@@ -52,7 +52,8 @@ export class Tallies<Tally extends { fingerprint: string }> {
 
   set(commit: CommitFacts, tally: Tally): void {
     const kept: Kept<Tally> = { commit: commit.id, basis: this.#basisOf(commit, tally), tally };
-    this.#unlessDamaged((table) => table.replace(`${this.#clone} ${commit.id}`, [[this.#groupOf(commit), kept]]));
+    const owner = `${this.#clone} ${commit.id}`;
+    this.#unlessDamaged((table) => table.replace([{ owner, rows: [[this.#groupOf(commit), kept]] }]));
   }
 
   #groupOf({ committedAt }: CommitFacts): string {

@@ -3,51 +3,69 @@ import type { Command } from "commander";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { printable } from "../../lib/printable.ts";
+import type { RunView } from "../../model/reader.ts";
 import { Summarizer } from "../../model/summary.ts";
 import { describeWork } from "../../model/wording.ts";
-import { recoverJournals } from "../../seal/recover.ts";
-import { isFolder, proofsIn, storeAt } from "../../store/store.ts";
+import type { StepQuery } from "../../review/search/step-filter.ts";
+import type { Shelf } from "../../review/search/stored-runs.ts";
+import { verifyProofFile } from "../../store/verify.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { keptAs } from "../../verify/wording.ts";
+import {
+  type AskingFlags,
+  addRunFilters,
+  addStepFilters,
+  describeUnseen,
+  reportFaults,
+  shelfOf,
+  signerName,
+} from "../asking.ts";
 import { fit, terminalWidth } from "../columns.ts";
 import { numberLike } from "../option-values.ts";
+import { withProgress } from "../progress.ts";
 import { note, printJson, reportError, write } from "../terminal.ts";
 import { colours, VERDICT_COLOURS } from "../verdict.ts";
-import {
-  addVerifyFlags,
-  VERDICT_STATUS,
-  type VerifyFlags,
-  verifyFile,
-  verifyOptionsOf,
-  worstStatus,
-} from "../verifying.ts";
+import { addTrustFlags, VERDICT_STATUS, worstStatus } from "../verifying.ts";
 
-type ListFlags = VerifyFlags & { limit: number; all?: true; json?: true };
+type ListFlags = AskingFlags & StepQuery & { limit: number; all?: true };
+
+const FILTERS = "agent model project signer since until command read changed tool failed".split(" ");
 
 export function define(command: Command): void {
   command
     .description("list stored proofs, newest first, verifying each")
-    .argument("[folder]", "a folder of proofs, in place of this machine's store")
+    .argument("[store]", "the same as --in")
     .option("-n, --limit <count>", "how many to list", numberLike(/^[1-9]\d*$/, "Give a whole number from 1."), 20)
     .option("--all", "list them all")
     .option("--json", "print the list as JSON");
-  addVerifyFlags(command).addHelpText("after", "\nThe exit status is 1 if a listed proof fails.").action(list);
+  addTrustFlags(addStepFilters(addRunFilters(command)))
+    .addHelpText("after", "\nThe exit status is 1 if a listed proof fails or, with a filter, if any does.")
+    .action(list);
 }
 
+/** `notes` say what the rows leave out. */
+type Listing = { rows: ListedProof[]; notes: string[]; statuses: number[] };
+
 async function list(named: string | undefined, flags: ListFlags): Promise<void> {
-  if (named !== undefined && !isFolder(named.replace(/(?<=.)[/\\]+$/, "")))
-    throw new UsageError(`${named} is not a folder`);
-  await verifyOptionsOf(flags); // a bad option is reported once, and not for each proof
-  await recoverJournals(note);
-  const store = storeAt(named);
-  const files = (await proofsIn(store)).reverse();
-  const chosen = flags.all ? files : files.slice(0, flags.limit);
-  const rows: ListedProof[] = [];
-  const statuses: number[] = [];
-  for (const file of chosen) {
+  if (named !== undefined && flags.in !== undefined) throw new UsageError("name one store, with or without --in");
+  const shelf = await shelfOf({ in: named, ...flags });
+  const limit = flags.all ? Infinity : flags.limit;
+  const isFiltered = FILTERS.some((name) => name in flags);
+  const { rows, notes, statuses } = await (isFiltered ? matching(shelf, flags, limit) : latest(shelf, limit));
+  if (flags.json) printJson(rows);
+  else if (rows.length > 0) printTable(rows);
+  notes.forEach(note);
+  process.exitCode ||= worstStatus(statuses);
+}
+
+/** It needs no index, since names sort by time. */
+async function latest({ files, options }: Shelf, limit: number): Promise<Listing> {
+  const { rows, notes, statuses }: Listing = { rows: [], notes: [], statuses: [] };
+  for (const file of files.toReversed().slice(0, limit)) {
     const summarizer = new Summarizer({ brief: true });
     try {
-      const row = rowOf(file, await verifyFile(file, flags, summarizer.listen), summarizer);
+      const through = (chunks: AsyncIterable<Uint8Array>) => withProgress("verifying", file, chunks);
+      const row = rowOf(file, await verifyProofFile(file, options, summarizer.listen, through), summarizer);
       rows.push(row);
       if (row.verdict === "failed") statuses.push(VERDICT_STATUS.failed);
     } catch (error) {
@@ -55,13 +73,30 @@ async function list(named: string | undefined, flags: ListFlags): Promise<void> 
       statuses.push(reportError(error));
     }
   }
-  if (flags.json) printJson(rows);
-  else if (rows.length > 0) printTable(rows);
-  if (files.length === 0)
-    note(`there are no proofs in ${store.location}; \`runproof run\` and \`runproof import\` make them`);
-  if (chosen.length < files.length)
-    note(`${counted(files.length - chosen.length, "older proof")} not listed; --all lists them`);
-  process.exitCode = worstStatus(statuses);
+  if (files.length > limit) notes.push(`${counted(files.length - limit, "older proof")} not listed; --all lists them`);
+  return { rows, notes, statuses };
+}
+
+async function matching(shelf: Shelf, flags: ListFlags, limit: number): Promise<Listing> {
+  const { Search } = await import("../../review/search/search.ts");
+  const search = await Search.of(shelf, flags);
+  const rows: ListedProof[] = [];
+  let summarizer: Summarizer;
+  const viewOf = (): RunView => {
+    summarizer = new Summarizer({ brief: true });
+    return summarizer.view;
+  };
+  while (rows.length < limit) {
+    const found = await search.next(viewOf);
+    if (!found) break;
+    rows.push(rowOf(found.run.file, found.result, summarizer!));
+  }
+  const notes = [
+    ...(rows.length === 0 && shelf.files.length > 0 ? ["no run matches"] : []),
+    ...(search.unread > 0 ? [`${counted(search.unread, "older run")} may match too; --all lists them`] : []),
+    ...search.unseen.map((one) => `not searched: ${describeUnseen(one)}`),
+  ];
+  return { rows, notes, statuses: [reportFaults(search.faults)] };
 }
 
 type ListedProof = ReturnType<typeof rowOf>;
@@ -85,11 +120,12 @@ function rowOf(file: string, { verdict, errors, signer, proof }: ProofResult, su
   };
 }
 
-const HEADINGS = ["VERDICT", "RUN", "STARTED (UTC)", "AGENT", "PROJECT", "STATUS", "GRADE", "DID"];
+const HEADINGS = ["VERDICT", "RUN", "STARTED (UTC)", "AGENT", "PROJECT", "SIGNER", "STATUS", "GRADE", "DID"];
 
 function cellsOf({
   file,
   verdict,
+  signer,
   header,
   grade,
   isolated,
@@ -105,6 +141,7 @@ function cellsOf({
     printable(header.started_at.slice(0, 16).replace("T", " ")),
     fit(header.agent_id, 16),
     fit(String(header.project ?? ""), 16),
+    fit(signerName(signer!), 16),
     header.status,
     `${grade}, ${keptAs({ isolated, shielded, inside, maybeInside })}`,
     describeWork(summary),

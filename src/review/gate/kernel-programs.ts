@@ -13,7 +13,7 @@ const SYSTEM_FOLDER = /^(\/usr(\/local)?)?\/s?bin\//;
 /** The kernel's list has no variables. */
 const ASSIGNMENTS = /^(\s*\w+=\S*\s+)+/;
 
-function programOf(texts: string[]): Program {
+export function programOf(texts: string[]): Program {
   const words = texts.map(literal);
   const name = words[0] && nameOf(words[0]);
   return { name, words, args: words.slice(1), assignments: [], folder: HERE, redirections: [], starts: false };

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { homePaths, makePrivateFolder } from "../store/folders.ts";
+import { homePaths, makePrivateFolder } from "../folders.ts";
 
 const KEPT_MS = 7 * 86_400_000;
 

@@ -4,9 +4,9 @@ import { closeSync, openSync, rmSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { crc32 } from "node:zlib";
 import type Sqlite from "libsql";
-import { codeOf, RunProofError, reasonOf } from "../lib/errors.ts";
-import { PRIVATE } from "../lib/files/write.ts";
-import { cachePath, removeOldCaches } from "./cache-files.ts";
+import { codeOf, RunProofError, reasonOf } from "../../lib/errors.ts";
+import { PRIVATE } from "../../lib/files/write.ts";
+import { cachePath, removeOldCaches } from "./files.ts";
 
 const BUSY_MS = 30_000;
 /** Making the file anew would not help with these. */
@@ -15,13 +15,25 @@ const NOT_DAMAGE = /^SQLITE_(BUSY|LOCKED|FULL|NOMEM|CANTOPEN)/;
 const TABLES = `
   CREATE TABLE IF NOT EXISTS entries (key TEXT, owner TEXT, sum INTEGER, value TEXT);
   CREATE INDEX IF NOT EXISTS by_key ON entries (key);
-  CREATE INDEX IF NOT EXISTS by_owner ON entries (owner);`;
+  CREATE INDEX IF NOT EXISTS by_owner ON entries (owner);
+  CREATE TABLE IF NOT EXISTS pages (key INTEGER, entry INTEGER, bytes BLOB, PRIMARY KEY (key, entry)) WITHOUT ROWID;
+  CREATE INDEX IF NOT EXISTS by_entry ON pages (entry);`;
 
 /** As one blob, since each row that crosses from SQLite costs far more than its bytes. */
 const SELECT =
   "SELECT CAST(group_concat(value, char(10)) AS BLOB) AS lines, total(sum) AS sum FROM entries WHERE key = ?";
 
+const ADD_PAGES = `
+  WITH RECURSIVE part(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM part WHERE n + 1 < ?1)
+  INSERT INTO pages SELECT ?1 + n, last_insert_rowid(), substr(?2, 1 + n * ?3, ?3) FROM part`;
+
 export type Row = [key: string, value: unknown];
+
+/** Bytes in `count` equal parts, which get the keys from `count` on. Those of one key lie together in the file. */
+export type Pages = { count: number; bytes: Uint8Array };
+
+/** All that one owner has. `pages` need a row. */
+export type Holding = { owner: string; rows: Row[]; pages?: Pages };
 
 export class DamagedCache extends RunProofError {}
 
@@ -39,7 +51,7 @@ export class CacheTable {
     const Database: typeof Sqlite = createRequire(import.meta.url)("libsql");
     this.#database = new Database(this.#path, { timeout: BUSY_MS });
     // No write-ahead log: this SQLite can lose commits there when two processes write.
-    this.#guarded(() => this.#database.exec(`PRAGMA synchronous = OFF; ${TABLES}`));
+    this.#guarded(() => this.#database.exec(`PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; ${TABLES}`));
   }
 
   get<T>(key: string): T[] {
@@ -67,13 +79,24 @@ export class CacheTable {
     });
   }
 
+  /** Every owner's page of that key, end to end. The reader must check them. */
+  pages(key: number): Buffer {
+    const sql = "SELECT CAST(group_concat(bytes, '') AS BLOB) AS bytes FROM pages WHERE key = ?";
+    const [found] = this.#guarded(() => this.#statement(sql).all([key])) as { bytes: ArrayBuffer | null }[];
+    return Buffer.from(found!.bytes ?? new ArrayBuffer(0));
+  }
+
   /** Whole or not at all. */
-  replace(owner: string, rows: Row[]): void {
+  replace(holdings: Holding[]): void {
     const work = (): void => {
-      this.#statement("DELETE FROM entries WHERE owner = ?").run([owner]);
-      this.add(owner, rows);
+      for (const { owner, rows, pages } of holdings) {
+        this.#statement("DELETE FROM pages WHERE entry IN (SELECT rowid FROM entries WHERE owner = ?)").run([owner]);
+        this.#statement("DELETE FROM entries WHERE owner = ?").run([owner]);
+        this.add(owner, rows);
+        if (pages) this.#statement(ADD_PAGES).run([pages.count, pages.bytes, pages.bytes.length / pages.count]);
+      }
     };
-    this.#guarded(() => this.#database.transaction(work).immediate());
+    if (holdings.length > 0) this.#guarded(() => this.#database.transaction(work).immediate());
   }
 
   #statement(sql: string): Sqlite.Statement {
@@ -95,5 +118,15 @@ export class CacheTable {
     if (statSync(this.#path, { throwIfNoEntry: false })?.ino === this.#inode)
       for (const file of [`${this.#path}-journal`, this.#path]) rmSync(file, { force: true });
     throw new DamagedCache(`the index ${this.#path} was damaged (${reasonOf(cause)}), and is removed. Try again`);
+  }
+}
+
+/** Damage removes the file, so a second try starts with an empty one. */
+export async function withTable<T>(work: (table: CacheTable) => Promise<T>): Promise<T> {
+  try {
+    return await work(new CacheTable());
+  } catch (error) {
+    if (!(error instanceof DamagedCache)) throw error;
+    return work(new CacheTable());
   }
 }

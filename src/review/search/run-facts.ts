@@ -1,0 +1,85 @@
+// What the index keeps of one proof: enough to choose runs and to total them. All of it comes from verified events.
+import type { Header } from "../../format/document.ts";
+import { timeOf } from "../../model/events.ts";
+import { type RunView, readRun } from "../../model/reader.ts";
+import { clip } from "../../model/text.ts";
+import { FaultyProof, type Reading } from "../../store/cache/readings.ts";
+import { verifyProofFile } from "../../store/verify.ts";
+import type { IntactProof } from "../../verify/result.ts";
+import { hasFailed } from "../timeline/entry.ts";
+import { DeedReader, type Unseen } from "./deeds.ts";
+import { type SieveKey, SieveWriter } from "./sieve.ts";
+import { addToSieve } from "./step-filter.ts";
+
+export interface RunFacts {
+  file: string;
+  runId: string;
+  /** The end of its `proof_hash`, which a copy shares. */
+  hash: string;
+  status: Header["status"];
+  events: number;
+  signer: string;
+  agent: string;
+  project: string;
+  models: string[];
+  /** The run's first and last times, in Unix milliseconds. */
+  from: number;
+  to: number;
+  /** Something in it failed. */
+  failed?: true;
+  /** Only the counts above 0. */
+  unseen: Partial<Unseen>;
+  sieve: SieveKey;
+  /** Proofs with the same one get the same verdict, whatever is trusted. */
+  standing: string;
+}
+
+const NAME_LENGTH = 100;
+const MODELS_KEPT = 32;
+
+const sieve = new SieveWriter();
+
+export const intactKeyOf = ({ tag }: SieveKey): string => `intact ${tag}`;
+
+/** Who signed is asked later, since trust changes. */
+export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
+  const [deeds, models] = [new DeedReader(), new Set<string>()];
+  let [from, to] = [Infinity, -Infinity];
+  let failed: true | undefined;
+  const view: RunView = (event) => {
+    addToSieve(sieve, event, deeds.read(event));
+    const time = timeOf(event);
+    [from, to] = [Math.min(from, time), Math.max(to, time)];
+    if (hasFailed(event)) failed = true;
+    if (event.type === "message" && event.model && models.size < MODELS_KEPT)
+      models.add(clip(event.model, NAME_LENGTH));
+  };
+  const verifying = verifyProofFile(file, { signers: "any", trust: [] }, readRun(view));
+  await verifying.catch(() => {});
+  const { key, pages } = sieve.end();
+  const { proof, errors } = await verifying;
+  if (!proof) throw new FaultyProof(errors[0]!.message);
+  const { header, commitments, identity } = proof;
+  const head: RunFacts = {
+    file,
+    runId: clip(header.run_id, NAME_LENGTH),
+    hash: commitments.proof_hash.slice(-32),
+    status: header.status,
+    events: commitments.event_count,
+    signer: identity.signer.public_key,
+    agent: clip(header.agent_id, NAME_LENGTH),
+    project: clip(String(header.project ?? ""), NAME_LENGTH),
+    models: [...models],
+    from,
+    to,
+    failed,
+    unseen: Object.fromEntries(Object.entries(deeds.unseen(proof)).filter(([, count]) => count > 0)),
+    sieve: key,
+    standing: standingOf(proof, key),
+  };
+  return { head, rows: [[intactKeyOf(key), { ...proof, outputs: null }]], pages };
+}
+
+/** With the signer, this is all that a verdict on an intact proof depends on. */
+const standingOf = ({ header, withheld, anchors }: IntactProof, { tag }: SieveKey): string =>
+  anchors?.length ? `${tag}` : `${header.status === "running"} ${withheld.events} ${withheld.outputs}`;
