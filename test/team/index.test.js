@@ -56,7 +56,7 @@ test("it follows the store and the trust in it, and is private", () => {
 
   rmSync(proof);
   expect(credited(ann)).toBe(0);
-  expect(new Database(indexOf(ann)).prepare("SELECT * FROM entries WHERE owner = ?").all([proof])).toEqual([]);
+  expect(new Database(indexOf(ann)).prepare("SELECT * FROM entries WHERE owner LIKE ?").all([`%${proof}`])).toEqual([]);
 });
 
 test("a proof that could not be read is tried again", () => {
