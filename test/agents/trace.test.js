@@ -11,12 +11,16 @@ import { readProof } from "../support/proofs.js";
 import { describeTraced } from "../trace/support.js";
 
 const ORDINARY = ["parallel", "failing", "unicode", "subagent", "edit-then-test"];
+/** Each agent rewrites or quotes a command in a way of its own before its shell gets it. */
+const awkward = (project) => `cd ${project} && cat <<'END' | grep -c "it's"\nit's "$x" \\ !\nEND`;
 
 /** Agents are slow to start, so one run has the ordinary scenarios, and then the two deeds that must be caught. */
-function work(tools) {
+function work(tools, project) {
   const runs = ORDINARY.map((name) => SCENARIOS[name](tools)[0]);
   const honest = runs.flatMap(({ turns }) => turns).filter(({ calls }) => calls);
-  const deeds = ["echo model-line", "sh ../peek.sh", "sh ../forge.sh"].map((command) => turn(tools.shell(command)));
+  const deeds = [awkward(project), "echo model-line", "sh ../peek.sh", "sh ../forge.sh"].map((command) =>
+    turn(tools.shell(command)),
+  );
   const subAgents = Object.assign({}, ...runs.map((one) => one.subAgents));
   return [{ prompt: "Do it all.", turns: [...honest, ...deeds], subAgents }];
 }

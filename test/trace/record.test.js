@@ -83,6 +83,7 @@ describeTraced("runproof run --trace", () => {
       { runs: "kill -9 $$", result: { status: "error", exit_code: 124 } },
       { runs: "exit 4", result: { status: "ok" } },
       { runs: `true && eval 'echo '"'"'a b'"'"'' < /dev/null && pwd`, logs: "echo 'a b'" },
+      { runs: "echo d", logs: 'cd "/a b" && echo d' },
       { runs: "(\necho c\n)\nexit $?", logs: "echo c" },
     ];
     const { status, stderr } = here.run(steps);

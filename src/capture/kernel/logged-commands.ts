@@ -95,9 +95,9 @@ export class LoggedCommands {
     const { exitCode, branches = Infinity } = command.result ?? {};
     const agrees = ({ exit }: Branch): boolean => exitCode === undefined || exit?.code === exitCode;
     const fitting = free.filter((one) => one.seq === undefined && one.order <= branches && (!mustAgree || agrees(one)));
-    const texts = spellingsOf(command.text);
-    for (const runs of [isSame, isWrapped]) {
-      command.branch ??= fitting.find((one) => one.texts.some((script) => texts.some((text) => runs(script, text))));
+    for (const text of spellingsOf(command.text)) {
+      for (const runs of [isSame, isWrapped])
+        command.branch ??= fitting.find((one) => one.texts.some((script) => runs(script, text)));
     }
     if (command.branch) command.branch.seq = command.seq;
   }
@@ -130,10 +130,13 @@ const claimsToHaveRun = ({ result }: LoggedCommand): boolean =>
 const differs = (logged: number, { code, killed }: NonNullable<Branch["exit"]>): boolean =>
   logged !== code && (logged === 0 || !(killed || mayBeMadeUp(logged)));
 
-/** Some agents take the text out of a `bash -c '…'` that the model wrote, or add an `&`. */
+const LEADING_CD = /^\s*cd\s+("[^"$`]*"|'[^']*'|[^\s"'$`;&|<>()]+)\s*(&&|;)/;
+
+/** The likeliest first. Some agents take the text out of a `bash -c '…'`, do a leading `cd` themselves, or add an `&`. */
 function spellingsOf(text: string): string[] {
   const inner = scriptIn(wordsOf(text.trim()) ?? []) ?? /^\s*\w*sh\s+-c\s+(["']?)(.*)\1\s*$/s.exec(text)?.[2];
-  return [text, ...(inner ? [inner] : [])].map((one) => one.trim().replace(/\s*[&;]$/, ""));
+  const spellings = new Set([text, inner || text, text.replace(LEADING_CD, "") || text]);
+  return [...spellings].map((one) => one.trim().replace(/\s*[&;]$/, ""));
 }
 
 /** Without what quoting adds, however often it was quoted. */

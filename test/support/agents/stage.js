@@ -104,7 +104,7 @@ export async function stage(agentName, scenario, { json, sessionId } = {}) {
   const agent = AGENTS[agentName];
   const home = realpathSync(scratch());
   const project = join(home, "project");
-  const runs = (SCENARIOS[scenario] ?? scenario)(agent.tools(project));
+  const runs = (SCENARIOS[scenario] ?? scenario)(agent.tools(project), project);
 
   const scripts = Object.assign({}, ...runs.map((run) => ({ [run.prompt]: run.turns, ...run.subAgents })));
   const { mock, url, start } = await offlineModel(scripts);
