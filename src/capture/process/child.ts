@@ -48,7 +48,7 @@ export async function startChild(
 }
 
 /** The file that `execvp` would run. Throws, as that would, if there is none. */
-export function findProgram(name: string, path = "/usr/bin:/bin"): string {
+function findProgram(name: string, path = "/usr/bin:/bin"): string {
   const named = name.includes("/") ? [name] : path.split(":").map((folder) => resolve(folder, name));
   const present = named.filter((file) => existsSync(file));
   const found = present.find((file) => mayAccess(file, fileModes.X_OK) && statSync(file).isFile());
