@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { lines, onBranch } from "../support/local-runs.js";
+import { lines, onBranch, statementsOf } from "../support/local-runs.js";
 import { describeEachUser } from "../support/shield.js";
 import { AGENT, describeTraced, project, RULES } from "./support.js";
 
@@ -41,6 +41,23 @@ describeTraced("the gate on statements", () => {
     expect(rulesBroken(["true"])).toEqual([]);
     expect(rulesBroken(["sh ../script.sh"])).toEqual(["changes", "commands", "reads"]);
     expect(rulesBroken(["sh ../script.sh"], "")).toEqual(["traced"]);
+  });
+
+  test("judges a push from inside the run by the trace so far", () => {
+    const ann = onBranch(JSON.stringify({ statements: "required", traced: true, ...RULES }));
+    ann.write("../.env", "A=1\n");
+    ann.write("../script.sh", "cp ../.env .env; cat .env; rm .env");
+    const log = join(ann.home, "log.jsonl");
+    const steps = [
+      `cat >a.js <<'END'\n${lines("a")}END`,
+      "sh ../script.sh",
+      "sleep 0.5; git add -A; git commit -qm A; runproof push",
+    ];
+    ann.sh(`runproof run --trace --session ${log} -- node ${AGENT} ${log}`, {
+      env: { ...ann.env, STEPS: JSON.stringify(steps) },
+    });
+    const [{ findings }] = statementsOf(ann)[0].sessions;
+    expect(findings.map(({ rule }) => rule)).toEqual(["reads"]);
   });
 });
 
