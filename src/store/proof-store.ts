@@ -1,7 +1,7 @@
 import type { ReadAhead } from "../lib/files/read-ahead.ts";
 
 /** `stamp` changes whenever the bytes do. */
-export type StoredFile = { size: number; mtimeMs: number; stamp: string };
+type StoredFile = { size: number; mtimeMs: number; stamp: string };
 
 /**
  * Where proofs are kept. It asks for no rename, append or lock, so that a bucket can be one as well as a folder.

@@ -29,7 +29,7 @@ export interface Unseen {
   openCommands: number;
 }
 
-export const noneUnseen = (): Unseen => ({
+const noneUnseen = (): Unseen => ({
   withheld: 0,
   unread: 0,
   unknownCalls: 0,

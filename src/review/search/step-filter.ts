@@ -21,7 +21,7 @@ export interface StepQuery {
 }
 
 /** Every text and number in an event's content, and the names of its tool and its node. */
-export function textsIn(event: TypedEvent): string[] {
+function textsIn(event: TypedEvent): string[] {
   const texts = ["tool" in event && event.tool, "node" in event && event.node].filter(Boolean) as string[];
   const add = (value: Json): void => {
     const text = value.string() ?? value.number()?.toString();
@@ -33,7 +33,7 @@ export function textsIn(event: TypedEvent): string[] {
 }
 
 /** A tool goes by its name, and by its kind of call. */
-export const toolNamesOf = (event: TypedEvent): string[] =>
+const toolNamesOf = (event: TypedEvent): string[] =>
   event.type === "tool_called" ? [event.tool ?? "", event.action.kind] : "tool" in event ? [event.tool ?? ""] : [];
 
 const firstWordsOf = ({ name = "", words }: Program): string[] =>
