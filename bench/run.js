@@ -10,6 +10,7 @@ import { canMeasure } from "./measure.js";
 import { overhead } from "./overhead.js";
 import { page } from "./page.js";
 import { commands, shapes } from "./scaling.js";
+import { search } from "./search.js";
 import { shield } from "./shield.js";
 import { speed, startUp } from "./speed.js";
 import { team } from "./team.js";
@@ -49,6 +50,7 @@ const REPORTS = {
   commands: ["each command that reads a proof, beside verify", commands],
   page: ["the time that the web verifier takes, in Chromium", page],
   masking: ["how many secrets are masked, and how much else", masking],
+  search: ["indexing and searching a store of many proofs", search],
   shield: ["the time that the shield adds to a run", shield],
   team: ["the hook, blame, log and the size of a statement", team],
   trace: ["the time that run --trace adds to npm test", trace],
@@ -76,6 +78,8 @@ program
   .option("--only <names>", `some of ${NAMES.join(",")}`, names)
   .option("--against <dir>", "compare with the receipts and proofs of another built checkout", checkout)
   .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000)
+  .option("--proofs <n>", "proofs in the store that is searched", count, 10_000)
+  .option("--store <dir>", "a folder of proofs to search instead", (dir) => resolve(dir))
   .option("--logs <n>", "old logs on the machine that pushes", count, 5000)
   .option("--commits <n>", "the length of the generated history", count, 300)
   .option("--history <dir>", "a history to use instead: a folder that holds `clone` and its agents' `home`", (dir) =>
