@@ -19,7 +19,7 @@ import { concat, decode } from "../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../lib/json/input.ts";
 import { type Json, parseStrictly } from "../lib/json/json.ts";
 import { findMismatch, type Shape } from "../lib/json/shape.ts";
-import { type VerifyingKey, verifyingKeyOf } from "../lib/platform/ed25519.ts";
+import { verifyingKeyOf } from "../lib/platform/ed25519.ts";
 import { inputOf } from "./input.ts";
 import type { ProofResult, SignedBy } from "./result.ts";
 import { identify, judgeSigner, pinnedBy, resultOf, type VerifyOptions } from "./verify.ts";
@@ -68,10 +68,6 @@ export async function bytesOf(input: Input): Promise<Uint8Array> {
 
 class WrongSignature extends Error {}
 
-/** Checking a key costs far more than checking a signature, and a team has few keys. */
-const keys = new Map<string, VerifyingKey | undefined>();
-const KEYS_KEPT = 1000;
-
 type Payload = { subject: { digest: { gitCommit: string } }[]; predicateType: string; predicate: Statement & Waiver };
 
 async function open(bytes: Uint8Array): Promise<{ key: string; statement?: Statement; waiver?: Waiver }> {
@@ -81,9 +77,7 @@ async function open(bytes: Uint8Array): Promise<{ key: string; statement?: State
   if (signatures.length > 1) throw new Error("it has more than one signature");
   if ((signatures[0]!.keyid || key) !== key) throw new Error("it names two different keys");
   const payload = decoded(dsseEnvelope.payload);
-  if (keys.size >= KEYS_KEPT) keys.clear();
-  if (!keys.has(key)) keys.set(key, verifyingKeyOf(bytesOfKey(key)));
-  if (!(await keys.get(key)?.(signedBytesOf(payload), decoded(signatures[0]!.sig))))
+  if (!(await verifyingKeyOf(bytesOfKey(key))?.(signedBytesOf(payload), decoded(signatures[0]!.sig))))
     throw new WrongSignature("the signature is not that of its content");
 
   const content = read<Payload>(payload, (json) => (json.get("predicateType").is(WAIVER_TYPE) ? WAIVER : STATEMENT));

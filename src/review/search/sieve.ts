@@ -99,20 +99,27 @@ const spread = (grams: Set<number>): number[] =>
 export function sift<Proof extends { sieve: SieveKey }>(table: CacheTable, proofs: Proof[], need: Need): Proof[] {
   const [joints, grams] = [new Set<number>(), new Set<number>()];
   for (const text of need.texts) eachGram(need.field, text, (gram, joint) => (joint ? joints : grams).add(gram));
-  const left = new Map(proofs.map((proof) => [proof.sieve.tag, proof]));
+  const left = new Map<number, Proof>();
+  const sizes = new Set<number>();
+  for (const proof of proofs) {
+    left.set(proof.sieve.tag, proof);
+    sizes.add(proof.sieve.pages);
+  }
   for (const gram of [...spread(joints), ...spread(grams)]) {
     const bits = Array.from({ length: PROBES }, (_, probe) => bitOf(gram, probe));
-    const sizes = new Set<number>();
-    for (const { sieve } of left.values()) sizes.add(sieve.pages);
     for (const count of sizes) {
-      const bytes = table.pages(count + pageOf(gram, count));
-      for (let start = 0; start + PAGE_BYTES <= bytes.length; start += PAGE_BYTES) {
-        if (bits.every((bit) => bytes[start + (bit >> 3)]! & (1 << (bit & 7)))) continue;
-        const tag = bytes.readUIntBE(start, TAG_BYTES);
-        if (left.has(tag) && sumOf(bytes, start) === bytes.readUInt32BE(start + TAG_BYTES + FILTER_BYTES))
-          left.delete(tag);
-      }
+      if (left.size > 0) ruleOut(left, table.pages(count + pageOf(gram, count)), bits);
     }
   }
   return [...left.values()];
+}
+
+function ruleOut(left: Map<number, unknown>, bytes: Buffer, bits: number[]): void {
+  for (let start = 0; start + PAGE_BYTES <= bytes.length; start += PAGE_BYTES) {
+    let probe = 0;
+    while (probe < PROBES && bytes[start + (bits[probe]! >> 3)]! & (1 << (bits[probe]! & 7))) probe++;
+    if (probe === PROBES) continue;
+    const tag = bytes.readUIntBE(start, TAG_BYTES);
+    if (left.has(tag) && sumOf(bytes, start) === bytes.readUInt32BE(start + TAG_BYTES + FILTER_BYTES)) left.delete(tag);
+  }
 }

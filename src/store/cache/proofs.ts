@@ -15,7 +15,7 @@ export interface Indexer<Head> extends Reader<Head> {
   onProgress?(done: number, total: number): void;
 }
 
-type Entry<Head> = { file: string; stamp: string; head?: Head; fault?: string };
+type Entry<Head> = [stamp: string, found: Head | Fault];
 
 /** A transaction for each proof would cost more than reading it, and a kill loses only this much work. */
 const SAVE_EVERY_MS = 250;
@@ -25,38 +25,37 @@ export const ownerOf = (kind: string, file: string): string => `${kind} ${file}`
 export const isRemovedFile = (file: string): boolean => isAbsolute(file) && !existsSync(file);
 
 /** The heads of these proofs as they are now, in their order. One that is not there is left out. */
-export async function indexProofs<Head>(
+export async function indexProofs<Head extends { file: string }>(
   table: CacheTable,
   files: string[],
   { kind, isGone = isRemovedFile, onProgress, ...reader }: Indexer<Head>,
 ): Promise<Indexed<Head>> {
-  const known = new Map(table.get<Entry<Head>>(kind).map((entry) => [entry.file, entry]));
-  const [entries, faults]: [Entry<Head>[], Fault[]] = [[], []];
-  const stale = new Map<string, Entry<Head>>();
+  const known = new Map<string, Entry<Head>>();
+  for (const entry of table.get<Entry<Head>>(kind)) known.set(entry[1].file, entry);
+  const found: (Head | Fault | undefined)[] = [];
+  const stale = new Map<string, { stamp: string; at: number }>();
   for (const file of files) {
-    const found = await storeOf({ file })
-      .stat(file)
-      .catch((error) => void faults.push({ file, reason: reasonOf(error), failed: false }));
-    if (!found) continue;
-    const old = known.get(file);
-    const entry = old?.stamp === found.stamp ? old : { file, stamp: found.stamp };
-    if (entry !== old) stale.set(file, entry);
-    entries.push(entry);
-    known.delete(file);
+    try {
+      const { stamp } = (await storeOf({ file }).stat(file)) ?? {};
+      if (stamp === undefined) continue;
+      const entry = known.get(file);
+      if (entry?.[0] === stamp) found.push(entry[1]);
+      else stale.set(file, { stamp, at: found.push(undefined) - 1 });
+      known.delete(file);
+    } catch (error) {
+      found.push({ file, reason: reasonOf(error), failed: false });
+    }
   }
 
   // Another process may have added a proof since these were listed.
   const unsaved: Holding[] = [...known.keys()].filter(isGone).map((file) => ({ owner: ownerOf(kind, file), rows: [] }));
   let [done, savedAt] = [0, performance.now()];
   for await (const outcome of readings([...stale.keys()], reader)) {
-    const [entry, owner] = [stale.get(outcome.file)!, ownerOf(kind, outcome.file)];
-    if ("head" in outcome) {
-      entry.head = outcome.head;
-      unsaved.push({ owner, rows: [[kind, entry], ...outcome.rows], pages: outcome.pages });
-    } else if (outcome.failed) {
-      entry.fault = outcome.reason;
-      unsaved.push({ owner, rows: [[kind, entry]] });
-    } else faults.push(outcome);
+    const { stamp, at } = stale.get(outcome.file)!;
+    const { head, rows, pages } = "head" in outcome ? outcome : { head: outcome, rows: [], pages: undefined };
+    found[at] = head;
+    if ("head" in outcome || outcome.failed)
+      unsaved.push({ owner: ownerOf(kind, outcome.file), rows: [[kind, [stamp, head]], ...rows], pages });
     onProgress?.(++done, stale.size);
     if (performance.now() - savedAt < SAVE_EVERY_MS) continue;
     table.replace(unsaved.splice(0));
@@ -64,6 +63,10 @@ export async function indexProofs<Head>(
   }
   table.replace(unsaved);
 
-  for (const { file, fault } of entries) if (fault !== undefined) faults.push({ file, reason: fault, failed: true });
-  return { heads: entries.flatMap(({ head }) => head ?? []), faults };
+  const indexed: Indexed<Head> = { heads: [], faults: [] };
+  for (const one of found as (Head | Fault)[]) {
+    if ("reason" in one) indexed.faults.push(one);
+    else indexed.heads.push(one);
+  }
+  return indexed;
 }

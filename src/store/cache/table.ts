@@ -21,7 +21,8 @@ const TABLES = `
 
 /** As one blob, since each row that crosses from SQLite costs far more than its bytes. */
 const SELECT =
-  "SELECT CAST(group_concat(value, char(10)) AS BLOB) AS lines, total(sum) AS sum FROM entries WHERE key = ?";
+  "SELECT CAST('[' || group_concat(value, char(10)) || char(10) AS BLOB) AS lines, total(sum) AS sum FROM entries WHERE key = ?";
+const [NEWLINE, COMMA] = [0x0a, 0x2c];
 
 const ADD_PAGES = `
   WITH RECURSIVE part(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM part WHERE n + 1 < ?1)
@@ -51,16 +52,24 @@ export class CacheTable {
     const Database: typeof Sqlite = createRequire(import.meta.url)("libsql");
     this.#database = new Database(this.#path, { timeout: BUSY_MS });
     // No write-ahead log: this SQLite can lose commits there when two processes write.
-    this.#guarded(() => this.#database.exec(`PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; ${TABLES}`));
+    this.#guarded(() =>
+      this.#database.exec(`PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -8000; ${TABLES}`),
+    );
   }
 
   get<T>(key: string): T[] {
     return this.#guarded(() => {
       const [found] = this.#statement(SELECT).all([key]) as { lines: ArrayBuffer | null; sum: number }[];
-      const lines = found!.lines ? Buffer.from(found!.lines).toString().split("\n") : [];
+      const bytes = Buffer.from(found!.lines ?? new ArrayBuffer(0));
+      let sum = 0;
+      for (let [start, end] = [1, 0]; start < bytes.length; start = end + 1) {
+        end = bytes.indexOf(NEWLINE, start);
+        sum += crc32(bytes.subarray(start, end));
+        bytes[end] = COMMA;
+      }
       // SQLite notices damage to its own structure, but not to a value.
-      if (lines.reduce((sum, line) => sum + crc32(line), 0) !== found!.sum) throw new Error("a value has changed");
-      return JSON.parse(`[${lines.join()}]`);
+      if (sum !== found!.sum) throw new Error("a value has changed");
+      return bytes.length === 0 ? [] : JSON.parse(bytes.fill("]", bytes.length - 1).toString());
     });
   }
 
