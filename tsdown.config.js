@@ -12,7 +12,13 @@ function buildId() {
 }
 
 const COMMON = { fixedExtension: false, logLevel: "warn", checks: { pluginTimings: false }, dts: false };
-const NODE = { ...COMMON, platform: "node", target: "node20.19", define: { BUILD_ID: `"${buildId()}"` } };
+const NODE = {
+  ...COMMON,
+  platform: "node",
+  target: "node20.19",
+  define: { BUILD_ID: `"${buildId()}"` },
+  inputOptions: (options) => ({ ...options, external: [options.external ?? [], "#aws-sdk"].flat() }),
+};
 
 /** These share their chunks, so that a program which imports several has one copy of each class. */
 const LIBRARY = {
@@ -70,10 +76,23 @@ const TEAM_COMMANDS = {
   },
 };
 
+/**
+ * Built in, and not installed: little of it is used, and its packages ask for each other's latest versions, which
+ * will not run on every Node that RunProof does. Its warning of that does not concern a pinned copy.
+ */
+const AWS_SDK = {
+  entry: { "aws-sdk": "src/store/bucket/aws-sdk.ts" },
+  deps: { onlyBundle: false },
+  define: { "process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED": '"true"' },
+  inputOptions: { resolve: { mainFields: ["module", "main"], conditionNames: ["module", "node", "import"] } },
+  outputOptions: { codeSplitting: false, postFooter: licenceFooter },
+};
+
 export default defineConfig([
   { ...NODE, entry: LIBRARY, dts: true },
   { ...NODE, ...COMMANDS },
   { ...NODE, ...TEAM_COMMANDS },
+  { ...NODE, ...AWS_SDK },
   ...Object.entries(PROGRAMS).map(([name, path]) => ({ ...NODE, entry: { [name]: path } })),
   { ...COMMON, entry: { verify: LIBRARY.verify }, outDir: "dist/browser", platform: "browser", target: "es2023" },
 ]);

@@ -53,7 +53,8 @@ export function licencesOf(moduleIds) {
 
 function licenceOf(folder) {
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  const { name } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const { name, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  if (!file) return `${name}\n\nLicence: ${license}\n`;
   return `${name}\n\n${readFileSync(join(folder, file), "utf8").replaceAll("--", "-")}`;
 }
 

@@ -1,6 +1,5 @@
 // The options and the closing message of every command that makes a proof.
 
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { ledgerAddress } from "../ledger/address.ts";
 import { counted } from "../lib/counted.ts";
@@ -8,6 +7,7 @@ import { describeUnread } from "../model/wording.ts";
 import type { RecordingOptions } from "../seal/recorder.ts";
 import type { Sealed } from "../seal/seal.ts";
 import { outerRun } from "../store/inside.ts";
+import { wholePath } from "../store/store.ts";
 import { describeInside } from "../verify/wording.ts";
 import { note, reportError, warn } from "./terminal.ts";
 
@@ -57,7 +57,7 @@ export const sealedFacts = ({ document, ...facts }: Sealed) => ({
 
 /** For a command that makes many proofs, `--out` is a folder even before it exists. */
 export const folderOf = (out: string | undefined): string | undefined =>
-  out === undefined ? undefined : `${resolve(out)}/`;
+  out === undefined ? undefined : wholePath(out).replace(/\/*$/, "/");
 
 /** Reports one log's fault, naming the log, and returns the exit status for it. */
 export function reportOn(log: string, error: unknown): number {

@@ -1,7 +1,7 @@
 import type { ReadAhead } from "../lib/files/read-ahead.ts";
 
 /** `stamp` changes whenever the bytes do. */
-type StoredFile = { size: number; mtimeMs: number; stamp: string };
+export type StoredFile = { size: number; mtimeMs: number; stamp: string };
 
 /**
  * Where proofs are kept. It asks for no rename, append or lock, so that a bucket can be one as well as a folder.
@@ -20,7 +20,7 @@ export interface ProofStore {
   read(path: string, part?: { start?: number; end?: number; ahead?: ReadAhead }): AsyncIterable<Uint8Array>;
   /** Makes `draftFolder`. Throws `UsageError` if it cannot be written. */
   prepare(): void;
-  /** Stores a finished draft, whole and durably. Resolves to false, and changes nothing, if the path is taken. */
+  /** Stores a finished draft, whole and durably. Resolves to false, and changes nothing, if another file has the path. */
   put(path: string, draft: string): Promise<boolean>;
   /** Only for adding anchors: the same proof takes the place of the stored one, whole or not at all. */
   replace(path: string, content: AsyncIterable<Uint8Array>): Promise<void>;

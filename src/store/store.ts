@@ -3,13 +3,25 @@ import { existsSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import type { Header } from "../format/document.ts";
 import { codeOf, reasonOf, UsageError } from "../lib/errors.ts";
+import { isInBucket } from "./bucket/address.ts";
+import { bucketStore } from "./bucket/bucket-store.ts";
 import { folderStore } from "./folder-store.ts";
 import { homePaths } from "./folders.ts";
 import type { ProofStore } from "./proof-store.ts";
 
-/** False for a path that cannot be read: opening it will give the better error. */
+/** False for a path that cannot be read: opening it will give the better error. In a bucket, the name alone says. */
 export const isFolder = (path: string): boolean =>
-  /[/\\]$/.test(path) || (existsSync(path) && statSync(path).isDirectory());
+  isInBucket(path)
+    ? !/^s3:..[^/]+\/.*\.(json|html)$/s.test(path)
+    : /[/\\]$/.test(path) || (existsSync(path) && statSync(path).isDirectory());
+
+/** A path that means the same from any working folder. */
+export function wholePath(path: string): string {
+  if (isInBucket(path)) return path;
+  const scheme = /^[a-z]\w+:\/\//i.exec(path)?.[0];
+  if (scheme) throw new UsageError(`a store is a folder or s3://BUCKET/PREFIX, and nothing at ${scheme}`);
+  return resolve(path);
+}
 
 /** A file to write, or a folder to name one in. */
 export type Destination = { file: string } | { folder: string };
@@ -18,11 +30,12 @@ export type Destination = { file: string } | { folder: string };
 export function destinationOf(out: string | undefined): Destination {
   if (out === undefined) return { folder: homePaths().proofs };
   if (out === "") throw new UsageError("--out is empty. Name a file or a folder");
-  return isFolder(out) ? { folder: resolve(out) } : { file: resolve(out) };
+  return isFolder(out) ? { folder: wholePath(out) } : { file: wholePath(out) };
 }
 
 /** The one place that knows which kinds of store there are. The default is this machine's. */
-export const storeAt = (location = homePaths().proofs): ProofStore => folderStore(location);
+export const storeAt = (location = homePaths().proofs): ProofStore =>
+  isInBucket(location) ? bucketStore(location) : folderStore(location);
 
 export const storeOf = (destination: Destination): ProofStore =>
   storeAt("file" in destination ? dirname(destination.file) : destination.folder);

@@ -59,3 +59,26 @@ export async function readSmallFile(path: string, limit: number): Promise<Uint8A
 /** A small text file, such as a key or a policy, without its byte order mark. */
 export const readText = async (path: string): Promise<string> =>
   new TextDecoder().decode(await readSmallFile(path, 4 * 2 ** 20));
+
+/** How many bytes two streams have in common at their start. */
+export async function sharedLength(one: AsyncIterable<Uint8Array>, other: AsyncIterable<Uint8Array>): Promise<number> {
+  const others = other[Symbol.asyncIterator]();
+  let [shared, held]: [number, Uint8Array | undefined] = [0, new Uint8Array()];
+  try {
+    for await (let chunk of one) {
+      while (chunk.length > 0) {
+        if (held!.length === 0) held = (await others.next()).value;
+        if (!held) return shared;
+        const length = Math.min(chunk.length, held.length);
+        const [mine, theirs] = [chunk.subarray(0, length), held.subarray(0, length)];
+        if (Buffer.compare(mine, theirs) !== 0) return shared + mine.findIndex((byte, at) => byte !== theirs[at]);
+        shared += length;
+        chunk = chunk.subarray(length);
+        held = held.subarray(length);
+      }
+    }
+    return shared;
+  } finally {
+    await others.return?.();
+  }
+}

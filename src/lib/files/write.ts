@@ -42,6 +42,7 @@ export async function writeAtomically(
   content: Uint8Array | string | AsyncIterable<Uint8Array>,
   mode = PRIVATE,
 ): Promise<void> {
+  if (/^\w\w+:\/\//.test(path)) throw new UsageError(`cannot write ${path}: this takes a local file`);
   const temporary = temporaryBeside(path);
   try {
     const handle = await open(temporary, "wx", mode);

@@ -1,0 +1,40 @@
+// Says why a bucket failed, in our own words: a server's or a credential program's may quote a key.
+import { codeOf, UsageError } from "../../lib/errors.ts";
+
+/** A fault that passes by itself, unlike a refusal, which someone has to mend. */
+export class Outage extends UsageError {}
+
+export const statusOf = (error: unknown): number | undefined =>
+  (error as { $metadata?: { httpStatusCode?: number } } | null)?.$metadata?.httpStatusCode;
+
+const EXPIRED = "the session token is wrong or has expired. Renew AWS_SESSION_TOKEN, or sign in again";
+const OTHER_REGION = "the bucket is in another region. Set AWS_REGION";
+
+const REFUSALS: Record<string, string> = {
+  NoSuchBucket: "there is no such bucket. Check its name, or create it",
+  NoSuchKey: "no such file",
+  InvalidAccessKeyId: "the access key is not known there. Check AWS_ACCESS_KEY_ID, or the profile",
+  SignatureDoesNotMatch: "the secret key is wrong. Check AWS_SECRET_ACCESS_KEY, or the profile",
+  AccessDenied: "access is denied. docs/stores.md lists the rights that are needed",
+  PreconditionFailed: "it changed in the meantime",
+  RequestTimeTooSkewed: "this machine's clock is too far from the server's",
+  EntityTooLarge: "the server takes no file so large",
+  ExpiredToken: EXPIRED,
+  InvalidToken: EXPIRED,
+  InvalidTokenId: EXPIRED,
+  AuthorizationHeaderMalformed: OTHER_REGION,
+  PermanentRedirect: OTHER_REGION,
+};
+
+export function faultOf(error: unknown, server = "Amazon S3"): UsageError {
+  if (error instanceof UsageError) return error;
+  const [name, status] = [String((error as Error).name).replace(/\W.*/s, ""), statusOf(error)];
+  if (status === undefined) {
+    const code = codeOf(error) ?? (/^(Timeout|Abort)Error$/.test(name) ? "no answer in time" : name);
+    if (!/CERT|SIGNATURE/.test(code)) return new Outage(`${server} cannot be reached (${code})`);
+    return new UsageError(`${server} has a certificate that is not trusted (${code}). See NODE_EXTRA_CA_CERTS`);
+  }
+  const message = `${server} answered ${status}: ${Object.hasOwn(REFUSALS, name) ? REFUSALS[name] : name.slice(0, 60)}`;
+  const isPassing = status >= 500 || status === 429 || /^(RequestTimeout|ConditionalRequestConflict)$/.test(name);
+  return new (isPassing ? Outage : UsageError)(message);
+}
