@@ -118,11 +118,14 @@ describeIf(modesHold, "setpriv, or a user other than root", "a read-only folder"
     return folder;
   }
 
+  /** The shield makes the usual folders of the key and the store, so as to cover them. */
+  const madeIn = (folder) => readdirSync(folder).filter((name) => !/^(out|\.claude|\.config|\.local)$/.test(name));
+
   test.each(Object.keys(RECORDERS))("%s refuses it before any work", async (recorder) => {
     const here = await machine();
     const out = readOnly(recorder === "emitter" ? here.cwd : join(here.cwd, "out"));
     expectClearFailure(here.through(HEEDING_MODES, recorder, "--out", out));
-    expect(readdirSync(here.cwd).filter((name) => name !== "out")).toEqual([".claude"]);
+    expect(madeIn(here.cwd)).toEqual([]);
     expect([journalsIn(here.home), proofPaths(here.store)]).toEqual([[], []]);
   });
 
@@ -130,7 +133,7 @@ describeIf(modesHold, "setpriv, or a user other than root", "a read-only folder"
     const here = await machine();
     readOnly(join(here.home, "journals"));
     expectClearFailure(here.through(HEEDING_MODES, recorder));
-    expect(readdirSync(here.cwd)).toEqual([".claude"]);
+    expect(madeIn(here.cwd)).toEqual([]);
   });
 });
 

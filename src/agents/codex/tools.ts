@@ -2,8 +2,8 @@ import type { Json } from "../../lib/json/json.ts";
 import type { Action, FileChange, Meaning, Tools } from "../action.ts";
 import { changes, delegates, fileless, polls, processOf, reads, searches, types } from "../action.ts";
 import { patches, patchInShell } from "../patch.ts";
+import { commandOf, isWindowsShell, scriptIn, wordsOf } from "../shell-words.ts";
 import { script } from "./script.ts";
-import { commandOf, isWindowsShell, scriptIn, wordsOf } from "./shell.ts";
 
 /** `shell` is the name or the path of the shell, if the log has it. */
 function runs(command: string | undefined, input: Json, shell = input.get("shell").string()): Action | undefined {

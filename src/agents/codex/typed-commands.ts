@@ -2,8 +2,8 @@
 import type { Json } from "../../lib/json/json.ts";
 import { commandBy, idOf } from "../fields.ts";
 import type { LogSink } from "../format.ts";
+import { commandOf } from "../shell-words.ts";
 import { endingOf, outputOf } from "./outcome.ts";
-import { commandOf } from "./shell.ts";
 
 export const TYPED_COMMAND = "<user_shell_command>";
 

@@ -1,6 +1,6 @@
 // The commands that the log claims, each matched to the process that ran it.
 import { actionOf } from "../../agents/actions.ts";
-import { wordsOf } from "../../agents/codex/shell.ts";
+import { wordsOf } from "../../agents/shell-words.ts";
 import type { CallId, RunEvent, ToolCalled, ToolResult } from "../../format/events.ts";
 import type { KernelMismatch } from "../../format/kernel.ts";
 import { inspect } from "../../lib/json/canonical.ts";
