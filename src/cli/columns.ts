@@ -3,7 +3,9 @@ import { defused, printable } from "../lib/printable.ts";
 
 /** A character's width in cells. When in doubt it says 2, since a line that is too short does no harm. */
 const cellsOf = (character: string): number =>
-  character < "\u1100" || /[\u2010-\u2027\u2190-\u21ff\u2500-\u257f✓✗]/.test(character) ? 1 : 2;
+  character < "\u1100" || /[\u2010-\u2027\u2190-\u21ff\u2500-\u257f✓✗≥]/.test(character) ? 1 : 2;
+
+export const widthOf = (text: string): number => [...text].reduce((cells, one) => cells + cellsOf(one), 0);
 
 /** How much of the text fits in that many cells. */
 function fitting(text: string, width: number): number {

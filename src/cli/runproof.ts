@@ -17,6 +17,7 @@ const COMMANDS = {
   statement: () => import("./commands/statement.ts"),
   list: () => import("./commands/list.ts"),
   search: () => import("./commands/search.ts"),
+  stats: () => import("./commands/stats.ts"),
   show: () => import("./commands/show.ts"),
   diff: () => import("./commands/diff.ts"),
   gate: () => import("./commands/gate.ts"),

@@ -75,11 +75,27 @@ const ROWS_KEPT = 1000;
 const MODELS_KEPT = 32;
 const TEXT_LENGTH = 500;
 
+/** What every total takes for a call, a failure and a number of tokens. */
+export const countsAsCall = ({ call }: TypedEvent<"tool_called">): boolean => !call.finishes && isModels(call);
+
+export const countsAsFailure = (event: TypedEvent<"tool_result" | "node_ended">): boolean =>
+  event.outcome.failed && !(event.type === "tool_result" && event.repeatsFailure);
+
+export function tokensIn(usage: Partial<Usage>): Required<Usage> {
+  const count = (used = 0): number => (Number.isSafeInteger(used) && used > 0 ? used : 0);
+  return {
+    input_tokens: count(usage.input_tokens),
+    output_tokens: count(usage.output_tokens),
+    cache_read_tokens: count(usage.cache_read_tokens),
+    cache_write_tokens: count(usage.cache_write_tokens),
+  };
+}
+
 /** Ask for the summary once the proof has proved intact. Memory is bounded. */
 export class Summarizer {
   readonly #brief: boolean;
   readonly #counts = noCounts();
-  readonly #tokens = { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0, cache_write_tokens: 0 };
+  readonly #tokens = tokensIn({});
   readonly #models = new Set<string>();
   readonly #files = new ChangedFiles();
   readonly #lists: SummaryLists = { commands: [], failures: [], checks: [] };
@@ -114,7 +130,8 @@ export class Summarizer {
       if (this.#kernel.mismatches++ < ROWS_KEPT) this.#kernel.findings.push(row);
     } else if (event.type === "node_ended") {
       this.#counts.nodes++;
-      if (event.outcome.failed) this.#count("failures", { ...rowOf(event.seq, `node ${event.node}`), status: "error" });
+      if (countsAsFailure(event))
+        this.#count("failures", { ...rowOf(event.seq, `node ${event.node}`), status: "error" });
     } else if (event.type === "check") {
       const { failed, exitCode } = event.outcome;
       if (failed) this.#counts.failedChecks++;
@@ -153,7 +170,7 @@ export class Summarizer {
   #called(event: TypedEvent<"tool_called">): void {
     const { call, action, root } = event;
     if (call.finishes) return;
-    if (isModels(call)) this.#counts.calls++;
+    if (countsAsCall(event)) this.#counts.calls++;
     if (!event.resultLogged) this.#counts.notLogged++;
     else if (!call.inner) this.#counts.unfinished++;
     const row = this.#brief ? undefined : rowOf(call.seq, nameOf(event));
@@ -165,13 +182,14 @@ export class Summarizer {
     else if (action.kind === "command") this.#count("commands", row);
   }
 
-  #answered({ seq, tool = "", call, outcome, repeatsFailure }: TypedEvent<"tool_result">): void {
+  #answered(event: TypedEvent<"tool_result">): void {
+    const { seq, tool = "", call, outcome } = event;
     const { failed, exitCode } = outcome;
     if (!call) this.#counts.orphans++;
     else if (!call.inner) this.#counts.unfinished--;
     const row = call ? this.#rows.get(call.finishes ?? call) : rowOf(seq, tool);
     if (row) Object.assign(row, { status: failed ? "error" : "ok", exitCode });
-    if (failed && !repeatsFailure) this.#count("failures", row);
+    if (countsAsFailure(event)) this.#count("failures", row);
     if (call?.kind !== "edit") return;
     if (!failed) for (const touch of this.#touches.get(call) ?? []) this.#files.add(touch);
     this.#touches.delete(call);
@@ -180,10 +198,8 @@ export class Summarizer {
   #said({ model, usage }: TypedEvent<"message">): void {
     if (model && this.#models.size < MODELS_KEPT) this.#models.add(clip(model, 100));
     if (!usage) return;
-    for (const name of Object.keys(this.#tokens) as (keyof Usage)[]) {
-      const used = usage[name] ?? 0;
-      if (Number.isSafeInteger(used) && used > 0) this.#tokens[name] += used;
-    }
+    const used = tokensIn(usage);
+    for (const name of Object.keys(used) as (keyof Usage)[]) this.#tokens[name] += used[name];
   }
 
   #count(list: keyof SummaryLists, row: SummaryRow | undefined): void {

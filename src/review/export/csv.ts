@@ -1,10 +1,10 @@
 // The timeline as a table (RFC 4180), for a spreadsheet.
 
 import { counted } from "../../lib/counted.ts";
+import { BYTE_ORDER_MARK, csvLine } from "../../lib/csv.ts";
 import type { Spool } from "../../lib/files/spool.ts";
 import { encode } from "../../lib/json/bytes.ts";
 import { inspect } from "../../lib/json/canonical.ts";
-import { printableLines } from "../../lib/printable.ts";
 import { readable } from "../../model/text.ts";
 import type { TimelineEntry } from "../timeline/entry.ts";
 import { Timeline } from "../timeline/timeline.ts";
@@ -16,28 +16,7 @@ const COLUMNS = [
 ] as const;
 type CsvRow = Partial<Record<(typeof COLUMNS)[number], string | number>>;
 
-/** Excel holds 32,767 characters in a cell. This leaves room for the mark. */
-const CELL_LENGTH = 32_700;
-/**
- * Where a formula could start. Excel, when it expects semicolons, does not see our quotes, and starts a cell at each
- * semicolon and line. A spreadsheet may trim a cell first, and in some languages reads the full-width signs too.
- */
-const FORMULA = /(?<=^|[;\n])(?=(?:[^\S\n]|")*[=+\-@＝＋－＠])|^(?=\t)/g;
-const PLAIN = /^\w[\w ./:-]*$/;
-/** Without it, Excel reads the file in a legacy encoding. */
-const BYTE_ORDER_MARK = "\ufeff";
-
-function cellOf(value: string | number | undefined): string {
-  if (typeof value !== "string") return value === undefined ? "" : String(value);
-  if (value === "" || (value.length < 100 && PLAIN.test(value))) return value;
-  let text = printableLines(value.slice(0, CELL_LENGTH + 1));
-  if (text.length > CELL_LENGTH || value.length > CELL_LENGTH) {
-    text = `${text.slice(0, CELL_LENGTH).toWellFormed()}… [cut: ${counted(value.length, "character")} in all]`;
-  }
-  return `"${text.replace(FORMULA, "'").replaceAll('"', '""')}"`;
-}
-
-const lineOf = (row: CsvRow): string => `${COLUMNS.map((column) => cellOf(row[column])).join(",")}\r\n`;
+const lineOf = (row: CsvRow): string => csvLine(COLUMNS.map((column) => row[column]));
 
 function rowOf(entry: TimelineEntry): CsvRow {
   const { outcome, result, answers, masked, withheld } = entry;

@@ -6,6 +6,8 @@ import { clip } from "../../model/text.ts";
 import { FaultyProof, type Reading } from "../../store/cache/readings.ts";
 import { verifyProofFile } from "../../store/verify.ts";
 import type { IntactProof } from "../../verify/result.ts";
+import { ItemReader } from "../stats/items.ts";
+import { rowsForStats } from "../stats/sums.ts";
 import { hasFailed } from "../timeline/entry.ts";
 import { DeedReader, type Unseen } from "./deeds.ts";
 import { type SieveKey, SieveWriter } from "./sieve.ts";
@@ -43,7 +45,7 @@ export const intactKeyOf = ({ tag }: SieveKey): string => `intact ${tag}`;
 
 /** Who signed is asked later, since trust changes. */
 export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
-  const [deeds, models] = [new DeedReader(), new Set<string>()];
+  const [deeds, items, models] = [new DeedReader(), new ItemReader(), new Set<string>()];
   let [from, to] = [Infinity, -Infinity];
   let failed: true | undefined;
   const view: RunView = (event) => {
@@ -54,7 +56,7 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
     if (event.type === "message" && event.model && models.size < MODELS_KEPT)
       models.add(clip(event.model, NAME_LENGTH));
   };
-  const verifying = verifyProofFile(file, { signers: "any", trust: [] }, readRun(view));
+  const verifying = verifyProofFile(file, { signers: "any", trust: [] }, readRun(view, items.view));
   await verifying.catch(() => {});
   const { key, pages } = sieve.end();
   const { proof, errors } = await verifying;
@@ -77,7 +79,8 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
     sieve: key,
     standing: standingOf(proof, key),
   };
-  return { head, rows: [[intactKeyOf(key), { ...proof, outputs: null }]], pages };
+  const totals = rowsForStats(head, items.items(proof), proof.context);
+  return { head, rows: [[intactKeyOf(key), { ...proof, outputs: null }], ...totals], pages };
 }
 
 /** With the signer, this is all that a verdict on an intact proof depends on. */

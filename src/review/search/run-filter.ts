@@ -19,7 +19,7 @@ const fits = (pattern: string, name: string): boolean => matchesWildcards(patter
 /** `claude` is `claude-code`, but the project `api` is not `api-docs`. */
 const isAgent = (wanted: string, agent: string): boolean => fits(wanted, agent) || fits(`${wanted}-*`, agent);
 
-const isModel = (wanted: string, model: string): boolean => fits(`*${wanted}*`, model);
+export const isModel = (wanted: string, model: string): boolean => fits(`*${wanted}*`, model);
 
 const isSigner = (wanted: string, { publicKey, fingerprint, name }: SignedBy): boolean =>
   fits(wanted, publicKey) ||

@@ -76,7 +76,7 @@ export class CacheTable {
   /** For a key that must be there. */
   getOne<T>(key: string): T {
     const [value] = this.get<T>(key);
-    return value ?? this.#discard(new Error("a value is missing"));
+    return value ?? this.discard(new Error("a value is missing"));
   }
 
   add(owner: string, rows: Row[]): void {
@@ -117,13 +117,13 @@ export class CacheTable {
       return work();
     } catch (error) {
       if (error instanceof RunProofError) throw error;
-      if (!NOT_DAMAGE.test(codeOf(error) ?? "")) this.#discard(error);
+      if (!NOT_DAMAGE.test(codeOf(error) ?? "")) this.discard(error);
       throw new RunProofError(`cannot use the index ${this.#path}: ${reasonOf(error)}`);
     }
   }
 
   /** Another process may have put a new file in its place already. */
-  #discard(cause: unknown): never {
+  discard(cause: unknown): never {
     if (statSync(this.#path, { throwIfNoEntry: false })?.ino === this.#inode)
       for (const file of [`${this.#path}-journal`, this.#path]) rmSync(file, { force: true });
     throw new DamagedCache(`the index ${this.#path} was damaged (${reasonOf(cause)}), and is removed. Try again`);

@@ -1,0 +1,66 @@
+// What the index keeps for totals: a run's sums by day and model, and its items for the few questions that cut finer.
+import type { Context } from "../../format/document.ts";
+import type { Row } from "../../store/cache/table.ts";
+import type { Item, Spent } from "./items.ts";
+
+export const DAY_MS = 86_400_000;
+
+export type Counts = { calls: number; failures: number; spent: Spent };
+
+/** `day` is when it starts, in UTC. */
+export type Sum = Counts & { day: number; model: string };
+
+export interface RunSums {
+  reading: string;
+  sums: Sum[];
+  /** Its items', as the base64 of their bytes. */
+  marks: string;
+  /** The hash of the session's earlier stretch. */
+  continues?: string;
+}
+
+type Read = { file: string; hash: string; unseen: { withheld?: number } };
+
+export const SUMS_KEY = "sums";
+
+export const itemsKeyOf = (reading: string): string => `items ${reading}`;
+
+/** The same for two processes that read one proof, and different once its file holds another. */
+export const readingOf = ({ file, hash, unseen }: Read): string => `${hash} ${unseen.withheld ?? 0} ${file}`;
+
+export const noCounts = (): Counts => ({ calls: 0, failures: 0, spent: [0, 0, 0, 0, 0, 0] });
+
+export function addSpent(total: Spent, more: Spent): void {
+  for (let at = 0; at < more.length; at++) total[at]! += more[at]!;
+}
+
+export function sumsOf(items: Item[]): Sum[] {
+  const sums = new Map<string, Sum>();
+  let sum: Sum | undefined;
+  for (const { kind, time, model, spent } of items) {
+    const day = Math.floor(time / DAY_MS) * DAY_MS;
+    if (sum?.day !== day || sum.model !== model) {
+      sum = sums.get(`${day} ${model}`) ?? { day, model, ...noCounts() };
+      sums.set(`${day} ${model}`, sum);
+    }
+    if (kind === "call") sum.calls++;
+    else if (kind === "failure") sum.failures++;
+    else if (spent) addSpent(sum.spent, spent);
+  }
+  return [...sums.values()];
+}
+
+export function rowsForStats(read: Read, items: Item[], { continues }: Context): Row[] {
+  const reading = readingOf(read);
+  const marks = Float64Array.from(items.flatMap(({ mark }) => mark ?? []));
+  const sums: RunSums = { reading, sums: sumsOf(items), marks: Buffer.from(marks.buffer).toString("base64") };
+  if (typeof continues === "string") sums.continues = continues.slice(-read.hash.length);
+  return [
+    [SUMS_KEY, sums],
+    [itemsKeyOf(reading), items],
+  ];
+}
+
+/** Copied, since a `Buffer` need not start where a `Float64Array` can. */
+export const marksIn = ({ marks }: RunSums): Float64Array =>
+  new Float64Array(new Uint8Array(Buffer.from(marks, "base64")).buffer);
