@@ -24,6 +24,8 @@ export { type RedactOptions, redactRunProof } from "./review/redact/file.ts";
 export type { Redaction } from "./review/redact/redactor.ts";
 export { openReplay, type Replay, ReplayError, type ReplayOptions } from "./review/replay/replay.ts";
 export type { Sealed } from "./seal/seal.ts";
+export { type Listing, listProofs } from "./store/listing.ts";
+export type { Skipped } from "./store/proof-store.ts";
 export { type VerifyRunProofOptions, verifyRunProof } from "./store/verify.ts";
 export { type VerifyReceiptsFileOptions, verifyReceiptsFile } from "./store/verify-receipts.ts";
 export { verifyStatement } from "./store/verify-statement.ts";

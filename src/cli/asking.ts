@@ -10,9 +10,11 @@ import type { Search } from "../review/search/search.ts";
 import type { Shelf, StoredRun } from "../review/search/stored-runs.ts";
 import type { Fault } from "../store/cache/readings.ts";
 import { homePaths } from "../store/folders.ts";
-import { destinationOf, isFolder, proofsIn, storeOf } from "../store/store.ts";
+import { listingOf } from "../store/listing.ts";
+import { destinationOf, isFolder, storeOf } from "../store/store.ts";
 import type { SignedBy } from "../verify/result.ts";
 import type { TrustEntry } from "../verify/trust.ts";
+import { noteSkipped, onlyProofs } from "./folders.ts";
 import { addPeriodFlags, collect } from "./option-values.ts";
 import { progressOf } from "./progress.ts";
 import { EXIT, note } from "./terminal.ts";
@@ -47,10 +49,11 @@ export async function shelfOf(flags: AskingFlags): Promise<Shelf> {
   options.trust = [...options.trust!, ...keys.map((key): TrustEntry => ({ role: "signer", key, name: "" }))];
   if (await hasJournals()) await (await import("../seal/recover.ts")).recoverJournals(note);
   const store = storeOf(destinationOf(flags.in));
-  const files = await proofsIn(store);
+  const { proofs: files, skipped } = onlyProofs(await listingOf(store));
+  noteSkipped(skipped);
   if (files.length === 0)
     note(`there are no proofs in ${store.location}; \`runproof run\` and \`runproof import\` make them`);
-  return { location: store.location, files, options, onProgress: progressOf("indexing") };
+  return { location: store.location, files, skipped, options, onProgress: progressOf("indexing") };
 }
 
 const hasJournals = async (): Promise<boolean> => (await readdir(homePaths().journals).catch(() => [])).length > 0;

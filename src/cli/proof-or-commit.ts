@@ -2,19 +2,20 @@
 import { existsSync } from "node:fs";
 import type { Clone } from "../git/clone.ts";
 import { UsageError } from "../lib/errors.ts";
-import { type FoundProof, findProof, NoSuchRunError } from "../store/find-proof.ts";
+import { type FoundProof, NoSuchRunError } from "../store/find-proof.ts";
 import { isFolder } from "../store/store.ts";
+import { proofNamed } from "./folders.ts";
 
 export const PROOF_OR_COMMIT =
-  "a file or folder, a stored run's id or its start, a commit, or -; by default the proof stored last";
+  "a file or a folder of one, a stored run's id or its start, a commit, or -; by default the proof stored last";
 
 export type FoundCommit = { clone: Clone; commit: string };
 
 /** Git is asked only about a name that is not plainly a proof's. One that fits a run and a commit is refused. */
 export async function findProofOrCommit(named: string | undefined): Promise<FoundProof | FoundCommit> {
   const isProof = named === undefined || /^-$|^run_[0-9a-f]+$/.test(named) || existsSync(named) || isFolder(named);
-  if (isProof) return findProof(named);
-  const [found, proof] = await Promise.all([findCommit(named), findProof(named).catch((error: Error) => error)]);
+  if (isProof) return proofNamed(named);
+  const [found, proof] = await Promise.all([findCommit(named), proofNamed(named).catch((error: Error) => error)]);
   if (!found) {
     if (proof instanceof NoSuchRunError) proof.message += ". Nor is it a commit here";
     if (proof instanceof Error) throw proof;

@@ -1,8 +1,6 @@
 // `verify --tree`: finds a proof's children in a folder, and prints what it found.
 
 import { resolve } from "node:path";
-import { SCHEMA_VERSION } from "../format/schema.ts";
-import { reasonOf, UsageError } from "../lib/errors.ts";
 import { printable } from "../lib/printable.ts";
 import { joined } from "../model/text.ts";
 import {
@@ -14,20 +12,18 @@ import {
   isChild,
   isNamedAs,
 } from "../review/delegation/tree.ts";
-import type { ProofStore } from "../store/proof-store.ts";
-import { pathsIn, storeAt, textBefore } from "../store/store.ts";
-import { write } from "./terminal.ts";
+import { cannotRead, listProofs, unreadableIn } from "../store/listing.ts";
+import { recordedIn, storeAt } from "../store/store.ts";
+import { noteSkipped } from "./folders.ts";
+import { warn, write } from "./terminal.ts";
 import { colours, VERDICT_COLOURS } from "./verdict.ts";
 import { type VerifyFlags, verifyFile } from "./verifying.ts";
-
-const PEEK_BYTES = 4096;
 
 /** Each proof in the folder is verified at most once, the likeliest first. */
 export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
   const verified = new Map<string, CheckedProof>();
   // `--run-id` and `--log` are about the root, not its children.
   const childFlags = { ...flags, runId: undefined, log: undefined };
-  let files: string[] | undefined;
 
   async function verify(file: string): Promise<CheckedProof> {
     const delegations: Delegated[] = [];
@@ -36,35 +32,32 @@ export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
   }
 
   return async (wanted) => {
-    files ??= await proofFilesIn(folder);
-    for (const file of [...files.filter((one) => isNamedAs(one, wanted)), ...files]) {
-      const proof = verified.get(file) ?? (await verify(file));
-      verified.set(file, proof);
-      if (isChild(proof, wanted) && proof.result.valid) return [proof];
+    // A child is as a rule beside its parent, which saves a walk of all that is under the folder.
+    for (const list of [beside, under]) {
+      const files = (await list(folder)).map((file) => resolve(file));
+      for (const file of [...files.filter((one) => isNamedAs(one, wanted)), ...files]) {
+        const proof = verified.get(file) ?? (await verify(file));
+        verified.set(file, proof);
+        if (isChild(proof, wanted) && proof.result.valid) return [proof];
+      }
     }
     return [...verified.values()];
   };
 }
 
-/** A child may have any name that ends in `.json`. */
-async function proofFilesIn(folder: string): Promise<string[]> {
-  const store = storeAt(folder);
-  const proofs: string[] = [];
-  try {
-    for (const path of await pathsIn(store)) if (await looksLikeProof(store, path)) proofs.push(resolve(path));
-    return proofs;
-  } catch (error) {
-    throw new UsageError(`cannot read the proofs in ${folder}: ${reasonOf((error as Error).cause ?? error)}`);
-  }
-}
+const beside = (folder: string): Promise<string[]> => recordedIn(storeAt(folder));
 
-/** Other JSON files may share the folder. In any layout, `schema_version` is near one end of a proof. */
-async function looksLikeProof(store: ProofStore, path: string): Promise<boolean> {
-  const found = path.endsWith(".json") && (await store.stat(path));
-  if (!found) return false;
-  const namesTheSchema = async (end: number): Promise<boolean> =>
-    (await textBefore(store, path, end, PEEK_BYTES)).includes(`"${SCHEMA_VERSION}"`);
-  return path.endsWith("runproof.json") || (await namesTheSchema(PEEK_BYTES)) || namesTheSchema(found.size);
+const walked = new Map<string, string[]>();
+
+/** What cannot be read makes no tree pass: a child that is not found is missing. */
+async function under(folder: string): Promise<string[]> {
+  if (!walked.has(folder)) {
+    const { proofs, skipped } = await listProofs(folder);
+    noteSkipped(skipped);
+    for (const unreadable of unreadableIn(skipped)) warn(cannotRead(unreadable).message);
+    walked.set(folder, proofs);
+  }
+  return walked.get(folder)!;
 }
 
 const MARKS = { verified: "✓", unproven: "?", failed: "✗" };

@@ -1,16 +1,15 @@
 // The options of `verify`, which every command that reads a proof takes too.
 
 import { type Command, Option } from "commander";
-import { RunProofError, UsageError } from "../lib/errors.ts";
+import { RunProofError } from "../lib/errors.ts";
 import { readChunks } from "../lib/files/read.ts";
 import type { Input } from "../lib/json/input.ts";
-import { findProof } from "../store/find-proof.ts";
-import { isFolder, proofsIn, storeAt } from "../store/store.ts";
 import { loadTrust, verifyProofFile, verifyRunProof } from "../store/verify.ts";
 import type { Accepted } from "../verify/accepted.ts";
 import type { EventListener } from "../verify/event.ts";
 import type { ProofResult } from "../verify/result.ts";
 import type { VerifyOptions } from "../verify/verify.ts";
+import { proofNamed } from "./folders.ts";
 import { collect } from "./option-values.ts";
 import { withProgress } from "./progress.ts";
 import { withStandardInput } from "./stdin.ts";
@@ -24,7 +23,7 @@ export interface VerifyFlags extends Pick<VerifyOptions, "allowRunning" | "allow
 }
 
 export const PROOF_ARGUMENT =
-  "a file or folder, a stored run's id or its start, or -; by default the proof stored last";
+  "a file or a folder of one, a stored run's id or its start, or -; by default the proof stored last";
 
 /** Those that speak of no one proof or key. */
 export const addTrustFlags = (command: Command): Command =>
@@ -79,16 +78,8 @@ export async function acceptNamed(
   flags: VerifyFlags,
   onEvent: EventListener,
 ): Promise<Accepted & { file: string }> {
-  const { file, runId } = await findProof(named);
+  const { file, runId } = await proofNamed(named);
   return { file, ...acceptOrRefuse(file, await verifyFile(file, { runId, ...flags }, onEvent)) };
-}
-
-/** A folder stands for the proofs in it. One that has none is an error: nothing checked is not a pass. */
-export async function proofsNamed(paths: string[]): Promise<string[]> {
-  const listed = await Promise.all(paths.map((path) => (isFolder(path) ? proofsIn(storeAt(path)) : [path])));
-  const empty = paths.find((_, index) => listed[index]!.length === 0);
-  if (empty !== undefined) throw new UsageError(`there is no *.runproof.json in ${empty}`);
-  return listed.flat();
 }
 
 export const VERDICT_STATUS = { verified: EXIT.ok, unproven: EXIT.unproven, failed: EXIT.failed };

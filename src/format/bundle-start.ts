@@ -2,5 +2,4 @@
 
 export const BUNDLE_MEMBERS = ["mediaType", "verificationMaterial", "dsseEnvelope"];
 
-/** Statements in a folder are known by their names, as proofs are. */
 export const STATEMENT_SUFFIX = ".sigstore.json";

@@ -8,7 +8,7 @@ import { readChunks } from "../lib/files/read.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { ownProof } from "../store/find-proof.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
-import { destinationOf, isNamedFor, proofName, proofsIn, readProof, storeAt, storeOf } from "../store/store.ts";
+import { destinationOf, isNamedFor, proofName, readProof, recordedIn, storeAt, storeOf } from "../store/store.ts";
 import {
   JOURNAL_SUFFIX,
   journalFolder,
@@ -119,7 +119,7 @@ async function queueSeal({ ledger }: RunInfo, signer: Signer, { proof, last }: S
 async function endedRun({ header, destination }: RunInfo, signer: Signer): Promise<StoredRun | undefined> {
   const runId = header.run_id;
   // A folder that is closed to us must not keep a journal from being sealed.
-  const listed = await Promise.all([storeAt(), storeOf(destination)].map((store) => proofsIn(store).catch(() => [])));
+  const listed = await Promise.all([storeAt(), storeOf(destination)].map((store) => recordedIn(store).catch(() => [])));
   const paths = listed.flat().filter((path) => isNamedFor(runId, path));
   if ("file" in destination) paths.push(destination.file);
   for (const path of new Set(paths)) {

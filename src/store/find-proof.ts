@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import type { Signer } from "../format/signer.ts";
 import { UsageError } from "../lib/errors.ts";
 import { MAX_LINE_BYTES } from "../lib/json/json.ts";
 import type { EventListener } from "../verify/event.ts";
 import type { IntactProof } from "../verify/result.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
+import { type Listing, listingOf, onlyProofIn } from "./listing.ts";
 import type { ProofStore } from "./proof-store.ts";
-import { isFolder, proofsIn, readProof, storeAt, textBefore } from "./store.ts";
+import { isFolder, readProof, recordedIn, storeAt, textBefore, timeInName } from "./store.ts";
 
 /** The name fits no file and no stored run. */
 export class NoSuchRunError extends UsageError {}
@@ -14,22 +16,23 @@ export class NoSuchRunError extends UsageError {}
 export type FoundProof = { file: string; runId?: string };
 
 /**
- * The proof that a user means: a file, a store's latest, or a stored run by the start of its id. `runId` is what the
- * file claims before it is verified: have the verifier hold it to that.
+ * The proof that a user means: a file, a folder's only one, a stored run by the start of its id, or else the one that
+ * was stored last. `runId` is what the file claims before it is verified: have the verifier hold it to that.
  */
-export async function findProof(named: string | undefined): Promise<FoundProof> {
+export async function findProof(named: string | undefined, onListed?: (listing: Listing) => void): Promise<FoundProof> {
   if (named === "-") return { file: named };
-  if (named === undefined || isFolder(named)) {
-    const store = storeAt(named);
-    const [latest] = await latestFirst(store);
+  if (named === undefined) {
+    const store = storeAt();
+    const [latest] = await latestFirst(store, (await listingOf(store)).proofs);
     if (latest) return { file: latest.file };
     throw new UsageError(`there are no proofs in ${store.location}; name a proof, or make one with \`runproof run\``);
   }
+  if (isFolder(named)) return { file: await onlyProofIn(named, onListed) };
   if (existsSync(named) || !/^[\w-]{1,100}$/.test(named)) return { file: named };
 
   const [store, runs] = [storeAt(), new Map<string, string>()];
-  for (const { file, size } of await latestFirst(store)) {
-    const runId = await claimedRunId(store, file, size).catch(() => undefined);
+  for (const { file, size } of await latestFirst(store, (await listingOf(store)).proofs)) {
+    const runId = await claimed(store, file, size, [RUN_ID]).catch(() => undefined);
     if (runId && !runs.has(runId) && (runId.startsWith(named) || runId.startsWith(`run_${named}`)))
       runs.set(runId, file);
   }
@@ -41,9 +44,9 @@ export async function findProof(named: string | undefined): Promise<FoundProof> 
 }
 
 /** By when they were sealed: a log that was just imported may be of an old run. */
-async function latestFirst(store: ProofStore): Promise<{ file: string; size: number }[]> {
+async function latestFirst(store: ProofStore, files: string[]): Promise<{ file: string; size: number }[]> {
   const proofs = [];
-  for (const file of await proofsIn(store)) {
+  for (const file of files) {
     const { size = 0, mtimeMs = 0 } = (await store.stat(file)) ?? {};
     proofs.push({ file, size, mtimeMs });
   }
@@ -53,13 +56,31 @@ async function latestFirst(store: ProofStore): Promise<{ file: string; size: num
 const TAILS = [2 ** 16, 2 ** 22, MAX_LINE_BYTES + 2 ** 16];
 const RUN_ID = /^ *"header": ?\{(?:.*?|[^}]*?)"run_id": ?"([\w-]+)"/m;
 
+const START = /^ *"header": ?\{[^}]*?"started_at": ?"([^"]+)"/m;
+const START_IN_ANY_LAYOUT = /"header"\s*:\s*\{[^}]{0,4096}?"started_at"\s*:\s*"([^"]+)"/;
+
 /** Our writer puts the header after the trace, so only the end of a file is read, unless its outputs are long. */
-async function claimedRunId(store: ProofStore, path: string, size: number): Promise<string | undefined> {
+async function claimed(store: ProofStore, path: string, size: number, patterns: RegExp[]): Promise<string | undefined> {
   for (const length of TAILS) {
-    const runId = RUN_ID.exec(await textBefore(store, path, size, length))?.[1];
-    if (runId || length >= size) return runId;
+    const text = await textBefore(store, path, size, length);
+    const [found] = patterns.flatMap((pattern) => pattern.exec(text)?.[1] ?? []);
+    if (found || length >= size) return found;
   }
   return undefined;
+}
+
+/** By when their runs began, which a name of ours says. A file that does not say comes first, so that it is looked at. */
+export async function newestFirst(store: ProofStore, files: string[]): Promise<string[]> {
+  async function claimedStart(file: string): Promise<string> {
+    const time = await claimed(store, file, (await store.stat(file))!.size, [START, START_IN_ANY_LAYOUT]);
+    return timeInName(new Date(time!).toISOString());
+  }
+  const keyed: [key: string, file: string][] = [];
+  for (const file of files) {
+    const name = basename(file);
+    keyed.push([/^\d{8}-\d{6}-/.test(name) ? name : `${await claimedStart(file).catch(() => "~")}-${name}`, file]);
+  }
+  return keyed.sort(([a], [b]) => (a < b ? 1 : -1)).map(([, file]) => file);
 }
 
 const PROOF_HASH = /"commitments": ?\{[^}]*?"proof_hash": ?"([\w:]+)"/;
@@ -69,7 +90,7 @@ const claims = new Map<string, Map<string | undefined, string>>();
 export async function proofClaiming(proofHash: string, store: ProofStore): Promise<string | undefined> {
   if (!claims.has(store.location)) {
     const paths = new Map<string | undefined, string>();
-    for (const { file, size } of await latestFirst(store)) {
+    for (const { file, size } of await latestFirst(store, await recordedIn(store))) {
       paths.set(PROOF_HASH.exec(await textBefore(store, file, size, TAILS[0]!).catch(() => ""))?.[1], file);
     }
     claims.set(store.location, paths);

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { accessSync, constants, mkdirSync, readdirSync, realpathSync, renameSync, statSync } from "node:fs";
+import { accessSync, constants, mkdirSync, realpathSync, renameSync, statSync } from "node:fs";
 import { link } from "node:fs/promises";
 import { join } from "node:path";
 import { reasonOf, UsageError } from "../lib/errors.ts";
@@ -8,6 +8,7 @@ import { readChunks, readOpenFile } from "../lib/files/read.ts";
 import { syncFolder, writeAtomically } from "../lib/files/write.ts";
 import { homePaths, makePrivateFolder } from "./folders.ts";
 import type { ProofStore } from "./proof-store.ts";
+import { filesUnder } from "./walk.ts";
 
 const TICK_MS = 20;
 
@@ -16,8 +17,8 @@ export const folderStore = (folder: string): ProofStore => ({
   draftFolder: folder,
   pathOf: (name) => join(folder, name),
 
-  async *list() {
-    yield readdirSync(folder).map((name) => join(folder, name));
+  async *list(options) {
+    yield* filesUnder(folder, options);
   },
 
   async stat(path) {

@@ -49,24 +49,26 @@ export async function textBefore(store: ProofStore, path: string, end: number, l
   return Buffer.concat(chunks).toString("latin1");
 }
 
-export async function pathsIn(store: ProofStore): Promise<string[]> {
+/**
+ * Only what a recorder may have put there, oldest run first: `--out` may name a folder with a whole disk under it.
+ * A store that has yet to be made has none. `listingOf` says what a folder means to a reader.
+ */
+export async function recordedIn(store: ProofStore): Promise<string[]> {
   const pages: string[][] = [];
-  for await (const page of store.list()) pages.push(page);
-  return pages.flat().sort();
+  try {
+    for await (const page of store.list({ shallow: true })) pages.push(page);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw new UsageError(`cannot read ${store.location}: ${reasonOf(error)}`);
+  }
+  return pages.flatMap((page) => page.filter((path) => /(^|[./\\])runproof\.json$/.test(path))).sort();
 }
 
-/** The paths that are named as proofs, oldest run first. A store that has yet to be made has none. */
-export async function proofsIn(store: ProofStore): Promise<string[]> {
-  const paths = await pathsIn(store).catch((error) => {
-    if (codeOf(error) === "ENOENT") return [];
-    throw new UsageError(`cannot read ${store.location}: ${reasonOf(error)}`);
-  });
-  return paths.filter((path) => /(^|\.)runproof\.json$/.test(basename(path)));
-}
+/** How a proof's name begins. */
+export const timeInName = (time: string): string => time.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
 
 /** Names sort by time, and never collide. */
 export function proofName({ started_at, agent_id, run_id, proof_id }: Header): string {
-  const time = started_at.slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
+  const time = timeInName(started_at);
   const agent = agent_id.replace(/[^\w.]+/g, "-").slice(0, 40);
   return `${time}-${agent}-${run_id.replace(/\W/g, "").slice(-8)}-${proof_id.slice(-6)}.runproof.json`;
 }

@@ -7,8 +7,9 @@ import type { EventListener } from "../verify/event.ts";
 import type { ProofResult } from "../verify/result.ts";
 import { type TrustEntry, trustedAs } from "../verify/trust.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
+import { onlyProofIn } from "./listing.ts";
 import { keyFromEnvironment } from "./own-key.ts";
-import { storeOf } from "./store.ts";
+import { isFolder, storeOf } from "./store.ts";
 import { readTrust } from "./trust-file.ts";
 
 export interface VerifyRunProofOptions extends Omit<VerifyOptions, "trust"> {
@@ -52,5 +53,8 @@ export async function verifyProofFile(
 /** Where a function takes a proof or its path: the content of a proof, or of a report, starts with a bracket. */
 export const isPath = (proof: unknown): proof is string => typeof proof === "string" && !/^\s*[{<]/.test(proof);
 
-export const verifyPathOrProof: typeof verifyRunProof = (proof, options = {}, onEvent) =>
-  isPath(proof) ? verifyProofFile(proof, options, onEvent) : verifyRunProof(proof, options, onEvent);
+/** A folder stands for its only proof. */
+export const verifyPathOrProof: typeof verifyRunProof = async (proof, options = {}, onEvent) =>
+  isPath(proof)
+    ? verifyProofFile(isFolder(proof) ? await onlyProofIn(proof) : proof, options, onEvent)
+    : verifyRunProof(proof, options, onEvent);

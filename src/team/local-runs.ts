@@ -7,7 +7,7 @@ import type { Policy } from "../review/gate/policy.ts";
 import { judgeSession, type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
 import { proofsElsewhere } from "../store/elsewhere.ts";
 import { isStandIn } from "../store/inside.ts";
-import { proofsIn, storeAt } from "../store/store.ts";
+import { listProofs } from "../store/listing.ts";
 import { loadTrust } from "../store/verify.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { identify } from "../verify/verify.ts";
@@ -68,7 +68,7 @@ function asTold(local: LocalRuns, askedBy: string): LocalRuns {
 async function bringUpToDate(clone: Clone, warn: (message: string) => void, askedBy?: string): Promise<LocalRuns> {
   const worktrees = await Worktrees.of(clone);
   const sealing = await sealSessions(worktrees, warn, askedBy);
-  const files = new Set([...(await proofsIn(storeAt())), ...proofsElsewhere(), ...sealing.proofs.keys()]);
+  const files = new Set([...(await listProofs()).proofs, ...proofsElsewhere(), ...sealing.proofs.keys()]);
   const index = await RunIndex.open(files, believerOf(await loadTrust()));
   const snapshots = await Promise.all(sealing.snapshots.map(readSnapshot));
   if (askedBy) snapshots.push(...(await missingAsker(askedBy, sealing, snapshots)));

@@ -12,7 +12,7 @@ import type { SessionSource } from "../capture/sessions/source.ts";
 import { reasonOf } from "../lib/errors.ts";
 import { rootOf } from "../review/gate/folders.ts";
 import { recoverJournals } from "../seal/recover.ts";
-import { proofsIn, storeAt } from "../store/store.ts";
+import { recordedIn, storeAt } from "../store/store.ts";
 import { Catalog, type ListedSession, type UnreadLog } from "./catalog.ts";
 import type { Worktrees } from "./places.ts";
 import { awaitRecorder, snapshotOf, until } from "./snapshots.ts";
@@ -75,7 +75,7 @@ class Sealer {
   async run(): Promise<Sealing> {
     await this.#awaitOwnRecorder();
     const ours = await this.#select(this.#catalog.list());
-    const stored = new Set(ours.length > MANY ? await proofsIn(this.#store) : []);
+    const stored = new Set(ours.length > MANY ? await recordedIn(this.#store) : []);
     const isThere = (proof: string): boolean => stored.has(proof) || existsSync(proof);
     const due = ours.filter(({ known }) => known.fault === undefined && !known.proofs?.every(isThere));
     if (due.length > MANY) this.#warn(`looking through ${due.length} of this repository's sessions. This is done once`);

@@ -10,7 +10,7 @@ import { journalPath } from "../../seal/journal.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import { ownProof } from "../../store/find-proof.ts";
 import { signingKey } from "../../store/own-key.ts";
-import { isNamedFor, proofsIn, storeAt, storeOf } from "../../store/store.ts";
+import { isNamedFor, recordedIn, storeAt, storeOf } from "../../store/store.ts";
 import type { LogEvent } from "../logs/session-events.ts";
 import type { Begun } from "./stretches.ts";
 
@@ -51,7 +51,7 @@ export class SealedEvents {
 
   async #add({ runId, at, folder }: Begun): Promise<void> {
     const key = await signingKey();
-    for (const path of new Set([...(await proofsIn(storeAt())), ...(await proofsIn(storeAt(folder)))])) {
+    for (const path of new Set([...(await recordedIn(storeAt())), ...(await recordedIn(storeAt(folder)))])) {
       const marks: string[] = [];
       const modified = (await storeOf({ file: path }).stat(path))?.mtimeMs ?? 0;
       // Either may point to the proof: its name if the clock was set back, and its date if it was renamed.

@@ -11,7 +11,6 @@ import { writeAtomically } from "../../lib/files/write.ts";
 import { canonicalText } from "../../lib/json/canonical.ts";
 import { toBase64 } from "../../lib/platform/encodings.ts";
 import { checkDestination } from "../../seal/proof-file.ts";
-import { findProof } from "../../store/find-proof.ts";
 import { homePaths } from "../../store/folders.ts";
 import { keyFromEnvironment, signingKey } from "../../store/own-key.ts";
 import { storeOf } from "../../store/store.ts";
@@ -19,6 +18,7 @@ import { loadTrust } from "../../store/verify.ts";
 import { checkAnchors, timestampedOf } from "../../verify/anchors.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
+import { proofNamed } from "../folders.ts";
 import { print } from "../terminal.ts";
 import { acceptOrRefuse, verifyFile } from "../verifying.ts";
 
@@ -37,7 +37,7 @@ export function define(command: Command): void {
 
 async function anchor(named: string, { ledger, tsa, out, trust }: AnchorFlags): Promise<void> {
   if (ledger === undefined && tsa === undefined) throw new UsageError("name where to ask: --ledger URL or --tsa URL");
-  const { file, runId } = await findProof(named);
+  const { file, runId } = await proofNamed(named);
   if (out !== undefined) checkDestination({ file: out }, "Name another file.");
   else if (!file.endsWith(".json")) throw new UsageError("only a .json file is changed in place: give --out FILE");
   const trace = new Spool();

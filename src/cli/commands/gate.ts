@@ -10,9 +10,10 @@ import { type GateResult, gate } from "../../review/gate/gate.ts";
 import type { Policy } from "../../review/gate/policy.ts";
 import * as reports from "../../review/gate/reports.ts";
 import { STARTER } from "../../review/gate/starter.ts";
+import { proofsNamed } from "../folders.ts";
 import { collect } from "../option-values.ts";
 import { EXIT, write, writeData } from "../terminal.ts";
-import { addVerifyFlags, proofsNamed, type VerifyFlags, verifyFile } from "../verifying.ts";
+import { addVerifyFlags, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface GateFlags extends VerifyFlags {
   policy?: string[];
@@ -70,23 +71,23 @@ async function judge(named: string[], flags: GateFlags): Promise<void> {
   if (flags.init) return writeData(STARTER);
   await refuseToReplace(summary, reports.SUMMARY_START);
   await refuseToReplace(junit, reports.JUNIT_START);
-  const result = named.length > 0 ? await judgeProofs(named, flags) : await judgeStatements(flags);
+  const { proofs, skipped } = await proofsNamed(named);
+  const result = named.length > 0 ? await judgeProofs(proofs, flags) : await judgeStatements(flags);
   process.exitCode = result.passed ? EXIT.ok : EXIT.failed;
-  await writeReports(result, flags);
+  await writeReports({ ...result, ...(skipped.length > 0 && { skipped }) }, flags);
 }
 
 /** The policy's signers are trusted. If the command line names keys or a trust file, a signer must be in both. */
 const signersOf = ({ signer, trust }: GateFlags, policy: Policy): string[] | undefined =>
   signer ?? (trust === undefined ? policy.signers : undefined);
 
-async function judgeProofs(named: string[], flags: GateFlags): Promise<GateResult> {
+async function judgeProofs(files: string[], flags: GateFlags): Promise<GateResult> {
   const { tree, base } = flags;
   const policy = await policyOf(flags);
   if (policy.statements && base === undefined)
     throw new UsageError("the policy requires statements, which takes a base: runproof gate --base main --tree HEAD");
   const code = tree === undefined ? undefined : { repository: await openRepository(), revision: tree, base };
   const signer = signersOf(flags, policy);
-  const files = await proofsNamed(named);
   const proven = await gate(files, policy, (file, listen) => verifyFile(file, { ...flags, signer }, listen), code);
   if (!policy.statements) return proven;
   if (proven.proofs.length > 0 && proven.proofs.every(({ inside }) => inside)) {

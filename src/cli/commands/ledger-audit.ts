@@ -5,9 +5,10 @@ import { LedgerError } from "../../ledger/client.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { trustedLedgerKeys } from "../../store/verify.ts";
+import { proofsNamed } from "../folders.ts";
 import { numberLike } from "../option-values.ts";
 import { print, printJson } from "../terminal.ts";
-import { proofsNamed, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
+import { VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 /** `watch` keeps a session with a long command open for an hour. */
 const RECENT_MINUTES = 90;
@@ -35,8 +36,9 @@ export function define(command: Command): void {
 }
 
 async function audit(paths: string[], flags: AuditFlags): Promise<void> {
+  const { proofs, skipped } = await proofsNamed(paths);
   const result = await auditLedger(flags.ledger, {
-    proofs: await proofsNamed(paths),
+    proofs,
     verify: (path, onEvent) => verifyFile(path, flags, onEvent),
     keys: await trustedLedgerKeys(flags.trust),
     recentMs: flags.recent * 60_000,
@@ -45,7 +47,7 @@ async function audit(paths: string[], flags: AuditFlags): Promise<void> {
     // A ledger that cannot be read gets no verdict, just as a file that cannot be read gets none.
     throw error instanceof LedgerError ? new UsageError(`${error.message}, so the audit is not complete`) : error;
   });
-  if (flags.json) printJson(result);
+  if (flags.json) printJson({ ...result, ...(skipped.length > 0 && { skipped }) });
   else printAudit(result);
   process.exitCode = VERDICT_STATUS[result.verdict];
 }

@@ -8,6 +8,9 @@ import { Summarizer } from "../../model/summary.ts";
 import { describeWork } from "../../model/wording.ts";
 import type { StepQuery } from "../../review/search/step-filter.ts";
 import type { Shelf } from "../../review/search/stored-runs.ts";
+import { newestFirst } from "../../store/find-proof.ts";
+import { cannotRead, unreadableIn } from "../../store/listing.ts";
+import { storeAt } from "../../store/store.ts";
 import { verifyProofFile } from "../../store/verify.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { keptAs } from "../../verify/wording.ts";
@@ -58,10 +61,11 @@ async function list(named: string | undefined, flags: ListFlags): Promise<void> 
   process.exitCode ||= worstStatus(statuses);
 }
 
-/** It needs no index, since names sort by time. */
-async function latest({ files, options }: Shelf, limit: number): Promise<Listing> {
+/** It needs no index, since only the newest are read. */
+async function latest({ location, files, skipped = [], options }: Shelf, limit: number): Promise<Listing> {
   const { rows, notes, statuses }: Listing = { rows: [], notes: [], statuses: [] };
-  for (const file of files.toReversed().slice(0, limit)) {
+  for (const unreadable of unreadableIn(skipped)) statuses.push(reportError(cannotRead(unreadable)));
+  for (const file of (await newestFirst(storeAt(location), files)).slice(0, limit)) {
     const summarizer = new Summarizer({ brief: true });
     try {
       const through = (chunks: AsyncIterable<Uint8Array>) => withProgress("verifying", file, chunks);

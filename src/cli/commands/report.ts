@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { checkDestination } from "../../seal/proof-file.ts";
-import { findProof } from "../../store/find-proof.ts";
+import { proofNamed } from "../folders.ts";
 import { writeReport } from "../reporting.ts";
 import { addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
 
@@ -12,6 +12,6 @@ export function define(command: Command): void {
     .option("--json", "print the report's path and the verdict as JSON");
   addVerifyFlags(command).action(async (named: string | undefined, flags: VerifyFlags & { out: string }) => {
     checkDestination({ file: flags.out }, "Name another file with --out.");
-    return writeReport(await findProof(named), flags, flags.out);
+    return writeReport(await proofNamed(named), flags, flags.out);
   });
 }

@@ -55,7 +55,8 @@ async function search(text: string | undefined, flags: SearchFlags): Promise<voi
     throw new UsageError(
       "give a text, or --command, --read, --changed, --tool or --failed. `runproof list` lists runs",
     );
-  const search = await Search.of(await shelfOf(flags), query);
+  const shelf = await shelfOf(flags);
+  const search = await Search.of(shelf, query);
   const matches: ReturnType<typeof asData>[] = [];
   let [runs, steps] = [0, 0];
   while (flags.all || runs < flags.limit) {
@@ -68,7 +69,16 @@ async function search(text: string | undefined, flags: SearchFlags): Promise<voi
   const { chosen, unread, unseen, faults, copies } = search;
   if (flags.json) {
     const searched = chosen.length - unread;
-    printJson({ runs: matches, searched, unread, copies, unseen, unproven: doubtsIn(chosen), faults });
+    printJson({
+      runs: matches,
+      searched,
+      unread,
+      copies,
+      unseen,
+      unproven: doubtsIn(chosen),
+      faults,
+      skipped: shelf.skipped,
+    });
   } else printTotals(search, runs, steps);
   process.exitCode ||= reportStanding(chosen, faults);
 }

@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
-import { BUNDLE_MEMBERS, STATEMENT_SUFFIX } from "../../format/bundle-start.ts";
+import { BUNDLE_MEMBERS } from "../../format/bundle-start.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { concat, decode } from "../../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../../lib/json/input.ts";
@@ -12,20 +12,14 @@ import {
   followDelegations,
 } from "../../review/delegation/tree.ts";
 import type { GivenProof } from "../../review/statements/recompute/proofs.ts";
-import { isFolder, pathsIn, proofsIn, storeAt } from "../../store/store.ts";
+import { cannotRead, unreadableIn } from "../../store/listing.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { ProofResult } from "../../verify/result.ts";
+import { listingNamed } from "../folders.ts";
 import { print, printJson, reportError, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
 import { printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
-import {
-  addVerifyFlags,
-  proofsNamed,
-  VERDICT_STATUS,
-  type VerifyFlags,
-  verifyFile,
-  worstStatus,
-} from "../verifying.ts";
+import { addVerifyFlags, VERDICT_STATUS, type VerifyFlags, verifyFile, worstStatus } from "../verifying.ts";
 
 const HELP = `
 A statement that is named beside proofs is recomputed from them, and from the commits if this is a clone.
@@ -44,7 +38,7 @@ export function define(command: Command): void {
     .description("check that proofs and statements are unchanged, and who signed them")
     .argument("<file...>", "proofs, statements or folders of them; - is standard input");
   addVerifyFlags(command)
-    .option("--tree", "follow delegations to the other proofs in the same folder")
+    .option("--tree", "follow delegations to the other proofs under the same folder")
     .option("--children <folder>", "with --tree, look for them in this folder instead")
     .option("--policy <file>", "the policy that a statement went by, if this clone does not have it")
     .option("--json", "print the result as JSON; a list, for several proofs or a folder")
@@ -53,15 +47,21 @@ export function define(command: Command): void {
 }
 
 async function verify(named: string[], flags: VerifyCommandFlags): Promise<void> {
-  const paths = (await Promise.all(named.map(filesAt))).flat();
-  const alone = named.length === 1 && paths[0] === named[0];
-  const results: object[] = [];
   const statuses: number[] = [];
+  /** Each with the folder in which its children may be. */
+  const paths: { file: string; folder: string }[] = [];
+  for (const path of named) {
+    const { proofs, statements, skipped } = await listingNamed(path);
+    for (const file of [...proofs, ...statements]) paths.push({ file, folder: file === path ? dirname(file) : path });
+    for (const unreadable of unreadableIn(skipped)) statuses.push(reportError(cannotRead(unreadable)));
+  }
+  const alone = named.length === 1 && paths[0]?.file === named[0];
+  const results: object[] = [];
   const proofs: GivenProof[] = [];
   const statements: { file: string; bytes: Uint8Array; at: number }[] = [];
-  for (const [at, file] of paths.entries()) {
+  for (const [at, { file, folder }] of paths.entries()) {
     try {
-      const found = await examine(file, flags);
+      const found = await examine(file, flags.children ?? folder, flags);
       if (found instanceof Uint8Array) {
         statements.push({ file, bytes: found, at });
         continue;
@@ -90,13 +90,6 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
   }
   if (flags.json) printJson(alone ? results[0] : results.filter(Boolean));
   process.exitCode = worstStatus(statuses);
-}
-
-/** A folder stands for the proofs and the statements in it. */
-async function filesAt(path: string): Promise<string[]> {
-  const listed = isFolder(path) ? await pathsIn(storeAt(path)).catch(() => []) : [];
-  const statements = listed.filter((file) => file.endsWith(STATEMENT_SUFFIX));
-  return statements.length > 0 ? [...(await proofsIn(storeAt(path))), ...statements] : proofsNamed([path]);
 }
 
 function printUnder(file: string | undefined, printBody: () => void): void {
@@ -134,7 +127,7 @@ async function* divertingStatement(input: Input, keep: (bytes: Uint8Array) => vo
 type Examined = { result: ProofResult; summary?: Summary; tree?: DelegationTree };
 
 /** Of a statement it gives the bytes: those are examined last, when all the proofs are known. */
-async function examine(file: string, flags: VerifyCommandFlags): Promise<Examined | Uint8Array> {
+async function examine(file: string, folder: string, flags: VerifyCommandFlags): Promise<Examined | Uint8Array> {
   const summarizer = new Summarizer({ brief: true });
   const delegations: Delegated[] = [];
   const collect = flags.tree || flags.children ? collectDelegations(delegations) : undefined;
@@ -148,7 +141,7 @@ async function examine(file: string, flags: VerifyCommandFlags): Promise<Examine
   );
   if (statement) return statement;
   if (result.verdict === "failed") return { result };
-  const children = candidatesIn(flags.children ?? dirname(file), flags);
+  const children = candidatesIn(folder, flags);
   const tree = collect && (await followDelegations({ file: resolve(file), result, delegations }, children));
   return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
 }

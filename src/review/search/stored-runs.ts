@@ -3,6 +3,8 @@ import { sha256 } from "#platform";
 import { type Indexer, indexProofs, isRemovedFile, ownerOf } from "../../store/cache/proofs.ts";
 import type { Fault } from "../../store/cache/readings.ts";
 import type { CacheTable } from "../../store/cache/table.ts";
+import { unreadableIn } from "../../store/listing.ts";
+import type { Skipped } from "../../store/proof-store.ts";
 import { Checks } from "../../verify/checks.ts";
 import type { IntactProof, Problem, SignedBy } from "../../verify/result.ts";
 import { judgeProof, type VerifyOptions } from "../../verify/verify.ts";
@@ -17,6 +19,7 @@ type Judgement = { signedBy: SignedBy; errors: Problem[] };
 export interface Shelf extends Pick<Indexer<unknown>, "onProgress"> {
   location: string;
   files: string[];
+  skipped?: Skipped[];
   options: Omit<VerifyOptions, "runId" | "log">;
 }
 
@@ -28,6 +31,10 @@ export interface StoredRuns {
   copies: number;
 }
 
+/** What the listing could not read may hold runs. */
+const unreadableFaults = ({ skipped = [] }: Shelf): Fault[] =>
+  unreadableIn(skipped).map(({ path, reason }) => ({ file: path, reason: reason!, failed: false }));
+
 const KIND = "facts";
 
 export async function storedRuns(table: CacheTable, shelf: Shelf): Promise<StoredRuns> {
@@ -36,6 +43,7 @@ export async function storedRuns(table: CacheTable, shelf: Shelf): Promise<Store
     isRemovedFile(file) || (location.includes("://") && file.startsWith(location.replace(/\/?$/, "/")));
   const indexer = { kind: KIND, read: readRunFacts, script: "./facts-worker.js", isGone, onProgress };
   const { heads, faults } = await indexProofs(table, files, indexer);
+  faults.push(...unreadableFaults(shelf));
   const judge = new Judge(table, options);
   const runs: StoredRun[] = [];
   for (const head of heads) {
