@@ -19,7 +19,7 @@ const nameOf = (word: string): RegExp =>
   new RegExp(String.raw`(^|[./\\])${word}( ?\(\d+\)|[-_ ]\d+|( -)? copy( \d+)?)?\.json( ?\(\d+\)|\.\d+|\.txt)?$`, "i");
 
 const [PROOF_NAME, STATEMENT_NAME] = [nameOf("runproof"), nameOf("sigstore")];
-const DRAFT_NAME = /[/\\]\.[^/\\]*\.[0-9a-f]{8}\.tmp$/;
+const DRAFT_NAME = /(^|[/\\])\.[^/\\]*\.[0-9a-f]{8}\.tmp$/;
 
 /** A file that is named as a proof is one, so that it fails if it is damaged. It also saves opening it. */
 function kindByName(path: string): Kind | undefined {

@@ -159,7 +159,7 @@ describe("the command", () => {
 
   test.each([
     [["nowhere.json"], "cannot read nowhere.json"],
-    [[fixture("logs")], "no *.runproof.json"],
+    [[fixture("logs")], "there are no proofs in"],
     [["--signer", "abc", vector("completed")], "a public key is"],
     [["--trust", "nowhere", vector("completed")], "cannot read nowhere"],
     [["--any-signer", "--signer", VECTOR_SIGNER, vector("completed")], "cannot be used with"],
