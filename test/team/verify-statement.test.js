@@ -134,14 +134,14 @@ test("a statement is recomputed anywhere, and one that lies fails", { timeout: 9
   expect(statement.commits[0].added).toEqual({ agent: 9, possible: 3, unrecorded: 4 });
 
   const given = join(team.folder, "given");
-  mkdirSync(join(given, "lies"), { recursive: true });
+  for (const folder of [given, join(team.folder, "lies")]) mkdirSync(folder);
   writeFileSync(join(given, "honest.sigstore.json"), honest);
   const reasons = Object.keys(LIES);
   for (const [at, reason] of reasons.entries())
-    writeFileSync(join(given, `lies/${10 + at}.sigstore.json`), edited(honest, LIES[reason], privateKey));
+    writeFileSync(join(team.folder, `lies/${10 + at}.sigstore.json`), edited(honest, LIES[reason], privateKey));
   const verify = (person, files) => person.json(`verify --signer ${key} ${files}`);
   const expectAllJudged = (person, allowedLines) => {
-    const [own, ...lies] = verify(person, `${given}/honest.sigstore.json ${given}/lies ${proofs}`).filter(
+    const [own, ...lies] = verify(person, `${given}/honest.sigstore.json ${team.folder}/lies ${proofs}`).filter(
       ({ proof }) => !proof,
     );
     expect(own).toMatchObject({ errors: [], recomputed: { runs: 3, sessions: 2, commits: 1, allowedLines } });
