@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { basename, dirname } from "node:path/posix";
 import { sha256 } from "#platform";
 import type { Clone } from "../git/clone.ts";
+import { followForeignPath } from "../lib/files/foreign-path.ts";
 import type { Location, Places } from "../review/attribution/recorded-evidence.ts";
 import type { RunHead } from "../review/attribution/recorded-run.ts";
 import { rootOf, UNNAMED_ROOT } from "../review/gate/folders.ts";
@@ -115,7 +116,8 @@ export class Worktrees implements Places {
     let found = this.#found.get(folder);
     if (found) return found;
     const above = folder === "/" ? undefined : this.#find(dirname(folder));
-    if (!above || (!above.gone && existsSync(folder))) found = { real: rootOf(realpathSync.native(folder)) };
+    const followed = above?.gone ? undefined : followForeignPath(folder);
+    if (!above || followed) found = { real: rootOf(followed ?? folder) };
     else {
       const real = resolveIn(above.real, basename(folder));
       found = { real, gone: above.gone ?? real };

@@ -128,3 +128,16 @@ test("a log of this repository that cannot be read is counted at every push", ()
   ann.write(".aider.chat.history.md", "# aider chat started\n");
   expect(unreadAtNextPush()).toBe(4);
 });
+
+test("a path through /proc or /dev is not taken for the pusher's own, and one that leads nowhere stops no push", () => {
+  const ann = onBranch(JSON.stringify({ statements: "required", changes: { deny: ["/secret/"] } }));
+  const [link, loop] = [join(ann.home, "link"), join(ann.home, "loop")];
+  symlinkSync("/proc/self/cwd", link);
+  symlinkSync(loop, loop);
+  const session = ann.session("Work").write("a.js", lines("a"));
+  for (const folder of ["/dev/fd/1", "/proc/self/fd/1", "/proc/self/cwd", link, loop])
+    session.bash(`echo x >${folder}/secret/key || true`);
+  ann.commit("A");
+  expect(ann.sh("runproof push 2>&1 | cat")).toContain("Stated 1 commit");
+  expect(statementsOf(ann)[0].sessions[0].findings).toEqual([]);
+});

@@ -1,11 +1,11 @@
 // Where the repository lay on the machine of the runs, worked out from the runs themselves.
-import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { basename, dirname } from "node:path/posix";
 import { sha256 } from "#platform";
 import type { StatedCommit } from "../../../format/statement.ts";
 import type { Clone } from "../../../git/clone.ts";
 import { textOf } from "../../../git/process.ts";
+import { followForeignPath } from "../../../lib/files/foreign-path.ts";
 import type { Location, Places } from "../../attribution/recorded-evidence.ts";
 import type { RecordedRun } from "../../attribution/recorded-run.ts";
 import { type Placer, UNNAMED_ROOT } from "../../gate/folders.ts";
@@ -83,7 +83,7 @@ export class RunPlaces implements Places {
 
   /** Git is asked for a reflog only in this clone's own worktrees, never in a folder that a proof chose. */
   #add(top: string): void {
-    const real = top === UNNAMED_ROOT ? this.#own[0] : existsSync(top) ? realpathSync(top) : undefined;
+    const real = top === UNNAMED_ROOT ? this.#own[0] : followForeignPath(top);
     this.#tops.set(top, this.#own.includes(real!) ? real! : join(this.#clone.folder, "elsewhere", sha256(top)));
   }
 }
