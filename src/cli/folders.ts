@@ -1,4 +1,5 @@
 // Folders on the command line: the proofs that they stand for, and a word on all else that is in them.
+import { EXPLANATION_NAME } from "../format/bundle-start.ts";
 import { counted } from "../lib/counted.ts";
 import { UsageError } from "../lib/errors.ts";
 import { type FoundProof, findProof } from "../store/find-proof.ts";
@@ -34,7 +35,10 @@ export function noteSkipped(skipped: Skipped[]): void {
 export const onlyProofs = ({ proofs, statements, skipped }: Listing): Listing => ({
   proofs,
   statements: [],
-  skipped: [...skipped, ...statements.map((path): Skipped => ({ path, kind: "statement" }))],
+  skipped: [
+    ...skipped,
+    ...statements.filter((path) => !EXPLANATION_NAME.test(path)).map((path): Skipped => ({ path, kind: "statement" })),
+  ],
 });
 
 /** A file stands for itself. A folder with nothing to check is an error, since nothing checked is not a pass. */

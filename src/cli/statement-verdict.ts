@@ -1,12 +1,12 @@
-// What `verify` does with a statement or a waiver, and how that reads. It is loaded only when one is given.
-import type { LineCounts, StatedFinding, Statement, Waiver } from "../format/statement.ts";
+// What `verify` does with a statement, or another kind in its envelope, and how that reads. It is loaded only when one is given.
+import type { Explanation, LineCounts, StatedFinding, Statement, Waiver } from "../format/statement.ts";
 import { counted } from "../lib/counted.ts";
 import type { GivenProof } from "../review/statements/recompute/proofs.ts";
 import type { Recomputed } from "../review/statements/recompute/recompute.ts";
 import { verifyProofFile } from "../store/verify.ts";
 import type { Problem } from "../verify/result.ts";
 import { type StatementResult, verifyStatement } from "../verify/statement.ts";
-import { failed, resultOf, type VerifyOptions } from "../verify/verify.ts";
+import { failed, resultOf, unproven, type VerifyOptions } from "../verify/verify.ts";
 import { write } from "./terminal.ts";
 import { printFact, printSigner, printVerdict } from "./verdict.ts";
 import { type VerifyFlags, verifyOptionsOf } from "./verifying.ts";
@@ -28,6 +28,10 @@ export async function statementExaminer(
     const { statement, signer } = result;
     const { problems = [], recomputed } = (statement && (await recompute?.(statement, signer!.publicKey))) || {};
     const errors = [...result.errors, ...(proofs ? [] : unmetOptions(result, flags)), ...problems];
+    if (result.manifest)
+      errors.push(
+        unproven("NOT_RECOMPUTED", "this is only a bundle's manifest. Name its folder, to verify the bundle"),
+      );
     return resultOf({ ...result, errors, recomputed });
   };
 }
@@ -56,11 +60,12 @@ function* unmetOptions({ statement }: StatementResult, { requireAnchor, runId, l
 }
 
 export function printStatementResult(result: ExaminedStatement): void {
-  const { signer, statement, waiver, verdict, recomputed } = result;
+  const { signer, statement, waiver, explanation, verdict, recomputed } = result;
   if (signer) {
     printSigner(signer);
     // What fails is not repeated, or a reader might take it for fact.
     if (verdict !== "failed" && waiver) printWaiver(waiver);
+    if (verdict !== "failed" && explanation) printExplanation(explanation);
     if (verdict !== "failed" && statement) printStatement(statement, recomputed);
     write("\n");
   }
@@ -87,6 +92,11 @@ function printWaiver({ signed_at, reason, commits, findings }: Waiver): void {
   printFact("Reason", reason);
   printEach("Commit", commits, ({ id }) => id.slice(0, 12));
   printEach("Accepts", findings, describeFinding);
+}
+
+function printExplanation({ signed_at, reason, run_id }: Explanation): void {
+  printFact("Explains", `why ${run_id} has no proof, signed ${signed_at}`);
+  printFact("Reason", reason);
 }
 
 function printStatement(statement: Statement, recomputed: Recomputed | undefined): void {

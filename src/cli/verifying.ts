@@ -52,13 +52,19 @@ export const verifyOptionsOf = async (flags: VerifyFlags): Promise<VerifyOptions
 });
 
 /** Verifies a file, or standard input for `-`. `through` sees its bytes pass. */
-export async function verifyFile(
+export const verifyFile = async (
   path: string,
   flags: VerifyFlags,
   onEvent?: EventListener,
+  through?: (input: Input) => Input,
+): Promise<ProofResult> => verifyWith(await verifyOptionsOf(flags), path, onEvent, through);
+
+export async function verifyWith(
+  options: VerifyOptions,
+  path: string,
+  onEvent?: EventListener,
   through = (input: Input): Input => input,
 ): Promise<ProofResult> {
-  const options = await verifyOptionsOf(flags);
   if (path === "-") return withStandardInput((input) => verifyRunProof(through(input), options, onEvent));
   return verifyProofFile(path, options, onEvent, (chunks) => through(withProgress("verifying", path, chunks)));
 }

@@ -3,3 +3,6 @@
 export const BUNDLE_MEMBERS = ["mediaType", "verificationMaterial", "dsseEnvelope"];
 
 export const STATEMENT_SUFFIX = ".sigstore.json";
+
+/** An explanation of a lost run belongs beside the proofs, so no command counts it as passed over. */
+export const EXPLANATION_NAME = /(^|[/\\])explanation-\w*-[0-9a-f]{12}\.sigstore\.json$/;

@@ -1,4 +1,5 @@
-// What is public of a push: an in-toto Statement, in a DSSE envelope, in a Sigstore bundle. A waiver has the same form.
+// What is public of a push: an in-toto Statement, in a DSSE envelope, in a Sigstore bundle. A waiver has the same form,
+// and so have the explanation of a lost run and the manifest of an auditor's bundle.
 import { concat, encode } from "../lib/json/bytes.ts";
 import { closed, object, type Shape, text } from "../lib/json/shape.ts";
 import type { Grade } from "./document.ts";
@@ -8,8 +9,14 @@ import { TIME } from "./time.ts";
 export const BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json";
 export const PAYLOAD_TYPE = "application/vnd.in-toto+json";
 export const IN_TOTO_TYPE = "https://in-toto.io/Statement/v1";
-export const STATEMENT_TYPE = "urn:runproof:statement:1";
-export const WAIVER_TYPE = "urn:runproof:waiver:1";
+
+/** What can be signed in this form, by its kind. */
+export type Predicates = { statement: Statement; waiver: Waiver; explanation: Explanation; manifest: Manifest };
+export type Kind = keyof Predicates;
+
+export const predicateTypeOf = (kind: Kind): string => `urn:runproof:${kind}:1`;
+
+export const LONGEST_REASON = 1000;
 
 export const MAX_STATEMENT_BYTES = 8 * 2 ** 20;
 /** Of commits, and of runs, in one statement. */
@@ -108,6 +115,14 @@ export type Statement = {
 
 export type Waiver = { signed_at: string; reason: string; commits: CommitName[]; findings: StatedFinding[] };
 
+/** Why a run has no proof. It speaks of the run as far as that was known: so many events, and its seal if it had one. */
+export type Explanation = { signed_at: string; reason: string; run_id: string; events: number; proof_hash?: string };
+
+/** The files of the bundle are its subjects. `until` is the first moment after the period. */
+export type Manifest = { signed_at: string; evidence: "ledger" | "statements"; since?: string; until?: string };
+
+export type Subject = { name?: string; digest: { gitCommit?: string; sha256?: string } };
+
 const record = (required: Record<string, Shape>, optional?: Record<string, Shape>): Shape =>
   closed(object(required, optional));
 const list = (items: Shape): Shape => ({ type: "array", items });
@@ -151,16 +166,21 @@ const commit = record(
   { change: fingerprint },
 );
 
-const inToto = (type: string, predicate: Shape): Shape =>
+const reason = text("a reason of at most 1,000 characters", /^[\s\S]{1,1000}$/);
+const ofCommit = record({ digest: record({ gitCommit: objectId }) });
+const named = record({ name: path, digest: record({ sha256: text("a SHA-256 in hex", /^[0-9a-f]{64}$/) }) });
+
+const inToto = (kind: Kind, subject: Shape, predicate: Shape): Shape =>
   record({
     _type: one(IN_TOTO_TYPE),
-    subject: { ...list(record({ digest: record({ gitCommit: objectId }) })), minItems: 1 },
-    predicateType: one(type),
+    subject: { ...list(subject), minItems: 1 },
+    predicateType: one(predicateTypeOf(kind)),
     predicate,
   });
 
-export const STATEMENT: Shape = inToto(
-  STATEMENT_TYPE,
+const STATEMENT = inToto(
+  "statement",
+  ofCommit,
   record({
     signed_at: time,
     rules: list(record({ rule: name, hash })),
@@ -171,15 +191,35 @@ export const STATEMENT: Shape = inToto(
   }),
 );
 
-export const WAIVER: Shape = inToto(
-  WAIVER_TYPE,
+const WAIVER = inToto(
+  "waiver",
+  ofCommit,
   record({
     signed_at: time,
-    reason: text("a reason of at most 1,000 characters", /^[\s\S]{1,1000}$/),
+    reason,
     commits: list(record({ id: objectId }, { change: fingerprint })),
     findings: list(finding),
   }),
 );
+
+const EXPLANATION = inToto(
+  "explanation",
+  named,
+  record({ signed_at: time, reason, run_id: name, events: count }, { proof_hash: hash }),
+);
+
+const MANIFEST = inToto(
+  "manifest",
+  named,
+  record({ signed_at: time, evidence: { enum: ["ledger", "statements"] } }, { since: time, until: time }),
+);
+
+export const PAYLOADS: Record<Kind, Shape> = {
+  statement: STATEMENT,
+  waiver: WAIVER,
+  explanation: EXPLANATION,
+  manifest: MANIFEST,
+};
 
 export type Bundle = {
   mediaType: string;
@@ -202,8 +242,7 @@ export const BUNDLE: Shape = record({
 
 export const STATEMENT_SCHEMAS: Record<string, Shape> = {
   "bundle.schema.json": BUNDLE,
-  "statement.schema.json": STATEMENT,
-  "waiver.schema.json": WAIVER,
+  ...Object.fromEntries(Object.entries(PAYLOADS).map(([kind, shape]) => [`${kind}.schema.json`, shape])),
 };
 
 /** What is signed: DSSE's pre-authentication encoding. */

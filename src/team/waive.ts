@@ -3,11 +3,12 @@ import type { CommitName, StatedFinding } from "../format/statement.ts";
 import { now } from "../format/time.ts";
 import type { Clone } from "../git/clone.ts";
 import { fetchStatements } from "../git/statement-refs.ts";
-import { RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
+import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { type CommitRecord, isSameFinding, waiverOf } from "../review/gate/commit-record.ts";
 import { judgeCommits } from "../review/gate/statements.ts";
 import { signed } from "../review/statements/compose.ts";
 import { stateCommit } from "../review/statements/stated-commit.ts";
+import { reasonToSign } from "../seal/envelope.ts";
 import { Masker } from "../seal/masking/masker.ts";
 import { signingKey } from "../store/own-key.ts";
 import { openLocalRuns } from "./local-runs.ts";
@@ -44,8 +45,6 @@ export interface Waived extends Sending {
   hasTests: boolean;
 }
 
-const LONGEST_REASON = 1000;
-
 const WHY_NOT: Record<Exclude<Standing, "trusted">, string> = {
   unlisted: "does not trust this machine's key",
   retired: "has retired this machine's key",
@@ -55,9 +54,7 @@ const WHY_NOT: Record<Exclude<Standing, "trusted">, string> = {
 
 export async function waive(clone: Clone, { to, revisions, base, reason, forks, warn }: WaiveRequest): Promise<Waived> {
   const masker = new Masker(process.env);
-  const publicReason = masker.maskString(reason.trim()).text;
-  if (publicReason === "" || publicReason.length > LONGEST_REASON)
-    throw new UsageError(`give a --reason of 1 to ${LONGEST_REASON} characters`);
+  const publicReason = reasonToSign(reason, masker);
   const others = [...(await clone.remotes()).filter((name) => name !== to.name), ...forks];
   for (const address of others) {
     const shown = shownAddress({ name: address, address });

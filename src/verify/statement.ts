@@ -1,17 +1,20 @@
-// Verifies a statement or a waiver: its form, its signature, and then who signed it.
-import { fromBase64 } from "#platform";
+// Verifies a statement, or another kind in its envelope: its form, its signature, and then who signed it.
+import { fromBase64, sha256 } from "#platform";
 import { bytesOfKey } from "../format/keys.ts";
 import {
   BUNDLE,
   type Bundle,
+  type Explanation,
+  type Kind,
   MAX_LISTED,
   MAX_STATEMENT_BYTES,
+  type Manifest,
+  PAYLOADS,
   PRINT_LENGTH,
-  STATEMENT,
+  predicateTypeOf,
   type Statement,
+  type Subject,
   signedBytesOf,
-  WAIVER,
-  WAIVER_TYPE,
   type Waiver,
 } from "../format/statement.ts";
 import { reasonOf } from "../lib/errors.ts";
@@ -25,10 +28,13 @@ import type { ProofResult, SignedBy } from "./result.ts";
 import { identify, judgeSigner, pinnedBy, resultOf, type VerifyOptions } from "./verify.ts";
 
 export interface StatementResult extends Pick<ProofResult, "verdict" | "valid" | "intact" | "errors"> {
-  /** These only when it is intact. It is a statement or else a waiver. */
+  /** These only when it is intact. It is of exactly one of the four kinds. */
   signer?: SignedBy;
   statement?: Statement;
   waiver?: Waiver;
+  explanation?: Explanation;
+  /** `files` are its subjects. Nothing here says that a bundle has them. */
+  manifest?: Manifest & { files: Subject[] };
 }
 
 export type VerifyStatementOptions = Pick<VerifyOptions, "signers" | "trust">;
@@ -40,16 +46,16 @@ export async function verifyStatement(
 ): Promise<StatementResult> {
   const pinned = pinnedBy(options);
   const bytes = await bytesOf(inputOf(input));
-  let opened: Awaited<ReturnType<typeof open>>;
+  let opened: Opened;
   try {
     opened = await open(bytes);
   } catch (error) {
     const code = error instanceof WrongSignature ? "SIGNATURE" : "SCHEMA";
     return resultOf({ intact: false, errors: [{ code, verdict: "failed", message: reasonOf(error) }] });
   }
-  const { key, ...content } = opened;
+  const { key, kind, ...content } = opened;
   const signer = identify(key, pinned, options.trust ?? []);
-  const problem = judgeSigner(signer, pinned !== undefined, content.waiver ? "waiver" : "statement");
+  const problem = judgeSigner(signer, pinned !== undefined, kind);
   return resultOf({ intact: true, errors: problem ? [problem] : [], signer, ...content });
 }
 
@@ -68,9 +74,14 @@ export async function bytesOf(input: Input): Promise<Uint8Array> {
 
 class WrongSignature extends Error {}
 
-type Payload = { subject: { digest: { gitCommit: string } }[]; predicateType: string; predicate: Statement & Waiver };
+type Payload = { subject: Subject[]; predicate: Statement & Waiver & Explanation & Manifest };
+type Opened = { key: string; kind: Kind } & Pick<StatementResult, Kind>;
 
-async function open(bytes: Uint8Array): Promise<{ key: string; statement?: Statement; waiver?: Waiver }> {
+const kindOf = (payload: Json): Kind =>
+  (Object.keys(PAYLOADS) as Kind[]).find((kind) => payload.get("predicateType").is(predicateTypeOf(kind))) ??
+  "statement";
+
+async function open(bytes: Uint8Array): Promise<Opened> {
   if (bytes.length > MAX_STATEMENT_BYTES) throw new Error(`it is larger than ${MAX_STATEMENT_BYTES / 2 ** 20} MiB`);
   const { verificationMaterial, dsseEnvelope } = read<Bundle>(withoutMark(bytes), () => BUNDLE);
   const [{ hint: key }, { signatures }] = [verificationMaterial.publicKey, dsseEnvelope];
@@ -80,12 +91,23 @@ async function open(bytes: Uint8Array): Promise<{ key: string; statement?: State
   if (!(await verifyingKeyOf(bytesOfKey(key))?.(signedBytesOf(payload), decoded(signatures[0]!.sig))))
     throw new WrongSignature("the signature is not that of its content");
 
-  const content = read<Payload>(payload, (json) => (json.get("predicateType").is(WAIVER_TYPE) ? WAIVER : STATEMENT));
+  let kind = "statement" as Kind;
+  const content = read<Payload>(payload, (json) => {
+    kind = kindOf(json);
+    return PAYLOADS[kind];
+  });
+  const { subject, predicate } = content;
+  if (kind === "manifest") return { key, kind, manifest: { ...predicate, files: subject } };
+  if (kind === "explanation") {
+    if (subject.some(({ name, digest }) => name !== predicate.run_id || digest.sha256 !== sha256(name)))
+      throw new Error("its subject is not its run");
+    return { key, kind, explanation: predicate };
+  }
   checkSubjects(content);
-  if (content.predicateType === WAIVER_TYPE) return { key, waiver: content.predicate };
-  checkRuns(content.predicate);
-  checkBlocks(content.predicate);
-  return { key, statement: content.predicate };
+  if (kind === "waiver") return { key, kind, waiver: predicate };
+  checkRuns(predicate);
+  checkBlocks(predicate);
+  return { key, kind, statement: predicate };
 }
 
 function decoded(base64: string): Uint8Array {

@@ -115,7 +115,7 @@ export function judgeSigner({ trust }: SignedBy, pinned: boolean, kind = "proof"
   if (pinned) return failed("SIGNER_DIFFERS", "it was signed by another key than the one required");
   return unproven(
     "SIGNER_UNTRUSTED",
-    `the signer is not checked: anyone can rewrite a ${kind} and sign it with a key of their own`,
+    `the signer is not checked: anyone can rewrite ${/^[aeiou]/.test(kind) ? "an" : "a"} ${kind} and sign it with a key of their own`,
   );
 }
 

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
+import { isBundle } from "../../audit/bundle/layout.ts";
 import { BUNDLE_MEMBERS } from "../../format/bundle-start.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { concat, decode } from "../../lib/json/bytes.ts";
@@ -19,10 +20,18 @@ import { listingNamed } from "../folders.ts";
 import { print, printJson, reportError, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
 import { printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
-import { addVerifyFlags, VERDICT_STATUS, type VerifyFlags, verifyFile, worstStatus } from "../verifying.ts";
+import {
+  addVerifyFlags,
+  VERDICT_STATUS,
+  type VerifyFlags,
+  verifyFile,
+  verifyOptionsOf,
+  worstStatus,
+} from "../verifying.ts";
 
 const HELP = `
 A statement that is named beside proofs is recomputed from them, and from the commits if this is a clone.
+A bundle is held to its manifest, and must have every run that its evidence names.
 
 Exit status:
   0  verified  unchanged, complete, and signed by a key that you trust
@@ -36,7 +45,7 @@ type VerifyCommandFlags = VerifyFlags & { json?: true; tree?: true; children?: s
 export function define(command: Command): void {
   command
     .description("check that proofs and statements are unchanged, and who signed them")
-    .argument("<file...>", "proofs, statements or folders of them; - is standard input");
+    .argument("<file...>", "proofs, statements, folders of them, or bundles; - is standard input");
   addVerifyFlags(command)
     .option("--tree", "follow delegations to the other proofs under the same folder")
     .option("--children <folder>", "with --tree, look for them in this folder instead")
@@ -50,7 +59,12 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
   const statuses: number[] = [];
   /** Each with the folder in which its children may be. */
   const paths: { file: string; folder: string }[] = [];
+  const bundles = new Set(named.filter(isBundle));
   for (const path of named) {
+    if (bundles.has(path)) {
+      paths.push({ file: path, folder: path });
+      continue;
+    }
     const { proofs, statements, skipped } = await listingNamed(path);
     for (const file of [...proofs, ...statements]) paths.push({ file, folder: file === path ? dirname(file) : path });
     for (const unreadable of unreadableIn(skipped)) statuses.push(reportError(cannotRead(unreadable)));
@@ -61,6 +75,15 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
   const statements: { file: string; bytes: Uint8Array; at: number }[] = [];
   for (const [at, { file, folder }] of paths.entries()) {
     try {
+      if (bundles.has(file)) {
+        const { verifyBundle } = await import("../../audit/bundle/verify.ts");
+        const { printAudit } = await import("../audit-verdict.ts");
+        const result = await verifyBundle(file, await verifyOptionsOf(flags));
+        statuses.push(VERDICT_STATUS[result.verdict]);
+        if (flags.json) results[at] = { file, ...result };
+        else printUnder(alone ? undefined : file, () => printAudit(result));
+        continue;
+      }
       const found = await examine(file, flags.children ?? folder, flags);
       if (found instanceof Uint8Array) {
         statements.push({ file, bytes: found, at });

@@ -16,7 +16,22 @@ const LINE_FEED = Uint8Array.of(0x0a);
 
 export type SignedCheckpoint = Checkpoint & { note: string };
 
-export class LedgerCopy {
+/** A ledger's entries in order, which have been held to a signed checkpoint. */
+export interface Entries {
+  forEach(visit: (entry: Uint8Array) => void): Promise<void>;
+  /** The same as a file, with one on each line. */
+  bytes(): AsyncIterable<Uint8Array>;
+}
+
+export async function forEachLine(
+  chunks: AsyncIterable<Uint8Array>,
+  visit: (entry: Uint8Array) => void,
+): Promise<void> {
+  const lines = new Lines({ line: (line) => visit(trim(line)), oversized() {} });
+  for await (const chunk of chunks) lines.push(chunk);
+}
+
+export class LedgerCopy implements Entries {
   readonly #entries: string;
   readonly #checkpoint: string;
   readonly #forks: string;
@@ -71,12 +86,15 @@ export class LedgerCopy {
     this.#length += bytes.length;
   }
 
-  async forEach(visit: (entry: Uint8Array) => void): Promise<void> {
+  forEach(visit: (entry: Uint8Array) => void): Promise<void> {
+    return forEachLine(this.bytes(), visit);
+  }
+
+  async *bytes(): AsyncGenerator<Uint8Array> {
     if (this.#length === 0) return;
-    const lines = new Lines({ line: (line) => visit(trim(line)), oversized() {} });
     let left = this.#length;
     for await (const chunk of readChunks(this.#entries)) {
-      lines.push(chunk.subarray(0, Math.max(0, left)));
+      yield chunk.subarray(0, Math.max(0, left));
       left -= chunk.length;
     }
   }

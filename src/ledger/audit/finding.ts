@@ -12,7 +12,12 @@ type AuditCode =
   | "HEAD_DIFFERS"
   | "SEAL_DIFFERS"
   | "SEAL_NOT_REPORTED"
-  | "PARTIAL";
+  | "PARTIAL"
+  | "MISSING"
+  | "STATEMENT"
+  | "NO_STATEMENTS"
+  | "MANIFEST"
+  | "BUNDLE_DIFFERS";
 
 export interface AuditFinding {
   code: AuditCode;
@@ -20,7 +25,7 @@ export interface AuditFinding {
   verdict: "failed" | "unproven";
   message: string;
   runId?: string;
-  /** The proof that it is about. */
+  /** The file that it is about. */
   path?: string;
   /** A folder that holds two checkpoints of one ledger that contradict each other. */
   evidence?: string;

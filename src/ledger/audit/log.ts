@@ -59,7 +59,7 @@ async function rootAt({ client, latest }: AuditedLog, size: number): Promise<str
  */
 export async function readEntries(log: AuditedLog, edge: Edge, copied: number): Promise<AuditFinding | undefined> {
   const { client, copy, latest } = log;
-  const keys = new Map<string, VerifyingKey | undefined>();
+  const keys: ReportKeys = new Map();
   let forged: AuditFinding | undefined;
   while (edge.size < latest.size) {
     const first = edge.size;
@@ -71,14 +71,25 @@ export async function readEntries(log: AuditedLog, edge: Edge, copied: number): 
         continue;
       return failure("TILES", `the ledger's ${tilePath(tile)} disagrees with its entries`);
     }
-    const bad = (await Promise.all(entries.map((entry) => isSignedReport(entry, keys)))).indexOf(false);
-    if (bad >= 0) forged ??= failure("ENTRY", `entry ${first + bad} is not a report that its recorder signed`);
+    forged ??= await forgedAmong(entries, first, keys);
     if (!forged) copy.append(entries.slice(Math.max(0, copied - first)));
   }
   return edge.root === latest.root ? forged : failure("TILES", "the ledger's entries disagree with its checkpoint");
 }
 
-async function isSignedReport(bytes: Uint8Array, keys: Map<string, VerifyingKey | undefined>): Promise<boolean> {
+export type ReportKeys = Map<string, VerifyingKey | undefined>;
+
+/** `first` is the index of the first of them. */
+export async function forgedAmong(
+  entries: Uint8Array[],
+  first: number,
+  keys: ReportKeys,
+): Promise<AuditFinding | undefined> {
+  const bad = (await Promise.all(entries.map((entry) => isSignedReport(entry, keys)))).indexOf(false);
+  return bad < 0 ? undefined : failure("ENTRY", `entry ${first + bad} is not a report that its recorder signed`);
+}
+
+async function isSignedReport(bytes: Uint8Array, keys: ReportKeys): Promise<boolean> {
   const report = parseEntry(bytes)?.report;
   if (!report) return false;
   if (!keys.has(report.signer)) keys.set(report.signer, verifyingKeyOf(bytesOfKey(report.signer)));

@@ -4,7 +4,7 @@ import { fingerprintOf } from "../../format/keys.ts";
 import type { Heard, LedgerEntry, Report } from "../../format/ledger-entry.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import { withReport } from "../entry.ts";
-import type { LedgerCopy } from "./copy.ts";
+import type { Entries } from "./copy.ts";
 
 type SealReport = Extract<Report, { kind: "seal" }>;
 
@@ -24,6 +24,8 @@ export class ReportedRun {
   /** A `running` seal is of a snapshot, or of a killed recorder's journal: a stage of the history, not its end. */
   ending: ReportedRun["seals"][number] | undefined;
   readonly seals: Pick<SealReport, "event_count" | "status" | "proof_hash" | "proof_signature">[] = [];
+  /** When the ledger heard of its ending, or else of the first seal that went as far as any. */
+  sealedAt: string | undefined;
   /** How its reports contradict each other. */
   conflict: string | undefined;
   /** By `event_count`. They are kept only where needed, so memory grows with the runs and not with the entries. */
@@ -53,6 +55,8 @@ export class ReportedRun {
       this.reach = Math.max(this.reach, report.event_count);
     } else {
       const { event_count, status, proof_hash, proof_signature } = report;
+      const isFurthest = this.seals.every((seal) => seal.event_count < event_count);
+      if (!this.ending && (isFurthest || status !== "running")) this.sealedAt = received_at;
       this.seals.push({ event_count, status, proof_hash, proof_signature });
       if (status !== "running") this.ending ??= this.seals.at(-1);
       if (status !== "running" && proof_hash !== this.ending!.proof_hash) this.conflict ??= "it was sealed twice";
@@ -73,10 +77,12 @@ interface ReportedRuns {
   runs: Map<string, ReportedRun>;
   /** The first entry whose times, which are the ledger's own word, contradict the entries before it. */
   untrue: string | undefined;
+  /** When the ledger heard its last entry. */
+  latest: string | undefined;
 }
 
 /** Heads are kept for the runs that are `wanted`. */
-export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promise<ReportedRuns> {
+export async function runsOf(copy: Entries, wanted: readonly string[]): Promise<ReportedRuns> {
   const runs = new Map<string, ReportedRun>();
   let untrue: string | undefined;
   let [index, latest] = [0, ""];
@@ -109,5 +115,5 @@ export async function runsOf(copy: LedgerCopy, wanted: readonly string[]): Promi
     if (first) run.conflict ??= `the key ${fingerprintOf(first)} had reported it before`;
     else firstSigners.set(run.runId, run.signer);
   }
-  return { runs, untrue };
+  return { runs, untrue, latest: latest || undefined };
 }

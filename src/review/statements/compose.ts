@@ -1,21 +1,14 @@
 // Makes a statement from commits and the private proofs, and signs it.
 import type { Signer } from "../../format/signer.ts";
 import {
-  BUNDLE_TYPE,
-  type Bundle,
-  IN_TOTO_TYPE,
   MAX_STATEMENT_BYTES,
-  PAYLOAD_TYPE,
-  STATEMENT_TYPE,
   type StatedCommit,
   type StatedSession,
   type Statement,
-  signedBytesOf,
-  WAIVER_TYPE,
   type Waiver,
 } from "../../format/statement.ts";
 import { RunProofError } from "../../lib/errors.ts";
-import { encode } from "../../lib/json/bytes.ts";
+import { signedAs } from "../../seal/envelope.ts";
 import type { RecordedEvidence } from "../attribution/recorded-evidence.ts";
 import type { RunHead } from "../attribution/recorded-run.ts";
 import type { SessionFinding } from "../gate/session.ts";
@@ -46,26 +39,8 @@ async function stateSession(heads: RunHead[], evidence: RecordedEvidence, judge:
 
 /** The bytes of the bundle. `subjects` are the ids of commits. */
 export async function signed(predicate: Statement | Waiver, subjects: string[], signer: Signer): Promise<Uint8Array> {
-  const payload = Buffer.from(
-    JSON.stringify({
-      _type: IN_TOTO_TYPE,
-      subject: [...new Set(subjects)].map((gitCommit) => ({ digest: { gitCommit } })),
-      predicateType: "reason" in predicate ? WAIVER_TYPE : STATEMENT_TYPE,
-      predicate,
-    }),
-  );
-  const sig = Buffer.from(await signer.sign(signedBytesOf(payload))).toString("base64");
-  // No `keyid`: cosign passes over a signature that has any but its own name for the key.
-  const bundle: Bundle = {
-    mediaType: BUNDLE_TYPE,
-    verificationMaterial: { publicKey: { hint: signer.publicKey } },
-    dsseEnvelope: {
-      payload: payload.toString("base64"),
-      payloadType: PAYLOAD_TYPE,
-      signatures: [{ sig }],
-    },
-  };
-  const bytes = encode(`${JSON.stringify(bundle)}\n`);
+  const commits = [...new Set(subjects)].map((gitCommit) => ({ digest: { gitCommit } }));
+  const bytes = await signedAs("reason" in predicate ? "waiver" : "statement", predicate, commits, signer);
   if (bytes.length <= MAX_STATEMENT_BYTES) return bytes;
   throw new RunProofError(
     `the statement would be larger than ${MAX_STATEMENT_BYTES / 2 ** 20} MiB. Push fewer commits at once`,
