@@ -7,7 +7,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { importLog, UsageError, verifyReceipts, verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
-import { commandOf, scriptIn, wordsOf } from "../../src/agents/codex/shell.ts";
+import { commandOf, scriptIn, wordsOf } from "../../src/agents/shell-words.ts";
 import { toTime } from "../../src/format/time.ts";
 import {
   formatCheckpoint,
