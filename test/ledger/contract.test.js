@@ -15,6 +15,7 @@ describe("on SQLite", () =>
     execute: (file, text) => new Sqlite(file).exec(text),
     refuseHeads: "CREATE TRIGGER fault BEFORE UPDATE ON ledger_head BEGIN SELECT RAISE(FAIL, 'disk full'); END",
     allowHeads: "DROP TRIGGER fault",
+    most: 1,
   }));
 
 describeIf(hasPostgres, "Debian's postgresql", "on PostgreSQL", () => {
@@ -28,10 +29,11 @@ describeIf(hasPostgres, "Debian's postgresql", "on PostgreSQL", () => {
     execute: sql,
     refuseHeads: "ALTER TABLE ledger_head ADD CONSTRAINT fault CHECK (false) NOT VALID",
     allowHeads: "ALTER TABLE ledger_head DROP CONSTRAINT fault",
+    most: 8,
   });
 });
 
-function contract({ create, execute, refuseHeads, allowHeads }) {
+function contract({ create, execute, refuseHeads, allowHeads, most }) {
   async function started() {
     const db = await create();
     const ours = team(db);
@@ -82,19 +84,37 @@ function contract({ create, execute, refuseHeads, allowHeads }) {
     for (const { index, entry } of seals) expect(entry.heard?.reports ?? 0).toBe(index - 6);
   });
 
-  test("eight servers that start at once share one log, served as tiles", async () => {
+  test("health fails while nothing can be written, with or without a report, and recovers by itself", async () => {
+    const { ledger, report, execute } = await started();
+    const expectHealth = (status) =>
+      expect.poll(async () => (await fetch(`${ledger.url}/health`)).status, { timeout: 20_000 }).toBe(status);
+    const first = report("start", "one");
+    await ledger.add(first);
+    const before = await checkpointOf(ledger);
+    await execute(refuseHeads);
+    await expectHealth(503);
+    // A report that is there already needs no write, and so shows nothing.
+    expect((await ledger.add(first)).status).toBe(200);
+    expect((await fetch(`${ledger.url}/health`)).status).toBe(503);
+    await execute(allowHeads);
+    await expectHealth(200);
+    expect(await checkpointOf(ledger)).toBe(before);
+    expect((await ledger.add(report("start", "two"))).index).toBe(1);
+  });
+
+  test("as many servers as the database takes start at once and share one log, served as tiles", async () => {
     const { serve, report } = team(await create());
-    const servers = await Promise.all(Array.from({ length: 8 }, () => serve()));
+    const servers = await Promise.all(Array.from({ length: most }, () => serve()));
     const checkpoints = [];
     for (let round = 0; round < 6; round++) {
-      await Promise.all(Array.from({ length: 50 }, (_, n) => servers[n % 8].add(report("start", `r${round}-${n}`))));
-      checkpoints.push(await checkpointOf(servers[round]));
+      await Promise.all(Array.from({ length: 50 }, (_, n) => servers[n % most].add(report("start", `r${round}-${n}`))));
+      checkpoints.push(await checkpointOf(servers[round % most]));
     }
     const entries = await entriesOf(servers[0]);
     expect(checkpoints.map(sizeOf)).toEqual([50, 100, 150, 200, 250, 300]);
     expect(checkpoints.filter((checkpoint) => !covers(checkpoint, entries))).toEqual([]);
 
-    const get = (path, headers) => fetch(`${servers[1].url}/${path}`, { headers });
+    const get = (path, headers) => fetch(`${servers.at(-1).url}/${path}`, { headers });
     for (const [path, hashes] of Object.entries({ "0/000": 256, "0/000.p/50": 50, "0/001.p/44": 44, "1/000.p/1": 1 })) {
       const response = await get(`tile/${path}`);
       expect(response.headers.get("content-type")).toBe("application/octet-stream");
@@ -143,12 +163,12 @@ function contract({ create, execute, refuseHeads, allowHeads }) {
   test("another key or origin, damaged tiles and a newer schema each stop a server from starting", async () => {
     const db = await create();
     const { serve, report } = team(db);
-    await (await serve()).add(report("start", "one"));
+    const first = await serve();
+    await first.add(report("start", "one"));
+    await first.stop();
     const refusal = /exited with 2.*the same --key and --origin/;
-    await Promise.all([
-      expect(team(db).serve()).rejects.toThrow(refusal),
-      expect(serve("--origin", "example.com/other")).rejects.toThrow(refusal),
-    ]);
+    await expect(team(db).serve()).rejects.toThrow(refusal);
+    await expect(serve("--origin", "example.com/other")).rejects.toThrow(refusal);
     await execute(db, "DELETE FROM ledger_tiles");
     await expect(serve()).rejects.toThrow("the database is damaged");
     await execute(db, "INSERT INTO ledger_migrations VALUES (1000)");

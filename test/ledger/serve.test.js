@@ -1,7 +1,17 @@
 // The server's defaults, guards and operation, which do not depend on the database.
+import { execFileSync } from "node:child_process";
 import { createHash, createPrivateKey, verify } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  linkSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -136,6 +146,38 @@ test.each(["revoked", "retired"])("a key that is %s while the server starts is n
   await eventually(async () => (await ledger.add(report("start", "one"))).status).toBe(403);
 });
 
+test("a second server on one SQLite file is refused by any name, until the first has been killed", async () => {
+  const [db, soft, hard] = ["db", "soft", "hard"].map((name) => join(scratch(), name));
+  const { serve, report } = team(db);
+  const started = await Promise.allSettled([serve(), serve(), serve()]);
+  const [first, ...others] = started.flatMap(({ value }) => value ?? []);
+  expect(others).toEqual([]);
+  symlinkSync(db, soft);
+  linkSync(db, hard);
+  const refusals = [db, soft, hard].map((name) => expect(serve("--db", name)).rejects.toThrow(/2: .*another server/));
+  await Promise.all(refusals);
+  expect((await first.add(report("start", "one"))).index).toBe(0);
+  await first.stop("SIGKILL");
+  expect((await (await serve("--db", soft)).add(report("start", "two"))).index).toBe(1);
+});
+
+test.runIf(process.platform === "linux")("health fails on a full disk, and recovers once there is room", async () => {
+  const { serve, report } = newTeam();
+  const ledger = await serve();
+  const limit = (bytes) => execFileSync("prlimit", ["--pid", `${ledger.child.pid}`, `--fsize=${bytes}:`]);
+  const health = async () => (await fetch(`${ledger.url}/health`)).status;
+  limit(200_000);
+  let added = 0;
+  while ((await ledger.add(report("start", `run${added}`))).status === 200) added++;
+  expect(await health()).toBe(503);
+  // By now the answer is a probe's, for which a few bytes would have been too little.
+  await new Promise((resolve) => setTimeout(resolve, 1100));
+  expect(await health()).toBe(503);
+  limit("unlimited");
+  await expect.poll(health, { timeout: 20_000 }).toBe(200);
+  expect((await ledger.add(report("start", "next"))).index).toBe(added);
+});
+
 test("a stop lets a request that is under way finish", async () => {
   const { serve, report } = newTeam();
   const ledger = await serve();
@@ -164,7 +206,7 @@ test("a wrong setting is named, with no stack trace and no password", async () =
     [["--db", file("notes", "not a database\n".repeat(100))], "not a database"],
     [["--db", `postgres://ledger:hunter2@localhost/ledger?host=${folder}`], "cannot open the database"],
     [["--db", "postgres:ledger:hunter2@localhost"], "a postgres:// URL"],
-    [["--port", String((await serve()).port)], "it is in use"],
+    [["--port", String((await serve("--db", join(folder, "other"))).port)], "it is in use"],
   ];
   for (const [args, words] of cases) {
     const { message } = await serve(...args).catch((error) => error);

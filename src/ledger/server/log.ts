@@ -23,6 +23,7 @@ import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts
 import { withReport } from "../entry.ts";
 import type { Database } from "./database.ts";
 import { type EntryRow, type HeadRow, type Tables, tablesOn } from "./tables.ts";
+import { Writes } from "./writes.ts";
 
 /** `entry` is the leaf's text. */
 export type PlacedEntry = Pick<EntryRow, "leaf" | "entry">;
@@ -31,7 +32,7 @@ const shortHash = (text: string): string => sha256(text).slice(0, 32);
 
 export class TileLog {
   readonly verifierKey: string;
-  readonly #database: Database;
+  readonly writes: Writes;
   readonly #committed: Tables;
   readonly #signer: Signer;
   readonly #noteKey: NoteKey;
@@ -56,7 +57,7 @@ export class TileLog {
   }
 
   private constructor(database: Database, signer: Signer, origin: string) {
-    this.#database = database;
+    this.writes = new Writes(database);
     this.#committed = tablesOn(database.read);
     this.#signer = signer;
     this.#noteKey = noteKeyOf(origin, bytesOfKey(signer.publicKey));
@@ -94,8 +95,7 @@ export class TileLog {
       run: shortHash(report.signer + report.run_id),
       digest: shortHash(canonicalText(report)),
     }));
-    const { placed, tree, ...kept } = await this.#database.write(async (query) => {
-      const tables = tablesOn(query);
+    const work = async (tables: Tables) => {
       const head = await this.#head(tables);
       const edge = await this.#edgeOf(head, tables);
       const placed = await tables.find(asked);
@@ -113,16 +113,17 @@ export class TileLog {
         placed.set(digest, row);
         heard.set(run, withReport(heard.get(run), received_at, report));
       }
-      if (rows.length === 0) return { placed, edge, note: head.note, tree: this.#seen };
+      if (rows.length === 0) return { placed, edge, note: head.note, tree: undefined };
       await tables.addEntries(rows);
       await tables.setTiles(edge.append(rows.map(({ entry }) => leafHash(encode(entry)))));
       const tree = { size: edge.size, root: edge.root };
       const note = await this.#sign(tree);
       await tables.setHead({ ...head, note, received_at });
       return { placed, edge, note, tree };
-    });
+    };
+    const { placed, tree, ...kept } = await this.writes.run(work, ({ tree }) => tree !== undefined);
     this.#kept = kept;
-    this.#see(tree);
+    if (tree) this.#see(tree);
     return asked.map(({ digest }) => placed.get(digest));
   }
 

@@ -33,6 +33,7 @@ export const routesOf = (
   key: async () => ({ type: TEXT, body: `${log.verifierKey}\n` }),
   async health() {
     await log.checkpoint();
+    await log.writes.check();
     return { type: JSON_TYPE, body: `{"status":"ok","size":${log.size}}\n` };
   },
   async metrics() {

@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import Sqlite from "libsql";
 import { makePrivateFolder } from "../../store/folders.ts";
 import type { Database, Parameter, Query } from "./database.ts";
+import { lockDatabase } from "./sqlite-lock.ts";
 
 const BUSY_MS = 5000;
 
@@ -9,6 +10,7 @@ export function openSqlite(file: string): Database {
   // Resolved, so that no name can mean a database in memory or on the network.
   const path = resolve(file);
   makePrivateFolder(dirname(path));
+  const lock = lockDatabase(path);
   const writer = new Sqlite(path, { timeout: BUSY_MS });
   // A long log amortises each checkpoint's writes to the index over more appends. `fullfsync` is for macOS.
   writer.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
@@ -33,6 +35,7 @@ export function openSqlite(file: string): Database {
       writer.exec("PRAGMA wal_checkpoint(TRUNCATE)");
       reader.close();
       writer.close();
+      lock.close();
     },
   };
 }

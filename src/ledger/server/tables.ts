@@ -1,6 +1,7 @@
 // Every statement that the ledger runs, in SQL that both databases take.
 
 import type { Heard } from "../../format/ledger-entry.ts";
+import { EMPTY_ROOT } from "../../format/tlog/merkle.ts";
 import { decodeTile, encodeTile, TILE_WIDTH } from "../../format/tlog/tiles.ts";
 import { UsageError } from "../../lib/errors.ts";
 import type { Database, Parameter, Query } from "./database.ts";
@@ -37,6 +38,20 @@ export const tablesOn = (query: Query) => ({
       for (const sql of MIGRATIONS[version]!(types)) await query(sql);
       await query("INSERT INTO ledger_migrations VALUES (?)", [version + 1]);
     }
+    // It holds nothing of the log and is no version of the schema, so older servers can still share the database.
+    await query(`CREATE TABLE IF NOT EXISTS ledger_probe (id INTEGER PRIMARY KEY, filler ${types.bytes} NOT NULL)`);
+  },
+
+  /** Tries an append's statements and takes them back, and then writes the filler, for the commit to make durable. */
+  async probe(filler: Uint8Array): Promise<void> {
+    await query("SAVEPOINT probe");
+    await this.addEntries([{ leaf: -1, run: "", digest: "", received_at: "", delay_ms: 0, entry: "" }]);
+    await this.setTiles([{ level: -1, index: 0, hashes: [EMPTY_ROOT] }]);
+    await this.setHead((await this.head())!);
+    await query("ROLLBACK TO SAVEPOINT probe");
+    await query("INSERT INTO ledger_probe VALUES (1, ?) ON CONFLICT (id) DO UPDATE SET filler = excluded.filler", [
+      filler,
+    ]);
   },
 
   async head(): Promise<HeadRow | undefined> {
