@@ -82,6 +82,8 @@ export interface SessionFacts {
   /** In a sub-agent's own log, the id of the session that started it. */
   parentId?: string;
   cwd?: string;
+  /** The name of the repository, where the log has its remote. */
+  repository?: string;
   /** A more exact runtime than the format's, where the log names one. */
   runtime?: string;
 }

@@ -93,6 +93,8 @@ export function tokensIn(usage: Partial<Usage>): Required<Usage> {
 
 /** Ask for the summary once the proof has proved intact. Memory is bounded. */
 export class Summarizer {
+  /** The folder in which the run began. */
+  cwd: string | undefined;
   readonly #brief: boolean;
   readonly #counts = noCounts();
   readonly #tokens = tokensIn({});
@@ -122,7 +124,7 @@ export class Summarizer {
     else if (event.type === "unreadable") countUnread(this.#counts, event.cause);
     else if (event.type === "log_changed") this.#counts.logChanges++;
     else if (event.type === "delegation") this.#counts.delegations++;
-    else if (event.type === "run_started") [this.#files.before, this.#ci] = [event.git, event.ci];
+    else if (event.type === "run_started") [this.#files.before, this.#ci, this.cwd] = [event.git, event.ci, event.cwd];
     else if (event.type === "kernel_saw") this.#kernel.programs += programsRun(observedIn(event.lists));
     else if (event.type === "kernel_gap") this.#kernel.gaps.add(describeGap(event.cause));
     else if (event.type === "kernel_mismatch") {

@@ -1,10 +1,10 @@
-import { basename } from "node:path";
 import type { Context, Grade, Header } from "../format/document.ts";
 import type { RunEnded, RunEvent } from "../format/events.ts";
 import { type EventRoot, hashOf } from "../format/hashes.ts";
 import { EVENT_TYPE, PROFILE } from "../format/schema.ts";
 import type { Signer } from "../format/signer.ts";
 import { now } from "../format/time.ts";
+import { projectAt } from "../git/project.ts";
 import type { LedgerReporter } from "../ledger/reporter.ts";
 import { RunProofError } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
@@ -32,7 +32,7 @@ export interface RecordingOptions {
   /** A file or a folder; by default this machine's store. */
   out?: string;
   agentId?: string;
-  /** By default the name of the folder in which the agent works. */
+  /** By default the name of the repository in which the agent works, or else of its folder. */
   project?: string;
   /** Secrets are masked unless this is false. */
   mask?: boolean;
@@ -127,7 +127,7 @@ export abstract class Recorder {
       proof_id: "",
       run_id: this.runId,
       agent_id: this.masked(String(options.agentId ?? "agent")),
-      project: this.masked(String(options.project ?? setup.project ?? basename(process.cwd()))),
+      project: this.masked(String(options.project ?? setup.project ?? projectAt(process.cwd()) ?? "")),
       runtime: this.masked(String(setup.runtime ?? "custom")),
       started_at: now(),
       ended_at: null,

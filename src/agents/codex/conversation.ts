@@ -1,5 +1,7 @@
 // The conversation, token use and sub-agent links in a Codex rollout.
+
 import type { Message } from "../../format/events.ts";
+import { nameInRemote } from "../../format/project.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, textOf, timeOf } from "../fields.ts";
 import type { Conversation } from "../format.ts";
@@ -49,7 +51,8 @@ export function conversationReader(conversation: Conversation) {
     const spawn = source.get("subagent").get("thread_spawn");
     const parentId = header.get("parent_thread_id").or(spawn.get("parent_thread_id")).string();
     isHelper ??= parentId === undefined && (source.has("subagent") || source.has("internal"));
-    conversation.session({ id: header.get("id").string(), cwd: header.get("cwd").string(), parentId });
+    const repository = nameInRemote(header.get("git").get("repository_url").string() ?? "");
+    conversation.session({ id: header.get("id").string(), cwd: header.get("cwd").string(), parentId, repository });
   }
 
   function readMessage({ body, envelope, timestamp }: RolloutEntry): void {

@@ -1,6 +1,6 @@
-import { win32 } from "node:path";
 import type { RunEvent } from "../../format/events.ts";
 import { isTimely, now } from "../../format/time.ts";
+import { projectAt } from "../../git/project.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { ReceiptWriter } from "../../seal/receipts/writer.ts";
 import type { Recorder, RunSetup } from "../../seal/recorder.ts";
@@ -48,6 +48,7 @@ export class SessionFeed {
   readonly #reader: SessionReader;
   #backlog: boolean;
   #lowered = false;
+  #project: string | undefined;
   #lastTime: string | undefined;
   #latestTime: string | undefined;
 
@@ -125,12 +126,12 @@ export class SessionFeed {
     const { agentId, project } = this.#options;
     const { facts, reader } = this.#reader.main;
     const runtime = facts.runtime ?? reader.format?.runtime;
-    // The log may come from another system, and Windows' rules know both kinds of slash.
-    const folder = win32.basename(facts.cwd ?? "") || undefined;
+    // Only once, since an agent may remove its worktree as it ends.
+    this.#project ??= project ?? facts.repository ?? projectAt(facts.cwd ?? "");
     this.#recorder.describe({
       runtime,
       agentId: agentId ?? runtime,
-      project: project ?? folder ?? projectInPath(this.#name),
+      project: this.#project ?? projectInPath(this.#name),
     });
   }
 

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
+import { projectOfRun } from "../../format/project.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { printable } from "../../lib/printable.ts";
@@ -115,6 +116,7 @@ function rowOf(file: string, { verdict, errors, signer, proof }: ProofResult, su
     errors,
     signer,
     header,
+    project: projectOfRun(header, summarizer.cwd),
     grade,
     isolated,
     shielded,
@@ -131,6 +133,7 @@ function cellsOf({
   verdict,
   signer,
   header,
+  project,
   grade,
   isolated,
   shielded,
@@ -144,7 +147,7 @@ function cellsOf({
     printable(header.run_id.slice(0, 12)),
     printable(header.started_at.slice(0, 16).replace("T", " ")),
     fit(header.agent_id, 16),
-    fit(String(header.project ?? ""), 16),
+    fit(project!, 16),
     fit(signerName(signer!), 16),
     header.status,
     `${grade}, ${keptAs({ isolated, shielded, inside, maybeInside })}`,

@@ -1,5 +1,7 @@
 // What the index keeps of one proof: enough to choose runs and to total them. All of it comes from verified events.
+
 import type { Header } from "../../format/document.ts";
+import { projectOfRun } from "../../format/project.ts";
 import { timeOf } from "../../model/events.ts";
 import { type RunView, readRun } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
@@ -48,10 +50,12 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
   const [deeds, items, models] = [new DeedReader(), new ItemReader(), new Set<string>()];
   let [from, to] = [Infinity, -Infinity];
   let failed: true | undefined;
+  let cwd: string | undefined;
   const view: RunView = (event) => {
     addToSieve(sieve, event, deeds.read(event));
     const time = timeOf(event);
     [from, to] = [Math.min(from, time), Math.max(to, time)];
+    if (event.type === "run_started") cwd = event.cwd;
     if (hasFailed(event)) failed = true;
     if (event.type === "message" && event.model && models.size < MODELS_KEPT)
       models.add(clip(event.model, NAME_LENGTH));
@@ -70,7 +74,7 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
     events: commitments.event_count,
     signer: identity.signer.public_key,
     agent: clip(header.agent_id, NAME_LENGTH),
-    project: clip(String(header.project ?? ""), NAME_LENGTH),
+    project: clip(projectOfRun(header, cwd), NAME_LENGTH),
     models: [...models],
     from,
     to,
