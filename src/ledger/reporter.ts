@@ -8,6 +8,7 @@ import type { Signer } from "../format/signer.ts";
 import { now } from "../format/time.ts";
 import { openNote } from "../format/tlog/note.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
+import type { StoredFile } from "../store/proof-store.ts";
 import { storeOf } from "../store/store.ts";
 import { trustedLedgerKeys } from "../store/verify.ts";
 import { LedgerError } from "./client.ts";
@@ -88,12 +89,20 @@ export class LedgerReporter {
     return false;
   }
 
-  /** Adds the ledger's anchor to a proof that was just stored. It is stored first, since the wait may end in a kill. */
-  async anchor(path: string, sealed: ProofDocument): Promise<ProofDocument> {
+  /**
+   * Adds the ledger's anchor to each file of a proof that was just stored, and gives what the last then holds. The proof
+   * is stored first, since the wait may end in a kill.
+   */
+  async anchor(paths: string[], sealed: ProofDocument): Promise<ProofDocument> {
+    const written = await Promise.all(paths.map((path) => storeOf({ file: path }).stat(path)));
+    const anchor = await this.#waitForAnchor(paths.at(-1)!);
+    let document = sealed;
+    if (anchor) for (const [at, path] of paths.entries()) document = await this.#add(anchor, path, written[at], sealed);
+    return document;
+  }
+
+  async #add(anchor: LedgerAnchor, path: string, written: StoredFile | undefined, sealed: ProofDocument) {
     const store = storeOf({ file: path });
-    const written = await store.stat(path);
-    const anchor = await this.#waitForAnchor(path);
-    if (!anchor) return sealed;
     const anchored = { ...sealed, anchors: [anchor] };
     async function* content(): AsyncGenerator<Uint8Array> {
       if (written) yield* store.read(path, { end: written.size - proofEnd(sealed).length });

@@ -1,14 +1,15 @@
 import type { RunEvent, RunStarted } from "../format/events.ts";
 import type { ReceiptKey } from "../format/signed-line.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
+import { isSameFile } from "../lib/files/paths.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { Canonical } from "../lib/json/canonical.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { SignerError } from "../store/signer.ts";
-import { type Destination, destinationOf, storeOf } from "../store/store.ts";
+import { type Destination, destinationOf, storeAt, storeOf } from "../store/store.ts";
 import { NOT_RECORDED } from "./drafts.ts";
 import { Journal, journalKey, journalPath, replayJournal } from "./journal.ts";
-import { checkDestination, ProofFile } from "./proof-file.ts";
+import { checkDestination, copyProof, ProofFile } from "./proof-file.ts";
 import {
   type EndOfRun,
   Recorder,
@@ -83,6 +84,7 @@ export class LiveRecorder extends Recorder {
   /** An agent can remove or fill the folder that was asked for; this machine's store then takes the proof. */
   protected async writeProof(makeEnd: () => EndOfRun | undefined): Promise<Sealed> {
     const end = makeEnd();
+    if (this.parts.setup.keepsOwn) return this.#withCopy(await this.#sealJournal(destinationOf(undefined), end));
     try {
       return await this.#sealJournal(this.run.destination, end);
     } catch (error) {
@@ -94,6 +96,17 @@ export class LiveRecorder extends Recorder {
 
   protected release(keep: boolean): Promise<void> {
     return this.journal.close({ keep });
+  }
+
+  async #withCopy(sealed: Sealed): Promise<Sealed> {
+    const { destination } = this.run;
+    if ("folder" in destination && isSameFile(destination.folder, storeAt().location)) return sealed;
+    try {
+      return { ...sealed, path: await copyProof(sealed.path, destination, this.runId), stored: sealed.path };
+    } catch (error) {
+      this.parts.warn(`${reasonOf(error)}; the proof goes to the store instead`);
+      return sealed;
+    }
   }
 
   async #sealJournal(destination: Destination, end?: EndOfRun): Promise<Sealed> {

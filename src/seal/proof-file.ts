@@ -1,18 +1,30 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { ProofDocument } from "../format/document.ts";
 import { beforeEvent, proofEnd } from "../format/layout.ts";
 import { UsageError } from "../lib/errors.ts";
 import { AppendFile } from "../lib/files/append.ts";
+import { isWithin } from "../lib/files/paths.ts";
 import { refuseExisting, temporaryBeside } from "../lib/files/write.ts";
 import type { ByteWriter } from "../lib/json/bytes.ts";
+import { homePaths, privateFolders } from "../store/folders.ts";
+import { isStandIn } from "../store/inside.ts";
 import type { ProofStore } from "../store/proof-store.ts";
-import { type Destination, isNamedFor, proofName, storeOf } from "../store/store.ts";
+import { type Destination, isNamedFor, proofName, readProof, storeOf } from "../store/store.ts";
 
 /** Finds a destination that cannot be used before any work is done for it. */
 export function checkDestination(destination: Destination, advice = "Name another file, or a folder."): void {
   if ("file" in destination) refuseExisting(destination.file, advice);
+  refuseDroppedPath(destination);
   storeOf(destination).prepare();
+}
+
+/** Of a shield's stand-in, only what a recorder names and puts in the store is kept. */
+function refuseDroppedPath(destination: Destination): void {
+  const path = "file" in destination ? destination.file : destination.folder;
+  const isInHome = path !== homePaths().proofs && privateFolders().some((folder) => isWithin(folder, path));
+  if (isInHome && isStandIn())
+    throw new UsageError(`${path} would be gone when this shielded run ends. Name another place, or leave out --out`);
 }
 
 const drafts = new Set<string>();
@@ -92,5 +104,16 @@ export class ProofFile {
   #close(): Promise<void> {
     this.#closed ??= this.#draft.close();
     return this.#closed;
+  }
+}
+
+/** Makes a file of its own, and no link: whoever may change the copy must not change the original. Returns its path. */
+export async function copyProof(path: string, destination: Destination, runId: string): Promise<string> {
+  const file = new ProofFile(destination, runId);
+  try {
+    for await (const chunk of readProof(path)) file.write(chunk);
+    return await file.putAs(basename(path));
+  } finally {
+    await file.discard();
   }
 }

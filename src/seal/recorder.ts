@@ -25,7 +25,7 @@ import { RunMasker } from "./masking/run-masker.ts";
 import { decryptSecrets, encryptSecrets } from "./masking/stored-memory.ts";
 import { checkDestination, type ProofFile } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
-import { type Sealed, seal, type Warn } from "./seal.ts";
+import { filesOf, type Sealed, seal, type Warn } from "./seal.ts";
 
 /** What every way of making a proof takes. */
 export interface RecordingOptions {
@@ -61,6 +61,8 @@ export interface RunSetup extends Omit<RunDescription, "agentId"> {
   backlog?: boolean;
   /** Only to keep the id of a run that has one already, as receipts do. */
   runId?: string;
+  /** The proof goes to this machine's store, where a push finds it and a shielded agent does not. `out` gets a copy. */
+  keepsOwn?: boolean;
   /** Another recorder will chain these events anew, so a ledger is not told this chain's heads. */
   provisional?: boolean;
   /** That provisional recorder, whose journal is dropped once this one's proof is written. */
@@ -108,6 +110,7 @@ export abstract class Recorder {
     const { out, ledger, onWarning: warn = process.emitWarning } = options;
     const destination = destinationOf(out);
     checkDestination(destination);
+    if (setup.keepsOwn) checkDestination(destinationOf(undefined));
     const signer = await signerFor(options.signer);
     if (ledger === undefined) return { options, setup, destination, signer, warn };
     const { LedgerReporter } = await import("../ledger/reporter.ts");
@@ -226,7 +229,7 @@ export abstract class Recorder {
     }
     if (this.masker?.memory.isFull) this.parts.warn(TOO_MANY_SECRETS);
     if (setup.replaces) await setup.replaces.#close(!done);
-    if (reporter && done) sealed.document = await reporter.anchor(sealed.path, sealed.document);
+    if (reporter && done) sealed.document = await reporter.anchor(filesOf(sealed), sealed.document);
     return sealed;
   }
 

@@ -8,7 +8,7 @@ import { readChunks } from "../lib/files/read.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { ownProof } from "../store/find-proof.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
-import { destinationOf, isNamedFor, proofName, readProof, recordedIn, storeAt, storeOf } from "../store/store.ts";
+import { destinationOf, isNamedFor, proofName, recordedIn, storeAt, storeOf } from "../store/store.ts";
 import {
   JOURNAL_SUFFIX,
   journalFolder,
@@ -18,7 +18,7 @@ import {
   type RunInfo,
   replayJournal,
 } from "./journal.ts";
-import { ProofFile, removeDraftsOf } from "./proof-file.ts";
+import { copyProof, ProofFile, removeDraftsOf } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
 import { seal, type Warn } from "./seal.ts";
 
@@ -72,7 +72,10 @@ async function recover(journal: string, signer: RunSigner, warn: Warn): Promise<
     const wanted = storeOf(run.destination);
     if (wanted.location !== store.location) removeDraftsOf(runId, wanted);
     const ended = await endedRun(run, signer);
-    if (ended) return await queueSeal(run, signer, ended, warn);
+    if (ended) {
+      await copyIfWanted(ended.path, run, warn);
+      return await queueSeal(run, signer, ended, warn);
+    }
 
     // Derived, so that one journal always gives the same proof, under the same name.
     const secret = await signer.derive(`recovery at ${last.entry_hash}`);
@@ -91,22 +94,18 @@ async function recover(journal: string, signer: RunSigner, warn: Warn): Promise<
     sealedIn(stored);
     await queueSeal(run, signer, { proof, last }, warn);
 
-    // A file that was asked for is left free: the command that is starting now may want the same one.
-    if ("file" in run.destination || (await wanted.stat(wanted.pathOf(name)).catch(() => {}))) return;
-    await copy(stored, run).then(sealedIn, (error) => warn(reasonOf(error)));
+    const copy = await copyIfWanted(stored, run, warn);
+    if (copy) sealedIn(copy);
   } finally {
     await file.discard();
   }
 }
 
-async function copy(path: string, { destination, header }: RunInfo): Promise<string> {
-  const file = new ProofFile(destination, header.run_id);
-  try {
-    for await (const chunk of readProof(path)) file.write(chunk);
-    return await file.putAs(basename(path));
-  } finally {
-    await file.discard();
-  }
+/** A file that was asked for is left free: the command that is starting now may want the same one. */
+async function copyIfWanted(path: string, { destination, header }: RunInfo, warn: Warn): Promise<string | undefined> {
+  const wanted = storeOf(destination);
+  if ("file" in destination || (await wanted.stat(wanted.pathOf(basename(path))).catch(() => {}))) return undefined;
+  return copyProof(path, destination, header.run_id).catch((error) => void warn(reasonOf(error)));
 }
 
 async function queueSeal({ ledger }: RunInfo, signer: Signer, { proof, last }: StoredRun, warn: Warn): Promise<void> {
@@ -116,7 +115,10 @@ async function queueSeal({ ledger }: RunInfo, signer: Signer, { proof, last }: S
 }
 
 /** The run's own final proof, wherever its recorder may have put it. */
-async function endedRun({ header, destination }: RunInfo, signer: Signer): Promise<StoredRun | undefined> {
+async function endedRun(
+  { header, destination }: RunInfo,
+  signer: Signer,
+): Promise<(StoredRun & { path: string }) | undefined> {
   const runId = header.run_id;
   // A folder that is closed to us must not keep a journal from being sealed.
   const listed = await Promise.all([storeAt(), storeOf(destination)].map((store) => recordedIn(store).catch(() => [])));
@@ -127,7 +129,7 @@ async function endedRun({ header, destination }: RunInfo, signer: Signer): Promi
     const proof = await ownProof(path, signer, { runId }, ({ json, timestamp }) => {
       last = { entry_hash: json.get("entry_hash").string()!, at: timestamp };
     });
-    if (proof && last) return { proof, last };
+    if (proof && last) return { proof, last, path };
   }
   return undefined;
 }

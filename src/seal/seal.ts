@@ -8,6 +8,8 @@ export type Warn = (message: string) => void;
 
 export interface Sealed {
   path: string;
+  /** The same proof in this machine's store, if `path` is a copy for `out`. */
+  stored?: string;
   runId: string;
   proofHash: string;
   status: Header["status"];
@@ -18,6 +20,8 @@ export interface Sealed {
   unread: UnreadCounts;
   document: ProofDocument;
 }
+
+export const filesOf = ({ stored, path }: Sealed): string[] => (stored ? [stored, path] : [path]);
 
 interface Unsealed extends Pick<ProofDocument, "header" | "context" | "outputs"> {
   events: EventRoot;

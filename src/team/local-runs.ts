@@ -5,7 +5,6 @@ import { type Places, RecordedEvidence, shelfOf } from "../review/attribution/re
 import type { RunHead } from "../review/attribution/recorded-run.ts";
 import type { Policy } from "../review/gate/policy.ts";
 import { judgeSession, type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
-import { proofsElsewhere } from "../store/elsewhere.ts";
 import { isStandIn } from "../store/inside.ts";
 import { listProofs } from "../store/listing.ts";
 import { loadTrust } from "../store/verify.ts";
@@ -68,7 +67,7 @@ function asTold(local: LocalRuns, askedBy: string): LocalRuns {
 async function bringUpToDate(clone: Clone, warn: (message: string) => void, askedBy?: string): Promise<LocalRuns> {
   const worktrees = await Worktrees.of(clone);
   const sealing = await sealSessions(worktrees, warn, askedBy);
-  const files = new Set([...(await listProofs()).proofs, ...proofsElsewhere(), ...sealing.proofs.keys()]);
+  const files = new Set([...(await listProofs()).proofs, ...sealing.proofs.keys()]);
   const index = await RunIndex.open(files, believerOf(await loadTrust()));
   const snapshots = await Promise.all(sealing.snapshots.map(readSnapshot));
   if (askedBy) snapshots.push(...(await missingAsker(askedBy, sealing, snapshots)));

@@ -25,8 +25,11 @@ export class RunIndex implements RunShelf {
 
   private constructor(table: CacheTable, { heads, faults }: Indexed<RunHead>, believes: (signer: string) => boolean) {
     this.#table = table;
-    this.heads = heads.filter(({ signer }) => believes(signer));
-    this.disbelieved = heads.filter(({ signer }) => !believes(signer));
+    // A run may be in this machine's store and in an archive. The first file counts.
+    const seen = new Set<string>();
+    const runs = heads.filter(({ proofHash }) => !seen.has(proofHash) && seen.add(proofHash));
+    this.heads = runs.filter(({ signer }) => believes(signer));
+    this.disbelieved = runs.filter(({ signer }) => !believes(signer));
     this.faults = faults;
     this.#byFile = new Map(this.heads.map((head) => [head.file, head]));
   }

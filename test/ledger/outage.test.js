@@ -7,7 +7,7 @@ import { jsonl, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { readProof } from "../support/proofs.js";
 import { kindsAt, runproof, waitingIn } from "../support/reporting.js";
-import { claude } from "../support/sessions.js";
+import { claude, proofPaths } from "../support/sessions.js";
 
 /** Resolves to the proof of an agent that logs one call. */
 async function record({ home, url }, env) {
@@ -34,6 +34,9 @@ test("after an outage, anchor sends the reports first, and verify and a gate see
   expect((await kindsAt(url)).join(" ")).toMatch(/^start (head )*seal$/);
   expect([waitingIn(home), readFileSync(path, "utf8")]).toEqual([[], text]);
   expect(await anchor()).toMatchObject({ status: 2, stderr: expect.stringContaining("never overwritten") });
+
+  expect(await runproof(home, "anchor", "--ledger", url, path)).toMatchObject({ status: 0, stderr: "" });
+  expect(proofPaths(join(home, "proofs")).map((stored) => readProof(stored).anchors.length)).toEqual([1]);
 
   const { header, anchors } = readProof(copy);
   const late = Math.ceil((Date.parse(anchors[0].entry.heard.first_at) - Date.parse(header.started_at)) / 1000);

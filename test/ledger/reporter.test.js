@@ -54,6 +54,13 @@ describe("a ledger that answers", () => {
     expect([warnings, waitingIn(home)]).toEqual([[], []]);
   });
 
+  test("anchors a run's proof in the store, and its copy for --out", async () => {
+    const { url, home } = await startLedger();
+    const out = join(scratch(), "copy.json");
+    await runOnce(home, url, "--out", out);
+    expect([out, ...storedIn(home)].map((path) => readProof(path).anchors.length)).toEqual([1, 1]);
+  });
+
   test("hears of run, mcp, otlp and watch, and their proofs pass an audit", async () => {
     const { url, home } = await startLedger();
     const env = { RUNPROOF_HOME: home, HOME: scratch() };

@@ -63,7 +63,11 @@ test("under `run`, a push states the calls so far, and the finished proof bears 
   expect(statementsOf(ann).at(-1).sessions[0].runs).toMatchObject([
     { run_id: runs[0].run_id, proof_hash: JSON.parse(readFileSync(out, "utf8")).commitments.proof_hash },
   ]);
-  expect([proofsOf(ann), isRecording(ann), readdirSync(join(dataOf(ann), "state/snapshots"))]).toEqual([[], false, []]);
+  expect([proofsOf(ann).length, isRecording(ann), readdirSync(join(dataOf(ann), "state/snapshots"))]).toEqual([
+    1,
+    false,
+    [],
+  ]);
 });
 
 test("under `watch --out`, a push has the earlier stretches too, and seals nothing again", async () => {
@@ -153,3 +157,25 @@ test("an agent that names its session is given time to log the call that pushes"
   await push.done;
   expect(statementsOf(ann)[0].commits[0].added.agent).toBe(3);
 });
+
+test.each(["run.json", "folder/"])(
+  "a run with --out %s is stated once, whatever becomes of that copy",
+  async (name) => {
+    const ann = onBranch(POLICY);
+    const session = newSession(ann);
+    const recorder = await record(ann, session.log, ["--out", `../out/${name}`]);
+    session.write("a.js", lines("a")).bash("uname");
+    await recorder.end();
+    ann.commit("A");
+    ann.sh("runproof status");
+    const [stored, ...others] = proofsOf(ann);
+    expect(others).toEqual([]);
+    ann.sh(`copy=$(find ../out -type f); cmp $copy ${stored}; : >$copy; rm -r ../out`);
+
+    ann.try("runproof push");
+    expect(proofsOf(ann)).toEqual([stored]);
+    expect(statementsOf(ann)).toMatchObject([
+      { sessions: [{ runs: [{ grade: "receipted" }], findings: [{ rule: "commands" }] }] },
+    ]);
+  },
+);

@@ -3,7 +3,7 @@ import { reasonOf } from "../../lib/errors.ts";
 import type { Lock } from "../../lib/files/lock.ts";
 import { KEY_IN_LOG, KeyWatch } from "../../seal/receipts/key-watch.ts";
 import type { Recorder } from "../../seal/recorder.ts";
-import type { Sealed } from "../../seal/seal.ts";
+import { filesOf, type Sealed } from "../../seal/seal.ts";
 import { type Account, withRightsOf, withRightsOfAsync } from "../../store/account.ts";
 import { NoteKeeper } from "../archive/live-notes.ts";
 import { isSealedUpTo, latestProofHash, lockSession, noteStretch, storedSecretsOf } from "../archive/stretches.ts";
@@ -91,7 +91,8 @@ export class Follower {
       lock?.release();
       if (!sealed || !finished || feed.events === 0) continue;
       const secrets = await this.#recorder.storedSecrets();
-      await noteStretch(source, cursor, finished.cursor, sealed, secrets).catch(this.#warnOf);
+      for (const path of filesOf(sealed))
+        await noteStretch(source, cursor, finished.cursor, { ...sealed, path }, secrets).catch(this.#warnOf);
     }
     this.#note.remove();
   }

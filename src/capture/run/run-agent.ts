@@ -12,7 +12,6 @@ import type { RecordingOptions } from "../../seal/recorder.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { accountOf, isIsolated, ownAccount, withRightsOfAsync } from "../../store/account.ts";
-import { noteElsewhere } from "../../store/elsewhere.ts";
 import { RECEIPTS_FILE } from "../../store/receipt-paths.ts";
 import type { KernelRecord } from "../kernel/kernel-record.ts";
 import { endingWith, type Fault } from "../process/child.ts";
@@ -109,7 +108,10 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     const raising = Shield.raise(runId, setup);
     raising.catch(() => {});
     try {
-      recorder = await LiveRecorder.start({ ...options, onWarning: warn }, { receiptKey, context, runId });
+      recorder = await LiveRecorder.start(
+        { ...options, onWarning: warn },
+        { receiptKey, context, runId, keepsOwn: true },
+      );
     } finally {
       shield = await raising;
     }
@@ -195,7 +197,6 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
       kernel?.close();
       if (!sealed) await recorder?.abandon({ keep: job !== undefined });
       await shield?.lower();
-      if (sealed) await noteElsewhere(sealed.path).catch((error) => warn(reasonOf(error)));
       await follower?.release(sealed);
       await receipts?.release();
     } finally {

@@ -5,7 +5,8 @@ import { beforeEvent, proofEnd } from "../../format/layout.ts";
 import { type LedgerAnchor, sealReportOf, signReport } from "../../format/ledger-entry.ts";
 import { LedgerClient } from "../../ledger/client.ts";
 import { flushOutbox } from "../../ledger/outbox.ts";
-import { RunProofError, UsageError } from "../../lib/errors.ts";
+import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
+import { isSameFile } from "../../lib/files/paths.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
 import { canonicalText } from "../../lib/json/canonical.ts";
@@ -13,16 +14,17 @@ import { toBase64 } from "../../lib/platform/encodings.ts";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { homePaths } from "../../store/folders.ts";
 import { keyFromEnvironment, signingKey } from "../../store/own-key.ts";
-import { storeOf } from "../../store/store.ts";
+import { proofName, storeAt, storeOf } from "../../store/store.ts";
 import { loadTrust } from "../../store/verify.ts";
 import { checkAnchors, timestampedOf } from "../../verify/anchors.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
 import { proofNamed } from "../folders.ts";
-import { print } from "../terminal.ts";
+import { note, print } from "../terminal.ts";
 import { acceptOrRefuse, verifyFile } from "../verifying.ts";
 
 type AnchorFlags = { ledger?: string; tsa?: string; out?: string; trust?: string };
+type Ask = (proof: IntactProof) => Promise<Anchor>;
 
 export function define(command: Command): void {
   command
@@ -40,6 +42,18 @@ async function anchor(named: string, { ledger, tsa, out, trust }: AnchorFlags): 
   const { file, runId } = await proofNamed(named);
   if (out !== undefined) checkDestination({ file: out }, "Name another file.");
   else if (!file.endsWith(".json")) throw new UsageError("only a .json file is changed in place: give --out FILE");
+  const ask: Ask = (proof) =>
+    tsa === undefined ? askLedger(new LedgerClient(ledger!), proof) : askAuthority(tsa, proof);
+  const { proof, added, said } = await addAnchor(file, ask, { runId, trust, out });
+  print(`${out ?? file}: ${said}`);
+
+  // A push judges the copy that `run --out` kept in this machine's store.
+  const stored = storeAt().pathOf(proofName(proof.header));
+  if (out !== undefined || !existsSync(stored) || isSameFile(stored, file)) return;
+  await addAnchor(stored, async () => added, { trust }).catch((error) => note(reasonOf(error)));
+}
+
+async function addAnchor(file: string, ask: Ask, { runId, trust, out }: AnchorFlags & { runId?: string }) {
   const trace = new Spool();
   try {
     const flags = { runId, trust, anySigner: true, allowRunning: true, allowWithheld: true } as const;
@@ -49,8 +63,7 @@ async function anchor(named: string, { ledger, tsa, out, trust }: AnchorFlags): 
     });
     const { proof } = acceptOrRefuse(file, result);
     if (proof.dialect === "substr8") throw new UsageError("a proof in Substr8's dialect cannot be anchored");
-    const added: Anchor =
-      tsa === undefined ? await askLedger(new LedgerClient(ledger!), proof) : await askAuthority(tsa, proof);
+    const added = await ask(proof);
     const earlier = proof.anchors ?? [];
     const sameEntry = (one: Anchor): boolean => canonicalText(one.entry ?? one) === canonicalText(added.entry ?? added);
     const anchors = earlier.some(sameEntry) ? earlier : [...earlier, added];
@@ -59,7 +72,7 @@ async function anchor(named: string, { ledger, tsa, out, trust }: AnchorFlags): 
     const content = withEnd(trace, { ...proof, anchors });
     if (out !== undefined) await writeAtomically(out, content);
     else if (anchors !== earlier) await storeOf({ file }).replace(file, content);
-    print(`${out ?? file}: ${describeAnchor(checked.anchors[anchors.findIndex(sameEntry)]!)}`);
+    return { proof, added, said: describeAnchor(checked.anchors[anchors.findIndex(sameEntry)]!) };
   } finally {
     trace.close();
   }
