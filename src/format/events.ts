@@ -11,6 +11,8 @@ export type Usage = {
   output_tokens: number;
   cache_read_tokens?: number;
   cache_write_tokens?: number;
+  /** The part of those that is kept for an hour, which costs more. */
+  cache_write_1h_tokens?: number;
 };
 
 type Logged = {

@@ -166,6 +166,7 @@ function usageOf(usage: Json) {
     output_tokens: usage.get("output_tokens").number(),
     cache_read_tokens: usage.get("cache_read_tokens").number(),
     cache_write_tokens: usage.get("cache_write_tokens").number(),
+    cache_write_1h_tokens: usage.get("cache_write_1h_tokens").number(),
   };
 }
 

@@ -55,6 +55,8 @@ export interface KernelSummary {
   findings: SummaryRow[];
 }
 
+type Tokens = Required<Omit<Usage, "cache_write_1h_tokens">>;
+
 export interface Summary {
   /** Only for a run that was traced. */
   kernel?: KernelSummary;
@@ -63,7 +65,7 @@ export interface Summary {
   /** Only the signer's word. */
   ci?: CiJob;
   models: string[];
-  tokens: Required<Usage>;
+  tokens: Tokens;
   counts: ReturnType<typeof noCounts>;
   /** More files may have changed than are counted. */
   filesIncomplete: boolean;
@@ -81,7 +83,7 @@ export const countsAsCall = ({ call }: TypedEvent<"tool_called">): boolean => !c
 export const countsAsFailure = (event: TypedEvent<"tool_result" | "node_ended">): boolean =>
   event.outcome.failed && !(event.type === "tool_result" && event.repeatsFailure);
 
-export function tokensIn(usage: Partial<Usage>): Required<Usage> {
+export function tokensIn(usage: Partial<Usage>): Tokens {
   const count = (used = 0): number => (Number.isSafeInteger(used) && used > 0 ? used : 0);
   return {
     input_tokens: count(usage.input_tokens),
@@ -201,7 +203,7 @@ export class Summarizer {
     if (model && this.#models.size < MODELS_KEPT) this.#models.add(clip(model, 100));
     if (!usage) return;
     const used = tokensIn(usage);
-    for (const name of Object.keys(used) as (keyof Usage)[]) this.#tokens[name] += used[name];
+    for (const name of Object.keys(used) as (keyof Tokens)[]) this.#tokens[name] += used[name];
   }
 
   #count(list: keyof SummaryLists, row: SummaryRow | undefined): void {

@@ -39,9 +39,8 @@ export function anthropicUsage(usage: Json): Usage {
     usage.get("cache_creation_input_tokens"),
   );
   // Cache writes are also given by lifetime, and some gateways give them only so.
-  used.cache_write_tokens ||= usage
-    .get("cache_creation")
-    .members()
-    .reduce((sum, [, tokens]) => sum + (tokens.number() ?? 0), 0);
+  const byLifetime = usage.get("cache_creation");
+  used.cache_write_tokens ||= byLifetime.members().reduce((sum, [, tokens]) => sum + (tokens.number() ?? 0), 0);
+  used.cache_write_1h_tokens = byLifetime.get("ephemeral_1h_input_tokens").number();
   return used;
 }

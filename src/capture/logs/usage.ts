@@ -3,8 +3,8 @@ import { Fingerprints } from "../../lib/fingerprints.ts";
 
 const RESPONSES_KEPT = 256;
 
-/** Input, output, cache reads and cache writes. */
-type Counts = [number, number, number, number];
+/** Input, output, cache reads, cache writes, and the writes for an hour, which no running total has. */
+type Counts = [number, number, number, number, number];
 
 type ByModel = Map<string | undefined, Counts>;
 
@@ -13,10 +13,11 @@ const countsOf = (usage: Usage): Counts => [
   usage.output_tokens,
   usage.cache_read_tokens ?? 0,
   usage.cache_write_tokens ?? 0,
+  usage.cache_write_1h_tokens ?? 0,
 ];
 
 function countsIn(byModel: ByModel, model: string | undefined): Counts {
-  if (!byModel.has(model)) byModel.set(model, [0, 0, 0, 0]);
+  if (!byModel.has(model)) byModel.set(model, [0, 0, 0, 0, 0]);
   return byModel.get(model)!;
 }
 
@@ -37,7 +38,7 @@ export class UsageMeter {
   readonly #responses = new Fingerprints();
 
   add(usage: Usage, model: string | undefined, responseId: string | undefined, inSubAgentLog: boolean): void {
-    const known = responseId === undefined ? [0, 0, 0, 0] : this.#knownOf(responseId);
+    const known = responseId === undefined ? [0, 0, 0, 0, 0] : this.#knownOf(responseId);
     if (!known) return;
     const told = countsOf(usage);
     const counted = countsIn(inSubAgentLog ? this.#explained : this.#main, model);
@@ -81,12 +82,13 @@ export class UsageMeter {
     const total = this.#unspent.get(model);
     if (!total) return undefined;
     this.#unspent.delete(model);
-    const [input_tokens, output_tokens, read, written] = total;
+    const [input_tokens, output_tokens, read, written, forAnHour] = total;
     return {
       input_tokens,
       output_tokens,
       cache_read_tokens: read || undefined,
       cache_write_tokens: written || undefined,
+      cache_write_1h_tokens: forAnHour || undefined,
     };
   }
 
@@ -99,7 +101,7 @@ export class UsageMeter {
     const recent = this.#latest.get(responseId) ?? this.#earlier.get(responseId);
     if (recent || this.#responses.repeats(responseId)) return recent;
     if (this.#latest.size >= RESPONSES_KEPT) [this.#earlier, this.#latest] = [this.#latest, new Map()];
-    const counts: Counts = [0, 0, 0, 0];
+    const counts: Counts = [0, 0, 0, 0, 0];
     this.#latest.set(responseId, counts);
     return counts;
   }

@@ -69,7 +69,7 @@ function caveatsOf(shares: Share[], total: Figures, copies: number) {
     copiedEvents: shares.reduce((sum, { copiedEvents }) => sum + copiedEvents, 0),
     unseen: {
       noTokens: runsThat(({ hasTokens }) => !hasTokens),
-      unread: runsThat(({ run }) => run.unseen.unread),
+      unread: runsThat(({ unread }) => unread),
       withheld: runsThat(({ run }) => run.unseen.withheld),
     },
   };

@@ -83,7 +83,7 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
     sieve: key,
     standing: standingOf(proof, key),
   };
-  const totals = rowsForStats(head, items.items(proof), proof.context);
+  const totals = rowsForStats(head, items, proof);
   return { head, rows: [[intactKeyOf(key), { ...proof, outputs: null }], ...totals], pages };
 }
 

@@ -1,5 +1,6 @@
 // The events of one run that count towards totals, each with a mark by which a copy of it in another proof is known.
 import { sha256 } from "#platform";
+import type { Usage } from "../../format/events.ts";
 import { logDigestOf } from "../../format/log-digest.ts";
 import { canonicalView } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
@@ -52,6 +53,8 @@ export class ItemReader {
   #logTime: string | undefined;
   #start = 0;
   #logs = "";
+  /** Parts of a log that could not be read, and may hold calls or tokens. A side file holds only an output. */
+  unread = 0;
 
   readonly view: RunView = (event) => {
     // What a log leaves undated happened beside its neighbours, however much later it was recorded.
@@ -60,6 +63,7 @@ export class ItemReader {
     this.#logTime = event.logTime ?? this.#logTime;
     if (event.type === "tool_result") this.#inputs++;
     if (event.type === "message") this.#said(event);
+    else if (event.type === "unreadable" && event.cause !== "side_file") this.unread++;
     else if (event.type === "run_started") this.#start = timeOf(event);
     else if (event.type === "run_ended") this.#logs = logsIn(event.raw.content.get("sources"));
     else if (event.type === "tool_called" && countsAsCall(event)) this.#did("call", event, event.tool, event.input);
@@ -95,7 +99,7 @@ export class ItemReader {
     const model = clip(event.model ?? "", NAME_LENGTH);
     const isRest = usage && logTime === undefined && (withheld ? this.#logTime !== undefined : text.is(""));
     const item = this.#add(isRest ? "rest" : "message", event);
-    if (usage) item.spent = this.#spend(Object.values(tokensIn(usage)), model, item);
+    if (usage) item.spent = this.#spend(usage, model, item);
     if (!isRest && (usage || !withheld))
       this.#markByTime(item, event, `${role} ${model} ${withheld ? item.spent : digestOf(text)}`);
     const speaker = this.#speakerOf(event);
@@ -110,10 +114,10 @@ export class ItemReader {
     else this.#attribute(item, event);
   }
 
-  #spend(tokens: number[], model: string, { kind, time }: Item): Spent {
+  #spend(usage: Partial<Usage>, model: string, { kind, time }: Item): Spent {
     const requests = kind === "rest" ? Infinity : Math.max(1, this.#inputs - (this.#inputsAt.get(model) ?? 0));
     this.#inputsAt.set(model, this.#inputs);
-    const cost = costOf(tokens, model, time, requests);
+    const [tokens, cost] = [Object.values(tokensIn(usage)), costOf(usage, model, time, requests)];
     return [...tokens, cost ?? 0, cost === undefined ? tokens.reduce((sum, count) => sum + count) : 0];
   }
 

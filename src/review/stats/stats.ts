@@ -16,6 +16,7 @@ export interface Share {
   /** None if the run has only copies, or nothing that the query asks about. */
   sums: Sum[];
   hasTokens: boolean;
+  unread?: true;
   copiedEvents: number;
 }
 
@@ -57,14 +58,14 @@ function sharesOf(table: CacheTable, runs: StoredRun[], query: RunQuery): Share[
     [query.since, query.until].some((end) => end !== undefined && end > day && end < day + DAY_MS);
   return runs.flatMap((run, at) => {
     if (!isChosen(run, run.signedBy, { ...query, model: undefined })) return [];
-    const whole = all[at]!.sums;
+    const { sums: whole, unread } = all[at]!;
     if (!whole.some(isAsked)) return [];
     const { items = whole.some(isCut) ? itemsOf(run) : undefined, copied = [] } = own.get(run) ?? {};
     const inPeriod = ({ time }: Item): boolean => isWithin(time, query);
     const sums = items ? sumsOf(items.filter(inPeriod)) : whole.filter(({ day }) => isWithin(day, query));
     const hasTokens = whole.some(({ spent }) => spent.some(Boolean));
     const copiedEvents = copied.filter(inPeriod).filter(isAsked).length;
-    return { run, session: sessions[at]!, sums: sums.filter(isAsked), hasTokens, copiedEvents };
+    return { run, session: sessions[at]!, sums: sums.filter(isAsked), hasTokens, unread, copiedEvents };
   });
 }
 

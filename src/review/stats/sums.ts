@@ -1,7 +1,8 @@
 // What the index keeps for totals: a run's sums by day and model, and its items for the few questions that cut finer.
-import type { Context } from "../../format/document.ts";
+
 import type { Row } from "../../store/cache/table.ts";
-import type { Item, Spent } from "./items.ts";
+import type { IntactProof } from "../../verify/result.ts";
+import type { Item, ItemReader, Spent } from "./items.ts";
 
 export const DAY_MS = 86_400_000;
 
@@ -17,6 +18,7 @@ export interface RunSums {
   marks: string;
   /** The hash of the session's earlier stretch. */
   continues?: string;
+  unread?: true;
 }
 
 type Read = { file: string; hash: string; unseen: { withheld?: number } };
@@ -50,11 +52,12 @@ export function sumsOf(items: Item[]): Sum[] {
   return [...sums.values()];
 }
 
-export function rowsForStats(read: Read, items: Item[], { continues }: Context): Row[] {
-  const reading = readingOf(read);
+export function rowsForStats(read: Read, reader: ItemReader, proof: IntactProof): Row[] {
+  const [reading, items, { continues }] = [readingOf(read), reader.items(proof), proof.context];
   const marks = Float64Array.from(items.flatMap(({ mark }) => mark ?? []));
   const sums: RunSums = { reading, sums: sumsOf(items), marks: Buffer.from(marks.buffer).toString("base64") };
   if (typeof continues === "string") sums.continues = continues.slice(-read.hash.length);
+  if (reader.unread > 0) sums.unread = true;
   return [
     [SUMS_KEY, sums],
     [itemsKeyOf(reading), items],
