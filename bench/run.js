@@ -13,6 +13,7 @@ import { commands, shapes } from "./scaling.js";
 import { search } from "./search.js";
 import { shield } from "./shield.js";
 import { speed, startUp } from "./speed.js";
+import { stats } from "./stats.js";
 import { team } from "./team.js";
 import { trace, traceSize } from "./trace.js";
 
@@ -53,6 +54,7 @@ const REPORTS = {
   search: ["indexing and searching a store of many proofs", search],
   shield: ["the time that the shield adds to a run", shield],
   team: ["the hook, blame, log and the size of a statement", team],
+  stats: ["totals over --history and over ten times it, beside ccusage", stats],
   trace: ["the time that run --trace adds to npm test", trace],
   folding: ["the size of a traced build of 50,000 processes", traceSize],
 };
@@ -85,11 +87,14 @@ program
   .option("--history <dir>", "a history to use instead: a folder that holds `clone` and its agents' `home`", (dir) =>
     resolve(dir),
   )
+  .option("--keep <dir>", "where --stats keeps its two histories, to use them again", (dir) => resolve(dir))
   .option("--secrets <file>", "the secrets to mask, as in test/fixtures/secrets.jsonl")
   .option("--code <dir>", "ordinary code, in which little should be masked (default: node_modules)");
 for (const [name, [description]] of Object.entries(REPORTS)) program.option(`--${name}`, description);
 const options = program.parse().opts();
 if (!canMeasure()) program.error("The benchmark needs Linux, GNU time, and the right to run `unshare --net`.");
+
+if (options.stats && !options.history) program.error("--stats needs --history, with logs of Claude Code.");
 
 const named = Object.keys(REPORTS).filter((name) => options[name]);
 const folder = mkdtempSync(join(tmpdir(), "runproof-bench-"));
