@@ -8,20 +8,25 @@ import { VERDICT_STATUS } from "./verifying.ts";
 
 const LISTED = 20;
 
-export function reportAudit(audit: BundleResult, json: boolean | undefined): void {
+/** With `path`, it is of a bundle that was just written there. */
+type ShownAudit = BundleResult & { path?: string };
+
+export function reportAudit(audit: ShownAudit, json: boolean | undefined): void {
   if (json) printJson(audit);
   else printAudit(audit);
   process.exitCode = VERDICT_STATUS[audit.verdict];
 }
 
-export function printAudit(audit: BundleResult): void {
+export function printAudit(audit: ShownAudit): void {
   const { verdict, findings, complete, log, statements, bundle, signer, runs, proofs = [] } = audit;
   print(verdict.toUpperCase());
   if (bundle) print(`  bundle  signed at ${bundle.signed_at} by ${describeSigner(signer!.publicKey, signer!.name)}`);
   if (bundle || audit.since || audit.until) print(`  period  ${describePeriod(bundle ?? audit)}`);
   if (log) {
     const since = log.lastSize === null ? "a first audit" : `grown from the ${log.lastSize} of the last audit`;
-    print(`  ledger  ${log.origin}: ${counted(log.size, "entry", "entries")}${bundle ? "" : `, ${since}`}`);
+    print(
+      `  ledger  ${log.origin}: ${counted(log.size, "entry", "entries")}${bundle || audit.path ? "" : `, ${since}`}`,
+    );
   }
   if (statements !== undefined) print(`  stated  in ${counted(statements, "statement")}`);
   if (runs) {

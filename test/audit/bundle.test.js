@@ -93,6 +93,8 @@ test("a bundle verifies offline, and fails if anything is taken out, changed or 
   for (const name of [MANIFEST, "index.html", "bundled-evidence", "bundled-explanations"])
     rmSync(join(bundle, name), { recursive: true });
   expect(await json(eve, ["verify", bundle])).toMatchObject({ status: 1, codes: ["MANIFEST"] });
+  expect(await json(eve, ["verify", "."])).toMatchObject({ status: 1, 0: { findings: [{ code: "MANIFEST" }] } });
+  expect(await json(eve, ["verify", join(bundle, "bundled-proofs")])).toMatchObject({ status: 0 });
 });
 
 test("the manifest's word is not taken: completeness is worked out again from the ledger's entries", async () => {

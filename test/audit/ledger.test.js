@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sealReportOf } from "../../src/format/ledger-entry.ts";
 import { STAND_IN_NOTE } from "../../src/store/inside.ts";
 import { scratch } from "../support/cli.js";
 import { proofOf } from "../support/proofs.js";
+import { inFrontOf } from "../support/reporting.js";
 import { company } from "./support.js";
 
 const hash = (digit) => `sha256:${digit.repeat(64)}`;
@@ -38,6 +39,15 @@ test("a snapshot or an edited proof is no proof of its run, and a snapshot besid
   expect(await audit(store)).toMatchObject({ status: 1, codes: expect.arrayContaining(["MISSING", "PROOF"]) });
   rmSync(path);
   expect(await audit(store, "--allow-running")).toMatchObject({ status: 3, codes: ["MISSING", "PARTIAL"] });
+});
+
+test("a run that is sealed while the store is being read is not taken for missing", async () => {
+  const { ann, eve, store, ledger, seal, json } = await company();
+  const { path, proof } = await proofOf(() => {}, { signer: ann, ledger: ledger.url });
+  await seal(ann);
+  const url = await inFrontOf(ledger.url, () => void cpSync(path, join(store, "late.runproof.json")));
+  const result = await json(eve, ["audit", "--ledger", url, store]);
+  expect(result).toMatchObject({ status: 0, runs: [{ runId: proof.header.run_id, shown: true }, { shown: true }] });
 });
 
 test("a period goes by when the ledger heard the seal, and each run is in exactly one", async () => {

@@ -45,7 +45,7 @@ dd { margin: 0; }
 small { display: block; }
 table { border-collapse: collapse; width: 100%; }
 th, td { text-align: left; vertical-align: top; padding: 0.45rem 1rem 0.45rem 0; border-bottom: 1px solid var(--line); }
-td:is(:first-child, :nth-child(3), :nth-child(4)) { white-space: nowrap; }
+td code, td:is(:first-child, :nth-child(3), :nth-child(4)) { white-space: nowrap; }
 .missing { color: light-dark(#b42318, #ff8a80); }`;
 
 export function indexPage({ audit, proofs }: Audited, manifest: Manifest, signer: string): string {
@@ -72,7 +72,7 @@ ${counted(runs.length, "run")}: ${describeCoverage(runs)}.</p>
 <dl>
 <dt>Period</dt><dd>${describePeriod(manifest)}</dd>
 <dt>Evidence</dt><dd>${evidence}</dd>
-<dt>Signed</dt><dd>at ${manifest.signed_at} by the key ${fingerprintOf(signer)}</dd>
+<dt>Signed</dt><dd>at ${manifest.signed_at} by the key ${fingerprintOf(signer)}. The names of keys below are its holder's</dd>
 <dt>Limits</dt><dd>${limitOf(audit)}</dd>
 </dl>
 ${findings.length > 0 && html`<h2>Findings</h2>\n<ul>\n${findings.map(({ path, message }) => html`<li>${joined(": ", path, message)}</li>`)}\n</ul>`}

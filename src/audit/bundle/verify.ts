@@ -2,9 +2,11 @@
 import { join } from "node:path";
 import type { Bundle, Manifest, Subject } from "../../format/statement.ts";
 import { type AuditFinding, failure } from "../../ledger/audit/finding.ts";
+import { UsageError } from "../../lib/errors.ts";
 import { readChunks } from "../../lib/files/read.ts";
 import { decode } from "../../lib/json/bytes.ts";
 import { envelopeOf } from "../../seal/envelope.ts";
+import { isInBucket } from "../../store/bucket/address.ts";
 import type { SignedBy } from "../../verify/result.ts";
 import { bytesOf, verifyStatement } from "../../verify/statement.ts";
 import type { VerifyOptions } from "../../verify/verify.ts";
@@ -22,6 +24,7 @@ export interface BundleResult extends Audit {
 export async function verifyBundle(folder: string, options: VerifyOptions): Promise<BundleResult> {
   const refused = (...findings: AuditFinding[]): BundleResult => ({ verdict: "failed", findings });
   const ofManifest = (message: string): AuditFinding => ({ ...failure("MANIFEST", message), path: MANIFEST });
+  if (isInBucket(folder)) throw new UsageError(`${folder} is a bundle. Download it, to verify it`);
   const digests = await digestsIn(folder);
   if (!digests.get(MANIFEST)) return refused(ofManifest("it was taken out, so nothing says what the bundle held"));
   digests.delete(MANIFEST);

@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
-import { isBundle } from "../../audit/bundle/layout.ts";
+import { bundleAround, isBundle } from "../../audit/bundle/layout.ts";
 import { BUNDLE_MEMBERS } from "../../format/bundle-start.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { concat, decode } from "../../lib/json/bytes.ts";
@@ -66,7 +66,12 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
       continue;
     }
     const { proofs, statements, skipped } = await listingNamed(path);
-    for (const file of [...proofs, ...statements]) paths.push({ file, folder: file === path ? dirname(file) : path });
+    for (const file of [...proofs, ...statements]) {
+      const bundle = bundleAround(file, path);
+      if (!bundle) paths.push({ file, folder: file === path ? dirname(file) : path });
+      else if (!bundles.has(bundle)) paths.push({ file: bundle, folder: path });
+      if (bundle) bundles.add(bundle);
+    }
     for (const unreadable of unreadableIn(skipped)) statuses.push(reportError(cannotRead(unreadable)));
   }
   const alone = named.length === 1 && paths[0]?.file === named[0];
@@ -103,7 +108,10 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
   }
   if (statements.length > 0) {
     const { statementExaminer, printStatementResult } = await import("../statement-verdict.ts");
-    const examineStatement = await statementExaminer(flags, statements.length < paths.length ? proofs : undefined);
+    const examineStatement = await statementExaminer(
+      flags,
+      statements.length + bundles.size < paths.length ? proofs : undefined,
+    );
     for (const { file, bytes, at } of statements) {
       const result = await examineStatement(bytes);
       statuses.push(VERDICT_STATUS[result.verdict]);
