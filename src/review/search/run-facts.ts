@@ -1,5 +1,6 @@
 // What the index keeps of one proof: enough to choose runs and to total them. All of it comes from verified events.
 
+import { sha256 } from "#platform";
 import type { Header } from "../../format/document.ts";
 import { projectOfRun } from "../../format/project.ts";
 import { timeOf } from "../../model/events.ts";
@@ -51,20 +52,23 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
   let [from, to] = [Infinity, -Infinity];
   let failed: true | undefined;
   let cwd: string | undefined;
+  const withheld: number[] = [];
   const view: RunView = (event) => {
     addToSieve(sieve, event, deeds.read(event));
     const time = timeOf(event);
     [from, to] = [Math.min(from, time), Math.max(to, time)];
     if (event.type === "run_started") cwd = event.cwd;
+    if (event.withheld) withheld.push(event.seq);
     if (hasFailed(event)) failed = true;
     if (event.type === "message" && event.model && models.size < MODELS_KEPT)
       models.add(clip(event.model, NAME_LENGTH));
   };
-  const verifying = verifyProofFile(file, { signers: "any", trust: [] }, readRun(view, items.view));
-  await verifying.catch(() => {});
-  const { key, pages } = sieve.end();
-  const { proof, errors } = await verifying;
+  sieve.clear();
+  const { proof, errors } = await verifyProofFile(file, { signers: "any", trust: [] }, readRun(view, items.view));
   if (!proof) throw new FaultyProof(errors[0]!.message);
+  const intact = { ...proof, outputs: null };
+  // Two processes that read the same proof must name their rows alike.
+  const { key, pages } = sieve.finish(sha256(JSON.stringify([file, intact, withheld])));
   const { header, commitments, identity } = proof;
   const head: RunFacts = {
     file,
@@ -84,7 +88,7 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
     standing: standingOf(proof, key),
   };
   const totals = rowsForStats(head, items, proof);
-  return { head, rows: [[intactKeyOf(key), { ...proof, outputs: null }], ...totals], pages };
+  return { head, rows: [[intactKeyOf(key), intact], ...totals], pages };
 }
 
 /** With the signer, this is all that a verdict on an intact proof depends on. */

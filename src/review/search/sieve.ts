@@ -69,23 +69,26 @@ export class SieveWriter {
     eachGram(field, text, this.#take);
   }
 
-  /** The sieve of all that was added since the last one. */
-  end(): { key: SieveKey; pages: Pages } {
+  clear(): void {
+    for (const gram of this.#grams) this.#seen[gram >> 3] = 0;
+    this.#grams = [];
+  }
+
+  /** `digest` is hex, and stands for all that was added. */
+  finish(digest: string): { key: SieveKey; pages: Pages } {
     const count = 2 ** Math.ceil(Math.log2(Math.max(1, this.#grams.length / GRAMS_A_PAGE)));
-    const [bytes, tag] = [Buffer.alloc(count * PAGE_BYTES), Math.floor(Math.random() * 2 ** (8 * TAG_BYTES))];
+    const [bytes, tag] = [Buffer.alloc(count * PAGE_BYTES), Number.parseInt(digest.slice(0, 2 * TAG_BYTES), 16)];
     for (const gram of this.#grams) {
       const start = pageOf(gram, count) * PAGE_BYTES;
       for (let probe = 0; probe < PROBES; probe++) {
         const bit = bitOf(gram, probe);
         bytes[start + (bit >> 3)]! |= 1 << (bit & 7);
       }
-      this.#seen[gram >> 3] = 0;
     }
     for (let start = 0; start < bytes.length; start += PAGE_BYTES) {
       bytes.writeUIntBE(tag, start, TAG_BYTES);
       bytes.writeUInt32BE(sumOf(bytes, start), start + TAG_BYTES + FILTER_BYTES);
     }
-    this.#grams = [];
     return { key: { pages: count, tag }, pages: { count, bytes } };
   }
 }
