@@ -12,6 +12,7 @@ import {
   isChild,
   isNamedAs,
 } from "../review/delegation/tree.ts";
+import { isInBucket } from "../store/bucket/address.ts";
 import { cannotRead, listProofs, unreadableIn } from "../store/listing.ts";
 import { recordedIn, storeAt } from "../store/store.ts";
 import { noteSkipped } from "./folders.ts";
@@ -34,7 +35,7 @@ export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
   return async (wanted) => {
     // A child is as a rule beside its parent, which saves a walk of all that is under the folder.
     for (const list of [beside, under]) {
-      const files = (await list(folder)).map((file) => resolve(file));
+      const files = (await list(folder)).map(wholeAddress);
       for (const file of [...files.filter((one) => isNamedAs(one, wanted)), ...files]) {
         const proof = verified.get(file) ?? (await verify(file));
         verified.set(file, proof);
@@ -44,6 +45,9 @@ export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
     return [...verified.values()];
   };
 }
+
+/** One spelling for a file, so that a tree knows a proof when it meets it again. */
+export const wholeAddress = (path: string): string => (isInBucket(path) ? path : resolve(path));
 
 const beside = (folder: string): Promise<string[]> => recordedIn(storeAt(folder));
 

@@ -1,4 +1,4 @@
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import type { Command } from "commander";
 import { bundleAround, isBundle } from "../../audit/bundle/layout.ts";
 import { BUNDLE_MEMBERS } from "../../format/bundle-start.ts";
@@ -18,7 +18,7 @@ import type { EventListener } from "../../verify/event.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { listingNamed } from "../folders.ts";
 import { print, printJson, reportError, write } from "../terminal.ts";
-import { candidatesIn, printTree } from "../tree.ts";
+import { candidatesIn, printTree, wholeAddress } from "../tree.ts";
 import { printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
@@ -173,7 +173,7 @@ async function examine(file: string, folder: string, flags: VerifyCommandFlags):
   if (statement) return statement;
   if (result.verdict === "failed") return { result };
   const children = candidatesIn(folder, flags);
-  const tree = collect && (await followDelegations({ file: resolve(file), result, delegations }, children));
+  const tree = collect && (await followDelegations({ file: wholeAddress(file), result, delegations }, children));
   return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
 }
 
