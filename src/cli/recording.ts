@@ -13,7 +13,10 @@ import { note, reportError, warn } from "./terminal.ts";
 
 export type RecordingFlags = Omit<RecordingOptions, "signer" | "onWarning">;
 
-export const addRecordingFlags = (command: Command, out = "the proof's file, or a folder for it"): Command =>
+export const addRecordingFlags = (
+  command: Command,
+  out = "the proof's file, or a folder or s3://bucket/prefix for it",
+): Command =>
   command
     .option("--out <path>", `${out} (default: this machine's store)`)
     .option("--agent-id <name>", "what the proof calls the agent")
@@ -38,9 +41,10 @@ export function recordingOptionsOf({ out, agentId, project, mask, ledger }: Reco
 }
 
 /** Says on standard error what was sealed, and where. */
-export function noteSealed({ events, status, masked, unread, path, document }: Sealed): void {
+export function noteSealed({ events, status, masked, unread, path, sentTo, document }: Sealed): void {
   const facts = `${status}, ${document.context.capture}, ${counted(masked, "secret")} masked`;
   note(`sealed ${counted(events, "event")} (${facts}) in ${path}`);
+  if (sentTo) note(`sent it to ${sentTo}`);
   const { inside, maybe_inside: maybeInside } = document.context;
   const doubt = !outerRun() && describeInside({ inside, maybeInside });
   if (doubt) warn(`its log was ${doubt}. The proof says so`);

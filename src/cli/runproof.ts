@@ -11,6 +11,7 @@ const COMMANDS = {
   run: () => import("./commands/run.ts"),
   watch: () => import("./commands/watch.ts"),
   import: () => import("./commands/import.ts"),
+  archive: () => import("./commands/archive.ts"),
   otlp: () => import("./commands/otlp.ts"),
   mcp: () => import("./commands/mcp.ts"),
   verify: () => import("./commands/verify.ts"),

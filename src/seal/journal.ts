@@ -16,15 +16,15 @@ import { type Json, parseStrictly, tryParse } from "../lib/json/json.ts";
 import { Lines, trim } from "../lib/json/lines.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { homePaths, makePrivateFolder } from "../store/folders.ts";
+import type { Placement } from "../store/sending/placement.ts";
 import type { RunSigner } from "../store/signer.ts";
-import type { Destination } from "../store/store.ts";
 import type { ProofFile } from "./proof-file.ts";
 
 export const JOURNAL_SUFFIX = ".journal";
 const SCHEMA = "journal/1";
 
 /** What a proof needs besides its events. */
-export type RunInfo = { header: Header; context: Context; destination: Destination; ledger?: string };
+export type RunInfo = { header: Header; context: Context; destination: Placement; ledger?: string };
 
 export const journalKey = async (signer: RunSigner): Promise<ReceiptKey> =>
   new ReceiptKey(await signer.derive("journal"));

@@ -5,8 +5,9 @@ import { isSameFile } from "../lib/files/paths.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { Canonical } from "../lib/json/canonical.ts";
 import { JsonError } from "../lib/json/scan.ts";
+import { type Placement, placementOf } from "../store/sending/placement.ts";
 import { SignerError } from "../store/signer.ts";
-import { type Destination, destinationOf, storeAt, storeOf } from "../store/store.ts";
+import { destinationOf, storeAt, storeOf } from "../store/store.ts";
 import { NOT_RECORDED } from "./drafts.ts";
 import { Journal, journalKey, journalPath, replayJournal } from "./journal.ts";
 import { checkDestination, copyProof, ProofFile } from "./proof-file.ts";
@@ -60,15 +61,16 @@ export class LiveRecorder extends Recorder {
   /** Seals the events so far as a `running` proof, and goes on recording. */
   async snapshot(out?: string): Promise<Sealed> {
     this.flush();
-    const destination = out === undefined ? { folder: storeOf(this.run.destination).location } : destinationOf(out);
+    const beside = { folder: storeOf(this.run.destination).location, copyTo: this.run.destination.copyTo };
+    const destination = out === undefined ? beside : await placementOf(out);
     checkDestination(destination);
-    return this.#sealJournal(destination);
+    return this.sendOn(await this.#sealJournal(destination), destination);
   }
 
   override async abandon({ keep }: { keep: boolean }): Promise<void> {
     if (keep || !this.parts.reporter?.begun || this.over) return super.abandon({ keep });
     // An audit would take a run that the ledger has heard of, and that has no proof, for a hidden one.
-    this.run.destination = destinationOf(undefined);
+    this.run.destination = { ...destinationOf(undefined), copyTo: this.run.destination.copyTo };
     await this.seal({ status: "failed", error: "the run could not start" }).then(
       ({ path }) => this.parts.warn(`the ledger had heard of the run, so it is sealed, as failed, in ${path}`),
       (error) => this.parts.warn(reasonOf(error)),
@@ -84,7 +86,9 @@ export class LiveRecorder extends Recorder {
   /** An agent can remove or fill the folder that was asked for; this machine's store then takes the proof. */
   protected async writeProof(makeEnd: () => EndOfRun | undefined): Promise<Sealed> {
     const end = makeEnd();
-    if (this.parts.setup.keepsOwn) return this.#withCopy(await this.#sealJournal(destinationOf(undefined), end));
+    // For a bucket, this machine's store is the destination already.
+    if (this.parts.setup.keepsOwn && !this.run.destination.copyTo)
+      return this.#withCopy(await this.#sealJournal(destinationOf(undefined), end));
     try {
       return await this.#sealJournal(this.run.destination, end);
     } catch (error) {
@@ -109,7 +113,7 @@ export class LiveRecorder extends Recorder {
     }
   }
 
-  async #sealJournal(destination: Destination, end?: EndOfRun): Promise<Sealed> {
+  async #sealJournal(destination: Placement, end?: EndOfRun): Promise<Sealed> {
     const { count, journal } = this;
     const file = new ProofFile(destination, this.runId);
     try {

@@ -10,6 +10,7 @@ import type { ByteWriter } from "../lib/json/bytes.ts";
 import { homePaths, privateFolders } from "../store/folders.ts";
 import { isStandIn } from "../store/inside.ts";
 import type { ProofStore } from "../store/proof-store.ts";
+import { type Placement, queueCopies } from "../store/sending/placement.ts";
 import { type Destination, isNamedFor, proofName, readProof, storeOf } from "../store/store.ts";
 
 /** Finds a destination that cannot be used before any work is done for it. */
@@ -47,14 +48,14 @@ export function removeDraftsOf(runId: string, { draftFolder: folder }: ProofStor
 
 /** A proof being written, as a hidden draft. It is put in its store only when it is whole and on the disk. */
 export class ProofFile {
-  readonly #destination: Destination;
+  readonly #destination: Placement;
   readonly #store: ProofStore;
   readonly #draft: AppendFile;
   #events = 0;
   #closed: Promise<void> | undefined;
 
   /** The draft is named after `runId`, so that whoever recovers the run's journal can remove it. */
-  constructor(destination: Destination, runId?: string) {
+  constructor(destination: Placement, runId?: string) {
     this.#destination = destination;
     this.#store = storeOf(destination);
     this.#store.prepare();
@@ -82,11 +83,12 @@ export class ProofFile {
   }
 
   /** Returns the path. The name is used unless a file was asked for, and that file is still free. */
-  async putAs(name: string): Promise<string> {
+  async putAs(name: string, { staysHere = false } = {}): Promise<string> {
     await this.#draft.sync();
     await this.#close();
     const named = this.#store.pathOf(name);
     for (const path of "file" in this.#destination ? [this.#destination.file, named] : [named]) {
+      if (!staysHere) await queueCopies(path, this.#destination);
       if (!(await this.#store.put(path, this.#draft.path))) continue;
       await this.discard();
       return path;

@@ -6,14 +6,17 @@ import type { Signer } from "../format/signer.ts";
 import { now } from "../format/time.ts";
 import { projectAt } from "../git/project.ts";
 import type { LedgerReporter } from "../ledger/reporter.ts";
-import { RunProofError } from "../lib/errors.ts";
+import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
 import { Canonical, canonicalView, type Plain, plain, type Value } from "../lib/json/canonical.ts";
 import { MAX_LINE_BYTES } from "../lib/json/json.ts";
 import { outerRun } from "../store/inside.ts";
 import { PrivateKey } from "../store/keys.ts";
+import { type Placement, placementOf } from "../store/sending/placement.ts";
+import { Queue, queueAgain } from "../store/sending/queue.ts";
+import { sendAndTell } from "../store/sending/send.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
-import { type Destination, destinationOf } from "../store/store.ts";
+import { destinationOf } from "../store/store.ts";
 import { CallSeqs, type Paired } from "./call-seqs.ts";
 import { EventChain } from "./chain.ts";
 import { ciJob } from "./ci-job.ts";
@@ -29,7 +32,7 @@ import { filesOf, type Sealed, seal, type Warn } from "./seal.ts";
 
 /** What every way of making a proof takes. */
 export interface RecordingOptions {
-  /** A file or a folder; by default this machine's store. */
+  /** A file, a folder or `s3://bucket/prefix`; by default this machine's store. */
   out?: string;
   agentId?: string;
   /** By default the name of the repository in which the agent works, or else of its folder. */
@@ -67,6 +70,8 @@ export interface RunSetup extends Omit<RunDescription, "agentId"> {
   provisional?: boolean;
   /** That provisional recorder, whose journal is dropped once this one's proof is written. */
   replaces?: Recorder;
+  /** The caller sends the proof on to any other store, when that holds nothing up. */
+  sendsLater?: boolean;
 }
 
 export type RunEnding = Omit<RunEnded, "type"> & { outputs?: Value; at?: string };
@@ -77,7 +82,7 @@ export type EndOfRun = { line: Uint8Array; header: Pick<Header, "status" | "ende
 export interface RecorderParts {
   options: RecordingOptions;
   setup: RunSetup;
-  destination: Destination;
+  destination: Placement;
   signer: RunSigner;
   warn: Warn;
   reporter?: LedgerReporter;
@@ -108,7 +113,7 @@ export abstract class Recorder {
   /** Refuses at once a destination that could not be written later. */
   protected static async prepare(options: RecordingOptions, setup: RunSetup): Promise<RecorderParts> {
     const { out, ledger, onWarning: warn = process.emitWarning } = options;
-    const destination = destinationOf(out);
+    const destination = await placementOf(out);
     checkDestination(destination);
     if (setup.keepsOwn) checkDestination(destinationOf(undefined));
     const signer = await signerFor(options.signer);
@@ -230,7 +235,23 @@ export abstract class Recorder {
     if (this.masker?.memory.isFull) this.parts.warn(TOO_MANY_SECRETS);
     if (setup.replaces) await setup.replaces.#close(!done);
     if (reporter && done) sealed.document = await reporter.anchor(filesOf(sealed), sealed.document);
-    return sealed;
+    return this.sendOn(sealed, this.run.destination);
+  }
+
+  /** The proof is safe on this machine by now, so nothing that goes wrong here fails the run. */
+  protected async sendOn(sealed: Sealed, { copyTo }: Placement): Promise<Sealed> {
+    const { warn, setup } = this.parts;
+    try {
+      const own = sealed.stored ?? sealed.path;
+      // A watcher may have sent it before it was anchored.
+      if (sealed.document.anchors) await queueAgain(own);
+      if (setup.sendsLater) return sealed;
+      await sendAndTell({ warn, hurried: true, own });
+      return copyTo ? { ...sealed, sentTo: new Queue(copyTo).sentNote(own)?.sentTo } : sealed;
+    } catch (error) {
+      warn(reasonOf(error));
+      return sealed;
+    }
   }
 
   /** Stops without a proof. A journal that is kept becomes a `running` proof on a later start. */

@@ -7,6 +7,7 @@ import { type Lock, tryLock } from "../lib/files/lock.ts";
 import { readChunks } from "../lib/files/read.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { ownProof } from "../store/find-proof.ts";
+import { Queue } from "../store/sending/queue.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
 import { destinationOf, isNamedFor, proofName, recordedIn, storeAt, storeOf } from "../store/store.ts";
 import {
@@ -86,6 +87,7 @@ async function recover(journal: string, signer: RunSigner, warn: Warn): Promise<
     // An earlier recovery's proof stands, since a signer need not give the same signature twice.
     let proof: ProofDocument | undefined = await ownProof(stored, signer, { runId, allowRunning: true });
     if (!proof) {
+      if (run.destination.copyTo) await new Queue(run.destination.copyTo).add({ proof: stored });
       proof = await seal({ header, context, events, outputs: null, outputsSalt: secret.slice(32) }, signer);
       await file.finish(proof);
     }

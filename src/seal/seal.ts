@@ -10,6 +10,8 @@ export interface Sealed {
   path: string;
   /** The same proof in this machine's store, if `path` is a copy for `out`. */
   stored?: string;
+  /** Its address in the bucket that `out` named, unless it is still waiting to be sent there. */
+  sentTo?: string;
   runId: string;
   proofHash: string;
   status: Header["status"];

@@ -7,6 +7,9 @@ import { forgetFetched } from "../git/statement-refs.ts";
 import { UsageError } from "../lib/errors.ts";
 import { STARTER } from "../review/gate/starter.ts";
 import { signingKey } from "../store/own-key.ts";
+import { checkedArchive, queueEarlier, setArchive } from "../store/sending/archive.ts";
+import { archiveRecipient } from "../store/sending/placement.ts";
+import { type Sending, sendAndTell } from "../store/sending/send.ts";
 import { removeTrust } from "../store/trust-file.ts";
 import { formatTrustLine, parseTrust } from "../verify/trust.ts";
 import type { UnreadLog } from "./catalog.ts";
@@ -47,12 +50,17 @@ export interface TurnedOn {
   /** How many sessions of each agent may concern this repository. */
   sessions: Record<string, number>;
   unread: UnreadLog[];
+  /** This machine's archive, which is due this repository's earlier proofs too. */
+  archive?: string;
+  sent: Sending[];
 }
 
-export async function init(clone: Clone, warn: (message: string) => void): Promise<TurnedOn> {
+/** `out` becomes this machine's archive. */
+export async function init(clone: Clone, warn: (message: string) => void, out?: string): Promise<TurnedOn> {
   const { top } = clone;
   if (top === undefined)
     throw new UsageError("run this among a clone's working files, not in a bare repository or .git");
+  const named = out === undefined ? undefined : await checkedArchive(out, warn);
   const remote = (await clone.remotes()).includes("upstream") ? "upstream" : await pushRemoteOf(clone);
   const base = remote && (await defaultBranchOf(clone, remote));
   const keys = textIn(join(top, TRUST_PATH));
@@ -76,8 +84,13 @@ export async function init(clone: Clone, warn: (message: string) => void): Promi
   }
   if (!hasWorkflow(top) && (await onBase(WORKFLOW_PATH)) === undefined) write(WORKFLOW_PATH, WORKFLOW);
 
-  const { sessions, unread } = await openLocalRuns(clone, warn);
+  if (named) await setArchive(named);
+  const { sessions, unread, proofs } = await openLocalRuns(clone, warn);
+  const archive = archiveRecipient();
+  if (archive) await queueEarlier(archive, proofs);
   return {
+    archive: archive?.location,
+    sent: (await sendAndTell({ warn })).filter(({ sent }) => sent > 0),
     ...{ key, fingerprint: fingerprintOf(key), standing, hook, written },
     policyLacksStatements: !/^\s*statements:/m.test(policy ?? POLICY),
     sessions: Object.fromEntries(sessions),

@@ -22,6 +22,8 @@ export interface LocalRuns extends Pick<Sealing, "sessions" | "unread"> {
   askedBy?: string;
   /** Calls that do not spell their changes are read only from runs that ended after `since`. */
   evidence(since?: number): RecordedEvidence;
+  /** The proofs of this repository's sessions. */
+  proofs: string[];
   /** Stored proofs that fail verification. */
   faults: RunIndex["faults"];
   /** `trust` names the ledgers and timestamp authorities that the policy may ask for. */
@@ -32,6 +34,7 @@ export interface LocalRuns extends Pick<Sealing, "sessions" | "unread"> {
 const OUT_OF_REACH: LocalRuns = {
   sessions: new Map(),
   unread: [],
+  proofs: [],
   faults: [],
   evidence: () => new RecordedEvidence([], { concerns: () => false, locate: () => [] }),
   judge: async () => [],
@@ -80,6 +83,7 @@ async function bringUpToDate(clone: Clone, warn: (message: string) => void, aske
   return {
     sessions: sealing.sessions,
     unread: [...sealing.unread, ...lostSessions(sealing, index)],
+    proofs: [...sealing.proofs.keys()],
     faults: index.faults,
     evidence: (since) => new RecordedEvidence([index, live], places, since),
     async judge(runs, policy, trust) {

@@ -7,6 +7,7 @@ import { commitsIn } from "../git/history.ts";
 import type { StatementsResult } from "../review/gate/statements.ts";
 import { isStandIn } from "../store/inside.ts";
 import { signingKey } from "../store/own-key.ts";
+import { type ArchiveStatus, archiveStatus } from "../store/sending/archive.ts";
 import { Awaited, type Stranded } from "./awaited.ts";
 import { hookFault } from "./hook/hook.ts";
 import { gateBranch } from "./judge-branch.ts";
@@ -23,6 +24,8 @@ export interface Status extends Pick<LocalRuns, "unread"> {
   hookFault?: [string, string];
   /** The process id of this user's `runproof watch`. */
   watcher?: number;
+  archive: ArchiveStatus["archive"];
+  unsentProofs: ArchiveStatus["waiting"];
   sessions: Record<string, number>;
   unreadAgents: ReturnType<typeof unreadAgents>;
   failedProofs: LocalRuns["faults"];
@@ -55,6 +58,7 @@ export async function statusOf(
   const standing = !remote?.teamTrust ? "no keys" : publicKey === undefined ? undefined : standingOf(publicKey, remote);
   const base = standing === "no keys" ? undefined : remote?.base;
   const gate = base && tip ? await gateBranch(clone, { base, tip }, remote!.published, remote!.policy) : undefined;
+  const { archive, waiting: unsentProofs } = archiveStatus();
   return {
     hookFault: await hookFault(clone),
     watcher: watcher(),
@@ -63,7 +67,7 @@ export async function statusOf(
     unreadAgents: unreadAgents(clone.top),
     failedProofs: local.faults,
     fingerprint: publicKey && fingerprintOf(publicKey),
-    ...{ inside, standing, remote, gate },
+    ...{ inside, standing, remote, gate, archive, unsentProofs },
     unstated: gate ? await unstatedIn(clone, gate, [tip!, `^${base}`], remote!) : [],
     outdated: remote && publicKey ? await outdatedSessions(clone, remote, local, publicKey) : [],
     stranded: remote && publicKey && !offline ? await new Awaited(clone, remote, publicKey).stranded() : [],

@@ -6,6 +6,7 @@ import { createServer, request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import s3 from "@aws-sdk/client-s3";
+import { AssumeRoleCommand, STSClient } from "@aws-sdk/nested-clients/sts";
 import { afterAll, beforeAll, onTestFinished, vi } from "vitest";
 import { root } from "./cli.js";
 import { describeIf } from "./needs.js";
@@ -74,6 +75,17 @@ class Minio {
     const lock = { ObjectLockEnabled: "Enabled", Rule: { DefaultRetention: { Mode: "COMPLIANCE", Days: 1 } } };
     if (locked) await this.ask("PutObjectLockConfiguration", { Bucket, ObjectLockConfiguration: lock });
     return `s3://${Bucket}`;
+  }
+
+  /** The variables of a passing user, who has only the rights of this policy. */
+  async envWith(policy) {
+    const client = new STSClient({ endpoint: this.url, region: "us-east-1", credentials: { ...KEYS } });
+    const role = { RoleArn: "arn:aws:iam::000000000000:role/any", RoleSessionName: "test" };
+    const { Credentials: given } = await client.send(
+      new AssumeRoleCommand({ ...role, Policy: JSON.stringify(policy) }),
+    );
+    const keys = { AWS_ACCESS_KEY_ID: given.AccessKeyId, AWS_SECRET_ACCESS_KEY: given.SecretAccessKey };
+    return { ...this.env, ...keys, AWS_SESSION_TOKEN: given.SessionToken };
   }
 
   put(path, Body) {

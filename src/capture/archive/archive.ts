@@ -1,11 +1,15 @@
 // Seals what is new in the local agents' sessions.
+import { basename } from "node:path";
 import { reasonOf } from "../../lib/errors.ts";
 import type { Lock } from "../../lib/files/lock.ts";
 import { BatchRecorder } from "../../seal/batch-recorder.ts";
 import { LiveRecorder } from "../../seal/live-recorder.ts";
 import type { Recorder, RecordingOptions } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
+import { isInBucket } from "../../store/bucket/address.ts";
 import type { ProofStore } from "../../store/proof-store.ts";
+import { queueEarlier } from "../../store/sending/archive.ts";
+import { placementOf } from "../../store/sending/placement.ts";
 import { destinationOf, storeOf } from "../../store/store.ts";
 import { UnknownFormatError } from "../logs/log-reader.ts";
 import { END_OF_LOG, IMPORTED, SessionFeed, type SessionOptions } from "../sessions/feed.ts";
@@ -17,13 +21,27 @@ import { hasNews, lockSession, noteRefusal, type SessionState, saveState, stateO
 
 type StretchOptions = Omit<RecordingOptions, "signer"> & Pick<SessionOptions, "live" | "backlog" | "through">;
 
-export const archiveOf = ({ out }: Pick<StretchOptions, "out">): ProofStore => storeOf(destinationOf(out));
+export const archiveOf = ({ out }: Pick<StretchOptions, "out">): ProofStore =>
+  storeOf(destinationOf(isInBucket(out ?? "") ? undefined : out));
+
+/** A bucket is sent what this machine's store has of a session, so no part of one is sealed twice. */
+export async function queueSealed(source: SessionSource, options: Pick<StretchOptions, "out">): Promise<void> {
+  const { copyTo } = await placementOf(options.out);
+  if (!copyTo) return;
+  const store = archiveOf(options);
+  const { proofs = [] } = await stateOf(source, store);
+  await queueEarlier(
+    copyTo,
+    proofs.map((proof) => store.pathOf(basename(proof))),
+  );
+}
 
 /** Seals what the archive lacks of a session. Undefined if that is nothing; `busy` if another recorder has it. */
 export async function archiveSession(
   source: SessionSource,
   options: StretchOptions,
 ): Promise<Sealed | "busy" | undefined> {
+  await queueSealed(source, options);
   if (!(await hasNews(source, archiveOf(options)))) return undefined;
   try {
     const stretch = await Stretch.open(source, options);
@@ -61,7 +79,7 @@ export class Stretch {
       const sealed = state.begun && (await SealedEvents.of(state.begun, options.onWarning));
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
-      const setup = { ...IMPORTED, context, backlog: !options.live || options.backlog };
+      const setup = { ...IMPORTED, context, backlog: !options.live || options.backlog, sendsLater: true };
       recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, setup);
       const recalled = await recorder.recall(state.secrets);
       const stretch = new Stretch(source, { ...options, recalled }, held, state, recorder, sealed);

@@ -5,7 +5,7 @@ import { UnknownFormatError } from "../logs/log-reader.ts";
 import { END_OF_LOG } from "../sessions/feed.ts";
 import { changedSessions } from "../sessions/local.ts";
 import type { SessionSource } from "../sessions/source.ts";
-import { archiveOf, Stretch } from "./archive.ts";
+import { archiveOf, queueSealed, Stretch } from "./archive.ts";
 import { hasNews } from "./stretches.ts";
 
 const POLL_MS = 250;
@@ -102,6 +102,7 @@ export class Watcher {
   }
 
   async #begin(source: SessionSource, backlog: boolean): Promise<void> {
+    if (backlog) await queueSealed(source, this.#options);
     const stat = !this.#open.has(source.name) && (await hasNews(source, archiveOf(this.#options))) && source.stat();
     if (!stat) return;
     const live = !backlog || Date.now() - stat.writtenAt < this.#options.idleMs;

@@ -8,13 +8,14 @@ import { RunProofError } from "../../lib/errors.ts";
 import { ancestorsOf, identityOf, isWithin } from "../../lib/files/paths.ts";
 import type { ShieldDoor } from "../../store/account.ts";
 import { homePaths, makePrivateFolder, privateFolders } from "../../store/folders.ts";
+import { archiveRecipient } from "../../store/sending/placement.ts";
 import { ifThere } from "../process/processes.ts";
 
 /** Paths as RunProof names them, which may lead through links. */
 export interface Guarded {
   /** RunProof's own folders, which get a stand-in. */
   homes: string[];
-  /** What links in those folders lead to. */
+  /** What links in those folders lead to, and a folder that is this machine's archive. */
   hidden: string[];
   readOnly: string[];
 }
@@ -44,9 +45,17 @@ export function guardedPaths(): Guarded {
   const isTrust = (path: string): boolean => basename(path) === basename(homePaths().trust);
   return {
     homes,
-    hidden: links.filter((link) => !isTrust(link)),
+    hidden: [...links.filter((link) => !isTrust(link)), ...archiveFolder()],
     readOnly: [...links.filter(isTrust), process.execPath, ...programFiles()],
   };
+}
+
+/** It has the same proofs as the store. It stays open only if the agent is to work in it. */
+function archiveFolder(): string[] {
+  const archive = ifThere(archiveRecipient);
+  if (!archive || archive.route || !existsSync(archive.location)) return [];
+  const isNeeded = [process.cwd(), homedir()].some((one) => isWithin(realpathSync(archive.location), realPathOf(one)));
+  return isNeeded ? [] : [archive.location];
 }
 
 const realPathOf = (path: string): string => ifThere(() => realpathSync(path)) ?? path;

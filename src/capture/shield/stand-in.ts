@@ -120,7 +120,9 @@ async function keep(proof: string, runId: string, warn: Warn): Promise<void> {
   try {
     const intact = (await verifyProof(copying(), {})).proof;
     if (intact?.inside === runId) {
-      warn(`a proof was made inside ${runId}. It is kept, untrusted, in ${await copy.putAs(proofName(intact.header))}`);
+      // The agent chose all that is in it, and an archive may be unable to remove anything.
+      const path = await copy.putAs(proofName(intact.header), { staysHere: true });
+      warn(`a proof was made inside ${runId}. It is kept, untrusted, in ${path}`);
     } else {
       warn(`${basename(proof)} was put in the store from inside ${runId}, and is dropped: it was not sealed there`);
     }

@@ -14,13 +14,15 @@ import { toBase64 } from "../../lib/platform/encodings.ts";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { homePaths } from "../../store/folders.ts";
 import { keyFromEnvironment, signingKey } from "../../store/own-key.ts";
-import { proofName, storeAt, storeOf } from "../../store/store.ts";
+import { queueAgain } from "../../store/sending/queue.ts";
+import { sendAndTell } from "../../store/sending/send.ts";
+import { proofName, storeAt, storeOf, wholePath } from "../../store/store.ts";
 import { loadTrust } from "../../store/verify.ts";
 import { checkAnchors, timestampedOf } from "../../verify/anchors.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { describeAnchor } from "../../verify/wording.ts";
 import { proofNamed } from "../folders.ts";
-import { note, print } from "../terminal.ts";
+import { note, print, warn } from "../terminal.ts";
 import { acceptOrRefuse, verifyFile } from "../verifying.ts";
 
 type AnchorFlags = { ledger?: string; tsa?: string; out?: string; trust?: string };
@@ -71,7 +73,11 @@ async function addAnchor(file: string, ask: Ask, { runId, trust, out }: AnchorFl
     if (checked.problems[0]) throw new RunProofError(`${file} is left as it was: ${checked.problems[0].message}`);
     const content = withEnd(trace, { ...proof, anchors });
     if (out !== undefined) await writeAtomically(out, content);
-    else if (anchors !== earlier) await storeOf({ file }).replace(file, content);
+    else if (anchors !== earlier) {
+      await storeOf({ file }).replace(file, content);
+      await queueAgain(wholePath(file));
+      await sendAndTell({ warn, hurried: true, own: wholePath(file) });
+    }
     return { proof, added, said: describeAnchor(checked.anchors[anchors.findIndex(sameEntry)]!) };
   } finally {
     trace.close();

@@ -11,6 +11,10 @@ import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import type { Sealed } from "../../seal/seal.ts";
+import { queueLost } from "../../store/sending/archive.ts";
+import { placementOf } from "../../store/sending/placement.ts";
+import type { Recipient } from "../../store/sending/queue.ts";
+import { isRefusing, sendAndTell } from "../../store/sending/send.ts";
 import { isFolder } from "../../store/store.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";
 import { withProgress } from "../progress.ts";
@@ -23,8 +27,9 @@ import {
   reportOn,
   sealedFacts,
 } from "../recording.ts";
+import { describeSent } from "../sending.ts";
 import { withStandardInput } from "../stdin.ts";
-import { EXIT, note, print, printJson } from "../terminal.ts";
+import { EXIT, note, print, printJson, warn } from "../terminal.ts";
 
 type ImportFlags = RecordingFlags & { all?: true; format?: string; session?: string; close?: string; json?: true };
 
@@ -50,6 +55,7 @@ async function importAll(paths: string[], flags: ImportFlags): Promise<void> {
     throw new UsageError(`each log gets a proof of its own, so --out must be a folder, such as ${flags.out}/`);
   }
   const out = flags.all ? folderOf(flags.out) : flags.out;
+  const { copyTo } = await placementOf(out);
   tidyWhenInterrupted();
   await recoverJournals(note);
 
@@ -64,16 +70,24 @@ async function importAll(paths: string[], flags: ImportFlags): Promise<void> {
       proofs++;
       noteSealed(sealed);
       if (flags.json) results.push({ log, ...sealedFacts(sealed) });
-      else print(sealed.path);
+      else print(sealed.sentTo ?? sealed.path);
     } catch (error) {
       statuses.push(reportOn(log, error));
       results.push({ log, error: (error as Error).message });
     }
   }
+  if (flags.all) await sendAll(copyTo);
   if (flags.json) printJson(results);
   if (flags.all)
     note(`${counted(logs.length, "session")} found, ${counted(proofs, "new proof")}, ${statuses.length} failed`);
+  // An outage mends itself. A bucket that was named and that refuses is a mistake, which a script must hear of.
+  if (copyTo && isRefusing(copyTo)) statuses.push(EXIT.usage);
   process.exitCode = statuses.includes(EXIT.failed) ? EXIT.failed : (statuses[0] ?? EXIT.ok);
+}
+
+async function sendAll(named: Recipient | undefined): Promise<void> {
+  if (named) await queueLost(named);
+  for (const sending of await sendAndTell({ warn })) if (sending.sent > 0) note(`sent ${describeSent(sending)}`);
 }
 
 async function importOne(given: string | SessionSource, log: string, flags: ImportFlags): Promise<Sealed | undefined> {

@@ -1,25 +1,31 @@
 import { relative } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
 import { refuseInStandIn } from "../../store/inside.ts";
 import { init, type TurnedOff, type TurnedOn, undo, WORKFLOW_PATH } from "../../team/init.ts";
 import { POLICY_PATH, TRUST_PATH } from "../../team/team-files.ts";
 import { STANDING, WAY_IN } from "../pushed.ts";
+import { describeArchive, describeSent } from "../sending.ts";
 import { print, printJson, warn } from "../terminal.ts";
 
 export function define(command: Command): void {
   command
     .description("turn RunProof on in this clone: a key, a pre-push hook, and the team's files")
+    .addOption(
+      new Option("--out <store>", "also make this folder or s3://bucket/prefix this machine's archive").conflicts(
+        "undo",
+      ),
+    )
     .option("--undo", "turn it off again; the key, the proofs and the statements stay")
     .option("--json", "print the result as JSON")
     .action(turn);
 }
 
-async function turn(flags: { undo?: true; json?: true }): Promise<void> {
+async function turn(flags: { out?: string; undo?: true; json?: true }): Promise<void> {
   refuseInStandIn(`turning RunProof ${flags.undo ? "off" : "on"}`);
   const clone = await Clone.open();
-  const result = flags.undo ? await undo(clone) : await init(clone, warn);
+  const result = flags.undo ? await undo(clone) : await init(clone, warn, flags.out);
   if (flags.json) printJson(result);
   else for (const line of "key" in result ? turnedOn(result, clone) : turnedOff(result)) print(line);
 }
@@ -32,11 +38,11 @@ const WROTE: Record<string, string> = {
 const PUBLIC = [
   "Each push now sends a signed statement, which all who can read the repository can read:",
   "  your commits, fingerprints of the lines that agents wrote, and those runs' agents, models, times and findings.",
-  "No prompt, reply, command or output leaves this machine.",
 ];
+const NOTHING_ELSE = "No prompt, reply, command or output leaves this machine.";
 
 function* turnedOn(result: TurnedOn, { top }: Clone): Iterable<string> {
-  const { fingerprint, hook, written, sessions, unread } = result;
+  const { fingerprint, hook, written, sessions, unread, archive, sent } = result;
   const path = hook.path.startsWith(`${top}/`) ? relative(top!, hook.path) : hook.path;
   yield `This machine signs with the key ${fingerprint}.`;
   yield hook.added ? `Added the pre-push hook to ${path}.` : `The pre-push hook is in place, in ${path}.`;
@@ -46,7 +52,8 @@ function* turnedOn(result: TurnedOn, { top }: Clone): Iterable<string> {
   if (unread.length > 0) yield `${counted(unread.length, "log")} could not be read. \`runproof status\` says why.`;
   if (result.policyLacksStatements)
     yield `${POLICY_PATH} is as it was. For the gate to go by statements, add \`statements: required\` to it.`;
-  yield* ["", ...PUBLIC, "", ...nextStep(result)];
+  for (const sending of sent) yield `Sent ${describeSent(sending)}.`;
+  yield* ["", ...PUBLIC, archive ? describeArchive(archive) : NOTHING_ELSE, "", ...nextStep(result)];
 }
 
 function nextStep({ standing, written }: TurnedOn): string[] {

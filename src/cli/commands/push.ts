@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { commitsIn } from "../../git/history.ts";
 import { counted } from "../../lib/counted.ts";
-import { UsageError } from "../../lib/errors.ts";
+import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { isStandIn, refuseInStandIn } from "../../store/inside.ts";
 import { pushingOf } from "../../team/hook/pushing.ts";
 import type { PushOrder } from "../../team/push-order.ts";
@@ -11,7 +11,8 @@ import { type PushTarget, shownAddress, targetOf } from "../../team/remote.ts";
 import { askRecorder } from "../ask-recorder.ts";
 import { carryOut } from "../push-outcome.ts";
 import { chosenTarget, pushCommandFor, revisionsOf, short, some } from "../pushed.ts";
-import { note, print, printJson, TERMINAL } from "../terminal.ts";
+import { sendInBackground } from "../sending.ts";
+import { note, print, printJson, TERMINAL, warn } from "../terminal.ts";
 
 type PushFlags = { base?: string; remote?: string; withdraw?: true; dryRun?: true; json?: true; hook?: true };
 
@@ -55,7 +56,16 @@ async function pushByHand(range: string[], { base, dryRun, json, ...flags }: Pus
   const order: PushOrder = { folder: folderOf(clone), to, branches, tagged: [], dryRun: !!dryRun, json: !!json };
   process.exitCode = isStandIn()
     ? await askRecorder({ ...order, commits: revisions && (await idsOf(clone, revisions)) })
-    : await carryOut(clone, order, TERMINAL, { base, revisions });
+    : await carryOut(clone, order, TERMINAL, { base, revisions }).finally(() => sendProofs(order));
+}
+
+/** Inside a shield, that is left to the recorder, at the end of its run. */
+function sendProofs({ dryRun }: PushOrder): void {
+  try {
+    if (!dryRun) sendInBackground(warn);
+  } catch (error) {
+    warn(`proofs could not be sent: ${reasonOf(error)}`);
+  }
 }
 
 const folderOf = ({ top, gitDir }: Clone): string => top ?? gitDir;
@@ -87,5 +97,7 @@ async function pushInHook([name = "origin", address]: string[]): Promise<void> {
     note("this push also copies the statements fetched from each remote, in refs/runproof-remotes/");
   const limit = { startedAt: performance.timeOrigin, seconds: Number(process.env.RUNPROOF_HOOK_SECONDS || 20) };
   const order: PushOrder = { folder: folderOf(clone), to, branches, tagged, dryRun, json: false, hook, limit };
-  process.exitCode = await (isStandIn() ? askRecorder(order) : carryOut(clone, order, TERMINAL));
+  process.exitCode = isStandIn()
+    ? await askRecorder(order)
+    : await carryOut(clone, order, TERMINAL).finally(() => sendProofs(order));
 }

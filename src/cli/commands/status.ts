@@ -77,6 +77,11 @@ function* ofMachine({ watcher, remote, sessions, ...status }: Status): Iterable<
     const remedy = "Keep `runproof watch` running, or start agents with `runproof run`";
     yield { topic: "watcher", message: "not running, and the policy takes only runs that were seen live", remedy };
   }
+  if (status.archive) yield { topic: "archive", message: `each new proof is copied to ${status.archive}` };
+  for (const { store, waiting, fault } of status.unsentProofs) {
+    const message = `${counted(waiting, "proof")} for ${store} still unsent${fault ? ` (${fault})` : ""}`;
+    yield { topic: "archive", message, remedy: "Run `runproof archive`" };
+  }
   const found = Object.entries(sessions).map(([agent, count]) => `${agent} (${counted(count, "session")})`);
   yield { topic: "agents", message: found.join(", ") || "no session has worked in this repository" };
   for (const { agent, path } of status.unreadAgents) {

@@ -4,7 +4,8 @@ import { LOCAL_AGENTS } from "../../capture/sessions/places.ts";
 import { printableJson } from "../../lib/printable.ts";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { recoverJournals } from "../../seal/recover.ts";
-import { destinationOf } from "../../store/store.ts";
+import { placementOf } from "../../store/sending/placement.ts";
+import { keepSending, type Sending, sendAndTell } from "../../store/sending/send.ts";
 import {
   addLiveFlags,
   folderOf,
@@ -14,10 +15,11 @@ import {
   reportOn,
   sealedFacts,
 } from "../recording.ts";
-import { note, print, writeData } from "../terminal.ts";
+import { describeSent } from "../sending.ts";
+import { note, print, warn, writeData } from "../terminal.ts";
 
 export function define(command: Command): void {
-  addLiveFlags(command, "a folder for the proofs")
+  addLiveFlags(command, "a folder or s3://bucket/prefix for the proofs")
     .description("record every local agent's sessions as they happen")
     .option("--idle <seconds>", "seal a session once it has been silent this long", seconds, 300)
     .option("--json", "print a line of JSON for each proof")
@@ -31,10 +33,12 @@ function seconds(text: string): number {
 
 async function watch(flags: RecordingFlags & { idle: number; json?: true }): Promise<void> {
   const out = folderOf(flags.out);
-  checkDestination(destinationOf(out));
+  checkDestination(await placementOf(out));
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => stop.abort());
   await recoverJournals(note);
+  const onSent = (sending: Sending): void => note(`sent ${describeSent(sending)}`);
+  const sending = keepSending(stop.signal, { warn, onSent });
   await new Watcher({
     ...recordingOptionsOf({ ...flags, out }),
     idleMs: flags.idle * 1000,
@@ -49,5 +53,9 @@ async function watch(flags: RecordingFlags & { idle: number; json?: true }): Pro
       const status = reportOn(log, error);
       if (stop.signal.aborted) process.exitCode = status;
     },
-  }).run();
+  })
+    .run()
+    .finally(() => stop.abort());
+  await sending;
+  for (const last of await sendAndTell({ warn, hurried: true })) if (last.sent > 0) onSent(last);
 }

@@ -3,13 +3,13 @@ import { createReadStream, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import type { S3Client } from "#aws-sdk";
-import { reasonOf, UsageError } from "../../lib/errors.ts";
+import { UsageError } from "../../lib/errors.ts";
 import { readChunks, sharedLength } from "../../lib/files/read.ts";
 import { temporaryBeside, writeAtomically } from "../../lib/files/write.ts";
 import { homePaths, makePrivateFolder } from "../folders.ts";
 import type { ProofStore, StoredFile } from "../proof-store.ts";
 import { partsOf } from "./address.ts";
-import { faultOf, Outage, statusOf } from "./faults.ts";
+import { faultAt, faultOf, Outage, statusOf } from "./faults.ts";
 import { clientFor, currentRoute, type Route } from "./route.ts";
 
 /** How long a listing answers for `stat`. */
@@ -22,15 +22,15 @@ type Described = { ETag?: string; LastModified?: Date; Size?: number };
 /** A server, with what it last said of each object. The stores on it share both. */
 class Server {
   readonly listed = new Map<string, Described & { at: number }>();
-  readonly #route: Promise<Route> | Route;
+  readonly route: Promise<Route> | Route;
   #client: S3Client | undefined;
 
   constructor(route: Route | undefined) {
-    this.#route = route ?? currentRoute();
+    this.route = route ?? currentRoute();
   }
 
   async ask<T>(request: (client: S3Client, sdk: Sdk) => Promise<T>): Promise<T> {
-    const route = await this.#route;
+    const route = await this.route;
     try {
       this.#client ??= await clientFor(route);
       return await request(this.#client, await import("#aws-sdk"));
@@ -57,6 +57,9 @@ function serverFor(route: Route | undefined): Server {
   const key = JSON.stringify([route, SETTINGS.map((name) => process.env[name])]);
   return servers.get(key) ?? servers.set(key, new Server(route)).get(key)!;
 }
+
+/** It is read once, so that nothing which an agent then writes in a profile leads proofs elsewhere. */
+export const routeNow = async (): Promise<Route> => serverFor(undefined).route;
 
 /** `route` stands in for the present settings, and `signal` ends whatever is under way. */
 export function bucketStore(address: string, route?: Route, signal?: AbortSignal): ProofStore {
@@ -158,7 +161,7 @@ export function bucketStore(address: string, route?: Route, signal?: AbortSignal
       try {
         yield* download(path, start, end);
       } catch (error) {
-        throw new UsageError(`cannot read ${path}: ${reasonOf(error)}`, { cause: error });
+        throw faultAt(`cannot read ${path}`, error);
       }
     },
 
@@ -181,7 +184,7 @@ export function bucketStore(address: string, route?: Route, signal?: AbortSignal
         await writeAtomically(draft, content);
         if (!IfMatch || !(await upload(path, draft, { IfMatch }))) throw new UsageError("it changed in the meantime");
       } catch (error) {
-        throw new (error instanceof Outage ? Outage : UsageError)(`cannot write ${path}: ${reasonOf(error)}`);
+        throw faultAt(`cannot write ${path}`, error);
       } finally {
         rmSync(draft, { force: true });
       }

@@ -1,8 +1,17 @@
 // Says why a bucket failed, in our own words: a server's or a credential program's may quote a key.
-import { codeOf, UsageError } from "../../lib/errors.ts";
+import { codeOf, reasonOf, UsageError } from "../../lib/errors.ts";
 
 /** A fault that passes by itself, unlike a refusal, which someone has to mend. */
 export class Outage extends UsageError {}
+
+/** The keys lack a right. One that may only write is denied every reading. */
+export class Denied extends UsageError {}
+
+/** The same kind of fault, with the path that it is about. */
+export function faultAt(what: string, error: unknown): UsageError {
+  const Kind = [Outage, Denied].find((kind) => error instanceof kind) ?? UsageError;
+  return new Kind(`${what}: ${reasonOf(error)}`, { cause: error });
+}
 
 export const statusOf = (error: unknown): number | undefined =>
   (error as { $metadata?: { httpStatusCode?: number } } | null)?.$metadata?.httpStatusCode;
@@ -36,5 +45,7 @@ export function faultOf(error: unknown, server = "Amazon S3"): UsageError {
   }
   const message = `${server} answered ${status}: ${Object.hasOwn(REFUSALS, name) ? REFUSALS[name] : name.slice(0, 60)}`;
   const isPassing = status >= 500 || status === 429 || /^(RequestTimeout|ConditionalRequestConflict)$/.test(name);
-  return new (isPassing ? Outage : UsageError)(message);
+  // The answer to a HEAD has no body to name its fault in.
+  const isDenied = status === 403 && (name === "AccessDenied" || !Object.hasOwn(REFUSALS, name));
+  return new (isPassing ? Outage : isDenied ? Denied : UsageError)(message);
 }

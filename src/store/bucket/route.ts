@@ -11,14 +11,14 @@ const SILENT_MS = 20_000;
  * The settings as they were when a bucket was named. They hold no secret, and are kept with what waits to be sent:
  * under other settings, the same name could be a stranger's bucket.
  */
-export interface Route {
+export type Route = {
   /** Undefined for Amazon's own. */
   endpoint?: string;
   region: string;
   profile?: string;
   /** The digests of the profiles' `credential_process` commands. An agent could add one, to be run outside its shield. */
   programs: string[];
-}
+};
 
 type Profiles = Record<string, Record<string, string | undefined> | undefined>;
 
