@@ -42,7 +42,7 @@ describeMinio("a bucket", (minio) => {
     const names = Array.from({ length: 1001 }, (_, index) => `${bucket}/a-${index}.txt`).values();
     await Promise.all(
       Array.from({ length: 8 }, async () => {
-        for (const name of names) await minio.put(name, "x");
+        for (const name of names) await minio.put(name, Buffer.alloc(0));
       }),
     );
     await minio.put(`${bucket}/z.runproof.json`, proof.replace("echo fine", "echo fune"));

@@ -132,11 +132,11 @@ describeMinio("sending to a bucket", (minio) => {
 
   test("an anchor is a new version under Object Lock, whichever copy is named", async () => {
     const [bucket, ledger] = await Promise.all([minio.bucket({ locked: true }), startLedger()]);
-    const { runproof } = machine(minio.env);
+    const { runproof } = machine({ ...minio.env, RUNPROOF_HOME: ledger.home });
     const imported = async () => JSON.parse((await runproof(["import", LOG, "--out", bucket, "--json"])).stdout)[0];
     const [one, two] = [await imported(), await imported()];
     for (const named of [one.path, two.sentTo])
-      expect(await runproof(["anchor", named, "--ledger", ledger.url])).toMatchObject({ status: 0 });
+      expect(await runproof(["anchor", named, "--ledger", ledger.url])).toMatchObject({ status: 0, stderr: "" });
     await runproof(check("true", "--out", bucket, "--ledger", ledger.url));
     for (const path of await minio.paths(bucket)) expect(JSON.parse(await minio.text(path)).anchors).toHaveLength(1);
     expect(await versionsIn(bucket)).toHaveLength(5);

@@ -12,7 +12,7 @@ import {
 } from "../../store/sending/archive.ts";
 import { archiveRecipient } from "../../store/sending/placement.ts";
 import { sendAndTell } from "../../store/sending/send.ts";
-import { proofsIn, storeAt } from "../../store/store.ts";
+import { recordedIn, storeAt } from "../../store/store.ts";
 import { describeArchive, describeSent } from "../sending.ts";
 import { EXIT, print, printJson, warn } from "../terminal.ts";
 
@@ -45,7 +45,7 @@ async function archive(store: string | undefined, { all, off, json }: ArchiveFla
     const recipient = archiveRecipient();
     if (!recipient) throw new UsageError("this machine has no archive. Name one: runproof archive STORE --all");
     await queueLost(recipient);
-    await queueEarlier(recipient, await proofsIn(storeAt()));
+    await queueEarlier(recipient, await recordedIn(storeAt()));
   }
   const sent = (await sendAndTell({ warn })).filter(({ sent }) => sent > 0);
   const status = archiveStatus();

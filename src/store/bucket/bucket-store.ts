@@ -130,14 +130,12 @@ export function bucketStore(address: string, route?: Route, signal?: AbortSignal
     },
     pathOf: (name) => `${location}/${name}`,
 
-    async *list() {
+    async *list({ shallow } = {}) {
+      const under = { Bucket, Prefix: prefix && `${prefix}/`, Delimiter: shallow ? "/" : undefined };
       let ContinuationToken: string | undefined;
       do {
         const page = await server().ask((client, sdk) =>
-          client.send(
-            new sdk.ListObjectsV2Command({ Bucket, Prefix: prefix && `${prefix}/`, ContinuationToken }),
-            options,
-          ),
+          client.send(new sdk.ListObjectsV2Command({ ...under, ContinuationToken }), options),
         );
         ContinuationToken = page.IsTruncated ? page.NextContinuationToken : undefined;
         // Half a listing must not pass for the whole, and nor must a web page that is no listing.

@@ -6,7 +6,7 @@ import { isWithin } from "../../lib/files/paths.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
 import { Denied, Outage } from "../bucket/faults.ts";
 import { homePaths, makePrivateFolder, privateFolders } from "../folders.ts";
-import { pathsIn, wholePath } from "../store.ts";
+import { wholePath } from "../store.ts";
 import { archiveRecipient, archiveSetting, recipientOf } from "./placement.ts";
 import { Queue, type Recipient } from "./queue.ts";
 import { type Sending, storeOfRecipient } from "./send.ts";
@@ -92,8 +92,12 @@ export async function queueEarlier(recipient: Recipient, proofs: Iterable<string
 export async function queueLost(recipient: Recipient): Promise<void> {
   const queue = new Queue(recipient);
   const sent = queue.notes("sent");
-  const listed = sent.length > 0 && (await pathsIn(storeOfRecipient(recipient)).catch(() => undefined));
-  if (!listed) return;
-  const there = new Set(listed);
+  const there = new Set<string>();
+  if (sent.length === 0) return;
+  try {
+    for await (const page of storeOfRecipient(recipient).list()) for (const path of page) there.add(path);
+  } catch {
+    return;
+  }
   for (const note of sent) if (!there.has(note.sentTo!) && existsSync(note.proof)) await queue.move(note, "waiting");
 }
