@@ -1,6 +1,5 @@
 // `verify --tree`: finds a proof's children in a folder, and prints what it found.
 
-import { resolve } from "node:path";
 import { printable } from "../lib/printable.ts";
 import { joined } from "../model/text.ts";
 import {
@@ -12,9 +11,8 @@ import {
   isChild,
   isNamedAs,
 } from "../review/delegation/tree.ts";
-import { isInBucket } from "../store/bucket/address.ts";
 import { cannotRead, listProofs, unreadableIn } from "../store/listing.ts";
-import { recordedIn, storeAt } from "../store/store.ts";
+import { recordedIn, storeAt, wholePath } from "../store/store.ts";
 import { noteSkipped } from "./folders.ts";
 import { warn, write } from "./terminal.ts";
 import { colours, VERDICT_COLOURS } from "./verdict.ts";
@@ -35,7 +33,7 @@ export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
   return async (wanted) => {
     // A child is as a rule beside its parent, which saves a walk of all that is under the folder.
     for (const list of [beside, under]) {
-      const files = (await list(folder)).map(wholeAddress);
+      const files = (await list(folder)).map(wholePath);
       for (const file of [...files.filter((one) => isNamedAs(one, wanted)), ...files]) {
         const proof = verified.get(file) ?? (await verify(file));
         verified.set(file, proof);
@@ -45,9 +43,6 @@ export function candidatesIn(folder: string, flags: VerifyFlags): ChildSearch {
     return [...verified.values()];
   };
 }
-
-/** One spelling for a file, so that a tree knows a proof when it meets it again. */
-export const wholeAddress = (path: string): string => (isInBucket(path) ? path : resolve(path));
 
 const beside = (folder: string): Promise<string[]> => recordedIn(storeAt(folder));
 

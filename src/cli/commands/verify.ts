@@ -14,11 +14,12 @@ import {
 } from "../../review/delegation/tree.ts";
 import type { GivenProof } from "../../review/statements/recompute/proofs.ts";
 import { cannotRead, unreadableIn } from "../../store/listing.ts";
+import { wholePath } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { listingNamed } from "../folders.ts";
 import { print, printJson, reportError, write } from "../terminal.ts";
-import { candidatesIn, printTree, wholeAddress } from "../tree.ts";
+import { candidatesIn, printTree } from "../tree.ts";
 import { printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
@@ -173,7 +174,7 @@ async function examine(file: string, folder: string, flags: VerifyCommandFlags):
   if (statement) return statement;
   if (result.verdict === "failed") return { result };
   const children = candidatesIn(folder, flags);
-  const tree = collect && (await followDelegations({ file: wholeAddress(file), result, delegations }, children));
+  const tree = collect && (await followDelegations({ file: wholePath(file), result, delegations }, children));
   return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
 }
 
