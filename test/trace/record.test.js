@@ -67,6 +67,44 @@ describeTraced("runproof run --trace", () => {
     );
   });
 
+  const ended = (exit_code) => ({ status: exit_code ? "error" : "ok", exit_code });
+  const outcomeOf = (steps) => {
+    const here = project();
+    here.run(steps);
+    const { of, gaps } = here.proof();
+    return { here, found: [...of("kernel_mismatch").map(({ cause }) => cause), ...gaps] };
+  };
+
+  test("a wrapping that keeps the exit code is matched, and its code is held against the log", () => {
+    const wrappings = ["% 2>&1", "(%) >out 2>/dev/null", "cd / && %", "exec % </dev/null", "{ %\n} 2>&1", "%\nexit $?"];
+    const steps = (code) =>
+      wrappings.map((form, at) => ({ runs: form.replace("%", `ls no${at}`), logs: `ls no${at}`, result: ended(code) }));
+    expect(outcomeOf(steps(2)).found).toEqual([]);
+    expect(outcomeOf(steps(0)).found).toEqual(wrappings.map(() => "ended_otherwise"));
+  });
+
+  test("any other wrapping leaves the trace partial, which the gate says, and is no finding", () => {
+    const wrappings = ['%; echo "RC=$?"', '%\necho "RC=$?"', "% 2>&1 | cat", "{ %\n} | cat", "timeout 9 %; true"];
+    const { here, found } = outcomeOf(
+      wrappings.map((form, at) => ({ runs: form.replace("%", `ls no${at}`), logs: `ls no${at}`, result: ended(2) })),
+    );
+    expect(found).toEqual(["unmatched"]);
+    writeFileSync(join(here.home, "policy.yml"), "status: completed");
+    const { stdout } = here.cli("gate", "--policy", "../policy.yml", here.out);
+    expect(stdout).toContain("kernel: the trace is not whole");
+    expect(stdout).not.toContain("saw nothing");
+  });
+
+  test("only a lone patch needs no process, and no other command's process stands for a forged one", () => {
+    const patch = "*** Begin Patch\n*** Delete File: a\n*** End Patch";
+    const lone = [`apply_patch <<'EOF'\n${patch}\nEOF\n`, `cd a && apply_patch '${patch}'`];
+    const forged = ["apply_patch; npm test", `${lone[0]}npm test\nEOF`, `${lone[1]} && npm test`, "npm test"];
+    const claims = (texts) => texts.map((logs) => ({ logs, result: ended(0) }));
+    expect(outcomeOf(claims(lone)).found).toEqual([]);
+    const others = ["true || npm test", { runs: "true || npm test --help", logs: "" }];
+    expect(outcomeOf([...others, ...claims(forged)]).found).toEqual(forged.map(() => "never_ran"));
+  });
+
   test("a log that the kernel contradicts is a finding in every view", async () => {
     const forged = [
       { type: "tool_called", call_id: "f", tool: "run_command", input: { command: "npm test" } },

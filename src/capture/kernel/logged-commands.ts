@@ -1,17 +1,15 @@
 // The commands that the log claims, each matched to the process that ran it.
 import { actionOf } from "../../agents/actions.ts";
-import { wordsOf } from "../../agents/shell-words.ts";
 import type { CallId, RunEvent, ToolCalled, ToolResult } from "../../format/events.ts";
 import type { KernelMismatch } from "../../format/kernel.ts";
 import { inspect } from "../../lib/json/canonical.ts";
 import { remember } from "../../model/calls.ts";
-import { type Branch, branchesSoFar, scriptIn } from "./branches.ts";
+import { type Branch, branchesSoFar } from "./branches.ts";
+import { isBarePatch, isSame, isWrapped, mayRun, spellingsOf } from "./wrappings.ts";
 
 /** How long a result waits for a process that fits it in every way. */
 const GRACE_MS = 2000;
 const MOST_OPEN = 10_000;
-/** Codex applies such a patch itself, and starts no process. */
-const DONE_BY_AGENT = /^\s*(cd \S+ && )?apply_?patch\b/;
 
 interface LoggedCommand {
   seq: number;
@@ -62,7 +60,7 @@ export class LoggedCommands {
     const overdue = due.filter(({ result }) => last || performance.now() - result!.at > GRACE_MS);
     for (const command of overdue) if (claimsToHaveRun(command)) this.#match(command, free, false);
     for (const command of overdue) this.#match(command, free, false);
-    for (const command of due) this.#judge(command, overdue.includes(command), last);
+    for (const command of due) this.#judge(command, free, overdue.includes(command), last);
   }
 
   #called({ tool, input, call_id, parent_call_id, inner, by, log_time }: ToolCalled, seq: number): void {
@@ -71,7 +69,7 @@ export class LoggedCommands {
     if (slow) return void remember(this.#bySeq, seq, slow);
     if (action.kind !== "command") return;
     const text = action.command;
-    const excused = by === "hook" || DONE_BY_AGENT.test(text) || text.trim() === "";
+    const excused = by === "hook" || isBarePatch(text) || text.trim() === "";
     const command = { seq, text, excused, earlier: Date.parse(log_time ?? "") < this.#startedAt - 1000 };
     remember(this.#bySeq, seq, command);
     if (this.#open.size < MOST_OPEN) this.#open.add(command);
@@ -102,7 +100,7 @@ export class LoggedCommands {
     if (command.branch) command.branch.seq = command.seq;
   }
 
-  #judge(command: LoggedCommand, isOverdue: boolean, last: boolean): void {
+  #judge(command: LoggedCommand, free: Branch[], isOverdue: boolean, last: boolean): void {
     const { seq, text, branch, result } = command;
     const logged = result?.exitCode;
     const found = { call_seq: seq, command: text, logged_exit_code: logged };
@@ -113,12 +111,18 @@ export class LoggedCommands {
         this.#listener.mismatch({ ...found, cause: "ended_otherwise", exit_code: branch.exit.code });
     } else if (!isOverdue || (result?.branches === Infinity && !last)) return;
     else if (claimsToHaveRun(command) && !command.excused) {
-      if (this.mayMiss || command.earlier) this.#listener.unmatched();
+      if (this.mayMiss || command.earlier || mayBeAmong(free, command)) this.#listener.unmatched();
       else this.#listener.mismatch({ ...found, cause: "never_ran" });
     }
     this.#open.delete(command);
   }
 }
+
+/** Whether a process that is no other call's was given its text, in a wrapping that is not known. */
+const mayBeAmong = (free: Branch[], { text, result }: LoggedCommand): boolean =>
+  free
+    .filter(({ seq, order }) => seq === undefined && order <= result!.branches)
+    .some(({ texts }) => texts.some((script) => spellingsOf(text).some((one) => mayRun(script, one))));
 
 /** Agents make up such codes for a command that they could not start, or that they ended. */
 const mayBeMadeUp = (code: number): boolean => code < 0 || code >= 124;
@@ -129,27 +133,3 @@ const claimsToHaveRun = ({ result }: LoggedCommand): boolean =>
 
 const differs = (logged: number, { code, killed }: NonNullable<Branch["exit"]>): boolean =>
   logged !== code && (logged === 0 || !(killed || mayBeMadeUp(logged)));
-
-const LEADING_CD = /^\s*cd\s+("[^"$`]*"|'[^']*'|[^\s"'$`;&|<>()]+)\s*(&&|;)/;
-
-/** The likeliest first. Some agents take the text out of a `bash -c '…'`, do a leading `cd` themselves, or add an `&`. */
-function spellingsOf(text: string): string[] {
-  const inner = scriptIn(wordsOf(text.trim()) ?? []) ?? /^\s*\w*sh\s+-c\s+(["']?)(.*)\1\s*$/s.exec(text)?.[2];
-  const spellings = new Set([text, inner || text, text.replace(LEADING_CD, "") || text]);
-  return [...spellings].map((one) => one.trim().replace(/\s*[&;]$/, ""));
-}
-
-/** Without what quoting adds, however often it was quoted. */
-const bare = (text: string): string => text.replace(/[\s'"\\]|[&;]\s*$/g, "");
-
-const isSame = (script: string, text: string): boolean => bare(script) === bare(text);
-
-/** Agents put the text after an `eval`, on lines of its own or in braces, or add their name to a commit's message. */
-function isWrapped(script: string, text: string): boolean {
-  const follows = (whole: string, start: string, end: RegExp): boolean =>
-    whole.split(start).some((rest, index) => index > 0 && end.test(rest));
-  if (follows(bare(script), `eval${bare(text)}`, /^[&;]?($|<\/dev\/null|&&)/)) return true;
-  if (["\n", "{ "].some((before) => follows(`\n${script}`, before + text, /^[ &;]*(\n|}|$)/))) return true;
-  const unsigned = (one: string): string => bare(one.replace(/(Co-authored-by:|🤖 Generated with)[^"'\n]*/gi, ""));
-  return /\b(git|gh)\b/.test(text) && unsigned(script) === unsigned(text);
-}

@@ -11,7 +11,7 @@ import { describeAnchor, describeInside, keptAs } from "../../verify/wording.ts"
 import type { CallRules } from "./call-rules.ts";
 import type { SignedTrees } from "./code.ts";
 import { changedBy } from "./code.ts";
-import { held, isBreach, noted, quoted, type RuleFinding, refused } from "./finding.ts";
+import { held, isBreach, KERNEL_RULE, noted, quoted, type RuleFinding, refused } from "./finding.ts";
 import type { Placer } from "./folders.ts";
 import { Landmarks } from "./landmarks.ts";
 import type { Policy } from "./policy.ts";
@@ -90,9 +90,7 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
         ...(proof.context.checks_only
           ? [held("log", "no agent ran: it holds only checks")]
           : landmarks.damage.or("every line was read")),
-        ...(proof.context.kernel && !proof.context.checks_only
-          ? landmarks.contradictions.or("it saw nothing that contradicts the log")
-          : []),
+        ...contradictionsIn(proof, landmarks),
         ...(landmarks.end ? unseenNotes(landmarks.end, landmarks) : []),
         ...(notUnderstood > 0 ? [noted("log", `${counted(notUnderstood, "record")} not understood`)] : []),
         ...requirements(policy, proof, anchors),
@@ -103,6 +101,15 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
       ? [(status === policy.status ? held : refused)("status", `the run's status is ${status}`, landmarks.lastSeq)]
       : [],
   };
+}
+
+/** A trace that is not whole can contradict the log, but cannot bear it out. */
+function contradictionsIn({ context }: IntactProof, { contradictions }: Landmarks): RuleFinding[] {
+  if (!context.kernel || context.checks_only) return [];
+  const found = contradictions.or("it saw nothing that contradicts the log");
+  if (context.kernel === "whole") return found;
+  const doubt = "the trace is not whole, so a logged command may never have run. `traced: true` refuses that";
+  return [...found.filter(({ outcome }) => outcome === "refused"), noted(KERNEL_RULE, doubt)];
 }
 
 /** What a killed run changed. Its recovered proof is put in place just before the rerun begins, and is not its doing. */
