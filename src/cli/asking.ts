@@ -10,6 +10,7 @@ import type { Search } from "../review/search/search.ts";
 import type { Shelf, StoredRun } from "../review/search/stored-runs.ts";
 import type { Fault } from "../store/cache/readings.ts";
 import { homePaths } from "../store/folders.ts";
+import { whyNoProofs } from "../store/inside.ts";
 import { listingOf } from "../store/listing.ts";
 import { destinationOf, isFolder, storeOf } from "../store/store.ts";
 import type { SignedBy } from "../verify/result.ts";
@@ -51,8 +52,7 @@ export async function shelfOf(flags: AskingFlags): Promise<Shelf> {
   const store = storeOf(destinationOf(flags.in));
   const { proofs: files, skipped } = onlyProofs(await listingOf(store));
   noteSkipped(skipped);
-  if (files.length === 0)
-    note(`there are no proofs in ${store.location}; \`runproof run\` and \`runproof import\` make them`);
+  if (files.length === 0) note(whyNoProofs(store.location, "`runproof run` and `runproof import` make them"));
   return { location: store.location, files, skipped, options, onProgress: progressOf("indexing") };
 }
 

@@ -93,7 +93,7 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
   if (unread.length > 0)
     yield `${counted(unread.length, "log")} could not be read, so lines from there count as unrecorded: ${some(unread.map(({ log }) => log))}. \`runproof status\` says why`;
   if (innerRuns.length > 0)
-    yield `a shielded agent may have written the log of ${some(innerRuns)}, so lines from there count as unrecorded. See \`runproof show ${innerRuns[0]}\`. A session that you start with \`runproof run\` is never in doubt`;
+    yield `a shielded agent may have written the log of ${some(innerRuns)}, so no line is credited to it. See \`runproof show ${innerRuns[0]}\`. A session that you start with \`runproof run\` is never in doubt`;
   if (failedProofs.length > 0)
     yield `${counted(failedProofs.length, "stored proof")} failed verification, and went unused. See \`runproof status\``;
   if (remote.fault && !pushed.fault)

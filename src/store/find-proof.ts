@@ -6,6 +6,7 @@ import { MAX_LINE_BYTES } from "../lib/json/json.ts";
 import type { EventListener } from "../verify/event.ts";
 import type { IntactProof } from "../verify/result.ts";
 import { type VerifyOptions, verifyProof } from "../verify/verify.ts";
+import { whyNoProofs } from "./inside.ts";
 import { type Listing, listingOf, onlyProofIn } from "./listing.ts";
 import type { ProofStore } from "./proof-store.ts";
 import { isFolder, readProof, recordedIn, storeAt, textBefore, timeInName } from "./store.ts";
@@ -25,7 +26,7 @@ export async function findProof(named: string | undefined, onListed?: (listing: 
     const store = storeAt();
     const [latest] = await latestFirst(store, (await listingOf(store)).proofs);
     if (latest) return { file: latest.file };
-    throw new UsageError(`there are no proofs in ${store.location}; name a proof, or make one with \`runproof run\``);
+    throw new UsageError(whyNoProofs(store.location, "name a proof, or make one with `runproof run`"));
   }
   if (isFolder(named)) return { file: await onlyProofIn(named, onListed) };
   if (existsSync(named) || !/^[\w-]{1,100}$/.test(named)) return { file: named };

@@ -27,3 +27,9 @@ export const isStandIn = (): boolean => existsSync(join(dirname(homePaths().key)
 export function refuseInStandIn(what: string): void {
   if (isStandIn()) throw new UsageError(`${what} is out of reach inside a shielded run. Do this outside the run`);
 }
+
+/** Why a store shows no proofs, and what to do. */
+export const whyNoProofs = (location: string, advice: string): string =>
+  location === homePaths().proofs && isStandIn()
+    ? "this machine's store is hidden inside a shielded run. Ask outside the run, or name a proof's file"
+    : `there are no proofs in ${location}; ${advice}`;

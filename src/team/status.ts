@@ -27,6 +27,8 @@ export interface Status extends Pick<LocalRuns, "unread"> {
   archive: ArchiveStatus["archive"];
   unsentProofs: ArchiveStatus["waiting"];
   sessions: Record<string, number>;
+  /** How many runs are recorded of this repository, those with a log of their own, by `--session`, included. */
+  runs: number;
   unreadAgents: ReturnType<typeof unreadAgents>;
   failedProofs: LocalRuns["faults"];
   /** Inside a shielded run the key, the proofs, the watcher and what is unsent are out of reach. */
@@ -63,6 +65,7 @@ export async function statusOf(
     hookFault: await hookFault(clone),
     watcher: watcher(),
     sessions: Object.fromEntries(local.sessions),
+    runs: local.evidence().runsHere().length,
     unread: local.unread,
     unreadAgents: unreadAgents(clone.top),
     failedProofs: local.faults,

@@ -176,6 +176,7 @@ describeIf(canShield, "Linux user namespaces", "inside the shield", () => {
     const ran = here.run(commands.map((words) => `runproof ${words}; echo $?`).join("\n"));
     expect(ran.stdout).toBe("0\n2\n2\n2\n");
     expect(ran.stderr.match(/out of reach inside a shielded run/g)).toHaveLength(3);
+    expect(here.run("runproof list; runproof show").stderr.match(/store is hidden/g)).toHaveLength(2);
     const lost = here.run("runproof run --out ~/.local/share/runproof/mine.json --check true");
     expect(lost).toMatchObject({ status: 2, stderr: expect.stringContaining("would be gone when this shielded run") });
   });

@@ -1,10 +1,10 @@
 // Logs that are written from inside a shield, beside the run's own, and honest ones that are written at the same time.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { run, scratch, start } from "../support/cli.js";
+import { bin, run, scratch, start } from "../support/cli.js";
 import { openCodeDatabase } from "../support/databases.js";
 import { describeIf } from "../support/needs.js";
 import { readProof } from "../support/proofs.js";
@@ -54,6 +54,8 @@ function machine() {
   return {
     ...{ home, path, logOf, runproof, outside, verdictsIn, notes },
     has: (name) => until(() => existsSync(path(name))),
+    sh: (script) =>
+      spawnSync("sh", ["-c", script, process.execPath, bin("runproof")], { ...options, encoding: "utf8" }),
     touch: (name) => writeFileSync(path(name), ""),
     run: (...how) => runproof(...runWords(...how)),
     start: (...how) => start("runproof", runWords(...how), options),
@@ -79,7 +81,8 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
     expect(here.archive("runproof/proofs")).toEqual({ old: "logged", sealed: "logged" });
     await here.outside("sh", "claude_log unsealed");
     const planting = `claude_log new; touch -d 2001-01-01 ${here.logOf("new")}; claude_log sealed added
-      cp ${here.logOf("new")} elsewhere.jsonl`;
+      cp ${here.logOf("new")} elsewhere.jsonl
+      echo '{"type":"message","role":"user","text":"nameless"}' >${here.logOf("nameless")}`;
     const { stderr } = here.run(planting, "own", ["--check", `${PRELUDE}claude_log own byCheck`]);
     const { run_id } = readProof(/ in (.*)\n$/.exec(stderr)[1]).header;
     expect(here.notes()).toEqual(["past.jsonl"]);
@@ -87,7 +90,7 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
 
     expect(here.archive("runproof/proofs")).toEqual({
       ...{ old: "logged", sealed: "logged", unsealed: "logged", own: "receipted", later: "logged", resumed: "logged" },
-      ...{ new: INSIDE, added: INSIDE, byCheck: INSIDE },
+      ...{ new: INSIDE, added: INSIDE, byCheck: INSIDE, nameless: INSIDE },
     });
     await here.outside("sh", "claude_log own goesOn");
     expect(here.archive("runproof/proofs").goesOn).toBe("logged");
@@ -98,6 +101,17 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
       [undefined, undefined],
       [undefined, run_id],
     ]);
+
+    const markOf = (script) => {
+      const { stdout } = here.sh(script.replace("import", '"$0" "$1" import --json'));
+      return JSON.parse(stdout).map(({ inside, maybeInside }) => inside ?? (maybeInside && "maybe"))[0];
+    };
+    expect(markOf(`import - <${here.logOf("new")}`)).toBe(run_id);
+    expect(markOf(`import /dev/stdin <${here.logOf("new")}`)).toBe(run_id);
+    expect(markOf("import - <elsewhere.jsonl")).toBe("maybe");
+    expect(markOf(`head -1 ${here.logOf("new")} | import -`)).toBe(run_id);
+    expect(markOf("cat ~/.claude/projects/p/nameless.jsonl | import -")).toBe(run_id);
+    expect(markOf(`cat ${here.logOf("old")} | import -`)).toBeUndefined();
   });
 
   test("is told, as `watch` follows it, from agents outside and from another run", async () => {

@@ -21,6 +21,7 @@ describeTraced("the gate on statements", () => {
   test("refuses a log that the kernel contradicts, under a policy with no rules, until it is waived", () => {
     const ann = onBranch("statements: required\nself_waive: true\n");
     expect(pushed(ann, ["exit 1"]).refused).toEqual([]);
+    expect(ann.try("runproof status --offline").stdout).toContain("1 run recorded here");
     const { said, refused } = pushed(ann, [FORGED]);
     expect(said).toMatch(/kernel: .*the command of event \d+ is in the log, but never ran/);
     expect(refused).toMatchObject([{ rule: "kernel", message: expect.stringContaining("the kernel contradicts") }]);

@@ -15,6 +15,7 @@ import { LogFiles } from "../sessions/log-files.ts";
 import type { FileOptions } from "../sessions/log-files-reader.ts";
 import type { SessionSource } from "../sessions/source.ts";
 import { storedSession } from "../sessions/stores.ts";
+import { fileBehind, originalsOf } from "../strays/originals.ts";
 import { Provenance } from "../strays/provenance.ts";
 import { importReceipts, type ReceiptsOptions } from "./receipts.ts";
 
@@ -23,6 +24,8 @@ export type ImportOptions = ReceiptsOptions &
   Pick<SessionOptions, "through"> & {
     /** In a database of several sessions, the id of the one to seal. */
     session?: string;
+    /** For a stream: the file that it is read from, by which it is known whether a shielded agent wrote it. */
+    from?: string;
   };
 
 /** Seals a finished log, with its sub-agents' logs, or a receipts file once it has verified. A string is a path. */
@@ -44,24 +47,36 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     // A file that is compressed under another name can only be read as a stream.
     const isFile = path !== undefined && statSync(path).isFile() && (isPacked(path) || !(await startsAsZstd(path)));
     const stored = isFile && storedSession(name, opening, options);
-    if (stored) return await sealLog(stored, options);
+    if (stored) return await sealLog(stored, options, stored);
     if (options.session !== undefined)
       throw new UsageError(`${name} is no database, so it has no sessions to choose from`);
     const source = new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream });
-    return await sealLog(source, options, path !== undefined && statSync(path).isFile());
+    const named = path ?? options.from;
+    const file = named && fileBehind(named);
+    return await sealLog(source, options, file ? new LogFiles(file) : undefined);
   } finally {
     // Not awaited: it waits for a read that may never end.
     chunks.return(undefined).catch(() => {});
   }
 }
 
-async function sealLog(source: SessionSource, options: ImportOptions, isOnDisk = true): Promise<Sealed> {
+/** `onDisk` is where the source lies, if that is known. */
+async function sealLog(
+  source: SessionSource,
+  options: ImportOptions,
+  onDisk: SessionSource | undefined,
+): Promise<Sealed> {
   const recorder = await BatchRecorder.start(options, IMPORTED);
   let finished: Finished;
   try {
-    finished = await new SessionFeed(recorder, source, options).finish();
+    const feed = new SessionFeed(recorder, source, options);
+    finished = await feed.finish();
     if (!finished.source) throw new UnknownFormatError(source.name);
-    if (isOnDisk) await new Provenance(recorder, source).settle();
+    const originals = onDisk ? [onDisk] : (await originalsOf(feed.id, finished.source)).map((log) => new LogFiles(log));
+    for (const original of originals) {
+      const { inside, maybe_inside } = recorder.context;
+      if (!inside && !maybe_inside) await new Provenance(recorder, original).settle();
+    }
   } catch (error) {
     await recorder.abandon({ keep: false });
     throw error;

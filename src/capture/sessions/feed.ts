@@ -76,6 +76,11 @@ export class SessionFeed {
     return this.#reader.main.reader.bytes;
   }
 
+  /** The session's id, if its main log has given one. */
+  get id(): string | undefined {
+    return this.#reader.main.facts.id;
+  }
+
   /** Whether a call of this stretch still awaits its result. */
   get busy(): boolean {
     return this.#logs.running.size > 0;

@@ -36,7 +36,10 @@ export function guardedPaths(): Guarded {
   const homes = privateFolders().filter((folder) => ifThere(() => makePrivateFolder(folder)));
   for (const home of homes) {
     const needed = [process.cwd(), homedir()].find((folder) => isWithin(realpathSync(home), realPathOf(folder)));
-    if (needed) throw new NoShield(`${home} would be hidden, and ${needed} with it. Give RUNPROOF_HOME its own folder`);
+    if (needed)
+      throw new NoShield(
+        `RUNPROOF_HOME is hidden whole, and the agent needs ${needed}. Give RUNPROOF_HOME its own folder`,
+      );
   }
   const links = homes
     .flatMap((home) => readdirSync(home, { withFileTypes: true }).map((entry) => ({ home, entry })))

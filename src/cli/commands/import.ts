@@ -99,7 +99,10 @@ async function importOne(given: string | SessionSource, log: string, flags: Impo
     close: flags.close ?? (process.env.RECEIPTS_CLOSE || undefined),
     through: (chunks: AsyncIterable<Uint8Array>) => withProgress("importing", log, chunks),
   };
-  if (log === "-") return withStandardInput((input) => importLog(input as AsyncIterable<Uint8Array>, options));
+  if (log === "-")
+    return withStandardInput((input) =>
+      importLog(input as AsyncIterable<Uint8Array>, { ...options, from: "/dev/stdin" }),
+    );
   if (typeof given === "string") return importLog(given, options);
   const sealed = await archiveSession(given, options);
   if (sealed !== "busy") return sealed;

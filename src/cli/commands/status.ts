@@ -83,7 +83,11 @@ function* ofMachine({ watcher, remote, sessions, ...status }: Status): Iterable<
     yield { topic: "archive", message, remedy: "Run `runproof archive`" };
   }
   const found = Object.entries(sessions).map(([agent, count]) => `${agent} (${counted(count, "session")})`);
-  yield { topic: "agents", message: found.join(", ") || "no session has worked in this repository" };
+  const otherwise =
+    status.runs > 0
+      ? `${counted(status.runs, "run")} recorded here, and no session in an agent's own folder`
+      : "no session has worked in this repository";
+  yield { topic: "agents", message: found.join(", ") || otherwise };
   for (const { agent, path } of status.unreadAgents) {
     const message = `${agent} has been used here (${path}), and RunProof does not read its logs`;
     yield { topic: "agents", message, remedy: "Its lines count as unrecorded; docs/agents.md lists what is read" };

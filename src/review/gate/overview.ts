@@ -51,10 +51,10 @@ export function tablesOf({ writers, runs, commits }: StatementsResult): Table[] 
     ),
     table(
       ["Run", "Agent", "Grade", "Started (UTC)", "Calls", "Commands"],
-      runs.map(({ run_id, agent, grade, started_at, counts }) => [
+      runs.map(({ run_id, agent, grade, inner, started_at, counts }) => [
         run_id,
         agent,
-        grade,
+        inner ? `${grade}, maybe inside a run` : grade,
         started_at.slice(0, 16).replace("T", " "),
         String(counts.calls),
         String(counts.commands),
