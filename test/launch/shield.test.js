@@ -9,7 +9,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { runChecks } from "runproof";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { seatbeltArguments } from "../../src/capture/shield/macos.ts";
@@ -229,7 +229,7 @@ describeIf(canShield, "Linux user namespaces", "inside the shield", () => {
     for (const name of ["dist", "package.json"])
       cpSync(join(root, name), join(modules, "runproof", name), { recursive: true });
     const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-    mkdirSync(join(modules, "@noble"));
+    for (const name of Object.keys(dependencies)) mkdirSync(dirname(join(modules, name)), { recursive: true });
     for (const name of Object.keys(dependencies).filter((name) => !name.startsWith("@buf") && name !== "commander"))
       symlinkSync(join(root, "node_modules", name), join(modules, name));
     cpSync(join(root, "node_modules/commander"), join(modules, "commander"), { recursive: true });
