@@ -239,3 +239,10 @@ test("names stay text in a terminal of any width, and in a spreadsheet", async (
   for (const flags of ["--by colour", "--csv --json"])
     expect(run("runproof", ["stats", ...flags.split(" ")], { env }).status).toBe(2);
 });
+
+test("a project is one row, in whatever case its name is spelt", async () => {
+  const env = ownHome();
+  await seal(undefined, [ran("ls")], { project: "Shop", start: "2026-03-01T09:00:00Z" });
+  await seal(undefined, [ran("ls")], { project: "shop" });
+  expect(ask(env, "stats", "--by", "project").answer.rows).toMatchObject([{ runs: 2, calls: 2 }]);
+});

@@ -54,7 +54,8 @@ export function groupsOf(shares: Share[], keys: Key[]): Group[] {
   for (const { run, session, sums } of shares) {
     for (const sum of sums) {
       const values = keys.map((key) => VALUES[key](run, sum));
-      const name = JSON.stringify(values);
+      // A remote and a folder may spell one project in different cases.
+      const name = JSON.stringify(values.map((value, at) => (keys[at] === "project" ? value.toLowerCase() : value)));
       const group = groups.get(name) ?? groups.set(name, { values, sessions: new Set(), ...noCounts() }).get(name)!;
       group.sessions.add(session);
       group.calls += sum.calls;

@@ -6,7 +6,7 @@ import { isChosen, isModel, type RunQuery } from "../search/run-filter.ts";
 import { type Shelf, type StoredRun, storedRuns } from "../search/stored-runs.ts";
 import { Copies, sharing } from "./copies.ts";
 import type { Item } from "./items.ts";
-import { DAY_MS, itemsKeyOf, marksIn, type RunSums, readingOf, SUMS_KEY, type Sum, sumsOf } from "./sums.ts";
+import { DAY_MS, itemsKeyOf, marksIn, type RunSums, SUMS_KEY, type Sum, sumsOf } from "./sums.ts";
 
 /** What one run adds. */
 export interface Share {
@@ -22,32 +22,16 @@ export interface Share {
 
 export type Stats = { shares: Share[]; faults: Fault[]; copies: number };
 
-/** A run's rows are gone, as when its file has just changed and another process has read it again. */
-class Overtaken extends Error {}
-
-const TRIES = 5;
-
 export const statsOf = (shelf: Shelf, query: RunQuery): Promise<Stats> =>
   withTable(async (table) => {
-    for (let tries = 1; ; tries++) {
-      const { runs, faults, copies } = await storedRuns(table, shelf);
-      try {
-        return { shares: sharesOf(table, runs, query), faults, copies };
-      } catch (error) {
-        if (!(error instanceof Overtaken)) throw error;
-        if (tries === TRIES) table.discard(error);
-      }
-    }
+    const { runs, faults, copies } = await storedRuns(table, shelf);
+    return { shares: sharesOf(table, runs, query), faults, copies };
   });
 
-function overtaken(): never {
-  throw new Overtaken("a value is missing");
-}
-
 function sharesOf(table: CacheTable, runs: StoredRun[], query: RunQuery): Share[] {
-  const stored = new Map(table.get<RunSums>(SUMS_KEY).map((sums) => [sums.reading, sums]));
-  const all = runs.map((run) => stored.get(readingOf(run)) ?? overtaken());
-  const itemsOf = (run: StoredRun): Item[] => table.get<Item[]>(itemsKeyOf(readingOf(run)))[0] ?? overtaken();
+  const stored = new Map(table.get<RunSums>(SUMS_KEY).map((sums) => [sums.tag, sums]));
+  const all = runs.map((run) => stored.get(run.sieve.tag) ?? table.lacking());
+  const itemsOf = (run: StoredRun): Item[] => table.getOne(itemsKeyOf(run.sieve.tag));
   const sessions = sessionsOf(runs, all);
   // Among all runs, so that no filter changes whose an event is.
   const shared = [...sharing(all.map(marksIn))].map((at) => runs[at]!);

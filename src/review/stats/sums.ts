@@ -12,7 +12,8 @@ export type Counts = { calls: number; failures: number; spent: Spent };
 export type Sum = Counts & { day: number; model: string };
 
 export interface RunSums {
-  reading: string;
+  /** That of the proof's sieve, which changes when its file holds another proof. */
+  tag: number;
   sums: Sum[];
   /** Its items', as the base64 of their bytes. */
   marks: string;
@@ -21,14 +22,11 @@ export interface RunSums {
   unread?: true;
 }
 
-type Read = { file: string; hash: string; unseen: { withheld?: number } };
+type Read = { hash: string; sieve: { tag: number } };
 
 export const SUMS_KEY = "sums";
 
-export const itemsKeyOf = (reading: string): string => `items ${reading}`;
-
-/** The same for two processes that read one proof, and different once its file holds another. */
-export const readingOf = ({ file, hash, unseen }: Read): string => `${hash} ${unseen.withheld ?? 0} ${file}`;
+export const itemsKeyOf = (tag: number): string => `items ${tag}`;
 
 export const noCounts = (): Counts => ({ calls: 0, failures: 0, spent: [0, 0, 0, 0, 0, 0] });
 
@@ -53,14 +51,14 @@ export function sumsOf(items: Item[]): Sum[] {
 }
 
 export function rowsForStats(read: Read, reader: ItemReader, proof: IntactProof): Row[] {
-  const [reading, items, { continues }] = [readingOf(read), reader.items(proof), proof.context];
+  const [tag, items, { continues }] = [read.sieve.tag, reader.items(proof), proof.context];
   const marks = Float64Array.from(items.flatMap(({ mark }) => mark ?? []));
-  const sums: RunSums = { reading, sums: sumsOf(items), marks: Buffer.from(marks.buffer).toString("base64") };
+  const sums: RunSums = { tag, sums: sumsOf(items), marks: Buffer.from(marks.buffer).toString("base64") };
   if (typeof continues === "string") sums.continues = continues.slice(-read.hash.length);
   if (reader.unread > 0) sums.unread = true;
   return [
     [SUMS_KEY, sums],
-    [itemsKeyOf(reading), items],
+    [itemsKeyOf(tag), items],
   ];
 }
 

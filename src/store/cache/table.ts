@@ -9,6 +9,7 @@ import { PRIVATE } from "../../lib/files/write.ts";
 import { cachePath, removeOldCaches } from "./files.ts";
 
 const BUSY_MS = 30_000;
+const TRIES = 4;
 /** Making the file anew would not help with these. */
 const NOT_DAMAGE = /^SQLITE_(BUSY|LOCKED|FULL|NOMEM|CANTOPEN)/;
 
@@ -76,7 +77,12 @@ export class CacheTable {
   /** For a key that must be there. */
   getOne<T>(key: string): T {
     const [value] = this.get<T>(key);
-    return value ?? this.discard(new Error("a value is missing"));
+    return value ?? this.lacking();
+  }
+
+  /** A row that must be there is not. Another process may just have read a changed proof again, or else it is damage. */
+  lacking(): never {
+    return this.#discard(new Error("a value is missing"));
   }
 
   add(owner: string, rows: Row[]): void {
@@ -117,25 +123,26 @@ export class CacheTable {
       return work();
     } catch (error) {
       if (error instanceof RunProofError) throw error;
-      if (!NOT_DAMAGE.test(codeOf(error) ?? "")) this.discard(error);
+      if (!NOT_DAMAGE.test(codeOf(error) ?? "")) this.#discard(error);
       throw new RunProofError(`cannot use the index ${this.#path}: ${reasonOf(error)}`);
     }
   }
 
   /** Another process may have put a new file in its place already. */
-  discard(cause: unknown): never {
+  #discard(cause: unknown): never {
     if (statSync(this.#path, { throwIfNoEntry: false })?.ino === this.#inode)
       for (const file of [`${this.#path}-journal`, this.#path]) rmSync(file, { force: true });
     throw new DamagedCache(`the index ${this.#path} was damaged (${reasonOf(cause)}), and is removed. Try again`);
   }
 }
 
-/** Damage removes the file, so a second try starts with an empty one. */
+/** Damage removes the file, so the next try starts with an empty one, unless another process removes that too. */
 export async function withTable<T>(work: (table: CacheTable) => Promise<T>): Promise<T> {
-  try {
-    return await work(new CacheTable());
-  } catch (error) {
-    if (!(error instanceof DamagedCache)) throw error;
-    return work(new CacheTable());
+  for (let tries = 1; ; tries++) {
+    try {
+      return await work(new CacheTable());
+    } catch (error) {
+      if (!(error instanceof DamagedCache) || tries === TRIES) throw error;
+    }
   }
 }
