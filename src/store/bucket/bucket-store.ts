@@ -14,6 +14,7 @@ import { clientFor, currentRoute, type Route } from "./route.ts";
 
 /** How long a listing answers for `stat`. */
 const LISTED_MS = 60_000;
+const FIRST_ANSWER_MS = 5000;
 
 type Sdk = typeof import("#aws-sdk");
 type Condition = { IfNoneMatch: "*" } | { IfMatch: string };
@@ -69,9 +70,9 @@ export function bucketStore(address: string, route?: Route, signal?: AbortSignal
   let known: Server | undefined;
   const server = (): Server => (known ??= serverFor(route));
 
-  const head = (path: string): Promise<Described | undefined> =>
+  const head = (path: string, abortSignal = signal): Promise<Described | undefined> =>
     server().ask((client, sdk) =>
-      client.send(new sdk.HeadObjectCommand(partsOf(path)), options).then(
+      client.send(new sdk.HeadObjectCommand(partsOf(path)), { abortSignal }).then(
         ({ ETag, LastModified, ContentLength: Size }) => ({ ETag, LastModified, Size }),
         (error) => (statusOf(error) === 404 ? undefined : Promise.reject(error)),
       ),
@@ -167,7 +168,11 @@ export function bucketStore(address: string, route?: Route, signal?: AbortSignal
 
     async put(path, draft) {
       // Looking first saves an upload, and protects a file on a server that ignores the condition.
-      const found = await head(path).catch((error) => (error instanceof Outage ? Promise.reject(error) : undefined));
+      // It also finds out a silent server soon, however long the upload may take.
+      const soon = AbortSignal.any([AbortSignal.timeout(FIRST_ANSWER_MS), ...(signal ? [signal] : [])]);
+      const found = await head(path, soon).catch((error) =>
+        error instanceof Outage ? Promise.reject(error) : undefined,
+      );
       if (!found && (await upload(path, draft, { IfNoneMatch: "*" }))) return true;
       // It may be this very file, from a try whose answer was lost.
       const [stored, { size }] = [found ?? (await head(path).catch(() => {})), statSync(draft)];
