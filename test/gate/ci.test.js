@@ -112,7 +112,8 @@ describeIf(existsSync(NODE_24), "Node 24 in .cache/node24", "the Action", () => 
   test("installs the packages that the gate imports and no others, and gives its shell no text of the event", () => {
     const folder = join(runner.RUNNER_TEMP, "runproof-action");
     const files = [...importedBy("src/cli/commands/gate.ts", importedBy("src/cli/program.ts"))];
-    const packages = files.filter((name) => !/^(src\/|node:|package\.json)/.test(name));
+    // The Action builds nothing, so it reads no bucket.
+    const packages = files.filter((name) => !/^(src\/|node:|package\.json|dist\/aws-sdk\.js)/.test(name));
     expect(Object.keys(JSON.parse(readFileSync(join(folder, "package.json"))).dependencies)).toEqual(packages.sort());
     expect(readdirSync(join(folder, "node_modules")).length).toBeLessThan(20);
     expect(setup.with["node-version"]).toBe(24);
