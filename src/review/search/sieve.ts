@@ -17,8 +17,8 @@ const GRAM = 4;
 const GRAM_BITS = 24;
 const SPACE = 0x20;
 const [TAG_BYTES, FILTER_BYTES, PAGE_BYTES] = [6, 246, 256];
-/** With these, about one question in 500 wrongly finds a gram that is not there. */
-const [GRAMS_A_PAGE, PROBES] = [160, 7];
+/** With these, fewer than one question in 100 wrongly finds a gram that is not there. */
+const [GRAMS_A_PAGE, PROBES] = [180, 5];
 /** Each costs about as much as reading one proof in vain. */
 const MOST_ASKED = 6;
 
@@ -35,12 +35,14 @@ const hashOf = (bits: number): number => Math.imul(bits, 0x9e3779b1) >>> (32 - G
 
 /** A phrase of common words has only common grams, so the two that meet at a space also count as one `joint`. */
 function eachGram(field: Field, text: string, take: (gram: number, joint: boolean) => void): void {
-  const [letters, seed] = [folded(text), Math.imul(FIELDS.indexOf(field), 0x2545f491)];
-  let [before, window] = [0, 0];
+  // Each letter's low byte is enough, and bytes are quicker to walk than a string.
+  const letters = Buffer.from(folded(text), "latin1");
+  const seed = Math.imul(FIELDS.indexOf(field), 0x2545f491);
+  let before = 0;
+  let window = 0;
   for (let at = 0; at < letters.length; at++) {
-    const code = letters.charCodeAt(at);
     before = (before << 8) | (window >>> 24);
-    window = (window << 8) | ((code ^ (code >> 8)) & 0xff);
+    window = (window << 8) | letters[at]!;
     if (at >= GRAM - 1) take(hashOf(window ^ seed), false);
     if ((before & 0xff) === SPACE && at >= 2 * GRAM - 1)
       take(hashOf(Math.imul(before, 0x27d4eb2f) + (window ^ seed)), true);

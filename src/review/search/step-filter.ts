@@ -39,11 +39,14 @@ const toolNamesOf = (event: TypedEvent): string[] =>
 const firstWordsOf = ({ name = "", words }: Program): string[] =>
   [name, words[0]?.text ?? ""].map((text) => text.split(" ", 1)[0]!);
 
+/** With a slash at each end of every name, and a glob as the shortest path that it stands for. */
+const bare = (path: string): string => `${path.replace(/[*?]/g, "")}/`;
+
 export function addToSieve(sieve: SieveWriter, event: TypedEvent, deeds: Deeds | undefined): void {
   for (const text of textsIn(event)) sieve.add("text", text);
   for (const name of toolNamesOf(event)) sieve.add("tool", framed(name));
   if (!deeds) return;
-  for (const field of ["read", "changed"] as const) for (const path of deeds[field]) sieve.add(field, path);
+  for (const field of ["read", "changed"] as const) for (const path of deeds[field]) sieve.add(field, bare(path));
   sieve.add("command", deeds.command ?? "");
   for (const program of deeds.programs) {
     const { name = "", assignments, words, redirections, input } = program;
@@ -75,12 +78,12 @@ const MOST_PARTS = 32;
 function pathTest(field: "read" | "changed", text: string): DeedTest {
   const written = text.replace(/^~\//, "");
   const pattern = pathPatternOf(field, written);
-  const texts = folded(written.trim()).split(/[{[].*[}\]]|\\.|^\.\/|[*?/]/s);
+  const texts = folded(`/${written.trim().replace(/^\.?\/|\/$/g, "")}/`).split(/[{[].*[}\]]|\\.|[*?]/s);
   const covers = (path: string): boolean =>
     (/[*?[]/.test(path) ? pattern.instancesOf(path) : [path]).some((one) => pattern.coveringEither(one));
   // A glob such as `*` could be any file, so a path must also spell the pattern's own words.
   const isMatch = (path: string, top: string): boolean =>
-    texts.every((part) => folded(path).includes(part)) && spellingsOf(path, top).some(covers);
+    texts.every((part) => folded(bare(path)).includes(part)) && spellingsOf(path, top).some(covers);
   return {
     need: { field, texts },
     match(deeds, top) {

@@ -54,7 +54,7 @@ export class CacheTable {
     this.#database = new Database(this.#path, { timeout: BUSY_MS });
     // No write-ahead log: this SQLite can lose commits there when two processes write.
     this.#guarded(() =>
-      this.#database.exec(`PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -8000; ${TABLES}`),
+      this.#database.exec(`PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -4000; ${TABLES}`),
     );
   }
 
