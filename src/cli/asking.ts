@@ -1,17 +1,17 @@
 // What `search`, `list` and `stats` share: the store that is asked, the choice of runs, and what an answer leaves out.
 import { readdir } from "node:fs/promises";
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { PUBLIC_KEY } from "../format/schema.ts";
 import { counted } from "../lib/counted.ts";
 import { UsageError } from "../lib/errors.ts";
 import type { Unseen } from "../review/search/deeds.ts";
-import type { RunQuery } from "../review/search/run-filter.ts";
+import { isNamed, type RunQuery } from "../review/search/run-filter.ts";
 import type { Search } from "../review/search/search.ts";
 import type { Shelf, StoredRun } from "../review/search/stored-runs.ts";
 import type { Fault } from "../store/cache/readings.ts";
 import { homePaths } from "../store/folders.ts";
 import { whyNoProofs } from "../store/inside.ts";
-import { listingOf } from "../store/listing.ts";
+import { listingOf, unreadableIn } from "../store/listing.ts";
 import { destinationOf, isFolder, storeOf } from "../store/store.ts";
 import type { SignedBy } from "../verify/result.ts";
 import type { TrustEntry } from "../verify/trust.ts";
@@ -23,9 +23,14 @@ import { type VerifyFlags, verifyOptionsOf, worstStatus } from "./verifying.ts";
 
 export type AskingFlags = RunQuery & Omit<VerifyFlags, "runId" | "log"> & { in?: string; json?: true };
 
+function onlyOne(store: string, earlier: string | undefined): string {
+  if (earlier === undefined) return store;
+  throw new InvalidArgumentError("Name one store. A folder or a prefix stands for all that is under it.");
+}
+
 export function addRunFilters(command: Command): Command {
   command
-    .option("--in <store>", "a folder or s3://bucket/prefix, in place of this machine's store")
+    .option("--in <store>", "a folder or s3://bucket/prefix, in place of this machine's store", onlyOne)
     .option("--agent <name>", "only this agent's runs (repeatable)", collect)
     .option("--model <name>", "only where a model has this in its name (repeatable)", collect)
     .option("--project <name>", "only this repository's runs (repeatable)", collect)
@@ -41,17 +46,26 @@ export const addStepFilters = (command: Command): Command =>
     .option("--tool <name>", "only this tool, or this kind of call: command, edit, read, agent (repeatable)", collect)
     .option("--failed", "only what failed");
 
-export async function shelfOf(flags: AskingFlags): Promise<Shelf> {
+const TEAM_KEYS = "For a team's keys, give --trust .runproof/trusted-keys";
+
+/** A named store with no proofs is more likely a slip than an answer, unless it is only to be listed. */
+export async function shelfOf(flags: AskingFlags, { mayBeEmpty = false } = {}): Promise<Shelf> {
   if (flags.in !== undefined && !isFolder(flags.in.replace(/(?<=.)[/\\]+$/, "")))
     throw new UsageError(`${flags.in} is not a folder`);
   const { runId, log, ...options } = await verifyOptionsOf({ ...flags, signer: undefined });
   // To name a whole key is to trust it, as with `verify --signer`.
   const keys = (flags.signer ?? []).map((key) => key.trim().toLowerCase()).filter((key) => PUBLIC_KEY.test(key));
   options.trust = [...options.trust!, ...keys.map((key): TrustEntry => ({ role: "signer", key, name: "" }))];
+  const isKnown = (who: string): boolean =>
+    /^(ed25519:)?[\da-f]{4,64}$/i.test(who) || options.trust!.some(({ name }) => isNamed(who, name));
+  const stranger = flags.signer?.find((who) => !isKnown(who));
+  if (stranger !== undefined) throw new UsageError(`no key that you trust is named ${stranger}. ${TEAM_KEYS}`);
   if (await hasJournals()) await (await import("../seal/recover.ts")).recoverJournals(note);
   const store = storeOf(destinationOf(flags.in));
   const { proofs: files, skipped } = onlyProofs(await listingOf(store));
   noteSkipped(skipped);
+  if (files.length === 0 && flags.in !== undefined && !mayBeEmpty && unreadableIn(skipped).length === 0)
+    throw new UsageError(`there are no proofs in ${store.location}`);
   if (files.length === 0) note(whyNoProofs(store.location, "`runproof run` and `runproof import` make them"));
   return { location: store.location, files, skipped, options, onProgress: progressOf("indexing") };
 }
@@ -64,8 +78,8 @@ const UNSEEN_WORDS: Record<keyof Unseen, (count: number) => string> = {
   withheld: (count) => `the withheld content of ${counted(count, "event")}`,
   unread: (count) => `${counted(count, "part")} of a log that could not be read`,
   unknownCalls: (count) => `${counted(count, "call")} whose effect is not known`,
-  unknownCommands: (count) => `${counted(count, "command")} whose programs are not all known`,
-  openCommands: (count) => `the files that ${counted(count, "command")} may have read or changed without naming them`,
+  openCommands: (count) => `what ${counted(count, "command")} may have run, read or changed without naming it`,
+  folderReads: (count) => `the files that ${counted(count, "search", "searches")} of a folder may have read`,
 };
 
 export const describeUnseen = ({ kind, count, runs }: Search["unseen"][number]): string =>
@@ -84,7 +98,7 @@ export function doubtsIn(runs: StoredRun[]): { code: string; message: string; ru
 }
 
 const DOUBT_WORDS: Record<string, string> = {
-  SIGNER_UNTRUSTED: "signed by a key that you do not trust, so anyone could have made it",
+  SIGNER_UNTRUSTED: `signed by a key that you do not trust, so anyone could have made it. ${TEAM_KEYS}`,
   WITHHELD: "content is withheld",
 };
 

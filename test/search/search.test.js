@@ -76,6 +76,10 @@ test("list takes the same filters, and a signer is chosen by name, fingerprint o
   expect(ask(env, "search", "curl", "--in", team).status).toBe(0);
   for (const signer of ["build", fingerprint.slice(0, 6), publicKey])
     expect(listed("--signer", signer)).toEqual([other.runId]);
+  expect(runproof(env, "search", "curl", "--in", team, "--signer", "erver").stderr).toContain(
+    "no key that you trust is named",
+  );
+  expect(runproof(env, "search", "--read", ".env", "--in", team).stdout).toContain(`in ${own.path}\n`);
   expect([listed("--agent", "claude"), listed("--project", "API"), listed("--read", ".env")]).toEqual([
     [other.runId],
     [own.runId],
@@ -90,19 +94,24 @@ test("it says what it could not search, and names a proof that fails", async () 
   const env = ownHome();
   const hidden = await seal(join(scratch(), "whole.json"), [read(".env")]);
   const copy = join(env.RUNPROOF_HOME, "proofs/a.runproof.json");
-  const open = await seal(undefined, [ran("./deploy.sh"), ran("ls"), ran("$TOOL x"), { tool: "mcp__x__y", input: {} }]);
+  const open = await seal(undefined, [
+    ran("./deploy.sh"),
+    ran("ls -R"),
+    ran("grep -rn KEY ."),
+    { tool: "Grep", input: { pattern: "KEY" } },
+    ran("$TOOL x"),
+    { tool: "mcp__x__y", input: {} },
+  ]);
   runproof(env, "redact", "--all", hidden.path, "--out", copy);
   const { status, answer } = ask(env, "search", "--read", ".env", "--command", "curl");
   expect([status, answer.runs]).toEqual([3, []]);
   expect(answer.unseen).toEqual([
     { kind: "withheld", count: 3, runs: [hidden.runId] },
     { kind: "unknownCalls", count: 1, runs: [open.runId] },
-    { kind: "unknownCommands", count: 1, runs: [open.runId] },
     { kind: "openCommands", count: 2, runs: [open.runId] },
+    { kind: "folderReads", count: 2, runs: [open.runId] },
   ]);
-  expect(runproof(env, "search", "--changed", "x").stdout).toContain(
-    "Not searched: the files that 2 commands may have",
-  );
+  expect(runproof(env, "search", "--command", "x").stdout).toContain("Not searched: what 2 commands may have run");
 
   // The whole proof stands for its withheld copy.
   copyFileSync(hidden.path, join(env.RUNPROOF_HOME, "proofs/b.runproof.json"));
@@ -114,6 +123,15 @@ test("it says what it could not search, and names a proof that fails", async () 
     ["list", "--agent", "no-such-agent"],
   ])
     expect(runproof(env, ...args)).toMatchObject({ status: 1, stderr: expect.stringContaining(`${open.path} FAILS`) });
+});
+
+test("of two copies that withhold different events, both are searched, and the run is totalled once", async () => {
+  const [env, store] = [ownHome(), scratch()];
+  const { path } = await seal(undefined, [ran("echo first"), ran("echo cafe\u0301")]);
+  for (const events of ["2", "4-5"])
+    runproof(env, "redact", "--event", events, path, "--out", join(store, `${events}.runproof.json`));
+  expect(["first", "café"].flatMap((text) => textsFound(env, text, "--in", store))).toHaveLength(2);
+  expect(ask(env, "stats", "--in", store).answer.total).toMatchObject({ runs: 1, calls: 2 });
 });
 
 test("the newest runs come first, and the rest are counted", async () => {
@@ -150,6 +168,15 @@ test("the index is private, holds no text, and forgets a removed proof", async (
 
 test("a question that cannot be meant is refused", () => {
   const env = ownHome();
-  for (const args of [[], [""], ["--read", "[a"], ["--read", "!x"], ["x", "--in", "nowhere/"], ["--agent", "codex"]])
+  for (const args of [
+    [],
+    [""],
+    ["--read", "[a"],
+    ["--read", "!x"],
+    ["x", "--in", "nowhere/"],
+    ["--agent", "codex"],
+    ["x", "--in", scratch()],
+    ["x", "--in", ".", "--in", "."],
+  ])
     expect(runproof(env, "search", ...args).status, args.join(" ")).toBe(2);
 });

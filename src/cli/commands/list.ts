@@ -52,7 +52,7 @@ type Listing = { rows: ListedProof[]; notes: string[]; statuses: number[] };
 
 async function list(named: string | undefined, flags: ListFlags): Promise<void> {
   if (named !== undefined && flags.in !== undefined) throw new UsageError("name one store, with or without --in");
-  const shelf = await shelfOf({ in: named, ...flags });
+  const shelf = await shelfOf({ in: named, ...flags }, { mayBeEmpty: true });
   const limit = flags.all ? Infinity : flags.limit;
   const isFiltered = FILTERS.some((name) => name in flags);
   const { rows, notes, statuses } = await (isFiltered ? matching(shelf, flags, limit) : latest(shelf, limit));

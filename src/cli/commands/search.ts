@@ -37,6 +37,7 @@ Exit status:
 
 const WIDTH = terminalWidth ?? 160;
 const STEPS_SHOWN = 10;
+const LONGEST_PATH = 1024;
 
 export function define(command: Command): void {
   command
@@ -64,7 +65,7 @@ async function search(text: string | undefined, flags: SearchFlags): Promise<voi
     if (!found) break;
     [runs, steps] = [runs + 1, steps + found.steps.length];
     if (flags.json) matches.push(asData(found));
-    else printRun(found, flags.all ? Infinity : STEPS_SHOWN);
+    else printRun(found, flags);
   }
   const { chosen, unread, unseen, faults, copies } = search;
   if (flags.json) {
@@ -103,13 +104,21 @@ function asData({ run, result, steps }: Found) {
 
 const minuteOf = (time: string): string => time.slice(0, 16).replace("T", " ");
 
-function printRun({ run, result, steps }: Found, most: number): void {
+function printRun({ run, result, steps }: Found, { all, in: store }: SearchFlags): void {
+  const most = all ? Infinity : STEPS_SHOWN;
   const { verdict, signer, proof } = result;
   const facts = [minuteOf(proof.header.started_at), run.agent, run.project, `by ${signerName(signer)}`];
   const mark = verdict === "verified" ? "" : `  ${VERDICT_COLOURS[verdict]("UNPROVEN")}`;
   const id = fit(run.runId, 28);
   write(`${colours.bold(id)}${mark}  ${fit(joined("  ", ...facts), WIDTH - id.length - 12)}\n`);
-  for (const step of steps.slice(0, most)) printStep(step);
+  // `show` finds a run by its id only in this machine's store.
+  if (store !== undefined) write(`${colours.dim(`       in ${fit(run.file, LONGEST_PATH)}`)}\n`);
+  let day = proof.header.started_at.slice(0, 10);
+  for (const step of steps.slice(0, most)) {
+    if (!step.time.startsWith(day)) write(`${colours.dim(`       on ${minuteOf(step.time)}`)}\n`);
+    day = step.time.slice(0, 10);
+    printStep(step);
+  }
   if (steps.length > most)
     write(colours.dim(`       and ${counted(steps.length - most, "more step")}; --all shows them\n`));
   write("\n");
@@ -131,6 +140,7 @@ function printStep(step: Step): void {
 function printTotals({ chosen, unread, unseen, copies }: Search, runs: number, steps: number): void {
   const among = `${counted(chosen.length - unread, "run")}${copies > 0 ? ` (and ${counted(copies, "copy", "copies")})` : ""}`;
   print(runs === 0 ? `No step matches in ${among}.` : `${counted(steps, "step")} in ${runs} of ${among}.`);
+  if (chosen.length === 0) print("No run fits the filters. `runproof stats --by agent,project,model` shows the names.");
   if (unread > 0) print(`${counted(unread, "older run")} may match too; --all reads them.`);
   for (const one of unseen) print(`Not searched: ${describeUnseen(one)}.`);
 }

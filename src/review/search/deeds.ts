@@ -3,7 +3,7 @@ import { type KernelPath, splitWords } from "../../format/kernel.ts";
 import { ChangedFiles } from "../../model/changed-files.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import { observedIn } from "../../model/kernel.ts";
-import { isReader } from "../../model/shell/effects.ts";
+import { isReader, READERS } from "../../model/shell/effects.ts";
 import { isKnown, type Program } from "../../model/shell/program.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { Activity, type ObservedCall, ShellCommand } from "../gate/activity.ts";
@@ -23,28 +23,27 @@ export interface Unseen {
   unread: number;
   /** Calls of tools whose meaning is not known, and results with no call. */
   unknownCalls: number;
-  /** Commands whose programs are not all known. */
-  unknownCommands: number;
-  /** Commands that may have read or changed files which their text does not name. */
+  /** Commands that may have run programs, or read or changed files, which their text does not name. */
   openCommands: number;
+  /** Calls that read whatever lay under a folder. */
+  folderReads: number;
 }
 
-const noneUnseen = (): Unseen => ({
-  withheld: 0,
-  unread: 0,
-  unknownCalls: 0,
-  unknownCommands: 0,
-  openCommands: 0,
-});
+const noneUnseen = (): Unseen => ({ withheld: 0, unread: 0, unknownCalls: 0, openCommands: 0, folderReads: 0 });
+
+const readsFolders = ({ name = "", args }: Program): boolean =>
+  /^(rg|ag)$/.test(name) ||
+  (name === "git" && args.some(({ text }) => /^(grep|diff|show|-p|--patch)$/.test(text))) ||
+  (READERS.has(name) && args.some(({ text }) => /^-[a-z]*r|recurs/i.test(text)));
 
 export class DeedReader {
   root = UNNAMED_ROOT;
   /** The top of the repository if the recorder saw one, or else the run's folder. */
   top = UNNAMED_ROOT;
   readonly #unseen = noneUnseen();
-  readonly #folded = { unknownCommands: 0, openCommands: 0 };
   readonly #seenByGit = new ChangedFiles();
   readonly #activity = new Activity(this, [{ began: (call) => this.#began(call) }], () => false);
+  #folded = 0;
   #deeds: Deeds | undefined;
 
   /** It must be given every event in turn. */
@@ -77,7 +76,7 @@ export class DeedReader {
 
   /** The kernel has shown what the commands of a wholly traced run did, but for what was too much to list. */
   unseen({ context }: IntactProof): Unseen {
-    return context.kernel === "whole" ? { ...this.#unseen, ...this.#folded } : this.#unseen;
+    return context.kernel === "whole" ? { ...this.#unseen, openCommands: this.#folded, folderReads: 0 } : this.#unseen;
   }
 
   #began(call: Pick<ObservedCall, "action" | "folders" | "command"> & Partial<ObservedCall>): void {
@@ -95,9 +94,10 @@ export class DeedReader {
             return word.text.length > LONGEST_PATH ? [] : folders.map((folder) => resolveWord(folder, word));
           });
       Object.assign(deeds, { command: command.text, programs, read: given("reads"), changed: given("changes") });
-      if (command.unknown) this.#unseen.unknownCommands++;
       if (isOpen || command.unknown) this.#unseen.openCommands++;
+      else if (programs.some(readsFolders)) this.#unseen.folderReads++;
     } else if (action.kind === "read") {
+      if (action.pattern !== undefined || action.globs?.length) this.#unseen.folderReads++;
       const globs = action.globs?.flatMap(globsIn).map(({ text }) => text) ?? [];
       deeds.read = placed([...action.paths, ...globs]);
     } else if (action.kind === "edit") {
@@ -109,8 +109,8 @@ export class DeedReader {
 
   #kernelSaw({ lists }: TypedEvent<"kernel_saw">): Deeds {
     const { programs, read, changed } = observedIn(lists);
-    if (programs.some(({ cut }) => cut)) this.#folded.unknownCommands++;
-    if ([...read, ...changed].some((path) => typeof path !== "string")) this.#folded.openCommands++;
+    if (programs.some(({ cut }) => cut) || [...read, ...changed].some((path) => typeof path !== "string"))
+      this.#folded++;
     const placed = (paths: KernelPath[]): string[] =>
       paths
         .flatMap((path) => (typeof path === "string" ? path : ["", ...path.names].map((name) => path.folder + name)))

@@ -34,6 +34,8 @@ export interface RunFacts {
   failed?: true;
   /** Only the counts above 0. */
   unseen: Partial<Unseen>;
+  /** Stands for which events are withheld, if any are. */
+  gaps?: string;
   sieve: SieveKey;
   /** Proofs with the same one get the same verdict, whatever is trusted. */
   standing: string;
@@ -84,6 +86,7 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
     to,
     failed,
     unseen: Object.fromEntries(Object.entries(deeds.unseen(proof)).filter(([, count]) => count > 0)),
+    gaps: withheld.length > 0 ? sha256(withheld.join()).slice(0, 32) : undefined,
     sieve: key,
     standing: standingOf(proof, key),
   };

@@ -10,7 +10,7 @@ export interface RunQuery extends Period {
   project?: string[];
   /** Any part of a model's name. */
   model?: string[];
-  /** A key, the start of its fingerprint, or any part of the reader's name for it. */
+  /** A key, the start of its fingerprint, or whole words of the reader's name for it. */
   signer?: string[];
 }
 
@@ -21,10 +21,14 @@ const isAgent = (wanted: string, agent: string): boolean => fits(wanted, agent) 
 
 export const isModel = (wanted: string, model: string): boolean => fits(`*${wanted}*`, model);
 
+const spaced = (name: string): string => ` ${name.replace(/[^\p{L}\p{N}*]+/gu, " ").trim()} `;
+
+/** `ann` is `Ann Lee`, but not `Joanna`. */
+export const isNamed = (wanted: string, name: string): boolean =>
+  name !== "" && fits(`*${spaced(wanted)}*`, spaced(name));
+
 const isSigner = (wanted: string, { publicKey, fingerprint, name }: SignedBy): boolean =>
-  fits(wanted, publicKey) ||
-  (wanted.length >= 4 && fits(`${wanted}*`, fingerprint)) ||
-  (name !== undefined && fits(`*${wanted}*`, name));
+  fits(wanted, publicKey) || (wanted.length >= 4 && fits(`${wanted}*`, fingerprint)) || isNamed(wanted, name ?? "");
 
 export function isChosen(run: RunFacts, signedBy: SignedBy, query: RunQuery): boolean {
   const { agent, project, model, signer, since = -Infinity, until = Infinity } = query;

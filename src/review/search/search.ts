@@ -34,7 +34,7 @@ export class Search {
   static of(shelf: Shelf, query: Query): Promise<Search> {
     const filter = new StepFilter(query);
     return withTable(async (table) => {
-      const search = new Search(shelf, query, filter, await storedRuns(table, shelf));
+      const search = new Search(shelf, query, filter, await storedRuns(table, shelf, { byContent: true }));
       let left = search.chosen.filter(({ failed }) => failed || !filter.failed);
       for (const needs of filter.needs) {
         const passing = new Set(needs.flatMap((need) => sift(table, left, need)));

@@ -24,7 +24,7 @@ const MOST_ASKED = 6;
 
 /** How a letter is spelt must not depend on its neighbours, as a last sigma does. */
 export function folded(text: string): string {
-  const lower = text.toLowerCase();
+  const lower = text.toLowerCase().normalize();
   return lower.includes("ς") ? lower.replaceAll("ς", "σ") : lower;
 }
 

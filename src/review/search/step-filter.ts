@@ -88,7 +88,10 @@ function pathTest(field: "read" | "changed", text: string): DeedTest {
     need: { field, texts },
     match(deeds, top) {
       const path = deeds[field].find((one) => isMatch(one, top));
-      return path && projectPath(path, top).replace(/^\/~/, "~");
+      if (path === undefined) return undefined;
+      const shown = projectPath(path, top).replace(/^\/(?=[~$])/, "");
+      // A command's text shows only that it was given the file.
+      return deeds.command === undefined ? shown : `may have ${field} ${shown}`;
     },
   };
 }
@@ -136,9 +139,8 @@ export class StepFilter {
       this.#tools.map((name): Need => ({ field: "tool", texts: framed(name).split("*") })),
       text ? [{ field: "text", texts: [text] } satisfies Need] : [],
     ].filter((needs) => needs.length > 0);
-    if (this.#deeds.length > 0) this.blindTo.push("unknownCalls");
-    if (command.length > 0) this.blindTo.push("unknownCommands");
-    if (read.length + changed.length > 0) this.blindTo.push("openCommands");
+    if (this.#deeds.length > 0) this.blindTo.push("unknownCalls", "openCommands");
+    if (read.length > 0) this.blindTo.push("folderReads");
   }
 
   get isEmpty(): boolean {

@@ -37,7 +37,8 @@ const unreadableFaults = ({ skipped = [] }: Shelf): Fault[] =>
 
 const KIND = "facts";
 
-export async function storedRuns(table: CacheTable, shelf: Shelf): Promise<StoredRuns> {
+/** With `byContent`, a copy that withholds other events is kept too, since it may show what the first does not. */
+export async function storedRuns(table: CacheTable, shelf: Shelf, { byContent = false } = {}): Promise<StoredRuns> {
   const { location, files, options, onProgress } = shelf;
   const isGone = (file: string): boolean =>
     isRemovedFile(file) || (location.includes("://") && file.startsWith(location.replace(/\/?$/, "/")));
@@ -52,7 +53,7 @@ export async function storedRuns(table: CacheTable, shelf: Shelf): Promise<Store
     if (failure) faults.push({ file: head.file, reason: failure.message, failed: true });
     else runs.push(Object.assign(head, judgement));
   }
-  const distinct = withoutCopies(runs).sort((a, b) => b.from - a.from || (a.file < b.file ? 1 : -1));
+  const distinct = withoutCopies(runs, byContent).sort((a, b) => b.from - a.from || (a.file < b.file ? 1 : -1));
   return { runs: distinct, faults, copies: runs.length - distinct.length };
 }
 
@@ -85,11 +86,11 @@ class Judge {
 }
 
 /** Two finished proofs of one run that differ are both kept, since neither stands for the other. */
-function withoutCopies(runs: StoredRun[]): StoredRun[] {
+function withoutCopies(runs: StoredRun[], byContent: boolean): StoredRun[] {
   const withheld = ({ unseen }: StoredRun): number => unseen.withheld ?? 0;
   const covers = (one: StoredRun, other: StoredRun): boolean =>
     one.signer === other.signer &&
-    withheld(one) <= withheld(other) &&
+    (byContent ? !one.gaps || one.gaps === other.gaps : withheld(one) <= withheld(other)) &&
     (one.hash === other.hash || (other.status === "running" && one.events >= other.events));
   const byId = new Map<string, StoredRun[]>();
   for (const run of runs) {
