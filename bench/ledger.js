@@ -132,9 +132,13 @@ async function rowsFor(name, create, folder, { entries, runs }) {
   const [logs, stops] = [[], []];
   try {
     for (const size of [entries / 10, entries]) {
-      const db = await create(size);
-      await fill(db, size);
-      const [grouped, single] = [await serve(folder, db, stops), await serve(folder, db, stops, "--batch=1")];
+      // Each server has a database of its own, since a SQLite file takes only one.
+      const serveFilled = async (kind, ...args) => {
+        const db = await create(`${size}_${kind}`);
+        await fill(db, size);
+        return serve(folder, db, stops, ...args);
+      };
+      const [grouped, single] = [await serveFilled("grouped"), await serveFilled("single", "--batch=1")];
       logs.push({ size, grouped, single, rounds: [] });
     }
     for (let round = 0; round <= runs; round++) {
@@ -159,7 +163,7 @@ async function rowsFor(name, create, folder, { entries, runs }) {
 }
 
 export async function ledger(folder, options) {
-  const rows = await rowsFor("SQLite", (size) => join(folder, `${size}.sqlite`), folder, options);
+  const rows = await rowsFor("SQLite", (name) => join(folder, `${name}.sqlite`), folder, options);
   if (hasPostgres) {
     const postgres = await startPostgres();
     try {
