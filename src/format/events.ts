@@ -43,6 +43,8 @@ export type ToolResult = Logged & {
   tool: string | null;
   output: Value;
   status: "ok" | "error" | "orphan";
+  /** On an orphan whose `status` would have been `error`, had the proof its call. */
+  failed?: true;
   exit_code?: number;
 };
 

@@ -155,7 +155,7 @@ export const idOf = (id: Json): CallId => id.string() ?? id.number() ?? null;
 function outcomeOf(clear: Json, content: Json) {
   const status = clear.get("status").string();
   const exitCode = clear.get("exit_code").number();
-  const failed = status === "error" || Boolean(exitCode);
+  const failed = status === "error" || clear.get("failed").is(true) || Boolean(exitCode);
   return { status, exitCode, failed, output: content.get("output"), error: content.get("error") };
 }
 

@@ -19,6 +19,7 @@ const CLEAR = [
   "child_run_id",
   "content_hash",
   "exit_code",
+  "failed",
   "inner",
   "log_time",
   "model",

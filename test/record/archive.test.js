@@ -150,13 +150,28 @@ describe("import --all", () => {
     },
   );
 
-  test("an orphan result, and a last line with no line feed, are sealed once", async () => {
-    const { log, store, archive } = machine();
-    appendFileSync(append(log, claude.result("lost")), JSON.stringify(claude.call("a")));
+  test("an orphan result, with its failure, and a last line with no line feed, are sealed once", async () => {
+    const { env, log, store, archive } = machine();
+    const failure = (id) => {
+      const record = claude.result(id, undefined, "Not allowed");
+      record.message.content[0].is_error = true;
+      return record;
+    };
+    appendFileSync(append(log, failure("lost"), claude.call("a")), JSON.stringify(claude.call("b")));
     archive();
-    appendFileSync(log, `\n${jsonl([claude.result("a")])}`);
+    appendFileSync(log, `\n${jsonl([claude.result("a"), failure("b")])}`);
     archive();
-    expect((await stretchesIn(store)).map(stepsOf)).toEqual([["a", "lost orphan"], ["a orphan"]]);
+    const stretches = await stretchesIn(store);
+    expect(stretches.map(stepsOf)).toEqual([
+      ["a", "b", "lost orphan"],
+      ["a orphan", "b orphan"],
+    ]);
+    const failed = stretches.flatMap(({ trace }) => trace.filter(({ failed }) => failed));
+    expect(failed.map(({ call_id, exit_code }) => [call_id, exit_code])).toEqual([
+      ["lost", undefined],
+      ["b", undefined],
+    ]);
+    expect(run("runproof", ["stats", "--json"], { env }).stdout).toMatch(/"failures": ?2/);
   });
 
   test("a log rewritten since it was sealed says so", async () => {

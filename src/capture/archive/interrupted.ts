@@ -11,6 +11,7 @@ import { recoverJournals } from "../../seal/recover.ts";
 import { ownProof } from "../../store/find-proof.ts";
 import { signingKey } from "../../store/own-key.ts";
 import { isNamedFor, recordedIn, storeAt, storeOf } from "../../store/store.ts";
+import { orphaned } from "../logs/pairing.ts";
 import type { LogEvent } from "../logs/session-events.ts";
 import type { Begun } from "./stretches.ts";
 
@@ -43,7 +44,7 @@ export class SealedEvents {
     const mark = markOf(event.type, call_id, role, log_time);
     const left = this.#counts.get(mark) ?? 0;
     const answersSealedCall = event.type === "tool_result" && this.#openCalls.delete(event.call_id);
-    if (left === 0) return answersSealedCall ? { ...event, status: "orphan" } : event;
+    if (left === 0) return answersSealedCall ? orphaned(event) : event;
     this.#counts.set(mark, left - 1);
     if (event.type === "tool_called") this.#openCalls.add(event.call_id);
     return undefined;

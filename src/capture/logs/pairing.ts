@@ -18,6 +18,13 @@ type Half = { order: number; at: string; next?: Half } & ({ call: PairedCall } |
 /** Linked through `next`, since taking the first of a long array moves all the rest. */
 type HalfQueue = { first: Half; last: Half };
 
+/** The result as a proof that lacks its call holds it. */
+export const orphaned = <Result extends ToolResult>(result: Result): Result => ({
+  ...result,
+  status: "orphan",
+  ...(result.status === "error" && { failed: true }),
+});
+
 /** Pairs calls with results by id, in either order, and drops history that a log replays. */
 export class Pairing {
   readonly #listener: PairingListener;
@@ -84,12 +91,12 @@ export class Pairing {
       call_id,
       tool: call ? call.tool : (logged.tool ?? null),
       output,
-      status: !call ? "orphan" : failed ? "error" : "ok",
+      status: failed ? "error" : "ok",
       exit_code: typeof exit_code === "function" ? call && exit_code(call) : exit_code,
       log_time,
       [PAIR]: call?.[PAIR],
     };
-    this.#listener.exchanged({ call, calledAt, result, returnedAt });
+    this.#listener.exchanged({ call, calledAt, result: call ? result : orphaned(result), returnedAt });
   }
 
   #wait(id: CallId, half: Half): void {

@@ -4,7 +4,7 @@ import { now } from "../../format/time.ts";
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import { type LogListener, LogReader } from "./log-reader.ts";
-import { Pairing } from "./pairing.ts";
+import { orphaned, Pairing } from "./pairing.ts";
 import { unreadableEvent } from "./unreadable.ts";
 import { UsageMeter } from "./usage.ts";
 
@@ -178,7 +178,7 @@ export class SessionEvents {
     // The call is in an earlier proof, so in this one its result is an orphan.
     if (calledAt === EARLIER) {
       if (call && result) this.#listener.earlier?.(call);
-      if (result) this.#exchanged({ result: { ...result, status: "orphan" }, returnedAt });
+      if (result) this.#exchanged({ result: orphaned(result), returnedAt });
       return;
     }
     if (result) this.#tell(result);
