@@ -18,6 +18,8 @@ export interface AuditRequest extends VerifyOptions {
   proofs: ProofSource;
   /** The statements that lie beside the proofs, some of which may be explanations. */
   beside: StatementFile[];
+  /** What is wrong with the manifests and the files of the bundles that the stores hold. */
+  ofBundles: AuditFinding[];
   /** What else the stores hold. */
   skipped?: Skipped[];
   /** These are meant to be all the proofs, so a run that has none among them is a finding. */
@@ -33,6 +35,8 @@ export interface AuditedRun extends KnownRun {
   proof?: string;
   /** The one that is accepted in place of a proof. */
   explanation?: SignedExplanation;
+  /** The paths of its proofs that fail only because their key is revoked. With an `explanation` they are passed over. */
+  revokedProofs?: string[];
 }
 
 export interface Audit extends Readonly<Evidence["about"]> {
@@ -59,7 +63,10 @@ export async function runAudit(request: AuditRequest): Promise<Audited> {
     // Proofs are read before a ledger's checkpoint, so that none has an anchor newer than it.
     await shown.read();
     const evidence = await request.evidence(shown, request.period, request.trust ?? []);
-    if ("code" in evidence) return { audit: { verdict: evidence.verdict, findings: [evidence] }, proofs: [] };
+    if ("code" in evidence) {
+      const findings = [evidence, ...request.ofBundles];
+      return { audit: { verdict: verdictOf(findings), findings }, proofs: [] };
+    }
     await shown.lookUp(evidence.headsOf);
     return await match(evidence, shown.all, request);
   } finally {
@@ -69,31 +76,34 @@ export async function runAudit(request: AuditRequest): Promise<Audited> {
 
 async function match(evidence: Evidence, shown: ShownProof[], request: AuditRequest): Promise<Audited> {
   const { explanations, findings: edited } = await explanationsAmong(request.beside, request);
-  const findings = [...evidence.findings, ...edited];
+  const findings = [...evidence.findings, ...request.ofBundles, ...edited];
   const proofsOf = byRun(shown, ({ result }) => result.proof?.header.run_id);
   const explanationsOf = byRun(explanations, ({ run_id }) => run_id);
   const signerOf = (key: string): SignedBy => identify(key, pinnedBy(request), request.trust ?? []);
 
   const runs = evidence.runs.map((known): AuditedRun => {
-    const candidates = (proofsOf.get(known.runId) ?? []).filter((one) => proves(one, known));
+    const named = proofsOf.get(known.runId) ?? [];
+    const candidates = named.filter((one) => one.result.verdict !== "failed" && isProofOf(one, known));
     const proof = candidates.sort((a, b) => wantOf(a) - wantOf(b))[0]?.path;
     const isLost = known.state === "unsealed" || (!proof && !["running", "two histories"].includes(known.state));
     const offered = isLost ? (explanationsOf.get(known.runId) ?? []).filter((one) => explains(one, known)) : [];
     const explanation = offered.find(({ signer }) => !objectionTo(signer));
     const signerName = signerOf(known.signer).name;
-    const isShown = Boolean(
-      proof || proofsOf.get(known.runId)?.some(({ result }) => result.signer!.publicKey === known.signer),
-    );
-    const run = { ...known, signerName, shown: isShown, proof, explanation };
+    const own = named.filter((one) => isProofOf(one, known) || one.result.signer!.publicKey === known.signer);
+    const revoked = own.filter((one) => isOnlyRevoked(one, evidence)).map(({ path }) => path);
+    const revokedProofs = revoked.length > 0 ? revoked : undefined;
+    const run = { ...known, signerName, shown: own.length > 0, proof, explanation, revokedProofs };
     if (isLost && !explanation && (request.complete || run.state === "unsealed")) findings.push(loss(run, offered));
     return run;
   });
 
   const proving = new Set(runs.map(({ proof }) => proof));
   const settled = new Set(runs.filter(({ proof, explanation }) => proof || explanation).map(({ runId }) => runId));
+  const excused = new Set(runs.flatMap(({ explanation, revokedProofs }) => (explanation && revokedProofs) ?? []));
   const judged = shown.flatMap((one) => {
     const { path, found, result } = one;
     const { proof } = result;
+    if (excused.has(path)) return [];
     if (found === "late" ? !proving.has(path) : found === "listed" && proof && !evidence.concerns(proof)) return [];
     const own = judge(one, evidence);
     // A snapshot, or a copy with less in it, raises no doubt about a run that is accounted for without it.
@@ -126,9 +136,15 @@ async function match(evidence: Evidence, shown: ShownProof[], request: AuditRequ
   return { audit, evidence, proofs: judged.map(({ one }) => one) };
 }
 
-const proves = ({ result: { verdict, proof }, hashes }: ShownProof, run: KnownRun): boolean =>
-  verdict !== "failed" &&
-  (run.entryHash ? hashes.get(run.events) === run.entryHash : run.proofHashes.includes(proof!.commitments.proof_hash));
+const isProofOf = ({ result: { proof }, hashes }: ShownProof, run: KnownRun): boolean =>
+  run.entryHash ? hashes.get(run.events) === run.entryHash : run.proofHashes.includes(proof!.commitments.proof_hash);
+
+/** Nothing else fails it: not `verify`, and not the evidence. */
+const isOnlyRevoked = ({ result: { proof, signer, errors }, hashes }: ShownProof, evidence: Evidence): boolean =>
+  signer!.trust === "revoked" &&
+  [...errors, ...evidence.judge(proof!, hashes)].every(
+    ({ code, verdict }) => verdict !== "failed" || code === "SIGNER_REVOKED",
+  );
 
 const isPartial = ({ header, withheld }: IntactProof): boolean =>
   header.status === "running" || withheld.events > 0 || withheld.outputs;
@@ -150,14 +166,16 @@ function judge({ path, result: { proof, errors }, hashes }: ShownProof, evidence
 export const describeSigner = (key: string, name: string | undefined): string =>
   name ? `${name} (key ${fingerprintOf(key)})` : `the key ${fingerprintOf(key)}`;
 
-function loss({ runId, signer, signerName, state, at }: AuditedRun, refused: SignedExplanation[]): AuditFinding {
+function loss(lost: AuditedRun, refused: SignedExplanation[]): AuditFinding {
+  const { runId, signer, signerName, state, at, revokedProofs } = lost;
+  const lack = revokedProofs ? "has a proof here, but the key that signed it is revoked" : "has no proof here";
   const run = `${runId} of ${describeSigner(signer, signerName)}`;
   const when =
     state === "live" ? `stated at ${at}, while it was recorded` : `${state === "stated" ? state : "sealed"} at ${at}`;
   const { code, message } =
     state === "unsealed"
       ? doubt("UNSEALED", `${run} began but was never sealed; it was last heard of at ${at}`)
-      : doubt("MISSING", `${run} has no proof here; it was ${when}`);
+      : doubt("MISSING", `${run} ${lack}; it was ${when}`);
   const notes = refused.map(
     ({ signer }) =>
       `. An explanation excuses nothing, since ${describeSigner(signer.publicKey, signer.name)} is ${objectionTo(signer)}`,

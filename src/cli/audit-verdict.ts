@@ -49,8 +49,10 @@ export function printAudit(audit: ShownAudit): void {
   }
   if (findings.length > 0) print();
   for (const { verdict, path, message } of findings) print(`${verdict}: ${path ? `${path}: ` : ""}${message}`);
-  if (!bundle && findings.some(({ code }) => code === "MISSING" || code === "UNSEALED"))
-    print("  If a run is lost for good, a trusted key can say why: runproof explain RUN --reason TEXT");
+  if (bundle || !findings.some(({ code }) => code === "MISSING" || code === "UNSEALED")) return;
+  print("  If a run is lost for good, a trusted key can say why: runproof explain RUN --reason TEXT");
+  if (runs?.some(({ revokedProofs, explanation }) => revokedProofs && !explanation))
+    print("  The same goes for a run whose key is revoked. Keep its proof, which is then passed over");
 }
 
 function printRuns(heading: string, all: AuditedRun[], fits: (run: AuditedRun) => boolean): void {
@@ -68,9 +70,10 @@ function printExplained(runs: AuditedRun[]): void {
   if (explained.length === 0) return;
   print();
   print("Lost, and explained:");
-  for (const { runId, signer, signerName, at, explanation } of explained) {
+  for (const { runId, signer, signerName, at, explanation, revokedProofs = [] } of explained) {
     const { signer: by, signed_at, reason } = explanation!;
     print(`  ${runId} of ${describeSigner(signer, signerName)}, ${at}`);
     print(`    ${describeSigner(by.publicKey, by.name)} signed at ${signed_at}: ${reason}`);
+    for (const path of revokedProofs) print(`    passed over, since its key is revoked: ${path}`);
   }
 }

@@ -1,6 +1,9 @@
 // What `audit`, `ledger audit`, `explain` and `bundle` share: their options, and the audit that those ask for.
+import { join, relative, sep } from "node:path";
 import { type Command, Option } from "commander";
 import type { AuditRequest } from "../audit/audit.ts";
+import { bundleAround, isBundle } from "../audit/bundle/layout.ts";
+import { checkFiles } from "../audit/bundle/verify.ts";
 import { ledgerEvidence } from "../audit/ledger-evidence.ts";
 import { statedEvidence } from "../audit/stated-evidence.ts";
 import { STATEMENT_SUFFIX } from "../format/bundle-start.ts";
@@ -79,7 +82,15 @@ export async function auditOf(paths: string[], flags: AuditFlags): Promise<Audit
   };
   const proofsOf = (listings: Listing[]): string[] => [...new Set(listings.flatMap(({ proofs }) => proofs))];
   const listings = await listAll();
-  const skipped = listings.flatMap((listing) => onlyProofs(listing).skipped);
+  const bundles = [...new Set(stores.flatMap((store, at) => bundlesIn(store, listings[at]!)))];
+  const ofBundles = [];
+  for (const bundle of bundles) {
+    for (const finding of (await checkFiles(bundle, options)).findings)
+      ofBundles.push({ ...finding, path: join(bundle, finding.path!) });
+  }
+  const skipped = listings
+    .flatMap((listing) => onlyProofs(listing).skipped)
+    .filter(({ path }) => bundles.every((bundle) => relative(bundle, path).split(sep)[0] === ".."));
   noteSkipped(skipped);
   const isStatement = (path: string): boolean => path.endsWith(STATEMENT_SUFFIX);
   const beside = [];
@@ -96,10 +107,14 @@ export async function auditOf(paths: string[], flags: AuditFlags): Promise<Audit
       verify: (path, onEvent) => verifyWith(options, path, onEvent),
     },
     beside,
+    ofBundles,
     skipped,
     complete: stores.length > 0,
   };
 }
+
+const bundlesIn = (store: string, { proofs, statements }: Listing): string[] =>
+  isBundle(store) ? [store] : [...proofs, ...statements].flatMap((file) => bundleAround(file, store) ?? []);
 
 async function evidenceOf({ ledger, full, recent = 0, remote, offline }: AuditFlags) {
   if (ledger !== undefined) {

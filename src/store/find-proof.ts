@@ -34,15 +34,21 @@ export async function findProof(named: string | undefined, onListed?: (listing: 
   const [store, runs] = [storeAt(), new Map<string, string>()];
   for (const { file, size } of await latestFirst(store, (await listingOf(store)).proofs)) {
     const runId = await claimed(store, file, size, [RUN_ID]).catch(() => undefined);
-    if (runId && !runs.has(runId) && (runId.startsWith(named) || runId.startsWith(`run_${named}`)))
-      runs.set(runId, file);
+    if (runId && !runs.has(runId)) runs.set(runId, file);
   }
-  const [runId, other] = runs.has(named) ? [named] : runs.keys();
+  const meant = idsMeantBy(named, [...runs.keys()]);
+  const [runId, other] = meant;
   if (other)
-    throw new UsageError(`${named} fits ${runs.size} stored runs, such as ${runId} and ${other}; give more of the id`);
+    throw new UsageError(
+      `${named} fits ${meant.length} stored runs, such as ${runId} and ${other}; give more of the id`,
+    );
   if (!runId) throw new NoSuchRunError(`${named} is neither a file nor a stored run; \`runproof list\` shows those`);
   return { file: runs.get(runId)!, runId };
 }
+
+/** A run's whole id means that run. Anything else means each run whose id it starts, with or without `run_`. */
+export const idsMeantBy = (named: string, ids: string[]): string[] =>
+  ids.includes(named) ? [named] : ids.filter((id) => named && (id.startsWith(named) || id.startsWith(`run_${named}`)));
 
 /** By when they were sealed: a log that was just imported may be of an old run. */
 async function latestFirst(store: ProofStore, files: string[]): Promise<{ file: string; size: number }[]> {

@@ -12,7 +12,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { verifyBundle } from "../../src/audit/bundle/verify.ts";
 import { signedAs } from "../../src/seal/envelope.ts";
@@ -123,6 +123,18 @@ test("the manifest's word is not taken: completeness is worked out again from th
   expect(newer.document.anchors[0].checkpoint).toContain(ledger.key.split("+")[0]);
   const withOldCheckpoint = (at) => cpSync(newer.path, at("bundled-proofs/newer.runproof.json"));
   expect(await signed(ann, withOldCheckpoint)).toMatchObject({ verdict: "failed", codes: ["FORK"] });
+});
+
+test("an audit of a bundle's folder checks its manifest and files too", async () => {
+  const { ann, runs, bundle, audit, explain } = await bundled();
+  expect(await audit(bundle)).toMatchObject({ status: 0, stderr: "" });
+  expect(await explain(ann, runs[1].runId, "--in", bundle)).toMatchObject({ status: 2 });
+  const [page, renamed] = [join(bundle, "index.html"), join(bundle, "page.html")];
+  renameSync(page, renamed);
+  const findings = [page, renamed].map((path) => ({ code: "BUNDLE_DIFFERS", path }));
+  expect(await audit(bundle)).toMatchObject({ status: 1, findings });
+  rmSync(join(bundle, MANIFEST));
+  expect(await audit(dirname(bundle))).toMatchObject({ status: 1, codes: ["MANIFEST"] });
 });
 
 test("a withheld bundle has no content in any file or name, and says that it is withheld", async () => {

@@ -1,7 +1,8 @@
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sealReportOf } from "../../src/format/ledger-entry.ts";
+import { BatchRecorder } from "../../src/seal/batch-recorder.ts";
 import { STAND_IN_NOTE } from "../../src/store/inside.ts";
 import { scratch } from "../support/cli.js";
 import { proofOf } from "../support/proofs.js";
@@ -50,20 +51,24 @@ test("a run that is sealed while the store is being read is not taken for missin
   expect(result).toMatchObject({ status: 0, runs: [{ runId: proof.header.run_id, shown: true }, { shown: true }] });
 });
 
-test("a period goes by when the ledger heard the seal, and each run is in exactly one", async () => {
+test("a period goes by when the ledger heard the seal, or else by the proof's date, and each run is in exactly one", async () => {
   const { ann, bob, store, seal, begin, say, audit } = await company();
   const long = await begin(ann);
   const early = await seal(ann);
   const { document } = await proofOf(() => {}, { signer: bob });
   const { entry } = await say(bob, { ...sealReportOf(document), at: "2020-01-01T00:00:00.000Z" });
   await long.end();
+  cpSync((await proofOf(() => {}, { signer: ann })).path, join(store, "unreported.runproof.json"));
   const idsOf = ({ runs }) => runs.map(({ runId }) => runId).sort();
   const justBefore = new Date(Date.parse(entry.received_at) - 1).toISOString();
 
   const before = await audit(store, "--until", justBefore);
   expect([before.status, idsOf(before), before.proofs.length]).toEqual([0, [early.runId], 1]);
   const after = await audit(store, "--since", entry.received_at);
-  expect([after.codes, idsOf(after)]).toEqual([["MISSING"], [long.runId, document.header.run_id].sort()]);
+  expect([after.codes, idsOf(after)]).toEqual([
+    ["MISSING", "NOT_WITNESSED"],
+    [long.runId, document.header.run_id].sort(),
+  ]);
   expect(await audit(store, "--until", "2020")).toMatchObject({ status: 0, runs: [] });
 });
 
@@ -74,7 +79,8 @@ test("an explanation is shown and accepted only while its key is trusted, and on
   expect(await explain(eve, lost.runId)).toMatchObject({ status: 1, stderr: expect.stringContaining("not trusted") });
   expect(await explain(ann, kept.runId)).toMatchObject({ status: 1, stderr: expect.stringContaining("is not lost") });
   expect(await explain(ann, "run_typo")).toMatchObject({ status: 2 });
-  const path = (await explain(ann, lost.runId)).stdout.trim();
+  expect(await explain(ann, "run_")).toMatchObject({ status: 2, stderr: expect.stringContaining("fits 3 runs") });
+  const path = (await explain(ann, lost.runId.slice(0, 12))).stdout.trim();
 
   const shown = await as(eve, ["ledger", "audit", "--ledger", ledger.url, store]);
   expect(shown).toMatchObject({ status: 0, stdout: expect.stringMatching(/ann .* signed at 2\S+Z: The disk died/) });
@@ -107,6 +113,37 @@ test("an explanation is shown and accepted only while its key is trusted, and on
   envelope.dsseEnvelope.payload = btoa(atob(envelope.dsseEnvelope.payload).replaceAll(lost.runId, other.runId));
   writeFileSync(path, JSON.stringify(envelope));
   expect(await audit(store)).toMatchObject({ status: 1, codes: ["STATEMENT", "MISSING", "MISSING"] });
+});
+
+test("a revoked key's proofs are passed over once their run is explained, unless something else fails them", async () => {
+  const { ann, bob, eve, folder, store, trust, ledger, begin, audit, explain, as, json } = await company();
+  const run = await begin(bob);
+  run.decision("go");
+  await run.snapshot();
+  const { path, runId } = await run.end();
+  appendFileSync(trust, `revoked ${bob.publicKey}\n`);
+  const refused = await audit(store);
+  expect(refused).toMatchObject({ status: 1, runs: [{ revokedProofs: expect.arrayContaining([path]) }] });
+  expect(refused.findings[0].message).toContain("has a proof here, but the key that signed it is revoked");
+
+  await explain(ann, runId);
+  expect(await as(eve, ["audit", "--ledger", ledger.url, store])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining(`passed over, since its key is revoked: ${path}`),
+  });
+  expect(await json(ann, ["bundle", store, "--ledger", ledger.url, "--out", "new"])).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining(`${path} is left out`),
+  });
+  expect(readdirSync(join(folder, "new"))).not.toContain("bundled-proofs");
+
+  const out = join(store, "retold.runproof.json");
+  const retold = await BatchRecorder.start({ out, signer: bob }, { runId, context: { capture: "logged" } });
+  await retold.seal({ status: "completed" });
+  writeFileSync(path, readFileSync(path, "utf8").replace('"go"', '"no"'));
+  const { status, codes, findings } = await audit(store);
+  expect([status, codes]).toEqual([1, expect.arrayContaining(["SEAL_DIFFERS"])]);
+  expect(new Set(findings.map(({ path }) => path))).toEqual(new Set([path, out]));
 });
 
 test("a run that was never sealed is open in every later period until it is explained, as far as it then went", async () => {

@@ -70,6 +70,7 @@ export async function auditContents(
       verify: (name, onEvent) => verifyProofFile(join(bundle, name), options, onEvent),
     },
     beside: await filesUnder(EXPLANATIONS),
+    ofBundles: [],
     complete: true,
   });
 }

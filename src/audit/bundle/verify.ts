@@ -22,25 +22,11 @@ export interface BundleResult extends Audit {
 }
 
 export async function verifyBundle(folder: string, options: VerifyOptions): Promise<BundleResult> {
-  const refused = (...findings: AuditFinding[]): BundleResult => ({ verdict: "failed", findings });
-  const ofManifest = (message: string): AuditFinding => ({ ...failure("MANIFEST", message), path: MANIFEST });
-  if (isInBucket(folder)) throw new UsageError(`${folder} is a bundle. Download it, to verify it`);
-  const digests = await digestsIn(folder);
-  if (!digests.get(MANIFEST)) return refused(ofManifest("it was taken out, so nothing says what the bundle held"));
-  digests.delete(MANIFEST);
-
-  const bytes = await bytesOf(readChunks(join(folder, MANIFEST)));
-  const { verdict, errors, signer, manifest } = await verifyStatement(bytes, options);
-  const doubts = errors.map(({ verdict, message }) => ({ ...ofManifest(message), verdict }));
-  if (verdict === "failed") return refused(...doubts);
-  if (!manifest) return refused(ofManifest("it is not a manifest"));
-  if (!isAsWritten(bytes)) return refused(ofManifest("it was changed"));
-  const { files, ...bundle } = manifest;
-  const differences = [...differencesFrom(files, digests)];
-  if (differences.length > 0) return refused(...differences);
-
-  const { audit, evidence } = await auditContents(folder, [...digests.keys()], bundle, options);
-  const findings = [...doubts, ...audit.findings];
+  const { findings: ofFiles, passed } = await checkFiles(folder, options);
+  if (!passed) return { verdict: "failed", findings: ofFiles };
+  const { names, bundle, signer } = passed;
+  const { audit, evidence } = await auditContents(folder, names, bundle, options);
+  const findings = [...ofFiles, ...audit.findings];
   return {
     ...audit,
     verdict: verdictOf(findings),
@@ -48,6 +34,34 @@ export async function verifyBundle(folder: string, options: VerifyOptions): Prom
     signer,
     bundle: { ...bundle, limit: evidence && limitOf(audit) },
   };
+}
+
+interface CheckedFiles {
+  /** Their paths are from the top of the bundle. */
+  findings: AuditFinding[];
+  /** There unless a finding fails the bundle. */
+  passed?: { names: string[]; bundle: Manifest; signer?: SignedBy };
+}
+
+/** Checks the manifest, and that the folder holds just the files that it lists. */
+export async function checkFiles(folder: string, options: VerifyOptions): Promise<CheckedFiles> {
+  const ofManifest = (message: string): AuditFinding => ({ ...failure("MANIFEST", message), path: MANIFEST });
+  if (isInBucket(folder)) throw new UsageError(`${folder} is a bundle. Download it, to verify it`);
+  const digests = await digestsIn(folder);
+  if (!digests.get(MANIFEST))
+    return { findings: [ofManifest("it was taken out, so nothing says what the bundle held")] };
+  digests.delete(MANIFEST);
+
+  const bytes = await bytesOf(readChunks(join(folder, MANIFEST)));
+  const { verdict, errors, signer, manifest } = await verifyStatement(bytes, options);
+  const findings = errors.map(({ verdict, message }) => ({ ...ofManifest(message), verdict }));
+  if (verdict === "failed") return { findings };
+  if (!manifest) return { findings: [ofManifest("it is not a manifest")] };
+  if (!isAsWritten(bytes)) return { findings: [ofManifest("it was changed")] };
+  const { files, ...bundle } = manifest;
+  const differences = [...differencesFrom(files, digests)];
+  if (differences.length > 0) return { findings: differences };
+  return { findings, passed: { names: [...digests.keys()], bundle, signer } };
 }
 
 /** The signature leaves the envelope's own layout free. */

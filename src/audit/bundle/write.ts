@@ -69,9 +69,11 @@ async function gather(
     return writeAtomically(join(draft, folder, name), content);
   };
   for (const [name, content] of evidence!.files()) await put(EVIDENCE, name, content);
-  for (const { runId, explanation } of audit.runs!) {
-    const bytes = explanation && request.beside.find(({ name }) => name === explanation.path)!.bytes;
-    if (bytes) await put(EXPLANATIONS, nameOfExplanation(runId, bytes), bytes);
+  for (const { runId, explanation, revokedProofs = [] } of audit.runs!) {
+    if (!explanation) continue;
+    const { bytes } = request.beside.find(({ name }) => name === explanation.path)!;
+    await put(EXPLANATIONS, nameOfExplanation(runId, bytes), bytes);
+    for (const path of revokedProofs) warn(`${path} is left out: its key is revoked, and its run is explained`);
   }
   for (const [name, { path }] of new Map(proofs.map((one) => [nameOf(one), one]))) {
     if (!withhold) await put(PROOFS, name, readProof(path));
