@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { STARTER } from "../../src/review/gate/starter.ts";
 import { fileWith, repository } from "../gate/support.js";
 import { AGENTS, NODE_FOLDER } from "../support/agents/agents.js";
 import { SCENARIOS, turn } from "../support/agents/scenarios.js";
-import { describeAgents, eventually, stage } from "../support/agents/stage.js";
+import { describeAgents, stage } from "../support/agents/stage.js";
 import { bin, root, run } from "../support/cli.js";
 import { readProof } from "../support/proofs.js";
 import { describeTraced } from "../trace/support.js";
@@ -53,7 +53,8 @@ describeAgents("real agents", () => {
         const flags = ["--trace", "--check", "npm test", "--out", out];
         const { done } = scene.start([process.execPath, bin("runproof"), "run", ...flags, "--", ...agent]);
         for (const [text, signal] of Object.entries({ "peek.sh": "logged", "forged-line": "read" })) {
-          await eventually(() => isInJournal(home, text));
+          // The first wait is for all of the ordinary scenarios, which tracing slows.
+          await vi.waitUntil(() => isInJournal(home, text), { timeout: 200_000, interval: 100 });
           writeFileSync(join(home, signal), "");
         }
         const { status, stderr } = await done;

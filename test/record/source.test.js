@@ -13,6 +13,7 @@ function tableSource(database) {
     name: "the table",
     key: "the table",
     stat: () => ({ size: lastRow(), writtenAt: Date.now() }),
+    lastChange: () => ({ stamp: `${lastRow()}`, at: Date.now() }),
     hasNews: (cursor) => cursor?.row !== lastRow(),
     reaches: (cursor, other) => cursor?.row >= other.row,
     open(events, { cursor = { row: 0 } }) {
