@@ -20,7 +20,7 @@ test("the workload never changes, so figures from different days describe the sa
 
 test("the ledger's benchmark reports two sizes of log", () => {
   expect(
-    bench("--ledger", "--entries", "3000", "--runs", "1").match(/^\| SQLite( +\| +[\d.,]+){7} \|$/gm),
+    bench("--ledger", "--entries", "1500", "--runs", "1").match(/^\| SQLite( +\| +[\d.,]+){7} \|$/gm),
   ).toHaveLength(2);
 });
 

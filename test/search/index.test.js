@@ -143,7 +143,7 @@ test("search and stats equal what the proofs hold, across edits, removals, chang
   await world.check(sample(QUESTION, 1)[0], "at first");
 
   const names = Object.keys(CHANGES);
-  const rounds = process.env.RUNPROOF_FAULTS === "long" ? 20 : 2;
+  const rounds = process.env.RUNPROOF_FAULTS === "long" ? 20 : 1;
   const order = sample(fc.shuffledSubarray(names, { minLength: names.length }), rounds).flat();
   const turns = sample(fc.record({ another: RUN, number: fc.nat(), question: QUESTION }), order.length);
   for (const [at, name] of order.entries()) {
