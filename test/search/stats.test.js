@@ -246,3 +246,22 @@ test("a project is one row, in whatever case its name is spelt", async () => {
   await seal(undefined, [ran("ls")], { project: "shop" });
   expect(ask(env, "stats", "--by", "project").answer.rows).toMatchObject([{ runs: 2, calls: 2 }]);
 });
+
+test("a sub-agent's failure counts for its own model", async () => {
+  const [env, log] = [ownHome(), join(scratch(), "log.jsonl")];
+  const reply = (model, more) => ({ type: "message", role: "assistant", text: model, model, ...more });
+  const records = [
+    reply("large"),
+    { type: "tool_called", call_id: "1", tool: "Task", input: { prompt: "Look" } },
+    reply("small", { parent_call_id: "1" }),
+    { type: "tool_called", call_id: "2", tool: "run_command", input: { command: "false" }, parent_call_id: "1" },
+    { type: "tool_result", call_id: "2", output: "", exit_code: 1 },
+    { type: "tool_result", call_id: "1", output: "Done" },
+  ];
+  writeFileSync(log, jsonl(records));
+  await importLog(log);
+  expect(statsOf(env, "--by", "model").rows).toMatchObject([
+    { model: "large", calls: 1, failures: 0 },
+    { model: "small", calls: 1, failures: 1 },
+  ]);
+});

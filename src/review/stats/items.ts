@@ -4,6 +4,7 @@ import type { Usage } from "../../format/events.ts";
 import { logDigestOf } from "../../format/log-digest.ts";
 import { canonicalView } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
+import type { Call } from "../../model/calls.ts";
 import { idOf, type TypedEvent, timeOf } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
 import { countsAsCall, countsAsFailure, tokensIn } from "../../model/summary.ts";
@@ -42,6 +43,7 @@ const markOf = (text: string): number => Number.parseInt(sha256(text).slice(0, 1
 
 export class ItemReader {
   readonly #items: Item[] = [];
+  readonly #parents = new WeakMap<Call, number>();
   readonly #speakers = new Map<number, Speaker>();
   /** How often each mark has come, since two events of one proof are never the same one. */
   readonly #repeats = new Map<number, number>();
@@ -145,8 +147,11 @@ export class ItemReader {
     else speaker.waiting.push(item);
   }
 
-  #speakerOf({ parent }: TypedEvent): Speaker {
-    const seq = parent?.seq ?? 0;
+  /** A result names no parent, and so goes by its call. */
+  #speakerOf(event: TypedEvent): Speaker {
+    const call = "call" in event ? event.call : undefined;
+    const seq = (call && this.#parents.get(call)) ?? event.parent?.seq ?? 0;
+    if (call) this.#parents.set(call, seq);
     if (!this.#speakers.has(seq)) this.#speakers.set(seq, { hasReplied: false, waiting: [] });
     return this.#speakers.get(seq)!;
   }
