@@ -1,7 +1,6 @@
 // What the reader has given the page, and how more files change that.
 
-import { type BlockKind, type LocalSettings, selectorOf, unpack } from "../src/format/embedded.ts";
-import { concat, decode } from "../src/lib/json/bytes.ts";
+import { BLOCK_SELECTOR, type Block, enclosedIn, type LocalSettings, textOfBlock } from "../src/format/embedded.ts";
 import { parseTrust, type TrustEntry } from "../src/verify/trust.ts";
 import type { GivenProof } from "./worker/opened-evidence.ts";
 
@@ -78,22 +77,16 @@ export function sample(tampered: boolean): GivenFiles["proofs"] {
   return { sources: [{ name, proof: new Blob([text]) }], origin: "sample" };
 }
 
-const blocksOf = (part: BlockKind): string[] =>
-  [...document.querySelectorAll(selectorOf(part))].map((block) => block.textContent);
-
-async function textOf(part: BlockKind): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of unpack(blocksOf(part))) chunks.push(chunk);
-  return decode(concat(chunks));
-}
-
 /** What this page carries, if it is a report. */
 export async function embedded(): Promise<GivenFiles> {
-  const blocks = blocksOf("proof");
-  if (blocks.length === 0) return {};
-  const name = (await textOf("name")) || "report.runproof.json";
-  const proofs: GivenFiles["proofs"] = { sources: [{ name, blocks }], origin: "report" };
-  const local: LocalSettings | null = JSON.parse((await textOf("local")) || "null");
+  const blocks = [...document.querySelectorAll<HTMLElement>(BLOCK_SELECTOR)].map(
+    ({ dataset, textContent }) => ({ kind: dataset.part, base64: textContent }) as Block,
+  );
+  const sources = await enclosedIn(blocks);
+  if (sources.length === 0) return {};
+  const proofs: GivenFiles["proofs"] = { sources, origin: "report" };
+  const settings = blocks.find(({ kind }) => kind === "local");
+  const local: LocalSettings | undefined = settings && JSON.parse(await textOfBlock(settings));
   if (!local || !decodeURIComponent(location.pathname).endsWith(local.place)) return { proofs };
   const entries = parseTrust(local.trust);
   const trust = entries.length > 0 ? { name: "the trust store that came with this page", entries } : undefined;

@@ -1,12 +1,20 @@
-// A report is the verifier page followed by inert blocks, each a piece of text or of a proof, gzipped and in base64.
+// A report is the verifier page followed by inert blocks, each a piece of text or of a file, gzipped and in base64.
 import { fromBase64 } from "#platform";
 import { concat, decode } from "../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../lib/json/input.ts";
 import { Lines, trim } from "../lib/json/lines.ts";
 import { JsonError } from "../lib/json/scan.ts";
 
-/** `name` is the proof's file name. Only `runproof view` adds `local`, which is `LocalSettings` as JSON. */
-export type BlockKind = "proof" | "name" | "local";
+/**
+ * A `name` starts each file, and the `proof` or `statement` blocks after it are that file's pieces. Only `runproof view`
+ * adds `local`, which is `LocalSettings` as JSON.
+ */
+export type BlockKind = Enclosed["kind"] | "name" | "local";
+
+export type Block = { kind: BlockKind; base64: string };
+
+/** A file in a report. That of a change has several. Its diff is one of them: a statement whose result has `diff`. */
+export type Enclosed = { kind: "proof" | "statement"; name: string; blocks: string[] };
 
 /** What the reader chose on their own machine. */
 export interface LocalSettings {
@@ -19,13 +27,16 @@ export interface LocalSettings {
 
 const TYPE = "application/x-runproof";
 
-/** Finds a part's blocks in the page's own document. Give their texts, in order, to `unpack`. */
-export const selectorOf = (part: BlockKind): string => `script[type="${TYPE}"][data-part="${part}"]`;
+/** Finds the blocks in the page's own document. Each has its kind as `data-part`, and its base64 as its text. */
+export const BLOCK_SELECTOR: string = `script[type="${TYPE}"]`;
 
-export const blockOf = (part: BlockKind, base64: string): string =>
-  `\x3cscript type="${TYPE}" data-part="${part}">${base64}\x3c/script>\n`;
+export const blockOf = (kind: BlockKind, base64: string): string =>
+  `\x3cscript type="${TYPE}" data-part="${kind}">${base64}\x3c/script>\n`;
 
-const PROOF_BLOCK = new RegExp(`\x3cscript type="${TYPE}" data-part="proof">([\\w+/=]*)\x3c/script>`, "g");
+const BLOCK = new RegExp(
+  `\x3cscript type="${TYPE}" data-part="(proof|statement|name|local)">([\\w+/=]*)\x3c/script>`,
+  "g",
+);
 
 /** The bytes that the blocks hold. Throws `JsonError` if one is damaged. */
 export async function* unpack(blocks: Iterable<string>): AsyncGenerator<Uint8Array> {
@@ -35,9 +46,47 @@ export async function* unpack(blocks: Iterable<string>): AsyncGenerator<Uint8Arr
       const reader = packed.pipeThrough(new DecompressionStream("gzip")).getReader();
       for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
     } catch {
-      throw new JsonError("the proof in the report is damaged");
+      throw new JsonError("a file in the report is damaged");
     }
   }
+}
+
+export async function textOfBlock({ base64 }: Block): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of unpack([base64])) chunks.push(chunk);
+  return decode(concat(chunks));
+}
+
+export async function* blocksOfReport(input: Input): AsyncGenerator<Block> {
+  const blocks: Block[] = [];
+  const lines = new Lines({
+    line(line) {
+      for (const [, kind, base64] of decode(line).matchAll(BLOCK)) blocks.push({ kind, base64 } as Block);
+    },
+    oversized() {},
+  });
+  for await (const chunk of chunksOf(input)) {
+    lines.push(chunk);
+    yield* blocks.splice(0);
+  }
+  lines.end();
+  yield* blocks;
+}
+
+/** The files that a report's blocks hold. Give a file's `blocks` to `unpack`. */
+export async function enclosedIn(blocks: Iterable<Block> | AsyncIterable<Block>): Promise<Enclosed[]> {
+  const files: Enclosed[] = [];
+  let name: string | undefined;
+  for await (const block of blocks) {
+    const { kind, base64 } = block;
+    if (kind === "name") name = await textOfBlock(block);
+    if (kind !== "proof" && kind !== "statement") continue;
+    if (name !== undefined || files.at(-1)?.kind !== kind)
+      files.push({ kind, name: name || `${kind}.json`, blocks: [] });
+    files.at(-1)!.blocks.push(base64);
+    name = undefined;
+  }
+  return files;
 }
 
 const SNIFFED_BYTES = 16;
@@ -55,31 +104,26 @@ export async function* proofBytes(input: Input, onReport?: () => void): AsyncGen
     }
     const isReport = trim(concat(head.map((chunk) => chunk.subarray(0, SNIFFED_BYTES))))[0] === 0x3c;
     if (isReport) onReport?.();
-    yield* isReport ? fromReport(head, chunks) : head;
+    yield* isReport ? onlyProofIn(resumed(head, chunks)) : head;
     yield* chunks;
   } finally {
     await chunks.return(undefined);
   }
 }
 
-async function* fromReport(...parts: (Iterable<Uint8Array> | AsyncIterable<Uint8Array>)[]): AsyncGenerator<Uint8Array> {
-  const blocks: string[] = [];
-  let found = false;
-  const lines = new Lines({
-    line(line) {
-      for (const block of blocksIn(line)) found = blocks.push(block) > 0;
-    },
-    oversized() {},
-  });
-  for (const part of parts) {
-    for await (const chunk of part) {
-      lines.push(chunk);
-      yield* unpack(blocks.splice(0));
-    }
-  }
-  lines.end();
-  if (!found) throw new JsonError("the file is a web page, but not a report with a proof in it");
-  yield* unpack(blocks);
+async function* resumed(head: Uint8Array[], rest: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  yield* head;
+  yield* rest;
 }
 
-const blocksIn = (line: Uint8Array): string[] => [...decode(line).matchAll(PROOF_BLOCK)].map(([, base64]) => base64!);
+async function* onlyProofIn(report: Input): AsyncGenerator<Uint8Array> {
+  let found = false;
+  for await (const { kind, base64 } of blocksOfReport(report)) {
+    if (kind === "statement" || (found && kind === "name"))
+      throw new JsonError("the report holds several files, not one proof. Name it to `runproof verify`, or open it");
+    if (kind !== "proof") continue;
+    found = true;
+    yield* unpack([base64]);
+  }
+  if (!found) throw new JsonError("the file is a web page, but not a report with a proof in it");
+}

@@ -1,18 +1,14 @@
 // What is public of a push: an in-toto Statement, in a DSSE envelope, in a Sigstore bundle. A waiver has the same form,
-// and so have the explanation of a lost run and the manifest of an auditor's bundle.
+// and so have the explanation of a lost run, the manifest of an auditor's bundle and the marked diff in a report.
 import { concat, encode } from "../lib/json/bytes.ts";
-import { closed, object, type Shape, text } from "../lib/json/shape.ts";
 import type { Grade } from "./document.ts";
-import { hash, publicKey } from "./schema.ts";
-import { TIME } from "./time.ts";
 
 export const BUNDLE_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json";
 export const PAYLOAD_TYPE = "application/vnd.in-toto+json";
 export const IN_TOTO_TYPE = "https://in-toto.io/Statement/v1";
 
-/** What can be signed in this form, by its kind. */
-export type Predicates = { statement: Statement; waiver: Waiver; explanation: Explanation; manifest: Manifest };
-export type Kind = keyof Predicates;
+/** What can be signed in this form. */
+export type Kind = "statement" | "waiver" | "explanation" | "manifest" | "diff";
 
 export const predicateTypeOf = (kind: Kind): string => `urn:runproof:${kind}:1`;
 
@@ -123,126 +119,10 @@ export type Manifest = { signed_at: string; evidence: "ledger" | "statements"; s
 
 export type Subject = { name?: string; digest: { gitCommit?: string; sha256?: string } };
 
-const record = (required: Record<string, Shape>, optional?: Record<string, Shape>): Shape =>
-  closed(object(required, optional));
-const list = (items: Shape): Shape => ({ type: "array", items });
-const one = (value: string): Shape => ({ enum: [value] });
-const count: Shape = { type: "integer", minimum: 0 };
-const flag: Shape = { type: "boolean" };
-const time = text("a UTC time with milliseconds", TIME);
-const name = text("a name of at most 200 characters", /^[\s\S]{0,200}$/);
-const path = text("a path", /^[\s\S]{1,4096}$/);
-const objectId = text("a git object's id", /^([0-9a-f]{40}|[0-9a-f]{64})$/);
-const fingerprint = text("a change's fingerprint", /^[0-9a-f]{64}$/);
-const lineCounts = record({ agent: count, possible: count, unrecorded: count });
-const finding = record({ rule: name, run_id: name, event: count });
-
-const check = record(
-  { event: count, command: hash, exit_code: { type: "integer" }, at_top: flag, strict: flag },
-  { tree: objectId },
-);
-
-const run = record(
-  {
-    run_id: name,
-    agent: name,
-    models: list(name),
-    grade: { enum: ["receipted", "logged"] },
-    started_at: time,
-    counts: record({ events: count, calls: count, commands: count, failures: count, unreadable: count }),
-    checks: list(check),
-  },
-  { proof_hash: hash, entry_hash: hash, ended_at: time, inner: flag },
-);
-
-const blocks = text("blocks of prints", /^[1-9]\d{0,14}[+-][\w?+ -]+$/);
-const lines = record({ run_id: name, files: list(record({ path, blocks })) }, { model: name });
-const content = text("the start of a blob's id", /^[0-9a-f]{12}$/);
-const sample = text("a sign and a few prints", /^[+-]([\w?-]{6}){1,5}$/);
-const touch = record({ run_id: name, event: count, files: list(record({ path }, { content, sample })) });
-
-const commit = record(
-  { id: objectId, added: lineCounts, removed: lineCounts, agent: list(lines), possible: list(touch) },
-  { change: fingerprint },
-);
-
-const reason = text("a reason of at most 1,000 characters", /^[\s\S]{1,1000}$/);
-const ofCommit = record({ digest: record({ gitCommit: objectId }) });
-const named = record({ name: path, digest: record({ sha256: text("a SHA-256 in hex", /^[0-9a-f]{64}$/) }) });
-
-const inToto = (kind: Kind, subject: Shape, predicate: Shape): Shape =>
-  record({
-    _type: one(IN_TOTO_TYPE),
-    subject: { ...list(subject), minItems: 1 },
-    predicateType: one(predicateTypeOf(kind)),
-    predicate,
-  });
-
-const STATEMENT = inToto(
-  "statement",
-  ofCommit,
-  record({
-    signed_at: time,
-    rules: list(record({ rule: name, hash })),
-    unread_logs: count,
-    commits: list(commit),
-    sessions: list(record({ runs: { ...list(run), minItems: 1 }, findings: list(finding) })),
-    checked: list(run),
-  }),
-);
-
-const WAIVER = inToto(
-  "waiver",
-  ofCommit,
-  record({
-    signed_at: time,
-    reason,
-    commits: list(record({ id: objectId }, { change: fingerprint })),
-    findings: list(finding),
-  }),
-);
-
-const EXPLANATION = inToto(
-  "explanation",
-  named,
-  record({ signed_at: time, reason, run_id: name, events: count }, { proof_hash: hash }),
-);
-
-const MANIFEST = inToto(
-  "manifest",
-  named,
-  record({ signed_at: time, evidence: { enum: ["ledger", "statements"] } }, { since: time, until: time }),
-);
-
-export const PAYLOADS: Record<Kind, Shape> = {
-  statement: STATEMENT,
-  waiver: WAIVER,
-  explanation: EXPLANATION,
-  manifest: MANIFEST,
-};
-
 export type Bundle = {
   mediaType: string;
   verificationMaterial: { publicKey: { hint: string } };
   dsseEnvelope: { payload: string; payloadType: string; signatures: { keyid?: string; sig: string }[] };
-};
-
-/** DSSE allows either alphabet. The last digit has no spare bits set, so that no other text gives the same bytes. */
-const base64 = text("base64", /^[\w+/-]+([AQgw]==|[AEIMQUYcgkosw048]=)?$/);
-
-export const BUNDLE: Shape = record({
-  mediaType: one(BUNDLE_TYPE),
-  verificationMaterial: record({ publicKey: record({ hint: publicKey }) }),
-  dsseEnvelope: record({
-    payload: base64,
-    payloadType: one(PAYLOAD_TYPE),
-    signatures: { ...list(record({ sig: base64 }, { keyid: name })), minItems: 1 },
-  }),
-});
-
-export const STATEMENT_SCHEMAS: Record<string, Shape> = {
-  "bundle.schema.json": BUNDLE,
-  ...Object.fromEntries(Object.entries(PAYLOADS).map(([kind, shape]) => [`${kind}.schema.json`, shape])),
 };
 
 /** What is signed: DSSE's pre-authentication encoding. */

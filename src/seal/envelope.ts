@@ -1,20 +1,32 @@
-// Signing in the envelope that statements, waivers, explanations and manifests share.
+// Signing in the envelope that statements, waivers, explanations, manifests and marked diffs share.
+import type { MarkedDiff } from "../format/marked-diff.ts";
 import type { Signer } from "../format/signer.ts";
 import {
   BUNDLE_TYPE,
   type Bundle,
+  type Explanation,
   IN_TOTO_TYPE,
   type Kind,
   LONGEST_REASON,
+  type Manifest,
   PAYLOAD_TYPE,
-  type Predicates,
   predicateTypeOf,
+  type Statement,
   type Subject,
   signedBytesOf,
+  type Waiver,
 } from "../format/statement.ts";
 import { UsageError } from "../lib/errors.ts";
 import { encode } from "../lib/json/bytes.ts";
 import type { Masker } from "./masking/masker.ts";
+
+type Predicates = {
+  statement: Statement;
+  waiver: Waiver;
+  explanation: Explanation;
+  manifest: Manifest;
+  diff: MarkedDiff;
+};
 
 export async function signedAs<K extends Kind>(
   kind: K,

@@ -1,15 +1,14 @@
 // Verifies a statement, or another kind in its envelope: its form, its signature, and then who signed it.
 import { fromBase64, sha256 } from "#platform";
 import { bytesOfKey } from "../format/keys.ts";
+import type { Mark, MarkedDiff, MarkedHunk } from "../format/marked-diff.ts";
 import {
-  BUNDLE,
   type Bundle,
   type Explanation,
   type Kind,
   MAX_LISTED,
   MAX_STATEMENT_BYTES,
   type Manifest,
-  PAYLOADS,
   PRINT_LENGTH,
   predicateTypeOf,
   type Statement,
@@ -17,6 +16,7 @@ import {
   signedBytesOf,
   type Waiver,
 } from "../format/statement.ts";
+import { BUNDLE, PAYLOADS } from "../format/statement-schemas.ts";
 import { reasonOf } from "../lib/errors.ts";
 import { concat, decode } from "../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../lib/json/input.ts";
@@ -28,13 +28,14 @@ import type { ProofResult, SignedBy } from "./result.ts";
 import { identify, judgeSigner, pinnedBy, resultOf, type VerifyOptions } from "./verify.ts";
 
 export interface StatementResult extends Pick<ProofResult, "verdict" | "valid" | "intact" | "errors"> {
-  /** These only when it is intact. It is of exactly one of the four kinds. */
+  /** These only when it is intact. It is of exactly one of the five kinds. */
   signer?: SignedBy;
   statement?: Statement;
   waiver?: Waiver;
   explanation?: Explanation;
   /** `files` are its subjects. Nothing here says that a bundle has them. */
   manifest?: Manifest & { files: Subject[] };
+  diff?: MarkedDiff;
 }
 
 export type VerifyStatementOptions = Pick<VerifyOptions, "signers" | "trust">;
@@ -98,6 +99,7 @@ async function open(bytes: Uint8Array): Promise<Opened> {
   });
   const { subject, predicate } = content;
   if (kind === "manifest") return { key, kind, manifest: { ...predicate, files: subject } };
+  if (kind === "diff") return { key, kind, diff: checkedDiff(predicate as unknown as MarkedDiff, subject) };
   if (kind === "explanation") {
     if (subject.some(({ name, digest }) => name !== predicate.run_id || digest.sha256 !== sha256(name)))
       throw new Error("its subject is not its run");
@@ -155,6 +157,20 @@ function checkRuns({ sessions, commits, checked }: Statement): void {
     throw new Error("it credits a run that is in none of its sessions");
   if ([...runs, ...checked].some(({ proof_hash, entry_hash }) => !proof_hash && !entry_hash))
     throw new Error("it has a run with no hash");
+}
+
+function checkedDiff(diff: MarkedDiff, subjects: Subject[]): MarkedDiff {
+  const { head, runs, marks, files } = diff;
+  if (subjects.some(({ digest }) => digest.gitCommit !== head)) throw new Error("its subject is not its last commit");
+  const known = new Set(runs.map(({ facts }) => facts.run_id));
+  const isSound = ({ class: kind, step }: Mark): boolean =>
+    kind === "agent" || kind === "possible" ? known.has(step?.run_id as string) : step === undefined;
+  if (!marks.every(isSound)) throw new Error("it has a mark that does not fit its runs");
+  const isMarked = (hunk: MarkedHunk): boolean =>
+    hunk.marks.length === hunk.lines.filter((line) => /^[+-]/.test(line)).length && hunk.marks.every((at) => marks[at]);
+  if (!files.every(({ mark, hunks = [] }) => (mark === undefined || marks[mark]) && hunks.every(isMarked)))
+    throw new Error("it has a line with no mark");
+  return diff;
 }
 
 function checkBlocks({ commits }: Statement): void {

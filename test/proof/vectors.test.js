@@ -4,7 +4,7 @@ import Ajv from "ajv/dist/2020.js";
 import { verifyRunProof } from "runproof";
 import { describe, expect, test } from "vitest";
 import { PUBLISHED } from "../../src/format/schema.ts";
-import { STATEMENT_SCHEMAS } from "../../src/format/statement.ts";
+import { STATEMENT_SCHEMAS } from "../../src/format/statement-schemas.ts";
 import { ByteWriter, decode } from "../../src/lib/json/bytes.ts";
 import { EventChain } from "../../src/seal/chain.ts";
 import { seal } from "../../src/seal/seal.ts";
