@@ -13,6 +13,16 @@ const changed = (): Error => new Error("The file has changed since it was verifi
 const slice = async (file: Blob, start: number, length: number): Promise<Uint8Array> =>
   new Uint8Array(await file.slice(start, start + length).arrayBuffer());
 
+/** Chromium refuses to read a file that has changed, but Firefox reads on. This notices, far more cheaply than a hash. */
+function checksumOf(bytes: Uint8Array): number {
+  const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let [sum, at] = [0, 0];
+  for (const last = bytes.length - 4; at <= last; at += 4)
+    sum = Math.imul(sum ^ (sum >>> 15) ^ words.getInt32(at, true), 0x9e3779b1);
+  for (; at < bytes.length; at++) sum = Math.imul(sum ^ bytes[at]!, 0x9e3779b1);
+  return sum;
+}
+
 /** A file, for a verifier. The next part is read while it works. */
 export async function* partsOf(file: Blob, onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {
   for (let given = 0, next = slice(file, 0, READ_BYTES); given < file.size; ) {
@@ -31,6 +41,7 @@ export class EventFile {
   readonly #file: Blob;
   readonly #starts: number[] = [];
   readonly #lengths: number[] = [];
+  readonly #checksums: number[] = [];
   readonly #digests = new ByteWriter();
   /** Substr8's events are translated, so they are not in the file as they are shown. Those files are small. */
   readonly #translated = new Map<number, ProofEvent>();
@@ -45,6 +56,7 @@ export class EventFile {
     if (offset === undefined) return void this.#translated.set(seq, event);
     this.#starts.push(offset);
     this.#lengths.push(json.source.length);
+    this.#checksums.push(checksumOf(json.source));
     this.#digests.ascii(entryDigestOf(event)!);
   }
 
@@ -61,14 +73,18 @@ export class EventFile {
     return event;
   }
 
-  /** The event's bytes, unchecked: good for finding it, but not for showing it. */
+  /** The event's bytes, checked only against accidents: good for finding it, but not for showing it. */
   async source(seq: number): Promise<Uint8Array> {
     const translated = this.#translated.get(seq);
     if (translated) return translated.json.source;
     const [start, length] = [this.#starts[seq - 1]!, this.#lengths[seq - 1]!];
     const [index, within] = [Math.floor(start / WINDOW_BYTES), start % WINDOW_BYTES];
-    if (within + length > WINDOW_BYTES) return slice(this.#file, start, length);
-    return (await this.#window(index)).subarray(within, within + length);
+    const bytes =
+      within + length > WINDOW_BYTES
+        ? await slice(this.#file, start, length)
+        : (await this.#window(index)).subarray(within, within + length);
+    if (checksumOf(bytes) !== this.#checksums[seq - 1]) throw changed();
+    return bytes;
   }
 
   /** The window after it is read meanwhile, since searching and scrolling both go forwards. */
