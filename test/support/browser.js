@@ -5,9 +5,13 @@ import { chromium } from "playwright-core";
 
 export const PAGE = join(import.meta.dirname, "../../dist/verifier.html");
 
-export const chromiumPath = process.env.PATH.split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-  .find(existsSync);
+const onPath = (...names) =>
+  process.env.PATH.split(delimiter)
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .find(existsSync);
+
+export const chromiumPath = onPath("chromium", "chromium-browser", "google-chrome");
+export const firefoxPath = onPath("firefox-esr", "firefox");
 
 export const launch = () =>
   chromium.launch({ executablePath: chromiumPath, args: ["--disable-gpu", "--disable-quic"] });

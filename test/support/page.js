@@ -1,18 +1,34 @@
 import { afterAll, afterEach, beforeAll, expect } from "vitest";
-import { chromiumPath, launch, visit } from "./browser.js";
+import { chromiumPath, firefoxPath, launch, visit } from "./browser.js";
+import { launchFirefox } from "./firefox.js";
 import { describeIf } from "./needs.js";
 
+const BROWSERS = [
+  { name: "Chromium", present: chromiumPath, missing: "Chromium", start: launch },
+  {
+    name: "Firefox",
+    present: process.env.RUNPROOF_TEST_FIREFOX && firefoxPath,
+    missing: "Firefox, and the time for a second browser (set RUNPROOF_TEST_FIREFOX)",
+    start: launchFirefox,
+  },
+];
+
 /**
- * A suite in real Chromium, whose every test fails on a request or a console message.
+ * A suite that runs in each real browser, and whose every test fails on a request or a console message.
  * `open` gives a test a page of its own; `shared`, which is quicker, an emptied one.
+ * A test of what only Chromium can be driven to do, such as printing a PDF, goes under `if (isChromium)`.
  */
-export const describePage = (name, suite) =>
-  describeIf(chromiumPath, "Chromium", name, () => {
+export function describePage(title, suite) {
+  for (const browser of BROWSERS) describeIn(browser, title, suite);
+}
+
+const describeIn = ({ name, present, missing, start }, title, suite) =>
+  describeIf(present, missing, `${title}, in ${name}`, () => {
     const pages = [];
     let browser;
     let common;
     beforeAll(async () => {
-      browser = await launch();
+      browser = await start();
     });
     afterAll(() => browser.close());
     afterEach(async () => {
@@ -21,6 +37,7 @@ export const describePage = (name, suite) =>
       expect(trouble).toEqual([]);
     });
     suite({
+      isChromium: name === "Chromium",
       async open(options) {
         pages.push(await visit(browser, options));
         return pages.at(-1);

@@ -150,7 +150,7 @@ describePage("reading a run", ({ open }) => {
     writeFileSync(path, `${readFileSync(PAGE)}<script>document.title = "ran"</script>`);
     const page = await open({ path });
     expect(await page.title()).toBe("RunProof verifier");
-    expect(page.trouble.splice(0)).toEqual([expect.stringContaining("Content Security Policy")]);
+    expect(page.trouble.splice(0)).toEqual([expect.stringContaining("script-src")]);
   });
 
   test("a report verifies itself, follows a link, and saves the original", async () => {
