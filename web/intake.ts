@@ -1,94 +1,108 @@
-// What the reader has given the page, and how more files change that.
+// Makes items of whatever the reader drops, chooses or pastes. Each file gives at least one, if only a refusal.
 
-import { BLOCK_SELECTOR, type Block, enclosedIn, type LocalSettings, textOfBlock } from "../src/format/embedded.ts";
-import { parseTrust, type TrustEntry } from "../src/verify/trust.ts";
-import type { GivenProof } from "./worker/opened-evidence.ts";
+import {
+  BLOCK_SELECTOR,
+  type Block,
+  blocksOfReport,
+  enclosedIn,
+  type LocalSettings,
+  textOfBlock,
+} from "../src/format/embedded.ts";
+import { reasonOf } from "../src/lib/errors.ts";
+import { JsonError } from "../src/lib/json/scan.ts";
+import { describeMistake, type FileKind, kindOf, TELLING_BYTES } from "../src/verify/file-kind.ts";
+import { parseTrust } from "../src/verify/trust.ts";
+import { type Evidence, type Given, type NewItem, NOTHING, type Refused, withItems } from "./given.ts";
+import { partsOf } from "./worker/events.ts";
 
-export interface GivenFiles {
-  proofs?: { sources: GivenProof[]; origin: "reader" | "report" | "sample"; options?: LocalSettings["options"] };
-  receipts?: File;
-  close?: File;
-  trust?: { name: string; entries: TrustEntry[] };
-}
-
-type FileKind = "proof" | "report" | "receipts" | "close" | "trust";
-
-const SNIFFED_BYTES = 4096;
 const MAX_TRUST_BYTES = 2 ** 24;
-/** A signer's key, a comment, or a ledger's `name+id+key`, before any JSON. */
-const KEY_OR_COMMENT = /^[^{]*((^|\s|\ufffd)(ed25519:|#)|\+[0-9a-f]{8}\+)/i;
-export const PASTED = "pasted.json";
+const MAX_CLOSE_BYTES = 2 ** 20;
+const NAMED_AS_EVIDENCE = /\.(jsonl?|html?|close)$/i;
 
-async function kindOf(file: File): Promise<FileKind> {
-  const text = await file
-    .slice(0, SNIFFED_BYTES)
-    .text()
-    .catch(() => {
-      throw new Error(`${file.name} cannot be read. If it is a folder, choose the files in it.`);
-    });
-  const head = text.replaceAll("\0", "").trimStart();
-  if (head.startsWith("<")) return "report";
-  if (/^\{\s*"schema_version"/.test(head)) return "proof";
-  if (/\.close$/i.test(file.name)) return "close";
-  if (/\.jsonl$/i.test(file.name) || /^\{"call_id"|"schema":\s*"receipt\/1"/.test(head)) return "receipts";
-  if (/"schema":\s*"close\/1"/.test(head)) return "close";
-  // A file that is named as evidence never brings trust, or a sender could slip a key in among their proofs.
-  const mayBeTrust = !/\.(json|html?)$/i.test(file.name) && file.size <= MAX_TRUST_BYTES;
-  return mayBeTrust && KEY_OR_COMMENT.test(head) ? "trust" : "proof";
+/** `asTrust` says that the reader was asked for a trust file. */
+export const itemsIn = async (files: File[], asTrust = false): Promise<NewItem[]> =>
+  withoutSmuggledTrust((await Promise.all(files.map((file) => itemsInFile(file, asTrust)))).flat());
+
+/** Otherwise, whoever sent a folder of proofs could get them trusted by adding a trust file to it. */
+function withoutSmuggledTrust(items: NewItem[]): NewItem[] {
+  if (items.every((item) => item.kind === "trust" || (item.kind === "refused" && item.asTrust))) return items;
+  const reason = "this is a trust file, and came with other files. If you vouch for its keys, give it by itself";
+  return items.map((item) => (item.kind === "trust" ? { kind: "refused", name: item.name, reason } : item));
 }
 
-/** New evidence replaces the old. A trust file or a close record joins what is there. */
-export async function take(given: GivenFiles, files: File[]): Promise<GivenFiles> {
-  const kinds = await Promise.all(files.map(kindOf));
-  const of = (...wanted: FileKind[]): File[] => files.filter((_, index) => wanted.includes(kinds[index]!));
-  const [proofs, receipts, closes, trustFiles] = [of("proof", "report"), of("receipts"), of("close"), of("trust")];
-  if (receipts.length > 1 || closes.length > 1 || (proofs.length > 0 && receipts.length + closes.length > 0)) {
-    throw new Error("Open either proofs, or one receipts file with its close record.");
+async function itemsInFile(file: File, asTrust: boolean): Promise<NewItem[]> {
+  const { name, size } = file;
+  const refuse = (reason: string, byButton = asTrust): Refused[] => [
+    { kind: "refused", name, reason, asTrust: byButton },
+  ];
+  try {
+    const kind = await kindOfFile(file);
+    if (kind === "close" && size > MAX_CLOSE_BYTES) return refuse("this is too large for a close record");
+    if (kind === "proof" && size === 0 && asTrust) return refuse("this is empty");
+    if (kind === "proof" || kind === "statement" || kind === "receipts" || kind === "close")
+      return [{ kind, name, content: file }];
+    if (kind === "report") {
+      const enclosed = await enclosedIn(blocksOfReport(partsOf(file, () => {})));
+      if (enclosed.length === 0) return refuse(describeMistake(kind, "a report with a proof in it"));
+      return enclosed.map((one) => ({ kind: one.kind, name: `${name}/${one.name}`, content: one.blocks }));
+    }
+    if (kind !== "trust" && !asTrust) return refuse(describeMistake(kind));
+    // Or a sender could pass a key off as one more proof.
+    if (NAMED_AS_EVIDENCE.test(name) && !asTrust)
+      return refuse("this is a list of keys that is named as evidence. If you vouch for them, use “Trust file…”");
+    if ((kind !== "trust" && kind !== "utf16" && kind !== "other") || size > MAX_TRUST_BYTES)
+      return refuse("this is not a trust file, which has a public key on each line", true);
+    const text = await file.text();
+    try {
+      return [{ kind: "trust", name, entries: parseTrust(text, "this cannot be used as a trust file") }];
+    } catch (error) {
+      return refuse(reasonOf(error), true);
+    }
+  } catch (error) {
+    if (error instanceof JsonError) return refuse(error.message);
+    return refuse("this cannot be read. If it is a folder, choose the files in it");
   }
-  // Otherwise, whoever sent a folder of proofs could get them trusted by adding a trust file to it.
-  if (trustFiles.length > 0 && proofs.length > 0) {
-    throw new Error(
-      `${trustFiles[0]!.name} is a trust file. Open the proofs without it; then, if you vouch for its keys, open it by itself.`,
-    );
-  }
+}
 
-  let { trust } = given;
-  if (trustFiles.length > 0) {
-    const entries = await Promise.all(trustFiles.map(async (file) => parseTrust(await file.text(), file.name)));
-    trust = { name: trustFiles.map(({ name }) => name).join(", "), entries: entries.flat() };
-  }
-  if (proofs.length > 0) {
-    const sources = proofs.map((file, index): GivenProof => {
-      const repeated = proofs.findIndex(({ name }) => name === file.name) < index;
-      const name = repeated ? `${index + 1}/${file.name}` : file.name;
-      return of("report").includes(file) ? { name, report: file } : { name, proof: file };
-    });
-    return { trust, proofs: { sources, origin: "reader" } };
-  }
-  if (receipts[0])
-    return { trust, receipts: receipts[0], close: closes[0] ?? (given.receipts ? undefined : given.close) };
-  return closes[0] ? { trust, receipts: given.receipts, close: closes[0] } : { ...given, trust };
+async function kindOfFile(file: File): Promise<FileKind> {
+  const kind = kindOf(await file.slice(0, TELLING_BYTES).text());
+  // A receipt names its schema last, after an input and an output of any length.
+  if (kind === "json" && kindOf(`{,${await file.slice(-TELLING_BYTES).text()}`) === "receipts") return "receipts";
+  // What has too little left in it to tell by is what its name says, as on the command line.
+  const isVague = file.size < 16 || kind === "json" || kind === "other";
+  if (/\.close$/i.test(file.name) && (isVague || kind === "receipts")) return "close";
+  return /\.jsonl$/i.test(file.name) && file.size < 16 ? "receipts" : kind;
+}
+
+/** What was pasted, without the Markdown fences that a ticket or a chat puts around it. Nothing outside one is lost. */
+export function pastedTexts(text: string): string[] {
+  const parts = text.split(/^[ \t]*(?:`{3,}|~{3,})[\w-]*[ \t]*\r?$/m).filter((part) => part.trim());
+  return parts.map((part) => part.trim());
 }
 
 /** The tampered sample makes a command that failed look as if it had passed. */
-export function sample(tampered: boolean): GivenFiles["proofs"] {
+export function sample(tampered: boolean): Evidence {
   const text = tampered ? SAMPLE.replace('"exit_code":1', '"exit_code":0') : SAMPLE;
   const name = `${tampered ? "tampered" : "sample"}.runproof.json`;
-  return { sources: [{ name, proof: new Blob([text]) }], origin: "sample" };
+  return { kind: "proof", name, content: new Blob([text]), origin: "sample" };
 }
 
 /** What this page carries, if it is a report. */
-export async function embedded(): Promise<GivenFiles> {
+export async function embedded(): Promise<Given> {
   const blocks = [...document.querySelectorAll<HTMLElement>(BLOCK_SELECTOR)].map(
     ({ dataset, textContent }) => ({ kind: dataset.part, base64: textContent }) as Block,
   );
-  const sources = await enclosedIn(blocks);
-  if (sources.length === 0) return {};
-  const proofs: GivenFiles["proofs"] = { sources, origin: "report" };
-  const settings = blocks.find(({ kind }) => kind === "local");
-  const local: LocalSettings | undefined = settings && JSON.parse(await textOfBlock(settings));
-  if (!local || !decodeURIComponent(location.pathname).endsWith(local.place)) return { proofs };
-  const entries = parseTrust(local.trust);
-  const trust = entries.length > 0 ? { name: "the trust store that came with this page", entries } : undefined;
-  return { proofs: { ...proofs, options: local.options }, trust };
+  try {
+    const items = (await enclosedIn(blocks)).map(
+      ({ kind, name, blocks }): NewItem => ({ kind, name, content: blocks, origin: "this report" }),
+    );
+    const settings = blocks.find(({ kind }) => kind === "local");
+    const local: LocalSettings | undefined = settings && JSON.parse(await textOfBlock(settings));
+    if (!local || !decodeURIComponent(location.pathname).endsWith(local.place)) return withItems(NOTHING, items);
+    const entries = parseTrust(local.trust);
+    if (entries.length > 0) items.push({ kind: "trust", name: "the trust store that came with this page", entries });
+    return withItems({ ...NOTHING, options: local.options }, items);
+  } catch (error) {
+    return withItems(NOTHING, [{ kind: "refused", name: "this report", reason: reasonOf(error) }]);
+  }
 }

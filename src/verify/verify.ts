@@ -132,12 +132,17 @@ async function judgeLog({ sources }: Integrity, { log }: VerifyOptions): Promise
   return difference === undefined ? undefined : failed("LOG_DIFFERS", difference);
 }
 
-function* judgeCompleteness({ header, withheld }: IntactProof, options: VerifyOptions): Iterable<Problem> {
-  if (header.status === "running" && !options.allowRunning) {
-    yield unproven("RUNNING", "the run had not ended when it was sealed, so more may have happened");
-  }
+const judgeCompleteness = (proof: IntactProof, options: VerifyOptions): Problem[] =>
+  describeOmissions(proof).filter(({ code }) => !(code === "RUNNING" ? options.allowRunning : options.allowWithheld));
+
+/** What keeps a proof from being of a whole run, whether or not the reader accepts that. */
+export function describeOmissions({ header, withheld }: IntactProof): Problem[] {
   const what = describeWithheld(withheld);
-  if (what && !options.allowWithheld) yield unproven("WITHHELD", `withheld: ${what}`);
+  return [
+    header.status === "running" &&
+      unproven("RUNNING", "the run had not ended when it was sealed, so more may have happened"),
+    what !== "" && unproven("WITHHELD", `withheld: ${what}`),
+  ].filter((problem) => problem !== false);
 }
 
 export const describeWithheld = ({ events, outputs }: IntactProof["withheld"]): string =>

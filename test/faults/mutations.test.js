@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { verifyReceipts, verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
+import { closeAll, verdictOf } from "../support/browser.js";
 import { fixture, KEY, run, scratch } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { describePage } from "../support/page.js";
@@ -148,19 +149,21 @@ describePage("the page", ({ open }) => {
     const seen = tally(`${PROOFS.page} proofs in the page`);
     const page = await open({ viewport });
     await drop(page, [["team.trust", Buffer.from(VECTOR_SIGNER)]]);
-    await page.getByText("team.trust").waitFor();
-    const badgesWith = (name) => {
-      const rows = [...document.querySelectorAll(".forest button")];
-      const badges = rows.map((row) => [row.lastChild.textContent, row.firstChild.textContent.trim().toLowerCase()]);
-      return badges.some(([file]) => file === name) && Object.fromEntries(badges);
+    await page.getByText("team.trust").first().waitFor();
+    const verdictsShown = () => {
+      if (!document.querySelector("[aria-busy=false] > .stack")) return false;
+      const rows = [...document.querySelectorAll(".forest .row")];
+      const badges = rows.map((row) => [row.querySelector(".name").textContent, row.firstChild.textContent.trim()]);
+      return Object.fromEntries(badges.map(([name, badge]) => [name, badge.toLowerCase()]));
     };
     const nameOf = ({ number }) => `${number}.json`;
     for (const batch of inBatches(proofMutants(PROOFS.page), BATCH.page)) {
+      await closeAll(page);
       await drop(
         page,
         batch.map((mutant) => [nameOf(mutant), mutant.bytes]),
       );
-      const shown = await until(page, badgesWith, nameOf(batch[0]));
+      const shown = await until(page, verdictsShown);
       for (const mutant of batch) {
         const { verdict } = await checkProof(mutant.bytes);
         seen.add(mutant, verdict, shown[nameOf(mutant)], [verdict]);
@@ -172,14 +175,9 @@ describePage("the page", ({ open }) => {
   test("gives the library's verdicts on receipts", settings, async () => {
     const seen = tally(`${RECEIPTS.page} receipt files in the page`);
     const page = await open({ viewport });
-    const enterKey = ({ name, key }) => {
-      if (document.querySelector(".facts dd")?.textContent !== name) return false;
-      const field = Object.assign(document.querySelector("#secret"), { value: key });
-      field.form.requestSubmit();
-      return true;
-    };
     for await (const mutant of receiptMutants(RECEIPTS.page)) {
       const name = `${mutant.number}.jsonl`;
+      await closeAll(page);
       await drop(
         page,
         [
@@ -187,8 +185,9 @@ describePage("the page", ({ open }) => {
           ["receipts.close", mutant.close],
         ].filter(([, bytes]) => bytes),
       );
-      await until(page, enterKey, { name, key: KEY });
-      const shown = await until(page, () => document.querySelector("[data-verdict]")?.dataset.verdict);
+      await page.fill("#secret", KEY);
+      await page.keyboard.press("Enter");
+      const [shown] = (await verdictOf(page)).split(" ");
       const { verdict } = await checkReceipts(mutant);
       seen.add(mutant, verdict, shown, [verdict]);
     }

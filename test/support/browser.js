@@ -32,17 +32,30 @@ export async function visit(browser, { path = PAGE, hash = "", ...options } = {}
   return page;
 }
 
-/** Chooses files, and waits until the page has taken them in. */
-export async function choose(page, ...files) {
+/** Presses Close, if anything is open. Only trust files stay. */
+export async function closeAll(page) {
+  await page.evaluate(() => document.querySelector(".bar button + button")?.click());
+  await page.waitForFunction(() => document.querySelector(".welcome"), undefined, { polling: 5 });
+}
+
+/** Chooses files beside what is open, and waits until the page has taken them in. */
+export async function add(page, ...files) {
   const before = await page.evaluate(() => document.querySelector("main").innerHTML);
   await page.setInputFiles("input[type=file]", files);
-  await page.waitForFunction((html) => document.querySelector("main").innerHTML !== html, before, { polling: 10 });
+  const taken = (html) => (document.querySelector("main[aria-busy=false]")?.innerHTML ?? html) !== html;
+  await page.waitForFunction(taken, before, { polling: 10 });
+}
+
+/** Chooses files in place of what is open. */
+export async function choose(page, ...files) {
+  await closeAll(page);
+  await add(page, ...files);
 }
 
 /** The verdict as the command line words it, and its colour, once the page has settled. */
 export async function verdictOf(page, timeout) {
   const settled = () => {
-    const banner = document.querySelector(":is(main, .stack[aria-busy=false]) > .verdict > [data-verdict]");
+    const banner = document.querySelector("[aria-busy=false] > [aria-busy=false] > .verdict > [data-verdict]");
     return banner && `${banner.dataset.verdict} ${banner.dataset.tone}`;
   };
   return (await page.waitForFunction(settled, undefined, { timeout, polling: 10 })).jsonValue();

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect } from "vitest";
-import { chromiumPath, firefoxPath, launch, visit } from "./browser.js";
+import { chromiumPath, closeAll, firefoxPath, launch, visit } from "./browser.js";
 import { launchFirefox } from "./firefox.js";
 import { describeIf } from "./needs.js";
 
@@ -44,7 +44,7 @@ const describeIn = ({ name, present, missing, start }, title, suite) =>
       },
       async shared() {
         common ??= await visit(browser, { viewport: { width: 480, height: 320 } });
-        await common.evaluate(() => document.querySelector(".bar button + button")?.click());
+        await closeAll(common);
         return common;
       },
     });

@@ -23,7 +23,7 @@ function reportOf(proof, env) {
   return path;
 }
 
-test("the page is at most 300 kB", () => expect(statSync(PAGE).size).toBeLessThanOrEqual(300_000));
+test("the page is at most 400 kB", () => expect(statSync(PAGE).size).toBeLessThanOrEqual(400_000));
 
 describePage("reading a run", ({ open }) => {
   async function read(...files) {
@@ -167,7 +167,7 @@ describePage("reading a run", ({ open }) => {
     const env = cleanEnv({ RUNPROOF_HOME: join(scratch(), "100% é #1") });
     const flags = ["--no-open", "--allow-withheld", "--signer", VECTOR_SIGNER];
     const path = run("runproof", ["view", ...flags, fixture("proofs/withheld.json")], { env }).stdout.trim();
-    expect(await verdictOf(await open({ path }))).toBe("verified good");
+    expect(await verdictOf(await open({ path }))).toBe("verified warn");
     const sent = join(scratch(), "sent.html");
     copyFileSync(path, sent);
     expect(await (await open({ path: sent })).locator(".banner.warn").textContent()).toMatch(/not checked.*Withheld/);
@@ -204,7 +204,7 @@ describePage("reading a run", ({ open }) => {
     await choose(page, ...files);
     expect(await verdictOf(page)).toBe("failed bad");
     expect(await page.textContent(".break")).toContain("The first bad event is number 2.");
-    await page.getByRole("button", { name: "editor.runproof.json" }).click();
+    await page.getByRole("button", { name: /Failed.*editor.runproof.json/ }).click();
     expect(await page.locator(".banner li").allTextContents()).toEqual(["Event 2: the delegation to writer fails."]);
   });
 

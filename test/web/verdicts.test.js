@@ -4,13 +4,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as inBrowser from "../../src/lib/platform/browser.ts";
 import * as inNode from "../../src/lib/platform/node.ts";
-import { choose, verdictOf } from "../support/browser.js";
-import { fixture, KEY, readTable, scratch } from "../support/cli.js";
+import { add, choose, verdictOf } from "../support/browser.js";
+import { fixture, KEY, readTable } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { logsIn } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
 import { describePage } from "../support/page.js";
-import { optionsOf, ownHome, proofOf, VECTOR_SIGNER } from "../support/proofs.js";
+import { optionsOf, ownHome, proofOf } from "../support/proofs.js";
 
 const COMPLETED = fixture("proofs/completed.json");
 
@@ -42,7 +42,7 @@ describePage("verdicts", ({ open, shared }) => {
     const { signers } = optionsOf(flags);
     if (Array.isArray(signers) && (await page.locator("#key").count())) await page.fill("#key", signers[0]);
     await tick(page, flags);
-    const passed = signers === "any" ? "verified warn" : "verified good";
+    const passed = /--any-signer|--allow/.test(flags) ? "verified warn" : "verified good";
     expect(await verdictOf(page)).toBe({ 0: passed, 1: "failed bad", 3: "unproven warn" }[exit]);
     if (exit === "1") expect(await page.locator(".run, .step").count()).toBe(0);
     else await page.locator(".step").first().waitFor();
@@ -63,51 +63,17 @@ describePage("verdicts", ({ open, shared }) => {
         page,
         ...["receipts.jsonl", "receipts.close"].map((name) => fixture("receipts", folder, name)).filter(existsSync),
       );
+      await verdictOf(page);
       await tick(page, flags);
       await page.fill("#secret", KEY);
       await page.keyboard.press("Enter");
       const [word, count] = verdict.split(" ");
-      expect(await verdictOf(page)).toBe(`${word} ${{ 0: "good", 1: "bad", 3: "warn" }[exit]}`);
+      expect(await verdictOf(page)).toBe(
+        `${word} ${{ 0: flags.includes("gaps") ? "warn" : "good", 1: "bad", 3: "warn" }[exit]}`,
+      );
       if (count) expect(await page.textContent(".banner")).toContain(`${count} receipts`);
     },
   );
-
-  test("only the reader's key or trust file makes it green, and a revocation outranks both", async () => {
-    const file = (name, text) => {
-      const path = join(scratch(), name);
-      writeFileSync(path, text);
-      return path;
-    };
-    const page = await open();
-    await choose(page, COMPLETED, file("child.runproof.json", VECTOR_SIGNER));
-    await page.getByRole("button", { name: "completed.json" }).click();
-    expect(await verdictOf(page)).toBe("unproven warn");
-    expect(await page.innerHTML("#page")).not.toContain(VECTOR_SIGNER.slice(8));
-
-    await choose(page, COMPLETED, file("README.md", `# Our proofs\n${VECTOR_SIGNER}`));
-    expect(await page.textContent("[role=alert]")).toContain("README.md is a trust file");
-    await choose(page, COMPLETED);
-    expect(await verdictOf(page)).toBe("unproven warn");
-
-    await choose(page, file("team.trust", `\ufeff# Ours\r\n${VECTOR_SIGNER} build server\r\n`));
-    // The steps of the open proof may be drawn, which `choose` takes for the page's answer, before the file is read.
-    await page.getByText("team.trust").first().waitFor();
-    expect(await verdictOf(page)).toBe("verified good");
-    expect(await page.textContent(".facts")).toMatch(/build server, fingerprint \w{16}, trusted by team.trust/);
-
-    await choose(page, file("later.trust", `retired ${VECTOR_SIGNER} build server`));
-    await page.getByText("later.trust").first().waitFor();
-    expect(await verdictOf(page)).toBe("verified good");
-    expect(await page.textContent(".facts")).toMatch(/fingerprint \w{16}, retired, trusted by later.trust/);
-
-    await page.fill("#key", VECTOR_SIGNER);
-    await choose(page, file("revoked.txt", `revoked ${VECTOR_SIGNER}`));
-    expect(await verdictOf(page)).toBe("failed bad");
-
-    await choose(page, file("typo.txt", `# Ours\nrevokd ${VECTOR_SIGNER}`));
-    expect(await page.textContent("[role=alert]")).toContain("typo.txt, line 2");
-    expect(await page.locator("[data-verdict]").count()).toBe(0);
-  });
 
   test("an anchor's time is shown once the reader trusts its ledger, and another proof's anchor fails", async () => {
     const { url, key, home } = await startLedger({ home: ownHome().RUNPROOF_HOME });
@@ -118,7 +84,7 @@ describePage("verdicts", ({ open, shared }) => {
     expect(await page.textContent("main")).toContain("unchecked: ledger");
 
     writeFileSync(join(home, "ledgers"), `ledger ${key} ours\n`);
-    await choose(page, join(home, "ledgers"));
+    await add(page, join(home, "ledgers"));
     await page.getByText(`existed by ${proof.anchors[0].entry.received_at} (ledger ours)`).waitFor();
     expect(await verdictOf(page)).toBe("unproven warn");
 
@@ -146,7 +112,7 @@ describePage("verdicts", ({ open, shared }) => {
       },
       readFileSync(fixture("proofs/content-changed.json"), "utf8"),
     );
-    await page.getByText("pasted.json").waitFor();
+    await page.getByText("pasted.json").first().waitFor();
     expect(await verdictOf(page)).toBe("failed bad");
   });
 

@@ -1,67 +1,98 @@
 import type { VNode } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { reasonOf } from "../../src/lib/errors.ts";
-import { embedded, type GivenFiles, PASTED, sample, take } from "../intake.ts";
-import { isTyping, useListener } from "./hooks.ts";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { kindOf } from "../../src/verify/file-kind.ts";
+import { evidenceOf, type Given, itemsOf, type NewItem, NOTHING, withItems } from "../given.ts";
+import { embedded, itemsIn, pastedTexts, sample } from "../intake.ts";
+import { type Giving, Refusals } from "./giving.tsx";
+import { useListener } from "./hooks.ts";
 import { Icon } from "./icon.tsx";
-import { Proofs } from "./proofs.tsx";
-import { Receipts } from "./receipts.tsx";
-import { Notice } from "./verdict.tsx";
-import { Welcome } from "./welcome.tsx";
+import { Verdicts } from "./verdicts.tsx";
+import { PasteBox, Welcome } from "./welcome.tsx";
+
+const PASTED = "pasted.json";
 
 export function App(): VNode {
-  const [given, setGiven] = useState<GivenFiles>();
-  const [error, setError] = useState<string>();
+  const [given, setGiven] = useState<Given>();
+  /** How many drops, choices and pastes are still being read. */
+  const [reading, setReading] = useState(0);
   const [dragging, setDragging] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
-  // New evidence starts afresh: no key, option or verdict of the old carries over.
-  const evidence = useMemo(() => ({}), [given?.proofs, given?.receipts]);
+  const askedForTrust = useRef(false);
 
-  function show(next: GivenFiles): void {
-    if (given?.proofs && next.proofs !== given.proofs) history.replaceState(null, "", "#");
-    setError(undefined);
-    setGiven(next);
+  const change: Giving["change"] = (edit) => setGiven((before = NOTHING) => edit(before));
+
+  async function add(items: NewItem[] | Promise<NewItem[]>): Promise<void> {
+    setReading((count) => count + 1);
+    const added = await items;
+    // A link to an event was to one of the proof that was open.
+    if (location.hash && added.some(({ kind }) => kind === "proof")) history.replaceState(null, "", "#");
+    change((before) => withItems(before, added));
+    setReading((count) => count - 1);
+    scrollTo(0, 0);
   }
 
-  /** A refused file clears the verdict, or the reader could think that the verdict takes that file into account. */
-  function refuse(reason: unknown): void {
-    setGiven({});
-    setError(reasonOf(reason));
+  /** Keys go to the key field, and all else is a file. */
+  function takeText(text: string): void {
+    const parts = pastedTexts(text);
+    if (parts.length === 0) return void add([{ kind: "refused", name: PASTED, reason: "there was nothing in it" }]);
+    if (parts.some((part) => kindOf(part) !== "trust"))
+      return void add(itemsIn(parts.map((part) => new File([part], PASTED))));
+    change((before) => ({ ...before, keys: [before.keys.trim(), ...parts].join("\n").trim() }));
+    scrollTo(0, 0);
   }
 
-  const open = (files: File[]): void => void (files.length > 0 && take(given ?? {}, files).then(show, refuse));
-  const pick = (): void => picker.current!.click();
+  /** A drop or a paste. A field keeps text that is meant for it. */
+  function receive(event: Event, data: DataTransfer | null): void {
+    const [files, text] = [[...(data?.files ?? [])], data?.getData("text") ?? ""];
+    const { target } = event;
+    const inField = target instanceof Element && target.matches("input:not([type=checkbox]), textarea:not(.paste)");
+    const isEvidence = (part: string): boolean => /^(proof|statement|receipts|close)$/.test(kindOf(part));
+    const isFile = (part: string): boolean => isEvidence(part) || /^<!doctype/i.test(part);
+    // A search may be for a piece of a proof, but not for one of many lines.
+    const mayBeSought = target instanceof HTMLInputElement && target.type === "search" && text.length < 200;
+    if (inField && files.length === 0 && (mayBeSought || !pastedTexts(text).some(isFile))) return;
+    event.preventDefault();
+    if (files.length > 0) void add(itemsIn(files));
+    else takeText(text);
+  }
 
-  useEffect(() => void embedded().then(setGiven, refuse), []);
+  function pick(asTrust = false): void {
+    askedForTrust.current = asTrust;
+    picker.current!.click();
+  }
+
+  function close(): void {
+    history.replaceState(null, "", "#");
+    change((before) => ({ ...NOTHING, items: itemsOf(before, "trust") }));
+  }
+
+  useEffect(() => void embedded().then(setGiven), []);
   useListener("dragover", (event) => {
     event.preventDefault();
     setDragging(event.dataTransfer?.types.includes("Files") ?? false);
   });
   useListener("dragleave", ({ relatedTarget }) => relatedTarget || setDragging(false));
   useListener("drop", (event) => {
-    event.preventDefault();
     setDragging(false);
-    open([...(event.dataTransfer?.files ?? [])]);
+    receive(event, event.dataTransfer);
   });
-  useListener("paste", (event) => {
-    const text = event.clipboardData?.getData("text") ?? "";
-    if (!isTyping(event))
-      open(/^\s*[{<]/.test(text) ? [new File([text], PASTED)] : [...(event.clipboardData?.files ?? [])]);
-  });
+  useListener("paste", (event) => receive(event, event.clipboardData));
 
-  const { proofs, receipts, close, trust } = given ?? {};
+  const giving = given && { given, change, pick };
+  const hasEvidence = given && evidenceOf(given).length > 0;
   return (
     <div class={dragging ? "dragging" : undefined}>
       <header class="bar">
         <p class="brand">
           <Icon name="logo" /> RunProof <span>verifier</span>
         </p>
-        {(proofs || receipts || close) && (
+        {given && (hasEvidence || given.keys || itemsOf(given, "refused").length > 0) && (
           <div class="actions">
-            <button type="button" onClick={pick}>
-              Open…
+            {hasEvidence && <PasteBox label="Paste here" take={takeText} />}
+            <button type="button" onClick={() => pick()}>
+              Add…
             </button>
-            <button type="button" onClick={() => show({ trust })}>
+            <button type="button" onClick={close}>
               Close
             </button>
           </div>
@@ -72,26 +103,20 @@ export function App(): VNode {
           multiple
           hidden
           onChange={({ currentTarget }) => {
-            open([...currentTarget.files!]);
+            void add(itemsIn([...currentTarget.files!], askedForTrust.current));
+            askedForTrust.current = false;
             currentTarget.value = "";
           }}
         />
       </header>
-      <main>
-        {error && <Notice error={error} />}
-        {proofs ? (
-          <Proofs key={evidence} {...proofs} trust={trust} pick={pick} forgetTrust={() => show({ proofs })} />
-        ) : receipts || close ? (
-          <Receipts key={evidence} receipts={receipts} close={close} pick={pick} />
-        ) : (
-          given && (
-            <Welcome
-              trust={trust?.name}
-              pick={pick}
-              trySample={(tampered) => show({ trust, proofs: sample(tampered) })}
-            />
-          )
-        )}
+      <main aria-busy={reading > 0}>
+        {giving && <Refusals {...giving} asTrust={false} />}
+        {giving &&
+          (hasEvidence ? (
+            <Verdicts {...giving} />
+          ) : (
+            <Welcome {...giving} take={takeText} trySample={(tampered) => add([sample(tampered)])} />
+          ))}
       </main>
       <footer>Everything is checked in this browser. The page makes no request, and stores nothing.</footer>
     </div>

@@ -41,4 +41,5 @@ export function useListener<Name extends keyof WindowEventMap>(
   }, [name, listener]);
 }
 
-export const isTyping = ({ target }: Event): boolean => target instanceof Element && target.matches("input, select");
+export const isTyping = ({ target }: Event): boolean =>
+  target instanceof Element && target.matches("input, select, textarea");

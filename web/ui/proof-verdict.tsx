@@ -1,82 +1,91 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
 import { CHECKS } from "../../src/verify/checks.ts";
-import type { IntactProof, ProofResult, SignedBy } from "../../src/verify/result.ts";
+import type { IntactProof, ProblemCode, ProofResult, SignedBy } from "../../src/verify/result.ts";
+import { describeOmissions } from "../../src/verify/verify.ts";
 import { CHECK_LABELS, describeGrade, notesOn } from "../../src/verify/wording.ts";
+import { type Given, itemsOf, type OptionName, trustOf } from "../given.ts";
+import { LOOKS, type Look } from "../outcome.ts";
+import type { Giving } from "./giving.tsx";
 import { Icon } from "./icon.tsx";
-import { grouped, sentence, Text } from "./text.tsx";
-import { Banner, Fact, type Tone } from "./verdict.tsx";
+import { grouped, Text } from "./text.tsx";
+import { Accept, Fact, Reason, type VerdictParts } from "./verdict.tsx";
 
-/** Only a confirmed signer gets green. If the reader waives that check, the proof passes but stays amber. */
-export function lookOf({ verdict, signer }: ProofResult): { tone: Tone; title: string } {
-  if (verdict === "failed") return { tone: "bad", title: "Failed" };
-  if (verdict === "unproven") return { tone: "warn", title: "Unproven" };
-  return signer?.trust === "trusted"
-    ? { tone: "good", title: "Verified" }
-    : { tone: "warn", title: "Signer not checked" };
-}
+const MEANINGS = new Map<Look, string>([
+  [LOOKS.verified, "Unchanged since it was sealed, and signed by a key that you trust."],
+  [LOOKS.incomplete, "Unchanged, and signed by a key that you trust. You accepted that it is not the whole run."],
+  [LOOKS.anySigner, "It is consistent, but you chose not to check who signed it. Anyone could have made it."],
+  [LOOKS.unproven, "It matches its signature, but that is not enough to rely on it."],
+  [LOOKS.failed, "Do not rely on this file. Nothing that it claims is shown."],
+]);
 
-const MEANINGS = {
-  good: "Unchanged since it was sealed, and signed by a key that you trust.",
-  warn: "All four checks pass, but that is not enough to rely on it.",
-  bad: "Do not rely on this file. Nothing that it claims is shown.",
-};
+const ACCEPTED_BY: Partial<Record<ProblemCode, OptionName>> = { RUNNING: "allowRunning", WITHHELD: "allowWithheld" };
 
 const TRUST = { trusted: "trusted", untrusted: "not confirmed", revoked: "revoked", unchecked: "not checked" };
 
-interface ProofVerdictProps {
-  file: string;
-  result: ProofResult;
-  /** Where the trusted keys came from, unless the reader entered them. */
-  trustedBy: string | undefined;
-  /** The form for confirming the signer. */
-  children: ComponentChildren;
-}
+type MeaningProps = Pick<Giving, "change"> & { result: Pick<ProofResult, "verdict" | "errors" | "proof">; look: Look };
 
-export function ProofVerdict({ file, result, trustedBy, children }: ProofVerdictProps): VNode {
-  const { verdict, errors, checks, signer } = result;
-  const { tone, title } = lookOf(result);
-  const proof = verdict === "failed" ? undefined : result.proof;
+export function Meaning({ result: { verdict, errors, proof }, look, change }: MeaningProps): VNode {
   // Beside a failure, what would only have left it unproven is a distraction.
   const reasons = errors.filter((error) => error.verdict === verdict);
-  const badEvents = result.intact ? [] : errors.flatMap(({ event }) => event ?? []);
+  const omissions = proof && verdict !== "failed" ? describeOmissions(proof) : [];
+  const accepted = omissions.filter(({ code }) => !errors.some((error) => error.code === code));
   return (
-    <section class="card verdict" aria-label="Verdict">
-      <Banner tone={tone} verdict={verdict} title={title} file={file}>
-        <p>{MEANINGS[tone]}</p>
-        <ul>
-          {reasons.map(({ code, message }) => (
-            <li key={code + message}>
-              <Text of={sentence(message)} />
-            </li>
-          ))}
-        </ul>
-      </Banner>
-      <ul class="checks">
-        {CHECKS.map((check) => {
-          const { name, passed, failed } = CHECK_LABELS[check];
-          const outcome = checks[check];
-          return (
-            <li key={check} class={outcome === false ? "bad" : outcome && tone === "good" ? "good" : undefined}>
-              <Icon name={outcome === null ? "skipped" : outcome ? "good" : "bad"} />
-              {outcome === null ? `${name} not checked` : outcome ? passed : failed}
-            </li>
-          );
-        })}
+    <>
+      <p>{MEANINGS.get(look)}</p>
+      <ul>
+        {reasons.map(({ code, message }) => (
+          <li key={code + message}>
+            <Reason of={message} />
+            <Accept option={ACCEPTED_BY[code]} change={change} />
+            {code === "SIGNER_UNTRUSTED" && !proof?.inside && (
+              <label for="key" class="accept screen-only">
+                Enter their key
+              </label>
+            )}
+          </li>
+        ))}
+        {accepted.map(({ code, message }) => (
+          <li key={code}>
+            <Reason of={message} /> <span class="quiet">You accepted that.</span>
+          </li>
+        ))}
       </ul>
-      {badEvents.length > 0 && <Break event={Math.min(...badEvents)} />}
-      {signer && (
-        <div class="columns">
-          <dl class="facts">
-            <SignerFact {...signer} trustedBy={trustedBy} />
-            {proof && <ProofFacts proof={proof} anchors={result.anchors} />}
-          </dl>
-          <div class="screen-only">{children}</div>
-        </div>
-      )}
-      {proof && <Scope proof={proof} trusted={signer?.trust === "trusted"} />}
-    </section>
+    </>
   );
+}
+
+export function proofParts(result: ProofResult, look: Look, { given, change }: Giving): VerdictParts {
+  const { verdict, errors, checks, signer } = result;
+  const proof = verdict === "failed" ? undefined : result.proof;
+  const badEvents = result.intact ? [] : errors.flatMap(({ event }) => event ?? []);
+  return {
+    meaning: <Meaning result={result} look={look} change={change} />,
+    checks: (
+      <>
+        <ul class="checks">
+          {CHECKS.map((check) => {
+            const { name, passed, failed } = CHECK_LABELS[check];
+            const outcome = checks[check];
+            return (
+              <li key={check} class={outcome === false ? "bad" : outcome && look.tone === "good" ? "good" : undefined}>
+                <Icon name={outcome === null ? "skipped" : outcome ? "good" : "bad"} />
+                {outcome === null ? `${name} not checked` : outcome ? passed : failed}
+              </li>
+            );
+          })}
+        </ul>
+        {badEvents.length > 0 && <Break event={Math.min(...badEvents)} />}
+      </>
+    ),
+    facts: (
+      <>
+        {signer && <SignerFact signer={signer} given={given} />}
+        {proof && <ProofFacts proof={proof} anchors={result.anchors} />}
+      </>
+    ),
+    scope: proof && <Scope proof={proof} trusted={signer?.trust === "trusted"} />,
+  };
 }
 
 const Break = ({ event }: { event: number }): VNode => (
@@ -96,23 +105,32 @@ const Break = ({ event }: { event: number }): VNode => (
   </div>
 );
 
-const SignerFact = ({ name, fingerprint, trust, retired, trustedBy }: SignedBy & { trustedBy?: string }): VNode => (
-  <Fact name="Signer">
-    {name && (
-      <>
-        <Text of={name} />,{" "}
-      </>
-    )}
-    fingerprint <code>{fingerprint}</code>, {retired && "retired, "}
-    <strong>{TRUST[trust]}</strong>
-    {trust === "trusted" && (
-      <>
-        {" "}
-        by <Text of={trustedBy ?? "the key that you entered"} />
-      </>
-    )}
-  </Fact>
-);
+export function SignerFact({ signer, given }: { signer: SignedBy; given: Given }): VNode {
+  const { name, publicKey, fingerprint, trust, retired } = signer;
+  const role = trust === "revoked" ? trust : retired ? "retired" : "signer";
+  const file = itemsOf(given, "trust").find(({ entries }) =>
+    entries.some((entry) => entry.key === publicKey && entry.role === role),
+  );
+  const wasEntered = trust === "trusted" && Array.isArray(trustOf(given).options.signers);
+  const source = wasEntered ? "the key that you entered" : file?.name;
+  return (
+    <Fact name="Signer">
+      {name && (
+        <>
+          <Text of={name} />,{" "}
+        </>
+      )}
+      fingerprint <code>{fingerprint}</code>, {retired && "retired, "}
+      <strong>{TRUST[trust]}</strong>
+      {source && trust !== "untrusted" && (
+        <>
+          {" "}
+          by <Text of={source} />
+        </>
+      )}
+    </Fact>
+  );
+}
 
 const ProofFacts = ({ proof, anchors }: { proof: IntactProof } & Pick<ProofResult, "anchors">): VNode => (
   <>

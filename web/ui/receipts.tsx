@@ -1,124 +1,85 @@
-import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { counted } from "../../src/lib/counted.ts";
+import type { FindingCode } from "../../src/verify/receipts/findings.ts";
 import type { ReceiptsResult } from "../../src/verify/receipts/verify.ts";
-import { useAnswer, useClient } from "./hooks.ts";
-import { sentence, Text } from "./text.tsx";
-import { Banner, Fact, Notice, Options, Working } from "./verdict.tsx";
+import { itemsOf, type OptionName } from "../given.ts";
+import { LOOKS, type Look } from "../outcome.ts";
+import { type Giving, Remove } from "./giving.tsx";
+import { Text } from "./text.tsx";
+import { Accept, Fact, Reason, type VerdictParts } from "./verdict.tsx";
 
-const OPTIONS = {
-  requireClose: "Require a close record",
-  strict: "Require each receipt to name the one before",
-  allowGaps: "Accept receipts missing from the start or the middle",
-  allowEmpty: "Accept a run that made no calls",
-};
-
-const VERDICTS = {
-  OK: ["good", "Receipts verified", "signed with your key and unchanged, under a close record."],
-  "OK-UNCLOSED": [
-    "warn",
-    "Receipts not closed",
-    "signed with your key. With no close record, more may be missing from the end.",
+const MEANINGS = new Map<Look, string>([
+  [LOOKS.receipts, "signed with your key and unchanged, under a close record."],
+  [LOOKS.incomplete, "signed with your key, under a close record. You accepted that they are not all there, in order."],
+  [
+    LOOKS.unclosed,
+    "signed with your key. With no close record, more may be missing from the end. Add it, if there is one.",
   ],
-  FAILED: ["bad", "Receipts failed"],
-  TAMPERED: ["bad", "Receipts tampered with"],
-} as const;
+]);
 
-interface ReceiptsProps {
-  receipts: File | undefined;
-  close: File | undefined;
-  pick(): void;
-}
+const ACCEPTED_BY: Partial<Record<FindingCode, OptionName>> = { EMPTY: "allowEmpty" };
 
-export function Receipts({ receipts, close, pick }: ReceiptsProps): VNode {
-  const [client, progress] = useClient();
-  const [key, setKey] = useState("");
-  const [options, setOptions] = useState<Partial<Record<keyof typeof OPTIONS, boolean>>>({});
-  const [result, error, pending] = useAnswer(
-    async () => (receipts && key ? client.ask("receipts", receipts, close, { key, ...options }) : undefined),
-    [receipts, close, key, options],
-  );
-  const named = (file: File | undefined): VNode =>
-    file ? (
-      <Text of={file.name} />
-    ) : (
-      <button type="button" onClick={pick}>
+export function receiptsParts(result: ReceiptsResult | undefined, look: Look, giving: Giving): VerdictParts {
+  const { given, change, pick } = giving;
+  const named = (kind: "receipts" | "close") =>
+    itemsOf(given, kind).map((item) => (
+      <span key={item.id} class="item">
+        <span class="name">
+          <Text of={item.name} />
+        </span>
+        <Remove item={item} change={change} />
+      </span>
+    ))[0] ?? (
+      <button type="button" class="link" onClick={() => pick()}>
         Add…
       </button>
     );
-
-  return (
-    <>
-      {error && <Notice error={error} />}
-      {pending && key && <Working progress={progress} />}
-      <section class="card verdict" aria-label="Verdict">
-        {result && !pending ? (
-          <Outcome result={result} file={receipts!.name} />
-        ) : (
-          <div class="banner">
-            <div>
-              <h1>Receipts need their key</h1>
-              <p>They are signed with a shared secret, the RECEIPT_HMAC_KEY of the recorder.</p>
-            </div>
-          </div>
+  return {
+    word: result?.verdict,
+    meaning: !result ? (
+      <p>
+        They are signed with a shared secret, the RECEIPT_HMAC_KEY of the recorder.
+        {itemsOf(given, "receipts").length === 0 && " This is only their close record, so add the receipts too."}
+      </p>
+    ) : look === LOOKS.wrongKey ? (
+      <p>
+        Nothing here is signed with this key, so it is probably mistyped. Try again. If you are sure of the key, do not
+        rely on these receipts.
+      </p>
+    ) : (
+      <>
+        {MEANINGS.has(look) && (
+          <p>
+            {counted(result.count, "receipt")}, {MEANINGS.get(look)}
+          </p>
         )}
-        <div class="columns">
-          <div>
-            <form
-              onSubmit={(event) => {
-                event.preventDefault();
-                setKey(String(new FormData(event.currentTarget).get("secret")));
-              }}
-            >
-              <label for="secret">Receipt key</label>
-              <div class="field">
-                <input id="secret" name="secret" type="password" autocomplete="off" required />
-                <button type="submit" class="primary">
-                  Verify
-                </button>
-              </div>
-            </form>
-            <Options labels={OPTIONS} chosen={options} choose={setOptions} />
-          </div>
-          <dl class="facts">
-            <Fact name="Receipts">{named(receipts)}</Fact>
-            <Fact name="Close record">{named(close)}</Fact>
-            {result?.errors.length === 0 && result.runId && (
-              <Fact name="Run">
-                <Text of={result.runId} />
-              </Fact>
-            )}
-          </dl>
-        </div>
-        <p class="scope quiet">
-          Receipts show what the log said when the recorder read it, not that the log told the truth. Whoever holds the
-          key can forge them, so they prove nothing to a third party. <code>runproof import</code> seals them as a
-          proof, whose run can be read here.
-        </p>
-      </section>
-    </>
-  );
-}
-
-function Outcome({ result, file }: { result: ReceiptsResult; file: string }): VNode {
-  const { verdict, count, errors, warnings, omitted } = result;
-  const [tone, title, meaning] = VERDICTS[verdict];
-  return (
-    <Banner tone={tone} verdict={verdict} title={title} file={file}>
-      {meaning && (
-        <p>
-          {counted(count, "receipt")}, {meaning}
-        </p>
-      )}
-      <ul>
-        {[...errors, ...warnings].map(({ line, message, severity }) => (
-          <li key={`${line}${message}`}>
-            {severity === "warning" && "Warning: "}
-            <Text of={sentence(line === undefined ? message : `line ${line}: ${message}`)} />
-          </li>
-        ))}
-        {omitted > 0 && <li>{counted(omitted, "more finding")}.</li>}
-      </ul>
-    </Banner>
-  );
+        <ul>
+          {[...result.errors, ...result.warnings].map(({ code, line, message, severity }) => (
+            <li key={`${line}${message}`}>
+              {severity === "warning" && "Warning: "}
+              <Reason of={line === undefined ? message : `line ${line}: ${message}`} />
+              <Accept option={ACCEPTED_BY[code]} change={change} />
+            </li>
+          ))}
+          {result.omitted > 0 && <li>{counted(result.omitted, "more finding")}.</li>}
+        </ul>
+      </>
+    ),
+    facts: (
+      <>
+        <Fact name="Receipts">{named("receipts")}</Fact>
+        <Fact name="Close record">{named("close")}</Fact>
+        {result?.errors.length === 0 && result.runId && (
+          <Fact name="Run">
+            <Text of={result.runId} />
+          </Fact>
+        )}
+      </>
+    ),
+    scope: (
+      <p class="scope quiet">
+        Receipts show what the log said when the recorder read it, not that the log told the truth. Whoever holds the
+        key can forge them, so they prove nothing to a third party. <code>runproof import</code> seals them as a proof.
+      </p>
+    ),
+  };
 }

@@ -1,50 +1,111 @@
-import type { VNode } from "preact";
+// Several files: their overall result, and each one's, with a proof under those that relied on it.
+import type { ComponentChildren, VNode } from "preact";
+import { counted } from "../../src/lib/counted.ts";
 import { joined } from "../../src/model/text.ts";
 import type { DelegationTree } from "../../src/review/delegation/tree.ts";
+import { type FileResult, isHeld, type Judged, type Look, lookOf } from "../outcome.ts";
+import { type Giving, Remove } from "./giving.tsx";
 import { Icon } from "./icon.tsx";
-import { lookOf } from "./proof-verdict.tsx";
 import { sentence, Text } from "./text.tsx";
+import { useTitle } from "./verdict.tsx";
 
-interface ForestProps {
-  trees: DelegationTree[];
+interface RowsProps extends Giving {
   selected: string;
   select(file: string): void;
 }
 
-export const Forest = (props: ForestProps): VNode => (
-  <nav class="card forest" aria-label="Proofs">
-    <p>
-      <strong>Proofs and their delegations.</strong>{" "}
-      <span class="quiet">A proof is no better than the worst of those that it relied on.</span>
-    </p>
-    <Branches {...props} />
-  </nav>
-);
+export function Forest(props: RowsProps & { judged: Judged; overall: Look; stale: boolean }): VNode {
+  const { judged, overall, stale } = props;
+  const title = stale ? "Verifying…" : overall.title;
+  useTitle(title);
+  return (
+    <nav class="card forest" aria-label="Files">
+      <p class={`overall ${stale ? "" : overall.tone}`} role="status">
+        <strong>
+          <Icon name={stale ? "skipped" : overall.tone} /> Overall: {title}
+        </strong>{" "}
+        <span class="quiet">
+          The worst of {counted(judged.results.size, "file")}. A proof is no better than those that it relied on.
+        </span>
+      </p>
+      <ul>
+        <Branches {...props} trees={judged.trees} />
+        {[...judged.results].map(
+          ([name, file]) => file.kind !== "proof" && <Row key={name} {...props} name={name} file={file} />,
+        )}
+      </ul>
+    </nav>
+  );
+}
 
-const Branches = ({ trees, selected, select }: ForestProps): VNode => (
-  <ul>
+const Branches = ({ trees, ...props }: RowsProps & { trees: DelegationTree[] }): VNode => (
+  <>
     {trees.map(({ file, delegated, result, children, repeated }) => {
-      const { tone, title } = lookOf(result);
-      const agent = delegated?.agentId ?? (result.verdict === "failed" ? "" : result.proof?.header.agent_id);
       const unmatched = result.errors.find(({ code }) => code === "CHILD_MISSING" || code === "CHILD_DIFFERS");
       return (
-        <li key={delegated?.event ?? file}>
-          <button type="button" disabled={!file} aria-current={file === selected} onClick={() => select(file!)}>
-            <span class={`badge ${tone}`}>
-              <Icon name={tone} /> {title}
-            </span>
-            {agent && (
-              <strong>
-                <Text of={agent} />
-              </strong>
-            )}
-            <span class="quiet">
-              <Text of={joined(" ", file, repeated && "(as above)", unmatched && sentence(unmatched.message))} />
-            </span>
-          </button>
-          {children.length > 0 && <Branches trees={children} selected={selected} select={select} />}
-        </li>
+        <Row
+          key={delegated?.event ?? file}
+          {...props}
+          name={file}
+          file={{ kind: "proof", result }}
+          agent={delegated?.agentId ?? (result.verdict === "failed" ? "" : result.proof?.header.agent_id)}
+          note={joined(" ", repeated && "(as above)", unmatched && sentence(unmatched.message))}
+        >
+          {children.length > 0 && (
+            <ul>
+              <Branches {...props} trees={children} />
+            </ul>
+          )}
+        </Row>
       );
     })}
-  </ul>
+  </>
 );
+
+interface RowProps extends RowsProps {
+  /** Absent for a child that was not given. */
+  name: string | undefined;
+  file: FileResult;
+  agent?: string;
+  note?: string;
+  children?: ComponentChildren;
+}
+
+function Row({ given, change, selected, select, name, file, agent, note, children }: RowProps): VNode {
+  const { tone, title } = lookOf(file, isHeld(given));
+  const item = given.items.find((one) => one.name === name);
+  return (
+    <li>
+      <div class="item">
+        <button
+          type="button"
+          class="row"
+          disabled={!name}
+          aria-current={name === selected}
+          onClick={() => select(name!)}
+        >
+          <span class={`badge ${tone}`}>
+            <Icon name={tone} /> {title}
+          </span>
+          {agent && (
+            <strong>
+              <Text of={agent} />
+            </strong>
+          )}
+          {name && (
+            <span class="quiet name">
+              <Text of={name} />
+            </span>
+          )}
+          {note && (
+            <span class="quiet">
+              <Text of={note} />
+            </span>
+          )}
+        </button>
+        {item && <Remove item={item} change={change} />}
+      </div>
+      {children}
+    </li>
+  );
+}

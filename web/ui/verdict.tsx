@@ -1,36 +1,51 @@
-// The parts of a verdict that proofs and receipts share.
+// The parts of a verdict that all kinds of evidence share.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { type Given, type OptionName, PROOF_OPTIONS, RECEIPT_OPTIONS, withOption } from "../given.ts";
+import type { Look } from "../outcome.ts";
 import type { Progress } from "../protocol.ts";
 import { Icon } from "./icon.tsx";
-import { Text } from "./text.tsx";
+import { sentence, Text } from "./text.tsx";
 
-export type Tone = "good" | "warn" | "bad";
+/** What each kind of evidence puts in the verdict's card. */
+export interface VerdictParts {
+  /** The command line's word for the verdict, where that is not the look's. */
+  word?: string;
+  meaning: ComponentChildren;
+  checks?: ComponentChildren;
+  facts?: ComponentChildren;
+  scope?: ComponentChildren;
+}
+
+export function useTitle(title: string | undefined): void {
+  useEffect(() => {
+    if (!title) return undefined;
+    document.title = `${title} · RunProof`;
+    return () => {
+      document.title = "RunProof verifier";
+    };
+  }, [title]);
+}
 
 interface BannerProps {
-  tone: Tone;
-  /** As the command line words it. */
-  verdict: string;
-  title: string;
-  file: string;
+  look: Look;
+  word: string | undefined;
+  /** Whether it is the whole page's result. */
+  overall: boolean;
+  file: ComponentChildren;
   children: ComponentChildren;
 }
 
-export function Banner({ tone, verdict, title, file, children }: BannerProps): VNode {
+export function Banner({ look: { tone, title, verdict }, word, overall, file, children }: BannerProps): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
   // A screen reader hears the first verdict by its focus, and later ones by the live region.
   useEffect(() => {
-    if (!document.activeElement?.matches("input")) heading.current!.focus({ preventScroll: true });
+    if (!document.activeElement?.matches("input, textarea, form button"))
+      heading.current!.focus({ preventScroll: true });
   }, []);
-  useEffect(() => {
-    const before = document.title;
-    document.title = `${title} · RunProof`;
-    return () => {
-      document.title = before;
-    };
-  }, [title]);
+  useTitle(overall ? title : undefined);
   return (
-    <div class={`banner ${tone}`} role="status" data-verdict={verdict} data-tone={tone}>
+    <div class={`banner ${tone}`} role="status" data-verdict={word ?? verdict} data-tone={tone}>
       <span class="seal">
         <Icon name={tone} />
       </span>
@@ -40,12 +55,35 @@ export function Banner({ tone, verdict, title, file, children }: BannerProps): V
         </h1>
         {children}
       </div>
-      <p class="file">
-        <Text of={file} />
-      </p>
+      <p class="file">{file}</p>
     </div>
   );
 }
+
+/** A message of the verifier's as a sentence, with what it has between backticks as code. */
+export const Reason = ({ of }: { of: string }): VNode => (
+  <>
+    {sentence(of)
+      .split(/`([^`]+)`/)
+      .map((part, index) =>
+        index % 2 ? (
+          <code key={index}>
+            <Text of={part} />
+          </code>
+        ) : (
+          <Text key={index} of={part} />
+        ),
+      )}
+  </>
+);
+
+/** Ticks the option that accepts a reason, if there is one. */
+export const Accept = (props: { option?: OptionName; change(edit: (given: Given) => Given): void }): VNode | null =>
+  props.option ? (
+    <button type="button" class="link accept" onClick={() => props.change(withOption(props.option!, true))}>
+      {{ ...PROOF_OPTIONS, ...RECEIPT_OPTIONS }[props.option]}
+    </button>
+  ) : null;
 
 export const Notice = ({ error }: { error: string }): VNode => (
   <p class="notice bad" role="alert">
@@ -67,28 +105,3 @@ export const Fact = ({ name, children }: { name: string; children: ComponentChil
     <dd>{children}</dd>
   </div>
 );
-
-interface OptionsProps<Name extends string> {
-  labels: Record<Name, string>;
-  chosen: Partial<Record<NoInfer<Name>, boolean>>;
-  choose(chosen: Partial<Record<NoInfer<Name>, boolean>>): void;
-}
-
-export function Options<Name extends string>({ labels, chosen, choose }: OptionsProps<Name>): VNode {
-  return (
-    <details class="options">
-      <summary>Options</summary>
-      {(Object.keys(labels) as Name[]).map((name) => (
-        <label key={name}>
-          <input
-            type="checkbox"
-            name={name}
-            checked={chosen[name] ?? false}
-            onChange={({ currentTarget }) => choose({ ...chosen, [name]: currentTarget.checked })}
-          />
-          {labels[name]}
-        </label>
-      ))}
-    </details>
-  );
-}

@@ -1,12 +1,26 @@
 import type { VNode } from "preact";
+import { concernsSigner } from "../given.ts";
+import { type Giving, SignerForm } from "./giving.tsx";
 import { Icon } from "./icon.tsx";
-import { Text } from "./text.tsx";
 
-interface WelcomeProps {
-  trust: string | undefined;
-  pick(): void;
+interface WelcomeProps extends Giving {
+  take(text: string): void;
   trySample(tampered: boolean): void;
 }
+
+/** A phone can paste only into a field, and some of its keyboards do so as if by typing. */
+export const PasteBox = ({ label, take }: { label: string; take(text: string): void }): VNode => (
+  <textarea
+    class="paste"
+    rows={1}
+    placeholder={label}
+    aria-label={label}
+    onInput={({ currentTarget }) => {
+      if (currentTarget.value.length > 1) take(currentTarget.value);
+      currentTarget.value = "";
+    }}
+  />
+);
 
 const VERDICTS = [
   ["good", "Verified", "Unchanged, complete, and signed by a key that you confirmed."],
@@ -14,7 +28,7 @@ const VERDICTS = [
   ["bad", "Failed", "Changed since it was sealed, or signed by the wrong key. You see where it breaks."],
 ] as const;
 
-export const Welcome = ({ trust, pick, trySample }: WelcomeProps): VNode => (
+export const Welcome = ({ take, trySample, ...giving }: WelcomeProps): VNode => (
   <div class="welcome">
     <h1>Check what an AI agent did</h1>
     <p class="lead">
@@ -26,18 +40,22 @@ export const Welcome = ({ trust, pick, trySample }: WelcomeProps): VNode => (
       <p>
         <strong>Drop a proof here, or paste it</strong>
       </p>
-      <button type="button" class="primary" onClick={pick}>
-        Choose files
-      </button>
+      <div class="actions">
+        <button type="button" class="primary" onClick={() => giving.pick()}>
+          Choose files
+        </button>
+        <PasteBox label="Paste here" take={take} />
+      </div>
       <p class="quiet">
-        Also reports, several proofs at once, a trust file, or receipts with their close record. Nothing is uploaded.
+        Also reports, statements, several proofs, a trust file, or receipts with their close record. Nothing is
+        uploaded.
       </p>
-      {trust && (
-        <p>
-          Keys from <Text of={trust} /> will be trusted.
-        </p>
-      )}
     </div>
+    {concernsSigner(giving.given) && (
+      <div class="card trusting">
+        <SignerForm {...giving} />
+      </div>
+    )}
     <p class="actions">
       <button type="button" onClick={() => trySample(false)}>
         Try a sample

@@ -1,23 +1,35 @@
 // The evidence that the reader has opened, and all that the page can ask about it.
 
-import { proofBytes, unpack } from "../../src/format/embedded.ts";
+import { unpack } from "../../src/format/embedded.ts";
+import { reasonOf } from "../../src/lib/errors.ts";
 import { chunksOf } from "../../src/lib/json/input.ts";
 import { JsonError } from "../../src/lib/json/scan.ts";
 import { type CheckedProof, type DelegationTree, followDelegations } from "../../src/review/delegation/tree.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import { Checks } from "../../src/verify/checks.ts";
 import type { Integrity } from "../../src/verify/integrity.ts";
-import { type ReceiptsResult, type VerifyReceiptsOptions, verifyReceipts } from "../../src/verify/receipts/verify.ts";
-import { judgeProof, type VerifyOptions } from "../../src/verify/verify.ts";
+import { type ReceiptsResult, verifyReceipts } from "../../src/verify/receipts/verify.ts";
+import { type StatementResult, verifyStatement } from "../../src/verify/statement.ts";
+import { ONLY_A_MANIFEST } from "../../src/verify/statement-wording.ts";
+import { judgeProof, resultOf, unproven, type VerifyOptions } from "../../src/verify/verify.ts";
+import { type Evidence, evidenceOf, type Given, type Item, itemsOf, trustOf } from "../given.ts";
+import type { FileResult, Judged } from "../outcome.ts";
 import type { Filter, Matches, Overview, PageStep, Progress } from "../protocol.ts";
 import { partsOf } from "./events.ts";
 import { OpenedProof } from "./opened-proof.ts";
 import { redactFile } from "./redact.ts";
 
-/** A proof, a report, or the blocks of the report that this page is. */
-export type GivenProof = { name: string } & ({ proof: Blob } | { report: Blob } | { blocks: string[] });
+const UNREADABLE = "the file cannot be read: it was changed or moved. Remove it, and give it again";
 
-const MAX_CLOSE_BYTES = 2 ** 20;
+/** What is kept of a file between verdicts. `failure` is why it could not be unpacked or read. */
+type Kept = {
+  id: number;
+  file?: Blob;
+  failure?: unknown;
+  integrity?: Integrity;
+  opened?: OpenedProof;
+  overview?: Overview;
+};
 
 async function blobOf(chunks: AsyncIterable<Uint8Array>): Promise<Blob> {
   const parts: Blob[] = [];
@@ -25,54 +37,110 @@ async function blobOf(chunks: AsyncIterable<Uint8Array>): Promise<Blob> {
   return new Blob(parts);
 }
 
-const filesBelow = ({ children }: DelegationTree): (string | undefined)[] =>
-  children.flatMap((child) => [child.file, ...filesBelow(child)]);
+const flattened = (tree: DelegationTree): DelegationTree[] => [tree, ...tree.children.flatMap(flattened)];
+
+/** Every proof, as a root unless it is under another. */
+async function forestOf(proofs: CheckedProof[]): Promise<DelegationTree[]> {
+  const trees = await Promise.all(proofs.map((proof) => followDelegations(proof, async () => proofs)));
+  const roots: DelegationTree[] = [];
+  const placed = new Set<string | undefined>();
+  for (const tree of trees.sort((a, b) => flattened(b).length - flattened(a).length)) {
+    if (placed.has(tree.file)) continue;
+    roots.push(tree);
+    for (const { file } of flattened(tree)) placed.add(file);
+  }
+  return roots;
+}
+
+/** Beside proofs, the command line works a statement out again. That needs a clone, so here it stays unproven. */
+async function judgeStatement(file: Blob, options: VerifyOptions, besideProofs: boolean): Promise<StatementResult> {
+  const result = await verifyStatement(
+    partsOf(file, () => {}),
+    options,
+  );
+  if (result.verdict === "failed") return result;
+  const errors = [...result.errors];
+  if (result.manifest) errors.push(ONLY_A_MANIFEST);
+  if (result.statement && besideProofs)
+    errors.push(
+      unproven(
+        "NOT_RECOMPUTED",
+        "it is not held against the proofs beside it. `runproof verify` does that, in a clone",
+      ),
+    );
+  return resultOf({ ...result, errors });
+}
 
 export class OpenedEvidence {
   readonly #onProgress: (progress: Progress) => void;
-  readonly #proofs = new Map<string, { integrity: Integrity; opened?: OpenedProof; overview?: Overview }>();
+  readonly #proofs = new Map<string, Kept>();
+  #judging: Promise<unknown> = Promise.resolve();
 
   constructor(onProgress: (progress: Progress) => void) {
     this.#onProgress = onProgress;
   }
 
-  /** Makes the four checks. The names must differ. */
-  async open(sources: GivenProof[]): Promise<void> {
-    for (const source of sources) {
-      const { name } = source;
-      const onProgress = (share: number): void => this.#onProgress({ name, share });
+  /** What the verifiers make of all that is given. A proof is read only once, whatever else changes. */
+  judge(given: Given): Promise<Judged> {
+    const judged = this.#judging.then(() => this.#judge(given));
+    this.#judging = judged.catch(() => {});
+    return judged;
+  }
+
+  async #judge(given: Given): Promise<Judged> {
+    const evidence = evidenceOf(given);
+    const ids = new Set(evidence.map(({ id }) => id));
+    for (const [name, { id }] of this.#proofs) if (!ids.has(id)) this.#proofs.delete(name);
+    for (const item of evidence) if (!this.#proofs.has(item.name)) this.#proofs.set(item.name, await this.#open(item));
+
+    const { options } = trustOf(given);
+    const proofs: CheckedProof[] = [];
+    const others = new Map<string, FileResult>();
+    const proofCount = itemsOf(given, "proof").length;
+    for (const { kind, name } of evidence) {
+      const { file, failure, integrity, opened } = this.#proofs.get(name)!;
       try {
-        const opened = new OpenedProof(
-          "proof" in source
-            ? source.proof
-            : await blobOf("blocks" in source ? unpack(source.blocks) : proofBytes(partsOf(source.report, onProgress))),
-        );
-        this.#proofs.set(name, { opened, ...(await opened.check(onProgress)) });
+        if (failure) throw failure;
+        if (kind === "proof") {
+          const delegations = proofCount > 1 ? (opened?.delegations ?? []) : [];
+          proofs.push({ file: name, result: await judgeProof(integrity!, options), delegations });
+        } else if (kind === "statement") {
+          others.set(name, { kind, result: await judgeStatement(file!, options, proofCount > 0) });
+        } else if (kind === "receipts") {
+          others.set(name, { kind, result: await this.#judgeReceipts(name, given) });
+        } else if (itemsOf(given, "receipts").length === 0) others.set(name, { kind: "receipts" });
       } catch (error) {
-        if (!(error instanceof JsonError)) throw error;
-        const checks = new Checks();
-        checks.fail("schema", { problem: error.message });
-        this.#proofs.set(name, { integrity: { checks } });
+        others.set(name, { kind: "unreadable", reason: error instanceof DOMException ? UNREADABLE : reasonOf(error) });
       }
+    }
+    const trees = await forestOf(proofs);
+    const results = new Map<string, FileResult>();
+    for (const { file, result } of trees.flatMap(flattened))
+      if (file && !results.has(file)) results.set(file, { kind: "proof", result });
+    return { trees, results: new Map([...results, ...others]) };
+  }
+
+  async #open({ id, kind, name, content }: Item<Evidence>): Promise<Kept> {
+    try {
+      const file = content instanceof Blob ? content : await blobOf(unpack(content));
+      if (kind !== "proof") return { id, file };
+      const opened = new OpenedProof(file);
+      return { id, file, opened, ...(await opened.check((share) => this.#onProgress({ name, share }))) };
+    } catch (failure) {
+      if (!(failure instanceof JsonError)) return { id, failure };
+      // A report's damaged file fails, as it would if it stood alone.
+      const checks = new Checks();
+      checks.fail("schema", { problem: failure.message });
+      return { id, file: kind === "proof" ? undefined : new Blob(), integrity: { checks } };
     }
   }
 
-  /** The verdicts under these options, with no need to read anything again. Several proofs form trees. */
-  async judge(options: VerifyOptions): Promise<DelegationTree[]> {
-    const all: CheckedProof[] = [];
-    for (const [file, { integrity, opened }] of this.#proofs) {
-      const delegations = this.#proofs.size > 1 ? (opened?.delegations ?? []) : [];
-      all.push({ file, result: await judgeProof(integrity, options), delegations });
-    }
-    const trees = await Promise.all(all.map((proof) => followDelegations(proof, async () => all)));
-    const roots: DelegationTree[] = [];
-    const placed = new Set<string | undefined>();
-    for (const tree of trees.sort((a, b) => filesBelow(b).length - filesBelow(a).length)) {
-      if (placed.has(tree.file)) continue;
-      roots.push(tree);
-      for (const file of filesBelow(tree)) placed.add(file);
-    }
-    return roots;
+  async #judgeReceipts(name: string, given: Given): Promise<ReceiptsResult | undefined> {
+    if (!given.secret) return undefined;
+    const closeFile = itemsOf(given, "close")[0]?.content as Blob | undefined;
+    const close = closeFile && new Uint8Array(await closeFile.arrayBuffer());
+    const chunks = partsOf(this.original(name)!, (share) => this.#onProgress({ name, share }));
+    return verifyReceipts(chunks, { ...given.options, key: given.secret, close });
   }
 
   overview(name: string): Overview | undefined {
@@ -80,7 +148,7 @@ export class OpenedEvidence {
   }
 
   original(name: string): Blob | undefined {
-    return this.#proofs.get(name)?.opened?.file;
+    return this.#proofs.get(name)?.file;
   }
 
   redact(name: string, selection: Selection): ReturnType<typeof redactFile> {
@@ -99,14 +167,6 @@ export class OpenedEvidence {
     const steps: PageStep[] = [];
     for (const seq of seqs) steps.push(await this.#opened(name).step(seq, sought, whole));
     return steps;
-  }
-
-  async receipts(file: File, closeFile: File | undefined, options: VerifyReceiptsOptions): Promise<ReceiptsResult> {
-    if (closeFile && closeFile.size > MAX_CLOSE_BYTES)
-      throw new Error(`${closeFile.name} is too large for a close record.`);
-    const close = closeFile && new Uint8Array(await closeFile.arrayBuffer());
-    const chunks = partsOf(file, (share) => this.#onProgress({ name: file.name, share }));
-    return verifyReceipts(chunks, { ...options, close });
   }
 
   #opened(name: string): OpenedProof {

@@ -1,0 +1,136 @@
+// The evidence: its overall result, the verdict on the chosen file, and what that file holds.
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { ProofHandle } from "../client.ts";
+import { concernsSigner, evidenceOf, itemsOf } from "../given.ts";
+import { isHeld, type Judged, LOOKS, lookOf, overallOf, worstFirst } from "../outcome.ts";
+import { type Giving, Remove, SecretForm, SignerForm } from "./giving.tsx";
+import { useAnswer, useClient } from "./hooks.ts";
+import { proofParts } from "./proof-verdict.tsx";
+import { receiptsParts } from "./receipts.tsx";
+import { RunPanel } from "./run.tsx";
+import { statementParts } from "./statement-verdict.tsx";
+import { Text } from "./text.tsx";
+import { Forest } from "./tree.tsx";
+import { Banner, Notice, Reason, type VerdictParts, Working } from "./verdict.tsx";
+
+export function Verdicts(giving: Giving): VNode {
+  const { given, change } = giving;
+  const [client, progress] = useClient();
+  const [answer, error, pending] = useAnswer(
+    async () => ({ to: given, ...(await client.ask("judge", given)) }),
+    [given],
+  );
+  const evidence = evidenceOf(given);
+  const ids = evidence.map(({ id }) => id).join();
+  const judged = answer && ids === `${evidenceOf(answer.to).map(({ id }) => id)}` ? answer : undefined;
+  // The choice changes only with the evidence or by the reader's hand, never because a key or an option mends a file.
+  const first = useMemo(() => judged && worstIn(judged), [judged && ids]);
+  const [chosen, choose] = useState<{ among: string; name: string }>();
+  const select = (name: string): void => choose({ among: ids, name });
+
+  if (error) return <Notice error={error} />;
+  if (!judged) return <Working progress={progress} />;
+  const name = chosen?.among === ids ? chosen.name : first!;
+  const item = evidence.find((one) => one.name === name)!;
+  const file = judged.results.get(name)!;
+  const held = isHeld(given);
+  const look = lookOf(file, held);
+  const overall = overallOf(given, judged);
+  const parts: VerdictParts =
+    file.kind === "proof"
+      ? proofParts(file.result, look, giving)
+      : file.kind === "statement"
+        ? statementParts(file.result, look, giving)
+        : file.kind === "receipts"
+          ? receiptsParts(file.result, look, giving)
+          : { meaning: <Reason of={file.reason} /> };
+  const signer = file.kind === "proof" || file.kind === "statement" ? file.result.signer : undefined;
+  const hasReceipts = itemsOf(given, "receipts", "close").length > 0;
+  const alone = judged.results.size === 1;
+  // Receipts are read again for each key and option, which can take a while.
+  const isStale = pending && hasReceipts;
+  return (
+    <div class="stack" aria-busy={pending} data-overall={overall.verdict}>
+      {!alone && <Forest {...{ ...giving, judged, overall, select }} selected={name} stale={isStale} />}
+      <section class="card verdict" aria-label="Verdict">
+        {isStale && file.kind === "receipts" ? (
+          <Working progress={progress} />
+        ) : (
+          <Banner
+            look={look}
+            word={parts.word}
+            overall={alone}
+            file={
+              <>
+                <span class="name">
+                  <Text of={name} />
+                </span>{" "}
+                {alone && <Remove item={item} change={change} />}
+              </>
+            }
+          >
+            {held && look === LOOKS.undecided ? (
+              <p>Something that you gave cannot be used. Correct it or remove it, to get a verdict.</p>
+            ) : (
+              parts.meaning
+            )}
+          </Banner>
+        )}
+        {parts.checks}
+        <div class="columns" key="forms">
+          <dl class="facts">{parts.facts}</dl>
+          <div class="screen-only">
+            {hasReceipts && <SecretForm {...giving} />}
+            {concernsSigner(given) && <SignerForm {...giving} confirmed={signer?.trust === "trusted"} />}
+            {item.origin === "sample" && signer?.trust === "untrusted" && (
+              <p class="quiet">
+                To try it, paste the sample's key, as its signer would send it to you:{" "}
+                <code class="key">{SAMPLE_KEY}</code>
+              </p>
+            )}
+          </div>
+        </div>
+        {parts.scope}
+      </section>
+      {item.origin === "this report" && <ReportNote client={client} name={name} kind={item.kind} />}
+      {file.kind === "proof" && file.result.verdict !== "failed" && (
+        <RunPanel
+          key={item.id}
+          client={client}
+          name={name}
+          result={file.result}
+          alone={itemsOf(given, "proof").length === 1}
+        />
+      )}
+    </div>
+  );
+}
+
+/** A broken proof comes before its parents, since only its own verdict names the bad event. */
+function worstIn({ results }: Judged): string {
+  const files = [...results];
+  const broken = files.find(([, file]) => file.kind === "proof" && !file.result.intact);
+  return (broken ?? files.sort(([, a], [, b]) => worstFirst(lookOf(a, false), lookOf(b, false)))[0]!)[0];
+}
+
+function ReportNote({ client, name, kind }: ProofHandle & { kind: string }): VNode {
+  const [url] = useAnswer(async () => {
+    const original = await client.ask("original", name);
+    return original && URL.createObjectURL(new Blob([original], { type: "application/json" }));
+  }, [name]);
+  return (
+    <aside class="card report" aria-label="About this report">
+      <p>
+        <strong>A report comes from its sender, and so does the verdict above.</strong> To check it independently, run{" "}
+        <code>runproof verify</code> on this file, or drop it on your own copy of the verifier. <Text of={name} /> is
+        inside it.
+      </p>
+      {url && (
+        <a class="button" href={url} download={name.endsWith(".json") ? name : `${name}.json`}>
+          Save the {kind}
+        </a>
+      )}
+    </aside>
+  );
+}
