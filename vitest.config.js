@@ -22,26 +22,31 @@ class SlowFirst extends BaseSequencer {
   }
 }
 
-const COMMON = {
-  // A run that a test records in its own process would otherwise note the job that runs the tests.
-  env: { GITHUB_ACTIONS: "", GITLAB_CI: "" },
+const common = (mode) => ({
+  env: {
+    // A run that a test records in its own process would otherwise note the job that runs the tests.
+    GITHUB_ACTIONS: "",
+    GITLAB_CI: "",
+    // See test/support/thorough.js.
+    RUNPROOF_TEST_QUICK: mode === "quick" && !process.env.RUNPROOF_TEST_ALL ? "1" : "",
+  },
 
   setupFiles: ["test/support/setup.js"],
   // Node loads the built library itself, as it does for users, and Vite does not rewrite it.
   server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
   testTimeout: 60_000,
   hookTimeout: 120_000,
-};
+});
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     // A test often waits for another process, so it takes more than two workers to keep two cores busy.
     maxWorkers: 4,
     sequence: { sequencer: SlowFirst },
     // A new process for each file would load and compile the same code again, so most files take turns in one.
     projects: [
-      { test: { ...COMMON, name: "alone", include: alone } },
-      { test: { ...COMMON, name: "shared", include: ["test/**/*.test.js"], exclude: alone, isolate: false } },
+      { test: { ...common(mode), name: "alone", include: alone } },
+      { test: { ...common(mode), name: "shared", include: ["test/**/*.test.js"], exclude: alone, isolate: false } },
     ],
   },
-});
+}));

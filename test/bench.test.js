@@ -8,6 +8,7 @@ import { statementSizes } from "../bench/team.js";
 import { writeWorkload } from "../bench/workload.js";
 import { bin, root, scratch } from "./support/cli.js";
 import { describeIf } from "./support/needs.js";
+import { thorough } from "./support/thorough.js";
 
 const bench = (...args) => execFileSync(process.execPath, [join(root, "bench/run.js"), ...args], { encoding: "utf8" });
 
@@ -18,7 +19,7 @@ test("the workload never changes, so figures from different days describe the sa
   );
 });
 
-test("the ledger's benchmark reports two sizes of log", () => {
+thorough("the ledger's benchmark reports two sizes of log", () => {
   expect(
     bench("--ledger", "--entries", "1500", "--runs", "1").match(/^\| SQLite( +\| +[\d.,]+){7} \|$/gm),
   ).toHaveLength(2);
@@ -30,7 +31,7 @@ describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark
     expect(report.match(/^\| receipts +\| +[\d.]+ \|/gm)).toHaveLength(3);
   });
 
-  test("holds ours against another checkout's own commands", () => {
+  thorough("holds ours against another checkout's own commands", () => {
     const dist = join(scratch(), "dist");
     mkdirSync(dist);
     for (const name of ["runproof", "din-receipt-emit", "din-receipt-verify"]) {
@@ -42,7 +43,7 @@ describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark
     expect(report.match(/^\| receipts: (write|verify)( +\| +[\d.]+){2} +\| +0\.[1-4]\d \|$/gm)).toHaveLength(4);
   });
 
-  test("finds that a statement is small", () => {
+  thorough("finds that a statement is small", () => {
     const [plain, generated] = statementSizes(scratch())
       .match(/\d+(?= \|$)/gm)
       .map(Number);

@@ -7,11 +7,15 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root, scratch } from "./support/cli.js";
+import { thorough } from "./support/thorough.js";
 
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)].filter((name) =>
   name.endsWith(".md"),
 );
+
+/** These take as long as all the other pages together. */
+const LONG_EXAMPLES = /\/(audit|debugging|frameworks|gate)\.md$/;
 
 const fencesOf = (text) =>
   [...text.matchAll(/^```(\w+)(.*)\n([\s\S]*?)^```$/gm)].map(([, language, words, code]) => ({
@@ -48,7 +52,7 @@ describe.each(pages)("%s", (page) => {
   });
 
   if (!fencesOf(text).some(({ words }) => /\brun\b/.test(words))) return;
-  test("the examples work", () => {
+  (LONG_EXAMPLES.test(page) ? thorough : test)("the examples work", () => {
     const options = installed();
     let output = "";
     let exported = "";

@@ -20,6 +20,7 @@ import { readTrust } from "../../src/store/trust-file.ts";
 import { chromiumPath, launch, visit } from "../support/browser.js";
 import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
+import { thorough } from "../support/thorough.js";
 import { company, SECRET } from "./support.js";
 
 const MANIFEST = "bundle-manifest.sigstore.json";
@@ -125,7 +126,7 @@ test("the manifest's word is not taken: completeness is worked out again from th
   expect(await signed(ann, withOldCheckpoint)).toMatchObject({ verdict: "failed", codes: ["FORK"] });
 });
 
-test("an audit of a bundle's folder checks its manifest and files too", async () => {
+thorough("an audit of a bundle's folder checks its manifest and files too", async () => {
   const { ann, runs, bundle, audit, explain } = await bundled();
   expect(await audit(bundle)).toMatchObject({ status: 0, stderr: "" });
   expect(await explain(ann, runs[1].runId, "--in", bundle)).toMatchObject({ status: 2 });
@@ -144,28 +145,31 @@ test("a withheld bundle has no content in any file or name, and says that it is 
   expect(await json(eve, ["verify", bundle, "--allow-withheld"])).toMatchObject({ status: 0 });
 });
 
-test("a bundle overwrites nothing, holds only its period, admits a gap, and is not made of a failing proof", async () => {
-  const { ann, eve, folder, bundle, runs, seal, write, json } = await bundled();
-  const before = readFileSync(join(bundle, MANIFEST), "utf8");
-  expect(await write(bundle)).toMatchObject({ status: 2, stderr: expect.stringContaining("never overwritten") });
-  expect(readFileSync(join(bundle, MANIFEST), "utf8")).toBe(before);
+thorough(
+  "a bundle overwrites nothing, holds only its period, admits a gap, and is not made of a failing proof",
+  async () => {
+    const { ann, eve, folder, bundle, runs, seal, write, json } = await bundled();
+    const before = readFileSync(join(bundle, MANIFEST), "utf8");
+    expect(await write(bundle)).toMatchObject({ status: 2, stderr: expect.stringContaining("never overwritten") });
+    expect(readFileSync(join(bundle, MANIFEST), "utf8")).toBe(before);
 
-  const since = new Date().toISOString();
-  const [kept, lost] = [await seal(ann), await seal(ann)];
-  rmSync(lost.path);
-  expect(await write("april", "--since", since)).toMatchObject({ status: 3, codes: ["MISSING"] });
-  expect(await json(eve, ["verify", "april"])).toMatchObject({
-    status: 3,
-    since,
-    proofs: [{ runId: kept.runId }],
-    findings: [{ runId: lost.runId }],
-  });
-  expect(readFileSync(join(folder, "april/index.html"), "utf8")).toMatch(/Not proven.*Missing/s);
+    const since = new Date().toISOString();
+    const [kept, lost] = [await seal(ann), await seal(ann)];
+    rmSync(lost.path);
+    expect(await write("april", "--since", since)).toMatchObject({ status: 3, codes: ["MISSING"] });
+    expect(await json(eve, ["verify", "april"])).toMatchObject({
+      status: 3,
+      since,
+      proofs: [{ runId: kept.runId }],
+      findings: [{ runId: lost.runId }],
+    });
+    expect(readFileSync(join(folder, "april/index.html"), "utf8")).toMatch(/Not proven.*Missing/s);
 
-  writeFileSync(runs[2].path, readFileSync(runs[2].path, "utf8").replace("Initech", "Hooli"));
-  expect(await write("may")).toMatchObject({ status: 1 });
-  expect(readdirSync(folder).filter((name) => name.includes("may"))).toEqual([]);
-});
+    writeFileSync(runs[2].path, readFileSync(runs[2].path, "utf8").replace("Initech", "Hooli"));
+    expect(await write("may")).toMatchObject({ status: 1 });
+    expect(readdirSync(folder).filter((name) => name.includes("may"))).toEqual([]);
+  },
+);
 
 describeIf(chromiumPath, "Chromium", "the index page", () => {
   test("lists each run, links to its proof, and keeps others' text inert", async () => {

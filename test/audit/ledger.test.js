@@ -7,6 +7,7 @@ import { STAND_IN_NOTE } from "../../src/store/inside.ts";
 import { scratch } from "../support/cli.js";
 import { proofOf } from "../support/proofs.js";
 import { inFrontOf } from "../support/reporting.js";
+import { thorough } from "../support/thorough.js";
 import { company } from "./support.js";
 
 const hash = (digit) => `sha256:${digit.repeat(64)}`;
@@ -115,60 +116,66 @@ test("an explanation is shown and accepted only while its key is trusted, and on
   expect(await audit(store)).toMatchObject({ status: 1, codes: ["STATEMENT", "MISSING", "MISSING"] });
 });
 
-test("a revoked key's proofs are passed over once their run is explained, unless something else fails them", async () => {
-  const { ann, bob, eve, folder, store, trust, ledger, begin, audit, explain, as, json } = await company();
-  const run = await begin(bob);
-  run.decision("go");
-  await run.snapshot();
-  const { path, runId } = await run.end();
-  appendFileSync(trust, `revoked ${bob.publicKey}\n`);
-  const refused = await audit(store);
-  expect(refused).toMatchObject({ status: 1, runs: [{ revokedProofs: expect.arrayContaining([path]) }] });
-  expect(refused.findings[0].message).toContain("has a proof here, but the key that signed it is revoked");
+thorough(
+  "a revoked key's proofs are passed over once their run is explained, unless something else fails them",
+  async () => {
+    const { ann, bob, eve, folder, store, trust, ledger, begin, audit, explain, as, json } = await company();
+    const run = await begin(bob);
+    run.decision("go");
+    await run.snapshot();
+    const { path, runId } = await run.end();
+    appendFileSync(trust, `revoked ${bob.publicKey}\n`);
+    const refused = await audit(store);
+    expect(refused).toMatchObject({ status: 1, runs: [{ revokedProofs: expect.arrayContaining([path]) }] });
+    expect(refused.findings[0].message).toContain("has a proof here, but the key that signed it is revoked");
 
-  await explain(ann, runId);
-  expect(await as(eve, ["audit", "--ledger", ledger.url, store])).toMatchObject({
-    status: 0,
-    stdout: expect.stringContaining(`passed over, since its key is revoked: ${path}`),
-  });
-  expect(await json(ann, ["bundle", store, "--ledger", ledger.url, "--out", "new"])).toMatchObject({
-    status: 0,
-    stderr: expect.stringContaining(`${path} is left out`),
-  });
-  expect(readdirSync(join(folder, "new"))).not.toContain("bundled-proofs");
+    await explain(ann, runId);
+    expect(await as(eve, ["audit", "--ledger", ledger.url, store])).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining(`passed over, since its key is revoked: ${path}`),
+    });
+    expect(await json(ann, ["bundle", store, "--ledger", ledger.url, "--out", "new"])).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining(`${path} is left out`),
+    });
+    expect(readdirSync(join(folder, "new"))).not.toContain("bundled-proofs");
 
-  const out = join(store, "retold.runproof.json");
-  const retold = await BatchRecorder.start({ out, signer: bob }, { runId, context: { capture: "logged" } });
-  await retold.seal({ status: "completed" });
-  writeFileSync(path, readFileSync(path, "utf8").replace('"go"', '"no"'));
-  const { status, codes, findings } = await audit(store);
-  expect([status, codes]).toEqual([1, expect.arrayContaining(["SEAL_DIFFERS"])]);
-  expect(new Set(findings.map(({ path }) => path))).toEqual(new Set([path, out]));
-});
+    const out = join(store, "retold.runproof.json");
+    const retold = await BatchRecorder.start({ out, signer: bob }, { runId, context: { capture: "logged" } });
+    await retold.seal({ status: "completed" });
+    writeFileSync(path, readFileSync(path, "utf8").replace('"go"', '"no"'));
+    const { status, codes, findings } = await audit(store);
+    expect([status, codes]).toEqual([1, expect.arrayContaining(["SEAL_DIFFERS"])]);
+    expect(new Set(findings.map(({ path }) => path))).toEqual(new Set([path, out]));
+  },
+);
 
-test("a run that was never sealed is open in every later period until it is explained, as far as it then went", async () => {
-  const { ann, bob, store, say, audit, explain } = await company();
-  const run_id = "run_cut_off";
-  await say(bob, { kind: "head", run_id, event_count: 2, entry_hash: hash("a") });
-  const later = () => audit(store, "--recent", "0", "--since", "2999");
-  expect(await later()).toMatchObject({ status: 3, codes: ["UNSEALED"] });
-  expect(await explain(ann, run_id)).toMatchObject({ status: 1, stderr: expect.stringContaining("still running") });
-  await explain(ann, run_id, "--recent", "0");
-  expect(await later()).toMatchObject({ status: 0, runs: [{ explanation: { signer: { name: "ann" } } }] });
+thorough(
+  "a run that was never sealed is open in every later period until it is explained, as far as it then went",
+  async () => {
+    const { ann, bob, store, say, audit, explain } = await company();
+    const run_id = "run_cut_off";
+    await say(bob, { kind: "head", run_id, event_count: 2, entry_hash: hash("a") });
+    const later = () => audit(store, "--recent", "0", "--since", "2999");
+    expect(await later()).toMatchObject({ status: 3, codes: ["UNSEALED"] });
+    expect(await explain(ann, run_id)).toMatchObject({ status: 1, stderr: expect.stringContaining("still running") });
+    await explain(ann, run_id, "--recent", "0");
+    expect(await later()).toMatchObject({ status: 0, runs: [{ explanation: { signer: { name: "ann" } } }] });
 
-  await say(bob, { kind: "head", run_id, event_count: 3, entry_hash: hash("b") });
-  expect(await later()).toMatchObject({ status: 3, codes: ["UNSEALED"] });
-  await explain(ann, run_id, "--recent", "0");
-  const { document } = await proofOf(() => {});
-  const seal = { ...sealReportOf(document), run_id, event_count: 3 };
-  await say(bob, seal);
-  expect(await audit(store)).toMatchObject({ status: 3, codes: ["MISSING"] });
+    await say(bob, { kind: "head", run_id, event_count: 3, entry_hash: hash("b") });
+    expect(await later()).toMatchObject({ status: 3, codes: ["UNSEALED"] });
+    await explain(ann, run_id, "--recent", "0");
+    const { document } = await proofOf(() => {});
+    const seal = { ...sealReportOf(document), run_id, event_count: 3 };
+    await say(bob, seal);
+    expect(await audit(store)).toMatchObject({ status: 3, codes: ["MISSING"] });
 
-  await explain(ann, run_id);
-  await say(bob, { ...seal, proof_hash: hash("c") });
-  expect(await audit(store)).toMatchObject({ status: 1, codes: ["TWO_HISTORIES"] });
-  expect(await explain(ann, run_id)).toMatchObject({ status: 1, stderr: expect.stringContaining("two histories") });
-});
+    await explain(ann, run_id);
+    await say(bob, { ...seal, proof_hash: hash("c") });
+    expect(await audit(store)).toMatchObject({ status: 1, codes: ["TWO_HISTORIES"] });
+    expect(await explain(ann, run_id)).toMatchObject({ status: 1, stderr: expect.stringContaining("two histories") });
+  },
+);
 
 test("nothing is explained or bundled inside a shield", async () => {
   const { ann, store, ledger, as } = await company();

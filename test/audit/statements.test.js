@@ -8,6 +8,7 @@ import { signed } from "../../src/review/statements/compose.ts";
 import { PrivateKey } from "../../src/store/keys.ts";
 import { ownHome, readProof } from "../support/proofs.js";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const codesOf = ({ findings }) => findings.map(({ code }) => code);
 
@@ -64,7 +65,7 @@ test("every run that the statements name must have a proof or an explanation, he
   expect(ann.try(`runproof audit ${store} --offline`).status).toBe(0);
 });
 
-test("a run that was stated while it was recorded is held to its chain, whoever stated it", async () => {
+thorough("a run that was stated while it was recorded is held to its chain, whoever stated it", async () => {
   ownHome();
   const team = new Team();
   const ann = team.person("ann");

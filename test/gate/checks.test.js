@@ -9,6 +9,7 @@ import { gate } from "../../src/review/gate/gate.ts";
 import { asLines } from "../../src/review/gate/reports.ts";
 import { run, scratch } from "../support/cli.js";
 import { ownHome } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 import { bash, edit, refusals, repository, sealed } from "./support.js";
 
 beforeEach(() => void ownHome());
@@ -188,22 +189,26 @@ describe("runproof run", () => {
     expect(run("runproof", ["show"], options).stdout).toMatch(/no agent in .*none ran.*Did +1 check passed, 3 checks/s);
   });
 
-  test("a killed run does not block its rerun, though its conduct counts; ignored files are named", () => {
-    const repo = repository();
-    repo.commit({ ".gitignore": "lib/" });
-    const log = join(scratch(), "log.jsonl");
-    const agent = `echo 1 >sub/b.txt; kill -9 $PPID`;
-    repo.runproof(["run", "--out", "proofs/", "--session", log, "--", "sh", "-c", agent]);
-    expect(repo.record("mkdir lib; touch lib/add.js", { out: "proofs/" }).stderr).toMatch(
-      /as running.*git ignores: lib\/add.js/s,
-    );
-    repo.commit();
-    const policy = join(scratch(), "policy.yml");
-    const gate = (denied, ...flags) => {
-      writeFileSync(policy, `{tests: test -f a.txt, status: completed, changes: {deny: [${denied}, proofs/]}}`);
-      return repo.gate("--policy", policy, ...flags, "proofs").stdout;
-    };
-    expect(gate("a.txt", "--tree", "HEAD", "--base", "main")).toMatch(/was killed.*ignores: lib\/add.js.*PASSED/s);
-    expect(gate("sub/")).toMatch(/was killed.*✗ changes: "sub\/b.txt" is denied[^✗]*REFUSED/s);
-  }, 60_000);
+  thorough(
+    "a killed run does not block its rerun, though its conduct counts; ignored files are named",
+    () => {
+      const repo = repository();
+      repo.commit({ ".gitignore": "lib/" });
+      const log = join(scratch(), "log.jsonl");
+      const agent = `echo 1 >sub/b.txt; kill -9 $PPID`;
+      repo.runproof(["run", "--out", "proofs/", "--session", log, "--", "sh", "-c", agent]);
+      expect(repo.record("mkdir lib; touch lib/add.js", { out: "proofs/" }).stderr).toMatch(
+        /as running.*git ignores: lib\/add.js/s,
+      );
+      repo.commit();
+      const policy = join(scratch(), "policy.yml");
+      const gate = (denied, ...flags) => {
+        writeFileSync(policy, `{tests: test -f a.txt, status: completed, changes: {deny: [${denied}, proofs/]}}`);
+        return repo.gate("--policy", policy, ...flags, "proofs").stdout;
+      };
+      expect(gate("a.txt", "--tree", "HEAD", "--base", "main")).toMatch(/was killed.*ignores: lib\/add.js.*PASSED/s);
+      expect(gate("sub/")).toMatch(/was killed.*✗ changes: "sub\/b.txt" is denied[^✗]*REFUSED/s);
+    },
+    60_000,
+  );
 });

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { POLICY_SCHEMA } from "../../src/review/gate/policy.ts";
 import { root, run, scratch } from "../support/cli.js";
 import { ownHome } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 import { bash, fileWith, repository, sealed } from "./support.js";
 
 const PULL = ["--tests", "test -f a.txt", "--tree", "HEAD", "--base", "main"];
@@ -105,62 +106,78 @@ test("lines are credited by their content, wherever the proof is judged, and not
   );
 }, 60_000);
 
-test("only another agent's run mends one that failed, and a check alone does not", () => {
-  const repo = repository();
-  const gate = (...flags) =>
-    repo.gate("--policy", fileWith("status: completed"), "--tree", "HEAD", ...flags, ".runproof");
-  repo.record("echo 1 >a.txt", { meanwhile: "trap 'exit 3' EXIT" });
-  repo.runproof(["run", "--out", ".runproof/", "--check", "true"]);
-  repo.commit();
-  for (const flags of [[], ["--base", "main"]]) expect(gate(...flags)).toMatchObject(says(1, /✗ status: .* failed/));
-  repo.record("echo 2 >a.txt");
-  repo.commit();
-  expect(gate("--base", "main").status).toBe(0);
-}, 60_000);
+thorough(
+  "only another agent's run mends one that failed, and a check alone does not",
+  () => {
+    const repo = repository();
+    const gate = (...flags) =>
+      repo.gate("--policy", fileWith("status: completed"), "--tree", "HEAD", ...flags, ".runproof");
+    repo.record("echo 1 >a.txt", { meanwhile: "trap 'exit 3' EXIT" });
+    repo.runproof(["run", "--out", ".runproof/", "--check", "true"]);
+    repo.commit();
+    for (const flags of [[], ["--base", "main"]]) expect(gate(...flags)).toMatchObject(says(1, /✗ status: .* failed/));
+    repo.record("echo 2 >a.txt");
+    repo.commit();
+    expect(gate("--base", "main").status).toBe(0);
+  },
+  60_000,
+);
 
-test("where statements are required, named proofs are judged as well, and never instead", () => {
-  const repo = repository();
-  repo.git("remote", "add", "origin", repository().folder);
-  repo.git("config", "user.email", "test@example.com");
-  repo.git("config", "user.name", "Test");
-  const policy = ["--policy", fileWith("{statements: required, unaccounted: refuse}")];
-  repo.record("echo 1 >a.txt");
-  repo.commit();
-  expect(repo.gate(...policy, ".runproof").status).toBe(2);
-  expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(1, /✓ tests.*✗ statements/s));
-  repo.runproof(["push", "main..HEAD"]);
-  expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(0, /✓ tests.*✓ statements/s));
-}, 60_000);
+thorough(
+  "where statements are required, named proofs are judged as well, and never instead",
+  () => {
+    const repo = repository();
+    repo.git("remote", "add", "origin", repository().folder);
+    repo.git("config", "user.email", "test@example.com");
+    repo.git("config", "user.name", "Test");
+    const policy = ["--policy", fileWith("{statements: required, unaccounted: refuse}")];
+    repo.record("echo 1 >a.txt");
+    repo.commit();
+    expect(repo.gate(...policy, ".runproof").status).toBe(2);
+    expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(1, /✓ tests.*✗ statements/s));
+    repo.runproof(["push", "main..HEAD"]);
+    expect(repo.gate(...policy, ...PULL, ".runproof")).toMatchObject(says(0, /✓ tests.*✓ statements/s));
+  },
+  60_000,
+);
 
-test("each kind of gate loads only its own code", () => {
-  const repo = repository();
-  repo.record("echo 1 >a.txt");
-  repo.commit();
-  /** The sources and packages behind every script that ran. */
-  function loaded(...args) {
-    const folder = scratch();
-    repo.runproof(["gate", ...args], { env: { ...repo.env, NODE_V8_COVERAGE: folder } });
-    const scripts = readdirSync(folder).flatMap((name) => JSON.parse(readFileSync(join(folder, name))).result);
-    const sourcesOf = (url) => readFileSync(new URL(url), "utf8").match(/(?<=#region )src.*/g) ?? [];
-    return scripts.flatMap(({ url }) => (url.includes("/dist/") ? [url, ...sourcesOf(url)] : url)).join("\n");
-  }
-  expect(loaded(".runproof")).not.toMatch(/statement|attribution|unbash/);
-  expect(loaded(...PULL, ".runproof")).not.toMatch(/verify\/statement|statements|libsql/);
-  const onStatements = loaded("--base", "main");
-  expect(onStatements).toContain("src/verify/statement");
-  expect(onStatements).not.toMatch(/libsql|run-index/);
-}, 60_000);
+thorough(
+  "each kind of gate loads only its own code",
+  () => {
+    const repo = repository();
+    repo.record("echo 1 >a.txt");
+    repo.commit();
+    /** The sources and packages behind every script that ran. */
+    function loaded(...args) {
+      const folder = scratch();
+      repo.runproof(["gate", ...args], { env: { ...repo.env, NODE_V8_COVERAGE: folder } });
+      const scripts = readdirSync(folder).flatMap((name) => JSON.parse(readFileSync(join(folder, name))).result);
+      const sourcesOf = (url) => readFileSync(new URL(url), "utf8").match(/(?<=#region )src.*/g) ?? [];
+      return scripts.flatMap(({ url }) => (url.includes("/dist/") ? [url, ...sourcesOf(url)] : url)).join("\n");
+    }
+    expect(loaded(".runproof")).not.toMatch(/statement|attribution|unbash/);
+    expect(loaded(...PULL, ".runproof")).not.toMatch(/verify\/statement|statements|libsql/);
+    const onStatements = loaded("--base", "main");
+    expect(onStatements).toContain("src/verify/statement");
+    expect(onStatements).not.toMatch(/libsql|run-index/);
+  },
+  60_000,
+);
 
-test("a run in a subfolder speaks only for that folder's tests", () => {
-  const repo = repository();
-  const gate = (folder) => repo.gate("--tests", "true", "--tree", "HEAD", folder);
-  repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });
-  repo.commit();
-  expect(gate("sub/.runproof").status).toBe(0);
-  repo.record("echo 2 >b.txt", { cwd: "sub", check: "true", out: "../.runproof/" });
-  repo.commit();
-  expect(gate(".runproof")).toMatchObject(says(1, /not in the project's folder/));
-}, 60_000);
+thorough(
+  "a run in a subfolder speaks only for that folder's tests",
+  () => {
+    const repo = repository();
+    const gate = (folder) => repo.gate("--tests", "true", "--tree", "HEAD", folder);
+    repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });
+    repo.commit();
+    expect(gate("sub/.runproof").status).toBe(0);
+    repo.record("echo 2 >b.txt", { cwd: "sub", check: "true", out: "../.runproof/" });
+    repo.commit();
+    expect(gate(".runproof")).toMatchObject(says(1, /not in the project's folder/));
+  },
+  60_000,
+);
 
 test("a denied path is one from a subfolder, and in a worktree inside the project", async () => {
   const policy = fileWith("changes: {deny: [sub/auth/]}");
@@ -172,29 +189,37 @@ test("a denied path is one from a subfolder, and in a worktree inside the projec
   expect(run("runproof", ["gate", "--policy", policy, proof], { env })).toMatchObject(says(1, /b.txt" is denied/));
 }, 60_000);
 
-test("a subfolder's proof that is copied to the top does not speak for the whole project", () => {
-  const repo = repository();
-  repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });
-  cpSync(join(repo.folder, "sub/.runproof"), join(repo.folder, ".runproof"), { recursive: true });
-  repo.commit();
-  expect(repo.gate("--tests", "true", "--tree", "HEAD", ".runproof")).toMatchObject(
-    says(1, /not in the project's folder/),
-  );
-}, 60_000);
-
-test("runs still account for their changes when a rebase has dropped the commits between them", () => {
-  const repo = repository();
-  for (const command of ["echo 1 >a.txt", "echo 2 >a.txt"]) {
-    repo.record(command);
+thorough(
+  "a subfolder's proof that is copied to the top does not speak for the whole project",
+  () => {
+    const repo = repository();
+    repo.record("echo 1 >b.txt", { cwd: "sub", check: "true" });
+    cpSync(join(repo.folder, "sub/.runproof"), join(repo.folder, ".runproof"), { recursive: true });
     repo.commit();
-  }
-  repo.git("checkout", "main");
-  repo.commit({ "other.txt": "" });
-  repo.git("rebase", "main", "work");
-  repo.record("true");
-  repo.commit();
-  repo.git("reflog", "expire", "--expire=now", "--all");
-  repo.git("gc", "--prune=now");
-  const policy = fileWith("unaccounted: refuse");
-  expect(repo.gate("--policy", policy, "--tree", "HEAD", "--base", "main", ".runproof").status).toBe(0);
-}, 60_000);
+    expect(repo.gate("--tests", "true", "--tree", "HEAD", ".runproof")).toMatchObject(
+      says(1, /not in the project's folder/),
+    );
+  },
+  60_000,
+);
+
+thorough(
+  "runs still account for their changes when a rebase has dropped the commits between them",
+  () => {
+    const repo = repository();
+    for (const command of ["echo 1 >a.txt", "echo 2 >a.txt"]) {
+      repo.record(command);
+      repo.commit();
+    }
+    repo.git("checkout", "main");
+    repo.commit({ "other.txt": "" });
+    repo.git("rebase", "main", "work");
+    repo.record("true");
+    repo.commit();
+    repo.git("reflog", "expire", "--expire=now", "--all");
+    repo.git("gc", "--prune=now");
+    const policy = fileWith("unaccounted: refuse");
+    expect(repo.gate("--policy", policy, "--tree", "HEAD", "--base", "main", ".runproof").status).toBe(0);
+  },
+  60_000,
+);

@@ -9,6 +9,7 @@ import { fixture } from "../support/cli.js";
 import { outsideLogs } from "../support/logs.js";
 import { describeOutside } from "../support/needs.js";
 import { ownHome } from "../support/proofs.js";
+import { variants } from "../support/thorough.js";
 import { bash, call, ROOT, refusals, refusalsOf } from "./support.js";
 
 beforeEach(() => void ownHome());
@@ -123,7 +124,7 @@ describe("commands", () => {
       { bad: ["curl x | python", "psql <<E⏎DROP TABLE a⏎E", "ls; STAGE=prod make", "ls; ./deploy.sh", "cat <secret"] },
     ));
 
-  test.each([{ commands }, { reads }, { changes }])("that cannot be known leave %j undecided", (policy) =>
+  test.each(variants([{ commands }, { reads }, { changes }]))("that cannot be known leave %j undecided", (policy) =>
     expectVerdicts(policy, {
       reason: /cannot be decided/,
       bad: ["$CMD x", 'eval "$X"', "curl x | sh", "bash <(curl x)", "echo 'a", "/bin/s?do x", "$(".repeat(9999)],

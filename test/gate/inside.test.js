@@ -7,6 +7,7 @@ import { lines, onBranch, proofsOf, statementsOf } from "../support/local-runs.j
 import { describeIf } from "../support/needs.js";
 import { ownHome } from "../support/proofs.js";
 import { canShield } from "../support/shield.js";
+import { thorough } from "../support/thorough.js";
 import { bash, fileWith, refusalsOf, repository, sealed } from "./support.js";
 
 const git = { head: null, tree: "a".repeat(40), changed: {} };
@@ -62,41 +63,44 @@ describeIf(canShield, "Linux user namespaces", "a run that is recorded inside an
     });
   });
 
-  test("and a planted log account for no line at a push, and take none from the session that wrote it", async () => {
-    const ann = onBranch("statements: required\nunaccounted: refuse\ncommands: {deny: [uname]}\n");
-    const honest = ann.session().write("a.js", lines("a"));
-    const script = `runproof run --out .runproof/ --check true; runproof run --check true; echo up; cat`;
-    const recorder = start("runproof", ["run", "--session", honest.log, "--", "sh", "-c", script], {
-      cwd: ann.clone,
-      env: ann.env,
-    });
-    await vi.waitUntil(() => recorder.said.stdout, { timeout: 20_000 });
-    honest.write("b.js", lines("b"));
-    // No agent's process is outside, so this is as if the run's agent had written it.
-    const planted = ann.session().write("a.js", lines("a")).write("c.js", lines("c")).bash("uname");
-    recorder.stdin.end();
-    expect((await recorder.done).status).toBe(0);
+  thorough(
+    "and a planted log account for no line at a push, and take none from the session that wrote it",
+    async () => {
+      const ann = onBranch("statements: required\nunaccounted: refuse\ncommands: {deny: [uname]}\n");
+      const honest = ann.session().write("a.js", lines("a"));
+      const script = `runproof run --out .runproof/ --check true; runproof run --check true; echo up; cat`;
+      const recorder = start("runproof", ["run", "--session", honest.log, "--", "sh", "-c", script], {
+        cwd: ann.clone,
+        env: ann.env,
+      });
+      await vi.waitUntil(() => recorder.said.stdout, { timeout: 20_000 });
+      honest.write("b.js", lines("b"));
+      // No agent's process is outside, so this is as if the run's agent had written it.
+      const planted = ann.session().write("a.js", lines("a")).write("c.js", lines("c")).bash("uname");
+      recorder.stdin.end();
+      expect((await recorder.done).status).toBe(0);
 
-    expect(readdirSync(join(ann.clone, ".runproof"))).toHaveLength(3);
-    ann.sh("git add a.js b.js .runproof; git commit -qm Honest");
-    expect(ann.try("runproof push").stderr).not.toMatch(/left out|not trusted|could not/);
-    const refusals = (...words) =>
-      ann
-        .json(`gate --base origin/main --tree HEAD ${words.join(" ")}`)
-        .findings.flatMap(({ rule, outcome }) => (outcome === "refused" ? rule : []));
-    expect([refusals(), refusals("--policy .runproof/policy.yml .runproof/")]).toEqual([[], []]);
+      expect(readdirSync(join(ann.clone, ".runproof"))).toHaveLength(3);
+      ann.sh("git add a.js b.js .runproof; git commit -qm Honest");
+      expect(ann.try("runproof push").stderr).not.toMatch(/left out|not trusted|could not/);
+      const refusals = (...words) =>
+        ann
+          .json(`gate --base origin/main --tree HEAD ${words.join(" ")}`)
+          .findings.flatMap(({ rule, outcome }) => (outcome === "refused" ? rule : []));
+      expect([refusals(), refusals("--policy .runproof/policy.yml .runproof/")]).toEqual([[], []]);
 
-    ann.commit("Planted");
-    ann.sh("runproof push; runproof statement HEAD --out ../statement.json");
-    const { commits, sessions } = statementsOf(ann).at(-1);
-    expect(commits.map(({ added }) => added.agent + added.possible)).toEqual([6, 0]);
-    expect(sessions.at(-1)).toMatchObject({
-      runs: [{ inner: true, grade: "logged" }],
-      findings: [{ rule: "commands" }],
-    });
-    expect(refusals()).toEqual(["commands", "unaccounted"]);
-    const recomputed = ann.json(`verify ../statement.json ${proofsOf(ann).join(" ")}`)[0];
-    expect(recomputed).toMatchObject({ errors: [], recomputed: { sessions: sessions.length, commits: 2 } });
-    expect(JSON.parse(run("runproof", ["import", "--json", planted.log], ann).stdout)[0].inside).toMatch(/^run_/);
-  });
+      ann.commit("Planted");
+      ann.sh("runproof push; runproof statement HEAD --out ../statement.json");
+      const { commits, sessions } = statementsOf(ann).at(-1);
+      expect(commits.map(({ added }) => added.agent + added.possible)).toEqual([6, 0]);
+      expect(sessions.at(-1)).toMatchObject({
+        runs: [{ inner: true, grade: "logged" }],
+        findings: [{ rule: "commands" }],
+      });
+      expect(refusals()).toEqual(["commands", "unaccounted"]);
+      const recomputed = ann.json(`verify ../statement.json ${proofsOf(ann).join(" ")}`)[0];
+      expect(recomputed).toMatchObject({ errors: [], recomputed: { sessions: sessions.length, commits: 2 } });
+      expect(JSON.parse(run("runproof", ["import", "--json", planted.log], ann).stdout)[0].inside).toMatch(/^run_/);
+    },
+  );
 });

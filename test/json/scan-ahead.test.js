@@ -10,6 +10,7 @@ import { verifyProof } from "../../src/verify/verify.ts";
 import { fixture, jsonl, readJsonl, run, scratch } from "../support/cli.js";
 import { everyEdit } from "../support/edits.js";
 import { record, substance } from "../support/receipts.js";
+import { variants } from "../support/thorough.js";
 
 const SECRET = ["ghp", "R4nd0mT0k3nV4lu3F0rT3st1ngOnly123456"].join("_");
 
@@ -59,7 +60,7 @@ test("a file that is shared between threads gives what the same bytes give in on
     '"call_id":"\xff",',
     '"call_id":2900,]',
   ];
-  for (const [index, edit] of edits.entries()) {
+  for (const [index, edit] of variants(edits, 2).entries()) {
     const bytes = Buffer.from(proof.replace(edits[0], edit), "latin1");
     writeFileSync(join(cwd, "proof"), bytes);
     const { verdict, errors } = await verifyRunProof(bytes, { signers: "any", trust: [] });

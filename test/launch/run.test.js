@@ -8,6 +8,7 @@ import { processes } from "../../src/capture/process/processes.ts";
 import { bin, cleanEnv, jsonl, KEY, readJsonl, run, scratch, start } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof, VECTOR_SEED } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 20 });
 
@@ -138,7 +139,7 @@ describe("the command", () => {
     expect(here.read("got")).toBe("INT\n");
   });
 
-  test("is awaited beyond its launcher's death", async () => {
+  thorough("is awaited beyond its launcher's death", async () => {
     const here = project();
     const child = here.start("(await go; call late) & call a; kill -9 $$", ["--linger", "0"]);
     await until(() => child.said.stderr.includes("waiting for"));

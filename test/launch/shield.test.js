@@ -17,6 +17,7 @@ import { bin, KEY, root, scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof } from "../support/proofs.js";
 import { ATTEMPTS, canShield, describeEachUser, gainsIn, ordinaryUser, TELLING_PID } from "../support/shield.js";
+import { thorough } from "../support/thorough.js";
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 20 });
 const CALL = `echo '{"type":"tool_called","call_id":"c","tool":"t","input":""}' >>log`;
@@ -135,7 +136,7 @@ describeIf(canShield, "Linux user namespaces", "inside the shield", () => {
     expect(readProof(join(here.cwd, "own-home.json")).context).toMatchObject({ capture: "logged", inside });
   });
 
-  test("a killed recorder's journal is sealed, and so is one that outlives the run", async () => {
+  thorough("a killed recorder's journal is sealed, and so is one that outlives the run", async () => {
     const here = fresh();
     const recorder = (name, then) =>
       `runproof run --agent-id ${name} --session ${name} -- sh -c 'cat log >${name}
@@ -168,7 +169,7 @@ describeIf(canShield, "Linux user namespaces", "inside the shield", () => {
     expect(here.listed().map(({ verdict }) => verdict)).toEqual(["verified", "verified", "verified"]);
   });
 
-  test("proofs can be verified, and what would not last is refused", () => {
+  thorough("proofs can be verified, and what would not last is refused", () => {
     const here = fresh();
     here.sh("runproof run --out old.json --check true 2>&1");
     const own = here.sh("runproof key").trim();
@@ -250,7 +251,7 @@ describeIf(canShield, "Linux user namespaces", "inside the shield", () => {
     expect(gainsIn(otlp("--no-shield").stdout)).toContain("key");
   });
 
-  test("a killed recorder's proof still says how the key was kept", async () => {
+  thorough("a killed recorder's proof still says how the key was kept", async () => {
     const here = fresh();
     const child = here.start("echo $$ >pid; exec sleep 30");
     const journals = join(here.data, "journals");

@@ -9,6 +9,7 @@ import { openCodeDatabase } from "../support/databases.js";
 import { describeIf } from "../support/needs.js";
 import { readProof } from "../support/proofs.js";
 import { canShield } from "../support/shield.js";
+import { thorough } from "../support/thorough.js";
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 20 });
 
@@ -114,7 +115,7 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
     expect(markOf(`cat ${here.logOf("old")} | import -`)).toBeUndefined();
   });
 
-  test("is told, as `watch` follows it, from agents outside and from another run", async () => {
+  thorough("is told, as `watch` follows it, from agents outside and from another run", async () => {
     const here = machine();
     const watcher = here.watch("--out", "archive");
     await until(() => watcher.said.stderr.includes("watching"));
@@ -187,7 +188,7 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
     expect(here.archive().later).toBe("logged");
   });
 
-  test("is told from the other sessions of a database, whatever time it claims", async () => {
+  thorough("is told from the other sessions of a database, whatever time it claims", async () => {
     const here = machine();
     const database = openCodeDatabase(here.home);
     database.session("ses_old").prompt("old");
@@ -203,7 +204,7 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
     expect(here.archive()).toEqual({ own: "logged", old: "logged", planted: INSIDE, later: "logged" });
   });
 
-  test("stays out of the proof of an agent that takes one task, unlike a child agent's", () => {
+  thorough("stays out of the proof of an agent that takes one task, unlike a child agent's", () => {
     const here = machine();
     const child = `exec -a pi bash -s -- -p <<<'${PRELUDE.replaceAll("'", "'\\''")}sleep 0.3; pi_log child; sleep 0.2'`;
     const asking = 'echo "sleep 0.3; :" >pi; exec -a node bash ./pi --version';

@@ -13,6 +13,7 @@ import { scratch } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 import { eventually, inFrontOf, kindsAt, runproof, serve, startEndlessRun } from "../support/reporting.js";
+import { thorough } from "../support/thorough.js";
 
 /** A ledger, and an auditor with a home of their own who trusts its key and the recorder's. */
 async function setUp() {
@@ -97,7 +98,7 @@ describe("the key's holder", () => {
     expect(await audit()).toMatchObject({ status: 1, codes: ["TWO_HISTORIES"], runs: [{ state: "two histories" }] });
   });
 
-  test("is exposed by a hidden run, and by a nicer ending for it", async () => {
+  thorough("is exposed by a hidden run, and by a nicer ending for it", async () => {
     const { ledger, audit } = await setUp();
     const hidden = startEndlessRun(ledger.home, ledger.url);
     await eventually(async () => expect(await kindsAt(ledger.url)).toContain("head"));
@@ -231,7 +232,7 @@ describe("a ledger", () => {
     expect([await auditAt(url), await auditAt(url)]).toMatchObject([failed, failed]);
   });
 
-  test("is not accused of a fork for a tile that was damaged on the way", async () => {
+  thorough("is not accused of a fork for a tile that was damaged on the way", async () => {
     const { ledger, audit, auditAt, say } = await setUp();
     await sealRun(ledger);
     await audit();
@@ -241,7 +242,7 @@ describe("a ledger", () => {
     expect(await audit()).toMatchObject({ status: 0 });
   });
 
-  test("cannot make a full audit destroy the auditor's copy", async () => {
+  thorough("cannot make a full audit destroy the auditor's copy", async () => {
     const { ledger, auditor, audit, auditAt, say } = await setUp();
     await Promise.all(Array.from({ length: 260 }, (_, n) => say({ kind: "start", run_id: `r${n}` })));
     await audit();
@@ -285,7 +286,7 @@ describe("a ledger", () => {
     expect(await audit()).toEqual({ status: 2 });
   });
 
-  test("is read only where it is new, unless the auditor's copy was changed", async () => {
+  thorough("is read only where it is new, unless the auditor's copy was changed", async () => {
     const { ledger, auditor, auditAt, say } = await setUp();
     let bundles = [];
     const url = await inFrontOf(ledger.url, (path) => void (path.includes("entries") && bundles.push(path.slice(14))));

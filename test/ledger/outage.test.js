@@ -8,6 +8,7 @@ import { startLedger } from "../support/ledger.js";
 import { readProof } from "../support/proofs.js";
 import { kindsAt, runproof, waitingIn } from "../support/reporting.js";
 import { claude, proofPaths } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 /** Resolves to the proof of an agent that logs one call. */
 async function record({ home, url }, env) {
@@ -18,7 +19,7 @@ async function record({ home, url }, env) {
   return join(cwd, "p.json");
 }
 
-test("after an outage, anchor sends the reports first, and verify and a gate see how late they were", async () => {
+thorough("after an outage, anchor sends the reports first, and verify and a gate see how late they were", async () => {
   const ledger = await startLedger();
   const { url, home } = ledger;
   await ledger.stop();

@@ -21,6 +21,7 @@ import {
   waitingIn,
 } from "../support/reporting.js";
 import { append, claude, proofPaths } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 const storedIn = (home) => proofPaths(join(home, "proofs"));
 
@@ -61,7 +62,7 @@ describe("a ledger that answers", () => {
     expect([out, ...storedIn(home)].map((path) => readProof(path).anchors.length)).toEqual([1, 1]);
   });
 
-  test("hears of run, mcp, otlp and watch, and their proofs pass an audit", async () => {
+  thorough("hears of run, mcp, otlp and watch, and their proofs pass an audit", async () => {
     const { url, home } = await startLedger();
     const env = { RUNPROOF_HOME: home, HOME: scratch() };
     const watcher = start("runproof", ["watch", "--ledger", url], { env });
@@ -99,7 +100,7 @@ describe("a ledger that answers", () => {
     expect(await runproof(home, "ledger", "audit", "--ledger", url, "proofs")).toMatchObject({ status: 0 });
   });
 
-  test("keeps hearing of a run that is idle, so that it does not look hidden", async () => {
+  thorough("keeps hearing of a run that is idle, so that it does not look hidden", async () => {
     const { url, home } = await startLedger({ home: ownHome().RUNPROOF_HOME });
     vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
     onTestFinished(() => vi.useRealTimers());
@@ -179,7 +180,7 @@ describe("an outage", () => {
     expect(document.anchors[0].entry.heard.longest_delay_ms).toBeGreaterThanOrEqual(2000);
   });
 
-  test("and a kill lose nothing: a later command that names the ledger sends it all, in order", async () => {
+  thorough("and a kill lose nothing: a later command that names the ledger sends it all, in order", async () => {
     const ledger = await startLedger();
     const { url, home } = ledger;
     await ledger.stop();

@@ -22,6 +22,7 @@ import { PrivateKey } from "../../src/store/keys.ts";
 import { run, scratch } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { entriesOf, team } from "../support/reports.js";
+import { thorough } from "../support/thorough.js";
 
 const newTeam = () => team(join(scratch(), "ledger.sqlite"));
 const eventually = (read) => expect.poll(read, { timeout: 20_000 });
@@ -146,7 +147,7 @@ test.each(["revoked", "retired"])("a key that is %s while the server starts is n
   await eventually(async () => (await ledger.add(report("start", "one"))).status).toBe(403);
 });
 
-test("a second server on one SQLite file is refused by any name, until the first has been killed", async () => {
+thorough("a second server on one SQLite file is refused by any name, until the first has been killed", async () => {
   const [db, soft, hard] = ["db", "soft", "hard"].map((name) => join(scratch(), name));
   const { serve, report } = team(db);
   const started = await Promise.allSettled([serve(), serve(), serve()]);
@@ -190,7 +191,7 @@ test("a stop lets a request that is under way finish", async () => {
   expect(ledger.logs().at(-1)).toMatchObject({ message: "stopped", size: 1 });
 });
 
-test("a wrong setting is named, with no stack trace and no password", async () => {
+thorough("a wrong setting is named, with no stack trace and no password", async () => {
   const { serve, key, signers } = newTeam();
   const folder = scratch();
   const file = (name, text) => {
@@ -215,7 +216,7 @@ test("a wrong setting is named, with no stack trace and no password", async () =
   }
 });
 
-test("no other command loads the server or a database driver", () => {
+thorough("no other command loads the server or a database driver", () => {
   const folder = scratch();
   const hooks = join(folder, "hooks.mjs");
   writeFileSync(

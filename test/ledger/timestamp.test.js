@@ -8,6 +8,7 @@ import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof } from "../support/proofs.js";
 import { runproof, serve } from "../support/reporting.js";
+import { thorough, variants } from "../support/thorough, variants.js";
 
 const EC = "ec -pkeyopt ec_paramgen_curve:P-256";
 const record = async () => (await (await startRun({})).end("done")).path;
@@ -44,11 +45,13 @@ async function stamped(options) {
 }
 
 describeIf(spawnSync("openssl", ["version"]).status === 0, "openssl", "timestamps", () => {
-  test.each([
-    [EC, "sha256"],
-    ["rsa:2048", "sha1"],
-    [EC, "sha512"],
-  ])("one signed with %s, its certificate named by %s, verifies here and in OpenSSL", async (key, naming) => {
+  test.each(
+    variants([
+      [EC, "sha256"],
+      ["rsa:2048", "sha1"],
+      [EC, "sha512"],
+    ]),
+  )("one signed with %s, its certificate named by %s, verifies here and in OpenSSL", async (key, naming) => {
     const { home, path, proof, cwd, openssl } = await stamped({ key, naming });
     const { header, identity, commitments, anchors } = proof;
     const stated = {
@@ -111,7 +114,7 @@ describeIf(spawnSync("openssl", ["version"]).status === 0, "openssl", "timestamp
     expect(await codesOf(proof, { requireAnchor: true })).toEqual(["ANCHOR_MISSING"]);
   });
 
-  test("a replayed, refused or senseless answer leaves the proof as it was", async () => {
+  thorough("a replayed, refused or senseless answer leaves the proof as it was", async () => {
     let change = (reply) => reply;
     const { home, url, path, cwd } = await stamped({ answer: (reply) => change(reply) });
     const [before, first] = [readFileSync(path), readFileSync(join(cwd, "reply"))];

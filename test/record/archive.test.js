@@ -18,6 +18,7 @@ import { fixture, jsonl, run, scratch, start } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { describeIf } from "../support/needs.js";
 import { append, claude, intactProof, proofPaths, stepsOf, stretchesIn } from "../support/sessions.js";
+import { thorough, variants } from "../support/thorough, variants.js";
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 15_000, interval: 20 });
 
@@ -92,7 +93,7 @@ describe("import --all", () => {
     expect(archive()).toMatchObject({ status: 0, stderr: expect.stringContaining("1 new proof") });
   });
 
-  test("fills each folder: a new one, an emptied one, and one that has lost part of a session", async () => {
+  thorough("fills each folder: a new one, an emptied one, and one that has lost part of a session", async () => {
     const { home, log, archive } = machine();
     const [first, second] = [join(home, "first"), join(home, "second")];
     const into = (out) => archive("--out", out).stdout.match(/.+/g) ?? [];
@@ -126,7 +127,7 @@ describe("import --all", () => {
     expect(await callsIn(into(moved))).toEqual(["a", "b", "c"]);
   });
 
-  test.each(["claude-code", "codex-code-mode", "gemini", "pi"])(
+  test.each(variants(["claude-code", "codex-code-mode", "gemini", "pi"]))(
     "%s, sealed at any byte, loses and repeats nothing",
     async (name) => {
       const bytes = readFileSync(fixture(`logs/${name}.jsonl`));
@@ -250,7 +251,7 @@ describe("watch", () => {
     expect((await stretchesIn(store)).map(stepsOf)).toEqual([["a", "a ok"]]);
   });
 
-  test("a rollout that Codex archives while it is followed is not sealed again", async () => {
+  thorough("a rollout that Codex archives while it is followed is not sealed again", async () => {
     const { home, store, watch, journalled, archive } = machine();
     const [log, moved] = ["sessions", "archived_sessions"].map((name) => join(home, ".codex", name, "rollout-a.jsonl"));
     const watcher = await watch("60");
@@ -281,7 +282,7 @@ describe("watch", () => {
 });
 
 describeIf(spawnSync("zstd", ["-V"]).status === 0, "zstd", "compressed logs", () => {
-  test("archives a compressed rollout, and seals nothing twice when Codex packs, unpacks and goes on", async () => {
+  thorough("archives a compressed rollout, and seals nothing twice when Codex packs, unpacks and goes on", async () => {
     const { home, store, archive } = machine();
     const log = append(join(home, ".codex/sessions/2026/03/10/rollout-a.jsonl"));
     const lines = readFileSync(fixture("logs/codex.jsonl"), "utf8").split(/(?<=\n)/);

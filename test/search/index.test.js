@@ -6,6 +6,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { run, scratch, start } from "../support/cli.js";
 import { ownHome, readProof } from "../support/proofs.js";
+import { variants } from "../support/thorough.js";
 import { indexOf, ran, read, seal, wrote } from "./support.js";
 
 const SEED = Number(process.env.RUNPROOF_SEED ?? 1);
@@ -146,7 +147,7 @@ test("search and stats equal what the proofs hold, across edits, removals, chang
   const rounds = process.env.RUNPROOF_FAULTS === "long" ? 20 : 1;
   const order = sample(fc.shuffledSubarray(names, { minLength: names.length }), rounds).flat();
   const turns = sample(fc.record({ another: RUN, number: fc.nat(), question: QUESTION }), order.length);
-  for (const [at, name] of order.entries()) {
+  for (const [at, name] of variants(order, 4).entries()) {
     const paths = [...world.files.keys()];
     await CHANGES[name](world, { ...turns[at], path: paths[turns[at].number % paths.length] });
     await world.check(turns[at].question, `RUNPROOF_SEED=${SEED}, after ${order.slice(0, at + 1)}`);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fixture, run, scratch } from "../support/cli.js";
 import { ownHome } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 import { ask, indexOf, ran, read, seal, wrote } from "./support.js";
 
 const runproof = (env, ...args) => run("runproof", args, { env });
@@ -59,7 +60,7 @@ test("a period holds the steps in it, to the end of the month or day that is nam
     expect(runproof(env, "search", "curl", ...period.split(" ")).status, period).toBe(2);
 });
 
-test("list takes the same filters, and a signer is chosen by name, fingerprint or key", async () => {
+thorough("list takes the same filters, and a signer is chosen by name, fingerprint or key", async () => {
   const [theirs, team] = [ownHome(), `${scratch()}/`];
   const other = await seal(team, [ran("curl x.test")], { agentId: "claude-code", project: "api-docs" });
   const { publicKey, fingerprint } = JSON.parse(runproof(theirs, "verify", "--json", other.path).stdout).signer;

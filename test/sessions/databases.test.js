@@ -6,6 +6,7 @@ import { fixture, readJsonl, run, scratch, start } from "../support/cli.js";
 import { LOGIN, openClawDatabase, openCodeDatabase } from "../support/databases.js";
 import { seeded } from "../support/edits.js";
 import { intactProof } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 const HOUR = 3_600_000;
 
@@ -256,26 +257,29 @@ describe("OpenCode's database", () => {
     expect((await archived(HOME)).flatMap(linesOf)).toEqual(["user: Two."]);
   });
 
-  test("is watched live, with a sub-agent after its call, and the agent can empty its journal meanwhile", async () => {
-    const HOME = scratch();
-    const db = openCodeDatabase(HOME);
-    const watcher = start("runproof", ["watch", "--idle", "1"], { env: { HOME } });
-    const said = (stream, text) => vi.waitUntil(() => watcher.said[stream].includes(text), { timeout: 30_000 });
-    await said("stderr", "watching");
-    const main = db.session("ses_a");
-    main.prompt("Go.");
-    const task = main.message().part({ type: "tool", tool: "task", callID: "t", state: { status: "pending" } });
-    db.session("ses_b", { parent: "ses_a" }).prompt("Look.");
-    await setTimeout(700);
-    const state = { status: "completed", input: { prompt: "Look." }, metadata: { sessionId: "ses_b" } };
-    task({ type: "tool", tool: "task", callID: "t", state: { ...state, time: { end: Date.now() } } });
-    main.bash("true");
-    await said("stdout", "\n");
-    expect(db.sqlite.prepare("PRAGMA agent.wal_checkpoint(TRUNCATE)").all()).toMatchObject([{ busy: 0 }]);
-    const proof = await intactProof(watcher.said.stdout.trim());
-    expect(linesOf(proof)).toEqual(["user: Go.", "task Look.", "  parent: Look.", "ok", "bash true", "ok 0"]);
-    expect(proof.context.capture).toBe("receipted");
-  });
+  thorough(
+    "is watched live, with a sub-agent after its call, and the agent can empty its journal meanwhile",
+    async () => {
+      const HOME = scratch();
+      const db = openCodeDatabase(HOME);
+      const watcher = start("runproof", ["watch", "--idle", "1"], { env: { HOME } });
+      const said = (stream, text) => vi.waitUntil(() => watcher.said[stream].includes(text), { timeout: 30_000 });
+      await said("stderr", "watching");
+      const main = db.session("ses_a");
+      main.prompt("Go.");
+      const task = main.message().part({ type: "tool", tool: "task", callID: "t", state: { status: "pending" } });
+      db.session("ses_b", { parent: "ses_a" }).prompt("Look.");
+      await setTimeout(700);
+      const state = { status: "completed", input: { prompt: "Look." }, metadata: { sessionId: "ses_b" } };
+      task({ type: "tool", tool: "task", callID: "t", state: { ...state, time: { end: Date.now() } } });
+      main.bash("true");
+      await said("stdout", "\n");
+      expect(db.sqlite.prepare("PRAGMA agent.wal_checkpoint(TRUNCATE)").all()).toMatchObject([{ busy: 0 }]);
+      const proof = await intactProof(watcher.said.stdout.trim());
+      expect(linesOf(proof)).toEqual(["user: Go.", "task Look.", "  parent: Look.", "ok", "bash true", "ok 0"]);
+      expect(proof.context.capture).toBe("receipted");
+    },
+  );
 });
 
 describe("OpenCode's other logs", () => {

@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { seed } from "../faults/scale.js";
 import { jsonl } from "../support/cli.js";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const MINUTE = 60_000;
 
@@ -431,7 +432,7 @@ test("in any mix of work, the lines credited are exactly those that an agent wro
   expect(commits.map(({ added }) => added.agent)).toEqual(commits.map(({ commit }) => written(commit)));
 });
 
-test("after a squash, statements alone credit a brace whose neighbour a later run replaced", () => {
+thorough("after a squash, statements alone credit a brace whose neighbour a later run replaced", () => {
   const team = new Team();
   const ann = team.person("ann");
   ann.sh("runproof init && git add -A && git commit -qm Start && git push -q origin main && git switch -qc work");
@@ -462,7 +463,7 @@ test("a commit whose file is missing from the clone is unknown in the log, and i
     expect(ann.try(`runproof ${command}`)).toMatchObject({ status: 1, stderr: expect.stringContaining("cannot read") });
 });
 
-test("what the log remembers of a commit gives way to a log, a statement or a trust that comes later", () => {
+thorough("what the log remembers of a commit gives way to a log, a statement or a trust that comes later", () => {
   const team = new Team();
   const ann = team.person("ann").at(Date.now() - 10 * MINUTE);
   const session = ann.session().write("a.js", ONE);
@@ -499,7 +500,7 @@ test("a call is by the model that next speaks in its turn, and a deleted project
   expect(models).toEqual(["claude-test", "arn:aws:bedrock:eu::other", undefined]);
 });
 
-test("someone who replaces the same line in another way takes nothing from a stated call", () => {
+thorough("someone who replaces the same line in another way takes nothing from a stated call", () => {
   const team = new Team();
   const ann = team.person("ann");
   ann.write("a.js", ONE);
@@ -511,7 +512,7 @@ test("someone who replaces the same line in another way takes nothing from a sta
   expect(bob.json("log -n 1")[0].runs).toEqual([]);
 });
 
-test("a later command on a file does not hide the session that broke the policy with an earlier one", () => {
+thorough("a later command on a file does not hide the session that broke the policy with an earlier one", () => {
   const ann = new Team().person("ann");
   ann.write("a.js", ONE);
   ann.sh("runproof init && echo 'commands: {deny: [uname]}' >>.runproof/policy.yml");

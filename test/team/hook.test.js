@@ -2,6 +2,7 @@ import { chmodSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const script = (person, path, text) => {
   person.write(path, text);
@@ -63,7 +64,7 @@ console.error(basename(self), fs.readFileSync(dirname(self) + "/setting", "utf8"
   );
 });
 
-test("a global hook does nothing in other clones, and goes with the last that uses it", () => {
+thorough("a global hook does nothing in other clones, and goes with the last that uses it", () => {
   const team = new Team();
   const ann = team.person("ann");
   const [second, hook] = [{ cwd: join(team.folder, "second") }, join(ann.home, "hooks/pre-push")];
@@ -76,7 +77,7 @@ test("a global hook does nothing in other clones, and goes with the last that us
   expect(existsSync(hook)).toBe(false);
 });
 
-test("a hook manager's committed files name no path of this machine, and do nothing for a teammate", () => {
+thorough("a hook manager's committed files name no path of this machine, and do nothing for a teammate", () => {
   const team = new Team();
   const ann = team.person("ann");
   ann.write(".husky/pre-push", 'echo "checked $1" >&2\n');

@@ -15,6 +15,7 @@ import Database from "libsql";
 import { expect, test, vi } from "vitest";
 import { root, start } from "../support/cli.js";
 import { dataOf, lines, onBranch, proofsOf } from "../support/local-runs.js";
+import { thorough } from "../support/thorough.js";
 
 const cachesOf = (person) => {
   const folder = join(dataOf(person), "state/cache");
@@ -73,7 +74,7 @@ test("a proof that could not be read is tried again", () => {
   expect(credited(ann)).toBe(3);
 });
 
-test("damage is mended, wherever it is and whenever it shows", () => {
+thorough("damage is mended, wherever it is and whenever it shows", () => {
   const { ann } = withSessions(2);
   const blamed = ann.sh("runproof blame f0.js");
   expect(blamed).toContain("Do the task");
@@ -96,7 +97,7 @@ test("damage is mended, wherever it is and whenever it shows", () => {
   expect(proofsOf(ann)).toHaveLength(2);
 });
 
-test("it survives a kill, and two processes at once", async () => {
+thorough("it survives a kill, and two processes at once", async () => {
   const { ann } = withSessions(30);
   const log = () => start("runproof", ["log", "HEAD^!", "--json"], { cwd: ann.clone, env: ann.env });
   const killed = log();

@@ -8,6 +8,7 @@ import { dataOf, lines, onBranch, proofsOf, statementsOf } from "../support/loca
 import { describeIf } from "../support/needs.js";
 import { canShield } from "../support/shield.js";
 import { shieldedAgent } from "../support/shielded-team.js";
+import { thorough } from "../support/thorough.js";
 
 const POLICY = "statements: required\ncommands: {deny: [uname]}\n";
 const refusalsOf = (person) =>
@@ -103,7 +104,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     expect([proofsOf(ann).length, readdirSync(join(dataOf(ann), "inside"))]).toEqual([2, []]);
   });
 
-  test("whatever git is made to say, the statement names the run that asked, then and later", async () => {
+  thorough("whatever git is made to say, the statement names the run that asked, then and later", async () => {
     const ann = onBranch(`${POLICY}reads: {deny: [/vault/**]}\n`);
     const { session, inside, end } = await shieldedAgent(ann);
     session.write("a.js", lines("a"));
@@ -129,7 +130,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     expect(refusalsOf(ann)).toContain("commands");
   });
 
-  test("the recorder outlasts bad requests, and keeps the hook's limit", async () => {
+  thorough("the recorder outlasts bad requests, and keeps the hook's limit", async () => {
     const ann = withHook();
     const { session, child, inside } = await shieldedAgent(ann);
     session.write("a.js", lines("a"));
@@ -180,7 +181,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     expect([statementsOf(ann), ann.sh("git ls-remote origin 'refs/runproof/*' | wc -l")]).toEqual([before, "1"]);
   });
 
-  test("the library serves pushes, with a key that only its recorder has, from a deep folder", async () => {
+  thorough("the library serves pushes, with a key that only its recorder has, from a deep folder", async () => {
     const ann = onBranch(POLICY);
     const RUNPROOF_SIGNING_KEY = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
     const env = { RUNPROOF_SIGNING_KEY, RUNPROOF_HOME: join(ann.home, "deep".repeat(40)) };

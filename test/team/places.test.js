@@ -6,6 +6,7 @@ import Database from "libsql";
 import { expect, test } from "vitest";
 import { jsonl } from "../support/cli.js";
 import { lines, onBranch, proofsOf, statementsOf } from "../support/local-runs.js";
+import { thorough } from "../support/thorough.js";
 
 const sealedText = (person) => proofsOf(person).map((proof) => readFileSync(proof, "utf8"));
 const promptsOf = (person) => sealedText(person).flatMap((text) => /PROMPT [\w ]+/.exec(text) ?? []);
@@ -84,7 +85,7 @@ test("a log that names no folder is placed by where it lies, and a document by w
   expect(promptsOf(ann).sort()).toEqual(["cline", "cursor", "gemini"].map((agent) => `PROMPT ${agent} here`));
 });
 
-test("of a database, only this repository's sessions are sealed, each time that they grow", () => {
+thorough("of a database, only this repository's sessions are sealed, each time that they grow", () => {
   const ann = onBranch();
   const database = new Database(put(join(ann.home, ".local/share/opencode/opencode.db"), ""));
   database.exec(`
@@ -108,7 +109,7 @@ test("of a database, only this repository's sessions are sealed, each time that 
   expect(promptsOf(ann).sort()).toEqual(["PROMPT again", "PROMPT here"]);
 });
 
-test("a log of this repository that cannot be read is counted at every push", () => {
+thorough("a log of this repository that cannot be read is counted at every push", () => {
   const ann = onBranch();
   const { log } = ann.session().write("a.js", lines("a"));
   const damaged = put(join(dirname(log), "damaged.jsonl"), '{"nothing":"known"}\n');

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bin } from "../support/cli.js";
 import { Team } from "../support/team.js";
+import { thorough, variants } from "../support/thorough, variants.js";
 
 /** Ann has turned it on, and is on a branch. */
 function started(rules = "") {
@@ -114,7 +115,7 @@ test("a statement that is rejected, lost, edited or withdrawn", () => {
   expect(statedIn(ann, team.remote)).toEqual([]);
 });
 
-test("two clones with one key lose nothing to a race, and only new statements travel", async () => {
+thorough("two clones with one key lose nothing to a race, and only new statements travel", async () => {
   const { team, ann } = started();
   const twin = team.person("twin");
   twin.sh(`mkdir ~/.config && cp -r ${ann.home}/.config/runproof ~/.config && git checkout -qb other`);
@@ -146,7 +147,7 @@ test("two clones with one key lose nothing to a race, and only new statements tr
   );
 });
 
-test("a newcomer's way in from a fork, and what a waiver can and cannot do", () => {
+thorough("a newcomer's way in from a fork, and what a waiver can and cannot do", () => {
   const { team, ann } = started("commands: {deny: [uname]}");
   const bob = team.person("bob");
   const fork = join(team.folder, "fork.git");
@@ -212,10 +213,12 @@ const breaking = (session) => session.call("Bash", { command: "sudo true" });
 const gapsOf = (person, topic) => person.json("status").gaps.filter((gap) => gap.topic === topic);
 const passes = (person, branch) => person.json(`gate --base origin/main --tree origin/${branch}`).passed;
 
-test.each([
-  ["nothing to push", "origin fix"],
-  ["another branch", "origin main:other"],
-])("a finding that comes after the push is named, and stated by a hook with %s", (_, next) => {
+test.each(
+  variants([
+    ["nothing to push", "origin fix"],
+    ["another branch", "origin main:other"],
+  ]),
+)("a finding that comes after the push is named, and stated by a hook with %s", (_, next) => {
   const { ann } = started(NO_SUDO);
   const session = ann.session().write("one.js", "exports.one = (first, second) => first + second;\n");
   const one = ann.commit("One").slice(0, 12);
@@ -229,19 +232,22 @@ test.each([
   expect(gapsOf(ann, "sessions")).toEqual([]);
 });
 
-test("a session follows its commits into another clone, but not from a folder that another project has taken", () => {
-  const { team, ann } = started(NO_SUDO);
-  const cwd = join(team.folder, "elsewhere/again");
-  ann.sh(`git clone -q file://${team.remote}/ ${cwd} && cd ${cwd} && runproof init`);
-  breaking(ann.session()).write("one.js", "exports.one = (first, second) => first + second;\n");
-  ann.commit("One");
-  const said = ann.sh(`git fetch -q ${ann.clone} fix:fix && git push -q origin fix 2>&1`, { cwd });
-  expect(said).toMatch(/1 of 1 added line by recorded agents.*REFUSE fix/s);
-  ann.sh("rm -rf .git && git init -q");
-  expect(JSON.parse(ann.sh("runproof status --json", { cwd })).sessions).toEqual({});
-});
+thorough(
+  "a session follows its commits into another clone, but not from a folder that another project has taken",
+  () => {
+    const { team, ann } = started(NO_SUDO);
+    const cwd = join(team.folder, "elsewhere/again");
+    ann.sh(`git clone -q file://${team.remote}/ ${cwd} && cd ${cwd} && runproof init`);
+    breaking(ann.session()).write("one.js", "exports.one = (first, second) => first + second;\n");
+    ann.commit("One");
+    const said = ann.sh(`git fetch -q ${ann.clone} fix:fix && git push -q origin fix 2>&1`, { cwd });
+    expect(said).toMatch(/1 of 1 added line by recorded agents.*REFUSE fix/s);
+    ann.sh("rm -rf .git && git init -q");
+    expect(JSON.parse(ann.sh("runproof status --json", { cwd })).sessions).toEqual({});
+  },
+);
 
-test("a command's lines keep their session in a squash that changes the file further", () => {
+thorough("a command's lines keep their session in a squash that changes the file further", () => {
   const { team, ann } = started(NO_SUDO);
   ann.sh("seq -f 'const original%g = 1;' 30 >app.js && git add -A && git commit -qm App");
   ann.sh("git push -q --no-verify origin fix:main");
@@ -262,32 +268,35 @@ test("a command's lines keep their session in a squash that changes the file fur
   expect(rulesBroken("sed -i 's/original1 /renamed1 /; s/original1/other1/' app.js")).toEqual([]);
 });
 
-test("the statement of a rejected push is withdrawn, unless it is tried again, has findings, or was squashed", () => {
-  const { team, ann } = started(NO_SUDO);
-  const squashed = work(ann, "squashed");
-  pushing(ann, "origin fix");
-  ann.sh(`git -C ${team.remote} branch -qD fix && git fetch -qp && git checkout -qb secret main`);
-  const guard = join(team.remote, "hooks/pre-receive");
-  writeFileSync(guard, "#!/bin/sh\n! grep -q refs/heads/\n", { mode: 0o755 });
-  const secret = work(ann, "secret");
-  for (const _ of ["first", "again"]) {
-    expect(ann.try("git push -q origin secret").stderr).not.toContain("withdrew");
-    expect(statedIn(ann, team.remote)).toEqual([squashed, secret].sort());
-  }
-  expect(gapsOf(ann, "rejected")).toMatchObject([
-    { remedy: expect.stringContaining(`--withdraw ${secret.slice(0, 12)}`) },
-  ]);
+thorough(
+  "the statement of a rejected push is withdrawn, unless it is tried again, has findings, or was squashed",
+  () => {
+    const { team, ann } = started(NO_SUDO);
+    const squashed = work(ann, "squashed");
+    pushing(ann, "origin fix");
+    ann.sh(`git -C ${team.remote} branch -qD fix && git fetch -qp && git checkout -qb secret main`);
+    const guard = join(team.remote, "hooks/pre-receive");
+    writeFileSync(guard, "#!/bin/sh\n! grep -q refs/heads/\n", { mode: 0o755 });
+    const secret = work(ann, "secret");
+    for (const _ of ["first", "again"]) {
+      expect(ann.try("git push -q origin secret").stderr).not.toContain("withdrew");
+      expect(statedIn(ann, team.remote)).toEqual([squashed, secret].sort());
+    }
+    expect(gapsOf(ann, "rejected")).toMatchObject([
+      { remedy: expect.stringContaining(`--withdraw ${secret.slice(0, 12)}`) },
+    ]);
 
-  ann.sh("git checkout -qb broken main");
-  breaking(ann.session()).write("broken.js", "exports.broken = (first, second) => first - second;\n");
-  const broken = ann.commit("Broken");
-  expect(ann.try("git push -q origin broken").stderr).toContain(`withdrew the statement of ${secret.slice(0, 12)}`);
-  expect(pushing(ann, "origin main")).toBe("");
-  expect(statedIn(ann, team.remote)).toEqual([squashed, broken].sort());
-  expect(gapsOf(ann, "rejected")).toMatchObject([{ remedy: expect.stringContaining("findings too") }]);
-});
+    ann.sh("git checkout -qb broken main");
+    breaking(ann.session()).write("broken.js", "exports.broken = (first, second) => first - second;\n");
+    const broken = ann.commit("Broken");
+    expect(ann.try("git push -q origin broken").stderr).toContain(`withdrew the statement of ${secret.slice(0, 12)}`);
+    expect(pushing(ann, "origin main")).toBe("");
+    expect(statedIn(ann, team.remote)).toEqual([squashed, broken].sort());
+    expect(gapsOf(ann, "rejected")).toMatchObject([{ remedy: expect.stringContaining("findings too") }]);
+  },
+);
 
-test("a squashed branch keeps its statement, even once the remote has forgotten its commits", () => {
+thorough("a squashed branch keeps its statement, even once the remote has forgotten its commits", () => {
   const { team, ann } = started();
   const one = work(ann, "one");
   pushing(ann, "origin fix");

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { jsonl, start } from "../support/cli.js";
 import { dataOf, lines, onBranch, proofsOf, statementsOf } from "../support/local-runs.js";
+import { thorough, variants } from "../support/thorough, variants.js";
 
 const POLICY = "statements: required\ncommands: {deny: [uname]}\n";
 const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
@@ -70,7 +71,7 @@ test("under `run`, a push states the calls so far, and the finished proof bears 
   ]);
 });
 
-test("under `watch --out`, a push has the earlier stretches too, and seals nothing again", async () => {
+thorough("under `watch --out`, a push has the earlier stretches too, and seals nothing again", async () => {
   const ann = onBranch(POLICY);
   const out = `${ann.home}/archive/`;
   const session = ann.session().write("a.js", lines("a"));
@@ -121,7 +122,7 @@ test("a key that is hidden from the agent makes a loud gap", async () => {
   expect(statementsOf(ann).at(-1)).toMatchObject({ unread_logs: 0, commits: [{ added: { agent: 3 } }] });
 });
 
-test("with no recorder, a call that spans two proofs leaves no rule undecided, even in a sub-agent", () => {
+thorough("with no recorder, a call that spans two proofs leaves no rule undecided, even in a sub-agent", () => {
   const ann = onBranch(POLICY);
   const session = ann.session().write("a.js", lines("a")).bash("git add -A; git commit -qm A; runproof push");
   session.call("Agent", { prompt: "Go on" }, () => {
@@ -143,7 +144,7 @@ test("with no recorder, a call that spans two proofs leaves no rule undecided, e
   expect(ann.json("gate --base origin/main").passed).toBe(true);
 });
 
-test("an agent that names its session is given time to log the call that pushes", async () => {
+thorough("an agent that names its session is given time to log the call that pushes", async () => {
   const ann = onBranch(POLICY);
   const session = ann.session();
   const before = readFileSync(session.log);
@@ -158,7 +159,7 @@ test("an agent that names its session is given time to log the call that pushes"
   expect(statementsOf(ann)[0].commits[0].added.agent).toBe(3);
 });
 
-test.each(["run.json", "folder/"])(
+test.each(variants(["run.json", "folder/"]))(
   "a run with --out %s is stated once, whatever becomes of that copy",
   async (name) => {
     const ann = onBranch(POLICY);

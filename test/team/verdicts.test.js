@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const POLICY = "statements: required\ncommands: {deny: [uname]}\n";
 const code = (name) =>
@@ -88,7 +89,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(JSON.parse(log)[0].runs).toMatchObject([{ runId: runIds(first)[0], added: 5 }]);
   });
 
-  test("names a commit with no record and its next step, in every kind of report, as text", () => {
+  thorough("names a commit with no record and its next step, in every kind of report, as text", () => {
     const { ann, bob } = started();
     ann.session().write("price.js", code("price"));
     ann.commit("::error::x | <b> [a](b) @all");
@@ -202,7 +203,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(refusals(gate(bob, "--policy <(echo flaky: report)"))).toMatch(/could not be fetched.*--offline$/);
   });
 
-  test("places paths by the worktrees, wherever the agent began", () => {
+  thorough("places paths by the worktrees, wherever the agent began", () => {
     const rules = "changes: {deny: [src/auth/], allow: [src/]}\nreads: {deny: [/clean.sh]}\n";
     const { ann, bob } = started(`statements: required\n${rules}`);
     ann.sh("mkdir src; git worktree add -q ../side; git worktree add -q inner; echo inner >.git/info/exclude");
@@ -233,7 +234,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     bob.sh(`git fetch -q; runproof verify --trust .runproof/trusted-keys ../../statement.json ${proofs}`);
   });
 
-  test("holds `changes` against the files that have a session's lines", () => {
+  thorough("holds `changes` against the files that have a session's lines", () => {
     const { ann, bob } = started("statements: required\nchanges: {deny: [auth/]}\n");
     ann.session().write("price.js", code("price"));
     ann.commit("Price");
@@ -246,7 +247,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(refusals(gate(ann))).toBe("");
   });
 
-  test("has a way through for a base with other rules", () => {
+  thorough("has a way through for a base with other rules", () => {
     const { ann, bob, onMain } = started();
     ann.sh("git push -q origin main:release");
     onMain("echo 'reads: {deny: [.env]}' >.runproof/policy.yml");
@@ -267,7 +268,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(toRelease()).toBe("");
   });
 
-  test("keeps the policy and the keys readable, and lets them be mended", () => {
+  thorough("keeps the policy and the keys readable, and lets them be mended", () => {
     const { ann, bob, onMain } = started();
     const typos = "echo 'comands: {}' >>.runproof/policy.yml; echo ed25519:oops >>.runproof/trusted-keys";
     ann.sh(`${typos}; git commit -qam Typos`);
@@ -287,7 +288,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(bob.try("git fetch -q; runproof waive origin/work --reason Fine").stderr).toContain("has revoked");
   });
 
-  test("says why a check does not count, and how to state commits under a former address", () => {
+  thorough("says why a check does not count, and how to state commits under a former address", () => {
     const { ann } = started("statements: required\ntests: 'true'\n");
     ann.sh("echo 1 >one; git add -A; git commit -qm One; echo junk >notes.tmp; git config user.email new@example.com");
     const said = ann.sh("runproof run --check true && runproof push");
@@ -319,7 +320,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(refusals(gate(ann))).toMatch(/^statements: no trusted statement/);
   });
 
-  test("tells changes apart exactly, sees what a merge itself does, and needs the whole range", () => {
+  thorough("tells changes apart exactly, sees what a merge itself does, and needs the whole range", () => {
     const { team, ann, bob, onMain } = started();
     ann.sh("sed -i 2d twins.js; git commit -qam One; echo 'rm -rf /a' >>clean.sh; git commit -qam Two");
     ann.sh("sed -i 's/value9 = 9/value9 = 90/' values.js; git commit -qam Three");
@@ -349,7 +350,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     }
   });
 
-  test("with `unaccounted: refuse`, refuses only lines that no run wrote", () => {
+  thorough("with `unaccounted: refuse`, refuses only lines that no run wrote", () => {
     const { ann } = started("unaccounted: refuse");
     ann
       .session()

@@ -8,6 +8,7 @@ import { canIsolate } from "../support/agents/network.js";
 import { root } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { edited, payloadOf, teamOfAnn } from "../support/statements.js";
+import { thorough } from "../support/thorough.js";
 
 const POLICY = "statements: required\ncommands: {deny: [uname]}\n";
 const lines = (name, count) =>
@@ -93,7 +94,7 @@ const LIES = {
   },
 };
 
-test("a finding on a path is not hidden, where the auditor can place that path", { timeout: 60_000 }, () => {
+thorough("a finding on a path is not hidden, where the auditor can place that path", { timeout: 60_000 }, () => {
   const { team, ann, key, privateKey, proofs } = teamOfAnn("statements: required\nchanges: {deny: [lib/auth/]}\n");
   ann.sh("mkdir lib");
   ann.session("Do it", join(ann.clone, "lib")).write("auth/a.js", lines("a", 3));
@@ -207,7 +208,7 @@ test("a statement is recomputed anywhere, and one that lies fails", { timeout: 9
   ]);
 });
 
-test("a retired key's proofs and statements still verify, and pass no gate", { timeout: 60_000 }, () => {
+thorough("a retired key's proofs and statements still verify, and pass no gate", { timeout: 60_000 }, () => {
   const { ann, key, proofs } = teamOfAnn(POLICY);
   ann.session().write("a.js", lines("a", 3));
   later(ann).commit("Add");

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const AUTH = "export function check(user) {\n  if (!user.token) throw new Error('no token');\n  return user.name;\n}\n";
 const MINUTE = 60_000;
@@ -118,7 +119,7 @@ test("log, blame, show and view tell the same runs, from the proofs", () => {
   });
 });
 
-test("after the forge's squash, a fresh clone names the runs from statements alone", () => {
+thorough("after the forge's squash, a fresh clone names the runs from statements alone", () => {
   const { team, ann, start } = featureBranch();
   ann
     .at(start + 3 * MINUTE)
@@ -170,7 +171,7 @@ test("after the forge's squash, a fresh clone names the runs from statements alo
   expect(shallow.stderr).toContain("git fetch --unshallow");
 });
 
-test("a remote that wants a password is not answered, and log stops when its reader has gone", async () => {
+thorough("a remote that wants a password is not answered, and log stops when its reader has gone", async () => {
   const ann = new Team().person("ann");
   const commits = Array.from(
     { length: 5000 },

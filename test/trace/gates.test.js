@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lines, onBranch, statementsOf } from "../support/local-runs.js";
 import { describeEachUser } from "../support/shield.js";
+import { thorough } from "../support/thorough.js";
 import { AGENT, describeTraced, project, RULES } from "./support.js";
 
 const FORGED = { logs: "npm test", result: { status: "ok", exit_code: 0 } };
@@ -33,7 +34,7 @@ describeTraced("the gate on statements", () => {
     expect(ann.json("gate --base origin/main").passed).toBe(true);
   });
 
-  test("holds the rules inside scripts, and can require a whole trace", () => {
+  thorough("holds the rules inside scripts, and can require a whole trace", () => {
     const ann = onBranch(JSON.stringify({ statements: "required", traced: true, ...RULES }));
     ann.write(".git/info/exclude", ".env\n.github/\n");
     ann.write(".env", "A=1\n");
@@ -44,7 +45,7 @@ describeTraced("the gate on statements", () => {
     expect(rulesBroken(["sh ../script.sh"], "")).toEqual(["traced"]);
   });
 
-  test("judges a push from inside the run by the trace so far", () => {
+  thorough("judges a push from inside the run by the trace so far", () => {
     const ann = onBranch(JSON.stringify({ statements: "required", traced: true, ...RULES }));
     ann.write("../.env", "A=1\n");
     ann.write("../script.sh", "cp ../.env .env; cat .env; rm .env");

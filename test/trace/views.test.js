@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { refusalsOf } from "../gate/support.js";
 import { choose } from "../support/browser.js";
 import { describePage } from "../support/page.js";
+import { thorough } from "../support/thorough.js";
 import { describeTraced, project } from "./support.js";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
@@ -48,7 +49,7 @@ describeTraced("a traced run", () => {
     expect(await refusalsOf(copy, {})).toMatch(/kernel: .*never ran/);
   });
 
-  test("differs from another run by its findings alone, and is replayed by its calls", async () => {
+  thorough("differs from another run by its findings alone, and is replayed by its calls", async () => {
     const here = project();
     const recorded = (name, steps) => {
       rmSync(here.log, { force: true });
