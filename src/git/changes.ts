@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { Clone } from "./clone.ts";
 import { type FileDiff, parseDiff } from "./diff.ts";
 import type { CommitFacts } from "./history.ts";
-import { endOf } from "./process.ts";
+import { endOf, outputOf } from "./process.ts";
 
 /** With a `fault`, git could not show the change, as when a partial clone lacks one of its files. */
 export type Change = { commit: CommitFacts; files: FileDiff[]; fault?: Error };
@@ -22,17 +22,18 @@ const DIFF_SETTINGS = [
   "merge.renormalize=false",
 ];
 
+const REMERGE = "--remerge-diff";
+
 /**
  * What each commit itself changed, in the order given, and only in these paths if any are named. For a merge, that is
  * how it differs from the merge that git would have made: a combined diff shows nothing where one side's fix is dropped.
  */
 export async function* changesOf(clone: Clone, commits: CommitFacts[], paths: string[] = []): AsyncGenerator<Change> {
-  const wayOf = ({ parents }: CommitFacts): string =>
-    parents.length === 2 ? "--remerge-diff" : "--diff-merges=first-parent";
+  const wayOf = ({ parents }: CommitFacts): string => (parents.length === 2 ? REMERGE : "--diff-merges=first-parent");
   const streams = new Map<string, AsyncGenerator<string | Error>>();
   for (const way of new Set(commits.map(wayOf))) {
-    const ids = commits.filter((commit) => wayOf(commit) === way).map(({ id }) => id);
-    streams.set(way, diffsOrFaults(clone, ids, [way, "--", ...paths]));
+    const some = commits.filter((commit) => wayOf(commit) === way);
+    streams.set(way, diffsOrFaults(clone, way === REMERGE ? newestFirstIn(some) : [some], [way, "--", ...paths]));
   }
   // Asking for each stream's first diff sets all of them to work.
   const next = new Map([...streams].map(([way, stream]) => [way, stream.next()]));
@@ -48,21 +49,46 @@ export async function* changesOf(clone: Clone, commits: CommitFacts[], paths: st
   }
 }
 
-/** Git stops at a commit that it cannot show. The one in doubt is tried alone, and then the rest again. */
-async function* diffsOrFaults(clone: Clone, ids: string[], options: string[]): AsyncGenerator<string | Error> {
-  for (let done = 0, alone = false; done < ids.length; ) {
-    const some: string[] = ids.slice(done, alone ? done + 1 : undefined);
-    try {
-      for await (const diff of diffsOf(clone, some, options)) {
+/** What differs between two commits, with the three lines of context that people are used to. */
+export async function changeBetween(clone: Clone, base: string, head: string): Promise<FileDiff[]> {
+  const child = clone.startOnHistory(["diff-tree", "-r", ...DIFF_OPTIONS, "--unified=3", base, head], DIFF_SETTINGS);
+  return parseDiff(`\n${await outputOf(child)}`);
+}
+
+/**
+ * Cuts a list into stretches that each go back in time. Older versions of git forget a commit's parents once they have shown
+ * it, and would then redo a later merge from the wrong base.
+ */
+function newestFirstIn(merges: CommitFacts[]): CommitFacts[][] {
+  const stretches: CommitFacts[][] = [];
+  for (const [at, merge] of merges.entries()) {
+    if (at === 0 || merge.committedAt >= merges[at - 1]!.committedAt) stretches.push([]);
+    stretches.at(-1)!.push(merge);
+  }
+  return stretches;
+}
+
+/** One git shows each stretch. It stops at a commit that it cannot show: that is tried alone, and then the rest again. */
+async function* diffsOrFaults(
+  clone: Clone,
+  stretches: CommitFacts[][],
+  options: string[],
+): AsyncGenerator<string | Error> {
+  for (const stretch of stretches) {
+    for (let done = 0, alone = false; done < stretch.length; ) {
+      const some: string[] = stretch.slice(done, alone ? done + 1 : undefined).map(({ id }) => id);
+      try {
+        for await (const diff of diffsOf(clone, some, options)) {
+          done++;
+          yield diff;
+        }
+        alone = false;
+      } catch (error) {
+        alone = some.length > 1;
+        if (alone) continue;
         done++;
-        yield diff;
+        yield error as Error;
       }
-      alone = false;
-    } catch (error) {
-      alone = some.length > 1;
-      if (alone) continue;
-      done++;
-      yield error as Error;
     }
   }
 }
