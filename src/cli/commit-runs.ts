@@ -10,6 +10,7 @@ import { Timeline } from "../review/timeline/timeline.ts";
 import type { FoundProof } from "../store/find-proof.ts";
 import { type Known, openEvidence } from "../team/evidence.ts";
 import { type LogEntry, logOf, type RunShare } from "../team/log.ts";
+import { accountOf } from "../team/run-account.ts";
 import type { ProofResult } from "../verify/result.ts";
 import { fit } from "./columns.ts";
 import { commitLines, nameOfProof, quotedPrompt, shareLine, shortRun, WIDTH, warnOfGaps } from "./history.ts";
@@ -43,21 +44,9 @@ async function runsBehind({ clone, commit }: FoundCommit): Promise<{ entry: LogE
 }
 
 async function factsOf(share: RunShare, known: Known): Promise<RunBehind> {
-  const { recorded, published } = known;
-  const isIt = ({ run_id }: { run_id: string }): boolean => run_id === share.runId;
-  const head = recorded.sessions.heads.find(({ runId }) => runId === share.runId);
-  const accounts = (await published.statements("session", share.session)).flatMap(({ signer, statement }) =>
-    statement.sessions.filter(({ runs }) => runs.some(isIt)).map((session) => ({ signer, ...session })),
-  );
-  const latest = accounts.at(-1);
-  return {
-    ...share,
-    file: head?.file,
-    name: nameOfProof(known, share.runId),
-    facts: head ? recorded.stated(head) : latest?.runs.find(isIt),
-    statedBy: latest && nameOfSigner(latest.signer),
-    findings: latest?.findings ?? [],
-  };
+  const { head, facts, statement, findings = [] } = await accountOf(share, known);
+  const statedBy = statement && nameOfSigner(statement.signer);
+  return { ...share, file: head?.file, name: nameOfProof(known, share.runId), facts, statedBy, findings };
 }
 
 /** The one proof on this machine that is behind a commit. */
@@ -78,13 +67,15 @@ export async function proofBehind(found: FoundCommit): Promise<FoundProof> {
         ),
       );
     }
-    throw new UsageError(`${more.length + 1} runs are behind ${commit}. Open one of them, as above`);
+    throw new UsageError(
+      `${more.length + 1} runs are behind ${commit}. Open one of them, as above, or all with ${commit}^..${commit}`,
+    );
   }
   for (const { runId, statedBy } of elsewhere)
     note(`the proof of ${runId} is not on this machine. ${statedBy} stated it`);
   if (own) return { file: own.file!, runId: own.runId };
   if (elsewhere.length === 0) throw new RunProofError(`no recorded run is behind ${commit}`);
-  throw new RunProofError(`there is no proof to open. \`runproof show ${commit}\` gives what is stated`);
+  throw new RunProofError(`there is no proof to open. \`runproof view ${commit}^..${commit}\` shows what is stated`);
 }
 
 type CommitFlags = VerifyFlags & { full?: true; json?: true };

@@ -1,7 +1,6 @@
 // What `log`, `blame` and `show COMMIT` share: their evidence, and how a commit reads in a terminal.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, posix, relative } from "node:path";
-import { type Command, Option } from "commander";
 import type { LineCounts } from "../format/statement.ts";
 import type { Clone } from "../git/clone.ts";
 import { counted } from "../lib/counted.ts";
@@ -22,13 +21,8 @@ export const MARGIN = " ".repeat(10);
 
 export const CLASS_COLOURS = { agent: green, possible: yellow, unrecorded: dim, unknown: red };
 
-export const addFetchFlags = (command: Command): Command =>
-  command
-    .option("--fetch", "fetch the remotes' statements now, asking for a password if need be")
-    .addOption(new Option("--offline", "fetch no statements").conflicts("fetch"));
-
 export async function warnOfGaps(known: Known): Promise<void> {
-  for (const gap of await known.gaps()) warn(gap);
+  for (const { what, more = "" } of await known.gaps()) warn(what + more);
 }
 
 /** One item to a line. */

@@ -1,42 +1,83 @@
-// What `report` and `view` share: the verifier page with a proof inside.
+// What `report` and `view` share: the verifier page with evidence inside.
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { type BlockKind, blockOf, type LocalSettings, proofBytes } from "../format/embedded.ts";
+import { UsageError } from "../lib/errors.ts";
 import { readSmallFile } from "../lib/files/read.ts";
 import { Spool } from "../lib/files/spool.ts";
 import { writeAtomically } from "../lib/files/write.ts";
 import type { Input } from "../lib/json/input.ts";
 import type { FoundProof } from "../store/find-proof.ts";
+import type { ProofResult } from "../verify/result.ts";
+import { checkPublicKey, formatTrustLine, type TrustEntry } from "../verify/trust.ts";
+import type { VerifyOptions } from "../verify/verify.ts";
+import type { NamedRange } from "./range.ts";
 import { print, printJson } from "./terminal.ts";
-import { acceptOrRefuse, type VerifyFlags, verifyFile } from "./verifying.ts";
+import { acceptOrRefuse, type VerifyFlags, verifyOptionsOf, verifyWith } from "./verifying.ts";
 
-const pack = (part: BlockKind, data: Uint8Array | string): string =>
-  blockOf(part, gzipSync(data, { level: 4 }).toString("base64"));
+export type ReportFlags = VerifyFlags & { json?: true; proofs: boolean; fetch?: true; offline?: true };
 
-/** Verifies a proof and writes its report, in one reading. Prints the report's path. */
-export async function writeReport(
-  { file, runId }: FoundProof,
-  flags: VerifyFlags & { json?: true },
-  path: string,
-  local?: LocalSettings,
-): Promise<void> {
-  const spool = new Spool();
-  async function* embedding(input: Input): AsyncGenerator<Uint8Array> {
-    for await (const chunk of proofBytes(input)) {
-      spool.write(pack("proof", chunk));
-      yield chunk;
-    }
+/** The verdict on all that a report holds, and the keys that it went by. */
+export type Filled = { verdict: ProofResult["verdict"]; trust: readonly TrustEntry[] };
+
+const MAX_PAGE_BYTES = 2 ** 22;
+
+export class Report {
+  readonly spool = new Spool();
+
+  add(kind: BlockKind, data: Uint8Array | string): void {
+    this.spool.write(blockOf(kind, gzipSync(data, { level: 4 }).toString("base64")));
   }
+
+  /** Verifies a proof and takes it in, in one reading. */
+  async addProof(file: string, name: string, options: VerifyOptions): Promise<ProofResult> {
+    const report = this;
+    async function* embedding(input: Input): AsyncGenerator<Uint8Array> {
+      for await (const chunk of proofBytes(input)) {
+        report.add("proof", chunk);
+        yield chunk;
+      }
+    }
+    this.add("name", name);
+    return acceptOrRefuse(file, await verifyWith(options, file, undefined, embedding));
+  }
+}
+
+/** Prints the report's path. With `place`, the page applies this machine's trust for as long as it lies there. */
+export async function writeReport(
+  subject: FoundProof | NamedRange,
+  flags: ReportFlags,
+  path: string,
+  place?: string,
+): Promise<void> {
+  const report = new Report();
   try {
-    spool.write(await readSmallFile(fileURLToPath(new URL("verifier.html", import.meta.url)), 2 ** 20));
-    spool.write(`\n${pack("name", file.endsWith(".json") ? basename(file) : "runproof.json")}`);
-    if (local) spool.write(pack("local", JSON.stringify(local)));
-    const { verdict } = acceptOrRefuse(file, await verifyFile(file, { runId, ...flags }, undefined, embedding));
-    await writeAtomically(path, spool.read());
+    report.spool.write(await readSmallFile(fileURLToPath(new URL("verifier.html", import.meta.url)), MAX_PAGE_BYTES));
+    report.spool.write("\n");
+    const { verdict, trust } =
+      "range" in subject
+        ? await (await import("./range-report.ts")).fillWithRange(report, subject, flags, place === undefined)
+        : await fillWithProof(report, subject, flags);
+    if (place !== undefined) report.add("local", JSON.stringify(localSettings(place, trust, flags)));
+    await writeAtomically(path, report.spool.read());
     if (flags.json) printJson({ path, verdict });
     else print(path);
   } finally {
-    spool.close();
+    report.spool.close();
   }
+}
+
+async function fillWithProof(report: Report, { file, runId }: FoundProof, flags: ReportFlags): Promise<Filled> {
+  if (!flags.proofs) throw new UsageError("--no-proofs is for a range of commits, such as main..HEAD");
+  const options = await verifyOptionsOf({ runId, ...flags });
+  const { verdict } = await report.addProof(file, file.endsWith(".json") ? basename(file) : "runproof.json", options);
+  return { verdict, trust: options.trust! };
+}
+
+function localSettings(place: string, trust: readonly TrustEntry[], flags: ReportFlags): LocalSettings {
+  const { signer = [], allowRunning, allowWithheld, anySigner } = flags;
+  const required = signer.map((key) => ({ role: "signer" as const, key: checkPublicKey(key), name: "" }));
+  const lines = new Set([...trust, ...required].map(formatTrustLine));
+  return { place, trust: [...lines].join("\n"), options: { allowRunning, allowWithheld, anySigner } };
 }

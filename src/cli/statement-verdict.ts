@@ -1,4 +1,5 @@
 // What `verify` does with a statement, or another kind in its envelope, and how that reads. It is loaded only when one is given.
+import { type MarkedDiff, totalOf } from "../format/marked-diff.ts";
 import type { Explanation, LineCounts, StatedFinding, Statement, Waiver } from "../format/statement.ts";
 import { counted } from "../lib/counted.ts";
 import type { GivenProof } from "../review/statements/recompute/proofs.ts";
@@ -60,12 +61,13 @@ function* unmetOptions({ statement }: StatementResult, { requireAnchor, runId, l
 }
 
 export function printStatementResult(result: ExaminedStatement): void {
-  const { signer, statement, waiver, explanation, verdict, recomputed } = result;
+  const { signer, statement, waiver, explanation, diff, verdict, recomputed } = result;
   if (signer) {
     printSigner(signer);
     // What fails is not repeated, or a reader might take it for fact.
     if (verdict !== "failed" && waiver) printWaiver(waiver);
     if (verdict !== "failed" && explanation) printExplanation(explanation);
+    if (verdict !== "failed" && diff) printDiff(diff);
     if (verdict !== "failed" && statement) printStatement(statement, recomputed);
     write("\n");
   }
@@ -97,6 +99,18 @@ function printWaiver({ signed_at, reason, commits, findings }: Waiver): void {
 function printExplanation({ signed_at, reason, run_id }: Explanation): void {
   printFact("Explains", `why ${run_id} has no proof, signed ${signed_at}`);
   printFact("Reason", reason);
+}
+
+export function printDiff({ range, base, head, commits, files, runs, gaps, signed_at }: MarkedDiff): void {
+  const [added, removed] = (["added", "removed"] as const).map((side) => describeLines(totalOf(files, side)));
+  printFact("Diff", `of ${range}, from ${base.slice(0, 12)} to ${head.slice(0, 12)}, signed ${signed_at}`);
+  printFact(
+    "Has",
+    [counted(commits.length, "commit"), counted(files.length, "file"), counted(runs.length, "run")].join(", "),
+  );
+  printFact("Lines", `added: ${added}; removed: ${removed}`);
+  printEach("Finding", [...new Set(runs.flatMap(({ findings = [] }) => findings.map(describeFinding)))], String);
+  printEach("Gaps", gaps, String);
 }
 
 function printStatement(statement: Statement, recomputed: Recomputed | undefined): void {

@@ -71,11 +71,15 @@ export async function verifyWith(
 
 /** For a command that makes something of a proof: one that fails is refused, and one that is unproven is said to be. */
 export function acceptOrRefuse(path: string, result: ProofResult): Accepted {
-  const reasons = result.errors.map(({ message }) => message).join("; ");
-  if (result.verdict === "failed")
-    throw new RunProofError(`${path} fails verification, so nothing was made of it: ${reasons}`);
-  if (result.verdict === "unproven") warn(`${path} is unproven: ${reasons}`);
+  refuseIfFailed(path, result);
   return result as Accepted;
+}
+
+export function refuseIfFailed(path: string, { verdict, errors }: Pick<ProofResult, "verdict" | "errors">): void {
+  const reasons = errors.map(({ message }) => message).join("; ");
+  if (verdict === "failed")
+    throw new RunProofError(`${path} fails verification, so nothing was made of it: ${reasons}`);
+  if (verdict === "unproven") warn(`${path} is unproven: ${reasons}`);
 }
 
 /** Finds the named proof, verifies it, and accepts or refuses it. */

@@ -120,7 +120,9 @@ async function* onlyProofIn(report: Input): AsyncGenerator<Uint8Array> {
   let found = false;
   for await (const { kind, base64 } of blocksOfReport(report)) {
     if (kind === "statement" || (found && kind === "name"))
-      throw new JsonError("the report holds several files, not one proof. Name it to `runproof verify`, or open it");
+      throw new JsonError(
+        "the report holds several files, not one proof. Open it in a browser, or give its path to `runproof verify`",
+      );
     if (kind !== "proof") continue;
     found = true;
     yield* unpack([base64]);

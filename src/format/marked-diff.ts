@@ -65,3 +65,8 @@ export type MarkedDiff = {
   /** Why lines may seem unrecorded that are not. */
   gaps: string[];
 };
+
+export function totalOf(files: MarkedFile[], side: "added" | "removed"): LineCounts {
+  const sumOf = (kind: keyof LineCounts): number => files.reduce((sum, file) => sum + file[side][kind], 0);
+  return { agent: sumOf("agent"), possible: sumOf("possible"), unrecorded: sumOf("unrecorded") };
+}

@@ -9,6 +9,8 @@ export interface BlameRequest {
   path: string;
   /** By default, the file is taken as it is on the disk. */
   revision?: string;
+  /** A commit whose history is not searched. */
+  stopAt?: string;
   /** As `git blame -L` takes them. */
   ranges: string[];
 }
@@ -36,7 +38,7 @@ const SNIFFED = 8000;
 
 /** Resolves once git has started, so that other work can go on beside it. */
 export async function startBlame(real: Clone, request: BlameRequest): Promise<{ trace: Promise<Trace> }> {
-  const { path, revision, ranges } = request;
+  const { path, revision, stopAt, ranges } = request;
   const draft = revision === undefined ? await draftOf(real, path) : undefined;
   const clone = draft?.clone ?? real;
   const commit = draft?.commit ?? (revision === undefined ? await clone.find("HEAD") : await clone.commit(revision));
@@ -48,10 +50,13 @@ export async function startBlame(real: Clone, request: BlameRequest): Promise<{ 
 
   // Skipping the commits that a user has told git to ignore would credit a line to a run that wrote another.
   const options = ["--incremental", "-w", "--indent-heuristic", "--no-textconv", "--no-ignore-revs-file"];
-  const trace = clone.git(["blame", ...options, ...ranges.flatMap((range) => ["-L", range]), commit!, "--", path]).then(
-    (output) => ({ clone, draft: draft?.commit, ...parseBlame(output, file.bytes.toString().split("\n")) }),
-    (error) => Promise.reject(new UsageError(reasonOf(error).replace(/usage: git blame.*/, "-L is not a range"))),
-  );
+  const history = stopAt ? [commit!, `^${stopAt}`] : [commit!];
+  const trace = clone
+    .git(["blame", ...options, ...ranges.flatMap((range) => ["-L", range]), ...history, "--", path])
+    .then(
+      (output) => ({ clone, draft: draft?.commit, ...parseBlame(output, file.bytes.toString().split("\n")) }),
+      (error) => Promise.reject(new UsageError(reasonOf(error).replace(/usage: git blame.*/, "-L is not a range"))),
+    );
   // Its failure is reported when it is awaited.
   trace.catch(() => {});
   return { trace };

@@ -4,6 +4,7 @@ import { textOf } from "./process.ts";
 interface Hunk {
   /** The number of its first line in the file as the commit has it. */
   start: number;
+  startBefore: number;
   /** Each starts with `+`, `-`, a space, or the `\` of git's note that the last line has no line feed. */
   lines: string[];
 }
@@ -16,6 +17,7 @@ export interface FileDiff {
   blob: string | undefined;
   deleted: boolean;
   isSubmodule: boolean;
+  isBinary: boolean;
   /** It is binary or a submodule, or it has a new mode or name, or no line of it changed. */
   beyondLines: boolean;
   /** What the diff says of the file besides its lines, without what differs from one place in history to another. */
@@ -51,6 +53,7 @@ function fileIn(lines: string[]): FileDiff {
     blob: deleted ? undefined : blob,
     deleted,
     isSubmodule,
+    isBinary,
     beyondLines: hunks.length === 0 || isSubmodule || renamed !== undefined || said("new mode ") !== undefined,
     heading: [...head.filter((line) => /^(diff|old|new|deleted|rename) /.test(line)), isBinary ? ids : mode],
     hunks,
@@ -61,11 +64,48 @@ function fileIn(lines: string[]): FileDiff {
 function hunksIn(lines: string[], conflicted: boolean): Hunk[] {
   const hunks: Hunk[] = [];
   for (const line of lines) {
-    if (line.startsWith("@@ ")) hunks.push({ start: Number(/ \+(\d+)/.exec(line)![1]), lines: [] });
+    const [, before, after] = /^@@ -(\d+)\S* \+(\d+)/.exec(line) ?? [];
+    if (after) hunks.push({ start: Number(after), startBefore: Number(before), lines: [] });
     else if (line !== "" && !(conflicted && CONFLICT_MARK.test(line))) hunks.at(-1)!.lines.push(line);
   }
   return hunks;
 }
+
+/** A line that a diff adds or removes, with its number and its neighbours on its own side. */
+export type PlacedLine = { sign: "+" | "-"; text: string; number: number; above?: string; below?: string };
+
+export function placedLines({ hunks }: FileDiff): PlacedLine[] {
+  return hunks.flatMap(({ start, startBefore, lines }) => {
+    const sideOf = (sign: string): string[] =>
+      lines.flatMap((line) => (line[0] === sign || line[0] === " " ? line.slice(1) : []));
+    const sides = {
+      "+": { first: start, texts: sideOf("+"), at: 0 },
+      "-": { first: startBefore, texts: sideOf("-"), at: 0 },
+    };
+    return lines.flatMap(([sign]): PlacedLine[] => {
+      if (sign === " ") for (const side of Object.values(sides)) side.at++;
+      if (sign !== "+" && sign !== "-") return [];
+      const { first, texts } = sides[sign];
+      const at = sides[sign].at++;
+      return [{ sign, text: texts[at]!, number: first + at, above: texts[at - 1], below: texts[at + 1] }];
+    });
+  });
+}
+
+/** What its lines do not show. */
+export function notesOn({ path, from, deleted, isSubmodule, isBinary, heading }: FileDiff): string[] {
+  const mode = heading.map((line) => /^new (?:file )?mode (\d+)/.exec(line)).find(Boolean);
+  return [
+    from === undefined && "new",
+    deleted && "deleted",
+    from !== undefined && from !== path && `renamed from ${from}`,
+    isSubmodule && "submodule",
+    isBinary && "binary",
+    mode && (MODES[mode[1]!] ?? (from !== undefined && !isSubmodule && "no longer executable")),
+  ].filter((note) => typeof note === "string");
+}
+
+const MODES: Record<string, string> = { 100755: "executable", 120000: "symbolic link" };
 
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
 

@@ -50,7 +50,7 @@ export async function blame(trace: Trace, known: Known): Promise<BlamedLine[]> {
 function describe(origin: Origin, { recorded }: Known): Partial<BlamedLine> {
   const { run, model, event } = origin;
   const proofAtHand = recorded.sessions.sessionOf(run.runId) !== undefined;
-  return { agent: run.agent, model, runId: run.runId, event, proofAtHand, prompt: recorded.promptOf(origin) };
+  return { agent: run.agent, model, runId: run.runId, event, proofAtHand, prompt: recorded.promptBefore(origin)?.text };
 }
 
 /** By commit, then by path. Only a commit that a statement of this file may be about is read whole. */
@@ -75,7 +75,7 @@ async function creditedFiles(
 }
 
 /** The lines that one commit added to one file, by their numbers there. */
-class AddedLines {
+export class AddedLines {
   readonly #lines = new Map<number, CreditedLine>();
   #numbers: Map<string, number[]> | undefined;
 

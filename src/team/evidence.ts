@@ -19,8 +19,11 @@ export interface Known {
   recorded: RecordedEvidence;
   published: Published;
   /** Why lines may seem unrecorded that are not. Ask last, since statements are verified only as they are needed. */
-  gaps(): Promise<string[]>;
+  gaps(): Promise<Gap[]>;
 }
+
+/** `more` goes on from `what` with an example or with advice, which may name this machine's files. */
+export type Gap = { what: string; more?: string };
 
 /** With neither, statements are fetched when they may have changed. */
 export type FetchChoice = { fetch?: boolean; offline?: boolean };
@@ -55,25 +58,32 @@ async function openPublished(clone: Clone, { fetch, offline }: FetchChoice, warn
   return new Published(files, { trust: [...own, ...(team || [])] });
 }
 
-async function gapsIn({ unread, faults }: LocalRuns, published: Published): Promise<string[]> {
+async function gapsIn({ unread, faults }: LocalRuns, published: Published): Promise<Gap[]> {
   const rejected = await published.rejected();
   const broken = [...published.junk, ...rejected.flatMap(({ intact, name }) => (intact ? [] : name))];
-  const gaps = [
-    isStandIn()
-      ? "inside a shielded run this machine's runs are out of reach, so this goes by published statements alone"
-      : undefined,
-    unread[0] &&
-      `${counted(unread.length, "log")} could not be read, such as ${unread[0].log} (${unread[0].reason}). \`runproof status\` lists them`,
-    faults[0] &&
-      `left out ${counted(faults.length, "proof")} that failed verification, such as ${faults[0].file} (${faults[0].reason})`,
-    broken[0] && `left out ${counted(broken.length, "statement")} that failed verification, such as ${broken[0]}`,
+  const gaps: (Gap | "" | false | undefined)[] = [
+    isStandIn() && {
+      what: "inside a shielded run this machine's runs are out of reach, so this goes by published statements alone",
+    },
+    unread[0] && {
+      what: `${counted(unread.length, "log")} could not be read`,
+      more: `, such as ${unread[0].log} (${unread[0].reason}). \`runproof status\` lists them`,
+    },
+    faults[0] && {
+      what: `left out ${counted(faults.length, "proof")} that failed verification`,
+      more: `, such as ${faults[0].file} (${faults[0].reason})`,
+    },
+    broken[0] && {
+      what: `left out ${counted(broken.length, "statement")} that failed verification`,
+      more: `, such as ${broken[0]}`,
+    },
   ];
   const signers = rejected.flatMap(({ signer }) => signer ?? []);
   for (const { fingerprint, trust } of new Map(signers.map((signer) => [signer.publicKey, signer])).values()) {
     const count = signers.filter((signer) => signer.fingerprint === fingerprint).length;
-    const why =
-      trust === "revoked" ? "is revoked" : `is not trusted. The default branch's ${TRUST_PATH} says which are`;
-    gaps.push(`left out ${counted(count, "statement")} by the key ${fingerprint}, which ${why}`);
+    const what = `left out ${counted(count, "statement")} by the key ${fingerprint}, which is`;
+    if (trust === "revoked") gaps.push({ what: `${what} revoked` });
+    else gaps.push({ what: `${what} not trusted`, more: `. The default branch's ${TRUST_PATH} says which are` });
   }
-  return gaps.filter((gap) => gap !== undefined);
+  return gaps.filter((gap) => typeof gap === "object");
 }

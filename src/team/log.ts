@@ -134,7 +134,7 @@ function sharesIn(files: CreditedFile[], { recorded }: Known): RunShare[] {
   for (const origin of [...origins].sort((a, b) => a.event - b.event)) {
     const { models, events, prompts } = shares.get(origin.run.runId)!;
     addNew(models, origin.model);
-    addNew(prompts, recorded.promptOf(origin));
+    addNew(prompts, recorded.promptBefore(origin)?.text);
     if (events.at(-1) !== origin.event) events.push(origin.event);
   }
   return [...shares.values()].sort((a, b) => b.added - a.added || b.possible - a.possible);

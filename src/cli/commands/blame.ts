@@ -7,8 +7,8 @@ import { joined } from "../../model/text.ts";
 import type { BlamedLine } from "../../team/blame.ts";
 import type { FetchChoice, Known } from "../../team/evidence.ts";
 import { fit, terminalWidth } from "../columns.ts";
+import { addFetchFlags } from "../fetch-flags.ts";
 import {
-  addFetchFlags,
   CLASS_COLOURS,
   jsonList,
   nameOfProof,

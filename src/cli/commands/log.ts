@@ -5,17 +5,8 @@ import { counted } from "../../lib/counted.ts";
 import { defused } from "../../lib/printable.ts";
 import { type FetchChoice, openEvidence } from "../../team/evidence.ts";
 import { type LogEntry, logOf } from "../../team/log.ts";
-import {
-  addFetchFlags,
-  commitLines,
-  jsonList,
-  MARGIN,
-  pathFromTop,
-  quotedPrompt,
-  shareLine,
-  WIDTH,
-  warnOfGaps,
-} from "../history.ts";
+import { addFetchFlags } from "../fetch-flags.ts";
+import { commitLines, jsonList, MARGIN, pathFromTop, quotedPrompt, shareLine, WIDTH, warnOfGaps } from "../history.ts";
 import { numberLike } from "../option-values.ts";
 import { publish, warn } from "../terminal.ts";
 import { colours } from "../verdict.ts";

@@ -46,7 +46,7 @@ type VerifyCommandFlags = VerifyFlags & { json?: true; tree?: true; children?: s
 export function define(command: Command): void {
   command
     .description("check that proofs and statements are unchanged, and who signed them")
-    .argument("<file...>", "proofs, statements, folders of them, or bundles; - is standard input");
+    .argument("<file...>", "proofs, statements, reports, folders of them, or bundles; - is standard input");
   addVerifyFlags(command)
     .option("--tree", "follow delegations to the other proofs under the same folder")
     .option("--children <folder>", "with --tree, look for them in this folder instead")
@@ -77,31 +77,45 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
   }
   const alone = named.length === 1 && paths[0]?.file === named[0];
   const results: object[] = [];
+  function report<Result extends Pick<ProofResult, "verdict">>(
+    at: number,
+    result: Result,
+    printBody: () => void,
+  ): void {
+    const { file } = paths[at]!;
+    statuses.push(VERDICT_STATUS[result.verdict]);
+    if (flags.json) results[at] = { file, ...result };
+    else printUnder(alone ? undefined : file, printBody);
+  }
   const proofs: GivenProof[] = [];
-  const statements: { file: string; bytes: Uint8Array; at: number }[] = [];
+  const statements: { bytes: Uint8Array; at: number }[] = [];
   for (const [at, { file, folder }] of paths.entries()) {
     try {
       if (bundles.has(file)) {
         const { verifyBundle } = await import("../../audit/bundle/verify.ts");
         const { printAudit } = await import("../audit-verdict.ts");
         const result = await verifyBundle(file, await verifyOptionsOf(flags));
-        statuses.push(VERDICT_STATUS[result.verdict]);
-        if (flags.json) results[at] = { file, ...result };
-        else printUnder(alone ? undefined : file, () => printAudit(result));
+        report(at, result, () => printAudit(result));
         continue;
       }
       const found = await examine(file, flags.children ?? folder, flags);
       if (found instanceof Uint8Array) {
-        statements.push({ file, bytes: found, at });
+        statements.push({ bytes: found, at });
         continue;
       }
-      statuses.push(VERDICT_STATUS[found.result.verdict]);
+      // Only reading a report shows that it holds more than one proof.
+      if (found.result.inReport && !found.result.intact && file !== "-") {
+        const { examineReport, printReportResult } = await import("../report-verdict.ts");
+        const result = await examineReport(file, flags);
+        if (result) {
+          report(at, result, () => printReportResult(result));
+          continue;
+        }
+      }
       // Standard input cannot be read again.
       if (found.result.proof && file !== "-") proofs.push({ file, proof: found.result.proof });
-      if (flags.json) {
-        const children = found.tree && shownChildren(found.tree);
-        results[at] = { file, ...shown(found.result), summary: found.summary, children };
-      } else printUnder(alone ? undefined : file, () => printResult(found));
+      const children = found.tree && shownChildren(found.tree);
+      report(at, { ...shown(found.result), summary: found.summary, children }, () => printResult(found));
     } catch (error) {
       if (alone || !(error instanceof UsageError)) throw error;
       statuses.push(reportError(error));
@@ -113,11 +127,9 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
       flags,
       statements.length + bundles.size < paths.length ? proofs : undefined,
     );
-    for (const { file, bytes, at } of statements) {
+    for (const { bytes, at } of statements) {
       const result = await examineStatement(bytes);
-      statuses.push(VERDICT_STATUS[result.verdict]);
-      if (flags.json) results[at] = { file, ...result };
-      else printUnder(alone ? undefined : file, () => printStatementResult(result));
+      report(at, result, () => printStatementResult(result));
     }
   }
   if (flags.json) printJson(alone ? results[0] : results.filter(Boolean));

@@ -6,35 +6,31 @@ import type { Command } from "commander";
 import { newId } from "../../seal/random.ts";
 import { ownAccount } from "../../store/account.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
-import { loadTrust } from "../../store/verify.ts";
-import { checkPublicKey, formatTrustLine } from "../../verify/trust.ts";
 import { findProofOrCommit, PROOF_OR_COMMIT } from "../proof-or-commit.ts";
-import { writeReport } from "../reporting.ts";
+import { addRangeFlags, OR_RANGE, rangeNamed } from "../range.ts";
+import { type ReportFlags, writeReport } from "../reporting.ts";
 import { note } from "../terminal.ts";
-import { addVerifyFlags, type VerifyFlags } from "../verifying.ts";
+import { addVerifyFlags } from "../verifying.ts";
 
 const KEPT_MS = 24 * 3600_000;
 const OPENERS: Record<string, string> = { darwin: "open", win32: "explorer" };
 
 export function define(command: Command): void {
   command
-    .description("open a proof, or the one behind a commit, in the browser, with this machine's trusted keys applied")
-    .argument("[proof]", PROOF_OR_COMMIT)
+    .description("open a run or a change in the browser, with this machine's trusted keys applied")
+    .argument("[proof]", `${PROOF_OR_COMMIT}. ${OR_RANGE}`)
     .option("--no-open", "only write the page and print its path")
     .option("--json", "print the page's path and the verdict as JSON");
-  addVerifyFlags(command).addHelpText("after", "\nBROWSER names the program to open it with.").action(view);
+  addVerifyFlags(addRangeFlags(command))
+    .addHelpText("after", "\nBROWSER names the program to open it with.")
+    .action(view);
 }
 
-async function view(named: string | undefined, flags: VerifyFlags & { open: boolean }): Promise<void> {
-  const found = await findProofOrCommit(named);
-  const proof = "commit" in found ? await (await import("../commit-runs.ts")).proofBehind(found) : found;
+async function view(named: string | undefined, flags: ReportFlags & { open: boolean }): Promise<void> {
+  const found = rangeNamed(named) ?? (await findProofOrCommit(named));
+  const subject = "commit" in found ? await (await import("../commit-runs.ts")).proofBehind(found) : found;
   const path = join(viewsFolder(), `${newId("view")}.html`);
-  const required = (flags.signer ?? []).map((key) => ({ role: "signer" as const, key: checkPublicKey(key), name: "" }));
-  const trust = [...(await loadTrust(flags.trust)), ...required].map(formatTrustLine).join("\n");
-  const { allowRunning, allowWithheld, anySigner } = flags;
-  const place = decodeURIComponent(pathToFileURL(path).pathname);
-  const local = { place, trust, options: { allowRunning, allowWithheld, anySigner } };
-  await writeReport(proof, flags, path, local);
+  await writeReport(subject, flags, path, decodeURIComponent(pathToFileURL(path).pathname));
   if (flags.open) openInBrowser(path);
 }
 

@@ -95,13 +95,13 @@ export class RecordedEvidence implements Evidence {
   }
 
   /** What the person had last asked when a call was made, even in an earlier run of the session. */
-  promptOf({ run, event }: Origin): string | undefined {
+  promptBefore({ run, event }: Origin): { head: RunHead; event: number; text: string } | undefined {
     const heads = this.sessions.runsOf(run.session);
     const own = heads.findIndex(({ runId }) => runId === run.runId);
     const before = ([seq]: CallsOfRun["prompts"][number], at: number): boolean => at < own || seq < event;
     for (let at = own; at >= 0; at--) {
       const prompt = this.#restOf(heads[at]!).prompts.findLast((one) => before(one, at));
-      if (prompt) return prompt[1];
+      if (prompt) return { head: heads[at]!, event: prompt[0], text: prompt[1] };
     }
     return undefined;
   }

@@ -30,6 +30,10 @@ export class Sessions {
     return this.#sessions.get(runId);
   }
 
+  headOf(runId: string): RunHead | undefined {
+    return this.runsOf(this.sessionOf(runId)!).find((head) => head.runId === runId);
+  }
+
   labelOf({ runId, agent }: RunHead): RunLabel {
     return { runId, agent, session: this.sessionOf(runId)! };
   }

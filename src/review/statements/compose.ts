@@ -3,6 +3,7 @@ import type { Signer } from "../../format/signer.ts";
 import {
   MAX_STATEMENT_BYTES,
   type StatedCommit,
+  type StatedRun,
   type StatedSession,
   type Statement,
   type Waiver,
@@ -28,11 +29,15 @@ export async function stateSessions(
   return sessions;
 }
 
-/** Its checks go without their trees: the id of files that were never pushed would confirm a guess at a secret in them. */
+/** The id of files that were never pushed would confirm a guess at a secret in them. */
+export const withoutTrees = (run: StatedRun): StatedRun => ({
+  ...run,
+  checks: run.checks.map(({ tree: _, ...check }) => check),
+});
+
 async function stateSession(heads: RunHead[], evidence: RecordedEvidence, judge: SessionJudge): Promise<StatedSession> {
-  const runs = heads.map((head) => evidence.stated(head));
   return {
-    runs: runs.map((run) => ({ ...run, checks: run.checks.map(({ tree: _, ...check }) => check) })),
+    runs: heads.map((head) => withoutTrees(evidence.stated(head))),
     findings: (await judge(heads)).map(({ rule, run_id, event }) => ({ rule, run_id, event })),
   };
 }

@@ -20,8 +20,8 @@ import type { VerifyOptions } from "../../verify/verify.ts";
 export type StatementFile = { name: string; bytes: Uint8Array };
 
 export type NamedResult = StatementResult & StatementFile;
-export type SignedStatement = { name: string; signer: SignedBy; statement: Statement };
-export type SignedWaiver = { name: string; signer: SignedBy; waiver: Waiver };
+export type SignedStatement = StatementFile & { signer: SignedBy; statement: Statement };
+export type SignedWaiver = StatementFile & { signer: SignedBy; waiver: Waiver };
 
 /** What a statement may be looked up by. A `commit` is an id or the fingerprint of a change. */
 type Topic = "commit" | "path" | "session" | "tree";

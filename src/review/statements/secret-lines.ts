@@ -1,5 +1,6 @@
 // Which lines of a commit masking would touch. A statement must not help anyone to guess them.
 import type { RunEvent } from "../../format/events.ts";
+import { marker } from "../../format/marker.ts";
 import type { Clone } from "../../git/clone.ts";
 import { textOf } from "../../git/process.ts";
 import { canonical, plain } from "../../lib/json/canonical.ts";
@@ -7,10 +8,11 @@ import { CallSources } from "../../seal/masking/call-sources.ts";
 import type { Masker } from "../../seal/masking/masker.ts";
 import { layoutsOfFile } from "../../seal/masking/secret-files.ts";
 import type { EventListener } from "../../verify/event.ts";
-import type { CreditedCommit, CreditedFile } from "../attribution/attribute.ts";
+import type { CreditedFile } from "../attribution/attribute.ts";
 
 export interface FileSecrets {
-  lines: Set<string>;
+  /** Each such line, and what may be shown of it. */
+  lines: Map<string, string>;
   /** Whether the change's fingerprint depends on one, which it does on a line of context too. */
   inChange: boolean;
   /** Whether the file's blob id may. */
@@ -19,6 +21,8 @@ export interface FileSecrets {
 
 /** Of a larger file, only the lines in the diff are looked at. */
 const MAX_FILE_BYTES = 8 * 2 ** 20;
+
+const WHOLE_LINE = marker("line");
 
 /** Teaches the masker what it would have learnt from a proof that was made with masking off. */
 export function learnerOf(masker: Masker): EventListener {
@@ -37,7 +41,8 @@ export function learnerOf(masker: Masker): EventListener {
 /** For each of its files. */
 export async function secretsIn(
   clone: Clone,
-  { commit, files }: CreditedCommit,
+  parent: string | undefined,
+  files: CreditedFile[],
   masker: Masker,
 ): Promise<FileSecrets[]> {
   // Only the session knew some secrets for what they are. Later commits may show the same lines.
@@ -45,7 +50,7 @@ export async function secretsIn(
     if (origin?.masked) masker.memory.learn(text.trim());
   const lookAtAll = async (): Promise<FileSecrets[]> => {
     const found: FileSecrets[] = [];
-    for (const file of files) found.push(await secretsOf(clone, commit.parents[0], file, masker));
+    for (const file of files) found.push(await secretsOf(clone, parent, file, masker));
     return found;
   };
   const known = masker.memory.values.length;
@@ -73,12 +78,15 @@ async function secretsOf(
     ...(diff.from === undefined && isRead(after) ? [] : [sideWithout("+"), sideWithout("-")]),
   ];
   const layouts = [diff.path, diff.from ?? ""].map(layoutsOfFile).find((some) => some.length > 0);
-  const secrets = new Set(lines.filter(({ origin }) => origin?.masked).map(({ text }) => text));
+  const secrets = new Map(lines.filter(({ origin }) => origin?.masked).map(({ text }) => [text, WHOLE_LINE]));
   for (const text of texts) {
     const masked = masker.maskTextAndLearn(text, layouts && { layouts });
     if (masked.count === 0) continue;
-    const kept = new Set(masked.text.split("\n"));
-    for (const line of text.split("\n")) if (!kept.has(line)) secrets.add(line);
+    const [plain, left] = [text.split("\n"), masked.text.split("\n")];
+    const kept = new Set(left);
+    // One marker may stand for several lines, and then the rest no longer pair up.
+    for (const [at, line] of plain.entries())
+      if (!kept.has(line)) secrets.set(line, plain.length === left.length ? left[at]! : WHOLE_LINE);
   }
   return {
     lines: secrets,

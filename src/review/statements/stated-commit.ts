@@ -13,7 +13,7 @@ import type { Masker } from "../../seal/masking/masker.ts";
 import type { CreditedCommit, CreditedLine } from "../attribution/attribute.ts";
 import { keyOf, printOf } from "../attribution/lines.ts";
 import { sampleOf } from "./sample.ts";
-import { secretsIn } from "./secret-lines.ts";
+import { type FileSecrets, secretsIn } from "./secret-lines.ts";
 
 export function countsOf({ files }: Pick<CreditedCommit, "files">, sign: "+" | "-"): LineCounts {
   const counts = { agent: 0, possible: 0, unrecorded: 0 };
@@ -34,7 +34,7 @@ export async function stateCommit(
 ): Promise<StatedCommit> {
   const agent = new Map<string, StatedLines>();
   const possible = new Map<string, StatedTouch>();
-  const found = await secretsIn(clone, credited, masker);
+  const found = await secretsIn(clone, credited.commit.parents[0], credited.files, masker);
   for (const [at, file] of credited.files.entries()) {
     const [{ path, blob }, secrets] = [file.diff, found[at]!];
     for (const [writer, { run_id, model, blocks }] of blocksOf(file.lines, secrets.lines))
@@ -45,7 +45,7 @@ export async function stateCommit(
     const content = secrets.inFile ? undefined : blob?.slice(0, 12);
     const sample = sampleOf(
       file.lines.filter((line) => line.class === (origin ? "possible" : "unrecorded")),
-      secrets.lines,
+      new Set(secrets.lines.keys()),
     );
     for (const { run, event } of origins)
       entryOf(possible, `${run.runId} ${event}`, { run_id: run.runId, event, files: [] }).files.push({
@@ -70,7 +70,7 @@ const entryOf = <T>(entries: Map<string, T>, key: string, fresh: T): T =>
 type Written = Omit<StatedLines, "files"> & { blocks: Block[] };
 
 /** For each run and model, the stretches of lines that one call added, or removed. */
-function blocksOf(lines: CreditedLine[], secrets: Set<string>): Map<string, Written> {
+function blocksOf(lines: CreditedLine[], secrets: FileSecrets["lines"]): Map<string, Written> {
   const writers = new Map<string, Written>();
   let next = "";
   for (const line of lines) {
