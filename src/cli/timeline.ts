@@ -1,6 +1,7 @@
 // How a timeline reads in a terminal. Untrusted text is always indented, so it cannot pass for a line of ours.
 
 import { counted } from "../lib/counted.ts";
+import { describeImage } from "../model/images.ts";
 import type { Summary, SummaryRow } from "../model/summary.ts";
 import { joined, withoutColours } from "../model/text.ts";
 import { CHANGE_WORDS } from "../model/wording.ts";
@@ -100,7 +101,10 @@ function textLines({ type, label, action, text }: TimelineEntry, width: number, 
   return opening(text, width, spoken ? SHOWN.message : action === "command" ? SHOWN.command : 1);
 }
 
-function* below({ type, action, detail, outcome }: TimelineEntry, width: number, full: boolean): Generator<string> {
+function* below(entry: TimelineEntry, width: number, full: boolean): Generator<string> {
+  const { type, action, detail, outcome, images = [] } = entry;
+  if (full && entry.arguments) for (const line of wrapAll(linesOf(entry.arguments), width)) yield `${dim("·")} ${line}`;
+  for (const image of images) yield yellow(`▣ ${describeImage(image)}`);
   if (detail && (full || type === "run_started" || type === "kernel_mismatch")) {
     const lines = full ? wrapAll(linesOf(detail), width) : opening(detail, width, SHOWN.message);
     for (const line of lines) yield `${dim("┆")} ${action === "edit" ? paintDiff(line) : line}`;

@@ -2,14 +2,19 @@
 import { decode, encode } from "../lib/json/bytes.ts";
 import { canonicalText } from "../lib/json/canonical.ts";
 import type { Json } from "../lib/json/json.ts";
+import { imagesIn } from "./images.ts";
 
 /** A string; the text in a list of content blocks; or else the JSON. */
 export function readable(value: Json): string {
   if (!value.present) return "";
   const blocks = (value.kind === "object" ? value.get("content") : value).items();
   if (blocks.length === 0 || !blocks.every(isBlock)) return value.string() ?? canonicalText(value);
-  return blocks.map((block) => block.get("text").string() ?? `[${block.get("type").string()}]`).join("\n");
+  return blocks.map((block) => block.get("text").string() ?? tellImage(block)).join("\n");
 }
+
+/** What cannot be shown as an image, such as an SVG or an address, is shown as it is written. */
+const tellImage = (block: Json): string =>
+  imagesIn(block).length > 0 ? `[${block.get("type").string()}]` : canonicalText(block);
 
 const isBlock = (block: Json): boolean =>
   block.get("type").kind === "string" &&

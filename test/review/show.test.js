@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { cleanEnv, fixture, jsonl, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf } from "../support/proofs.js";
+import { details, PNG, parallelAgents, THREADED } from "../support/told-run.js";
 
 function stored(log) {
   const env = { HOME: scratch() };
@@ -119,4 +120,65 @@ test("withheld content is marked where it was, and in the verdict", async () => 
     status: 3,
     stdout: expect.stringMatching(/UNPROVEN.*look +shown +\[withheld\].*Withheld +the content of 1 event/s),
   });
+});
+
+test("an edit shows only what it changed, and every argument can be seen and searched", async () => {
+  const env = ownHome();
+  const { path } = await proofOf(details);
+  const show = (...flags) => run("runproof", ["show", path, ...flags], { env }).stdout;
+  const full = show("--full");
+  expect(full.match(/┆ [-+].*/g)).toEqual(["┆ +the new line"]);
+  expect(full.match(/(?<=^ +· ).*/gm)).toEqual(["replace_all: true", "glob: *.tsx", "dangerouslyDisableSandbox: true"]);
+  const found = (text) => JSON.parse(show("--json", "--grep", text)).timeline.map(({ seq }) => seq);
+  expect(["*.tsx", "Tests: 1 failed", "31m"].map(found)).toEqual([[4], [6], []]);
+});
+
+test("an argument is listed unless the step shows that very one", () => {
+  const edits = [
+    { old_string: "a", new_string: "b" },
+    { old_string: "b", new_string: "c", replace_all: true },
+  ];
+  const { json } = stored([
+    called("1", "MultiEdit", { file_path: "x", edits }),
+    called("2", "Grep", { pattern: "x", glob: "x" }),
+    called("3", "apply_patch", { input: "*** Add File: x\n+a\n", why: "one\nsandbox: on" }),
+    called("4", "post", { content: [{ type: "text", text: "hi" }], to: "all" }),
+  ]);
+  const calls = json("show").timeline.filter(({ tool }) => tool);
+  expect(calls.map((entry) => entry.arguments ?? entry.text)).toEqual([
+    "edits[1].replace_all: true",
+    "glob: x\npattern: x",
+    "why: one\n  sandbox: on",
+    expect.stringContaining('"to":"all"'),
+  ]);
+});
+
+test("images are named, and saved only from a proof that holds", async () => {
+  const env = ownHome();
+  const { path, text } = await proofOf(details);
+  const show = (...flags) => run("runproof", ["show", path, ...flags], { env });
+  const { stdout, stderr } = show();
+  expect(stdout.match(/▣.*/g)).toEqual(Array(2).fill(`▣ PNG image, ${PNG.length} bytes`));
+  expect(stdout).toContain("data:image/svg+xml");
+  expect(stderr).toMatch(/2 images.*--save-images/);
+  const folder = join(scratch(), "images");
+  expect(show("--save-images", folder).status).toBe(0);
+  expect(readdirSync(folder)).toEqual(["event-10-1.png", "event-8-1.png"]);
+  expect(readFileSync(join(folder, "event-10-1.png"))).toEqual(PNG);
+  expect(show("--save-images", folder)).toMatchObject({ status: 2, stderr: expect.stringContaining("already exists") });
+  writeFileSync(path, text.replace("input_image", "input_imago"));
+  expect([show("--save-images", `${folder}2`).status, existsSync(`${folder}2`)]).toEqual([1, false]);
+});
+
+test("parallel sub-agents read as threads, and no person gave them their instructions", async () => {
+  const env = ownHome();
+  const { path } = await proofOf(parallelAgents);
+  const { stdout } = run("runproof", ["show", path], { env });
+  expect(
+    stdout
+      .match(/^ +\d+/gm)
+      .slice(0, THREADED.length)
+      .map(Number),
+  ).toEqual(THREADED);
+  expect(stdout.match(/\w+(?= +do [ab])/g)).toEqual(["parent", "parent"]);
 });

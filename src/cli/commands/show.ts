@@ -1,15 +1,17 @@
 import type { Command } from "commander";
 import { counted } from "../../lib/counted.ts";
+import { UsageError } from "../../lib/errors.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import { defused, printableJson } from "../../lib/printable.ts";
 import { readRun } from "../../model/reader.ts";
 import { Summarizer, type Summary } from "../../model/summary.ts";
-import type { TimelineEntry } from "../../review/timeline/entry.ts";
+import { type TimelineEntry, textsOf } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { collect, rangeOf } from "../option-values.ts";
 import { findProofOrCommit, PROOF_OR_COMMIT } from "../proof-or-commit.ts";
-import { printJson, publish, write, writeData } from "../terminal.ts";
+import { SavedImages } from "../saved-images.ts";
+import { note, printJson, publish, write, writeData } from "../terminal.ts";
 import { describeLists, entryLines } from "../timeline.ts";
 import { colours, printChecks, printFacts, printVerdict } from "../verdict.ts";
 import { addVerifyFlags, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
@@ -20,6 +22,7 @@ interface ShowFlags extends VerifyFlags {
   failures?: true;
   tool?: string[];
   grep?: string;
+  saveImages?: string;
   events?: [first: number, last: number];
 }
 
@@ -27,7 +30,7 @@ export function define(command: Command): void {
   command
     .description("verify a proof, and tell its run as a timeline; or tell the runs behind a commit")
     .argument("[proof]", PROOF_OR_COMMIT)
-    .option("--full", "whole messages, diffs and outputs")
+    .option("--full", "whole messages, arguments, diffs and outputs")
     .option("--failures", "only what failed")
     .option(
       "--tool <name>",
@@ -36,18 +39,19 @@ export function define(command: Command): void {
     )
     .option("--grep <text>", "only what holds this text, in any case")
     .option("--events <range>", "only these events, as 12, 12-40 or 12-", rangeOf)
+    .option("--save-images <folder>", "write the images of what is shown to this folder")
     .option("--json", "print the result, the summary and the timeline as JSON");
   addVerifyFlags(command).addHelpText("after", "\nThe exit status is that of `verify`.").action(show);
 }
 
 function isWanted(entry: TimelineEntry, { failures, tool, grep, events }: ShowFlags): boolean {
-  const { seq, label, text, detail, outcome } = entry;
+  const { seq, label, outcome } = entry;
   return (
     (!failures || outcome?.status === "error") &&
     (!tool ||
       tool.some((name) => name === entry.tool || name === entry.action || (name === "kernel" && label === name))) &&
     (!events || [seq, outcome?.seq ?? seq].some((at) => at >= events[0] && at <= events[1])) &&
-    (!grep || [label, text, detail, outcome?.output].some((part) => part?.toLowerCase().includes(grep.toLowerCase())))
+    (!grep || textsOf(entry).some((part) => part.toLowerCase().includes(grep.toLowerCase())))
   );
 }
 
@@ -56,20 +60,27 @@ type ShownRun = ProofResult & { file: string; summary: Summary; hidden: number }
 
 async function show(named: string | undefined, flags: ShowFlags): Promise<void> {
   const found = await findProofOrCommit(named);
-  if ("commit" in found)
+  if ("commit" in found) {
+    if (flags.saveImages !== undefined)
+      throw new UsageError("--save-images takes one proof. Name its file or its run.");
     return (await import("../commit-runs.ts")).showCommit(found, flags, (entry) => isWanted(entry, flags));
+  }
   const { file, runId } = found;
   const full = Boolean(flags.full);
   const spool = new Spool();
   const summarizer = new Summarizer();
   let previous: TimelineEntry | undefined;
-  let hidden = 0;
+  const saved = flags.saveImages === undefined ? undefined : new SavedImages(flags.saveImages);
+  let [hidden, images] = [0, 0];
+  const options = { brief: !full && !flags.json && !flags.grep, threaded: !flags.json };
   const timeline = new Timeline((entry) => {
     if (!isWanted(entry, flags)) return void hidden++;
+    images += entry.images?.length ?? 0;
+    saved?.add(entry);
     if (flags.json) spool.write(`${previous ? "," : ""}\n    ${printableJson(entry)}`);
     else for (const line of entryLines(entry, full, previous)) spool.write(defused(`${line}\n`));
     previous = entry;
-  });
+  }, options);
   try {
     const result = await verifyFile(file, { runId, ...flags }, readRun(summarizer.view, timeline.view));
     timeline.end();
@@ -77,10 +88,15 @@ async function show(named: string | undefined, flags: ShowFlags): Promise<void> 
     else {
       const run = { file, ...result, summary: summarizer.summary(result.proof!), hidden };
       await (flags.json ? printAsJson(run, spool) : printRun(run, spool, full));
+      await saved?.save();
+      if (saved) note(`saved ${counted(images, "image")} in ${flags.saveImages}`);
+      else if (images > 0 && !flags.json)
+        note(`${counted(images, "image")} cannot be shown here. To look: --save-images FOLDER, or \`runproof view\``);
     }
     process.exitCode ||= VERDICT_STATUS[result.verdict];
   } finally {
     spool.close();
+    saved?.close();
   }
 }
 

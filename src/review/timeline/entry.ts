@@ -1,8 +1,10 @@
 // One event, as a timeline tells it.
 
 import type { Action, FileChange } from "../../agents/actions.ts";
+import { canonicalText } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { contentOf, type LoneEvent } from "../../model/events.ts";
+import { type Image, imagesIn } from "../../model/images.ts";
 import {
   describeGap,
   describeMismatch,
@@ -11,7 +13,9 @@ import {
   listObserved,
   observedIn,
 } from "../../model/kernel.ts";
-import { joined, projectPath, readable } from "../../model/text.ts";
+import { joined, projectPath, readable, withoutColours } from "../../model/text.ts";
+import { otherArguments } from "./arguments.ts";
+import { type DiffLine, diffOf, note, spellLine } from "./edit-diff.ts";
 
 interface EntryOutcome {
   seq: number;
@@ -35,6 +39,10 @@ export interface TimelineEntry {
   text: string;
   /** What there is beyond `text`: a diff, a script, a node's input. */
   detail?: string;
+  /** A call's arguments that neither of those shows, each on a line as `name: value`. */
+  arguments?: string;
+  /** Those of its result too. */
+  images?: Image[];
   tool?: string;
   action?: Action["kind"];
   outcome?: EntryOutcome;
@@ -48,9 +56,11 @@ export interface TimelineEntry {
 
 type EntryText = Pick<TimelineEntry, "text" | "detail">;
 
+/** An entry without a call's diff and other arguments, which take time to work out. */
 export function entryOf(event: LoneEvent): TimelineEntry {
   const { seq, timestamp, logTime, depth, masked, withheld, raw } = event;
   const { text, detail } = textOf(event);
+  const images = imagesIn(raw.content);
   return {
     seq,
     type: raw.type,
@@ -63,12 +73,41 @@ export function entryOf(event: LoneEvent): TimelineEntry {
     action: "action" in event ? event.action.kind : undefined,
     text,
     detail,
+    images: images.length > 0 ? images : undefined,
     outcome: outcomeOf(event),
     result: event.type === "tool_called" && !event.resultLogged ? "not logged" : undefined,
     masked,
     withheld,
   };
 }
+
+/** `diff` is the event's own, for a caller that has it already. */
+export function wholeEntryOf(event: LoneEvent, diff = diffIn(event)): TimelineEntry {
+  const entry = entryOf(event);
+  if (diff) entry.detail = diff.map(spellLine).join("\n");
+  if (event.type === "tool_called") entry.arguments = otherArguments(event.action, event.input);
+  return entry;
+}
+
+/** All that a whole entry gives a person to read, and so to search. */
+export const textsOf = ({ label, text, detail, arguments: others, outcome }: TimelineEntry): string[] => [
+  ...[label, text, detail ?? "", others ?? ""],
+  withoutColours(outcome?.output ?? ""),
+];
+
+/** The words that an entry may add to a call's own. A search cannot rule a call out for lacking one of these. */
+export const CALL_WORDING = "in the background deleted waits for types into image";
+
+export function diffIn(event: LoneEvent): DiffLine[] | undefined {
+  if (event.type !== "tool_called" || event.action.kind !== "edit") return undefined;
+  const { changes, cwd } = event.action;
+  if (changes.length === 1) return diffOf(changes[0]!);
+  return changes.flatMap((change) => [note(`@@ ${nameOf(change, event.root, cwd)}`), ...diffOf(change)]);
+}
+
+const nameOf = ({ path, change, movedTo }: FileChange, root: string | undefined, cwd: string | undefined): string =>
+  joined(" → ", projectPath(path, root, cwd), movedTo && projectPath(movedTo, root, cwd)) +
+  (change === "delete" ? " (deleted)" : "");
 
 /** A message with no text only carries a count of tokens, and gets no entry. */
 export const isSilent = (event: LoneEvent): boolean =>
@@ -98,6 +137,8 @@ const SPEAKERS = new Map([
 ]);
 
 export function labelOf(event: LoneEvent): string {
+  // Logs give a sub-agent's instructions the role `user`, though no person typed them.
+  if (event.type === "message" && event.role === "user" && event.depth > 0) return "parent";
   if (event.type === "message") return SPEAKERS.get(event.role ?? "") ?? "system";
   if (event.type === "tool_called" && event.by) return `${event.by} ran`;
   if (event.type === "unreadable" && event.cause) return event.cause.replaceAll("_", " ");
@@ -123,6 +164,7 @@ function outcomeOf(event: LoneEvent): EntryOutcome | undefined {
 /** Puts a result into its call's entry. */
 export function addResult(call: TimelineEntry, result: TimelineEntry): void {
   call.outcome = result.outcome;
+  if (result.images) call.images = [...(call.images ?? []), ...result.images];
   call.masked += result.masked;
   call.withheld ||= result.withheld;
 }
@@ -174,7 +216,7 @@ function textOf(event: LoneEvent): EntryText {
 }
 
 function tellAction(action: Action, input: Json, root: string | undefined): EntryText {
-  const short = (path: string, from?: string): string => projectPath(path, root, from);
+  const short = (path: string): string => projectPath(path, root);
   switch (action.kind) {
     case "command": {
       const elsewhere = action.cwd && action.cwd !== root && `(in ${short(action.cwd)})`;
@@ -182,14 +224,8 @@ function tellAction(action: Action, input: Json, root: string | undefined): Entr
         text: joined("  ", `$ ${action.command}`, elsewhere || "", action.background ? "(in the background)" : ""),
       };
     }
-    case "edit": {
-      const name = ({ path, change, movedTo }: FileChange): string =>
-        joined(" → ", short(path, action.cwd), movedTo && short(movedTo, action.cwd)) +
-        (change === "delete" ? " (deleted)" : "");
-      const several = action.changes.length > 1;
-      const diffs = action.changes.map((change) => joined("\n", several ? `${name(change)}:` : "", diffOf(change)));
-      return { text: action.changes.map(name).join(", "), detail: diffs.join("\n") };
-    }
+    case "edit":
+      return { text: action.changes.map((change) => nameOf(change, root, action.cwd)).join(", ") };
     case "read":
       return { text: joined(" in ", action.pattern, action.paths.map((path) => short(path)).join(", ")) };
     case "poll":
@@ -201,19 +237,11 @@ function tellAction(action: Action, input: Json, root: string | undefined): Entr
     case "agent":
       return { text: action.task };
     case "fileless":
-      return { text: action.about ?? "", detail: readable(input) };
+      return { text: action.about ?? "", detail: spelt(input) };
     case "unknown":
-      return { text: readable(input) };
+      return { text: spelt(input) };
   }
 }
 
-const signed = (sign: string, text: Json | undefined): string =>
-  text?.string() ? sign + text.string()!.replace(/\n$/, "").replaceAll("\n", `\n${sign}`) : "";
-
-const diffOf = ({ diff, content, replacements = [] }: FileChange): string =>
-  diff?.trimEnd() ??
-  joined(
-    "\n",
-    signed("+", content),
-    ...replacements.map(({ before, after }) => joined("\n", signed("-", before), signed("+", after))),
-  );
+/** Every member, even of an input that looks like a list of content blocks. */
+const spelt = (input: Json): string => (input.present ? (input.string() ?? canonicalText(input)) : "");

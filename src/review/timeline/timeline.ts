@@ -1,34 +1,59 @@
 import type { Call } from "../../model/calls.ts";
 import type { RunView } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
-import { addResult, entryOf, isSilent, type TimelineEntry } from "./entry.ts";
+import { addResult, entryOf, isSilent, type TimelineEntry, wholeEntryOf } from "./entry.ts";
+import { Threads } from "./threads.ts";
 
 /** How many entries, or bytes of the proof, a call waits for its result. After that the result gets its own entry. */
 const WINDOW = { entries: 1000, bytes: 8 * 2 ** 20 };
 
+interface TimelineOptions {
+  /** Leave out the diffs and other arguments of calls. */
+  brief?: boolean;
+  /** Put a sub-agent's entries together after the call that started it, as far as the window reaches. */
+  threaded?: boolean;
+}
+
+/** `read` is how many bytes had been read by then. */
+type Waiting = { entry: TimelineEntry; call?: Call; thread?: Call; read: number };
+
 /** Turns events into entries in the same order, each call with its outcome, in bounded memory. */
 export class Timeline {
   readonly #tell: (entry: TimelineEntry) => void;
-  /** The entries that are held back, oldest first. `read` is how many bytes had been read by then. */
-  readonly #waiting: { entry: TimelineEntry; call?: Call; read: number }[] = [];
+  readonly #entryOf: typeof entryOf;
+  readonly #threads: Threads | undefined;
+  /** The entries that are held back, in the order in which they will be told. */
+  readonly #waiting: Waiting[] = [];
   /** The text of each call that was told without its result. */
   readonly #toldEarly = new WeakMap<Call, string>();
   #read = 0;
 
-  constructor(tell: (entry: TimelineEntry) => void) {
+  constructor(tell: (entry: TimelineEntry) => void, { brief, threaded }: TimelineOptions = {}) {
     this.#tell = tell;
+    this.#entryOf = brief ? entryOf : wholeEntryOf;
+    this.#threads = threaded ? new Threads() : undefined;
   }
 
   readonly view: RunView = (event) => {
     this.#read += event.raw.json.source.length;
     const call = "call" in event ? event.call : undefined;
     if (call && event.type === "tool_result") this.#answer(call, entryOf(event));
-    else if (!isSilent(event)) this.#waiting.push({ entry: entryOf(event), call, read: this.#read });
+    else if (!isSilent(event))
+      this.#hold({ entry: this.#entryOf(event), call, thread: this.#threads?.of(event), read: this.#read });
     while (this.#waiting.length > 0 && this.#firstIsDue()) this.#tellFirst("later");
   };
 
   end(): void {
     while (this.#waiting.length > 0) this.#tellFirst("never");
+  }
+
+  #hold(next: Waiting): void {
+    const { thread } = next;
+    const last = thread
+      ? this.#waiting.findLastIndex((held) => held.call === thread || this.#threads!.isWithin(held.thread, thread))
+      : -1;
+    if (last < 0) this.#waiting.push(next);
+    else this.#waiting.splice(last + 1, 0, next);
   }
 
   #answer(call: Call, result: TimelineEntry): void {
@@ -40,13 +65,10 @@ export class Timeline {
 
   #firstIsDue(): boolean {
     const { entry, call, read } = this.#waiting[0]!;
-    return (
-      !call ||
-      entry.result === "not logged" ||
-      Boolean(call.result) ||
-      this.#waiting.length > WINDOW.entries ||
-      this.#read - read > WINDOW.bytes
-    );
+    if (this.#waiting.length > WINDOW.entries || this.#read - read > WINDOW.bytes) return true;
+    // A sub-agent in the background works on after its call's result, and a withheld call may have started one.
+    if (this.#threads && call && (call.kind === "agent" || call.kind === "unknown")) return false;
+    return !call || entry.result === "not logged" || Boolean(call.result);
   }
 
   #tellFirst(result: TimelineEntry["result"]): void {
