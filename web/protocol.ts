@@ -1,6 +1,7 @@
 // What passes between the page and its worker. Every string that comes from evidence is untrusted.
 
 import type { Summary } from "../src/model/summary.ts";
+import type { DiffLine } from "../src/review/timeline/edit-diff.ts";
 import type { TimelineEntry } from "../src/review/timeline/entry.ts";
 
 export interface Progress {
@@ -17,7 +18,7 @@ export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call
 
 export interface Filter {
   text: string;
-  only?: StepKind | "failed" | "hidden";
+  only?: StepKind | "failed" | "hidden" | "image";
 }
 
 /** Steps that pass a filter, by their first events. */
@@ -27,18 +28,23 @@ export interface Matches {
   rest?: { from: number; share: number };
 }
 
-/** Part of a text, and whether there is more on either side. */
+/** Part of a text, and how many characters it leaves out on either side. */
 export interface TextExcerpt {
   text: string;
-  before: boolean;
-  after: boolean;
+  before: number;
+  after: number;
 }
 
 /** An entry of the timeline, cut to be shown. */
-export interface PageStep extends Omit<TimelineEntry, "text" | "detail" | "outcome"> {
+export interface PageStep extends Omit<TimelineEntry, "text" | "detail" | "arguments" | "outcome"> {
   kind: StepKind;
   text: TextExcerpt;
   detail?: TextExcerpt;
+  arguments?: TextExcerpt;
+  /** An edit has this in place of `detail`. */
+  diff?: DiffLine[];
+  /** Some of its text is left out. */
+  cut: boolean;
   outcome?: Omit<NonNullable<TimelineEntry["outcome"]>, "output"> & { output: TextExcerpt };
   /** Since the run began. Both are absent where the proof does not tell. */
   atMs?: number;
@@ -50,7 +56,9 @@ export interface Bar {
   seq: number;
   kind: StepKind;
   name: string;
-  failed: boolean;
+  /** How many steps it stands for, and how many of those failed. `seq` is the first to fail, if any did. */
+  steps: number;
+  failures: number;
   from: number;
   to: number;
 }
@@ -61,7 +69,7 @@ export interface Track {
   lanes: Bar[][];
 }
 
-export type NodeVisit = Pick<Bar, "seq" | "name" | "failed">;
+export type NodeVisit = Pick<Bar, "seq" | "name"> & { failed: boolean };
 
 /** What is shown of a run before its steps. */
 export interface Overview {

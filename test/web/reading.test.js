@@ -231,13 +231,13 @@ describePage("reading a run", ({ open }) => {
     await focused(page, trace.length);
     expect(await page.locator(".step").count()).toBeLessThan(200);
 
-    // A step that has the focus stays, however far the window moves, and the keys go on from it.
+    // A step that has the focus stays, however far the window moves.
     await page.evaluate(() => scrollTo(0, 0));
     await step(page, 1).getByRole("link").focus();
     await page.evaluate(() => scrollTo(0, 50_000));
-    await step(page, 2).locator("xpath=../following-sibling::*[1][@class='unread']").waitFor();
-    await page.keyboard.press("j");
-    await focused(page, 2);
+    await step(page, 2).locator("xpath=../following-sibling::*[1]/*[@class='unread']").waitFor();
+    await page.keyboard.press("Tab");
+    await step(page, 2).locator(":focus").waitFor();
 
     // Only a search of every event finds them all, so this also shows that each one's place is right.
     const expected = trace.filter(

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { printable } from "../../src/lib/printable.ts";
 import { describeDuration } from "../../src/model/wording.ts";
-import type { Overview, StepKind } from "../protocol.ts";
+import type { Bar, Overview, StepKind } from "../protocol.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, linkTo, Text } from "./text.tsx";
 
@@ -61,17 +61,8 @@ export function Chart({ charts, summary, counts, eventCount }: Overview): VNode 
             <div>
               {lanes.map((bars) => (
                 <div key={bars[0]!.seq} class="lane">
-                  {bars.map(({ seq, kind, name, failed, from, to }) => (
-                    <a
-                      key={seq}
-                      href={linkTo(seq)}
-                      tabIndex={-1}
-                      class={failed ? "failed" : kind}
-                      title={`#${seq} ${printable(name)}${failed ? ", failed" : ""}`}
-                      style={{ left: `${from * 100}%`, width: `${(to - from) * 100}%` }}
-                    >
-                      {to - from > NAMED_WIDTH && <Text of={name} />}
-                    </a>
+                  {bars.map((bar) => (
+                    <BarView key={bar.seq} {...bar} />
                   ))}
                 </div>
               ))}
@@ -85,6 +76,23 @@ export function Chart({ charts, summary, counts, eventCount }: Overview): VNode 
         </p>
       </div>
     </figure>
+  );
+}
+
+/** A bar that stands for many steps is red as far up as their share that failed. */
+function BarView({ seq, kind, name, steps, failures, from, to }: Bar): VNode {
+  const outcome = steps > 1 ? `, one of ${steps} steps of which ${failures} failed` : failures ? ", failed" : "";
+  return (
+    <a
+      href={linkTo(seq)}
+      tabIndex={-1}
+      class={failures === steps ? "failed" : kind}
+      title={`#${seq} ${printable(name)}${outcome}`}
+      style={{ left: `${from * 100}%`, width: `${(to - from) * 100}%` }}
+    >
+      {to - from > NAMED_WIDTH && <Text of={name} />}
+      {failures > 0 && failures < steps && <i class="failed" style={{ height: `${(100 * failures) / steps}%` }} />}
+    </a>
   );
 }
 

@@ -6,21 +6,23 @@ import { joined } from "../../src/model/text.ts";
 import type { ProofHandle } from "../client.ts";
 import type { Filter, Overview } from "../protocol.ts";
 import { KIND_NAMES } from "./chart.tsx";
+import { useCursor } from "./cursor.ts";
 import { isTyping, useListener } from "./hooks.ts";
+import { Printout } from "./printout.tsx";
 import { useSearch } from "./search.ts";
-import { type StepCursor, StepList } from "./step-list.tsx";
-import { grouped, linkTo, Text } from "./text.tsx";
+import { StepList } from "./step-list.tsx";
+import { grouped, Text } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
 
-const FILTERS = { ...KIND_NAMES, failed: "Failed", hidden: "Masked or withheld" };
+const FILTERS = { ...KIND_NAMES, failed: "Failed", image: "Images", hidden: "Masked or withheld" };
 
 const eventIn = (url: string): number => Number(/#event-(\d+)$/.exec(url)?.[1] ?? 0);
 
 export function Conversation({ client, name, counts }: ProofHandle & Pick<Overview, "counts">): VNode {
   const [filter, setFilter] = useState<Filter>({ text: "" });
-  const [cursor, setCursor] = useState<StepCursor>();
   const search = useRef<HTMLInputElement>(null);
   const found = useSearch(client, name, filter);
+  const { cursor, goTo, move, keepPlace } = useCursor(found);
   const seqs = found?.seqs ?? [];
   const fresh = found?.filter === filter;
   /** The filter whose first match the reader has asked for. */
@@ -30,29 +32,19 @@ export function Conversation({ client, name, counts }: ProofHandle & Pick<Overvi
     const seq = await client.ask("stepOf", name, eventIn(url));
     if (seq === undefined) return;
     if (found && !seqs.includes(seq)) setFilter({ text: "" });
-    setCursor({ seq });
-  }
-
-  function move(by: 1 | -1): void {
-    if (!fresh || seqs.length === 0) return void setAwaited(filter);
-    // The reader may have reached a step by Tab or with the mouse.
-    const from = document.activeElement?.closest<HTMLElement>(".step")?.dataset.seq ?? cursor?.seq;
-    const at = seqs.indexOf(Number(from));
-    const seq = seqs[at < 0 ? 0 : at + by];
-    if (seq === undefined) return;
-    setCursor({ seq });
-    history.replaceState(null, "", linkTo(seq));
+    goTo(seq);
   }
 
   function narrow(change: Partial<Filter>): void {
-    setFilter({ ...filter, ...change });
-    setCursor(undefined);
+    const next = { ...filter, ...change };
+    keepPlace(next);
+    setFilter(next);
   }
 
   useEffect(() => {
     if (awaited !== filter || !fresh || seqs.length === 0) return;
     setAwaited(undefined);
-    move(1);
+    goTo(seqs[0]);
   }, [awaited, found]);
   useEffect(() => void follow(location.hash), []);
   useListener("hashchange", () => follow(location.hash));
@@ -65,6 +57,8 @@ export function Conversation({ client, name, counts }: ProofHandle & Pick<Overvi
     if (event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
     const inList = (event.target as Element).closest(".step");
     if (event.key === "/") search.current!.focus();
+    else if (event.key === "End" && seqs.length > 0) goTo(seqs.at(-1));
+    else if (event.key === "j" && (!fresh || seqs.length === 0)) setAwaited(filter);
     else if (event.key === "j" || (inList && event.key === "ArrowDown")) move(1);
     else if (event.key === "k" || (inList && event.key === "ArrowUp")) move(-1);
     else return;
@@ -73,7 +67,7 @@ export function Conversation({ client, name, counts }: ProofHandle & Pick<Overvi
 
   const narrowing = joined(", ", filter.only && FILTERS[filter.only], filter.text && `“${filter.text}”`);
   return (
-    <section class="card conversation" aria-labelledby="steps">
+    <section class={narrowing ? "card conversation narrowed" : "card conversation"} aria-labelledby="steps">
       <div class="toolbar">
         <div class="heading">
           <h2 id="steps">Steps</h2>
@@ -81,7 +75,7 @@ export function Conversation({ client, name, counts }: ProofHandle & Pick<Overvi
             {!fresh || found.rest ? "Searching…" : counted(seqs.length, narrowing ? "matching step" : "step")}
           </p>
           {fresh && found.rest && (
-            <p class="quiet">
+            <p class="so-far quiet">
               {grouped(seqs.length)} in the first {Math.floor(found.rest.share * 100)}%
             </p>
           )}
@@ -96,7 +90,7 @@ export function Conversation({ client, name, counts }: ProofHandle & Pick<Overvi
             placeholder="Search the run"
             value={filter.text}
             onInput={({ currentTarget }) => narrow({ text: currentTarget.value })}
-            onKeyDown={({ key }) => key === "Enter" && move(1)}
+            onKeyDown={({ key }) => key === "Enter" && setAwaited(filter)}
           />
         </div>
         <div class="chips screen-only">
@@ -127,6 +121,7 @@ export function Conversation({ client, name, counts }: ProofHandle & Pick<Overvi
           growing={found.rest !== undefined}
         />
       )}
+      {found && <Printout {...{ client, name, seqs }} growing={found.rest !== undefined} />}
     </section>
   );
 }

@@ -4,7 +4,7 @@ import type { WorkerClient } from "../client.ts";
 import type { Filter, Matches } from "../protocol.ts";
 
 /** The matches so far. `filter` is the one that they are for, which may be an earlier one. */
-type SearchState = Matches & { filter: Filter; error?: string };
+export type SearchState = Matches & { filter: Filter; error?: string };
 
 /** Searches a turn at a time, and stops when the filter changes. */
 export function useSearch(client: WorkerClient, name: string, filter: Filter): SearchState | undefined {

@@ -1,77 +1,83 @@
 // A list of any length. It is cut into blocks, and only those near the window hold their steps.
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ProofHandle } from "../client.ts";
 import { useAnswer } from "./hooks.ts";
-import { StepView } from "./step.tsx";
-import { grouped } from "./text.tsx";
+import { reveal } from "./place.ts";
+import { type StepCursor, StepView } from "./step.tsx";
 import { Notice } from "./verdict.tsx";
 
-/** A list this short is all on the page, for printing and for the browser's own search. */
+/** A list this short is all on the page, for the browser's own search. */
 const ALL_AT_ONCE = 500;
 const BLOCK = 25;
-/** Browsers limit an element's height, so a longer list is shown in parts. */
-const PART = 20_000;
+/** Blocks are grouped in turn, so that a million steps need only a thousand empty elements. */
+const GROUP = 40 * BLOCK;
 const GUESSED_STEP_HEIGHT = 150;
-
-/** A new object each time that the reader asks to go to a step. */
-export type StepCursor = { seq: number };
+/** Browsers limit an element's height, so the steps of a very long list are guessed to be lower. */
+const GUESSED_LIST_HEIGHT = 8_000_000;
 
 interface StepListProps extends ProofHandle {
   seqs: number[];
   sought: string;
   cursor: StepCursor | undefined;
+  /** The search is not over. */
+  growing: boolean;
 }
 
-const startsOf = (length: number, size: number): number[] =>
-  Array.from({ length: Math.ceil(length / size) }, (_, index) => index * size);
+const startsOf = (from: number, to: number, size: number): number[] =>
+  Array.from({ length: Math.ceil((to - from) / size) }, (_, index) => from + index * size);
 
-export function StepList({ seqs, cursor, growing, ...rest }: StepListProps & { growing: boolean }): VNode {
-  const [chosen, choose] = useState({ start: 0, cursor: undefined as StepCursor | undefined });
-  const at = cursor && cursor !== chosen.cursor ? Math.max(seqs.indexOf(cursor.seq), 0) : chosen.start;
-  const start = at - (at % PART);
-  const part = seqs.slice(start, start + PART);
-  const whole = !growing && seqs.length <= ALL_AT_ONCE;
+/** The browser takes what lies under the toolbar to be in view. */
+function revealFocus({ target }: Event): void {
+  if ((target as Element).matches(":focus-visible:not(.step)")) reveal(target as Element);
+}
+
+export function StepList({ seqs, cursor, growing, ...rest }: StepListProps): VNode {
+  const at = cursor ? seqs.indexOf(cursor.seq) : -1;
+  const stepHeight = Math.min(GUESSED_STEP_HEIGHT, GUESSED_LIST_HEIGHT / seqs.length);
+  // The last steps are always there, so that whoever scrolls to the end finds the real one.
+  const keptFrom = growing ? Infinity : seqs.length <= ALL_AT_ONCE ? 0 : seqs.length - BLOCK;
+
+  const stretches = (from: number, to: number, size: number): VNode[] =>
+    startsOf(from, to, size).map((start) => {
+      const end = Math.min(start + size, to);
+      const holdsCursor = at >= start && at < end;
+      const height = (end - start) * stepHeight;
+      return (
+        <Stretch key={start} height={height} kept={holdsCursor || end > keptFrom}>
+          {(gap) =>
+            size === GROUP ? (
+              stretches(start, end, BLOCK)
+            ) : (
+              <Block {...rest} gap={gap} seqs={seqs.slice(start, end)} cursor={holdsCursor ? cursor : undefined} />
+            )
+          }
+        </Stretch>
+      );
+    });
+
   return (
-    <>
-      {seqs.length > PART && (
-        <label class="parts screen-only">
-          Showing steps{" "}
-          <select
-            value={start}
-            onChange={({ currentTarget }) => choose({ start: Number(currentTarget.value), cursor })}
-          >
-            {startsOf(seqs.length, PART).map((from) => (
-              <option key={from} value={from}>
-                {grouped(from + 1)} to {grouped(Math.min(from + PART, seqs.length))}
-              </option>
-            ))}
-          </select>
-        </label>
-      )}
-      {!whole && <p class="print-only">Too many to print. Search or filter down to {ALL_AT_ONCE} steps first.</p>}
-      <div class={whole ? undefined : "screen-only"}>
-        {startsOf(part.length, BLOCK).map((from) => {
-          const own = part.slice(from, from + BLOCK);
-          const held = cursor && own.includes(cursor.seq) ? cursor : undefined;
-          return <Block key={own[0]} {...rest} seqs={own} cursor={held} always={whole} />;
-        })}
-      </div>
-    </>
+    <div class="screen-only" onFocusIn={revealFocus}>
+      {stretches(0, seqs.length, GROUP)}
+      {growing && <p class="more quiet">Searching the rest of the run…</p>}
+    </div>
   );
 }
 
-function Block({ client, name, seqs, sought, cursor, always }: StepListProps & { always: boolean }): VNode {
+interface StretchProps {
+  /** A guess, until it has been measured. */
+  height: number;
+  kept: boolean;
+  /** `gap` is an empty element of its height. */
+  children(gap: VNode): ComponentChildren;
+}
+
+/** Holds its children while it is near the window or has the focus, and otherwise only their room. */
+function Stretch({ height, kept, children }: StretchProps): VNode {
   const element = useRef<HTMLDivElement>(null);
-  const height = useRef(seqs.length * GUESSED_STEP_HEIGHT);
+  const measured = useRef<number>(undefined);
   const [near, setNear] = useState(false);
   const [focused, setFocused] = useState(false);
-  const wanted = always || near || focused || cursor !== undefined;
-  const [steps, error] = useAnswer(
-    async () => (wanted ? client.ask("steps", name, seqs, sought) : undefined),
-    [wanted, seqs.length],
-  );
-
   useEffect(() => {
     const observer = new IntersectionObserver((changes) => setNear(changes.at(-1)!.isIntersecting), {
       rootMargin: "200% 0px",
@@ -79,28 +85,33 @@ function Block({ client, name, seqs, sought, cursor, always }: StepListProps & {
     observer.observe(element.current!);
     return () => observer.disconnect();
   }, []);
-  useEffect(() => {
-    if (steps) height.current = element.current!.offsetHeight;
-  }, [steps, near]);
 
+  const wanted = kept || near || focused;
+  if (!wanted && element.current?.querySelector(".step")) measured.current = element.current.offsetHeight;
+  const gap = <div class="unread" style={{ height: `${measured.current ?? height}px` }} />;
   return (
-    <div
-      ref={element}
-      class={steps ? undefined : "unread"}
-      onFocusIn={() => setFocused(true)}
-      onFocusOut={() => setFocused(false)}
-      style={{ height: steps || error ? "" : `${height.current}px` }}
-    >
-      {error && <Notice error={error} />}
-      {steps?.map((step) => (
+    <div ref={element} onFocusIn={() => setFocused(true)} onFocusOut={() => setFocused(false)}>
+      {wanted ? children(gap) : gap}
+    </div>
+  );
+}
+
+function Block({ client, name, seqs, sought, cursor, gap }: Omit<StepListProps, "growing"> & { gap: VNode }): VNode {
+  const [steps, error] = useAnswer(() => client.ask("steps", name, seqs, sought), [seqs.length]);
+  if (error) return <Notice error={error} />;
+  if (!steps) return gap;
+  return (
+    <>
+      {steps.map((step) => (
         <StepView
           key={step.seq}
           brief={step}
           sought={sought}
           cursor={cursor?.seq === step.seq ? cursor : undefined}
           readWhole={async () => (await client.ask("steps", name, [step.seq], sought, true))[0]!}
+          readRaw={() => client.ask("raw", name, step.seq)}
         />
       ))}
-    </div>
+    </>
   );
 }

@@ -1,12 +1,14 @@
-import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { withoutColours } from "../../src/model/text.ts";
+import type { RefObject, VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { describeImage } from "../../src/model/images.ts";
+import { joined } from "../../src/model/text.ts";
 import { describeDuration } from "../../src/model/wording.ts";
 import type { PageStep, TextExcerpt } from "../protocol.ts";
 import { Diff } from "./diff.tsx";
 import { useAnswer } from "./hooks.ts";
 import { Icon } from "./icon.tsx";
-import { linkTo, Text } from "./text.tsx";
+import { restore, reveal } from "./place.ts";
+import { grouped, linkTo, Text } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
 
 const MAX_INDENT = 3;
@@ -38,32 +40,37 @@ export function Status({ status, exitCode, command, notLogged }: StatusProps): V
   );
 }
 
-const marked = ({ text, before, after }: TextExcerpt): string => `${before ? "…\n" : ""}${text}${after ? "\n…" : ""}`;
-const isCut = (excerpt: TextExcerpt | undefined): boolean => Boolean(excerpt?.before || excerpt?.after);
+const gap = (characters: number): string | false => characters > 0 && `… ${grouped(characters)} more characters`;
+const marked = ({ text, before, after }: TextExcerpt): string => joined("\n", gap(before), text, gap(after));
+
+/** A new object each time that the reader goes to a step. With `top` the step is only put there, and gets no focus. */
+export type StepCursor = { seq: number; top?: number };
 
 interface StepViewProps {
   brief: PageStep;
   sought: string;
   /** Present when the reader has gone to this step. */
-  cursor: object | undefined;
-  readWhole(): Promise<PageStep>;
+  cursor?: Partial<StepCursor>;
+  /** Absent if `brief` is all that can be shown. */
+  readWhole?(): Promise<PageStep>;
+  readRaw?(): Promise<string>;
 }
 
-export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): VNode {
+export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepViewProps): VNode {
   const element = useRef<HTMLElement>(null);
-  const [expanded, setExpanded] = useState(false);
-  const [whole, error] = useAnswer(async () => (expanded ? readWhole() : undefined), [expanded]);
-  useEffect(() => {
+  const [whole, toggleWhole, error] = useDisclosure(readWhole, element);
+  const [raw, toggleRaw, rawError] = useDisclosure(readRaw, element);
+  useLayoutEffect(() => {
     if (!cursor) return;
+    if (cursor.top !== undefined) return restore(element.current!, cursor.top);
     element.current!.focus({ preventScroll: true });
-    element.current!.scrollIntoView({ block: "nearest" });
+    reveal(element.current!);
   }, [cursor]);
 
   const step = whole ?? brief;
-  const { seq, type, kind, label, depth, parent, text, detail, outcome, atMs, tookMs, masked, withheld } = step;
+  const { seq, type, kind, label, depth, parent, text, detail, diff, outcome, atMs, tookMs, masked, withheld } = step;
   const spoken = kind === "message";
-  const inHeading = !spoken && !isCut(text) && HEADLINE.test(text.text);
-  const cut = [text, detail, outcome?.output].some(isCut);
+  const inHeading = !spoken && text.before + text.after === 0 && HEADLINE.test(text.text);
   const alarming = type === "unreadable" || type === "log_changed" || type === "kernel_gap";
   const block = (excerpt: TextExcerpt): VNode => (
     <pre>
@@ -72,7 +79,8 @@ export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): V
   );
   const asked = [
     !spoken && !inHeading && block(text),
-    detail?.text && (kind === "edit" ? <Diff of={marked(detail)} sought={sought} /> : block(detail)),
+    detail?.text && block(detail),
+    diff?.length && <Diff lines={diff} sought={sought} />,
   ].filter(Boolean);
 
   return (
@@ -82,8 +90,8 @@ export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): V
       tabIndex={-1}
       data-seq={seq}
       aria-label={`Event ${seq}`}
-      aria-current={cursor !== undefined}
-      onKeyDown={({ key, target }) => key === "Enter" && target === element.current && setExpanded(!expanded)}
+      aria-current={cursor !== undefined && cursor.top === undefined}
+      onKeyDown={({ key, target }) => key === "Enter" && target === element.current && toggleWhole()}
     >
       <span class="kind">
         <Icon name={kind} />
@@ -111,11 +119,26 @@ export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): V
         <span class="when">
           {parent !== undefined && <a href={linkTo(parent)}>in #{parent}</a>}
           {tookMs !== undefined && tookMs > 0 && <span>{describeDuration(tookMs)}</span>}
+          {readRaw && (
+            <button type="button" class="link" aria-expanded={raw !== undefined} onClick={toggleRaw}>
+              Raw
+            </button>
+          )}
           <a href={linkTo(seq)} title={atMs === undefined ? undefined : `${describeDuration(atMs)} into the run`}>
             #{seq}
           </a>
         </span>
       </div>
+      {raw !== undefined && (
+        <pre class="raw">
+          <Text of={raw} lines sought={sought} />
+        </pre>
+      )}
+      {step.arguments && (
+        <p class="arguments">
+          <Text of={marked(step.arguments)} lines sought={sought} />
+        </p>
+      )}
       {spoken && text.text && (
         <p class={label === "user" ? "said by-user" : "said"}>
           <Text of={marked(text)} lines sought={sought} />
@@ -127,25 +150,49 @@ export function StepView({ brief, sought, cursor, readWhole }: StepViewProps): V
           {outcome?.output.text && (
             <div class={outcome.status === "error" ? "result went-wrong" : "result"}>
               <span class="caption">Result</span>
-              {block({ ...outcome.output, text: withoutColours(outcome.output.text) })}
+              {block(outcome.output)}
             </div>
           )}
         </div>
       )}
-      {error && <Notice error={error} />}
-      {(cut || expanded) && (
+      {step.images?.map((image, index) => (
+        <figure key={index} class="image">
+          <img
+            src={`data:image/${image.type};base64,${image.base64}`}
+            alt={`Attachment ${index + 1} of event ${seq}`}
+          />
+          <figcaption class="quiet">{describeImage(image)}</figcaption>
+        </figure>
+      ))}
+      {(error ?? rawError) && <Notice error={(error ?? rawError)!} />}
+      {brief.cut && (
         <p>
-          <button type="button" class="link" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
-            {expanded ? "Show less" : "Show all"}
-          </button>
-          {whole && cut && (
+          {readWhole && (
+            <button type="button" class="link" aria-expanded={whole !== undefined} onClick={toggleWhole}>
+              {whole ? "Show less" : "Show all"}
+            </button>
+          )}
+          {step.cut && (whole || !readWhole) && (
             <span class="quiet">
               {" "}
-              This is too long for the page. <code>runproof show --full</code> prints all of it.
+              This is too long for the page. <code>runproof show --full --events {seq}</code> prints all of it.
             </span>
           )}
         </p>
       )}
     </article>
   );
+}
+
+/** More of a step, read when it is asked for. Putting it away again keeps the step in view. */
+function useDisclosure<T>(
+  read: (() => Promise<T>) | undefined,
+  step: RefObject<HTMLElement | null>,
+): [value: T | undefined, toggle: () => void, error: string | undefined] {
+  const [open, setOpen] = useState<boolean>();
+  const [answer, error] = useAnswer(async () => (open ? read?.() : undefined), [open]);
+  useLayoutEffect(() => {
+    if (open === false) reveal(step.current!);
+  }, [open]);
+  return [open ? answer : undefined, () => setOpen(!open), error];
 }

@@ -11,15 +11,15 @@ const MAX_PATH = 60;
 const ORDER = ["Messages", "Nodes", "Calls", "Sub-agents", "Checks"];
 
 /** `placeOf` gives an event's place on the axis, as a share of its length. */
-export function chartOf({ rows, rowOf }: Outline, placeOf: (seq: number) => number): Track[] {
+export function chartOf({ rows }: Outline, placeOf: (seq: number) => number): Track[] {
   const tracks = new Map<string, { lanes: Bar[][]; busyUntil: number[] }>();
   const subAgents = new Map<number, string>();
   const shareOf = (seq: number): number => Math.min(Math.max(placeOf(seq) || 0, 0), 1);
 
-  function trackOf({ type, kind, parent }: OutlineRow): string | undefined {
-    if (parent !== undefined && rowOf[parent]?.kind === "agent") {
-      if (subAgents.size < MAX_SUB_AGENTS) subAgents.set(parent, `Sub-agent #${parent}`);
-      return subAgents.get(parent) ?? "More sub-agents";
+  function trackOf({ type, kind, thread }: OutlineRow): string | undefined {
+    if (thread?.kind === "agent") {
+      if (subAgents.size < MAX_SUB_AGENTS) subAgents.set(thread.seq, `Sub-agent #${thread.seq}`);
+      return subAgents.get(thread.seq) ?? "More sub-agents";
     }
     if (kind === "other" || type === "node_ended") return undefined;
     if (type === "check") return "Checks";
@@ -32,7 +32,8 @@ export function chartOf({ rows, rowOf }: Outline, placeOf: (seq: number) => numb
     if (!tracks.has(trackName)) tracks.set(trackName, { lanes: [], busyUntil: [] });
     const { lanes, busyUntil } = tracks.get(trackName)!;
     const { seq, end = seq, kind, name, failed } = row;
-    const bar: Bar = { seq, kind, name, failed, from: shareOf(seq), to: Math.max(shareOf(seq), shareOf(end)) };
+    const from = shareOf(seq);
+    const bar: Bar = { seq, kind, name, steps: 1, failures: Number(failed), from, to: Math.max(from, shareOf(end)) };
 
     const free = lanes.findIndex((lane, index) => busyUntil[index]! < seq && lane.at(-1)!.to <= bar.from);
     const index = free >= 0 ? free : Math.min(lanes.length, MAX_LANES - 1);
@@ -40,12 +41,19 @@ export function chartOf({ rows, rowOf }: Outline, placeOf: (seq: number) => numb
     lanes[index] ??= [];
     const last = lanes[index].at(-1);
     const crowded = last && rows.length > COLUMNS && (bar.from - last.from) * COLUMNS < 1;
-    if (!crowded) lanes[index].push(bar);
-    else Object.assign(last, failed && !last.failed && { seq, name, failed }, { to: Math.max(last.to, bar.to) });
+    if (crowded) merge(last, bar);
+    else lanes[index].push(bar);
   }
 
   const rank = (name: string): number => ORDER.indexOf(ORDER.includes(name) ? name : "Sub-agents");
   return [...tracks].map(([name, { lanes }]) => ({ name, lanes })).sort((a, b) => rank(a.name) - rank(b.name));
+}
+
+function merge(bar: Bar, { seq, name, failures, to }: Bar): void {
+  if (failures > 0 && bar.failures === 0) Object.assign(bar, { seq, name });
+  bar.steps++;
+  bar.failures += failures;
+  bar.to = Math.max(bar.to, to);
 }
 
 export function pathOf({ rows }: Outline): NodeVisit[][] {

@@ -46,6 +46,7 @@ export class EventFile {
   /** Substr8's events are translated, so they are not in the file as they are shown. Those files are small. */
   readonly #translated = new Map<number, ProofEvent>();
   readonly #windows = new Map<number, Promise<Uint8Array>>();
+  #latest: { start: number; bytes: Uint8Array } = { start: 0, bytes: new Uint8Array() };
 
   constructor(file: Blob) {
     this.#file = file;
@@ -75,14 +76,27 @@ export class EventFile {
 
   /** The event's bytes, checked only against accidents: good for finding it, but not for showing it. */
   async source(seq: number): Promise<Uint8Array> {
-    const translated = this.#translated.get(seq);
-    if (translated) return translated.json.source;
+    const atHand = this.sourceAtHand(seq);
+    if (atHand) return atHand;
     const [start, length] = [this.#starts[seq - 1]!, this.#lengths[seq - 1]!];
-    const [index, within] = [Math.floor(start / WINDOW_BYTES), start % WINDOW_BYTES];
-    const bytes =
-      within + length > WINDOW_BYTES
-        ? await slice(this.#file, start, length)
-        : (await this.#window(index)).subarray(within, within + length);
+    const index = Math.floor(start / WINDOW_BYTES);
+    if (start + length > (index + 1) * WINDOW_BYTES) return this.#checked(seq, await slice(this.#file, start, length));
+    this.#latest = { start: index * WINDOW_BYTES, bytes: await this.#window(index) };
+    const atLast = this.sourceAtHand(seq);
+    if (!atLast) throw changed();
+    return atLast;
+  }
+
+  /** The same with no wait, if the event lies in the window that was last used. */
+  sourceAtHand(seq: number): Uint8Array | undefined {
+    if (this.#translated.size > 0) return this.#translated.get(seq)!.json.source;
+    const { start, bytes } = this.#latest;
+    const from = this.#starts[seq - 1]! - start;
+    const to = from + this.#lengths[seq - 1]!;
+    return from >= 0 && to <= bytes.length ? this.#checked(seq, bytes.subarray(from, to)) : undefined;
+  }
+
+  #checked(seq: number, bytes: Uint8Array): Uint8Array {
     if (checksumOf(bytes) !== this.#checksums[seq - 1]) throw changed();
     return bytes;
   }

@@ -159,6 +159,10 @@ export class OpenedEvidence {
     return this.#opened(name).find(filter, from);
   }
 
+  raw(name: string, seq: number): Promise<string> {
+    return this.#opened(name).raw(seq);
+  }
+
   stepOf(name: string, event: number): number | undefined {
     return this.#opened(name).stepOf(event);
   }

@@ -1,29 +1,31 @@
 // One proof: verified once, and then read, searched and charted.
 import { decode } from "../../src/lib/json/bytes.ts";
 import { parseStrictly } from "../../src/lib/json/json.ts";
-import { eventIn, typeEvent } from "../../src/model/events.ts";
+import { eventIn, type LoneEvent, typeEvent } from "../../src/model/events.ts";
 import { readRun } from "../../src/model/reader.ts";
 import { Summarizer } from "../../src/model/summary.ts";
 import { clip } from "../../src/model/text.ts";
 import { collectDelegations, type Delegated } from "../../src/review/delegation/tree.ts";
-import { addResult, entryOf, type TimelineEntry } from "../../src/review/timeline/entry.ts";
-import type { ProofEvent } from "../../src/verify/event.ts";
+import { addResult, diffIn, entryOf, textsOf, wholeEntryOf } from "../../src/review/timeline/entry.ts";
 import { checkIntegrity, type Integrity } from "../../src/verify/integrity.ts";
-import { patternOf, sievesOf } from "../pattern.ts";
+import { patternOf } from "../pattern.ts";
 import type { Filter, Matches, Overview, PageStep } from "../protocol.ts";
 import { chartOf, pathOf } from "./chart.ts";
 import { EventFile, partsOf } from "./events.ts";
-import { BRIEF, excerptOf, WHOLE } from "./excerpt.ts";
-import { Outline, type OutlineRow } from "./outline.ts";
+import { BRIEF, textsToShow, WHOLE } from "./excerpt.ts";
+import { NAME_LENGTH, Outline, type OutlineRow } from "./outline.ts";
+import { TextIndex } from "./text-index.ts";
 
 /** A search answers this often, so that matches show as they are found and other questions get their turn. */
 const SEARCH_TURN_MS = 80;
+/** Reading the clock costs as much as searching a step, so it is read after this many. */
+const CLOCKED_ROWS = 32;
 
 const fits = (row: OutlineRow, only: Filter["only"]): boolean =>
   only === "failed"
     ? row.failed && row.type !== "node_started"
-    : only === "hidden"
-      ? row.hidden
+    : only === "hidden" || only === "image"
+      ? row[only]
       : !only || row.kind === only;
 
 export class OpenedProof {
@@ -31,6 +33,9 @@ export class OpenedProof {
   readonly file: Blob;
   readonly #events: EventFile;
   readonly #outline = new Outline();
+  readonly #index = new TextIndex();
+  /** In the order of reading. */
+  #rows: OutlineRow[] = [];
   #times: number[] | undefined;
 
   constructor(file: Blob) {
@@ -42,7 +47,7 @@ export class OpenedProof {
   async check(onProgress: (share: number) => void): Promise<{ integrity: Integrity; overview?: Overview }> {
     const summarizer = new Summarizer();
     const collect = collectDelegations(this.delegations);
-    const read = readRun(summarizer.view, this.#outline.view);
+    const read = readRun(summarizer.view, this.#outline.view, this.#index.view);
     const integrity = await checkIntegrity(partsOf(this.file, onProgress), (event) => {
       this.#events.add(event);
       read(event);
@@ -56,9 +61,10 @@ export class OpenedProof {
     const { durationMs } = summary;
     const start = times.reduce((earliest, time) => Math.min(earliest, time));
     if (durationMs !== undefined) this.#times = times.map((time) => time - start);
+    this.#rows = this.#outline.threaded();
     const counts: Overview["counts"] = {};
     for (const row of this.#outline.rows) {
-      for (const only of [row.kind, "failed", "hidden"] as const)
+      for (const only of [row.kind, "failed", "hidden", "image"] as const)
         if (fits(row, only)) counts[only] = (counts[only] ?? 0) + 1;
     }
     const eventCount = times.length;
@@ -74,32 +80,32 @@ export class OpenedProof {
 
   /** The next steps that pass the filter. */
   async find({ text, only }: Filter, from: number): Promise<Matches> {
-    const { rows } = this.#outline;
+    const rows = this.#rows;
     if (!text) return { seqs: rows.filter((row) => fits(row, only)).map(({ seq }) => seq) };
-    const sought = patternOf(text);
-    const { phrase, word } = sievesOf(text);
-    // Messages and results are shown as written, so their JSON must hold the whole phrase. A call is rearranged, so
-    // only a word is sure to be there. Other events are shown in our own words, and cannot be ruled out by their JSON.
-    const sieves = new Map([
-      ["message", phrase],
-      ["tool_result", phrase],
-      ["tool_called", word],
-    ]);
-    const holds = async (seq: number, type: string): Promise<boolean> => {
-      const source = await this.#events.source(seq);
-      if (sieves.get(type)?.test(decode(source)) === false) return false;
-      const entry = this.#entryOf(eventIn(parseStrictly(source), seq));
-      return [entry.label, entry.text, entry.detail, entry.outcome?.output].some((part) => sought.test(part ?? ""));
+    const [sought, sieve] = [patternOf(text), this.#index.sieveOf(text)];
+    const shows = (seq: number, source: Uint8Array): boolean => {
+      const event = typeEvent(eventIn(parseStrictly(source), seq), this.#outline.root);
+      const holds = (part: string): boolean => sought.test(part);
+      return (
+        textsOf(entryOf(event)).some(holds) ||
+        (event.type === "tool_called" && textsOf(wholeEntryOf(event)).some(holds))
+      );
     };
     const seqs: number[] = [];
     const until = performance.now() + SEARCH_TURN_MS;
     for (let at = from; at < rows.length; at++) {
-      if (at > from && performance.now() > until) return { seqs, rest: { from: at, share: at / rows.length } };
+      if (at > from && at % CLOCKED_ROWS === 0 && performance.now() > until)
+        return { seqs, rest: { from: at, share: at / rows.length } };
       const row = rows[at]!;
       if (!fits(row, only)) continue;
-      const result = resultOf(row);
-      if (sought.test(row.name) || (await holds(row.seq, row.type)) || (result && (await holds(result, "tool_result"))))
-        seqs.push(row.seq);
+      let found = sought.test(row.name);
+      // The result is first, since its bytes mostly settle it, while a call that may match must be read.
+      for (let seq = resultOf(row) ?? row.seq; !found; seq = row.seq) {
+        const source = this.#events.sourceAtHand(seq) ?? (await this.#events.source(seq));
+        found = (row.name.length > NAME_LENGTH ? undefined : sieve(seq, source)) ?? shows(seq, source);
+        if (seq === row.seq) break;
+      }
+      if (found) seqs.push(row.seq);
     }
     return { seqs };
   }
@@ -112,21 +118,19 @@ export class OpenedProof {
 
   async step(seq: number, text: string, whole: boolean): Promise<PageStep> {
     const row = this.#outline.rowOf[seq]!;
-    const entry = this.#entryOf(await this.#events.read(seq));
+    const event = await this.#read(seq);
+    const diff = diffIn(event);
+    const entry = wholeEntryOf(event, diff);
     const resultSeq = resultOf(row);
-    if (resultSeq) addResult(entry, this.#entryOf(await this.#events.read(resultSeq)));
+    if (resultSeq) addResult(entry, entryOf(await this.#read(resultSeq)));
     const { outcome } = entry;
-    const [size, sought] = [whole ? WHOLE : BRIEF, text ? patternOf(text) : undefined];
     const atMs = this.#times?.[seq - 1];
     return {
       ...entry,
       label: clip(entry.label, BRIEF.characters),
       kind: row.kind,
-      depth: row.depth,
       parent: row.parent,
-      text: excerptOf(entry.text, size, sought),
-      detail: entry.detail ? excerptOf(entry.detail, size, sought) : undefined,
-      outcome: outcome && { ...outcome, output: excerptOf(outcome.output, size, sought, row.kind === "command") },
+      ...textsToShow(entry, diff, whole ? WHOLE : BRIEF, text ? patternOf(text) : undefined),
       result: row.type === "tool_called" && !outcome ? (entry.result ?? "never") : undefined,
       atMs,
       tookMs:
@@ -134,8 +138,21 @@ export class OpenedProof {
     };
   }
 
-  #entryOf(event: ProofEvent): TimelineEntry {
-    return entryOf(typeEvent(event, this.#outline.root));
+  /** A step's events as the proof has them, but for their layout. */
+  async raw(seq: number): Promise<string> {
+    const texts: string[] = [];
+    for (const one of [seq, resultOf(this.#outline.rowOf[seq]!)]) {
+      const event = one && (await this.#events.read(one));
+      if (event) texts.push(JSON.stringify(JSON.parse(decode(event.json.source)), null, 2));
+    }
+    const text = texts.join("\n");
+    const beyond = text.length - WHOLE.characters;
+    return beyond > 0 ? `${clip(text, WHOLE.characters)}\nThe proof's file has the other ${beyond} characters.` : text;
+  }
+
+  async #read(seq: number): Promise<LoneEvent> {
+    const { root, rowOf } = this.#outline;
+    return Object.assign(typeEvent(await this.#events.read(seq), root), { depth: rowOf[seq]!.depth });
   }
 }
 

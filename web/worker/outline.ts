@@ -1,9 +1,11 @@
 // The shape of a run with none of its text: one small row for each entry of its timeline.
 import { remember } from "../../src/model/calls.ts";
 import type { TypedEvent } from "../../src/model/events.ts";
+import { imagesIn } from "../../src/model/images.ts";
 import type { RunView } from "../../src/model/reader.ts";
 import { clip } from "../../src/model/text.ts";
 import { hasFailed, isSilent, labelOf } from "../../src/review/timeline/entry.ts";
+import { Threads } from "../../src/review/timeline/threads.ts";
 import type { IntactProof } from "../../src/verify/result.ts";
 import type { StepKind } from "../protocol.ts";
 
@@ -17,12 +19,16 @@ export interface OutlineRow {
   name: string;
   depth: number;
   parent: number | undefined;
+  /** The call that started the sub-agent whose step it is. */
+  thread: OutlineRow | undefined;
   failed: boolean;
   /** Something in it is masked or withheld. */
   hidden: boolean;
+  /** It or its result holds an image. */
+  image: boolean;
 }
 
-const NAME_LENGTH = 60;
+export const NAME_LENGTH = 60;
 
 function kindOf(event: TypedEvent): StepKind {
   const { type } = event;
@@ -44,6 +50,7 @@ export class Outline {
   readonly #recorded: number[] = [];
   readonly #logged: number[] = [];
   readonly #names = new Map<string, string>();
+  readonly #threads = new Threads();
 
   readonly view: RunView = (event) => {
     const { seq, type, depth, logTime } = event;
@@ -53,18 +60,41 @@ export class Outline {
     if (isSilent(event)) return;
     const failed = hasFailed(event);
     const hidden = event.masked > 0 || event.withheld;
+    const image = imagesIn(event.raw.content).length > 0;
     // However late a result came, it shares its call's row.
     if (type === "tool_result" && event.call) {
       const row = this.rowOf[event.call.seq]!;
-      this.rowOf[seq] = Object.assign(row, { end: seq, failed, hidden: row.hidden || hidden });
+      this.rowOf[seq] = Object.assign(row, {
+        end: seq,
+        failed,
+        hidden: row.hidden || hidden,
+        image: row.image || image,
+      });
       return;
     }
     if (type === "node_ended" && event.start) Object.assign(this.rowOf[event.start]!, { end: seq, failed });
     const kind = kindOf(event);
     const name = this.#shared(type === "node_started" || type === "node_ended" ? event.node : labelOf(event));
-    this.rowOf[seq] = { seq, end: undefined, type, kind, name, depth, parent: event.parent?.seq, failed, hidden };
+    const [parent, starter] = [event.parent?.seq, this.#threads.of(event)];
+    const thread = starter && this.rowOf[starter.seq];
+    // A call whose input is withheld, or whose tool is unknown, shows what it was by the steps inside it.
+    if (thread?.kind === "call" && (thread.hidden || type === "message")) thread.kind = "agent";
+    this.rowOf[seq] = { seq, end: undefined, type, kind, name, depth, parent, thread, failed, hidden, image };
     this.rows.push(this.rowOf[seq]);
   };
+
+  /** The rows in the order of reading: each sub-agent's together, after the call that started it. */
+  threaded(): OutlineRow[] {
+    const threads = new Map<OutlineRow | undefined, OutlineRow[]>();
+    for (const row of this.rows) if (!threads.get(row.thread)?.push(row)) threads.set(row.thread, [row]);
+    const ordered: OutlineRow[] = [];
+    const due = threads.get(undefined)?.reverse() ?? [];
+    for (let row = due.pop(); row; row = due.pop()) {
+      ordered.push(row);
+      for (const inner of threads.get(row)?.reverse() ?? []) due.push(inner);
+    }
+    return ordered;
+  }
 
   /** Each event's time, by the clock that the summary goes by. */
   times({ grade }: IntactProof): number[] {
