@@ -10,7 +10,7 @@ import {
 } from "../src/format/embedded.ts";
 import { reasonOf } from "../src/lib/errors.ts";
 import { JsonError } from "../src/lib/json/scan.ts";
-import { describeMistake, type FileKind, kindOf, TELLING_BYTES } from "../src/verify/file-kind.ts";
+import { describeMistake, type FileKind, kindOf, TELLING_BYTES, TOO_FEW_TO_TELL } from "../src/verify/file-kind.ts";
 import { parseTrust } from "../src/verify/trust.ts";
 import { type Evidence, type Given, type NewItem, NOTHING, type Refused, withItems } from "./given.ts";
 import { partsOf } from "./worker/events.ts";
@@ -43,7 +43,7 @@ async function itemsInFile(file: File, asTrust: boolean): Promise<NewItem[]> {
       return [{ kind, name, content: file }];
     if (kind === "report") {
       const enclosed = await enclosedIn(blocksOfReport(partsOf(file, () => {})));
-      if (enclosed.length === 0) return refuse(describeMistake(kind, "a report with a proof in it"));
+      if (enclosed.length === 0) return refuse(describeMistake(kind));
       return enclosed.map((one) => ({ kind: one.kind, name: `${name}/${one.name}`, content: one.blocks }));
     }
     if (kind !== "trust" && !asTrust) return refuse(describeMistake(kind));
@@ -69,9 +69,9 @@ async function kindOfFile(file: File): Promise<FileKind> {
   // A receipt names its schema last, after an input and an output of any length.
   if (kind === "json" && kindOf(`{,${await file.slice(-TELLING_BYTES).text()}`) === "receipts") return "receipts";
   // What has too little left in it to tell by is what its name says, as on the command line.
-  const isVague = file.size < 16 || kind === "json" || kind === "other";
+  const isVague = file.size < TOO_FEW_TO_TELL || kind === "json" || kind === "other";
   if (/\.close$/i.test(file.name) && (isVague || kind === "receipts")) return "close";
-  return /\.jsonl$/i.test(file.name) && file.size < 16 ? "receipts" : kind;
+  return /\.jsonl$/i.test(file.name) && file.size < TOO_FEW_TO_TELL ? "receipts" : kind;
 }
 
 /** What was pasted, without the Markdown fences that a ticket or a chat puts around it. Nothing outside one is lost. */

@@ -4,8 +4,9 @@ import { JsonError } from "../lib/json/scan.ts";
 import { storeOf } from "../store/store.ts";
 import type { ProofResult } from "../verify/result.ts";
 import { bytesOf } from "../verify/statement.ts";
+import { factsOf } from "../verify/statement-wording.ts";
 import { failed, resultOf, verifyProof } from "../verify/verify.ts";
-import { type ExaminedStatement, printDiff, statementExaminer } from "./statement-verdict.ts";
+import { type ExaminedStatement, statementExaminer } from "./statement-verdict.ts";
 import { write } from "./terminal.ts";
 import { printFact, printSigner, printVerdict } from "./verdict.ts";
 import { type VerifyFlags, verifyOptionsOf } from "./verifying.ts";
@@ -46,7 +47,7 @@ export function printReportResult({ verdict, errors, files }: ReportResult): voi
   for (const { diff, signer } of verdict === "failed" ? [] : files) {
     if (!diff) continue;
     printSigner(signer!);
-    printDiff(diff);
+    for (const fact of factsOf({ verdict, diff })) printFact(...fact);
   }
   for (const [at, { name, verdict, signer }] of files.entries())
     printFact(

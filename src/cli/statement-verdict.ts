@@ -1,13 +1,13 @@
 // What `verify` does with a statement, or another kind in its envelope, and how that reads. It is loaded only when one is given.
-import { type MarkedDiff, totalOf } from "../format/marked-diff.ts";
-import type { Explanation, LineCounts, StatedFinding, Statement, Waiver } from "../format/statement.ts";
+import type { Statement } from "../format/statement.ts";
 import { counted } from "../lib/counted.ts";
 import type { GivenProof } from "../review/statements/recompute/proofs.ts";
 import type { Recomputed } from "../review/statements/recompute/recompute.ts";
 import { verifyProofFile } from "../store/verify.ts";
 import type { Problem } from "../verify/result.ts";
 import { type StatementResult, verifyStatement } from "../verify/statement.ts";
-import { failed, resultOf, unproven, type VerifyOptions } from "../verify/verify.ts";
+import { factsOf, ONLY_A_MANIFEST, unmetOptions } from "../verify/statement-wording.ts";
+import { resultOf, type VerifyOptions } from "../verify/verify.ts";
 import { write } from "./terminal.ts";
 import { printFact, printSigner, printVerdict } from "./verdict.ts";
 import { type VerifyFlags, verifyOptionsOf } from "./verifying.ts";
@@ -29,10 +29,7 @@ export async function statementExaminer(
     const { statement, signer } = result;
     const { problems = [], recomputed } = (statement && (await recompute?.(statement, signer!.publicKey))) || {};
     const errors = [...result.errors, ...(proofs ? [] : unmetOptions(result, flags)), ...problems];
-    if (result.manifest)
-      errors.push(
-        unproven("NOT_RECOMPUTED", "this is only a bundle's manifest. Name its folder, to verify the bundle"),
-      );
+    if (result.manifest) errors.push(ONLY_A_MANIFEST);
     return resultOf({ ...result, errors, recomputed });
   };
 }
@@ -51,97 +48,19 @@ async function recomputer(given: GivenProof[], { trust }: VerifyOptions, policyF
     recompute(statement, { signer, proofs, clone, policy: await policyOf(statement, clone, policyFile) });
 }
 
-/** Beside proofs, these options are for the proofs. */
-function* unmetOptions({ statement }: StatementResult, { requireAnchor, runId, log }: VerifyFlags): Iterable<Problem> {
-  const runs = statement ? [...statement.sessions.flatMap((session) => session.runs), ...statement.checked] : [];
-  if (requireAnchor) yield failed("ANCHOR_MISSING", "only a proof can have an anchor");
-  if (log !== undefined) yield failed("LOG_DIFFERS", "only a proof shows a log's digest");
-  if (runId !== undefined && !runs.some(({ run_id }) => run_id === runId))
-    yield failed("RUN_ID_DIFFERS", `it states no run ${runId}`);
-}
-
 export function printStatementResult(result: ExaminedStatement): void {
-  const { signer, statement, waiver, explanation, diff, verdict, recomputed } = result;
+  const { signer, statement, verdict, recomputed } = result;
   if (signer) {
     printSigner(signer);
-    // What fails is not repeated, or a reader might take it for fact.
-    if (verdict !== "failed" && waiver) printWaiver(waiver);
-    if (verdict !== "failed" && explanation) printExplanation(explanation);
-    if (verdict !== "failed" && diff) printDiff(diff);
-    if (verdict !== "failed" && statement) printStatement(statement, recomputed);
+    for (const fact of factsOf(result)) printFact(...fact);
+    if (verdict !== "failed" && statement) printRecomputed(statement, recomputed);
     write("\n");
   }
   printVerdict(result);
 }
 
-const MOST_SHOWN = 20;
-
-function printEach<T>(label: string, items: T[], describe: (item: T) => string): void {
-  for (const item of items.slice(0, MOST_SHOWN)) printFact(label, describe(item));
-  if (items.length > MOST_SHOWN) printFact("", `and ${items.length - MOST_SHOWN} more, which --json lists`);
-}
-
-const describeFinding = ({ rule, run_id, event }: StatedFinding): string =>
-  `${rule}${event > 0 ? `, at event ${event}` : ""}${run_id ? ` of ${run_id}` : ""}`;
-
-const describeLines = (counts: LineCounts): string =>
-  (["agent", "possible", "unrecorded"] as const)
-    .flatMap((kind) => (counts[kind] > 0 ? `${counts[kind]} ${kind}` : []))
-    .join(", ") || "none";
-
-function printWaiver({ signed_at, reason, commits, findings }: Waiver): void {
-  printFact("Waiver", `of ${counted(commits.length, "commit")}, signed ${signed_at}`);
-  printFact("Reason", reason);
-  printEach("Commit", commits, ({ id }) => id.slice(0, 12));
-  printEach("Accepts", findings, describeFinding);
-}
-
-function printExplanation({ signed_at, reason, run_id }: Explanation): void {
-  printFact("Explains", `why ${run_id} has no proof, signed ${signed_at}`);
-  printFact("Reason", reason);
-}
-
-export function printDiff({ range, base, head, commits, files, runs, gaps, signed_at }: MarkedDiff): void {
-  const [added, removed] = (["added", "removed"] as const).map((side) => describeLines(totalOf(files, side)));
-  printFact("Diff", `of ${range}, from ${base.slice(0, 12)} to ${head.slice(0, 12)}, signed ${signed_at}`);
-  printFact(
-    "Has",
-    [counted(commits.length, "commit"), counted(files.length, "file"), counted(runs.length, "run")].join(", "),
-  );
-  printFact("Lines", `added: ${added}; removed: ${removed}`);
-  printEach("Finding", [...new Set(runs.flatMap(({ findings = [] }) => findings.map(describeFinding)))], String);
-  printEach("Gaps", gaps, String);
-}
-
-function printStatement(statement: Statement, recomputed: Recomputed | undefined): void {
-  const { signed_at, commits, sessions, checked, rules, unread_logs } = statement;
-  const [runs, findings] = [sessions.flatMap((one) => one.runs), sessions.flatMap((one) => one.findings)];
-  printFact("Statement", `of ${counted(commits.length, "commit")}, signed ${signed_at}`);
-  printEach(
-    "Commit",
-    commits,
-    ({ id, added, removed }) =>
-      `${id.slice(0, 12)}, lines added: ${describeLines(added)}; removed: ${describeLines(removed)}`,
-  );
-  printEach("Run", runs, ({ run_id, agent, models, grade, inner, entry_hash }) =>
-    [
-      run_id,
-      agent,
-      ...models,
-      grade,
-      ...(inner ? ["maybe made inside another run"] : []),
-      ...(entry_hash ? ["still being recorded"] : []),
-    ].join(", "),
-  );
-  printEach(
-    "Check",
-    checked.flatMap(({ run_id, checks }) => checks.map((check) => ({ run_id, ...check }))),
-    ({ run_id, event, exit_code }) => `exit ${exit_code}, at event ${event} of ${run_id}`,
-  );
-  printFact("Rules", rules.map(({ rule }) => rule).join(", ") || "none");
-  if (rules.length > 0 && findings.length === 0) printFact("Findings", "none");
-  printEach("Finding", findings, describeFinding);
-  if (unread_logs > 0) printFact("Gaps", `${counted(unread_logs, "log")} on the signer's machine could not be read`);
+function printRecomputed({ commits, sessions, checked }: Statement, recomputed: Recomputed | undefined): void {
+  const runs = sessions.flatMap((one) => one.runs);
   if (!recomputed) {
     printFact("Proofs", "not checked, so this is the signer's word. Name the proofs too, to recompute it");
     return;

@@ -27,7 +27,8 @@ const ADVICE: Record<string, string> = {
 
 const KEY_FROM_INSIDE = "Do not trust this key: a recorder inside a run signs with one that the agent can read.";
 
-export function printChecks({ checks }: ProofResult): void {
+export function printChecks({ checks, wrongFile }: ProofResult): void {
+  if (wrongFile) return;
   for (const check of CHECKS) {
     const { name, passed, failed } = CHECK_LABELS[check];
     const outcome = checks[check];

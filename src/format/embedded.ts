@@ -3,6 +3,7 @@ import { fromBase64 } from "#platform";
 import { concat, decode } from "../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../lib/json/input.ts";
 import { Lines, trim } from "../lib/json/lines.ts";
+import { peek } from "../lib/json/peek.ts";
 import { JsonError } from "../lib/json/scan.ts";
 
 /**
@@ -91,29 +92,12 @@ export async function enclosedIn(blocks: Iterable<Block> | AsyncIterable<Block>)
 
 const SNIFFED_BYTES = 16;
 
-/** A proof's own bytes, whether the input is a proof or a report. Nothing else in a report is read. */
+/** A proof's own bytes, whether the input is a proof or a report. Nothing else in a web page is read, so there may be none. */
 export async function* proofBytes(input: Input, onReport?: () => void): AsyncGenerator<Uint8Array> {
-  const chunks = chunksOf(input);
-  try {
-    const head: Uint8Array[] = [];
-    for (let length = 0; length < SNIFFED_BYTES; ) {
-      const { done, value } = await chunks.next();
-      if (done) break;
-      head.push(value);
-      length += value.length;
-    }
-    const isReport = trim(concat(head.map((chunk) => chunk.subarray(0, SNIFFED_BYTES))))[0] === 0x3c;
-    if (isReport) onReport?.();
-    yield* isReport ? onlyProofIn(resumed(head, chunks)) : head;
-    yield* chunks;
-  } finally {
-    await chunks.return(undefined);
-  }
-}
-
-async function* resumed(head: Uint8Array[], rest: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  yield* head;
-  yield* rest;
+  const [head, chunks] = await peek(input, SNIFFED_BYTES);
+  const isReport = trim(head)[0] === 0x3c;
+  if (isReport) onReport?.();
+  yield* isReport ? onlyProofIn(chunks) : chunks;
 }
 
 async function* onlyProofIn(report: Input): AsyncGenerator<Uint8Array> {
@@ -127,5 +111,4 @@ async function* onlyProofIn(report: Input): AsyncGenerator<Uint8Array> {
     found = true;
     yield* unpack([base64]);
   }
-  if (!found) throw new JsonError("the file is a web page, but not a report with a proof in it");
 }

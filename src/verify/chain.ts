@@ -9,7 +9,7 @@ export function checkHashes(checks: Checks, event: UncheckedEvent): string {
   const entry = checkEntryHash(checks, event, payloadDigest(event.json, event.claims));
   // Withheld content is not there to hash. Its content_hash is still bound, as a part of the payload.
   if (event.content !== ABSENT && !isHash(event.claims.content_hash, contentDigest(event.content))) {
-    fail(checks, event, "content", "does not match content_hash");
+    fail(checks, event, "content", "its content is not what was sealed");
   }
   return entry;
 }
@@ -19,9 +19,19 @@ export function checkEntryHash(checks: Checks, event: UncheckedEvent, payload: s
   const { type, timestamp, claims } = event;
   const entry = entryDigest(claims.seq.number() ?? 0, type, timestamp, claims.prev_hash.string() ?? "", payload);
   if (!isHash(claims.payload_hash, payload)) {
-    fail(checks, event, "payload_hash", "does not match the members in the clear");
+    fail(
+      checks,
+      event,
+      "payload_hash",
+      "what it records, such as its tool, its outcome or its content, is not what was sealed",
+    );
   } else if (!isHash(claims.entry_hash, entry)) {
-    fail(checks, event, "entry_hash", "does not match the event's seq, type, timestamp and hashes");
+    fail(
+      checks,
+      event,
+      "entry_hash",
+      "its time, its kind, its place in the run or what it records is not what was sealed",
+    );
   }
   return entry;
 }
@@ -40,9 +50,19 @@ export class ChainCheck {
     const { seq, prev_hash, entry_hash } = event.claims;
     const expected = this.#lastSeq + 1;
     if (seq.number() !== expected) {
-      fail(this.#checks, event, "seq", `is not ${expected}: events are missing, repeated or out of order`);
+      fail(
+        this.#checks,
+        event,
+        "seq",
+        `it should be number ${expected}, so events are missing, repeated or out of order`,
+      );
     } else if (!isHash(prev_hash, this.#lastEntry)) {
-      fail(this.#checks, event, "prev_hash", "is not the entry_hash of the event before");
+      fail(
+        this.#checks,
+        event,
+        "prev_hash",
+        "it was not sealed after the event before it, so one of the two was changed or replaced",
+      );
     }
     // Once the proof has failed, the chain goes on from what each event claims, so that one edit is reported once.
     this.#lastSeq = seq.number() ?? event.seq;

@@ -5,6 +5,7 @@ export type CheckName = (typeof CHECKS)[number];
 
 /** What a check found wrong, and where. `event` is a place in the trace, from 1. */
 interface Failure {
+  /** Of the schema, what is wrong with `member`. Of the other checks, a whole clause, for a reader who knows no member. */
   problem: string;
   member?: string;
   event?: number;

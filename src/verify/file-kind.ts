@@ -3,6 +3,7 @@ import { BUNDLE_MEMBERS } from "../format/bundle-start.ts";
 
 /** So much of a file is enough to tell by. */
 export const TELLING_BYTES = 2 ** 16;
+export const TOO_FEW_TO_TELL = 16;
 
 const DESCRIPTIONS = {
   proof: "a proof",
@@ -24,6 +25,8 @@ export type FileKind = keyof typeof DESCRIPTIONS;
 const PROOF_START = '{"schema_version":"runproof/';
 /** Inside a string, as when a log quotes a proof, the quotation marks are escaped and do not match. */
 const PROOF_MEMBER = /"schema_version":\s*"runproof\/|"(entry_hash|event_root|proof_hash)":\s*"(sha256:)?[0-9a-f]{64}"/;
+/** A proof that was saved again may start with any of its members, and may hold a receipt as a tool's output. */
+const PROOF_NAME = /^\{"(anchors|commitments|context|header|identity|outputs|trace)":/;
 const RECEIPT_MEMBER = /"schema":\s*"receipt\/1"|^\{"call_id":[^{]*"called_at"/;
 const CLOSE_MEMBER = /"schema":\s*"close\/1"|^\{"closed_at":/;
 const JSON_LINES = /^(\{[^\n]*\})\s*\n\s*\{/;
@@ -43,6 +46,7 @@ export function kindOf(text: string): FileKind {
   if (head.startsWith("<") && !PROOF_MEMBER.test(start)) return "report";
   const name = /^\{("(?:\w|\\u00[\da-fA-F]{2})+")/.exec(start)?.[1];
   if (name && BUNDLE_MEMBERS.includes(JSON.parse(name))) return "statement";
+  if (PROOF_NAME.test(start) && !JSON_LINES.test(head)) return PROOF_MEMBER.test(head) ? "proof" : "json";
   if (RECEIPT_MEMBER.test(head)) return "receipts";
   if (CLOSE_MEMBER.test(head)) return "close";
   const firstLine = JSON_LINES.exec(head)?.[1];
@@ -54,9 +58,13 @@ export function kindOf(text: string): FileKind {
   return lines.length > 0 && 2 * lines.filter((line) => KEY.test(line)).length > lines.length - 1 ? "trust" : "other";
 }
 
-const ASK = "Ask its sender for the run's .runproof.json file, or for a report that `runproof report` wrote";
+const ASK = {
+  "a proof": "Ask its sender for the run's .runproof.json file, or for a report that `runproof report` wrote",
+  receipts: "Ask its sender for receipts.jsonl and receipts.close",
+};
 
 const ADVICE: Partial<Record<FileKind, string>> = {
+  proof: "`runproof verify` checks it",
   statement: "`runproof verify` checks it and says what it states",
   receipts: "`din-receipt-verify` checks them",
   close: "`din-receipt-verify` checks it with them",
@@ -68,5 +76,7 @@ const ADVICE: Partial<Record<FileKind, string>> = {
 };
 
 /** What to tell someone who gave a file of this kind for another. */
-export const describeMistake = (kind: FileKind, wanted = "a proof"): string =>
-  `this is ${kind === "other" ? "" : `${DESCRIPTIONS[kind]}, `}not ${wanted}. ${ADVICE[kind] ?? ASK}`;
+export function describeMistake(kind: FileKind, wanted: keyof typeof ASK = "a proof"): string {
+  const expected = kind === "report" && wanted === "a proof" ? "a report with a proof in it" : wanted;
+  return `this is ${kind === "other" ? "" : `${DESCRIPTIONS[kind]}, `}not ${expected}. ${ADVICE[kind] ?? ASK[wanted]}`;
+}

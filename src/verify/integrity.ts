@@ -3,11 +3,13 @@ import type { ProofDocument } from "../format/document.ts";
 import { proofBytes } from "../format/embedded.ts";
 import type { LogDigest } from "../format/events.ts";
 import { logDigestOf } from "../format/log-digest.ts";
-import { concat } from "../lib/json/bytes.ts";
+import { concat, decode } from "../lib/json/bytes.ts";
 import type { Ahead, Input } from "../lib/json/input.ts";
 import type { Json } from "../lib/json/json.ts";
+import { peek } from "../lib/json/peek.ts";
 import type { Checks } from "./checks.ts";
 import type { EventListener } from "./event.ts";
+import { describeMistake, type FileKind, kindOf, TELLING_BYTES } from "./file-kind.ts";
 import { runFourChecks } from "./four-checks.ts";
 import type { IntactProof } from "./result.ts";
 import { checkSubstr8, isSubstr8, MAX_SUBSTR8_BYTES } from "./substr8/dialect.ts";
@@ -15,6 +17,7 @@ import { checkSubstr8, isSubstr8, MAX_SUBSTR8_BYTES } from "./substr8/dialect.ts
 export interface Integrity {
   checks: Checks;
   inReport?: true;
+  wrongFile?: FileKind;
   /** Only if all four pass. */
   proof?: IntactProof;
   /** The logs that the run says that it read. */
@@ -26,16 +29,20 @@ export async function checkIntegrity(input: Input, listener?: EventListener, ahe
   const found: Pick<Integrity, "inReport" | "sources"> = {};
   const counts = { events: 0, withheld: 0, masked: 0 };
 
+  const [head, chunks] = await peek(input, TELLING_BYTES);
+  let isEmpty = false;
+
   // The header that tells the dialect may come last, so the bytes are kept until an event has passed as ours.
   let kept: Uint8Array[] | undefined = [];
   async function* keeping(): AsyncGenerator<Uint8Array> {
     let length = 0;
-    for await (const chunk of proofBytes(input, () => (found.inReport = true))) {
+    for await (const chunk of proofBytes(chunks, () => (found.inReport = true))) {
       length += chunk.length;
       if (counts.events > 0 || length > MAX_SUBSTR8_BYTES) kept = undefined;
       kept?.push(chunk);
       yield chunk;
     }
+    isEmpty = length === 0;
   }
 
   const tally: EventListener = (event) => {
@@ -48,8 +55,16 @@ export async function checkIntegrity(input: Input, listener?: EventListener, ahe
 
   const { checks, members, document } = await runFourChecks(keeping(), tally, ahead);
   if (document) return { ...found, checks, proof: intactProofOf(document, counts) };
-  const theirs = kept && counts.events === 0 && members && isSubstr8(members);
-  return { inReport: found.inReport, ...(theirs ? await checkSubstr8(concat(kept), listener) : { checks }) };
+  const { inReport } = found;
+  if (counts.events > 0) return { inReport, checks };
+  if (kept && members && isSubstr8(members)) return { inReport, ...(await checkSubstr8(concat(kept), listener)) };
+
+  // Only a file that has failed is asked what it is, so no mistake about that can pass one or refuse one.
+  const kind = kindOf(decode(head));
+  if (kind === "proof" || members?.commitments || (kind === "report" && inReport && !isEmpty))
+    return { inReport, checks };
+  checks.failInstead("schema", { problem: describeMistake(kind) });
+  return { checks, wrongFile: kind };
 }
 
 const logDigestsIn = (list: Json): LogDigest[] => list.items().flatMap((log) => logDigestOf(log) ?? []);

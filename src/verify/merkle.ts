@@ -19,8 +19,9 @@ export class MerkleCheck {
   end({ event_root, event_count }: Commitments): void {
     const { root, count } = this.#events;
     if (event_count !== count)
-      this.#fail("commitments.event_count", `is ${event_count}, but there are ${count} events`);
-    else if (event_root !== root) this.#fail("commitments.event_root", "does not match the events");
+      this.#fail("commitments.event_count", `the count of events was sealed as ${event_count}, but is ${count}`);
+    else if (event_root !== root)
+      this.#fail("commitments.event_root", "the events, taken together, are not those that were sealed");
   }
 
   #fail(member: string, problem: string): void {

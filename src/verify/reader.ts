@@ -1,4 +1,3 @@
-import { BUNDLE_MEMBERS } from "../format/bundle-start.ts";
 import { concat, encode } from "../lib/json/bytes.ts";
 import type { Ahead } from "../lib/json/input.ts";
 import { checkUtf8, Json, MAX_DEPTH, MAX_LINE_BYTES } from "../lib/json/json.ts";
@@ -25,9 +24,6 @@ const MAX_MEMBERS = 32;
 const LONG_VALUE_BYTES = 4 * 2 ** 20;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
 const STREAMED_TRACE = new Json(scan(encode("[]")));
-const NOT_A_PROOF =
-  "this is JSON Lines, not a proof. `runproof import` seals a log, and `din-receipt-verify` checks receipts";
-const A_STATEMENT = "this is a statement or a waiver, not a proof. `runproof verify` checks it and says what it states";
 
 type Expecting =
   | "start"
@@ -138,7 +134,7 @@ export class ProofReader {
         if (byte !== COMMA && byte !== CLOSE_OBJECT) throw syntaxError(bytes, at);
         return this.#pass(at + 1, byte === COMMA ? "name" : "nothing");
       case "nothing":
-        throw new JsonError(this.#members.has("trace") ? "text follows the proof" : NOT_A_PROOF);
+        throw new JsonError("text follows the proof");
     }
   }
 
@@ -157,7 +153,6 @@ export class ProofReader {
   }
 
   #beginMember(name: string): void {
-    if (this.#members.size === 0 && BUNDLE_MEMBERS.includes(name)) throw new JsonError(A_STATEMENT);
     if (this.#members.has(name)) throw new JsonError(`the member ${name.slice(0, 80)} is repeated`);
     if (this.#members.size >= MAX_MEMBERS) throw new JsonError("the file has members that no proof has");
     this.#name = name;

@@ -1,5 +1,6 @@
 import type { Grade, ProofDocument } from "../format/document.ts";
 import type { CheckName } from "./checks.ts";
+import type { FileKind } from "./file-kind.ts";
 
 export type ProblemCode =
   | "SCHEMA"
@@ -99,4 +100,6 @@ export interface ProofResult {
   anchors?: AnchorResult[];
   /** The proof was taken from a report, whose page is not checked. */
   inReport?: true;
+  /** It failed because it is no proof at all, but this. Nothing then says that anything was changed. */
+  wrongFile?: FileKind;
 }

@@ -9,10 +9,10 @@ export async function checkSignature(checks: Checks, document: ProofDocument): P
   const salt = commitments.outputs_salt;
   // Withheld outputs are null, and their salt is gone.
   if (salt === undefined ? outputs !== null : outputsHash(outputs, salt) !== commitments.outputs_hash) {
-    fail(checks, "outputs", "does not match outputs_hash");
+    fail(checks, "outputs", "the run's outputs are not those that were sealed");
   }
   if (identity.signer.public_key !== commitments.signature.public_key) {
-    fail(checks, "identity.signer.public_key", "is not the key that the signature names");
+    fail(checks, "identity.signer.public_key", "it names one key as its signer, and another in its signature");
   }
   await checkProofHash(checks, commitments, proofHash(document, commitments));
 }
@@ -21,9 +21,13 @@ export async function checkSignature(checks: Checks, document: ProofDocument): P
 export async function checkProofHash(checks: Checks, commitments: Commitments, recomputed: string): Promise<void> {
   const { proof_hash, signature } = commitments;
   if (proof_hash !== recomputed) {
-    fail(checks, "commitments.proof_hash", "does not match the header, identity, context and commitments");
+    fail(
+      checks,
+      "commitments.proof_hash",
+      "what it says of the run, such as its agent, its signer or its list of events, is not what was signed",
+    );
   } else if (!(await verifySignature(signature.public_key, proof_hash, signature.value))) {
-    fail(checks, "commitments.signature.value", "is not this key's signature of the proof_hash");
+    fail(checks, "commitments.signature.value", "its signature was not made for this proof by the key that it names");
   }
 }
 

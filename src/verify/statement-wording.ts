@@ -1,9 +1,10 @@
 // What a statement, or another kind in its envelope, says: in the words that the terminal and the page share.
+import { type MarkedDiff, totalOf } from "../format/marked-diff.ts";
 import type { LineCounts, StatedFinding, Statement } from "../format/statement.ts";
 import { counted } from "../lib/counted.ts";
 import type { Problem } from "./result.ts";
 import type { StatementResult } from "./statement.ts";
-import { unproven } from "./verify.ts";
+import { failed, unproven, type VerifyOptions } from "./verify.ts";
 
 type Fact = [label: string, text: string];
 
@@ -11,6 +12,18 @@ export const ONLY_A_MANIFEST: Problem = unproven(
   "NOT_RECOMPUTED",
   "this is only a bundle's manifest. Name its folder to `runproof verify`, to verify the bundle",
 );
+
+/** For a statement with no proofs beside it, since these options are otherwise for the proofs. */
+export function* unmetOptions(
+  { statement }: StatementResult,
+  { requireAnchor, runId, log }: Pick<VerifyOptions, "requireAnchor" | "runId" | "log">,
+): Iterable<Problem> {
+  const runs = statement ? [...statement.sessions.flatMap((session) => session.runs), ...statement.checked] : [];
+  if (requireAnchor) yield failed("ANCHOR_MISSING", "only a proof can have an anchor");
+  if (log !== undefined) yield failed("LOG_DIFFERS", "only a proof shows a log's digest");
+  if (runId !== undefined && !runs.some(({ run_id }) => run_id === runId))
+    yield failed("RUN_ID_DIFFERS", `it states no run ${runId}`);
+}
 
 const MOST_SHOWN = 20;
 
@@ -27,8 +40,10 @@ const describeLines = (counts: LineCounts): string =>
     .flatMap((kind) => (counts[kind] > 0 ? `${counts[kind]} ${kind}` : []))
     .join(", ") || "none";
 
+type FactSource = Pick<StatementResult, "verdict" | "statement" | "waiver" | "explanation" | "diff">;
+
 /** What fails is not repeated, or a reader might take it for fact. */
-export function* factsOf({ verdict, statement, waiver, explanation }: StatementResult): Iterable<Fact> {
+export function* factsOf({ verdict, statement, waiver, explanation, diff }: FactSource): Iterable<Fact> {
   if (verdict === "failed") return;
   if (waiver) {
     yield ["Waiver", `of ${counted(waiver.commits.length, "commit")}, signed ${waiver.signed_at}`];
@@ -41,6 +56,19 @@ export function* factsOf({ verdict, statement, waiver, explanation }: StatementR
     yield ["Reason", explanation.reason];
   }
   if (statement) yield* factsOfStatement(statement);
+  if (diff) yield* factsOfDiff(diff);
+}
+
+function* factsOfDiff({ range, base, head, commits, files, runs, gaps, signed_at }: MarkedDiff): Iterable<Fact> {
+  const [added, removed] = (["added", "removed"] as const).map((side) => describeLines(totalOf(files, side)));
+  yield ["Diff", `of ${range}, from ${base.slice(0, 12)} to ${head.slice(0, 12)}, signed ${signed_at}`];
+  yield [
+    "Has",
+    [counted(commits.length, "commit"), counted(files.length, "file"), counted(runs.length, "run")].join(", "),
+  ];
+  yield ["Lines", `added: ${added}; removed: ${removed}`];
+  yield* each("Finding", [...new Set(runs.flatMap(({ findings = [] }) => findings.map(describeFinding)))], String);
+  yield* each("Gaps", gaps, String);
 }
 
 function* factsOfStatement({ signed_at, commits, sessions, checked, rules, unread_logs }: Statement): Iterable<Fact> {

@@ -53,8 +53,9 @@ export function pinnedBy(options: Pick<VerifyOptions, "signers" | "trust">): Ver
 /** The verdict on a proof whose four checks are made. `signers` must be as `checkPublicKey` gives them. */
 export async function judgeProof(integrity: Integrity, options: VerifyOptions): Promise<ProofResult> {
   const pinned = options.signers;
-  const { checks, proof, inReport } = integrity;
-  if (!proof) return resultOf({ intact: false, checks: checks.outcomes, errors: problemsOf(checks), inReport });
+  const { checks, proof, inReport, wrongFile } = integrity;
+  if (!proof)
+    return resultOf({ intact: false, checks: checks.outcomes, errors: problemsOf(checks), inReport, wrongFile });
 
   const signer = identify(proof.identity.signer.public_key, pinned, options.trust ?? []);
   const { anchors, problems } = await checkAnchors(proof, options.trust ?? []);
@@ -73,7 +74,7 @@ export async function judgeProof(integrity: Integrity, options: VerifyOptions): 
 
 const problemsOf = ({ failures }: Checks): Problem[] =>
   failures.map(({ check, problem, member, event }) => {
-    const message = [event && `event ${event}:`, member, problem].filter(Boolean).join(" ");
+    const message = [event && `event ${event}:`, check === "schema" && member, problem].filter(Boolean).join(" ");
     return { ...failed(check.toUpperCase() as ProblemCode, message), event, member: member || undefined };
   });
 

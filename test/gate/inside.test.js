@@ -59,7 +59,7 @@ describeIf(canShield, "Linux user namespaces", "a run that is recorded inside an
     here.commit();
     expect(gate("flaky: refuse")).toMatchObject({
       status: 1,
-      stdout: expect.stringContaining("does not match content_hash"),
+      stdout: expect.stringContaining("its content is not what was sealed"),
     });
   });
 

@@ -25,7 +25,7 @@ test.each(["signers", "trust"])("%s must be a list", (name) =>
 test("an empty object is JSON, and is no proof", async () => {
   const { verdict, errors } = await verifyProof("{}");
   expect([verdict, errors[0].code]).toEqual(["failed", "SCHEMA"]);
-  expect(errors[0].message).not.toContain("JSON");
+  expect(errors[0].message).toContain("this is some other JSON, not a proof");
 });
 
 test("help that nobody reads is no crash", () => {

@@ -125,7 +125,7 @@ describe("the library", () => {
   test("an event past 128 MiB is refused without reading on", async () => {
     let read = 0;
     async function* endless() {
-      yield '{"trace":[{"content":"';
+      yield '{"schema_version":"runproof/v2","trace":[{"content":"';
       for (const chunk = Buffer.alloc(2 ** 20, "x"); ; read++) yield chunk;
     }
     expect((await verifyRunProof(endless(), lenient)).errors).toMatchObject([
@@ -193,7 +193,7 @@ test.each(["verify", "show", "list"])(
 
 test("a log that is given in place of a proof is told apart from a proof with text after it", async () => {
   const { status, stdout } = verify(fixture("logs/codex-code-mode.jsonl"));
-  expect([status, stdout]).toEqual([1, expect.stringContaining("`runproof import` seals a log")]);
+  expect([status, stdout]).toEqual([1, expect.stringContaining("`runproof import` seals it")]);
   const { errors } = await verifyRunProof(`${readFileSync(vector("completed"), "utf8")}{}`, lenient);
   expect(JSON.stringify(errors)).toContain("text follows the proof");
 });

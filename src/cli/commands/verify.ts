@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
 import type { Command } from "commander";
 import { bundleAround, isBundle } from "../../audit/bundle/layout.ts";
-import { BUNDLE_MEMBERS } from "../../format/bundle-start.ts";
 import { UsageError } from "../../lib/errors.ts";
-import { concat, decode } from "../../lib/json/bytes.ts";
-import { chunksOf, type Input } from "../../lib/json/input.ts";
+import { decode } from "../../lib/json/bytes.ts";
+import type { Input } from "../../lib/json/input.ts";
+import { peek } from "../../lib/json/peek.ts";
 import { Summarizer, type Summary } from "../../model/summary.ts";
 import {
   collectDelegations,
@@ -16,6 +16,7 @@ import type { GivenProof } from "../../review/statements/recompute/proofs.ts";
 import { cannotRead, unreadableIn } from "../../store/listing.ts";
 import { wholePath } from "../../store/store.ts";
 import type { EventListener } from "../../verify/event.ts";
+import { kindOf } from "../../verify/file-kind.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { listingNamed } from "../folders.ts";
 import { print, printJson, reportError, write } from "../terminal.ts";
@@ -146,25 +147,9 @@ const SNIFFED_BYTES = 1024;
 
 /** A proof's chunks pass as they are. A statement's go to `keep` instead. */
 async function* divertingStatement(input: Input, keep: (bytes: Uint8Array) => void): AsyncGenerator<Uint8Array> {
-  const chunks = chunksOf(input);
-  const head: Uint8Array[] = [];
-  async function* all(): AsyncGenerator<Uint8Array> {
-    yield* head.splice(0);
-    yield* chunks;
-  }
-  try {
-    for (let length = 0; length < SNIFFED_BYTES; length += head.at(-1)!.length) {
-      const { done, value } = await chunks.next();
-      if (done) break;
-      head.push(value);
-    }
-    const start = decode(concat(head.map((chunk) => chunk.subarray(0, SNIFFED_BYTES))));
-    const name = /^\s*\{\s*("(?:\w|\\u00[\da-fA-F]{2})+")/.exec(start)?.[1];
-    if (!name || !BUNDLE_MEMBERS.includes(JSON.parse(name))) yield* all();
-    else keep(await (await import("../../verify/statement.ts")).bytesOf(all()));
-  } finally {
-    await chunks.return(undefined);
-  }
+  const [head, chunks] = await peek(input, SNIFFED_BYTES);
+  if (kindOf(decode(head)) !== "statement") yield* chunks;
+  else keep(await (await import("../../verify/statement.ts")).bytesOf(chunks));
 }
 
 /** A proof that fails has only a result. */

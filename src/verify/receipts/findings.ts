@@ -1,6 +1,7 @@
 export type FindingCode =
   | "NOT_A_RECEIPT"
   | "BAD_CLOSE"
+  | "WRONG_FILE"
   | "WRONG_KEY"
   | "CLOSE_OF_ANOTHER_RUN"
   | "ANOTHER_RUN"

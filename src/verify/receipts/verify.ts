@@ -1,10 +1,12 @@
 import { compareLog } from "../../format/log-digest.ts";
 import { BadSignature, ReceiptKey } from "../../format/signed-line.ts";
-import { encode } from "../../lib/json/bytes.ts";
-import { chunksOf, type Input } from "../../lib/json/input.ts";
+import { decode, encode } from "../../lib/json/bytes.ts";
+import type { Input } from "../../lib/json/input.ts";
 import { type Json, parseStrictly } from "../../lib/json/json.ts";
 import { Lines, trim } from "../../lib/json/lines.ts";
+import { peek } from "../../lib/json/peek.ts";
 import { JsonError } from "../../lib/json/scan.ts";
+import { describeMistake, kindOf, TELLING_BYTES, TOO_FEW_TO_TELL } from "../file-kind.ts";
 import { type ChainOptions, ReceiptChain } from "./chain.ts";
 import { type Finding, Findings } from "./findings.ts";
 import { type CloseRecord, linkOf, readClose } from "./read.ts";
@@ -85,18 +87,22 @@ export async function verifyReceipts(
     },
     oversized: () => refuseLine(new JsonError("it is longer than 128 MiB")),
   });
-  for await (const chunk of chunksOf(receipts)) {
+  const [head, chunks] = await peek(receipts, TELLING_BYTES);
+  for await (const chunk of chunks) {
     lines.push(chunk);
     if (lines.overflowing) break;
   }
   lines.end();
   chain.end();
 
-  if (count === 0 && !close && badSignatures > 0) {
+  const mistake = count === 0 && mistakeIn(head, close);
+  if (mistake) {
+    findings.clear();
+    findings.add("failed", "WRONG_FILE", mistake);
+  } else if (count === 0 && !close && badSignatures > 0) {
     findings.clear();
     findings.add("tampered", "WRONG_KEY", "nothing here is signed with this key, so it is probably the wrong key", 1);
-  }
-  await checkExpectations(findings, { count, close, runId: chain.runId }, options);
+  } else await checkExpectations(findings, { count, close, runId: chain.runId }, options);
 
   const tampered = findings.of("tampered");
   const errors = [...tampered, ...findings.of("failed")];
@@ -112,6 +118,13 @@ export async function verifyReceipts(
     omitted,
     warnings: findings.of("warning"),
   };
+}
+
+/** Why a file in which no line is a receipt was never one of receipts, unless it may be what is left of them. */
+function mistakeIn(head: Uint8Array, close: CloseRecord | undefined): string | undefined {
+  const kind = kindOf(decode(head));
+  const mayBeRemains = trim(head).length < TOO_FEW_TO_TELL || kind === "json" || (kind === "other" && close);
+  return kind === "receipts" || mayBeRemains ? undefined : describeMistake(kind, "receipts");
 }
 
 /** What the caller asked of the run, beyond its being unchanged. */
