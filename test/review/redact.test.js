@@ -43,11 +43,11 @@ test.each([
   [["--tool", "lookup"], [3, 4], false],
   [["--tool", "command"], [5, 6, 7, 8], false],
   [["--event", "5"], [5, 6], false],
-  [["--event", "2,6", "--event", "8-9"], [2, 6, 8, 9], false],
+  [["--event", "2,6", "--event", "8-9"], [2, 6, 8, 9], true],
   [["--match", "Zürich"], [4], false],
   [["--match", '^say "hi"$'], [6], false],
   [["--match", "Jane Doe"], [3, 4, 9], true],
-  [["--outputs"], [], true],
+  [["--outputs"], [9], true],
 ])("%j withholds %j, with no key, and leaves the input alone", async (flags, events, outputs) => {
   const env = ownHome();
   const path = await sample();
@@ -64,11 +64,11 @@ test("repeats are pointed out before and after, and in the outputs", async () =>
   const path = await sample();
   const { repeats } = JSON.parse(redact(path, "--event", "3-6", "--json").stdout);
   expect(repeats).toEqual([
-    { text: "jane@example.org", from: 4, places: [2], count: 1 },
-    { text: "swordfish", from: 6, places: ["outputs", 9], count: 2 },
-    { text: "Jane Doe", from: 3, places: ["outputs", 9], count: 2 },
+    { text: "jane@example.org", whole: true, from: 4, places: [2], count: 1 },
+    { text: "Jane Doe", whole: true, from: 3, places: ["outputs", 9], count: 2 },
+    { text: "swordfish", whole: false, from: 6, places: ["outputs", 9], count: 2 },
   ]);
-  expect(redact(path, "--outputs").stderr).toContain("withheld in the outputs, remains in event 9");
+  expect(redact(path, "--outputs", "--preview").stdout).toContain("(a copy: the same text as the outputs)");
 });
 
 test("a passage is one repeat however it is quoted, and common words are none", async () => {
@@ -79,7 +79,7 @@ test("a passage is one repeat however it is quoted, and common words are none", 
     call("b", "note", { text: `> ${lines.join(",\n> ")}` }, [{ type: "paragraph", text: "the first company closes" }]),
   );
   const { repeats } = await redactRunProof(readFileSync(path), { tools: ["read"] });
-  expect(repeats).toEqual([{ text: lines[0], from: 3, places: [4], count: 1 }]);
+  expect(repeats).toEqual([{ text: lines[0], whole: false, from: 3, places: [4], count: 1 }]);
 });
 
 test("a long redaction still finds a copied passage, and says that it sampled", async () => {

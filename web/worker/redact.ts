@@ -1,6 +1,7 @@
 import { beforeEvent, proofEnd } from "../../src/format/layout.ts";
 import { ByteWriter } from "../../src/lib/json/bytes.ts";
-import { type ByteStore, type Redaction, Redactor } from "../../src/review/redact/redactor.ts";
+import type { ByteStore } from "../../src/review/redact/held.ts";
+import { type Redaction, Redactor } from "../../src/review/redact/redactor.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import { accepted } from "../../src/verify/accepted.ts";
 import { verifyProof } from "../../src/verify/verify.ts";

@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { counted } from "../../lib/counted.ts";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { redact } from "../../review/redact/file.ts";
 import type { Redaction } from "../../review/redact/redactor.ts";
-import { cautionsOf, describeRedaction } from "../../review/redact/wording.ts";
+import { cautionsOf, describeCopy, describeRedaction, describeRepeat, namePlace } from "../../review/redact/wording.ts";
 import type { Verification } from "../../verify/accepted.ts";
 import { fit, terminalWidth } from "../columns.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";
@@ -21,8 +22,12 @@ interface RedactFlags extends VerifyFlags {
   json?: true;
 }
 
+/** Whole texts matter most, so far more of those are printed. */
+const PRINTED = { wholes: 100, parts: 10, places: 20 };
+
 const HELP = `
-A call takes its result with it. --tool, --event and --match can be repeated.
+A call takes its result with it, and a text its built-in copies, as the last reply takes the outputs.
+--tool, --event and --match can be repeated.
 Tool names, ids, times, exit codes and the project's name are signed in the clear, and stay.`;
 
 export function define(command: Command): void {
@@ -67,14 +72,33 @@ async function run(named: string | undefined, flags: RedactFlags): Promise<void>
     print(out);
   }
   for (const caution of cautionsOf(redaction)) warn(caution);
-  if (redaction.repeats.length > 0) note("--match, --event or --outputs withholds a repeat too; --json lists them");
+  if (redaction.repeats.length > 0) warnOfRepeats(redaction);
+}
+
+function warnOfRepeats({ repeats }: Redaction): void {
+  const wholes = repeats.filter(({ whole }) => whole);
+  const parts = repeats.filter(({ whole }) => !whole);
+  for (const [all, most, kind] of [
+    [wholes, PRINTED.wholes, "more whole text"],
+    [parts, PRINTED.parts, "more part"],
+  ] as const) {
+    for (const repeat of all.slice(0, most)) {
+      const places = repeat.places.slice(0, PRINTED.places).map(namePlace);
+      const more = repeat.count > places.length ? ` and ${repeat.count - places.length} more` : "";
+      warn(`${describeRepeat(repeat)} ${places.join(", ")}${more}`);
+    }
+    if (all.length > most) warn(`and ${counted(all.length - most, kind)}`);
+  }
+  note("--match, --event or --outputs withholds a repeat too; --json lists them");
 }
 
 function printPreview(redaction: Redaction): void {
-  for (const { seq, label, text } of redaction.events) {
+  for (const { seq, label, text, copy } of redaction.events) {
     print(fit(`${String(seq).padStart(5)}  ${label.padEnd(9)} ${text}`, terminalWidth ?? 120));
+    if (copy) print(`       (${describeCopy(copy)})`);
   }
   const unlisted = redaction.withheld.events - redaction.events.length;
   if (unlisted > 0) print(`       and ${unlisted} more`);
+  if (redaction.copies.outputs) print(`       the outputs (${describeCopy(redaction.copies.outputs)})`);
   print(`Would withhold ${describeRedaction(redaction)}.`);
 }

@@ -24,13 +24,13 @@ export async function redact(verify: Verification, selection: Selection, out?: s
     throw new UsageError("say what to withhold: --all, --tool, --event, --match or --outputs");
   }
   if (out !== undefined) refuseExisting(out, "Name another file.");
-  const remaining = new Spool();
+  const held = new Spool();
   const copy = out === undefined ? undefined : new ProofFile({ file: out });
   try {
-    const redactor = new Redactor(selection, remaining, copy);
+    const redactor = new Redactor(selection, held, copy);
     return await redactor.finish(accepted(await verify(redactor.listen)).proof);
   } finally {
-    remaining.close();
+    held.close();
     await copy?.discard();
   }
 }

@@ -1,8 +1,9 @@
 // Cutting text into the pieces by which a repeat of it is known, and remembering them in fixed memory.
+import { decode } from "../../lib/json/bytes.ts";
 import { COLON, QUOTE } from "../../lib/json/scan.ts";
 
-/** A word such as a key, an address or a number; the last two words of a short value; a run of words. */
-export type PieceKind = "word" | "value" | "phrase";
+/** A word such as a key, an address or a number; or a run of words. */
+export type PieceKind = "word" | "phrase";
 
 /** A piece's hash has two halves. `start` and `end` are its place in the bytes. */
 type PieceListener = (kind: PieceKind, low: number, high: number, start: number, end: number) => void;
@@ -23,7 +24,9 @@ const CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
   if (byte >= 0x80 || /[a-z]/i.test(character)) return LETTER;
   return /\d/.test(character) ? DIGIT : character === "@" ? AT | JOINER : /[-_.]/.test(character) ? JOINER : 0;
 });
-const TYPE_MEMBER = [...'"type":"'].map((character) => character.charCodeAt(0));
+/** What makes a plain word worth pointing out: it is the value of a secret, or someone's name. */
+const SECRET_BEFORE = /(pass|pwd|secret|token|key|user|login)\w*(=|\\*":)[\\"' ]*$/i;
+const NAME_BEFORE = /name\\*":[\\" ]*$/i;
 
 /** The latest words: where each starts, and running hashes up to it, so that any stretch of them is one subtraction. */
 const RING = 7;
@@ -32,14 +35,13 @@ const lows = new Int32Array(RING + 1);
 const highs = new Int32Array(RING + 1);
 const BASE = 0x01000193;
 const powerOf = (exponent: number): number => (exponent === 0 ? 1 : Math.imul(BASE, powerOf(exponent - 1)));
-const PAIR_POWER = powerOf(2);
 const PHRASE_POWER = powerOf(PHRASE_WORDS);
 
 /**
  * Cuts canonical JSON without decoding it. Spacing and punctuation do not count, so text is known however it is quoted.
- * `withheld` text yields only its distinctive pieces. Other text yields every piece that could equal one of those.
+ * Without `sought` it yields only the distinctive pieces. With it, every piece that those tables may have.
  */
-export function cut(bytes: Uint8Array, withheld: boolean, piece: PieceListener): void {
+export function cut(bytes: Uint8Array, sought: Record<PieceKind, PieceTable> | undefined, piece: PieceListener): void {
   const { length } = bytes;
   let words = 0;
   let low = 0;
@@ -75,29 +77,19 @@ export function cut(bytes: Uint8Array, withheld: boolean, piece: PieceListener):
     high = (Math.imul(high, BASE) + wordHigh) | 0;
     words++;
 
-    const closes = byte === QUOTE && at < length;
-    const isName = closes && bytes[at + 1] === COLON;
-    const endsValue = withheld && closes && !isName && words < PHRASE_WORDS && !isType(bytes, starts[0]!);
     if (size >= 6) {
       const telling = seen === DIGIT || (seen & (DIGIT | AT) && size > 6) || size >= LONG_WORD_BYTES;
-      const assigned = size >= VALUE_BYTES && (withheld ? bytes[start - 1] === EQUALS : !isName);
-      if (telling || assigned || (endsValue && words === 1 && size >= VALUE_BYTES)) {
-        piece("word", wordLow, wordHigh, start, at);
-      }
-    }
-    if (words >= 2 && (endsValue || !withheld)) {
-      const first = (words - 2) & RING;
-      if (at - starts[first]! >= VALUE_BYTES) {
-        const pairLow = (low - Math.imul(lows[first]!, PAIR_POWER)) | 0;
-        piece("value", pairLow, (high - Math.imul(highs[first]!, PAIR_POWER)) | 0, starts[first]!, at);
-      }
+      const isPiece = sought
+        ? sought.word.mayHave(wordLow, wordHigh) && (telling || byte !== QUOTE || bytes[at + 1] !== COLON)
+        : telling || (size >= VALUE_BYTES && isPrivate(bytes, start));
+      if (isPiece) piece("word", wordLow, wordHigh, start, at);
     }
     if (words >= PHRASE_WORDS) {
       const first = (words - PHRASE_WORDS) & RING;
-      if (at - starts[first]! >= PHRASE_BYTES) {
-        const phraseLow = (low - Math.imul(lows[first]!, PHRASE_POWER)) | 0;
-        piece("phrase", phraseLow, (high - Math.imul(highs[first]!, PHRASE_POWER)) | 0, starts[first]!, at);
-      }
+      const phraseLow = (low - Math.imul(lows[first]!, PHRASE_POWER)) | 0;
+      const phraseHigh = (high - Math.imul(highs[first]!, PHRASE_POWER)) | 0;
+      if (at - starts[first]! >= PHRASE_BYTES && (!sought || sought.phrase.mayHave(phraseLow, phraseHigh)))
+        piece("phrase", phraseLow, phraseHigh, starts[first]!, at);
     }
   }
 }
@@ -109,9 +101,12 @@ function afterEscape(bytes: Uint8Array, at: number): number {
   return at + (next === 0x6e || next === 0x72 || next === 0x74 ? 2 : 1);
 }
 
-/** A block's `type` is the log's vocabulary, not its text. */
-const isType = (bytes: Uint8Array, start: number): boolean =>
-  TYPE_MEMBER.every((byte, i) => bytes[start - TYPE_MEMBER.length + i] === byte);
+function isPrivate(bytes: Uint8Array, start: number): boolean {
+  if (bytes[start - 1] !== EQUALS && bytes[start - 1] !== QUOTE) return false;
+  const before = decode(bytes, Math.max(0, start - 32), start);
+  const isLowerCase = bytes[start]! >= 0x61 && bytes[start]! <= 0x7a;
+  return SECRET_BEFORE.test(before) || (!isLowerCase && NAME_BEFORE.test(before));
+}
 
 const SLOT = 3;
 const MARK_MASK = 2 ** 18 - 1;
@@ -147,9 +142,13 @@ export class PieceTable {
     if (++this.#count * 4 * SLOT > slots.length) this.#rebuild();
   }
 
+  mayHave(low: number, high: number): boolean {
+    return !(low & this.#skipped) && this.#marks[high & MARK_MASK] === 1;
+  }
+
   /** 0 if the piece is not known. */
   sourceOf(low: number, high: number): number {
-    return low & this.#skipped || !this.#marks[high & MARK_MASK] ? 0 : this.#slots[this.#find(low, high) + 2]!;
+    return this.#slots[this.#find(low, high) + 2]!;
   }
 
   #find(low: number, high: number): number {

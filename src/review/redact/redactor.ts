@@ -2,24 +2,20 @@
 
 import type { ProofDocument } from "../../format/document.ts";
 import { RunProofError, UsageError } from "../../lib/errors.ts";
-import { ByteWriter, decode } from "../../lib/json/bytes.ts";
-import { canonicalView, inspect, namesOf, writeCanonical, writeScannedMembers } from "../../lib/json/canonical.ts";
-import { indexOfSpelling, Json, stringAt } from "../../lib/json/json.ts";
-import { Lines } from "../../lib/json/lines.ts";
+import type { ByteWriter } from "../../lib/json/bytes.ts";
+import { canonicalView, inspect, namesOf } from "../../lib/json/canonical.ts";
+import { indexOfSpelling, Json, parseStrictly, stringAt } from "../../lib/json/json.ts";
 import { ENTRY } from "../../lib/json/scan.ts";
-import type { TypedEvent } from "../../model/events.ts";
+import { eventIn, type LoneEvent, type TypedEvent, typeEvent } from "../../model/events.ts";
 import { readRun } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
 import type { IntactProof } from "../../verify/result.ts";
 import { entryOf } from "../timeline/entry.ts";
-import { type Repeat, Repeats } from "./repeats.ts";
+import { CallCopies, type Copy, relayedValues, relayIn } from "./copies.ts";
+import { type ByteStore, type HeldEvent, HeldEvents, writeWithoutContent } from "./held.ts";
+import { type Repeat, type RepeatPlace, Repeats } from "./repeats.ts";
 import { type Selection, Selector, valuesOf } from "./selection.ts";
-
-/** Somewhere to put bytes aside. What is written is valid only during the call. */
-export interface ByteStore {
-  write(bytes: Uint8Array): void;
-  read(): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
-}
+import { type WithheldText, WithheldTexts } from "./withheld-texts.ts";
 
 /** The proof that is being written. */
 interface ProofCopy {
@@ -31,8 +27,10 @@ interface ProofCopy {
 export interface Redaction {
   /** What this redaction withholds. `before` counts the events that had been withheld already. */
   withheld: { events: number; outputs: boolean; before: number };
-  /** The first of those events. */
-  events: { seq: number; label: string; text: string }[];
+  /** The first of those events, and the first of those that go as built-in copies. */
+  events: { seq: number; label: string; text: string; copy?: Copy }[];
+  /** How many of the events go as built-in copies, and why the outputs do. */
+  copies: { events: number; outputs?: Copy };
   /** How many events still have their content. */
   kept: number;
   repeats: Repeat[];
@@ -47,8 +45,8 @@ const EVENTS_LISTED = 1000;
 const NAMES_KEPT = 10_000;
 /** With everything withheld, only names in the clear can repeat it. Only this many bytes are compared with those. */
 const COMPARED_WITH_NAMES = 16 * 2 ** 20;
-const [SPACE, NEWLINE] = [0x20, 0x0a];
-const CONTENT = ["content"];
+/** Content that is no longer than this may be just one short text. */
+const SMALL_BYTES = 128;
 const IDS = ["call_id", "parent_call_id"];
 /** Members that hold no free text, and the ids, which logs repeat as a matter of course. */
 const UNNAMED = [
@@ -60,85 +58,140 @@ const UNNAMED = [
 export class Redactor {
   readonly #selector: Selector;
   readonly #hasPatterns: boolean;
-  readonly #remaining: ByteStore;
+  readonly #all: boolean;
+  readonly #held: HeldEvents;
   readonly #copy: ProofCopy | undefined;
-  readonly #out = new ByteWriter();
+  readonly #callCopies = new CallCopies();
+  readonly #texts = new WithheldTexts();
   readonly #repeats = new Repeats();
   readonly #listed: Redaction["events"] = [];
-  readonly #counts = { withheld: 0, kept: 0 };
+  readonly #counts = { selected: 0, copies: 0, kept: 0 };
+  #root: string | undefined;
   /** Each text in the clear, and the name of a member that has it. */
   readonly #names = new Map<string, string>();
   readonly #matchesInClear = new Set<string>();
   #toCompare: number;
 
-  /** `remaining` holds what is kept until all that is withheld is known. Without `copy` it only previews. */
-  constructor(selection: Selection, remaining: ByteStore, copy?: ProofCopy) {
+  /** `store` holds the events until all that is withheld is known. Without `copy` it only previews. */
+  constructor(selection: Selection, store: ByteStore, copy?: ProofCopy) {
     this.#selector = new Selector(selection);
     this.#hasPatterns = Boolean(selection.patterns?.length);
-    this.#remaining = remaining;
+    this.#all = Boolean(selection.all);
+    this.#held = new HeldEvents(store);
     this.#copy = copy;
     this.#toCompare = selection.all ? COMPARED_WITH_NAMES : Infinity;
   }
 
   readonly listen = readRun((event) => {
-    const { seq, json, content } = event.raw;
-    const withhold = this.#selector.selects(event) && content.present;
-    if (withhold) this.#withhold(event);
-    else if (content.present) this.#keep(seq, content);
+    const { json, content } = event.raw;
+    const selected = this.#selector.selects(event);
+    this.#root = event.root;
     this.#noteNames(json);
-    const out = this.#copy?.nextEvent();
-    if (!out) return;
-    if (withhold || json.source.indexOf(NEWLINE) >= 0) {
-      const isKept = (name: number): boolean => !withhold || indexOfSpelling(json.text, name, CONTENT) < 0;
-      writeScannedMembers(out, json.text, namesOf(json.text, json.entry).filter(isKept));
-    } else out.copy(json.source);
+    if (selected && content.present) this.#withhold(event, selected === true ? undefined : selected);
+    if (this.#all) {
+      if (this.#copy) writeWithoutContent(this.#copy.nextEvent(), json);
+      return;
+    }
+    this.#callCopies.view(event, Boolean(selected));
+    if (selected || !content.present) this.#held.addWithoutContent(json);
+    else this.#held.add(json, content, relayIn(event));
   });
 
   async finish(proof: IntactProof): Promise<Redaction> {
     if (proof.dialect === "substr8") {
       throw new RunProofError("a Substr8 proof cannot be redacted: its hashes have no salt, so content can be guessed");
     }
-    const selected = this.#selector.selectsOutputs(inspect(proof.outputs));
-    const outputs = selected && !proof.withheld.outputs;
+    const given = inspect(proof.outputs);
+    const selected = this.#selector.selectsOutputs(given);
     this.#refuseMistakes();
-    if (outputs) this.#repeats.withhold(canonicalView(proof.outputs), "outputs");
-    else this.#repeats.search(canonicalView(proof.outputs), "outputs");
+    if (selected) {
+      this.#repeats.withhold(given.source, "outputs");
+      this.#texts.add(given, "outputs", "relay");
+    }
+    const copy = selected ? undefined : this.#textCopyIn([given], true, Infinity);
+    const outputs = (selected || copy !== undefined) && !proof.withheld.outputs;
+    if (!outputs) this.#search(given.source, "outputs");
     this.#searchClear(proof);
+    const seeks = selected || this.#counts.selected + this.#counts.copies > 0;
+    await this.#held.read((event) => this.#settle(event, seeks));
     const without = { outputs: null, commitments: { ...proof.commitments, outputs_salt: undefined } };
-    await Promise.all([
-      this.#copy?.finish(outputs ? { ...proof, ...without } : proof),
-      (outputs || this.#counts.withheld > 0) && this.#searchRemaining(),
-    ]);
+    await this.#copy?.finish(outputs ? { ...proof, ...without } : proof);
     return {
-      withheld: { events: this.#counts.withheld, outputs, before: proof.withheld.events },
-      events: this.#listed,
+      withheld: { events: this.#counts.selected + this.#counts.copies, outputs, before: proof.withheld.events },
+      events: this.#listed.sort((a, b) => a.seq - b.seq),
+      copies: { events: this.#counts.copies, outputs: copy },
       kept: this.#counts.kept,
       repeats: this.#repeats.all,
-      repeatsPartial: this.#repeats.partial && (this.#counts.kept > 0 || !selected),
+      repeatsPartial: (this.#repeats.partial || this.#texts.partial) && (this.#counts.kept > 0 || !selected),
       matchesInClear: [...this.#matchesInClear],
       unmatchedPatterns: this.#selector.unused.patterns,
     };
   }
 
-  #withhold(event: TypedEvent): void {
-    if (this.#toCompare > 0) {
-      const text = canonicalView(valuesOf(event.raw.content));
-      this.#repeats.withhold(text, event.seq);
-      this.#toCompare -= text.length;
-    }
-    if (this.#counts.withheld++ >= EVENTS_LISTED) return;
-    const { seq, label, text, outcome } = entryOf(event);
-    this.#listed.push({ seq, label: clip(label, 100), text: clip(text || (outcome?.output ?? ""), 200) });
+  #withhold(event: TypedEvent, copy: Copy | undefined): void {
+    const { content } = event.raw;
+    this.#list(event, copy);
+    if (this.#toCompare <= 0) return;
+    this.#toCompare -= content.length;
+    const values = valuesOf(content);
+    this.#repeats.withhold(canonicalView(values), event.seq);
+    const relayed = relayedValues(content, relayIn(event)).map(({ entry }) => entry);
+    const own = event.type === "message" ? "message" : "other";
+    for (const value of values) this.#texts.add(value, event.seq, relayed.includes(value.entry) ? "relay" : own);
   }
 
-  #keep(seq: number, content: Json): void {
-    const out = this.#out;
-    out.length = 0;
-    out.ascii(`${seq} `);
-    writeCanonical(out, valuesOf(content));
-    out.byte(NEWLINE);
-    this.#remaining.write(out.view());
-    this.#counts.kept++;
+  #list(event: LoneEvent, copy: Copy | undefined): void {
+    if (this.#counts[copy ? "copies" : "selected"]++ >= EVENTS_LISTED) return;
+    const { seq, label, text, outcome } = entryOf(event);
+    this.#listed.push({ seq, label: clip(label, 100), text: clip(text || (outcome?.output ?? ""), 200), copy });
+  }
+
+  /** Withholds an event that was not selected if it is a copy, and otherwise looks for repeats in it. */
+  #settle({ seq, source, content, relay }: HeldEvent, seeks: boolean): void {
+    const out = this.#copy?.nextEvent();
+    if (seeks && content.length > 0) {
+      const wholes = this.#texts.within(content);
+      const { short } = this.#texts;
+      const mayRelay = relay
+        ? wholes.size > 0 || short.any
+        : (short.relayed && content.length <= SMALL_BYTES) || [...wholes].some(({ relayed }) => relayed);
+      let copy = this.#callCopies.of(seq);
+      if (copy || mayRelay) {
+        const raw = eventIn(parseStrictly(source), seq);
+        copy ??= this.#textCopyIn(
+          relayedValues(raw.content, relay || true),
+          Boolean(relay),
+          relay === "input" ? Infinity : seq,
+        );
+        if (copy) {
+          this.#list(typeEvent(raw, this.#root), copy);
+          if (out) writeWithoutContent(out, raw.json);
+          return;
+        }
+      }
+      this.#repeats.search(content, seq, wholes);
+    }
+    if (content.length > 0) this.#counts.kept++;
+    out?.copy(source);
+  }
+
+  /**
+   * A relay is a copy if it has a withheld text, or among other words a passage from `before` it. Any other event is one
+   * if it is where a selected relay got its text.
+   */
+  #textCopyIn(values: Json[], isRelay: boolean, before: number): Copy | undefined {
+    const isQuoted = ({ passage, from }: WithheldText): boolean => passage && from !== "outputs" && from < before;
+    for (const value of values) {
+      const text =
+        this.#texts.equalIn(value).find(({ relayed }) => isRelay || relayed) ??
+        (isRelay ? [...this.#texts.within(value.source)].find(isQuoted) : undefined);
+      if (text) return { of: text.from, same: "text" };
+    }
+    return undefined;
+  }
+
+  #search(json: Uint8Array, place: RepeatPlace): void {
+    this.#repeats.search(json, place, this.#texts.within(json));
   }
 
   #noteNames(json: Json): void {
@@ -165,27 +218,14 @@ export class Redactor {
     for (const [part, members] of Object.entries(parts)) {
       for (const [name, value] of inspect(members).members()) {
         this.#matchClear(`${part}.${name}`, value);
-        if (!value.is(header.runtime) && !value.is("runproof"))
-          this.#repeats.search(canonicalView(value), `${part}.${name}`);
+        if (!value.is(header.runtime) && !value.is("runproof")) this.#search(canonicalView(value), `${part}.${name}`);
       }
     }
     for (const [text, member] of this.#names) {
       // Models and plain tool names are repeated in any log. An odd tool name may hold a garbled call's input.
       const usual = member === "model" || (member === "tool" && /^[a-z_.-]+$/i.test(text));
-      if (!usual) this.#repeats.search(canonicalView(text), `an event's ${member}`);
+      if (!usual) this.#search(canonicalView(text), `an event's ${member}`);
     }
-  }
-
-  async #searchRemaining(): Promise<void> {
-    const lines = new Lines({
-      line: (line) => {
-        const space = line.indexOf(SPACE);
-        this.#repeats.search(line.subarray(space), Number(decode(line, 0, space)));
-      },
-      oversized() {},
-    });
-    for await (const chunk of this.#remaining.read()) lines.push(chunk);
-    lines.end();
   }
 
   /** A misspelt tool or a wrong number would select nothing, and the copy would hold what was meant to be withheld. */

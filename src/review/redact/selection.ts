@@ -5,8 +5,9 @@ import { indexOfSpelling, Json } from "../../lib/json/json.ts";
 import { ENTRY } from "../../lib/json/scan.ts";
 import type { Call } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
+import type { Copy } from "./copies.ts";
 
-/** Whatever any member selects is withheld. A call takes its result and its kernel events with it; a result leaves its call. */
+/** Whatever any member selects is withheld. A call takes its result with it, and a text its built-in copies. */
 export interface Selection {
   /** Every event's content, and the outputs. */
   all?: boolean;
@@ -72,17 +73,17 @@ export class Selector {
     };
   }
 
-  /** Whether the event is to be withheld. Call it for every event in order, since a call decides for its result. */
-  selects(event: TypedEvent): boolean {
+  /**
+   * Whether the event is to be withheld, and why if it only repeats a selected call. Call it for every event in order,
+   * since a call decides for its result.
+   */
+  selects(event: TypedEvent): boolean | Copy {
     const named = this.#isNamed(event) || this.#selection.all;
     if (event.type === "tool_result") return named || (event.call !== undefined && this.#selectedCalls.has(event.call));
-    if (event.type === "kernel_saw" || event.type === "kernel_mismatch")
-      return named || this.#repeatsSelected(event.callSeq);
+    if (event.type === "kernel_saw" || event.type === "kernel_mismatch") return named || this.#commandIn(event.callSeq);
     if (event.type === "check" && named && !this.#selection.all) this.#selectedCommands.add(event.seq);
     if (event.type !== "tool_called") return named;
-    // An inner call repeats its parent's text and output. If that parent is not known, it may be a selected one.
-    const { inner, parent, depth } = event;
-    const selected = named || (inner && (parent ? this.#selectedCalls.has(parent) : depth > 0 && this.#used.size > 0));
+    const selected = named || (event.inner && this.#makerOf(event));
     if (selected) this.#selectedCalls.add(event.call);
     if (selected && event.call.mayBeCommand && !this.#selection.all) this.#selectedCommands.add(event.seq);
     return selected;
@@ -96,9 +97,17 @@ export class Selector {
     return this.#any(this.#selection.patterns, (pattern) => values.some((value) => holds(value, pattern)));
   }
 
+  /** An inner call repeats its maker's text and output. If that maker is not known, it may be a selected one. */
+  #makerOf({ parent, depth, call }: TypedEvent<"tool_called">): boolean | Copy {
+    const maker = parent ?? call.script;
+    if (!maker) return depth > 0 && this.#used.size > 0;
+    return this.#selectedCalls.has(maker) && { of: maker.seq, same: "call" };
+  }
+
   /** What belongs to no call can hold any command's text, as a sandbox's arguments do. */
-  #repeatsSelected(callSeq: number | undefined): boolean {
-    return callSeq === undefined ? this.#selectedCommands.size > 0 : this.#selectedCommands.has(callSeq);
+  #commandIn(callSeq: number | undefined): false | Copy {
+    const of = callSeq ?? this.#selectedCommands.values().next().value;
+    return of !== undefined && this.#selectedCommands.has(of) && { of, same: "command" };
   }
 
   #isNamed(event: TypedEvent): boolean {
