@@ -26,6 +26,8 @@ export interface Evidence {
   content: Blob | string[];
   /** Absent if the reader gave it. */
   origin?: "this report" | "sample";
+  /** It is in the report of a change, where each file is verified by itself. */
+  apart?: boolean;
 }
 
 export type TrustFile = { kind: "trust"; name: string; entries: TrustEntry[] };

@@ -4,6 +4,7 @@ import {
   BLOCK_SELECTOR,
   type Block,
   blocksOfReport,
+  type Enclosed,
   enclosedIn,
   type LocalSettings,
   textOfBlock,
@@ -44,7 +45,7 @@ async function itemsInFile(file: File, asTrust: boolean): Promise<NewItem[]> {
     if (kind === "report") {
       const enclosed = await enclosedIn(blocksOfReport(partsOf(file, () => {})));
       if (enclosed.length === 0) return refuse(describeMistake(kind));
-      return enclosed.map((one) => ({ kind: one.kind, name: `${name}/${one.name}`, content: one.blocks }));
+      return evidenceIn(enclosed).map((one) => ({ ...one, name: `${name}/${one.name}` }));
     }
     if (kind !== "trust" && !asTrust) return refuse(describeMistake(kind));
     // Or a sender could pass a key off as one more proof.
@@ -62,6 +63,11 @@ async function itemsInFile(file: File, asTrust: boolean): Promise<NewItem[]> {
     if (error instanceof JsonError) return refuse(error.message);
     return refuse("this cannot be read. If it is a folder, choose the files in it");
   }
+}
+
+function evidenceIn(enclosed: Enclosed[]): Evidence[] {
+  const apart = enclosed.some(({ kind }) => kind === "statement");
+  return enclosed.map(({ kind, name, blocks }) => ({ kind, name, content: blocks, apart }));
 }
 
 async function kindOfFile(file: File): Promise<FileKind> {
@@ -93,9 +99,7 @@ export async function embedded(): Promise<Given> {
     ({ dataset, textContent }) => ({ kind: dataset.part, base64: textContent }) as Block,
   );
   try {
-    const items = (await enclosedIn(blocks)).map(
-      ({ kind, name, blocks }): NewItem => ({ kind, name, content: blocks, origin: "this report" }),
-    );
+    const items = evidenceIn(await enclosedIn(blocks)).map((one): NewItem => ({ ...one, origin: "this report" }));
     const settings = blocks.find(({ kind }) => kind === "local");
     const local: LocalSettings | undefined = settings && JSON.parse(await textOfBlock(settings));
     if (!local || !decodeURIComponent(location.pathname).endsWith(local.place)) return withItems(NOTHING, items);

@@ -1,6 +1,6 @@
 // `show COMMIT` and `view COMMIT`: the runs behind a commit, from their proofs or else from statements.
+
 import type { StatedFinding, StatedRun } from "../format/statement.ts";
-import { counted } from "../lib/counted.ts";
 import { RunProofError, UsageError } from "../lib/errors.ts";
 import { readRun } from "../model/reader.ts";
 import { joined } from "../model/text.ts";
@@ -12,6 +12,7 @@ import { type Known, openEvidence } from "../team/evidence.ts";
 import { type LogEntry, logOf, type RunShare } from "../team/log.ts";
 import { accountOf } from "../team/run-account.ts";
 import type { ProofResult } from "../verify/result.ts";
+import { describeRunTime, describeRunWork } from "../verify/statement-wording.ts";
 import { fit } from "./columns.ts";
 import { commitLines, nameOfProof, quotedPrompt, shareLine, shortRun, WIDTH, warnOfGaps } from "./history.ts";
 import type { FoundCommit } from "./proof-or-commit.ts";
@@ -112,7 +113,10 @@ async function withSteps(run: RunBehind, flags: VerifyFlags, isWanted: EntryTest
 function printRun(run: ToldRun, full: boolean): void {
   const { name, facts, statedBy, findings, prompts, events, steps, verdict, errors = [], signer } = run;
   write(`\n${shareLine(run)}\n`);
-  if (facts) printRunFacts(facts);
+  if (facts) {
+    printFact("Ran", describeRunTime(facts));
+    printFact("Did", describeRunWork(facts));
+  }
   for (const { rule, run_id, event } of findings)
     printFact(
       "Finding",
@@ -135,18 +139,4 @@ function printRun(run: ToldRun, full: boolean): void {
         `\nThe proof is verified. ${name ? `All of it: runproof show ${name}` : "It is still being recorded."}\n`,
       ),
     );
-}
-
-function printRunFacts({ grade, started_at, ended_at, counts, checks }: StatedRun): void {
-  const [start, end] = [started_at, ended_at].map((time) => time?.slice(0, 16).replace("T", " "));
-  const passed = checks.filter(({ exit_code }) => exit_code === 0).length;
-  const did = [
-    counted(counts.calls, "call"),
-    counts.commands > 0 && counted(counts.commands, "command"),
-    counts.failures > 0 && counted(counts.failures, "failure"),
-    counts.unreadable > 0 && counted(counts.unreadable, "unreadable record"),
-    checks.length > 0 && `${passed} of ${counted(checks.length, "check")} passed`,
-  ];
-  printFact("Ran", `${start} UTC, ${end ? `until ${end}` : "and had not ended"}; ${grade}`);
-  printFact("Did", joined(", ", ...did));
 }

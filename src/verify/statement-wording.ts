@@ -1,6 +1,6 @@
 // What a statement, or another kind in its envelope, says: in the words that the terminal and the page share.
 import { type MarkedDiff, totalOf } from "../format/marked-diff.ts";
-import type { LineCounts, StatedFinding, Statement } from "../format/statement.ts";
+import type { LineCounts, StatedFinding, StatedRun, Statement } from "../format/statement.ts";
 import { counted } from "../lib/counted.ts";
 import type { Problem } from "./result.ts";
 import type { StatementResult } from "./statement.ts";
@@ -32,13 +32,31 @@ function* each<T>(label: string, items: T[], describe: (item: T) => string): Ite
   if (items.length > MOST_SHOWN) yield ["", `and ${items.length - MOST_SHOWN} more, which verify --json lists`];
 }
 
-const describeFinding = ({ rule, run_id, event }: StatedFinding): string =>
+export const describeFinding = ({ rule, run_id, event }: StatedFinding): string =>
   `${rule}${event > 0 ? `, at event ${event}` : ""}${run_id ? ` of ${run_id}` : ""}`;
 
 const describeLines = (counts: LineCounts): string =>
   (["agent", "possible", "unrecorded"] as const)
     .flatMap((kind) => (counts[kind] > 0 ? `${counts[kind]} ${kind}` : []))
     .join(", ") || "none";
+
+export function describeRunTime({ started_at, ended_at, grade }: StatedRun): string {
+  const [start, end] = [started_at, ended_at].map((time) => time?.slice(0, 16).replace("T", " "));
+  return `${start} UTC, ${end ? `until ${end}` : "and had not ended"}; ${grade}`;
+}
+
+export function describeRunWork({ counts, checks }: StatedRun): string {
+  const passed = checks.filter(({ exit_code }) => exit_code === 0).length;
+  return [
+    counted(counts.calls, "call"),
+    counts.commands > 0 && counted(counts.commands, "command"),
+    counts.failures > 0 && counted(counts.failures, "failure"),
+    counts.unreadable > 0 && counted(counts.unreadable, "unreadable record"),
+    checks.length > 0 && `${passed} of ${counted(checks.length, "check")} passed`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
 
 type FactSource = Pick<StatementResult, "verdict" | "statement" | "waiver" | "explanation" | "diff">;
 

@@ -7,7 +7,7 @@ import { Text } from "./text.tsx";
 import { Fact, type VerdictParts } from "./verdict.tsx";
 
 export function statementParts(result: StatementResult, look: Look, giving: Giving): VerdictParts {
-  const { signer, statement, verdict } = result;
+  const { signer, statement, diff, verdict } = result;
   return {
     meaning: <Meaning result={result} look={look} change={giving.change} />,
     facts: signer && (
@@ -20,10 +20,23 @@ export function statementParts(result: StatementResult, look: Look, giving: Givi
         ))}
       </>
     ),
-    scope: verdict !== "failed" && statement && (
+    scope: verdict !== "failed" && (statement || diff) && (
       <p class="scope">
-        <strong>This is the signer's word.</strong> To work it out again from the proofs and the commits, name it and
-        its proofs to <code>runproof verify</code>, in a clone.
+        <strong>This is the signer's word.</strong>{" "}
+        {diff ? (
+          <>
+            To take the diff from the commits and work out its marks yourself, run{" "}
+            <code>
+              runproof view {diff.base.slice(0, 12)}..{diff.head.slice(0, 12)}
+            </code>{" "}
+            in a clone.
+          </>
+        ) : (
+          <>
+            To work it out again from the proofs and the commits, name it and its proofs to <code>runproof verify</code>
+            , in a clone.
+          </>
+        )}
       </p>
     ),
   };

@@ -14,10 +14,26 @@ interface RowsProps extends Giving {
   select(file: string): void;
 }
 
-export function Forest(props: RowsProps & { judged: Judged; overall: Look; stale: boolean }): VNode {
-  const { judged, overall, stale } = props;
+interface ForestProps extends RowsProps {
+  judged: Judged;
+  overall: Look;
+  stale: boolean;
+  /** The files only stand behind the chosen one, and none of them is worse. */
+  folded: boolean;
+}
+
+export function Forest(props: ForestProps): VNode {
+  const { judged, overall, stale, folded } = props;
   const title = stale ? "Verifying…" : overall.title;
   useTitle(title);
+  const files = (
+    <ul>
+      <Branches {...props} trees={judged.trees} />
+      {[...judged.results].map(
+        ([name, file]) => file.kind !== "proof" && <Row key={name} {...props} name={name} file={file} />,
+      )}
+    </ul>
+  );
   return (
     <nav class="card forest" aria-label="Files">
       <p class={`overall ${stale ? "" : overall.tone}`} role="status">
@@ -28,12 +44,14 @@ export function Forest(props: RowsProps & { judged: Judged; overall: Look; stale
           The worst of {counted(judged.results.size, "file")}. A proof is no better than those that it relied on.
         </span>
       </p>
-      <ul>
-        <Branches {...props} trees={judged.trees} />
-        {[...judged.results].map(
-          ([name, file]) => file.kind !== "proof" && <Row key={name} {...props} name={name} file={file} />,
-        )}
-      </ul>
+      {folded ? (
+        <details>
+          <summary>The files</summary>
+          {files}
+        </details>
+      ) : (
+        files
+      )}
     </nav>
   );
 }

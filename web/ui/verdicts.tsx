@@ -1,11 +1,13 @@
 // The evidence: its overall result, the verdict on the chosen file, and what that file holds.
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import type { MarkedDiff } from "../../src/format/marked-diff.ts";
 import type { ProofHandle } from "../client.ts";
 import { concernsSigner, evidenceOf, itemsOf } from "../given.ts";
-import { isHeld, type Judged, LOOKS, lookOf, overallOf, worstFirst } from "../outcome.ts";
+import { type FileResult, isHeld, type Judged, LOOKS, lookOf, overallOf, worstFirst } from "../outcome.ts";
+import { ChangePanel } from "./change/change.tsx";
 import { type Giving, Remove, SecretForm, SignerForm } from "./giving.tsx";
-import { useAnswer, useClient } from "./hooks.ts";
+import { useAnswer, useClient, useListener } from "./hooks.ts";
 import { proofParts } from "./proof-verdict.tsx";
 import { receiptsParts } from "./receipts.tsx";
 import { RunPanel } from "./run.tsx";
@@ -28,6 +30,9 @@ export function Verdicts(giving: Giving): VNode {
   const first = useMemo(() => judged && worstIn(judged), [judged && ids]);
   const [chosen, choose] = useState<{ among: string; name: string }>();
   const select = (name: string): void => choose({ among: ids, name });
+  const changeName = judged && changeIn(judged);
+  // A link from a line leads into its run, so the browser's Back leads to the change again.
+  useListener("hashchange", () => changeName && !location.hash && select(changeName));
 
   if (error) return <Notice error={error} />;
   if (!judged) return <Working progress={progress} />;
@@ -50,9 +55,24 @@ export function Verdicts(giving: Giving): VNode {
   const alone = judged.results.size === 1;
   // Receipts are read again for each key and option, which can take a while.
   const isStale = pending && hasReceipts;
+  const shownChange = diffOf(file) ? name : changeName;
+  const changeFile = shownChange === undefined ? undefined : judged.results.get(shownChange)!;
+  const diff = changeFile && diffOf(changeFile);
   return (
     <div class="stack" aria-busy={pending} data-overall={overall.verdict}>
-      {!alone && <Forest {...{ ...giving, judged, overall, select }} selected={name} stale={isStale} />}
+      {!alone && (
+        <Forest
+          {...{ ...giving, judged, overall, select }}
+          selected={name}
+          stale={isStale}
+          folded={shownChange === name && look === overall}
+        />
+      )}
+      {diff && shownChange !== name && (
+        <button type="button" class="back" onClick={() => select(shownChange!)}>
+          ← Back to the change
+        </button>
+      )}
       <section class="card verdict" aria-label="Verdict">
         {isStale && file.kind === "receipts" ? (
           <Working progress={progress} />
@@ -94,6 +114,14 @@ export function Verdicts(giving: Giving): VNode {
         {parts.scope}
       </section>
       {item.origin === "this report" && <ReportNote client={client} name={name} kind={item.kind} />}
+      {diff && (
+        <ChangePanel
+          key={shownChange}
+          {...{ client, diff, judged, select }}
+          proven={lookOf(changeFile, held).verdict === "verified"}
+          hidden={shownChange !== name}
+        />
+      )}
       {file.kind === "proof" && file.result.verdict !== "failed" && (
         <RunPanel
           key={item.id}
@@ -107,11 +135,18 @@ export function Verdicts(giving: Giving): VNode {
   );
 }
 
-/** A broken proof comes before its parents, since only its own verdict names the bad event. */
-function worstIn({ results }: Judged): string {
-  const files = [...results];
+/** Nothing that a failed file claims is shown. */
+const diffOf = (file: FileResult): MarkedDiff | undefined =>
+  file.kind === "statement" && file.result.verdict !== "failed" ? file.result.diff : undefined;
+
+const changeIn = ({ results }: Judged): string | undefined => [...results].find(([, file]) => diffOf(file))?.[0];
+
+/** A broken proof comes before its parents, since only its own verdict names the bad event. A change comes before all that has not failed. */
+function worstIn(judged: Judged): string {
+  const files = [...judged.results];
   const broken = files.find(([, file]) => file.kind === "proof" && !file.result.intact);
-  return (broken ?? files.sort(([, a], [, b]) => worstFirst(lookOf(a, false), lookOf(b, false)))[0]!)[0];
+  const [name, file] = broken ?? files.sort(([, a], [, b]) => worstFirst(lookOf(a, false), lookOf(b, false)))[0]!;
+  return lookOf(file, false).verdict === "failed" ? name : (changeIn(judged) ?? name);
 }
 
 function ReportNote({ client, name, kind }: ProofHandle & { kind: string }): VNode {

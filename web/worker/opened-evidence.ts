@@ -1,6 +1,7 @@
 // The evidence that the reader has opened, and all that the page can ask about it.
 
 import { unpack } from "../../src/format/embedded.ts";
+import type { StatedRun } from "../../src/format/statement.ts";
 import { reasonOf } from "../../src/lib/errors.ts";
 import { chunksOf } from "../../src/lib/json/input.ts";
 import { JsonError } from "../../src/lib/json/scan.ts";
@@ -96,16 +97,16 @@ export class OpenedEvidence {
     const { options } = trustOf(given);
     const proofs: CheckedProof[] = [];
     const others = new Map<string, FileResult>();
-    const proofCount = itemsOf(given, "proof").length;
-    for (const { kind, name } of evidence) {
+    const proofCount = itemsOf(given, "proof").filter(({ apart }) => !apart).length;
+    for (const { kind, name, apart } of evidence) {
       const { file, failure, integrity, opened } = this.#proofs.get(name)!;
       try {
         if (failure) throw failure;
         if (kind === "proof") {
-          const delegations = proofCount > 1 ? (opened?.delegations ?? []) : [];
+          const delegations = proofCount > 1 && !apart ? (opened?.delegations ?? []) : [];
           proofs.push({ file: name, result: await judgeProof(integrity!, options), delegations });
         } else if (kind === "statement") {
-          others.set(name, { kind, result: await judgeStatement(file!, options, proofCount > 0) });
+          others.set(name, { kind, result: await judgeStatement(file!, options, proofCount > 0 && !apart) });
         } else if (kind === "receipts") {
           others.set(name, { kind, result: await this.#judgeReceipts(name, given) });
         } else if (itemsOf(given, "receipts").length === 0) others.set(name, { kind: "receipts" });
@@ -145,6 +146,27 @@ export class OpenedEvidence {
 
   overview(name: string): Overview | undefined {
     return this.#proofs.get(name)?.overview;
+  }
+
+  /** By run id, which of the named proofs is the very one that is stated. An id alone is anyone's to claim. */
+  async proofsOf(runs: StatedRun[], names: string[]): Promise<Map<string, string>> {
+    const stated = new Map(runs.map((run) => [run.run_id, run]));
+    const found = new Map<string, string>();
+    for (const name of names) {
+      const { header, commitments } = this.#proofs.get(name)?.integrity?.proof ?? {};
+      const run = header && stated.get(header.run_id);
+      if (!run) continue;
+      const { run_id, proof_hash, entry_hash, counts } = run;
+      const isIt = entry_hash
+        ? counts.events <= commitments!.event_count && (await this.#opened(name).hashOf(counts.events)) === entry_hash
+        : commitments!.proof_hash === proof_hash;
+      if (isIt) found.set(run_id, name);
+    }
+    return found;
+  }
+
+  promptBefore(name: string, event: number): number | undefined {
+    return this.#opened(name).promptBefore(event);
   }
 
   original(name: string): Blob | undefined {

@@ -116,6 +116,17 @@ export class OpenedProof {
     return event < rowOf.length ? rowOf.findLast((row, seq) => row && seq <= event)?.seq : undefined;
   }
 
+  /** What the person had last asked. */
+  promptBefore(event: number): number | undefined {
+    const isPrompt = ({ type, name, depth }: OutlineRow): boolean =>
+      type === "message" && name === "user" && depth === 0;
+    return this.#outline.rows.findLast((row) => row.seq < event && isPrompt(row))?.seq;
+  }
+
+  async hashOf(event: number): Promise<string | undefined> {
+    return (await this.#events.read(event)).json.get("entry_hash").string();
+  }
+
   async step(seq: number, text: string, whole: boolean): Promise<PageStep> {
     const row = this.#outline.rowOf[seq]!;
     const event = await this.#read(seq);
