@@ -9,6 +9,7 @@ import { statedEvidence } from "../review/statements/stated-evidence.ts";
 import type { Warn } from "../seal/seal.ts";
 import { isStandIn } from "../store/inside.ts";
 import { loadTrust } from "../store/verify.ts";
+import type { TrustEntry } from "../verify/trust.ts";
 import { refreshStatements } from "./fresh-statements.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
 import { fetchedStatements } from "./statement-files.ts";
@@ -18,6 +19,8 @@ export interface Known {
   evidence: Evidence;
   recorded: RecordedEvidence;
   published: Published;
+  /** The default branch's keys, under the names that everyone knows them by. */
+  team: TrustEntry[];
   /** Why lines may seem unrecorded that are not. Ask last, since statements are verified only as they are needed. */
   gaps(): Promise<Gap[]>;
 }
@@ -30,14 +33,21 @@ export type FetchChoice = { fetch?: boolean; offline?: boolean };
 
 /** It seals what is new in the local logs first. */
 export async function openEvidence(clone: Clone, choice: FetchChoice, warn: Warn): Promise<Known> {
-  const [published, local] = await Promise.all([openPublished(clone, choice, warn), openLocalRuns(clone, warn)]);
+  const [{ published, team }, local] = await Promise.all([
+    openPublished(clone, choice, warn),
+    openLocalRuns(clone, warn),
+  ]);
   const recorded = local.evidence();
   const evidence = together(recorded, statedEvidence(published));
-  return { evidence, recorded, published, gaps: () => gapsIn(local, published) };
+  return { evidence, recorded, published, team, gaps: () => gapsIn(local, published) };
 }
 
 /** The keys are this machine's and the default branch's. Those of the branch that is checked out are anyone's to add. */
-async function openPublished(clone: Clone, { fetch, offline }: FetchChoice, warn: Warn): Promise<Published> {
+async function openPublished(
+  clone: Clone,
+  { fetch, offline }: FetchChoice,
+  warn: Warn,
+): Promise<Pick<Known, "published" | "team">> {
   const remotes = await clone.remotes();
   const refresh = (remote: string): Promise<void> =>
     refreshStatements(clone, remote, { always: fetch }).catch((error) =>
@@ -50,12 +60,13 @@ async function openPublished(clone: Clone, { fetch, offline }: FetchChoice, warn
   else if (!offline) await Promise.all(remotes.map(refresh));
   const main = ["upstream", "origin", ...remotes].find((name) => remotes.includes(name));
   const base = (main && (await defaultBranchOf(clone, main))) || (await clone.find("HEAD"));
-  const [own, team, files] = await Promise.all([
+  const [own, listed, files] = await Promise.all([
     loadTrust(),
     base && trustAt(clone, base),
     fetchedStatements(clone, remotes),
   ]);
-  return new Published(files, { trust: [...own, ...(team || [])] });
+  const team = listed || [];
+  return { published: new Published(files, { trust: [...own, ...team] }), team };
 }
 
 async function gapsIn({ unread, faults }: LocalRuns, published: Published): Promise<Gap[]> {

@@ -6,8 +6,8 @@ const MINUTE = 60_000;
 const TAX = "export function tax(total) {\n  const rate = 0.19;\n  return Math.round(total * rate);\n}\n";
 const AUTH = "export function check(user) {\n  if (!user.token) throw new Error('no token');\n  return user.name;\n}\n";
 
-export function pullRequest() {
-  const team = new Team();
+export function pullRequest(folder) {
+  const team = new Team(folder);
   let time = Date.now() - 60 * MINUTE;
   const ann = team.person("ann").at(time);
   const later = () => {

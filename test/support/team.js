@@ -6,10 +6,9 @@ import { dirname, join, resolve } from "node:path";
 import { bin, jsonl, scratch } from "./cli.js";
 
 export class Team {
-  folder = realpathSync(scratch());
-  remote = join(this.folder, "remote.git");
-
-  constructor() {
+  constructor(folder = scratch()) {
+    this.folder = realpathSync(folder);
+    this.remote = join(this.folder, "remote.git");
     mkdirSync(join(this.folder, "bin"));
     symlinkSync(bin("runproof"), join(this.folder, "bin/runproof"));
     spawnSync("git", ["init", "-q", "--bare", "-b", "main", this.remote]);

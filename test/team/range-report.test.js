@@ -37,10 +37,7 @@ test("a range's report marks each line, from proofs or from statements alone, an
     expect(classesOf(diff, "src/tax.js")).toEqual(["-agent", "+agent"]);
     expect(classesOf(diff, "src/limits.js")).toEqual(["-possible", "+possible"]);
     expect(diff.commits.map(({ subject, stated_by }) => [subject, stated_by])).toEqual(
-      ["Check tokens", "Use the new rate", "Add a line by hand"].map((subject) => [
-        subject,
-        expect.stringMatching(/./),
-      ]),
+      ["Check tokens", "Use the new rate", "Add a line by hand"].map((subject) => [subject, "ann"]),
     );
     expect(diff.runs.map(({ findings }) => findings.map(({ rule }) => rule))).toContainEqual(["commands"]);
   }

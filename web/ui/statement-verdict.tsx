@@ -8,12 +8,14 @@ import { Fact, type VerdictParts } from "./verdict.tsx";
 
 export function statementParts(result: StatementResult, look: Look, giving: Giving): VerdictParts {
   const { signer, statement, diff, verdict } = result;
+  // The rest of what a diff says is shown at length below.
+  const facts = [...factsOf(result)].slice(0, diff && 1);
   return {
     meaning: <Meaning result={result} look={look} change={giving.change} />,
     facts: signer && (
       <>
         <SignerFact signer={signer} given={giving.given} />
-        {[...factsOf(result)].map(([name, text], index) => (
+        {facts.map(([name, text], index) => (
           <Fact key={index} name={name}>
             <Text of={text} />
           </Fact>

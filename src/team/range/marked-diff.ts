@@ -17,6 +17,8 @@ import { withoutTrees } from "../../review/statements/compose.ts";
 import type { StatementFile } from "../../review/statements/published.ts";
 import { type FileSecrets, learnerOf, secretsIn } from "../../review/statements/secret-lines.ts";
 import { Masker } from "../../seal/masking/masker.ts";
+import type { SignedBy } from "../../verify/result.ts";
+import { identify } from "../../verify/verify.ts";
 import type { Known } from "../evidence.ts";
 import { verifyIntact } from "../proof-runs.ts";
 import { accountOf } from "../run-account.ts";
@@ -132,7 +134,9 @@ class Marker {
     { commit: { id, subject, author }, fingerprint }: CreditedCommit,
     masker: Masker,
   ): Promise<MarkedCommit> {
-    const { published } = this.#known;
+    const { published, team } = this.#known;
+    // This machine's own names for keys mean nothing to a reader, and are not theirs to know.
+    const nameOf = ({ publicKey }: SignedBy): string => nameOfSigner(identify(publicKey, undefined, team));
     const latest = (await published.statements("commit", id, fingerprint)).at(-1);
     const waivers = await published.waivers(id, fingerprint);
     for (const file of [...(latest ? [latest] : []), ...waivers]) this.statements.set(file.name, file);
@@ -140,8 +144,8 @@ class Marker {
       id,
       subject: masker.maskString(subject).text,
       author,
-      stated_by: latest && nameOfSigner(latest.signer),
-      waivers: waivers.map(({ signer, waiver }) => ({ by: nameOfSigner(signer), reason: waiver.reason })),
+      stated_by: latest && nameOf(latest.signer),
+      waivers: waivers.map(({ signer, waiver }) => ({ by: nameOf(signer), reason: waiver.reason })),
     };
   }
 

@@ -15,8 +15,6 @@ interface RunFactsProps {
 export function RunFacts({ change, run: { facts, findings }, model }: RunFactsProps): VNode {
   const { run_id, agent, models, inner } = facts;
   const name = change.proofs.get(run_id);
-  const own = findings?.filter((finding) => finding.run_id === run_id) ?? [];
-  const elsewhere = findings?.filter((finding) => finding.run_id !== run_id) ?? [];
   return (
     <div class="account">
       <p>
@@ -40,7 +38,7 @@ export function RunFacts({ change, run: { facts, findings }, model }: RunFactsPr
       </p>
       {inner && <p class="notice warn">It may have been made up inside another run.</p>}
       {!findings && <p class="quiet">No statement says whether its session kept to the policy.</p>}
-      {[...own, ...elsewhere].map((finding, at) => (
+      {findings?.map((finding, at) => (
         <p key={at} class="notice warn">
           Its session broke this rule of the policy, or left it undecided: <Text of={describeFinding(finding)} />
         </p>
