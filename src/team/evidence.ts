@@ -26,7 +26,7 @@ export interface Known {
 }
 
 /** `more` goes on from `what` with an example or with advice, which may name this machine's files. */
-export type Gap = { what: string; more?: string };
+type Gap = { what: string; more?: string };
 
 /** With neither, statements are fetched when they may have changed. */
 export type FetchChoice = { fetch?: boolean; offline?: boolean };

@@ -8,7 +8,7 @@ import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { ownHome, readProof } from "../support/proofs.js";
 import { runproof, serve } from "../support/reporting.js";
-import { thorough, variants } from "../support/thorough, variants.js";
+import { thorough, variants } from "../support/thorough.js";
 
 const EC = "ec -pkeyopt ec_paramgen_curve:P-256";
 const record = async () => (await (await startRun({})).end("done")).path;

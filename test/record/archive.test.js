@@ -18,7 +18,7 @@ import { fixture, jsonl, run, scratch, start } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { describeIf } from "../support/needs.js";
 import { append, claude, intactProof, proofPaths, stepsOf, stretchesIn } from "../support/sessions.js";
-import { thorough, variants } from "../support/thorough, variants.js";
+import { thorough, variants } from "../support/thorough.js";
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 15_000, interval: 20 });
 

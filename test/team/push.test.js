@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bin } from "../support/cli.js";
 import { Team } from "../support/team.js";
-import { thorough, variants } from "../support/thorough, variants.js";
+import { thorough, variants } from "../support/thorough.js";
 
 /** Ann has turned it on, and is on a branch. */
 function started(rules = "") {

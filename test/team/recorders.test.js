@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { jsonl, start } from "../support/cli.js";
 import { dataOf, lines, onBranch, proofsOf, statementsOf } from "../support/local-runs.js";
-import { thorough, variants } from "../support/thorough, variants.js";
+import { thorough, variants } from "../support/thorough.js";
 
 const POLICY = "statements: required\ncommands: {deny: [uname]}\n";
 const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
