@@ -19,19 +19,9 @@ export function checkEntryHash(checks: Checks, event: UncheckedEvent, payload: s
   const { type, timestamp, claims } = event;
   const entry = entryDigest(claims.seq.number() ?? 0, type, timestamp, claims.prev_hash.string() ?? "", payload);
   if (!isHash(claims.payload_hash, payload)) {
-    fail(
-      checks,
-      event,
-      "payload_hash",
-      "what it records, such as its tool, its outcome or its content, is not what was sealed",
-    );
+    fail(checks, event, "payload_hash", "its tool, its outcome or another of its details is not what was sealed");
   } else if (!isHash(claims.entry_hash, entry)) {
-    fail(
-      checks,
-      event,
-      "entry_hash",
-      "its time, its kind, its place in the run or what it records is not what was sealed",
-    );
+    fail(checks, event, "entry_hash", "its time, its kind, its place or its details are not what was sealed");
   }
   return entry;
 }
@@ -50,19 +40,9 @@ export class ChainCheck {
     const { seq, prev_hash, entry_hash } = event.claims;
     const expected = this.#lastSeq + 1;
     if (seq.number() !== expected) {
-      fail(
-        this.#checks,
-        event,
-        "seq",
-        `it should be number ${expected}, so events are missing, repeated or out of order`,
-      );
+      fail(this.#checks, event, "seq", `it is not numbered ${expected}: events are missing, repeated or out of order`);
     } else if (!isHash(prev_hash, this.#lastEntry)) {
-      fail(
-        this.#checks,
-        event,
-        "prev_hash",
-        "it was not sealed after the event before it, so one of the two was changed or replaced",
-      );
+      fail(this.#checks, event, "prev_hash", "it was sealed after another event than the one that is before it");
     }
     // Once the proof has failed, the chain goes on from what each event claims, so that one edit is reported once.
     this.#lastSeq = seq.number() ?? event.seq;

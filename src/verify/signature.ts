@@ -21,11 +21,7 @@ export async function checkSignature(checks: Checks, document: ProofDocument): P
 export async function checkProofHash(checks: Checks, commitments: Commitments, recomputed: string): Promise<void> {
   const { proof_hash, signature } = commitments;
   if (proof_hash !== recomputed) {
-    fail(
-      checks,
-      "commitments.proof_hash",
-      "what it says of the run, such as its agent, its signer or its list of events, is not what was signed",
-    );
+    fail(checks, "commitments.proof_hash", "the run's description or its list of events is not what was signed");
   } else if (!(await verifySignature(signature.public_key, proof_hash, signature.value))) {
     fail(checks, "commitments.signature.value", "its signature was not made for this proof by the key that it names");
   }

@@ -53,7 +53,11 @@ const ENDLESS = [
 ];
 
 test.each(ENDLESS)("a proof with %s that never ends", async (what, head, unit, message) => {
-  const refused = await capped(what, ["runproof", "verify", "-"], repeating(head, unit));
+  const refused = await capped(
+    what,
+    ["runproof", "verify", "-"],
+    repeating(`{"schema_version":"runproof/v2",${head.slice(1)}`, unit),
+  );
   expect(refused).toEqual({ status: 1, said: expect.stringContaining(message) });
 });
 
@@ -65,7 +69,7 @@ if (scale(false, true))
   });
 
 test.each([
-  ["receipts", ["din-receipt-verify", "/dev/zero"], 1, "longer than 128 MiB"],
+  ["receipts", ["din-receipt-verify", "/dev/zero"], 1, "this is not receipts"],
   ["a close record", ["din-receipt-verify", "--close", "/dev/zero", RECEIPTS], 2, "too large"],
   ["a trust file", ["runproof", "verify", "--trust", "/dev/zero", PROOF], 2, "too large"],
   ["a policy", ["runproof", "gate", "--policy", "/dev/zero", PROOF], 2, "too large"],
