@@ -116,11 +116,10 @@ export class OpenedProof {
     return event < rowOf.length ? rowOf.findLast((row, seq) => row && seq <= event)?.seq : undefined;
   }
 
-  /** What the person had last asked. */
+  /** What the person had last asked. A session that starts from an approved plan has only that, which nobody typed. */
   promptBefore(event: number): number | undefined {
-    const isPrompt = ({ type, name, depth }: OutlineRow): boolean =>
-      type === "message" && name === "user" && depth === 0;
-    return this.#outline.rows.findLast((row) => row.seq < event && isPrompt(row))?.seq;
+    const said = this.#outline.rows.filter(({ seq, type, depth }) => seq < event && type === "message" && depth === 0);
+    return (said.findLast(({ name }) => name === "user") ?? said.find(({ name }) => name === "system"))?.seq;
   }
 
   async hashOf(event: number): Promise<string | undefined> {

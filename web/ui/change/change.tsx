@@ -1,20 +1,21 @@
 // A range of commits: who wrote how much of it, its runs and commits, and its marked diff.
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { type MarkedDiff, type MarkedFile, totalOf } from "../../../src/format/marked-diff.ts";
+import { type Mark, type MarkedDiff, type MarkedFile, totalOf } from "../../../src/format/marked-diff.ts";
 import type { LineCounts } from "../../../src/format/statement.ts";
 import { counted } from "../../../src/lib/counted.ts";
 import type { WorkerClient } from "../../client.ts";
 import type { Judged } from "../../outcome.ts";
 import { useAnswer, useListener } from "../hooks.ts";
 import { grouped, Text } from "../text.tsx";
+import { CLASSES, creditedRuns, linesOf, sizeOf, sumOf } from "./counts.ts";
 import { CommitFacts, RunFacts } from "./facts.tsx";
 import { FileView } from "./file.tsx";
-import { CLASSES, Dot, linesOf, MARK_NAMES, sumOf } from "./marks.tsx";
+import { Dot, MARK_NAMES } from "./marks.tsx";
 
 /** A file starts folded if it has more lines than this, or those above it have. */
 const OPEN_LINES = { each: 500, all: 3000 };
-const LISTED = 5;
+const LISTED = 3;
 
 export interface Change {
   diff: MarkedDiff;
@@ -52,10 +53,13 @@ export function ChangePanel({ judged, proven, hidden, ...given }: ChangePanelPro
   useListener("afterprint", () => setPrinting(false));
 
   const total = useMemo(() => ({ added: totalOf(files, "added"), removed: totalOf(files, "removed") }), [files]);
+  const [size, credited] = useMemo(() => [sizeOf(files), creditedRuns(diff)] as const, [diff]);
+  const kept = { added: size.added - sumOf(total.added), removed: size.removed - sumOf(total.removed) };
   const has = (file: MarkedFile, kind: keyof LineCounts): boolean =>
     linesOf(file, kind) > 0 || marks[file.mark ?? -1]?.class === kind;
   const listed = only ? files.filter((file) => has(file, only)) : files;
   const broken = new Set(runs.flatMap(({ findings = [] }) => findings.map(({ rule }) => rule)));
+  const unstated = runs.filter(({ findings }) => !findings).length;
   let room = OPEN_LINES.all;
   const startsOpen = ({ hunks = [] }: MarkedFile): boolean => {
     const lines = hunks.reduce((sum, hunk) => sum + hunk.lines.length, 0);
@@ -76,25 +80,22 @@ export function ChangePanel({ judged, proven, hidden, ...given }: ChangePanelPro
         <p class="about quiet">
           <Text of={`${base.slice(0, 8)} to ${head.slice(0, 8)}`} />
           <Text of={counted(files.length, "file")} />
-          <Text of={`${counted(sumOf(total.added), "line")} added, ${grouped(sumOf(total.removed))} removed`} />
+          <Text of={`${counted(size.added, "line")} added, ${grouped(size.removed)} removed`} />
         </p>
         <dl class="figures">
           {CLASSES.map((kind) => (
-            <div key={kind}>
-              <dt>
-                <Dot of={kind} /> {MARK_NAMES[kind]}
-              </dt>
-              <dd>
-                +{grouped(total.added[kind])} −{grouped(total.removed[kind])}
-              </dd>
-            </div>
+            <Figure key={kind} of={kind} added={total.added[kind]} removed={total.removed[kind]} />
           ))}
+          {kept.added + kept.removed > 0 && <Figure of="kept" {...kept} />}
         </dl>
         {broken.size > 0 && (
           <p class="notice warn">
             The sessions behind this change broke these rules of the policy, or left them undecided:{" "}
             <Text of={[...broken].join(", ")} />.
           </p>
+        )}
+        {unstated > 0 && (
+          <p class="quiet">No statement says whether {counted(unstated, "run")} here kept to the policy.</p>
         )}
         {gaps.map((gap) => (
           <p key={gap} class="notice warn">
@@ -104,7 +105,9 @@ export function ChangePanel({ judged, proven, hidden, ...given }: ChangePanelPro
         <div class="lists">
           <Accounts
             noun="run"
-            items={runs.map((run) => <RunFacts key={run.facts.run_id} change={change} run={run} />)}
+            items={credited.map((run) => (
+              <RunFacts key={run.facts.run_id} change={change} run={run} lines={run.lines} />
+            ))}
           />
           <Accounts noun="commit" items={commits.map((commit) => <CommitFacts key={commit.id} {...commit} />)} />
         </div>
@@ -132,6 +135,17 @@ export function ChangePanel({ judged, proven, hidden, ...given }: ChangePanelPro
     </section>
   );
 }
+
+const Figure = ({ of, added, removed }: { of: Mark["class"]; added: number; removed: number }): VNode => (
+  <div>
+    <dt>
+      <Dot of={of} /> {MARK_NAMES[of]}
+    </dt>
+    <dd>
+      +{grouped(added)} −{grouped(removed)}
+    </dd>
+  </div>
+);
 
 const Accounts = ({ noun, items }: { noun: string; items: VNode[] }): VNode => (
   <div>

@@ -5,7 +5,8 @@ import type { Mark, MarkedFile, MarkedHunk } from "../../../src/format/marked-di
 import { counted } from "../../../src/lib/counted.ts";
 import { grouped, Text } from "../text.tsx";
 import type { Change } from "./change.tsx";
-import { Dot, MARK_NAMES, sumOf, Tally } from "./marks.tsx";
+import { linesOf, sizeOf } from "./counts.ts";
+import { Dot, MARK_NAMES, Tally } from "./marks.tsx";
 import { Origin } from "./origin.tsx";
 
 /** So many lines are laid out at a time. */
@@ -53,7 +54,8 @@ interface FileViewProps {
 }
 
 export function FileView({ change, file, startsOpen, printing }: FileViewProps): VNode {
-  const { path, notes, added, removed, hunks } = file;
+  const { path, notes, hunks } = file;
+  const { added, removed } = useMemo(() => sizeOf([file]), [file]);
   const [open, setOpen] = useState(startsOpen);
   const [shown, setShown] = useState(PAGE);
   const [chosen, setChosen] = useState<number>();
@@ -79,9 +81,9 @@ export function FileView({ change, file, startsOpen, printing }: FileViewProps):
             </span>
           ))}
           <span class="quiet">
-            +{grouped(sumOf(added))} −{grouped(sumOf(removed))}
+            +{grouped(added)} −{grouped(removed)}
           </span>
-          <Tally {...file} />
+          <Tally of={(kind) => linesOf(file, kind)} />
         </button>
       </h3>
       {(open || printing) && (

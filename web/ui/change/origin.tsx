@@ -22,7 +22,7 @@ export function Origin({ change, mark }: { change: Change; mark: Mark }): VNode 
   const run = step && diff.runs.find(({ facts }) => facts.run_id === step.run_id)!;
   const name = step && proofs.get(step.run_id);
   // A statement names no prompt, but a proof that the reader adds has it.
-  const [prompt] = useAnswer(async () => {
+  const [prompt, , isLooking] = useAnswer(async () => {
     if (mark.prompt || !name) return mark.prompt;
     const event = await client.ask("promptBefore", name, step.event);
     return event === undefined ? undefined : { ...step, event };
@@ -34,6 +34,7 @@ export function Origin({ change, mark }: { change: Change; mark: Mark }): VNode 
         <strong>{MEANINGS[mark.class]}</strong>
       </p>
       {prompt && <Quoted change={change} place={prompt} title="What was asked" />}
+      {name && !prompt && !isLooking && <p class="quiet">Its run has no prompt before this step.</p>}
       {step && <Quoted change={change} place={step} title="The step" />}
       {step && !name && (
         <p class="quiet">
