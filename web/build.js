@@ -38,7 +38,7 @@ async function bundle(entry, constants = {}) {
     plugins: [withoutLogReaders],
     // No module is imported for its effects, so one whose exports are unused can go, with the tables that it builds.
     treeshake: { moduleSideEffects: false },
-    output: { minify: true, comments: false },
+    output: { minify: true, comments: false, codeSplitting: false },
     write: false,
   });
   modules.push(...output[0].moduleIds);

@@ -3,7 +3,7 @@ import { execSync } from "node:child_process";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-const PACKAGES = ["@noble/ed25519", "asn1js", "commander", "env-paths", "fzstd", "ignore", "pkijs", "unbash", "yaml"];
+const PACKAGES = ["@noble/ed25519", "commander", "env-paths", "fzstd", "ignore", "unbash", "yaml"];
 
 const [root, folder] = [join(import.meta.dirname, "../.."), process.argv[2]];
 for (const path of ["src", "scripts/action", "package-lock.json"])

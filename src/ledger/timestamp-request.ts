@@ -1,14 +1,15 @@
 // Asking an RFC 3161 authority for a timestamp. It is sent one hash and a nonce.
 
 import { createHash, randomBytes } from "node:crypto";
-import { Integer, OctetString } from "asn1js";
-import { AlgorithmIdentifier, MessageImprint, TimeStampReq, TimeStampResp } from "pkijs";
+import { integerOf, partsOf, readBer, TAG, writeBer } from "../lib/ber.ts";
 import { RunProofError, reasonOf, UsageError } from "../lib/errors.ts";
 import { readAnswer } from "../lib/http.ts";
-import { openTimestamp, SHA256 } from "../verify/timestamps/token.ts";
+import { openTimestamp } from "../verify/timestamps/token.ts";
 
 const TIMEOUT_MS = 20_000;
 const MAX_ANSWER_BYTES = 2 ** 15;
+/** The AlgorithmIdentifier of SHA-256, 2.16.840.1.101.3.4.2.1. */
+const SHA256 = writeBer(TAG.sequence, writeBer(TAG.oid, Buffer.from("608648016503040201", "hex")), writeBer(TAG.null));
 
 /** A token for `data`, checked to be the answer to this request. */
 export async function requestTimestamp(url: string, data: Uint8Array): Promise<Uint8Array> {
@@ -16,21 +17,16 @@ export async function requestTimestamp(url: string, data: Uint8Array): Promise<U
   if (!address || !/^https?:$/.test(address.protocol) || address.username || address.password) {
     throw new UsageError("an authority's address is an http:// or https:// URL with no user or password");
   }
-  const nonce = randomBytes(8).readBigUInt64BE();
-  const request = new TimeStampReq({
-    version: 1,
-    messageImprint: new MessageImprint({
-      hashAlgorithm: new AlgorithmIdentifier({ algorithmId: SHA256 }),
-      hashedMessage: new OctetString({ valueHex: createHash("sha256").update(data).digest() }),
-    }),
-    nonce: Integer.fromBigInt(nonce),
-    certReq: true,
-  });
+  // After a first byte of 1, any bytes are a positive integer in its shortest form.
+  const nonce = writeBer(TAG.integer, [1], randomBytes(8));
+  const imprint = writeBer(TAG.sequence, SHA256, writeBer(TAG.octets, createHash("sha256").update(data).digest()));
+  // RFC 3161 §2.4.1: version 1, and the last member asks for the authority's certificate.
+  const request = writeBer(TAG.sequence, writeBer(TAG.integer, [1]), imprint, nonce, writeBer(TAG.boolean, [0xff]));
   try {
-    const token = tokenIn(await post(address, request.toSchema().toBER()));
-    const opened = openTimestamp(token, data);
+    const token = tokenIn(await post(address, request));
+    const opened = await openTimestamp(token, data);
     if (typeof opened === "string") throw new Error(opened);
-    if (opened.nonce !== nonce) throw new Error("it answered another request");
+    if (opened.nonce !== integerOf(readBer(nonce))) throw new Error("it answered another request");
     return token;
   } catch (error) {
     const reason = reasonOf((error as Error).cause ?? error);
@@ -38,7 +34,7 @@ export async function requestTimestamp(url: string, data: Uint8Array): Promise<U
   }
 }
 
-async function post(address: URL, body: ArrayBuffer): Promise<Uint8Array<ArrayBuffer>> {
+async function post(address: URL, body: Uint8Array): Promise<Uint8Array> {
   const response = await fetch(address, {
     method: "POST",
     headers: { "content-type": "application/timestamp-query" },
@@ -52,8 +48,9 @@ async function post(address: URL, body: ArrayBuffer): Promise<Uint8Array<ArrayBu
   return new Uint8Array(answer);
 }
 
-function tokenIn(answer: Uint8Array<ArrayBuffer>): Uint8Array {
-  const { status, timeStampToken } = TimeStampResp.fromBER(answer);
-  if (status.status > 1 || !timeStampToken) throw new Error(`it refused, with status ${status.status}`);
-  return new Uint8Array(timeStampToken.toSchema().toBER());
+function tokenIn(answer: Uint8Array): Uint8Array {
+  const [outcome, token] = partsOf(readBer(answer));
+  const status = integerOf(partsOf(outcome)[0]);
+  if (status > 1 || !token) throw new Error(`it refused, with status ${status}`);
+  return token.bytes;
 }

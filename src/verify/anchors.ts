@@ -9,6 +9,7 @@ import { openNote, parseCheckpoint, parseNoteKey } from "../format/tlog/note.ts"
 import { canonical, canonicalText } from "../lib/json/canonical.ts";
 import { parseStrictly } from "../lib/json/json.ts";
 import { closed, findMismatch, object, type Shape } from "../lib/json/shape.ts";
+import { CannotCheck } from "../lib/pki/scheme.ts";
 import type { AnchorResult, Problem } from "./result.ts";
 import { CERTIFICATE, type TrustEntry, trustedAs } from "./trust.ts";
 
@@ -43,7 +44,7 @@ export const timestampedOf = ({ header, identity, commitments }: ProofDocument):
     signature: commitments.signature.value,
   }).bytes;
 
-/** A false anchor is a problem whomever the reader trusts. */
+/** A false anchor is a problem whomever the reader trusts, and so is one that may be false. */
 export async function checkAnchors(
   proof: ProofDocument,
   trust: readonly TrustEntry[],
@@ -54,9 +55,15 @@ export async function checkAnchors(
   const fail = (message: string): void => void problems.push({ code: "ANCHOR", verdict: "failed", message });
   if (given.length > MAX_ANCHORS) fail(`it has more than ${MAX_ANCHORS} anchors`);
   for (const [index, anchor] of given.slice(0, MAX_ANCHORS).entries()) {
-    const found = await (CHECKS.get(anchor.kind) ?? unchecked)(anchor, proof, trust);
-    if (typeof found === "string") fail(`anchor ${index + 1} is false: ${found}`);
-    else anchors.push(found);
+    try {
+      const found = await (CHECKS.get(anchor.kind) ?? unchecked)(anchor, proof, trust);
+      if (typeof found === "string") fail(`anchor ${index + 1} is false: ${found}`);
+      else anchors.push(found);
+    } catch (error) {
+      if (!(error instanceof CannotCheck)) throw error;
+      const message = `anchor ${index + 1} cannot be checked here: ${error.message}. \`runproof verify\` checks it`;
+      problems.push({ code: "ANCHOR", verdict: "unproven", message });
+    }
   }
   return { anchors, problems };
 }
@@ -68,6 +75,15 @@ function misshapen(anchor: Anchor, shape: Shape): string | undefined {
   return mismatch && `${mismatch.member} ${mismatch.problem}`;
 }
 
+/** Node's own decoder passes over what a browser's refuses. */
+function isBase64(text: string): boolean {
+  try {
+    return atob(text) !== "";
+  } catch {
+    return false;
+  }
+}
+
 async function checkTimestamp(
   anchor: Anchor,
   proof: ProofDocument,
@@ -77,11 +93,13 @@ async function checkTimestamp(
   if (mismatch) return mismatch;
   const token = anchor.token as string;
   if (token.length > MAX_TOKEN_LENGTH) return `its token is over ${MAX_TOKEN_LENGTH} characters`;
-  const { openTimestamp } = await import("#timestamps");
-  if (!openTimestamp) return unchecked(anchor);
-  const timestamp = openTimestamp(fromBase64(token), timestampedOf(proof));
+  if (!isBase64(token)) return "its token cannot be read";
+  const { openTimestamp } = await import("./timestamps/token.ts");
+  const timestamp = await openTimestamp(fromBase64(token), timestampedOf(proof));
   if (typeof timestamp === "string") return timestamp;
-  const root = trustedAs("tsa", trust).find(({ key }) => timestamp.isUnder(fromBase64(key.slice(CERTIFICATE.length))));
+  const roots = trustedAs("tsa", trust);
+  const under = await Promise.all(roots.map(({ key }) => timestamp.isUnder(key.slice(CERTIFICATE.length))));
+  const root = roots[under.indexOf(true)];
   if (!root) return unchecked(anchor);
   const { existedBy } = timestamp;
   // Most authorities cut their time to the second.

@@ -61,7 +61,7 @@ export async function judgeProof(integrity: Integrity, options: VerifyOptions): 
   const { anchors, problems } = await checkAnchors(proof, options.trust ?? []);
   const errors = [
     ...problems,
-    options.requireAnchor && !anchors.some(({ checked }) => checked)
+    options.requireAnchor && !anchors.some(({ checked }) => checked) && !problems.some(isUndecided)
       ? failed("ANCHOR_MISSING", "it has no anchor from a ledger or a timestamp authority that you trust")
       : undefined,
     judgeSigner(signer, pinned !== undefined),
@@ -71,6 +71,8 @@ export async function judgeProof(integrity: Integrity, options: VerifyOptions): 
   ].filter((problem) => problem !== undefined);
   return resultOf({ intact: true, checks: checks.outcomes, errors, signer, proof, anchors, inReport });
 }
+
+const isUndecided = ({ verdict }: Problem): boolean => verdict === "unproven";
 
 const problemsOf = ({ failures }: Checks): Problem[] =>
   failures.map(({ check, problem, member, event }) => {

@@ -1,50 +1,33 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { X509Certificate } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
-import { startRun, verifyRunProof } from "runproof";
+import { rootCertificates } from "node:tls";
+import { verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
+import { readBer } from "../../src/lib/ber.ts";
+import { isSignedBy } from "../../src/lib/pki/node.ts";
+import { certificateOf, leadsTo } from "../../src/verify/timestamps/certificate.ts";
+import { EC, hasOpenssl, record, stamped, startAuthority } from "../support/authority.js";
 import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
-import { ownHome, readProof } from "../support/proofs.js";
-import { runproof, serve } from "../support/reporting.js";
+import { readProof } from "../support/proofs.js";
+import { runproof } from "../support/reporting.js";
 import { thorough, variants } from "../support/thorough.js";
 
-const EC = "ec -pkeyopt ec_paramgen_curve:P-256";
-const record = async () => (await (await startRun({})).end("done")).path;
 const codesOf = async (proof, options) => (await verifyRunProof(proof, options)).errors.map(({ code }) => code);
 
-/** An `openssl ts` authority on loopback, under a root and one issuer. `answer(reply)` may change what it says. */
-async function startAuthority({ key = EC, naming = "sha256", issuer = "critical,CA:TRUE", answer = (r) => r } = {}) {
-  const cwd = scratch();
-  const openssl = (line) => execFileSync("openssl", line.split(" "), { cwd, stdio: "pipe" }).toString();
-  const issue = (name, kind, more) =>
-    openssl(`req -x509 -newkey ${kind} -nodes -subj /CN=${name} -keyout ${name}.key -out ${name}.pem ${more}`);
-  issue("root", EC, "-days 9");
-  issue("issuer", EC, `-CA root.pem -CAkey root.key -addext basicConstraints=${issuer}`);
-  const use = "-addext basicConstraints=critical,CA:FALSE -addext extendedKeyUsage=critical,timeStamping";
-  issue("tsa", key, `-CA issuer.pem -CAkey issuer.key ${use}`);
-  const settings = `[tsa] default_tsa=t [t] serial=serial signer_cert=tsa.pem signer_key=tsa.key certs=issuer.pem
-    signer_digest=sha384 default_policy=1.2.3.4.1 digests=sha256 accuracy=secs:2 ess_cert_id_alg=${naming}`;
-  writeFileSync(join(cwd, "tsa.cnf"), `${settings.split(/\s+/).join("\n")}\n`);
-  const url = await serve(async (request, response) => {
-    writeFileSync(join(cwd, "query"), await buffer(request));
-    openssl("ts -reply -config tsa.cnf -queryfile query -out reply");
-    response.end(answer(readFileSync(join(cwd, "reply"))));
-  });
-  return { url, root: join(cwd, "root.pem"), cwd, openssl };
-}
+test("every root certificate that Node ships is read as Node reads it, and holds under its own key", async () => {
+  expect(rootCertificates.length).toBeGreaterThan(100);
+  for (const theirs of rootCertificates.map((pem) => new X509Certificate(pem))) {
+    const ours = certificateOf(readBer(theirs.raw));
+    const [from, until] = [theirs.validFrom, theirs.validTo].map(Date.parse);
+    expect([from - 1, from, until, until + 1].map(ours.isValidAt), theirs.subject).toEqual([false, true, true, false]);
+    expect([ours.room > 0, ours.issuer], theirs.subject).toEqual([theirs.ca, ours.subject]);
+    expect(await isSignedBy(ours.key, ours.scheme, ours.signed, ours.signature), theirs.subject).toBe(true);
+  }
+});
 
-async function stamped(options) {
-  const home = ownHome().RUNPROOF_HOME;
-  const authority = await startAuthority(options);
-  const path = await record();
-  expect(await runproof(home, "trust", "add", authority.root)).toMatchObject({ status: 0 });
-  expect(await runproof(home, "anchor", "--tsa", authority.url, path)).toMatchObject({ status: 0, stderr: "" });
-  return { ...authority, home, path, proof: readProof(path) };
-}
-
-describeIf(spawnSync("openssl", ["version"]).status === 0, "openssl", "timestamps", () => {
+describeIf(hasOpenssl, "openssl", "timestamps", () => {
   test.each(
     variants([
       [EC, "sha256"],
@@ -109,9 +92,45 @@ describeIf(spawnSync("openssl", ["version"]).status === 0, "openssl", "timestamp
     expect(await statusUnder("timestamp: true", path)).toBe(1);
   });
 
-  test("one issued under a certificate that is no authority's is unchecked", async () => {
-    const { proof } = await stamped({ issuer: "critical,CA:FALSE" });
-    expect(await codesOf(proof, { requireAnchor: true })).toEqual(["ANCHOR_MISSING"]);
+  test.each([
+    ["is no authority's", { issuer: "critical,CA:FALSE" }, false],
+    ...variants([
+      ["may not sign certificates", { issuerHas: "-addext keyUsage=critical,digitalSignature" }, false],
+      ["is for another purpose", { issuerHas: "-addext extendedKeyUsage=serverAuth" }, false],
+      ["its root has no room for", { rootHas: "-addext basicConstraints=critical,CA:TRUE,pathlen:0" }, false],
+      ["its root just has room for", { rootHas: "-addext basicConstraints=critical,CA:TRUE,pathlen:1" }, true],
+      ["may issue no other authority", { issuer: "critical,CA:TRUE,pathlen:0" }, true],
+    ]),
+  ])("one issued under a certificate that %s: checked, or not", async (_, options, checked) => {
+    const { proof } = await stamped(options);
+    expect(await codesOf(proof, { requireAnchor: true })).toEqual(checked ? [] : ["ANCHOR_MISSING"]);
+  });
+
+  test("a chain holds only at a time when all of it was valid", async () => {
+    const { cwd } = await startAuthority({ rootHas: "-days 9", issuerHas: "-days 3" });
+    const [root, issuer, tsa] = ["root", "issuer", "tsa"].map((name) =>
+      certificateOf(readBer(new X509Certificate(readFileSync(join(cwd, `${name}.pem`))).raw)),
+    );
+    const after = (days) => leadsTo(root, tsa, [tsa, issuer], Date.now() + days * 86_400_000);
+    expect(await Promise.all([-1, 1, 5, 10].map(after))).toEqual([false, true, false, false]);
+    expect(await leadsTo(root, tsa, [tsa], Date.now())).toBe(false);
+  });
+
+  test("a token in BER, with open lengths and its content in pieces, is the same timestamp", async () => {
+    const { proof } = await stamped();
+    const open = (tag, parts) => Buffer.concat([Buffer.of(tag, 0x80), ...parts, Buffer.alloc(2)]);
+    const piece = (bytes) => Buffer.concat([Buffer.of(4, 0x82, bytes.length >> 8, bytes.length), bytes]);
+    /** Opens the elements along a path, and cuts the string at its end in two. */
+    const opened = ({ tag, parts, content }, [next, ...path]) =>
+      next === undefined
+        ? open(0x24, [content.subarray(0, 9), content.subarray(9)].map(piece))
+        : open(
+            tag,
+            parts.map((part, at) => (at === next ? opened(part, path) : part.bytes)),
+          );
+    const token = opened(readBer(Buffer.from(proof.anchors[0].token, "base64")), [1, 0, 2, 1, 0]).toString("base64");
+    const { anchors } = await verifyRunProof({ ...proof, anchors: [{ kind: "rfc3161", token }] });
+    expect([anchors[0].checked, anchors]).toEqual([true, (await verifyRunProof(proof)).anchors]);
   });
 
   thorough("a replayed, refused or senseless answer leaves the proof as it was", async () => {

@@ -1,27 +1,44 @@
 // RFC 3161 tokens: what one says, and whose word that is. Revocation is not checked, since that needs a network.
-import { constants, createHash, verify, X509Certificate } from "node:crypto";
-import { fromBER, ObjectIdentifier, OctetString, type Sequence } from "asn1js";
-import { Certificate, ContentInfo, ExtKeyUsage, SignedData, type SignerInfo, TSTInfo } from "pkijs";
-import type { Timestamp } from "./timestamp.ts";
+import { digest, isSignedBy } from "#pki";
+import { fromBase64 } from "#platform";
+import {
+  type Element,
+  integerOf,
+  marked,
+  octetsOf,
+  oidOf,
+  partsOf,
+  readBer,
+  required,
+  TAG,
+  tagged,
+  timeOf,
+} from "../../lib/ber.ts";
+import { CannotCheck, type HashName } from "../../lib/pki/scheme.ts";
+import { toHex } from "../../lib/platform/encodings.ts";
+import { hashNamed, schemeNamed } from "./algorithms.ts";
+import { type Certificate, certificateOf, leadsTo } from "./certificate.ts";
 
-export const SHA256 = "2.16.840.1.101.3.4.2.1";
-const DIGESTS: Record<string, string> = {
-  [SHA256]: "sha256",
-  "2.16.840.1.101.3.4.2.2": "sha384",
-  "2.16.840.1.101.3.4.2.3": "sha512",
-};
 const OID = {
+  signedData: "1.2.840.113549.1.7.2",
   tstInfo: "1.2.840.113549.1.9.16.1.4",
   contentType: "1.2.840.113549.1.9.3",
   messageDigest: "1.2.840.113549.1.9.4",
   signingCertificate: "1.2.840.113549.1.9.16.2.12",
   signingCertificateV2: "1.2.840.113549.1.9.16.2.47",
-  rsaPss: "1.2.840.113549.1.1.10",
-  basicConstraints: "2.5.29.19",
-  extendedKeyUsage: "2.5.29.37",
-  timeStamping: "1.3.6.1.5.5.7.3.8",
 };
 const MAX_CERTIFICATES = 10;
+
+/** The parts of an accuracy, by their tags: seconds, milliseconds and microseconds. */
+const MILLISECONDS_IN: Record<number, number> = { [TAG.integer]: 1000, 128: 1, 129: 0.001 };
+
+interface Timestamp {
+  /** The authority's time, plus the error that it admits. */
+  existedBy: string;
+  nonce?: bigint;
+  /** Whether the authority's certificate is, or was issued under, this one, which is in base64. */
+  isUnder(root: string): Promise<boolean>;
+}
 
 class FalseToken extends Error {}
 
@@ -29,110 +46,85 @@ function demand(condition: unknown, otherwise: string): asserts condition {
   if (!condition) throw new FalseToken(otherwise);
 }
 
-export function openTimestamp(token: Uint8Array, data: Uint8Array): Timestamp | string {
+/** The timestamp of `data`, or why the token is not one. This and `isUnder` throw only `CannotCheck`. */
+export async function openTimestamp(token: Uint8Array, data: Uint8Array): Promise<Timestamp | string> {
   try {
-    const { result, offset } = fromBER(token);
-    const { contentType, content } = new ContentInfo({ schema: result });
-    demand(offset === token.length && contentType === ContentInfo.SIGNED_DATA, "it is not a timestamp token");
-    return open(new SignedData({ schema: content }), data);
+    const [type, content] = partsOf(readBer(token));
+    demand(oidOf(type) === OID.signedData, "it is not a timestamp token");
+    return await open(partsOf(partsOf(content, marked(0))[0]), data);
   } catch (error) {
+    if (error instanceof CannotCheck) throw error;
     return error instanceof FalseToken ? error.message : "its token cannot be read";
   }
 }
 
-function open({ encapContentInfo, signerInfos, certificates = [] }: SignedData, data: Uint8Array): Timestamp {
-  demand(encapContentInfo.eContentType === OID.tstInfo && signerInfos.length === 1, "it is not a timestamp token");
+/** Takes the members of a SignedData (RFC 5652 §5.1), around a TSTInfo (RFC 3161 §2.4.2). */
+async function open([, , encapsulated, ...rest]: Element[], data: Uint8Array): Promise<Timestamp> {
+  const [type, wrapped] = partsOf(encapsulated);
+  const signers = partsOf(rest.at(-1), TAG.set);
+  const certificates = tagged(rest, marked(0))?.parts ?? [];
+  demand(oidOf(type) === OID.tstInfo && signers.length === 1, "it is not a timestamp token");
   demand(certificates.length <= MAX_CERTIFICATES, `it has more than ${MAX_CERTIFICATES} certificates`);
-  const content = new Uint8Array(encapContentInfo.eContent!.getValue());
-  const { messageImprint, genTime, accuracy, nonce } = TSTInfo.fromBER(content);
+  const content = octetsOf(partsOf(wrapped, marked(0))[0]);
+  const [, , imprint, , genTime, ...optional] = partsOf(readBer(content));
+  const [algorithm, hashed] = partsOf(imprint);
   demand(
-    messageImprint.hashAlgorithm.algorithmId === SHA256 && isDigest(messageImprint.hashedMessage, "sha256", data),
+    hashNamed(algorithm) === "SHA-256" && (await isDigest(hashed, "SHA-256", data)),
     "it is the timestamp of something else",
   );
-  const offered = certificates.flatMap((one) =>
-    one instanceof Certificate ? [new X509Certificate(Buffer.from(one.toSchema().toBER()))] : [],
+  // The others are attribute certificates.
+  const offered = certificates.filter(({ tag }) => tag === TAG.sequence).map(certificateOf);
+  const authority = await signerOf(partsOf(signers[0]), content, offered);
+  demand(authority.isForTimestampsAlone, "its certificate is not one for timestamps alone");
+  const time = timeOf(required(genTime, TAG.generalizedTime));
+  const errorMs = (tagged(optional, TAG.sequence)?.parts ?? []).reduce(
+    (sum, part) => sum + Math.ceil(Number(integerOf(part, part.tag)) * MILLISECONDS_IN[part.tag]!),
+    0,
   );
-  const authority = signerOf(signerInfos[0]!, content, offered);
-  const usage = extensionOf(authority, OID.extendedKeyUsage);
-  const purposes = usage?.critical && usage.parsedValue instanceof ExtKeyUsage ? usage.parsedValue.keyPurposes : [];
-  demand(purposes.join() === OID.timeStamping, "its certificate is not one for timestamps alone");
-  const errorMs = 1000 * (accuracy?.seconds ?? 0) + (accuracy?.millis ?? 0) + Math.ceil((accuracy?.micros ?? 0) / 1000);
+  const nonce = tagged(optional, TAG.integer);
   return {
-    existedBy: new Date(genTime.getTime() + errorMs).toISOString(),
-    nonce: nonce?.toBigInt(),
-    isUnder(root) {
+    existedBy: new Date(time + errorMs).toISOString(),
+    nonce: nonce && BigInt(`0x${toHex(nonce.content)}`),
+    async isUnder(root) {
       try {
-        return chains(authority, new X509Certificate(root), offered, genTime);
-      } catch {
+        return await leadsTo(certificateOf(readBer(fromBase64(root))), authority, offered, time);
+      } catch (error) {
+        if (error instanceof CannotCheck) throw error;
         return false; // a certificate that cannot be read vouches for nothing
       }
     },
   };
 }
 
-/** The certificate that the signed attributes name, once its key has verified them (RFC 5652 §5.4, RFC 5816). */
-function signerOf(signer: SignerInfo, content: Uint8Array, offered: X509Certificate[]): X509Certificate {
-  const attribute = (type: string): unknown =>
-    signer.signedAttrs?.attributes.find((one) => one.type === type)?.values[0];
-  const digest = digestOf(signer.digestAlgorithm.algorithmId);
-  const type = attribute(OID.contentType);
+/** The certificate that the signed attributes name, once its key has verified them (RFC 5652 §5.3, §5.4, RFC 5816). */
+async function signerOf(signer: Element[], content: Uint8Array, offered: Certificate[]): Promise<Certificate> {
+  const [, , digestAlgorithm, attributes, signatureAlgorithm, signature] = signer;
+  const all = partsOf(attributes, marked(0)).map((one) => partsOf(one));
+  const attribute = (id: string): Element | undefined => all.find(([type]) => oidOf(type) === id)?.[1]?.parts[0];
+  const hash = strongHash(digestAlgorithm);
   demand(
-    type instanceof ObjectIdentifier &&
-      type.getValue() === OID.tstInfo &&
-      isDigest(attribute(OID.messageDigest), digest, content),
+    oidOf(attribute(OID.contentType)) === OID.tstInfo && (await isDigest(attribute(OID.messageDigest), hash, content)),
     "its signature is of another timestamp",
   );
   const second = attribute(OID.signingCertificateV2);
   const [first, next] = partsOf(partsOf(partsOf(second ?? attribute(OID.signingCertificate))[0])[0]);
-  const [naming, hash] =
-    first instanceof OctetString
-      ? [second ? "sha256" : "sha1", first]
-      : [digestOf((partsOf(first)[0] as ObjectIdentifier).getValue()), next];
-  const certificate = offered.find(({ raw }) => isDigest(hash, naming, raw));
+  const [naming, named]: [HashName, Element | undefined] =
+    first?.tag === TAG.octets ? [second ? "SHA-256" : "SHA-1", first] : [strongHash(first), next];
+  const matches = await Promise.all(offered.map(({ bytes }) => isDigest(named, naming, bytes)));
+  const certificate = offered[matches.indexOf(true)];
   demand(certificate, "it does not hold its signer's certificate");
   // What is signed is the attributes as a SET, and not under the tag that they carry here.
-  const signed = Buffer.from(signer.signedAttrs!.encodedValue).fill(0x31, 0, 1);
-  const padding = signer.signatureAlgorithm.algorithmId === OID.rsaPss ? constants.RSA_PKCS1_PSS_PADDING : undefined;
-  const key = certificate.publicKey;
-  const signature = signer.signature.valueBlock.valueHexView;
-  const valid = verify(key.asymmetricKeyType === "ed25519" ? null : digest, signed, { key, padding }, signature);
-  demand(valid, "its signature is invalid");
+  const signed = Uint8Array.from(attributes!.bytes).fill(TAG.set, 0, 1);
+  const scheme = { ...schemeNamed(signatureAlgorithm), hash };
+  demand(await isSignedBy(certificate.key, scheme, signed, octetsOf(signature)), "its signature is invalid");
   return certificate;
 }
 
-/** Every certificate up to the root was valid at that time, and allowed to issue the one below it. */
-function chains(leaf: X509Certificate, root: X509Certificate, offered: X509Certificate[], at: Date): boolean {
-  const validThen = ({ validFrom, validTo }: X509Certificate): boolean =>
-    new Date(validFrom) <= at && at <= new Date(validTo);
-  let level = [leaf].filter(validThen);
-  for (let between = 0; between <= offered.length; between++) {
-    if (level.some(({ raw }) => raw.equals(root.raw))) return true;
-    const below = level;
-    level = [root, ...offered].filter(
-      (issuer) =>
-        validThen(issuer) &&
-        mayIssue(issuer, between) &&
-        below.some((one) => one.checkIssued(issuer) && one.verify(issuer.publicKey)),
-    );
-  }
-  return false;
-}
+const isDigest = async (claimed: Element | undefined, hash: HashName, data: Uint8Array): Promise<boolean> =>
+  toHex(octetsOf(claimed)) === toHex(await digest(hash, data));
 
-const mayIssue = (issuer: X509Certificate, between: number): boolean =>
-  issuer.ca &&
-  // Node calls the extended key usage `keyUsage`.
-  (issuer.keyUsage?.includes(OID.timeStamping) ?? true) &&
-  between <= (extensionOf(issuer, OID.basicConstraints)?.parsedValue?.pathLenConstraint ?? Infinity);
-
-const extensionOf = ({ raw }: X509Certificate, id: string): NonNullable<Certificate["extensions"]>[0] | undefined =>
-  Certificate.fromBER(new Uint8Array(raw)).extensions?.find(({ extnID }) => extnID === id);
-
-const partsOf = (sequence: unknown): unknown[] => (sequence as Sequence).valueBlock.value;
-
-const isDigest = (value: unknown, algorithm: string, data: Uint8Array): boolean =>
-  value instanceof OctetString && createHash(algorithm).update(data).digest().equals(value.valueBlock.valueHexView);
-
-function digestOf(id: string): string {
-  demand(DIGESTS[id], "it uses a hash other than SHA-256, SHA-384 or SHA-512");
-  return DIGESTS[id];
+function strongHash(algorithm: Element | undefined): HashName {
+  const hash = hashNamed(algorithm);
+  demand(hash, "it uses a hash other than SHA-256, SHA-384 or SHA-512");
+  return hash;
 }
