@@ -1,38 +1,47 @@
-import { ByteWriter, decode } from "../../src/lib/json/bytes.ts";
+import { ByteWriter, concat, decode } from "../../src/lib/json/bytes.ts";
 import { entryDigestOf } from "../../src/model/events.ts";
 import type { ProofEvent } from "../../src/verify/event.ts";
 import { rereadEvent } from "../../src/verify/reread.ts";
 
-const READ_BYTES = 4 * 2 ** 20;
-const WINDOW_BYTES = 2 ** 20;
-const WINDOWS_KEPT = 8;
+const PART_BYTES = 4 * 2 ** 20;
+const PARTS_KEPT = 3;
+const LEAD_BYTES = 2 ** 16;
+const NEWLINE = 0x0a;
 const DIGEST_LENGTH = 64;
 
 const changed = (): Error => new Error("The file has changed since it was verified. Open it again.");
 
-const slice = async (file: Blob, start: number, length: number): Promise<Uint8Array> =>
-  new Uint8Array(await file.slice(start, start + length).arrayBuffer());
+const partOf = async (file: Blob, index: number): Promise<Uint8Array> =>
+  new Uint8Array(await file.slice(index * PART_BYTES, (index + 1) * PART_BYTES).arrayBuffer());
 
-/** Chromium refuses to read a file that has changed, but Firefox reads on. This notices, far more cheaply than a hash. */
-function checksumOf(bytes: Uint8Array): number {
-  const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  let [sum, at] = [0, 0];
-  for (const last = bytes.length - 4; at <= last; at += 4)
-    sum = Math.imul(sum ^ (sum >>> 15) ^ words.getInt32(at, true), 0x9e3779b1);
-  for (; at < bytes.length; at++) sum = Math.imul(sum ^ bytes[at]!, 0x9e3779b1);
-  return sum;
+const mix = (sum: number, word: number): number => Math.imul(((sum << 13) | (sum >>> 19)) ^ word, 0x9e3779b1);
+
+/**
+ * Chromium refuses to read a file that has changed, but Firefox reads on. This notices, far more cheaply than a hash.
+ * It keeps four sums, which a processor works on at once.
+ */
+function checksumOf(part: Uint8Array): number {
+  const words = new Int32Array(part.buffer, 0, 4 * (part.length >>> 4));
+  let [a, b, c, d] = [0, 0, 0, 0];
+  for (let at = 0; at < words.length; at += 4) {
+    a = mix(a, words[at]!);
+    b = mix(b, words[at + 1]!);
+    c = mix(c, words[at + 2]!);
+    d = mix(d, words[at + 3]!);
+  }
+  return [a, b, c, d, ...part.subarray(words.byteLength)].reduce(mix, part.length);
 }
 
 /** A file, for a verifier. The next part is read while it works. */
 export async function* partsOf(file: Blob, onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {
-  for (let given = 0, next = slice(file, 0, READ_BYTES); given < file.size; ) {
+  for (let index = 0, next = partOf(file, 0); index * PART_BYTES < file.size; index++) {
     const part = await next;
-    if (part.length === 0) throw changed();
-    given += part.length;
-    next = slice(file, given, READ_BYTES);
+    const end = index * PART_BYTES + part.length;
+    if (part.length < PART_BYTES && end < file.size) throw changed();
+    next = partOf(file, index + 1);
     next.catch(() => {}); // the verifier may stop before it
     yield part;
-    onProgress(given / file.size);
+    onProgress(end / file.size);
   }
 }
 
@@ -41,15 +50,26 @@ export class EventFile {
   readonly #file: Blob;
   readonly #starts: number[] = [];
   readonly #lengths: number[] = [];
+  /** One for each part of the file. */
   readonly #checksums: number[] = [];
   readonly #digests = new ByteWriter();
   /** Substr8's events are translated, so they are not in the file as they are shown. Those files are small. */
   readonly #translated = new Map<number, ProofEvent>();
-  readonly #windows = new Map<number, Promise<Uint8Array>>();
+  readonly #parts = new Map<number, Promise<Uint8Array>>();
   #latest: { start: number; bytes: Uint8Array } = { start: 0, bytes: new Uint8Array() };
 
   constructor(file: Blob) {
     this.#file = file;
+  }
+
+  /** The file, for the verifier whose events are added. */
+  async *parts(onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {
+    for await (const part of partsOf(this.#file, onProgress)) {
+      this.#checksums.push(checksumOf(part));
+      // The verifier copies a chunk that starts in the middle of an event, so that one is kept short.
+      const cut = part.indexOf(NEWLINE, LEAD_BYTES) + 1;
+      yield* [part.subarray(0, cut), part.subarray(cut)].filter(({ length }) => length > 0);
+    }
   }
 
   add(event: ProofEvent): void {
@@ -57,7 +77,6 @@ export class EventFile {
     if (offset === undefined) return void this.#translated.set(seq, event);
     this.#starts.push(offset);
     this.#lengths.push(json.source.length);
-    this.#checksums.push(checksumOf(json.source));
     this.#digests.ascii(entryDigestOf(event)!);
   }
 
@@ -66,10 +85,7 @@ export class EventFile {
     const translated = this.#translated.get(seq);
     if (translated) return translated;
     const verified = decode(this.#digests.bytes, (seq - 1) * DIGEST_LENGTH, seq * DIGEST_LENGTH);
-    const event = await this.source(seq).then(
-      (bytes) => rereadEvent(bytes, seq, verified),
-      () => undefined,
-    );
+    const event = rereadEvent(await this.source(seq), seq, verified);
     if (!event) throw changed();
     return event;
   }
@@ -78,39 +94,41 @@ export class EventFile {
   async source(seq: number): Promise<Uint8Array> {
     const atHand = this.sourceAtHand(seq);
     if (atHand) return atHand;
-    const [start, length] = [this.#starts[seq - 1]!, this.#lengths[seq - 1]!];
-    const index = Math.floor(start / WINDOW_BYTES);
-    if (start + length > (index + 1) * WINDOW_BYTES) return this.#checked(seq, await slice(this.#file, start, length));
-    this.#latest = { start: index * WINDOW_BYTES, bytes: await this.#window(index) };
-    const atLast = this.sourceAtHand(seq);
-    if (!atLast) throw changed();
-    return atLast;
+    const start = this.#starts[seq - 1]!;
+    const end = start + this.#lengths[seq - 1]!;
+    const pieces: Uint8Array[] = [];
+    for (let index = Math.floor(start / PART_BYTES); index * PART_BYTES < end; index++) {
+      const part = { start: index * PART_BYTES, bytes: await this.#part(index) };
+      pieces.push(part.bytes.subarray(Math.max(start - part.start, 0), end - part.start));
+      this.#latest = part;
+    }
+    return concat(pieces);
   }
 
-  /** The same with no wait, if the event lies in the window that was last used. */
+  /** The same with no wait, if the event lies in the part that was last used. */
   sourceAtHand(seq: number): Uint8Array | undefined {
     if (this.#translated.size > 0) return this.#translated.get(seq)!.json.source;
     const { start, bytes } = this.#latest;
     const from = this.#starts[seq - 1]! - start;
     const to = from + this.#lengths[seq - 1]!;
-    return from >= 0 && to <= bytes.length ? this.#checked(seq, bytes.subarray(from, to)) : undefined;
+    return from >= 0 && to <= bytes.length ? bytes.subarray(from, to) : undefined;
   }
 
-  #checked(seq: number, bytes: Uint8Array): Uint8Array {
-    if (checksumOf(bytes) !== this.#checksums[seq - 1]) throw changed();
-    return bytes;
-  }
-
-  /** The window after it is read meanwhile, since searching and scrolling both go forwards. */
-  #window(index: number): Promise<Uint8Array> {
-    for (let next = index; next <= index + 1; next++) {
-      if (this.#windows.has(next)) continue;
-      const bytes = slice(this.#file, next * WINDOW_BYTES, WINDOW_BYTES);
-      bytes.catch(() => {}); // it may never be needed
-      this.#windows.set(next, bytes);
+  /** The part after it is read meanwhile, since searching and scrolling both go forwards. */
+  #part(index: number): Promise<Uint8Array> {
+    for (const wanted of [index, index + 1]) {
+      const part = this.#parts.get(wanted) ?? this.#reread(wanted);
+      part.catch(() => {}); // it may never be needed
+      this.#parts.delete(wanted);
+      this.#parts.set(wanted, part);
     }
-    const window = this.#windows.get(index)!;
-    while (this.#windows.size > WINDOWS_KEPT) this.#windows.delete(this.#windows.keys().next().value!);
-    return window;
+    for (const oldest of [...this.#parts.keys()].slice(0, -PARTS_KEPT)) this.#parts.delete(oldest);
+    return this.#parts.get(index)!;
+  }
+
+  async #reread(index: number): Promise<Uint8Array> {
+    const part = await partOf(this.#file, index).catch(() => undefined);
+    if (!part || checksumOf(part) !== this.#checksums[index]) throw changed();
+    return part;
   }
 }

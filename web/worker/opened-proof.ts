@@ -11,13 +11,13 @@ import { checkIntegrity, type Integrity } from "../../src/verify/integrity.ts";
 import { patternOf } from "../pattern.ts";
 import type { Filter, Matches, Overview, PageStep } from "../protocol.ts";
 import { chartOf, pathOf } from "./chart.ts";
-import { EventFile, partsOf } from "./events.ts";
+import { EventFile } from "./events.ts";
 import { BRIEF, textsToShow, WHOLE } from "./excerpt.ts";
 import { NAME_LENGTH, Outline, type OutlineRow } from "./outline.ts";
 import { TextIndex } from "./text-index.ts";
 
 /** A search answers this often, so that matches show as they are found and other questions get their turn. */
-const SEARCH_TURN_MS = 80;
+const SEARCH_TURN_MS = { first: 50, later: 300 };
 /** Reading the clock costs as much as searching a step, so it is read after this many. */
 const CLOCKED_ROWS = 32;
 
@@ -48,7 +48,7 @@ export class OpenedProof {
     const summarizer = new Summarizer();
     const collect = collectDelegations(this.delegations);
     const read = readRun(summarizer.view, this.#outline.view, this.#index.view);
-    const integrity = await checkIntegrity(partsOf(this.file, onProgress), (event) => {
+    const integrity = await checkIntegrity(this.#events.parts(onProgress), (event) => {
       this.#events.add(event);
       read(event);
       collect(event);
@@ -92,7 +92,7 @@ export class OpenedProof {
       );
     };
     const seqs: number[] = [];
-    const until = performance.now() + SEARCH_TURN_MS;
+    const until = performance.now() + SEARCH_TURN_MS[from === 0 ? "first" : "later"];
     for (let at = from; at < rows.length; at++) {
       if (at > from && at % CLOCKED_ROWS === 0 && performance.now() > until)
         return { seqs, rest: { from: at, share: at / rows.length } };

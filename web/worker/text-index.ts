@@ -20,6 +20,8 @@ const BACKSLASH = 0x5c;
 /** Whether an event shows the text, or undefined if it must be read to tell. */
 type Sieve = (seq: number, source: Uint8Array) => boolean | undefined;
 
+type BytesTest = (source: Uint8Array, from: number, to: number) => boolean;
+
 function shownValueOf(event: TypedEvent): Json | undefined {
   if (event.type === "tool_result") return event.outcome.output.or(event.outcome.error);
   return event.type === "tool_called" ? event.input : event.type === "message" ? event.text : undefined;
@@ -50,19 +52,25 @@ export class TextIndex {
     const holdsPhrase = phraseTest(text);
     const words = (text.match(/[\p{L}\p{N}_]+/gu) ?? [])
       .filter((word) => !patternOf(word).test(CALL_WORDING))
-      .map((word) => new Needle(word))
-      .sort((a, b) => b.length - a.length);
+      .sort((a, b) => b.length - a.length)
+      .map(wordTest);
     return (seq, source) => {
       const at = 3 * (seq - 1);
       const [shown, from, to] = [places[at], places[at + 1]!, places[at + 2]!];
       if (shown === VERBATIM) return holdsPhrase(source, from, to);
-      if (shown === REARRANGED) for (const word of words) if (word.findIn(source, from, to) < 0) return false;
+      if (shown === REARRANGED) for (const mayHold of words) if (!mayHold(source, from, to)) return false;
       return undefined;
     };
   }
 }
 
-function phraseTest(text: string): (source: Uint8Array, from: number, to: number) => boolean {
+function wordTest(word: string): BytesTest {
+  // The items of a list are shown with their numbers, which are not written.
+  const needles = (/^\d+$/.test(word) ? [word, "["] : [word]).map((text) => new Needle(text));
+  return (source, from, to) => needles.some((needle) => needle.findIn(source, from, to) >= 0);
+}
+
+function phraseTest(text: string): BytesTest {
   const escaped = JSON.stringify(text).slice(1, -1);
   const [needle, pattern] = [new Needle(escaped), patternOf(escaped)];
   return (source, from, to) => {
