@@ -35,9 +35,9 @@ export function projectPath(path: string, root: string | undefined, from?: strin
 export const joined = (separator: string, ...parts: (string | false | undefined)[]): string =>
   parts.filter(Boolean).join(separator);
 
-/** Tools colour their output with these codes. */
+/** Tools colour their output with these codes. grep and gcc put `ESC [K` after each, and tput `ESC (B` before one. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
-export const withoutColours = (text: string): string => text.replace(/\x1b\[[\d;]*m/g, "");
+export const withoutColours = (text: string): string => text.replace(/(?:\x1b\(B)?\x1b\[[\d;:]*m(?:\x1b\[K)?/g, "");
 
 /** Whether a text is these parts, with at least `gap` other characters between each two. It never backtracks. */
 export function fitsParts([first = "", ...parts]: string[], text: string, gap: number): boolean {

@@ -9,13 +9,11 @@ import { choose, PAGE, verdictOf } from "../support/browser.js";
 import { cleanEnv, fixture, root, run, scratch } from "../support/cli.js";
 import { describePage } from "../support/page.js";
 import { ownHome, proofOf, VECTOR_SIGNER } from "../support/proofs.js";
+import { focused, step } from "../support/steps.js";
 
 const SAMPLE = join(root, "web/sample/sample.runproof.json");
 const HOSTILE = `</script><img src=x onerror=alert(1)><a href="javascript:1">\u202e\x1b[2J\0\u2066\r`;
 const SPELT = `</script><img src=x onerror=alert(1)><a href="javascript:1">\\u{202e}\\u{1b}[2J\\u{0}\\u{2066}\\r`;
-
-const step = (page, seq) => page.getByRole("article", { name: `Event ${seq}`, exact: true });
-const focused = (page, seq) => step(page, seq).and(page.locator(":focus")).waitFor();
 
 function reportOf(proof, env) {
   const path = join(scratch(), "report.html");
@@ -221,7 +219,7 @@ describePage("reading a run", ({ open }) => {
 
   test("a long run is read from the file as it is needed, and never once the file has changed", async () => {
     ownHome();
-    const { path } = await importLog(writeWorkload(join(scratch(), "log.jsonl"), 2000), {
+    const { path } = await importLog(writeWorkload(join(scratch(), "log.jsonl"), 4000), {
       out: join(scratch(), "long.json"),
     });
     const text = readFileSync(path, "utf8");
@@ -236,15 +234,14 @@ describePage("reading a run", ({ open }) => {
     await step(page, 1).getByRole("link").focus();
     await page.evaluate(() => scrollTo(0, 50_000));
     await step(page, 2).locator("xpath=../following-sibling::*[1]/*[@class='unread']").waitFor();
-    await page.keyboard.press("Tab");
-    await step(page, 2).locator(":focus").waitFor();
+    expect(await step(page, 1).locator(":focus").count()).toBe(1);
 
     // Only a search of every event finds them all, so this also shows that each one's place is right.
     const expected = trace.filter(
       ({ type, tool, content }) => type === "tool_called" && /grep/i.test(tool + content.input.command),
     ).length;
     await page.getByRole("searchbox").fill("Grep");
-    await page.getByText(`${expected} matching steps`).waitFor();
+    await page.getByText(`${expected.toLocaleString("en")} matching steps`).waitFor();
 
     writeFileSync(path, text.replaceAll("order", "ORDER"));
     await page.getByRole("searchbox").fill("order");

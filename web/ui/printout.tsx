@@ -54,7 +54,7 @@ export function Printout({ client, name, seqs, growing }: PrintoutProps): VNode 
       <p class="notice warn">
         {growing
           ? "The search was not over, so no step is printed. Print again in a moment."
-          : `This printout leaves out the last ${counted(seqs.length - steps.length, "step")} of ${seqs.length}, from #${seqs[steps.length]} on. ${why}`}{" "}
+          : `This printout leaves out the last ${counted(seqs.length - steps.length, "step")} of ${grouped(seqs.length)}, from #${seqs[steps.length]} on. ${why}`}{" "}
         <code>runproof show --full</code> prints them all.
       </p>
     );

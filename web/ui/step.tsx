@@ -1,7 +1,6 @@
 import type { RefObject, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { describeImage } from "../../src/model/images.ts";
-import { joined } from "../../src/model/text.ts";
 import { describeDuration } from "../../src/model/wording.ts";
 import type { PageStep, TextExcerpt } from "../protocol.ts";
 import { Diff } from "./diff.tsx";
@@ -40,8 +39,16 @@ export function Status({ status, exitCode, command, notLogged }: StatusProps): V
   );
 }
 
-const gap = (characters: number): string | false => characters > 0 && `… ${grouped(characters)} more characters`;
-const marked = ({ text, before, after }: TextExcerpt): string => joined("\n", gap(before), text, gap(after));
+const gap = (characters: number): VNode | false =>
+  characters > 0 && <i class="gap">… {grouped(characters)} more characters</i>;
+
+const Excerpt = ({ of, sought }: { of: TextExcerpt; sought: string }): VNode => (
+  <>
+    {gap(of.before)}
+    <Text of={of.text} lines sought={sought} />
+    {gap(of.after)}
+  </>
+);
 
 /** A new object each time that the reader goes to a step. With `top` the step is only put there, and gets no focus. */
 export type StepCursor = { seq: number; top?: number };
@@ -74,7 +81,7 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
   const alarming = type === "unreadable" || type === "log_changed" || type === "kernel_gap";
   const block = (excerpt: TextExcerpt): VNode => (
     <pre>
-      <Text of={marked(excerpt)} lines sought={sought} />
+      <Excerpt of={excerpt} sought={sought} />
     </pre>
   );
   const asked = [
@@ -136,12 +143,12 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
       )}
       {step.arguments && (
         <p class="arguments">
-          <Text of={marked(step.arguments)} lines sought={sought} />
+          <Excerpt of={step.arguments} sought={sought} />
         </p>
       )}
       {spoken && text.text && (
         <p class={label === "user" ? "said by-user" : "said"}>
-          <Text of={marked(text)} lines sought={sought} />
+          <Excerpt of={text} sought={sought} />
         </p>
       )}
       {(asked.length > 0 || outcome?.output.text) && (
