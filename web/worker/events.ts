@@ -5,7 +5,7 @@ import { rereadEvent } from "../../src/verify/reread.ts";
 
 const PART_BYTES = 4 * 2 ** 20;
 const PARTS_KEPT = 3;
-const LEAD_BYTES = 2 ** 16;
+const CHUNK_BYTES = 2 ** 18;
 const NEWLINE = 0x0a;
 const DIGEST_LENGTH = 64;
 
@@ -66,9 +66,11 @@ export class EventFile {
   async *parts(onProgress: (share: number) => void): AsyncGenerator<Uint8Array> {
     for await (const part of partsOf(this.#file, onProgress)) {
       this.#checksums.push(checksumOf(part));
-      // The verifier copies a chunk that starts in the middle of an event, so that one is kept short.
-      const cut = part.indexOf(NEWLINE, LEAD_BYTES) + 1;
-      yield* [part.subarray(0, cut), part.subarray(cut)].filter(({ length }) => length > 0);
+      // The verifier copies a chunk that starts in the middle of an event, so these end with a line where they can.
+      for (let from = 0, to = 0; from < part.length; from = to) {
+        to = part.indexOf(NEWLINE, from + CHUNK_BYTES) + 1 || part.length;
+        yield part.subarray(from, to);
+      }
     }
   }
 

@@ -53,10 +53,11 @@ export class Outline {
   readonly #threads = new Threads();
 
   readonly view: RunView = (event) => {
-    const { seq, type, depth, logTime } = event;
+    const { seq, type, depth, timestamp, logTime } = event;
     this.root = event.root;
-    this.#recorded.push(Date.parse(event.timestamp));
-    this.#logged.push(logTime === undefined ? Number.NaN : Date.parse(logTime));
+    const time = Date.parse(timestamp);
+    this.#recorded.push(time);
+    this.#logged.push(logTime === timestamp ? time : logTime === undefined ? Number.NaN : Date.parse(logTime));
     if (isSilent(event)) return;
     const failed = hasFailed(event);
     const hidden = event.masked > 0 || event.withheld;

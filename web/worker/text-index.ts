@@ -16,6 +16,7 @@ const REARRANGED = 1;
 const OPAQUE = 2;
 
 const BACKSLASH = 0x5c;
+const WORD_AND_NEXT = /[\p{L}\p{N}_]+(?=( [\p{L}\p{N}_]+)?)/gu;
 
 /** Whether an event shows the text, or undefined if it must be read to tell. */
 type Sieve = (seq: number, source: Uint8Array) => boolean | undefined;
@@ -50,10 +51,11 @@ export class TextIndex {
   sieveOf(text: string): Sieve {
     const places = this.#places;
     const holdsPhrase = phraseTest(text);
-    const words = (text.match(/[\p{L}\p{N}_]+/gu) ?? [])
-      .filter((word) => !patternOf(word).test(CALL_WORDING))
-      .sort((a, b) => b.length - a.length)
-      .map(wordTest);
+    const words = [...text.matchAll(WORD_AND_NEXT)]
+      .filter(([word]) => !patternOf(word).test(CALL_WORDING))
+      .map(([word, next]) => spellingsOf(word, next))
+      .sort(([a], [b]) => b!.length - a!.length)
+      .map(anyTest);
     return (seq, source) => {
       const at = 3 * (seq - 1);
       const [shown, from, to] = [places[at], places[at + 1]!, places[at + 2]!];
@@ -64,9 +66,16 @@ export class TextIndex {
   }
 }
 
-function wordTest(word: string): BytesTest {
+/** What is written where a rearranged value shows a word: one of these. `next` is a space and the word after it. */
+function spellingsOf(word: string, next: string | undefined): string[] {
   // The items of a list are shown with their numbers, which are not written.
-  const needles = (/^\d+$/.test(word) ? [word, "["] : [word]).map((text) => new Needle(text));
+  if (/^\d+$/.test(word)) return [word, "["];
+  // Strings are put together only at their ends.
+  return next ? [word + next, `${word}"`] : [word];
+}
+
+function anyTest(texts: string[]): BytesTest {
+  const needles = texts.map((text) => new Needle(text));
   return (source, from, to) => needles.some((needle) => needle.findIn(source, from, to) >= 0);
 }
 
