@@ -4,6 +4,7 @@ import { choose } from "../support/browser.js";
 import { describePage } from "../support/page.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 import { focused, step } from "../support/steps.js";
+import { variants } from "../support/thorough.js";
 import { numbered } from "../support/told-run.js";
 
 /** Call `n` is event `2n`. Every third is a read, and the others are commands with long outputs. */
@@ -59,10 +60,12 @@ describePage("the reader's place", ({ open }) => {
     expect(Math.abs(await depthOf(step(page, seq)))).toBeLessThanOrEqual(1);
   }
 
-  test.each([
-    [90, 82],
-    [900, 1222],
-  ])("among %i calls, a filter or a search leads back to it", async (count, seq) => {
+  test.each(
+    variants([
+      [90, 82],
+      [900, 1222],
+    ]),
+  )("among %i calls, a filter or a search leads back to it", async (count, seq) => {
     const page = await at(count, seq);
     // In Firefox, a locator's own click would scroll first.
     async function chip(name) {

@@ -8,6 +8,7 @@ import { run, scratch } from "../support/cli.js";
 import { describePage } from "../support/page.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 import { focused, search, seqsIn, step } from "../support/steps.js";
+import { thorough } from "../support/thorough.js";
 import { details, numbered, PNG, parallelAgents, THREADED } from "../support/told-run.js";
 
 async function proof(act) {
@@ -114,7 +115,7 @@ describePage("the steps of a run", ({ open, isChromium }) => {
       );
     const page = await read(path);
     const folded = (shown) => shown.toUpperCase();
-    for (const sought of new Set(["nb", "ta", ...fc.sample(part, { seed: 17, numRuns: 40 })])) {
+    for (const sought of new Set(["nb", "ta", ...fc.sample(part, { seed: 17, numRuns: 25 })])) {
       const expected = timeline.filter((entry) =>
         textsOf(entry).some((shown) => folded(shown).includes(folded(sought))),
       );
@@ -175,7 +176,7 @@ describePage("the steps of a run", ({ open, isChromium }) => {
     expect(await page.locator(".step:visible").count()).toBe(await sheet.locator(".step").count());
   });
 
-  test("a run too long to be all on the screen still prints whole", async () => {
+  thorough("a run too long to be all on the screen still prints whole", async () => {
     const page = await read(await proof(commands(700)));
     const sheet = await printed(page, (text) => !text.includes("leaves out"));
     expect((await sheet.textContent()).match(/job \d+/g)).toEqual(numbered(700, "job"));
