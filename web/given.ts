@@ -8,6 +8,7 @@ export const PROOF_OPTIONS = {
   allowRunning: "Accept a run that had not ended",
   allowWithheld: "Accept withheld content",
   anySigner: "Do not check the signer",
+  requireAnchor: "Require a trusted ledger's anchor or timestamp",
 };
 
 export const RECEIPT_OPTIONS = {
@@ -104,9 +105,15 @@ function parseKeys(text: string): TrustEntry[] {
 
 /** The verifier's options, and what is wrong with the key field, if anything is. */
 export function trustOf(given: Given): { options: VerifyOptions; problem?: string } {
-  const { allowRunning, allowWithheld, anySigner } = given.options;
+  const { allowRunning, allowWithheld, anySigner, requireAnchor } = given.options;
   const trust = itemsOf(given, "trust").flatMap(({ entries }) => entries);
-  const options: VerifyOptions = { allowRunning, allowWithheld, trust, signers: anySigner ? "any" : undefined };
+  const options: VerifyOptions = {
+    allowRunning,
+    allowWithheld,
+    requireAnchor,
+    trust,
+    signers: anySigner ? "any" : undefined,
+  };
   try {
     const entered = parseKeys(given.keys);
     if (entered.length === 0 && given.keys.trim()) return { options, problem: "there is no key in this" };

@@ -42,6 +42,8 @@ async function itemsInFile(file: File, asTrust: boolean): Promise<NewItem[]> {
     if (kind === "proof" && size === 0 && asTrust) return refuse("this is empty");
     if (kind === "proof" || kind === "statement" || kind === "receipts" || kind === "close")
       return [{ kind, name, content: file }];
+    // A proof that was saved again can begin with anything, so only the verifier can tell that this is none.
+    if (kind === "json" && !asTrust) return [{ kind: "proof", name, content: file }];
     if (kind === "report") {
       const enclosed = await enclosedIn(blocksOfReport(partsOf(file, () => {})));
       if (enclosed.length === 0) return refuse(describeMistake(kind));
@@ -77,7 +79,8 @@ async function kindOfFile(file: File): Promise<FileKind> {
   // What has too little left in it to tell by is what its name says, as on the command line.
   const isVague = file.size < TOO_FEW_TO_TELL || kind === "json" || kind === "other";
   if (/\.close$/i.test(file.name) && (isVague || kind === "receipts")) return "close";
-  return /\.jsonl$/i.test(file.name) && file.size < TOO_FEW_TO_TELL ? "receipts" : kind;
+  const receiptsName = file.size < TOO_FEW_TO_TELL ? /\.jsonl$/i : /receipts.*\.jsonl$/i;
+  return isVague && receiptsName.test(file.name) ? "receipts" : kind;
 }
 
 /** What was pasted, without the Markdown fences that a ticket or a chat puts around it. Nothing outside one is lost. */

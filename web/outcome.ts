@@ -7,7 +7,7 @@ import type { StatementResult } from "../src/verify/statement.ts";
 import { describeOmissions } from "../src/verify/verify.ts";
 import { type Given, itemsOf, trustOf } from "./given.ts";
 
-export type Tone = "good" | "warn" | "bad";
+type Tone = "good" | "warn" | "bad";
 
 export interface Look {
   /** As the command line's exit status: 1, 2, 3 and 0. It is `undecided` when something that was given cannot be used. */

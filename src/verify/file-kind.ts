@@ -29,6 +29,8 @@ const PROOF_MEMBER = /"schema_version":\s*"runproof\/|"(entry_hash|event_root|pr
 const PROOF_NAME = /^\{"(anchors|commitments|context|header|identity|outputs|trace)":/;
 const RECEIPT_MEMBER = /"schema":\s*"receipt\/1"|^\{"call_id":[^{]*"called_at"/;
 const CLOSE_MEMBER = /"schema":\s*"close\/1"|^\{"closed_at":/;
+/** A heading or a fence, with which no line of evidence starts. Such a text only quotes what it seems to be. */
+const MARKDOWN = /^(#+ |```)/m;
 const JSON_LINES = /^(\{[^\n]*\})\s*\n\s*\{/;
 /** Signatures of PNG, JPEG, GIF, WebP, HEIF and SVG; then of ZIP, gzip and Zstandard. Bytes that are not UTF-8 are U+FFFD. */
 const IMAGE = /^(\ufffdPNG|\ufffd{3}|GIF8|RIFF.{1,4}WEBP|.{4}ftyp|(<\?xml[^>]*>\s*)?<svg)/s;
@@ -47,13 +49,17 @@ export function kindOf(text: string): FileKind {
   const name = /^\{("(?:\w|\\u00[\da-fA-F]{2})+")/.exec(start)?.[1];
   if (name && BUNDLE_MEMBERS.includes(JSON.parse(name))) return "statement";
   if (PROOF_NAME.test(start) && !JSON_LINES.test(head)) return PROOF_MEMBER.test(head) ? "proof" : "json";
+  if (!head.startsWith("{") && MARKDOWN.test(head)) return kindOfText(head);
   if (RECEIPT_MEMBER.test(head)) return "receipts";
   if (CLOSE_MEMBER.test(head)) return "close";
   const firstLine = JSON_LINES.exec(head)?.[1];
   if (PROOF_MEMBER.test(firstLine ?? head)) return "proof";
   if (firstLine) return "log";
-  if (/^[{[]/.test(head)) return "json";
-  // A README may quote a key, but it is not made of them.
+  return /^[{[]/.test(head) ? "json" : kindOfText(head);
+}
+
+/** A README may quote a key, but it is not made of them. */
+function kindOfText(head: string): FileKind {
   const lines = head.split(/[\r\n]+/).filter((line) => /^\s*[^\s#]/.test(line));
   return lines.length > 0 && 2 * lines.filter((line) => KEY.test(line)).length > lines.length - 1 ? "trust" : "other";
 }

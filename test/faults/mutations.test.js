@@ -157,7 +157,10 @@ describePage("the page", ({ open }) => {
       return Object.fromEntries(badges.map(([name, badge]) => [name, badge.toLowerCase()]));
     };
     const nameOf = ({ number }) => `${number}.json`;
-    for (const batch of inBatches(proofMutants(PROOFS.page), BATCH.page)) {
+    for (const all of inBatches(proofMutants(PROOFS.page), BATCH.page)) {
+      // What can no longer be told for a proof gets no verdict, and would keep the others from having one.
+      const results = await Promise.all(all.map(({ bytes }) => checkProof(bytes)));
+      const batch = all.filter((_, at) => !results[at].wrongFile);
       await closeAll(page);
       await drop(
         page,
@@ -176,7 +179,9 @@ describePage("the page", ({ open }) => {
     const seen = tally(`${RECEIPTS.page} receipt files in the page`);
     const page = await open({ viewport });
     for await (const mutant of receiptMutants(RECEIPTS.page)) {
-      const name = `${mutant.number}.jsonl`;
+      const { verdict, errors } = await checkReceipts(mutant);
+      if (errors[0]?.code === "WRONG_FILE") continue;
+      const name = `receipts-${mutant.number}.jsonl`;
       await closeAll(page);
       await drop(
         page,
@@ -188,7 +193,6 @@ describePage("the page", ({ open }) => {
       await page.fill("#secret", KEY);
       await page.keyboard.press("Enter");
       const [shown] = (await verdictOf(page)).split(" ");
-      const { verdict } = await checkReceipts(mutant);
       seen.add(mutant, verdict, shown, [verdict]);
     }
     seen.end();

@@ -1,11 +1,15 @@
+import type { VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
 import type { FindingCode } from "../../src/verify/receipts/findings.ts";
 import type { ReceiptsResult } from "../../src/verify/receipts/verify.ts";
-import { itemsOf, type OptionName } from "../given.ts";
+import type { ProofHandle } from "../client.ts";
+import { type Given, itemsOf, type OptionName } from "../given.ts";
 import { LOOKS, type Look } from "../outcome.ts";
+import { Conversation } from "./conversation.tsx";
 import { type Giving, Remove } from "./giving.tsx";
+import { useAnswer } from "./hooks.ts";
 import { Text } from "./text.tsx";
-import { Accept, Fact, Reason, type VerdictParts } from "./verdict.tsx";
+import { Accept, Fact, Notice, Reason, type VerdictParts } from "./verdict.tsx";
 
 const MEANINGS = new Map<Look, string>([
   [LOOKS.receipts, "signed with your key and unchanged, under a close record."],
@@ -82,4 +86,12 @@ export function receiptsParts(result: ReceiptsResult | undefined, look: Look, gi
       </p>
     ),
   };
+}
+
+/** For receipts that hold. They have no messages, and say nothing of the run as a whole. */
+export function ReceiptCalls({ client, name, given }: ProofHandle & { given: Given }): VNode {
+  const [overview, error] = useAnswer(() => client.ask("openCalls", name, given), [name]);
+  if (error) return <Notice error={error} />;
+  if (!overview) return <p class="quiet">Reading the calls…</p>;
+  return <Conversation client={client} name={name} counts={overview.counts} />;
 }

@@ -9,7 +9,7 @@ import { ChangePanel } from "./change/change.tsx";
 import { type Giving, Remove, SecretForm, SignerForm } from "./giving.tsx";
 import { useAnswer, useClient, useListener } from "./hooks.ts";
 import { proofParts } from "./proof-verdict.tsx";
-import { receiptsParts } from "./receipts.tsx";
+import { ReceiptCalls, receiptsParts } from "./receipts.tsx";
 import { RunPanel } from "./run.tsx";
 import { statementParts } from "./statement-verdict.tsx";
 import { Text } from "./text.tsx";
@@ -90,7 +90,7 @@ export function Verdicts(giving: Giving): VNode {
               </>
             }
           >
-            {held && look === LOOKS.undecided ? (
+            {held && look === LOOKS.undecided && file.kind !== "unreadable" ? (
               <p>Something that you gave cannot be used. Correct it or remove it, to get a verdict.</p>
             ) : (
               parts.meaning
@@ -121,6 +121,9 @@ export function Verdicts(giving: Giving): VNode {
           proven={lookOf(changeFile, held).verdict === "verified"}
           hidden={shownChange !== name}
         />
+      )}
+      {file.kind === "receipts" && file.result?.errors.length === 0 && file.result.count > 0 && (
+        <ReceiptCalls key={item.id} client={client} name={name} given={judged.to} />
       )}
       {file.kind === "proof" && file.result.verdict !== "failed" && (
         <RunPanel

@@ -8,16 +8,18 @@ import { JsonError } from "../../src/lib/json/scan.ts";
 import { type CheckedProof, type DelegationTree, followDelegations } from "../../src/review/delegation/tree.ts";
 import type { Selection } from "../../src/review/redact/selection.ts";
 import { Checks } from "../../src/verify/checks.ts";
+import { describeMistake } from "../../src/verify/file-kind.ts";
 import type { Integrity } from "../../src/verify/integrity.ts";
-import { type ReceiptsResult, verifyReceipts } from "../../src/verify/receipts/verify.ts";
+import { type VerifyReceiptsOptions, verifyReceipts } from "../../src/verify/receipts/verify.ts";
 import { type StatementResult, verifyStatement } from "../../src/verify/statement.ts";
-import { ONLY_A_MANIFEST } from "../../src/verify/statement-wording.ts";
+import { ONLY_A_MANIFEST, unmetOptions } from "../../src/verify/statement-wording.ts";
 import { judgeProof, resultOf, unproven, type VerifyOptions } from "../../src/verify/verify.ts";
 import { type Evidence, evidenceOf, type Given, type Item, itemsOf, trustOf } from "../given.ts";
 import type { FileResult, Judged } from "../outcome.ts";
 import type { Filter, Matches, Overview, PageStep, Progress } from "../protocol.ts";
 import { partsOf } from "./events.ts";
 import { OpenedProof } from "./opened-proof.ts";
+import { standInFor } from "./receipt-calls.ts";
 import { redactFile } from "./redact.ts";
 
 const UNREADABLE = "the file cannot be read: it was changed or moved. Remove it, and give it again";
@@ -61,6 +63,7 @@ async function judgeStatement(file: Blob, options: VerifyOptions, besideProofs: 
   );
   if (result.verdict === "failed") return result;
   const errors = [...result.errors];
+  if (!besideProofs) errors.push(...unmetOptions(result, options));
   if (result.manifest) errors.push(ONLY_A_MANIFEST);
   if (result.statement && besideProofs)
     errors.push(
@@ -70,6 +73,11 @@ async function judgeStatement(file: Blob, options: VerifyOptions, besideProofs: 
       ),
     );
   return resultOf({ ...result, errors });
+}
+
+async function receiptOptionsOf(given: Given): Promise<VerifyReceiptsOptions> {
+  const close = itemsOf(given, "close")[0]?.content as Blob | undefined;
+  return { ...given.options, key: given.secret, close: close && new Uint8Array(await close.arrayBuffer()) };
 }
 
 export class OpenedEvidence {
@@ -97,18 +105,22 @@ export class OpenedEvidence {
     const { options } = trustOf(given);
     const proofs: CheckedProof[] = [];
     const others = new Map<string, FileResult>();
-    const proofCount = itemsOf(given, "proof").filter(({ apart }) => !apart).length;
+    const proofCount = itemsOf(given, "proof").filter(
+      ({ name, apart }) => !apart && !this.#proofs.get(name)!.integrity?.wrongFile,
+    ).length;
     for (const { kind, name, apart } of evidence) {
       const { file, failure, integrity, opened } = this.#proofs.get(name)!;
       try {
         if (failure) throw failure;
-        if (kind === "proof") {
+        if (integrity?.wrongFile) {
+          others.set(name, { kind: "unreadable", reason: describeMistake(integrity.wrongFile) });
+        } else if (kind === "proof") {
           const delegations = proofCount > 1 && !apart ? (opened?.delegations ?? []) : [];
           proofs.push({ file: name, result: await judgeProof(integrity!, options), delegations });
         } else if (kind === "statement") {
           others.set(name, { kind, result: await judgeStatement(file!, options, proofCount > 0 && !apart) });
         } else if (kind === "receipts") {
-          others.set(name, { kind, result: await this.#judgeReceipts(name, given) });
+          others.set(name, await this.#judgeReceipts(name, given));
         } else if (itemsOf(given, "receipts").length === 0) others.set(name, { kind: "receipts" });
       } catch (error) {
         others.set(name, { kind: "unreadable", reason: error instanceof DOMException ? UNREADABLE : reasonOf(error) });
@@ -136,12 +148,27 @@ export class OpenedEvidence {
     }
   }
 
-  async #judgeReceipts(name: string, given: Given): Promise<ReceiptsResult | undefined> {
-    if (!given.secret) return undefined;
-    const closeFile = itemsOf(given, "close")[0]?.content as Blob | undefined;
-    const close = closeFile && new Uint8Array(await closeFile.arrayBuffer());
+  async #judgeReceipts(name: string, given: Given): Promise<FileResult> {
+    if (!given.secret) return { kind: "receipts" };
     const chunks = partsOf(this.original(name)!, (share) => this.#onProgress({ name, share }));
-    return verifyReceipts(chunks, { ...given.options, key: given.secret, close });
+    const result = await verifyReceipts(chunks, await receiptOptionsOf(given));
+    const mistake = result.errors.find(({ code }) => code === "WRONG_FILE");
+    return mistake ? { kind: "unreadable", reason: mistake.message } : { kind: "receipts", result };
+  }
+
+  /** Makes the calls of receipts that hold readable as a proof's steps are. Their verdict does not wait for this. */
+  async openCalls(name: string, given: Given): Promise<Overview> {
+    const kept = this.#proofs.get(name)!;
+    if (kept.overview) return kept.overview;
+    const standIn = await standInFor(
+      partsOf(kept.file!, () => {}),
+      await receiptOptionsOf(given),
+    );
+    const opened = standIn && new OpenedProof(standIn);
+    const overview = (await opened?.check(() => {}))?.overview;
+    if (!overview) throw new Error("The page cannot show these calls.");
+    Object.assign(kept, { opened, overview });
+    return overview;
   }
 
   overview(name: string): Overview | undefined {
