@@ -18,6 +18,7 @@ import { partsOf } from "./worker/events.ts";
 
 const MAX_TRUST_BYTES = 2 ** 24;
 const MAX_CLOSE_BYTES = 2 ** 20;
+const RECEIPT_END = /"sig":\s*"[0-9a-f]{64}"\s*\}\s*$/;
 const NAMED_AS_EVIDENCE = /\.(jsonl?|html?|close)$/i;
 
 /** `asTrust` says that the reader was asked for a trust file. */
@@ -74,8 +75,8 @@ function evidenceIn(enclosed: Enclosed[]): Evidence[] {
 
 async function kindOfFile(file: File): Promise<FileKind> {
   const kind = kindOf(await file.slice(0, TELLING_BYTES).text());
-  // A receipt names its schema last, after an input and an output of any length.
-  if (kind === "json" && kindOf(`{,${await file.slice(-TELLING_BYTES).text()}`) === "receipts") return "receipts";
+  // What tells a receipt comes last, after an input and an output of any length.
+  if (kind === "json" && RECEIPT_END.test(await file.slice(-200).text())) return "receipts";
   // What has too little left in it to tell by is what its name says, as on the command line.
   const isVague = file.size < TOO_FEW_TO_TELL || kind === "json" || kind === "other";
   if (/\.close$/i.test(file.name) && (isVague || kind === "receipts")) return "close";

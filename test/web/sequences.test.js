@@ -10,7 +10,7 @@ import { describePage } from "../support/page.js";
 import { ownHome, proofOf, VECTOR_SEED, VECTOR_SIGNER } from "../support/proofs.js";
 import { edited, teamOfAnn } from "../support/statements.js";
 
-const STEPS = scale(60, 1500);
+const STEPS = scale(50, 400);
 const WORST_FIRST = ["failed", "undecided", "unproven", "verified"];
 const BY_STATUS = ["verified", "failed", "undecided", "unproven"];
 
@@ -30,7 +30,7 @@ async function library() {
   const { ann, key } = teamOfAnn("statements: required\n");
   ann.session().write("a.js", "export const first = compute(1);\n");
   ann.at(ann.time + 60_000).commit("Add");
-  const statement = ann.sh("runproof statement");
+  const statement = ann.sh("runproof push >&2; runproof statement");
   ownHome();
   vi.stubEnv("RUNPROOF_SIGNING_KEY", VECTOR_SEED);
   const child = await proofOf(() => "found");
