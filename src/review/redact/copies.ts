@@ -5,7 +5,8 @@ import { type Call, remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import { readable } from "../../model/text.ts";
 import { isSilent } from "../timeline/entry.ts";
-import { BareText, isVocabulary, TextTable } from "./texts.ts";
+import { BareText, isVocabulary } from "./bare-text.ts";
+import { TextTable } from "./text-table.ts";
 
 /** An event's number, or the outputs. */
 export type Source = number | "outputs";

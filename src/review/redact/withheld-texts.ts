@@ -4,7 +4,8 @@ import { canonicalView } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { clip } from "../../model/text.ts";
 import type { Source } from "./copies.ts";
-import { BareText, isVocabulary, SHORTEST, TextTable } from "./texts.ts";
+import { BareText, isVocabulary } from "./bare-text.ts";
+import { SHORTEST, TextTable } from "./text-table.ts";
 
 export interface WithheldText {
   from: Source;
@@ -25,11 +26,15 @@ const PASSAGE_BYTES = 64;
 const WORD_BYTES = 40;
 const IMAGE = /^(?:data:[\w/+.-]+;base64,)?(?=iVBORw0K|\\?\/9j\\?\/|R0lGOD|UklGR)/;
 
+/** Trying to parse a text that is no JSON is slow, and a log's lines often start as JSON does. */
+const mayHoldJson = (text: Json): boolean =>
+  (text.startsWith("{") || text.startsWith("[")) && /[\]}](\\[nr]| )*"$/.test(decode(text.source.subarray(-12)));
+
 /** The strings in a value, with those of any JSON that a string holds. A block's `type` is none of its text. */
 function stringsIn(value: Json, found: Json[] = []): Json[] {
   if (value.kind === "string") {
     found.push(value);
-    const inner = value.startsWith("{") || value.startsWith("[") ? value.unwrap() : value;
+    const inner = mayHoldJson(value) ? value.unwrap() : value;
     if (inner !== value) stringsIn(inner, found);
   }
   for (const item of value.items()) stringsIn(item, found);
