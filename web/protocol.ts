@@ -1,6 +1,6 @@
 // What passes between the page and its worker. Every string that comes from evidence is untrusted.
 
-import type { Summary } from "../src/model/summary.ts";
+import type { FullSummary } from "../src/model/full-summary.ts";
 import type { DiffLine } from "../src/review/timeline/edit-diff.ts";
 import type { TimelineEntry } from "../src/review/timeline/entry.ts";
 
@@ -73,7 +73,7 @@ export type NodeVisit = Pick<Bar, "seq" | "name"> & { failed: boolean };
 
 /** What is shown of a run before its steps. */
 export interface Overview {
-  summary: Summary;
+  summary: FullSummary;
   /** The run's signed outputs, as text. */
   outputs: string;
   startedAt: string | undefined;

@@ -20,6 +20,8 @@ export interface SummaryRow {
   by?: string;
   /** Its agent logs no results. */
   notLogged?: true;
+  /** Its content is withheld, so the text names only its tool. */
+  withheld?: true;
 }
 
 type SummaryLists = Record<"commands" | "failures" | "checks", SummaryRow[]>;
@@ -73,7 +75,7 @@ export interface Summary {
   lists?: SummaryLists & { files: ChangedFile[] };
 }
 
-const ROWS_KEPT = 1000;
+export const ROWS_KEPT = 1000;
 const MODELS_KEPT = 32;
 const TEXT_LENGTH = 500;
 
@@ -139,7 +141,8 @@ export class Summarizer {
     } else if (event.type === "check") {
       const { failed, exitCode } = event.outcome;
       if (failed) this.#counts.failedChecks++;
-      this.#count("checks", { ...rowOf(event.seq, event.command ?? ""), status: failed ? "error" : "ok", exitCode });
+      const row = { ...rowOf(event.seq, event.command ?? ""), exitCode, withheld: event.withheld || undefined };
+      this.#count("checks", { ...row, status: failed ? "error" : "ok" });
     } else if (event.type === "run_ended") {
       this.#fromLog = event.fromLog || event.withheld;
       this.#files.ended(event.git, event.root);
@@ -180,6 +183,7 @@ export class Summarizer {
     const row = this.#brief ? undefined : rowOf(call.seq, nameOf(event));
     if (row && event.by) row.by = event.by;
     if (row && !event.resultLogged) row.notLogged = true;
+    if (row && event.withheld) row.withheld = true;
     if (row) this.#rows.set(call, row);
     if (action.kind === "edit") remember(this.#touches, call, touchesOf(action, root));
     else if (action.kind === "agent") this.#counts.subAgents++;

@@ -2,8 +2,8 @@
 import { decode } from "../../src/lib/json/bytes.ts";
 import { parseStrictly } from "../../src/lib/json/json.ts";
 import { eventIn, type LoneEvent, typeEvent } from "../../src/model/events.ts";
+import { FullSummarizer } from "../../src/model/full-summary.ts";
 import { readRun } from "../../src/model/reader.ts";
-import { Summarizer } from "../../src/model/summary.ts";
 import { clip } from "../../src/model/text.ts";
 import { collectDelegations, type Delegated } from "../../src/review/delegation/tree.ts";
 import { addResult, diffIn, entryOf, textsOf, wholeEntryOf } from "../../src/review/timeline/entry.ts";
@@ -45,7 +45,7 @@ export class OpenedProof {
 
   /** The four checks. There is an overview only if they pass. */
   async check(onProgress: (share: number) => void): Promise<{ integrity: Integrity; overview?: Overview }> {
-    const summarizer = new Summarizer();
+    const summarizer = new FullSummarizer();
     const collect = collectDelegations(this.delegations);
     const read = readRun(summarizer.view, this.#outline.view, this.#index.view);
     const integrity = await checkIntegrity(this.#events.parts(onProgress), (event) => {

@@ -3,8 +3,9 @@ import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { Spool } from "../../lib/files/spool.ts";
 import { defused, printableJson } from "../../lib/printable.ts";
+import { describeAnswers } from "../../model/answers.ts";
+import { FullSummarizer, type FullSummary } from "../../model/full-summary.ts";
 import { readRun } from "../../model/reader.ts";
-import { Summarizer, type Summary } from "../../model/summary.ts";
 import { type TimelineEntry, textsOf } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
 import type { ProofResult } from "../../verify/result.ts";
@@ -13,7 +14,7 @@ import { findProofOrCommit, PROOF_OR_COMMIT } from "../proof-or-commit.ts";
 import { SavedImages } from "../saved-images.ts";
 import { note, printJson, publish, write, writeData } from "../terminal.ts";
 import { describeLists, entryLines } from "../timeline.ts";
-import { colours, printChecks, printFacts, printVerdict } from "../verdict.ts";
+import { colours, printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
 import { addVerifyFlags, VERDICT_STATUS, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface ShowFlags extends VerifyFlags {
@@ -56,7 +57,7 @@ function isWanted(entry: TimelineEntry, { failures, tool, grep, events }: ShowFl
 }
 
 /** All that `show` tells of a run but for its timeline. `hidden` counts the entries that were filtered out. */
-type ShownRun = ProofResult & { file: string; summary: Summary; hidden: number };
+type ShownRun = ProofResult & { file: string; summary: FullSummary; hidden: number };
 
 async function show(named: string | undefined, flags: ShowFlags): Promise<void> {
   const found = await findProofOrCommit(named);
@@ -68,7 +69,7 @@ async function show(named: string | undefined, flags: ShowFlags): Promise<void> 
   const { file, runId } = found;
   const full = Boolean(flags.full);
   const spool = new Spool();
-  const summarizer = new Summarizer();
+  const summarizer = new FullSummarizer();
   let previous: TimelineEntry | undefined;
   const saved = flags.saveImages === undefined ? undefined : new SavedImages(flags.saveImages);
   let [hidden, images] = [0, 0];
@@ -117,7 +118,11 @@ async function printRun(run: ShownRun, entries: Spool, full: boolean): Promise<v
   write(run.valid ? "\n" : colours.yellow("This proof is UNPROVEN: the reason is at the end.\n\n"));
   await publish(entries.read());
   write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
-  if (hidden === 0) write(describeLists(summary, full));
+  if (hidden === 0) {
+    write(describeLists(summary, full));
+    for (const [question, text] of describeAnswers(summary, run.proof!)) printFact(question, text);
+    write("\n");
+  }
   printFacts(run, summary);
   write("\n");
   printVerdict(run);

@@ -2,7 +2,9 @@
 import { encode } from "../../lib/json/bytes.ts";
 import { inspect } from "../../lib/json/canonical.ts";
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
-import { Summarizer, type Summary, type SummaryRow } from "../../model/summary.ts";
+import { describeAnswers } from "../../model/answers.ts";
+import { FullSummarizer, type FullSummary } from "../../model/full-summary.ts";
+import type { SummaryRow } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
 import {
   CHANGE_WORDS,
@@ -47,16 +49,18 @@ function outcomeOf({ status, exitCode, notLogged }: SummaryRow): string {
 const STEP_HEAD = ["Event", "What", "Outcome"];
 const cellsOf = (step: SummaryRow): string[] => [String(step.seq), codeOf(step.text) || "(withheld)", outcomeOf(step)];
 
-function markdownOf(result: Accepted, summary: Summary, prompt: string): string {
+function markdownOf(result: Accepted, summary: FullSummary): string {
   const { files, commands, failures, checks } = summary.lists!;
   const { counts, kernel } = summary;
   const findings = kernel?.findings.map(({ seq, text }) => [String(seq), codeOf(text)]) ?? [];
   const outputs = inspect(result.proof.outputs);
+  const { Asked = "", Checked = "" } = Object.fromEntries(describeAnswers(summary, result.proof));
   const told: [string, string][] = [
-    ["Asked", prompt],
+    ["Asked", Asked],
     ["Agent's own word", readable(outputs.get("summary").or(outputs))],
     // Commands and changed files are read from content, so with any withheld there may be more.
     [result.proof.withheld.events > 0 ? "Did, as far as shown" : "Did", describeWork(summary)],
+    ["Checked", Checked],
     ["Took", describeCost(summary)],
     ["CI", describeCiJob(summary)],
     ["Gaps", describeGaps(summary)],
@@ -81,15 +85,11 @@ function markdownOf(result: Accepted, summary: Summary, prompt: string): string 
 }
 
 export function markdownExporter(): Exporter {
-  const summarizer = new Summarizer();
-  let prompt: string | undefined;
+  const summarizer = new FullSummarizer();
   return {
-    view(event) {
-      summarizer.view(event);
-      if (event.type === "message" && event.role === "user") prompt ??= clip(readable(event.text), 2 * FACT_LENGTH);
-    },
+    view: summarizer.view,
     async *publish(result) {
-      yield encode(markdownOf(result, summarizer.summary(result.proof), prompt ?? ""));
+      yield encode(markdownOf(result, summarizer.summary(result.proof)));
     },
   };
 }

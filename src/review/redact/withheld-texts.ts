@@ -3,8 +3,8 @@ import { decode, encode } from "../../lib/json/bytes.ts";
 import { canonicalView } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { clip } from "../../model/text.ts";
-import type { Source } from "./copies.ts";
 import { BareText, isVocabulary } from "./bare-text.ts";
+import type { Source } from "./copies.ts";
 import { SHORTEST, TextTable } from "./text-table.ts";
 
 export interface WithheldText {

@@ -1,0 +1,121 @@
+// A summary for a reviewer: with its lists, what was asked, and the last test.
+import type { IntactProof } from "../verify/result.ts";
+import type { TypedEvent } from "./events.ts";
+import type { RunView } from "./reader.ts";
+import { testIn } from "./shell/test-command.ts";
+import { ROWS_KEPT, Summarizer, type Summary, type SummaryRow } from "./summary.ts";
+import { clip, readable } from "./text.ts";
+
+export interface Prompt {
+  seq: number;
+  /** Absent if it is withheld. */
+  text?: string;
+}
+
+export interface LastTest extends SummaryRow {
+  /** An exit code of 0 would not show that its tests passed. */
+  mayHide: boolean;
+  /** An edit, or a call whose content is withheld, came after it. */
+  editedSince: boolean;
+  withheldSince: boolean;
+}
+
+export interface FullSummary extends Summary {
+  /** The first prompts, or the run's input if it has none, and how many there are. */
+  prompts: { first: Prompt[]; count: number };
+  lastTest?: LastTest;
+  /** How many of the latest commands were read in search of it. */
+  commandsRead: number;
+  /** The proof has git's state before and after the run. */
+  hasGitState: boolean;
+  /** What cannot be told from the proof. */
+  unknown: { withheldCalls: number; editsWithNoResult: number; commandsWithNoCode: number };
+}
+
+const PROMPTS_KEPT = 100;
+const PROMPT_LENGTH = 2000;
+const COMMAND_CHARACTERS_KEPT = 2 ** 20;
+
+/** Ask for the summary once the proof has proved intact. Memory is bounded. */
+export class FullSummarizer {
+  readonly #summarizer = new Summarizer();
+  readonly #prompts: FullSummary["prompts"] = { first: [], count: 0 };
+  #input: Prompt | undefined;
+  /** The latest commands, whole: a test often follows a long script. */
+  readonly #commands: { seq: number; command: string }[] = [];
+  #characters = 0;
+  readonly #unknown = { withheldCalls: 0, editsWithNoResult: 0, commandsWithNoCode: 0 };
+  readonly #latest = { edit: 0, withheld: 0 };
+  #gitStates = 0;
+
+  readonly view: RunView = (event) => {
+    this.#summarizer.view(event);
+    if (event.type === "tool_called") this.#called(event);
+    else if (event.type === "tool_result") this.#answered(event);
+    else if (event.type === "message" && event.depth === 0) this.#said(event);
+    else if (event.type === "run_started" || event.type === "run_ended") {
+      if (event.git) this.#gitStates++;
+      if (event.type === "run_started")
+        this.#input = promptOf(event, event.input.kind === "null" ? "" : readable(event.input));
+    }
+  };
+
+  summary(proof: IntactProof): FullSummary {
+    const summary = this.#summarizer.summary(proof);
+    return {
+      ...summary,
+      prompts: this.#prompts.count === 0 && this.#input ? { first: [this.#input], count: 1 } : this.#prompts,
+      lastTest: this.#lastTest(summary.lists!.commands),
+      commandsRead: this.#commands.length,
+      hasGitState: this.#gitStates === 2,
+      unknown: { ...this.#unknown },
+    };
+  }
+
+  #said(event: TypedEvent<"message">): void {
+    if (event.role !== "user" && event.role !== "parent") return;
+    const prompt = promptOf(event, readable(event.text));
+    if (prompt && this.#prompts.count++ < PROMPTS_KEPT) this.#prompts.first.push(prompt);
+  }
+
+  #called({ seq, call, action, withheld, resultLogged }: TypedEvent<"tool_called">): void {
+    if (call.finishes) return;
+    if (withheld) {
+      this.#unknown.withheldCalls++;
+      this.#latest.withheld = seq;
+    } else if (action.kind === "edit") {
+      this.#unknown.editsWithNoResult++;
+      if (!resultLogged) this.#latest.edit = seq;
+    } else if (action.kind === "command") {
+      this.#commands.push({ seq, command: action.command });
+      this.#characters += action.command.length;
+      while (this.#commands.length > ROWS_KEPT || this.#characters > COMMAND_CHARACTERS_KEPT)
+        this.#characters -= this.#commands.shift()!.command.length;
+    }
+  }
+
+  #answered({ seq, call, outcome: { failed, exitCode } }: TypedEvent<"tool_result">): void {
+    const isTold = failed || exitCode !== undefined;
+    if (call?.finishes) this.#unknown.commandsWithNoCode -= Number(isTold && call.finishes.kind === "command");
+    else if (call?.kind === "command") this.#unknown.commandsWithNoCode += Number(!isTold);
+    else if (call?.kind === "edit") {
+      this.#unknown.editsWithNoResult--;
+      if (!failed) this.#latest.edit = seq;
+    }
+  }
+
+  #lastTest(rows: SummaryRow[]): LastTest | undefined {
+    for (const { seq, command } of this.#commands.toReversed()) {
+      const test = testIn(command);
+      if (!test) continue;
+      const row = rows.find((one) => one.seq === seq)!;
+      return { ...row, ...test, editedSince: this.#latest.edit > seq, withheldSince: this.#latest.withheld > seq };
+    }
+    return undefined;
+  }
+}
+
+function promptOf({ seq, withheld }: TypedEvent, text: string): Prompt | undefined {
+  if (withheld) return { seq };
+  return text.trim() ? { seq, text: clip(text.trim(), PROMPT_LENGTH) } : undefined;
+}

@@ -1,0 +1,194 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { exportRunProof, importLog, redactRunProof } from "runproof";
+import { beforeEach, expect, test } from "vitest";
+import { choose, verdictOf } from "../support/browser.js";
+import { fixture, jsonl, run, scratch } from "../support/cli.js";
+import { describePage } from "../support/page.js";
+import { ownHome } from "../support/proofs.js";
+
+beforeEach(() => void ownHome());
+
+let ids = 0;
+const call = (tool, input, result) => [
+  { type: "tool_called", call_id: `c${++ids}`, tool, input },
+  ...(result ? [{ type: "tool_result", call_id: `c${ids}`, output: "…", ...result }] : []),
+];
+const ran = (command, exit_code) => call("run_command", { command }, { exit_code });
+const wrote = (path) => call("write_file", { path, content: "text" }, {});
+const asked = (text) => ({ type: "message", role: "user", text });
+
+async function imported(log) {
+  const out = join(scratch(), "run.json");
+  await importLog(log, { out });
+  return out;
+}
+
+function sealed(...records) {
+  const log = join(scratch(), "log.jsonl");
+  writeFileSync(log, jsonl(records.flat()));
+  return imported(log);
+}
+
+async function without(path, selection) {
+  const out = join(scratch(), "copy.json");
+  await redactRunProof(readFileSync(path), { ...selection, out });
+  return out;
+}
+
+const shown = (path) =>
+  Object.fromEntries(
+    [...run("runproof", ["show", path]).stdout.matchAll(/^(Asked|Changed|Failed|Checked|Lacks) +(.*)/gm)].map((line) =>
+      line.slice(1),
+    ),
+  );
+
+test.each([
+  [
+    "The last test command passed. (event 4: cd web && CI=1 npx vitest run)",
+    ran("pytest", 1),
+    ran("cd web && CI=1 npx vitest run", 0),
+    ran("echo npm test; npx eslint .; pytest --version; test -f test.sh", 0),
+  ],
+  ["exited 0, but the rest of the command could hide a failure", ran("make -C api test | tail -5", 0)],
+  ["failed with exit code 2", ran("npm test", 0), ran(`cat > a <<E\n${"line\n".repeat(200)}E\nbash ./run-tests.sh`, 2)],
+  ["has no exit code, so it is unknown", ran("go test ./...")],
+  ["has no result, so it is unknown", call("run_command", { command: "pnpm --filter api test" })],
+  ["No test is recognised in the run's 1 command.", ran("ls test", 0)],
+  [
+    "No test is recognised in the last 1,000 commands.",
+    ran("npm test", 0),
+    Array.from({ length: 1000 }, () => ran("ls", 0)).flat(),
+  ],
+])("what was checked: %s", async (words, ...records) => {
+  expect(shown(await sealed(...records)).Checked).toContain(words);
+});
+
+test("an exit code of 0 is a pass only where a test ran and nothing could hide its failure", async () => {
+  const forms = {
+    passed: [
+      "npm run test:unit 2>&1",
+      "(cd api && uv run pytest -q > out.txt) && echo done",
+      "cd api; timeout 60 python3 -m pytest # once | more\n",
+      `bash -lc 'cargo test --all'`,
+      "pnpm exec vitest run \\\n  --grep 'a|b'",
+      "./gradlew :app:test",
+      "node --test",
+    ],
+    "could hide": [
+      "npm test || true",
+      "npm test; echo $?",
+      "npm test\nls",
+      "npm test &",
+      "! npm test",
+      "true || npm test",
+      "echo $(npm test)",
+      "if npm test; then ls; fi",
+      `sh -c "npm test | tail"`,
+    ],
+    "No test": [
+      "git commit -m 'Mend it; npm test passes'",
+      "cat > a <<'E'\nnpm test\nE",
+      "npm install jest",
+      "cat test.js",
+    ],
+  };
+  for (const [words, commands] of Object.entries(forms)) {
+    for (const command of commands) {
+      const markdown = await Readable.from(
+        exportRunProof(readFileSync(await sealed(ran(command, 0))), "markdown"),
+      ).toArray();
+      expect(/\*\*Checked\*\*.*/.exec(Buffer.concat(markdown))[0], command).toContain(words);
+    }
+  }
+});
+
+describePage("the first screen", ({ open }) => {
+  /** Each answer's text. Its sentences must be those that the command line prints. */
+  async function answersIn(page, path) {
+    await choose(page, path);
+    await verdictOf(page);
+    await page.locator(".answers").waitFor();
+    const answers = await page.locator(".answers > div").evaluateAll((all) =>
+      all.map((one) => [
+        one.dataset.question,
+        // biome-ignore lint/performance/useDomNodeTextContent: it is what a reader sees, without the folded rows
+        one.querySelector("dd").innerText.replace(/\s+/g, " "),
+        one.querySelector("dd > p")?.textContent ?? "",
+      ]),
+    );
+    const printed = shown(path);
+    for (const [question, , sentences] of answers) expect(printed[question].slice(0, sentences.length)).toBe(sentences);
+    return Object.fromEntries(answers);
+  }
+
+  const LONG = `packages/${"a-long-folder/".repeat(12)}invoice.ts`;
+  const work = () =>
+    sealed(
+      asked("Mend the <b>invoice</b> total."),
+      ran("npm test", 1),
+      wrote(LONG),
+      ran("npm test -- invoice", 0),
+      asked("Now note it."),
+      wrote("NOTES.md"),
+      call("run_command", { command: "git push" }),
+    );
+
+  test("says what was asked, changed, failed and checked, and what the proof lacks", async () => {
+    const page = await open({ viewport: { width: 390, height: 800 } });
+    expect(await answersIn(page, await work())).toEqual({
+      Asked: "Mend the <b>invoice</b> total. Now note it.",
+      Changed: expect.stringMatching(/^2 files\. packages.*invoice\.ts written NOTES\.md written$/),
+      Failed: "1 step failed. It is unknown how 1 call ended. npm test exit 1",
+      Checked: "The last test command passed. Files were edited after it. npm test -- invoice exit 0",
+      Lacks: expect.stringMatching(/^Gaps in the record: 1 call with no result\. This is the agent's own log/),
+    });
+
+    const isWhole = (name) =>
+      name.scrollWidth <= name.clientWidth &&
+      name.getBoundingClientRect().right <= Math.min(innerWidth, name.parentElement.getBoundingClientRect().right + 1);
+    expect(await page.locator(".answers").getByText("/invoice.ts").evaluate(isWhole)).toBe(true);
+    await page.locator("[data-question=Checked] a").click();
+    expect(await page.textContent(".step:focus")).toContain("npm test -- invoice");
+  });
+
+  test("what is withheld or unknown never reads as none", async () => {
+    const [page, path] = [await open(), await work()];
+    expect(await answersIn(page, await without(path, { all: true }))).toMatchObject({
+      Asked: expect.stringMatching(/^The request is withheld\./),
+      Changed: "Unknown: the content of 5 calls is withheld.",
+      Failed: expect.stringMatching(/^1 step failed\..* run_command withheld exit 1$/),
+      Checked: "It is unknown whether the agent ran tests: calls are withheld.",
+      Lacks: expect.stringMatching(/^Withheld: the content of \d+ events/),
+    });
+    expect(
+      await answersIn(
+        page,
+        await without(path, {
+          events: [
+            [7, 7],
+            [10, 10],
+          ],
+        }),
+      ),
+    ).toMatchObject({
+      Changed: expect.stringMatching(/^At least 1 file: the content of 2 calls is withheld\./),
+      Checked: expect.stringMatching(/failed with exit code 1\..*A later call is withheld/),
+    });
+    expect(await answersIn(page, await sealed(call("write_file", { path: "a", content: "" })))).toMatchObject({
+      Asked: "Unknown: the proof holds no prompt.",
+      Changed: "Unknown: 1 edit has no result.",
+      Failed: "No failure is recorded. It is unknown how 1 call ended.",
+    });
+  });
+
+  test("says of real agents' logs what the command line says", async () => {
+    const page = await open();
+    for (const log of ["claude-code.jsonl", "codex-code-mode.jsonl"]) {
+      const path = await imported(fixture("logs", log));
+      const prompt = JSON.parse(readFileSync(path)).trace.find(({ role }) => role === "user");
+      expect((await answersIn(page, path)).Asked).toContain(prompt.content.text);
+    }
+  });
+});
