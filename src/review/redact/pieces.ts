@@ -125,6 +125,10 @@ export class PieceTable {
     this.#capacity = capacity;
   }
 
+  get isEmpty(): boolean {
+    return this.#count === 0;
+  }
+
   get sampled(): boolean {
     return this.#skipped !== 0;
   }

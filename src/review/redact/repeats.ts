@@ -74,14 +74,16 @@ export class Repeats {
       this.#note("whole", text, numberOf(text.from), place, () => text.opening);
       if (text.size >= PASSAGE_BYTES) whole.add(numberOf(text.from));
     }
+    if (this.#pieces.word.isEmpty && this.#pieces.phrase.isEmpty) return;
+    const hasAllPhrases = this.#overflowed && this.#found.phrase.size >= KEPT.phrase.findings;
     cut(json, this.#pieces, (kind, low, high, start, end) => {
+      if (kind === "phrase" && hasAllPhrases) return;
       const source = this.#pieces[kind].sourceOf(low, high);
       if (source === 0 || whole.has(source) || (kind === "phrase" && quoted.has(source))) return;
       if (kind === "phrase") quoted.add(source);
       const text = (): string => clip(decode(json, start, end), 80);
       // Equal phrases can differ in their punctuation, and a place is named only with the text that it has.
-      const isFull = this.#overflowed && this.#found.phrase.size >= KEPT.phrase.findings;
-      this.#note(kind, kind === "phrase" && !isFull ? text() : low, source, place, text);
+      this.#note(kind, kind === "phrase" ? text() : low, source, place, text);
     });
   }
 

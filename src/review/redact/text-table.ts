@@ -68,7 +68,7 @@ export class TextTable<Entry> {
   /** The entries of the texts that lie in this one. */
   within(text: BareText): Set<Entry> {
     const { quads, length } = text;
-    const [has32, has8, has4] = MARKED.map((size) => (this.#marked & size) !== 0);
+    const marked = this.#marked;
     const found = new Set<Entry>();
     let last32 = 0;
     let last8 = 0;
@@ -76,9 +76,9 @@ export class TextTable<Entry> {
       const mix = mixed(quads[at]!);
       last32 = rolled(last32, mix, 32) | 0;
       last8 = rolled(last8, mix, 8) | 0;
-      let ends = has32 ? this.#marksAt(last32) & 0xf0 : 0;
-      if (has8) ends |= this.#marksAt(last8) & 0x0f;
-      if (has4) ends |= this.#marksAt(mix) & 0x0f;
+      let ends = marked & 32 ? this.#marksAt(last32) & 0xf0 : 0;
+      if (marked & 8) ends |= this.#marksAt(last8) & 0x0f;
+      if (marked & 4) ends |= this.#marksAt(mix) & 0x0f;
       for (; ends !== 0; ends &= ends - 1) {
         const bit = 31 - Math.clz32(ends & -ends);
         const end = 4 * at + 4 + (bit & 3);
