@@ -54,7 +54,7 @@ export interface PageStep extends Omit<TimelineEntry, "text" | "detail" | "argum
 /** `from` and `to` are shares of the chart's width. */
 export interface Bar {
   seq: number;
-  kind: StepKind;
+  kind: StepKind | "mixed";
   name: string;
   /** How many steps it stands for, and how many of those failed. `seq` is the first to fail, if any did. */
   steps: number;

@@ -27,6 +27,7 @@ export function Chart({ charts, summary, counts, eventCount }: Overview): VNode 
   if (tracks.length === 0) return null;
   const timeAt = (share: number): string => (share ? describeDuration(Math.round(share * summary.durationMs!)) : "0");
   const eventAt = (share: number): string => `#${grouped(1 + Math.round(share * (eventCount - 1)))}`;
+  const isMixed = tracks.some(({ lanes }) => lanes.flat().some(({ kind }) => kind === "mixed"));
   const described = tracks.map(({ name, lanes }) => (lanes.length > 1 ? `${name}, some in parallel` : name)).join("; ");
   return (
     <figure aria-label={`Timeline of the run: ${described}`}>
@@ -41,6 +42,7 @@ export function Chart({ charts, summary, counts, eventCount }: Overview): VNode 
                 </span>
               ),
           )}
+          {isMixed && <span class="mixed">Several kinds</span>}
           {counts.failed && <span class="failed">Failed</span>}
         </p>
         {charts.time && (

@@ -164,11 +164,11 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
       )}
       {step.images?.map((image, index) => (
         <figure key={index} class="image">
+          <figcaption class="quiet">From the run: {describeImage(image)}</figcaption>
           <img
             src={`data:image/${image.type};base64,${image.base64}`}
             alt={`Attachment ${index + 1} of event ${seq}`}
           />
-          <figcaption class="quiet">{describeImage(image)}</figcaption>
         </figure>
       ))}
       {(error ?? rawError) && <Notice error={(error ?? rawError)!} />}

@@ -49,7 +49,8 @@ export function chartOf({ rows }: Outline, placeOf: (seq: number) => number): Tr
   return [...tracks].map(([name, { lanes }]) => ({ name, lanes })).sort((a, b) => rank(a.name) - rank(b.name));
 }
 
-function merge(bar: Bar, { seq, name, failures, to }: Bar): void {
+function merge(bar: Bar, { seq, kind, name, failures, to }: Bar): void {
+  if (kind !== bar.kind) bar.kind = "mixed";
   if (failures > 0 && bar.failures === 0) Object.assign(bar, { seq, name });
   bar.steps++;
   bar.failures += failures;
