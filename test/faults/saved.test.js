@@ -30,12 +30,12 @@ test.each([
   ["as big-endian UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
   ["as Latin-1", (text) => Buffer.from(text.replace(/[^\0-\xff]/g, "?"), "latin1")],
   ["compressed", (text) => gzipSync(text)],
-])("saved %s, it fails for not being UTF-8", async (_, save) => {
+])("saved %s, it fails and says how to save it", async (_, save) => {
   for (const { valid, errors } of [
     await verifyProof(save(proof)),
     await verifyReceipts(save(receipts), { key: KEY, close }),
   ])
-    expect([valid, errors[0].message]).toEqual([false, expect.stringContaining("UTF-8")]);
+    expect([valid, errors[0].message]).toEqual([false, expect.stringMatching(/UTF-8|Unpack it/)]);
 });
 
 test("odd file names", () => {

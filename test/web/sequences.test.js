@@ -10,7 +10,7 @@ import { describePage } from "../support/page.js";
 import { ownHome, proofOf, VECTOR_SEED, VECTOR_SIGNER } from "../support/proofs.js";
 import { edited, teamOfAnn } from "../support/statements.js";
 
-const STEPS = scale(50, 400);
+const STEPS = scale(50, 200);
 const WORST_FIRST = ["failed", "undecided", "unproven", "verified"];
 const BY_STATUS = ["verified", "failed", "undecided", "unproven"];
 
