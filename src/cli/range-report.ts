@@ -12,7 +12,7 @@ import type { ProofResult } from "../verify/result.ts";
 import { verifyStatement } from "../verify/statement.ts";
 import { warnOfGaps } from "./history.ts";
 import type { NamedRange } from "./range.ts";
-import type { Filled, Report, ReportFlags } from "./reporting.ts";
+import type { Filled, Report, ReportFlags } from "./report-contents.ts";
 import { note, warn } from "./terminal.ts";
 import { refuseIfFailed, verifyOptionsOf } from "./verifying.ts";
 

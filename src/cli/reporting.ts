@@ -1,48 +1,18 @@
 // What `report` and `view` share: the verifier page with evidence inside.
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
-import { gzipSync } from "node:zlib";
-import { type BlockKind, blockOf, type LocalSettings, proofBytes } from "../format/embedded.ts";
+import type { LocalSettings } from "../format/embedded.ts";
 import { UsageError } from "../lib/errors.ts";
 import { readSmallFile } from "../lib/files/read.ts";
-import { Spool } from "../lib/files/spool.ts";
 import { writeAtomically } from "../lib/files/write.ts";
-import type { Input } from "../lib/json/input.ts";
 import type { FoundProof } from "../store/find-proof.ts";
-import type { ProofResult } from "../verify/result.ts";
 import { checkPublicKey, formatTrustLine, type TrustEntry } from "../verify/trust.ts";
-import type { VerifyOptions } from "../verify/verify.ts";
 import type { NamedRange } from "./range.ts";
+import { type Filled, Report, type ReportFlags } from "./report-contents.ts";
 import { print, printJson } from "./terminal.ts";
-import { acceptOrRefuse, type VerifyFlags, verifyOptionsOf, verifyWith } from "./verifying.ts";
-
-export type ReportFlags = VerifyFlags & { json?: true; proofs: boolean; fetch?: true; offline?: true };
-
-/** The verdict on all that a report holds, and the keys that it went by. */
-export type Filled = { verdict: ProofResult["verdict"]; trust: readonly TrustEntry[] };
+import { verifyOptionsOf } from "./verifying.ts";
 
 const MAX_PAGE_BYTES = 2 ** 22;
-
-export class Report {
-  readonly spool = new Spool();
-
-  add(kind: BlockKind, data: Uint8Array | string): void {
-    this.spool.write(blockOf(kind, gzipSync(data, { level: 4 }).toString("base64")));
-  }
-
-  /** Verifies a proof and takes it in, in one reading. */
-  async addProof(file: string, name: string, options: VerifyOptions): Promise<ProofResult> {
-    const report = this;
-    async function* embedding(input: Input): AsyncGenerator<Uint8Array> {
-      for await (const chunk of proofBytes(input)) {
-        report.add("proof", chunk);
-        yield chunk;
-      }
-    }
-    this.add("name", name);
-    return acceptOrRefuse(file, await verifyWith(options, file, undefined, embedding));
-  }
-}
 
 /** Prints the report's path. With `place`, the page applies this machine's trust for as long as it lies there. */
 export async function writeReport(

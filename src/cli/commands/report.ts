@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { checkDestination } from "../../seal/proof-file.ts";
 import { proofNamed } from "../folders.ts";
 import { addRangeFlags, OR_RANGE, rangeNamed } from "../range.ts";
-import { type ReportFlags, writeReport } from "../reporting.ts";
+import type { ReportFlags } from "../report-contents.ts";
+import { writeReport } from "../reporting.ts";
 import { addVerifyFlags, PROOF_ARGUMENT } from "../verifying.ts";
 
 export function define(command: Command): void {

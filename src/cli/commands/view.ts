@@ -8,7 +8,8 @@ import { ownAccount } from "../../store/account.ts";
 import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import { findProofOrCommit, PROOF_OR_COMMIT } from "../proof-or-commit.ts";
 import { addRangeFlags, OR_RANGE, rangeNamed } from "../range.ts";
-import { type ReportFlags, writeReport } from "../reporting.ts";
+import type { ReportFlags } from "../report-contents.ts";
+import { writeReport } from "../reporting.ts";
 import { note } from "../terminal.ts";
 import { addVerifyFlags } from "../verifying.ts";
 
