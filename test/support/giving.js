@@ -53,6 +53,9 @@ export async function screenOf(page) {
       file: text(".banner .name"),
       banner: text(".banner"),
       names: [...new Set(all(".remove").map((button) => button.lastChild.textContent.trim()))].sort(),
+      rows: Object.fromEntries(
+        all(".row .name").map((one) => [one.textContent, one.parentNode.firstChild.textContent.trim()]),
+      ),
       refusals: all(".refused p").map((one) => one.textContent),
       keys: document.querySelector("#key")?.value,
       secret: document.querySelector("#secret")?.value,

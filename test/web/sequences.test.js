@@ -10,8 +10,14 @@ import { describePage } from "../support/page.js";
 import { ownHome, proofOf, VECTOR_SEED, VECTOR_SIGNER } from "../support/proofs.js";
 import { edited, teamOfAnn } from "../support/statements.js";
 
-const STEPS = scale(50, 200);
+const STEPS = scale(60, 200);
 const WORST_FIRST = ["failed", "undecided", "unproven", "verified"];
+const TITLES = {
+  failed: /^Failed/,
+  undecided: /^No verdict/,
+  unproven: /^Unproven/,
+  verified: /^(Verified|Signer not)/,
+};
 const BY_STATUS = ["verified", "failed", "undecided", "unproven"];
 
 /** Each text of the key field, and what it stands for. A `bad` one is for the command line to refuse. */
@@ -60,7 +66,7 @@ const flagsOf = (options, ...names) =>
   names.filter((name) => options[name]).map((name) => `--${name.replace(/[A-Z]/, "-$&").toLowerCase()}`);
 
 /** `files` are those that the screen names. What the command line refuses is left out, and keeps the rest from passing. */
-function byCommandLine(files, field, { options, secret }) {
+function byCommandLine(files, field, { options, secret, rows }, story) {
   const cwd = scratch();
   const ofKind = (...kinds) => files.filter(({ kind }) => kinds.includes(kind));
   const pathsOf = (...kinds) =>
@@ -77,8 +83,15 @@ function byCommandLine(files, field, { options, secret }) {
       ...(field.signers ?? []).flatMap((key) => ["--signer", key]),
       ...(ofKind("proof").length > 1 ? ["--tree"] : []),
     ];
-    const { status, stderr } = run("runproof", ["verify", "--trust", trust, ...args, ...evidence], { cwd });
+    const { status, stdout, stderr } = run("runproof", ["verify", "--json", "--trust", trust, ...args, ...evidence], {
+      cwd,
+    });
     expect(status, stderr).not.toBe(2);
+    // One bad file decides the overall result, which would then hide a wrong verdict on another.
+    for (const [at, { verdict }] of [JSON.parse(stdout)].flat().entries()) {
+      const title = rows[ofKind("proof", "statement")[at].shownAs];
+      if (title) expect(title, story).toMatch(TITLES[verdict === "failed" ? verdict : (verdicts[0] ?? verdict)]);
+    }
     verdicts.push(BY_STATUS[status]);
   }
   const [[receipts], [close]] = [pathsOf("receipts"), pathsOf("close")];
@@ -123,6 +136,8 @@ describePage("sequences of inputs", ({ open }) => {
     const actions = {
       choose: () => choose(oneOf(files)),
       "choose a proof": () => choose(oneOf(ofKind("proof").filter(({ name }) => !name.includes("changed")))),
+      "choose a trust file": () => choose(oneOf(ofKind("trust"))),
+      "choose a wrong file": () => choose(oneOf(ofKind("wrong"))),
       async "choose as trust"() {
         if (!has("keys")) return undefined;
         await askForTrust(page);
@@ -159,7 +174,7 @@ describePage("sequences of inputs", ({ open }) => {
         return name;
       },
       async close() {
-        if (given.size < 4) return undefined;
+        if (given.size < 6 && screen.overall !== "failed") return undefined;
         await closeAll(page);
         for (const [name, { kind }] of given) if (kind !== "trust") given.delete(name);
         keys = "";
@@ -169,15 +184,17 @@ describePage("sequences of inputs", ({ open }) => {
 
     const [done, seen] = [[], {}];
     while (done.length < STEPS) {
-      const action = oneOf([...Object.keys(actions), "remove", "remove", "type keys", "enter a secret"]);
+      // A failure outranks all else, and an empty page has no verdict, so neither is left standing for long.
+      const urged = { failed: ["close", "remove"], undefined: ["choose a proof"] }[screen.overall];
+      const action = oneOf(urged && random() < 0.6 ? urged : [...Object.keys(actions), "remove", "type keys"]);
       const what = await actions[action]();
       if (!what) continue;
       done.push(`${action}: ${what}`);
       screen = await screenOf(page);
       const story = `RUNPROOF_SEED=${seed}, step ${done.length}, after\n${done.slice(-20).join("\n")}\n`;
       expect([screen.names, screen.keys ?? ""], story).toEqual([[...given.keys()].sort(), keys]);
-      const named = screen.names.map((name) => given.get(name));
-      expect(screen.overall, story).toBe(byCommandLine(named, fields.get(keys), screen));
+      const named = screen.names.map((name) => ({ ...given.get(name), shownAs: name }));
+      expect(screen.overall, story).toBe(byCommandLine(named, fields.get(keys), screen, story));
       if (screen.tone === "good") expect(screen.overall, story).toBe("verified");
       seen[screen.overall] = (seen[screen.overall] ?? 0) + 1;
     }
