@@ -30,6 +30,7 @@ const TESTS = new RegExp(
     "(npm|pnpm|yarn|bun)( (--prefix|--filter|--workspace|--cwd|-[CFw]) \\S+| -(?![CFw] |-(prefix|filter|workspace|cwd) )\\S+| run| workspace \\S+)* (t|tests?([:-]\\S+)?|jest|vitest|mocha)",
     "(go|cargo|deno|dotnet|mix|swift|playwright|rails|flutter|dart|composer|bazel|zig build)( [-+]\\S+)* (test|nextest)",
     "(make|just|task|rake|sbt|mvnw?|gradlew?|xcodebuild|manage\\.py)( \\S+)* (\\S*:)?tests?([:_-]\\S+)?",
+    "((mise|pixi|turbo|nx|lerna|poe|composer)( run| r)?|deno task) tests?([:_-]\\S+)?",
     "(node|tsx)( -\\S+| tsx)* --test",
     "cypress run|tox|nox|python[\\d.]* manage\\.py test",
     "((node|tsx|bun|python[\\d.]*|ruby|sh|bash) )?(\\S*[/_.-])?tests?([_.-][^/ ]*)?\\.([cm]?[jt]s|py|rb|sh)",
