@@ -4,11 +4,11 @@ import { canonicalText } from "../lib/json/canonical.ts";
 import type { Json } from "../lib/json/json.ts";
 import { imagesIn } from "./images.ts";
 
-/** A string; the text in a list of content blocks; or else the JSON. */
-export function readable(value: Json): string {
+/** A string; the text in a list of content blocks; or else the JSON, as `spell` writes it. */
+export function readable(value: Json, spell: (value: Json) => string = canonicalText): string {
   if (!value.present) return "";
   const blocks = (value.kind === "object" ? value.get("content") : value).items();
-  if (blocks.length === 0 || !blocks.every(isBlock)) return value.string() ?? canonicalText(value);
+  if (blocks.length === 0 || !blocks.every(isBlock)) return value.string() ?? spell(value);
   return blocks.map((block) => block.get("text").string() ?? tellImage(block)).join("\n");
 }
 
@@ -36,8 +36,15 @@ export const joined = (separator: string, ...parts: (string | false | undefined)
   parts.filter(Boolean).join(separator);
 
 /** Tools colour their output with these codes. grep and gcc put `ESC [K` after each, and tput `ESC (B` before one. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
-export const withoutColours = (text: string): string => text.replace(/(?:\x1b\(B)?\x1b\[[\d;:]*m(?:\x1b\[K)?/g, "");
+const colourCode = (esc: string): string => String.raw`(?:${esc}\(B)?${esc}\[[\d;:]*m(?:${esc}\[K)?`;
+const COLOURS = new RegExp(colourCode("\x1b"), "g");
+/** An escaped backslash is matched too, so that a text which only spells a code, as source does, keeps it. */
+const COLOURS_IN_JSON = new RegExp(String.raw`(\\\\)|${colourCode("\\\\u001b")}`, "g");
+
+export const withoutColours = (text: string): string => text.replace(COLOURS, "");
+
+/** Once JSON has escaped them, `withoutColours` cannot tell the codes from text. */
+export const jsonWithoutColours = (value: Json): string => canonicalText(value).replace(COLOURS_IN_JSON, "$1");
 
 /** Whether a text is these parts, with at least `gap` other characters between each two. It never backtracks. */
 export function fitsParts([first = "", ...parts]: string[], text: string, gap: number): boolean {

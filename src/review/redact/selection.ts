@@ -5,6 +5,7 @@ import { indexOfSpelling, Json } from "../../lib/json/json.ts";
 import { ENTRY } from "../../lib/json/scan.ts";
 import type { Call } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
+import { withoutColours } from "../../model/text.ts";
 import type { Copy } from "./copies.ts";
 
 /** Whatever any member selects is withheld. A call takes its result with it, and a text its built-in copies. */
@@ -44,7 +45,9 @@ function holds(value: Json, pattern: RegExp): boolean {
       const text = value.string()!;
       // Tools often return JSON as text, whose own escapes would hide a match.
       const inner = /^\s*[[{"]/.test(text) && text.includes("\\") ? value.unwrap() : value;
-      return found(text) || (inner !== value && holds(inner, pattern));
+      // A reader sees the text without its colour codes, which may lie inside a match.
+      const isSplit = text.includes("\x1b") && found(withoutColours(text));
+      return found(text) || isSplit || (inner !== value && holds(inner, pattern));
     }
     default:
       return false;

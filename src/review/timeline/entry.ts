@@ -13,7 +13,7 @@ import {
   listObserved,
   observedIn,
 } from "../../model/kernel.ts";
-import { joined, projectPath, readable, withoutColours } from "../../model/text.ts";
+import { joined, jsonWithoutColours, projectPath, readable, withoutColours } from "../../model/text.ts";
 import { otherArguments } from "./arguments.ts";
 import { type DiffLine, diffOf, note, spellLine } from "./edit-diff.ts";
 
@@ -158,7 +158,7 @@ function outcomeOf(event: LoneEvent): EntryOutcome | undefined {
   if (!("outcome" in event) || event.type === "unknown") return undefined;
   const { failed, exitCode, output, error } = event.outcome;
   const status = failed ? "error" : event.outcome.status === "interrupted" ? "interrupted" : "ok";
-  return { seq, status, exitCode, output: readable(output.or(error)) };
+  return { seq, status, exitCode, output: readable(output.or(error), jsonWithoutColours) };
 }
 
 /** Puts a result into its call's entry. */
