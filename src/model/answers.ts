@@ -51,7 +51,8 @@ export function describeAnswers(summary: FullSummary, proof: IntactProof): [ques
 /** Empty where the first prompt can speak for itself. */
 function asked({ prompts: { first } }: FullSummary): Answer[] {
   if (!first[0]) return [doubt("Unknown: the proof holds no prompt.")];
-  return first[0].text === undefined ? [doubt("The request is withheld.")] : [];
+  if (first[0].text === undefined) return [doubt("The request is withheld.")];
+  return first[0].notice ? [{ text: "The work began from this, which nobody typed:" }] : [];
 }
 
 function changed({ counts, filesIncomplete, hasGitState, unknown }: FullSummary): Answer[] {
@@ -72,7 +73,9 @@ function changed({ counts, filesIncomplete, hasGitState, unknown }: FullSummary)
 }
 
 function failed({ counts, unknown }: FullSummary, { header }: IntactProof): Answer[] {
-  const untold = counts.unfinished + counts.notLogged + unknown.commandsWithNoCode;
+  const hooks = unknown.hooksNotLogged;
+  const calls = counts.unfinished + counts.notLogged - hooks + unknown.commandsWithNoCode;
+  const untold = joined(" and ", calls > 0 && counted(calls, "call"), hooks > 0 && counted(hooks, "hook"));
   const failures = told(
     header.status === "failed" && alarm("The run itself failed."),
     counts.failures > 0 && alarm(`${counted(counts.failures, "step")} failed.`),
@@ -80,7 +83,7 @@ function failed({ counts, unknown }: FullSummary, { header }: IntactProof): Answ
   );
   return told(
     ...(failures.length > 0 ? failures : [{ text: "No failure is recorded." }]),
-    untold > 0 && doubt(`It is unknown how ${counted(untold, "call")} ended.`),
+    untold !== "" && doubt(`It is unknown how ${untold} ended.`),
   );
 }
 

@@ -1,5 +1,6 @@
 // A summary for a reviewer: with its lists, what was asked, and the last test.
 import type { IntactProof } from "../verify/result.ts";
+import { isModels } from "./calls.ts";
 import type { TypedEvent } from "./events.ts";
 import type { RunView } from "./reader.ts";
 import { testIn } from "./shell/test-command.ts";
@@ -10,6 +11,8 @@ export interface Prompt {
   seq: number;
   /** Absent if it is withheld. */
   text?: string;
+  /** Nobody typed it, but the work began from it, as from an approved plan. */
+  notice?: true;
 }
 
 export interface LastTest extends SummaryRow {
@@ -29,7 +32,7 @@ export interface FullSummary extends Summary {
   /** The proof has git's state before and after the run. */
   hasGitState: boolean;
   /** What cannot be told from the proof. */
-  unknown: { withheldCalls: number; editsWithNoResult: number; commandsWithNoCode: number };
+  unknown: { withheldCalls: number; editsWithNoResult: number; commandsWithNoCode: number; hooksNotLogged: number };
 }
 
 const PROMPTS_KEPT = 100;
@@ -41,10 +44,13 @@ export class FullSummarizer {
   readonly #summarizer = new Summarizer();
   readonly #prompts: FullSummary["prompts"] = { first: [], count: 0 };
   #input: Prompt | undefined;
+  /** Whether the model has said or called anything, and the last notice before it did. */
+  #working = false;
+  #notice: Prompt | undefined;
   /** The latest commands, whole: a test often follows a long script. */
   readonly #commands: { seq: number; command: string }[] = [];
   #characters = 0;
-  readonly #unknown = { withheldCalls: 0, editsWithNoResult: 0, commandsWithNoCode: 0 };
+  readonly #unknown = { withheldCalls: 0, editsWithNoResult: 0, commandsWithNoCode: 0, hooksNotLogged: 0 };
   readonly #latest = { edit: 0, withheld: 0 };
   #gitStates = 0;
 
@@ -73,13 +79,27 @@ export class FullSummarizer {
   }
 
   #said(event: TypedEvent<"message">): void {
-    if (event.role !== "user" && event.role !== "parent") return;
-    const prompt = promptOf(event, readable(event.text));
+    const prompt = (): Prompt | undefined => promptOf(event, readable(event.text));
+    if (event.role === "user" || event.role === "parent") this.#ask(prompt());
+    else if (event.role === "assistant") this.#work();
+    else if (!this.#working) this.#notice = prompt() ?? this.#notice;
+  }
+
+  #ask(prompt: Prompt | undefined): void {
     if (prompt && this.#prompts.count++ < PROMPTS_KEPT) this.#prompts.first.push(prompt);
+  }
+
+  /** A model that starts unasked acts on what it was last told. A later prompt must not pass for the request. */
+  #work(): void {
+    if (!this.#working && this.#notice && this.#prompts.count === 0 && this.#input?.text === undefined)
+      this.#ask({ ...this.#notice, notice: true });
+    this.#working = true;
   }
 
   #called({ seq, call, action, withheld, resultLogged }: TypedEvent<"tool_called">): void {
     if (call.finishes) return;
+    if (isModels(call)) this.#work();
+    if (call.by === "hook" && !resultLogged) this.#unknown.hooksNotLogged++;
     if (withheld) {
       this.#unknown.withheldCalls++;
       this.#latest.withheld = seq;

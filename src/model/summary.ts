@@ -195,7 +195,7 @@ export class Summarizer {
     const { failed, exitCode } = outcome;
     if (!call) this.#counts.orphans++;
     else if (!call.inner) this.#counts.unfinished--;
-    const row = call ? this.#rows.get(call.finishes ?? call) : rowOf(seq, tool);
+    const row = call ? this.#rows.get(call.finishes ?? call) : rowOf(seq, tool || "a result with no call");
     if (row) Object.assign(row, { status: failed ? "error" : "ok", exitCode });
     if (countsAsFailure(event)) this.#count("failures", row);
     if (call?.kind !== "edit") return;

@@ -17,9 +17,11 @@ export const UNSEEN_WORDS = {
 export function describeDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
   if (ms < 1000) return `${ms} ms`;
   if (seconds < 60) return `${(ms / 1000).toFixed(1)} s`;
-  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (minutes < 60) return `${minutes} min ${seconds % 60} s`;
+  return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`;
 }
 
 const some = (count: number, one: string, many?: string): string | false => count > 0 && counted(count, one, many);

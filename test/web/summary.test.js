@@ -75,6 +75,8 @@ test("an exit code of 0 is a pass only where a test ran and nothing could hide i
       "pnpm exec vitest run \\\n  --grep 'a|b'",
       "./gradlew :app:test",
       "node --test",
+      "mise run test:integration -- -run Reset 2>&1",
+      "deno task test",
     ],
     "could hide": [
       "npm test || true",
@@ -92,6 +94,7 @@ test("an exit code of 0 is a pass only where a test ran and nothing could hide i
       "cat > a <<'E'\nnpm test\nE",
       "npm install jest",
       "cat test.js",
+      "mise tasks info test",
     ],
   };
   for (const [words, commands] of Object.entries(forms)) {
@@ -102,6 +105,21 @@ test("an exit code of 0 is a pass only where a test ran and nothing could hide i
       expect(/\*\*Checked\*\*.*/.exec(Buffer.concat(markdown))[0], command).toContain(words);
     }
   }
+});
+
+const noticed = (text) => ({ type: "message", role: "system", text });
+const replied = (text) => ({ type: "message", role: "assistant", text });
+
+test.each([
+  [
+    "The work began from this, which nobody typed: Follow the plan. (and 1 later prompt)",
+    [noticed("Interrupted."), noticed("Follow the plan."), wrote("a"), noticed("Compacted."), asked("Commit it.")],
+  ],
+  ["The work began from this, which nobody typed: Follow the plan.", [noticed("Follow the plan."), replied("Done.")]],
+  ["Mend it.", [noticed("Be brief."), asked("Mend it."), noticed("A hook ran."), wrote("a")]],
+  ["Unknown: the proof holds no prompt.", [wrote("a"), noticed("Compacted."), replied("Done.")]],
+])("what was asked: %s", async (words, records) => {
+  expect(shown(await sealed(...records)).Asked).toBe(words);
 });
 
 describePage("the first screen", ({ open }) => {
@@ -181,6 +199,76 @@ describePage("the first screen", ({ open }) => {
       Changed: "Unknown: 1 edit has no result.",
       Failed: "No failure is recorded. It is unknown how 1 call ended.",
     });
+  });
+
+  test("a filter counts commands and failures as the summary does, where a slow command is told twice", async () => {
+    const log = join(scratch(), "rollout.jsonl");
+    const record = (type, payload) => ({ timestamp: "2026-04-08T22:26:00.000Z", type, payload });
+    const called = (call_id, name, input) =>
+      record("response_item", { type: "function_call", call_id, name, arguments: JSON.stringify(input) });
+    const answered = (call_id, state) =>
+      record("response_item", {
+        type: "function_call_output",
+        call_id,
+        output: `Chunk ID: 1\nWall time: 1.0 seconds\n${state}\nOutput:\n`,
+      });
+    const end = { call_id: "a", process_id: "7", command: ["sh", "-lc", "make"], aggregated_output: "", exit_code: 1 };
+    writeFileSync(
+      log,
+      jsonl([
+        record("session_meta", { id: "s", cwd: "/project", cli_version: "0.118.0" }),
+        called("a", "exec_command", { cmd: "make" }),
+        answered("a", "Process running with session ID 7"),
+        called("b", "write_stdin", { session_id: 7, chars: "" }),
+        record("event_msg", { type: "exec_command_end", ...end }),
+        answered("b", "Process exited with code 1"),
+      ]),
+    );
+    const page = await open();
+    expect((await answersIn(page, await imported(log))).Failed).toBe("1 step failed. make exit 1");
+    expect(await page.textContent(".figures")).toContain("Commands1Failures1");
+    for (const name of ["Commands 1", "Failed 1"]) {
+      await page.getByRole("button", { name, exact: true }).click();
+      await page.getByText("2 matching steps").waitFor();
+    }
+  });
+
+  test("a hook is not counted as a call, a lone result is named, and a long duration keeps to a line", async () => {
+    const log = join(scratch(), "session.jsonl");
+    const record = (day, members) => ({
+      sessionId: "s",
+      uuid: `u${day}`,
+      cwd: "/project",
+      timestamp: `2026-01-${day}T00:00:00.000Z`,
+      ...members,
+    });
+    const result = { type: "tool_result", tool_use_id: "lost", content: "No.", is_error: true };
+    writeFileSync(
+      log,
+      jsonl([
+        record(10, { type: "user", message: { role: "user", content: "Go on." } }),
+        record(11, { type: "user", message: { role: "user", content: [result] } }),
+        record(30, { type: "system", subtype: "stop_hook_summary", hookInfos: [{ command: "notify" }] }),
+      ]),
+    );
+    const page = await open({ viewport: { width: 390, height: 800 } });
+    expect((await answersIn(page, await imported(log))).Failed).toBe(
+      "1 step failed. It is unknown how 1 hook ended. a result with no call failed",
+    );
+    const tiles = page.locator(".figures dd");
+    expect(await tiles.first().textContent()).toBe("20 d 0 h");
+    expect(new Set(await tiles.evaluateAll((all) => all.map((tile) => tile.offsetHeight))).size).toBe(1);
+  });
+
+  test("colour codes in a structured result are not shown, and split neither a search nor a pattern", async () => {
+    const output = { log: "Tests: \x1b[31m1 failed\x1b[0m", source: String.raw`red = "\u001b[31m"` };
+    const [page, path] = [await open(), await sealed(call("run_suite", {}, { output }))];
+    await answersIn(page, path);
+    await page.getByPlaceholder("Search the run").fill("Tests: 1 failed");
+    await page.getByText("1 matching step").waitFor();
+    await page.locator(".step mark").waitFor();
+    expect(await page.textContent(".step")).toContain(JSON.stringify({ ...output, log: "Tests: 1 failed" }));
+    expect(readFileSync(await without(path, { patterns: [/Tests: 1 failed/] }), "utf8")).not.toContain("1 failed");
   });
 
   test("says of real agents' logs what the command line says", async () => {

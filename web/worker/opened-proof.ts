@@ -37,6 +37,8 @@ export class OpenedProof {
   /** In the order of reading. */
   #rows: OutlineRow[] = [];
   #times: number[] | undefined;
+  /** The event that the summary gives as what was asked. */
+  #request: number | undefined;
 
   constructor(file: Blob) {
     this.file = file;
@@ -57,6 +59,7 @@ export class OpenedProof {
     if (!proof) return { integrity };
 
     const summary = summarizer.summary(proof);
+    this.#request = summary.prompts.first[0]?.seq;
     const times = this.#outline.times(proof);
     const { durationMs } = summary;
     const start = times.reduce((earliest, time) => Math.min(earliest, time));
@@ -67,6 +70,8 @@ export class OpenedProof {
       for (const only of [row.kind, "failed", "hidden", "image"] as const)
         if (fits(row, only)) counts[only] = (counts[only] ?? 0) + 1;
     }
+    // A filter shows every step that tells of a command or a failure, but counts each once, as the summary does.
+    for (const only of ["command", "failed"] as const) counts[only] &&= counts[only] - this.#outline.retold[only];
     const eventCount = times.length;
     const charts = {
       order: chartOf(this.#outline, (seq) => (seq - 1) / (eventCount - 1)),
@@ -119,7 +124,7 @@ export class OpenedProof {
   /** What the person had last asked. A session that starts from an approved plan has only that, which nobody typed. */
   promptBefore(event: number): number | undefined {
     const said = this.#outline.rows.filter(({ seq, type, depth }) => seq < event && type === "message" && depth === 0);
-    return (said.findLast(({ name }) => name === "user") ?? said.find(({ name }) => name === "system"))?.seq;
+    return said.findLast(({ seq, name }) => name === "user" || seq === this.#request)?.seq;
   }
 
   async hashOf(event: number): Promise<string | undefined> {

@@ -45,6 +45,8 @@ export class Outline {
   readonly rows: OutlineRow[] = [];
   /** For each event, its row. An event that has none, such as a bare count of tokens, is left out. */
   readonly rowOf: OutlineRow[] = [];
+  /** How many rows only tell again what another has: the end of a slow command, or a failure. */
+  readonly retold = { command: 0, failed: 0 };
   /** The run's folder. */
   root: string | undefined;
   readonly #recorded: number[] = [];
@@ -62,6 +64,8 @@ export class Outline {
     const failed = hasFailed(event);
     const hidden = event.masked > 0 || event.withheld;
     const image = imagesIn(event.raw.content).length > 0;
+    if (type === "tool_result" && event.repeatsFailure) this.retold.failed++;
+    if (type === "tool_called" && event.call.finishes && event.action.kind === "command") this.retold.command++;
     // However late a result came, it shares its call's row.
     if (type === "tool_result" && event.call) {
       const row = this.rowOf[event.call.seq]!;
