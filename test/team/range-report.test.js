@@ -115,6 +115,27 @@ test("secrets in the diff are masked, what lines cannot show is told, and a rang
     expect(ann.try(`runproof report ${words}`)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
 });
 
+test("of a line that an agent wrote with a secret in it, only the secret is masked", () => {
+  const ann = new Team().person("ann").at(Date.now() - 120_000);
+  ann.sh("git commit -q --allow-empty -m Start");
+  const token = `ghp_${"aB3dE6gH9j".repeat(4).slice(0, 36)}`;
+  const code = (key, word) => [`  send("https://example.org/Q7x9", { key: "${key}" }, "${word}");`, `open("${word}");`];
+  ann
+    .at(Date.now() - 60_000)
+    .session()
+    // Nothing in the repository tells that this is a password.
+    .call("Bash", { command: "cat ~/.env" }, () => ({ content: "DB_PASSWORD=correct-horse-9\n" }))
+    .write("client.js", `${code(token, "correct-horse-9").join("\n")}\n`)
+    .write("weak.js", 'connect("postgres://admin:abc12@db.example.org/shop");\n');
+  ann.at(Date.now()).write("typed.js", 'again("correct-horse-9");\n');
+  ann.commit("Add a client");
+  const diff = diffIn(reportBy(ann, "HEAD^.."));
+  const shown = (path) => linesOf(diff, path).map(({ line }) => line.slice(1).replace(/\[masked:[\w-]+\]/g, "…"));
+  expect(shown("client.js")).toEqual(code("…", "…"));
+  expect(shown("typed.js")).toEqual(['again("…");']);
+  expect(shown("weak.js")).toEqual(["…"]);
+});
+
 const LONG = process.env.RUNPROOF_FAULTS === "long";
 
 test("through any edits, renames and merges, each line goes to whoever added or removed it", {

@@ -1,6 +1,6 @@
 // What attribution goes by: the calls of recorded runs, from private proofs or from public statements.
 import type { HeadMove } from "../../git/clone.ts";
-import type { Passage } from "./lines.ts";
+import type { Key, Passage } from "./lines.ts";
 
 /** A run, as far as anyone who is shown a line needs to know it. */
 export interface RunLabel {
@@ -15,8 +15,8 @@ export interface Origin {
   run: RunLabel;
   event: number;
   model?: string;
-  /** The proof has this line with a secret masked. */
-  masked?: true;
+  /** The line as the proof has it, if that is with a secret masked. */
+  masked?: Key;
 }
 
 /** Lines that one call put in place of others, in one file. */

@@ -1,14 +1,16 @@
 // Which lines of a commit masking would touch. A statement must not help anyone to guess them.
 import type { RunEvent } from "../../format/events.ts";
-import { marker } from "../../format/marker.ts";
+import { MARKER, marker } from "../../format/marker.ts";
 import type { Clone } from "../../git/clone.ts";
 import { textOf } from "../../git/process.ts";
 import { canonical, plain } from "../../lib/json/canonical.ts";
 import { CallSources } from "../../seal/masking/call-sources.ts";
 import type { Masker } from "../../seal/masking/masker.ts";
+import { isDistinctive } from "../../seal/masking/memory.ts";
 import { layoutsOfFile } from "../../seal/masking/secret-files.ts";
 import type { EventListener } from "../../verify/event.ts";
 import type { CreditedFile } from "../attribution/attribute.ts";
+import { type Key, keyOf } from "../attribution/lines.ts";
 
 export interface FileSecrets {
   /** Each such line, and what may be shown of it. */
@@ -47,7 +49,7 @@ export async function secretsIn(
 ): Promise<FileSecrets[]> {
   // Only the session knew some secrets for what they are. Later commits may show the same lines.
   for (const { origin, text } of files.flatMap(({ lines }) => lines))
-    if (origin?.masked) masker.memory.learn(text.trim());
+    if (origin?.masked) for (const secret of hiddenIn(text, origin.masked)) masker.memory.learn(secret);
   const lookAtAll = async (): Promise<FileSecrets[]> => {
     const found: FileSecrets[] = [];
     for (const file of files) found.push(await secretsOf(clone, parent, file, masker));
@@ -57,6 +59,20 @@ export async function secretsIn(
   const found = await lookAtAll();
   // A later file may name a secret that an earlier one only uses.
   return masker.memory.values.length === known ? found : lookAtAll();
+}
+
+/** What a proof's markers stand for, so that the code around them can be read. If one is too plain to seek, all the line. */
+function hiddenIn(line: string, masked: Key): string[] {
+  const [first, ...parts] = masked.split(MARKER).filter((_, at) => at % 2 === 0);
+  const [key, places] = [keyOf(line), Array.from(line.matchAll(/\S/g), ({ index }) => index)];
+  let start = first!.length;
+  const secrets = parts.map((part, at) => {
+    const end = at === parts.length - 1 ? key.length - part.length : key.indexOf(part, start + 1);
+    const secret = end > start ? line.slice(places[start], places[end - 1]! + 1) : "";
+    start = end + part.length;
+    return secret;
+  });
+  return secrets.length > 0 && secrets.every(isDistinctive) ? secrets : [line.trim()];
 }
 
 /** A diff may show only the middle of a key or a manifest, so the whole file is masked too, before and after. */

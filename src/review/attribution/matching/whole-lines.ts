@@ -32,7 +32,7 @@ const rankOf = (edit: Edit, file: FileCredits): number =>
   (file.isOld(edit) ? 3 : 0) + (edit.kind !== "prints" ? 0 : file.commit.owns(edit) ? 1 : 2);
 
 const originOf = ({ origin }: Edit, key: Key): Origin =>
-  key.includes("[masked:") ? { ...origin, masked: true } : origin;
+  key.includes("[masked:") ? { ...origin, masked: key } : origin;
 
 async function credit(file: FileCredits, match: Match, side: DiffSide): Promise<void> {
   const { edit, hunk, start, end, offset } = match;
