@@ -66,6 +66,9 @@ export type MarkedDiff = {
   gaps: string[];
 };
 
+/** A file that becomes a link is in a diff twice, as deleted and as new. */
+export const countFiles = (files: MarkedFile[]): number => new Set(files.map(({ path }) => path)).size;
+
 export function totalOf(files: MarkedFile[], side: "added" | "removed"): LineCounts {
   const sumOf = (kind: keyof LineCounts): number => files.reduce((sum, file) => sum + file[side][kind], 0);
   return { agent: sumOf("agent"), possible: sumOf("possible"), unrecorded: sumOf("unrecorded") };

@@ -1,5 +1,5 @@
 // What a statement, or another kind in its envelope, says: in the words that the terminal and the page share.
-import { type MarkedDiff, totalOf } from "../format/marked-diff.ts";
+import { countFiles, type MarkedDiff, totalOf } from "../format/marked-diff.ts";
 import type { LineCounts, StatedFinding, StatedRun, Statement } from "../format/statement.ts";
 import { counted } from "../lib/counted.ts";
 import type { Problem } from "./result.ts";
@@ -82,7 +82,7 @@ function* factsOfDiff({ range, base, head, commits, files, runs, gaps, signed_at
   yield ["Diff", `of ${range}, from ${base.slice(0, 12)} to ${head.slice(0, 12)}, signed ${signed_at}`];
   yield [
     "Has",
-    [counted(commits.length, "commit"), counted(files.length, "file"), counted(runs.length, "run")].join(", "),
+    [counted(commits.length, "commit"), counted(countFiles(files), "file"), counted(runs.length, "run")].join(", "),
   ];
   yield ["Lines", `added: ${added}; removed: ${removed}`];
   yield* each("Finding", [...new Set(runs.flatMap(({ findings = [] }) => findings.map(describeFinding)))], String);

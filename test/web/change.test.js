@@ -22,13 +22,23 @@ let made;
 function reports() {
   if (made) return made;
   const { team, ann, key } = pullRequest(folder);
-  const [whole, stated] = [reportBy(ann, "main..auth"), reportBy(team.person("bob"), "origin/main..origin/auth")];
+  const bob = team.person("bob");
+  const [whole, stated] = [reportBy(ann, "main..auth"), reportBy(bob, "origin/main..origin/auth")];
+  const bobsKey = /ed25519:\w+/.exec(bob.sh("runproof key"))[0];
   const save = (name, text) => {
     writeFileSync(join(ann.home, name), text);
     return join(ann.home, name);
   };
   const proofs = readFileSync(whole, "utf8").match(PROOF).map(unpacked);
-  made = { ann, key, whole, stated, save, proof: proofs.find((text) => text.includes("Now use the new rate")) };
+  made = {
+    ann,
+    key,
+    bobsKey,
+    whole,
+    stated,
+    save,
+    proof: proofs.find((text) => text.includes("Now use the new rate")),
+  };
   return made;
 }
 
@@ -120,6 +130,46 @@ describePage("the report of a change", ({ open }) => {
     expect(await page.locator("main").textContent()).not.toContain("old rate");
   });
 
+  test("the verdict above a change is that of the whole, and names the file that is worse than the diff", async () => {
+    const { ann, key, stated, save, bobsKey } = reports();
+    const page = await open({ path: stated });
+    await verdictOf(page);
+    for (const [name, lines, verdict, reason] of [
+      ["bob", `${bobsKey} bob\n`, "unproven warn", "The signer is not checked"],
+      ["revoked", `${bobsKey} bob\nrevoked ${key}\n`, "failed bad", "revoked"],
+    ]) {
+      const trust = save(name, lines);
+      await add(page, trust);
+      await expect.poll(() => verdictOf(page)).toBe(verdict);
+      expect(ann.json(`verify --trust ${trust} ${stated}`).verdict).toBe(verdict.split(" ")[0]);
+      await says(page.locator(".banner"), new RegExp(`worst of its files.*statement-\\w+.sigstore.json: .*${reason}`));
+      expect(await page.locator(".change").isVisible()).toBe(true);
+    }
+    await says(page.locator(".forest"), /Verified *diff-\w+.sigstore.json *by bob/);
+    await page.locator(".banner button").first().click();
+    await says(page.locator(".banner"), "Do not rely on this file");
+  });
+
+  test("a file that becomes a link counts once, and a minified line is folded but not lost", async () => {
+    const ann = new Team().person("ann");
+    ann.write("current", "a file\n");
+    ann.commit("Start");
+    const line = `${"a=1;".repeat(2000)}theEnd();`;
+    ann.write("min.js", `${line}\n`);
+    ann.sh("ln -sf min.js current");
+    ann.commit("Link it");
+    const path = reportBy(ann, "HEAD^..");
+    expect(ann.sh(`runproof verify ${path}`)).toContain("1 commit, 2 files");
+    const page = await open({ path });
+    await verdictOf(page);
+    await says(page.locator(".change .about"), "2 files");
+    const code = page.locator('[data-path="min.js"] .line code');
+    await says(code, /;a=1 Show 7,010 more characters$/);
+    await code.locator("button").click();
+    await expect.poll(() => code.textContent()).toBe(`+${line}`);
+    expect(await page.locator(".origin").count()).toBe(0);
+  });
+
   test("a large file starts folded, says how much is left, and prints whole", async () => {
     const ann = new Team().person("ann");
     ann.sh("git commit -q --allow-empty -m Start");
@@ -128,7 +178,7 @@ describePage("the report of a change", ({ open }) => {
     ann.commit("Add a large file");
     const page = await open({ path: reportBy(ann, "HEAD^..") });
     await verdictOf(page);
-    await says(page.locator('[data-path="logo.png"]'), /binary.*Unrecorded changed this file/);
+    await says(page.locator('[data-path="logo.png"]'), /binary.*apart from its lines: +Unrecorded/);
     expect(await page.locator(".line").count()).toBe(0);
     await page.getByRole("button", { name: "large.txt" }).click();
     await says(page.locator(".change .more"), "500 more lines");

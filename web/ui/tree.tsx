@@ -30,7 +30,8 @@ export function Forest(props: ForestProps): VNode {
     <ul>
       <Branches {...props} trees={judged.trees} />
       {[...judged.results].map(
-        ([name, file]) => file.kind !== "proof" && <Row key={name} {...props} name={name} file={file} />,
+        ([name, file]) =>
+          file.kind !== "proof" && <Row key={name} {...props} name={name} file={file} note={signedBy(file)} />,
       )}
     </ul>
   );
@@ -41,7 +42,9 @@ export function Forest(props: ForestProps): VNode {
           <Icon name={stale ? "skipped" : overall.tone} /> Overall: {title}
         </strong>{" "}
         <span class="quiet">
-          The worst of {counted(judged.results.size, "file")}. A proof is no better than those that it relied on.
+          The worst of {counted(judged.results.size, "file")}.
+          {judged.trees.some(({ children }) => children.length > 0) &&
+            " A proof is no better than those that it relied on."}
         </span>
       </p>
       {folded ? (
@@ -54,6 +57,12 @@ export function Forest(props: ForestProps): VNode {
       )}
     </nav>
   );
+}
+
+/** The name of a statement's file does not tell whose key it needs. */
+function signedBy(file: FileResult): string | undefined {
+  const signer = file.kind === "statement" ? file.result.signer : undefined;
+  return signer && `by ${signer.name || signer.fingerprint}`;
 }
 
 const Branches = ({ trees, ...props }: RowsProps & { trees: DelegationTree[] }): VNode => (

@@ -6,6 +6,7 @@ import type { ProofHandle } from "../client.ts";
 import { concernsSigner, evidenceOf, itemsOf } from "../given.ts";
 import { type FileResult, isHeld, type Judged, LOOKS, lookOf, overallOf, worstFirst } from "../outcome.ts";
 import { ChangePanel } from "./change/change.tsx";
+import { WorseFiles } from "./change/worse-files.tsx";
 import { type Giving, Remove, SecretForm, SignerForm } from "./giving.tsx";
 import { useAnswer, useClient, useListener } from "./hooks.ts";
 import { proofParts } from "./proof-verdict.tsx";
@@ -58,6 +59,8 @@ export function Verdicts(giving: Giving): VNode {
   const shownChange = diffOf(file) ? name : changeName;
   const changeFile = shownChange === undefined ? undefined : judged.results.get(shownChange)!;
   const diff = changeFile && diffOf(changeFile);
+  // The marks rest on the other files too, so the verdict above them is that of the whole.
+  const isOutweighed = shownChange === name && look !== overall;
   return (
     <div class="stack" aria-busy={pending} data-overall={overall.verdict}>
       {!alone && (
@@ -78,19 +81,23 @@ export function Verdicts(giving: Giving): VNode {
           <Working progress={progress} />
         ) : (
           <Banner
-            look={look}
+            look={isOutweighed ? overall : look}
             word={parts.word}
             overall={alone}
             file={
-              <>
-                <span class="name">
-                  <Text of={name} />
-                </span>{" "}
-                {alone && <Remove item={item} change={change} />}
-              </>
+              !isOutweighed && (
+                <>
+                  <span class="name">
+                    <Text of={name} />
+                  </span>{" "}
+                  {alone && <Remove item={item} change={change} />}
+                </>
+              )
             }
           >
-            {held && look === LOOKS.undecided && file.kind !== "unreadable" ? (
+            {isOutweighed ? (
+              <WorseFiles {...{ judged, overall, select }} />
+            ) : held && look === LOOKS.undecided && file.kind !== "unreadable" ? (
               <p>Something that you gave cannot be used. Correct it or remove it, to get a verdict.</p>
             ) : (
               parts.meaning
@@ -113,7 +120,9 @@ export function Verdicts(giving: Giving): VNode {
         </div>
         {parts.scope}
       </section>
-      {item.origin === "this report" && <ReportNote client={client} name={name} kind={item.kind} />}
+      {item.origin === "this report" && (
+        <ReportNote client={client} name={name} kind={diffOf(file) ? "diff" : item.kind} />
+      )}
       {diff && (
         <ChangePanel
           key={shownChange}

@@ -1,7 +1,7 @@
 // A range of commits: who wrote how much of it, its runs and commits, and its marked diff.
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { type Mark, type MarkedDiff, type MarkedFile, totalOf } from "../../../src/format/marked-diff.ts";
+import { countFiles, type Mark, type MarkedDiff, type MarkedFile, totalOf } from "../../../src/format/marked-diff.ts";
 import type { LineCounts } from "../../../src/format/statement.ts";
 import { counted } from "../../../src/lib/counted.ts";
 import type { WorkerClient } from "../../client.ts";
@@ -79,7 +79,7 @@ export function ChangePanel({ judged, proven, hidden, ...given }: ChangePanelPro
         </div>
         <p class="about quiet">
           <Text of={`${base.slice(0, 8)} to ${head.slice(0, 8)}`} />
-          <Text of={counted(files.length, "file")} />
+          <Text of={counted(countFiles(files), "file")} />
           <Text of={`${counted(size.added, "line")} added, ${grouped(size.removed)} removed`} />
         </p>
         <dl class="figures">
@@ -113,10 +113,10 @@ export function ChangePanel({ judged, proven, hidden, ...given }: ChangePanelPro
         </div>
         <div class="chips screen-only">
           <button type="button" aria-pressed={!only} onClick={() => setOnly(undefined)}>
-            All files <span>{grouped(files.length)}</span>
+            All files <span>{grouped(countFiles(files))}</span>
           </button>
           {CLASSES.map((kind) => {
-            const count = files.filter((file) => has(file, kind)).length;
+            const count = countFiles(files.filter((file) => has(file, kind)));
             return (
               count > 0 && (
                 <button key={kind} type="button" aria-pressed={only === kind} onClick={() => setOnly(kind)}>
@@ -130,7 +130,7 @@ export function ChangePanel({ judged, proven, hidden, ...given }: ChangePanelPro
       </div>
       {only && <p class="print-only">Not the whole change. Only files with this mark: {MARK_NAMES[only]}.</p>}
       {listed.map((file) => (
-        <FileView key={file.path} {...{ change, file, printing }} startsOpen={startsOpen(file)} />
+        <FileView key={`${file.path}\0${file.notes}`} {...{ change, file, printing }} startsOpen={startsOpen(file)} />
       ))}
     </section>
   );

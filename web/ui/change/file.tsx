@@ -11,6 +11,8 @@ import { Origin } from "./origin.tsx";
 
 /** So many lines are laid out at a time. */
 const PAGE = 2000;
+/** Of a longer line, as in minified code, only so many characters are shown at first. */
+const LINE_START = 1000;
 /** Stands for a row when what is chosen is a change that no line shows. */
 const WHOLE_FILE = -1;
 
@@ -90,7 +92,7 @@ export function FileView({ change, file, startsOpen, printing }: FileViewProps):
         <div class="lines">
           {mark && (
             <p class="beyond">
-              {label(mark, WHOLE_FILE)} <span class="quiet">changed this file in a way that no line shows.</span>
+              <span class="quiet">The change to the file itself, apart from its lines:</span> {label(mark, WHOLE_FILE)}
             </p>
           )}
           {mark && chosen === WHOLE_FILE && <Origin change={change} mark={mark} />}
@@ -111,7 +113,7 @@ export function FileView({ change, file, startsOpen, printing }: FileViewProps):
               <span class="number" data-number={row.before} />
               <span class="number" data-number={row.after} />
               <code>
-                <Text of={row.text} lines />
+                <LineText of={row.text} whole={printing} />
               </code>
             </div>,
             at === chosen && <Origin key="origin" change={change} mark={row.mark!} />,
@@ -127,6 +129,19 @@ export function FileView({ change, file, startsOpen, printing }: FileViewProps):
         </div>
       )}
     </section>
+  );
+}
+
+function LineText({ of, whole }: { of: string; whole: boolean }): VNode {
+  const [unfolded, setUnfolded] = useState(false);
+  if (whole || unfolded || of.length <= LINE_START) return <Text of={of} lines />;
+  return (
+    <>
+      <Text of={of.slice(0, LINE_START)} lines />{" "}
+      <button type="button" class="link" onClick={() => setUnfolded(true)}>
+        Show {counted(of.length - LINE_START, "more character")}
+      </button>
+    </>
   );
 }
 
