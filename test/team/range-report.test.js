@@ -117,7 +117,8 @@ test("secrets in the diff are masked, what lines cannot show is told, and a rang
 
 test("of a line that an agent wrote with a secret in it, only the secret is masked", () => {
   const ann = new Team().person("ann").at(Date.now() - 120_000);
-  ann.sh("git commit -q --allow-empty -m Start");
+  ann.write("part.js", 'connect(host, "placeholder", options);\n');
+  ann.commit("Start");
   const token = `ghp_${"aB3dE6gH9j".repeat(4).slice(0, 36)}`;
   const code = (key, word) => [`  send("https://example.org/Q7x9", { key: "${key}" }, "${word}");`, `open("${word}");`];
   ann
@@ -126,6 +127,8 @@ test("of a line that an agent wrote with a secret in it, only the secret is mask
     // Nothing in the repository tells that this is a password.
     .call("Bash", { command: "cat ~/.env" }, () => ({ content: "DB_PASSWORD=correct-horse-9\n" }))
     .write("client.js", `${code(token, "correct-horse-9").join("\n")}\n`)
+    .call("Bash", { command: "cat ~/.env.local" }, () => ({ content: "API_SECRET=battery-staple-7\n" }))
+    .edit("part.js", 'host, "placeholder"', 'host, "battery-staple-7"')
     .write("weak.js", 'connect("postgres://admin:abc12@db.example.org/shop");\n');
   ann.at(Date.now()).write("typed.js", 'again("correct-horse-9");\n');
   ann.commit("Add a client");
@@ -133,6 +136,8 @@ test("of a line that an agent wrote with a secret in it, only the secret is mask
   const shown = (path) => linesOf(diff, path).map(({ line }) => line.slice(1).replace(/\[masked:[\w-]+\]/g, "…"));
   expect(shown("client.js")).toEqual(code("…", "…"));
   expect(shown("typed.js")).toEqual(['again("…");']);
+  expect(shown("part.js")[1]).toBe('connect(host, "…", options);');
+  expect(linesOf(diff, "part.js").map((line) => line.class)).toEqual(["agent", "agent"]);
   expect(shown("weak.js")).toEqual(["…"]);
 });
 

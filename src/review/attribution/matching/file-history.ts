@@ -1,9 +1,10 @@
 // The edits of one file in order: which lines each really added, and until when they stood.
-import { MARKER } from "../../../format/marker.ts";
+
 import type { HeadMove } from "../../../git/clone.ts";
 import { fitsParts } from "../../../model/text.ts";
 import type { Edit } from "../evidence.ts";
 import { hasWord, type Key, newIn, tally } from "../lines.ts";
+import { partsOfMasked } from "./masked.ts";
 import { mayRewrite, rewritesOf } from "./rewrites.ts";
 
 export type DiffSide = "before" | "after";
@@ -23,9 +24,6 @@ export interface WorktreePast {
 
 /** Git's times are to the second. */
 export const SECOND = 1000;
-
-/** A masked line must keep this much of itself to be told from others. */
-const LEFT_OF_MASKED = 4;
 
 export class FileHistory {
   /** Those that may have changed only part of a line. */
@@ -160,9 +158,8 @@ export class FileHistory {
       for (const [at, key] of keys.entries()) {
         if (!changed[at]) continue;
         if (!this.#places[side].get(key)?.push({ edit, at })) this.#places[side].set(key, [{ edit, at }]);
-        if (!key.includes("[masked:")) continue;
-        const parts = key.split(MARKER).filter((_, part) => part % 2 === 0);
-        if (parts.join("").length >= LEFT_OF_MASKED) this.#masked.set(key, parts);
+        const parts = partsOfMasked(key);
+        if (parts) this.#masked.set(key, parts);
       }
     }
   }

@@ -1,8 +1,10 @@
 // Credits the lines of which an edit changed only a part.
+import { fitsParts } from "../../../model/text.ts";
 import type { Edit } from "../evidence.ts";
 import { DISTINCT, type Key, type Passage } from "../lines.ts";
 import type { FileCredits } from "./file-credits.ts";
 import { SECOND } from "./file-history.ts";
+import { originOf, partsOfMasked } from "./masked.ts";
 import { rewritesOf } from "./rewrites.ts";
 
 /** Makes the edits, in order, in the lines that the commit removes, and looks for the results among those it adds. */
@@ -14,11 +16,15 @@ export async function matchPartsOfLines(file: FileCredits): Promise<void> {
     const { keys: former, changed } = hunks.before[hunk]!;
     if (added.length === 0 || !changed.includes(true)) continue;
     const made = replay(edits, new Set(former.filter((_, at) => changed[at])), commit.authoredAt);
+    const masked = [...made.keys()].map((key) => ({ key, parts: partsOfMasked(key) })).filter(({ parts }) => parts);
+    const asMade = (key: Key): Key =>
+      made.has(key) ? key : (masked.find(({ parts }) => fitsParts(parts!, key, 1))?.key ?? key);
     for (const at of added) {
-      const { edit, from } = made.get(keys[at]!) ?? {};
+      const key = asMade(keys[at]!);
+      const { edit, from } = made.get(key) ?? {};
       if (!edit || (file.isOld(edit) && (await commit.parentText(edit)).includes(`\n${keys[at]}\n`))) continue;
       if (!standsAt(edit, keys, at) && isRepeated(hunks.after, keys[at]!)) continue;
-      spelled.after[hunk]![at] = edit.origin;
+      spelled.after[hunk]![at] = originOf(edit, key);
       file.inParts.add(edit);
       for (const used of Object.values(file.used)) if (!used.has(edit)) used.set(edit, new Set());
       const source = file.open("before", hunk).find((line) => former[line] === from);

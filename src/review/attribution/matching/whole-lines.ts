@@ -1,8 +1,9 @@
 // Credits the lines that a commit and an edit both change.
-import type { Edit, Origin } from "../evidence.ts";
+import type { Edit } from "../evidence.ts";
 import { type Key, tally } from "../lines.ts";
 import type { FileCredits } from "./file-credits.ts";
 import type { DiffSide } from "./file-history.ts";
+import { originOf } from "./masked.ts";
 import { isTelling, type Match, matchesIn } from "./match.ts";
 
 /** A line that more edits of a file have than this is a common one. */
@@ -30,9 +31,6 @@ export async function matchWholeLines(file: FileCredits, side: DiffSide): Promis
 /** What is newer than the parent comes before what is older, and a proof before a statement. */
 const rankOf = (edit: Edit, file: FileCredits): number =>
   (file.isOld(edit) ? 3 : 0) + (edit.kind !== "prints" ? 0 : file.commit.owns(edit) ? 1 : 2);
-
-const originOf = ({ origin }: Edit, key: Key): Origin =>
-  key.includes("[masked:") ? { ...origin, masked: key } : origin;
 
 async function credit(file: FileCredits, match: Match, side: DiffSide): Promise<void> {
   const { edit, hunk, start, end, offset } = match;
