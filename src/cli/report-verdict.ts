@@ -18,7 +18,8 @@ export type ReportResult = Verdict & { files: FileResult[] };
 
 /** Undefined for the report of one proof, and for a file that is no report. */
 export async function examineReport(file: string, flags: VerifyFlags): Promise<ReportResult | undefined> {
-  const enclosed = await enclosedIn(blocksOfReport(storeOf({ file }).read(file))).catch(orDamaged(() => []));
+  const enclosed = await enclosedIn(blocksOfReport(storeOf({ file }).read(file))).catch(orDamaged(String));
+  if (typeof enclosed === "string") return resultOf({ errors: [failed("SCHEMA", enclosed)], files: [] });
   if (enclosed.length < 2 && enclosed[0]?.kind !== "statement") return undefined;
   const [options, examineStatement] = [await verifyOptionsOf(flags), await statementExaminer(flags, undefined)];
   const files: FileResult[] = [];
@@ -60,5 +61,5 @@ export function printReportResult({ verdict, errors, files }: ReportResult): voi
   const reasons = errors.filter(
     (error, at) => error.verdict === "failed" || errors.findIndex(({ code }) => code === error.code) === at,
   );
-  printVerdict({ verdict, errors: reasons, signer: files[0]!.signer });
+  printVerdict({ verdict, errors: reasons, signer: files[0]?.signer });
 }

@@ -8,9 +8,10 @@ import { JsonError } from "../lib/json/scan.ts";
 
 /**
  * A `name` starts each file, and the `proof` or `statement` blocks after it are that file's pieces. Only `runproof view`
- * adds `local`, which is `LocalSettings` as JSON.
+ * adds `local`, which is `LocalSettings` as JSON. A proof shows by itself that it is whole, but a set of files does not,
+ * so the report of a change has a `count` of its files after them.
  */
-export type BlockKind = Enclosed["kind"] | "name" | "local";
+export type BlockKind = Enclosed["kind"] | "name" | "count" | "local";
 
 export type Block = { kind: BlockKind; base64: string };
 
@@ -35,7 +36,7 @@ export const blockOf = (kind: BlockKind, base64: string): string =>
   `\x3cscript type="${TYPE}" data-part="${kind}">${base64}\x3c/script>\n`;
 
 const BLOCK = new RegExp(
-  `\x3cscript type="${TYPE}" data-part="(proof|statement|name|local)">([\\w+/=]*)\x3c/script>`,
+  `\x3cscript type="${TYPE}" data-part="(proof|statement|name|count|local)">([\\w+/=]*)\x3c/script>`,
   "g",
 );
 
@@ -74,19 +75,24 @@ export async function* blocksOfReport(input: Input): AsyncGenerator<Block> {
   yield* blocks;
 }
 
-/** The files that a report's blocks hold. Give a file's `blocks` to `unpack`. */
+/** The files that a report's blocks hold. Give a file's `blocks` to `unpack`. Throws `JsonError` if one is lost. */
 export async function enclosedIn(blocks: Iterable<Block> | AsyncIterable<Block>): Promise<Enclosed[]> {
   const files: Enclosed[] = [];
   let name: string | undefined;
+  let count: number | undefined;
   for await (const block of blocks) {
     const { kind, base64 } = block;
     if (kind === "name") name = await textOfBlock(block);
+    if (kind === "count") count = Number(await textOfBlock(block));
     if (kind !== "proof" && kind !== "statement") continue;
     if (name !== undefined || files.at(-1)?.kind !== kind)
       files.push({ kind, name: name || `${kind}.json`, blocks: [] });
     files.at(-1)!.blocks.push(base64);
     name = undefined;
   }
+  const isOfChange = count !== undefined || files.some(({ kind }) => kind === "statement");
+  if (isOfChange && count !== files.length)
+    throw new JsonError("the report is cut short, or has lost a file. Ask its sender for it again");
   return files;
 }
 

@@ -150,6 +150,28 @@ describePage("the report of a change", ({ open }) => {
     await says(page.locator(".banner"), "Do not rely on this file");
   });
 
+  test("a report that is cut short or has lost a file passes neither here nor on the command line", async () => {
+    const { ann, key, whole, save } = reports();
+    const html = readFileSync(whole, "utf8");
+    const lastFile = html.lastIndexOf("<script", html.lastIndexOf('data-part="name"'));
+    for (const [name, text] of Object.entries({
+      "inside.html": html.slice(0, html.lastIndexOf('data-part="proof"') + 100),
+      "between.html": html.slice(0, lastFile),
+      "lost.html": html.replace(/<script[^<>]*data-part="statement">[\w+/=]+<\/script>/, ""),
+    })) {
+      const path = save(name, text);
+      expect(ann.try(`runproof verify --signer ${key} ${path}`)).toMatchObject({
+        status: 1,
+        stdout: expect.stringContaining("is cut short, or has lost a file"),
+      });
+      const page = await open({ path });
+      await says(page.locator(".refused"), "is cut short, or has lost a file");
+      await add(page, path);
+      await says(page.locator("main"), new RegExp(`${name}: The report is cut short`));
+      expect(await page.locator(".change").count()).toBe(0);
+    }
+  });
+
   test("a file that becomes a link counts once, and a minified line is folded but not lost", async () => {
     const ann = new Team().person("ann");
     ann.write("current", "a file\n");
