@@ -35,6 +35,7 @@ export interface FullSummary extends Summary {
   unknown: { withheldCalls: number; editsWithNoResult: number; commandsWithNoCode: number; hooksNotLogged: number };
 }
 
+const SLASH_COMMAND = /^\/[\w:-]+( \S+)?$/;
 const PROMPTS_KEPT = 100;
 const PROMPT_LENGTH = 2000;
 const COMMAND_CHARACTERS_KEPT = 2 ** 20;
@@ -42,7 +43,7 @@ const COMMAND_CHARACTERS_KEPT = 2 ** 20;
 /** Ask for the summary once the proof has proved intact. Memory is bounded. */
 export class FullSummarizer {
   readonly #summarizer = new Summarizer();
-  readonly #prompts: FullSummary["prompts"] = { first: [], count: 0 };
+  #prompts: FullSummary["prompts"] = { first: [], count: 0 };
   #input: Prompt | undefined;
   /** Whether the model has said or called anything, and the last notice before it did. */
   #working = false;
@@ -86,7 +87,11 @@ export class FullSummarizer {
   }
 
   #ask(prompt: Prompt | undefined): void {
-    if (prompt && this.#prompts.count++ < PROMPTS_KEPT) this.#prompts.first.push(prompt);
+    if (!prompt) return;
+    // A slash command that the model never acted on, such as `/clear`, was for the agent's program.
+    if (!this.#working && SLASH_COMMAND.test(this.#prompts.first[0]?.text ?? ""))
+      this.#prompts = { first: [], count: 0 };
+    if (this.#prompts.count++ < PROMPTS_KEPT) this.#prompts.first.push(prompt);
   }
 
   /** A model that starts unasked acts on what it was last told. A later prompt must not pass for the request. */

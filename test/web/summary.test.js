@@ -117,6 +117,8 @@ test.each([
   ],
   ["The work began from this, which nobody typed: Follow the plan.", [noticed("Follow the plan."), replied("Done.")]],
   ["Mend it.", [noticed("Be brief."), asked("Mend it."), noticed("A hook ran."), wrote("a")]],
+  ["Mend it.", [asked("/clear"), asked("/model opus"), noticed("Set the model."), asked("Mend it."), wrote("a")]],
+  ["/review (and 1 later prompt)", [asked("/review"), replied("Fine."), asked("Mend it.")]],
   ["Unknown: the proof holds no prompt.", [wrote("a"), noticed("Compacted."), replied("Done.")]],
 ])("what was asked: %s", async (words, records) => {
   expect(shown(await sealed(...records)).Asked).toBe(words);
