@@ -14,7 +14,7 @@ export type WorkerRequest = { id: number; method: string; args: unknown[] };
 export type WorkerAnswer = { id: number; value?: unknown; error?: string };
 export type WorkerReply = WorkerAnswer | { progress: Progress } | { ready: true };
 
-export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call" | "node" | "other";
+export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call" | "node" | "check" | "other";
 
 export interface Filter {
   text: string;

@@ -235,6 +235,15 @@ describePage("the first screen", ({ open }) => {
     }
   });
 
+  test("the recorder's checks have a filter of their own, and are not among the commands", async () => {
+    const page = await open();
+    await page.getByRole("button", { name: "Try a sample" }).click();
+    await page.getByRole("button", { name: "Checks 1" }).click();
+    await page.getByText("1 matching step").waitFor();
+    expect(await page.textContent(".figures")).toContain("Commands3");
+    expect(await page.textContent(".toolbar")).toContain("Commands 3");
+  });
+
   test("a hook is not counted as a call, a lone result is named, and a long duration keeps to a line", async () => {
     const log = join(scratch(), "session.jsonl");
     const record = (day, members) => ({

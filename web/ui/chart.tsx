@@ -14,6 +14,7 @@ export const KIND_NAMES: Partial<Record<StepKind, string>> = {
   agent: "Agents",
   call: "Other calls",
   node: "Nodes",
+  check: "Checks",
 };
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];

@@ -119,7 +119,7 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
           <Status
             status={outcome?.status}
             exitCode={outcome?.exitCode}
-            command={kind === "command"}
+            command={kind === "command" || kind === "check"}
             notLogged={step.result === "not logged"}
           />
         )}

@@ -33,7 +33,7 @@ export const NAME_LENGTH = 60;
 function kindOf(event: TypedEvent): StepKind {
   const { type } = event;
   if (type === "message") return "message";
-  if (type === "check") return "command";
+  if (type === "check") return "check";
   if (type === "node_started" || type === "node_ended") return "node";
   if (type === "delegation") return "agent";
   if (type !== "tool_called") return type === "tool_result" ? "call" : "other";
