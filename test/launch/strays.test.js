@@ -206,7 +206,7 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
 
   thorough("stays out of the proof of an agent that takes one task, unlike a child agent's", () => {
     const here = machine();
-    const child = `exec -a pi bash -s -- -p <<<'${PRELUDE.replaceAll("'", "'\\''")}sleep 0.3; pi_log child; sleep 0.2'`;
+    const child = `exec -a pi bash -s -- -p <<<'${PRELUDE.replaceAll("'", "'\\''")}sleep 1; pi_log child; sleep 1'`;
     const asking = 'echo "sleep 0.3; :" >pi; exec -a node bash ./pi --version';
     const script = `${PRELUDE}mkdir -p "\${2%/*}"; pi_log own "$2"; (${asking}); pi_log planted; sleep 0.4; (${child})`;
     mkdirSync(here.path("bin"));
