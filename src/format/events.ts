@@ -105,7 +105,10 @@ type RunStatus = "completed" | "failed";
 /** What the recorder's environment said. `workflow` is a pipeline in GitLab. */
 export type CiJob = { service: string; workflow?: string; job?: string; actor?: string; url?: string };
 
-export type RunStarted = { type: "run_started"; input?: Value; cwd?: string; git?: GitState; ci?: CiJob };
+/** What a program says of a run so that it can be found again, such as the request or the end user that it served. */
+export type RunLabels = { metadata?: { [name: string]: Value }; tags?: string[] };
+
+export type RunStarted = RunLabels & { type: "run_started"; input?: Value; cwd?: string; git?: GitState; ci?: CiJob };
 
 export type RunEnded = { type: "run_ended"; status: RunStatus; error?: Value; git?: GitState; sources?: LogDigest[] };
 

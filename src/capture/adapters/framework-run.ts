@@ -6,7 +6,14 @@ import { RunProofError, reasonOf } from "../../lib/errors.ts";
 import { PAIR, type Paired } from "../../seal/call-seqs.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { SignerError } from "../../store/signer.ts";
-import { type CallStatus, type ProgramEvent, type Run, type RunOptions, startRun } from "../library/run.ts";
+import {
+  type CallStatus,
+  type Labels,
+  type ProgramEvent,
+  type Run,
+  type RunOptions,
+  startRun,
+} from "../library/run.ts";
 
 export interface ProofOptions extends Omit<RunOptions, "input" | "runtime"> {
   /** Hears of each proof once it is on the disk, before the call that it records returns. */
@@ -34,20 +41,27 @@ export class FrameworkRun {
   #sealed: Promise<void> | undefined;
   #gap: Error | undefined;
 
-  static async start(runtime: string, input: unknown, options: ProofOptions): Promise<FrameworkRun> {
+  /** `labels` are the framework's own for this call. They add to those in `options`, and win where a name is in both. */
+  static start(runtime: string, input: unknown, options: ProofOptions, labels: Labels = {}): Promise<FrameworkRun> {
+    const metadata = { ...options.metadata, ...labels.metadata };
+    const tags = [options.tags ?? [], labels.tags ?? []].flat().map(String);
+    return FrameworkRun.#start(runtime, input, { ...options, metadata, tags });
+  }
+
+  static async #start(runtime: string, input: unknown, options: ProofOptions): Promise<FrameworkRun> {
     try {
       const run = await startRun({ ...options, runtime, input, onWarning: (message) => warn(options, message) });
       return new FrameworkRun(run, options);
     } catch (error) {
       if (error instanceof AddressError) {
         warn(options, `No ledger hears of this run: ${error.message}`);
-        return FrameworkRun.start(runtime, input, { ...options, ledger: undefined });
+        return FrameworkRun.#start(runtime, input, { ...options, ledger: undefined });
       }
       const hopeless = options.out === undefined || error instanceof SignerError;
       const outcome = hopeless ? "This run is not recorded" : "The proof goes to the store instead";
       warn(options, `${outcome}, since RunProof could not start recording: ${reasonOf(error)}`);
       if (hopeless) return new FrameworkRun(undefined, options);
-      return FrameworkRun.start(runtime, input, { ...options, out: undefined });
+      return FrameworkRun.#start(runtime, input, { ...options, out: undefined });
     }
   }
 

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { types } from "node:util";
-import type { CallId, RunEnded, RunEvent, Usage } from "../../format/events.ts";
+import type { CallId, RunEnded, RunEvent, RunLabels, Usage } from "../../format/events.ts";
 import { RunProofError, reasonOf } from "../../lib/errors.ts";
 import type { Value } from "../../lib/json/canonical.ts";
 import type { Input } from "../../lib/json/input.ts";
@@ -18,7 +18,13 @@ import { signerFor } from "../../store/signer.ts";
 import { isPath, type VerifyRunProofOptions, verifyPathOrProof } from "../../store/verify.ts";
 import type { IntactProof, ProofResult } from "../../verify/result.ts";
 
-export interface RunOptions extends RecordingOptions {
+/** What the run can be found by, such as a request's or an end user's id. It is content: masked, and can be withheld. */
+export interface Labels {
+  metadata?: Record<string, unknown>;
+  tags?: readonly string[];
+}
+
+export interface RunOptions extends RecordingOptions, Labels {
   /** The framework, if any. */
   runtime?: string;
   /** What the run was asked to do. */
@@ -51,15 +57,30 @@ const recoveries = new Map<string | undefined, Promise<void>>();
 /** Starts recording. The proof is graded `logged`, since the agent's own process makes it. */
 export async function startRun(options: RunOptions = {}): Promise<Run> {
   const { signer, runtime, input, onWarning: warn = process.emitWarning } = options;
+  const labels = labelsOf(options);
   const key = signer && (await signerFor(signer)).publicKey;
   if (!recoveries.has(key)) recoveries.set(key, recoverJournals(warn, signer));
   await recoveries.get(key);
   const recorder = await LiveRecorder.start(options, { runtime, context: { capture: "logged" } });
   const run = new Run(recorder, warn);
-  run.record({ type: "run_started", input, cwd: process.cwd() });
+  run.record({ type: "run_started", input, cwd: process.cwd(), ...labels });
   // Lets a local key sign the report of the start before the agent can block or kill this process.
   if (options.ledger !== undefined) await setImmediate();
   return run;
+}
+
+function labelsOf({ metadata, tags }: Labels): RunLabels {
+  const members = toValue(metadata ?? {});
+  if (typeof members !== "object" || members === null || Array.isArray(members)) {
+    throw new RunProofError("metadata must be an object");
+  }
+  if (!Array.isArray(tags ?? []) || tags?.some((tag) => typeof tag !== "string")) {
+    throw new RunProofError("tags must be a list of strings");
+  }
+  return {
+    metadata: Object.keys(members).length > 0 ? (members as RunLabels["metadata"]) : undefined,
+    tags: tags?.length ? [...new Set(tags)] : undefined,
+  };
 }
 
 /** Recording never throws into the agent. If it fails there is one warning, and `end` rejects. */
