@@ -16,6 +16,7 @@ const base64 = scalar(WireType.LengthDelimited, (reader) => Buffer.from(reader.b
 const bool = scalar(WireType.Varint, (reader) => reader.bool());
 const int32 = scalar(WireType.Varint, (reader) => reader.int32());
 const int64 = scalar(WireType.Varint, (reader) => String(reader.int64()));
+const fixed32 = scalar(WireType.Bit32, (reader) => reader.fixed32());
 const fixed64 = scalar(WireType.Bit64, (reader) => String(reader.fixed64()));
 const double = scalar(WireType.Bit64, (reader) => {
   const value = reader.double();
@@ -42,17 +43,27 @@ const ARRAY: ProtoSchema = { 1: many("values", () => ANY_VALUE) };
 const KEY_VALUE: ProtoSchema = { 1: text("key"), 2: one("value", () => ANY_VALUE) };
 const KEY_VALUE_LIST: ProtoSchema = { 1: many("values", () => KEY_VALUE) };
 const STATUS: ProtoSchema = { 2: text("message"), 3: int32("code") };
+const ATTRIBUTES = many("attributes", () => KEY_VALUE);
+const EVENT: ProtoSchema = { 1: fixed64("timeUnixNano"), 2: text("name"), 3: ATTRIBUTES };
 const SPAN: ProtoSchema = {
+  1: hex("traceId"),
   2: hex("spanId"),
   4: hex("parentSpanId"),
   5: text("name"),
+  6: int32("kind"),
   7: fixed64("startTimeUnixNano"),
   8: fixed64("endTimeUnixNano"),
-  9: many("attributes", () => KEY_VALUE),
+  9: ATTRIBUTES,
+  10: int32("droppedAttributesCount"),
+  11: many("events", () => EVENT),
+  12: int32("droppedEventsCount"),
   15: one("status", () => STATUS),
+  16: fixed32("flags"),
 };
-const SCOPE_SPANS: ProtoSchema = { 2: many("spans", () => SPAN) };
-const RESOURCE_SPANS: ProtoSchema = { 2: many("scopeSpans", () => SCOPE_SPANS) };
+const SCOPE: ProtoSchema = { 1: text("name"), 2: text("version") };
+const SCOPE_SPANS: ProtoSchema = { 1: one("scope", () => SCOPE), 2: many("spans", () => SPAN) };
+const RESOURCE: ProtoSchema = { 1: ATTRIBUTES };
+const RESOURCE_SPANS: ProtoSchema = { 1: one("resource", () => RESOURCE), 2: many("scopeSpans", () => SCOPE_SPANS) };
 const REQUEST: ProtoSchema = { 1: many("resourceSpans", () => RESOURCE_SPANS) };
 
 /** Throws if the bytes are no such message. */
