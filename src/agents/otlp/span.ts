@@ -102,6 +102,12 @@ export class OtlpSpan {
     return this.text(name).present ? this.text(name).unwrap() : this.value(name);
   }
 
+  /** The attributes whose names start so, each by the rest of its name. */
+  under(prefix: string): [name: string, value: Value][] {
+    const names = [...this.#attributes.keys()].filter((name): name is string => Boolean(name?.startsWith(prefix)));
+    return names.map((name) => [name.slice(prefix.length), this.value(name)]);
+  }
+
   #wrapped(name: string): Json {
     return this.#attributes.get(name) ?? ABSENT;
   }
