@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root, scratch } from "../support/cli.js";
@@ -41,7 +42,8 @@ test.each([
 
 test("a wrapped graph, function, agent or runner keeps its type", () => {
   const flags = ["--ignoreConfig", "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext"];
-  expect(node(scratch(), "node_modules/typescript/bin/tsc", ...flags, "test/adapters/framework-types.ts")).toBe("");
+  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+  expect(node(scratch(), tsc, ...flags, "test/adapters/framework-types.ts")).toBe("");
 });
 
 test("importing runproof loads no framework", () => {

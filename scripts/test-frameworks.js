@@ -1,0 +1,52 @@
+// Runs the adapters' tests on the oldest and the newest supported frameworks, which test/frameworks.json lists.
+// Usage, after a build: node scripts/test-frameworks.js [oldest|newest] [vitest's filters and flags]
+import { execFile, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+
+const root = join(import.meta.dirname, "..");
+const SETS = JSON.parse(readFileSync(join(root, "test/frameworks.json"), "utf8"));
+/** The newest frameworks need a current Node, which .ci/run installs. */
+const NODES = { oldest: process.execPath, newest: join(root, ".cache/node24/bin/node") };
+const TESTS = ["ai-sdk", "langgraph", "langchain", "openai-agents", "frameworks"].map((name) => `adapters/${name}`);
+
+/** The folder is named after its versions, so a changed list is installed afresh. */
+async function install(name) {
+  const manifest = JSON.stringify({ private: true, dependencies: SETS[name] });
+  const folder = join(root, ".cache/frameworks", createHash("sha256").update(manifest).digest("hex").slice(0, 12));
+  if (!existsSync(join(folder, "package-lock.json"))) {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "package.json"), manifest);
+    const flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"];
+    await promisify(execFile)("npm", ["install", ...flags], { cwd: folder });
+  }
+  return join(folder, "node_modules");
+}
+
+/** In a copy of the project, whose nearest node_modules is the set's. Node finds all else in ours, one folder up. */
+function passes(name, modules, filters) {
+  const outer = mkdtempSync(join(tmpdir(), "runproof-frameworks-"));
+  const copy = join(outer, "runproof");
+  try {
+    for (const path of ["package.json", "vitest.config.js", "dist", "schemas", "examples", "src", "test"])
+      cpSync(join(root, path), join(copy, path), { recursive: true });
+    symlinkSync(join(root, "node_modules"), join(outer, "node_modules"));
+    symlinkSync(modules, join(copy, "node_modules"));
+    console.log(`The ${name} frameworks:`, SETS[name]);
+    const vitest = join(root, "node_modules/vitest/vitest.mjs");
+    const { status, error } = spawnSync(NODES[name], [vitest, "run", ...filters], { cwd: copy, stdio: "inherit" });
+    if (error) throw error;
+    return status === 0;
+  } finally {
+    rmSync(outer, { recursive: true });
+  }
+}
+
+const args = process.argv.slice(2);
+const names = Object.hasOwn(SETS, args[0]) ? [args.shift()] : Object.keys(SETS);
+const filters = args.length > 0 ? args : [...TESTS, "review/replay"];
+const installed = await Promise.all(names.map(install));
+for (const [at, name] of names.entries()) if (!passes(name, installed[at], filters)) process.exitCode = 1;
