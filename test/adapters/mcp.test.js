@@ -265,7 +265,7 @@ describe("over HTTP", () => {
 
   test.each([
     ["HTTP 500 <h1>", (response) => response.writeHead(500).end("<h1>")],
-    ["HTTP 404", (response) => response.writeHead(404).end()],
+    ["HTTP 403", (response) => response.writeHead(403).end()],
     ["HTTP 307", (response) => response.writeHead(307, { location: `https://${response.req.headers.host}` }).end()],
     ["it sent no reply", (response) => response.writeHead(200, SSE).end()],
     ["socket hang up", (response) => response.destroy()],

@@ -9,30 +9,20 @@ type Mirrored = { header: string; path: string[] };
 const MAX_PATH = 32;
 
 export class ProtocolHeaders {
-  session: string | undefined;
-  #version: string | undefined;
   readonly #mirrored = new Map<string | undefined, Mirrored[]>();
 
   /** Learns from the result of a request with that method. */
   learn(method: Json, result: Json): void {
-    if (method.is("initialize")) this.#version = result.get("protocolVersion").string();
     if (!method.is("tools/list")) return;
     for (const tool of result.get("tools").items()) {
       this.#mirrored.set(tool.get("name").string(), mirroredIn(tool.get("inputSchema"), []));
     }
   }
 
-  ofSession(): HttpHeaders {
-    return {
-      ...(this.session && { "mcp-session-id": this.session }),
-      ...(this.#version && { "mcp-protocol-version": this.#version }),
-    };
-  }
-
   /** From revision 2026-07-28 there is no session: each request names its version, and repeats parts of itself. */
-  of(message: Json): HttpHeaders {
+  of(message: Json): HttpHeaders | undefined {
     const version = versionOf(message);
-    if (version === undefined) return this.ofSession();
+    if (version === undefined) return undefined;
     const method = message.get("method").string() ?? "";
     const params = message.get("params");
     const name = params.get("name").or(params.get("uri")).or(params.get("taskId")).string();

@@ -1,64 +1,60 @@
-// A Streamable HTTP server, made to look like one that speaks in lines.
-
-import { once } from "node:events";
-import type { IncomingMessage } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
-import { createParser } from "eventsource-parser";
+// A Streamable HTTP server, made to look like one that speaks in lines and whose session never expires.
 import { codeOf, RunProofError, reasonOf } from "../../../lib/errors.ts";
-import { readAnswer } from "../../../lib/http.ts";
-import { concat, decode, encode } from "../../../lib/json/bytes.ts";
-import { ABSENT, type Json, MAX_LINE_BYTES } from "../../../lib/json/json.ts";
-import { trim } from "../../../lib/json/lines.ts";
+import { ABSENT, type Json } from "../../../lib/json/json.ts";
 import { type Fault, settlesWithin } from "../../process/child.ts";
 import { credentialsIn } from "./credentials.ts";
-import { Endpoint, isEventStream, succeeded } from "./http-endpoint.ts";
+import { Endpoint } from "./http-endpoint.ts";
 import { type HttpHeaders, ProtocolHeaders, versionOf } from "./http-headers.ts";
+import { HttpSession, type Post, postOf, SessionExpired } from "./http-session.ts";
 import * as rpc from "./messages.ts";
 import type { McpClient, McpServer, ServerSource } from "./server.ts";
+import { ServerRequests } from "./server-requests.ts";
+import { SessionSetup } from "./session-setup.ts";
 
-const POST_HEADERS = { "content-type": "application/json", accept: "application/json, text/event-stream" };
-const RETRY_MS = 1000;
-/** How many times in a row reopening a stream may fail. */
-const MAX_RETRIES = 3;
 const CLOSE_MS = 500;
 const MAX_QUEUED_BYTES = 2 ** 20;
-const TOO_LONG = `its reply is over ${MAX_LINE_BYTES >> 20} MiB`;
-const MAX_QUOTED_BYTES = 500;
+/** How many sessions are opened with no request waiting, while each expires so soon after the last. */
+const IDLE_RENEWALS = { limit: 3, withinMs: 60_000 };
 
-/** One POST, or the standing GET, through all its resumptions. */
-interface ReplyStream {
-  abort: AbortController;
-  retryMs: number;
-  lastEventId?: string;
-  /** The requests that it has yet to answer. The standing GET has no such end. */
-  unanswered?: Map<rpc.RequestKey, Json>;
-  answered?(): void;
+/** A line of the client's, on its way. */
+interface Delivery extends Post {
+  /** The session that it was last sent in. */
+  session?: HttpSession;
+  answered(): void;
 }
 
 export const httpServer = (url: URL, headers: HttpHeaders): ServerSource => ({
   // The rest of a URL may hold credentials.
   description: { url: url.origin + url.pathname },
   secrets: credentialsIn(url, headers),
-  connect: async (client) => new HttpServer(new Endpoint(url, headers), client),
+  connect: async (client, warn) => new HttpServer(new Endpoint(url, headers), client, warn),
 });
 
 class HttpServer implements McpServer {
-  readonly #sessionLost = new AbortController();
-  readonly ended = once(this.#sessionLost.signal, "abort");
+  /** A server that has gone may be back for the next request. */
+  readonly ended = new Promise(() => {});
   fault: Fault | undefined;
   readonly #endpoint: Endpoint;
   readonly #client: McpClient;
+  readonly #warn: (message: string) => void;
   readonly #headers = new ProtocolHeaders();
-  readonly #streams = new Set<ReplyStream>();
-  readonly #streamOf = new Map<rpc.RequestKey, ReplyStream>();
+  readonly #setup = new SessionSetup();
+  readonly #serverRequests = new ServerRequests();
+  readonly #deliveryOf = new Map<rpc.RequestKey, Delivery>();
+  #session: HttpSession;
+  /** The session that is being opened in place of an expired one. Every message waits for the same one. */
+  #renewal: Promise<HttpSession> | undefined;
+  #idleRenewals = { count: 0, last: 0 };
   /** Each message leaves once the one before it has, and none overtakes the handshake. */
   #queue: Promise<void> = Promise.resolve();
   #queuedBytes = 0;
   #closed = false;
 
-  constructor(endpoint: Endpoint, client: McpClient) {
+  constructor(endpoint: Endpoint, client: McpClient, warn: (message: string) => void) {
     this.#endpoint = endpoint;
     this.#client = client;
+    this.#warn = warn;
+    this.#session = this.#newSession();
   }
 
   send(line: rpc.RpcLine): void {
@@ -78,159 +74,150 @@ class HttpServer implements McpServer {
 
   async close(): Promise<void> {
     this.#closed = true;
-    for (const { abort } of this.#streams) abort.abort();
-    if (this.#headers.session) {
-      await settlesWithin(CLOSE_MS, this.#endpoint.request({ method: "DELETE", headers: this.#headers.ofSession() }));
-    }
+    for (const { abort } of this.#deliveryOf.values()) abort.abort();
+    await settlesWithin(CLOSE_MS, Promise.all([this.#session.end(), this.#renewal?.then((session) => session.end())]));
     this.#endpoint.close();
   }
 
-  async #post({ bytes, messages, batch }: rpc.RpcLine, next: () => void): Promise<void> {
-    const [first = ABSENT] = messages;
-    const initializing = first.get("method").is("initialize");
-    const initialized = first.get("method").is("notifications/initialized");
-    const onlyClosesStream = messages.map((message) => this.#cancel(message)).every(Boolean);
+  async #post(written: rpc.RpcLine, next: () => void): Promise<void> {
+    const { line, session: asker } = this.#serverRequests.fromClient(written);
+    const [first = ABSENT] = line.messages;
+    const cancels = line.messages.length === 1 ? rpc.cancelledBy(first) : undefined;
+    // An answer or a cancellation means something only to the session of its request.
+    const only =
+      asker ?? (cancels === undefined ? undefined : (this.#deliveryOf.get(cancels)?.session ?? this.#session));
+    const onlyClosesStream = line.messages.map((message) => this.#cancel(message)).every(Boolean);
     if (onlyClosesStream || this.#closed) return next();
-    const unanswered = new Map(
-      messages.filter(rpc.isRequest).map((request) => [rpc.keyOf(request.get("id")), request]),
-    );
-    const stream = this.#open({ unanswered, answered: next });
+    const delivery: Delivery = { ...postOf(line), headers: this.#headers.of(first), answered: next };
+    for (const key of delivery.unanswered.keys()) this.#deliveryOf.set(key, delivery);
     try {
-      const response = await this.#endpoint.request({
-        method: "POST",
-        headers: { ...POST_HEADERS, ...(!initializing && this.#headers.of(first)) },
-        body: trim(bytes),
-        signal: stream.abort.signal,
-        sent: initializing || initialized ? undefined : next,
-      });
-      if (initializing) this.#headers.session = response.headers["mcp-session-id"] as string | undefined;
-      if (initialized && succeeded(response)) void this.#listen();
-      await (isEventStream(response) ? this.#follow(stream, response) : this.#readWhole(stream, response));
-      if (unanswered.size > 0) throw new RunProofError("it sent no reply");
+      if (only?.over) throw new RunProofError("the session expired");
+      if (first.get("method").is("initialize")) await this.#initialize(delivery);
+      else if (first.get("method").is("notifications/initialized")) await this.#initialized(delivery);
+      else await this.#deliver(Object.assign(delivery, { sent: next }), only);
     } catch (error) {
-      this.#fail([...unanswered.values()], batch, error);
+      this.#fail([...delivery.unanswered.values()], line.batch, error);
     } finally {
-      this.#streams.delete(stream);
       next();
     }
   }
 
+  #initialize(delivery: Delivery): Promise<void> {
+    void this.#session.end();
+    this.#session = this.#newSession();
+    return this.#deliver(delivery, this.#session);
+  }
+
+  async #initialized(delivery: Delivery): Promise<void> {
+    const session = this.#session;
+    await this.#deliver(delivery, session);
+    void session.listen(this.#renewWhileIdle);
+  }
+
+  /** A line is sent a second time only if the server refused the first for its session, and never a third. */
+  async #deliver(delivery: Delivery, only: HttpSession | undefined): Promise<void> {
+    const attempt = async (): Promise<void> => {
+      delivery.session = only ?? (await this.#liveSession());
+      await delivery.session.post(delivery);
+    };
+    await attempt().catch((error) => {
+      if (!(error instanceof SessionExpired)) throw error;
+      if (!only) return attempt();
+      this.#renewWhileIdle();
+      throw error;
+    });
+  }
+
+  #newSession(): HttpSession {
+    const session: HttpSession = new HttpSession(this.#endpoint, {
+      send: (line) => {
+        this.fault = undefined;
+        this.#toClient(this.#serverRequests.fromServer(line, session));
+      },
+      drained: () => this.#client.drained(),
+    });
+    return session;
+  }
+
+  async #liveSession(): Promise<HttpSession> {
+    if (!this.#session.over || this.#closed) return this.#session;
+    this.#renewal ??= this.#renew().finally(() => {
+      this.#renewal = undefined;
+    });
+    return this.#renewal;
+  }
+
+  /** If this fails, so do the requests that waited for it, and the next one tries again. */
+  async #renew(): Promise<HttpSession> {
+    const [expired, session] = [this.#session, this.#newSession()];
+    for (const line of this.#serverRequests.withdraw(expired)) this.#client.send(line);
+    try {
+      await this.#setup.shakeHands(session);
+    } catch (error) {
+      void session.end();
+      throw new RunProofError(`the session expired, and no new one could be opened: ${describe(error)}`);
+    }
+    // Listening comes first, since a server drops what it has no stream for.
+    await session.listen(this.#renewWhileIdle);
+    await this.#setup.restore(session, this.#warn);
+    if (this.#session !== expired) {
+      // The client has meanwhile opened one of its own.
+      void session.end();
+      return this.#session;
+    }
+    this.#session = session;
+    for (const line of this.#setup.listsChanged()) this.#client.send(line);
+    return session;
+  }
+
+  /** A client that only waits for notifications sends nothing that would bring it a new session. */
+  readonly #renewWhileIdle = (): void => {
+    const now = performance.now();
+    const { count, last } = this.#idleRenewals;
+    this.#idleRenewals = { count: now - last < IDLE_RENEWALS.withinMs ? count + 1 : 1, last: now };
+    if (this.#idleRenewals.count > IDLE_RENEWALS.limit) return;
+    this.#liveSession().catch(() => this.#warn("the session expired, and the next request will try for a new one"));
+  };
+
   /** Drops a cancelled request's stream. Returns true where there is no session, since nothing need be sent then. */
   #cancel(message: Json): boolean {
     const key = rpc.cancelledBy(message);
-    const stream = key === undefined ? undefined : this.#streamOf.get(key);
-    const request = stream && this.#settle(key!);
-    if (stream?.unanswered?.size === 0) stream.abort.abort();
+    const delivery = key === undefined ? undefined : this.#deliveryOf.get(key);
+    const request = delivery && this.#settle(key!);
+    if (delivery?.unanswered.size === 0) delivery.abort.abort();
     return request !== undefined && versionOf(request) !== undefined;
   }
 
-  #open(parts: Partial<ReplyStream>): ReplyStream {
-    const stream = { abort: new AbortController(), retryMs: RETRY_MS, ...parts };
-    this.#streams.add(stream);
-    for (const key of stream.unanswered?.keys() ?? []) this.#streamOf.set(key, stream);
-    return stream;
-  }
-
-  /** The stream for the server's own requests and notifications. A server need not offer one. */
-  async #listen(): Promise<void> {
-    const stream = this.#open({});
-    await this.#follow(stream, await this.#get(stream)).catch(() => {});
-    this.#streams.delete(stream);
-  }
-
-  async #get({ lastEventId, abort }: ReplyStream): Promise<IncomingMessage | undefined> {
-    const resumed = lastEventId ? { "last-event-id": lastEventId } : undefined;
-    const headers = { accept: "text/event-stream", ...this.#headers.ofSession(), ...resumed };
-    return this.#endpoint.request({ method: "GET", headers, signal: abort.signal }).catch(() => undefined);
-  }
-
-  /** Reads events, and reopens the stream where it broke off for as long as more is due. A POST is never repeated. */
-  async #follow(stream: ReplyStream, first: IncomingMessage | undefined): Promise<void> {
-    const { unanswered, abort } = stream;
-    for (let response = first, failures = 0; ; response = await this.#get(stream)) {
-      if (response && isEventStream(response)) {
-        failures = 0;
-        await this.#readEvents(stream, response, response !== first);
-      } else {
-        response?.resume();
-        if (response?.statusCode === 405 || ++failures === MAX_RETRIES) return;
-      }
-      if (unanswered && (unanswered.size === 0 || !stream.lastEventId)) return;
-      await sleep(stream.retryMs, undefined, { signal: abort.signal });
-    }
-  }
-
-  async #readEvents(stream: ReplyStream, response: IncomingMessage, resumed: boolean): Promise<void> {
-    let overflowed = false;
-    const parser = createParser({
-      maxBufferSize: MAX_LINE_BYTES,
-      onError: ({ type }) => {
-        overflowed ||= type === "max-buffer-size-exceeded";
-      },
-      onRetry: (ms) => {
-        stream.retryMs = ms;
-      },
-      onEvent: ({ id, event, data }) => {
-        stream.lastEventId = id ?? stream.lastEventId;
-        if (data && (event || "message") === "message") this.#deliver(lineOf(encode(data)));
-      },
-    });
-    try {
-      for await (const text of response.setEncoding("utf8")) {
-        parser.feed(text);
-        // A server may leave a resumed stream open after its last reply.
-        if (overflowed || (resumed && stream.unanswered?.size === 0)) break;
-        await this.#client.drained();
-      }
-    } catch {
-      // A broken stream is resumed like one that was closed.
-    }
-    if (overflowed) throw new RunProofError(TOO_LONG);
-  }
-
-  async #readWhole({ unanswered }: ReplyStream, response: IncomingMessage): Promise<void> {
-    await this.#client.drained();
-    const body = await readAnswer(response, MAX_LINE_BYTES);
-    if (!body) throw new RunProofError(TOO_LONG);
-    const line = lineOf(body);
-    if (line.messages.some((reply) => rpc.isReply(reply) && unanswered?.has(rpc.keyOf(reply.get("id"))))) {
-      this.#deliver(line);
-    } else if (!succeeded(response) || unanswered?.size) {
-      // Only the client can open a new session, which it does by starting the proxy again.
-      if (response.statusCode === 404 && this.#headers.session) setImmediate(() => this.#sessionLost.abort());
-      throw new RunProofError(`HTTP ${response.statusCode} ${decode(trim(body).subarray(0, MAX_QUOTED_BYTES))}`.trim());
-    }
-  }
-
-  #deliver(line: rpc.RpcLine): void {
+  #toClient(line: rpc.RpcLine): void {
     for (const reply of line.messages.filter(rpc.isReply)) {
       const request = this.#settle(rpc.keyOf(reply.get("id")));
-      if (request) this.#headers.learn(request.get("method"), reply.get("result"));
+      if (request && reply.has("result")) this.#learn(request, reply.get("result"));
     }
-    this.fault = undefined;
     this.#client.send(line);
+  }
+
+  #learn(request: Json, result: Json): void {
+    if (request.get("method").is("initialize")) this.#session.version = result.get("protocolVersion").string();
+    this.#headers.learn(request.get("method"), result);
+    this.#setup.learn(request, result);
   }
 
   /** Expects no more of that request, and returns it. */
   #settle(key: rpc.RequestKey): Json | undefined {
-    const stream = this.#streamOf.get(key);
-    const request = stream?.unanswered?.get(key);
-    this.#streamOf.delete(key);
-    stream?.unanswered?.delete(key);
-    if (stream?.unanswered?.size === 0) stream.answered?.();
+    const delivery = this.#deliveryOf.get(key);
+    const request = delivery?.unanswered.get(key);
+    this.#deliveryOf.delete(key);
+    delivery?.unanswered.delete(key);
+    if (delivery?.unanswered.size === 0) delivery.answered();
     return request;
   }
 
   #fail(requests: Json[], batch: boolean, error: unknown): void {
     if (requests.length === 0) return;
-    const reason = `the request to the server failed: ${reasonOf(error) || codeOf(error)}`;
-    this.#deliver(rpc.readLine(rpc.errorLine(requests, batch, rpc.ERROR.internal, reason)));
+    const reason = `the request to the server failed: ${describe(error)}`;
+    this.#toClient(rpc.readLine(rpc.errorLine(requests, batch, rpc.ERROR.internal, reason)));
     this.fault = { reason, exitCode: 1 };
   }
 }
 
-/** A body may be laid out over several lines, which stdio does not allow. */
-function lineOf(body: Uint8Array): rpc.RpcLine {
-  const flat = trim(body).map((byte) => (byte === 0x0a || byte === rpc.CARRIAGE_RETURN ? 0x20 : byte));
-  return rpc.readLine(concat([flat, encode("\n")]));
-}
+const describe = (error: unknown): string | undefined => reasonOf(error) || codeOf(error);

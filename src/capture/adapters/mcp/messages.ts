@@ -1,6 +1,6 @@
 // Reading one line of JSON-RPC, and noticing where another parser could read it differently.
 import { isUtf8 } from "#platform";
-import { decode, encode } from "../../../lib/json/bytes.ts";
+import { concat, decode, encode } from "../../../lib/json/bytes.ts";
 import { namesOf, sortedNames } from "../../../lib/json/canonical.ts";
 import { type Json, tryParse } from "../../../lib/json/json.ts";
 import { trim } from "../../../lib/json/lines.ts";
@@ -92,4 +92,23 @@ export function errorLine(requests: Json[], batch: boolean, code: number, reason
 function idText(request: Json): string {
   const id = request.get("id");
   return id.kind === "string" || id.kind === "number" ? decode(id.source) : "null";
+}
+
+/** A request of the proxy's own, or without an id a notification. `params` is JSON text. */
+export function ownLine(method: string, params?: string, id?: string): RpcLine {
+  const head = JSON.stringify({ jsonrpc: "2.0", id, method });
+  return readLine(encode(params ? `${head.slice(0, -1)},"params":${params}}\n` : `${head}\n`));
+}
+
+/** The line with some of its values, given in their order, replaced by JSON texts. Every other byte stays. */
+export function edited(line: RpcLine, edits: [value: Json, text: string][]): RpcLine {
+  if (edits.length === 0) return line;
+  const parts: Uint8Array[] = [];
+  let from = 0;
+  for (const [{ source }, text] of edits) {
+    const start = source.byteOffset - line.bytes.byteOffset;
+    parts.push(line.bytes.subarray(from, start), encode(text));
+    from = start + source.length;
+  }
+  return readLine(concat([...parts, line.bytes.subarray(from)]));
 }

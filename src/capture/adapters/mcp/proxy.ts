@@ -34,7 +34,7 @@ export async function proxy(source: ServerSource, options: RecordingOptions): Pr
   let server: McpServer;
   try {
     await recorder.begin({ input: source.description, cwd: process.cwd() });
-    server = await source.connect(relay.client);
+    server = await source.connect(relay.client, warn);
   } catch (error) {
     relay.close();
     await recorder.abandon({ keep: false });

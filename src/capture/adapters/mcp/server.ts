@@ -4,7 +4,7 @@ import type { Fault } from "../../process/child.ts";
 import type { RpcLine } from "./messages.ts";
 
 /** Where one side's lines go. */
-interface Peer {
+export interface Peer {
   send(line: RpcLine): void;
   /** Resolves once there is room for more. */
   drained(): Promise<void> | undefined;
@@ -33,5 +33,5 @@ export interface ServerSource {
   description: { command: string[] } | { url: string };
   /** What the proxy was given to reach the server with, and must keep out of the proof. */
   secrets?: string[];
-  connect(client: McpClient): Promise<McpServer>;
+  connect(client: McpClient, warn: (message: string) => void): Promise<McpServer>;
 }
