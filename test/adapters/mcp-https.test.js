@@ -166,12 +166,16 @@ describeIf(hasOpenssl, "openssl", "an expired session", () => {
     mcp.forget();
     const [cancel, handshake] = [new AbortController(), gate()];
     mcp.intercept = ({ method }) => method === "initialize" && (cancel.abort("enough") ?? handshake);
-    expect(await echo("cancelled", cancel)).toContain("enough");
+    expect(await echo("refused", cancel)).toContain("enough");
+    const later = new AbortController();
+    const queued = [echo("first in line", later), echo("second in line", later)];
+    later.abort("enough");
+    await Promise.all(queued);
     await sleep(300);
     handshake.open();
     expect(await echo("next")).toBe("heard next");
     expect(mcp.ran).toEqual(["next"]);
-    expect(await end()).toEqual(["cancelled: ", "next: ok"]);
+    expect(await end()).toEqual(["refused: ", "first in line: ", "second in line: ", "next: ok"]);
   });
 
   test("does not take the answer to its question for the answer to the new session's", async () => {

@@ -20,7 +20,7 @@ const IDLE_RENEWALS = { limit: 3, withinMs: 60_000 };
 interface Delivery extends Post {
   /** The session that it was last sent in. */
   session?: HttpSession;
-  answered(): void;
+  answered?(): void;
 }
 
 export const httpServer = (url: URL, headers: HttpHeaders): ServerSource => ({
@@ -57,9 +57,14 @@ class HttpServer implements McpServer {
     this.#session = this.#newSession();
   }
 
-  send(line: rpc.RpcLine): void {
-    if (line.messages.length === 0) return;
-    const post = (): Promise<void> => new Promise((next) => void this.#post(line, next));
+  send(written: rpc.RpcLine): void {
+    if (written.messages.length === 0) return;
+    const { line, session: asker } = this.#serverRequests.fromClient(written);
+    // In its turn, a cancellation would come only after the request that waits for a new session had been sent.
+    if (this.#session.over && cancelledByLine(line) !== undefined) return void this.#cancel(line.messages[0]!);
+    const delivery: Delivery = postOf(line);
+    for (const key of delivery.unanswered.keys()) this.#deliveryOf.set(key, delivery);
+    const post = (): Promise<void> => new Promise((next) => void this.#post(delivery, asker, next));
     // A server may wait for a reply before it ends the handshake.
     const turn = line.messages.every(rpc.isReply) ? Promise.all([this.#queue, post()]) : this.#queue.then(post);
     this.#queuedBytes += line.bytes.length;
@@ -79,17 +84,16 @@ class HttpServer implements McpServer {
     this.#endpoint.close();
   }
 
-  async #post(written: rpc.RpcLine, next: () => void): Promise<void> {
-    const { line, session: asker } = this.#serverRequests.fromClient(written);
+  async #post(delivery: Delivery, asker: HttpSession | undefined, next: () => void): Promise<void> {
+    const { line, abort } = delivery;
     const [first = ABSENT] = line.messages;
-    const cancels = line.messages.length === 1 ? rpc.cancelledBy(first) : undefined;
+    const cancels = cancelledByLine(line);
     // An answer or a cancellation means something only to the session of its request.
-    const only =
-      asker ?? (cancels === undefined ? undefined : (this.#deliveryOf.get(cancels)?.session ?? this.#session));
+    const only = cancels === undefined ? asker : (this.#deliveryOf.get(cancels)?.session ?? this.#session);
     const onlyClosesStream = line.messages.map((message) => this.#cancel(message)).every(Boolean);
-    if (onlyClosesStream || this.#closed) return next();
-    const delivery: Delivery = { ...postOf(line), headers: this.#headers.of(first), answered: next };
-    for (const key of delivery.unanswered.keys()) this.#deliveryOf.set(key, delivery);
+    if (onlyClosesStream || abort.signal.aborted || this.#closed) return next();
+    delivery.headers = this.#headers.of(first);
+    delivery.answered = next;
     try {
       if (only?.over) throw new RunProofError("the session expired");
       if (first.get("method").is("initialize")) await this.#initialize(delivery);
@@ -208,7 +212,7 @@ class HttpServer implements McpServer {
     const request = delivery?.unanswered.get(key);
     this.#deliveryOf.delete(key);
     delivery?.unanswered.delete(key);
-    if (delivery?.unanswered.size === 0) delivery.answered();
+    if (delivery?.unanswered.size === 0) delivery.answered?.();
     return request;
   }
 
@@ -219,5 +223,8 @@ class HttpServer implements McpServer {
     this.fault = { reason, exitCode: 1 };
   }
 }
+
+const cancelledByLine = ({ messages }: rpc.RpcLine): rpc.RequestKey | undefined =>
+  messages.length === 1 ? rpc.cancelledBy(messages[0]!) : undefined;
 
 const describe = (error: unknown): string | undefined => reasonOf(error) || codeOf(error);
