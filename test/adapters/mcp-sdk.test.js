@@ -54,6 +54,13 @@ async function converse(transport) {
   answer(types.ElicitRequestSchema, { action: "decline" });
   answer(types.ListRootsRequestSchema, { roots: [{ uri: "file:///project" }] });
   await client.connect(transport);
+  // Read off the transport, since the client drops notifications that arrive together with the result.
+  const { onmessage } = transport;
+  transport.onmessage = (message, extra) => {
+    if (message.method === "notifications/progress" && message.params.total === 4)
+      seen.progress.push(message.params.progress);
+    onmessage(message, extra);
+  };
   const call = async (name, input, options) => {
     const entry = { tool: name, input };
     seen.calls.push(entry);
@@ -66,8 +73,7 @@ async function converse(transport) {
   const slow = (steps, options) => call("trigger-long-running-operation", { duration: steps / 10, steps }, options);
   const cancel = new AbortController();
   await Promise.all([
-    // The client drops a last notification that arrives together with the result.
-    slow(4, { onprogress: ({ progress }) => progress < 3 && seen.progress.push(progress) }),
+    slow(4, { onprogress() {} }),
     slow(10, { signal: cancel.signal, onprogress: () => cancel.abort("enough") }),
     call("trigger-sampling-request", { prompt: "2 + 2" }),
     call("trigger-elicitation-request", {}),
@@ -99,7 +105,7 @@ test.each(Object.keys(TRANSPORTS))(
     const proxy = new StdioClientTransport(node([bin("runproof"), "mcp", "--out", out, ...server], env));
     const [expected, seen] = await Promise.all([converse(direct), converse(proxy)]);
     expect(seen).toEqual(expected);
-    expect(seen.progress).toEqual([1, 2]);
+    expect(seen.progress).toEqual([1, 2, 3, 4]);
     expect(seen.asked).toEqual(["elicitation/create", "roots/list", "sampling/createMessage"]);
     expect(seen.calls).toHaveLength(27);
 
