@@ -28,12 +28,19 @@ function onlyOne(store: string, earlier: string | undefined): string {
   throw new InvalidArgumentError("Name one store. A folder or a prefix stands for all that is under it.");
 }
 
+function collectPair(pair: string, earlier: string[] = []): string[] {
+  if (pair.indexOf("=") > 0) return [...earlier, pair];
+  throw new InvalidArgumentError("Give a name and a value, such as user=u_42.");
+}
+
 export function addRunFilters(command: Command): Command {
   command
     .option("--in <store>", "a folder or s3://bucket/prefix, in place of this machine's store", onlyOne)
     .option("--agent <name>", "only this agent's runs (repeatable)", collect)
     .option("--model <name>", "only where a model has this in its name (repeatable)", collect)
     .option("--project <name>", "only this repository's runs (repeatable)", collect)
+    .option("--tag <tag>", "only runs with this tag (repeatable)", collect)
+    .option("--meta <name=value>", "only runs with this in their metadata (repeatable)", collectPair)
     .option("--signer <who>", "only this signer's runs: a name, a fingerprint or a key (repeatable)", collect);
   return addPeriodFlags(command);
 }
@@ -74,7 +81,8 @@ const hasJournals = async (): Promise<boolean> => (await readdir(homePaths().jou
 
 export const signerName = ({ name, fingerprint }: SignedBy): string => name || fingerprint;
 
-const UNSEEN_WORDS: Record<keyof Unseen, (count: number) => string> = {
+const UNSEEN_WORDS: Record<keyof Unseen | "labels", (count: number) => string> = {
+  labels: () => "tags and metadata that are withheld, or too many to keep",
   withheld: (count) => `the withheld content of ${counted(count, "event")}`,
   unread: (count) => `${counted(count, "part")} of a log that could not be read`,
   unknownCalls: (count) => `${counted(count, "call")} whose effect is not known`,

@@ -25,6 +25,8 @@ export interface GitSnapshot {
 const MEMBERS = {
   run_started: (_, content) => ({
     input: content.get("input"),
+    metadata: content.get("metadata"),
+    tags: content.get("tags"),
     cwd: content.get("cwd").string(),
     git: snapshotOf(content.get("git")),
     ci: ciJobOf(content.get("ci")),

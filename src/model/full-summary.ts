@@ -1,7 +1,9 @@
 // A summary for a reviewer: with its lists, what was asked, and the last test.
+
 import type { IntactProof } from "../verify/result.ts";
 import { isModels } from "./calls.ts";
 import type { TypedEvent } from "./events.ts";
+import { type Labels, labelsOf } from "./labels.ts";
 import type { RunView } from "./reader.ts";
 import { testIn } from "./shell/test-command.ts";
 import { ROWS_KEPT, Summarizer, type Summary, type SummaryRow } from "./summary.ts";
@@ -26,6 +28,7 @@ export interface LastTest extends SummaryRow {
 export interface FullSummary extends Summary {
   /** The first prompts, or the run's input if it has none, and how many there are. */
   prompts: { first: Prompt[]; count: number };
+  labels: Labels;
   lastTest?: LastTest;
   /** How many of the latest commands were read in search of it. */
   commandsRead: number;
@@ -36,6 +39,7 @@ export interface FullSummary extends Summary {
 }
 
 const SLASH_COMMAND = /^\/[\w:-]+( \S+)?$/;
+const LABEL_LENGTH = 200;
 const PROMPTS_KEPT = 100;
 const PROMPT_LENGTH = 2000;
 const COMMAND_CHARACTERS_KEPT = 2 ** 20;
@@ -45,6 +49,7 @@ export class FullSummarizer {
   readonly #summarizer = new Summarizer();
   #prompts: FullSummary["prompts"] = { first: [], count: 0 };
   #input: Prompt | undefined;
+  #labels: Labels = { tags: [], metadata: [] };
   /** Whether the model has said or called anything, and the last notice before it did. */
   #working = false;
   #notice: Prompt | undefined;
@@ -62,8 +67,9 @@ export class FullSummarizer {
     else if (event.type === "message" && event.depth === 0) this.#said(event);
     else if (event.type === "run_started" || event.type === "run_ended") {
       if (event.git) this.#gitStates++;
-      if (event.type === "run_started")
-        this.#input = promptOf(event, event.input.kind === "null" ? "" : readable(event.input));
+      if (event.type === "run_ended") return;
+      this.#input = promptOf(event, event.input.kind === "null" ? "" : readable(event.input));
+      this.#labels = labelsOf(event, LABEL_LENGTH);
     }
   };
 
@@ -72,6 +78,7 @@ export class FullSummarizer {
     return {
       ...summary,
       prompts: this.#prompts.count === 0 && this.#input ? { first: [this.#input], count: 1 } : this.#prompts,
+      labels: this.#labels,
       lastTest: this.#lastTest(summary.lists!.commands),
       commandsRead: this.#commands.length,
       hasGitState: this.#gitStates === 2,

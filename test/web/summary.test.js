@@ -6,7 +6,7 @@ import { beforeEach, expect, test } from "vitest";
 import { choose, verdictOf } from "../support/browser.js";
 import { fixture, jsonl, run, scratch } from "../support/cli.js";
 import { describePage } from "../support/page.js";
-import { ownHome } from "../support/proofs.js";
+import { ownHome, proofOf } from "../support/proofs.js";
 
 beforeEach(() => void ownHome());
 
@@ -125,6 +125,14 @@ test.each([
 });
 
 describePage("the first screen", ({ open }) => {
+  test("has the run's tags and metadata, as text", async () => {
+    const { path } = await proofOf(() => {}, { tags: ["prod"], metadata: { user: { id: "<b>u_42</b>" } } });
+    const page = await open();
+    await choose(page, path);
+    await page.getByText("Tags: prod", { exact: true }).waitFor();
+    expect(await page.locator(".run").textContent()).toContain("Metadata: user.id=<b>u_42</b>");
+  });
+
   /** Each answer's text. Its sentences must be those that the command line prints. */
   async function answersIn(page, path) {
     await choose(page, path);

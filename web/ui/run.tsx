@@ -2,7 +2,9 @@
 import type { VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
 import type { FullSummary } from "../../src/model/full-summary.ts";
+import { describeLabels } from "../../src/model/labels.ts";
 import type { KernelSummary } from "../../src/model/summary.ts";
+import { clip } from "../../src/model/text.ts";
 import { describeCiJob, describeDuration } from "../../src/model/wording.ts";
 import type { ProofResult } from "../../src/verify/result.ts";
 import type { ProofHandle } from "../client.ts";
@@ -15,6 +17,7 @@ import { grouped, linkTo, Text } from "./text.tsx";
 import { Fact } from "./verdict.tsx";
 
 const LISTED = 5;
+const LABELS_LENGTH = 500;
 const SHORT_OUTPUTS = 600;
 
 interface RunPanelProps extends ProofHandle {
@@ -52,6 +55,11 @@ export function RunPanel({ client, name, result, alone }: RunPanelProps): VNode 
             CI, <Text of={describeCiJob(summary)} />
           </p>
         )}
+        {describeLabels(summary.labels).map(([kind, text]) => (
+          <p key={kind} class="quiet">
+            {kind}: <Text of={clip(text, LABELS_LENGTH)} />
+          </p>
+        ))}
         {summary.kernel && summary.kernel.mismatches > 0 && <Contradictions {...summary.kernel} />}
         <RunAnswers summary={summary} proof={result.proof!} />
         {alone && summary.counts.delegations > 0 && (

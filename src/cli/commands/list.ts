@@ -33,7 +33,7 @@ import { addTrustFlags, VERDICT_STATUS, worstStatus } from "../verifying.ts";
 
 type ListFlags = AskingFlags & StepQuery & { limit: number; all?: true };
 
-const FILTERS = "agent model project signer since until command read changed tool failed".split(" ");
+const FILTERS = "agent model project signer tag meta since until command read changed tool failed".split(" ");
 
 export function define(command: Command): void {
   command

@@ -28,6 +28,7 @@ const HELP = `
 Examples:
   runproof search --read .env --command curl --since 2026-03 --until 2026-03
   runproof search "connection refused" --failed --in s3://evidence/proofs
+  runproof search --meta user.id=u_42 --tag production
 
 Exit status:
   0  every run that was searched is verified, whether or not a step matched
@@ -51,10 +52,10 @@ export function define(command: Command): void {
 }
 
 async function search(text: string | undefined, flags: SearchFlags): Promise<void> {
-  const query = { ...flags, text };
-  if (new StepFilter(query).isEmpty)
+  const query = { ...flags, text, start: new StepFilter({ ...flags, text }).isEmpty };
+  if (query.start && !flags.tag && !flags.meta)
     throw new UsageError(
-      "give a text, or --command, --read, --changed, --tool or --failed. `runproof list` lists runs",
+      "give a text, or --command, --read, --changed, --tool, --failed, --tag or --meta. `runproof list` lists runs",
     );
   const shelf = await shelfOf(flags);
   const search = await Search.of(shelf, query);

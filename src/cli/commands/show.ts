@@ -5,7 +5,9 @@ import { Spool } from "../../lib/files/spool.ts";
 import { defused, printableJson } from "../../lib/printable.ts";
 import { describeAnswers } from "../../model/answers.ts";
 import { FullSummarizer, type FullSummary } from "../../model/full-summary.ts";
+import { describeLabels } from "../../model/labels.ts";
 import { readRun } from "../../model/reader.ts";
+import { clip } from "../../model/text.ts";
 import { type TimelineEntry, textsOf } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
 import type { ProofResult } from "../../verify/result.ts";
@@ -26,6 +28,9 @@ interface ShowFlags extends VerifyFlags {
   saveImages?: string;
   events?: [first: number, last: number];
 }
+
+/** The first step has them all. */
+const LABELS_LENGTH = 500;
 
 export function define(command: Command): void {
   command
@@ -120,6 +125,7 @@ async function printRun(run: ShownRun, entries: Spool, full: boolean): Promise<v
   write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
   if (hidden === 0) {
     write(describeLists(summary, full));
+    for (const [kind, text] of describeLabels(summary.labels)) printFact(kind, clip(text, LABELS_LENGTH));
     for (const [question, text] of describeAnswers(summary, run.proof!)) printFact(question, text);
     write("\n");
   }

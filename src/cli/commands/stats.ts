@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { counted } from "../../lib/counted.ts";
 import { BYTE_ORDER_MARK, csvLine } from "../../lib/csv.ts";
 import { type Figures, type Group, groupsOf, KEYS, type Key, totalOf } from "../../review/stats/groups.ts";
-import { type Share, statsOf } from "../../review/stats/stats.ts";
+import { type Share, type Stats, statsOf } from "../../review/stats/stats.ts";
 import { type AskingFlags, addRunFilters, doubtsIn, reportStanding, shelfOf } from "../asking.ts";
 import { terminalWidth, wrap } from "../columns.ts";
 import { statsTable } from "../stats-table.ts";
@@ -44,9 +44,10 @@ export function define(command: Command): void {
 
 async function stats(flags: StatsFlags): Promise<void> {
   const { by = ["day"] } = flags;
-  const { shares, faults, copies } = await statsOf(await shelfOf(flags), flags);
+  const found = await statsOf(await shelfOf(flags), flags);
+  const { shares, faults } = found;
   const [rows, total, runs] = [groupsOf(shares, by), totalOf(shares), shares.map(({ run }) => run)];
-  const caveats = caveatsOf(shares, total, copies);
+  const caveats = caveatsOf(found, total);
   if (flags.json) printJson({ by, rows, total, ...caveats, unproven: doubtsIn(runs), faults });
   else if (flags.csv) writeData(csvOf(by, rows, total));
   else if (rows.length === 0) print("No run has anything to count.");
@@ -58,7 +59,7 @@ async function stats(flags: StatsFlags): Promise<void> {
   process.exitCode ||= reportStanding(runs, faults);
 }
 
-function caveatsOf(shares: Share[], total: Figures, copies: number) {
+function caveatsOf({ shares, copies, undecided }: Stats, total: Figures) {
   const adding = shares.filter(({ sums }) => sums.length > 0);
   const runsThat = (test: (share: Share) => unknown): string[] => adding.filter(test).map(({ run }) => run.runId);
   const byModel = total.unpricedTokens > 0 ? groupsOf(shares, ["model"]) : [];
@@ -71,6 +72,7 @@ function caveatsOf(shares: Share[], total: Figures, copies: number) {
       noTokens: runsThat(({ hasTokens }) => !hasTokens),
       unread: runsThat(({ unread }) => unread),
       withheld: runsThat(({ run }) => run.unseen.withheld),
+      labels: undecided.map(({ runId }) => runId),
     },
   };
 }
@@ -89,6 +91,7 @@ function describe({ unpriced, copies, copiedEvents, unseen }: ReturnType<typeof 
     inRuns(unseen.noTokens, "No tokens were logged, so no cost is counted, for"),
     inRuns(unseen.unread, "Not counted: the parts of a log that could not be read, in"),
     inRuns(unseen.withheld, "Copied history may count twice where content is withheld, as in"),
+    inRuns(unseen.labels, "Left out, since its tags and metadata are withheld or too many to keep:"),
     repeated.some(Boolean) && `Not counted again: ${repeated.filter(Boolean).join(" and ")}.`,
   ].filter((line) => line !== false);
 }

@@ -4,6 +4,7 @@ import { inspect } from "../../lib/json/canonical.ts";
 import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { describeAnswers } from "../../model/answers.ts";
 import { FullSummarizer, type FullSummary } from "../../model/full-summary.ts";
+import { describeLabels } from "../../model/labels.ts";
 import type { SummaryRow } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
 import {
@@ -63,6 +64,7 @@ function markdownOf(result: Accepted, summary: FullSummary): string {
     ["Checked", Checked],
     ["Took", describeCost(summary)],
     ["CI", describeCiJob(summary)],
+    ...describeLabels(summary.labels),
     ["Gaps", describeGaps(summary)],
     ["Traced", describeKernel(summary)],
   ];

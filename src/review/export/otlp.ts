@@ -2,7 +2,7 @@
 import { sha256 } from "#platform";
 import type { Spool } from "../../lib/files/spool.ts";
 import { ByteWriter, concat, encode } from "../../lib/json/bytes.ts";
-import { canonicalText, canonicalView } from "../../lib/json/canonical.ts";
+import { canonicalText, canonicalView, inspect, plain } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import type { Call } from "../../model/calls.ts";
 import { clearMembersOf, contentOf, entryDigestOf, type TypedEvent } from "../../model/events.ts";
@@ -27,6 +27,13 @@ const hexOf = ({ seq, timestamp, raw }: TypedEvent): string =>
 const named = (...words: (string | undefined)[]): string => clip(words.filter(Boolean).join(" "), 200);
 const jsonText = (value: Json): string | undefined => (value.present ? canonicalText(value) : undefined);
 
+/** One attribute to a member, so that a tracing backend can filter by it. They are copies, which outlast the event. */
+function labelAttributes({ tags, metadata }: TypedEvent<"run_started">): SpanAttributes {
+  const members = metadata.members().map(([name, value]): [string, Json] => [`metadata.${name}`, value]);
+  const all = [["tags", tags] as const, ...members].filter(([, value]) => value.present);
+  return Object.fromEntries(all.map(([name, value]) => [`runproof.${name}`, inspect(plain(value))]));
+}
+
 export class OtlpExporter implements Exporter {
   readonly #spool: Spool;
   readonly #out = new ByteWriter();
@@ -38,6 +45,7 @@ export class OtlpExporter implements Exporter {
   #batchBytes = 0;
   #traceId = "";
   #rootId = "";
+  #labels: SpanAttributes = {};
 
   constructor(spool: Spool) {
     this.#spool = spool;
@@ -48,6 +56,7 @@ export class OtlpExporter implements Exporter {
     this.#traceId ||= hexOf(event).slice(32);
     this.#rootId ||= hexOf(event).slice(16, 32);
     this.#times.add(timeOf(event));
+    if (event.type === "run_started") this.#labels = labelAttributes(event);
     if (event.type === "tool_called") this.#called(event);
     else if (event.type === "tool_result") this.#end(event.call?.seq, event, "gen_ai.tool.call.result");
     else if (event.type === "message") this.#said(event);
@@ -67,6 +76,7 @@ export class OtlpExporter implements Exporter {
       "gen_ai.operation.name": "invoke_agent",
       "gen_ai.agent.name": header.agent_id,
       "runproof.outputs": result.proof.outputs === null ? undefined : canonicalText(result.proof.outputs),
+      ...this.#labels,
       ...Object.fromEntries(facts),
     };
     const root = { id: this.#rootId, name: named("invoke_agent", header.agent_id), start: first, attributes };

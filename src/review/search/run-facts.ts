@@ -4,6 +4,7 @@ import { sha256 } from "#platform";
 import type { Header } from "../../format/document.ts";
 import { projectOfRun } from "../../format/project.ts";
 import { timeOf } from "../../model/events.ts";
+import { type Labels, labelsOf } from "../../model/labels.ts";
 import { type RunView, readRun } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
 import { FaultyProof, type Reading } from "../../store/cache/readings.ts";
@@ -13,6 +14,7 @@ import { ItemReader } from "../stats/items.ts";
 import { rowsForStats } from "../stats/sums.ts";
 import { hasFailed } from "../timeline/entry.ts";
 import { DeedReader, type Unseen } from "./deeds.ts";
+import { marksOf } from "./label-marks.ts";
 import { type SieveKey, SieveWriter } from "./sieve.ts";
 import { addToSieve } from "./step-filter.ts";
 
@@ -27,6 +29,10 @@ export interface RunFacts {
   agent: string;
   project: string;
   models: string[];
+  /** The marks of its tags and metadata, if it has any. */
+  labels?: string[];
+  /** It may have others, which are withheld or too many to keep. */
+  moreLabels?: true;
   /** The run's first and last times, in Unix milliseconds. */
   from: number;
   to: number;
@@ -54,12 +60,13 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
   let [from, to] = [Infinity, -Infinity];
   let failed: true | undefined;
   let cwd: string | undefined;
+  let labels: Labels = { tags: [], metadata: [] };
   const withheld: number[] = [];
   const view: RunView = (event) => {
     addToSieve(sieve, event, deeds.read(event));
     const time = timeOf(event);
     [from, to] = [Math.min(from, time), Math.max(to, time)];
-    if (event.type === "run_started") cwd = event.cwd;
+    if (event.type === "run_started") [cwd, labels] = [event.cwd, labelsOf(event)];
     if (event.withheld) withheld.push(event.seq);
     if (hasFailed(event)) failed = true;
     if (event.type === "message" && event.model && models.size < MODELS_KEPT)
@@ -72,6 +79,7 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
   // Two processes that read the same proof must name their rows alike.
   const { key, pages } = sieve.finish(sha256(JSON.stringify([file, intact, withheld])));
   const { header, commitments, identity } = proof;
+  const marks = marksOf(labels);
   const head: RunFacts = {
     file,
     runId: clip(header.run_id, NAME_LENGTH),
@@ -82,6 +90,8 @@ export async function readRunFacts(file: string): Promise<Reading<RunFacts>> {
     agent: clip(header.agent_id, NAME_LENGTH),
     project: clip(projectOfRun(header, cwd), NAME_LENGTH),
     models: [...models],
+    labels: marks.length > 0 ? marks : undefined,
+    moreLabels: withheld[0] === 1 || labels.cut,
     from,
     to,
     failed,

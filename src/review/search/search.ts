@@ -5,7 +5,7 @@ import { withTable } from "../../store/cache/table.ts";
 import { verifyProofFile } from "../../store/verify.ts";
 import type { Accepted } from "../../verify/accepted.ts";
 import type { Unseen } from "./deeds.ts";
-import { isChosen, type RunQuery } from "./run-filter.ts";
+import { choose, type RunQuery } from "./run-filter.ts";
 import { sift } from "./sieve.ts";
 import { StepFilter, type StepQuery } from "./step-filter.ts";
 import { type Step, StepFinder } from "./steps.ts";
@@ -20,6 +20,7 @@ export class Search {
   readonly chosen: StoredRun[];
   readonly faults: StoredRuns["faults"];
   readonly copies: number;
+  readonly #undecided: string[];
   readonly #query: Query;
   readonly #filter: StepFilter;
   readonly #shelf: Shelf;
@@ -27,7 +28,8 @@ export class Search {
   #unread: StoredRun[] = [];
 
   private constructor(shelf: Shelf, query: Query, filter: StepFilter, { runs, faults, copies }: StoredRuns) {
-    this.chosen = runs.filter((run) => isChosen(run, run.signedBy, query));
+    const { chosen, undecided } = choose(runs, query);
+    [this.chosen, this.#undecided] = [chosen, undecided.map(({ runId }) => runId)];
     [this.faults, this.copies, this.#query, this.#filter, this.#shelf] = [faults, copies, query, filter, shelf];
   }
 
@@ -51,12 +53,14 @@ export class Search {
   }
 
   /** Of each kind of thing that could hide a match, how many the chosen runs have, and which runs those are. */
-  get unseen(): { kind: keyof Unseen; count: number; runs: string[] }[] {
-    return (this.#filter.isEmpty ? [] : this.#filter.blindTo).flatMap((kind) => {
+  get unseen(): { kind: keyof Unseen | "labels"; count: number; runs: string[] }[] {
+    const inSteps = (this.#filter.isEmpty ? [] : this.#filter.blindTo).flatMap((kind) => {
       const runs = this.chosen.filter(({ unseen }) => unseen[kind]);
       const count = runs.reduce((sum, { unseen }) => sum + unseen[kind]!, 0);
       return count > 0 ? { kind, count, runs: runs.map(({ runId }) => runId) } : [];
     });
+    const runs = this.#undecided;
+    return runs.length > 0 ? [{ kind: "labels", count: runs.length, runs }, ...inSteps] : inSteps;
   }
 
   /** The newest match that has not been given yet. `viewOf` makes a further view for each proof that is read. */

@@ -18,6 +18,8 @@ export interface StepQuery {
   changed?: string[];
   tool?: string[];
   failed?: boolean;
+  /** Only the start of a run, which has its tags and metadata. */
+  start?: boolean;
 }
 
 /** Every text and number in an event's content, and the names of its tool and its node. */
@@ -118,15 +120,18 @@ export class StepFilter {
   /** A proof with a matching step meets one need of each list. */
   readonly needs: Need[][];
   /** The kinds of thing unseen that could hide a match. */
-  readonly blindTo: (keyof Unseen)[] = ["withheld", "unread"];
+  readonly blindTo: (keyof Unseen)[];
+  readonly start: boolean;
   readonly #text: string;
   readonly #tools: string[];
   readonly #deeds: DeedTest[];
 
-  constructor({ text, command = [], read = [], changed = [], tool = [], failed = false }: StepQuery) {
+  constructor({ text, command = [], read = [], changed = [], tool = [], failed = false, start = false }: StepQuery) {
     if (text === "" || [...command, ...read, ...changed, ...tool].some((pattern) => pattern.trim() === ""))
       throw new UsageError("there is nothing to search for in an empty text");
     this.failed = failed;
+    this.start = start;
+    this.blindTo = start ? [] : ["withheld", "unread"];
     this.#text = folded(text ?? "");
     this.#tools = tool.map(folded);
     this.#deeds = [
@@ -144,7 +149,7 @@ export class StepFilter {
   }
 
   get isEmpty(): boolean {
-    return this.needs.length === 0 && !this.failed;
+    return this.needs.length === 0 && !this.failed && !this.start;
   }
 
   get asksDeeds(): boolean {
@@ -153,6 +158,7 @@ export class StepFilter {
 
   /** The program or the path by which a step's first event passes. It is empty if none is sought, and undefined if it fails. */
   deedIn(event: TypedEvent, deeds: Deeds | undefined, top: string): string | undefined {
+    if (this.start && event.type !== "run_started") return undefined;
     const isTool = (pattern: string) => toolNamesOf(event).some((name) => matchesWildcards(pattern, folded(name)));
     if (this.#tools.length > 0 && !this.#tools.some(isTool)) return undefined;
     if (!this.asksDeeds) return "";

@@ -42,7 +42,7 @@ export class StepFinder {
     const time = timeOf(event);
     const deeds = this.#filter.asksDeeds ? this.#deeds.read(event) : undefined;
     if (event.type === "tool_result" && event.call) return this.#answered(event, event.call);
-    if (isSilent(event) || !isWithin(time, this.#period)) return;
+    if (isSilent(event) || !(this.#filter.start || isWithin(time, this.#period))) return;
     const deed = this.#filter.deedIn(event, deeds, this.#deeds.top);
     if (deed === undefined) return;
     const line = this.#filter.lineIn(event);

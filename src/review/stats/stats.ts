@@ -2,7 +2,7 @@
 import { isWithin } from "../../lib/period.ts";
 import type { Fault } from "../../store/cache/readings.ts";
 import { type CacheTable, withTable } from "../../store/cache/table.ts";
-import { isChosen, isModel, type RunQuery } from "../search/run-filter.ts";
+import { choose, isModel, type RunQuery } from "../search/run-filter.ts";
 import { type Shelf, type StoredRun, storedRuns } from "../search/stored-runs.ts";
 import { Copies, sharing } from "./copies.ts";
 import type { Item } from "./items.ts";
@@ -20,15 +20,16 @@ export interface Share {
   copiedEvents: number;
 }
 
-export type Stats = { shares: Share[]; faults: Fault[]; copies: number };
+export type Stats = { shares: Share[]; faults: Fault[]; copies: number; undecided: StoredRun[] };
 
 export const statsOf = (shelf: Shelf, query: RunQuery): Promise<Stats> =>
   withTable(async (table) => {
     const { runs, faults, copies } = await storedRuns(table, shelf);
-    return { shares: sharesOf(table, runs, query), faults, copies };
+    const { chosen, undecided } = choose(runs, { ...query, model: undefined });
+    return { shares: sharesOf(table, runs, new Set(chosen), query), faults, copies, undecided };
   });
 
-function sharesOf(table: CacheTable, runs: StoredRun[], query: RunQuery): Share[] {
+function sharesOf(table: CacheTable, runs: StoredRun[], chosen: Set<StoredRun>, query: RunQuery): Share[] {
   const stored = new Map(table.get<RunSums>(SUMS_KEY).map((sums) => [sums.tag, sums]));
   const all = runs.map((run) => stored.get(run.sieve.tag) ?? table.lacking());
   const itemsOf = (run: StoredRun): Item[] => table.getOne(itemsKeyOf(run.sieve.tag));
@@ -41,7 +42,7 @@ function sharesOf(table: CacheTable, runs: StoredRun[], query: RunQuery): Share[
   const isCut = ({ day }: Sum): boolean =>
     [query.since, query.until].some((end) => end !== undefined && end > day && end < day + DAY_MS);
   return runs.flatMap((run, at) => {
-    if (!isChosen(run, run.signedBy, { ...query, model: undefined })) return [];
+    if (!chosen.has(run)) return [];
     const { sums: whole, unread } = all[at]!;
     if (!whole.some(isAsked)) return [];
     const { items = whole.some(isCut) ? itemsOf(run) : undefined, copied = [] } = own.get(run) ?? {};

@@ -13,6 +13,7 @@ import {
   listObserved,
   observedIn,
 } from "../../model/kernel.ts";
+import { describeLabels, labelsOf } from "../../model/labels.ts";
 import { joined, jsonWithoutColours, projectPath, readable, withoutColours } from "../../model/text.ts";
 import { otherArguments } from "./arguments.ts";
 import { type DiffLine, diffOf, note, spellLine } from "./edit-diff.ts";
@@ -179,8 +180,11 @@ function textOf(event: LoneEvent): EntryText {
     case "message":
     case "unreadable":
       return { text: readable(event.text) };
-    case "run_started":
-      return { text: joined(" ", event.cwd && `in ${event.cwd}`, tree), detail: readable(event.input) };
+    case "run_started": {
+      const labels = describeLabels(labelsOf(event)).map(([kind, text]) => `${kind.toLowerCase()}: ${text}`);
+      const place = joined(" ", event.cwd && `in ${event.cwd}`, tree);
+      return { text: joined("; ", ...labels, place), detail: readable(event.input) };
+    }
     case "run_ended":
       return { text: joined(" ", event.status, tree) };
     case "check":
