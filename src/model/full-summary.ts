@@ -1,5 +1,6 @@
 // A summary for a reviewer: with its lists, what was asked, and the last test.
 
+import type { Json } from "../lib/json/json.ts";
 import type { IntactProof } from "../verify/result.ts";
 import { isModels } from "./calls.ts";
 import type { TypedEvent } from "./events.ts";
@@ -44,6 +45,10 @@ const PROMPTS_KEPT = 100;
 const PROMPT_LENGTH = 2000;
 const COMMAND_CHARACTERS_KEPT = 2 ** 20;
 
+/** An input of `{ system, prompt }` has the model's instructions beside the request. */
+const requestIn = (input: Json): string =>
+  input.kind === "null" ? "" : readable(input.has("system") ? input.get("prompt").or(input) : input);
+
 /** Ask for the summary once the proof has proved intact. Memory is bounded. */
 export class FullSummarizer {
   readonly #summarizer = new Summarizer();
@@ -68,7 +73,7 @@ export class FullSummarizer {
     else if (event.type === "run_started" || event.type === "run_ended") {
       if (event.git) this.#gitStates++;
       if (event.type === "run_ended") return;
-      this.#input = promptOf(event, event.input.kind === "null" ? "" : readable(event.input));
+      this.#input = promptOf(event, requestIn(event.input));
       this.#labels = labelsOf(event, LABEL_LENGTH);
     }
   };
@@ -98,6 +103,9 @@ export class FullSummarizer {
     // A slash command that the model never acted on, such as `/clear`, was for the agent's program.
     if (!this.#working && SLASH_COMMAND.test(this.#prompts.first[0]?.text ?? ""))
       this.#prompts = { first: [], count: 0 };
+    // A message that steers work under way must not pass for the input that began it.
+    if (this.#working && this.#prompts.count === 0 && this.#input?.text !== undefined)
+      this.#prompts = { first: [this.#input], count: 1 };
     if (this.#prompts.count++ < PROMPTS_KEPT) this.#prompts.first.push(prompt);
   }
 

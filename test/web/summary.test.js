@@ -124,6 +124,15 @@ test.each([
   expect(shown(await sealed(...records)).Asked).toBe(words);
 });
 
+test("what was asked is the input's prompt, not its instructions or a message that steered the work", async () => {
+  function steered(run) {
+    run.message("assistant", "On it.");
+    run.message("user", "Stop there.");
+  }
+  const { path } = await proofOf(steered, { input: { system: "Be brief.", prompt: "Refund it." } });
+  expect(shown(path).Asked).toBe("Refund it. (and 1 later prompt)");
+});
+
 describePage("the first screen", ({ open }) => {
   test("has the run's tags and metadata, as text", async () => {
     const { path } = await proofOf(() => {}, { tags: ["prod"], metadata: { user: { id: "<b>u_42</b>" } } });
