@@ -24,7 +24,7 @@ const NODE = {
 const LIBRARY = {
   index: "src/index.ts",
   verify: "src/verify/index.ts",
-  "ai-sdk": "src/capture/adapters/ai-sdk.ts",
+  "ai-sdk": "src/capture/adapters/ai-sdk/index.ts",
   langgraph: "src/capture/adapters/langgraph/index.ts",
   "openai-agents": "src/capture/adapters/openai-agents/index.ts",
 };

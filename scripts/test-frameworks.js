@@ -2,7 +2,17 @@
 // Usage, after a build: node scripts/test-frameworks.js [oldest|newest] [vitest's filters and flags]
 import { execFile, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -26,22 +36,23 @@ async function install(name) {
   return join(folder, "node_modules");
 }
 
-/** In a copy of the project, whose nearest node_modules is the set's. Node finds all else in ours, one folder up. */
+/** In a copy of the project, whose node_modules links to the set's frameworks, and to our own copy of all else. */
 function passes(name, modules, filters) {
-  const outer = mkdtempSync(join(tmpdir(), "runproof-frameworks-"));
-  const copy = join(outer, "runproof");
+  const copy = mkdtempSync(join(tmpdir(), "runproof-frameworks-"));
   try {
     for (const path of ["package.json", "vitest.config.js", "dist", "schemas", "examples", "src", "test"])
       cpSync(join(root, path), join(copy, path), { recursive: true });
-    symlinkSync(join(root, "node_modules"), join(outer, "node_modules"));
-    symlinkSync(modules, join(copy, "node_modules"));
+    const [ours, theirs] = [join(root, "node_modules"), Object.keys(SETS[name]).map((one) => one.split("/")[0])];
+    mkdirSync(join(copy, "node_modules"));
+    for (const entry of new Set([...readdirSync(ours), ...theirs]))
+      symlinkSync(join(theirs.includes(entry) ? modules : ours, entry), join(copy, "node_modules", entry));
     console.log(`The ${name} frameworks:`, SETS[name]);
     const vitest = join(root, "node_modules/vitest/vitest.mjs");
     const { status, error } = spawnSync(NODES[name], [vitest, "run", ...filters], { cwd: copy, stdio: "inherit" });
     if (error) throw error;
     return status === 0;
   } finally {
-    rmSync(outer, { recursive: true });
+    rmSync(copy, { recursive: true });
   }
 }
 

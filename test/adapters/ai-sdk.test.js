@@ -1,18 +1,22 @@
+import * as ai from "ai";
 import { generateText, simulateReadableStream, stepCountIs, streamText, ToolLoopAgent, tool } from "ai";
+import manifest from "ai/package.json" with { type: "json" };
 import { MockLanguageModelV3 } from "ai/test";
 import { withProof } from "runproof/ai-sdk";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { collector } from "../support/frameworks.js";
 
+const isSdk6 = manifest.version.startsWith("6.");
 const usage = { inputTokens: { total: 10, cacheRead: 4 }, outputTokens: { total: 2 } };
 const inputSchema = z.object({ n: z.number() });
 
 /** Makes the calls, and then says "Done." or throws. */
 function scripted(calls, error) {
   function reply({ prompt }) {
-    if (prompt.length > 1 && error) throw error;
-    if (prompt.length > 1) return { content: [{ type: "text", text: "Done." }], finishReason: { unified: "stop" } };
+    const hasCalled = prompt.some(({ role }) => role === "assistant");
+    if (hasCalled && error) throw error;
+    if (hasCalled) return { content: [{ type: "text", text: "Done." }], finishReason: { unified: "stop" } };
     const content = calls.map(([toolName, input], index) => ({
       type: "tool-call",
       toolCallId: `c${index}`,
@@ -43,6 +47,7 @@ function scripted(calls, error) {
   });
 }
 
+const ON_TOOL = isSdk6 ? "onToolCallStart" : "onToolExecutionStart";
 const common = { stopWhen: stepCountIs(3), onError() {} };
 const agent = (settings, options) => withProof(new ToolLoopAgent({ ...common, ...settings }), options);
 const WAYS = {
@@ -75,7 +80,7 @@ test.each(Object.keys(WAYS))("%s records what the tools did, and keeps the calle
     ]),
     tools: toolsThatTell(did),
     onStepFinish: () => heard.push("step"),
-    experimental_telemetry: { integrations: { onToolCallStart: () => heard.push("tool") } },
+    experimental_telemetry: { integrations: { [ON_TOOL]: () => heard.push("tool") } },
   };
   expect(await textOf(WAYS[way](settings, options))).toBe("Done.");
   const proof = await only();
@@ -158,9 +163,165 @@ test.each([generateText, streamText])("a call that runs on approval is in the ne
 test("an agent that the adapter cannot hear gives a warning, and no completed proof", async () => {
   const { options, all, warnings } = collector();
   const model = scripted([]);
-  const deaf = Object.assign(new ToolLoopAgent({ model }), { generate: (call) => generateText({ model, ...call }) });
+  const generate = ({ prompt }) => generateText({ model, prompt });
+  const deaf = Object.assign(new ToolLoopAgent({ model }), { generate });
   await withProof(deaf, options).generate({ prompt: "go" });
   expect(warnings).toEqual([expect.stringContaining("missed")]);
   expect(await all()).toMatchObject([{ header: { status: "failed" } }]);
-  expect(() => withProof(Object.assign(deaf, { prepareCall: undefined }))).toThrow("has no prepareCall");
 });
+
+const drawing = (did = []) => ({ model: scripted([["draw", { n: 1 }]]), tools: toolsThatTell(did) });
+
+test.each(Object.keys(WAYS))("%s records instructions, and only the metadata meant for telemetry", async (way) => {
+  const { options, only } = collector();
+  const name = isSdk6 && !way.startsWith("agent") ? "system" : "instructions";
+  const labelled = isSdk6
+    ? { experimental_telemetry: { functionId: "help", metadata: { user: "u_1" } }, experimental_context: { db: "x" } }
+    : {
+        telemetry: { functionId: "help", includeRuntimeContext: { user: true } },
+        runtimeContext: { user: "u_1", db: "x" },
+      };
+  const prepareStep = ({ stepNumber }) => (stepNumber === 1 ? { system: "Sum up." } : undefined);
+  const own = { ...options, tags: ["prod"], metadata: { region: "eu", user: "nobody" } };
+  await textOf(WAYS[way]({ ...drawing(), ...labelled, [name]: "Be brief.", prepareStep }, own));
+  const { events, of } = await only();
+  expect(events[0]).toMatchObject({ input: { system: "Be brief.", prompt: "go" }, tags: ["prod"] });
+  expect(events[0].metadata).toEqual({ functionId: "help", region: "eu", user: "u_1" });
+  expect(of("message").filter(({ role }) => role === "system")).toMatchObject([{ text: "Sum up." }]);
+});
+
+test.each(Object.keys(WAYS))("%s records alike under any telemetry, which hears what it did before", async (way) => {
+  const heard = [];
+  const listener = (name) => ({ [ON_TOOL]: ({ toolCall }) => void heard.push([name, toolCall.input]) });
+  (ai.registerTelemetry ?? ai.registerTelemetryIntegration)(listener("registered"));
+  onTestFinished(() => void globalThis.AI_SDK_TELEMETRY_INTEGRATIONS.pop());
+  const hidden = { recordInputs: false, recordOutputs: false };
+  for (const telemetry of [undefined, { isEnabled: false }, hidden, { integrations: [listener("own")] }]) {
+    const { options, only } = collector();
+    const [did, setting] = [[], { [isSdk6 ? "experimental_telemetry" : "telemetry"]: telemetry }];
+    await generateText({ ...common, ...drawing(), ...setting, prompt: "go" });
+    const unwrapped = heard.splice(0);
+    if (!telemetry) expect(unwrapped).toEqual([["registered", { n: 1 }]]);
+    await textOf(WAYS[way]({ ...drawing(did), ...setting }, options));
+    expect(heard.splice(0)).toEqual(unwrapped);
+    expect(await only()).toMatchObject({
+      calls: [{ input: { n: 1 }, output: did[0].output }],
+      outputs: { text: "Done." },
+    });
+  }
+});
+
+test.each(["agent.generate", "agent.stream"])("%s is heard though prepareCall replaces its settings", async (way) => {
+  const { options, only } = collector();
+  const did = [];
+  const prepareCall = ({ model, tools, prompt, stopWhen }) => ({
+    model,
+    tools,
+    prompt,
+    stopWhen,
+    instructions: "New.",
+  });
+  await textOf(WAYS[way]({ ...drawing(did), instructions: "Old.", prepareCall }, options));
+  const { calls, events } = await only();
+  expect([calls.length, calls, events[0].input.system]).toEqual([1, did, "New."]);
+});
+
+test.each([generateText, streamText])("a call that the SDK refuses at once is a failed run (%#)", async (target) => {
+  const { options, eventually } = collector();
+  await Promise.allSettled([textOf(withProof(target, options)({ ...common, model: scripted([]), messages: [] }))]);
+  expect(await eventually()).toMatchObject({ header: { status: "failed" }, error: { name: "AI_InvalidPromptError" } });
+});
+
+test("a stream that the caller's transform stops is sealed at once", async () => {
+  const { options, only } = collector();
+  const experimental_transform = ({ stopStream }) =>
+    new TransformStream({ transform: (part, out) => (part.type === "text-delta" ? stopStream() : out.enqueue(part)) });
+  await WAYS.streamText({ ...drawing(), experimental_transform }, options).consumeStream();
+  expect((await only()).calls).toHaveLength(1);
+});
+
+// SDK 6 has none of what follows, so there is nothing to skip.
+const waysOfSdk7 = isSdk6 ? [] : Object.keys(WAYS);
+
+for (const way of waysOfSdk7) {
+  test(`${way} records the calls that a tool makes of other tools`, async () => {
+    const { options, only } = collector();
+    const did = [];
+    async function* execute() {
+      yield "half";
+      yield "whole";
+    }
+    const script = (tools) => async () => {
+      await tools.draw.execute({ n: 2 }, { toolCallId: "i1" });
+      await tools.crash.execute({ n: 3 }, { toolCallId: "i2" }).catch(() => {});
+      for await (const _ of tools.slow.execute({ n: 4 }, { toolCallId: "i3" }));
+      return "ran";
+    };
+    const bind = (tools) => tool({ inputSchema, execute: script(tools) });
+    const code = ai.experimental_toolCaller(bind({}), { type: "local", bind });
+    const settings = {
+      model: scripted([
+        ["code", { n: 0 }],
+        ["draw", { n: 1 }],
+      ]),
+      tools: { ...toolsThatTell(did), slow: tool({ inputSchema, execute }), code },
+      experimental_toolCallers: { draw: ["code", "AI_SDK_DIRECT_TOOL_CALL"], crash: ["code"], slow: ["code"] },
+    };
+    await textOf(WAYS[way](settings, options));
+    const { calls, of } = await only();
+    expect([did.length, calls.length]).toEqual([3, 5]);
+    expect(calls).toEqual(
+      expect.arrayContaining([...did, { tool: "slow", input: { n: 4 }, status: "ok", output: "whole" }]),
+    );
+    const inner = of("tool_called").filter(({ parent_call_id }) => parent_call_id === "c0");
+    expect(inner.map(({ call_id }) => call_id)).toEqual(["i1", "i2", "i3"]);
+  });
+
+  test(`${way} shows a call that toolApproval denies as an error, not as pending`, async () => {
+    const { options, only } = collector();
+    await textOf(WAYS[way]({ ...drawing(), toolApproval: { draw: { type: "denied", reason: "no" } } }, options));
+    const { calls, outputs } = await only();
+    expect(calls).toEqual([{ tool: "draw", input: { n: 1 }, status: "error", output: { denied: true, reason: "no" } }]);
+    expect(outputs).toEqual({ text: "Done." });
+  });
+}
+
+for (const target of isSdk6 ? [] : [generateText, streamText]) {
+  test(`${target.name} records a steering message, and is heard though the caller's callback throws`, async () => {
+    const { options, only } = collector();
+    const experimental_steering = ai.experimental_createSteering();
+    function onToolExecutionStart() {
+      experimental_steering.steer("Stop there.");
+      throw new Error("the caller's own fault");
+    }
+    const settings = { ...common, ...drawing(), prompt: "go", experimental_steering, onToolExecutionStart };
+    await textOf(withProof(target, options)(settings));
+    const { calls, of } = await only();
+    expect(calls).toMatchObject([{ status: "ok" }]);
+    expect(of("message").map(({ role, text }) => `${role}: ${text}`)).toEqual([
+      "assistant: ",
+      "user: Stop there.",
+      "assistant: Done.",
+    ]);
+  });
+}
+
+if (!isSdk6) {
+  test("a stream that is retried is one run, without the text of the failed attempt", async () => {
+    const { options, only } = collector();
+    const [did, healthy] = [[], drawing().model];
+    const broken = [
+      { type: "text-start", id: "t" },
+      { type: "text-delta", id: "t", delta: "Hm" },
+      { type: "error", error: Object.assign(new Error("cut"), { isRetryable: true }) },
+    ];
+    let attempts = 0;
+    const doStream = (call) =>
+      attempts++ ? healthy.doStream(call) : { stream: simulateReadableStream({ chunks: broken }) };
+    const settings = { ...drawing(did), model: new MockLanguageModelV3({ doStream }), streamRetries: 1 };
+    expect(await WAYS.streamText(settings, options).text).toBe("Done.");
+    const { calls, of, header } = await only();
+    expect([attempts, calls, header.status]).toEqual([3, did, "completed"]);
+    expect(of("message").map(({ text }) => text)).toEqual(["", "Done."]);
+  });
+}

@@ -1,9 +1,8 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { root, scratch } from "../support/cli.js";
+import { cleanEnv, root, scratch } from "../support/cli.js";
 import { collector, opened } from "../support/frameworks.js";
 
 const node = (home, ...args) =>
@@ -42,8 +41,7 @@ test.each([
 
 test("a wrapped graph, function, agent or runner keeps its type", () => {
   const flags = ["--ignoreConfig", "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext"];
-  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
-  expect(node(scratch(), tsc, ...flags, "test/adapters/framework-types.ts")).toBe("");
+  expect(node(scratch(), "node_modules/typescript/bin/tsc", ...flags, "test/adapters/framework-types.ts")).toBe("");
 });
 
 test("importing runproof loads no framework", () => {
@@ -63,5 +61,43 @@ test("importing runproof loads no framework", () => {
       `require("node:module").register("file://${hooks}"); import("${name}").then(() => "none", (error) => error.message).then(console.log)`,
     );
   expect(load("runproof")).toBe("none\n");
-  expect(load("runproof/ai-sdk")).toBe("loads ai\n");
+  expect(load("runproof/ai-sdk")).toMatch(/^loads ai\b/);
+});
+
+test.each([
+  ["5.0.90", "Upgrade ai"],
+  ["6.0.99", "Upgrade ai"],
+  ["8.0.0-beta.1", "Upgrade runproof"],
+])("ai %s is refused in plain words, whatever it exports", (version, advice) => {
+  const project = join(scratch(), "app");
+  const [ai, runproof] = ["ai", "runproof"].map((name) => join(project, "node_modules", name));
+  mkdirSync(ai, { recursive: true });
+  writeFileSync(join(ai, "package.json"), JSON.stringify({ name: "ai", version, type: "module", main: "index.js" }));
+  writeFileSync(join(ai, "index.js"), "export function generateText() {}");
+  for (const path of ["package.json", "dist"]) cpSync(join(root, path), join(runproof, path), { recursive: true });
+  symlinkSync(join(root, "node_modules"), join(project, "../node_modules"));
+  const program = `import { generateText } from "ai"; import { withProof } from "runproof/ai-sdk";
+    try { withProof(generateText); } catch (error) { console.log(error.message); }`;
+  writeFileSync(join(project, "main.mjs"), program);
+  expect(node(scratch(), join(project, "main.mjs"))).toMatch(new RegExp(`cannot record ai ${version}: .*${advice}\n`));
+});
+
+test("no version of a framework keeps npm from installing RunProof beside it", () => {
+  const { peerDependencies, peerDependenciesMeta } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const others = Object.keys(peerDependencies).map((name, at) => ({
+    name,
+    version: at % 2 ? "0.0.1" : "99.0.0-beta.1",
+  }));
+  const folders = [{ name: "runproof", version: "1.0.0", peerDependencies, peerDependenciesMeta }, ...others].map(
+    (one) => {
+      const folder = scratch();
+      writeFileSync(join(folder, "package.json"), JSON.stringify(one));
+      return folder;
+    },
+  );
+  const cwd = scratch();
+  writeFileSync(join(cwd, "package.json"), "{}");
+  const flags = ["--offline", "--install-links", "--strict-peer-deps", "--no-audit", "--no-update-notifier"];
+  execFileSync("npm", ["install", ...flags, ...folders], { cwd, env: cleanEnv() });
+  expect(readdirSync(join(cwd, "node_modules"))).toEqual(expect.arrayContaining(["ai", "runproof"]));
 });
