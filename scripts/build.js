@@ -1,32 +1,41 @@
 // Builds dist/, first installing the build's own tools where they are missing, as on a fresh clone.
 import { execSync } from "node:child_process";
-import { existsSync, readdirSync, realpathSync, renameSync, unlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { join, sep } from "node:path";
 
-/**
- * For `npm install --global <git url>`, npm prepares a temporary clone with a second `npm install`, which inherits
- * `--global`. That one sets the real installation aside and links the clone in its place, which would leave a
- * dangling link and no commands. This puts the real one back.
- */
-function undoLinkToTemporaryClone() {
-  const { _PACOTE_NO_PREPARE_: preparingClone, npm_config_global_prefix: prefix } = process.env;
-  if (!preparingClone || !prefix) return;
-  const modules = join(prefix, process.platform === "win32" ? "" : "lib", "node_modules");
-  const link = join(modules, "runproof");
-  if (!existsSync(link) || realpathSync(link) !== process.cwd()) return;
-  const setAside = readdirSync(modules).find((name) => name.startsWith(".runproof-"));
-  unlinkSync(link);
-  renameSync(join(modules, setAside), link);
+const real = (path) => existsSync(path) && realpathSync(path);
+
+/** Where npm keeps its own data, as `npm help cache` documents. */
+const npmsData = real(join(process.env.npm_config_cache ?? "", "_cacache"));
+
+/** To install from a git URL, npm makes a temporary clone there, and runs this script in it twice. */
+const isTemporaryClone = npmsData && process.cwd().startsWith(npmsData + sep);
+
+/** Asked to do so globally, npm 10 and 11 link that clone in the package's place, delete it, and report success. */
+function isLinkedGlobally() {
+  const modules = execSync("npm root --global", { encoding: "utf8" }).trim();
+  return real(join(modules, "runproof")) === real(".");
 }
 
-undoLinkToTemporaryClone();
-if (!existsSync("node_modules/tsdown")) {
-  // The flags undo what `npm install --global` and `npm pack --dry-run` pass down to this script.
-  execSync("npm ci --global=false --dry-run=false --prefix . --include=dev --ignore-scripts --no-audit --no-fund", {
-    stdio: ["ignore", process.stderr, process.stderr],
-  });
+async function buildAll() {
+  if (!existsSync("node_modules/tsdown")) {
+    // These undo what `npm install --global` and `npm pack --dry-run` pass down to this script.
+    const here = "--global=false --location=project --dry-run=false --prefix .";
+    execSync(`npm ci ${here} --include=dev --ignore-scripts --no-audit --no-fund`, {
+      stdio: ["ignore", process.stderr, process.stderr],
+    });
+  }
+  const { build } = await import("tsdown");
+  await build({ logLevel: "warn" });
+  const { buildPage } = await import("../web/build.js");
+  await buildPage();
 }
-const { build } = await import("tsdown");
-await build({ logLevel: "warn" });
-const { buildPage } = await import("../web/build.js");
-await buildPage();
+
+if (isTemporaryClone && isLinkedGlobally()) {
+  process.exitCode = 1;
+  console.error(`This npm cannot install RunProof globally from git, and has removed any earlier global install of it.
+Pack it first, with the same URL:
+
+  npm pack --allow-git=root git+URL && npm install --global ./runproof-*.tgz
+`);
+} else if (!isTemporaryClone || !existsSync("dist")) await buildAll();
