@@ -9,6 +9,9 @@ for (const [name, meaning] of AGENTS.flatMap(({ tools = {} }) => Object.entries(
   MEANINGS.set(name, [...(MEANINGS.get(name) ?? []), meaning]);
 }
 
+/** Whether some agent has a tool of this name, whose input then says what it does. */
+export const isKnownTool = (tool: string): boolean => MEANINGS.has(tool);
+
 function detailsIn(action: Action): number {
   let count = 0;
   for (const detail of Object.values(action)) count += Array.isArray(detail) ? detail.length : detail ? 1 : 0;

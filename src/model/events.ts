@@ -50,6 +50,8 @@ const MEMBERS = {
       tool,
       input,
       action: actionOf(tool, input),
+      /** The log did not say what was called, or with what. Content that is withheld is not missing. */
+      lacks: { name: !tool, arguments: content.present && !input.present },
       inner: clear.get("inner").is(true),
       by: clear.get("by").string(),
       resultLogged: !clear.get("result_logged").is(false),

@@ -36,6 +36,9 @@ const noCounts = () => ({
   /** Calls whose agent logs no results. They are not among the unfinished. */
   notLogged: 0,
   orphans: 0,
+  /** Calls whose log has no name for the tool, and those whose log has no arguments. */
+  nameless: 0,
+  withoutArguments: 0,
   ...noneUnread(),
   logChanges: 0,
   subAgents: 0,
@@ -178,6 +181,8 @@ export class Summarizer {
     const { call, action, root } = event;
     if (call.finishes) return;
     if (countsAsCall(event)) this.#counts.calls++;
+    if (event.lacks.name) this.#counts.nameless++;
+    if (event.lacks.arguments) this.#counts.withoutArguments++;
     if (!event.resultLogged) this.#counts.notLogged++;
     else if (!call.inner) this.#counts.unfinished++;
     const row = this.#brief ? undefined : rowOf(call.seq, nameOf(event));

@@ -56,6 +56,8 @@ export const describeUnread = ({ unreadable, notUnderstood, tooLong, sideFiles }
 export const describeGaps = ({ counts }: Summary): string =>
   listed(
     some(counts.unfinished, "call with no result", "calls with no result"),
+    some(counts.nameless, "call with no name", "calls with no name"),
+    some(counts.withoutArguments, "call with no arguments recorded", "calls with no arguments recorded"),
     some(counts.orphans, "result with no call", "results with no call"),
     some(counts.notLogged, "result not logged", "results not logged"),
     describeUnread(counts),

@@ -3,17 +3,16 @@ import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
 import { idOf, nameOf, timeOf, usageOf } from "../fields.ts";
 import type { LogSink } from "../format.ts";
-import { callOf, planCall, resultOf } from "./genai.ts";
-import type { SpanOrder } from "./order.ts";
+import type { ReadSpan } from "./meaning.ts";
+import { callIdOf, type SpanOrder } from "./order.ts";
+import { callOf, planCall, resultOf } from "./plan.ts";
 import { logTime, type Micros, type OtlpSpan } from "./span.ts";
 
 /** How long a tool span waits for its call's message. A team sends that within moments; a lone agent never does. */
 const WAIT: Micros = 10_000_000;
 
-export const isAutogen = (span: OtlpSpan): boolean => span.text("gen_ai.system").is("autogen");
-
-export const isBareCall = (span: OtlpSpan): boolean =>
-  span.operation === "execute_tool" && isAutogen(span) && !span.has("gen_ai.tool.call.result");
+export const isBareCall = ({ runtime, call, twinOf }: ReadSpan): boolean =>
+  runtime === "autogen" && call !== undefined && !twinOf && call.input === undefined && call.output === undefined;
 
 /**
  * AutoGen's tool spans have neither arguments nor result. Those are in the messages that its runtime's spans carry,
@@ -28,20 +27,20 @@ export function autogenPlanner(log: LogSink) {
   let latest: Micros = 0;
 
   /** Returns the tool spans whose messages may still come; none if this is the `last` of the spans. */
-  function plan(spans: OtlpSpan[], order: SpanOrder, last: boolean): OtlpSpan[] {
-    for (const span of spans) {
+  function plan(spans: ReadSpan[], order: SpanOrder, last: boolean): ReadSpan[] {
+    for (const { span } of spans) {
       latest = Math.max(latest, span.end);
-      if (!span.json.get("name").startsWith("autogen ")) continue;
+      if (!span.name.startsWith("autogen ")) continue;
       const published = span.text("message").unwrap();
       for (const message of [published.get("message"), ...published.get("messages").items()]) {
         if (message.has("id") && !seen.repeats(message.get("id"))) planMessage(message, span, order);
       }
     }
-    return spans.filter(isBareCall).filter((span) => {
+    return spans.filter(isBareCall).filter((read) => {
       // The results of parallel calls are published only when the slowest has ended.
-      const awaited = called.has(span.callId) ? !answered.has(span.callId) : latest - span.end < WAIT;
+      const awaited = called.has(callIdOf(read)) ? !answered.has(callIdOf(read)) : latest - read.span.end < WAIT;
       if (awaited && !last) return true;
-      complete(span, order);
+      complete(read, order);
       return false;
     });
   }
@@ -62,8 +61,11 @@ export function autogenPlanner(log: LogSink) {
     for (const part of content.items()) {
       const call_id = idOf(part.get("id").or(part.get("call_id")));
       const tool = nameOf(part.get("name"));
+      const own = order.spanOfCall(call_id);
+      // Another instrumentation has told all of it.
+      if (own && !isBareCall(own)) continue;
       if (type.is("ToolCallRequestEvent")) {
-        const parent_call_id = order.parentCallOf(order.spanOfCall(call_id));
+        const parent_call_id = order.parentCallOf(own);
         add(called, call_id);
         order.at(at, () =>
           log.call({ call_id, tool, input: part.get("arguments").unwrap(), parent_call_id, log_time }),
@@ -76,11 +78,11 @@ export function autogenPlanner(log: LogSink) {
     }
   }
 
-  function complete(span: OtlpSpan, order: SpanOrder): void {
-    const [hadCall, hadResult] = [take(called, span.callId), take(answered, span.callId)];
-    if (!hadCall && !hadResult) planCall(span, order, log);
-    else if (!hadCall) order.atStart(span, () => log.call(callOf(span, order)));
-    else if (!hadResult) order.atEnd(span, () => log.result(resultOf(span)));
+  function complete(read: ReadSpan, order: SpanOrder): void {
+    const [hadCall, hadResult] = [take(called, callIdOf(read)), take(answered, callIdOf(read))];
+    if (!hadCall && !hadResult) planCall(read, order, log);
+    else if (!hadCall) order.atStart(read, () => log.call(callOf(read, order)));
+    else if (!hadResult) order.atEnd(read, () => log.result(resultOf(read)));
   }
 
   return plan;

@@ -1,11 +1,14 @@
-// OTLP/JSON batches of spans that follow OpenTelemetry's GenAI conventions.
+// OTLP/JSON batches of spans in any of the dialects.
 import { Fingerprints } from "../../lib/fingerprints.ts";
 import type { Json } from "../../lib/json/json.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
-import { autogenPlanner, isAutogen, isBareCall } from "./autogen.ts";
-import { planCall, planConversation } from "./genai.ts";
+import { autogenPlanner, isBareCall } from "./autogen.ts";
+import { translate } from "./dialects/index.ts";
+import type { ReadSpan } from "./meaning.ts";
 import { SpanOrder } from "./order.ts";
-import { isBatch, OtlpSpan, spansOf } from "./span.ts";
+import { planCall, planConversation } from "./plan.ts";
+import { isBatch, readSpans } from "./span.ts";
+import { Twins } from "./twins.ts";
 
 export const otlp: LogFormat = {
   name: "otlp",
@@ -21,17 +24,20 @@ function reader(log: LogSink): FormatReader {
   const planAutogen = autogenPlanner(log);
   /** An exporter sends a batch again if it missed the answer. */
   const seen = new Fingerprints();
-  let held: OtlpSpan[] = [];
+  const twins = new Twins();
+  let held: ReadSpan[] = [];
+  let waiting: ReadSpan[] = [];
   let heldBytes = 0;
 
   function read(batch: Json): boolean {
     let understood = isBatch(batch);
-    for (const json of spansOf(batch)) {
-      const span = new OtlpSpan(json);
-      if (seen.repeats(span.id ? [span.id, span.start, span.end, span.callId] : json)) continue;
-      if (isAutogen(span)) log.conversation?.session({ runtime: "autogen" });
-      if (span.isForeignCall) understood = false;
-      held.push(span);
+    for (const span of readSpans(batch)) {
+      if (seen.repeats(span.id ? [span.id, span.start, span.end, span.text("gen_ai.tool.call.id")] : span.json))
+        continue;
+      const { read, whole } = translate(span);
+      if (read.runtime) log.conversation?.session({ runtime: read.runtime });
+      understood &&= whole;
+      held.push(read);
     }
     heldBytes += batch.source.length;
     // If only receipts are wanted, nothing is held back: they need no order, and should be written at once.
@@ -40,13 +46,13 @@ function reader(log: LogSink): FormatReader {
   }
 
   function report(last: boolean): void {
-    const spans = held.sort((a, b) => a.end - b.end);
+    twins.mark(held);
+    const spans = [...waiting, ...held].sort((a, b) => a.span.end - b.span.end);
     const order = new SpanOrder(spans);
-    for (const span of spans) {
-      if (span.operation === "execute_tool" && !isBareCall(span)) planCall(span, order, log);
-    }
+    for (const read of spans) if (read.call && !read.twinOf && !isBareCall(read)) planCall(read, order, log);
     if (log.conversation) planConversation(spans, order, log.conversation);
-    held = planAutogen(spans, order, last);
+    waiting = planAutogen(spans, order, last);
+    held = [];
     heldBytes = 0;
     order.report();
   }

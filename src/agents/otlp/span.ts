@@ -1,21 +1,29 @@
 // One span of an OTLP/JSON batch.
-import type { CallId } from "../../format/events.ts";
 import { toTime } from "../../format/time.ts";
-import { canonicalText, type Value } from "../../lib/json/canonical.ts";
-import { ABSENT, type Json } from "../../lib/json/json.ts";
-import { idOf } from "../fields.ts";
+import { canonicalText, inspect, type Value } from "../../lib/json/canonical.ts";
+import { ABSENT, type Json, tryParse } from "../../lib/json/json.ts";
 
 /** Unix microseconds, which a double still holds exactly; 0 if unknown. */
 export type Micros = number;
 
 export const logTime = (at: Micros): string | undefined => (at > 0 ? toTime(Math.floor(at / 1000)) : undefined);
 
-export const spansOf = (batch: Json): Json[] =>
+const scopesOf = (batch: Json): Json[] =>
   batch
     .get("resourceSpans")
     .items()
-    .flatMap((resource) => resource.get("scopeSpans").items())
-    .flatMap((scope) => scope.get("spans").items());
+    .flatMap((resource) => resource.get("scopeSpans").items());
+
+export const spansOf = (batch: Json): Json[] => scopesOf(batch).flatMap((scope) => scope.get("spans").items());
+
+export const readSpans = (batch: Json): OtlpSpan[] =>
+  scopesOf(batch).flatMap((scope) => {
+    const name = scope.get("scope").get("name").string();
+    return scope
+      .get("spans")
+      .items()
+      .map((json) => new OtlpSpan(json, name));
+  });
 
 const holdsOnly = (json: Json, ...names: string[]): boolean => json.members().every(([name]) => names.includes(name));
 
@@ -42,9 +50,12 @@ export class OtlpSpan {
   readonly end: Micros;
   /** What the GenAI conventions call it, such as `chat`, `invoke_agent` or `execute_tool`. */
   readonly operation: string | undefined;
+  /** The name of the instrumentation that made it. */
+  readonly scope: string;
   readonly #attributes: Map<string | undefined, Json>;
 
-  constructor(json: Json) {
+  constructor(json: Json, scope = "") {
+    this.scope = scope;
     this.json = json;
     this.id = hexOf(json.get("spanId"));
     this.parentId = hexOf(json.get("parentSpanId"));
@@ -54,20 +65,17 @@ export class OtlpSpan {
     this.operation = this.text("gen_ai.operation.name").string();
   }
 
-  get callId(): CallId {
-    return idOf(this.text("gen_ai.tool.call.id")) ?? this.id ?? null;
+  get name(): string {
+    return this.json.get("name").string() ?? "";
   }
 
-  /** A tool ran, but the span says so in other conventions: OpenInference's, OpenLLMetry's or the AI SDK's. */
-  get isForeignCall(): boolean {
-    if (this.operation === "execute_tool") return false;
-    return (
-      this.text("openinference.span.kind").is("TOOL") ||
-      this.text("traceloop.span.kind").is("tool") ||
-      this.has("ai.toolCall.name") ||
-      this.has("gen_ai.tool.name") ||
-      this.json.get("name").startsWith("execute_tool")
-    );
+  /** The names of its attributes. */
+  get names(): string[] {
+    return [...this.#attributes.keys()].filter((name) => name !== undefined);
+  }
+
+  get lostAttributes(): boolean {
+    return Boolean(this.json.get("droppedAttributesCount").unwrap().number());
   }
 
   get failed(): boolean {
@@ -77,8 +85,14 @@ export class OtlpSpan {
 
   /** What the span says of its failure, or null. */
   get error(): string | null {
-    const message = this.json.get("status").get("message").string() || this.text("error.type").string();
-    return (this.failed && message) || null;
+    if (!this.failed) return null;
+    const raised = this.json
+      .get("events")
+      .items()
+      .findLast((event) => event.get("name").is("exception"));
+    const told = new Map(raised?.get("attributes").items().map(keyAndValue)).get("exception.message");
+    const message = this.json.get("status").get("message").string() || told?.get("stringValue").string();
+    return message || this.text("error.type").string() || null;
   }
 
   has(name: string): boolean {
@@ -97,20 +111,27 @@ export class OtlpSpan {
     return unwrap(this.#wrapped(name));
   }
 
-  /** An attribute that may come as a structure, or as a string of JSON. */
-  structure(name: string): Value {
-    return this.text(name).present ? this.text(name).unwrap() : this.value(name);
+  /** An attribute that may come as a structure, or as JSON in a string or in bytes. */
+  structure(name: string): Json {
+    if (this.text(name).present) return this.text(name).unwrap();
+    const bytes = this.#wrapped(name).get("bytesValue").string();
+    return (bytes && jsonIn(bytes)) || (this.has(name) ? inspect(this.value(name)) : ABSENT);
   }
 
   /** The attributes whose names start so, each by the rest of its name. */
   under(prefix: string): [name: string, value: Value][] {
-    const names = [...this.#attributes.keys()].filter((name): name is string => Boolean(name?.startsWith(prefix)));
+    const names = this.names.filter((name) => name.startsWith(prefix));
     return names.map((name) => [name.slice(prefix.length), this.value(name)]);
   }
 
   #wrapped(name: string): Json {
     return this.#attributes.get(name) ?? ABSENT;
   }
+}
+
+function jsonIn(base64: string): Json | undefined {
+  const isValid = base64.length % 4 === 0 && !/[^A-Za-z0-9+/]/.test(base64.replace(/==?$/, ""));
+  return isValid ? tryParse(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))) : undefined;
 }
 
 const hexOf = (id: Json): string | undefined => id.string()?.toLowerCase() || undefined;

@@ -1,6 +1,6 @@
 // Follows a run's calls: what each one was, where it ran, and whether the proof shows all that it did.
 
-import type { Action } from "../../agents/actions.ts";
+import { type Action, isKnownTool } from "../../agents/actions.ts";
 import { type Call, remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import { describeGap, type Observed, observedIn } from "../../model/kernel.ts";
@@ -15,6 +15,8 @@ export interface ObservedCall
   extends Pick<TypedEvent<"tool_called">, "seq" | "tool" | "action" | "inner" | "by" | "withheld" | "masked"> {
   /** Why the proof does not show what it did, if it does not. */
   hidden?: string;
+  /** The log has no name for it, or no arguments. */
+  incomplete?: boolean;
   /** It stands for a result with no call, or for a record that was not understood and may hold a call. */
   standsFor?: "result" | "record";
   /** Where its relative paths start. There are several after a `cd` that may not have happened. */
@@ -97,7 +99,14 @@ export class Activity {
     const agent = depth === 0 ? MAIN_AGENT : (parent?.seq ?? UNKNOWN_AGENT);
     const folders = this.#foldersOf(action, agent);
     const observed: ObservedCall = { seq, tool, action, inner, by, withheld, masked, folders };
+    observed.incomplete = event.lacks.name || event.lacks.arguments;
     if (withheld) observed.hidden = "a call's input is withheld";
+    else if (event.lacks.name) observed.hidden = "a call has no name";
+    else if (event.lacks.arguments && (isKnownTool(tool) || !this.#isVouched(tool)))
+      observed.hidden = `the arguments of ${quoted(tool)} were not recorded`;
+    // To allow a shell by name is not to vouch for a command that cannot be read.
+    else if (action.kind === "unknown" && isKnownTool(tool) && event.input.kind !== "object")
+      observed.hidden = `the arguments of ${quoted(tool)} cannot be read`;
     else if (action.kind === "unknown" && !this.#isVouched(tool))
       observed.hidden = `what ${quoted(tool)} does is not known. To vouch for it, name it in tools.allow`;
     if (action.kind === "command") {

@@ -44,6 +44,7 @@ export function toolsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
       const deniesKinds = deny.some((name) => KINDS.test(name));
       if (standsFor === "record") refusals.undecided(seq, hidden!);
       else if (deny.some(names)) refusals.add(seq, `the tool ${quoted(tool)} is denied`);
+      else if (tool === "" && deny.length > 0) refusals.undecided(seq, "a call has no name");
       else if (isMissing && deniesKinds)
         refusals.undecided(seq, `the input of ${quoted(tool)} is not in the proof, so its kind is not known`);
       else if (hidden && deniesKinds) refusals.undecided(seq, hidden);
@@ -94,10 +95,10 @@ export function limitsRule(limits: NonNullable<Policy["limits"]>): PolicyRule {
   };
   return {
     began(call) {
-      const { seq, command, withheld, standsFor } = call;
+      const { seq, command, withheld, standsFor, incomplete } = call;
       if (isModels(call)) count("calls", seq);
       // A call that cannot be seen may have been a command.
-      if (command || withheld || standsFor) count("commands", seq);
+      if (command || withheld || standsFor || incomplete) count("commands", seq);
     },
     judge: () =>
       (Object.keys(limits) as (keyof typeof counts)[]).map((name) => {

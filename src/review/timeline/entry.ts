@@ -97,7 +97,7 @@ export const textsOf = ({ label, text, detail, arguments: others, outcome }: Tim
 ];
 
 /** The words that an entry may add to a call's own. A search cannot rule a call out for lacking one of these. */
-export const CALL_WORDING = "in the background deleted waits for types into image";
+export const CALL_WORDING = "in the background deleted waits for types into image (no name) (no arguments recorded)";
 
 export function diffIn(event: LoneEvent): DiffLine[] | undefined {
   if (event.type !== "tool_called" || event.action.kind !== "edit") return undefined;
@@ -142,6 +142,7 @@ export function labelOf(event: LoneEvent): string {
   if (event.type === "message" && event.role === "user" && event.depth > 0) return "parent";
   if (event.type === "message") return SPEAKERS.get(event.role ?? "") ?? "system";
   if (event.type === "tool_called" && event.by) return `${event.by} ran`;
+  if (event.type === "tool_called" && event.lacks.name) return "(no name)";
   if (event.type === "unreadable" && event.cause) return event.cause.replaceAll("_", " ");
   return ("tool" in event ? event.tool : undefined) ?? LABELS[event.type] ?? event.raw.type;
 }
@@ -174,6 +175,7 @@ function textOf(event: LoneEvent): EntryText {
   const tree = "git" in event && event.git ? `(git tree ${event.git.tree.slice(0, 12)})` : undefined;
   switch (event.type) {
     case "tool_called":
+      if (event.lacks.arguments) return { text: "(no arguments recorded)" };
       return tellAction(event.action, event.input, event.root);
     case "tool_result":
       return { text: "" };
