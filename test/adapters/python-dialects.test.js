@@ -1,5 +1,8 @@
 // Spans as each framework's source writes them.
 import { describe, expect, test } from "vitest";
+import { labelsOf } from "../../src/agents/otlp/labels.ts";
+import { readSpans } from "../../src/agents/otlp/span.ts";
+import { inspect } from "../../src/lib/json/canonical.ts";
 import { run } from "../support/cli.js";
 import { batch, imported, proofPlace, span } from "../support/spans.js";
 import { variants } from "../support/thorough.js";
@@ -166,6 +169,19 @@ test("a pause is neither a failure nor a result", () => {
   expect(proof.of("node_ended")).toMatchObject([{ status: "interrupted" }]);
 });
 
+test("labels are the program's own, without those that LangGraph adds", () => {
+  const ofSmith = {
+    ...prefixed("metadata", { request_id: 7, ls_provider: "p", ...NODE }),
+    "span.tags": "seq:step:1, a",
+  };
+  const ofInference = { metadata: { request_id: 7, ...NODE }, "tag.tags": ["a"], "user.id": "u", "session.id": "s" };
+  const spans = readSpans(inspect(batch("any", [span("a", prefixed("langsmith", ofSmith)), span("b", ofInference)])));
+  expect(spans.map(labelsOf)).toEqual([
+    { metadata: { request_id: 7 }, tags: ["a"] },
+    { metadata: { request_id: 7, user_id: "u", session_id: "s" }, tags: ["a"] },
+  ]);
+});
+
 describe("what cannot be seen", () => {
   const LS = { command: "ls" };
   const ALLOWED = { ...NO_SUDO, tools: { allow: ["*", "bash"] } };
@@ -195,6 +211,12 @@ describe("what cannot be seen", () => {
     ),
   )("a call with %s is undecided", (_, one, reason) => {
     expect(proofOf(one).gate(ALLOWED)).toMatchObject({ status: 1, stdout: expect.stringContaining(reason) });
+  });
+
+  test("a tool that touches no file can be vouched for without its arguments", () => {
+    const proof = proofOf(tool("web_search", "c1"));
+    expect(proof.gate(NO_SUDO)).toMatchObject({ status: 1, stdout: expect.stringContaining("were not recorded") });
+    expect(proof.gate({ ...NO_SUDO, tools: { allow: ["web_search"] } })).toMatchObject({ status: 0 });
   });
 
   test("a call with no name or arguments is said to be so, and may be a denied tool or a command", () => {

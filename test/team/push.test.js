@@ -213,6 +213,18 @@ const breaking = (session) => session.call("Bash", { command: "sudo true" });
 const gapsOf = (person, topic) => person.json("status").gaps.filter((gap) => gap.topic === topic);
 const passes = (person, branch) => person.json(`gate --base origin/main --tree origin/${branch}`).passed;
 
+thorough("a call with no arguments is undecided in a statement, though its tool is allowed by name", () => {
+  const { ann } = started(`${NO_SUDO}\ntools: {allow: [Bash, Write]}`);
+  const session = ann.session().write("one.js", "exports.one = (first, second) => first + second;\n");
+  ann.commit("One");
+  pushing(ann, "origin fix");
+  expect(passes(ann, "fix")).toBe(true);
+  session.call("Bash", null).write("two.js", "exports.two = (first, second) => first - second;\n");
+  ann.commit("Two");
+  expect(pushing(ann, "origin fix")).toContain("were not recorded");
+  expect(passes(ann, "fix")).toBe(false);
+});
+
 test.each(
   variants([
     ["nothing to push", "origin fix"],

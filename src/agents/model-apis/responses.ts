@@ -21,7 +21,11 @@ const CALLS = new Map<string, ItemKind>([
   ["apply_patch_call", { input: member("operation") }],
   ["computer_call", { input: (item) => item.get("action").or(item.get("actions")) }],
   ["tool_search_call", { input: parsedArguments }],
-  ["web_search_call", { input: member("action"), output: member("results") }],
+  // A hosted search need not say what it did. It can run nothing, so that is no call whose arguments were lost.
+  [
+    "web_search_call",
+    { input: (item) => (item.get("action").present ? item.get("action") : {}), output: member("results") },
+  ],
   ["file_search_call", { input: member("queries"), output: member("results") }],
   ["code_interpreter_call", { input: member("code"), output: member("outputs") }],
   ["image_generation_call", { input: member("revised_prompt"), output: member("result") }],

@@ -15,7 +15,7 @@ export interface SpanCall {
   paused?: boolean;
 }
 
-export interface SpanNode {
+interface SpanNode {
   name: string;
   /** The framework's id for this run of the node, which every instrumentation repeats. */
   task?: string;

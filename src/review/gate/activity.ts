@@ -102,7 +102,7 @@ export class Activity {
     observed.incomplete = event.lacks.name || event.lacks.arguments;
     if (withheld) observed.hidden = "a call's input is withheld";
     else if (event.lacks.name) observed.hidden = "a call has no name";
-    else if (event.lacks.arguments && (isKnownTool(tool) || !this.#isVouched(tool)))
+    else if (event.lacks.arguments && !(this.#isVouched(tool) && (action.kind === "fileless" || !isKnownTool(tool))))
       observed.hidden = `the arguments of ${quoted(tool)} were not recorded`;
     // To allow a shell by name is not to vouch for a command that cannot be read.
     else if (action.kind === "unknown" && isKnownTool(tool) && event.input.kind !== "object")
