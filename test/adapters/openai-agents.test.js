@@ -1,5 +1,4 @@
 import { createRequire } from "node:module";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   Agent,
@@ -16,12 +15,13 @@ import {
   shellTool,
   tool,
   Usage,
+  webSearchTool,
+  withTrace,
 } from "@openai/agents";
 import { withProof } from "runproof/openai-agents";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { startMock } from "../support/agents/mock-model.js";
-import { root } from "../support/cli.js";
 import { collector } from "../support/frameworks.js";
 
 // In place of the default processor, which uploads.
@@ -47,6 +47,12 @@ async function scripted(scripts, tracing = false) {
   return { modelProvider, model: "scripted-1" };
 }
 
+const done = {
+  type: "message",
+  role: "assistant",
+  status: "completed",
+  content: [{ type: "output_text", text: "Done." }],
+};
 const calls = (...list) => ({ calls: list.map(([name, args]) => ({ name, args })) });
 const act = (name, execute, more) =>
   tool({ name, description: name, parameters: z.object({ n: z.number() }), execute, ...more });
@@ -200,12 +206,6 @@ test.each(["break", "abort"])("a stream ended by %s is a failed run", async (how
 /** Runs an agent whose model gives these items, and then says "Done.". */
 async function proofAfter(items, settings, then = (result) => result) {
   const { options, all, warnings } = collector();
-  const done = {
-    type: "message",
-    role: "assistant",
-    status: "completed",
-    content: [{ type: "output_text", text: "Done." }],
-  };
   const turns = [items.map((item, index) => ({ callId: `c${index}`, status: "completed", ...item }))];
   const model = { getResponse: async () => ({ usage: new Usage(), output: turns.shift() ?? [done] }) };
   const agent = new Agent({ name: "a", model, ...settings });
@@ -293,7 +293,7 @@ describe("the SDK's own tools", () => {
 test("an MCP tool that answers with isError is an error", async () => {
   const server = new MCPServerStdio({
     command: process.execPath,
-    args: [join(root, "node_modules/.bin/mcp-server-everything")],
+    args: [createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js")],
   });
   await server.connect();
   onTestFinished(() => server.close());
@@ -304,13 +304,15 @@ test("an MCP tool that answers with isError is an error", async () => {
 test("an agent that a guardrail runs neither ends the guarded one nor lends it its model", async () => {
   const { options, only } = collector();
   const config = await scripted({ go: [() => sleep(100, calls(["missing", {}]))], check: [{ text: "Fine." }] });
+  const guard = new Agent({ name: "guard", model: "small" });
   const execute = async () => {
     await sleep(20);
-    await new Runner(config).run(new Agent({ name: "guard", model: "small" }), "check");
+    await new Runner(config).run(guard, "check");
     return { tripwireTriggered: false };
   };
   const agent = new Agent({ name: "a", tools: [draw([])], inputGuardrails: [{ name: "guard", execute }] });
-  await expect(withProof(new Runner(config), options).run(agent, "go")).rejects.toThrow("missing");
+  const runner = withProof(new Runner(config), { ...options, agents: [guard] });
+  await expect(runner.run(agent, "go")).rejects.toThrow("missing");
   const { nodes, of } = await only();
   expect(nodes).toEqual(["guard ok", "a error"]);
   expect(
@@ -318,6 +320,154 @@ test("an agent that a guardrail runs neither ends the guarded one nor lends it i
       .map(({ model }) => model)
       .sort(),
   ).toEqual(["scripted-1", "small"]);
+});
+
+const calling = (name, args) => ({ type: "function_call", callId: "c0", name, arguments: JSON.stringify(args) });
+const search = { type: "hosted_tool_call", id: "w0", name: "web_search_call", status: "completed", output: "found" };
+
+/** Gives these items to a new conversation, and then says "Done.". Its state is private, as a real model's is. */
+class Says {
+  #items;
+  constructor(...items) {
+    this.#items = items;
+  }
+  async getResponse({ input }) {
+    await sleep(Math.random() * 5);
+    return { usage: new Usage(), output: input.length === 1 ? structuredClone(this.#items) : [done] };
+  }
+}
+
+const asTool = (agent, more) => agent.asTool({ toolName: "helper", toolDescription: "helps", ...more });
+const asking = (helper) =>
+  new Agent({ name: "outer", model: new Says(calling("helper", { input: "x" })), tools: [helper] });
+const untraced = (options, config) => withProof(new Runner({ tracingDisabled: true, ...config }), options);
+const outcomes = (proof) =>
+  proof
+    .of("tool_called")
+    .map(({ tool, seq }) => `${tool} ${proof.of("tool_result").find(({ call_seq }) => call_seq === seq)?.status}`);
+
+describe("an agent inside a tool", () => {
+  test.each([true, false])("has its failed, refused and hosted calls recorded, with tracing: %s", async (tracing) => {
+    const { options, only } = collector();
+    setTracingDisabled(!tracing);
+    const model = new Says(search, calling("crash", { n: 1 }), { ...calling("missing", {}), callId: "c1" });
+    const inner = new Agent({ name: "inner", model, tools: [act("crash", () => Promise.reject(new Error("boom")))] });
+    const runner = withProof(new Runner({ toolNotFoundBehavior: "return_error_to_model" }), options);
+    await runner.run(asking(asTool(inner)), "go");
+    expect(outcomes(await only())).toEqual(["helper ok", "web_search_call ok", "crash error", "missing error"]);
+  });
+
+  test.each(["approve", "reject"])("awaits approval, and a state that was stored shows: %s", async (answer) => {
+    const { options, all, warnings } = collector();
+    const model = new Says({ ...calling("draw", { n: 1 }), callId: "c1" });
+    const agent = asking(asTool(new Agent({ name: "inner", model, tools: [draw([], { needsApproval: true })] })));
+    const state = await RunState.fromString(agent, (await untraced(options).run(agent, "go")).state.toString());
+    state[answer](state.getInterruptions()[0]);
+    await untraced(options).run(agent, state);
+    const [first, second] = await all();
+    expect([outcomes(first), first.outputs.pending, warnings]).toMatchObject([["helper ok"], [{ tool: "draw" }], []]);
+    expect(outcomes(second)).toEqual(["helper ok", answer === "approve" ? "draw ok" : "draw error"]);
+  });
+
+  test.each([
+    ["listed", "draw ok"],
+    ["not listed", "draw undefined"],
+  ])("that your own code runs, and that is %s, gives: %s", async (how, outcome) => {
+    const { options, only } = collector();
+    const config = await scripted({ go: [calls(["ask", { n: 1 }])], inside: [calls(["draw", { n: 2 }])] });
+    const inner = new Agent({ name: "inner", tools: [draw([])] });
+    const ask = act("ask", async () => (await new Runner(config).run(inner, "inside")).finalOutput);
+    const runner = withProof(new Runner(config), { ...options, agents: how === "listed" ? [inner] : [] });
+    await runner.run(new Agent({ name: "outer", tools: [ask] }), "go");
+    expect(outcomes(await only())).toEqual(["ask ok", outcome]);
+  });
+
+  test("that cannot be found fails the proof, until it is listed", async () => {
+    const { options, all, warnings } = collector();
+    const inner = new Agent({ name: "inner", model: new Says(calling("draw", { n: 1 })), tools: [draw([])] });
+    const agent = asking({ ...asTool(inner) });
+    for (const agents of [[], [inner]]) await untraced({ ...options, agents }).run(agent, "go");
+    const [first, second] = await all();
+    expect([first.header.status, warnings]).toEqual(["failed", [expect.stringContaining('option "agents"')]]);
+    expect([second.header.status, outcomes(second)]).toEqual(["completed", ["helper ok", "draw ok"]]);
+  });
+
+  test("whose hosted tools run on a provider of its own fails the proof", async () => {
+    const { options, all, warnings } = collector();
+    const runConfig = { modelProvider: { getModel: () => new Says(search, done) } };
+    const inner = new Agent({ name: "inner", tools: [webSearchTool()] });
+    await untraced(options).run(asking(asTool(inner, { runConfig })), "go");
+    expect([(await all())[0].header.status, warnings]).toEqual(["failed", [expect.stringContaining("hosted tools")]]);
+  });
+});
+
+test("a hosted call is kept when the next request fails, and once when a model passes its request on", async () => {
+  const { options, only } = collector();
+  const real = new Says(search, calling("draw", { n: 1 }));
+  const getResponse = (request) =>
+    request.input.length > 1 ? Promise.reject(new Error("down")) : real.getResponse(request);
+  const agent = new Agent({ name: "a", model: { getResponse }, tools: [draw([])] });
+  await expect(untraced(options, { model: real }).run(agent, "go")).rejects.toThrow("down");
+  expect(outcomes(await only())).toEqual(["web_search_call ok", "draw ok"]);
+});
+
+test("recorded and plain runs share an agent at once, and leave its model and provider as they were", async () => {
+  const { options, all, warnings } = collector();
+  const model = new Says(calling("whose", { n: 0 }));
+  const whose = act("whose", async (_, { context }) => {
+    await sleep(Math.random() * 10);
+    if (context % 3 === 0) throw new Error("no");
+    return context;
+  });
+  const agent = new Agent({ name: "a", model: "named", tools: [whose] });
+  const modelProvider = { getModel: () => model };
+  const { getModel } = modelProvider;
+  const plain = new Runner({ modelProvider, tracingDisabled: true });
+  const runners = [withProof(plain, options), plain];
+  await Promise.all(Array.from({ length: 24 }, (_, n) => runners[n % 2].run(agent, `${n}`, { context: n })));
+  const proofs = await all();
+  expect([proofs.length, warnings]).toEqual([12, []]);
+  for (const { events, calls, of } of proofs) {
+    const n = Number(events[0].input);
+    expect(calls).toMatchObject([n % 3 === 0 ? { status: "error" } : { status: "ok", output: n }]);
+    expect(of("message")).toMatchObject([{ model: "named" }, { model: "named" }]);
+  }
+  expect([Reflect.ownKeys(model), modelProvider.getModel]).toEqual([[], getModel]);
+});
+
+test("the user's trace processors get the spans that they did before", async () => {
+  const { options } = collector();
+  setTracingDisabled(false);
+  const crash = act("crash", () => Promise.reject(new Error("boom")));
+  const agent = asking(
+    asTool(new Agent({ name: "inner", model: new Says(calling("crash", { n: 1 })), tools: [crash] })),
+  );
+  async function traced(runner) {
+    spans.length = 0;
+    await runner.run(agent, "go");
+    return spans.map(({ spanData, error, parentId }) => [
+      spanData,
+      error,
+      spans.findIndex(({ spanId }) => spanId === parentId),
+    ]);
+  }
+  const plain = await traced(new Runner());
+  expect(plain.some(([, error]) => error)).toBe(true);
+  expect(await traced(withProof(new Runner(), options))).toEqual(plain);
+});
+
+test("the trace's metadata, group and workflow are the run's", async () => {
+  const { options, all } = collector();
+  setTracingDisabled(false);
+  const agent = new Agent({ name: "a", model: new Says(done) });
+  await untraced(options, { traceMetadata: { user: "u7" }, groupId: "chat", workflowName: "Desk" }).run(agent, "go");
+  await withTrace("Around", () => withProof(run, options)(agent, "go"), { groupId: "g", metadata: { request: "r1" } });
+  await untraced(options).run(agent, "go");
+  expect((await all()).map(({ events }) => events[0].metadata)).toEqual([
+    { user: "u7", group_id: "chat", workflow_name: "Desk" },
+    { request: "r1", group_id: "g", workflow_name: "Around" },
+    undefined,
+  ]);
 });
 
 test("where the adapter cannot follow, the agent goes on and the proof is not completed", async () => {
@@ -328,11 +478,7 @@ test("where the adapter cannot follow, the agent goes on and the proof is not co
   expect([did.length, header.status, warnings]).toEqual([1, "failed", [expect.stringContaining("missed")]]);
 });
 
-test("a second copy of the SDK, and a version without the inner methods, are refused", () => {
+test("a second copy of the SDK is refused", () => {
   const copy = createRequire(import.meta.url)("@openai/agents");
   for (const target of [copy.run, new copy.Runner()]) expect(() => withProof(target)).toThrow("not required");
-  const { setCurrentAgentSpan } = RunState.prototype;
-  onTestFinished(() => void Object.assign(RunState.prototype, { setCurrentAgentSpan }));
-  delete RunState.prototype.setCurrentAgentSpan;
-  expect(() => withProof(run)).toThrow("has no setCurrentAgentSpan");
 });

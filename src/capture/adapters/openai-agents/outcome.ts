@@ -1,6 +1,7 @@
 // The SDK hands the model a tool's failure as an ordinary result, and its events do not tell the two apart.
 
 import {
+  type CustomSpanData,
   type Editor,
   getCurrentTraceContext,
   NoopSpan,
@@ -9,23 +10,32 @@ import {
   withTraceContext,
 } from "@openai/agents";
 import { type CallStatus, type OnOutcome, withOutcome } from "../../library/run.ts";
-import { overriding } from "../overriding.ts";
+
+/** With tracing off the SDK still makes traces and spans, which keep nothing and have this id. */
+export const isTraced = <Traced extends { traceId: string }>(one: Traced | null | undefined): one is Traced =>
+  one !== null && one !== undefined && one.traceId !== "no-op";
+
+/** Exports nothing and has no children that would, but keeps its error. */
+class UntracedSpan extends NoopSpan<CustomSpanData> {
+  failed = false;
+
+  override setError(): void {
+    this.failed = true;
+  }
+}
 
 /** The only sign of a function's exception is an error on the current span. This notices it, with tracing on or off. */
 export function invokeForOutcome(invoke: () => Promise<unknown>, tell: OnOutcome): Promise<unknown> {
-  const context = getCurrentTraceContext();
-  const real = context?.span ?? new NoopSpan({ type: "custom", name: "tool", data: {} }, undefined as never);
-  let failed = false;
-  const span = overriding(real, {
-    setError(error) {
-      failed = true;
-      real.setError(error);
-    },
-  });
-  const trace = context?.trace ?? new NoopTrace();
+  const { trace = new NoopTrace(), span } = getCurrentTraceContext() ?? {};
+  if (isTraced(span))
+    return withOutcome(
+      async () => invoke(),
+      (status, output) => tell(span.error ? "error" : status, output),
+    );
+  const own = new UntracedSpan({ type: "custom", name: "tool", data: {} }, undefined as never);
   return withOutcome(
-    async () => withTraceContext({ trace, span }, invoke),
-    (status, output) => tell(failed ? "error" : status, output),
+    async () => withTraceContext({ trace, span: own }, invoke),
+    (status, output) => tell(own.failed ? "error" : status, output),
   );
 }
 

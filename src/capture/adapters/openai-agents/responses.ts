@@ -1,93 +1,98 @@
-// Reads from a run's state what no event tells: the model's replies, refused calls, and calls that the provider ran.
-import { type Agent, type AgentOutputItem, type AgentOutputType, RunResult, type RunState } from "@openai/agents";
+// Reads from a model's requests and responses what no hook tells: replies, refused calls, and calls that the provider ran.
+import { type AgentOutputItem, type ModelRequest, Usage, type UsageInput } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus } from "../../library/run.ts";
-import type { FrameworkRun } from "../framework-run.ts";
-import { callOf, idOf, textOf } from "./items.ts";
+import type { FrameworkCall, FrameworkRun } from "../framework-run.ts";
+import { callOf, idOf, outputOf, textOf } from "./items.ts";
 import { statusOfShell } from "./outcome.ts";
 
-type AnyAgent = Agent<unknown, AgentOutputType>;
-export type AnyRunState = RunState<unknown, AnyAgent>;
-export type AnyRunResult = RunResult<unknown, AnyAgent>;
+/** A response, whole or at the end of a stream. */
+export type ModelReply = { output: AgentOutputItem[]; usage: UsageInput; providerData?: { model?: string } };
 
-const LOCAL_CALLS = ["function_call", "shell_call", "apply_patch_call", "computer_call"];
+export interface Ending {
+  /** What the run's result has as the calls' outputs. */
+  answers?: ReadonlyMap<CallId, unknown>;
+  /** The calls that await approval, which belong to the next proof. */
+  awaited?: ReadonlySet<CallId>;
+  failure?: { error: unknown };
+}
+
+const CALLS = ["function_call", "shell_call", "apply_patch_call", "computer_call", "program"];
 
 export class Responses {
-  /** The call of an agent as a tool, if that is what this run is. */
-  readonly parent: CallId | undefined;
-  /** The model that was asked for. A streamed response does not say which one answered. */
-  model: string | undefined;
+  asked = false;
+  count = 0;
   readonly #recording: FrameworkRun;
-  /** The calls that are in the proof already. */
-  readonly #heard: Set<CallId>;
-  readonly #result: AnyRunResult;
-  /** A resumed run's state starts with what an earlier proof has. */
-  readonly #answeredBefore: ReadonlyMap<CallId, unknown>;
-  #recorded: number;
+  /** The call of an agent as a tool, if that is what these are inside. */
+  readonly #parent: CallId | undefined;
+  /** The calls that a model has made, and that are not in the proof yet. */
+  readonly #expected = new Map<CallId, FrameworkCall>();
 
-  constructor(recording: FrameworkRun, heard: Set<CallId>, state: AnyRunState, parent: CallId | undefined) {
-    this.parent = parent;
+  constructor(recording: FrameworkRun, parent: CallId | undefined) {
     this.#recording = recording;
-    this.#heard = heard;
-    this.#result = new RunResult(state);
-    this.#answeredBefore = this.#answers();
-    this.#recorded = this.#result.rawResponses.length;
+    this.#parent = parent;
   }
 
-  get agent(): unknown {
-    return this.#result.lastAgent;
+  expect(item: { type?: string }): void {
+    if (CALLS.includes(item.type ?? "")) this.#expected.set(idOf(item), this.#callOf(item));
   }
 
-  /** A call as the model made it. The SDK blanks invalid arguments in its events. */
-  latest(id: CallId): object | undefined {
-    return this.#result.rawResponses.at(-1)?.output.find((item) => idOf(item) === id);
+  /** A call as the model made it, which the caller is about to record. */
+  take(id: CallId): FrameworkCall | undefined {
+    const call = this.#expected.get(id);
+    this.#expected.delete(id);
+    return call;
   }
 
-  catchUp(): void {
-    for (const { output, usage, providerData } of this.#result.rawResponses.slice(this.#recorded)) {
-      this.#recorded++;
-      for (const item of output) {
-        if (item.type === "hosted_tool_call") {
-          const error = item.providerData?.error;
-          const failed = error || item.status === "failed" || item.status === "incomplete";
-          this.#report(item, failed ? "error" : "ok", error || (item.output ?? item.providerData));
-        } else if (item.type === "shell_call_output") {
-          const asked = this.#modelItems().find((one) => idOf(one) === item.callId);
-          this.#heard.add(item.callId);
-          this.#report(asked ?? item, statusOfShell(item.output), item.output);
-        }
-      }
-      const cacheRead = usage.inputTokensDetails?.reduce((sum, { cached_tokens = 0 }) => sum + cached_tokens, 0);
-      const tokens = { input: usage.inputTokens, output: usage.outputTokens, cacheRead };
-      this.#recording.reply(output.map(textOf).join(""), providerData?.model ?? this.model, tokens, this.parent);
+  /** A call that never started, and yet has an answer in the next request, was refused. */
+  readRefusals({ input }: ModelRequest): void {
+    this.asked = true;
+    if (typeof input === "string") return;
+    for (const [id, call] of this.#expected) {
+      const last = input.findLast((item) => idOf(item) === id);
+      if (!last || CALLS.includes(last.type ?? "")) continue;
+      this.#expected.delete(id);
+      this.#recording.reported(call, "error", outputOf(last));
     }
   }
 
-  /** Records the calls that never ran, with what the model was told or else the error that ended the run. */
-  finish(failure?: { error: unknown }): void {
-    this.catchUp();
-    const answers = this.#answers();
-    for (const item of this.#result.newItems)
-      if (item.type === "handoff_call_item") this.#heard.add(item.rawItem.callId);
-    for (const item of this.#modelItems()) {
-      const id = idOf(item);
-      if (!LOCAL_CALLS.includes(item.type ?? "") || this.#heard.has(id) || this.#answeredBefore.has(id)) continue;
-      if (!answers.has(id) && !failure) continue;
-      this.#heard.add(id);
-      this.#report(item, "error", answers.get(id) ?? failure?.error);
+  record({ handoffs }: ModelRequest, { output, usage, providerData }: ModelReply, model: string | undefined): void {
+    this.count++;
+    for (const item of output) {
+      if (item.type === "hosted_tool_call") {
+        const error = item.providerData?.error;
+        const failed = error || item.status === "failed" || item.status === "incomplete";
+        this.#recording.reported(
+          this.#callOf(item),
+          failed ? "error" : "ok",
+          error || (item.output ?? item.providerData),
+        );
+      } else if (item.type === "shell_call_output") this.#answer(item, statusOfShell(item.output));
+      else if (item.type === "program_output") this.#answer(item, item.status === "completed" ? "ok" : "error");
+      else if (item.type !== "function_call" || !handoffs.some(({ toolName }) => toolName === item.name))
+        this.expect(item);
     }
+    const { inputTokens, outputTokens, inputTokensDetails } = new Usage(usage);
+    const cacheRead = inputTokensDetails.reduce((sum, { cached_tokens = 0 }) => sum + cached_tokens, 0);
+    const tokens = { input: inputTokens, output: outputTokens, cacheRead };
+    this.#recording.reply(output.map(textOf).join(""), providerData?.model ?? model, tokens, this.#parent);
   }
 
-  #report(item: object, status: CallStatus, output: unknown): void {
-    this.#recording.reported({ ...callOf(item), parent_call_id: this.parent }, status, output);
+  /** Records the calls that are left, with their answer or else the error that ended the run. */
+  finish({ answers, awaited, failure }: Ending): void {
+    for (const [id, call] of this.#expected) {
+      if (awaited?.has(id)) continue;
+      if (answers?.has(id) || failure) this.#recording.reported(call, "error", answers?.get(id) ?? failure?.error);
+      else this.#recording.called(call);
+    }
+    this.#expected.clear();
   }
 
-  #modelItems(): AgentOutputItem[] {
-    return this.#result.rawResponses.flatMap(({ output }) => output);
+  #answer(item: { output: unknown }, status: CallStatus): void {
+    this.#recording.reported(this.take(idOf(item)) ?? this.#callOf(item), status, item.output);
   }
 
-  #answers(): Map<CallId, unknown> {
-    const outputs = this.#result.newItems.filter((item) => item.type === "tool_call_output_item");
-    return new Map(outputs.map(({ rawItem, output }) => [idOf(rawItem), output]));
+  #callOf(item: object): FrameworkCall {
+    return { ...callOf(item), parent_call_id: this.#parent };
   }
 }
