@@ -1,7 +1,6 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { RunnableLambda } from "@langchain/core/runnables";
 import { tool } from "@langchain/core/tools";
@@ -12,6 +11,7 @@ import {
   InMemoryStore,
   interrupt,
   MemorySaver,
+  MessagesAnnotation,
   Send,
   START,
   StateGraph,
@@ -21,37 +21,14 @@ import { withProof } from "runproof/langgraph";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { collector } from "../support/frameworks.js";
+import { drain, Scripted } from "../support/langchain.js";
 
 const State = Annotation.Root({ log: Annotation({ reducer: (a, b) => a.concat(b), default: () => [] }) });
 const says = (word) => () => ({ log: [word] });
 const single = (node, options) => new StateGraph(State).addNode("work", node, options).addEdge(START, "work");
 const thread = { configurable: { thread_id: "t" } };
 
-class Scripted extends BaseChatModel {
-  constructor(calls) {
-    super({});
-    this.calls = calls;
-  }
-  _llmType() {
-    return "scripted";
-  }
-  bindTools = () => this;
-  async _generate(messages) {
-    const first = messages.length === 1;
-    const message = new AIMessage({
-      content: first ? "" : "Done.",
-      tool_calls: first ? this.calls.map(([name, args], index) => ({ id: `c${index}`, name, args })) : [],
-      response_metadata: { model_name: "scripted-1" },
-      usage_metadata: { input_tokens: 10, output_tokens: 2, total_tokens: 12, input_token_details: { cache_read: 4 } },
-    });
-    return { generations: [{ text: message.content, message }] };
-  }
-}
-
 const schema = z.object({ n: z.number() });
-const drain = async (stream) => {
-  for await (const _ of await stream);
-};
 
 const WAYS = {
   invoke: (graph, input) => graph.invoke(input),
@@ -214,7 +191,7 @@ test("concurrent runs keep their tools and store operations apart", async () => 
   }
 });
 
-test.each(["break", "cancel", "abort"])("a stream ended by %s is a failed run", async (how) => {
+test.each(["break", "cancel", "abort"])("a graph stopped by its stream's %s is a failed run", async (how) => {
   const { options, eventually } = collector();
   const graph = single(says("one"))
     .addNode("slow", () => sleep(300, {}))
@@ -227,7 +204,9 @@ test.each(["break", "cancel", "abort"])("a stream ended by %s is a failed run", 
     controller.abort();
     await expect(drain(stream)).rejects.toThrow();
   }
-  expect((await eventually()).header.status).toBe("failed");
+  const { header, nodes } = await eventually();
+  // Older versions run a graph to its end when a reader breaks off.
+  expect(header.status).toBe(how === "break" && nodes.includes("slow ok") ? "completed" : "failed");
 });
 
 test("the caller's callbacks hear what they did before, and the original graph stays unrecorded", async () => {
@@ -290,9 +269,83 @@ test("a search of the store and a list of its namespaces are recorded with what 
   ]);
 });
 
-test("a version without the inner methods is refused", () => {
-  const graph = Object.assign(single(says("a")).compile(), { _streamIterator: undefined });
-  expect(() => withProof(graph)).toThrow("has no _streamIterator");
+const decisionsOf = (proof) => proof.of("decision").map(({ node, choice, reason }) => [node, choice, reason]);
+
+test("a node's edges are told from its own chains of the same name, and from each other", async () => {
+  const { options, only } = collector();
+  const lookalike = RunnableLambda.from(() => "left");
+  const named = Object.assign(
+    RunnableLambda.from(() => ["b"]),
+    { name: "second" },
+  ).withConfig({ runName: "renamed" });
+  const graph = single(async () => ({ log: [await lookalike.invoke({})] }))
+    .addNode("left", says("left"))
+    .addNode("right", says("right"))
+    .addConditionalEdges("work", () => true, { true: "right", false: "left" })
+    .addConditionalEdges("work", named, { a: "left", b: END })
+    .addConditionalEdges("right", () => []);
+  expect(await withProof(graph.compile(), options).invoke({})).toEqual({ log: ["left", "right"] });
+  expect(decisionsOf(await only())).toEqual([
+    ["work", "right", "conditional edge"],
+    ["work", END, "conditional edge"],
+    ["right", [], "conditional edge"],
+  ]);
+});
+
+test.each([
+  ["as a node", (inner) => inner, true],
+  ["wrapped, from a node", (inner) => (state) => withProof(inner).invoke(state), true],
+  ["unwrapped, from a node", (inner) => (state) => inner.invoke(state), false],
+])("the edges of a subgraph run %s are read by its own builder or not at all", async (_, nodeOf, seen) => {
+  const { options, only } = collector();
+  const routed = (node, to) =>
+    single(node)
+      .addNode(to, says(to))
+      .addConditionalEdges("work", () => "on", { on: to })
+      .compile();
+  await withProof(routed(nodeOf(routed(says("a"), "in")), "out"), options).invoke({});
+  expect(decisionsOf(await only()).map(([, choice]) => choice)).toEqual(seen ? ["in", "out"] : ["out"]);
+});
+
+test("the edge after a subgraph's Command is a decision, and no step", async () => {
+  const { options, only } = collector();
+  const inner = single(() => new Command({ graph: Command.PARENT, goto: "next" })).compile();
+  const outer = new StateGraph(State)
+    .addNode("sub", inner, { ends: ["next"] })
+    .addNode("next", says("next"))
+    .addConditionalEdges("sub", () => END);
+  await withProof(outer.addEdge(START, "sub").compile(), options).invoke({});
+  const proof = await only();
+  expect(proof.nodes).toEqual(["work ok", "sub ok", "next ok"]);
+  expect(decisionsOf(proof)).toEqual([
+    ["sub", "next", "Command"],
+    ["sub", END, "conditional edge"],
+  ]);
+});
+
+test("a call that runs in one node and is answered in another is recorded once", async () => {
+  const { options, only } = collector();
+  const echo = tool(({ n }) => `${n}`, { name: "echo", description: "echo", schema });
+  const call = { type: "tool_call", id: "c", name: "echo", args: { n: 1 } };
+  const answers = [];
+  const graph = new StateGraph(MessagesAnnotation)
+    .addNode("run", async () => void answers.push(await echo.invoke(call)))
+    .addNode("tell", () => ({ messages: answers }))
+    .addEdge(START, "run")
+    .addEdge("run", "tell");
+  await withProof(graph.compile(), options).invoke({ messages: [new AIMessage({ content: "", tool_calls: [call] })] });
+  expect((await only()).calls).toEqual([{ tool: "echo", input: { n: 1 }, status: "ok", output: "1" }]);
+});
+
+test("the config's metadata, tags and thread are the run's, with secrets masked", async () => {
+  const { options, only } = collector();
+  const compiled = single(says("a")).compile();
+  const graph = withProof(compiled.withConfig({ tags: ["bound"], metadata: { service: "desk" } }), options);
+  const secret = `ghp_${"a1B2c3".repeat(6)}`;
+  await graph.invoke({}, { ...thread, tags: ["given"], metadata: { user: "u7", token: secret } });
+  const [{ metadata, tags }] = (await only()).events;
+  expect(metadata).toEqual({ thread_id: "t", service: "desk", user: "u7", token: expect.not.stringContaining(secret) });
+  expect(tags).toEqual(["bound", "given"]);
 });
 
 test("an onWarning that throws does not reach the agent", async () => {

@@ -8,18 +8,38 @@ import {
   isCommand,
   isGraphBubbleUp,
   isParentCommand,
+  START,
 } from "@langchain/langgraph";
 import { type FrameworkCall, type FrameworkRun, parsedIfJson } from "../framework-run.ts";
+import { answersIn, contentOf, pendingCalls, sentCall } from "./messages.ts";
+import {
+  type Builder,
+  type ChainRun,
+  commandDecisions,
+  type Decision,
+  type Edge,
+  edgeDecision,
+  edgeDecisions,
+  edgesOf,
+} from "./routing.ts";
 
 type Metadata = Record<string, unknown>;
 
 /** One attempt at a node. */
 interface NodeRun {
   node: string;
-  step: string;
+  /** The start of a graph is routed from as a node is, but is no step. */
+  step: string | undefined;
   input: unknown;
-  /** The calls that ran inside it, by id, or by the tool's name where there was no id. */
-  ran: Set<string>;
+  /** That of its graph, if known. */
+  builder: Builder | undefined;
+  /** Names the task, and so the `Command` that a subgraph sends to it. */
+  namespace: unknown;
+  /** The tool call that its graph runs inside. */
+  call: FrameworkCall | undefined;
+  chains: ChainRun[];
+  /** The tools that ran inside it without a call's id. */
+  ranByName: Set<string>;
   hasSubgraph: boolean;
 }
 
@@ -34,6 +54,8 @@ type ChainStart = [
   parentId?: string,
   tags?: string[],
   metadata?: Metadata,
+  runType?: string,
+  name?: string,
 ];
 
 export class ProofHandler extends GraphCallbackHandler {
@@ -44,6 +66,14 @@ export class ProofHandler extends GraphCallbackHandler {
   readonly #scopes = new Map<string | undefined, CallbackScope>();
   readonly #steps = new Map<string, NodeRun>();
   readonly #models = new Map<string, string | undefined>();
+  /** By the id of a graph's run. */
+  readonly #builders = new Map<string | undefined, Builder | undefined>();
+  /** By the id of a chain that may be an edge, what takes its output. */
+  readonly #chains = new Map<string, (output: unknown) => void>();
+  /** By namespace, the edges of a node that a subgraph's `Command` ended. They run afterwards, tagged as the node was. */
+  readonly #commanded = new Map<unknown, Edge[]>();
+  /** The ids of the calls that ran, until a node passes on their answers. */
+  readonly #ran = new Set<string>();
   #rootId: string | undefined;
   #state: unknown;
   #interrupts: GraphInterruptEvent["interrupts"] | undefined;
@@ -68,6 +98,16 @@ export class ProofHandler extends GraphCallbackHandler {
     }
   }
 
+  /** A callback for one run of a graph, which tells this handler whose nodes that run's are. */
+  introducing(builder: Builder | undefined): { awaitHandlers: boolean; handleChainStart(...args: unknown[]): void } {
+    let first: unknown;
+    const handleChainStart = (...[, , runId]: unknown[]): void => {
+      first ??= runId;
+      if (runId === first) this.#builders.set(runId as string, builder);
+    };
+    return { awaitHandlers: true, handleChainStart };
+  }
+
   /** The outputs are the final state, with what the run is waiting for if it was interrupted. */
   end(): Promise<void> {
     if (this.#rootId === undefined) this.recording.missed("the graph did not call its callbacks");
@@ -81,32 +121,70 @@ export class ProofHandler extends GraphCallbackHandler {
   }
 
   override handleChainStart(...args: unknown[]): void {
-    const [, input, runId, parentId, tags = [], metadata = {}] = args as ChainStart;
+    const [, input, runId, parentId, tags = [], metadata = {}, , name] = args as ChainStart;
     this.#rootId ??= runId;
     const scope = this.#scopes.get(parentId) ?? {};
     this.#scopes.set(runId, scope);
-    const node = metadata.langgraph_node;
-    if (typeof node !== "string" || node === "__start__" || !tags.some((tag) => tag.startsWith("graph:step:"))) return;
+    const { langgraph_node: node, langgraph_checkpoint_ns: namespace } = metadata;
+    if (typeof node !== "string" || !tags.some((tag) => tag.startsWith("graph:step:"))) {
+      const parent = this.#steps.get(parentId ?? "");
+      if (parent) this.#startChain(parent, runId, name);
+      return;
+    }
+    const commanded = this.#commanded.get(namespace);
+    if (commanded) {
+      const edge = commanded.shift();
+      if (edge) this.#chains.set(runId, (output) => this.#recordDecisions(node, [edgeDecision(edge, output)]));
+      return;
+    }
 
-    if (scope.step) scope.step.hasSubgraph = true;
-    const step: NodeRun = { node, step: `step_${++this.#count}`, input, ran: new Set(), hasSubgraph: false };
+    if (scope.step && scope.step.call === scope.call) scope.step.hasSubgraph = true;
+    const step: NodeRun = {
+      node,
+      step: node === START ? undefined : `step_${++this.#count}`,
+      input,
+      builder: this.#builders.get(parentId),
+      namespace,
+      call: scope.call,
+      chains: [],
+      ranByName: new Set(),
+      hasSubgraph: false,
+    };
     this.#scopes.set(runId, { ...scope, step });
     this.#steps.set(runId, step);
     // Only a `Send` has an input of its own. The whole state at every node would grow with the square of the run.
     const sent = (metadata.langgraph_path as unknown[] | undefined)?.[0] === "__pregel_push";
-    this.recording.record({ type: "node_started", node, step: step.step, input: sent ? input : undefined });
+    if (step.step)
+      this.recording.record({ type: "node_started", node, step: step.step, input: sent ? input : undefined });
   }
 
   override handleChainEnd(output: unknown, runId: string): void {
     if (runId === this.#rootId) this.#state = output;
+    this.#chains.get(runId)?.(output);
     const step = this.#steps.get(runId);
-    if (step && !step.hasSubgraph) this.#recordRefusals(step, output, this.#scopes.get(runId)?.call);
+    if (step?.step) {
+      this.#recordAnswered(step, output);
+      this.#recordDecisions(step.node, commandDecisions(output));
+    }
+    if (step) this.#recordDecisions(step.node, edgeDecisions(edgesOf(step.builder, step.node), step.chains));
     this.#endStep(runId, "ok", output);
   }
 
   override handleChainError(error: Error, runId: string): void {
-    if (isParentCommand(error)) this.#endStep(runId, "ok", error.command);
-    else this.#endStep(runId, isGraphBubbleUp(error) ? "interrupted" : "error", error);
+    const step = this.#steps.get(runId);
+    if (isParentCommand(error)) {
+      if (step && error.command.graph === step.namespace) {
+        this.#recordDecisions(step.node, commandDecisions(error.command));
+        this.#commanded.set(step.namespace, edgesOf(step.builder, step.node));
+      }
+      this.#endStep(runId, "ok", error.command);
+    } else if (isGraphBubbleUp(error)) this.#endStep(runId, "interrupted", error);
+    else {
+      // Middleware can throw before the tool starts.
+      const sent = sentCall(step?.input);
+      if (step && sent && !this.#hasRun(step, sent)) this.recording.reported(callOf(sent, step), "error", error);
+      this.#endStep(runId, "error", error);
+    }
   }
 
   override handleInterrupt({ runId, interrupts }: GraphInterruptEvent): void {
@@ -124,15 +202,16 @@ export class ProofHandler extends GraphCallbackHandler {
     callId?: string,
   ): void {
     const scope = this.#scopes.get(parentId) ?? {};
-    // A tool that hands its config on to another hands on its call's id too.
-    const id = callId === scope.call?.call_id ? undefined : callId;
+    // A tool that hands its config on to another hands on its call's id too. A graph inside it has ids of its own.
+    const id = callId === scope.call?.call_id && scope.step?.call !== scope.call ? undefined : callId;
     const call: FrameworkCall = {
       call_id: id ?? runId,
       tool: runName ?? tool.name ?? String(tool.id.at(-1)),
       input: argumentsOf(given),
       parent_call_id: scope.call?.call_id,
     };
-    scope.step?.ran.add(id ?? call.tool);
+    if (id === undefined) scope.step?.ranByName.add(call.tool);
+    else this.#ran.add(ranKey(id, scope.call));
     this.#scopes.set(runId, { ...scope, call });
     this.recording.called(call);
   }
@@ -141,8 +220,9 @@ export class ProofHandler extends GraphCallbackHandler {
     const call = this.#takeCall(runId);
     if (!call) return;
     // A tool may also answer through a `Command`, among messages that are not its own.
-    const own = isCommand(output) ? errorsIn(output).filter((one) => one.tool_call_id === call.call_id) : [];
-    if (!ToolMessage.isInstance(output)) this.recording.returned(call, own.length > 0 ? "error" : "ok", output);
+    const own = isCommand(output) ? answersIn(output).find((one) => one.tool_call_id === call.call_id) : undefined;
+    if (!ToolMessage.isInstance(output))
+      this.recording.returned(call, own?.status === "error" ? "error" : "ok", output);
     else this.recording.returned(call, output.status === "error" ? "error" : "ok", contentOf(output));
   }
 
@@ -180,59 +260,58 @@ export class ProofHandler extends GraphCallbackHandler {
     return call;
   }
 
-  #endStep(runId: string, status: "ok" | "error" | "interrupted", output: unknown): void {
-    const step = this.#steps.get(runId);
-    this.#steps.delete(runId);
-    this.#scopes.delete(runId);
-    if (step) this.recording.record({ type: "node_ended", node: step.node, step: step.step, status, output });
+  #startChain(step: NodeRun, runId: string, name: string | undefined): void {
+    const chain = { name };
+    this.#chains.set(runId, (output) => Object.assign(chain, { output }));
+    // A node that is itself a graph runs as its first chain.
+    const subgraph = step.builder?.nodes[step.node]?.runnable?.builder;
+    if (step.chains.push(chain) === 1 && subgraph) this.#builders.set(runId, subgraph);
   }
 
-  /** An unknown tool and invalid arguments fire no callback: they show only as an error message in a node's output. */
-  #recordRefusals({ input, ran }: NodeRun, output: unknown, parent: FrameworkCall | undefined): void {
-    const errors = errorsIn(output);
-    if (errors.length === 0) return;
-    const pending = pendingCalls(input);
-    for (const message of errors) {
-      const call_id = message.tool_call_id;
-      const call = pending.find(({ id }) => id === call_id);
-      if (!call || ran.has(call_id) || ran.has(call.name)) continue;
-      const refused = { call_id, tool: call.name, input: call.args, parent_call_id: parent?.call_id };
-      this.recording.reported(refused, "error", contentOf(message));
+  #endStep(runId: string, status: "ok" | "error" | "interrupted", output: unknown): void {
+    const step = this.#steps.get(runId);
+    for (const known of [this.#steps, this.#scopes, this.#chains, this.#builders]) known.delete(runId);
+    if (step?.step) this.recording.record({ type: "node_ended", node: step.node, step: step.step, status, output });
+  }
+
+  #recordDecisions(node: string, decisions: Decision[]): void {
+    for (const decision of decisions) this.recording.record({ type: "decision", node, ...decision });
+  }
+
+  /**
+   * A call that a node or middleware answers itself fires no callback, and shows only as a message in the node's output.
+   * Unless that is an error, nothing says whether the call was carried out or turned down, so it gets no result.
+   */
+  #recordAnswered(step: NodeRun, output: unknown): void {
+    const answers = step.hasSubgraph ? [] : answersIn(output);
+    if (answers.length === 0) return;
+    for (const call of pendingCalls(step.input)) {
+      const answer = answers.findLast(({ tool_call_id }) => tool_call_id === call.id);
+      if (!answer) continue;
+      if (this.#hasRun(step, call)) this.#ran.delete(ranKey(call.id, step.call));
+      else if (answer.status === "error") this.recording.reported(callOf(call, step), "error", contentOf(answer));
+      else this.recording.called(callOf(call, step));
     }
+  }
+
+  #hasRun(step: NodeRun, { id, name }: ToolCall): boolean {
+    return this.#ran.has(ranKey(id, step.call)) || step.ranByName.has(name);
   }
 }
 
-const contentOf = ({ content, artifact }: ToolMessage): unknown =>
-  artifact === undefined ? content : { content, artifact };
+/** The model of an agent inside a tool numbers its own calls. */
+const ranKey = (id: string | undefined, parent: FrameworkCall | undefined): string =>
+  JSON.stringify([id, parent?.call_id]);
+
+const callOf = ({ id, name, args }: ToolCall, step: NodeRun): FrameworkCall => ({
+  call_id: id ?? null,
+  tool: name,
+  input: args,
+  parent_call_id: step.call?.call_id,
+});
 
 /** Arguments that are no object come as text: the string itself, or else their JSON. */
 function argumentsOf(given: unknown): unknown {
   const parsed = typeof given === "string" ? parsedIfJson(given) : given;
   return typeof parsed === "object" ? parsed : given;
-}
-
-/** The messages in a state, an update or a list of them. LangChain puts a bare value under `input` or `output`. */
-function messagesIn(value: unknown): unknown[] {
-  if (Array.isArray(value)) return value.flatMap(messagesIn);
-  if (isCommand(value)) return messagesIn(value.update);
-  if (typeof value !== "object" || value === null) return [];
-  const { messages, input, output } = value as Metadata;
-  const inner = messages ?? input ?? output;
-  return inner ? messagesIn(inner) : [value];
-}
-
-const errorsIn = (value: unknown): ToolMessage[] =>
-  messagesIn(value)
-    .filter(ToolMessage.isInstance)
-    .filter(({ status }) => status === "error");
-
-/** The calls that a node was given to run: the one sent to it, or those of the last reply that have no answer. */
-function pendingCalls(input: unknown): ToolCall[] {
-  const sent = (input as { lg_tool_call?: ToolCall } | undefined)?.lg_tool_call;
-  if (sent) return [sent];
-  const messages = messagesIn(input);
-  const last = messages.findLastIndex(AIMessage.isInstance);
-  const answers = messages.slice(last).filter(ToolMessage.isInstance);
-  const calls = (messages[last] as AIMessage | undefined)?.tool_calls ?? [];
-  return calls.filter(({ id }) => !answers.some((answer) => answer.tool_call_id === id));
 }

@@ -1,12 +1,15 @@
 // `runproof/langgraph`. Every way of running a graph (invoke, stream, batch, streamEvents) ends in `_streamIterator`.
+import core from "@langchain/core/package.json" with { type: "json" };
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
-import { type BaseCheckpointSaver, type BaseStore, getConfig, type StateGraph } from "@langchain/langgraph";
+import { type BaseCheckpointSaver, type BaseStore, getConfig } from "@langchain/langgraph";
+import langgraph from "@langchain/langgraph/package.json" with { type: "json" };
 import { UsageError } from "../../../lib/errors.ts";
+import type { Labels } from "../../library/run.ts";
 import { ABANDONED, FrameworkRun, type ProofOptions } from "../framework-run.ts";
-import { requireMethod } from "../overriding.ts";
+import { requireVersion } from "../versions.ts";
 import { ProofHandler } from "./handler.ts";
 import { observedSaver, observedStore } from "./memory.ts";
-import { observeRouting } from "./routing.ts";
+import type { Builder } from "./routing.ts";
 
 export { replayTools, type ToolDefinition } from "./replay.ts";
 export type { ProofOptions };
@@ -17,27 +20,56 @@ interface Pregel {
   config?: GraphConfig;
   store?: BaseStore;
   checkpointer?: BaseCheckpointSaver | boolean;
-  builder?: StateGraph<unknown>;
+  builder?: Builder;
   _streamIterator(input: unknown, config?: GraphConfig): AsyncGenerator<unknown>;
 }
 
-/** A copy of a compiled graph that seals a proof of each run. */
-export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph, options: ProofOptions = {}): Graph {
-  if (!graph?.lg_is_pregel) throw new UsageError("withProof takes a compiled graph: call compile() first");
-  requireMethod("@langchain/langgraph", graph, "_streamIterator");
-  observeRouting((graph as Partial<Pregel>).builder);
+/** What LangChain's `createAgent` returns: a front for a graph, which it builds anew in `withConfig`. */
+interface Agent extends Pick<Pregel, "store" | "checkpointer"> {
+  readonly graph: Pregel;
+  withConfig(config: RunnableConfig): Agent;
+}
 
-  // `withConfig` copies a graph through its constructor, so a subclass outlives it.
-  class Proved extends (graph.constructor as new (fields: object) => Pregel) {
+type Compiled = { lg_is_pregel: boolean };
+
+/** A copy of a compiled graph, or of an agent from `createAgent`, that seals a proof of each run. */
+export function withProof<Target extends Compiled | { graph: Compiled }>(
+  target: Target,
+  options: ProofOptions = {},
+): Target {
+  requireVersion("@langchain/core", core.version, "1.2.0", 2);
+  requireVersion("@langchain/langgraph", langgraph.version, "1.5.0", 2);
+  if (Object(target).lg_is_pregel) return new (provedClass(target as never, options))({ ...target }) as never;
+  if (Object(target).graph?.lg_is_pregel) return provedAgent(target as never, {}, options) as never;
+  throw new UsageError(
+    "withProof takes a compiled graph or an agent from createAgent. For a builder, call compile() first",
+  );
+}
+
+function provedAgent(agent: Agent, config: RunnableConfig, options: ProofOptions): Agent {
+  const copy: Agent = Object.getPrototypeOf(agent).withConfig.call(agent, config);
+  // An agent takes no graph from outside, but this copy's is ours alone.
+  Object.setPrototypeOf(copy.graph, provedClass(copy.graph, options).prototype);
+  const withConfig = (more: RunnableConfig): Agent => provedAgent(copy, more, options);
+  return Object.assign(copy, { store: agent.store, checkpointer: agent.checkpointer, withConfig });
+}
+
+/** `withConfig` copies a graph through its constructor, so a subclass outlives it. */
+function provedClass(graph: Pregel, options: ProofOptions): new (fields: object) => Pregel {
+  return class Proved extends (graph.constructor as new (fields: object) => Pregel) {
     override async *_streamIterator(input: unknown, config: GraphConfig = {}): AsyncGenerator<unknown> {
       const outer = [config, this.config, getConfig()].map(ProofHandler.in).find(Boolean);
       // A subgraph belongs to the run around it, whose handler it inherits.
-      if (outer) return yield* super._streamIterator.call(viewOf(this, outer.recording), input, config);
+      if (outer) return yield* super._streamIterator.call(viewOf(this, outer, []), input, config);
 
-      const recording = await FrameworkRun.start("langgraph", input, options);
+      const recording = await FrameworkRun.start(
+        "langgraph",
+        input,
+        options,
+        labelsOf(mergeConfigs(this.config, config)),
+      );
       const handler = new ProofHandler(recording);
-      const view = viewOf(this, recording);
-      view.config = mergeConfigs(this.config, { callbacks: [handler] });
+      const view = viewOf(this, handler, [handler]);
       const store = config.store && observedStore(config.store, recording);
 
       // Nothing reads a cancelled stream any more, so this generator may never go on.
@@ -54,14 +86,22 @@ export function withProof<Graph extends { lg_is_pregel: boolean }>(graph: Graph,
         await handler.fail(ABANDONED);
       }
     }
-  }
-  return new Proved({ ...graph }) as unknown as Graph;
+  };
+}
+
+/** The frameworks mark runs for LangSmith and for themselves, which finds nothing. A thread does. */
+function labelsOf({ metadata, tags, configurable }: RunnableConfig): Labels {
+  const entries = Object.entries({ thread_id: configurable?.thread_id, ...metadata });
+  const given = entries.filter(([name, value]) => value !== undefined && !/^(ls|langgraph)_/.test(name));
+  return { metadata: Object.fromEntries(given), tags };
 }
 
 /** The graph as one run sees it, so that concurrent runs share nothing of their recording. */
-function viewOf(graph: Pregel, recording: FrameworkRun): Pregel {
-  const { store, checkpointer } = graph;
+function viewOf(graph: Pregel, handler: ProofHandler, callbacks: ProofHandler[]): Pregel {
+  const { store, checkpointer, builder } = graph;
+  const { recording } = handler;
   return Object.assign(Object.create(graph), {
+    config: mergeConfigs(graph.config, { callbacks: [...callbacks, handler.introducing(builder)] }),
     store: store && observedStore(store, recording),
     checkpointer: typeof checkpointer === "object" ? observedSaver(checkpointer, recording) : checkpointer,
   });

@@ -2,13 +2,12 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import type { BaseCheckpointSaver, BaseStore, Operation } from "@langchain/langgraph";
 import type { FrameworkRun } from "../framework-run.ts";
-import { overriding } from "../overriding.ts";
 
 /** A node's `get`, `put`, `search` and `delete` all reach the store as `batch`. */
 export function observedStore(store: BaseStore, recording: FrameworkRun): BaseStore {
   // LangGraph batches a run's operations in front of the real store, which it unwraps for the next run.
   const real = "lg_name" in store && "store" in store ? (store.store as BaseStore) : store;
-  return overriding(real, {
+  return delegating(real, {
     async listNamespaces(options = {}) {
       const value = await real.listNamespaces(options);
       recording.record({ type: "memory_op", op: "list", key: options, value });
@@ -37,7 +36,7 @@ export function observedSaver(saver: BaseCheckpointSaver, recording: FrameworkRu
     const { thread_id, checkpoint_ns, checkpoint_id } = configurable ?? {};
     recording.record({ type: "memory_op", op, key: { thread_id, checkpoint_ns, checkpoint_id }, value });
   }
-  return overriding(saver, {
+  return delegating(saver, {
     async getTuple(config) {
       const saved = await saver.getTuple(config);
       record("checkpoint_read", saved?.config ?? config, saved?.checkpoint.channel_values ?? null);
@@ -47,6 +46,17 @@ export function observedSaver(saver: BaseCheckpointSaver, recording: FrameworkRu
       const saved = await saver.put(config, checkpoint, metadata, versions);
       record("checkpoint_write", saved, metadata);
       return saved;
+    },
+  });
+}
+
+/** Another implementation of the same interface. Its other methods are the real object's, which may have private members. */
+function delegating<Real extends object>(real: Real, methods: Partial<Real>): Real {
+  return new Proxy(real, {
+    get(_, name) {
+      if (Object.hasOwn(methods, name)) return Reflect.get(methods, name);
+      const member: unknown = Reflect.get(real, name);
+      return typeof member === "function" && name !== "constructor" ? member.bind(real) : member;
     },
   });
 }
