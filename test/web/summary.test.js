@@ -299,6 +299,13 @@ describePage("the first screen", ({ open }) => {
     expect(readFileSync(await without(path, { patterns: [/Tests: 1 failed/] }), "utf8")).not.toContain("1 failed");
   });
 
+  test("says that a call has no name and no arguments", async () => {
+    const page = await open();
+    const { Lacks } = await answersIn(page, await sealed(call(null, null, {})));
+    expect(Lacks).toContain("1 call with no name, 1 call with no arguments recorded");
+    await page.locator(".step", { hasText: /\(no name\).*\(no arguments recorded\)/ }).waitFor();
+  });
+
   test("says of real agents' logs what the command line says", async () => {
     const page = await open();
     for (const log of ["claude-code.jsonl", "codex-code-mode.jsonl"]) {
