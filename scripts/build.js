@@ -36,6 +36,6 @@ if (isTemporaryClone && isLinkedGlobally()) {
   console.error(`This npm cannot install RunProof globally from git, and has removed any earlier global install of it.
 Pack it first, with the same URL:
 
-  npm pack --allow-git=root git+URL && npm install --global ./runproof-*.tgz
+  npm pack --allow-git=all git+URL && npm install --global ./runproof-*.tgz
 `);
 } else if (!isTemporaryClone || !existsSync("dist")) await buildAll();
