@@ -11,7 +11,7 @@ import { isTraced } from "./outcome.ts";
 
 export interface ProofOptions extends SharedOptions {
   /** Agents to record too, when a tool or a guardrail of yours runs them. Hand-offs and `asTool` need no listing. */
-  agents?: readonly Pick<Agent, "name" | "tools">[];
+  agents?: readonly Pick<Agent, "name" | "handoffDescription">[];
 }
 
 type RunFunction = (agent: Agent, input: unknown, options?: { signal?: AbortSignal }) => Promise<AnyRunResult>;
