@@ -46,6 +46,10 @@ const REPORTS = {
   peers: ["speed, memory and start-up beside the peers", besidePeers(speed, startUp)],
   overhead: ["the time that recording adds to each tool call", overhead],
   ledger: ["the ledger's appends and proofs", async (...args) => (await import("./ledger.js")).ledger(...args)],
+  otlp: [
+    "interleaved traces from many clients into `runproof otlp`",
+    async (folder) => (await import("./otlp.js")).otlp(folder),
+  ],
   edits: ["which edits each verifier catches", besidePeers(edits)],
   shapes: ["our own speed on other sizes and kinds of run", shapes],
   commands: ["each command that reads a proof, beside verify", commands],

@@ -1,6 +1,6 @@
 // The options and the closing message of every command that makes a proof.
 
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { ledgerAddress } from "../ledger/address.ts";
 import { counted } from "../lib/counted.ts";
 import { describeUnread } from "../model/wording.ts";
@@ -34,6 +34,11 @@ export const addLiveFlags = (command: Command, out?: string): Command =>
 /** For the commands that start a program. */
 export const addShieldFlag = (command: Command): Command =>
   command.option("--no-shield", "let it reach the signing key and the stored proofs, as `sudo` needs");
+
+export function seconds(text: string): number {
+  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError("It must be a number of seconds above 0.");
+}
 
 /** A command's other flags are left out, since `--signer`, for one, means something else. */
 export function recordingOptionsOf({ out, agentId, project, mask, ledger }: RecordingFlags): RecordingOptions {

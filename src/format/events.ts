@@ -70,20 +70,31 @@ export type Message = Logged & {
 /**
  * Part of a log that gave no events. `text` is a line that should have been a record, a record that was not
  * understood, or the length and SHA-256 of one that was too long. For a `side_file`, it says which large output is
- * there only as the log's excerpt, and why.
+ * there only as the log's excerpt, and why. For `missing`, it says which spans may never have been received.
  */
-export type Unreadable = { type: "unreadable"; text: Value; cause?: "not_understood" | "too_long" | "side_file" };
+export type Unreadable = {
+  type: "unreadable";
+  text: Value;
+  cause?: "not_understood" | "too_long" | "side_file" | "missing";
+};
 
 /** How many `unreadable` events there are, and how many of those have each cause. */
-export type UnreadCounts = { unreadable: number; notUnderstood: number; tooLong: number; sideFiles: number };
+export type UnreadCounts = Record<"unreadable" | "notUnderstood" | "tooLong" | "sideFiles" | "missing", number>;
 
-export const noneUnread = (): UnreadCounts => ({ unreadable: 0, notUnderstood: 0, tooLong: 0, sideFiles: 0 });
+export const noneUnread = (): UnreadCounts => ({
+  unreadable: 0,
+  notUnderstood: 0,
+  tooLong: 0,
+  sideFiles: 0,
+  missing: 0,
+});
 
 export function countUnread(counts: UnreadCounts, cause: string | undefined): void {
   counts.unreadable++;
   if (cause === "not_understood") counts.notUnderstood++;
   else if (cause === "too_long") counts.tooLong++;
   else if (cause === "side_file") counts.sideFiles++;
+  else if (cause === "missing") counts.missing++;
 }
 
 /** The working files: their git tree, and each path that differs from `head` with its blob, or null if deleted. */

@@ -23,16 +23,26 @@ export async function listenOn(server: Server, host: string, port: number): Prom
   return `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }
 
-/** It listens for events, since leaving a loop over the request would close the socket before the answer is sent. */
-export const readBody = (request: IncomingMessage, limit: number, tooLarge: () => HttpRefusal): Promise<Buffer> =>
+/**
+ * `refusalAt` is asked as the body grows. It listens for events, since leaving a loop over the request would close the
+ * socket before the answer is sent.
+ */
+export const readBody = (
+  request: IncomingMessage,
+  refusalAt: (length: number) => HttpRefusal | undefined,
+): Promise<Buffer> =>
   new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let length = 0;
     request.on("error", reject).on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("data", (chunk: Buffer) => {
+    request.on("data", function take(chunk: Buffer) {
       length += chunk.length;
-      if (length > limit) reject(tooLarge());
-      else chunks.push(chunk);
+      chunks.push(chunk);
+      const refusal = refusalAt(length);
+      if (!refusal) return;
+      chunks.length = 0;
+      request.off("data", take).resume();
+      reject(refusal);
     });
   });
 

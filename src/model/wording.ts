@@ -44,12 +44,13 @@ export function describeWork({ counts, filesIncomplete }: Summary): string {
   );
 }
 
-export const describeUnread = ({ unreadable, notUnderstood, tooLong, sideFiles }: UnreadCounts): string =>
+export const describeUnread = ({ unreadable, notUnderstood, tooLong, sideFiles, missing }: UnreadCounts): string =>
   listed(
-    some(unreadable - notUnderstood - tooLong - sideFiles, "unreadable line"),
+    some(unreadable - notUnderstood - tooLong - sideFiles - missing, "unreadable line"),
     some(tooLong, "unreadable line (too long)", "unreadable lines (too long)"),
     some(notUnderstood, "record not understood", "records not understood"),
     some(sideFiles, "large output kept only in part", "large outputs kept only in part"),
+    missing > 0 && "spans that may be missing",
   );
 
 /** What is missing from the record. Empty if nothing is. */

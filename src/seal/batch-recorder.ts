@@ -17,7 +17,7 @@ const BATCHES_AHEAD = 6;
  * seal. Once the run is long, a second thread masks and hashes the events.
  */
 export class BatchRecorder extends Recorder {
-  readonly #file = new ProofFile(this.run.destination);
+  readonly #file = new ProofFile(this.run.destination, this.runId);
   readonly #drafts = new Drafts(this.masker && new CallSources());
   #batches = 0;
   #threadStarted: Promise<void> | undefined;
@@ -26,6 +26,11 @@ export class BatchRecorder extends Recorder {
 
   static async start(options: RecordingOptions, setup: RunSetup): Promise<BatchRecorder> {
     return new BatchRecorder(await Recorder.prepare(options, setup));
+  }
+
+  override storedSecrets(): Promise<string | undefined> {
+    if (!this.over) this.#chainDrafts(0);
+    return super.storedSecrets();
   }
 
   protected append(event: RunEvent, at: string): void {

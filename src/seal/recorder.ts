@@ -200,7 +200,7 @@ export abstract class Recorder {
     if (this.masker) this.guarded(() => this.append(event, NOT_RECORDED));
   }
 
-  /** Once the run is sealed: the secrets that it showed, encrypted, for the session's next recorder to `recall`. */
+  /** Once the last event is recorded: the secrets that it showed, encrypted, for the session's next recorder to `recall`. */
   async storedSecrets(): Promise<string | undefined> {
     return this.masker && encryptSecrets(this.masker.memory.values, this.parts.signer);
   }

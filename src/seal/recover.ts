@@ -7,9 +7,18 @@ import { type Lock, tryLock } from "../lib/files/lock.ts";
 import { readChunks } from "../lib/files/read.ts";
 import { JsonError } from "../lib/json/scan.ts";
 import { ownProof } from "../store/find-proof.ts";
+import { placementOf } from "../store/sending/placement.ts";
 import { Queue } from "../store/sending/queue.ts";
 import { type RunSigner, signerFor } from "../store/signer.ts";
-import { destinationOf, isNamedFor, proofName, recordedIn, storeAt, storeOf } from "../store/store.ts";
+import {
+  type Destination,
+  destinationOf,
+  isNamedFor,
+  proofName,
+  recordedIn,
+  storeAt,
+  storeOf,
+} from "../store/store.ts";
 import {
   JOURNAL_SUFFIX,
   journalFolder,
@@ -21,6 +30,7 @@ import {
 } from "./journal.ts";
 import { copyProof, ProofFile, removeDraftsOf } from "./proof-file.ts";
 import { newId, newSalt } from "./random.ts";
+import type { RecordingOptions } from "./recorder.ts";
 import { seal, type Warn } from "./seal.ts";
 
 type StoredRun = { proof: ProofDocument; last: LastEvent };
@@ -72,7 +82,7 @@ async function recover(journal: string, signer: RunSigner, warn: Warn): Promise<
     if (!run || !last) return;
     const wanted = storeOf(run.destination);
     if (wanted.location !== store.location) removeDraftsOf(runId, wanted);
-    const ended = await endedRun(run, signer);
+    const ended = await storedRun(runId, run.destination, signer);
     if (ended) {
       await copyIfWanted(ended.path, run, warn);
       return await queueSeal(run, signer, ended, warn);
@@ -110,25 +120,40 @@ async function copyIfWanted(path: string, { destination, header }: RunInfo, warn
   return copyProof(path, destination, header.run_id).catch((error) => void warn(reasonOf(error)));
 }
 
-async function queueSeal({ ledger }: RunInfo, signer: Signer, { proof, last }: StoredRun, warn: Warn): Promise<void> {
+async function queueSeal(
+  { ledger }: Pick<RunInfo, "ledger">,
+  signer: Signer,
+  { proof, last }: StoredRun,
+  warn: Warn,
+): Promise<void> {
   if (ledger === undefined) return;
   const { reportRecovered } = await import("../ledger/reporter.ts");
   warn(await reportRecovered(ledger, signer, { event_count: proof.commitments.event_count, ...last }, proof));
 }
 
-/** The run's own final proof, wherever its recorder may have put it. */
-async function endedRun(
-  { header, destination }: RunInfo,
+/** For a recorder with no journal that was stopped as it sealed: clears up after it, and gives the proof if there is one. */
+export async function sealedBefore(runId: string, options: RecordingOptions): Promise<ProofDocument | undefined> {
+  const [destination, signer] = [await placementOf(options.out), await signerFor(options.signer)];
+  removeDraftsOf(runId, storeOf(destination));
+  const found = await storedRun(runId, destination, signer, true);
+  if (found) await queueSeal(options, signer, found, options.onWarning ?? process.emitWarning);
+  return found?.proof;
+}
+
+/** The run's own proof, wherever its recorder may have put it. */
+async function storedRun(
+  runId: string,
+  destination: Destination,
   signer: Signer,
+  allowRunning = false,
 ): Promise<(StoredRun & { path: string }) | undefined> {
-  const runId = header.run_id;
   // A folder that is closed to us must not keep a journal from being sealed.
   const listed = await Promise.all([storeAt(), storeOf(destination)].map((store) => recordedIn(store).catch(() => [])));
   const paths = listed.flat().filter((path) => isNamedFor(runId, path));
   if ("file" in destination) paths.push(destination.file);
   for (const path of new Set(paths)) {
     let last: LastEvent | undefined;
-    const proof = await ownProof(path, signer, { runId }, ({ json, timestamp }) => {
+    const proof = await ownProof(path, signer, { runId, allowRunning }, ({ json, timestamp }) => {
       last = { entry_hash: json.get("entry_hash").string()!, at: timestamp };
     });
     if (proof && last) return { proof, last, path };

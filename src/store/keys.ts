@@ -6,7 +6,12 @@ import { UsageError } from "../lib/errors.ts";
 const PKCS8_PREFIX = "302e020100300506032b657004220420";
 
 /** The variables that must never reach an agent. */
-export const SECRET_VARIABLES = ["RUNPROOF_SIGNING_KEY", "RUNPROOF_LEDGER_KEY", "RECEIPT_HMAC_KEY"];
+export const SECRET_VARIABLES = [
+  "RUNPROOF_SIGNING_KEY",
+  "RUNPROOF_LEDGER_KEY",
+  "RUNPROOF_OTLP_TOKEN",
+  "RECEIPT_HMAC_KEY",
+];
 
 export class PrivateKey implements Signer {
   readonly publicKey: string;

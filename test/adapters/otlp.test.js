@@ -213,7 +213,7 @@ describe("AutoGen", () => {
 });
 
 describe("answers", () => {
-  const huge = Buffer.alloc(20 * 2 ** 20 + 1, " ");
+  const huge = Buffer.alloc(64 * 2 ** 20 + 1, " ");
   const wrap = (number, bytes) => new BinaryWriter().tag(number, 2).bytes(bytes).finish();
   const path = [1, 2, 2, 9, 2, ...Array(200).fill([5, 1]).flat()];
   const nested = path.reduceRight((bytes, number) => wrap(number, bytes), new Uint8Array());

@@ -126,7 +126,13 @@ describe("a record that is not understood", () => {
     const [cwd, env] = [scratch(), { HOME: scratch(), RECEIPT_HMAC_KEY: "0123456789abcdef0123456789abcdef" }];
     run("din-receipt-emit", [], { cwd, env, input: readFileSync(log()) });
     const { stdout } = run("runproof", ["import", "--json", "receipts.jsonl"], { cwd, env });
-    expect(JSON.parse(stdout)[0].unread).toEqual({ unreadable: 2, notUnderstood: 2, tooLong: 0, sideFiles: 0 });
+    expect(JSON.parse(stdout)[0].unread).toEqual({
+      unreadable: 2,
+      notUnderstood: 2,
+      tooLong: 0,
+      sideFiles: 0,
+      missing: 0,
+    });
   });
 });
 

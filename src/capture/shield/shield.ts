@@ -95,10 +95,10 @@ export class Shield {
   }
 
   /** Call before anything enters. The shield may go up while the recorder starts, which may make and trust a key. */
-  guard(recorder: Recorder): void {
+  guard(recorder?: Recorder): void {
     copyTrustTo(this.standIn);
     this.#recorder = recorder;
-    recorder.describe({ context: { shielded: true } });
+    recorder?.describe({ context: { shielded: true } });
   }
 
   /** Call before the seal. A proof says `shielded` only if the shield stood to the end. */

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { Watcher } from "../../capture/archive/watch.ts";
 import { LOCAL_AGENTS } from "../../capture/sessions/places.ts";
 import { printableJson } from "../../lib/printable.ts";
@@ -14,6 +14,7 @@ import {
   recordingOptionsOf,
   reportOn,
   sealedFacts,
+  seconds,
 } from "../recording.ts";
 import { describeSent } from "../sending.ts";
 import { note, print, warn, writeData } from "../terminal.ts";
@@ -24,11 +25,6 @@ export function define(command: Command): void {
     .option("--idle <seconds>", "seal a session once it has been silent this long", seconds, 300)
     .option("--json", "print a line of JSON for each proof")
     .action(watch);
-}
-
-function seconds(text: string): number {
-  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
-  throw new InvalidArgumentError("It must be a number of seconds above 0.");
 }
 
 async function watch(flags: RecordingFlags & { idle: number; json?: true }): Promise<void> {

@@ -57,6 +57,6 @@ async function tileAnswer(log: TileLog, request: IncomingMessage, path: string):
 const tooLarge = (): HttpRefusal => new HttpRefusal(413, `a report may have at most ${MAX_BODY_BYTES} bytes`);
 
 const bodyOf = (request: IncomingMessage): Promise<Uint8Array> =>
-  readBody(request, MAX_BODY_BYTES, tooLarge).catch((error) => {
+  readBody(request, (length) => (length > MAX_BODY_BYTES ? tooLarge() : undefined)).catch((error) => {
     throw error instanceof HttpRefusal ? error : new HttpRefusal(400, "the request was cut short");
   });

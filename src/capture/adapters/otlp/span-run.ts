@@ -1,19 +1,13 @@
-import { otlp } from "../../../agents/otlp/log.ts";
-import { spansOf } from "../../../agents/otlp/span.ts";
+import { OtlpSpan, spansOf } from "../../../agents/otlp/span.ts";
 import { now } from "../../../format/time.ts";
 import { RunProofError, reasonOf } from "../../../lib/errors.ts";
 import { Spool } from "../../../lib/files/spool.ts";
-import { concat } from "../../../lib/json/bytes.ts";
 import type { Json } from "../../../lib/json/json.ts";
 import { BatchRecorder } from "../../../seal/batch-recorder.ts";
 import { LiveRecorder } from "../../../seal/live-recorder.ts";
 import type { Recorder, RecordingOptions, RunEnding } from "../../../seal/recorder.ts";
 import type { Sealed } from "../../../seal/seal.ts";
-import { SessionEvents } from "../../logs/session-events.ts";
-
-const [LINE_FEED, SPACE] = [0x0a, 0x20];
-
-type SpanRunStart = { command: string[] | undefined; agentId: string | undefined; at: string };
+import { lineOf, SpanFeed, SpanLabels } from "./span-feed.ts";
 
 /**
  * Records spans twice. The journal gets each batch's events at once, so a killed recorder loses nothing that it
@@ -23,20 +17,21 @@ export class SpanRun {
   /** How many spans have come. */
   spans = 0;
   readonly #options: RecordingOptions;
-  readonly #start: SpanRunStart;
+  readonly #command: string[] | undefined;
+  readonly #startedAt = now();
+  readonly #labels = new SpanLabels();
   readonly #batches = new Spool();
   readonly #arriving: SpanFeed;
-  #spansBefore = 0;
 
   static async start(command: string[] | undefined, options: RecordingOptions): Promise<SpanRun> {
     const recorder = await LiveRecorder.start(options, { provisional: true, context: { capture: "logged" } });
-    return new SpanRun(recorder, { command, agentId: options.agentId, at: now() }, options);
+    return new SpanRun(recorder, command, options);
   }
 
-  private constructor(recorder: Recorder, start: SpanRunStart, options: RecordingOptions) {
+  private constructor(recorder: Recorder, command: string[] | undefined, options: RecordingOptions) {
     this.#options = options;
-    this.#start = start;
-    this.#arriving = new SpanFeed(recorder, start);
+    this.#command = command;
+    this.#arriving = this.#feedOf(recorder);
     recorder.flush();
   }
 
@@ -45,27 +40,19 @@ export class SpanRun {
     return this.#arriving.recorder;
   }
 
-  /** Whether the only event is the run's start. */
   get empty(): boolean {
-    return this.#arriving.recorder.count === 1;
-  }
-
-  /** Whether spans have come since this was last asked. */
-  grew(): boolean {
-    const before = this.#spansBefore;
-    this.#spansBefore = this.spans;
-    return this.spans > before;
+    return this.#arriving.empty;
   }
 
   add(batch: Json): void {
-    const { length } = spansOf(batch);
-    if (length === 0) return;
-    // In JSON, a line feed can only be white space.
-    const line = concat([batch.source.map((byte) => (byte === LINE_FEED ? SPACE : byte)), Uint8Array.of(LINE_FEED)]);
+    const spans = spansOf(batch);
+    if (spans.length === 0) return;
+    const line = lineOf([batch.source]);
     this.#batches.write(line);
     this.#arriving.push(line);
     this.#arriving.settle();
-    this.spans += length;
+    for (const json of spans) this.#labels.add(new OtlpSpan(json));
+    this.spans += spans.length;
   }
 
   async seal(ending: RunEnding): Promise<Sealed> {
@@ -85,12 +72,17 @@ export class SpanRun {
     await this.#arriving.recorder.abandon({ keep: this.spans > 0 });
   }
 
+  #feedOf(recorder: Recorder): SpanFeed {
+    const start = { input: this.#command, cwd: this.#command && process.cwd(), ...this.#labels.labels };
+    return new SpanFeed(recorder, this.#options.agentId, start, this.#startedAt);
+  }
+
   async #sealInOrder(ending: RunEnding, digest: string | undefined): Promise<Sealed> {
     const replaces = this.#arriving.recorder;
     const context = { ...replaces.context, capture: "logged" } as const;
     const recorder = await BatchRecorder.start(this.#options, { runId: replaces.runId, replaces, context });
     try {
-      const feed = new SpanFeed(recorder, this.#start);
+      const feed = this.#feedOf(recorder);
       for await (const chunk of this.#batches.read()) feed.push(chunk);
       if (feed.end() !== digest) throw new RunProofError("the temporary copy of the spans was altered");
       return await feed.seal(ending);
@@ -98,45 +90,5 @@ export class SpanRun {
       await recorder.abandon({ keep: false });
       throw error;
     }
-  }
-}
-
-/** Lines of OTLP/JSON into one recorder, through the reader that `import` uses. */
-class SpanFeed {
-  readonly recorder: Recorder;
-  readonly #agentId: string | undefined;
-  readonly #logs = new SessionEvents({
-    event: (event) => this.recorder.record(event, "log_time" in event ? event.log_time : undefined),
-  });
-  readonly #log = this.#logs.open({ format: otlp.name });
-
-  constructor(recorder: Recorder, { command, agentId, at }: SpanRunStart) {
-    this.recorder = recorder;
-    this.#agentId = agentId;
-    recorder.record({ type: "run_started", input: command, cwd: command && process.cwd() }, at);
-  }
-
-  push(bytes: Uint8Array): void {
-    this.#log.reader.push(bytes);
-  }
-
-  /** Records all that was pushed, without waiting for later spans that may belong with it. */
-  settle(): void {
-    this.#log.reader.settle();
-    this.#logs.end();
-    const runtime = this.#log.facts.runtime ?? otlp.runtime;
-    this.recorder.describe({ runtime, agentId: this.#agentId ?? runtime });
-    this.recorder.flush();
-  }
-
-  /** Gives the digest of all that was pushed. */
-  end(): string | undefined {
-    this.settle();
-    return this.#log.reader.end()?.sha256;
-  }
-
-  seal(ending: RunEnding): Promise<Sealed> {
-    const summary = this.#logs.lastReply;
-    return this.recorder.seal({ ...ending, outputs: summary === undefined ? null : { summary } });
   }
 }
