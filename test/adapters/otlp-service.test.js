@@ -9,6 +9,7 @@ import { expect, test, vi } from "vitest";
 import { interleaved, proofsIn, requestTrace } from "../../bench/traces.js";
 import { root, run, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
+import { describeMinio } from "../support/minio.js";
 import { readProof } from "../support/proofs.js";
 
 const SOON = { timeout: 30_000, interval: 25 };
@@ -251,6 +252,16 @@ test("a ledger hears of each proof, and anchors it", async () => {
   await send([...requestTrace(1).spans, ...requestTrace(2).spans]);
   await stop();
   expect([here.proofs().length, here.runproof("verify", "--require-anchor", here.out).status]).toEqual([2, 0]);
+});
+
+describeMinio("a bucket", (minio) => {
+  test("gets each trace's proof while the receiver runs", async () => {
+    const [here, bucket] = [machine({ RUNPROOF_HOME: scratch(), ...minio.env }), await minio.bucket()];
+    const { send, stop } = await here.serve(["--wait", "0.05", "--out", bucket]);
+    await send([...requestTrace(1).spans, ...requestTrace(2).spans]);
+    await vi.waitUntil(async () => (await minio.paths(bucket)).length === 2, SOON);
+    expect([(await stop()).status, here.runproof("verify", bucket).status]).toEqual([0, 0]);
+  });
 });
 
 test("a command gives one proof, unless each trace is asked for", () => {

@@ -17,7 +17,7 @@ const MOST_LABELS = 100;
 export function lineOf(parts: Uint8Array[]): Uint8Array {
   const line = concat([...parts, Uint8Array.of(SPACE)]);
   for (let at = line.indexOf(LINE_FEED); at >= 0; at = line.indexOf(LINE_FEED, at)) line[at] = SPACE;
-  return line.fill(LINE_FEED, -1);
+  return line.fill(LINE_FEED, line.length - 1);
 }
 
 export class SpanFeed {
