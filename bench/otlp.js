@@ -70,6 +70,6 @@ async function serve(home, count) {
 
 export async function otlp(folder) {
   const rows = [["Traces", "Proofs", "Right", "Traces a second", "99% of answers within, ms", "Peak MiB", "CPU s"]];
-  for (const count of [1000, 4000, 16_000]) rows.push(await serve(join(folder, `otlp-${count}`), count));
+  for (const count of [1000, 3000, 9000]) rows.push(await serve(join(folder, `otlp-${count}`), count));
   return `${CLIENTS} clients, each with ${OPEN} traces under way:\n\n${table(rows)}`;
 }

@@ -48,7 +48,7 @@ test("each of many clients' traces is its own proof, sealed while the receiver r
   const clients = [0, 1, 2, 3].map((client) => [0, 1, 2, 3, 4].map((at) => requestTrace(client * 5 + at)));
   await Promise.all(
     clients.map(async (traces) => {
-      const exporter = new OTLPTraceExporter({ url });
+      const exporter = new OTLPTraceExporter({ url: traces === clients[0] ? new URL("/", url).href : url });
       for (const batch of interleaved(traces, 7))
         expect(await new Promise((done) => exporter.export(batch, done))).toEqual({ code: 0 });
     }),

@@ -45,7 +45,8 @@ export async function serveSpans(
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { headers, method } = request;
-    const path = request.url?.split("?")[0] ?? "";
+    // LangSmith's SDK posts to the endpoint as it is given.
+    const path = request.url?.split("?")[0]?.replace(/^\/$/, TRACES) ?? "";
     const encoding = ENCODINGS.find(
       ({ type }) => type === headers["content-type"]?.split(";")[0]?.trim().toLowerCase(),
     );
