@@ -14,14 +14,22 @@ import { addTrust } from "./trust-file.ts";
 const LOCK_TRIES = 30;
 const OWN_NAME = "this machine";
 
-export const readKeyFile = async (path: string): Promise<PrivateKey> => PrivateKey.parse(await readText(path), path);
+/** Parsing a key takes longer than sealing a short run, so the last one is kept for as long as its text is the same. */
+let last: { text: string; key: PrivateKey } | undefined;
+
+function keyIn(text: string, source: string): PrivateKey {
+  if (last?.text !== text) last = { text, key: PrivateKey.parse(text, source) };
+  return last.key;
+}
+
+export const readKeyFile = async (path: string): Promise<PrivateKey> => keyIn(await readText(path), path);
 
 export function keyFromEnvironment(): PrivateKey | undefined {
   const text = process.env.RUNPROOF_SIGNING_KEY;
   if (text === undefined) return undefined;
   // CI sets a missing secret to an empty text. A key made in its place would sign proofs that nobody can trust.
   if (text.trim() === "") throw new UsageError("RUNPROOF_SIGNING_KEY is empty: set it to a key, or unset it");
-  return PrivateKey.parse(text, "RUNPROOF_SIGNING_KEY");
+  return keyIn(text, "RUNPROOF_SIGNING_KEY");
 }
 
 /** The key that signs here: `RUNPROOF_SIGNING_KEY`, or this machine's own, which is made on first use. */

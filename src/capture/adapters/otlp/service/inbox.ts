@@ -156,16 +156,17 @@ export class Inbox {
     await this.#write((query) => query("UPDATE traces SET secrets = ? WHERE id = ?", [secrets, trace]));
   }
 
-  /** Spans that came meanwhile stay due. */
-  async done({ trace, upto }: Part, { ended, proofHash = "" }: Part["earlier"]): Promise<void> {
+  /** Spans that came meanwhile stay due. It takes many, since each transaction waits for the disk. */
+  async done(results: { part: Part; after: Part["earlier"] }[]): Promise<void> {
+    const SEALED = "UPDATE traces SET run_id = NULL, upto = NULL, ended = ?, proof_hash = nullif(?, '') WHERE id = ?";
+    const CLOSED = `UPDATE traces SET due = NULL, opened_at = NULL
+      WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM pieces WHERE trace = ?1)`;
     await this.#write(async (query) => {
-      await query("DELETE FROM pieces WHERE trace = ? AND id <= ?", [trace, upto]);
-      const SEALED = "UPDATE traces SET run_id = NULL, upto = NULL, ended = ?, proof_hash = nullif(?, '') WHERE id = ?";
-      await query(SEALED, [Number(ended), proofHash, trace]);
-      await query(
-        "UPDATE traces SET due = NULL, opened_at = NULL WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM pieces WHERE trace = ?1)",
-        [trace],
-      );
+      for (const { part, after } of results) {
+        await query("DELETE FROM pieces WHERE trace = ? AND id <= ?", [part.trace, part.upto]);
+        await query(SEALED, [Number(after.ended), after.proofHash ?? "", part.trace]);
+        await query(CLOSED, [part.trace]);
+      }
     });
   }
 

@@ -13,9 +13,9 @@ import type { Sealed, Warn } from "../../../../seal/seal.ts";
 import { homePaths, makePrivateFolder } from "../../../../store/folders.ts";
 import { signerFor } from "../../../../store/signer.ts";
 import { Inbox, type Part, type Patience } from "./inbox.ts";
-import { sealPart } from "./trace-proof.ts";
+import { type PartResult, sealPart } from "./trace-proof.ts";
 
-const AT_ONCE = 8;
+const AT_ONCE = 16;
 const POLL_MS = 100;
 const RETRY_MS = 30_000;
 const FORGET_MS = 1000;
@@ -138,21 +138,26 @@ export class Sealer {
 
   async #sealSome(): Promise<boolean> {
     const parts = await this.#inbox.take(AT_ONCE, this.#options.timeoutMs);
-    for (const result of await Promise.allSettled(parts.map((part) => this.#seal(part))))
-      if (result.status === "rejected") throw result.reason;
-    return parts.length > 0;
+    if (parts.length === 0) return false;
+    const results = await Promise.all(parts.map((part) => this.#seal(part)));
+    await this.#inbox.done(results.filter((result) => result !== undefined));
+    for (const part of parts.filter((_, at) => !results[at])) await this.#inbox.postpone(part, RETRY_MS);
+    return true;
   }
 
-  /** One trace's fault stops no other. */
-  async #seal(part: Part): Promise<void> {
+  /** Undefined if it failed. One trace's fault stops no other. */
+  async #seal(part: Part): Promise<PartResult | undefined> {
     const { warn, onSealed } = this.#options;
     try {
-      const sealed = await sealPart(this.#inbox, part, { ...this.#settings, onWarning: warn });
-      if (sealed) onSealed(sealed);
-      if (sealed) this.#lastFault = undefined;
+      const result = await sealPart(this.#inbox, part, { ...this.#settings, onWarning: warn });
+      if (result.sealed) {
+        this.#lastFault = undefined;
+        onSealed(result.sealed);
+      }
+      return result;
     } catch (error) {
       this.#tell(error);
-      await this.#inbox.postpone(part, RETRY_MS);
+      return undefined;
     }
   }
 

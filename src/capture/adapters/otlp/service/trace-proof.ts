@@ -21,14 +21,14 @@ type Outline = {
   top?: { place: number; end: number; service: string | undefined; failed: boolean; error: string | null };
 };
 
-/** Undefined if it has nothing to prove, or was sealed just before the receiver was killed. */
-export async function sealPart(inbox: Inbox, part: Part, options: RecordingOptions): Promise<Sealed | undefined> {
+/** There is no `sealed` if it has nothing to prove, or was sealed just before the receiver was killed. */
+export type PartResult = { part: Part; after: Part["earlier"]; sealed?: Sealed };
+
+export async function sealPart(inbox: Inbox, part: Part, options: RecordingOptions): Promise<PartResult> {
   const { runId, earlier } = part;
   const before = part.isRetry && (await sealedBefore(runId, options));
-  if (before) {
-    await inbox.done(part, { ended: before.header.status !== "running", proofHash: before.commitments.proof_hash });
-    return undefined;
-  }
+  if (before)
+    return { part, after: { ended: before.header.status !== "running", proofHash: before.commitments.proof_hash } };
 
   const outline = await outlineOf(inbox, part);
   const { service } = outline.top ?? {};
@@ -53,8 +53,7 @@ export async function sealPart(inbox: Inbox, part: Part, options: RecordingOptio
   } finally {
     await recorder.abandon({ keep: false });
   }
-  await inbox.done(part, { ended: ending !== undefined, proofHash: sealed?.proofHash ?? earlier.proofHash });
-  return sealed;
+  return { part, after: { ended: ending !== undefined, proofHash: sealed?.proofHash ?? earlier.proofHash }, sealed };
 }
 
 async function outlineOf(inbox: Inbox, part: Part): Promise<Outline> {
