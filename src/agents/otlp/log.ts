@@ -1,5 +1,6 @@
 // OTLP/JSON batches of spans in any of the dialects.
 import { Fingerprints } from "../../lib/fingerprints.ts";
+import type { Value } from "../../lib/json/canonical.ts";
 import type { Json } from "../../lib/json/json.ts";
 import type { FormatReader, LogFormat, LogSink } from "../format.ts";
 import { autogenPlanner, isBareCall } from "./autogen.ts";
@@ -7,7 +8,7 @@ import { translate } from "./dialects/index.ts";
 import type { ReadSpan } from "./meaning.ts";
 import { SpanOrder } from "./order.ts";
 import { planCall, planConversation } from "./plan.ts";
-import { isBatch, readSpans } from "./span.ts";
+import { isBatch, type OtlpSpan, readSpans } from "./span.ts";
 import { Twins } from "./twins.ts";
 
 export const otlp: LogFormat = {
@@ -19,6 +20,10 @@ export const otlp: LogFormat = {
 
 /** How much is held back to be put in order. A longer run is ordered piece by piece. */
 const WINDOW_BYTES = 32 * 2 ** 20;
+
+/** The same in either encoding. An id is not enough: workers with one random seed make the same ids. */
+const identityOf = (span: OtlpSpan): Value =>
+  span.id ? [span.id, span.start, span.end, span.name, span.failed, span.under("")] : span.json;
 
 function reader(log: LogSink): FormatReader {
   const planAutogen = autogenPlanner(log);
@@ -32,8 +37,7 @@ function reader(log: LogSink): FormatReader {
   function read(batch: Json): boolean {
     let understood = isBatch(batch);
     for (const span of readSpans(batch)) {
-      if (seen.repeats(span.id ? [span.id, span.start, span.end, span.text("gen_ai.tool.call.id")] : span.json))
-        continue;
+      if (seen.repeats(identityOf(span))) continue;
       const { read, whole } = translate(span);
       if (read.runtime) log.conversation?.session({ runtime: read.runtime });
       understood &&= whole;
