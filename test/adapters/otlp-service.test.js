@@ -161,6 +161,53 @@ test("spans that may be missing are a gap in the proof, which the gate refuses",
   ]);
 });
 
+test("a span that could not be stored is a gap, unless it is sent again", async () => {
+  const here = machine();
+  const { send, stop, said } = await here.serve(NEVER);
+  const [dropped, resent, other] = [1, 2, 3].map((number) => requestTrace(number));
+  const file = readdirSync(here.inboxes).find((name) => name.endsWith(".sqlite"));
+  const database = new Sqlite(join(here.inboxes, file), { timeout: 30_000 });
+  database.exec("CREATE TRIGGER no_room BEFORE INSERT ON pieces BEGIN SELECT raise(ABORT, 'the disk is full'); END");
+  expect(await send([dropped.spans[0], resent.spans[0]])).toBe(503);
+  database.exec("DROP TRIGGER no_room");
+  database.close();
+  await send([...dropped.spans.slice(1), ...resent.spans, ...other.spans]);
+  await stop();
+  expect(said.stderr).toContain(`cannot be stored in ${here.inboxes}`);
+  const gapped = { id: dropped.id, gaps: [expect.stringMatching(/^1 span .* could not be stored/)] };
+  expect(here.proofs().sort(byId)).toMatchObject([gapped, whole(resent), whole(other)].sort(byId));
+});
+
+test("spans with no trace id are a gap, and so is a batch that cannot be decoded", async () => {
+  const here = machine();
+  const { send, post, stop } = await here.serve();
+  const nameless = requestTrace(1);
+  const body = Buffer.from(JsonTraceSerializer.serializeRequest(nameless.spans)).toString();
+  await post(body.replaceAll(nameless.id, "0".repeat(32)));
+  expect(await here.sealed(1)).toMatchObject([{ gaps: [expect.stringContaining("no trace id")] }]);
+  const cut = requestTrace(2);
+  expect(await post(body.slice(0, -9))).toBe(400);
+  await send(cut.spans);
+  await stop();
+  expect(here.proofs().find(({ id }) => id === cut.id).gaps).toEqual([expect.stringContaining("not be decoded")]);
+});
+
+test("another call with a span's id and times is kept, and the late part of a failed trace has failed", async () => {
+  const here = machine();
+  const { send, stop, said } = await here.serve(["--wait", "0.05", "--json"]);
+  const { id, spans, calls } = requestTrace(1);
+  const [first, late, ...outer] = spans;
+  const attributes = { ...first.attributes, "gen_ai.tool.call.arguments": '{"order":"other"}' };
+  outer.at(-1).status = { code: 2, message: "the request timed out" };
+  await send([first, Object.create(first, { attributes: { value: attributes } }), first, ...outer]);
+  expect((await here.sealed(1))[0].calls).toEqual([calls[0], { ...calls[0], input: { order: "other" } }]);
+  await send([late]);
+  await stop();
+  expect(said.stdout.trim().split("\n").map(JSON.parse)).toMatchObject(
+    Array(2).fill({ traceId: id, status: "failed" }),
+  );
+});
+
 test("through kills at any moment, every acknowledged call is in exactly one proof", { timeout: 900_000 }, async () => {
   const seed = Number(process.env.RUNPROOF_SEED ?? 1);
   const rounds = fc.sample(fc.nat(60), { seed, numRuns: process.env.RUNPROOF_FAULTS === "long" ? 40 : 4 });

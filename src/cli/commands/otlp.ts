@@ -74,10 +74,10 @@ async function eachTrace(flags: OtlpFlags, options: ListenOptions): Promise<void
       ...options,
       waitMs: Math.ceil(wait * 1000),
       timeoutMs: Math.ceil(timeout * 1000),
-      onSealed(sealed) {
+      onSealed(sealed, traceId) {
         noteSealed(sealed);
         // Standard output is a command's own.
-        if (flags.json) writeData(`${printableJson(sealedFacts(sealed))}\n`);
+        if (flags.json) writeData(`${printableJson({ ...sealedFacts(sealed), traceId })}\n`);
         else if (!options.command) print(sealed.path);
       },
       onSent: (sending) => note(`sent ${describeSent(sending)}`),

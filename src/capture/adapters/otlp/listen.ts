@@ -39,7 +39,7 @@ interface SpanSink<Result> {
   add(batch: Json): unknown;
   /** How many spans have come. */
   spans(): number;
-  /** A real exporter's batch was turned away, and will not be sent again. */
+  /** A batch was turned away unread, and will not be sent again. */
   lost?(): Promise<void>;
   /** No more spans will come. Signals are still held off, so a second Ctrl-C does not cut this short. */
   finish(faults: Fault[], refusal: Fault | undefined): Promise<Result>;
@@ -80,7 +80,7 @@ export async function listen<Result>(options: ListenOptions, sink: SpanSink<Resu
         // A stranger's batch is no part of the run.
         if (status !== 401)
           refusal ??= { exitCode: 1, reason: `spans are missing, since a batch was refused: ${reason}` };
-        if (status === 413) await sink.lost?.();
+        if (status === 400 || status === 413) await sink.lost?.();
       },
     },
   );

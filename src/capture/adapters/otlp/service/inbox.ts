@@ -6,6 +6,7 @@ import { RunProofError } from "../../../../lib/errors.ts";
 import type { Json } from "../../../../lib/json/json.ts";
 import { newId } from "../../../../seal/random.ts";
 import { type ArrivedSpan, PLACE, pieceOf, tracesIn } from "./pieces.ts";
+import { Refusals } from "./refusals.ts";
 
 /** So long after its last span, a trace's ids are known: for a batch that is sent again, and for a span that is late. */
 const REMEMBERED_MS = 24 * 3_600_000;
@@ -24,6 +25,10 @@ const SETUP = [
   "CREATE TABLE IF NOT EXISTS losses (at INTEGER)",
 ];
 
+/** In the order of their numbers in `traces.ended`. */
+const STATUSES = ["running", "completed", "failed"] as const;
+type Status = (typeof STATUSES)[number];
+
 export interface Patience {
   /** How long after its last span a trace that has ended is sealed. */
   waitMs: number;
@@ -38,10 +43,10 @@ export interface Part {
   upto: number;
   /** It was taken before, so its proof may exist. */
   isRetry: boolean;
-  /** How many spans are known only as the parents of others. */
+  /** How many spans are known only as the parents of others, or from a batch that could not be stored. */
   missing: number;
   /** Of the trace's earlier parts. */
-  earlier: { ended: boolean; proofHash?: string; secrets?: string };
+  earlier: { status: Status; proofHash?: string; secrets?: string };
 }
 
 type TraceRow = Record<"id", string> &
@@ -52,6 +57,7 @@ type TraceRow = Record<"id", string> &
 export class Inbox {
   readonly #database: Database;
   readonly #key: Uint8Array;
+  readonly #refusals = new Refusals();
   #writing: Promise<unknown> = Promise.resolve();
 
   /** The caller holds its lock. */
@@ -80,9 +86,10 @@ export class Inbox {
 
   /** Resolves, to how many spans are new, once they are on the disk. */
   add(batch: Json, { waitMs, timeoutMs }: Patience): Promise<number> {
-    return this.#write(async (query) => {
+    const traces = tracesIn(batch);
+    const store = async (query: Query): Promise<number> => {
       let count = 0;
-      for (const [trace, arrived] of tracesIn(batch)) {
+      for (const [trace, arrived] of traces) {
         const spans = await this.#newAmong(arrived, trace, query);
         if (spans.length === 0) continue;
         count += spans.length;
@@ -99,12 +106,16 @@ export class Inbox {
         );
       }
       return count;
-    });
+    };
+    return this.#write(store, () => this.#refusals.noteSpans(traces));
   }
 
   /** A batch was turned away for good. It may have held spans of any trace that was under way. */
   async noteLoss(): Promise<void> {
-    await this.#write((query) => query("INSERT INTO losses VALUES (?)", [Date.now()]));
+    await this.#write(
+      (query) => query("INSERT INTO losses VALUES (?)", [Date.now()]),
+      () => this.#refusals.noteLoss(),
+    );
   }
 
   async hasLossSince(time: number): Promise<boolean> {
@@ -164,7 +175,7 @@ export class Inbox {
     await this.#write(async (query) => {
       for (const { part, after } of results) {
         await query("DELETE FROM pieces WHERE trace = ? AND id <= ?", [part.trace, part.upto]);
-        await query(SEALED, [Number(after.ended), after.proofHash ?? "", part.trace]);
+        await query(SEALED, [STATUSES.indexOf(after.status), after.proofHash ?? "", part.trace]);
         await query(CLOSED, [part.trace]);
       }
     });
@@ -219,7 +230,11 @@ export class Inbox {
     const [last] = await query<{ id: number }>("SELECT max(id) AS id FROM pieces WHERE trace = ?", [id]);
     const claim = { runId: run_id ?? newId("run"), upto: upto ?? last!.id };
     await query("UPDATE traces SET run_id = ?, upto = ? WHERE id = ?", [claim.runId, claim.upto, id]);
-    const earlier = { ended: ended === 1, proofHash: proof_hash ?? undefined, secrets: secrets ?? undefined };
+    const earlier = {
+      status: STATUSES[ended ?? 0]!,
+      proofHash: proof_hash ?? undefined,
+      secrets: secrets ?? undefined,
+    };
     return { trace: id, ...claim, isRetry: run_id !== null, earlier };
   }
 
@@ -231,10 +246,15 @@ export class Inbox {
     }
   }
 
-  /** One transaction at a time. */
-  #write<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
-    const result = this.#writing.then(() => this.#database.write(work));
-    this.#writing = result.catch(() => {});
+  /** One transaction at a time. `failed` is called before the next begins. */
+  #write<Result>(work: (query: Query) => Promise<Result>, failed = (): void => {}): Promise<Result> {
+    const result = this.#writing.then(() =>
+      this.#database.write(async (query) => {
+        await this.#refusals.store(query);
+        return work(query);
+      }),
+    );
+    this.#writing = result.then(() => this.#refusals.clear(), failed);
     return result;
   }
 }

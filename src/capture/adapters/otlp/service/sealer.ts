@@ -1,11 +1,11 @@
 // Keeps an inbox, and seals each trace in it when its time has come.
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprintOf } from "../../../../format/keys.ts";
 import { counted } from "../../../../lib/counted.ts";
-import { reasonOf } from "../../../../lib/errors.ts";
+import { RunProofError, reasonOf } from "../../../../lib/errors.ts";
 import { type Lock, tryLock } from "../../../../lib/files/lock.ts";
 import type { Json } from "../../../../lib/json/json.ts";
 import type { RecordingOptions } from "../../../../seal/recorder.ts";
@@ -26,7 +26,7 @@ export type ProofSettings = Omit<RecordingOptions, "signer" | "onWarning">;
 
 export interface SealerOptions extends Patience {
   warn: Warn;
-  onSealed(sealed: Sealed): void;
+  onSealed(sealed: Sealed, traceId: string): void;
 }
 
 const inboxFolder = (): string => makePrivateFolder(join(homePaths().journals, "spans"));
@@ -94,7 +94,9 @@ export class Sealer {
   }
 
   add(batch: Json): Promise<number> {
-    return this.#inbox.add(batch, this.#options);
+    return this.#inbox.add(batch, this.#options).catch((error) => {
+      throw new RunProofError(`the spans cannot be stored in ${dirname(this.#path)}: ${reasonOf(error)}`);
+    });
   }
 
   noteLoss(): Promise<void> {
@@ -129,6 +131,8 @@ export class Sealer {
       const left = await this.#inbox.waiting();
       if (left > 0) this.#options.warn(`${counted(left, "trace")} could not be sealed. The next start tries again`);
       return left;
+    } catch (error) {
+      throw new RunProofError(`${reasonOf(error)}. The spans are kept in ${this.#path}, and the next start seals them`);
     } finally {
       await this.#inbox.close();
       if (isEmpty) remove(this.#path);
@@ -152,7 +156,7 @@ export class Sealer {
       const result = await sealPart(this.#inbox, part, { ...this.#settings, onWarning: warn });
       if (result.sealed) {
         this.#lastFault = undefined;
-        onSealed(result.sealed);
+        onSealed(result.sealed, part.trace);
       }
       return result;
     } catch (error) {

@@ -21,9 +21,9 @@ export async function serveTraces(settings: ProofSettings, options: ServeOptions
   let [spans, proofs] = [0, 0];
   const sealer = await Sealer.start(settings, {
     ...options,
-    onSealed(sealed) {
+    onSealed(sealed, traceId) {
       proofs++;
-      options.onSealed(sealed);
+      options.onSealed(sealed, traceId);
     },
   });
   const stop = new AbortController();

@@ -27,8 +27,10 @@ export type PartResult = { part: Part; after: Part["earlier"]; sealed?: Sealed }
 export async function sealPart(inbox: Inbox, part: Part, options: RecordingOptions): Promise<PartResult> {
   const { runId, earlier } = part;
   const before = part.isRetry && (await sealedBefore(runId, options));
-  if (before)
-    return { part, after: { ended: before.header.status !== "running", proofHash: before.commitments.proof_hash } };
+  if (before) {
+    const status = before.header.status === "interrupted" ? "failed" : before.header.status;
+    return { part, after: { status, proofHash: before.commitments.proof_hash } };
+  }
 
   const outline = await outlineOf(inbox, part);
   const { service } = outline.top ?? {};
@@ -43,7 +45,7 @@ export async function sealPart(inbox: Inbox, part: Part, options: RecordingOptio
     for await (const piece of inbox.piecesOf(part)) feed.push(piece);
     feed.end();
     // Most traces of a service tell of no agent. But a run that was sealed as running is owed its end.
-    if (!feed.empty || (ending && earlier.proofHash && !earlier.ended)) {
+    if (!feed.empty || (ending && earlier.proofHash && earlier.status === "running")) {
       for (const text of await gapsOf(inbox, part, outline, ending))
         recorder.record({ type: "unreadable", text, cause: "missing" }, ending?.at);
       const secrets = await recorder.storedSecrets();
@@ -53,7 +55,11 @@ export async function sealPart(inbox: Inbox, part: Part, options: RecordingOptio
   } finally {
     await recorder.abandon({ keep: false });
   }
-  return { part, after: { ended: ending !== undefined, proofHash: sealed?.proofHash ?? earlier.proofHash }, sealed };
+  return {
+    part,
+    after: { status: ending?.status ?? "running", proofHash: sealed?.proofHash ?? earlier.proofHash },
+    sealed,
+  };
 }
 
 async function outlineOf(inbox: Inbox, part: Part): Promise<Outline> {
@@ -77,14 +83,22 @@ function endingOf({ top, end }: Outline, { missing, earlier }: Part): RunEnding 
   const at = logTime(end);
   if (top?.place === PLACE.root || (top?.place === PLACE.entry && missing === 0))
     return top.failed ? { status: "failed", error: top.error ?? undefined, at } : { status: "completed", at };
-  return earlier.ended ? { status: "completed", at } : undefined;
+  return earlier.status === "running" ? undefined : { status: earlier.status, at };
 }
 
 /** A running trace lacks its open spans as a matter of course. */
-async function gapsOf(inbox: Inbox, { missing }: Part, { start }: Outline, ending?: RunEnding): Promise<string[]> {
+async function gapsOf(
+  inbox: Inbox,
+  { trace, missing }: Part,
+  { start }: Outline,
+  ending?: RunEnding,
+): Promise<string[]> {
   return [
-    ending && missing > 0 && `${counted(missing, "span")} that others name as their parent had not come`,
+    ending &&
+      missing > 0 &&
+      `${counted(missing, "span")} that others name as their parent, or that could not be stored, had not come`,
+    trace === "" && "these spans have no trace id, so they may be parts of several traces",
     (await inbox.hasLossSince(start / 1000 - CLOCK_SKEW_MS)) &&
-      "a batch was too large to receive while this trace was under way, and may have held some of its spans",
+      "a batch was too large, or could not be decoded, while this trace was under way, and may have held some of its spans",
   ].filter((text) => typeof text === "string");
 }
