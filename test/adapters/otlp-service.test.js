@@ -208,6 +208,22 @@ test("another call with a span's id and times is kept, and the late part of a fa
   );
 });
 
+test("odd ids and a second root are sealed truly, and spans under other names are refused", async () => {
+  const here = machine();
+  const { post, stop } = await here.serve(NEVER);
+  const { id, spans, calls } = requestTrace(1);
+  spans.at(-1).status = { code: 2 };
+  const batch = JSON.parse(Buffer.from(JsonTraceSerializer.serializeRequest(spans)));
+  const sent = batch.resourceSpans[0].scopeSpans[0].spans;
+  sent.push({ traceId: id, spanId: "ab".repeat(8), endTimeUnixNano: `${Date.now()}000000` });
+  const body = JSON.stringify(batch);
+  for (const odd of ["a\\u0000b", "a\\u0000c", "\\ud800"]) expect(await post(body.replaceAll(id, odd))).toBe(200);
+  expect(await post(body.replace("resourceSpans", "resource_spans"))).toBe(400);
+  expect(await post(body.replace("scopeSpans", "instrumentationLibrarySpans"))).toBe(400);
+  expect(await stop()).toMatchObject({ status: 0 });
+  expect(here.proofs()).toMatchObject(Array(3).fill({ status: "failed", calls }));
+});
+
 test("through kills at any moment, every acknowledged call is in exactly one proof", { timeout: 900_000 }, async () => {
   const seed = Number(process.env.RUNPROOF_SEED ?? 1);
   const rounds = fc.sample(fc.nat(60), { seed, numRuns: process.env.RUNPROOF_FAULTS === "long" ? 40 : 4 });

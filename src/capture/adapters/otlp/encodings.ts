@@ -38,6 +38,9 @@ export const ENCODINGS: Encoding[] = [protobuf, json];
 /** Spans in the wrong shape would otherwise be acknowledged, and never read. */
 function checkLists(parent: Json, [name, ...inner]: string[]): void {
   if (name === undefined) return;
+  // Unknown fields are to be ignored, but `resource_spans` and OTLP's former `instrumentationLibrarySpans` hold spans.
+  const misnamed = /spans$/i.test(name) && parent.members().some(([other]) => other !== name && /spans$/i.test(other));
+  if (misnamed) throw new Error(`it has spans under another name than ${name}`);
   const list = parent.get(name);
   const items = list.items();
   if ((list.present && list.kind !== "list") || items.some(({ kind }) => kind !== "object")) {

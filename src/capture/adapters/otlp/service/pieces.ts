@@ -17,8 +17,9 @@ export type ArrivedSpan = { id: string; parent: string; place: number; digest: s
 
 type Scope = { resource: Json; scope: Json };
 
-/** No id is written as zeros, by some SDKs. */
-const idOf = (json: Json): string => (json.string() ?? "").slice(0, LONGEST_ID).toLowerCase().replace(/^0+$/, "");
+/** No id is written as zeros, by some SDKs. An odd one is escaped, since SQLite gives text back cut at a NUL. */
+const idOf = (json: Json): string =>
+  JSON.stringify((json.string() ?? "").slice(0, LONGEST_ID).toLowerCase().replace(/^0+$/, "")).slice(1, -1);
 
 export function placeOf(span: Json): number {
   if (!idOf(span.get("parentSpanId"))) return PLACE.root;

@@ -71,7 +71,9 @@ async function outlineOf(inbox: Inbox, part: Part): Promise<Outline> {
       outline.labels.add(span);
       if (span.start > 0) outline.start = Math.min(outline.start || span.start, span.start);
       outline.end = Math.max(outline.end, span.end);
-      if (!top || (place - top.place || span.end - top.end) > 0)
+      // Where a trace has several roots, one that ends well does not hide another's failure.
+      const worse = top && place === PLACE.root ? Number(span.failed) - Number(top.failed) : 0;
+      if (!top || (place - top.place || worse || span.end - top.end) > 0)
         outline.top = { place, end: span.end, service, failed: span.failed, error: span.error };
     }
   }
