@@ -5,7 +5,7 @@ import { MockLanguageModelV3 } from "ai/test";
 import { withProof } from "runproof/ai-sdk";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { collector } from "../support/frameworks.js";
+import { collector, expectRewrapped } from "../support/frameworks.js";
 
 const isSdk6 = manifest.version.startsWith("6.");
 const usage = { inputTokens: { total: 10, cacheRead: 4 }, outputTokens: { total: 2 } };
@@ -325,3 +325,9 @@ if (!isSdk6) {
     expect(of("message").map(({ text }) => text)).toEqual(["", "Done."]);
   });
 }
+
+test("an agent or a function that is wrapped again leaves one proof", async () => {
+  const settings = { ...common, model: scripted([["draw", { n: 1 }]]), tools: toolsThatTell([]) };
+  await expectRewrapped(withProof, new ToolLoopAgent(settings), (wrapped) => wrapped.generate({ prompt: "go" }));
+  await expectRewrapped(withProof, streamText, (wrapped) => wrapped({ ...settings, prompt: "go" }).text);
+});

@@ -5,7 +5,7 @@ import { createAgent, createMiddleware, humanInTheLoopMiddleware, tool, toolRetr
 import { withProof } from "runproof/langgraph";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { collector } from "../support/frameworks.js";
+import { collector, expectRewrapped } from "../support/frameworks.js";
 import { drain, Scripted } from "../support/langchain.js";
 
 const act = (name, work) => tool(work, { name, description: name, schema: z.object({ n: z.number() }) });
@@ -171,3 +171,66 @@ test("a tracer gets the runs that it did before, and the original agent stays un
   expect(await traced(agent)).toEqual(plain);
   await only();
 });
+
+/** An agent whose one tool does `work`. */
+const delegating = (work) =>
+  createAgent({ model: new Scripted([["delegate", { n: 0 }]]), tools: [act("delegate", work)] });
+
+test("a wrapped agent in a tool has a proof of its own if it is given other callbacks", async () => {
+  const { options, all } = collector();
+  const inner = withProof(echoing([1]), options);
+  await withProof(
+    delegating(() => inner.invoke(go, { callbacks: [] }).then(() => "done")),
+    options,
+  ).invoke(go);
+  expect((await all()).map(({ calls }) => calls)).toMatchObject([[{ tool: "echo" }], [{ tool: "delegate" }]]);
+});
+
+test("a wrapped agent whose stream a tool leaves does not hold up the proof", async () => {
+  const { options, only } = collector();
+  const inner = withProof(echoing([1]), options);
+  const outer = delegating(async () => {
+    for await (const _ of await inner.stream(go)) return "enough";
+  });
+  await withProof(outer, { ...options, onWarning() {} }).invoke(go);
+  expect((await only()).header.status).toBe("completed");
+});
+
+/** Runs an agent whose tool leaves another waiting in the background, and gives what lets that one finish. */
+async function leaveRunning(wrap, options) {
+  let begun, release, job;
+  const waiting = new Promise((resolve) => (begun = resolve));
+  const released = new Promise((resolve) => (release = resolve));
+  const wait = createMiddleware({ name: "wait", beforeAgent: () => begun() ?? released });
+  const outer = delegating(() => {
+    job = wrap(echoing([1], { middleware: [wait] })).invoke(go);
+    return waiting.then(() => "queued");
+  });
+  await withProof(outer, options).invoke(go);
+  return () => release() ?? job;
+}
+
+test("a wrapped agent that is left running stays in the proof, without delaying the caller", async () => {
+  const { options, only } = collector();
+  const finish = await leaveRunning((agent) => withProof(agent, options), options);
+  await finish();
+  const proof = await only();
+  expect(proof.header.status).toBe("completed");
+  expect(proof.of("tool_result")).toMatchObject([{ output: "queued" }, { tool: "echo", output: "said 1" }]);
+});
+
+test("an unwrapped agent that is left running makes the proof failed", async () => {
+  const { options, only } = collector();
+  const warnings = [];
+  const finish = await leaveRunning((agent) => agent, { ...options, onWarning: (text) => warnings.push(text) });
+  await finish();
+  expect((await only()).header.status).toBe("failed");
+  expect(warnings[0]).toContain("still running");
+});
+
+test.each([
+  ["an agent", () => echoing([1])],
+  ["a graph", () => echoing([1]).graph],
+])("%s that is wrapped again leaves one proof", (_, plain) =>
+  expectRewrapped(withProof, plain(), (wrapped) => wrapped.withConfig({}).invoke(go)),
+);

@@ -22,7 +22,7 @@ import { withProof } from "runproof/openai-agents";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { startMock } from "../support/agents/mock-model.js";
-import { collector } from "../support/frameworks.js";
+import { collector, expectRewrapped } from "../support/frameworks.js";
 
 // In place of the default processor, which uploads.
 const spans = [];
@@ -481,4 +481,13 @@ test("where the adapter cannot follow, the agent goes on and the proof is not co
 test("a second copy of the SDK is refused", () => {
   const copy = createRequire(import.meta.url)("@openai/agents");
   for (const target of [copy.run, new copy.Runner()]) expect(() => withProof(target)).toThrow("not required");
+});
+
+test("a runner or `run` that is wrapped again leaves one proof", async () => {
+  const call = { type: "function_call", callId: "c0", name: "draw", arguments: '{"n":1}' };
+  const getResponse = async ({ input }) => ({ output: [input.length > 1 ? done : call], usage: new Usage() });
+  const agent = new Agent({ name: "drawer", model: { getResponse }, tools: [draw([])] });
+  const input = [{ role: "user", content: "go" }];
+  await expectRewrapped(withProof, new Runner(), (wrapped) => wrapped.run(agent, input));
+  await expectRewrapped(withProof, run, (wrapped) => wrapped(agent, input));
 });

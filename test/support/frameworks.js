@@ -43,3 +43,16 @@ export function collector() {
   const eventually = () => vi.waitFor(() => expect(paths).toHaveLength(1), 10_000).then(only);
   return { home, options, paths, warnings, only, eventually, all: () => Promise.all(paths.map(opened)) };
 }
+
+/** `call` runs what it is given, making one call of a tool. Wrapped twice, that leaves one proof with both sets of options. */
+export async function expectRewrapped(withProof, plain, call) {
+  const { options, paths, only } = collector();
+  const service = withProof(plain, { ...options, metadata: { app: "shop", user: "none" }, tags: ["service"] });
+  await call(withProof(service, { metadata: { user: "u1" }, tags: ["request"], onProof: undefined }));
+  const { events, calls } = await only();
+  expect(calls).toMatchObject([{ status: "ok" }]);
+  expect(events[0]).toMatchObject({ metadata: { app: "shop", user: "u1" }, tags: ["service", "request"] });
+  paths.pop();
+  await call(service);
+  expect((await only()).events[0]).toMatchObject({ metadata: { user: "none" }, tags: ["service"] });
+}

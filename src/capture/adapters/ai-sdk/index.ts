@@ -4,6 +4,7 @@ import * as ai from "ai";
 import manifest from "ai/package.json" with { type: "json" };
 import { UsageError } from "../../../lib/errors.ts";
 import type { ProofOptions } from "../framework-run.ts";
+import { wrapOnce } from "../rewrapping.ts";
 import { requireVersion } from "../versions.ts";
 import { type CallSettings, SDK_6, SDK_7 } from "./hooks.ts";
 import { GenerationListener, type SdkCall } from "./listener.ts";
@@ -15,6 +16,10 @@ type Provable = typeof ai.generateText | typeof ai.streamText | { version: "agen
 /** `generateText`, `streamText` or a `ToolLoopAgent` that seals a proof of each call. */
 export function withProof<Target extends Provable>(target: Target, options: ProofOptions = {}): Target {
   requireVersion("ai", manifest.version, "6.0.111", 8);
+  return wrapOnce(target, options, wrap);
+}
+
+function wrap<Target extends Provable>(target: Target, options: ProofOptions): Target {
   const sdk = manifest.version.startsWith("6.") ? SDK_6 : SDK_7;
   const proved = (kind: "generate" | "stream", call: SdkCall) => (settings: CallSettings) =>
     new GenerationListener(settings, options)[kind](settings, call);

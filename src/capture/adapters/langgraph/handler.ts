@@ -74,6 +74,10 @@ export class ProofHandler extends GraphCallbackHandler {
   readonly #commanded = new Map<unknown, Edge[]>();
   /** The ids of the calls that ran, until a node passes on their answers. */
   readonly #ran = new Set<string>();
+  /** The wrapped graphs that are running inside this run. */
+  readonly #joined = new Set<object>();
+  /** Whether the run's own graph is done, and only those are awaited. */
+  #returned = false;
   #rootId: string | undefined;
   #state: unknown;
   #interrupts: GraphInterruptEvent["interrupts"] | undefined;
@@ -108,15 +112,38 @@ export class ProofHandler extends GraphCallbackHandler {
     return { awaitHandlers: true, handleChainStart };
   }
 
-  /** The outputs are the final state, with what the run is waiting for if it was interrupted. */
-  end(): Promise<void> {
+  /** Passes on the run of a wrapped graph inside this one, and keeps the proof open until it is over. */
+  async *joining(run: AsyncGenerator<unknown>, signal: AbortSignal | undefined): AsyncGenerator<unknown> {
+    const leave = async (): Promise<void> => {
+      signal?.removeEventListener("abort", leave);
+      if (this.#joined.delete(run) && this.#returned) await this.end();
+    };
+    this.#joined.add(run);
+    // Nothing reads a cancelled stream any more, so this generator may never go on.
+    signal?.addEventListener("abort", leave);
+    try {
+      yield* run;
+    } finally {
+      await leave();
+    }
+  }
+
+  /**
+   * The outputs are the final state, with what the run is waiting for if it was interrupted. A graph that was left
+   * running in the background delays the proof, but not the caller.
+   */
+  async end(): Promise<void> {
+    this.#returned = true;
+    if (this.#joined.size > 0) return;
+    if (this.#steps.size > 0) this.recording.missed("a graph that it started was still running at its end");
+    this.#interruptSteps();
     if (this.#rootId === undefined) this.recording.missed("the graph did not call its callbacks");
     const interrupted = this.#interrupts && { ...(this.#state as object), __interrupt__: this.#interrupts };
     return this.recording.end(interrupted ?? this.#state);
   }
 
   fail(error: unknown): Promise<void> {
-    for (const runId of [...this.#steps.keys()].reverse()) this.#endStep(runId, "interrupted", undefined);
+    this.#interruptSteps();
     return this.recording.fail(error);
   }
 
@@ -272,6 +299,10 @@ export class ProofHandler extends GraphCallbackHandler {
     const step = this.#steps.get(runId);
     for (const known of [this.#steps, this.#scopes, this.#chains, this.#builders]) known.delete(runId);
     if (step?.step) this.recording.record({ type: "node_ended", node: step.node, step: step.step, status, output });
+  }
+
+  #interruptSteps(): void {
+    for (const runId of [...this.#steps.keys()].reverse()) this.#endStep(runId, "interrupted", undefined);
   }
 
   #recordDecisions(node: string, decisions: Decision[]): void {

@@ -6,6 +6,7 @@ import langgraph from "@langchain/langgraph/package.json" with { type: "json" };
 import { UsageError } from "../../../lib/errors.ts";
 import type { Labels } from "../../library/run.ts";
 import { ABANDONED, FrameworkRun, type ProofOptions } from "../framework-run.ts";
+import { combined } from "../rewrapping.ts";
 import { requireVersion } from "../versions.ts";
 import { ProofHandler } from "./handler.ts";
 import { observedSaver, observedStore } from "./memory.ts";
@@ -32,6 +33,9 @@ interface Agent extends Pick<Pregel, "store" | "checkpointer"> {
 
 type Compiled = { lg_is_pregel: boolean };
 
+/** By the class of a wrapped graph, which the graph's copies share. */
+const optionsOf = new WeakMap<object, ProofOptions>();
+
 /** A copy of a compiled graph, or of an agent from `createAgent`, that seals a proof of each run. */
 export function withProof<Target extends Compiled | { graph: Compiled }>(
   target: Target,
@@ -39,11 +43,16 @@ export function withProof<Target extends Compiled | { graph: Compiled }>(
 ): Target {
   requireVersion("@langchain/core", core.version, "1.2.0", 2);
   requireVersion("@langchain/langgraph", langgraph.version, "1.5.0", 2);
-  if (Object(target).lg_is_pregel) return new (provedClass(target as never, options))({ ...target }) as never;
-  if (Object(target).graph?.lg_is_pregel) return provedAgent(target as never, {}, options) as never;
-  throw new UsageError(
-    "withProof takes a compiled graph or an agent from createAgent. For a builder, call compile() first",
-  );
+  const graph = Object(target).lg_is_pregel ? target : Object(target).graph;
+  if (!graph?.lg_is_pregel) {
+    throw new UsageError(
+      "withProof takes a compiled graph or an agent from createAgent. For a builder, call compile() first",
+    );
+  }
+  const all = combined(optionsOf.get(graph.constructor), options);
+  return (
+    graph === target ? new (provedClass(graph, all))({ ...graph }) : provedAgent(target as never, {}, all)
+  ) as never;
 }
 
 function provedAgent(agent: Agent, config: RunnableConfig, options: ProofOptions): Agent {
@@ -56,11 +65,14 @@ function provedAgent(agent: Agent, config: RunnableConfig, options: ProofOptions
 
 /** `withConfig` copies a graph through its constructor, so a subclass outlives it. */
 function provedClass(graph: Pregel, options: ProofOptions): new (fields: object) => Pregel {
-  return class Proved extends (graph.constructor as new (fields: object) => Pregel) {
+  class Proved extends (graph.constructor as new (fields: object) => Pregel) {
     override async *_streamIterator(input: unknown, config: GraphConfig = {}): AsyncGenerator<unknown> {
       const outer = [config, this.config, getConfig()].map(ProofHandler.in).find(Boolean);
       // A subgraph belongs to the run around it, whose handler it inherits.
-      if (outer) return yield* super._streamIterator.call(viewOf(this, outer, []), input, config);
+      if (outer) {
+        const run = super._streamIterator.call(viewOf(this, outer, []), input, config);
+        return yield* outer.joining(run, config.signal);
+      }
 
       const recording = await FrameworkRun.start(
         "langgraph",
@@ -75,18 +87,22 @@ function provedClass(graph: Pregel, options: ProofOptions): new (fields: object)
       // Nothing reads a cancelled stream any more, so this generator may never go on.
       const abort = (): void => void handler.fail(config.signal?.reason);
       config.signal?.addEventListener("abort", abort);
+      let finished = false;
       try {
         yield* super._streamIterator.call(view, input, { ...config, store });
         await handler.end();
+        finished = true;
       } catch (error) {
         await handler.fail(error);
         throw error;
       } finally {
         config.signal?.removeEventListener("abort", abort);
-        await handler.fail(ABANDONED);
+        if (!finished) await handler.fail(ABANDONED);
       }
     }
-  };
+  }
+  optionsOf.set(Proved, options);
+  return Proved;
 }
 
 /** The frameworks mark runs for LangSmith and for themselves, which finds nothing. A thread does. */

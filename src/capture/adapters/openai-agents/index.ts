@@ -4,6 +4,7 @@ import { type Agent, getCurrentTrace, Runner, RunResult, RunState, run, Streamed
 import { UsageError } from "../../../lib/errors.ts";
 import type { Labels } from "../../library/run.ts";
 import { ABANDONED, FrameworkRun, type ProofOptions as SharedOptions } from "../framework-run.ts";
+import { wrapOnce } from "../rewrapping.ts";
 import { requireVersion } from "../versions.ts";
 import { installedVersion, loadAgentFinder } from "./installed.ts";
 import { type AnyRunResult, RunListener } from "./listener.ts";
@@ -20,6 +21,10 @@ type RunFunction = (agent: Agent, input: unknown, options?: { signal?: AbortSign
 export function withProof<Target extends typeof run | Runner>(target: Target, options: ProofOptions = {}): Target {
   const version = installedVersion();
   if (version) requireVersion("@openai/agents", version, "0.17.0", 1);
+  return wrapOnce(target, options, wrap);
+}
+
+function wrap<Target extends typeof run | Runner>(target: Target, options: ProofOptions): Target {
   // All that `run` does is to call a runner with no settings.
   if (target === run) return proved(new Runner(), options) as Target;
   // `require` gives a second copy of the SDK, whose states and results this would not recognise.
