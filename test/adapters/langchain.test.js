@@ -186,14 +186,15 @@ test("a wrapped agent in a tool has a proof of its own if it is given other call
   expect((await all()).map(({ calls }) => calls)).toMatchObject([[{ tool: "echo" }], [{ tool: "delegate" }]]);
 });
 
-test("a wrapped agent whose stream a tool leaves does not hold up the proof", async () => {
-  const { options, only } = collector();
-  const inner = withProof(echoing([1]), options);
-  const outer = delegating(async () => {
-    for await (const _ of await inner.stream(go)) return "enough";
-  });
-  await withProof(outer, { ...options, onWarning() {} }).invoke(go);
-  expect((await only()).header.status).toBe("completed");
+test.each([
+  ["cancels", (stream) => stream.next().then(() => stream.return())],
+  ["stops reading", (stream) => stream.next()],
+])("the proof is sealed although a tool %s a wrapped agent's stream", async (_, leave) => {
+  const { options, eventually } = collector();
+  const inner = withProof(echoing([1, 2, 3, 4, 5]), options);
+  const outer = delegating(async () => void (await leave(await inner.stream(go))));
+  await withProof(outer, options).invoke(go);
+  expect((await eventually()).header.status).toBe("completed");
 });
 
 /** Runs an agent whose tool leaves another waiting in the background, and gives what lets that one finish. */

@@ -12,6 +12,7 @@ import {
 } from "@langchain/langgraph";
 import { type FrameworkCall, type FrameworkRun, parsedIfJson } from "../framework-run.ts";
 import { answersIn, contentOf, pendingCalls, sentCall } from "./messages.ts";
+import { readAhead } from "./read-ahead.ts";
 import {
   type Builder,
   type ChainRun,
@@ -74,8 +75,8 @@ export class ProofHandler extends GraphCallbackHandler {
   readonly #commanded = new Map<unknown, Edge[]>();
   /** The ids of the calls that ran, until a node passes on their answers. */
   readonly #ran = new Set<string>();
-  /** The wrapped graphs that are running inside this run. */
-  readonly #joined = new Set<object>();
+  /** How many wrapped graphs are running inside this run. */
+  #joined = 0;
   /** Whether the run's own graph is done, and only those are awaited. */
   #returned = false;
   #rootId: string | undefined;
@@ -113,19 +114,12 @@ export class ProofHandler extends GraphCallbackHandler {
   }
 
   /** Passes on the run of a wrapped graph inside this one, and keeps the proof open until it is over. */
-  async *joining(run: AsyncGenerator<unknown>, signal: AbortSignal | undefined): AsyncGenerator<unknown> {
-    const leave = async (): Promise<void> => {
-      signal?.removeEventListener("abort", leave);
-      if (this.#joined.delete(run) && this.#returned) await this.end();
-    };
-    this.#joined.add(run);
-    // Nothing reads a cancelled stream any more, so this generator may never go on.
-    signal?.addEventListener("abort", leave);
-    try {
-      yield* run;
-    } finally {
-      await leave();
-    }
+  joining(run: AsyncGenerator<unknown>): AsyncGenerator<unknown> {
+    this.#joined++;
+    return readAhead(run, async () => {
+      this.#joined--;
+      if (this.#returned) await this.end();
+    });
   }
 
   /**
@@ -134,7 +128,7 @@ export class ProofHandler extends GraphCallbackHandler {
    */
   async end(): Promise<void> {
     this.#returned = true;
-    if (this.#joined.size > 0) return;
+    if (this.#joined > 0) return;
     if (this.#steps.size > 0) this.recording.missed("a graph that it started was still running at its end");
     this.#interruptSteps();
     if (this.#rootId === undefined) this.recording.missed("the graph did not call its callbacks");

@@ -69,10 +69,7 @@ function provedClass(graph: Pregel, options: ProofOptions): new (fields: object)
     override async *_streamIterator(input: unknown, config: GraphConfig = {}): AsyncGenerator<unknown> {
       const outer = [config, this.config, getConfig()].map(ProofHandler.in).find(Boolean);
       // A subgraph belongs to the run around it, whose handler it inherits.
-      if (outer) {
-        const run = super._streamIterator.call(viewOf(this, outer, []), input, config);
-        return yield* outer.joining(run, config.signal);
-      }
+      if (outer) return yield* outer.joining(super._streamIterator.call(viewOf(this, outer, []), input, config));
 
       const recording = await FrameworkRun.start(
         "langgraph",
