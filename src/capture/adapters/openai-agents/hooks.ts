@@ -1,12 +1,9 @@
 // Hooks and watches are shared by concurrent runs. Each passes what it hears to the run whose code is executing.
-import { AsyncLocalStorage } from "node:async_hooks";
 import { type Agent, getCurrentSpan, type MCPServer, type Model, type ModelProvider } from "@openai/agents";
 import { withOutcome } from "../../library/run.ts";
 import { isMcpError } from "../framework-run.ts";
-import type { Scope } from "./scope.ts";
+import { currentScope, type Scope } from "./scope.ts";
 import type { Watches } from "./watches.ts";
-
-export const currentScope = new AsyncLocalStorage<Scope | undefined>();
 
 const hooked = new WeakSet<Agent>();
 

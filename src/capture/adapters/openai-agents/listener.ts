@@ -2,11 +2,11 @@
 import type { Agent, AgentOutputType, Model, Runner, RunResult } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { FrameworkRun } from "../framework-run.ts";
-import { currentScope, hookAgent, watchModel, watchProvider, watchServer } from "./hooks.ts";
+import { hookAgent, watchModel, watchProvider, watchServer } from "./hooks.ts";
 import type { AgentFinder } from "./installed.ts";
 import { callOf, idOf } from "./items.ts";
 import { Responses } from "./responses.ts";
-import { Scope } from "./scope.ts";
+import { currentScope, Scope } from "./scope.ts";
 import { Watches } from "./watches.ts";
 
 export type AnyRunResult = RunResult<unknown, Agent<unknown, AgentOutputType>>;

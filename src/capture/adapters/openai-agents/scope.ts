@@ -1,15 +1,27 @@
 // Turns the hooks of a run, or of the agents inside one of its tool calls, into events.
-import type { Agent, ModelRequest, Tool } from "@openai/agents";
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { Agent, Model, ModelRequest, Tool } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus, OnOutcome } from "../../library/run.ts";
 import type { FrameworkCall, FrameworkRun } from "../framework-run.ts";
-import { currentScope } from "./hooks.ts";
-import { isAgentTool } from "./installed.ts";
+import { type AgentFinder, isAgentTool } from "./installed.ts";
 import { callOf, idOf } from "./items.ts";
-import type { RunListener } from "./listener.ts";
 import { editorForOutcome, invokeForOutcome, statusOfComputer, statusOfShell } from "./outcome.ts";
 import { type Ending, type ModelReply, Responses } from "./responses.ts";
 import { standIn } from "./watches.ts";
+
+export const currentScope = new AsyncLocalStorage<Scope | undefined>();
+
+/** What all the scopes of one run share. */
+interface ScopeListener {
+  readonly recording: FrameworkRun;
+  readonly resumed: Responses;
+  readonly findAgent: AgentFinder;
+  nextStep(): string;
+  follow(agent: Agent): void;
+  follows(agent: string): boolean;
+  watchModel(model: Model): void;
+}
 
 /** An agent at work. Several can be at once, since a guardrail or a tool may run another agent. */
 type AgentTurn = { agent: Agent; step: string };
@@ -18,7 +30,7 @@ type OpenCall = { call: FrameworkCall; inside: Scope };
 
 /** Call ids are kept by scope, since each model numbers its own. */
 export class Scope {
-  readonly listener: RunListener;
+  readonly listener: ScopeListener;
   readonly responses: Responses;
   /** The model that each agent asked for. A streamed response does not say which one answered. */
   readonly modelNames = new Map<string | undefined, string | undefined>();
@@ -32,7 +44,7 @@ export class Scope {
   readonly #agents = new Set<Agent>();
   #failure: Ending["failure"];
 
-  constructor(listener: RunListener, parent: CallId | undefined) {
+  constructor(listener: ScopeListener, parent: CallId | undefined) {
     this.listener = listener;
     this.#recording = listener.recording;
     this.#parent = parent;
