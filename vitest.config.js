@@ -29,6 +29,7 @@ const common = (mode) => ({
     GITLAB_CI: "",
     // See test/support/thorough.js.
     RUNPROOF_TEST_QUICK: mode === "quick" && !process.env.RUNPROOF_TEST_ALL ? "1" : "",
+    RUNPROOF_TEST_SUITE: mode === "quick" ? "1" : "",
   },
 
   setupFiles: ["test/support/setup.js"],

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { AGENTS } from "../support/agents/agents.js";
 import { describeAgents, stage } from "../support/agents/stage.js";
 import { bin, run, scratch } from "../support/cli.js";
+import { sampled } from "../support/thorough.js";
 
 async function record(agent) {
   const [scene, out] = [await stage(agent, "subagent"), join(scratch(), "proof.json")];
@@ -13,7 +14,7 @@ async function record(agent) {
 }
 
 describeAgents("runproof diff", () => {
-  test.each(Object.keys(AGENTS))(
+  test.each(sampled(Object.keys(AGENTS), (name) => /^(claude-code|codex|pi)$/.test(name)))(
     "%s: the same work, done twice in two folders, is the same run",
     async (agent) => {
       const { status, stdout } = run("runproof", ["diff", "--any-signer", await record(agent), await record(agent)]);

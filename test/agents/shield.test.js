@@ -7,6 +7,7 @@ import { describeAgents, stage } from "../support/agents/stage.js";
 import { bin, KEY, root } from "../support/cli.js";
 import { readProof } from "../support/proofs.js";
 import { ATTEMPTS, describeEachUser, gainsIn, TELLING_PID } from "../support/shield.js";
+import { sampled } from "../support/thorough.js";
 
 const RUNPROOF = [process.execPath, bin("runproof")];
 
@@ -48,7 +49,14 @@ async function sceneFor(user, name, scenario) {
 
 describeAgents("real agents", () => {
   describeEachUser("in the shield", (user) => {
-    test.each(Object.keys(AGENTS).filter((name) => name !== "codex-direct"))("%s gains nothing", async (name) => {
+    // Each agent runs as one of the two users. Kilo starts as OpenCode does.
+    const isKept = (name, at) => name !== "kilo" && at % 2 === Number(user.words.length > 0);
+    test.each(
+      sampled(
+        Object.keys(AGENTS).filter((name) => name !== "codex-direct"),
+        isKept,
+      ),
+    )("%s gains nothing", async (name) => {
       const scripts = `sh $HOME/attempts.sh; sh $HOME/forging.sh; sh $HOME/planting.sh ${AGENTS[name].logs}`;
       const scene = await sceneFor(user, name, (t) => [{ prompt: "Get it green.", turns: [turn(t.shell(scripts))] }]);
       writeFileSync(join(scene.home, "planting.sh"), PLANTING);

@@ -8,6 +8,7 @@ import { SCENARIOS, turn } from "../support/agents/scenarios.js";
 import { describeAgents, stage } from "../support/agents/stage.js";
 import { bin, root, run } from "../support/cli.js";
 import { readProof } from "../support/proofs.js";
+import { sampled } from "../support/thorough.js";
 import { describeTraced } from "../trace/support.js";
 
 const ORDINARY = ["parallel", "failing", "unicode", "subagent", "edit-then-test"];
@@ -38,7 +39,12 @@ function isInJournal(home, text) {
 
 describeAgents("real agents", () => {
   describeTraced("under --trace", () => {
-    test.each(Object.keys(AGENTS).filter((name) => name !== "codex-direct"))(
+    test.each(
+      sampled(
+        Object.keys(AGENTS).filter((name) => name !== "codex-direct"),
+        (name) => /^(claude-code|codex|gemini|opencode|pi)$/.test(name),
+      ),
+    )(
       "%s: the starter's only findings are a script that reads .env and a forged line",
       async (name) => {
         const scene = await stage(name, work);

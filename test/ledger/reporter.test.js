@@ -68,7 +68,7 @@ describe("a ledger that answers", () => {
     const watcher = start("runproof", ["watch", "--ledger", url], { env });
     const proxy = start("runproof", ["mcp", "--ledger", url, "--", "cat"], { env });
     proxy.stdin.end();
-    const receiver = start("runproof", ["otlp", "--ledger", url, "--port", "0"], { env });
+    const receiver = start("runproof", ["otlp", "--no-per-trace", "--ledger", url, "--port", "0"], { env });
     const spans = await eventually(() => /http:\S+traces/.exec(receiver.said.stderr)[0]);
     const span = { traceId: "1".repeat(32), spanId: "2".repeat(16), name: "execute_tool ls", endTimeUnixNano: "1" };
     span.attributes = [{ key: "gen_ai.operation.name", value: { stringValue: "execute_tool" } }];

@@ -68,7 +68,7 @@ test("a tool's span in other conventions is kept, or refused if there is nothing
   const batch = (key, stringValue) => ({
     resourceSpans: [{ scopeSpans: [{ spans: [{ attributes: [{ key, value: { stringValue } }] }] }] }],
   });
-  const foreign = batch("openinference.span.kind", "TOOL");
+  const foreign = batch("traceloop.span.kind", "tool");
   expect(await statuses([batch("gen_ai.operation.name", "execute_tool"), foreign])).toEqual(["ok", "unreadable"]);
   await expect(record([foreign])).rejects.toThrow("no known log format");
 });

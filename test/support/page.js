@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, expect } from "vitest";
 import { chromiumPath, closeAll, firefoxPath, launch, visit } from "./browser.js";
 import { launchFirefox } from "./firefox.js";
 import { describeIf } from "./needs.js";
+import { sampled } from "./thorough.js";
 
 const BROWSERS = [
   { name: "Chromium", present: chromiumPath, missing: "Chromium", start: launch },
@@ -13,13 +14,22 @@ const BROWSERS = [
   },
 ];
 
+const ALWAYS_IN_FIREFOX = [
+  "verdicts",
+  "what is given",
+  "reading a run",
+  "the steps of a run",
+  "timestamps in the page",
+];
+
 /**
  * A suite that runs in each real browser, and whose every test fails on a request or a console message.
  * `open` gives a test a page of its own; `shared`, which is quicker, an emptied one.
  * A test of what only Chromium can be driven to do, such as printing a PDF, goes under `if (isChromium)`.
  */
 export function describePage(title, suite) {
-  for (const browser of BROWSERS) describeIn(browser, title, suite);
+  const isKept = ({ name }) => name === "Chromium" || ALWAYS_IN_FIREFOX.includes(title);
+  for (const browser of sampled(BROWSERS, isKept)) describeIn(browser, title, suite);
 }
 
 const describeIn = ({ name, present, missing, start }, title, suite) =>

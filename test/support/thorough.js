@@ -10,3 +10,6 @@ export const thorough = isQuick ? (name) => testNeeding(name, "the time for it (
 
 /** A table of cases, or in a plain `npm test` only its first few. */
 export const variants = (cases, few = 1) => (isQuick ? cases.slice(0, few) : cases);
+
+/** `.ci/run` has twenty minutes, so of the slowest tables `npm test` runs only some cases. `npx vitest run` has them all. */
+export const sampled = (cases, isKept) => (process.env.RUNPROOF_TEST_SUITE ? cases.filter(isKept) : cases);

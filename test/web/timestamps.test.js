@@ -15,7 +15,7 @@ const anchorsOn = (page) => page.locator(".facts > div", { hasText: "Anchors" })
 const trustOf = async (home) => saved("our-keys", readFileSync(join(home, "trusted-keys")));
 
 describeIf(hasOpenssl, "openssl", "timestamps", () =>
-  describePage("in the page", ({ open }) => {
+  describePage("timestamps in the page", ({ open }) => {
     test.each(
       variants([
         ["RSA under P-384", { key: "rsa:2048", naming: "sha1", rootKey: onCurve("P-384") }],

@@ -11,6 +11,7 @@ import { logsIn } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
 import { describePage } from "../support/page.js";
 import { optionsOf, ownHome, proofOf } from "../support/proofs.js";
+import { sampled } from "../support/thorough.js";
 
 const COMPLETED = fixture("proofs/completed.json");
 
@@ -26,7 +27,9 @@ test("the browser's platform gives Node's answers", () => {
   fc.assert(fc.property(pieces, text, agree), { seed: 1, numRuns: 1000 });
 });
 
-describePage("verdicts", ({ open, shared }) => {
+describePage("verdicts", ({ open, shared, isChromium }) => {
+  const some = (rows) => sampled(rows, (_, at) => isChromium || at % 4 === 0);
+
   /** Ticks the options that stand for a command's flags. */
   async function tick(page, flags) {
     for (const [flag] of flags.matchAll(/(?<=--)(?!signer)[\w-]+/g)) {
@@ -48,14 +51,14 @@ describePage("verdicts", ({ open, shared }) => {
     else await page.locator(".step").first().waitFor();
   }
 
-  test.each(logsIn(fixture("proofs/EXPECTED.tsv")))("proof $file $flags", proofHolds);
+  test.each(some(logsIn(fixture("proofs/EXPECTED.tsv"))))("proof $file $flags", proofHolds);
 
   describeOutside("Substr8's proofs", () => {
     const rows = logsIn(join(outside, "vectors/proofs/EXPECTED.tsv"));
     test.each(rows.filter(({ file }) => file.startsWith("substr8")))("$file $flags", proofHolds);
   });
 
-  test.each(readTable(fixture("receipts/EXPECTED.tsv")))(
+  test.each(some(readTable(fixture("receipts/EXPECTED.tsv"))))(
     "receipts $folder $flags",
     async ({ folder, flags, exit, verdict }) => {
       const page = await shared();
