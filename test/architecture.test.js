@@ -4,9 +4,9 @@ import { expect, test } from "vitest";
 import { root } from "./support/cli.js";
 
 const source = join(root, "src");
-const layers = [...readFileSync(join(root, "docs/architecture.md"), "utf8").matchAll(/^\| `src\/(\w+)\/`/gm)].map(
-  ([, name]) => name,
-);
+const layers = [
+  ...readFileSync(join(root, "docs/how-it-works/architecture.md"), "utf8").matchAll(/^\| `src\/(\w+)\/`/gm),
+].map(([, name]) => name);
 const files = readdirSync(source, { recursive: true }).filter((name) => name.endsWith(".ts"));
 
 /** Files at the top are for every layer, but for the library's entry, which gathers them all. */

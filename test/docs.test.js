@@ -10,12 +10,13 @@ import { root, scratch } from "./support/cli.js";
 import { thorough } from "./support/thorough.js";
 
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)].filter((name) =>
-  name.endsWith(".md"),
-);
+const pages = [
+  "README.md",
+  ...readdirSync(join(root, "docs"), { recursive: true }).map((name) => `docs/${name}`),
+].filter((name) => name.endsWith(".md"));
 
 /** These take as long as all the other pages together. */
-const LONG_EXAMPLES = /\/(audit|debugging|frameworks|gate)\.md$/;
+const LONG_EXAMPLES = /\/(audit|debugging|frameworks|gate|policy)\.md$/;
 
 const fencesOf = (text) =>
   [...text.matchAll(/^```(\w+)(.*)\n([\s\S]*?)^```$/gm)].map(([, language, words, code]) => ({

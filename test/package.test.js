@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { installPinned } from "../scripts/install-pinned.js";
@@ -189,10 +189,13 @@ test("the packed docs link only to what is packed", () => {
   const folder = scratch();
   exec(folder, ["tar", "-xzf", tarball]);
   const docs = join(folder, "package/docs");
-  const links = readdirSync(docs)
+  const links = readdirSync(docs, { recursive: true })
     .filter((name) => name.endsWith(".md"))
-    .flatMap((name) => [...readFileSync(join(docs, name), "utf8").matchAll(/\]\((?!https?:|#)([^)#]+)/g)])
-    .map(([, path]) => path);
+    .flatMap((name) =>
+      [...readFileSync(join(docs, name), "utf8").matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) =>
+        join(dirname(name), path),
+      ),
+    );
   expect(links).toContain("../examples/replay.js");
   expect(links.filter((path) => !existsSync(join(docs, path)))).toEqual([]);
 });

@@ -1,4 +1,4 @@
-// How a program's own values become JSON. docs/library.md has the table.
+// How a program's own values become JSON. docs/reference/library.md has the table.
 import { isUtf8 } from "node:buffer";
 import { types } from "node:util";
 import { MAX_RECORDED_DEPTH, type Value } from "../lib/json/canonical.ts";

@@ -290,7 +290,7 @@ describe("long text", () => {
 });
 
 test("the manual's examples hold", () => {
-  const manual = readFileSync(new URL("../../docs/masking.md", import.meta.url), "utf8");
+  const manual = readFileSync(new URL("../../docs/reference/masking.md", import.meta.url), "utf8");
   const rows = [...manual.matchAll(/^\| `(.*)` +\| `(.*)` +\|$/gm)];
   expect(rows).not.toEqual([]);
   for (const [, recorded, inProof] of rows) expect(masked(recorded)).toBe(inProof);

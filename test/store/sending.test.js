@@ -112,7 +112,10 @@ describeMinio("sending to a bucket", (minio) => {
 
   test("the documented policies are enough, and allow no more", async () => {
     const bucket = await minio.bucket({ locked: true });
-    const page = readFileSync(join(root, "docs/stores.md"), "utf8").replaceAll("acme-proofs", objectAt(bucket).Bucket);
+    const page = readFileSync(join(root, "docs/guides/stores.md"), "utf8").replaceAll(
+      "acme-proofs",
+      objectAt(bucket).Bucket,
+    );
     const policies = [...page.matchAll(/```json\n(.*?)```/gs)].map(([, text]) => minio.envWith(JSON.parse(text)));
     const [writer, reader] = await Promise.all(policies);
     let puts = 0;

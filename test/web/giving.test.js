@@ -41,7 +41,7 @@ test("no page of the manual, and no agent's log, is taken for a changed proof", 
 test.each([
   [fixture("logs/codex.jsonl"), "this is a log, not receipts. `runproof import` seals it"],
   [GOOD, "this is a proof, not receipts. `runproof verify` checks it"],
-  [join(root, "docs/receipts.md"), "this is not receipts. Ask its sender for receipts.jsonl and receipts.close"],
+  [join(root, "docs/guides/receipts.md"), "this is not receipts. Ask its sender for receipts.jsonl and receipts.close"],
 ])("`din-receipt-verify` does not say that a wrong file was tampered with: %#", (path, reason) => {
   expect(run("din-receipt-verify", [path])).toMatchObject({ status: 1, stdout: `FAILED ${reason}\n` });
 });

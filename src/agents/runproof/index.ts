@@ -1,4 +1,4 @@
-// RunProof's own format, for any home-made agent. docs/agents.md describes it.
+// RunProof's own format, for any home-made agent. docs/reference/agents.md describes it.
 import { reads, replaces, runs, writes } from "../action.ts";
 import type { Agent } from "../agent.ts";
 import { idOf, nameOf, roleOf, timeOf, usageOf } from "../fields.ts";
@@ -16,7 +16,7 @@ const format: LogFormat = {
 export const homeMade: Agent = {
   name: "A home-made agent",
   formats: [format],
-  // The names that it can give its tools to have them understood. docs/reading.md lists them.
+  // The names that it can give its tools to have them understood. docs/guides/search.md lists them.
   tools: {
     run_command: (input) => runs(input.get("command"), { cwd: input.get("cwd") }),
     read_file: (input) => reads(input.get("path")),

@@ -90,7 +90,11 @@ function* ofMachine({ watcher, remote, sessions, ...status }: Status): Iterable<
   yield { topic: "agents", message: found.join(", ") || otherwise };
   for (const { agent, path } of status.unreadAgents) {
     const message = `${agent} has been used here (${path}), and RunProof does not read its logs`;
-    yield { topic: "agents", message, remedy: "Its lines count as unrecorded; docs/agents.md lists what is read" };
+    yield {
+      topic: "agents",
+      message,
+      remedy: "Its lines count as unrecorded; docs/reference/agents.md lists what is read",
+    };
   }
   for (const { log, reason } of status.unread) {
     const remedy = "Its lines count as unrecorded until that is mended; then run `runproof push`";

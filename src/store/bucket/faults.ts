@@ -24,7 +24,7 @@ const REFUSALS: Record<string, string> = {
   NoSuchKey: "no such file",
   InvalidAccessKeyId: "the access key is not known there. Check AWS_ACCESS_KEY_ID, or the profile",
   SignatureDoesNotMatch: "the secret key is wrong. Check AWS_SECRET_ACCESS_KEY, or the profile",
-  AccessDenied: "access is denied. docs/stores.md lists the rights that are needed",
+  AccessDenied: "access is denied. docs/guides/stores.md lists the rights that are needed",
   PreconditionFailed: "it changed in the meantime",
   RequestTimeTooSkewed: "this machine's clock is too far from the server's",
   EntityTooLarge: "the server takes no file so large",
