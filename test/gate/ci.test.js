@@ -15,7 +15,7 @@ import { Team } from "../support/team.js";
 import { repository } from "./support.js";
 
 const read = (path) => readFileSync(join(root, path), "utf8");
-const [GATE, AGENT, GITLAB] = [...read("docs/guides/gate.md").matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
+const [GATE, GITLAB, AGENT] = [...read("docs/guides/gate.md").matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
 const FILLED_IN = WORKFLOW.replace(/^( {6})# ([- ] )/gm, "$1$2").replace(/ {6}- run:.*/s, "");
 const NODE_24 = join(root, ".cache/node24/bin");
 const CODE = "export function price(items) {\n  return items.length * RATE;\n}\n";
