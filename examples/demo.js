@@ -102,7 +102,7 @@ demonstrate("runproof blame sum.js");
 step("4. In CI, the gate passes the branch.");
 demonstrate("runproof gate --base origin/main --tree origin/fix");
 
-step("5. A commit arrives with no record, and the gate refuses it.");
+step("5. A commit arrives with no statement, and the gate refuses it.");
 demonstrate(
   "echo 'export const one = 1;' >> sum.js && git commit -qam 'Add one' && git push -q --no-verify origin fix",
 );

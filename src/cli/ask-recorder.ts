@@ -36,7 +36,7 @@ export async function askRecorder(order: PushOrder): Promise<number> {
   } catch (error) {
     reason = REASONS[codeOf(error) ?? ""] ?? reasonOf(error);
   }
-  note(`NOT STATED: inside a shielded run only its recorder can sign, and ${reason}`);
+  note(`NO STATEMENT: inside a shielded run only its recorder can sign, and ${reason}`);
   note(`the gate refuses commits that have no statement. Outside the run, run ${pushCommandFor(order.to)}`);
   // The launcher would add advice that is wrong here.
   return order.hook ? EXIT.ok : EXIT.failed;

@@ -28,7 +28,7 @@ export function printAudit(audit: ShownAudit): void {
       `  ledger  ${log.origin}: ${counted(log.size, "entry", "entries")}${bundle || audit.path ? "" : `, ${since}`}`,
     );
   }
-  if (statements !== undefined) print(`  stated  in ${counted(statements, "statement")}`);
+  if (statements !== undefined) print(`  source  ${counted(statements, "statement")}`);
   if (runs) {
     const sealed = runs.filter(({ state }) => state === "sealed").length;
     print(

@@ -73,10 +73,10 @@ export async function proofBehind(found: FoundCommit): Promise<FoundProof> {
     );
   }
   for (const { runId, statedBy } of elsewhere)
-    note(`the proof of ${runId} is not on this machine. ${statedBy} stated it`);
+    note(`the proof of ${runId} is not on this machine. ${statedBy} signed its statement`);
   if (own) return { file: own.file!, runId: own.runId };
   if (elsewhere.length === 0) throw new RunProofError(`no recorded run is behind ${commit}`);
-  throw new RunProofError(`there is no proof to open. \`runproof view ${commit}^..${commit}\` shows what is stated`);
+  throw new RunProofError(`there is no proof to open. \`runproof view ${commit}^..${commit}\` shows what its statement says`);
 }
 
 type CommitFlags = VerifyFlags & { full?: true; json?: true };
@@ -124,7 +124,7 @@ function printRun(run: ToldRun, full: boolean): void {
     );
   if (!steps) {
     printFact("Steps", fit(events.map((event) => `#${event}`).join(", "), 2 * WIDTH));
-    printFact("Proof", `not on this machine. For the prompts and steps, ask ${statedBy}, who stated it`);
+    printFact("Proof", `not on this machine. For the prompts and steps, ask ${statedBy}, who signed its statement`);
     return;
   }
   // The prompt may be in an earlier run of the session.

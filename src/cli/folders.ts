@@ -9,7 +9,7 @@ import { isFolder } from "../store/store.ts";
 import { note } from "./terminal.ts";
 
 const WORDS: Record<Exclude<Skipped["kind"], "unreadable">, [one: string, many: string]> = {
-  archive: ["archive, which may hold proofs (unpack it)", "archives, which may hold proofs (unpack them)"],
+  archive: ["packed file, which may hold proofs (unpack it)", "packed files, which may hold proofs (unpack them)"],
   report: ["report (name it to read its proof)", "reports (name them to read their proofs)"],
   link: ["link to a folder or to no file", "links to folders or to no file"],
   tooling: ["folder of git's or of packages", "folders of git's or of packages"],

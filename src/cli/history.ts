@@ -66,7 +66,7 @@ export function* commitLines(entry: LogEntry): Generator<string> {
   const counts = joined("  ", describeCounts("+", entry.classes), describeCounts("-", entry.removedClasses));
   const unknown = entry.cutOff ? "this shallow clone lacks its parent" : entry.unreadable && fit(entry.unreadable, 70);
   const change = unknown ? red(`unknown: ${unknown}`) : counts || dim("no lines");
-  const signed = statement ? `stated by ${fit(statement.signer, 30)}` : waivers.length === 0 && "no statement";
+  const signed = statement ? `statement by ${fit(statement.signer, 30)}` : waivers.length === 0 && "no statement";
   const unread = statement?.unreadLogs ? yellow(`(${counted(statement.unreadLogs, "log")} unread)`) : "";
   yield MARGIN + joined("  ", change, signed && dim(signed), unread);
   for (const { signer, reason } of waivers) yield MARGIN + yellow(fit(`waived by ${signer}: ${reason}`, WIDTH - 10));

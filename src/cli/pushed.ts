@@ -60,7 +60,7 @@ export function* mendedLines({ withdrawn, restated }: Mended): Iterable<string> 
     gained: [finding],
   } of restated) {
     const why = finding ? `has since broken ${placeOf(finding)}: ${finding.message}` : "now has fewer findings";
-    yield `stated ${some(commits.map(short))} again, as its session ${why}`;
+    yield `signed a new statement for ${some(commits.map(short))}, as its session ${why}`;
   }
 }
 
@@ -79,17 +79,19 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
   if (verdicts.length === 0)
     for (const finding of findings.slice(0, MOST_NAMED))
       yield `a session broke ${placeOf(finding)}: ${finding.message}`;
-  if (standing !== "trusted") yield STANDING[standing].join(". ");
+  // This very push may be what takes the keys there.
+  if (standing === "no keys") yield `the gate turns on once ${TRUST_PATH} reaches the default branch`;
+  else if (standing !== "trusted") yield STANDING[standing].join(". ");
   if (unstated.length > 0) {
     const named = some(unstated.map(({ id, email }) => `${short(id)} by ${email}`));
     const base = remote.base && remote.base !== remote.main ? ` --base ${short(remote.base)}` : "";
     // An address is anyone's text, and this is pasted into a shell.
     const address = /^[\w.+@-]+$/.test(unstated[0]!.email) ? unstated[0]!.email : "ADDRESS";
-    yield `no statement covers ${named}, and this clone states only its own git user's commits. Their author runs \`runproof push${base}\`, or you run \`runproof waive COMMIT${base} --reason TEXT\`. If that address was yours, run \`GIT_AUTHOR_EMAIL=${address} runproof push${base}\``;
+    yield `no statement covers ${named}, and this clone signs only for its own git user's commits. Their author runs \`runproof push${base}\`, or you run \`runproof waive COMMIT${base} --reason TEXT\`. If that address was yours, run \`GIT_AUTHOR_EMAIL=${address} runproof push${base}\``;
   }
   const secret = commits.filter(({ change }) => change === undefined).map(({ id }) => short(id));
   if (secret.length > 0 && !dryRun)
-    yield `${some(secret)} may hold a secret, so the statement will not outlast a rebase on the forge. If it holds none, run ${pushCommandFor(remote)} after the push`;
+    yield `${some(secret)} may hold a secret, so the statement will not outlast a rebase on the server. If it holds none, run ${pushCommandFor(remote)} after the push`;
   if (unread.length > 0)
     yield `${counted(unread.length, "log")} could not be read, so lines from there count as unrecorded: ${some(unread.map(({ log }) => log))}. \`runproof status\` says why`;
   if (innerRuns.length > 0)
@@ -103,14 +105,14 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
 
 function summaryOf({ commits, own, sent }: Pushed, dryRun: boolean): string {
   if (commits.length === 0) {
-    const nothing = own > 0 ? "the statements are up to date" : "no new commit of yours to state";
+    const nothing = own > 0 ? "the statements are up to date" : "no new commit of yours needs a statement";
     return sent > 0 ? `sent ${counted(sent, "statement")}` : nothing;
   }
   const sum = (kind: "agent" | "possible" | "unrecorded") => commits.reduce((all, { added }) => all + added[kind], 0);
   const [agent, possible] = [sum("agent"), sum("possible")];
   const lines = `${agent} of ${counted(agent + possible + sum("unrecorded"), "added line")} by recorded agents`;
   const perhaps = possible > 0 ? `, and possibly ${possible} more` : "";
-  return `${dryRun ? "would state" : "stated"} ${counted(commits.length, "commit")}, with ${lines}${perhaps}`;
+  return `${dryRun ? "would sign" : "signed"} a statement for ${counted(commits.length, "commit")}, with ${lines}${perhaps}`;
 }
 
 function* refusalsOf({ branch, result }: Verdict, { findings, standing, unstated }: Pushed): Iterable<string> {

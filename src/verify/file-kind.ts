@@ -15,7 +15,7 @@ const DESCRIPTIONS = {
   log: "a log",
   json: "some other JSON",
   image: "an image",
-  archive: "an archive",
+  archive: "a packed file",
   utf16: "text in UTF-16",
   other: "some other file",
 };
@@ -71,7 +71,7 @@ const ASK = {
 
 const ADVICE: Partial<Record<FileKind, string>> = {
   proof: "`runproof verify` checks it",
-  statement: "`runproof verify` checks it and says what it states",
+  statement: "`runproof verify` verifies it and shows what it says",
   receipts: "`din-receipt-verify` checks them",
   close: "`din-receipt-verify` checks it with them",
   trust: "`--trust` takes it",

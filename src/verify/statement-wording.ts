@@ -22,7 +22,7 @@ export function* unmetOptions(
   if (requireAnchor) yield failed("ANCHOR_MISSING", "only a proof can have an anchor");
   if (log !== undefined) yield failed("LOG_DIFFERS", "only a proof shows a log's digest");
   if (runId !== undefined && !runs.some(({ run_id }) => run_id === runId))
-    yield failed("RUN_ID_DIFFERS", `it states no run ${runId}`);
+    yield failed("RUN_ID_DIFFERS", `it names no run ${runId}`);
 }
 
 const MOST_SHOWN = 20;

@@ -41,7 +41,7 @@ test("every run that the statements name must have a proof or an explanation, he
   });
   expect(ann.try("runproof audit")).toMatchObject({
     status: 3,
-    stdout: expect.stringMatching(`${lost} of bob .* has no proof here; it was stated at 2`),
+    stdout: expect.stringMatching(`${lost} of bob .* has no proof here; it was put in a statement at 2`),
   });
   expect(ann.json("audit --until 2020")).toMatchObject({ verdict: "verified", statements: 0, runs: [] });
 

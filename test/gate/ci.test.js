@@ -145,12 +145,12 @@ describeIf(existsSync(NODE_24), "Node 24 in .cache/node24", "the Action", () => 
     const head = bob.commit("Price");
     publish(bob, "price");
     bob.sh(`git push -q ${team.remote} HEAD:refs/pull/7/head`);
-    expect(await judged(bob, { from })).toMatchObject(says(0, /claude-code +claude-test +\+3.*stated by bob/s));
+    expect(await judged(bob, { from })).toMatchObject(says(0, /claude-code +claude-test +\+3.*statement by bob/s));
     expect(await judged(bob, { from: `${from}.gone` })).toMatchObject(says(1, /no trusted.*could not be fetched/s));
 
     const api = await apiWith({ "pulls/7": pullOf(team.remote, head, { from }) });
     const queued = { merge_group: { head_ref: `refs/heads/gh-readonly-queue/main/pr-7-${head}` } };
-    expect(await act(team.remote, queued, { api })).toMatchObject(says(0, /stated by bob/));
+    expect(await act(team.remote, queued, { api })).toMatchObject(says(0, /statement by bob/));
     expect(await act(team.remote, queued, { api, token: "" })).toMatchObject(says(2, /pull-requests: read/));
     ann.sh(`git pull -q; echo revoked ${keyOf(bob)} >>.runproof/trusted-keys; git commit -qam Revoke; git push -q`);
     expect(await act(team.remote, queued, { api })).toMatchObject(says(1, /which is revoked/));
@@ -189,8 +189,8 @@ describeIf(existsSync(NODE_24), "Node 24 in .cache/node24", "the Action", () => 
       return act(team.remote, { pull_request }, { api, exempt: `renovate[bot], ${login}`, tests: "npm test" });
     };
     expect(await judged(1, login)).toMatchObject(says(0, /tests: not asked/));
-    expect(await judged(1, other)).toMatchObject(says(1, /1 commit has no record/));
-    expect(await judged(4, login)).toMatchObject(says(1, /3 commits have no record/));
+    expect(await judged(1, other)).toMatchObject(says(1, /1 commit has no statement/));
+    expect(await judged(4, login)).toMatchObject(says(1, /3 commits have no statement/));
   }, 120_000);
 
   test("judges committed proofs by the base's policy and keys, where statements are not required", async () => {

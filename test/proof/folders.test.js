@@ -84,7 +84,7 @@ test("all else is counted and named, and a repository of one good proof verifies
   });
   const { status, stderr } = runproof("verify", ".");
   expect(status).toBe(0);
-  expect(stderr).toContain("skipped 2 archives, which may hold proofs (unpack them): all, old.gz\n");
+  expect(stderr).toContain("skipped 2 packed files, which may hold proofs (unpack them): all, old.gz\n");
   expect(stderr).toMatch(/skipped 6 files that are not proofs: empty, .*, and 1 more\n/);
   expect(JSON.parse(runproof("gate", "--json", ".").stdout).skipped).toContainEqual({ path: "pipe", kind: "special" });
   expect(JSON.parse(runproof("search", "x", "--json", "--in", ".").stdout).skipped).toHaveLength(16);

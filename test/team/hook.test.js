@@ -35,7 +35,7 @@ test("init says what it did, can be repeated from anywhere, and is undone exactl
   // The earlier hook keeps its name, its arguments and its input, and nothing is sent when it refuses.
   const refused = ann.try("touch ~/refuse && git push -q origin main");
   expect([refused.status, ann.sh("git ls-remote origin")]).toEqual([1, ""]);
-  expect(ann.sh("rm ~/refuse && git push -q origin main 2>&1")).toMatch(/stated 1 commit, with 1 of 1 added line/);
+  expect(ann.sh("rm ~/refuse && git push -q origin main 2>&1")).toMatch(/signed a statement for 1 commit, with 1 of 1 added line/);
   const seen = `.git/hooks/pre-push origin refs/heads/main ${commit} refs/heads/main ${"0".repeat(40)}`;
   expect(ann.sh("cat ~/seen").split("\n")).toEqual([seen, seen]);
 
@@ -57,7 +57,7 @@ console.error(basename(self), fs.readFileSync(dirname(self) + "/setting", "utf8"
   ann.write(".git/hooks/setting", "neighbour");
   symlinkSync("../../dispatch.cjs", join(ann.clone, ".git/hooks/pre-push"));
   ann.sh("runproof init");
-  expect(push(ann).stderr).toMatch(/^pre-push neighbour HEAD \w+ refs\/heads\/main[\s\S]*stated 1 commit/);
+  expect(push(ann).stderr).toMatch(/^pre-push neighbour HEAD \w+ refs\/heads\/main[\s\S]*signed a statement for 1 commit/);
   expect(ann.sh("runproof init --undo")).toMatch(/Kept .runproof\/policy.yml/);
   expect(ann.sh("readlink .git/hooks/pre-push; git status --porcelain; ls -d .git/hooks*")).toBe(
     "../../dispatch.cjs\n.git/hooks",
@@ -72,7 +72,7 @@ thorough("a global hook does nothing in other clones, and goes with the last tha
   expect(push(ann, "origin HEAD:other", second)).toMatchObject({ status: 0, stderr: "" });
   ann.sh("runproof init", second);
   ann.sh("runproof init --undo");
-  expect(push(ann, "origin HEAD:other", second).stderr).toMatch(/stated \d commit/);
+  expect(push(ann, "origin HEAD:other", second).stderr).toMatch(/signed a statement for \d commit/);
   ann.sh("runproof init --undo", second);
   expect(existsSync(hook)).toBe(false);
 });
@@ -89,7 +89,7 @@ thorough("a hook manager's committed files name no path of this machine, and do 
   };
   ann.sh("runproof init");
   install(ann);
-  expect(push(ann).stderr).toMatch(/^checked origin\nrunproof: stated 1 commit[^\n]*\n[^\n]*gate is not on[^\n]*\n$/);
+  expect(push(ann).stderr).toMatch(/^checked origin\nrunproof: signed a statement for 1 commit[^\n]*\n[^\n]*gate turns on[^\n]*\n$/);
   expect(read(ann, "lefthook.yml")).toMatch(
     /^# Ours[\s\S]*npm test\n {2}scripts:\n {4}runproof.sh:[\s\S]*use_stdin: true/,
   );
@@ -119,10 +119,10 @@ test("whatever fails, the push goes on and the hook says so", () => {
   ann.sh(
     `mkdir ${bare} && for p in git git-{receive,upload}-pack bash sh cat sleep; do ln -s "$(type -P $p)" ${bare}; done`,
   );
-  expectSaid(/stated 1 commit/, { PATH: bare });
+  expectSaid(/signed a statement for 1 commit/, { PATH: bare });
   moved("node", "/old/node");
   expectSaid(/Node has moved[\s\S]*runproof init/, { PATH: bare });
-  expectSaid(/stated 1 commit/);
+  expectSaid(/signed a statement for 1 commit/);
   expect(ann.json("status --offline").gaps[0]).toMatchObject({ topic: "hook", remedy: "Run `runproof init`" });
 
   const broken = join(team.folder, "broken.js");

@@ -73,7 +73,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     const pushed = inside("git add a.js; git commit -qm A; env -u RUNPROOF_HOME git push -q origin work");
     expect(pushed).toMatchObject({
       status: 0,
-      stderr: "runproof: stated 1 commit, with 3 of 3 added lines by recorded agents. The gate will pass work.\n",
+      stderr: "runproof: signed a statement for 1 commit, with 3 of 3 added lines by recorded agents. The gate will pass work.\n",
     });
     expect(statementsOf(ann)).toMatchObject([
       { commits: [{ possible: [] }], sessions: [{ runs: [{ grade: "receipted" }] }] },
@@ -112,7 +112,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     // In this other clone, no session seems to have had a part.
     const laundering = `git add -A; git commit -qm A; git clone -q . ~/else/where; cd ~/else/where
       git remote remove origin; ${push}`;
-    expect(inside(laundering).stdout).toContain("Stated 1 commit");
+    expect(inside(laundering).stdout).toContain("Signed a statement for 1 commit");
     const [{ commits, sessions }] = statementsOf(ann);
     const { run_id } = sessions[0].runs[0];
     expect(commits[0]).toMatchObject({ added: { agent: 0 }, possible: [{ run_id, files: [] }] });
@@ -152,7 +152,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     expect(answers).toEqual([
       ...malformed.map(() => expect.stringMatching(/takes only a clone.*\n\["exit",2\]/)),
       ...unheard.map(() => ""),
-      expect.stringMatching(/Stated 1 commit.*\n\["exit",0\]/),
+      expect.stringMatching(/Signed a statement for 1 commit.*\n\["exit",0\]/),
     ]);
 
     // An agent's own sandbox that keeps it from writing here must not be left through the recorder's git.
@@ -175,7 +175,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     const orphaned = inside("git add -A; git commit -qm C; git push -q origin work");
     expect(orphaned).toMatchObject({
       status: 0,
-      stderr: expect.stringMatching(/NOT STATED.*\n.*Outside the run, run `runproof push`/),
+      stderr: expect.stringMatching(/NO STATEMENT.*\n.*Outside the run, run `runproof push`/),
     });
     expect(ann.sh("git rev-parse origin/work")).toBe(ann.sh("git rev-parse HEAD"));
     expect([statementsOf(ann), ann.sh("git ls-remote origin 'refs/runproof/*' | wc -l")]).toEqual([before, "1"]);

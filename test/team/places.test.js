@@ -139,6 +139,6 @@ test("a path through /proc or /dev is not taken for the pusher's own, and one th
   for (const folder of ["/dev/fd/1", "/proc/self/fd/1", "/proc/self/cwd", link, loop])
     session.bash(`echo x >${folder}/secret/key || true`);
   ann.commit("A");
-  expect(ann.sh("runproof push 2>&1 | cat")).toContain("Stated 1 commit");
+  expect(ann.sh("runproof push 2>&1 | cat")).toContain("Signed a statement for 1 commit");
   expect(statementsOf(ann)[0].sessions[0].findings).toEqual([]);
 });

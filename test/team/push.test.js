@@ -44,7 +44,7 @@ test("each kind of push states its own commits, at the place where they go", () 
   const settings = ann.sh("git config --local -l");
 
   const one = work(ann, "one");
-  expect(pushing(ann, "-n origin fix")).toMatch(/^runproof: would state 1 commit/);
+  expect(pushing(ann, "-n origin fix")).toMatch(/^runproof: would sign a statement for 1 commit/);
   expect(pushing(ann, "origin main")).toBe("");
   expect(statedIn(ann, team.remote)).toEqual([]);
 
@@ -55,10 +55,10 @@ test("each kind of push states its own commits, at the place where they go", () 
   const inTree = { cwd: join(tree, "lib") };
   const two = ann.sh("git add -A && git commit -qm two && git tag -am Two v2 && git rev-parse HEAD", inTree);
   expect(ann.sh("git push -q origin fix v2 2>&1", inTree)).toBe(
-    "runproof: stated 2 commits, with 2 of 2 added lines by recorded agents. The gate will pass fix.",
+    "runproof: signed a statement for 2 commits, with 2 of 2 added lines by recorded agents. The gate will pass fix.",
   );
   const amended = ann.sh("git commit -q --amend -m Again && git rev-parse HEAD");
-  expect(pushing(ann, "-f origin fix :v2")).toMatch(/stated 1 commit, with 1 of 1/);
+  expect(pushing(ann, "-f origin fix :v2")).toMatch(/signed a statement for 1 commit, with 1 of 1/);
   expect(pushing(ann, "origin :fix")).toBe("");
   expect(statedIn(ann, team.remote)).toEqual([one, two, amended].sort());
 
@@ -239,7 +239,7 @@ test.each(
   expect(pushing(ann, "origin fix")).toBe("");
   breaking(session);
   expect(gapsOf(ann, "sessions")).toMatchObject([{ message: expect.stringContaining(`${one} broke commands`) }]);
-  expect(pushing(ann, next)).toContain(`stated ${one} again, as its session has since broken commands`);
+  expect(pushing(ann, next)).toContain(`signed a new statement for ${one}, as its session has since broken commands`);
   expect(passes(ann, "fix")).toBe(false);
   expect(gapsOf(ann, "sessions")).toEqual([]);
 });

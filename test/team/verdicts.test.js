@@ -105,7 +105,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     for (const report of [stdout, markdown, junit]) {
       expect(report).toContain("5 lines added in 2 commits: 4 by agents, 0 possibly by their commands, 1 unrecorded.");
       expect(report).toMatch(/claude-code[ |]+claude-test[ |\\]+\+4 -0/);
-      expect(report).toMatch(new RegExp(`${id}.*NO RECORD[ |]+Suggestion`));
+      expect(report).toMatch(new RegExp(`${id}.*NO STATEMENT[ |]+Suggestion`));
       expect(report).toContain(`\`runproof waive ${id} --reason TEXT\``);
       expect(report).not.toMatch(/human/i);
     }
@@ -192,7 +192,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     ann.sh("git reset -q --hard origin/work");
 
     onMain(`echo 'retired ${ann.key}' >>.runproof/trusted-keys`);
-    expect(refusals(gate(ann))).toMatch(/^statements: stated only by the key \S+, which is retired.*\ntests: /);
+    expect(refusals(gate(ann))).toMatch(/^statements: its only statement is by the key \S+, which is retired.*\ntests: /);
     ann.try("runproof waive HEAD --reason Mine");
     expect(gate(ann)).toMatchObject({ passed: false, commits: [{ record: "none", added: { agent: 4 } }] });
     onMain(`echo 'revoked ${ann.key}' >>.runproof/trusted-keys`);

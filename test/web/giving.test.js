@@ -28,7 +28,7 @@ const WRONG_FILES = [
   ["README.md", readFileSync(join(root, "README.md")), ASK],
   ["package.json", readFileSync(join(root, "package.json")), /is some other JSON, not a proof/],
   ["index.html", "<!doctype html><p>Sign in to download", /is a web page, not a report with a proof in it/],
-  ["proof.json.gz", gzipSync(readFileSync(GOOD)), /is an archive, not a proof\. Unpack it/],
+  ["proof.json.gz", gzipSync(readFileSync(GOOD)), /is a packed file, not a proof\. Unpack it/],
   ["wide.json", Buffer.from(`\ufeff${readFileSync(GOOD)}`, "utf16le"), /Save it as UTF-8/],
 ];
 

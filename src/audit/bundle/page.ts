@@ -78,7 +78,7 @@ ${counted(runs.length, "run")}: ${describeCoverage(runs)}.</p>
 ${findings.length > 0 && html`<h2>Findings</h2>\n<ul>\n${findings.map(({ path, message }) => html`<li>${joined(": ", path, message)}</li>`)}\n</ul>`}
 <h2>Runs</h2>
 <table>
-<tr><th>${log ? "Sealed" : "Stated"} (UTC)</th><th>Run</th><th>Signer</th><th>Events</th><th>Proof</th></tr>
+<tr><th>${log ? "Sealed" : "In a statement"} (UTC)</th><th>Run</th><th>Signer</th><th>Events</th><th>Proof</th></tr>
 ${runs.toSorted((a, b) => a.at.localeCompare(b.at)).map((run) => rowOf(run, intact.get(run.proof ?? "")))}
 </table>
 </main>

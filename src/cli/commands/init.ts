@@ -71,7 +71,7 @@ function nextStep({ standing, written }: TurnedOn): string[] {
 
 function* turnedOff({ hookRemoved, restored, kept }: TurnedOff): Iterable<string> {
   yield hookRemoved
-    ? "Removed the pre-push hook. Pushes from this clone are no longer stated."
+    ? "Removed the pre-push hook. Pushes from this clone no longer send statements."
     : "RunProof was not on here.";
   for (const path of restored) yield `Undid the change to ${path}.`;
   for (const path of kept) yield `Kept ${path}, which is in git, has been edited since, or serves other clones.`;

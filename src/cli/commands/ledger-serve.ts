@@ -17,13 +17,13 @@ function filled(text: string): string {
 
 export function define(command: Command): void {
   command
-    .description("keep an append-only log that hears of runs while they happen")
+    .description("keep an append-only record that hears of runs while they happen")
     .option("--host <address>", "the address to listen on", filled, "127.0.0.1")
     .option("--port <number>", "the port; 0 is any free one", between(0, 65535), 7420)
     .option("--db <file or url>", "a SQLite file or a postgres:// URL (default: SQLite, beside the store)", filled)
     .option("--signers <file>", "a trust file of the keys that may add entries (default: this machine's key)", filled)
     .option("--key <file>", "the ledger's private key (default: RUNPROOF_LEDGER_KEY, or one made here)", filled)
-    .option("--origin <name>", "the log's name in its checkpoints (default: as stored, or a new one)", filled)
+    .option("--origin <name>", "the ledger's name in its checkpoints (default: as stored, or a new one)", filled)
     .option("--rate <number>", "new entries a second for each signer", between(1, 1e9), 200)
     .option("--batch <number>", "the most entries in one transaction", between(1, 256), 256)
     .action(serve);

@@ -30,7 +30,7 @@ export function define(command: Command): void {
     .argument("[range...]", "the commits; by default those that the remote's default branch lacks")
     .option("--base <revision>", "the branch that they would be merged into, if not the default branch")
     .option("--remote <name or address>", "by default, the one that `git push` would use")
-    .option("--dry-run", "say what would be stated, and keep nothing")
+    .option("--dry-run", "say what the statement would cover, and keep nothing")
     .addOption(
       new Option("--withdraw", "take back this key's statements and waivers of these commits").conflicts([
         "dryRun",
@@ -45,7 +45,7 @@ export function define(command: Command): void {
 
 async function pushByHand(range: string[], { base, dryRun, json, ...flags }: PushFlags): Promise<void> {
   if (flags.withdraw) refuseInStandIn("withdrawing a statement");
-  if (base !== undefined) refuseInStandIn("stating commits for another base");
+  if (base !== undefined) refuseInStandIn("signing a statement for another base");
   const clone = await Clone.open();
   const to = await chosenTarget(clone, flags.remote);
   const revisions = range.length > 0 ? revisionsOf(range) : undefined;
@@ -84,7 +84,7 @@ async function takeBack(clone: Clone, from: PushTarget, revisions?: string[], js
     return print(`This key has no statement or waiver of these commits on ${shownAddress(from)}.`);
   print(`Withdrew ${counted(files.length, "file")}. Clones that have fetched them keep them until their next fetch.`);
   if (alsoNamed.length > 0) print(`They also covered ${some(alsoNamed.map(short))}.`);
-  print(`${pushCommandFor(from)}, or the next push of these commits, states them again.`);
+  print(`${pushCommandFor(from)}, or the next push of these commits, signs a new statement for them.`);
 }
 
 async function pushInHook([name = "origin", address]: string[]): Promise<void> {

@@ -59,7 +59,7 @@ function factsOf({ hookFault, watcher, remote, unsent, gate, ...facts }: Status,
 
 const ofHook = ({ hookFault, inside }: Status): StatusLine => ({
   topic: "hook",
-  message: hookFault?.[0] ?? "each push is stated",
+  message: hookFault?.[0] ?? "each push sends a statement",
   remedy: hookFault && hookFault[1] + (inside ? " outside the run" : ""),
 });
 
@@ -124,7 +124,7 @@ function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: St
   }
   const coming = unstated.filter(({ own, pushed }) => own && !pushed);
   if (coming.length > 0)
-    yield { topic: "commits", message: `${counted(coming.length, "commit")} of yours will be stated when pushed` };
+    yield { topic: "commits", message: `${counted(coming.length, "commit")} of yours will get a statement when pushed` };
   for (const { commit, subject, email, own } of unstated.filter((one) => !coming.includes(one))) {
     const mend =
       (standing ?? "trusted") === "trusted" ? `Run ${pushCommandFor(remote)}` : "A trusted teammate waives it";
@@ -148,7 +148,7 @@ function* ofEarlierPushes({ remote, outdated, stranded }: Status): Iterable<Stat
   const command = (words: string): string => pushCommandFor(remote!).replace(/`$/, ` ${words}\``);
   for (const { gained, commits } of outdated.filter(({ gained }) => gained.length > 0)) {
     const of = commits.length > 0 ? `the session behind ${some(commits.map(short))}` : "a session";
-    const message = `since it was stated, ${of} broke ${placeOf(gained[0]!)}: ${gained[0]!.message}`;
+    const message = `since its statement was signed, ${of} broke ${placeOf(gained[0]!)}: ${gained[0]!.message}`;
     const remedy = `The gate does not know. Run ${command(short(commits.at(-1) ?? "COMMIT"))}`;
     yield { topic: "sessions", message, remedy };
   }

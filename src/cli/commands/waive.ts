@@ -45,11 +45,11 @@ function* linesOf({ commits, left, edited, hasTests, waiting }: Waived): Iterabl
     if (uncovered) yield "  that no trusted statement covers it under today's policy";
     for (const finding of findings) yield `  the finding under ${placeOf(finding)}`;
     if (untrustedFindings.length > 0)
-      yield `  Note that an untrusted statement of it reports findings, which now pass: ${some(untrustedFindings.map(placeOf))}`;
+      yield `  Note that an untrusted statement of it has findings, which now pass: ${some(untrustedFindings.map(placeOf))}`;
     if (!change) yield "  It may hold a secret, so the waiver names only its id, and will not outlast a rebase.";
   }
   for (const finding of left)
-    yield `NOT waived: the finding under ${placeOf(finding)}. This key stated it, so another trusted key must waive it.`;
+    yield `NOT waived: the finding under ${placeOf(finding)}. This key signed its statement, so another trusted key must waive it.`;
   for (const name of edited)
     yield `NOT waived: the statement ${name} was edited. Remove it with \`runproof push --withdraw COMMIT\`.`;
   if (commits.length + left.length + edited.length === 0) yield "Nothing to waive: these commits need no exception.";

@@ -17,7 +17,7 @@ export class Metrics {
 
   format(state: Record<"entries" | "signers" | "waiting" | "transactions", number>): string {
     return [
-      family("entries", "gauge", "Entries in the log, when this server last looked.", [["", state.entries]]),
+      family("entries", "gauge", "Entries in the ledger, when this server last looked.", [["", state.entries]]),
       family("signers", "gauge", "Enrolled signers.", [["", state.signers]]),
       family("waiting", "gauge", "Reports waiting for a transaction.", [["", state.waiting]]),
       family("transactions_total", "counter", "Transactions committed.", [["", state.transactions]]),

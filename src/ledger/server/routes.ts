@@ -46,7 +46,7 @@ export const routesOf = (
 async function tileAnswer(log: TileLog, request: IncomingMessage, path: string): Promise<HttpAnswer> {
   const id = parseTilePath(path);
   const bytes = id && (await log.tile(id));
-  if (!bytes) throw new HttpRefusal(404, "the log has no such tile");
+  if (!bytes) throw new HttpRefusal(404, "the ledger has no such tile");
   const type = "application/octet-stream";
   const headers = { "Cache-Control": "max-age=31536000, immutable", Vary: "Accept-Encoding" };
   const takesGzip = /\bgzip\b(?!\s*;\s*q=0(\.0*)?\s*(,|$))/i.test(String(request.headers["accept-encoding"]));

@@ -49,7 +49,7 @@ export async function gate(
   code?: GatedCode,
 ): Promise<GateResult> {
   if (policy.unaccounted === "refuse" && code?.base === undefined)
-    throw new UsageError("the policy refuses unaccounted changes, which takes --tree and --base");
+    throw new UsageError("the policy has `unaccounted: refuse`, which needs --tree and --base");
   if (code) return gateCommit(files, policy, verify, code);
   const runs: ExaminedProof[] = [];
   for (const file of files) runs.push(await examine(file, policy, verify));

@@ -24,13 +24,13 @@ export function headlineOf({ commits }: StatementsResult): string {
   return [
     `${counted(agent + possible + unrecorded, "line")} added in ${counted(commits.length, "commit")}:`,
     `${agent} by agents, ${possible} possibly by their commands, ${unrecorded} unrecorded.`,
-    ...(gaps > 0 ? [`${counted(gaps, "commit has", "commits have")} no record.`] : []),
+    ...(gaps > 0 ? [`${counted(gaps, "commit has", "commits have")} no statement.`] : []),
   ].join(" ");
 }
 
 function standingOf({ record, signer }: GatedCommit): string {
-  if (record === "stated" || record === "waived") return `${record} by ${signer}`;
-  return { none: "NO RECORD", empty: "changes nothing itself", exempt: "exempt" }[record];
+  if (record === "stated" || record === "waived") return `${record === "stated" ? "statement" : "waiver"} by ${signer}`;
+  return { none: "NO STATEMENT", empty: "changes nothing itself", exempt: "exempt" }[record];
 }
 
 const changed = (added: number, removed: number): string => (added + removed > 0 ? `+${added} -${removed}` : "0");
@@ -61,7 +61,7 @@ export function tablesOf({ writers, runs, commits }: StatementsResult): Table[] 
       ]),
     ),
     table(
-      ["Commit", "Agent", "Possible", "Unrecorded", "Record", "Subject"],
+      ["Commit", "Agent", "Possible", "Unrecorded", "Evidence", "Subject"],
       shown.map((commit) => [
         shortId(commit.commit),
         changed(commit.added.agent, commit.removed.agent),

@@ -84,8 +84,8 @@ function whyUncovered(rejected: NamedResult[], push: string): string {
     return `no trusted statement. On this branch, the author runs ${push}, or else any trusted key accepts it with`;
   // Whoever waives should know what even an untrusted statement admits.
   const broken = new Set(statement!.sessions.flatMap(({ findings }) => findings.map(({ rule }) => rule)));
-  const admits = broken.size > 0 ? `, and it reports findings under ${quoted([...broken].join(", "))}` : "";
-  const opening = `stated only by the key ${signer.fingerprint}, which`;
+  const admits = broken.size > 0 ? `, and it has findings under ${quoted([...broken].join(", "))}` : "";
+  const opening = `its only statement is by the key ${signer.fingerprint}, which`;
   if (signer.trust === "revoked" || signer.retired)
     return `${opening} is ${signer.trust === "revoked" ? "revoked" : "retired"}${admits}. A trusted key accepts it with`;
   const advice = "If the change adds that key, make sure whose it is. A teammate whose key is trusted accepts it with";

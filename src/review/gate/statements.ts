@@ -94,7 +94,7 @@ export async function gateStatements(
     const stated = changing.filter(({ record }) => record === "stated").length;
     all.unshift(held("statements", `trusted statements cover ${stated} of ${counted(changing.length, "commit")}`));
     for (const { rule } of sessionRulesOf(policy))
-      if (!all.some((one) => one.rule === rule)) all.push(held(rule, "no stated session behind these lines broke it"));
+      if (!all.some((one) => one.rule === rule)) all.push(held(rule, "no session behind these lines broke it"));
   }
   // A bot runs no recorder, so it can seal no check.
   const isAllExempt = changing.length > 0 && changing.every(({ record }) => record === "exempt");

@@ -59,7 +59,7 @@ export const CommitFacts = ({ id, subject, author, stated_by, waivers }: MarkedC
       </strong>
     </p>
     <p class="quiet">
-      By <Text of={author} />. {stated_by ? <Text of={`Stated by ${stated_by}.`} /> : "It has no statement."}
+      By <Text of={author} />. {stated_by ? <Text of={`Statement by ${stated_by}.`} /> : "It has no statement."}
     </p>
     {waivers.map(({ by, reason }, at) => (
       <p key={at} class="notice warn">

@@ -34,7 +34,7 @@ export async function holdCommits(statement: Statement, clone: Clone, runs: Runs
     held.problems.push(
       unproven(
         "NOT_RECOMPUTED",
-        `this clone lacks ${counted(absent, "stated commit")}, or what came before. Fetch them`,
+        `this clone lacks ${counted(absent, "commit")} of the statement, or what came before. Fetch them`,
       ),
     );
   if (commits.length === 0) return held;

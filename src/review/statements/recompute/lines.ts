@@ -40,7 +40,7 @@ export function compareChange(stated: StatedCommit, found: StatedCommit): string
   const lines = linesOf(stated);
   for (const [sign, side] of SIDES) {
     const [said, real] = [totalOf(stated[side]), totalOf(found[side])];
-    if (said !== real) return `it states ${counted(said, "line")} ${side}, and the commit has ${real}`;
+    if (said !== real) return `it claims ${counted(said, "line")} ${side}, and the commit has ${real}`;
     if (stated[side].agent !== lines.filter((line) => line.sign === sign).length)
       return `its count of agent lines ${side} is not that of its prints`;
   }

@@ -48,16 +48,16 @@ export async function recompute(
   for (const stated of listed) {
     const run = await proofs.runStatedAs(stated);
     if (run === "missing") missing.add(stated.run_id);
-    else if (run === "other") problems.push(differs(`${stated.run_id} does not start with the events that it states`));
+    else if (run === "other") problems.push(differs(`${stated.run_id} does not start with the events that it claims`));
     else if (stated.entry_hash && stated.inner !== run.stated.inner)
       problems.push(notRecomputed(`who wrote the log of ${stated.run_id} was judged otherwise by the time it ended`));
     else {
       found.set(stated, run);
       const fact = factThatDiffers(stated, run.stated, statement.signed_at);
       if (stated.entry_hash && hadEnded(run, proofs, statement.signed_at))
-        problems.push(differs(`it states only the start of ${stated.run_id}, which had ended`));
+        problems.push(differs(`it covers only the start of ${stated.run_id}, which had ended`));
       else if (fact)
-        problems.push(differs(`what it states as ${fact} of ${stated.run_id} is not what the proof shows`));
+        problems.push(differs(`what it claims as ${fact} of ${stated.run_id} is not what the proof shows`));
       else recomputed.runs++;
     }
   }
