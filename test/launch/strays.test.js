@@ -168,7 +168,8 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
     await until(() => existsSync(here.path("runproof/state/writers")));
     here.touch("read");
     await recorder.done;
-    const agent = here.outside("claude", "name honest; claude_log honest; await go");
+    // Its subshell is a fork of it, and no second agent that might have written a session of its own.
+    const agent = here.outside("claude", "(await go; :) & name honest; claude_log honest; await go");
     await here.sighted('"honest"');
     here.touch("go");
     await Promise.all([agent, here.closed()]);

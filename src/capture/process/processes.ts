@@ -9,6 +9,8 @@ export interface Process {
   stopped: boolean;
   /** It is greater for a process that started later. 0 where the system does not say. */
   started: number;
+  /** It is a copy of its parent that has started no program of its own. False where the system does not say. */
+  forked: boolean;
   command(): string[];
 }
 
@@ -32,19 +34,16 @@ export function ifThere<T>(read: () => T): T | undefined {
   }
 }
 
-const alive = ([pid, state = "Z", parent, group]: string[], command: () => string[], started = 0): Process[] =>
-  /^[ZX]/.test(state)
-    ? []
-    : [
-        {
-          pid: Number(pid),
-          parent: Number(parent),
-          group: Number(group),
-          stopped: state.startsWith("T"),
-          started,
-          command,
-        },
-      ];
+function alive(
+  [pid, state = "Z", parent, group]: string[],
+  more: Pick<Process, "command" | "started" | "forked">,
+): Process[] {
+  const ids = { pid: Number(pid), parent: Number(parent), group: Number(group) };
+  return /^[ZX]/.test(state) ? [] : [{ ...ids, stopped: state.startsWith("T"), ...more }];
+}
+
+/** Among a task's flags, as the kernel's `sched.h` has them. */
+const PF_FORKNOEXEC = 0x40;
 
 const procText = (pid: number | string, name: string): string =>
   ifThere(() => readFileSync(`/proc/${pid}/${name}`, "utf8")) ?? "";
@@ -53,7 +52,11 @@ const isForWriting = (fdinfo: string): boolean => /^flags:\s*\d*[12]$/m.test(fdi
 
 function inProc(pid: string): Process[] {
   const afterName = /^.*\) (.*)/s.exec(procText(pid, "stat"))?.[1]?.split(" ", 20) ?? [];
-  return alive([pid, ...afterName], () => procText(pid, "cmdline").split("\0"), Number(afterName[19]));
+  return alive([pid, ...afterName], {
+    command: () => procText(pid, "cmdline").split("\0"),
+    started: Number(afterName[19]),
+    forked: (Number(afterName[6]) & PF_FORKNOEXEC) !== 0,
+  });
 }
 
 const mountsOf = (pid: number): string | undefined => ifThere(() => readlinkSync(`/proc/${pid}/ns/mnt`));
@@ -82,7 +85,7 @@ const byPs = (...which: string[]): Process[] =>
   outputOf("ps", ...which, ...["pid", "stat", "ppid", "pgid", "command"].flatMap((name) => ["-o", `${name}=`]))
     .split("\n")
     .map((line) => line.trim().split(/\s+/))
-    .flatMap((fields) => alive(fields, () => fields.slice(4)));
+    .flatMap((fields) => alive(fields, { command: () => fields.slice(4), started: 0, forked: false }));
 
 const tools: ProcessTable = {
   list: () => byPs("-Aww"),

@@ -63,7 +63,8 @@ export function agentsAmong(all: Process[]): AgentProcess[] {
     const parent = found.get(one.process.parent);
     const isAlike = parent?.agent === one.agent && parent.args.join(" ") === one.args.join(" ");
     // An agent that gives its processes a title shows no arguments in any.
-    if (isAlike && (one.args.length > 0 || parent.command !== one.command)) one.launcher = parent.launcher;
+    if (isAlike && (one.process.forked || one.args.length > 0 || parent.command !== one.command))
+      one.launcher = parent.launcher;
   }
   return [...found.values()];
 }

@@ -27,6 +27,8 @@ export function outsiderNews(note: ShieldNote): Outsider[] {
     const place = placeOf(found.process.pid, note);
     const folder = place && processes.folderOf(found.process.pid);
     if (!place || !folder || !logsUnder(note.roots[agent.name] ?? [], found)) continue;
+    // One that is ending loses its variables with its command, and would seem to have no home but ours.
+    if (!found.process.command()[0]) continue;
     const fresh = { pid, agent: agent.name, place, folders: [], names: [], from: note.lookedAt };
     const known = now.get(pid) ?? before.get(pid) ?? fresh;
     now.set(pid, {
