@@ -1,4 +1,4 @@
-// Runs each page's examples in order, in one scratch folder. A fence's words say what it is:
+// Runs each page's examples in order, as one shell would, from a scratch folder. A fence's words say what it is:
 //   `sh run`, `js run`   must succeed (`exit=N` expects another status)
 //   `… file=NAME`        is saved under that name
 //   `text output`        each line is in the output of the example before it; … stands for anything
@@ -16,7 +16,7 @@ const pages = [
 ].filter((name) => name.endsWith(".md"));
 
 /** These take as long as all the other pages together. */
-const LONG_EXAMPLES = /\/(audit|debugging|frameworks|gate|policy)\.md$/;
+const LONG_EXAMPLES = /\/(audit|debugging|frameworks|gate)\.md$/;
 
 const fencesOf = (text) =>
   [...text.matchAll(/^```(\w+)(.*)\n([\s\S]*?)^```$/gm)].map(([, language, words, code]) => ({
@@ -44,12 +44,29 @@ const pattern = (line) =>
       .replaceAll("…", ".*"),
   );
 
-describe.each(pages)("%s", (page) => {
+/** A page's anchors, as GitHub makes them of its headings. */
+const anchorsOf = (path) =>
+  [...readFileSync(path, "utf8").matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
+test("the README leads to every page", () => {
+  const readme = readFileSync(join(root, "README.md"), "utf8");
+  expect(pages.filter((page) => page.startsWith("docs/") && !readme.includes(`(${page})`))).toEqual([]);
+});
+
+describe.each([...pages, "CHANGELOG.md"])("%s", (page) => {
   const text = readFileSync(join(root, page), "utf8");
 
   test("links lead somewhere", () => {
-    const targets = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) => join(root, dirname(page), path));
-    expect(targets.filter((path) => !existsSync(path))).toEqual([]);
+    const broken = [...text.matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(([, path, anchor]) => {
+      const target = path ? join(root, dirname(page), path) : join(root, page);
+      return !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor));
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
   });
 
   if (!fencesOf(text).some(({ words }) => /\brun\b/.test(words))) return;
@@ -68,12 +85,13 @@ describe.each(pages)("%s", (page) => {
         const script = language === "js" ? 'node --input-type=module -e "$0"' : code;
         const result = spawnSync(
           "bash",
-          ["-ec", `${exported}\ntrap 'export -p >"$HOME/exported"' EXIT\n${script}`, code],
+          ["-ec", `${exported}\ntrap 'export -p >"$HOME/exported"; pwd >"$HOME/folder"' EXIT\n${script}`, code],
           options,
         );
         output = result.stdout + result.stderr;
         expect(result.status, `${code}\n${output}`).toBe(Number(/exit=(\d+)/.exec(words)?.[1] ?? 0));
         exported = readFileSync(join(options.env.HOME, "exported"), "utf8");
+        options.cwd = readFileSync(join(options.env.HOME, "folder"), "utf8").trimEnd();
       }
     }
   });

@@ -171,7 +171,9 @@ function loss(lost: AuditedRun, refused: SignedExplanation[]): AuditFinding {
   const lack = revokedProofs ? "has a proof here, but the key that signed it is revoked" : "has no proof here";
   const run = `${runId} of ${describeSigner(signer, signerName)}`;
   const when =
-    state === "live" ? `put in a statement at ${at}, while it was recorded` : `${state === "stated" ? "put in a statement" : "sealed"} at ${at}`;
+    state === "live"
+      ? `put in a statement at ${at}, while it was recorded`
+      : `${state === "stated" ? "put in a statement" : "sealed"} at ${at}`;
   const { code, message } =
     state === "unsealed"
       ? doubt("UNSEALED", `${run} began but was never sealed; it was last heard of at ${at}`)

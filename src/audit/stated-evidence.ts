@@ -51,7 +51,8 @@ export const statedEvidence =
         const head = headsOf(header.run_id).find(
           ({ events, entry_hash }) => hashes.has(events) && hashes.get(events) !== entry_hash,
         );
-        if (head) yield failure("HEAD_DIFFERS", `its first ${head.events} events are not those in the statement of ${head.at}`);
+        if (head)
+          yield failure("HEAD_DIFFERS", `its first ${head.events} events are not those in the statement of ${head.at}`);
       },
     };
   };

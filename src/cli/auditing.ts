@@ -53,7 +53,7 @@ export const addEvidenceFlags = (command: Command): Command =>
 
 export const addAuditFlags = (command: Command): Command =>
   addPeriodFlags(command.option("--in <store>", "a folder or a bucket that holds the proofs (repeatable)", collect))
-    .option("--trust <file>", "a trust file to use in place of the team's, or of this machine's store")
+    .option("--trust <file>", "a trust file to use in place of the team's, or of this machine's trust store")
     .option("--full", "read every entry of the ledger again, and not only the new ones")
     .option("--allow-running", "accept a proof of a run that had not ended")
     .option("--allow-withheld", "accept a proof with content withheld")

@@ -76,7 +76,9 @@ export async function proofBehind(found: FoundCommit): Promise<FoundProof> {
     note(`the proof of ${runId} is not on this machine. ${statedBy} signed its statement`);
   if (own) return { file: own.file!, runId: own.runId };
   if (elsewhere.length === 0) throw new RunProofError(`no recorded run is behind ${commit}`);
-  throw new RunProofError(`there is no proof to open. \`runproof view ${commit}^..${commit}\` shows what its statement says`);
+  throw new RunProofError(
+    `there is no proof to open. \`runproof view ${commit}^..${commit}\` shows what its statement says`,
+  );
 }
 
 type CommitFlags = VerifyFlags & { full?: true; json?: true };

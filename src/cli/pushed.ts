@@ -91,7 +91,7 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
   }
   const secret = commits.filter(({ change }) => change === undefined).map(({ id }) => short(id));
   if (secret.length > 0 && !dryRun)
-    yield `${some(secret)} may hold a secret, so the statement will not outlast a rebase on the server. If it holds none, run ${pushCommandFor(remote)} after the push`;
+    yield `${some(secret)} may hold a secret, so the statement will not outlast a rebase on the forge. If it holds none, run ${pushCommandFor(remote)} after the push`;
   if (unread.length > 0)
     yield `${counted(unread.length, "log")} could not be read, so lines from there count as unrecorded: ${some(unread.map(({ log }) => log))}. \`runproof status\` says why`;
   if (innerRuns.length > 0)

@@ -29,7 +29,7 @@ export const PROOF_ARGUMENT =
 export const addTrustFlags = (command: Command): Command =>
   command
     .option("--any-signer", "do not check who signed")
-    .option("--trust <file>", "a trust file to use in place of this machine's store")
+    .option("--trust <file>", "a trust file to use in place of this machine's trust store")
     .option("--allow-running", "accept a run that had not ended")
     .option("--allow-withheld", "accept a proof with content withheld")
     .option("--require-anchor", "fail unless a ledger or timestamp authority that you trust anchors it");

@@ -60,7 +60,7 @@ test("a chain of runs accounts for changes, and merged proofs have no say", () =
     repo.record(command);
     repo.commit();
   }
-  expect(gate()).toMatchObject(says(0, /no line is unrecorded, and recorded calls spell 4 changed lines/));
+  expect(gate()).toMatchObject(says(0, /no line is unrecorded, and recorded calls wrote 4 changed lines/));
   expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(1, /is denied/));
   repo.git("branch", "-f", "main");
   expect(gate()).toMatchObject(says(1, /already in the base/));

@@ -35,7 +35,9 @@ test("init says what it did, can be repeated from anywhere, and is undone exactl
   // The earlier hook keeps its name, its arguments and its input, and nothing is sent when it refuses.
   const refused = ann.try("touch ~/refuse && git push -q origin main");
   expect([refused.status, ann.sh("git ls-remote origin")]).toEqual([1, ""]);
-  expect(ann.sh("rm ~/refuse && git push -q origin main 2>&1")).toMatch(/signed a statement for 1 commit, with 1 of 1 added line/);
+  expect(ann.sh("rm ~/refuse && git push -q origin main 2>&1")).toMatch(
+    /signed a statement for 1 commit, with 1 of 1 added line/,
+  );
   const seen = `.git/hooks/pre-push origin refs/heads/main ${commit} refs/heads/main ${"0".repeat(40)}`;
   expect(ann.sh("cat ~/seen").split("\n")).toEqual([seen, seen]);
 
@@ -57,7 +59,9 @@ console.error(basename(self), fs.readFileSync(dirname(self) + "/setting", "utf8"
   ann.write(".git/hooks/setting", "neighbour");
   symlinkSync("../../dispatch.cjs", join(ann.clone, ".git/hooks/pre-push"));
   ann.sh("runproof init");
-  expect(push(ann).stderr).toMatch(/^pre-push neighbour HEAD \w+ refs\/heads\/main[\s\S]*signed a statement for 1 commit/);
+  expect(push(ann).stderr).toMatch(
+    /^pre-push neighbour HEAD \w+ refs\/heads\/main[\s\S]*signed a statement for 1 commit/,
+  );
   expect(ann.sh("runproof init --undo")).toMatch(/Kept .runproof\/policy.yml/);
   expect(ann.sh("readlink .git/hooks/pre-push; git status --porcelain; ls -d .git/hooks*")).toBe(
     "../../dispatch.cjs\n.git/hooks",
@@ -89,7 +93,9 @@ thorough("a hook manager's committed files name no path of this machine, and do 
   };
   ann.sh("runproof init");
   install(ann);
-  expect(push(ann).stderr).toMatch(/^checked origin\nrunproof: signed a statement for 1 commit[^\n]*\n[^\n]*gate turns on[^\n]*\n$/);
+  expect(push(ann).stderr).toMatch(
+    /^checked origin\nrunproof: signed a statement for 1 commit[^\n]*\n[^\n]*gate turns on[^\n]*\n$/,
+  );
   expect(read(ann, "lefthook.yml")).toMatch(
     /^# Ours[\s\S]*npm test\n {2}scripts:\n {4}runproof.sh:[\s\S]*use_stdin: true/,
   );

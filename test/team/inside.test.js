@@ -73,7 +73,8 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     const pushed = inside("git add a.js; git commit -qm A; env -u RUNPROOF_HOME git push -q origin work");
     expect(pushed).toMatchObject({
       status: 0,
-      stderr: "runproof: signed a statement for 1 commit, with 3 of 3 added lines by recorded agents. The gate will pass work.\n",
+      stderr:
+        "runproof: signed a statement for 1 commit, with 3 of 3 added lines by recorded agents. The gate will pass work.\n",
     });
     expect(statementsOf(ann)).toMatchObject([
       { commits: [{ possible: [] }], sessions: [{ runs: [{ grade: "receipted" }] }] },

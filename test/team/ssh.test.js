@@ -66,7 +66,9 @@ describeIf(isAble, "root, and OpenSSH's server", "a push over SSH", () => {
         runproof run --session ${session.log} -- sh -c 'cat ~/unlogged >${session.log}; git push -q origin work'`;
       const words = ["--mount", "sh", "-ec", LAYING_OVER, team.folder, ...user.words, "sh", "-ec", script];
       const { status, stderr } = spawnSync("unshare", words, { cwd: ann.clone, env: ann.env, encoding: "utf8" });
-      expect(stderr).toContain("signed a statement for 1 commit, with 3 of 3 added lines by recorded agents. The gate will pass work.");
+      expect(stderr).toContain(
+        "signed a statement for 1 commit, with 3 of 3 added lines by recorded agents. The gate will pass work.",
+      );
       expect([status, /no shield/.test(stderr)]).toEqual([0, false]);
 
       execFileSync("chown", ["-R", "0:0", team.folder]);

@@ -192,7 +192,9 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     ann.sh("git reset -q --hard origin/work");
 
     onMain(`echo 'retired ${ann.key}' >>.runproof/trusted-keys`);
-    expect(refusals(gate(ann))).toMatch(/^statements: its only statement is by the key \S+, which is retired.*\ntests: /);
+    expect(refusals(gate(ann))).toMatch(
+      /^statements: its only statement is by the key \S+, which is retired.*\ntests: /,
+    );
     ann.try("runproof waive HEAD --reason Mine");
     expect(gate(ann)).toMatchObject({ passed: false, commits: [{ record: "none", added: { agent: 4 } }] });
     onMain(`echo 'revoked ${ann.key}' >>.runproof/trusted-keys`);

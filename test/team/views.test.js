@@ -142,7 +142,10 @@ thorough("after the forge's squash, a fresh clone names the runs from statements
   expect(bob.sh("runproof show HEAD")).toMatch(
     /claude-code, claude-test {2}\+3\n.*1 call\n.*not on this machine.*ask ann/s,
   );
-  expect(bob.try("runproof view HEAD")).toMatchObject({ status: 1, stderr: expect.stringContaining("ann signed its statement") });
+  expect(bob.try("runproof view HEAD")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("ann signed its statement"),
+  });
 
   // A waiver moves no branch, so it is seen after the next fetch. Until then the remote is not needed.
   ann.sh("git fetch -q && runproof waive origin/main --reason 'The button made it'");

@@ -35,7 +35,7 @@ export function define(command: Command): void {
     .option("--ledger <url>", "the ledger to report the seal to; only hashes and times are sent")
     .addOption(new Option("--tsa <url>", "the RFC 3161 authority to ask; only one hash is sent").conflicts("ledger"))
     .option("--out <file>", "write a copy, and leave the proof as it is")
-    .option("--trust <file>", "a trust file to use in place of this machine's store")
+    .option("--trust <file>", "a trust file to use in place of this machine's trust store")
     .action(anchor);
 }
 

@@ -26,7 +26,7 @@ export function define(command: Command): void {
     );
   addEvidenceFlags(command)
     .addOption(recentOption())
-    .option("--trust <file>", "a trust file to use in place of the team's, or of this machine's store")
+    .option("--trust <file>", "a trust file to use in place of the team's, or of this machine's trust store")
     .option("--json", "print the result as JSON")
     .action(explainRuns);
 }

@@ -9,7 +9,9 @@ import { acceptNamed, addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from ".
 type ExportFlags = VerifyFlags & { format: ExportFormat; out?: string };
 
 export function define(command: Command): void {
-  const format = new Option("--format <format>", "a table, a summary, or an OpenTelemetry trace").choices(Object.keys(EXPORTERS));
+  const format = new Option("--format <format>", "a table, a summary, or an OpenTelemetry trace").choices(
+    Object.keys(EXPORTERS),
+  );
   command
     .description("verify a proof, and write it as CSV, a Markdown summary or OTLP/JSON")
     .argument("[proof]", PROOF_ARGUMENT)

@@ -54,7 +54,7 @@ export function define(command: Command): void {
     .option("--remote <name or address>", "also fetch statements from here, as from a fork (repeatable)", collect)
     .option(
       "--exempt <commit>",
-      "this commit needs no statement, as for a bot that your git server has identified (repeatable)",
+      "this commit needs no statement, as for a bot that the forge has identified (repeatable)",
       collect,
     )
     .option("--offline", "fetch no statements")

@@ -32,7 +32,10 @@ export function define(command: Command): void {
     .description("receive OpenTelemetry spans, and seal each trace, or all those of a command as one run")
     .usage("[options] [-- <command...>]")
     .argument("[command...]", "a program whose spans to record; without one, it serves until it is stopped")
-    .option("--per-trace", "make a proof of each OpenTelemetry trace (default: unless there is a command, or --out is a file)")
+    .option(
+      "--per-trace",
+      "make a proof of each OpenTelemetry trace (default: unless there is a command, or --out is a file)",
+    )
     .option("--no-per-trace", "make one proof of all the spans")
     .option("--wait <seconds>", `how long an ended trace waits for late spans (default: ${WAIT})`, seconds)
     .option("--timeout <seconds>", `when to seal a trace that has not ended (default: ${TIMEOUT})`, seconds)

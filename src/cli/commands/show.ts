@@ -61,7 +61,7 @@ function isWanted(entry: TimelineEntry, { failures, tool, grep, events }: ShowFl
   );
 }
 
-/** All that `show` tells of a run but for its timeline. `hidden` counts the entries that were filtered out. */
+/** All that `show` tells of a run but for its timeline. `hidden` counts the steps that were filtered out. */
 type ShownRun = ProofResult & { file: string; summary: FullSummary; hidden: number };
 
 async function show(named: string | undefined, flags: ShowFlags): Promise<void> {
@@ -122,7 +122,7 @@ async function printRun(run: ShownRun, entries: Spool, full: boolean): Promise<v
   const { summary, hidden } = run;
   write(run.valid ? "\n" : colours.yellow("This proof is UNPROVEN: the reason is at the end.\n\n"));
   await publish(entries.read());
-  write(hidden > 0 ? colours.dim(`       (${counted(hidden, "entry", "entries")} filtered out)\n\n`) : "\n");
+  write(hidden > 0 ? colours.dim(`       (${counted(hidden, "step")} filtered out)\n\n`) : "\n");
   if (hidden === 0) {
     write(describeLists(summary, full));
     for (const [kind, text] of describeLabels(summary.labels)) printFact(kind, clip(text, LABELS_LENGTH));

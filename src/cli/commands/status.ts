@@ -124,7 +124,10 @@ function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: St
   }
   const coming = unstated.filter(({ own, pushed }) => own && !pushed);
   if (coming.length > 0)
-    yield { topic: "commits", message: `${counted(coming.length, "commit")} of yours will get a statement when pushed` };
+    yield {
+      topic: "commits",
+      message: `${counted(coming.length, "commit")} of yours will get a statement when pushed`,
+    };
   for (const { commit, subject, email, own } of unstated.filter((one) => !coming.includes(one))) {
     const mend =
       (standing ?? "trusted") === "trusted" ? `Run ${pushCommandFor(remote)}` : "A trusted teammate waives it";

@@ -16,7 +16,7 @@ export function define(command: Command): void {
     command
       .command(name)
       .description(description)
-      .option("--trust <file>", "a trust file, in place of this machine's store");
+      .option("--trust <file>", "a trust file, in place of this machine's trust store");
 
   subcommand("add", "trust a signer, a ledger or a timestamp authority. Get the key from them, never from a proof")
     .argument(

@@ -53,12 +53,12 @@ export class Accounting {
         ? { ...objection(`no recorded run wrote ${unrecorded}`), ...unrecorded.places() }
         : held(
             "unaccounted",
-            `no line is unrecorded${agent.files.size > 0 ? `, and recorded calls spell ${agent}` : ""}`,
+            `no line is unrecorded${agent.files.size > 0 ? `, and recorded calls wrote ${agent}` : ""}`,
           ),
       ...(possible.files.size > 0
         ? [
             {
-              ...noted("unaccounted", `no call spells, but a recorded command may have made, ${possible}`),
+              ...noted("unaccounted", `no call has their text, but a recorded command may have made ${possible}`),
               ...possible.places(),
             },
           ]

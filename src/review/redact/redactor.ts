@@ -99,7 +99,9 @@ export class Redactor {
 
   async finish(proof: IntactProof): Promise<Redaction> {
     if (proof.dialect === "substr8") {
-      throw new RunProofError("nothing can be withheld from a Substr8 proof: its hashes have no salt, so content can be guessed");
+      throw new RunProofError(
+        "nothing can be withheld from a Substr8 proof: its hashes have no salt, so content can be guessed",
+      );
     }
     const given = inspect(proof.outputs);
     const selected = this.#selector.selectsOutputs(given);
