@@ -10,7 +10,8 @@ import { confined, outputOf, startGit, textOf } from "./process.ts";
 /** The proofs at the top of a repository are in no signed tree. */
 export const isLeftOut = (path: string): boolean => /^\.runproof\/[^/]*\.runproof\.json$/.test(path);
 
-const NOT_SPARSE = ["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"];
+/** The scratch index lists every file, and its `ctime` and inode count. */
+const SCRATCH = ["core.sparseCheckout=false", "index.sparse=false", "core.trustctime=true", "core.checkStat=default"];
 
 /** Paths are bytes to git, so its input and output are held as Latin-1. */
 type Git = (args: string[], input?: string[], settings?: string[]) => Promise<string>;
@@ -69,8 +70,8 @@ export async function inRepository<T>(
       mkdirSync(join(folder, "info"));
       writeFileSync(join(folder, "info/alternates"), `${resolve(realpathSync(cwd), objects)}\n`, { flag: "wx" });
     });
-    const places = { GIT_INDEX_FILE: join(folder, "index"), GIT_OBJECT_DIRECTORY: folder };
-    return await work({ real, scratch: gitIn(root, account, NOT_SPARSE, places), folder, root, account });
+    const places = { GIT_INDEX_FILE: join(folder, "index"), GIT_INDEX_VERSION: "2", GIT_OBJECT_DIRECTORY: folder };
+    return await work({ real, scratch: gitIn(root, account, SCRATCH, places), folder, root, account });
   } finally {
     remove(folder, confined(account));
   }

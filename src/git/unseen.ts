@@ -15,12 +15,13 @@ const PATHS_AT_ONCE = 500;
 const CACHES = "[._]*cache*";
 const IN_CACHE = /(^|\/)[._][^/]*cache[^/]*\//;
 
-/** Of the files that were written after `since`. The scratch index holds the working files, listed in `staged`. */
+/** Of the files that were written after `since`. The scratch index holds the working files, which `listing` gives. */
 export async function unseenFiles(
   repository: ScratchRepository,
-  { since, staged, filters }: { since: number; staged: string[]; filters: string[] },
+  { since, listing, filters }: { since: number; listing: string[] | Promise<string[]>; filters: string[] },
 ): Promise<UnseenFiles> {
   const { scratch, root, account } = repository;
+  const [staged, ignored] = await Promise.all([listing, ignoredFiles(repository, since)]);
   const isNew = (path: string): boolean =>
     withRightsOf(account, () => (lstatSync(join(root, path), { throwIfNoEntry: false })?.ctimeMs ?? 0) > since);
   const links = staged.filter((entry) => entry.startsWith("120000")).map((entry) => textOf(pathOf(entry)));
@@ -34,7 +35,7 @@ export async function unseenFiles(
     .map((name) => `:(attr:filter=${name})`);
   const filtered = patterns.length > 0 ? entriesOf(await scratch(["ls-files", "-z", ...patterns])).map(textOf) : [];
   return {
-    ignored: await ignoredFiles(repository, since),
+    ignored,
     links: links.filter(isNew).filter(leadsOut),
     filtered: filtered.filter(isNew),
   };

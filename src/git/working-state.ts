@@ -5,6 +5,7 @@ import type { GitState, UnseenFiles } from "../format/events.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { withRightsOf } from "../store/account.ts";
 import { entriesOf, type GitOptions, inRepository, isLeftOut, pathOf, type ScratchRepository } from "./git.ts";
+import { type KeptIndexes, replaceEntries } from "./kept-index.ts";
 import { textOf } from "./process.ts";
 import { unseenFiles } from "./unseen.ts";
 
@@ -16,6 +17,8 @@ interface WorkingOptions extends GitOptions {
   isOwn?(path: string): boolean;
   /** Each repository's settings when it was first seen. Pass one map throughout a run, so the agent cannot change them. */
   firstSettings?: Map<string, string[]>;
+  /** Without them, every file is read. */
+  indexes?: KeptIndexes;
   /** Also names the files, written after this time, that the tree does not show. */
   since?: number;
   warn?(message: string): void;
@@ -23,6 +26,11 @@ interface WorkingOptions extends GitOptions {
 
 /** The working files, as `git add -A` would take them. Undefined outside a repository. */
 export function workingState(options: WorkingOptions = {}): Promise<GitState | undefined> {
+  // A kept index may name objects that have been pruned since.
+  return readState(options).catch((error) => (options.indexes?.forget() ? readState(options) : Promise.reject(error)));
+}
+
+function readState(options: WorkingOptions): Promise<GitState | undefined> {
   return inRepository(options, async (repository) => {
     const { head, tree, changed, unseen } = await stateOf(repository, options);
     const below = relative(repository.root, realpathSync(options.cwd ?? "."));
@@ -53,26 +61,32 @@ async function stateOf(
   recorded?: string,
 ): Promise<RepositoryState> {
   const { real, root } = opened;
-  const kept = (path: string): boolean => !isLeftOut(path) && !options.isOwn?.(join(root, path));
+  const top = join(root, "/");
+  const kept = (path: string): boolean => !isLeftOut(path) && !options.isOwn?.(top + path);
   const commitOf = async (name: string) => (await real(["rev-parse", "--revs-only", `${name}^{commit}`])).trim();
-  const [settings, tracked, head] = await Promise.all([
+  const [settings, listed, head] = await Promise.all([
     settingsOf(opened, options.firstSettings),
     real(["ls-files", "-z", "--stage", "-t"]).then(entriesOf),
     commitOf("HEAD"),
   ]);
   const scratch: typeof real = (args, input) => opened.scratch(args, input, settings.overrides);
   const repository = { ...opened, scratch };
+  const tracked = listed.filter((entry) => kept(textOf(pathOf(entry))) && !isFilledByHand(entry, repository));
+  const entries = tracked.map((entry) => (entry.startsWith("S") ? `H${entry.slice(1)}` : entry));
+  const keep = await options.indexes?.fill(repository, entries, settings.all);
+  if (!keep) await replaceEntries(repository, [], entries);
   const hasNested = await stage(repository, tracked, kept, settings.isSparse);
 
   const { since } = options;
-  const staged = hasNested || since !== undefined ? entriesOf(await scratch(["ls-files", "-z", "--stage"])) : [];
-  const unseen: UnseenFiles = {};
-  try {
-    if (since !== undefined)
-      Object.assign(unseen, await unseenFiles(repository, { since, staged, filters: settings.filters }));
-  } catch (error) {
+  const listing = hasNested || since !== undefined ? scratch(["ls-files", "-z", "--stage"]).then(entriesOf) : [];
+  const noneUnseen = (error: unknown): UnseenFiles => {
     options.warn?.(`files that git ignores cannot be named (${reasonOf(error)})`);
-  }
+    return {};
+  };
+  const [staged, unseen]: [string[], UnseenFiles] = await Promise.all([
+    listing,
+    since === undefined ? {} : unseenFiles(repository, { since, listing, filters: settings.filters }).catch(noneUnseen),
+  ]);
   unseen.ignored &&= unseen.ignored.filter(kept);
 
   const inside = new Map<string, string | null>();
@@ -90,6 +104,8 @@ async function stateOf(
   }
 
   const tree = (await scratch(["write-tree"])).trim();
+  // An index that cannot be kept costs only time.
+  await keep?.().catch(() => {});
   async function changesFrom(commit: string): Promise<[string, string | null][]> {
     const base = commit || (await scratch(["mktree"])).trim();
     const changes = await scratch(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, tree]);
@@ -103,34 +119,33 @@ async function stateOf(
   return { head: head || null, tree, changed, isDirty: own.length > 0, unseen };
 }
 
-/** Fills the scratch index with the working files, and says whether a repository may be among them. */
+const isSubmodule = (entry: string): boolean => entry.startsWith(SUBMODULE, 2);
+
+/** Git would not look at files in the folder of a submodule that is not checked out. */
+function isFilledByHand(entry: string, { root, account }: ScratchRepository): boolean {
+  if (!isSubmodule(entry)) return false;
+  const folder = join(root, textOf(pathOf(entry)));
+  const names = withRightsOf(account, () => (existsSync(`${folder}/.`) ? readdirSync(folder) : []));
+  return names.length > 0 && !names.includes(".git");
+}
+
+/** Brings the scratch index from the `tracked` files to the working ones, and says whether a repository may be among them. */
 async function stage(
-  { scratch, root, account }: ScratchRepository,
-  entries: string[],
+  { scratch }: ScratchRepository,
+  tracked: string[],
   kept: (path: string) => boolean,
   isSparse: boolean,
 ): Promise<boolean> {
-  const isSubmodule = (entry: string): boolean => entry.startsWith(SUBMODULE, 2);
-  // Git would not look at files in the folder of a submodule that is not checked out.
-  const isFilledByHand = (entry: string): boolean => {
-    const folder = join(root, textOf(pathOf(entry)));
-    const names = withRightsOf(account, () => (existsSync(`${folder}/.`) ? readdirSync(folder) : []));
-    return names.length > 0 && !names.includes(".git");
-  };
-  const tracked = entries.filter(
-    (entry) => kept(textOf(pathOf(entry))) && !(isSubmodule(entry) && isFilledByHand(entry)),
-  );
-  // Only names and hashes are copied, without times or flags, so every file is read again.
-  const untagged = tracked.map((entry) => entry.slice(2));
-  await scratch(["update-index", "-z", "--index-info"], untagged);
   const skipped = new Set(tracked.filter((entry) => entry.startsWith("S")).map(pathOf));
   if (skipped.size > 0 && isSparse) {
     // What a sparse checkout leaves off the disk has not been deleted.
     const absent = entriesOf(await scratch(["ls-files", "-z", "--deleted"])).filter((path) => skipped.has(path));
     await scratch(["update-index", "-z", "--skip-worktree", "--stdin"], absent);
   }
-  await scratch(["add", "--update"]);
-  const others = entriesOf(await scratch(["ls-files", "-z", "--others", "--exclude-standard"]));
+  const listOthers = () => scratch(["ls-files", "-z", "--others", "--exclude-standard"]).then(entriesOf);
+  const [updated, listed] = await Promise.all([scratch(["add", "--update", "--verbose"]), listOthers()]);
+  // Only a file's removal from the index can change which others there are. Git's word for that is translated.
+  const others = /^(?!add )./m.test(updated) ? await listOthers() : listed;
   const untracked = others.filter((path) => kept(textOf(path)));
   // A nested repository is listed with a slash.
   const added = untracked.map((path) => path.replace(/\/$/, ""));
@@ -167,5 +182,10 @@ async function settingsOf({ real, root }: ScratchRepository, firstSettings = new
   const overrides = filtersIn(settings.filter((setting) => !first.includes(setting))).flatMap((name) =>
     ["clean=", "process=", "required=false"].flatMap((setting) => ["-c", `filter.${textOf(name)}.${setting}`]),
   );
-  return { filters: filtersIn(settings), overrides, isSparse: isSparse(first) && isSparse(settings) };
+  return {
+    all: [...settings, ...overrides],
+    filters: filtersIn(settings),
+    overrides,
+    isSparse: isSparse(first) && isSparse(settings),
+  };
 }

@@ -21,5 +21,6 @@ export function ownFiles(run: {
   const files = [run.journal, run.note, ...shieldNotes, ...receipts, ...out].map(realPathOf);
   const lockFolders = [...files, realPathOf(join(homePaths().state, "locks/any"))].map(dirname);
   const lock = new RegExp(`/\\.[^/]+\\.lock-${process.pid}-[0-9a-f]{8}-\\w+-\\w+$`);
-  return (path) => files.includes(path) || (lock.test(path) && lockFolders.includes(dirname(path)));
+  return (path) =>
+    files.includes(path) || (path.includes(".lock-") && lock.test(path) && lockFolders.includes(dirname(path)));
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { GitState, UnseenFiles } from "../../format/events.ts";
+import { KeptIndexes } from "../../git/kept-index.ts";
 import { workingState } from "../../git/working-state.ts";
 import { RunProofError, reasonOf, UsageError } from "../../lib/errors.ts";
 import { UNSEEN_WORDS } from "../../model/wording.ts";
@@ -121,15 +122,16 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     const account = shield?.account ?? user;
     const jobOptions: JobOptions = { account, signals, lingerMs: linger * 1000, warn };
     const run = { journal: recorder.journal.path, note: notePath(recorder.runId), out, receipts: receiptsFile };
-    const firstSettings = new Map<string, string[]>();
+    const [firstSettings, indexes] = [new Map<string, string[]>(), new KeptIndexes()];
     const gitState = (since?: number): Promise<GitState | undefined> =>
-      workingState({ account, isOwn: ownFiles(run), firstSettings, since, warn }).catch((error) => {
+      workingState({ account, isOwn: ownFiles(run), firstSettings, indexes, since, warn }).catch((error) => {
         warn(`the proof will lack the git tree (${reasonOf(error)})`);
         return undefined;
       });
 
     const startedAt = Date.now();
     const git = await gitState();
+    indexes.freeze();
     kernel = tracing?.(recorder, { account, git, warn });
     if (!command) {
       await recorder.begin({ cwd: process.cwd(), git });

@@ -38,9 +38,9 @@ export function writeCache(name: string, bytes: Uint8Array): void {
   } catch {}
 }
 
-/** Another build may still be in use here, so its caches go only once they are idle. */
-export function removeOldCaches(): void {
-  for (const name of readdirSync(cacheFolder()).filter((name) => !name.startsWith(BUILD_ID))) {
+/** By default those of other builds. One of them may still be in use here, so a cache goes only once it is idle. */
+export function removeIdleCaches(isMeant = (name: string) => !name.startsWith(BUILD_ID)): void {
+  for (const name of readdirSync(cacheFolder()).filter(isMeant)) {
     const path = join(cacheFolder(), name);
     const usedAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (Date.now() - usedAt > KEPT_MS) rmSync(path, { force: true });

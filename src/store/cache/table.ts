@@ -6,7 +6,7 @@ import { crc32 } from "node:zlib";
 import type Sqlite from "libsql";
 import { codeOf, RunProofError, reasonOf } from "../../lib/errors.ts";
 import { PRIVATE } from "../../lib/files/write.ts";
-import { cachePath, removeOldCaches } from "./files.ts";
+import { cachePath, removeIdleCaches } from "./files.ts";
 
 const BUSY_MS = 30_000;
 const TRIES = 4;
@@ -49,7 +49,7 @@ export class CacheTable {
     closeSync(openSync(this.#path, "a", PRIVATE));
     const { ino, size } = statSync(this.#path);
     this.#inode = ino;
-    if (size === 0) removeOldCaches();
+    if (size === 0) removeIdleCaches();
     const Database: typeof Sqlite = createRequire(import.meta.url)("libsql");
     this.#database = new Database(this.#path, { timeout: BUSY_MS });
     // No write-ahead log: this SQLite can lose commits there when two processes write.
