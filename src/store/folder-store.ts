@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { accessSync, constants, mkdirSync, realpathSync, renameSync, statSync } from "node:fs";
-import { link } from "node:fs/promises";
+import { accessSync, constants, linkSync, mkdirSync, realpathSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { reasonOf, UsageError } from "../lib/errors.ts";
 import { lock } from "../lib/files/lock.ts";
@@ -46,7 +45,7 @@ export const folderStore = (folder: string): ProofStore => ({
 
   async put(path, draft) {
     try {
-      await link(draft, path);
+      linkSync(draft, path);
     } catch {
       if (!(await moveIfFree(draft, path))) return false;
     }

@@ -14,10 +14,14 @@ export const standInOf = (runId: string): string => join(homePaths().inside, run
 /** The run whose stand-in is named in a table of mounts or in an environment. */
 export const runOfStandInIn = (text: string): string | undefined => /\/inside\/(run_\w+)\/stand-in\b/.exec(text)?.[1];
 
+const MOUNTS = "/proc/self/mountinfo";
+/** A process never enters or leaves a shield once it runs, so they are read once. */
+let mounts: string | false | undefined;
+
 /** The run whose shield this process is in. Linux tells that whatever the environment has become. */
 export function outerRun(): string | undefined {
-  const mounts = "/proc/self/mountinfo";
-  return runOfStandInIn(existsSync(mounts) ? readFileSync(mounts, "utf8") : (process.env.RUNPROOF_HOME ?? ""));
+  mounts ??= existsSync(MOUNTS) && readFileSync(MOUNTS, "utf8");
+  return runOfStandInIn(mounts || (process.env.RUNPROOF_HOME ?? ""));
 }
 
 /** A program inside a shield may also keep a home of its own, which works as any other. */

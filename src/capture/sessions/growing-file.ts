@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import { statSync } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { closeSync, constants, fstatSync, openSync, readSync, statSync } from "node:fs";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { CHUNK_BYTES, readOpenFile } from "../../lib/files/read.ts";
 import type { ReadAhead } from "../../lib/files/read-ahead.ts";
@@ -54,9 +53,7 @@ export class GrowingFile {
     const intact =
       thorough || replaced || isPacked(this.path)
         ? await this.startsWith({ bytes: this.bytes, sha256: this.#hash.copy().digest("hex") })
-        : await this.#using(async (file) =>
-            (await slice(file, this.bytes - this.#tail.length, this.bytes)).equals(this.#tail),
-          );
+        : await this.#using(async (fd) => slice(fd, this.bytes - this.#tail.length, this.bytes).equals(this.#tail));
     this.#inode = stats.ino;
     return intact ? undefined : replaced ? "replaced" : "rewritten";
   }
@@ -67,10 +64,10 @@ export class GrowingFile {
   }
 
   startsWith({ bytes, sha256 }: Position): Promise<boolean> {
-    return this.#using(async (file) => {
-      if (sha256 === undefined) return isPacked(this.path) || (await file.stat()).size >= bytes;
+    return this.#using(async (fd) => {
+      if (sha256 === undefined) return isPacked(this.path) || fstatSync(fd).size >= bytes;
       const hash = createHash("sha256");
-      const chunks = isPacked(this.path) ? this.#unpack(file, 0, bytes) : readOpenFile(file.fd, 0, bytes);
+      const chunks = isPacked(this.path) ? this.#unpack(fd, 0, bytes) : readOpenFile(fd, 0, bytes);
       for await (const chunk of chunks) hash.update(chunk);
       return hash.digest("hex") === sha256;
     });
@@ -78,13 +75,13 @@ export class GrowingFile {
 
   /** Reads on to a position, to the end, or to the end of the last record that is whole. */
   async *read(until: number | "end" | "whole", ahead: ReadAhead): AsyncGenerator<Uint8Array> {
-    const file = await this.#open();
+    const fd = this.#open();
     try {
-      const { size, ino } = await file.stat();
+      const { size, ino } = fstatSync(fd);
       this.#inode ??= ino;
       const chunks = isPacked(this.path)
-        ? this.#unpack(file, this.bytes, typeof until === "number" ? until : Infinity)
-        : ahead.read(file.fd, this.bytes, Math.max(this.bytes, await this.#endFor(until, file, size)));
+        ? this.#unpack(fd, this.bytes, typeof until === "number" ? until : Infinity)
+        : ahead.read(fd, this.bytes, Math.max(this.bytes, this.#endFor(until, fd, size)));
       for await (const chunk of chunks) {
         this.bytes += chunk.length;
         this.#hash?.update(chunk);
@@ -92,18 +89,18 @@ export class GrowingFile {
         yield chunk;
       }
     } finally {
-      await file.close();
+      closeSync(fd);
     }
   }
 
-  async #endFor(until: number | "end" | "whole", file: FileHandle, size: number): Promise<number> {
-    if (until === "whole") return endOfRecords(file, this.bytes, Math.min(size, this.#measured));
+  #endFor(until: number | "end" | "whole", fd: number, size: number): number {
+    if (until === "whole") return endOfRecords(fd, this.bytes, Math.min(size, this.#measured));
     return until === "end" ? size : until;
   }
 
-  async *#unpack(file: FileHandle, start: number, end: number): AsyncGenerator<Uint8Array> {
+  async *#unpack(fd: number, start: number, end: number): AsyncGenerator<Uint8Array> {
     let at = 0;
-    for await (const chunk of unpacked(readOpenFile(file.fd, 0), this.path)) {
+    for await (const chunk of unpacked(readOpenFile(fd, 0), this.path)) {
       const wanted = chunk.subarray(Math.max(0, start - at), end - at);
       if (wanted.length > 0) yield wanted;
       at += chunk.length;
@@ -111,38 +108,40 @@ export class GrowingFile {
     }
   }
 
-  async #open(): Promise<FileHandle> {
-    let file: FileHandle | undefined;
+  #open(): number {
+    let fd: number | undefined;
     try {
-      file = await open(this.path);
-      refusePlantedLink(this.path, file.fd);
-      return file;
+      // Opening a pipe would otherwise wait for ever.
+      fd = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
+      refusePlantedLink(this.path, fd);
+      return fd;
     } catch (error) {
-      await file?.close();
+      if (fd !== undefined) closeSync(fd);
       throw new UsageError(`cannot read ${this.path}: ${reasonOf(error)}`, { cause: error });
     }
   }
 
-  async #using<T>(job: (file: FileHandle) => Promise<T>): Promise<T> {
-    const file = await this.#open();
-    return job(file).finally(() => file.close());
+  async #using<T>(job: (fd: number) => Promise<T>): Promise<T> {
+    const fd = this.#open();
+    return job(fd).finally(() => closeSync(fd));
   }
 }
 
-async function slice(file: FileHandle, start: number, end: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - start), 0, end - start, start);
-  return buffer.subarray(0, bytesRead);
+function slice(fd: number, start: number, end: number): Buffer {
+  const buffer = Buffer.allocUnsafe(end - start);
+  return buffer.subarray(0, readSync(fd, buffer, 0, end - start, start));
 }
 
 /** A last line with no line feed is still being written, unless it is a whole record or closes an indented one. */
-async function endOfRecords(file: FileHandle, start: number, size: number): Promise<number> {
+function endOfRecords(fd: number, start: number, size: number): number {
+  if (size > start && slice(fd, size - 1, size)[0] === LINE_FEED) return size;
   let lineStart = start;
   for (let end = size; end > start && lineStart === start; end -= CHUNK_BYTES) {
     const from = Math.max(start, end - CHUNK_BYTES);
-    const at = (await slice(file, from, end)).lastIndexOf(LINE_FEED);
+    const at = slice(fd, from, end).lastIndexOf(LINE_FEED);
     if (at >= 0) lineStart = from + at + 1;
   }
   if (size <= lineStart || size - lineStart > MAX_LINE_BYTES) return lineStart;
-  const last = await slice(file, lineStart, size);
+  const last = slice(fd, lineStart, size);
   return last.at(-1) === 0x7d && (last.length === 1 || tryParse(last)) ? size : lineStart;
 }

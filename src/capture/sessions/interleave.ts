@@ -11,10 +11,14 @@ interface InterleavedLog {
 const TIMES = /"(?:timestamp|lastUpdated)": ?"(\d{4}-[^"]{12,32})"/g;
 
 /** The times that some log text claims, found without parsing it. They decide order, never content. */
-export const timesIn = (bytes: Uint8Array): string[] =>
+const timesIn = (bytes: Uint8Array): string[] =>
   [...Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1").matchAll(TIMES)].flatMap(
     ([, time]) => toTime(time) ?? [],
   );
+
+/** Nearly every log has it in its first lines. */
+export const firstTimeIn = (bytes: Uint8Array): string | undefined =>
+  timesIn(bytes.subarray(0, 4096))[0] ?? timesIn(bytes)[0];
 
 /** Each log keeps its own order. A line with no time follows the one before it at once. */
 export async function interleave(feeds: InterleavedLog[], turn?: Turn): Promise<void> {

@@ -7,7 +7,7 @@ import { unpacked } from "../../lib/files/zstd.ts";
 import { type OpenLog, SessionEvents, type SideFile } from "../logs/session-events.ts";
 import { isEarly } from "./early-log.ts";
 import { type FileChangeKind, GrowingFile, type Position } from "./growing-file.ts";
-import { interleave, timesIn } from "./interleave.ts";
+import { firstTimeIn, interleave } from "./interleave.ts";
 import { headOf, linkedCall, logKey, subAgentLogs } from "./places.ts";
 import { readSideFile } from "./side-files.ts";
 import type { ReadingOptions, SessionReader } from "./source.ts";
@@ -132,7 +132,7 @@ export class LogFilesReader implements SessionReader<Positions> {
   }
 
   #push(log: OpenLog, bytes: Uint8Array): void {
-    if (log.reader.bytes === 0) this.firstTime ??= timesIn(bytes)[0];
+    if (log.reader.bytes === 0) this.firstTime ??= firstTimeIn(bytes);
     log.reader.push(bytes);
   }
 

@@ -1,5 +1,5 @@
 // Finds the local agents' logs, and the sub-agents' logs of a session. Each agent says where it keeps them.
-import { closeSync, constants, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, parse, resolve, sep } from "node:path";
 import type { Agent, LogFolders } from "../../agents/agent.ts";
@@ -141,7 +141,8 @@ export function subAgentLogs(log: string): string[] {
   const found = new Set<string>();
   const family = new Set([id]);
   for (const parent of family) {
-    const folders = layout.own?.({ ...session, id: parent }) ?? [];
+    // Most sessions have no such folder, and an error costs more than a look.
+    const folders = (layout.own?.({ ...session, id: parent }) ?? []).filter((folder) => existsSync(folder));
     const own = folders.flatMap((folder) => matching(filesIn(resolve(folder), Infinity), layout.logs));
     for (const path of [...own, ...nearby.filter((other) => parentOf(other) === parent)]) {
       if (path === resolve(log)) continue;

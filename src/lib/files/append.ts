@@ -21,8 +21,8 @@ export class AppendFile {
   /** After a failed write or sync, nobody knows what the disk holds, so nothing more may succeed. */
   #failure: RunProofError | undefined;
 
-  /** The file must be new or empty. */
-  constructor(path: string) {
+  /** The file must be new or empty. The name of a draft need not outlast a crash. */
+  constructor(path: string, { isDraft = false } = {}) {
     this.path = path;
     try {
       this.#fd = openSync(path, "a+", PRIVATE);
@@ -30,7 +30,7 @@ export class AppendFile {
     } catch (error) {
       throw writeError(path, error);
     }
-    this.#syncs = syncFolder(dirname(path)).catch((error) => this.#fail(error));
+    this.#syncs = isDraft ? Promise.resolve() : syncFolder(dirname(path)).catch((error) => this.#fail(error));
   }
 
   flush(): void {

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { type Stats, statSync } from "node:fs";
-import { open, rename, rm, writeFile } from "node:fs/promises";
+import { closeSync, fsync, openSync, renameSync, type Stats, statSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { RunProofError, reasonOf, UsageError } from "../errors.ts";
 
 /** Evidence and keys are for their owner until the owner hands them on. */
@@ -29,11 +30,28 @@ export function refuseExisting(path: string, advice: string): void {
 export const temporaryBeside = (path: string): string =>
   join(dirname(path), `.${basename(path).slice(-100)}.${randomBytes(4).toString("hex")}.tmp`);
 
+// Only a sync is worth handing to another thread: that costs more than any of the other calls.
+const sync = promisify(fsync);
+
+/** For each folder: the sync that is under way, and the one that all who ask meanwhile will share. */
+const folderSyncs = new Map<string, { now: Promise<void>; next?: Promise<void> }>();
+
 /** Makes a folder's entries durable, as syncing a file does not. Windows cannot open a folder. */
 export async function syncFolder(folder: string): Promise<void> {
   if (process.platform === "win32") return;
-  const handle = await open(folder);
-  await handle.sync().finally(() => handle.close());
+  const syncs = folderSyncs.get(folder);
+  if (syncs) {
+    // It may have begun before the caller's entry was made. Its failure counts, since a fault is told only once.
+    syncs.next ??= syncs.now.then(() => syncFolder(folder));
+    return syncs.next;
+  }
+  const fd = openSync(folder, "r");
+  const now = sync(fd).finally(() => {
+    folderSyncs.delete(folder);
+    closeSync(fd);
+  });
+  folderSyncs.set(folder, { now });
+  return now;
 }
 
 /** The file appears whole and durable, or not at all. */
@@ -45,11 +63,15 @@ export async function writeAtomically(
   if (/^\w\w+:\/\//.test(path)) throw new UsageError(`cannot write ${path}: this takes a local file`);
   const temporary = temporaryBeside(path);
   try {
-    const handle = await open(temporary, "wx", mode);
-    await writeFile(handle, content)
-      .then(() => handle.sync())
-      .finally(() => handle.close());
-    await rename(temporary, path);
+    const fd = openSync(temporary, "wx", mode);
+    try {
+      const isWhole = typeof content === "string" || content instanceof Uint8Array;
+      for await (const chunk of isWhole ? [content] : content) writeFileSync(fd, chunk);
+      await sync(fd);
+    } finally {
+      closeSync(fd);
+    }
+    renameSync(temporary, path);
     await syncFolder(dirname(path));
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
