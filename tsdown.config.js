@@ -56,6 +56,8 @@ const COMMANDS = {
   entry: {
     runproof: "src/cli/runproof.ts",
     substr8: "src/cli/substr8.ts",
+    "seal-worker": "src/capture/archive/seal-worker.ts",
+    "reading-worker": "src/team/reading-worker.ts",
     "index-worker": "src/team/index-worker.ts",
     "facts-worker": "src/review/search/facts-worker.ts",
   },

@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { InvalidArgumentError, program } from "commander";
+import { backlog, repository } from "./bulk.js";
 import { CONTENDERS, theirs } from "./contenders.js";
 import { edits } from "./edits.js";
 import { masking } from "./masking.js";
@@ -57,6 +58,8 @@ const REPORTS = {
   masking: ["how many secrets are masked, and how much else", masking],
   search: ["indexing and searching a store of many proofs", search],
   shield: ["the time that the shield adds to a run", shield],
+  repository: ["run in a repository of many files, beside git status", repository],
+  backlog: ["import --all of --history, or of many small logs", backlog],
   team: ["the hook, blame, log and the size of a statement", team],
   stats: ["totals over --history and over ten times it, beside ccusage", stats],
   trace: ["the time that run --trace adds to npm test", trace],
@@ -87,6 +90,7 @@ program
   .option("--proofs <n>", "proofs in the store that is searched", count, 10_000)
   .option("--store <dir>", "a folder of proofs to search instead", (dir) => resolve(dir))
   .option("--logs <n>", "old logs on the machine that pushes", count, 5000)
+  .option("--files <n>", "files in the large repository", count, 100_000)
   .option("--commits <n>", "the length of the generated history", count, 300)
   .option("--history <dir>", "a history to use instead: a folder that holds `clone` and its agents' `home`", (dir) =>
     resolve(dir),

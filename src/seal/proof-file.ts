@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { ProofDocument } from "../format/document.ts";
 import { beforeEvent, proofEnd } from "../format/layout.ts";
-import { UsageError } from "../lib/errors.ts";
+import { RunProofError, UsageError } from "../lib/errors.ts";
 import { AppendFile } from "../lib/files/append.ts";
 import { isWithin } from "../lib/files/paths.ts";
 import { refuseExisting, temporaryBeside } from "../lib/files/write.ts";
@@ -29,10 +29,16 @@ function refuseDroppedPath(destination: Destination): void {
 }
 
 const drafts = new Set<string>();
+let isEnding = false;
+
+/** Each has another thread of this process call `removeOwnDrafts`, and waits for that. */
+export const draftsElsewhere = new Set<() => void>();
 
 /** For a process that is about to end: half a proof is no evidence, and nothing else would remove it. */
 export function removeOwnDrafts(): void {
+  isEnding = true;
   for (const path of drafts) rmSync(path, { force: true });
+  for (const remove of draftsElsewhere) remove();
 }
 
 /** Removes the drafts that a killed recorder left. Only for the holder of the run's journal's lock. */
@@ -56,11 +62,12 @@ export class ProofFile {
 
   /** The draft is named after `runId`, so that whoever recovers the run's journal can remove it. */
   constructor(destination: Placement, runId?: string) {
+    if (isEnding) throw new RunProofError("the command was interrupted");
     this.#destination = destination;
     this.#store = storeOf(destination);
     this.#store.prepare();
     const name = runId ? `runproof.${runId}` : "runproof";
-    this.#draft = new AppendFile(temporaryBeside(join(this.#store.draftFolder, name)));
+    this.#draft = new AppendFile(temporaryBeside(join(this.#store.draftFolder, name)), { isDraft: true });
     drafts.add(this.#draft.path);
   }
 

@@ -11,6 +11,7 @@ import { CacheTable, DamagedCache, type Row, withTable } from "../store/cache/ta
 import { readRecordedRun } from "./proof-runs.ts";
 
 const KIND = "run";
+const INDEXER = { kind: KIND, read: readForIndex, script: "./reading-worker.js" };
 
 type OfFile = { file: string; path: string };
 
@@ -37,9 +38,7 @@ export class RunIndex implements RunShelf {
   /** Opens it as it matches these proofs now. One that is not there is left out. */
   static open(files: Iterable<string>, believes: (signer: string) => boolean): Promise<RunIndex> {
     const all = [...files];
-    return withTable(
-      async (table) => new RunIndex(table, await indexProofs(table, all, { kind: KIND, read }), believes),
-    );
+    return withTable(async (table) => new RunIndex(table, await indexProofs(table, all, INDEXER), believes));
   }
 
   editsNamed(name: string): ReturnType<RunShelf["editsNamed"]> {
@@ -86,7 +85,7 @@ export class RunIndex implements RunShelf {
   }
 }
 
-async function read(file: string): Promise<Reading<RunHead>> {
+export async function readForIndex(file: string): Promise<Reading<RunHead>> {
   const { head, touches, prompts, stated, edits: byPath } = await readRecordedRun(file);
   const rows: Row[] = [[`rest ${file}`, { touches, prompts, stated }]];
   for (const [path, edits] of byPath) {

@@ -2,10 +2,12 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { sealAhead } from "../capture/archive/ahead.ts";
 import { Stretch } from "../capture/archive/archive.ts";
 import { type LiveNote, liveNotes } from "../capture/archive/live-notes.ts";
 import { hasNews, stateOf, statesOf } from "../capture/archive/stretches.ts";
 import { UnknownFormatError } from "../capture/logs/log-reader.ts";
+import { ifThere } from "../capture/process/processes.ts";
 import { END_OF_LOG } from "../capture/sessions/feed.ts";
 import { LogFiles } from "../capture/sessions/log-files.ts";
 import type { SessionSource } from "../capture/sessions/source.ts";
@@ -80,9 +82,9 @@ class Sealer {
     const due = ours.filter(({ known }) => known.fault === undefined && !known.proofs?.every(isThere));
     if (due.length > MANY) this.#warn(`looking through ${due.length} of this repository's sessions. This is done once`);
     // The latest first, and several at once, since each waits for the disk.
-    const queue = due.sort(latestFirst).values();
+    const queue = this.#sealAhead(due.sort(latestFirst));
     const work = async (): Promise<void> => {
-      for (const session of queue) await this.#seal(session);
+      for await (const session of queue) await this.#seal(session);
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));
     await this.#sealLate(ours.filter(({ known }) => Date.now() - known.writtenAt < ACTIVE_MS));
@@ -131,6 +133,23 @@ class Sealer {
       this.#catalog.touch();
     }
     return all.filter((session) => session.known.tied || isHere(session));
+  }
+
+  /** Gives all these sessions. If they are many, most of them have been sealed by then. */
+  async *#sealAhead(due: ListedSession[]): AsyncGenerator<ListedSession> {
+    const held = new Set(liveNotes().flatMap(({ sessions }) => sessions.map(({ key }) => key)));
+    const plain = new Map<SessionSource, ListedSession>();
+    for (const session of due) {
+      const source = due.length > AT_ONCE && ifThere(() => session.source());
+      if (source && !held.has(source.key) && ifThere(() => statesOf(source, this.#store))?.length === 0)
+        plain.set(source, session);
+      else yield session;
+    }
+    for await (const [source, { isInCall, warnings }] of sealAhead([...plain.keys()], {})) {
+      for (const warning of warnings) this.#warn(warning);
+      if (isInCall) this.#inCall.add(source.name);
+      yield plain.get(source)!;
+    }
   }
 
   async #seal({ name, known, source: open }: ListedSession): Promise<void> {

@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { FORMAT_NAMES } from "../../agents/formats.ts";
+import { type Outcome, sealAhead } from "../../capture/archive/ahead.ts";
 import { archiveSession } from "../../capture/archive/archive.ts";
 import { importLog } from "../../capture/import/log.ts";
 import { localSessions } from "../../capture/sessions/local.ts";
@@ -50,8 +51,8 @@ export function define(command: Command): void {
 
 async function importAll(paths: string[], flags: ImportFlags): Promise<void> {
   if (Boolean(flags.all) === paths.length > 0) throw new UsageError("name the logs to import, or else give --all");
-  const logs = flags.all ? localSessions() : withoutSubAgents(paths);
-  if (logs.length > 1 && !flags.all && flags.out !== undefined && !isFolder(flags.out)) {
+  const [sessions, logs] = [flags.all ? localSessions() : [], withoutSubAgents(paths)];
+  if (logs.length > 1 && flags.out !== undefined && !isFolder(flags.out)) {
     throw new UsageError(`each log gets a proof of its own, so --out must be a folder, such as ${flags.out}/`);
   }
   const out = flags.all ? folderOf(flags.out) : flags.out;
@@ -62,10 +63,12 @@ async function importAll(paths: string[], flags: ImportFlags): Promise<void> {
   const results: object[] = [];
   const statuses: number[] = [];
   let proofs = 0;
-  for (const given of logs) {
+  const named = logs.map((log): [string, Outcome?] => [log]);
+  for await (const [given, ahead] of flags.all ? sealAhead(sessions, { ...flags, out }) : named) {
     const log = typeof given === "string" ? given : given.name;
     try {
-      const sealed = await importOne(given, log, { ...flags, out });
+      ahead?.warnings.forEach(warn);
+      const sealed = ahead?.isDone ? ahead.sealed : await importOne(given, log, { ...flags, out });
       if (!sealed) continue;
       proofs++;
       noteSealed(sealed);
@@ -79,7 +82,7 @@ async function importAll(paths: string[], flags: ImportFlags): Promise<void> {
   if (flags.all) await sendAll(copyTo);
   if (flags.json) printJson(results);
   if (flags.all)
-    note(`${counted(logs.length, "session")} found, ${counted(proofs, "new proof")}, ${statuses.length} failed`);
+    note(`${counted(sessions.length, "session")} found, ${counted(proofs, "new proof")}, ${statuses.length} failed`);
   // An outage mends itself. A bucket that was named and that refuses is a mistake, which a script must hear of.
   if (copyTo && isRefusing(copyTo)) statuses.push(EXIT.usage);
   process.exitCode = statuses.includes(EXIT.failed) ? EXIT.failed : (statuses[0] ?? EXIT.ok);

@@ -1,0 +1,3 @@
+import { serveSealing } from "./ahead.ts";
+
+serveSealing();
