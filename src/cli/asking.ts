@@ -13,6 +13,7 @@ import { homePaths } from "../store/folders.ts";
 import { whyNoProofs } from "../store/inside.ts";
 import { listingOf, unreadableIn } from "../store/listing.ts";
 import { destinationOf, isFolder, storeOf } from "../store/store.ts";
+import { catchUp } from "../team/catch-up.ts";
 import type { SignedBy } from "../verify/result.ts";
 import type { TrustEntry } from "../verify/trust.ts";
 import { noteSkipped, onlyProofs } from "./folders.ts";
@@ -68,6 +69,11 @@ export async function shelfOf(flags: AskingFlags, { mayBeEmpty = false } = {}): 
   const stranger = flags.signer?.find((who) => !isKnown(who));
   if (stranger !== undefined) throw new UsageError(`no key that you trust is named ${stranger}. ${TEAM_KEYS}`);
   if (await hasJournals()) await (await import("../seal/recover.ts")).recoverJournals(note);
+  const unread = flags.in === undefined ? await catchUp(note) : [];
+  if (unread.length > 0)
+    note(
+      `${counted(unread.length, "log")} could not be read, so the answer may lack runs. \`runproof status\` says why`,
+    );
   const store = storeOf(destinationOf(flags.in));
   const { proofs: files, skipped } = onlyProofs(await listingOf(store));
   noteSkipped(skipped);

@@ -196,3 +196,15 @@ thorough("a remote that wants a password is not answered, and log stops when its
   expect(stderr).toMatch(/^runproof: warning: the statements of origin were not fetched.*\n$/);
   expect(readdirSync(ann.clone)).toEqual([".git"]);
 });
+
+test("search sees a session that no push has sealed, once RunProof is turned on", () => {
+  const { ann } = featureBranch();
+  expect(ann.sh("runproof search --command sed 2>&1")).toMatch(
+    /in 0 runs\.\nNot searched: any session that is not sealed/,
+  );
+  ann.sh("runproof init");
+  ann.session("Look around").bash("ls src");
+  expect(ann.json("search --command ls").runs).toMatchObject([
+    { steps: [{ text: expect.stringContaining("ls src") }] },
+  ]);
+});

@@ -5,6 +5,7 @@ import { joined, withoutColours } from "../../model/text.ts";
 import { type Found, Search } from "../../review/search/search.ts";
 import { StepFilter, type StepQuery } from "../../review/search/step-filter.ts";
 import type { Step } from "../../review/search/steps.ts";
+import type { Shelf } from "../../review/search/stored-runs.ts";
 import {
   type AskingFlags,
   addRunFilters,
@@ -81,7 +82,9 @@ async function search(text: string | undefined, flags: SearchFlags): Promise<voi
       faults,
       skipped: shelf.skipped,
     });
-  } else printTotals(search, runs, steps);
+  } else printTotals(search, shelf, runs, steps);
+  if (!flags.json && runs === 0 && flags.in === undefined)
+    print("Not searched: any session that is not sealed yet. `runproof import --all` seals them all.");
   process.exitCode ||= reportStanding(chosen, faults);
 }
 
@@ -138,10 +141,11 @@ function printStep(step: Step): void {
     write(`${" ".repeat(19)}${colours.dim("│")} ${fit(extra, WIDTH - 22)}\n`);
 }
 
-function printTotals({ chosen, unread, unseen, copies }: Search, runs: number, steps: number): void {
+function printTotals({ chosen, unread, unseen, copies }: Search, { files }: Shelf, runs: number, steps: number): void {
   const among = `${counted(chosen.length - unread, "run")}${copies > 0 ? ` (and ${counted(copies, "copy", "copies")})` : ""}`;
   print(runs === 0 ? `No step matches in ${among}.` : `${counted(steps, "step")} in ${runs} of ${among}.`);
-  if (chosen.length === 0) print("No run fits the filters. `runproof stats --by agent,project,model` shows the names.");
+  if (chosen.length === 0 && files.length > 0)
+    print("No run fits the filters. `runproof stats --by agent,project,model` shows the names.");
   if (unread > 0) print(`${counted(unread, "older run")} may match too; --all reads them.`);
   for (const one of unseen) print(`Not searched: ${describeUnseen(one)}.`);
 }
