@@ -29,27 +29,46 @@ export class Fingerprints {
 const state = new Int32Array(2);
 
 function absorb(value: Value): void {
-  if (Array.isArray(value)) {
-    for (const item of value) absorb(item);
-  } else if (typeof value === "string") {
-    mix(value.length);
-    for (let i = 1; i < value.length; i += 2) mix(value.charCodeAt(i - 1) | (value.charCodeAt(i) << 16));
-    if (value.length % 2 === 1) mix(value.charCodeAt(value.length - 1));
-  } else {
-    const bytes = canonicalView(value);
-    let i = 0;
-    mix(~bytes.length);
-    for (; i + 4 <= bytes.length; i += 4)
-      mix(bytes[i]! | (bytes[i + 1]! << 8) | (bytes[i + 2]! << 16) | (bytes[i + 3]! << 24));
-    for (; i < bytes.length; i++) mix(bytes[i]!);
-  }
+  if (typeof value === "string") absorbText(value);
+  else if (Array.isArray(value)) for (const item of value) absorb(item);
+  else absorbBytes(canonicalView(value));
 }
 
-function mix(word: number): void {
-  const low = Math.imul(state[0]! ^ word, 0x9e3779b1);
-  const high = Math.imul(state[1]! ^ word, 0x85ebca77);
-  state[0] = low ^ (low >>> 15);
-  state[1] = high ^ (high >>> 13);
+function absorbText(text: string): void {
+  const { length } = text;
+  let low = mixLow(state[0]!, length);
+  let high = mixHigh(state[1]!, length);
+  for (let i = 0; i < length; i += 2) {
+    const word = text.charCodeAt(i) | (i + 1 < length ? text.charCodeAt(i + 1) << 16 : 0);
+    low = mixLow(low, word);
+    high = mixHigh(high, word);
+  }
+  state[0] = low;
+  state[1] = high;
+}
+
+function absorbBytes(bytes: Uint8Array): void {
+  const { length } = bytes;
+  let low = mixLow(state[0]!, ~length);
+  let high = mixHigh(state[1]!, ~length);
+  for (let i = 0; i < length; ) {
+    let word = bytes[i++]!;
+    if (i + 3 <= length) word |= (bytes[i++]! << 8) | (bytes[i++]! << 16) | (bytes[i++]! << 24);
+    low = mixLow(low, word);
+    high = mixHigh(high, word);
+  }
+  state[0] = low;
+  state[1] = high;
+}
+
+function mixLow(half: number, word: number): number {
+  const product = Math.imul(half ^ word, 0x9e3779b1);
+  return product ^ (product >>> 15);
+}
+
+function mixHigh(half: number, word: number): number {
+  const product = Math.imul(half ^ word, 0x85ebca77);
+  return product ^ (product >>> 13);
 }
 
 /** Open addressing over pairs of integers; a zero second half marks a free slot. False if it was there. */

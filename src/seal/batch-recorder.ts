@@ -63,10 +63,9 @@ export class BatchRecorder extends Recorder {
       return;
     }
     const state = thread.untaken === 0 ? this.chain.state : undefined;
-    const [bytes, offsets] = [new Uint8Array(batch.bytes), new Uint32Array(batch.offsets)];
-    thread.ask({ ...batch, bytes, offsets, state, learnt: this.masker?.news() });
+    thread.ask({ ...batch, offsets: new Uint32Array(batch.offsets), state, learnt: this.masker?.news() });
     while (thread.untaken > Math.min(ahead, thread.backlog)) {
-      const { lines, state, learnt } = thread.take();
+      const { lines, state, learnt } = thread.take({ borrow: true });
       this.masker?.hear(learnt);
       this.chain.state = state;
       this.#file.write(lines);

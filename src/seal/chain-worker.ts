@@ -15,12 +15,12 @@ type Learnt = { learnt?: string[] };
 serve((settings: MaskSettings | undefined) => {
   const masker = settings && new RunMasker(settings);
   const chain = new EventChain(masker);
-  return ({ bytes, state, learnt, ...batch }: ChainRequest): ChainedBatch => {
+  const out = new ByteWriter();
+  return ({ state, learnt, ...batch }: ChainRequest): ChainedBatch => {
     masker?.hear(learnt);
     if (state) chain.state = state;
-    // A new buffer each time, which is handed over instead of being copied.
-    const out = new ByteWriter(2 * bytes.length + Buffer.poolSize);
-    chain.link({ ...batch, bytes: Buffer.from(bytes.buffer) }, () => {
+    out.clear();
+    chain.link(batch, () => {
       out.ascii(BETWEEN_EVENTS);
       return out;
     });

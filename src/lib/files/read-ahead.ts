@@ -47,11 +47,10 @@ export class ReadAhead implements Ahead {
       for (;;) {
         while (thread.untaken < CHUNKS_AHEAD) thread.ask({ withNotes: thread.backlog < CHUNKS_AHEAD / 3 });
         const answer = thread.take();
-        const { buffer, byteOffset, length } = answer.bytes;
         this.sha256 = answer.sha256;
-        if (length === 0) return;
+        if (answer.bytes.length === 0) return;
         this.scanOf = findIn(answer);
-        yield Buffer.from(buffer, byteOffset, length);
+        yield answer.bytes;
         // Timers and signals would otherwise wait for the end of the file.
         await setImmediate();
       }
@@ -66,9 +65,9 @@ export function serveChunks(maxDepth?: number, noteOf?: (line: Json) => string |
   serve(({ fd, start, end, digest }: Settings) => {
     const hash = digest ? createHash("sha256") : undefined;
     let position = start ?? 0;
-    let carried = new Uint8Array();
+    const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+    let carried = buffer.subarray(0, 0);
     return ({ withNotes }: Question): Answer => {
-      const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
       buffer.set(carried);
       const wanted = Math.min(CHUNK_BYTES - carried.length, end - position);
       const read = wanted && readSync(fd, buffer, carried.length, wanted, start === undefined ? null : position);
@@ -77,7 +76,7 @@ export function serveChunks(maxDepth?: number, noteOf?: (line: Json) => string |
       // A chunk ends with a line where it can, so that no line has to be put together again.
       const filled = buffer.subarray(0, carried.length + read);
       const bytes = filled.subarray(0, filled.lastIndexOf(0x0a) + 1 || filled.length);
-      carried = new Uint8Array(filled.subarray(bytes.length));
+      carried = filled.subarray(bytes.length);
       const sha256 = hash?.update(bytes).copy().digest("hex");
       return { ...scanLines(bytes, maxDepth, withNotes ? noteOf : undefined), sha256 };
     };

@@ -17,15 +17,23 @@ export function concat(parts: readonly Uint8Array[]): Uint8Array {
 }
 
 /** Below this length a loop beats a call into the runtime. */
-const SHORT = 96;
+const SHORT = 64;
+const KEPT_BYTES = 4 * 2 ** 20;
 
 /** A buffer that grows as it is written. Lower `length` to take back what was written last. */
 export class ByteWriter {
-  bytes: Uint8Array;
+  declare bytes: Uint8Array;
   length = 0;
 
   constructor(capacity = 4096) {
     this.bytes = allocate(capacity);
+  }
+
+  /** Starts again. A buffer that a large value has grown is let go. */
+  clear(): this {
+    if (this.bytes.length > KEPT_BYTES) this.bytes = allocate(4096);
+    this.length = 0;
+    return this;
   }
 
   /** Makes room for `count` more bytes, and returns the buffer to put them in. */

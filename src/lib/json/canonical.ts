@@ -40,28 +40,27 @@ export class Canonical {
 export type Value = null | boolean | number | string | Json | Canonical | readonly Value[] | Members;
 export type Members = { readonly [name: string]: Value | undefined };
 
-let scratch = new ByteWriter();
+const scratch = new ByteWriter();
 
 /** The canonical bytes, valid only until the next call: for hashing at once. */
 export function canonicalView(value: Value): Uint8Array {
   if (value instanceof Canonical) return value.bytes;
-  writeCanonical(emptyScratch(), value);
+  if (value instanceof Json && !isTooDeep(value) && isCanonical(value.text, value.entry)) return value.source;
+  writeCanonical(scratch.clear(), value);
   return scratch.view();
 }
 
 /** `canonicalView` of an object without some members, each given by its value. */
 export function canonicalViewWithout({ text, entry }: Json, leftOut: readonly Json[]): Uint8Array {
-  const values = leftOut.map((value) => (value === ABSENT ? -1 : value.entry));
-  const kept = namesOf(text, entry).filter((name) => !values.includes(name + ENTRY));
-  writeScannedMembers(emptyScratch(), text, sortNames(text, kept));
-  return scratch.view();
-}
-
-/** The buffer is let go once a large value has grown it. */
-function emptyScratch(): ByteWriter {
-  if (scratch.length > 1 << 20) scratch = new ByteWriter();
-  scratch.length = 0;
-  return scratch;
+  const isKept = (name: number): boolean => !leftOut.some((value) => value.entry === name + ENTRY && value !== ABSENT);
+  const kept = namesOf(text, entry).filter(isKept);
+  const out = scratch.clear();
+  if (kept.length > 0 && areCanonical(text, kept)) {
+    out.byte(OPEN_OBJECT);
+    out.copy(text.bytes, text.tape[kept[0]! + START], text.tape[kept.at(-1)! + ENTRY + END]);
+    out.byte(CLOSE_OBJECT);
+  } else writeScannedMembers(out, text, sortNames(text, kept));
+  return out.view();
 }
 
 export const canonical = (value: Value): Canonical =>
@@ -127,10 +126,36 @@ function writeMembers(out: ByteWriter, members: Members): void {
 }
 
 function writeJson(out: ByteWriter, json: Json): void {
-  const { text, entry } = json;
-  const tooDeep = !text.strict && text.depth > MAX_RECORDED_DEPTH && depthOf(text, entry) > MAX_RECORDED_DEPTH;
-  if (tooDeep) writeString(out, decode(json.source));
-  else writeEntry(out, text, entry);
+  if (isTooDeep(json)) writeString(out, decode(json.source));
+  else writeEntry(out, json.text, json.entry);
+}
+
+const isTooDeep = ({ text, entry }: Json): boolean =>
+  !text.strict && text.depth > MAX_RECORDED_DEPTH && depthOf(text, entry) > MAX_RECORDED_DEPTH;
+
+/** Whether `writeEntry` would only copy this value's text. Of a list it does not tell. */
+function isCanonical(text: Scanned, entry: number): boolean {
+  const { bytes, tape } = text;
+  const start = tape[entry + START]!;
+  if (bytes[start] !== OPEN_OBJECT) return bytes[start] !== OPEN_LIST && !(tape[entry + FLAGS]! & IRREGULAR);
+  const names = namesOf(text, entry);
+  if (names.length === 0) return tape[entry + END] === start + 2;
+  const isTight = tape[names[0]! + START] === start + 1 && tape[names.at(-1)! + ENTRY + END]! + 1 === tape[entry + END];
+  return isTight && areCanonical(text, names);
+}
+
+/** The same for some members: they are in order, with only a colon in each and a comma between. */
+function areCanonical(text: Scanned, names: readonly number[]): boolean {
+  const { tape } = text;
+  for (let i = 0; i < names.length; i++) {
+    const name = names[i]!;
+    if (tape[name + FLAGS]! & IRREGULAR || tape[name + END]! + 1 !== tape[name + ENTRY + START]) return false;
+    const before = i > 0 ? names[i - 1]! : -1;
+    if (i > 0 && (tape[before + ENTRY + END]! + 1 !== tape[name + START] || compareNames(text, before, name) >= 0))
+      return false;
+    if (!isCanonical(text, name + ENTRY)) return false;
+  }
+  return true;
 }
 
 function depthOf({ bytes, tape }: Scanned, entry: number): number {

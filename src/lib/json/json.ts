@@ -2,12 +2,14 @@ import { isUtf8 } from "#platform";
 import { decode, encode } from "./bytes.ts";
 import { checkNumber, keepNumber } from "./numbers.ts";
 import {
+  bitOf,
   END,
   ENTRY,
   ESCAPED,
   FLAGS,
   IRREGULAR,
   JsonError,
+  markOf,
   OPEN_LIST,
   OPEN_OBJECT,
   QUOTE,
@@ -31,8 +33,10 @@ export type JsonKind = "object" | "list" | "string" | "number" | "boolean" | "nu
  * is not there is `ABSENT`, so `record.get("a").get("b").string()` is safe on any input.
  */
 export class Json {
-  readonly text: Scanned;
-  readonly entry: number;
+  // Declared only: V8 makes faster code for a field that has never held `undefined`.
+  declare readonly text: Scanned;
+  declare readonly entry: number;
+  private decoded: string | undefined = undefined;
 
   constructor(text: Scanned, entry = text.root) {
     this.text = text;
@@ -59,7 +63,7 @@ export class Json {
 
   /** There, and not null. */
   get present(): boolean {
-    return this.kind !== "null";
+    return this.firstByte !== 0x6e;
   }
 
   /** This value's own text. */
@@ -79,26 +83,34 @@ export class Json {
 
   /** The member of that name; the last, if there are several. */
   get(name: string): Json {
-    if (this.firstByte !== OPEN_OBJECT) return ABSENT;
-    const { tape } = this.text;
-    const stop = this.entry + tape[this.entry + SPAN]!;
+    const { text, entry } = this;
+    const { bytes, tape } = text;
+    if (bytes[tape[entry + START]!] !== OPEN_OBJECT) return ABSENT;
+    const mark = markOfName(name);
+    if ((tape[entry + FLAGS]! & bitOf(mark)) === 0) return ABSENT;
+    const stop = entry + tape[entry + SPAN]!;
     let found = -1;
-    for (let at = this.entry + ENTRY; at < stop; at += ENTRY + tape[at + ENTRY + SPAN]!) {
-      if (spells(this.text, at, name)) found = at + ENTRY;
+    for (let at = entry + ENTRY; at < stop; at += ENTRY + tape[at + ENTRY + SPAN]!) {
+      if (mayHave(tape[at + FLAGS]!, mark) && spells(text, at, name)) found = at + ENTRY;
     }
-    return found < 0 ? ABSENT : new Json(this.text, found);
+    return found < 0 ? ABSENT : new Json(text, found);
   }
 
   /** `get` for each of the names, in one pass over the object. A strict reading refuses a repeat of one. */
   pick<const Names extends readonly string[]>(names: Names): { [At in keyof Names]: Json } {
     const picked = names.map(() => ABSENT);
-    const { tape } = this.text;
-    const stop = this.firstByte === OPEN_OBJECT ? this.entry + tape[this.entry + SPAN]! : 0;
-    for (let at = this.entry + ENTRY; at < stop; at += ENTRY + tape[at + ENTRY + SPAN]!) {
-      const index = indexOfSpelling(this.text, at, names);
-      if (index < 0) continue;
-      if (this.text.strict && picked[index] !== ABSENT) throw new JsonError(`the member ${names[index]} is repeated`);
-      picked[index] = new Json(this.text, at + ENTRY);
+    const marks = names.map(markOfName);
+    const { text, entry } = this;
+    const { tape } = text;
+    const stop = this.firstByte === OPEN_OBJECT ? entry + tape[entry + SPAN]! : 0;
+    for (let at = entry + ENTRY; at < stop; at += ENTRY + tape[at + ENTRY + SPAN]!) {
+      const flags = tape[at + FLAGS]!;
+      for (let i = 0; i < marks.length; i++) {
+        if (!mayHave(flags, marks[i]!) || !spells(text, at, names[i]!)) continue;
+        if (text.strict && picked[i] !== ABSENT) throw new JsonError(`the member ${names[i]} is repeated`);
+        picked[i] = new Json(text, at + ENTRY);
+        break;
+      }
     }
     return picked as { [At in keyof Names]: Json };
   }
@@ -137,7 +149,8 @@ export class Json {
   }
 
   string(): string | undefined {
-    return this.firstByte === QUOTE ? stringAt(this.text, this.entry) : undefined;
+    if (this.firstByte === QUOTE) this.decoded ??= stringAt(this.text, this.entry);
+    return this.decoded;
   }
 
   number(): number | undefined {
@@ -214,6 +227,12 @@ function whole(text: Scanned): Json {
   return new Json(text);
 }
 
+const markOfName = (name: string): number =>
+  name === "" ? 0 : markOf(name.length, name.charCodeAt(0), name.charCodeAt(name.length - 1));
+
+/** Whether a name with these flags may be one with that mark. */
+const mayHave = (flags: number, mark: number): boolean => flags === mark || (flags & ESCAPED) !== 0;
+
 function spells(text: Scanned, entry: number, ascii: string): boolean {
   const { bytes, tape } = text;
   const start = tape[entry + START]! + 1;
@@ -223,26 +242,35 @@ function spells(text: Scanned, entry: number, ascii: string): boolean {
 }
 
 /** Which of those ASCII texts the string at that entry is, or -1. */
-export function indexOfSpelling(text: Scanned, entry: number, texts: readonly string[]): number {
-  const { bytes, tape } = text;
-  if (tape[entry + FLAGS]! & ESCAPED) return texts.indexOf(stringAt(text, entry));
-  const start = tape[entry + START]! + 1;
-  const length = tape[entry + END]! - 1 - start;
-  for (let i = 0; i < texts.length; i++)
-    if (texts[i]!.length === length && startsWith(bytes, start, texts[i]!)) return i;
-  return -1;
-}
+export const indexOfSpelling = (text: Scanned, entry: number, texts: readonly string[]): number =>
+  texts.findIndex((ascii) => spells(text, entry, ascii));
 
 function startsWith(bytes: Uint8Array, start: number, ascii: string): boolean {
-  for (let i = 0; i < ascii.length; i++) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
+  for (let i = ascii.length - 1; i >= 0; i--) if (bytes[start + i] !== ascii.charCodeAt(i)) return false;
   return true;
+}
+
+/** Logs say the same few words again and again, and to compare one costs less than to decode it. */
+const recentTexts = new Array<string>(256).fill("");
+const MAX_RECENT_BYTES = 20;
+
+function plainText(bytes: Uint8Array, start: number, end: number): string {
+  const length = end - start;
+  if (length > MAX_RECENT_BYTES || length < 2) return decode(bytes, start, end);
+  const slot = (length + 31 * bytes[end - 2]! + 7 * bytes[start + (length >> 1)]!) & 255;
+  const recent = recentTexts[slot]!;
+  if (recent.length === length && startsWith(bytes, start, recent)) return recent;
+  const text = decode(bytes, start, end);
+  // Only ASCII is spelt by its bytes.
+  if (text.length === length) recentTexts[slot] = text;
+  return text;
 }
 
 export function stringAt({ bytes, tape, strict }: Scanned, entry: number): string {
   const start = tape[entry + START]!;
   const end = tape[entry + END]!;
   const flags = tape[entry + FLAGS]!;
-  if (!(flags & ESCAPED)) return decode(bytes, start + 1, end - 1);
+  if (!(flags & ESCAPED)) return plainText(bytes, start + 1, end - 1);
   const value: string = JSON.parse(decode(bytes, start, end));
   if (!(flags & IRREGULAR) || value.isWellFormed()) return value;
   if (strict) throw new JsonError("a string holds a lone surrogate");

@@ -16,13 +16,29 @@ export interface ScannedLines {
   strict: boolean;
 }
 
-/** Scans each line as `scan` would with that `maxDepth`, and takes a note of it. None is scanned unless all is UTF-8. */
+let tapes = new Int32Array(0);
+
+/** Puts a line's tape after the others, and returns where it ends. */
+function gather(tape: Int32Array, at: number): number {
+  if (at + tape.length > tapes.length) {
+    const grown = new Int32Array(2 * (at + tape.length));
+    grown.set(tapes);
+    tapes = grown;
+  }
+  tapes.set(tape, at);
+  return at + tape.length;
+}
+
+/**
+ * Scans each line as `scan` would with that `maxDepth`, and takes a note of it. None is scanned unless all is UTF-8.
+ * The tape is valid until the next call.
+ */
 export function scanLines(
   bytes: Uint8Array,
   maxDepth?: number,
   noteOf?: (line: Json) => string | undefined,
 ): ScannedLines {
-  const [lines, tapes, notes]: [number[], Int32Array[], (string | undefined)[]] = [[], [], []];
+  const [lines, notes]: [number[], (string | undefined)[]] = [[], []];
   let length = 0;
   const first = isUtf8(bytes) ? bytes.indexOf(0x0a) : -1;
   for (let start = 0, end = first; end >= 0; start = end + 1, end = bytes.indexOf(0x0a, start)) {
@@ -32,15 +48,13 @@ export function scanLines(
       const { tape, root, depth } = line;
       notes.push(noteOf?.(new Json(line)));
       lines.push(start, length, depth);
-      tapes.push(tape.subarray(root, root + tape[root + SPAN]!));
-      length += tape[root + SPAN]!;
+      length = gather(tape.subarray(root, root + tape[root + SPAN]!), length);
     } catch (error) {
       // The line is left out. Its reader then meets the same fault, and knows what to do about it.
       if (!(error instanceof JsonError)) throw error;
     }
   }
-  const tape = new Int32Array(length);
-  for (const [index, part] of tapes.entries()) tape.set(part, lines[index * FIELDS + 1]);
+  const tape = tapes.subarray(0, length);
   return { bytes, lines: Int32Array.from(lines), tape, notes, strict: maxDepth !== undefined };
 }
 

@@ -14,6 +14,14 @@ export const ESCAPED = 1;
 /** A string or number whose canonical form may differ from its text. */
 export const IRREGULAR = 2;
 
+/**
+ * A name's flags also hold this hash of its length and its two ends, and an object's flags have the `bitOf` each of its
+ * names' marks. A search for a member so passes over most objects that lack it, and most other names, unread.
+ */
+export const markOf = (length: number, first: number, last: number): number =>
+  (Math.imul(Math.imul(length, 0x9e3779b1 | 0), first + 7 * last) >>> 12) << 2;
+export const bitOf = (mark: number): number => 1 << (mark >> 17);
+
 export const QUOTE = 0x22;
 export const COMMA = 0x2c;
 export const COLON = 0x3a;
@@ -81,7 +89,10 @@ export function scan(bytes: Uint8Array, maxDepth?: number): Scanned {
     if (inObject) {
       if (byteAt(bytes, i) !== QUOTE) throw syntaxError(bytes, i);
       const end = endOfString(bytes, words, i + 1);
-      put(tape, entry, i, end, ENTRY);
+      const mark = markOf(end - i - 2, bytes[i + 1]!, bytes[end - 2]!);
+      // With an escape in it, it may spell any name.
+      tape[root + parent + FLAGS]! |= flags === 0 ? bitOf(mark) : ~0;
+      put(tape, entry, i, end, ENTRY, flags | mark);
       entry += ENTRY;
       i = skipSpace(bytes, end);
       if (byteAt(bytes, i) !== COLON) throw syntaxError(bytes, i);
@@ -94,7 +105,7 @@ export function scan(bytes: Uint8Array, maxDepth?: number): Scanned {
         deepest = depth;
         if (maxDepth !== undefined && depth > maxDepth) throw new JsonError("nested too deeply");
       }
-      put(tape, entry, i, 0, parent);
+      put(tape, entry, i, 0, parent, 0);
       parent = entry - root;
       entry += ENTRY;
       inObject = first === OPEN_OBJECT;
@@ -102,7 +113,7 @@ export function scan(bytes: Uint8Array, maxDepth?: number): Scanned {
       if (byteAt(bytes, i) !== (inObject ? CLOSE_OBJECT : CLOSE_LIST)) continue;
     } else {
       const end = first === QUOTE ? endOfString(bytes, words, i + 1) : endOfLiteral(bytes, i);
-      put(tape, entry, i, end, ENTRY);
+      put(tape, entry, i, end, ENTRY, flags);
       entry += ENTRY;
       i = end;
     }
@@ -129,7 +140,7 @@ export function scan(bytes: Uint8Array, maxDepth?: number): Scanned {
   return { bytes, tape, root, depth: deepest, strict: maxDepth !== undefined };
 }
 
-function put(tape: Int32Array, entry: number, start: number, end: number, span: number): void {
+function put(tape: Int32Array, entry: number, start: number, end: number, span: number, flags: number): void {
   tape[entry + START] = start;
   tape[entry + END] = end;
   tape[entry + SPAN] = span;
@@ -152,19 +163,23 @@ const ESCAPE_FLAGS = new Uint8Array(256);
 for (const letter of '"\\bfnrt') ESCAPE_FLAGS[letter.charCodeAt(0)] = ESCAPED;
 for (const letter of "/u") ESCAPE_FLAGS[letter.charCodeAt(0)] = ESCAPED | IRREGULAR;
 
+/** Of four bytes, the top bit is set in the first that is a quote, a backslash or a control character. */
+const stopsIn = (word: number): number =>
+  (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
+
 function endOfString(bytes: Uint8Array, words: DataView, from: number): number {
-  const lastWord = bytes.length - 4;
+  const lastPair = bytes.length - 8;
   let found = 0;
   for (let i = from; ; ) {
-    // Four bytes at a time: the top bit is set in the first that is a quote, a backslash or a control character.
-    while (i <= lastWord) {
-      const word = words.getInt32(i, true);
-      const stops = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
-      if (stops !== 0) {
-        i += (31 - Math.clz32(stops & -stops)) >> 3;
-        break;
+    for (; i <= lastPair; i += 8) {
+      let stops = stopsIn(words.getInt32(i, true));
+      if (stops === 0) {
+        stops = stopsIn(words.getInt32(i + 4, true));
+        if (stops === 0) continue;
+        i += 4;
       }
-      i += 4;
+      i += (31 - Math.clz32(stops & -stops)) >> 3;
+      break;
     }
     const byte = byteAt(bytes, i++);
     if (byte === QUOTE) {

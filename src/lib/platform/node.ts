@@ -34,7 +34,7 @@ export function importEd25519(publicKey: Uint8Array): (message: Uint8Array, sign
 
 /** UTF-8 as text. What is invalid becomes U+FFFD, and a byte order mark is kept. */
 export const decode = (bytes: Uint8Array, start = 0, end = bytes.length): string =>
-  asBuffer(bytes).toString("utf8", start, end);
+  asBuffer(bytes).toString(undefined, start, end);
 
 const asBuffer = (bytes: Uint8Array): Buffer =>
   bytes instanceof Buffer ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);

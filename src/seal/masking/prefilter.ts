@@ -84,7 +84,7 @@ export class Prefilter {
 
   private *hitsFrom(first: number, bytes: Uint8Array, words: DataView): Iterable<Hit> {
     for (let at = first; at >= 0; at = this.next(bytes, words, at + 2)) {
-      for (const piece of this.piecesByMiddle.get(middleOf(wordAt(words, at)))!) {
+      for (const piece of this.piecesByMiddle.get(middleOf(wordAt(words, bytes.length, at)))!) {
         if (isConfirmed(bytes, at, piece)) yield { at: at + 1, rule: piece.rule };
       }
     }
@@ -92,8 +92,9 @@ export class Prefilter {
 
   /** The next position at which a confirmed clue has a piece, or -1. */
   private next(bytes: Uint8Array, words: DataView, from: number): number {
-    for (let at = nextStop(this.slots, words, from); at >= 0; at = nextStop(this.slots, words, at + 2)) {
-      const word = wordAt(words, at);
+    const [slots, length] = [this.slots, bytes.length];
+    for (let at = nextStop(slots, words, length, from); at >= 0; at = nextStop(slots, words, length, at + 2)) {
+      const word = wordAt(words, length, at);
       const pieces = this.piecesByMiddle.get(middleOf(word));
       for (let i = 0; pieces && i < pieces.length; i++) {
         const piece = pieces[i]!;
@@ -108,8 +109,7 @@ export class Prefilter {
  * The next position whose four bytes may be a piece, or -1. The fourth byte picks a bit of the first three's slot. This
  * is small and calls little, so that it is optimised early in a short run.
  */
-function nextStop(slots: Int32Array, words: DataView, from: number): number {
-  const length = words.byteLength;
+function nextStop(slots: Int32Array, words: DataView, length: number, from: number): number {
   let at = from;
   for (; at + 10 <= length; at += 8) {
     const a = words.getInt32(at, true);
@@ -123,15 +123,15 @@ function nextStop(slots: Int32Array, words: DataView, from: number): number {
     if ((inA | inB | inC | inD) & 1) break;
   }
   for (; at + 3 <= length; at += 2) {
-    const word = wordAt(words, at);
+    const word = wordAt(words, length, at);
     if ((slots[slotOf(word)]! >> (word >> 24)) & 1) return at;
   }
   return -1;
 }
 
 /** The last word of a text may have only three bytes. */
-const wordAt = (words: DataView, at: number): number =>
-  at + 4 <= words.byteLength ? words.getInt32(at, true) : words.getUint16(at, true) | (words.getUint8(at + 2) << 16);
+const wordAt = (words: DataView, length: number, at: number): number =>
+  at + 4 <= length ? words.getInt32(at, true) : words.getUint16(at, true) | (words.getUint8(at + 2) << 16);
 
 /** Roughly from the commonest in logs to the rarest. */
 const COMMON = " etrnoisacldpumhfg";
