@@ -26,9 +26,9 @@ thorough("the ledger's benchmark reports two sizes of log", () => {
 });
 
 describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark", () => {
-  test("reports writing, verifying and start-up", () => {
+  test("reports writing, verifying on two cores and on one, and start-up", () => {
     const report = bench("--calls", "200", "--runs", "1", "--only", "receipts,floor");
-    expect(report.match(/^\| receipts +\| +[\d.]+ \|/gm)).toHaveLength(3);
+    expect(report.match(/^\| receipts +\| +[\d.]+ \|/gm)).toHaveLength(4);
   });
 
   thorough("holds ours against another checkout's own commands", () => {
