@@ -29,19 +29,20 @@ const LIBRARY = {
   "openai-agents": "src/capture/adapters/openai-agents/index.ts",
 };
 
-/** Each is bundled by itself, since every further file that a program loads delays its start. */
-const PROGRAMS = {
-  "din-receipt-emit": "src/cli/din-receipt-emit.ts",
-  "din-receipt-verify": "src/cli/din-receipt-verify.ts",
+/** Each is bundled by itself, since every further file that Node loads delays its start. */
+const WORKERS = {
   "scan-worker": "src/capture/logs/scan-worker.ts",
   "verify-worker": "src/store/verify-worker.ts",
   "chain-worker": "src/seal/chain-worker.ts",
   "push-worker": "src/cli/push-worker.ts",
+  "seal-worker": "src/capture/archive/seal-worker.ts",
+  "reading-worker": "src/team/reading-worker.ts",
+  "index-worker": "src/team/index-worker.ts",
+  "facts-worker": "src/review/search/facts-worker.ts",
   keeper: "src/capture/strays/keeper.ts",
-  "team-start": "src/cli/team-start.ts",
 };
 
-const CORE = /src[/\\](lib|format|verify|agents|model|store)[/\\](?!timestamps|shell|statement)|[/\\]commander[/\\]/;
+const BINS = ["runproof", "substr8", "din-receipt-emit", "din-receipt-verify"];
 
 /** The small packages that everyday commands load. Node is slow to find and load their many files, so they are bundled. */
 const EVERYDAY = /^(commander|env-paths|@noble\/ed25519|fzstd|picocolors|ignore|unbash|yaml|diff)(\/|$)/;
@@ -51,32 +52,27 @@ function licenceFooter({ moduleIds }) {
   return licences && `This file includes:\n\n${licences}`.replace(/^/gm, "// ");
 }
 
-/** `runproof` loads only the command that it is given. What nearly all of them use is one chunk. */
-const COMMANDS = {
-  entry: {
-    runproof: "src/cli/runproof.ts",
-    substr8: "src/cli/substr8.ts",
-    "seal-worker": "src/capture/archive/seal-worker.ts",
-    "reading-worker": "src/team/reading-worker.ts",
-    "index-worker": "src/team/index-worker.ts",
-    "facts-worker": "src/review/search/facts-worker.ts",
-  },
-  deps: { alwaysBundle: EVERYDAY, onlyBundle: false },
-  outputOptions: { postFooter: licenceFooter, codeSplitting: { groups: [{ name: "core", test: CORE }] } },
-};
+const BUNDLED = { deps: { alwaysBundle: EVERYDAY, onlyBundle: false }, outputOptions: { postFooter: licenceFooter } };
 
-/** As one script, since V8 caches no module's compiled code, and with its packages, whose files are slow to find. */
-const TEAM_COMMANDS = {
-  entry: { "team-commands": "src/cli/team-commands.ts" },
+/** Each chunk costs time to load, so what help needs is one, and what nearly every command needs is another. */
+const CHUNKS = [
+  { name: "program", test: /src[/\\]cli[/\\]program/, priority: 1 },
+  { name: "core", test: /src[/\\](cli[/\\](verifying|verdict)|model[/\\]summary)\.ts/ },
+];
+
+/** Scripts, since V8 caches no module's compiled code. They are split, so that a command loads only what it uses. */
+const scripts = (...names) => ({
+  ...BUNDLED,
+  entry: names.map((name) => `src/cli/${name}.ts`),
   format: "cjs",
-  deps: { alwaysBundle: (name) => !/^(node:|libsql$)/.test(name), onlyBundle: false },
   checks: { ...COMMON.checks, legacyCjs: false },
   outputOptions: {
-    codeSplitting: false,
+    ...BUNDLED.outputOptions,
     dynamicImportInCjs: false,
-    postFooter: licenceFooter,
+    strict: true,
+    codeSplitting: { groups: CHUNKS },
   },
-};
+});
 
 /**
  * Built in, and not installed: little of it is used, and its packages ask for each other's latest versions, which
@@ -92,9 +88,12 @@ const AWS_SDK = {
 
 export default defineConfig([
   { ...NODE, entry: LIBRARY, dts: true },
-  { ...NODE, ...COMMANDS },
-  { ...NODE, ...TEAM_COMMANDS },
+  ...BINS.map((name) => ({ ...NODE, entry: { [name]: "src/cli/bin.ts" }, define: { PROGRAM: `"${name}"` } })),
+  { ...NODE, ...scripts("start") },
+  { ...NODE, ...scripts("runproof", "substr8", "asked-push") },
+  { ...NODE, ...scripts("din-receipt-emit") },
+  { ...NODE, ...scripts("din-receipt-verify") },
   { ...NODE, ...AWS_SDK },
-  ...Object.entries(PROGRAMS).map(([name, path]) => ({ ...NODE, entry: { [name]: path } })),
+  ...Object.entries(WORKERS).map(([name, path]) => ({ ...NODE, ...BUNDLED, entry: { [name]: path } })),
   { ...COMMON, entry: { verify: LIBRARY.verify }, outDir: "dist/browser", platform: "browser", target: "es2023" },
 ]);

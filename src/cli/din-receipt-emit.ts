@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { constants } from "node:os";
 import { FORMAT_NAMES } from "../agents/formats.ts";
 import { type EmitOptions, emitReceipts } from "../capture/emit.ts";
@@ -58,4 +57,4 @@ async function emit(): Promise<void> {
   process.exitCode = 128 + constants.signals[signal];
 }
 
-await runMain(emit);
+runMain(emit);

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { UsageError } from "../lib/errors.ts";
 import { verifyReceiptsFile } from "../store/verify-receipts.ts";
 import type { Finding } from "../verify/receipts/findings.ts";
@@ -85,4 +84,4 @@ function printVerdict({ verdict, count, errors, omitted }: ReceiptsResult): void
 
 const describe = ({ line, message }: Finding): string => (line === undefined ? message : `line ${line}: ${message}`);
 
-await runMain(verify);
+runMain(verify);

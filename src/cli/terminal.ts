@@ -13,13 +13,20 @@ let watchingOutput = false;
 export function writeData(text: string): void {
   if (!watchingOutput) {
     watchingOutput = true;
-    process.stdout.on("error", (error) => {
-      if (codeOf(error) === "EPIPE") return;
-      note(`cannot write the output: ${reasonOf(error)}`);
-      process.exitCode ||= EXIT.failed;
+    process.stdout.on("error", () => {});
+    process.stdout.once("error", (error) => {
+      if (codeOf(error) !== "EPIPE") failAtExit(`cannot write the output: ${reasonOf(error)}`);
     });
   }
   process.stdout.write(text);
+}
+
+/** The command may yet set its status, and success must not be the last word. */
+function failAtExit(message: string): void {
+  note(message);
+  process.prependOnceListener("exit", () => {
+    process.exitCode ||= EXIT.failed;
+  });
 }
 
 /** For a person to read: text that is ours, or was made printable. In a CI job's log it gives no commands. */
@@ -49,22 +56,32 @@ export type Voice = { note(line: string): void; print(line: string): void; print
 
 export const TERMINAL: Voice = { note, print, printJson };
 
-/** Says what went wrong, and returns the exit status for it. */
-export function reportError(error: unknown, { note }: Voice = TERMINAL): number {
-  const misused = error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
-  const expected = error instanceof RunProofError || codeOf(error) !== undefined;
-  note(`${expected ? "" : "unexpected error: "}${error instanceof Error ? error.message : error}`);
-  if (error instanceof CannotStartError) return EXIT.cannotStart;
-  return misused ? EXIT.usage : EXIT.failed;
+function describe(error: unknown): string {
+  if ((error as NodeJS.ErrnoException | null)?.syscall === "uv_cwd") return "the working folder has been deleted";
+  const message = error instanceof Error ? error.message : String(error);
+  if (error instanceof RunProofError || codeOf(error) !== undefined) return message;
+  return `unexpected error: ${message} (RUNPROOF_DEBUG=1 shows where, for a bug report)`;
 }
 
-export async function runMain(main: () => Promise<void>): Promise<void> {
+/** Says what went wrong, and returns the exit status for it. */
+export function reportError(error: unknown, { note }: Voice = TERMINAL): number {
+  note(describe(error));
+  if (process.env.RUNPROOF_DEBUG && error instanceof Error)
+    for (const line of error.stack?.split("\n") ?? []) note(line);
+  if (error instanceof CannotStartError) return EXIT.cannotStart;
+  return error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS") ? EXIT.usage : EXIT.failed;
+}
+
+export function runMain(main: () => Promise<void>): void {
   process.stderr.on("error", () => {});
   // Unheard, it would open Node's debugger, and so the key, to any process of this user's, even one in a shield.
   process.on("SIGUSR1", () => {});
-  try {
-    await main();
-  } catch (error) {
-    process.exitCode = reportError(error);
-  }
+  // With nothing left to wait for, Node would end as if the command had succeeded.
+  const stalled = (): void => failAtExit("unexpected error: the command stopped before its work was done");
+  process.once("beforeExit", stalled);
+  void main()
+    .catch((error) => {
+      process.exitCode = reportError(error);
+    })
+    .finally(() => process.off("beforeExit", stalled));
 }

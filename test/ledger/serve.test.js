@@ -6,6 +6,7 @@ import {
   appendFileSync,
   existsSync,
   linkSync,
+  readdirSync,
   readFileSync,
   renameSync,
   statSync,
@@ -14,7 +15,6 @@ import {
 } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { bytesOfKey } from "../../src/format/keys.ts";
 import { signedTextOf } from "../../src/format/ledger-entry.ts";
@@ -218,22 +218,19 @@ thorough("a wrong setting is named, with no stack trace and no password", async 
 
 thorough("no other command loads the server or a database driver", () => {
   const folder = scratch();
-  const hooks = join(folder, "hooks.mjs");
-  writeFileSync(
-    hooks,
-    `import { writeSync } from "node:fs";
-    export async function load(url, context, next) {
-      const loaded = await next(url, context);
-      if (/node_modules.(libsql|pg)\\b/.test(url)) writeSync(2, "[driver]");
-      if (String(loaded.source).includes("ledger_entries")) writeSync(2, "[server]");
-      return loaded;
-    }`,
-  );
-  const register = join(folder, "register.cjs");
-  writeFileSync(register, `require("node:module").register("${pathToFileURL(hooks)}")`);
-  const env = { NODE_OPTIONS: `--import=${pathToFileURL(register)}` };
-  const loadedBy = (...args) => [...new Set(run("runproof", args, { env }).stderr.match(/\[(driver|server)\]/g))];
+  function loadedBy(...args) {
+    const coverage = scratch();
+    run("runproof", args, { env: { NODE_V8_COVERAGE: coverage } });
+    const scripts = readdirSync(coverage).flatMap((name) => JSON.parse(readFileSync(join(coverage, name))).result);
+    const files = scripts.flatMap(({ url }) => (url.startsWith("file:") ? new URL(url) : []));
+    const hasServer = files.some((file) => readFileSync(file, "utf8").includes("ledger_entries"));
+    const hasDriver = files.some(({ href }) => /node_modules.(libsql|pg)\b/.test(href));
+    return [hasServer && "[server]", hasDriver && "[driver]"].filter(Boolean);
+  }
   expect(loadedBy("ledger", "serve", "--db", folder)).toEqual(["[server]", "[driver]"]);
-  // Help loads every command's module.
-  for (const args of [["--help"], ["run", "--", "true"]]) expect(loadedBy(...args)).toEqual([]);
+  for (const args of [
+    ["ledger", "--help"],
+    ["run", "--", "true"],
+  ])
+    expect(loadedBy(...args)).toEqual([]);
 });

@@ -26,7 +26,8 @@ describe("the signing key", () => {
     const results = await Promise.all(Array.from({ length: 8 }, () => start("runproof", ["key"], { env }).done));
     expect(new Set(results.map(({ stdout }) => stdout)).size).toBe(1);
     expect(results[0].stdout).toMatch(/^ed25519:[0-9a-f]{64}\n$/);
-    expect(readdirSync(env.RUNPROOF_HOME)).toEqual(["signing-key.pem", "trusted-keys"]);
+    const made = readdirSync(env.RUNPROOF_HOME).filter((name) => name !== "state");
+    expect(made).toEqual(["signing-key.pem", "trusted-keys"]);
     expect(statSync(join(env.RUNPROOF_HOME, "signing-key.pem")).mode & 0o777).toBe(0o600);
   });
 

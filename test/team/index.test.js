@@ -66,8 +66,8 @@ test("a proof that could not be read is tried again", () => {
   const failing = join(ann.home, "failing.cjs");
   writeFileSync(
     failing,
-    `const files = require("node:fs/promises"), { open } = files;
-    files.open = (path, ...rest) => (/runproof.json$/.test(path) ? Promise.reject(new Error("EIO")) : open(path, ...rest));`,
+    `const files = require("node:fs"), { openSync } = files;
+    files.openSync = (path, ...rest) => { if (/runproof.json$/.test(path)) throw new Error("EIO"); return openSync(path, ...rest); };`,
   );
   const env = { ...ann.env, NODE_OPTIONS: `--require ${failing}` };
   expect(creditIn(JSON.parse(ann.sh("runproof log HEAD^! --json", { env })))).toBe(0);

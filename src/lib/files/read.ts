@@ -1,9 +1,10 @@
-import { read } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { closeSync, fstatSync, open, openSync, read, readSync, statSync } from "node:fs";
 import { promisify } from "node:util";
 import { reasonOf, UsageError } from "../errors.ts";
 
 export const CHUNK_BYTES = 512 * 1024;
+
+const [openInTurn, readInTurn] = [promisify(open), promisify(read)];
 
 const unreadable = (path: string, error: unknown): UsageError =>
   new UsageError(`cannot read ${path}: ${reasonOf(error)}`, { cause: error });
@@ -14,9 +15,15 @@ const unreadable = (path: string, error: unknown): UsageError =>
  */
 export async function* readOpenFile(fd: number, start?: number, end = Infinity): AsyncGenerator<Uint8Array> {
   let position = start ?? 0;
+  const found = fstatSync(fd);
+  const knownEnd = found.isFile() && found.size > 0 ? Math.min(found.size, end) : -1;
   const readNext = async (): Promise<Uint8Array> => {
-    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - position));
-    const { bytesRead } = await promisify(read)(fd, buffer, 0, buffer.length, start === undefined ? null : position);
+    // For a few bytes, to wait for another thread and to collect a whole chunk would each cost more than the reading.
+    const isFew = position <= knownEnd && knownEnd - position < CHUNK_BYTES;
+    // One byte more shows whether the file has grown.
+    const buffer = Buffer.allocUnsafeSlow(Math.min(isFew ? knownEnd - position + 1 : CHUNK_BYTES, end - position));
+    const request = [fd, buffer, 0, buffer.length, start === undefined ? null : position] as const;
+    const bytesRead = isFew ? readSync(...request) : (await readInTurn(...request)).bytesRead;
     position += bytesRead;
     return buffer.subarray(0, bytesRead);
   };
@@ -33,14 +40,15 @@ export async function* readOpenFile(fd: number, start?: number, end = Infinity):
 }
 
 export async function* readChunks(path: string, readFile = readOpenFile): AsyncGenerator<Uint8Array> {
-  let file: FileHandle | undefined;
+  let fd: number | undefined;
   try {
-    file = await open(path);
-    yield* readFile(file.fd);
+    // Opening a pipe waits for its writer.
+    fd = statSync(path).isFile() ? openSync(path, "r") : await openInTurn(path, "r");
+    yield* readFile(fd);
   } catch (error) {
     throw unreadable(path, error);
   } finally {
-    await file?.close();
+    if (fd !== undefined) closeSync(fd);
   }
 }
 

@@ -1,5 +1,5 @@
 // What the verifiers need of their platform, imported as `#platform`. Nothing else in them names Node.
-import * as crypto from "node:crypto";
+import { createHash, createPublicKey, createSecretKey, hash, createHmac as hmacOf, verify } from "node:crypto";
 import { promisify } from "node:util";
 
 export { isUtf8 } from "node:buffer";
@@ -9,27 +9,29 @@ export interface Hasher {
   hex(): string;
 }
 
-export const sha256 = (data: Uint8Array | string): string => crypto.hash("sha256", data);
+export const sha256 = (data: Uint8Array | string): string => hash("sha256", data);
 
 export function createSha256(): Hasher {
-  const hash = crypto.createHash("sha256");
-  return { update: (bytes) => void hash.update(bytes), hex: () => hash.digest("hex") };
+  const state = createHash("sha256");
+  return { update: (bytes) => void state.update(bytes), hex: () => state.digest("hex") };
 }
 
 /** HMAC-SHA256 under one key, as lowercase hex. */
 export function createHmac(key: Uint8Array): (message: Uint8Array) => string {
-  const secret = crypto.createSecretKey(key);
-  return (message) => crypto.createHmac("sha256", secret).update(message).digest("hex");
+  const secret = createSecretKey(key);
+  return (message) => hmacOf("sha256", secret).update(message).digest("hex");
 }
 
 /** Bytes that are not cleared first. */
 export const allocate = (length: number): Uint8Array => Buffer.allocUnsafe(length);
 
+const verifyInTurn = promisify(verify);
+
 /** Cofactorless verification under one key. It runs off the main thread, which a ledger's rate of reports needs. */
 export function importEd25519(publicKey: Uint8Array): (message: Uint8Array, signature: Uint8Array) => Promise<boolean> {
   const jwk = { kty: "OKP", crv: "Ed25519", x: Buffer.from(publicKey).toString("base64url") };
-  const key = crypto.createPublicKey({ key: jwk, format: "jwk" });
-  return (message, signature) => promisify(crypto.verify)(null, message, key, signature);
+  const key = createPublicKey({ key: jwk, format: "jwk" });
+  return (message, signature) => verifyInTurn(null, message, key, signature);
 }
 
 /** UTF-8 as text. What is invalid becomes U+FFFD, and a byte order mark is kept. */

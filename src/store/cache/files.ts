@@ -13,14 +13,14 @@ const cacheFolder = (): string => join(homePaths().state, "cache");
 
 export const cachePath = (name: string): string => join(makePrivateFolder(cacheFolder()), `${BUILD_ID}-${name}`);
 
-/** Undefined if it is missing, damaged, or another user's. */
+/** Undefined if it is missing or damaged, or if it is not this user's alone. */
 export function readCache(name: string): Buffer | undefined {
   try {
-    const path = cachePath(name);
-    const { uid } = statSync(path);
+    const path = join(cacheFolder(), `${BUILD_ID}-${name}`);
+    const { uid, mode } = statSync(path);
     const bytes = readFileSync(path);
-    const isGood =
-      uid === (process.getuid?.() ?? uid) && bytes.readUInt32BE(bytes.length - 4) === crc32(bytes.subarray(0, -4));
+    const isPrivate = !process.getuid || (uid === process.getuid() && (mode & 0o077) === 0);
+    const isGood = isPrivate && bytes.readUInt32BE(bytes.length - 4) === crc32(bytes.subarray(0, -4));
     return isGood ? bytes.subarray(0, -4) : undefined;
   } catch {
     return undefined;

@@ -1,0 +1,8 @@
+#!/usr/bin/env node
+// Each installed command is a copy of this file. Node takes longer to import a module than to require a script.
+import { createRequire } from "node:module";
+
+/** The bundler fills it in. */
+declare const PROGRAM: string;
+
+createRequire(import.meta.url)("./start.cjs").start(PROGRAM);

@@ -1,0 +1,31 @@
+// Runs a program's built scripts with the code that V8 compiled for them last time. Node's own loaders would take
+// longer than most commands' work, and have such a cache only from version 22.
+import "./uncaught.ts";
+import { createRequire } from "node:module";
+import { sep } from "node:path";
+import { CodeCache } from "../store/cache/code.ts";
+import { EXIT } from "./terminal.ts";
+
+const folder = import.meta.dirname;
+const requirePackage = createRequire(import.meta.url);
+
+export function start(program: string): void {
+  const command = program === "runproof" ? /^[a-z]+$/.exec(process.argv[2] ?? "")?.[0] : undefined;
+  const cache = new CodeCache(command ?? program);
+  // After a usage error little has been compiled, and the command may not even be one.
+  process.once("exit", (status) => void (status !== EXIT.usage && cache.save()));
+
+  const modules = new Map<string, { exports: object }>();
+  function load(name: string): object {
+    if (!name.startsWith("./")) return requirePackage(name);
+    if (!modules.has(name)) {
+      const [module, path] = [{ exports: {} }, folder + sep + name.slice(2)];
+      modules.set(name, module);
+      cache.compile(path)(module.exports, load, module, path, folder);
+      // The bundler exports through getters, which would slow every call. No source exports a variable that changes.
+      module.exports = { ...module.exports };
+    }
+    return modules.get(name)!.exports;
+  }
+  load(`./${program}.cjs`);
+}
