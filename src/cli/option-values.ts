@@ -1,5 +1,5 @@
 // How the text after an option becomes its value.
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { UsageError } from "../lib/errors.ts";
 import { type Period, periodNamed } from "../lib/period.ts";
 import { parseRange } from "../lib/range.ts";
@@ -12,6 +12,9 @@ export const numberLike = (form: RegExp, advice: string) => (text: string) => {
   if (form.test(text)) return Number(text);
   throw new InvalidArgumentError(advice);
 };
+
+export const limitOption = (description: string): Option =>
+  new Option("-n, --limit <count>", description).argParser(numberLike(/^[1-9]\d*$/, "Give a whole number from 1."));
 
 export function rangeOf(text: string): [first: number, last: number] {
   const range = parseRange(text);

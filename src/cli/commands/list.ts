@@ -25,7 +25,7 @@ import {
   signerName,
 } from "../asking.ts";
 import { fit, terminalWidth } from "../columns.ts";
-import { numberLike } from "../option-values.ts";
+import { limitOption } from "../option-values.ts";
 import { withProgress } from "../progress.ts";
 import { note, printJson, reportError, write } from "../terminal.ts";
 import { colours, VERDICT_COLOURS } from "../verdict.ts";
@@ -39,7 +39,7 @@ export function define(command: Command): void {
   command
     .description("list stored proofs, newest first, verifying each")
     .argument("[store]", "the same as --in")
-    .option("-n, --limit <count>", "how many to list", numberLike(/^[1-9]\d*$/, "Give a whole number from 1."), 20)
+    .addOption(limitOption("how many to list").default(20))
     .option("--all", "list them all")
     .option("--json", "print the list as JSON");
   addTrustFlags(addStepFilters(addRunFilters(command)))

@@ -7,7 +7,7 @@ import { type FetchChoice, openEvidence } from "../../team/evidence.ts";
 import { type LogEntry, logOf } from "../../team/log.ts";
 import { addFetchFlags } from "../fetch-flags.ts";
 import { commitLines, jsonList, MARGIN, pathFromTop, quotedPrompt, shareLine, WIDTH, warnOfGaps } from "../history.ts";
-import { numberLike } from "../option-values.ts";
+import { limitOption } from "../option-values.ts";
 import { publish, warn } from "../terminal.ts";
 import { colours } from "../verdict.ts";
 
@@ -18,11 +18,7 @@ export function define(command: Command): void {
     .description("list commits with the runs that wrote their lines")
     .usage("[options] [range...] [[--] path...]")
     .argument("[range...]", "as git takes them, by default HEAD; then files or folders to keep to")
-    .option(
-      "-n, --limit <count>",
-      "only this many commits",
-      numberLike(/^[1-9]\d{0,8}$/, "Give a whole number from 1."),
-    )
+    .addOption(limitOption("only this many commits"))
     .option("--json", "print them as JSON");
   addFetchFlags(command).action(log);
 }

@@ -17,7 +17,7 @@ import {
   signerName,
 } from "../asking.ts";
 import { fit, terminalWidth } from "../columns.ts";
-import { numberLike } from "../option-values.ts";
+import { limitOption } from "../option-values.ts";
 import { print, printJson, write } from "../terminal.ts";
 import { labelOf, markOf } from "../timeline.ts";
 import { colours, VERDICT_COLOURS } from "../verdict.ts";
@@ -46,7 +46,7 @@ export function define(command: Command): void {
     .description("find the steps of stored runs that hold a text, ran a command, or touched a file")
     .argument("[text]", "in any case, in a prompt, a reply, an argument or an output");
   addRunFilters(addStepFilters(command))
-    .option("-n, --limit <count>", "how many runs to show", numberLike(/^[1-9]\d*$/, "Give a whole number from 1."), 20)
+    .addOption(limitOption("how many runs to show").default(20))
     .option("--all", "show every run and every step that matches")
     .option("--json", "print the answer as JSON");
   addTrustFlags(command).addHelpText("after", HELP).action(search);
