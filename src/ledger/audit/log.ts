@@ -4,7 +4,7 @@ import { bytesOfKey } from "../../format/keys.ts";
 import { isSignedBy } from "../../format/ledger-entry.ts";
 import { consistencyRanges, EMPTY_ROOT, leafHash, verifyConsistency } from "../../format/tlog/merkle.ts";
 import { Edge, TILE_WIDTH, tilePath, widthAt } from "../../format/tlog/tiles.ts";
-import { type VerifyingKey, verifyingKeyOf } from "../../lib/platform/ed25519.ts";
+import { verifyingKeyOf } from "../../lib/platform/ed25519.ts";
 import type { LedgerClient } from "../client.ts";
 import { parseEntry } from "../entry.ts";
 import type { LedgerCopy, SignedCheckpoint } from "./copy.ts";
@@ -59,7 +59,6 @@ async function rootAt({ client, latest }: AuditedLog, size: number): Promise<str
  */
 export async function readEntries(log: AuditedLog, edge: Edge, copied: number): Promise<AuditFinding | undefined> {
   const { client, copy, latest } = log;
-  const keys: ReportKeys = new Map();
   let forged: AuditFinding | undefined;
   while (edge.size < latest.size) {
     const first = edge.size;
@@ -71,28 +70,24 @@ export async function readEntries(log: AuditedLog, edge: Edge, copied: number): 
         continue;
       return failure("TILES", `the ledger's ${tilePath(tile)} disagrees with its entries`);
     }
-    forged ??= await forgedAmong(entries, first, keys);
+    forged ??= await forgedAmong(entries, first);
     if (!forged) copy.append(entries.slice(Math.max(0, copied - first)));
   }
   return edge.root === latest.root ? forged : failure("TILES", "the ledger's entries disagree with its checkpoint");
 }
 
-export type ReportKeys = Map<string, VerifyingKey | undefined>;
-
 /** `first` is the index of the first of them. */
 export async function forgedAmong(
   entries: Uint8Array[],
   first: number,
-  keys: ReportKeys,
 ): Promise<AuditFinding | undefined> {
-  const bad = (await Promise.all(entries.map((entry) => isSignedReport(entry, keys)))).indexOf(false);
+  const bad = (await Promise.all(entries.map(isSignedReport))).indexOf(false);
   return bad < 0 ? undefined : failure("ENTRY", `entry ${first + bad} is not a report that its recorder signed`);
 }
 
-async function isSignedReport(bytes: Uint8Array, keys: ReportKeys): Promise<boolean> {
+async function isSignedReport(bytes: Uint8Array): Promise<boolean> {
   const report = parseEntry(bytes)?.report;
   if (!report) return false;
-  if (!keys.has(report.signer)) keys.set(report.signer, verifyingKeyOf(bytesOfKey(report.signer)));
-  const key = keys.get(report.signer);
+  const key = verifyingKeyOf(bytesOfKey(report.signer));
   return key !== undefined && isSignedBy(key, report);
 }

@@ -12,7 +12,7 @@ import { homePaths, makePrivateFolder } from "../../store/folders.ts";
 import { LedgerClient } from "../client.ts";
 import { type Entries, forEachLine, LedgerCopy, type SignedCheckpoint } from "./copy.ts";
 import { type AuditFinding, doubt, failure } from "./finding.ts";
-import { type AuditedLog, checkEdge, checkGrowth, forgedAmong, type ReportKeys, readEntries } from "./log.ts";
+import { type AuditedLog, checkEdge, checkGrowth, forgedAmong, readEntries } from "./log.ts";
 
 interface CheckedLog {
   checkpoint: SignedCheckpoint;
@@ -71,7 +71,7 @@ export const savedLog =
     if (!checkpoint) return refusalOf(note, parseCheckpoint(note)?.origin ?? "", keys);
     const anchors = await checkpointsIn(proofs, checkpoint.origin, keys);
     const sizes = new Set(anchors.map(({ size }) => size));
-    const [edge, roots, signers] = [new Edge(), new Map<number, string>(), new Map() as ReportKeys];
+    const [edge, roots] = [new Edge(), new Map<number, string>()];
     const unchecked: Uint8Array[] = [];
     const line = (bytes: Uint8Array): void => {
       unchecked.push(Uint8Array.from(trim(bytes)));
@@ -83,7 +83,7 @@ export const savedLog =
     for await (const chunk of readChunks(file)) {
       lines.push(chunk);
       const entries = unchecked.splice(0);
-      forged ??= await forgedAmong(entries, edge.size - entries.length, signers);
+      forged ??= await forgedAmong(entries, edge.size - entries.length);
     }
     if (edge.size !== checkpoint.size || edge.root !== checkpoint.root)
       return failure("TILES", "the ledger's entries disagree with its checkpoint");
