@@ -43,13 +43,13 @@ export async function fillWithRange(
     const result = await verifyStatement(bytes, options);
     refuseIfFailed(name, result);
     results.push(result);
-    report.add("name", shortened(name));
-    report.add("statement", bytes);
+    await report.add("name", shortened(name));
+    await report.add("statement", bytes);
   }
   const proofs = flags.proofs ? marked.proofs : [];
   for (const { file, runId } of proofs)
     results.push(await report.addProof(file, `${runId}.runproof.json`, { ...options, runId }));
-  report.add("count", String(results.length));
+  await report.add("count", String(results.length));
   if (isToSend && proofs.length > 0)
     note(
       `it holds ${counted(proofs.length, "run's whole transcript", "runs' whole transcripts")}. --no-proofs leaves out all but the marks and the runs' facts`,

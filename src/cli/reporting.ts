@@ -21,20 +21,19 @@ export async function writeReport(
   path: string,
   place?: string,
 ): Promise<void> {
-  const report = new Report();
+  const page = await readSmallFile(fileURLToPath(new URL("verifier.html", import.meta.url)), MAX_PAGE_BYTES);
+  const report = new Report(page);
   try {
-    report.spool.write(await readSmallFile(fileURLToPath(new URL("verifier.html", import.meta.url)), MAX_PAGE_BYTES));
-    report.spool.write("\n");
     const { verdict, trust } =
       "range" in subject
         ? await (await import("./range-report.ts")).fillWithRange(report, subject, flags, place === undefined)
         : await fillWithProof(report, subject, flags);
-    if (place !== undefined) report.add("local", JSON.stringify(localSettings(place, trust, flags)));
-    await writeAtomically(path, report.spool.read());
+    if (place !== undefined) await report.add("local", JSON.stringify(localSettings(place, trust, flags)));
+    await writeAtomically(path, report.read());
     if (flags.json) printJson({ path, verdict });
     else print(path);
   } finally {
-    report.spool.close();
+    report.close();
   }
 }
 
