@@ -8,7 +8,7 @@ import { FullSummarizer, type FullSummary } from "../../model/full-summary.ts";
 import { describeLabels } from "../../model/labels.ts";
 import { readRun } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
-import { type TimelineEntry, textsOf } from "../../review/timeline/entry.ts";
+import { briefEntryOf, type TimelineEntry, textsOf, wholeEntryOf } from "../../review/timeline/entry.ts";
 import { Timeline } from "../../review/timeline/timeline.ts";
 import type { ProofResult } from "../../verify/result.ts";
 import { collect, rangeOf } from "../option-values.ts";
@@ -78,7 +78,7 @@ async function show(named: string | undefined, flags: ShowFlags): Promise<void> 
   let previous: TimelineEntry | undefined;
   const saved = flags.saveImages === undefined ? undefined : new SavedImages(flags.saveImages);
   let [hidden, images] = [0, 0];
-  const options = { brief: !full && !flags.json && !flags.grep, threaded: !flags.json };
+  const options = { entryOf: full || flags.json || flags.grep ? wholeEntryOf : briefEntryOf, threaded: !flags.json };
   const timeline = new Timeline((entry) => {
     if (!isWanted(entry, flags)) return void hidden++;
     images += entry.images?.length ?? 0;

@@ -77,10 +77,7 @@ export async function readEntries(log: AuditedLog, edge: Edge, copied: number): 
 }
 
 /** `first` is the index of the first of them. */
-export async function forgedAmong(
-  entries: Uint8Array[],
-  first: number,
-): Promise<AuditFinding | undefined> {
+export async function forgedAmong(entries: Uint8Array[], first: number): Promise<AuditFinding | undefined> {
   const bad = (await Promise.all(entries.map(isSignedReport))).indexOf(false);
   return bad < 0 ? undefined : failure("ENTRY", `entry ${first + bad} is not a report that its recorder signed`);
 }

@@ -6,7 +6,7 @@ import type { Spool } from "../../lib/files/spool.ts";
 import { encode } from "../../lib/json/bytes.ts";
 import { inspect } from "../../lib/json/canonical.ts";
 import { readable } from "../../model/text.ts";
-import type { TimelineEntry } from "../timeline/entry.ts";
+import { entryWithDiffOf, type TimelineEntry } from "../timeline/entry.ts";
 import { Timeline } from "../timeline/timeline.ts";
 import { type Exporter, factsOf } from "./exporter.ts";
 
@@ -44,7 +44,7 @@ function rowOf(entry: TimelineEntry): CsvRow {
 }
 
 export function csvExporter(spool: Spool): Exporter {
-  const timeline = new Timeline((entry) => spool.write(lineOf(rowOf(entry))));
+  const timeline = new Timeline((entry) => spool.write(lineOf(rowOf(entry))), { entryOf: entryWithDiffOf });
   return {
     view: timeline.view,
     async *publish(result) {

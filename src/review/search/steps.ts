@@ -4,7 +4,7 @@ import { type Call, remember } from "../../model/calls.ts";
 import { type TypedEvent, timeOf } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
-import { entryOf, hasFailed, isSilent, type TimelineEntry } from "../timeline/entry.ts";
+import { briefEntryOf, hasFailed, isSilent, type TimelineEntry } from "../timeline/entry.ts";
 import { DeedReader } from "./deeds.ts";
 import type { StepFilter } from "./step-filter.ts";
 
@@ -67,7 +67,7 @@ export class StepFinder {
 }
 
 function stepOf(event: TypedEvent, at: number, found: string | undefined): Step {
-  const { seq, type, label, tool, action, text, outcome } = entryOf(event);
+  const { seq, type, label, tool, action, text, outcome } = briefEntryOf(event);
   const { status, exitCode } = outcome ?? {};
   const time = new Date(at).toISOString();
   return { seq, type, time, label, tool, action, text: clip(text, TEXT_LENGTH), status, exitCode, found };

@@ -58,7 +58,7 @@ export interface TimelineEntry {
 type EntryText = Pick<TimelineEntry, "text" | "detail">;
 
 /** An entry without a call's diff and other arguments, which take time to work out. */
-export function entryOf(event: LoneEvent): TimelineEntry {
+export function entryOf(event: LoneEvent, outcome = outcomeOf(event)): TimelineEntry {
   const { seq, timestamp, logTime, depth, masked, withheld, raw } = event;
   const { text, detail } = textOf(event);
   const images = imagesIn(raw.content);
@@ -75,17 +75,25 @@ export function entryOf(event: LoneEvent): TimelineEntry {
     text,
     detail,
     images: images.length > 0 ? images : undefined,
-    outcome: outcomeOf(event),
+    outcome,
     result: event.type === "tool_called" && !event.resultLogged ? "not logged" : undefined,
     masked,
     withheld,
   };
 }
 
+/** With an output only where it tells of a failure. */
+export const briefEntryOf = (event: LoneEvent): TimelineEntry => entryOf(event, outcomeOf(event, hasFailed(event)));
+
 /** `diff` is the event's own, for a caller that has it already. */
-export function wholeEntryOf(event: LoneEvent, diff = diffIn(event)): TimelineEntry {
+export function entryWithDiffOf(event: LoneEvent, diff = diffIn(event)): TimelineEntry {
   const entry = entryOf(event);
   if (diff) entry.detail = diff.map(spellLine).join("\n");
+  return entry;
+}
+
+export function wholeEntryOf(event: LoneEvent, diff?: DiffLine[]): TimelineEntry {
+  const entry = entryWithDiffOf(event, diff);
   if (event.type === "tool_called") entry.arguments = otherArguments(event.action, event.input);
   return entry;
 }
@@ -153,14 +161,14 @@ export function hasFailed(event: LoneEvent): boolean {
   return event.type !== "unknown" && "outcome" in event && event.outcome.failed;
 }
 
-function outcomeOf(event: LoneEvent): EntryOutcome | undefined {
+function outcomeOf(event: LoneEvent, withOutput = true): EntryOutcome | undefined {
   const { seq } = event;
   if (event.type === "run_ended" && hasFailed(event)) return { seq, status: "error", output: readable(event.error) };
   if (event.type === "kernel_mismatch") return { seq, status: "error", output: "" };
   if (!("outcome" in event) || event.type === "unknown") return undefined;
   const { failed, exitCode, output, error } = event.outcome;
   const status = failed ? "error" : event.outcome.status === "interrupted" ? "interrupted" : "ok";
-  return { seq, status, exitCode, output: readable(output.or(error), jsonWithoutColours) };
+  return { seq, status, exitCode, output: withOutput ? readable(output.or(error), jsonWithoutColours) : "" };
 }
 
 /** Puts a result into its call's entry. */

@@ -1,15 +1,16 @@
 import type { Call } from "../../model/calls.ts";
+import type { LoneEvent } from "../../model/events.ts";
 import type { RunView } from "../../model/reader.ts";
 import { clip } from "../../model/text.ts";
-import { addResult, entryOf, isSilent, type TimelineEntry, wholeEntryOf } from "./entry.ts";
+import { addResult, isSilent, type TimelineEntry, wholeEntryOf } from "./entry.ts";
 import { Threads } from "./threads.ts";
 
 /** How many entries, or bytes of the proof, a call waits for its result. After that the result gets its own entry. */
 const WINDOW = { entries: 1000, bytes: 8 * 2 ** 20 };
 
 interface TimelineOptions {
-  /** Leave out the diffs and other arguments of calls. */
-  brief?: boolean;
+  /** For a view that shows less than the whole entry. */
+  entryOf?: (event: LoneEvent) => TimelineEntry;
   /** Put a sub-agent's entries together after the call that started it, as far as the window reaches. */
   threaded?: boolean;
 }
@@ -20,7 +21,7 @@ type Waiting = { entry: TimelineEntry; call?: Call; thread?: Call; read: number 
 /** Turns events into entries in the same order, each call with its outcome, in bounded memory. */
 export class Timeline {
   readonly #tell: (entry: TimelineEntry) => void;
-  readonly #entryOf: typeof entryOf;
+  readonly #entryOf: (event: LoneEvent) => TimelineEntry;
   readonly #threads: Threads | undefined;
   /** The entries that are held back, in the order in which they will be told. */
   readonly #waiting: Waiting[] = [];
@@ -28,16 +29,16 @@ export class Timeline {
   readonly #toldEarly = new WeakMap<Call, string>();
   #read = 0;
 
-  constructor(tell: (entry: TimelineEntry) => void, { brief, threaded }: TimelineOptions = {}) {
+  constructor(tell: (entry: TimelineEntry) => void, { entryOf = wholeEntryOf, threaded }: TimelineOptions = {}) {
     this.#tell = tell;
-    this.#entryOf = brief ? entryOf : wholeEntryOf;
+    this.#entryOf = entryOf;
     this.#threads = threaded ? new Threads() : undefined;
   }
 
   readonly view: RunView = (event) => {
-    this.#read += event.raw.json.source.length;
+    this.#read += event.raw.json.length;
     const call = "call" in event ? event.call : undefined;
-    if (call && event.type === "tool_result") this.#answer(call, entryOf(event));
+    if (call && event.type === "tool_result") this.#answer(call, this.#entryOf(event));
     else if (!isSilent(event))
       this.#hold({ entry: this.#entryOf(event), call, thread: this.#threads?.of(event), read: this.#read });
     while (this.#waiting.length > 0 && this.#firstIsDue()) this.#tellFirst("later");
