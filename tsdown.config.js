@@ -34,6 +34,7 @@ const WORKERS = {
   "scan-worker": "src/capture/logs/scan-worker.ts",
   "verify-worker": "src/store/verify-worker.ts",
   "chain-worker": "src/seal/chain-worker.ts",
+  "repeats-worker": "src/review/redact/repeats-worker.ts",
   "push-worker": "src/cli/push-worker.ts",
   "seal-worker": "src/capture/archive/seal-worker.ts",
   "reading-worker": "src/team/reading-worker.ts",

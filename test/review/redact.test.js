@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import fc from "fast-check";
 import { importLog, redactRunProof, verifyRunProof } from "runproof";
 import { expect, test } from "vitest";
+import { writeWorkload } from "../../bench/workload.js";
 import { fixture, jsonl, run, scratch } from "../support/cli.js";
 import { outsideLogs } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
@@ -188,4 +189,16 @@ test("withholding commands takes the polls and scripts that hold their text and 
   );
   const copy = readFileSync(redact(path, "--tool", "command").out, "utf8");
   expect([copy.includes("swordfish"), copy.includes("kept")]).toEqual([false, true]);
+});
+
+test("a proof that is large enough for a second thread gets the same copy and the same warnings", async () => {
+  ownHome();
+  const { path } = await importLog(writeWorkload(join(scratch(), "log.jsonl"), 7600), { out: scratch(), mask: false });
+  const out = join(scratch(), "alone.json");
+  const alone = await redactRunProof(readFileSync(path), { tools: ["Bash"], out });
+  const threaded = redact(path, "--tool", "Bash", "--json");
+  expect(statSync(path).size).toBeGreaterThan(24 * 2 ** 20);
+  expect(new Set(alone.repeats.map(({ whole }) => whole))).toEqual(new Set([true, false]));
+  expect(JSON.parse(threaded.stdout)).toEqual({ path: threaded.out, ...alone });
+  expect(readFileSync(threaded.out).equals(readFileSync(out))).toBe(true);
 });

@@ -1,3 +1,4 @@
+import { existsSync, statSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { counted } from "../../lib/counted.ts";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
@@ -6,10 +7,11 @@ import type { Redaction } from "../../review/redact/redactor.ts";
 import { cautionsOf, describeCopy, describeRedaction, describeRepeat, namePlace } from "../../review/redact/wording.ts";
 import type { Verification } from "../../verify/accepted.ts";
 import { fit, terminalWidth } from "../columns.ts";
+import { proofNamed } from "../folders.ts";
 import { tidyWhenInterrupted } from "../interruption.ts";
 import { collect, rangeOf } from "../option-values.ts";
 import { note, print, printJson, warn } from "../terminal.ts";
-import { acceptNamed, addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags } from "../verifying.ts";
+import { acceptOrRefuse, addVerifyFlags, PROOF_ARGUMENT, type VerifyFlags, verifyFile } from "../verifying.ts";
 
 interface RedactFlags extends VerifyFlags {
   out?: string;
@@ -63,8 +65,11 @@ async function run(named: string | undefined, flags: RedactFlags): Promise<void>
   if (!preview && !flags.out) throw new UsageError("name the copy with --out, or look first with --preview");
   const out = preview ? undefined : flags.out;
   tidyWhenInterrupted();
-  const verification: Verification = (onEvent) => acceptNamed(named, { ...flags, allowWithheld: true }, onEvent);
-  const redaction = await redact(verification, { all, tools, events, patterns, outputs }, out);
+  const { file, runId } = await proofNamed(named);
+  const verification: Verification = async (onEvent) =>
+    acceptOrRefuse(file, await verifyFile(file, { runId, ...flags, allowWithheld: true }, onEvent));
+  const size = existsSync(file) ? statSync(file).size : undefined;
+  const redaction = await redact(verification, { all, tools, events, patterns, outputs }, out, size);
   if (flags.json) return printJson({ path: out, ...redaction });
   if (out === undefined) printPreview(redaction);
   else {

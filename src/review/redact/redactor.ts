@@ -13,7 +13,7 @@ import type { IntactProof } from "../../verify/result.ts";
 import { entryOf } from "../timeline/entry.ts";
 import { CallCopies, type Copy, relayedValues, relayIn } from "./copies.ts";
 import { type ByteStore, type HeldEvent, HeldEvents, writeWithoutContent } from "./held.ts";
-import { type Repeat, type RepeatPlace, Repeats } from "./repeats.ts";
+import { type Repeat, type RepeatFinder, type RepeatPlace, Repeats } from "./repeats.ts";
 import { type Selection, Selector, valuesOf } from "./selection.ts";
 import { type WithheldText, WithheldTexts } from "./withheld-texts.ts";
 
@@ -63,7 +63,7 @@ export class Redactor {
   readonly #copy: ProofCopy | undefined;
   readonly #callCopies = new CallCopies();
   readonly #texts = new WithheldTexts();
-  readonly #repeats = new Repeats();
+  readonly #repeats: RepeatFinder;
   readonly #listed: Redaction["events"] = [];
   readonly #counts = { selected: 0, copies: 0, kept: 0 };
   #root: string | undefined;
@@ -73,7 +73,8 @@ export class Redactor {
   #toCompare: number;
 
   /** `store` holds the events until all that is withheld is known. Without `copy` it only previews. */
-  constructor(selection: Selection, store: ByteStore, copy?: ProofCopy) {
+  constructor(selection: Selection, store: ByteStore, copy?: ProofCopy, repeats: RepeatFinder = new Repeats()) {
+    this.#repeats = repeats;
     this.#selector = new Selector(selection);
     this.#hasPatterns = Boolean(selection.patterns?.length);
     this.#all = Boolean(selection.all);
@@ -118,13 +119,14 @@ export class Redactor {
     await this.#held.read((event) => this.#settle(event, seeks));
     const without = { outputs: null, commitments: { ...proof.commitments, outputs_salt: undefined } };
     await this.#copy?.finish(outputs ? { ...proof, ...without } : proof);
+    const repeats = this.#repeats.finish();
     return {
       withheld: { events: this.#counts.selected + this.#counts.copies, outputs, before: proof.withheld.events },
       events: this.#listed.sort((a, b) => a.seq - b.seq),
       copies: { events: this.#counts.copies, outputs: copy },
       kept: this.#counts.kept,
-      repeats: this.#repeats.all,
-      repeatsPartial: (this.#repeats.partial || this.#texts.partial) && (this.#counts.kept > 0 || !selected),
+      repeats: repeats.all,
+      repeatsPartial: (repeats.partial || this.#texts.partial) && (this.#counts.kept > 0 || !selected),
       matchesInClear: [...this.#matchesInClear],
       unmatchedPatterns: this.#selector.unused.patterns,
     };

@@ -20,7 +20,18 @@ export interface Repeat {
   count: number;
 }
 
-type FoundRepeat = Repeat & { last: RepeatPlace };
+/** `partial`: there was too much to compare or list all of it. */
+export type FoundRepeats = { all: Repeat[]; partial: boolean };
+
+/** Give it all that is withheld, and then all that remains. Both are canonical JSON, valid only during the call. */
+export interface RepeatFinder {
+  withhold(json: Uint8Array, from: Source): void;
+  /** `wholes` are the withheld texts that the place holds whole. */
+  search(json: Uint8Array, place: RepeatPlace, wholes: Iterable<WithheldText>): void;
+  finish(): FoundRepeats;
+}
+
+type Finding = Repeat & { last: RepeatPlace };
 
 /** Of whole texts more is kept, since each is to be named. */
 const KEPT = {
@@ -33,31 +44,26 @@ const PASSAGE_BYTES = 30;
 
 const numberOf = (from: Source): number => (from === "outputs" ? OUTPUTS : from);
 
-/** Give it all that is withheld, and then all that remains. Both are canonical JSON. */
-export class Repeats {
+export class Repeats implements RepeatFinder {
   readonly #pieces = { word: new PieceTable(2 ** 17), phrase: new PieceTable(2 ** 16) };
   /** The most telling kind first. */
-  readonly #found: Record<PieceKind | "whole", Map<unknown, FoundRepeat>> = {
+  readonly #found: Record<PieceKind | "whole", Map<unknown, Finding>> = {
     whole: new Map(),
     word: new Map(),
     phrase: new Map(),
   };
   #overflowed = false;
 
-  /** There was too much to compare or list all of it. */
-  get partial(): boolean {
-    return this.#overflowed || this.#pieces.word.sampled || this.#pieces.phrase.sampled;
-  }
-
   /** Within a kind the rarest come first: what is everywhere, such as the project's folder, is seldom the secret. */
-  get all(): Repeat[] {
+  finish(): FoundRepeats {
     const wholes = new Set([...this.#found.whole.values()].map(({ text }) => text));
-    return Object.entries(this.#found).flatMap(([kind, found]) =>
+    const all = Object.entries(this.#found).flatMap(([kind, found]) =>
       [...found.values()]
         .filter(({ text }) => kind === "whole" || !wholes.has(text))
         .sort((a, b) => a.count - b.count)
         .map(({ last: _, ...repeat }) => repeat),
     );
+    return { all, partial: this.#overflowed || this.#pieces.word.sampled || this.#pieces.phrase.sampled };
   }
 
   withhold(json: Uint8Array, from: Source): void {
@@ -65,7 +71,6 @@ export class Repeats {
     cut(json, undefined, (kind, low, high) => this.#pieces[kind].add(low, high, source));
   }
 
-  /** `wholes` are the withheld texts that the place holds whole. */
   search(json: Uint8Array, place: RepeatPlace, wholes: Iterable<WithheldText>): void {
     // One passage is named for each source, or a copied file would be hundreds.
     const whole = new Set<number>();

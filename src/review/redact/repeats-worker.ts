@@ -1,0 +1,3 @@
+import { serveRepeats } from "./repeats-thread.ts";
+
+serveRepeats();
