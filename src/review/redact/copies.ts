@@ -72,7 +72,7 @@ export class CallCopies {
   readonly #makers = new WeakMap<Call, Call>();
   readonly #makerSeqs = new Map<number, number>();
   /** What sub-agents said after their call's result. A notice, or the result of a wait, hands it to the parent. */
-  readonly #lateReplies = new TextTable<Member>();
+  #lateReplies: TextTable<Member> | undefined;
   readonly #bare = new BareText();
 
   of(seq: number): Copy | undefined {
@@ -82,7 +82,7 @@ export class CallCopies {
   /** Give it every event in order. */
   view(event: TypedEvent, selected: boolean): void {
     const member = { seq: event.seq, selected };
-    if (this.#lateReplies.size > 0 && mayDeliver(event)) this.#delivered(event.raw.content, member);
+    if (this.#lateReplies && mayDeliver(event)) this.#delivered(event.raw.content, member);
     if (event.type === "tool_called") this.#called(event, member);
     else if (event.type === "tool_result" && event.call) this.#answered(event.call, member);
     else if (event.type === "message" && event.parent && !isSilent(event)) this.#said(event, event.parent, member);
@@ -110,14 +110,16 @@ export class CallCopies {
       this.#tie(task, member, "task");
       this.#tasks.delete(call);
     } else if (role === "assistant" && !call.result) this.#answers.set(call, { parts: [member] });
-    else if (role === "assistant" && this.#lateReplies.size < PARTS_KEPT) {
+    else if (role === "assistant" && (this.#lateReplies?.size ?? 0) < PARTS_KEPT) {
       const reply = readable(text);
-      if (!isVocabulary(reply)) this.#lateReplies.add(this.#bare.read(canonicalView(reply)), member);
+      if (isVocabulary(reply)) return;
+      this.#lateReplies ??= new TextTable();
+      this.#lateReplies.add(this.#bare.read(canonicalView(reply)), member);
     }
   }
 
   #delivered(content: Json, member: Member): void {
-    for (const reply of this.#lateReplies.within(this.#bare.read(content.source))) this.#tie(member, reply, "answer");
+    for (const reply of this.#lateReplies!.within(this.#bare.read(content.source))) this.#tie(member, reply, "answer");
   }
 
   #answered(call: Call, member: Member): void {
