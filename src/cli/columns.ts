@@ -1,9 +1,11 @@
 // Fitting untrusted text to a terminal. A line that the terminal wrapped could start with words that look like ours.
 import { defused, printable } from "../lib/printable.ts";
 
+const MAYBE_WIDE = /[\u1100-\uffff]/;
+
 /** A character's width in cells. When in doubt it says 2, since a line that is too short does no harm. */
 const cellsOf = (character: string): number =>
-  character < "\u1100" || /[\u2010-\u2027\u2190-\u21ff\u2500-\u257f✓✗≥]/.test(character) ? 1 : 2;
+  !MAYBE_WIDE.test(character) || /[\u2010-\u2027\u2190-\u21ff\u2500-\u257f✓✗≥]/.test(character) ? 1 : 2;
 
 export const widthOf = (text: string): number => [...text].reduce((cells, one) => cells + cellsOf(one), 0);
 
@@ -12,6 +14,7 @@ function fitting(text: string, width: number): number {
   // Wrapping can bring `::` to the start of a line, where it takes more room once defused.
   const start = text.slice(0, width);
   let [length, cells] = [0, defused(start).length - start.length];
+  if (cells === 0 && !MAYBE_WIDE.test(start)) return start.length;
   for (const character of text) {
     cells += cellsOf(character);
     if (cells > width) break;

@@ -26,5 +26,7 @@ export const printableJson = (value: unknown, indent?: number): string =>
  * Lines that GitHub's runner will not obey. It takes `##[command]` anywhere, and `::command` after any indentation.
  * The escapes read the same in JSON.
  */
-export const defused = (lines: string): string =>
-  lines.replaceAll("##[", "##\\u005b").replace(/^([^\S\n]*)::/gm, "$1:\\u003a");
+export function defused(lines: string): string {
+  if (!/::|##\[/.test(lines)) return lines;
+  return lines.replaceAll("##[", "##\\u005b").replace(/^([^\S\n]*)::/gm, "$1:\\u003a");
+}
