@@ -44,14 +44,16 @@ export async function markRange(
 ): Promise<MarkedRange> {
   const { range, head } = asked;
   const [listed, base] = await Promise.all([
-    commitsIn(clone, [`${asked.base}..${head}`], ["--topo-order", "--reverse"]),
+    commitsIn(clone, [`${asked.base}..${head}`], ["--topo-order"]),
     partingOf(clone, asked.base, head),
   ]);
   if (listed.length === 0) throw new UsageError(`${range} has no commits`);
   if (listed.length > MAX_LISTED) throw new UsageError(`${range} has more than ${counted(MAX_LISTED, "commit")}`);
   const [diffs, known] = await Promise.all([changeBetween(clone, base, head), opening]);
   const commits: CreditedCommit[] = [];
+  // Newest first, one git shows many merges. Oldest first, each needs its own.
   for await (const credited of attribute(clone, listed, known.evidence)) commits.push(credited);
+  commits.reverse();
 
   const marker = new Marker(known);
   const lines = new Range(clone, asked, commits);
