@@ -85,7 +85,7 @@ program
   .option("--seed <n>", "which transcript, and which passwords", count, 1)
   .option("--runs <n>", "rounds", count, 3)
   .option("--only <names>", `some of ${NAMES.join(",")}`, names)
-  .option("--against <dir>", "compare with the receipts and proofs of another built checkout", checkout)
+  .option("--against <dir>", "compare with another built checkout", checkout)
   .option("--entries <n>", "the size that the ledger grows to", count, 1_000_000)
   .option("--proofs <n>", "proofs in the store that is searched", count, 10_000)
   .option("--store <dir>", "a folder of proofs to search instead", (dir) => resolve(dir))

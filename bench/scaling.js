@@ -82,36 +82,54 @@ export async function shapes(folder, { calls, seed, runs }) {
   ]);
 }
 
-export const commands = (folder, { calls, seed, runs }) =>
+const POLICY = "commands:\n  deny: ['rm -rf *']\nchanges:\n  deny: ['.github/**']\n";
+
+/** Each line is a label, the arguments, and an exit status if that is not 0. The first is `verify`. */
+function besideVerify(title, lines, home, { runs, against }) {
+  const checkouts = [ours("runproof"), ...(against ? [[process.execPath, join(against, "dist/runproof.js")]] : [])];
+  // Rounds, so that a change in the machine's speed falls on all alike.
+  const rounds = Array.from({ length: runs }, () =>
+    checkouts.map((program) =>
+      lines.map(([, args, status]) =>
+        timed({ argv: [...program, ...args, "--any-signer"], status }, home, 1, join(home, "out")),
+      ),
+    ),
+  );
+  const [own, theirs] = checkouts.map((_, side) => lines.map((_, at) => median(rounds.map((all) => all[side][at]))));
+  const rows = own.map(({ wall, cpu, rss }, at) => [
+    lines[at][0],
+    ...[wall, cpu].map((seconds) => seconds.toFixed(2)),
+    rss.toFixed(0),
+    ...[wall / own[0].wall, cpu / own[0].cpu].map((ratio) => ratio.toFixed(1)),
+    ...(theirs ? [wall / theirs[at].wall, cpu / theirs[at].cpu].map((ratio) => ratio.toFixed(2)) : []),
+  ]);
+  const compared = theirs ? ["Wall / theirs", "CPU / theirs"] : [];
+  return table([[title, "Wall s", "CPU s", "Peak MiB", "Wall / verify", "CPU / verify", ...compared], ...rows]);
+}
+
+export const commands = (folder, options) =>
   inScratch(folder, (home, other, proof) => {
+    const { calls, seed } = options;
     for (const [index, out] of [proof, other].entries()) {
       measure(proofs.write(writeWorkload(join(home, "session.jsonl"), calls, seed + index), out), home);
     }
-    const out = join(home, "out");
-    writeFileSync(join(home, "policy.yaml"), "commands:\n  deny: ['rm -rf *']\nchanges:\n  deny: ['.github/**']\n");
+    const [out, policy, report] = ["out", "policy.yaml", "report.html"].map((name) => join(home, name));
+    writeFileSync(policy, POLICY);
+    measure({ argv: ours("runproof", "report", proof, "--out", report, "--any-signer") }, home);
+    const writing = (...args) => [args.join(" "), [...args, proof, "--out", out]];
     const lines = [
-      ["verify"],
-      ["show"],
-      ["gate", "--policy", join(home, "policy.yaml")],
-      ["redact", "--all", "--out", out],
-      ["redact", "--tool", "Bash", "--out", out],
-      ["redact", "--match", "cannot load", "--out", out],
-      ...["csv", "markdown", "otlp"].map((format) => ["export", "--format", format, "--out", out]),
-      ["report", "--out", out],
-      ["diff", proof],
-      ["diff", other],
+      ["verify", ["verify", proof]],
+      ["verify, of a report", ["verify", report]],
+      ["show", ["show", proof]],
+      ["show --full", ["show", "--full", proof]],
+      ["gate", ["gate", "--policy", policy, proof]],
+      writing("redact", "--all"),
+      writing("redact", "--tool", "Bash"),
+      writing("redact", "--match", "cannot load"),
+      ...["csv", "markdown", "otlp"].map((format) => writing("export", "--format", format)),
+      writing("report"),
+      ["diff, with itself", ["diff", proof, proof]],
+      ["diff, with another run", ["diff", other, proof], 1],
     ];
-    const results = lines.map((args) => {
-      const command = { argv: ours("runproof", ...args, "--any-signer", proof), status: args[1] === other ? 1 : 0 };
-      return timed(command, home, runs, out);
-    });
-    const label = (args) =>
-      args.filter((arg) => !arg.startsWith(home) && arg !== "--out").join(" ") +
-      (args[1] === other ? ", another run" : "");
-    const rows = lines.map((args, i) => [
-      label(args),
-      cell(results[i]),
-      (results[i].wall / results[0].wall).toFixed(1),
-    ]);
-    return table([[`On ${calls.toLocaleString("en")} calls`, "Time and memory", "Times verify"], ...rows]);
+    return besideVerify(`On ${calls.toLocaleString("en")} calls`, lines, home, options);
   });
