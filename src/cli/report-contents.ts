@@ -14,8 +14,8 @@ export type ReportFlags = VerifyFlags & { json?: true; proofs: boolean; fetch?: 
 /** The verdict on all that a report holds, and the keys that it went by. */
 export type Filled = { verdict: ProofResult["verdict"]; trust: readonly TrustEntry[] };
 
-/** With room for all of a block, zlib's thread never has to wait for this one. */
-const PACKING = { level: 4, chunkSize: CHUNK_BYTES };
+/** With room for all of a packed block, zlib's thread never has to wait for this one. */
+const PACKING = { level: 4, chunkSize: CHUNK_BYTES / 2 };
 const PACKED_AT_ONCE = 3;
 
 export class Report {
