@@ -1,5 +1,5 @@
 // A report is the verifier page followed by inert blocks, each a piece of text or of a file, gzipped and in base64.
-import { fromBase64 } from "#platform";
+import { fromBase64, gunzip } from "#platform";
 import { concat, decode } from "../lib/json/bytes.ts";
 import { chunksOf, type Input } from "../lib/json/input.ts";
 import { Lines, trim } from "../lib/json/lines.ts";
@@ -44,9 +44,7 @@ const BLOCK = new RegExp(
 export async function* unpack(blocks: Iterable<string>): AsyncGenerator<Uint8Array> {
   for (const block of blocks) {
     try {
-      const packed = new Blob([fromBase64(block) as Uint8Array<ArrayBuffer>]).stream();
-      const reader = packed.pipeThrough(new DecompressionStream("gzip")).getReader();
-      for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+      yield* gunzip(fromBase64(block));
     } catch {
       throw new JsonError("a file in the report is damaged");
     }

@@ -43,3 +43,9 @@ const asBuffer = (bytes: Uint8Array): Buffer =>
 
 /** Forgiving: check the text's form first where that matters. */
 export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, "base64");
+
+/** In far larger chunks than a `DecompressionStream` gives, since each is a trip to another thread. */
+export async function* gunzip(packed: Uint8Array): AsyncGenerator<Uint8Array> {
+  const { createGunzip } = await import("node:zlib");
+  yield* createGunzip({ chunkSize: 2 ** 19 }).end(packed);
+}
