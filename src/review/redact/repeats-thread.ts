@@ -68,7 +68,7 @@ export class RepeatsThread implements RepeatFinder {
 
   #send(isLast: boolean): void {
     if (this.#thread.untaken >= BACKLOG) this.#thread.take();
-    const bytes = new Uint8Array(this.#batch.view());
+    const bytes = this.#batch.view();
     this.#thread.ask({ bytes, tasks: this.#tasks.splice(0), texts: this.#texts.splice(0), isLast });
     this.#batch.length = 0;
   }
