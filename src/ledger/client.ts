@@ -6,7 +6,7 @@ import type { Socket } from "node:net";
 import type { LedgerAnchor, LedgerEntry, Report } from "../format/ledger-entry.ts";
 import { inclusionRanges, leafHash, type Range, verifyInclusion } from "../format/tlog/merkle.ts";
 import { type Checkpoint, openNote, parseCheckpoint } from "../format/tlog/note.ts";
-import { decodeBundle, decodeTile, rootOfRange, TILE_WIDTH, type TileId, tilePath } from "../format/tlog/tiles.ts";
+import { decodeBundle, decodeTile, rootOfRange, TILE_WIDTH, type TileId, type TileReader, tilePath } from "../format/tlog/tiles.ts";
 import { codeOf, RunProofError, reasonOf } from "../lib/errors.ts";
 import { readAnswer } from "../lib/http.ts";
 import { decode } from "../lib/json/bytes.ts";
@@ -18,6 +18,7 @@ import { parseEntry } from "./entry.ts";
 const TIMEOUT_MS = 10_000;
 /** A socket that is still connecting keeps the process alive even after `unref`, so it gets only this long. */
 const BACKGROUND_CONNECT_MS = 2000;
+const TILES_KEPT = 256;
 const MAX_ANSWER_BYTES = 2 ** 16;
 /** An entry is well under a kilobyte. */
 const MAX_BUNDLE_BYTES = 2 ** 20;
@@ -66,16 +67,22 @@ export class LedgerClient {
   }
 
   /** The roots of subtrees of the tree of that size, as its tiles have them. */
-  async rootsOf(ranges: readonly Range[], size: number): Promise<string[]> {
-    const tiles = new Map<string, string[]>();
-    const read = async (tile: TileId): Promise<string[]> => {
-      const path = tilePath(tile);
-      if (!tiles.has(path)) tiles.set(path, await this.tile(tile));
-      return tiles.get(path)!;
-    };
+  async rootsOf(ranges: readonly Range[], size: number, read = this.tileReader()): Promise<string[]> {
     const roots: string[] = [];
     for (const range of ranges) roots.push(await rootOfRange(range, size, read));
     return roots;
+  }
+
+  /** It keeps the tiles that it has read lately, since proofs share most of theirs. */
+  tileReader(): TileReader {
+    const tiles = new Map<string, string[]>();
+    return async (tile) => {
+      const path = tilePath(tile);
+      const hashes = tiles.get(path) ?? (await this.tile(tile));
+      if (tiles.size >= TILES_KEPT) tiles.clear();
+      tiles.set(path, hashes);
+      return hashes;
+    };
   }
 
   async tile(tile: TileId): Promise<string[]> {

@@ -3,7 +3,7 @@
 import { bytesOfKey } from "../../format/keys.ts";
 import { isSignedBy } from "../../format/ledger-entry.ts";
 import { consistencyRanges, EMPTY_ROOT, leafHash, verifyConsistency } from "../../format/tlog/merkle.ts";
-import { Edge, TILE_WIDTH, tilePath, widthAt } from "../../format/tlog/tiles.ts";
+import { Edge, TILE_WIDTH, type TileReader, tilePath, widthAt } from "../../format/tlog/tiles.ts";
 import { verifyingKeyOf } from "../../lib/platform/ed25519.ts";
 import type { LedgerClient } from "../client.ts";
 import { parseEntry } from "../entry.ts";
@@ -13,7 +13,7 @@ import { type AuditFinding, failure } from "./finding.ts";
 const badTiles = (): AuditFinding => failure("TILES", "the ledger's tiles disagree with its checkpoint");
 
 /** A ledger as an audit finds it. Each check of it resolves to what is wrong, if anything is. */
-export type AuditedLog = { client: LedgerClient; copy: LedgerCopy; latest: SignedCheckpoint };
+export type AuditedLog = { client: LedgerClient; tiles: TileReader; copy: LedgerCopy; latest: SignedCheckpoint };
 
 /** The tiles from which every proof is made must be those of the signed tree. */
 export async function checkEdge({ client, latest }: AuditedLog): Promise<AuditFinding | undefined> {
@@ -43,13 +43,13 @@ export async function checkGrowth(
 }
 
 /** The root of the first `size` entries of the signed tree. Undefined if the tiles do not prove one. */
-async function rootAt({ client, latest }: AuditedLog, size: number): Promise<string | undefined> {
+async function rootAt({ client, tiles, latest }: AuditedLog, size: number): Promise<string | undefined> {
   if (size === 0) return EMPTY_ROOT;
   if (size === latest.size) return latest.root;
   const { root } = await Edge.read(size, ({ level, index }) =>
-    client.tile({ level, index, width: widthAt(level, index, latest.size) }),
+    tiles({ level, index, width: widthAt(level, index, latest.size) }),
   );
-  const proof = await client.rootsOf(consistencyRanges(size, latest.size), latest.size);
+  const proof = await client.rootsOf(consistencyRanges(size, latest.size), latest.size, tiles);
   return verifyConsistency({ size, root }, latest, proof) ? root : undefined;
 }
 

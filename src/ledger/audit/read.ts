@@ -44,7 +44,7 @@ export function servedLog(url: string, full = false): LogReader {
       if (!latest) return await refusalOf(note, claimed.origin, keys);
 
       const copy = new LedgerCopy(audits, latest.origin);
-      const log = { client, copy, latest };
+      const log = { client, tiles: client.tileReader(), copy, latest };
       const seen = await copy.lastSeen();
       const kept = await copy.resume(seen);
       const edge = full ? new Edge() : kept;
