@@ -10,6 +10,7 @@ import { redact } from "../../review/redact/file.ts";
 import { cautionsOf } from "../../review/redact/wording.ts";
 import { signedAs } from "../../seal/envelope.ts";
 import { proofName, readProof } from "../../store/store.ts";
+import type { Verification } from "../../verify/accepted.ts";
 import { type Audit, type Audited, type AuditRequest, runAudit } from "../audit.ts";
 import type { FileContent } from "../evidence.ts";
 import { nameOfExplanation } from "../explanations.ts";
@@ -17,6 +18,8 @@ import type { ShownProof } from "../shown.ts";
 import { auditContents, digestsIn } from "./contents.ts";
 import { EVIDENCE, EXPLANATIONS, INDEX, MANIFEST, PROOFS } from "./layout.ts";
 import { indexPage } from "./page.ts";
+
+const AT_ONCE = 16;
 
 interface BundleOptions {
   out: string;
@@ -64,7 +67,7 @@ async function gather(
   request: AuditRequest,
   { withhold, warn }: BundleOptions,
 ): Promise<void> {
-  const put = (folder: string, name: string, content: FileContent): Promise<void> => {
+  const put = async (folder: string, name: string, content: FileContent): Promise<void> => {
     mkdirSync(join(draft, folder), { recursive: true });
     return writeAtomically(join(draft, folder, name), content);
   };
@@ -75,16 +78,21 @@ async function gather(
     await put(EXPLANATIONS, nameOfExplanation(runId, bytes), bytes);
     for (const path of revokedProofs) warn(`${path} is left out: its key is revoked, and its run is explained`);
   }
-  for (const [name, { path }] of new Map(proofs.map((one) => [nameOf(one), one]))) {
-    if (!withhold) await put(PROOFS, name, readProof(path));
-    else {
-      const redaction = await redact(
-        (onEvent) => request.proofs.verify(path, onEvent),
-        { all: true },
-        join(draft, PROOFS, name),
-      );
-      for (const caution of cautionsOf(redaction)) warn(`${path}: ${caution}`);
-    }
+  const named = [...new Map(proofs.map((one) => [nameOf(one), one.path]))];
+  if (!withhold) return eachAtOnce(named, ([name, path]) => put(PROOFS, name, readProof(path)));
+  for (const [name, path] of named) {
+    const verification: Verification = (onEvent) => request.proofs.verify(path, onEvent);
+    const redaction = await redact(verification, { all: true }, join(draft, PROOFS, name));
+    for (const caution of cautionsOf(redaction)) warn(`${path}: ${caution}`);
+  }
+}
+
+/** So that their waits for the disk overlap. It fails only once none is at work, since the draft is then removed. */
+async function eachAtOnce<Item>(items: Item[], job: (item: Item) => Promise<void>): Promise<void> {
+  for (let at = 0; at < items.length; at += AT_ONCE) {
+    const jobs = items.slice(at, at + AT_ONCE).map(job);
+    await Promise.allSettled(jobs);
+    await Promise.all(jobs);
   }
 }
 
