@@ -6,7 +6,15 @@ import type { Socket } from "node:net";
 import type { LedgerAnchor, LedgerEntry, Report } from "../format/ledger-entry.ts";
 import { inclusionRanges, leafHash, type Range, verifyInclusion } from "../format/tlog/merkle.ts";
 import { type Checkpoint, openNote, parseCheckpoint } from "../format/tlog/note.ts";
-import { decodeBundle, decodeTile, rootOfRange, TILE_WIDTH, type TileId, type TileReader, tilePath } from "../format/tlog/tiles.ts";
+import {
+  decodeBundle,
+  decodeTile,
+  rootOfRange,
+  TILE_WIDTH,
+  type TileId,
+  type TileReader,
+  tilePath,
+} from "../format/tlog/tiles.ts";
 import { codeOf, RunProofError, reasonOf } from "../lib/errors.ts";
 import { readAnswer } from "../lib/http.ts";
 import { decode } from "../lib/json/bytes.ts";
