@@ -10,7 +10,7 @@ import { masking } from "./masking.js";
 import { canMeasure } from "./measure.js";
 import { overhead } from "./overhead.js";
 import { page } from "./page.js";
-import { commands, shapes } from "./scaling.js";
+import { commands, folderCommands, shapes } from "./scaling.js";
 import { search } from "./search.js";
 import { shield } from "./shield.js";
 import { speed, startUp } from "./speed.js";
@@ -54,6 +54,7 @@ const REPORTS = {
   edits: ["which edits each verifier catches", besidePeers(edits)],
   shapes: ["our own speed on other sizes and kinds of run", shapes],
   commands: ["each command that reads a proof, beside verify", commands],
+  folder: ["each command that reads a folder of proofs, beside verify", folderCommands],
   page: ["the time that the web verifier takes, in Chromium", page],
   masking: ["how many secrets are masked, and how much else", masking],
   search: ["indexing and searching a store of many proofs", search],

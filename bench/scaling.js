@@ -1,9 +1,19 @@
 // Our own commands alone: on other sizes and kinds of run, on reformatted files, and each beside `verify`.
-import { closeSync, createReadStream, mkdtempSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  createReadStream,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { CONTENDERS, ours } from "./contenders.js";
 import { measure, median } from "./measure.js";
+import { storeOf } from "./search.js";
 import { table } from "./table.js";
 import { writeWorkload } from "./workload.js";
 
@@ -84,15 +94,16 @@ export async function shapes(folder, { calls, seed, runs }) {
 
 const POLICY = "commands:\n  deny: ['rm -rf *']\nchanges:\n  deny: ['.github/**']\n";
 
-/** Each line is a label, the arguments, and an exit status if that is not 0. The first is `verify`. */
+/** Each line is a label, the arguments, and any exit `status` or folder to `remove` first. The first is `verify`. */
 function besideVerify(title, lines, home, { runs, against }) {
   const checkouts = [ours("runproof"), ...(against ? [[process.execPath, join(against, "dist/runproof.js")]] : [])];
   // Rounds, so that a change in the machine's speed falls on all alike.
   const rounds = Array.from({ length: runs }, () =>
     checkouts.map((program) =>
-      lines.map(([, args, status]) =>
-        timed({ argv: [...program, ...args, "--any-signer"], status }, home, 1, join(home, "out")),
-      ),
+      lines.map(([, args, { status, remove = join(home, "out") } = {}]) => {
+        rmSync(remove, { recursive: true, force: true });
+        return measure({ argv: [...program, ...args, "--any-signer"], status, env: { RUNPROOF_HOME: home } }, home);
+      }),
     ),
   );
   const [own, theirs] = checkouts.map((_, side) => lines.map((_, at) => median(rounds.map((all) => all[side][at]))));
@@ -129,7 +140,22 @@ export const commands = (folder, options) =>
       ...["csv", "markdown", "otlp"].map((format) => writing("export", "--format", format)),
       writing("report"),
       ["diff, with itself", ["diff", proof, proof]],
-      ["diff, with another run", ["diff", other, proof], 1],
+      ["diff, with another run", ["diff", other, proof], { status: 1 }],
     ];
     return besideVerify(`On ${calls.toLocaleString("en")} calls`, lines, home, options);
+  });
+
+export const folderCommands = (folder, options) =>
+  inScratch(folder, async (home) => {
+    const store = options.store ?? (await storeOf(home, options.proofs));
+    const cold = { remove: join(home, "state/cache") };
+    const lines = [
+      ["verify", ["verify", store]],
+      ["list --all", ["list", "--all", store]],
+      ["search, the first time", ["search", "--in", store, "kubectl"], cold],
+      ["search", ["search", "--in", store, "kubectl"]],
+      ["stats, the first time", ["stats", "--in", store], cold],
+      ["stats", ["stats", "--in", store]],
+    ];
+    return besideVerify(`On ${readdirSync(store).length.toLocaleString("en")} proofs`, lines, home, options);
   });

@@ -18,7 +18,7 @@ const QUESTIONS = [
   ["--failed"],
 ];
 
-async function storeOf(folder, count) {
+export async function storeOf(folder, count) {
   const { importLog } = await import("../dist/index.js");
   const [log, store] = [join(folder, "log.jsonl"), join(folder, "store/")];
   process.env.RUNPROOF_HOME = join(folder, "signer");

@@ -181,12 +181,15 @@ function history(folder, { history: given, commits, runs }) {
   };
   const log = [...RUNPROOF, "log", "--json", "HEAD"];
   const cold = timed(machine, log);
+  const range = `${git("rev-list", "--first-parent", "HEAD").at(-1)}..HEAD`;
+  const report = timed(machine, [...RUNPROOF, "report", range, "--offline", "--out", join(folder, "range.html")]);
   return table([
     [`A history of ${git("rev-list", "--count", "HEAD")} commits`, "Wall ms", "CPU ms"],
     ["`runproof log`, the first time", ms(cold.wall), ms(cold.cpu)],
     row("`runproof log`", log),
     row(`\`git blame ${file}\``, ["git", "blame", file]),
     row(`\`runproof blame ${file}\``, [...RUNPROOF, "blame", file]),
+    ["`runproof report` of all the commits", ms(report.wall), ms(report.cpu)],
   ]);
 }
 
