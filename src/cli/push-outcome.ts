@@ -56,7 +56,7 @@ async function pushInHook(clone: Clone, asked: PushRequest, hook: NonNullable<Pu
     note(`this push DELETES the remote's statements. They are kept here, and ${pushCommandFor(to)} puts them back`);
   const request: PushRequest = !dryRun && (hook.movesStatements || swept > 0) ? { ...asked, delivery: "hold" } : asked;
   if (branches.length + tagged.length > 0) {
-    for (const line of pushedLines(await push(clone, request), { dryRun })) note(line);
+    for (const line of pushedLines(await push(clone, request), { dryRun, inHook: true })) note(line);
   } else if (request.delivery === "send") {
     const sending = await pushNothing(clone, request);
     for (const line of mendedLines(sending)) note(line);

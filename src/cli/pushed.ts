@@ -1,10 +1,17 @@
 // What the commands of a team say of a push, and the arguments that they share.
+import { joinWords } from "../format/kernel.ts";
 import type { StatedFinding } from "../format/statement.ts";
 import type { Clone } from "../git/clone.ts";
 import { counted } from "../lib/counted.ts";
 import { UsageError } from "../lib/errors.ts";
+import { UNNAMED_COMMAND } from "../review/gate/checks.ts";
+import { quoted, type RuleFinding, withoutRemedy, withRemedy } from "../review/gate/finding.ts";
+import { sentenceOf } from "../review/gate/reports.ts";
+import { commandsFor } from "../review/gate/statement-findings.ts";
+import { homePaths } from "../store/folders.ts";
+import type { FailedCheck } from "../team/failed-checks.ts";
 import type { Mended, Pushed, Verdict } from "../team/push.ts";
-import { type PushTarget, type Standing, shownAddress, targetOf } from "../team/remote.ts";
+import { type PushTarget, type Standing, shownAddress, targetOf, unusualRemote } from "../team/remote.ts";
 import type { Sending } from "../team/statement-files.ts";
 import { pushRemoteOf, TRUST_PATH } from "../team/team-files.ts";
 
@@ -26,24 +33,46 @@ export async function chosenTarget(clone: Clone, named: string | undefined): Pro
   return targetOf(clone, remote);
 }
 
-export const pushCommandFor = (to: PushTarget): string =>
-  `\`runproof push${to.address === "origin" ? "" : ` --remote ${shownAddress(to)}`}\``;
+export const pushCommandFor = (to: PushTarget): string => `\`${commandsFor(undefined, unusualRemote(to)).push}\``;
 
 export const placeOf = ({ rule, run_id, event }: StatedFinding): string =>
   run_id === "" ? rule : `${rule} in ${run_id}${event > 0 ? `, event ${event}` : ""}`;
 
-export const WAY_IN = 'a trusted teammate runs `runproof waive origin/main..origin/BRANCH --reason "New teammate"`';
+/** A pushed branch by its own name, with its remote, and the default branch as in `origin/master`. */
+type Joining = { remote?: string; branch?: string; defaultBranch?: string };
+
+/** A teammate's clone has these names too, unless the branch is in a fork. */
+function wayIn({ remote, branch, defaultBranch }: Joining = {}): string {
+  const pushed = `${remote}/${branch}`;
+  if (!branch || branch === "HEAD" || !defaultBranch?.startsWith(`${remote}/`) || defaultBranch === pushed)
+    return "a trusted teammate runs the `runproof waive` command that the gate prints there";
+  const [from, range] = [joinWords([remote!]), joinWords([`${defaultBranch}..${pushed}`])];
+  return `a trusted teammate runs \`git fetch ${from} && runproof waive ${range} --reason "New teammate"\``;
+}
 
 /** What is wrong with the key's standing, and what mends it. */
-export const STANDING: Record<Exclude<Standing, "trusted">, [string, string]> = {
-  "no keys": [`the gate is not on until ${TRUST_PATH} is on the default branch`, "Merge what `runproof init` wrote"],
-  unlisted: [
-    "the default branch does not trust this machine's key",
-    `Add it in a pull request, as \`runproof init\` does; for that one, ${WAY_IN}`,
-  ],
-  retired: ["the default branch has retired this machine's key", "Run `runproof key rotate`, then `runproof init`"],
-  revoked: ["the default branch has revoked this machine's key", "Run `runproof key rotate`, then `runproof init`"],
-};
+export function aboutStanding(standing: Exclude<Standing, "trusted">, joining?: Joining): [string, string] {
+  if (standing === "no keys")
+    return [`the gate is not on until ${TRUST_PATH} is on the default branch`, "Merge what `runproof init` wrote"];
+  if (standing === "unlisted")
+    return [
+      "the default branch does not trust this machine's key",
+      `Add it in a pull request, as \`runproof init\` does. To let that pull request through, ${wayIn(joining)}`,
+    ];
+  return [`the default branch has ${standing} this machine's key`, "Run `runproof key rotate`, then `runproof init`"];
+}
+
+/** A refusal of the commit `tip`, with the command of its failed check if that is known here. */
+export function refusalHere(finding: RuleFinding, checks: FailedCheck[], tip: string, to: PushTarget): RuleFinding {
+  const check = checks.find(({ run, event }) => run === finding.run && event === finding.events[0]);
+  if (!check || finding.rule !== "checks") return finding;
+  const named = { ...finding, message: withoutRemedy(finding).replace(UNNAMED_COMMAND, () => quoted(check.command)) };
+  if (!check.dispensable) return withRemedy(named, finding.remedy!);
+  const { push, withdraw } = commandsFor(undefined, unusualRemote(to));
+  const move = joinWords(["mv", check.dispensable, `${homePaths().state}/`]);
+  const ifMistyped = `set its proof aside and publish this branch again: \`${move} && ${withdraw(short(tip))} && ${push}\``;
+  return withRemedy(named, `If the failure is real, commit a fix. If you only mistyped the command, ${ifMistyped}`);
+}
 
 export function* unsentLines({ waiting, fault }: Sending, to: PushTarget): Iterable<string> {
   if (waiting === 0) return;
@@ -65,7 +94,7 @@ export function* mendedLines({ withdrawn, restated }: Mended): Iterable<string> 
 }
 
 /** One line if all is well, and one more for each gap. */
-export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<string> {
+export function* pushedLines(pushed: Pushed, { dryRun = false, inHook = false } = {}): Iterable<string> {
   const { remote, standing, verdicts, unstated, unread, innerRuns, failedProofs, commits, findings } = pushed;
   const isHeld = pushed.waiting > 0 && !dryRun;
   const passed = verdicts.filter(({ result }) => result.passed).map(({ branch }) => branch);
@@ -73,25 +102,34 @@ export function* pushedLines(pushed: Pushed, { dryRun = false } = {}): Iterable<
   const outlook = passed.length > 0 ? ` The gate will pass ${some(passed)}${when}.` : "";
   yield `${summaryOf(pushed, dryRun)}.${outlook}`;
   yield* mendedLines(pushed);
+  if (remote.policy.statements && pushed.committedProofs.length > 0)
+    yield `${inHook && !dryRun ? "this push PUBLISHES" : "pushing these commits would PUBLISH"} the whole transcript in ${some(pushed.committedProofs)}. The policy goes by statements, so no proof needs to be committed. If the transcript is private, take the file out of every commit, and keep proofs outside the repository`;
   for (const verdict of verdicts) yield* refusalsOf(verdict, pushed);
+  for (const note of verdicts.flatMap(({ result }) => result.findings))
+    if (note.rule === "policy" && note.outcome === "noted") yield note.message;
   if (pushed.uncommitted.length > 0)
     yield `a check counts only for exactly the commit's files, and these differ: ${some(pushed.uncommitted)}. Commit, ignore or remove them, and then run the check`;
   if (verdicts.length === 0)
     for (const finding of findings.slice(0, MOST_NAMED))
       yield `a session broke ${placeOf(finding)}: ${finding.message}`;
-  // This very push may be what takes the keys there.
-  if (standing === "no keys") yield `the gate turns on once ${TRUST_PATH} reaches the default branch`;
-  else if (standing !== "trusted") yield STANDING[standing].join(". ");
+  if (inHook && !dryRun && pushed.turnsOn)
+    yield `this push takes ${TRUST_PATH} to ${pushed.turnsOn}, which turns the gate on`;
+  else if (standing === "no keys") yield `the gate turns on once ${TRUST_PATH} reaches the default branch`;
+  else if (standing !== "trusted") {
+    const joining = { remote: remote.name, branch: verdicts[0]?.branch, defaultBranch: pushed.defaultBranch };
+    yield aboutStanding(standing, joining).join(". ");
+  }
   if (unstated.length > 0) {
     const named = some(unstated.map(({ id, email }) => `${short(id)} by ${email}`));
-    const base = remote.base && remote.base !== remote.main ? ` --base ${short(remote.base)}` : "";
+    const { push, waive } = commandsFor(remote.base !== remote.main ? remote.base : undefined, unusualRemote(remote));
+    const range = unstated.length > MOST_NAMED ? "COMMIT" : unstated.map(({ id }) => short(id)).join(" ");
     // An address is anyone's text, and this is pasted into a shell.
     const address = /^[\w.+@-]+$/.test(unstated[0]!.email) ? unstated[0]!.email : "ADDRESS";
-    yield `no statement covers ${named}, and this clone signs only for its own git user's commits. Their author runs \`runproof push${base}\`, or you run \`runproof waive COMMIT${base} --reason TEXT\`. If that address was yours, run \`GIT_AUTHOR_EMAIL=${address} runproof push${base}\``;
+    yield `no statement covers ${named}, and this clone signs only for its own git user's commits. Their author runs \`${push}\`, or you run \`${waive(range)}\`. If that address was yours, run \`GIT_AUTHOR_EMAIL=${address} ${push}\``;
   }
   const secret = commits.filter(({ change }) => change === undefined).map(({ id }) => short(id));
   if (secret.length > 0 && !dryRun)
-    yield `${some(secret)} may hold a secret, so the statement will not outlast a rebase on the forge. If it holds none, run ${pushCommandFor(remote)} after the push`;
+    yield `there may be a secret in ${some(pushed.secretFiles)}. A hash of the change would help someone guess it, so the statement names ${some(secret)} by id alone, and a rebase by the forge changes ids. If it is no secret, run ${pushCommandFor(remote)} after \`git push\` to add the hash`;
   if (unread.length > 0)
     yield `${counted(unread.length, "log")} could not be read, so lines from there count as unrecorded: ${some(unread.map(({ log }) => log))}. \`runproof status\` says why`;
   if (innerRuns.length > 0)
@@ -115,8 +153,9 @@ function summaryOf({ commits, own, sent }: Pushed, dryRun: boolean): string {
   return `${dryRun ? "would sign" : "signed"} a statement for ${counted(commits.length, "commit")}, with ${lines}${perhaps}`;
 }
 
-function* refusalsOf({ branch, result }: Verdict, { findings, standing, unstated }: Pushed): Iterable<string> {
+function* refusalsOf({ branch, tip, result }: Verdict, pushed: Pushed): Iterable<string> {
   if (result.passed) return;
+  const { findings, standing, unstated, failedChecks, remote } = pushed;
   // A missing statement and an untrusted key get lines of their own, which say more.
   const uncovered = new Set(result.commits.filter(({ record }) => record === "none").map(({ commit }) => commit));
   const isExplained = (id: string): boolean =>
@@ -125,10 +164,18 @@ function* refusalsOf({ branch, result }: Verdict, { findings, standing, unstated
     ({ outcome, rule, commits }) => outcome === "refused" && !(rule === "statements" && commits?.every(isExplained)),
   );
   yield `the gate will REFUSE ${branch}${refusals.length > 0 ? ":" : "."}`;
-  for (const { rule, message, commits = [], run, events } of refusals.slice(0, MOST_NAMED)) {
-    const known = findings.find((one) => one.rule === rule && one.run_id === run && events.includes(one.event));
-    const where = commits.length > 0 ? `${some(commits.map(short))}: ` : "";
-    yield `  ${rule}: ${where}${known ? `${known.message} (event ${known.event}); ` : ""}${message}`;
+  for (const refusal of refusals.slice(0, MOST_NAMED)) {
+    const { rule, commits = [], run, events, remedy } = refusal;
+    // This machine has the proof, so it can say what the session did.
+    const known = findings.filter((one) => one.rule === rule && one.run_id === run && events.includes(one.event));
+    if (known.length === 0) {
+      yield `  ${rule}: ${sentenceOf(refusalHere(refusal, failedChecks, tip, remote))}`;
+      continue;
+    }
+    for (const { event, message } of known.slice(0, MOST_NAMED))
+      yield `  ${rule}: ${some(commits.map(short))}: ${message} (event ${event} of ${run})`;
+    yield `    ${remedy}`;
   }
-  if (refusals.length > MOST_NAMED) yield `  and ${refusals.length - MOST_NAMED} more, which \`runproof gate\` lists`;
+  if (refusals.length > MOST_NAMED)
+    yield `  and ${refusals.length - MOST_NAMED} more, which \`runproof gate --base ${short(remote.base!)} --tree ${short(tip)}\` lists`;
 }

@@ -139,8 +139,31 @@ export class Clone {
 
   async commit(revision: string): Promise<string> {
     const id = await this.find(revision);
-    if (id === undefined) throw new UsageError(`"${revision}" is not a commit in this clone. Fetch it first`);
-    return id;
+    if (id !== undefined) return id;
+    if (revision === "HEAD") throw new UsageError("this branch has no commit yet");
+    const isGuess = /(^|\/)(main|master)$/.test(revision);
+    const main = isGuess ? await this.defaultBranch() : undefined;
+    const fetch = (await this.remotes()).length > 0 ? ", or fetch it first" : "";
+    const advice = main ? `The default branch here is ${main}` : `Check the name${fetch}`;
+    throw new UsageError(`"${revision}" is not a commit in this clone. ${advice}`);
+  }
+
+  /** The remote whose default branch pull requests are merged into. */
+  async mainRemote(): Promise<string | undefined> {
+    const remotes = await this.remotes();
+    return ["upstream", "origin", ...remotes].find((name) => remotes.includes(name));
+  }
+
+  /** The name of that branch, such as `origin/master`, for advice. Its `tip` helps where git has not noted the name. */
+  async defaultBranch(tip?: string): Promise<string | undefined> {
+    const remote = await this.mainRemote();
+    const place = remote === undefined ? "refs/heads/" : `refs/remotes/${remote}/`;
+    const listed = await this.#ask("for-each-ref", "--format=%(refname) %(objectname) %(symref)", place);
+    const refs = listed.split("\n").map((line) => line.split(" "));
+    const head = refs.find(([name]) => name === `${place}HEAD`)?.[2];
+    const atTip = refs.filter(([, id]) => tip !== undefined && id === tip);
+    const usual = [...atTip, ...refs].find(([name]) => name === `${place}main` || name === `${place}master`);
+    return (head || (usual ?? atTip[0])?.[0])?.replace(/^refs\/\w+\//, "");
   }
 
   /** Whether a branch of the remote had the commit when it was last fetched. */

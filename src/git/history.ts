@@ -50,7 +50,10 @@ export async function commitsIn(
       "--",
       ...paths.map((path) => `:(literal)${path}`),
     ])
-    .catch((error) => {
+    .catch(async (error) => {
+      // Git names only the whole range, not the end of it that is missing.
+      for (const end of revisions.flatMap((one) => one.replace(/^\^|\^!$/g, "").split(/\.\.\.?/)))
+        await clone.commit(end || "HEAD");
       throw new UsageError(`cannot list the commits of ${revisions.join(" ")} (${error.message})`);
     });
   return listed.split("\0").slice(1).map(factsIn);

@@ -43,7 +43,7 @@ export async function openEvidence(clone: Clone, choice: FetchChoice, warn: Warn
 }
 
 /** The keys are this machine's and the default branch's. Those of the branch that is checked out are anyone's to add. */
-async function openPublished(
+export async function openPublished(
   clone: Clone,
   { fetch, offline }: FetchChoice,
   warn: Warn,
@@ -58,7 +58,7 @@ async function openPublished(
   // Two fetches at once could both ask for a password.
   if (fetch) for (const remote of remotes) await refresh(remote);
   else if (!offline) await Promise.all(remotes.map(refresh));
-  const main = ["upstream", "origin", ...remotes].find((name) => remotes.includes(name));
+  const main = await clone.mainRemote();
   const base = (main && (await defaultBranchOf(clone, main))) || (await clone.find("HEAD"));
   const [own, listed, files] = await Promise.all([
     loadTrust(),

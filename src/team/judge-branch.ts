@@ -1,8 +1,10 @@
 // The gate on statements, as a clone runs it. The policy and the keys are the base's, which the change cannot alter.
+import { isDeepStrictEqual } from "node:util";
 import { Clone } from "../git/clone.ts";
 import { fetchStatements } from "../git/statement-refs.ts";
 import { reasonOf } from "../lib/errors.ts";
-import { noted, type RuleFinding, refused } from "../review/gate/finding.ts";
+import { testsOf } from "../review/gate/checks.ts";
+import { noted, type RuleFinding, refused, shortId, withRemedy } from "../review/gate/finding.ts";
 import type { Policy } from "../review/gate/policy.ts";
 import { type GatedRange, gateStatements, type StatementsResult } from "../review/gate/statements.ts";
 import { Published } from "../review/statements/published.ts";
@@ -51,7 +53,7 @@ export async function judgeBranch(request: BranchRequest): Promise<StatementsRes
     await fetchStatements(clone, remote).catch((error) => remarks.push(unreached(own.includes(remote), error)));
 
   const published = new Published(await fetchedStatements(clone, remotes), { trust, signers });
-  const main = ["upstream", "origin", ...own].find((name) => own.includes(name));
+  const main = await clone.mainRemote();
   const isOtherBase = main !== undefined && (await defaultBranchOf(clone, main)) !== base;
   return adding(remarks, await gateBranch(clone, { base, tip, exempt, isOtherBase }, published, policy));
 }
@@ -64,7 +66,21 @@ export async function gateBranch(
   policy: Policy,
 ): Promise<StatementsResult> {
   const faults = (await faultsAfter(clone, range)).map((fault) => refused("policy", fault));
-  return adding(faults, await gateStatements(clone, range, published, policy));
+  const result = await gateStatements(clone, range, published, policy);
+  return adding(faults.length > 0 ? faults : await aboutNewRules(clone, range, policy), result);
+}
+
+/** Whoever tries a rule out on a branch would otherwise think that it does not work. */
+async function aboutNewRules(clone: Clone, { base, tip }: GatedRange, applied: Policy): Promise<RuleFinding[]> {
+  const text = await clone.textAt(tip, POLICY_PATH);
+  if (text === undefined || text === (await clone.textAt(base, POLICY_PATH))) return [];
+  const fork = (await clone.git(["merge-base", base, tip]).catch(() => base)).trim();
+  const rulesOf = (policy: Policy = {}): Policy => ({ ...policy, tests: testsOf(policy) });
+  const proposed = rulesOf(await policyAt(clone, tip));
+  if ([applied, await policyAt(clone, fork)].some((other) => isDeepStrictEqual(rulesOf(other), proposed))) return [];
+  const note = noted("policy", `this change edits ${POLICY_PATH}, and the new rules apply only once it is merged`);
+  const trial = `runproof gate --base ${shortId(base)} --policy ${"../".repeat(clone.prefix.split("/").length - 1)}${POLICY_PATH}`;
+  return [withRemedy(note, `To try them on this branch, run \`${trial}\``)];
 }
 
 function adding(more: RuleFinding[], result: StatementsResult): StatementsResult {

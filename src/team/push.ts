@@ -10,14 +10,15 @@ import { sessionRulesOf } from "../review/gate/session.ts";
 import type { StatementsResult } from "../review/gate/statements.ts";
 import { signingKey } from "../store/own-key.ts";
 import { Awaited } from "./awaited.ts";
+import { type FailedCheck, failedChecksIn } from "./failed-checks.ts";
 import type { PushedBranch } from "./hook/pushing.ts";
 import { gateBranch } from "./judge-branch.ts";
 import { type OutdatedSession, outdatedSessions } from "./late-findings.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
-import { openRemote, type PushTarget, type Remote, type Standing, standingOf } from "./remote.ts";
+import { openRemote, type PushTarget, type Remote, type Standing, standingOf, unusualRemote } from "./remote.ts";
 import type { Sending } from "./statement-files.ts";
 import { type Stated, state } from "./stating.ts";
-import { policyAt } from "./team-files.ts";
+import { policyAt, TRUST_PATH } from "./team-files.ts";
 
 /** Past this many commits or branches, the gate is left to CI. */
 const MOST_FORESEEN = { commits: 200, branches: 5 };
@@ -42,7 +43,7 @@ export interface PushRequest {
   warn(message: string): void;
 }
 
-export type Verdict = { branch: string; result: StatementsResult };
+export type Verdict = { branch: string; tip: string; result: StatementsResult };
 
 /** What was put right of earlier pushes. */
 export interface Mended {
@@ -63,6 +64,11 @@ export interface Pushed extends Stated, Mended, Sending {
   failedProofs: LocalRuns["faults"];
   /** What the gate will say of each branch once all is sent. None if that is left to CI. */
   verdicts: Verdict[];
+  failedChecks: FailedCheck[];
+  /** The name of the default branch, looked up only for a key that it lacks. */
+  defaultBranch?: string;
+  /** The default branch, if it is among these and gets its first trust file. */
+  turnsOn?: string;
 }
 
 export async function push(clone: Clone, request: PushRequest): Promise<Pushed> {
@@ -87,9 +93,11 @@ export async function push(clone: Clone, request: PushRequest): Promise<Pushed> 
 
   const standing = standingOf(signer.publicKey, remote);
   const isFew = stated.own + stated.others.length <= MOST_FORESEEN.commits && tips.length <= MOST_FORESEEN.branches;
+  const forAdvice = { isOtherBase: base !== remote.main, remote: unusualRemote(remote) };
   const foresee = async ({ name, tip }: PushedBranch): Promise<Verdict> => ({
     branch: name,
-    result: await gateBranch(clone, { base: base!, tip, isOtherBase: base !== remote.main }, published, policy),
+    tip,
+    result: await gateBranch(clone, { base: base!, tip, ...forAdvice }, published, policy),
   });
   const [sending, ...verdicts] = await Promise.all([
     delivery === "send" ? unsent.send() : { sent: 0, waiting: unsent.files().length },
@@ -111,7 +119,22 @@ export async function push(clone: Clone, request: PushRequest): Promise<Pushed> 
     unstated,
     failedProofs: local.faults,
     verdicts,
+    failedChecks: await failedChecksIn(
+      verdicts.flatMap(({ result }) => result.findings),
+      local,
+    ),
+    defaultBranch: standing === "unlisted" ? await clone.defaultBranch(remote.main) : undefined,
+    turnsOn: standing === "no keys" ? await branchTurningOn(clone, remote, branches) : undefined,
   };
+}
+
+/** An empty remote does not say which branch is its default, so the usual names are taken to be. */
+async function branchTurningOn(clone: Clone, { name, main }: Remote, branches: PushedBranch[]) {
+  const known = main && (await clone.defaultBranch(main));
+  const isDefault = (branch: string): boolean =>
+    known ? known === `${name}/${branch}` : /^(main|master)$/.test(branch);
+  const pushed = branches.find((branch) => isDefault(branch.name));
+  return pushed && (await clone.textAt(pushed.tip, TRUST_PATH)) !== undefined ? pushed.name : undefined;
 }
 
 /**

@@ -33,6 +33,10 @@ export async function targetOf(clone: Clone, given: string, pushedTo?: string): 
 /** An address may hold a password. */
 export const shownAddress = ({ address }: PushTarget): string => address.replace(/(?<=:\/\/)[^/]*@/, "");
 
+/** What advice must give as `--remote`. */
+export const unusualRemote = (to: PushTarget): string | undefined =>
+  to.address === "origin" ? undefined : shownAddress(to);
+
 export interface Remote extends PushTarget {
   /** Why it could not be reached. All else is then as it was last fetched. */
   fault?: string;

@@ -6,7 +6,7 @@ import type { Clone } from "../git/clone.ts";
 import { signedTreeOf } from "../git/commits.ts";
 import { type CommitFacts, commitsIn, isCutOff } from "../git/history.ts";
 import { UsageError } from "../lib/errors.ts";
-import { attribute } from "../review/attribution/attribute.ts";
+import { attribute, type CreditedFile } from "../review/attribution/attribute.ts";
 import { REACH_MS } from "../review/attribution/past.ts";
 import type { RecordedEvidence } from "../review/attribution/recorded-evidence.ts";
 import { type SessionFinding, sessionRulesOf } from "../review/gate/session.ts";
@@ -50,6 +50,10 @@ export interface Stated {
   unread: UnreadLog[];
   /** The stated runs whose logs may have been written from inside a shield, and which are credited with no line. */
   innerRuns: string[];
+  /** The files that seem to hold a secret, which keeps their commits' fingerprints out. */
+  secretFiles: string[];
+  /** The proofs that these commits take to the remote. */
+  committedProofs: string[];
 }
 
 export async function state(
@@ -88,8 +92,11 @@ export async function state(
   for (const { file, unmasked } of due.length > 0 ? evidence.runsHere(since) : [])
     if (unmasked) await verifyIntact(file, learnerOf(masker));
   const commits: StatedCommit[] = [];
+  const [secretFiles, committedProofs] = [new Set<string>(), new Set<string>()];
   for await (const credited of attribute(clone, due, evidence)) {
-    const byLines = await stateCommit(clone, credited, masker, !notThere.has(credited.commit.id));
+    const isOnRemote = !notThere.has(credited.commit.id);
+    const byLines = await stateCommit(clone, credited, masker, isOnRemote, (path) => secretFiles.add(path));
+    for (const file of credited.files) if (!isOnRemote && addsProof(file)) committedProofs.add(file.diff.path);
     const commit = withAskers(byLines, await said.askersOf(byLines.id), evidence.sessions);
     if (!isOwn(credited.commit) && !(await hasFindings({ ...commit, possible: [] }))) continue;
     if (credited.files.length > 0 && !(await said.isCurrent(commit.id, commit)))
@@ -97,7 +104,11 @@ export async function state(
   }
 
   const runs: StatedRun[] = [];
-  let checked = await said.newChecks(await Promise.all(work.tips.map((tip) => signedTreeOf(clone, tip))));
+  // However a last commit gets its statement, its failed checks go along. Otherwise a withdrawal could shed them.
+  const parents = new Set(all.flatMap((commit) => commit.parents));
+  const tips = work.tips.length > 0 ? work.tips : commits.map(({ id }) => id).filter((id) => !parents.has(id));
+  let checked = await said.newChecks(await Promise.all(tips.map((tip) => signedTreeOf(clone, tip))));
+  if (work.tips.length === 0) checked = checked.filter(({ checks }) => checks.some(({ exit_code }) => exit_code !== 0));
   for (let from = 0; from < commits.length || checked.length > 0; from += COMMITS_IN_ONE) {
     const part = commits.slice(from, from + COMMITS_IN_ONE);
     const statement = {
@@ -108,7 +119,7 @@ export async function state(
       checked,
     };
     runs.push(...statement.sessions.flatMap((session) => session.runs));
-    const subjects = [...part.map(({ id }) => id), ...(checked.length > 0 ? work.tips : [])];
+    const subjects = [...part.map(({ id }) => id), ...(checked.length > 0 ? tips : [])];
     const bytes = await signed(statement, subjects, signer);
     const file = work.keep ? await remote.unsent.add(bytes) : { name: "unsent", bytes };
     remote.published.add(file);
@@ -128,8 +139,19 @@ export async function state(
     findings: [...findings.values()].flat(),
     unread,
     innerRuns: [...new Set(runs.flatMap(({ run_id, inner }) => (inner ? run_id : [])))],
+    secretFiles: [...secretFiles],
+    committedProofs: [...committedProofs],
   };
 }
+
+/** Whatever its name, a proof's first member says what it is. */
+const addsProof = ({ lines }: CreditedFile): boolean =>
+  /^\{\s*"schema_version":\s*"runproof\//.test(
+    lines
+      .slice(0, 2)
+      .map(({ sign, text }) => (sign === "+" ? text : "-"))
+      .join(""),
+  );
 
 const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 

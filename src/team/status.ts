@@ -9,11 +9,20 @@ import { isStandIn } from "../store/inside.ts";
 import { signingKey } from "../store/own-key.ts";
 import { type ArchiveStatus, archiveStatus } from "../store/sending/archive.ts";
 import { Awaited, type Stranded } from "./awaited.ts";
+import { type FailedCheck, failedChecksIn } from "./failed-checks.ts";
 import { hookFault } from "./hook/hook.ts";
 import { gateBranch } from "./judge-branch.ts";
 import { type OutdatedSession, outdatedSessions } from "./late-findings.ts";
 import { type LocalRuns, openLocalRuns } from "./local-runs.ts";
-import { openRemote, type PushTarget, type Remote, type Standing, standingOf, targetOf } from "./remote.ts";
+import {
+  openRemote,
+  type PushTarget,
+  type Remote,
+  type Standing,
+  standingOf,
+  targetOf,
+  unusualRemote,
+} from "./remote.ts";
 import { Unsent } from "./statement-files.ts";
 import { unreadAgents } from "./unread-agents.ts";
 
@@ -41,6 +50,9 @@ export interface Status extends Pick<LocalRuns, "unread"> {
   unstated: UnstatedCommit[];
   /** What the gate would say of this branch now. */
   gate?: StatementsResult;
+  failedChecks: FailedCheck[];
+  /** What is checked out, and the name of the default branch. */
+  names: { tip?: string; branch?: string; defaultBranch?: string };
   outdated: OutdatedSession[];
   stranded: Stranded[];
   unsent: { to: PushTarget; waiting: number }[];
@@ -59,7 +71,10 @@ export async function statusOf(
   ]);
   const standing = !remote?.teamTrust ? "no keys" : publicKey === undefined ? undefined : standingOf(publicKey, remote);
   const base = standing === "no keys" ? undefined : remote?.base;
-  const gate = base && tip ? await gateBranch(clone, { base, tip }, remote!.published, remote!.policy) : undefined;
+  const gate =
+    base && tip
+      ? await gateBranch(clone, { base, tip, remote: unusualRemote(remote!) }, remote!.published, remote!.policy)
+      : undefined;
   const { archive, waiting: unsentProofs } = archiveStatus();
   return {
     hookFault: await hookFault(clone),
@@ -72,6 +87,8 @@ export async function statusOf(
     fingerprint: publicKey && fingerprintOf(publicKey),
     ...{ inside, standing, remote, gate, archive, unsentProofs },
     unstated: gate ? await unstatedIn(clone, gate, [tip!, `^${base}`], remote!) : [],
+    failedChecks: await failedChecksIn(gate?.findings ?? [], local),
+    names: { tip, branch: await clone.branch(), defaultBranch: await clone.defaultBranch(remote?.main) },
     outdated: remote && publicKey ? await outdatedSessions(clone, remote, local, publicKey) : [],
     stranded: remote && publicKey && !offline ? await new Awaited(clone, remote, publicKey).stranded() : [],
     unsent: await unsentIn(clone, to),

@@ -4,15 +4,17 @@ import { now } from "../format/time.ts";
 import type { Clone } from "../git/clone.ts";
 import { fetchStatements } from "../git/statement-refs.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
+import { testsOf } from "../review/gate/checks.ts";
 import { type CommitRecord, isSameFinding, waiverOf } from "../review/gate/commit-record.ts";
-import { judgeCommits } from "../review/gate/statements.ts";
+import { commandsFor } from "../review/gate/statement-findings.ts";
+import { judgeCommits, judgeTip } from "../review/gate/statements.ts";
 import { signed } from "../review/statements/compose.ts";
 import { stateCommit } from "../review/statements/stated-commit.ts";
 import { reasonToSign } from "../seal/envelope.ts";
 import { Masker } from "../seal/masking/masker.ts";
 import { signingKey } from "../store/own-key.ts";
 import { openLocalRuns } from "./local-runs.ts";
-import { openRemote, type PushTarget, type Standing, shownAddress, standingOf } from "./remote.ts";
+import { openRemote, type PushTarget, type Remote, type Standing, shownAddress, standingOf } from "./remote.ts";
 import type { Sending } from "./statement-files.ts";
 import { state } from "./stating.ts";
 
@@ -43,6 +45,8 @@ export interface Waived extends Sending {
   edited: string[];
   /** The tests that the policy asks for, which no waiver excuses either. */
   hasTests: boolean;
+  /** The last commit, if it ends its branch, and those tests if they have not passed on it. */
+  untested?: { commit: string; tests: string[] };
 }
 
 const WHY_NOT: Record<Exclude<Standing, "trusted">, string> = {
@@ -79,7 +83,9 @@ export async function waive(clone: Clone, { to, revisions, base, reason, forks, 
   const commits: WaivedCommit[] = [];
   const left: StatedFinding[] = [];
   const edited = new Set<string>();
+  let last: string | undefined;
   for await (const { credited, record } of judgeCommits(clone, revisions, published, policy)) {
+    last = credited.commit.id;
     if (credited.files.length === 0) continue;
     const open = record.objections.filter((objection) => !waiverOf(objection, record, policy));
     const own = open.filter(({ signers }) => !policy.self_waive && signers.includes(signer.publicKey));
@@ -102,8 +108,17 @@ export async function waive(clone: Clone, { to, revisions, base, reason, forks, 
     const ids = commits.map(({ id }) => id);
     await unsent.add(await signed(waiver, ids, signer));
   }
-  const hasTests = [policy.tests ?? []].flat().length > 0;
-  return { commits, left: distinct(left), edited: [...edited], hasTests, ...(await unsent.send()) };
+  const hasTests = testsOf(policy).length > 0;
+  const untested =
+    hasTests && last && (await lacksTests(clone, last, remote)) ? { commit: last, tests: testsOf(policy) } : undefined;
+  return { commits, left: distinct(left), edited: [...edited], hasTests, untested, ...(await unsent.send()) };
+}
+
+/** The gate asks for tests only of a branch's last commit. */
+async function lacksTests(clone: Clone, commit: string, { published, policy }: Remote): Promise<boolean> {
+  if (await clone.git(["rev-list", "-1", "--ancestry-path", `^${commit}`, "--branches", "--remotes"])) return false;
+  const findings = await judgeTip(clone, commit, published, policy, commandsFor());
+  return findings.some(({ rule, outcome }) => rule === "tests" && outcome === "refused");
 }
 
 const untrustedIn = ({ rejected }: CommitRecord): StatedFinding[] =>

@@ -134,6 +134,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     indexes.freeze();
     kernel = tracing?.(recorder, { account, git, warn });
     if (!command) {
+      warnOfUncommitted(git, warn);
       await recorder.begin({ cwd: process.cwd(), git });
       const { faults, git: last } = await recordChecks(checks, recorder, { git, gitState, kernel }, jobOptions);
       kernel?.finish();
@@ -220,4 +221,11 @@ function warnOfUnseen(unseen: UnseenFiles, warn: JobOptions["warn"]): void {
     const more = paths.length > UNSEEN_NAMED ? ` and ${paths.length - UNSEEN_NAMED} more` : "";
     if (paths.length > 0) warn(`${words}: ${paths.slice(0, UNSEEN_NAMED).join(", ")}${more}`);
   }
+}
+
+/** A check with no agent is usually meant for the last commit, and one stray file keeps it from counting. */
+function warnOfUncommitted(git: GitState | undefined, warn: JobOptions["warn"]): void {
+  const [first, ...others] = git?.head ? Object.keys(git.changed) : [];
+  const more = others.length > 0 ? ` and ${others.length} more` : "";
+  if (first) warn(`this check will count only for a commit that has your uncommitted changes too: ${first}${more}`);
 }

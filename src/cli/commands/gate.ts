@@ -1,5 +1,7 @@
-import { appendFileSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, statSync } from "node:fs";
 import type { Command } from "commander";
+import { joinWords } from "../../format/kernel.ts";
+import { Clone } from "../../git/clone.ts";
 import { openRepository } from "../../git/commits.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { readChunks, readText } from "../../lib/files/read.ts";
@@ -67,7 +69,7 @@ export function define(command: Command): void {
 
 async function judge(named: string[], flags: GateFlags): Promise<void> {
   const { summary, junit } = flags;
-  refuseMisuse(named, flags);
+  await refuseMisuse(named, flags);
   if (flags.init) return writeData(STARTER);
   await refuseToReplace(summary, reports.SUMMARY_START);
   await refuseToReplace(junit, reports.JUNIT_START);
@@ -85,8 +87,9 @@ async function judgeProofs(files: string[], flags: GateFlags): Promise<GateResul
   const { tree, base } = flags;
   const policy = await policyOf(flags);
   if (policy.statements && base === undefined)
-    throw new UsageError("the policy requires statements, which takes a base: runproof gate --base main --tree HEAD");
+    throw new UsageError(`the policy requires statements, so name the base too: add ${await baseFlag()} --tree HEAD`);
   const code = tree === undefined ? undefined : { repository: await openRepository(), revision: tree, base };
+  if (code && base !== undefined) await (await Clone.open()).commit(base);
   const signer = signersOf(flags, policy);
   const proven = await gate(files, policy, (file, listen) => verifyFile(file, { ...flags, signer }, listen), code);
   if (!policy.statements) return proven;
@@ -113,10 +116,20 @@ async function judgeStatements(flags: GateFlags, given?: Policy): Promise<GateRe
   });
 }
 
-function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, base }: GateFlags): void {
+const cloneHere = (): Promise<Clone | undefined> => Clone.open().catch(() => undefined);
+
+const baseFlag = async (): Promise<string> =>
+  `--base ${joinWords([(await (await cloneHere())?.defaultBranch()) ?? "BRANCH"])}`;
+
+async function refuseMisuse(named: string[], { init, policy = [], tests = [], tree, base }: GateFlags): Promise<void> {
   if (init && named.length > 0) throw new UsageError("--init only prints a policy, and judges no proof");
   if (!init && named.length === 0 && base === undefined)
-    throw new UsageError("name the base, as in `runproof gate --base main --tree HEAD`, or name the proofs to judge");
+    throw new UsageError(`name the base, as in \`runproof gate ${await baseFlag()}\`, or name the proofs to judge`);
+  const [only = "-"] = named.length === 1 ? named : [];
+  if (only !== "-" && !existsSync(only) && (await (await cloneHere())?.find(only))) {
+    const command = base === undefined ? ["--base", only] : ["--base", base, "--tree", only];
+    throw new UsageError(`${only} is a commit, not a proof. Run \`runproof gate ${joinWords(command)}\``);
+  }
   if (policy.length > 1) throw new UsageError("give one --policy");
   if (tests.some((text) => !text.trim())) throw new UsageError("--tests is empty");
   if (base !== undefined && tree === undefined && named.length > 0) throw new UsageError("--base needs --tree");

@@ -5,7 +5,7 @@ import { counted } from "../../lib/counted.ts";
 import { refuseInStandIn } from "../../store/inside.ts";
 import { init, type TurnedOff, type TurnedOn, undo, WORKFLOW_PATH } from "../../team/init.ts";
 import { POLICY_PATH, TRUST_PATH } from "../../team/team-files.ts";
-import { STANDING, WAY_IN } from "../pushed.ts";
+import { aboutStanding } from "../pushed.ts";
 import { describeArchive, describeSent } from "../sending.ts";
 import { print, printJson, warn } from "../terminal.ts";
 
@@ -37,7 +37,7 @@ const WROTE: Record<string, string> = {
 
 const PUBLIC = [
   "Each push now sends a signed statement, which all who can read the repository can read:",
-  "  your commits, fingerprints of the lines that agents wrote, and those runs' agents, models, times and findings.",
+  "  your commits, short hashes of the lines that agents wrote, and those runs' agents, models, times and findings.",
 ];
 const NOTHING_ELSE = "No prompt, reply, command or output leaves this machine.";
 
@@ -63,9 +63,9 @@ function nextStep({ standing, written }: TurnedOn): string[] {
   if (standing === "unlisted")
     return [
       `Next: ${commit} on a branch, push it, and open a pull request.`,
-      `The gate does not trust your key until that is merged, so ${WAY_IN}.`,
+      `The gate does not trust your key until that is merged, so a trusted teammate must waive it. The push tells you how.`,
     ];
-  if (standing !== "trusted") return [`Next: ${STANDING[standing].join(". ")}.`];
+  if (standing !== "trusted") return [`Next: ${aboutStanding(standing).join(". ")}.`];
   return [written.length > 0 ? `Next: ${commit}.` : "Next: work as usual, and `git push`. The team trusts this key."];
 }
 

@@ -78,13 +78,19 @@ async function idsOf(clone: Clone, revisions: string[]): Promise<string[]> {
 
 async function takeBack(clone: Clone, from: PushTarget, revisions?: string[], json?: true): Promise<void> {
   const withdrawn = await (await import("../../team/withdraw.ts")).withdraw(clone, from, revisions);
-  const { files, alsoNamed } = withdrawn;
+  const { files, alsoNamed, keptFailures } = withdrawn;
   if (json) return printJson(withdrawn);
-  if (files.length === 0)
-    return print(`This key has no statement or waiver of these commits on ${shownAddress(from)}.`);
+  if (keptFailures.length > 0)
+    print(
+      `The failed check in ${some(keptFailures)} stays published for as long as its proof is in this machine's store.`,
+    );
+  else if (files.length === 0) print(`This key has no statement or waiver of these commits on ${shownAddress(from)}.`);
+  if (files.length === 0) return;
   print(`Withdrew ${counted(files.length, "file")}. Clones that have fetched them keep them until their next fetch.`);
   if (alsoNamed.length > 0) print(`They also covered ${some(alsoNamed.map(short))}.`);
-  print(`${pushCommandFor(from)}, or the next push of these commits, signs a new statement for them.`);
+  print(
+    `${pushCommandFor(from)}, or the next push of these commits, signs a new statement from this machine's proofs.`,
+  );
 }
 
 async function pushInHook([name = "origin", address]: string[]): Promise<void> {

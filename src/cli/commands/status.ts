@@ -1,9 +1,11 @@
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
 import { counted } from "../../lib/counted.ts";
+import { withoutRemedy } from "../../review/gate/finding.ts";
+import { sentenceOf } from "../../review/gate/reports.ts";
 import { shownAddress } from "../../team/remote.ts";
 import { type Status, statusOf } from "../../team/status.ts";
-import { chosenTarget, placeOf, pushCommandFor, STANDING, short, some } from "../pushed.ts";
+import { aboutStanding, chosenTarget, placeOf, pushCommandFor, refusalHere, short, some } from "../pushed.ts";
 import { print, printJson, warn } from "../terminal.ts";
 
 type StatusFlags = { remote?: string; offline?: true; json?: true };
@@ -45,7 +47,10 @@ async function show({ remote: named, offline, json }: StatusFlags): Promise<void
   print(gaps.length > 0 ? `${counted(gaps.length, "gap")}.` : "No gaps.");
 }
 
-function factsOf({ hookFault, watcher, remote, unsent, gate, ...facts }: Status, gaps: StatusLine[]) {
+function factsOf(
+  { hookFault, watcher, remote, unsent, gate, names: _, failedChecks: __, ...facts }: Status,
+  gaps: StatusLine[],
+) {
   return {
     gaps,
     hook: hookFault === undefined,
@@ -106,7 +111,8 @@ function* ofMachine({ watcher, remote, sessions, ...status }: Status): Iterable<
   }
 }
 
-function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: Status): Iterable<StatusLine> {
+function* ofRemote(status: Status): Iterable<StatusLine> {
+  const { remote, standing, fingerprint, unstated, unsent, gate, failedChecks, names } = status;
   if (!remote)
     return yield { topic: "remote", message: "this clone has none", remedy: "Add one with `git remote add`" };
   if (remote.fault) {
@@ -115,7 +121,7 @@ function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: St
   }
   if (standing === "trusted") yield { topic: "key", message: `the default branch trusts ${fingerprint}` };
   else if (standing) {
-    const [message, remedy] = STANDING[standing];
+    const [message, remedy] = aboutStanding(standing, { remote: remote.name, ...names });
     yield { topic: "key", message: fingerprint ? `${message} (${fingerprint})` : message, remedy };
   }
   for (const { to, waiting } of unsent) {
@@ -140,10 +146,12 @@ function* ofRemote({ remote, standing, fingerprint, unstated, unsent, gate }: St
       message: `all covered: ${counted(gate.commits.length, "commit")} since the default branch`,
     };
   const isSaid = (id: string): boolean => unstated.some(({ commit }) => commit === id);
-  for (const { rule, outcome, message, commits } of gate?.findings ?? []) {
+  for (const finding of gate?.findings ?? []) {
+    const { rule, outcome, commits } = finding;
     if (outcome !== "refused" || (rule === "statements" && commits?.every(isSaid))) continue;
-    const where = commits ? `${some(commits.map(short))}: ` : "";
-    yield { topic: "gate", message: `${rule}: ${where}${message}`, remedy: "Until then, the gate refuses this branch" };
+    const here = refusalHere(finding, failedChecks, names.tip!, remote);
+    const message = `${rule}: ${sentenceOf({ ...here, message: withoutRemedy(here), remedy: undefined })}`;
+    yield { topic: "gate", message, remedy: here.remedy ?? "Until then, the gate refuses this branch" };
   }
 }
 

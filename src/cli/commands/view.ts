@@ -48,6 +48,10 @@ function viewsFolder(): string {
 function openInBrowser(path: string): void {
   const opener = process.env.BROWSER || (OPENERS[process.platform] ?? "xdg-open");
   spawn(opener, [pathToFileURL(path).href], { detached: true, stdio: "ignore", env: ownAccount().env })
+    .on("spawn", () => {
+      // The system's opener fails in silence where there is no browser, and may not end until the browser does.
+      if (!process.env.BROWSER) note("if no browser appears, open that file in one yourself, or set BROWSER");
+    })
     .on("error", () => note(`cannot start ${opener}: open that file in a browser yourself, or set BROWSER`))
     .unref();
 }

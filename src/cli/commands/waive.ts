@@ -1,6 +1,9 @@
 import type { Command } from "commander";
 import { Clone } from "../../git/clone.ts";
+import { checkCommand } from "../../review/gate/checks.ts";
+import { commandsFor } from "../../review/gate/statement-findings.ts";
 import { refuseInStandIn } from "../../store/inside.ts";
+import { type PushTarget, unusualRemote } from "../../team/remote.ts";
 import { type Waived, waive } from "../../team/waive.ts";
 import { collect } from "../option-values.ts";
 import { chosenTarget, placeOf, revisionsOf, short, some, unsentLines } from "../pushed.ts";
@@ -35,24 +38,27 @@ async function waiveCommits(range: string[], { reason, base, remote, fork = [], 
   const to = await chosenTarget(clone, remote ?? ["upstream", "origin"].find((name) => remotes.includes(name)));
   const waived = await waive(clone, { to, revisions: revisionsOf(range), base, reason, forks: fork, warn });
   if (json) printJson(waived);
-  else for (const line of [...linesOf(waived), ...unsentLines(waived, to)]) print(line);
+  else for (const line of [...linesOf(waived, to), ...unsentLines(waived, to)]) print(line);
   if (waived.waiting + waived.left.length + waived.edited.length > 0) process.exitCode = EXIT.failed;
 }
 
-function* linesOf({ commits, left, edited, hasTests, waiting }: Waived): Iterable<string> {
+function* linesOf({ commits, left, edited, untested, waiting }: Waived, to: PushTarget): Iterable<string> {
+  const { push } = commandsFor(undefined, unusualRemote(to));
   for (const { id, change, subject, uncovered, findings, untrustedFindings } of commits) {
     yield `Waived for ${short(id)} (${subject}):`;
     if (uncovered) yield "  that no trusted statement covers it under today's policy";
     for (const finding of findings) yield `  the finding under ${placeOf(finding)}`;
     if (untrustedFindings.length > 0)
       yield `  Note that an untrusted statement of it has findings, which now pass: ${some(untrustedFindings.map(placeOf))}`;
-    if (!change) yield "  It may hold a secret, so the waiver names only its id, and will not outlast a rebase.";
+    if (!change)
+      yield "  It may hold a secret, which a hash of its change could give away. So the waiver names it by id alone, and you must waive it again after a rebase.";
   }
   for (const finding of left)
     yield `NOT waived: the finding under ${placeOf(finding)}. This key signed its statement, so another trusted key must waive it.`;
   for (const name of edited)
     yield `NOT waived: the statement ${name} was edited. Remove it with \`runproof push --withdraw COMMIT\`.`;
   if (commits.length + left.length + edited.length === 0) yield "Nothing to waive: these commits need no exception.";
-  if (hasTests) yield "No waiver replaces the policy's tests. `runproof run --check COMMAND` records a check.";
+  if (untested)
+    yield `The policy's tests have not passed on ${short(untested.commit)}, and no waiver replaces them. If you trust its code, run \`git switch --detach ${short(untested.commit)} && ${checkCommand(untested.tests, push)}\``;
   if (commits.length > 0 && waiting === 0) yield "The waiver is sent. Run the gate in CI again.";
 }

@@ -108,7 +108,7 @@ export class Activity {
     else if (action.kind === "unknown" && isKnownTool(tool) && event.input.kind !== "object")
       observed.hidden = `the arguments of ${quoted(tool)} cannot be read`;
     else if (action.kind === "unknown" && !this.#isVouched(tool))
-      observed.hidden = `what ${quoted(tool)} does is not known. To vouch for it, name it in tools.allow`;
+      observed.hidden = `what ${quoted(tool)} does is not known. To vouch for it, name it in the policy's tools.allow, or start that list with \`tools: {allow: ["*", ${quoted(tool)}]}\``;
     if (action.kind === "command") {
       const windows = action.windows ?? (/powershell/i.test(tool) || (isOnWindows(folders[0]!) && !/bash/i.test(tool)));
       observed.command = new ShellCommand(action.command, windows);

@@ -7,6 +7,8 @@ export interface RuleFinding {
   /** A note neither holds nor refuses. */
   outcome: "held" | "refused" | "noted";
   message: string;
+  /** The end of the message, where that says what to do. */
+  remedy?: string;
   /** The events that it rests on, by their numbers. */
   events: number[];
   /** Paths in the repository. */
@@ -23,6 +25,15 @@ const finding =
   (rule: string, message: string, ...events: number[]): RuleFinding => ({ rule, outcome, message, events });
 
 export const [held, refused, noted] = [finding("held"), finding("refused"), finding("noted")];
+
+export const withRemedy = (finding: RuleFinding, remedy: string): RuleFinding => ({
+  ...finding,
+  message: `${finding.message}. ${remedy}`,
+  remedy,
+});
+
+export const withoutRemedy = ({ message, remedy }: RuleFinding): string =>
+  remedy === undefined ? message : message.slice(0, -`. ${remedy}`.length);
 
 export const quoted = (text: string): string => `"${clip(text, 200)}"`;
 

@@ -24,13 +24,13 @@ export function headlineOf({ commits }: StatementsResult): string {
   return [
     `${counted(agent + possible + unrecorded, "line")} added in ${counted(commits.length, "commit")}:`,
     `${agent} by agents, ${possible} possibly by their commands, ${unrecorded} unrecorded.`,
-    ...(gaps > 0 ? [`${counted(gaps, "commit has", "commits have")} no statement.`] : []),
+    ...(gaps > 0 ? [`${counted(gaps, "commit has", "commits have")} no trusted statement.`] : []),
   ].join(" ");
 }
 
 function standingOf({ record, signer }: GatedCommit): string {
   if (record === "stated" || record === "waived") return `${record === "stated" ? "statement" : "waiver"} by ${signer}`;
-  return { none: "NO STATEMENT", empty: "changes nothing itself", exempt: "exempt" }[record];
+  return { none: "NO TRUSTED STATEMENT", empty: "changes nothing itself", exempt: "exempt" }[record];
 }
 
 const changed = (added: number, removed: number): string => (added + removed > 0 ? `+${added} -${removed}` : "0");

@@ -4,6 +4,7 @@ import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { encode } from "../../lib/json/bytes.ts";
 import { parseStrictly } from "../../lib/json/json.ts";
 import { closed, findMismatch, object, type Shape, text } from "../../lib/json/shape.ts";
+import { nearest } from "../../lib/nearest.ts";
 import { PathPatterns } from "./path-patterns.ts";
 
 /** With `allow`, whatever it does not list is refused. `deny` outranks it. */
@@ -99,6 +100,20 @@ function refuseLookalikes(lines: string[]): void {
   }
 }
 
+/** Undefined if the policy may have this member, such as `commands.deny[0]`. */
+function whyUnknown(member: string): string | undefined {
+  let { properties }: Shape = POLICY_SCHEMA;
+  for (const name of member ? member.replace(/\[\d+\]$/, "").split(".") : []) {
+    const known = Object.keys(properties ?? {});
+    if (!known.includes(name)) {
+      const meant = nearest(name, known);
+      return `the key ${member} is unknown${meant ? ` (did you mean ${meant}?)` : ""}`;
+    }
+    properties = properties![name]!.properties;
+  }
+  return undefined;
+}
+
 /** Whatever is not understood is an error, so that a slip cannot switch a rule off. */
 export function parsePolicy(source: string, fileName: string): Policy {
   try {
@@ -110,7 +125,8 @@ export function parsePolicy(source: string, fileName: string): Policy {
     if (fault) throw new Error(fault.message.split(":\n")[0]);
     const policy: Policy = document.toJS() ?? {};
     const mismatch = findMismatch(parseStrictly(encode(JSON.stringify(policy))), POLICY_SCHEMA);
-    if (mismatch) throw new Error(`${mismatch.member || "the policy"} ${mismatch.problem}`);
+    if (mismatch)
+      throw new Error(whyUnknown(mismatch.member) ?? `${mismatch.member || "the policy"} ${mismatch.problem}`);
     if (Object.keys(policy).length === 0) throw new Error("it has no rule");
     for (const { allow = [], deny = [] } of [policy.changes ?? {}, policy.reads ?? {}])
       new PathPatterns([...allow, ...deny]);

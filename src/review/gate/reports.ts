@@ -4,7 +4,7 @@ import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { defused, printable } from "../../lib/printable.ts";
 import { clip } from "../../model/text.ts";
 import { keptAs } from "../../verify/wording.ts";
-import { type RuleFinding, shortId } from "./finding.ts";
+import { type RuleFinding, shortId, withoutRemedy } from "./finding.ts";
 import type { GateResult } from "./gate.ts";
 import { headlineOf, type Table, tablesOf } from "./overview.ts";
 import type { StatementsResult } from "./statements.ts";
@@ -28,10 +28,16 @@ function commitsOf({ commits = [] }: RuleFinding): string {
   return commits.length > 0 ? `${commits.slice(0, COMMITS_NAMED).map(shortId).join(", ")}${more}: ` : "";
 }
 
-function sentenceOf(finding: RuleFinding): string {
+/** An event's number means something only in its run. */
+const runOf = ({ run, message }: RuleFinding): string =>
+  run === undefined || message.includes(run) ? "" : ` of ${run}`;
+
+/** The remedy comes last, so that nothing follows a command that is to be pasted. */
+export function sentenceOf(finding: RuleFinding, inProof = ""): string {
   const events = eventsOf(finding);
-  const cited = events && ` (event${events.includes(",") ? "s" : ""} ${events})`;
-  return commitsOf(finding) + finding.message + filesOf(finding) + cited;
+  const cited = events && ` (event${events.includes(",") ? "s" : ""} ${events}${runOf(finding)})`;
+  const remedy = finding.remedy === undefined ? "" : `. ${finding.remedy}`;
+  return commitsOf(finding) + withoutRemedy(finding) + filesOf(finding) + cited + inProof + remedy;
 }
 
 const isByStatements = (result: GateResult): result is StatementsResult => "commits" in result;
@@ -97,7 +103,7 @@ export const asMarkdown = (result: GateResult): string =>
       "| | Rule | Finding | Events |\n|---|---|---|---|",
       ...findings.map((one) => {
         const text = messageAsMarkdown(commitsOf(one) + one.message) + filesOf(one, (path) => markdownCode(path));
-        return `| ${MARKS[one.outcome]} | ${one.rule} | ${text} | ${eventsOf(one)} |`;
+        return `| ${MARKS[one.outcome]} | ${one.rule} | ${text} | ${eventsOf(one)}${runOf(one) && ` of ${markdownCode(one.run!)}`} |`;
       }),
       "",
     ]),
@@ -116,7 +122,7 @@ export const asAnnotations = (result: GateResult): string[] => [
     .map((finding) => {
       const { outcome, rule, files, proof } = finding;
       const place = files?.[0] === undefined ? "" : `,file=${commandProperty(files[0])}`;
-      const message = commandData(`${sentenceOf(finding)}${proof === undefined ? "" : ` in ${proof}`}`);
+      const message = commandData(sentenceOf(finding, proof === undefined ? "" : ` in ${proof}`));
       return `::${outcome === "refused" ? "error" : "warning"} title=RunProof gate%3A ${rule}${place}::${message}`;
     }),
 ];

@@ -1,36 +1,44 @@
 // What the gate says of commits, from their records: each thing once, with the command that mends it.
+import { joinWords } from "../../format/kernel.ts";
 import { counted } from "../../lib/counted.ts";
 import type { CreditedCommit } from "../attribution/attribute.ts";
 import type { NamedResult } from "../statements/published.ts";
 import { type CommitRecord, nameOfSigner, type Objection, waiverOf } from "./commit-record.ts";
-import { KERNEL_RULE, noted, quoted, type RuleFinding, refused, shortId } from "./finding.ts";
+import { KERNEL_RULE, noted, quoted, type RuleFinding, refused, shortId, withRemedy } from "./finding.ts";
 import type { Policy } from "./policy.ts";
 
 /** Its message still lacks the command, whose range is known only when every commit has been seen. */
-type OpenFinding = RuleFinding & { command?: keyof typeof COMMANDS };
+type OpenFinding = RuleFinding & { command?: "waive" | "withdraw" };
 
-const COMMANDS = {
-  waive: (range: string, base: string) => `runproof waive ${range}${base} --reason TEXT`,
-  withdraw: (range: string) => `runproof push --withdraw ${range}`,
-};
+/** The commands that advice names, with the options that they need here. */
+export type Commands = { push: string; waive(range: string): string; withdraw(range: string): string };
+
+/** Commands go by the default branch and the usual remote, unless they are given this other `base` or `remote`. */
+export function commandsFor(base?: string, remote?: string): Commands {
+  const [onBase, toRemote] = [base ? ` --base ${shortId(base)}` : "", remote ? ` --remote ${joinWords([remote])}` : ""];
+  return {
+    push: `runproof push${onBase}${toRemote}`,
+    waive: (range) => `runproof waive ${range}${onBase} --reason TEXT`,
+    withdraw: (range) => `runproof push --withdraw ${range}${toRemote}`,
+  };
+}
 
 export class CommitFindings {
   readonly #policy: Policy;
+  readonly #commands: Commands;
   readonly #drafts = new Map<string, OpenFinding>();
-  readonly #baseFlag: string;
   #commits = 0;
 
-  /** Commands go by the default branch, unless they are given this other `base`. */
-  constructor(policy: Policy, base?: string) {
-    this.#baseFlag = base ? ` --base ${shortId(base)}` : "";
+  constructor(policy: Policy, commands: Commands) {
     this.#policy = policy;
+    this.#commands = commands;
   }
 
   /** An exempt commit needs no record of its own, but still answers for the sessions that wrote its lines. */
   add(credited: CreditedCommit, record: CommitRecord, isExempt: boolean): void {
     this.#commits++;
     const objections = record.objections.filter(({ run_id }) => run_id || !isExempt);
-    const push = `\`runproof push${this.#baseFlag}\``;
+    const push = `\`${this.#commands.push}\``;
     const drafts = [
       ...record.rejected.filter(({ intact }) => !intact).map(edited),
       ...(isExempt ? [noted("statements", "exempt, on the word of whoever runs the gate")] : ofCoverage(record, push)),
@@ -54,7 +62,8 @@ export class CommitFindings {
       if (!command) return finding;
       const commits = finding.commits!.map(shortId);
       const range = commits.length > 1 && commits.length === this.#commits ? wholeRange : commits.join(" ");
-      return { ...finding, message: `${finding.message} \`${COMMANDS[command](range, this.#baseFlag)}\`` };
+      const end = ` \`${this.#commands[command](range)}\``;
+      return { ...finding, message: finding.message + end, remedy: finding.remedy + end };
     });
   }
 }
@@ -62,8 +71,8 @@ export class CommitFindings {
 const union = <T>(known: T[] = [], more: T[]): T[] => [...new Set([...known, ...more])];
 
 function edited({ name, errors }: NamedResult): OpenFinding {
-  const message = `the statement ${name} was edited or damaged (${errors[0]!.message}). Its key's holder removes it with`;
-  return { ...refused("statements", message), command: "withdraw" };
+  const message = `the statement ${name} was edited or damaged (${errors[0]!.message})`;
+  return { ...withRemedy(refused("statements", message), "Its key's holder removes it with"), command: "withdraw" };
 }
 
 function ofCoverage({ statements, waivers: [waiver], rejected, stale }: CommitRecord, push: string): OpenFinding[] {
@@ -73,23 +82,29 @@ function ofCoverage({ statements, waivers: [waiver], rejected, stale }: CommitRe
       ? [noted("statements", `${counted(unread, "log")} on the author's machine could not be read`)]
       : [];
   if (waiver) return [noted("statements", `waived by ${nameOfSigner(waiver.signer)}: ${quoted(waiver.waiver.reason)}`)];
-  if (statements.length === 0) return [{ ...refused("statements", whyUncovered(rejected, push)), command: "waive" }];
+  if (statements.length === 0) {
+    const [why, remedy] = whyUncovered(rejected, push);
+    return [{ ...withRemedy(refused("statements", why), remedy), command: "waive" }];
+  }
   const what = `the policy's rules changed after the statement was made (${stale.join(", ")})`;
-  return [refused("statements", `${what}. On this branch, the author runs ${push}`)];
+  return [withRemedy(refused("statements", what), `On this branch, the author runs ${push}`)];
 }
 
-function whyUncovered(rejected: NamedResult[], push: string): string {
+function whyUncovered(rejected: NamedResult[], push: string): [why: string, remedy: string] {
   const { signer, statement } = rejected.findLast(({ statement }) => statement) ?? {};
   if (!signer)
-    return `no trusted statement. On this branch, the author runs ${push}, or else any trusted key accepts it with`;
+    return ["no trusted statement", `On this branch, the author runs ${push}, or else any trusted key accepts it with`];
   // Whoever waives should know what even an untrusted statement admits.
   const broken = new Set(statement!.sessions.flatMap(({ findings }) => findings.map(({ rule }) => rule)));
   const admits = broken.size > 0 ? `, and it has findings under ${quoted([...broken].join(", "))}` : "";
   const opening = `its only statement is by the key ${signer.fingerprint}, which`;
   if (signer.trust === "revoked" || signer.retired)
-    return `${opening} is ${signer.trust === "revoked" ? "revoked" : "retired"}${admits}. A trusted key accepts it with`;
+    return [
+      `${opening} is ${signer.trust === "revoked" ? "revoked" : "retired"}${admits}`,
+      "A trusted key accepts it with",
+    ];
   const advice = "If the change adds that key, make sure whose it is. A teammate whose key is trusted accepts it with";
-  return `${opening} the base does not trust${admits}. ${advice}`;
+  return [`${opening} the base does not trust${admits}`, advice];
 }
 
 function ofObjection(
@@ -118,7 +133,7 @@ function ofObjection(
     run && event === 0
       ? `Its author runs ${push} on the branch where they committed them, or else ${who}`
       : `Only ${who}`;
-  return [{ ...refused(rule, `${words}. ${advice} can accept that, with`), ...facts, command: "waive" }];
+  return [{ ...withRemedy(refused(rule, words), `${advice} can accept that, with`), ...facts, command: "waive" }];
 }
 
 const unrecordedFilesIn = ({ files }: CreditedCommit): string[] =>
@@ -128,7 +143,9 @@ const unrecordedFilesIn = ({ files }: CreditedCommit): string[] =>
 
 function wordsFor({ rule, run_id, event }: Objection): string {
   if (rule === KERNEL_RULE) return `these lines come from a session whose log the kernel contradicts, in ${run_id}`;
-  if (event > 0) return `these lines come from a session that broke the rule, or left it undecided, in ${run_id}`;
+  if (rule === "log" && event > 0) return `these lines come from a session whose log is incomplete, in ${run_id}`;
+  if (event > 0)
+    return `these lines come from a session that broke this rule of the policy, or left it undecided, in ${run_id}`;
   if (run_id) return `the session of ${run_id} was not held to the rule as it is now`;
   return rule === "log"
     ? "cannot be decided: a log on the author's machine could not be read"

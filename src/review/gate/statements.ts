@@ -11,12 +11,12 @@ import { countsOf } from "../statements/stated-commit.ts";
 import { statedEvidence } from "../statements/stated-evidence.ts";
 import { type CheckFacts, judgeChecks, testsOf } from "./checks.ts";
 import { type CommitRecord, mayVouch, nameOfSigner, recordOf } from "./commit-record.ts";
-import { held, noted, type RuleFinding, refused, shortId } from "./finding.ts";
+import { held, noted, type RuleFinding, refused, shortId, withRemedy } from "./finding.ts";
 import type { GateResult } from "./gate.ts";
 import type { Policy } from "./policy.ts";
 import { commitsToJudge, TOO_SHALLOW } from "./range.ts";
 import { sessionRulesOf } from "./session.ts";
-import { CommitFindings } from "./statement-findings.ts";
+import { type Commands, CommitFindings, commandsFor } from "./statement-findings.ts";
 
 export interface GatedCommit {
   commit: string;
@@ -54,9 +54,13 @@ export async function* judgeCommits(
     yield { credited, record: await recordOf(credited, published, policy) };
 }
 
-const TAMPERED =
-  "a statement in a trusted key's ref was edited or damaged, and may have been about these lines. " +
-  "That key's holder removes it with `runproof push --withdraw`";
+const TAMPERED = withRemedy(
+  refused(
+    "statements",
+    "a statement in a trusted key's ref was edited or damaged, and may have been about these lines",
+  ),
+  "That key's holder removes it with `runproof push --withdraw`",
+);
 
 /** The ids of commits. The `exempt` ones need no statement, as when the forge vouches that a bot made them. */
 export type GatedRange = {
@@ -65,18 +69,21 @@ export type GatedRange = {
   exempt?: string[];
   /** The base is not the default branch, so advice must name it. */
   isOtherBase?: boolean;
+  /** The remote that advice must name, if it is not the usual one. */
+  remote?: string;
 };
 
 export async function gateStatements(
   clone: Clone,
-  { base, tip, exempt = [], isOtherBase }: GatedRange,
+  { base, tip, exempt = [], isOtherBase, remote }: GatedRange,
   published: Published,
   policy: Policy,
 ): Promise<StatementsResult> {
   const commits: GatedCommit[] = [];
   const writers = new Map<string, Writer>();
   const runs = new Map<string, StatedRun>();
-  const findings = new CommitFindings(policy, isOtherBase ? base : undefined);
+  const commands = commandsFor(isOtherBase ? base : undefined, remote);
+  const findings = new CommitFindings(policy, commands);
   for await (const judged of judgeCommits(clone, [tip, `^${base}`], published, policy)) {
     const gated = describe(judged, exempt);
     commits.push(gated);
@@ -91,18 +98,17 @@ export async function gateStatements(
   if (commits.length === 0)
     all.push(noted("statements", `the base has ${shortId(tip)} already, so no commit was judged`));
   else if (!all.some(({ rule, outcome }) => rule === "statements" && outcome === "refused")) {
-    const stated = changing.filter(({ record }) => record === "stated").length;
-    all.unshift(held("statements", `trusted statements cover ${stated} of ${counted(changing.length, "commit")}`));
+    all.unshift(held("statements", coverageOf(changing)));
     for (const { rule } of sessionRulesOf(policy))
-      if (!all.some((one) => one.rule === rule)) all.push(held(rule, "no session behind these lines broke it"));
+      if (!all.some((one) => one.rule === rule)) all.push(held(rule, howItHeld(rule, runs.size)));
   }
   // A bot runs no recorder, so it can seal no check.
   const isAllExempt = changing.length > 0 && changing.every(({ record }) => record === "exempt");
   if (isAllExempt && testsOf(policy).length > 0) all.push(noted("tests", "not asked, since every commit is exempt"));
-  all.push(...(await judgeTip(clone, tip, published, isAllExempt ? { ...policy, tests: [] } : policy)));
+  all.push(...(await judgeTip(clone, tip, published, isAllExempt ? { ...policy, tests: [] } : policy, commands)));
   // An edit can also part a statement from the lines that it spoke of, so that no commit above leads to it.
   const tampered = (await published.tampered()).filter((name) => !all.some(({ message }) => message.includes(name)));
-  if (changing.length > 0 && tampered.length > 0) all.push({ ...refused("statements", TAMPERED), files: tampered });
+  if (changing.length > 0 && tampered.length > 0) all.push({ ...TAMPERED, files: tampered });
   if (published.junk.length > 0)
     all.push({
       ...noted("statements", "some files among the statements cannot be read as one"),
@@ -116,6 +122,26 @@ export async function gateStatements(
     runs: [...runs.values()],
     findings: all,
   };
+}
+
+/** For commits none of which is refused for lack of a statement. */
+function coverageOf(commits: GatedCommit[]): string {
+  const count = (kind: GatedCommit["record"]): number => commits.filter(({ record }) => record === kind).length;
+  if (count("stated") === commits.length)
+    return `trusted statements cover ${commits.length} of ${counted(commits.length, "commit")}`;
+  const parts = [
+    count("stated") > 0 && `${counted(count("stated"), "commit has", "commits have")} a trusted statement`,
+    count("waived") > 0 && `${counted(count("waived"), "commit has", "commits have")} a waiver`,
+    count("exempt") > 0 && `${counted(count("exempt"), "commit is", "commits are")} exempt`,
+  ];
+  return parts.filter(Boolean).join(", and ");
+}
+
+function howItHeld(rule: string, runs: number): string {
+  if (runs === 0) return "no recorded session wrote these lines, so there was none to judge";
+  return rule === "log"
+    ? "the log of each session that wrote these lines is complete"
+    : "each session that wrote these lines kept this rule of the policy";
 }
 
 function describe({ credited, record }: JudgedCommit, exempt: string[]): GatedCommit {
@@ -146,7 +172,13 @@ function addWriters(writers: Map<string, Writer>, { files }: CreditedCommit, run
 }
 
 /** A statement has a check's command only as a hash, which the policy's own tests are told by. */
-async function judgeTip(clone: Clone, tip: string, published: Published, policy: Policy): Promise<RuleFinding[]> {
+export async function judgeTip(
+  clone: Clone,
+  tip: string,
+  published: Published,
+  policy: Policy,
+  commands: Commands,
+): Promise<RuleFinding[]> {
   const [tree, tests] = [await signedTreeOf(clone, tip), testsOf(policy)];
   const statements = (await published.statements("tree", tree)).filter(({ signer }) => mayVouch(signer, policy));
   const runs = new Map(statements.flatMap(({ statement }) => statement.checked).map((run) => [run.run_id, run]));
@@ -157,20 +189,24 @@ async function judgeTip(clone: Clone, tip: string, published: Published, policy:
         const text = tests.find((test) => hashOfCommand(test) === command) ?? command;
         return {
           command: text,
+          isHashed: !tests.includes(text),
           exitCode: exit_code,
           tree,
-          folder: at_top ? "" : "a subfolder",
+          folder: at_top ? "" : undefined,
           strict,
           seq: event,
           proof: run_id,
         };
       }),
     );
-  const wanted = { tree, folders: [""], tests, flaky: policy.flaky, byStatement: true };
+  const ofTip = (await published.check("commit", tip)).filter(({ statement }) => statement);
+  const needsTeammate = ofTip.length > 0 && !ofTip.some(({ valid, signer }) => valid && mayVouch(signer!, policy));
+  const byStatement = { push: commands.push, needsTeammate };
+  const wanted = { tree, folders: [""], tests, flaky: policy.flaky, byStatement };
   const damaged = (await published.check("tree", tree)).filter(({ intact }) => !intact);
-  const advice = `Its key's holder removes it with \`runproof push --withdraw ${shortId(tip)}\``;
+  const remedy = `Its key's holder removes it with \`${commands.withdraw(shortId(tip))}\``;
   return [
-    ...damaged.map(({ name }) => refused("checks", `the statement ${name} was edited or damaged. ${advice}`)),
+    ...damaged.map(({ name }) => withRemedy(refused("checks", `the statement ${name} was edited or damaged`), remedy)),
     ...(await judgeChecks(checks, wanted)).map(({ proof, ...finding }) => ({ ...finding, run: proof })),
   ];
 }

@@ -24,7 +24,7 @@ export type SignedStatement = StatementFile & { signer: SignedBy; statement: Sta
 export type SignedWaiver = StatementFile & { signer: SignedBy; waiver: Waiver };
 
 /** What a statement may be looked up by. A `commit` is an id or the fingerprint of a change. */
-type Topic = "commit" | "path" | "session" | "tree";
+type Topic = "commit" | "path" | "run" | "session" | "tree";
 
 export class Published {
   /** Files from which not even a topic could be read. */
@@ -60,6 +60,7 @@ export class Published {
         }
       }
       for (const { runs } of sessions) note("session", runs[0]!.run_id);
+      for (const { run_id } of [...sessions.flatMap(({ runs }) => runs), ...checked]) note("run", run_id);
       for (const { runs } of sessions)
         this.beginnings.push({ at: Date.parse(runs[0]!.started_at) || 0, name: file.name });
       for (const { tree } of checked.flatMap(({ checks }) => checks)) note("tree", tree);
@@ -107,6 +108,11 @@ export class Published {
   /** The names of the files on these topics, whatever their verdicts. */
   namesOn(topic: Topic, ...names: string[]): string[] {
     return this.#filesOn(topic, names).map(({ name }) => name);
+  }
+
+  /** The ids of the runs that any file claims to list. */
+  runIds(): string[] {
+    return [...this.#files.keys()].flatMap((key) => /^run (.*)/s.exec(key)?.[1] ?? []);
   }
 
   #filesOn(topic: Topic, names: string[]): StatementFile[] {

@@ -24,19 +24,22 @@ export function countsOf({ files }: Pick<CreditedCommit, "files">, sign: "+" | "
 /**
  * A hook also runs for a push that is only tried, or is rejected for holding a secret, and a weak password is guessed
  * from a hash in a moment. So until the commit `isOnRemote`, a change that shows such a line has no fingerprint either.
- * The masker learns as it goes: give it a push's commits oldest first.
+ * The masker learns as it goes: give it a push's commits oldest first. `onSecret` hears of each file that costs the
+ * commit its fingerprint.
  */
 export async function stateCommit(
   clone: Clone,
   credited: CreditedCommit,
   masker: Masker,
   isOnRemote: boolean,
+  onSecret?: (path: string) => void,
 ): Promise<StatedCommit> {
   const agent = new Map<string, StatedLines>();
   const possible = new Map<string, StatedTouch>();
   const found = await secretsIn(clone, credited.commit.parents[0], credited.files, masker);
   for (const [at, file] of credited.files.entries()) {
     const [{ path, blob }, secrets] = [file.diff, found[at]!];
+    if (secrets.inChange && !isOnRemote) onSecret?.(path);
     for (const [writer, { run_id, model, blocks }] of blocksOf(file.lines, secrets.lines))
       entryOf(agent, writer, { run_id, model, files: [] }).files.push({ path, blocks: writeBlocks(blocks) });
     const { origin } = [file.rest, ...file.lines].find((credit) => credit?.class === "possible") ?? {};
