@@ -35,14 +35,17 @@ describe("the recorder's check", () => {
   });
 
   test.each([
-    [[check(1, final)], /^tests: .*"npm test" exited with 1. Fix what failed, and run the check again @2$/],
+    [
+      [check(1, final)],
+      /^tests: .*"npm test" exited with 1. Fix what failed, and run the check again. The failure counts until the files change @2$/,
+    ],
     [
       [check(1, final, "npm run test"), check(0, final)],
-      /^checks: .*"npm run test" exited with 1. Fix what failed, and run the check again @2$/,
+      /^checks: .*"npm run test" exited with 1. Fix what failed, and run the check again. The failure counts until the files change @2$/,
     ],
     [
       [check(1, earlier, "lint --fix"), check(0, final)],
-      /^checks: .*exited with 1. Fix what failed, and run the check again @2$/,
+      /^checks: .*exited with 1. Fix what failed, and run the check again. The failure counts until the files change @2$/,
     ],
     [[check(127, final, "nmp test"), check(0, final)], /not found.*mistyped, remove this proof and run the right one/],
     [[check(1, final), check(0, final)], /later passed.*flaky: report/],
@@ -66,8 +69,8 @@ describe("the recorder's check", () => {
 
   test.each([
     ["make && npm test", /^$/, /^$/],
-    ["npm test | tail", /^$/, /earlier version, in which a pipe/],
-    ["npm test; echo done", /^$/, /earlier version/],
+    ["npm test | tail", /^$/, /not marked `strict`, so it ran in a shell in which a pipe/],
+    ["npm test; echo done", /^$/, /not marked `strict`/],
     ["npm test &", /can count/, /can count/],
     ["npm test || true", /can count/, /can count/],
     ["sh -c 'npm test | tail'", /can count/, /can count/],

@@ -164,7 +164,9 @@ describeIf(existsSync(NODE_24), "Node 24 in .cache/node24", "the Action", () => 
       publish(ann, "work");
       return act(team.remote, { pull_request: pullOf(team.remote, ann.sh("git rev-parse HEAD")) });
     };
-    expect(await judged("echo 'comands: {}' >>.runproof/policy.yml")).toMatchObject(says(1, /::error .*comands/));
+    expect(await judged("echo 'comands: {}' >>.runproof/policy.yml")).toMatchObject(
+      says(1, /::error .*comands .*did you mean commands\?/),
+    );
     expect(await judged("sed -i '$d' .runproof/policy.yml")).toMatchObject(says(0, /✓ commands/));
   }, 120_000);
 
@@ -189,8 +191,8 @@ describeIf(existsSync(NODE_24), "Node 24 in .cache/node24", "the Action", () => 
       return act(team.remote, { pull_request }, { api, exempt: `renovate[bot], ${login}`, tests: "npm test" });
     };
     expect(await judged(1, login)).toMatchObject(says(0, /tests: not asked/));
-    expect(await judged(1, other)).toMatchObject(says(1, /1 commit has no statement/));
-    expect(await judged(4, login)).toMatchObject(says(1, /3 commits have no statement/));
+    expect(await judged(1, other)).toMatchObject(says(1, /1 commit has no trusted statement/));
+    expect(await judged(4, login)).toMatchObject(says(1, /3 commits have no trusted statement/));
   }, 120_000);
 
   test("judges committed proofs by the base's policy and keys, where statements are not required", async () => {

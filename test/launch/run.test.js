@@ -93,6 +93,7 @@ describe("the command", () => {
 
   test.each([
     [["--check", " "], "check is empty"],
+    [["--check", "npm", "test"], "put quotes around a check of several words: --check 'npm test'."],
     [["--linger", "soon"], "number of seconds"],
     [["--session", "."], "not a regular file"],
     [["--out", "taken"], "already exists"],

@@ -71,4 +71,9 @@ test("view opens the latest stored proof, privately, with this machine's trust",
   expect([String(partOf(html, "proof")), statSync(path).mode & 0o777]).toEqual([text, 0o600]);
   expect(JSON.parse(partOf(html, "local")).trust).toBe(run("runproof", ["trust", "list"], { env }).stdout.trim());
   expect(run("runproof", ["view"], { env: { ...env, BROWSER: "no-such-browser" } }).stderr).toContain("open that file");
+  // The system's opener is there, and finds no browser.
+  const openers = scratch();
+  for (const name of ["xdg-open", "open"]) writeFileSync(join(openers, name), "#!/bin/sh\nexit 3\n", { mode: 0o755 });
+  const PATH = `${openers}:${process.env.PATH}`;
+  expect(run("runproof", ["view"], { env: { ...env, PATH, BROWSER: "" } }).stderr).toContain("open that file");
 });

@@ -94,7 +94,7 @@ thorough("a hook manager's committed files name no path of this machine, and do 
   ann.sh("runproof init");
   install(ann);
   expect(push(ann).stderr).toMatch(
-    /^checked origin\nrunproof: signed a statement for 1 commit[^\n]*\n[^\n]*gate turns on[^\n]*\n$/,
+    /^checked origin\nrunproof: signed a statement for 1 commit[^\n]*\n[^\n]*turns the gate on[^\n]*\n$/,
   );
   expect(read(ann, "lefthook.yml")).toMatch(
     /^# Ours[\s\S]*npm test\n {2}scripts:\n {4}runproof.sh:[\s\S]*use_stdin: true/,

@@ -147,12 +147,46 @@ thorough("two clones with one key lose nothing to a race, and only new statement
   );
 });
 
+test("a first week's advice works as pasted, whatever the remote and its default branch are called", () => {
+  const team = new Team();
+  const ann = team.person("ann");
+  ann.sh(
+    `git -C ${team.remote} symbolic-ref HEAD refs/heads/master; git remote rename origin hub; git switch -qc master`,
+  );
+  expect(ann.try("runproof log")).toMatchObject({ status: 2, stderr: "runproof: this branch has no commit yet\n" });
+  ann.sh("runproof init; echo 'tests: test -d .git' >>.runproof/policy.yml; git add -A; git commit -qm Start");
+  expect(pushing(ann, "hub master")).toMatch(/this push takes \S+ to master, which turns the gate on$/);
+  for (const words of ["gate", "gate hub/master", "gate --base origin/main", "waive origin/main..HEAD --reason Why"])
+    expect(ann.try(`runproof ${words}`)).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/(`runproof gate --base|default branch here is) hub\/master/),
+    });
+
+  const bob = team.person("bob");
+  bob.sh("git remote rename origin hub; git switch -qc join; runproof init");
+  bob.sh("echo 'commands: {deny: [uname]}' >>.runproof/policy.yml; runproof run --out mine.json --check true");
+  bob.session().write("db.js", 'const DB_PASSWORD = "Zq8vLm2Xw9Rt";\nexports.connect = (address) => open(address);\n');
+  bob.commit("Join");
+  const said = pushing(bob, "hub join");
+  const commandIn = (text, start) => new RegExp(`\`(${start}[^\`]*)\``).exec(text)[1];
+  expect(said).toContain("this push PUBLISHES the whole transcript in mine.json.");
+  expect(said).toMatch(/there may be a secret in db\.js\b.*`runproof push --remote hub`/);
+  expect(said).toMatch(/tests: .* a teammate whose key is trusted runs: .* && runproof push --remote hub\n/);
+
+  const waived = ann.sh(commandIn(said, "git fetch"));
+  expect(ann.sh(commandIn(waived, "git switch"))).toContain("The gate will pass");
+  expect(ann.sh(commandIn(said, "git fetch"))).not.toContain("tests");
+  expect(ann.sh(commandIn(said, "runproof gate"))).not.toContain("apply only once it is merged");
+  const [{ run_id }] = JSON.parse(bob.try(`${commandIn(said, "runproof gate")} --any-signer --json`).stdout).runs;
+  expect(ann.try(`runproof show ${run_id}`).stderr).toMatch(/not on this machine\. .* ask \w+, who signed/);
+});
+
 thorough("a newcomer's way in from a fork, and what a waiver can and cannot do", () => {
   const { team, ann } = started("commands: {deny: [uname]}");
   const bob = team.person("bob");
   const fork = join(team.folder, "fork.git");
   bob.sh(`git clone -q --bare ${team.remote} ${fork} && git remote set-url origin ${fork} && git checkout -qb me`);
-  expect(bob.sh("runproof init")).toMatch(/Added the key[\s\S]*a trusted teammate runs `runproof waive/);
+  expect(bob.sh("runproof init")).toMatch(/Added the key[\s\S]*a trusted teammate must waive it/);
   expect(bob.sh("git status --porcelain")).toBe(" M .runproof/trusted-keys");
   const joining = bob.commit("Add my key");
   expect(pushing(bob, "origin me")).toMatch(/will REFUSE me[\s\S]*does not trust this machine's key/);

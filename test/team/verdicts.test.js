@@ -105,7 +105,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     for (const report of [stdout, markdown, junit]) {
       expect(report).toContain("5 lines added in 2 commits: 4 by agents, 0 possibly by their commands, 1 unrecorded.");
       expect(report).toMatch(/claude-code[ |]+claude-test[ |\\]+\+4 -0/);
-      expect(report).toMatch(new RegExp(`${id}.*NO STATEMENT[ |]+Suggestion`));
+      expect(report).toMatch(new RegExp(`${id}.*NO TRUSTED STATEMENT[ |]+Suggestion`));
       expect(report).toContain(`\`runproof waive ${id} --reason TEXT\``);
       expect(report).not.toMatch(/human/i);
     }
@@ -116,7 +116,9 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(records(gate(ann, `--exempt ${id} --tests true`))).toEqual(["stated", "exempt"]);
     expect(refusals(gate(ann, `--exempt ${id} --tests true`))).toMatch(/^tests: [^\n]*$/);
     bob.sh(nextStep(refusals(gate(ann))));
-    expect(gate(ann)).toMatchObject({ passed: true, commits: [{}, { record: "waived", signer: "bob" }] });
+    const waived = gate(ann);
+    expect(waived).toMatchObject({ passed: true, commits: [{}, { record: "waived", signer: "bob" }] });
+    expect(waived.findings[0].message).toBe("1 commit has a trusted statement, and 1 commit has a waiver");
 
     ann.sh("echo '// more' >>price.js; git commit -qam More --author 'Forge <forge@example.com>'");
     ann.sh(nextStep(refusals(gate(ann))));
@@ -293,10 +295,27 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
   thorough("says why a check does not count, and how to state commits under a former address", () => {
     const { ann } = started("statements: required\ntests: 'true'\n");
     ann.sh("echo 1 >one; git add -A; git commit -qm One; echo junk >notes.tmp; git config user.email new@example.com");
-    const said = ann.sh("runproof run --check true && runproof push");
+    const said = ann.sh("runproof run --check true 2>&1 && runproof push");
+    expect(said).toContain("only for a commit that has your uncommitted changes too: notes.tmp\n");
     expect(said).toContain("these differ: notes.tmp");
     ann.sh(`rm notes.tmp; runproof run --check true; ${nextStep(said)}`);
     expect(refusals(gate(ann))).toBe("");
+  });
+
+  test("a mistyped check can be set aside by its author, and a real failure cannot", () => {
+    const { ann } = started("statements: required\n");
+    ann.sh("echo 1 >one; git add -A; git commit -qm One; runproof push");
+    const said = ann.sh("runproof run --check 'test -f noe' || runproof push");
+    expect(said).toMatch(/checks: the recorder's check of "test -f noe" exited with 1 \(event 2 of run_\w+\)\. /);
+    expect(ann.json("push --withdraw").keptFailures).toHaveLength(1);
+    expect(refusals(gate(ann))).toMatch(/\nchecks: [^"]* not among the policy's tests exited with 1/);
+    expect(ann.sh(nextStep(said))).toContain("The gate will pass work.");
+
+    // This command has passed before, so it is no slip. A statement made by another road brings its failure back.
+    ann.sh("runproof run --check 'test -f one'; git rm -q one; git commit -qm None");
+    expect(ann.sh("runproof run --check 'test -f one' || runproof push")).toMatch(/until the files change$/);
+    ann.sh("runproof push --withdraw HEAD; runproof push HEAD");
+    expect(refusals(gate(ann))).toMatch(/^checks: [^\n]*$/);
   });
 
   test("refuses an edited statement, though an earlier one is intact", () => {

@@ -53,7 +53,7 @@ async function run(agent: string[], flags: RunFlags): Promise<void> {
 /** `--check npm test` would start `test` as the agent, and then seal a failed check of `npm`. */
 function refuseUnquotedCheck(agent: string[], { check: checks, session }: RunFlags): void {
   const [check, before] = [checks?.at(-1), process.argv.at(-agent.length - 1)];
-  if (agent.length === 0 || session !== undefined || !check || /\s/.test(check)) return;
+  if (agent.length === 0 || (session !== undefined && !agent.includes("--")) || !check || /\s/.test(check)) return;
   if (before !== check && before !== `--check=${check}`) return;
   const end = agent.findIndex((word) => /^--($|check|session|out)/.test(word));
   const words = end < 0 ? agent : agent.slice(0, end);
