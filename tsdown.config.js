@@ -36,6 +36,7 @@ const WORKERS = {
   "chain-worker": "src/seal/chain-worker.ts",
   "repeats-worker": "src/review/redact/repeats-worker.ts",
   "push-worker": "src/cli/push-worker.ts",
+  "examine-worker": "src/cli/examine-worker.ts",
   "seal-worker": "src/capture/archive/seal-worker.ts",
   "reading-worker": "src/team/reading-worker.ts",
   "index-worker": "src/team/index-worker.ts",

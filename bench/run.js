@@ -14,6 +14,7 @@ import { commands, folderCommands, shapes } from "./scaling.js";
 import { search } from "./search.js";
 import { shield } from "./shield.js";
 import { speed, startUp } from "./speed.js";
+import { folderOfProofs, starts } from "./start.js";
 import { stats } from "./stats.js";
 import { team } from "./team.js";
 import { trace, traceSize } from "./trace.js";
@@ -45,6 +46,8 @@ function present({ name, missing }) {
 /** Each report is also an option, which shows it alone. */
 const REPORTS = {
   peers: ["speed, memory and start-up beside the peers", besidePeers(speed, startUp)],
+  start: ["the start-up of each command, with and without cached code", starts],
+  folder: ["verifying a folder of 3,000 small proofs", folderOfProofs],
   overhead: ["the time that recording adds to each tool call", overhead],
   ledger: ["the ledger's appends and proofs", async (...args) => (await import("./ledger.js")).ledger(...args)],
   otlp: [

@@ -29,8 +29,21 @@ function failAtExit(message: string): void {
   });
 }
 
+let gathered: string[] | undefined;
+
 /** For a person to read: text that is ours, or was made printable. In a CI job's log it gives no commands. */
-export const write = (text: string): void => writeData(defused(text));
+export const write = (text: string): void => (gathered ? void gathered.push(defused(text)) : writeData(defused(text)));
+
+/** Makes one write of all that is printed here, since a write costs more than to compose a line. */
+export function together(printAll: () => void): void {
+  gathered = [];
+  try {
+    printAll();
+  } finally {
+    writeData(gathered.join(""));
+    gathered = undefined;
+  }
+}
 
 /** Writes data at the reader's pace. A reader that has gone, such as `head`, ends it. */
 export async function publish(chunks: AsyncIterable<Uint8Array | string>): Promise<void> {
@@ -56,8 +69,15 @@ export type Voice = { note(line: string): void; print(line: string): void; print
 
 export const TERMINAL: Voice = { note, print, printJson };
 
+/** By the system call that failed, of which Node's own message tells little more than the name. */
+const MISSING = new Map([
+  ["uv_cwd", "the working folder has been deleted"],
+  ["uv_os_homedir", "this user has no home folder: set HOME"],
+]);
+
 function describe(error: unknown): string {
-  if ((error as NodeJS.ErrnoException | null)?.syscall === "uv_cwd") return "the working folder has been deleted";
+  const missing = MISSING.get((error as NodeJS.ErrnoException | null)?.syscall ?? "");
+  if (missing) return missing;
   const message = error instanceof Error ? error.message : String(error);
   if (error instanceof RunProofError || codeOf(error) !== undefined) return message;
   return `unexpected error: ${message} (RUNPROOF_DEBUG=1 shows where, for a bug report)`;

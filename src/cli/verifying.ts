@@ -41,9 +41,17 @@ export function addVerifyFlags(command: Command): Command {
     .option("--log <file>", "fail unless this is exactly a log that was read");
 }
 
+const namedTrust = new Map<string, ReturnType<typeof loadTrust>>();
+
+/** A named file is read once, since it may be a pipe. */
+function trustOf({ trust }: VerifyFlags): ReturnType<typeof loadTrust> {
+  if (trust !== undefined && !namedTrust.has(trust)) namedTrust.set(trust, loadTrust(trust));
+  return trust === undefined ? loadTrust() : namedTrust.get(trust)!;
+}
+
 export const verifyOptionsOf = async (flags: VerifyFlags): Promise<VerifyOptions> => ({
   signers: flags.anySigner ? "any" : flags.signer,
-  trust: await loadTrust(flags.trust),
+  trust: await trustOf(flags),
   allowRunning: flags.allowRunning,
   allowWithheld: flags.allowWithheld,
   requireAnchor: flags.requireAnchor,

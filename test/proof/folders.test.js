@@ -4,7 +4,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { gzipSync } from "node:zlib";
 import { importLog, listProofs, openReplay } from "runproof";
 import { expect, test } from "vitest";
-import { fixture, jsonl, run, scratch } from "../support/cli.js";
+import { bin, cleanEnv, fixture, jsonl, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 
 /** A team's folder, and a proof to put in it. */
@@ -162,4 +162,27 @@ test("--tree finds a renamed child in another subfolder of the one that is named
   expect(runproof("verify", "--tree", ".").status).toBe(0);
   expect(runproof("verify", "--tree", "--children", ".", "parents/p.runproof.json").status).toBe(0);
   expect(runproof("verify", "--tree", "parents").status).not.toBe(0);
+});
+
+test("enough files for a second thread are each given their own verdict, in order", async () => {
+  const { text, put, runproof, folder } = await team();
+  const large = await proofOf(() => "x ".repeat(2 ** 20));
+  const kinds = [[text, "verified"], [text.replace("found", "faked"), "failed"], [text, "verified"]];
+  const files = Array.from({ length: 1000 }, (_, n) => [`${1000 + n}.runproof.json`, ...(n === 700 ? [large.text, "verified"] : kinds[n % 3])]);
+  for (const [name, content] of files) put(name, content);
+  const { status, stdout } = runproof("verify", "--json", ".");
+  const results = JSON.parse(stdout);
+  expect([status, results.map(({ file, verdict }) => [basename(file), verdict])]).toEqual([1, files.map(([name, , verdict]) => [name, verdict])]);
+  const { file, ...alone } = JSON.parse(runproof("verify", "--json", join(folder, files[0][0])).stdout);
+  expect(results.at(-1)).toEqual({ ...alone, file: results.at(-1).file });
+  const told = runproof("verify", ".").stdout.match(/^(\S+:|VERIFIED|FAILED)$/gm);
+  expect(told).toEqual(results.flatMap(({ file, verdict }) => [`${file}:`, verdict.toUpperCase()]));
+});
+
+test("a trust file that is a pipe holds for every proof", async () => {
+  const { path, runproof } = await team();
+  const input = runproof("trust", "list").stdout;
+  const command = ['cat | "$@"', "sh", process.execPath, bin("runproof"), "verify", "--tree", "--trust", "/dev/stdin", path, path];
+  const said = execFileSync("sh", ["-c", ...command], { input, env: cleanEnv(), encoding: "utf8" });
+  expect(said.match(/^VERIFIED$/gm)).toHaveLength(2);
 });

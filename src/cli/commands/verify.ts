@@ -2,10 +2,6 @@ import { dirname } from "node:path";
 import type { Command } from "commander";
 import { bundleAround, isBundle } from "../../audit/bundle/layout.ts";
 import { UsageError } from "../../lib/errors.ts";
-import { decode } from "../../lib/json/bytes.ts";
-import type { Input } from "../../lib/json/input.ts";
-import { peek } from "../../lib/json/peek.ts";
-import { Summarizer, type Summary } from "../../model/summary.ts";
 import {
   collectDelegations,
   type Delegated,
@@ -15,18 +11,16 @@ import {
 import type { GivenProof } from "../../review/statements/recompute/proofs.ts";
 import { cannotRead, unreadableIn } from "../../store/listing.ts";
 import { wholePath } from "../../store/store.ts";
-import type { EventListener } from "../../verify/event.ts";
-import { kindOf } from "../../verify/file-kind.ts";
 import type { ProofResult } from "../../verify/result.ts";
+import { type Examined, examine } from "../examining.ts";
 import { listingNamed } from "../folders.ts";
-import { print, printJson, reportError, write } from "../terminal.ts";
+import { print, printJson, reportError, together, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
 import { printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
 import {
   addVerifyFlags,
   VERDICT_STATUS,
   type VerifyFlags,
-  verifyFile,
   verifyOptionsOf,
   worstStatus,
 } from "../verifying.ts";
@@ -86,11 +80,12 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
     const { file } = paths[at]!;
     statuses.push(VERDICT_STATUS[result.verdict]);
     if (flags.json) results[at] = { file, ...result };
-    else printUnder(alone ? undefined : file, printBody);
+    else together(() => printUnder(alone ? undefined : file, printBody));
   }
   const proofs: GivenProof[] = [];
   const statements: { bytes: Uint8Array; at: number }[] = [];
-  for (const [at, { file, folder }] of paths.entries()) {
+  for await (const [at, ahead] of inTurn(paths.map(({ file }) => file), flags)) {
+    const { file, folder } = paths[at]!;
     try {
       if (bundles.has(file)) {
         const { verifyBundle } = await import("../../audit/bundle/verify.ts");
@@ -99,7 +94,7 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
         report(at, result, () => printAudit(result));
         continue;
       }
-      const found = await examine(file, flags.children ?? folder, flags);
+      const found: Followed | Uint8Array = ahead ?? (await follow(file, flags.children ?? folder, flags));
       if (found instanceof Uint8Array) {
         statements.push({ bytes: found, at });
         continue;
@@ -143,39 +138,30 @@ function printUnder(file: string | undefined, printBody: () => void): void {
   if (file !== undefined) write("\n");
 }
 
-const SNIFFED_BYTES = 1024;
-
-/** A proof's chunks pass as they are. A statement's go to `keep` instead. */
-async function* divertingStatement(input: Input, keep: (bytes: Uint8Array) => void): AsyncGenerator<Uint8Array> {
-  const [head, chunks] = await peek(input, SNIFFED_BYTES);
-  if (kindOf(decode(head)) !== "statement") yield* chunks;
-  else keep(await (await import("../../verify/statement.ts")).bytesOf(chunks));
+/** Each file's place, and what was found there if it could be examined ahead. A tree or a log needs other files too. */
+async function* inTurn(files: string[], flags: VerifyCommandFlags): AsyncGenerator<[number, (Examined | Uint8Array)?]> {
+  const isPlain = files.length > 1 && !flags.tree && !flags.children && flags.log === undefined;
+  // A fault in the trust file is told of each proof, in its turn.
+  const options = isPlain && (await verifyOptionsOf(flags).catch(() => undefined));
+  const ahead = options ? (await import("../examining-ahead.ts")).examineAhead(files, options) : files.map(() => undefined);
+  let at = 0;
+  for await (const found of ahead) yield [at++, found];
 }
 
-/** A proof that fails has only a result. */
-type Examined = { result: ProofResult; summary?: Summary; tree?: DelegationTree };
+type Followed = Examined & { tree?: DelegationTree };
 
-/** Of a statement it gives the bytes: those are examined last, when all the proofs are known. */
-async function examine(file: string, folder: string, flags: VerifyCommandFlags): Promise<Examined | Uint8Array> {
-  const summarizer = new Summarizer({ brief: true });
+/** Examines a file, and follows its delegations if that was asked for. */
+async function follow(file: string, folder: string, flags: VerifyCommandFlags): Promise<Followed | Uint8Array> {
   const delegations: Delegated[] = [];
   const collect = flags.tree || flags.children ? collectDelegations(delegations) : undefined;
-  const listen: EventListener = (event) => {
-    summarizer.listen(event);
-    collect?.(event);
-  };
-  let statement: Uint8Array | undefined;
-  const result = await verifyFile(file, flags, listen, (input) =>
-    divertingStatement(input, (bytes) => (statement = bytes)),
-  );
-  if (statement) return statement;
-  if (result.verdict === "failed") return { result };
-  const children = candidatesIn(folder, flags);
-  const tree = collect && (await followDelegations({ file: wholePath(file), result, delegations }, children));
-  return { result: tree?.result ?? result, summary: summarizer.summary(result.proof!), tree };
+  const found = await examine(file, await verifyOptionsOf(flags), collect);
+  if (!collect || found instanceof Uint8Array || found.result.verdict === "failed") return found;
+  const root = { file: wholePath(file), result: found.result, delegations };
+  const tree = await followDelegations(root, candidatesIn(folder, flags));
+  return { ...found, result: tree.result, tree };
 }
 
-function printResult({ result, summary, tree }: Examined): void {
+function printResult({ result, summary, tree }: Followed): void {
   printChecks(result);
   if (result.signer && result.proof) {
     printFacts(result, summary);

@@ -1,0 +1,3 @@
+import { serveExamining } from "./examining-ahead.ts";
+
+serveExamining();
