@@ -56,14 +56,14 @@ function licenceFooter({ moduleIds }) {
 
 const BUNDLED = { deps: { alwaysBundle: EVERYDAY, onlyBundle: false }, outputOptions: { postFooter: licenceFooter } };
 
-/** Each chunk costs time to load, so what help needs is one, and what nearly every command needs is another. */
+/** A command loads only the chunks that it uses. What help needs is one, and what nearly all need is another. */
 const CHUNKS = [
   { name: "program", test: /src[/\\]cli[/\\]program/, priority: 1 },
   { name: "core", test: /src[/\\](cli[/\\](verifying|verdict)|model[/\\]summary)\.ts/ },
 ];
 
-/** Scripts, since V8 caches no module's compiled code. They are split, so that a command loads only what it uses. */
-const scripts = (...names) => ({
+/** Scripts, since V8 caches no module's compiled code. */
+const scripts = (names, codeSplitting = false) => ({
   ...BUNDLED,
   entry: names.map((name) => `src/cli/${name}.ts`),
   format: "cjs",
@@ -72,7 +72,7 @@ const scripts = (...names) => ({
     ...BUNDLED.outputOptions,
     dynamicImportInCjs: false,
     strict: true,
-    codeSplitting: { groups: CHUNKS },
+    codeSplitting,
   },
 });
 
@@ -91,10 +91,8 @@ const AWS_SDK = {
 export default defineConfig([
   { ...NODE, entry: LIBRARY, dts: true },
   ...BINS.map((name) => ({ ...NODE, entry: { [name]: "src/cli/bin.ts" }, define: { PROGRAM: `"${name}"` } })),
-  { ...NODE, ...scripts("start") },
-  { ...NODE, ...scripts("runproof", "substr8", "asked-push") },
-  { ...NODE, ...scripts("din-receipt-emit") },
-  { ...NODE, ...scripts("din-receipt-verify") },
+  { ...NODE, ...scripts(["runproof", "substr8", "asked-push"], { groups: CHUNKS }) },
+  ...["start", "din-receipt-emit", "din-receipt-verify"].map((name) => ({ ...NODE, ...scripts([name]) })),
   { ...NODE, ...AWS_SDK },
   ...Object.entries(WORKERS).map(([name, path]) => ({ ...NODE, ...BUNDLED, entry: { [name]: path } })),
   { ...COMMON, entry: { verify: LIBRARY.verify }, outDir: "dist/browser", platform: "browser", target: "es2023" },

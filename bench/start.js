@@ -36,7 +36,12 @@ function machineOf(checkout, home, log) {
   function run([name, ...args], RECEIPTS_OUT = out) {
     for (const path of [out, `${out}.close`]) rmSync(path, { force: true });
     const RECEIPTS_CLOSE = `${name === "din-receipt-emit" ? RECEIPTS_OUT : receipts}.close`;
-    const env = { RUNPROOF_HOME: home, RECEIPT_HMAC_KEY: "the benchmark's key for receipts", RECEIPTS_OUT, RECEIPTS_CLOSE };
+    const env = {
+      RUNPROOF_HOME: home,
+      RECEIPT_HMAC_KEY: "the benchmark's key for receipts",
+      RECEIPTS_OUT,
+      RECEIPTS_CLOSE,
+    };
     return measure({ argv: [...programOf(checkout, name), ...args], stdin: log, env }, home);
   }
   mkdirSync(home);
@@ -87,7 +92,11 @@ export async function folderOfProofs(folder, { seed, runs, against }) {
   delete process.env.RUNPROOF_HOME;
   const files = readdirSync(store).map((name) => join(store, name));
   const ways = {
-    "runproof verify": (checkout) => [...programOf(checkout, "runproof"), "verify", ...(checkout === CHECKOUT ? [store] : files)],
+    "runproof verify": (checkout) => [
+      ...programOf(checkout, "runproof"),
+      "verify",
+      ...(checkout === CHECKOUT ? [store] : files),
+    ],
     "verifyProof, in turn": (checkout) => [...libraryOf(checkout), ...files],
   };
   const rows = Object.entries(ways).map(([name, argvOf]) => {

@@ -45,7 +45,8 @@ export async function* examineAhead(files: string[], options: VerifyOptions): As
   const waiting: (Answer | undefined)[] = [];
   const mayBegin = (): boolean => begun < files.length && waiting.length < MOST_WAITING;
   let thread: Thread<Batch, Answer> | undefined;
-  const starting = files.length >= WORTH_A_THREAD ? Thread.start<Batch, Answer>("./examine-worker.js", options) : undefined;
+  const starting =
+    files.length >= WORTH_A_THREAD ? Thread.start<Batch, Answer>("./examine-worker.js", options) : undefined;
   starting?.then((started) => (thread = started));
   try {
     while (begun < files.length || waiting.length > 0) {

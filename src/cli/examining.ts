@@ -15,7 +15,11 @@ const SNIFFED_BYTES = 1024;
 export type Examined = { result: ProofResult; summary?: Summary };
 
 /** Of a statement it gives the bytes: those are examined last, when all the proofs are known. */
-export async function examine(file: string, options: VerifyOptions, onEvent?: EventListener): Promise<Examined | Uint8Array> {
+export async function examine(
+  file: string,
+  options: VerifyOptions,
+  onEvent?: EventListener,
+): Promise<Examined | Uint8Array> {
   const summarizer = new Summarizer({ brief: true });
   const listen: EventListener = (event) => {
     summarizer.listen(event);
@@ -25,7 +29,9 @@ export async function examine(file: string, options: VerifyOptions, onEvent?: Ev
   const result = await verifyWith(options, file, listen, (input) =>
     divertingStatement(input, (bytes) => (statement = bytes)),
   );
-  return statement ?? (result.verdict === "failed" ? { result } : { result, summary: summarizer.summary(result.proof!) });
+  return (
+    statement ?? (result.verdict === "failed" ? { result } : { result, summary: summarizer.summary(result.proof!) })
+  );
 }
 
 /** A proof's chunks pass as they are. A statement's go to `keep` instead. */

@@ -3,17 +3,21 @@
 import "./uncaught.ts";
 import { createRequire } from "node:module";
 import { sep } from "node:path";
-import { CodeCache } from "../store/cache/code.ts";
+import { CompiledCode } from "./compiled-code.ts";
 import { EXIT } from "./terminal.ts";
 
 const folder = import.meta.dirname;
 const requirePackage = createRequire(import.meta.url);
 
-export function start(program: string): void {
+export async function start(program: string): Promise<void> {
   const command = program === "runproof" ? /^[a-z]+$/.exec(process.argv[2] ?? "")?.[0] : undefined;
-  const cache = new CodeCache(command ?? program);
+  // Without a home folder even the import fails.
+  const file = await import("../store/cache/code.ts")
+    .then(({ codeFileOf }) => codeFileOf(command ?? program))
+    .catch(() => undefined);
+  const code = new CompiledCode(file);
   // After a usage error little has been compiled, and the command may not even be one.
-  process.once("exit", (status) => void (status !== EXIT.usage && cache.save()));
+  process.once("exit", (status) => void (status !== EXIT.usage && code.save()));
 
   const modules = new Map<string, { exports: object }>();
   function load(name: string): object {
@@ -21,7 +25,7 @@ export function start(program: string): void {
     if (!modules.has(name)) {
       const [module, path] = [{ exports: {} }, folder + sep + name.slice(2)];
       modules.set(name, module);
-      cache.compile(path)(module.exports, load, module, path, folder);
+      code.compile(path)(module.exports, load, module, path, folder);
       // The bundler exports through getters, which would slow every call. No source exports a variable that changes.
       module.exports = { ...module.exports };
     }

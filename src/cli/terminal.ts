@@ -76,8 +76,9 @@ const MISSING = new Map([
 ]);
 
 function describe(error: unknown): string {
-  const missing = MISSING.get((error as NodeJS.ErrnoException | null)?.syscall ?? "");
-  if (missing) return missing;
+  const { syscall = "", path } = (error ?? {}) as NodeJS.ErrnoException;
+  if (MISSING.has(syscall)) return MISSING.get(syscall)!;
+  if (path && /^\w+$/.test(syscall)) return `cannot use ${path}: ${reasonOf(error)}`;
   const message = error instanceof Error ? error.message : String(error);
   if (error instanceof RunProofError || codeOf(error) !== undefined) return message;
   return `unexpected error: ${message} (RUNPROOF_DEBUG=1 shows where, for a bug report)`;

@@ -7,6 +7,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { bin, KEY, run, scratch } from "../support/cli.js";
+import { proofsOf } from "../support/local-runs.js";
+import { describeIf } from "../support/needs.js";
 import { Team } from "../support/team.js";
 import { sampled } from "../support/thorough.js";
 
@@ -19,7 +21,7 @@ const COMMANDS = [
   "push",
   "log",
   "blame a.js",
-  "run --no-shield --session log.jsonl -- true",
+  "run --no-shield --session new.jsonl -- cp log.jsonl new.jsonl",
   "watch",
   "import LOG",
   "mcp -- cat",
@@ -83,7 +85,10 @@ afterAll(() => {
 async function meeting(line, { before = "", fileOf = (name) => name, stdout = "pipe", meanwhile }) {
   rmSync(team.folder, { recursive: true, force: true, maxRetries: 5 });
   cpSync(kept, team.folder, { recursive: true });
-  const [name, ...args] = line.replace("URL", `http://127.0.0.1:${noLedger.address().port}`).split(" ").map((word) => (FILES[word] ? fileOf(FILES[word]) : word));
+  const [name, ...args] = line
+    .replace("URL", `http://127.0.0.1:${noLedger.address().port}`)
+    .split(" ")
+    .map((word) => (FILES[word] ? fileOf(FILES[word]) : word));
   const child = spawn("bash", ["-c", `${before}\nexec "$@"`, "bash", process.execPath, bin(name), ...args], {
     cwd: ann.clone,
     env: ann.env,
@@ -97,7 +102,7 @@ async function meeting(line, { before = "", fileOf = (name) => name, stdout = "p
   const [status] = await once(child, "close");
   clearTimeout(timer);
   spawnSync("chmod", ["-R", "u+w", ann.home]);
-  return { status, said };
+  return { status, said, proofs: proofsOf(ann).length };
 }
 
 // Root may write anywhere, unless it gives that right up.
@@ -109,9 +114,12 @@ const full = existsSync("/dev/full") ? openSync("/dev/full", "w") : undefined;
 afterAll(() => full && closeSync(full));
 
 const MISHAPS = {
-  "closed output": { meanwhile: ({ stdout }) => stdout.destroy(), keepsStatus: true },
-  "closed errors": { meanwhile: ({ stderr }) => stderr.destroy(), keepsStatus: true },
-  "a reader that leaves": { meanwhile: ({ stdout }) => stdout.once("data", () => stdout.destroy()), keepsStatus: true },
+  "closed output": { meanwhile: ({ stdout }) => stdout.destroy(), changesNothing: true },
+  "closed errors": { meanwhile: ({ stderr }) => stderr.destroy(), changesNothing: true },
+  "a reader that leaves": {
+    meanwhile: ({ stdout }) => stdout.once("data", () => stdout.destroy()),
+    changesNothing: true,
+  },
   "a full disk for output": { stdout: full },
   "Ctrl-C": { meanwhile: (child) => setTimeout(() => child.kill("SIGINT"), 70) },
   "a deleted folder": { before: "mkdir gone; cd gone; rmdir ../gone", fileOf: (name) => join(ann.clone, name) },
@@ -126,7 +134,7 @@ const cases = COMMANDS.flatMap((line, row) =>
   Object.entries(MISHAPS).flatMap(([mishap, { needsFile }], column) =>
     needsFile && !/FILE|LOG|RECEIPTS/.test(line)
       ? []
-      : { line, mishap, isSample: row % Object.keys(MISHAPS).length === column },
+      : { line, mishap, isSample: row % (2 * Object.keys(MISHAPS).length) === 2 * column },
   ),
 );
 
@@ -141,11 +149,11 @@ test("the table has every command", () => {
 });
 
 test.each(sampled(cases, ({ isSample }) => isSample))("$line, with $mishap", async ({ line, mishap }) => {
-  const { status, said } = await meeting(line, MISHAPS[mishap]);
-  if (process.env.SHOW) (await import("node:fs")).appendFileSync(process.env.SHOW, `${mishap} | ${line} | ${status} | ${JSON.stringify(said.slice(-230))}\n`);
+  const { status, said, proofs } = await meeting(line, MISHAPS[mishap]);
   expect(said).not.toMatch(/unexpected error|(^|\\n)\s+at |node:internal/m);
   if (MISHAPS[mishap].needsFile) expect(status).not.toBe(0);
-  if (MISHAPS[mishap].keepsStatus && !SERVERS.test(line)) expect(status).toBe((await meeting(line, {})).status);
+  if (MISHAPS[mishap].changesNothing && !SERVERS.test(line))
+    expect(await meeting(line, {})).toMatchObject({ status, proofs });
 });
 
 test("output that cannot be written is said once, and is no success", async () => {
@@ -157,6 +165,12 @@ test("a failed verdict stands though no one reads it", async () => {
   const damage = "sed -i s/compute/commute/ one.runproof.json";
   const meanwhile = ({ stdout, stderr }) => [stdout.destroy(), stderr.destroy()];
   expect((await meeting("runproof verify FILE FILE", { before: damage, meanwhile })).status).toBe(1);
+});
+
+describeIf(canBeStranger, "user namespaces", "a user with no home folder", () => {
+  test.each(["din-receipt-emit", "runproof help"])("can use %s", async (line) => {
+    expect((await meeting(line, MISHAPS["no HOME"])).status).toBe(0);
+  });
 });
 
 describe("a fault of RunProof's own", () => {

@@ -167,12 +167,22 @@ test("--tree finds a renamed child in another subfolder of the one that is named
 test("enough files for a second thread are each given their own verdict, in order", async () => {
   const { text, put, runproof, folder } = await team();
   const large = await proofOf(() => "x ".repeat(2 ** 20));
-  const kinds = [[text, "verified"], [text.replace("found", "faked"), "failed"], [text, "verified"]];
-  const files = Array.from({ length: 1000 }, (_, n) => [`${1000 + n}.runproof.json`, ...(n === 700 ? [large.text, "verified"] : kinds[n % 3])]);
+  const kinds = [
+    [text, "verified"],
+    [text.replace("found", "faked"), "failed"],
+    [text, "verified"],
+  ];
+  const files = Array.from({ length: 1000 }, (_, n) => [
+    `${1000 + n}.runproof.json`,
+    ...(n === 700 ? [large.text, "verified"] : kinds[n % 3]),
+  ]);
   for (const [name, content] of files) put(name, content);
   const { status, stdout } = runproof("verify", "--json", ".");
   const results = JSON.parse(stdout);
-  expect([status, results.map(({ file, verdict }) => [basename(file), verdict])]).toEqual([1, files.map(([name, , verdict]) => [name, verdict])]);
+  expect([status, results.map(({ file, verdict }) => [basename(file), verdict])]).toEqual([
+    1,
+    files.map(([name, , verdict]) => [name, verdict]),
+  ]);
   const { file, ...alone } = JSON.parse(runproof("verify", "--json", join(folder, files[0][0])).stdout);
   expect(results.at(-1)).toEqual({ ...alone, file: results.at(-1).file });
   const told = runproof("verify", ".").stdout.match(/^(\S+:|VERIFIED|FAILED)$/gm);
@@ -182,7 +192,18 @@ test("enough files for a second thread are each given their own verdict, in orde
 test("a trust file that is a pipe holds for every proof", async () => {
   const { path, runproof } = await team();
   const input = runproof("trust", "list").stdout;
-  const command = ['cat | "$@"', "sh", process.execPath, bin("runproof"), "verify", "--tree", "--trust", "/dev/stdin", path, path];
+  const command = [
+    'cat | "$@"',
+    "sh",
+    process.execPath,
+    bin("runproof"),
+    "verify",
+    "--tree",
+    "--trust",
+    "/dev/stdin",
+    path,
+    path,
+  ];
   const said = execFileSync("sh", ["-c", ...command], { input, env: cleanEnv(), encoding: "utf8" });
   expect(said.match(/^VERIFIED$/gm)).toHaveLength(2);
 });

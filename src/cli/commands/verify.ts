@@ -17,13 +17,7 @@ import { listingNamed } from "../folders.ts";
 import { print, printJson, reportError, together, write } from "../terminal.ts";
 import { candidatesIn, printTree } from "../tree.ts";
 import { printChecks, printFact, printFacts, printVerdict } from "../verdict.ts";
-import {
-  addVerifyFlags,
-  VERDICT_STATUS,
-  type VerifyFlags,
-  verifyOptionsOf,
-  worstStatus,
-} from "../verifying.ts";
+import { addVerifyFlags, VERDICT_STATUS, type VerifyFlags, verifyOptionsOf, worstStatus } from "../verifying.ts";
 
 const HELP = `
 A statement that is named beside proofs is recomputed from them, and from the commits if this is a clone.
@@ -84,7 +78,10 @@ async function verify(named: string[], flags: VerifyCommandFlags): Promise<void>
   }
   const proofs: GivenProof[] = [];
   const statements: { bytes: Uint8Array; at: number }[] = [];
-  for await (const [at, ahead] of inTurn(paths.map(({ file }) => file), flags)) {
+  for await (const [at, ahead] of inTurn(
+    paths.map(({ file }) => file),
+    flags,
+  )) {
     const { file, folder } = paths[at]!;
     try {
       if (bundles.has(file)) {
@@ -143,7 +140,9 @@ async function* inTurn(files: string[], flags: VerifyCommandFlags): AsyncGenerat
   const isPlain = files.length > 1 && !flags.tree && !flags.children && flags.log === undefined;
   // A fault in the trust file is told of each proof, in its turn.
   const options = isPlain && (await verifyOptionsOf(flags).catch(() => undefined));
-  const ahead = options ? (await import("../examining-ahead.ts")).examineAhead(files, options) : files.map(() => undefined);
+  const ahead = options
+    ? (await import("../examining-ahead.ts")).examineAhead(files, options)
+    : files.map(() => undefined);
   let at = 0;
   for await (const found of ahead) yield [at++, found];
 }

@@ -1,73 +1,27 @@
-// The code that V8 compiled for one command. It runs with the user's authority, so it is taken only from a file of
-// the user's own, in a folder that a shield hides, and only for the very script that it was made from.
-import { readFileSync, statSync } from "node:fs";
-import { Script } from "node:vm";
+// Where a command's compiled code is kept. It runs with the user's authority, so it is taken only from a file of the
+// user's own, in a folder that a shield hides.
+import { statSync } from "node:fs";
 import { homePaths } from "../folders.ts";
 import { readCache, removeIdleCaches, writeCache } from "./files.ts";
 
-/** An earlier run may have had little to do, and V8 compiles only the functions that are called. */
-const RENEW_MS = 3_600_000;
-
-/** The file has this on its first line, and then each script's code. */
-type Contents = { savedAt: number; scripts: [path: string, stamp: string, length: number][] };
-
-type ScriptBody = (exports: object, require: unknown, module: object, path: string, folder: string) => void;
-
-export class CodeCache {
-  readonly #name: string;
-  readonly #scripts = new Map<string, { stamp: string; code: Buffer | Script }>();
-  readonly #isKept = isSetUp();
-  #isStale = true;
-
-  constructor(command: string) {
-    this.#name = `${command}-${process.version}.code`;
-    const bytes = this.#isKept ? readCache(this.#name) : undefined;
-    if (!bytes) return;
-    let at = bytes.indexOf("\n") + 1;
-    const { savedAt, scripts }: Contents = JSON.parse(bytes.toString("utf8", 0, at));
-    for (const [path, stamp, length] of scripts) {
-      this.#scripts.set(path, { stamp, code: bytes.subarray(at, at + length) });
-      at += length;
-    }
-    this.#isStale = Math.abs(Date.now() - savedAt) > RENEW_MS;
-  }
-
-  /** A CommonJS script, as the function that runs it. */
-  compile(path: string): ScriptBody {
-    // V8 checks only the source's length. No copy has this stamp, and a repository that brings a cache cannot know it.
-    const { ino, ctimeMs } = statSync(path);
-    const [stamp, known] = [`${ino} ${ctimeMs}`, this.#scripts.get(path)];
-    const cachedData = known?.stamp === stamp ? (known.code as Buffer) : undefined;
-    const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(path, "utf8")}\n})`;
-    const script = new Script(source, { filename: path, cachedData });
-    this.#scripts.set(path, { stamp, code: script });
-    if (!cachedData || script.cachedDataRejected) this.#isStale = true;
-    return script.runInThisContext();
-  }
-
-  /** At the end, when the scripts also hold the functions that this run has used. */
-  save(): void {
-    if (!this.#isStale || !this.#isKept) return;
-    const contents: Contents = { savedAt: Date.now(), scripts: [] };
-    const parts = [...this.#scripts].map(([path, { stamp, code }]) => {
-      const bytes = code instanceof Script ? code.createCachedData() : code;
-      contents.scripts.push([path, stamp, bytes.length]);
-      return bytes;
-    });
-    writeCache(this.#name, Buffer.concat([Buffer.from(`${JSON.stringify(contents)}\n`), ...parts]));
-    try {
-      removeIdleCaches();
-    } catch {}
-  }
+export interface CodeFile {
+  read(): Buffer | undefined;
+  write(bytes: Uint8Array): void;
 }
 
-/** Where this user keeps nothing, as in a job that only verifies or under `sudo`, no cache is made. */
-function isSetUp(): boolean {
-  try {
-    const { state, trust } = homePaths();
-    const kept = statSync(state, { throwIfNoEntry: false }) ?? statSync(trust);
-    return kept.uid === (process.geteuid?.() ?? kept.uid);
-  } catch {
-    return false;
-  }
+/** None where this user keeps nothing, as in a job that only verifies or under `sudo`: no folder is made for it. */
+export function codeFileOf(command: string): CodeFile | undefined {
+  const { state, trust } = homePaths();
+  const kept = statSync(state, { throwIfNoEntry: false }) ?? statSync(trust, { throwIfNoEntry: false });
+  if (!kept || kept.uid !== (process.geteuid?.() ?? kept.uid)) return undefined;
+  const name = `${command}-${process.version}.code`;
+  return {
+    read: () => readCache(name),
+    write(bytes) {
+      writeCache(name, bytes);
+      try {
+        removeIdleCaches();
+      } catch {}
+    },
+  };
 }
