@@ -15,25 +15,27 @@ const WITH_CHANGE_TIMES = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f5201
 export const keepsChangeTimes = ({ root }: ScratchRepository): boolean =>
   process.platform === "linux" && WITH_CHANGE_TIMES.includes(statfsSync(root).type);
 
-/** Differs once the settings or the attributes for these entries may have changed. Undefined if that cannot be told. */
-export async function conversionStamp(
+/** Gives a stamp that differs once the settings or attributes for these entries may have changed, or else none. */
+export async function conversionStamper(
   repository: ScratchRepository,
   entries: string[],
   settings: string[],
-): Promise<string | undefined> {
+): Promise<() => string | undefined> {
   const { root, account } = repository;
-  // These take the attributes from a commit.
-  if (account.env.GIT_ATTR_SOURCE || settings.some((setting) => setting.startsWith("attr."))) return undefined;
   const outer = outerAttributeFiles(repository);
   const folders = foldersOf(entries);
   // Git goes by the index where such a file is not on the disk.
   const inIndex = entries.filter((entry) => entry.endsWith(ATTRIBUTES));
   const files = [...(await outer), ...folders.map((folder) => `${root}/${folder}${ATTRIBUTES}`)];
-  const stamps = withRightsOf(account, () => files.map(stampOfFile));
-  // Node cannot name a folder that is not UTF-8.
-  if (stamps.includes(undefined) || files.some((file) => file.includes("\ufffd"))) return undefined;
   const own = settings.filter((setting) => /^(core|filter|extensions)\./.test(setting));
-  return sha256(JSON.stringify([own, account.env.GIT_ATTR_NOSYSTEM, inIndex, stamps.filter(Boolean)]));
+  const isFromCommit = account.env.GIT_ATTR_SOURCE || settings.some((setting) => setting.startsWith("attr."));
+  return () => {
+    // Node cannot name a folder that is not UTF-8.
+    if (isFromCommit || files.some((file) => file.includes("\ufffd"))) return undefined;
+    const stamps = withRightsOf(account, () => files.map(stampOfFile));
+    if (stamps.includes(undefined)) return undefined;
+    return sha256(JSON.stringify([own, account.env.GIT_ATTR_NOSYSTEM, inIndex, stamps.filter(Boolean)]));
+  };
 }
 
 /** Each that holds an entry, at any depth, with its last slash. */

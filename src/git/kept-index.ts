@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { sha256 } from "#platform";
 import { withRightsOf } from "../store/account.ts";
 import { readCache, removeIdleCaches, writeCache } from "../store/cache/files.ts";
-import { conversionStamp, filteredFiles, keepsChangeTimes } from "./conversion.ts";
-import { entriesOf, pathOf, type ScratchRepository } from "./git.ts";
+import { conversionStamper, filteredFiles, keepsChangeTimes } from "./conversion.ts";
+import { pathOf, type ScratchRepository } from "./git.ts";
 
 /** Fewer files are read in the time that it takes to keep an index. */
 const WORTH_KEEPING = 500;
@@ -16,9 +16,11 @@ const CACHE_PREFIX = "git-index-";
 const CLOCK_SLACK_MS = 100;
 /** In place of an entry's tag: it must be read again. */
 const DOUBTED = "?";
+/** Among an entry's flags. */
+const [EXTENDED, PATH_LENGTH] = [0x4000, 0xfff];
 
 interface KeptIndex {
-  /** The `conversionStamp` under which its files were read. */
+  /** The stamp of the settings and attributes under which its files were read. */
   stamp: string;
   /** As `ls-files --stage -t` lists them. */
   entries: string[];
@@ -28,6 +30,7 @@ interface KeptIndex {
 /** The indexes of one run. What git leaves in a scratch folder is believed only until `freeze`. */
 export class KeptIndexes {
   readonly #byName = new Map<string, KeptIndex | undefined>();
+  readonly #unsaved: (() => void)[] = [];
   #isFrozen = false;
   #mayLoad = true;
 
@@ -35,6 +38,17 @@ export class KeptIndexes {
   freeze(): void {
     this.#isFrozen = true;
     this.#mayLoad = false;
+  }
+
+  /** Keeps what was learnt before `freeze`. The agent need not wait for this. */
+  save(): void {
+    for (const work of this.#unsaved.splice(0)) {
+      try {
+        work();
+      } catch {
+        // An index that cannot be kept costs only time.
+      }
+    }
   }
 
   /** Says whether there was any to forget. */
@@ -50,26 +64,30 @@ export class KeptIndexes {
    * index holds the working files.
    */
   async fill(repository: ScratchRepository, entries: string[], settings: string[]): Promise<() => Promise<void>> {
+    if (this.#isFrozen) this.save();
     const { root, account, folder } = repository;
-    const since = Date.now();
+    const [since, path] = [Date.now(), join(folder, "index")];
     const name = CACHE_PREFIX + sha256(`${account.uid} ${root}`).slice(0, 16);
-    const stampNow = () => conversionStamp(repository, entries, settings);
-    const stamp = entries.length >= WORTH_KEEPING && keepsChangeTimes(repository) ? await stampNow() : undefined;
+    const isWorthIt = entries.length >= WORTH_KEEPING && keepsChangeTimes(repository);
+    const stampNow = isWorthIt ? await conversionStamper(repository, entries, settings) : () => undefined;
+    const stamp = stampNow();
     if (stamp && this.#mayLoad) this.#byName.set(name, load(name));
     const found = this.#byName.get(name);
     const kept = found?.stamp === stamp ? found : undefined;
-    if (kept) withRightsOf(account, () => writeFileSync(join(folder, "index"), kept.file, { flag: "wx" }));
+    if (kept) withRightsOf(account, () => writeFileSync(path, kept.file, { flag: "wx" }));
     const hasNew = await replaceEntries(repository, kept?.entries ?? [], entries);
 
     return async () => {
       if (!stamp || this.#isFrozen) return;
-      const file = withRightsOf(account, () => readPlainFile(join(folder, "index")));
+      const file = withRightsOf(account, () => readPlainFile(path));
       if (!hasNew && kept?.file.equals(file)) return;
-      const listed = await vouchedEntries(repository, file, entries, settings, since);
-      if (!listed || (await stampNow()) !== stamp) return;
-      this.#byName.set(name, { stamp, entries: listed, file });
-      if (!kept?.file.equals(file) || listed.some((entry, at) => entry !== kept.entries[at]))
-        save(name, { stamp, entries: listed, file });
+      const filtered = await filteredFiles(repository, settings);
+      if (stampNow() !== stamp) return;
+      this.#unsaved.push(() => {
+        const index = { stamp, entries: vouchedEntries(file, entries, filtered, since), file };
+        this.#byName.set(name, index);
+        if (!kept?.file.equals(file) || index.entries.some((one, at) => one !== kept.entries[at])) store(name, index);
+      });
     };
   }
 }
@@ -100,39 +118,31 @@ function differences(one: string[], other: string[]): [string[], string[]] {
   return only;
 }
 
-/** The entries of the scratch index, whose bytes are `file`. Undefined if that is not as git is told to write it. */
-async function vouchedEntries(
-  repository: ScratchRepository,
-  file: Buffer,
-  wanted: string[],
-  settings: string[],
-  since: number,
-): Promise<string[] | undefined> {
-  const [entries, filtered] = await Promise.all([
-    repository.scratch(["ls-files", "-z", "--stage", "-t"]).then(entriesOf),
-    filteredFiles(repository, settings),
-  ]);
-  const seconds = changeSeconds(file, entries);
+/** The entries of an index whose files were read after `since`, with a doubt on each that must not be used again. */
+function vouchedEntries(file: Buffer, wanted: string[], filtered: string[], since: number): string[] {
+  const { entries, seconds } = parseIndex(file, wanted[0]!.split(" ")[2]!.length / 2);
   const doubted = new Set([...differences(entries, wanted)[0], ...filtered]);
   // Git compares whole seconds, so a file could change again, unseen, within the second in which it was read.
   const settled = Math.floor((since - CLOCK_SLACK_MS) / 1000);
-  const isVouched = (entry: string, at: number): boolean =>
-    seconds![at]! < settled && entry.startsWith("H") && !(doubted.size > 0 && doubted.has(entry));
-  return seconds && entries.map((entry, at) => (isVouched(entry, at) ? entry : DOUBTED + entry.slice(1)));
+  return entries.map((entry, at) => (seconds[at]! < settled && !doubted.has(entry) ? entry : DOUBTED + entry.slice(1)));
 }
 
-/** The `ctime` that an index of version 2 or 3 has for each of its entries. See gitformat-index(5). */
-function changeSeconds(file: Buffer, entries: string[]): number[] | undefined {
-  if (!["DIRC\0\0\0\x02", "DIRC\0\0\0\x03"].includes(file.toString("latin1", 0, 8))) return undefined;
-  if (file.readUInt32BE(8) !== entries.length) return undefined;
-  const flagsAt = 40 + (entries[0]?.split(" ")[2] ?? "").length / 2;
-  let next = 12;
-  return entries.map((entry) => {
-    const start = next;
-    const isExtended = file.readUInt16BE(start + flagsAt) & 0x4000;
-    next += (flagsAt + (isExtended ? 4 : 2) + pathOf(entry).length + 8) & ~7;
-    return file.readUInt32BE(start);
-  });
+/** Its entries, and the `ctime` of each, which git has no stable way to print. See gitformat-index(5). */
+function parseIndex(file: Buffer, idBytes: number): { entries: string[]; seconds: number[] } {
+  if (!["DIRC\0\0\0\x02", "DIRC\0\0\0\x03"].includes(file.toString("latin1", 0, 8)))
+    throw new Error("that is no index of version 2 or 3");
+  const [entries, seconds]: [string[], number[]] = [[], []];
+  for (let start = 12, left = file.readUInt32BE(8); left > 0; left--) {
+    const flagsAt = start + 40 + idBytes;
+    const flags = file.readUInt16BE(flagsAt);
+    const pathAt = flagsAt + (flags & EXTENDED ? 4 : 2);
+    const end = file.indexOf(0, pathAt);
+    const [mode, id] = [file.readUInt32BE(start + 24).toString(8), file.toString("hex", start + 40, flagsAt)];
+    entries.push(`${flags & ~PATH_LENGTH ? DOUBTED : "H"} ${mode} ${id} 0\t${file.toString("latin1", pathAt, end)}`);
+    seconds.push(file.readUInt32BE(start));
+    start += (end - start + 8) & ~7;
+  }
+  return { entries, seconds };
 }
 
 /** Another run's agent may have put a link or a pipe there. */
@@ -153,7 +163,7 @@ function load(name: string): KeptIndex | undefined {
   return { stamp: stamp!, entries, file: bytes.subarray(end + 2) };
 }
 
-function save(name: string, { stamp, entries, file }: KeptIndex): void {
+function store(name: string, { stamp, entries, file }: KeptIndex): void {
   writeCache(name, Buffer.concat([Buffer.from(`${stamp}\0${entries.join("\0")}\0\0`, "latin1"), file]));
   // Worktrees come and go.
   removeIdleCaches((other) => other.includes(CACHE_PREFIX));

@@ -49,6 +49,7 @@ async function repository(setUp = "") {
       const indexes = new KeptIndexes();
       const first = await workingState({ ...options, indexes });
       indexes.freeze();
+      indexes.save();
       return { first, next: () => workingState({ ...options, indexes }) };
     },
     async entriesReadBy(work) {
@@ -121,6 +122,8 @@ describeIf(hasChangeTimes, "a temporary folder on a local Linux disk", "the kept
       "commit; rm -r a src; ln -s b src; mkdir a; echo >a/b",
       "commit; echo 11 >b; git -c user.name=A -c user.email=a@example.com stash -q; echo 222 >b; commit; git stash pop || :",
       "commit; git update-index --assume-unchanged b; git update-index --skip-worktree many/1; forge b 333; rm many/1",
+      "commit; git config core.sparseCheckout true; git update-index --skip-worktree many/2; rm many/2",
+      "echo back >many/2",
       "git init -q in; cd in; echo >x; commit",
     ]);
   });

@@ -161,6 +161,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     });
     if (session !== undefined) kernel?.awaitLog(session);
     job = await Job.start(finder.command, "inherit", { ...jobOptions, tracer: kernel?.tracerFor("agent") });
+    indexes.save();
     const exit = await job.wait(() => follower!.poll(job!));
     const sessions = await follower.finish(job);
     kernel?.flush();
