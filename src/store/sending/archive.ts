@@ -12,6 +12,8 @@ import { Queue, type Recipient } from "./queue.ts";
 import { type Sending, storeOfRecipient } from "./send.ts";
 
 const CHECK_MS = 5000;
+/** Notes that are written together share a sync of their folder. */
+const AT_ONCE = 32;
 
 export interface ArchiveStatus {
   archive: string | null;
@@ -85,7 +87,9 @@ export function stopSending(store?: string): { store: string; dropped: number } 
 /** Those that are in this machine's store, and have not been sent there. */
 export async function queueEarlier(recipient: Recipient, proofs: Iterable<string>): Promise<void> {
   const queue = new Queue(recipient);
-  for (const proof of proofs) if (isWithin(homePaths().proofs, proof)) await queue.add({ proof });
+  const due = [...proofs].filter((proof) => isWithin(homePaths().proofs, proof));
+  for (let at = 0; at < due.length; at += AT_ONCE)
+    await Promise.all(due.slice(at, at + AT_ONCE).map((proof) => queue.add({ proof })));
 }
 
 /** What the store has lost is due again. Nothing is concluded of one that cannot be listed. */
