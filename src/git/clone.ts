@@ -166,11 +166,6 @@ export class Clone {
     return (head || (usual ?? atTip[0])?.[0])?.replace(/^refs\/\w+\//, "");
   }
 
-  /** Whether a branch of the remote had the commit when it was last fetched. */
-  async isOn(remote: string, commit: string): Promise<boolean> {
-    return (await this.git(["rev-list", "-1", commit, "--not", `--remotes=${remote}`])) === "";
-  }
-
   /** When an object was made here, more finely than git's whole seconds. Undefined once it is packed. */
   objectWrittenAt(id: string): number | undefined {
     return statSync(join(this.folder, "objects", id.slice(0, 2), id.slice(2)), { throwIfNoEntry: false })?.mtimeMs;

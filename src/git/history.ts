@@ -59,6 +59,11 @@ export async function commitsIn(
   return listed.split("\0").slice(1).map(factsIn);
 }
 
+/** The ids of those of them that no branch of the remote had when it was last fetched. */
+export async function unpushedIn(clone: Clone, revisions: string[], remote: string): Promise<Set<string>> {
+  return new Set((await commitsIn(clone, revisions, ["--not", `--remotes=${remote}`, "--not"])).map(({ id }) => id));
+}
+
 /** Each commit since a time with the paths that it changed, newest first. */
 export async function pathsChanged(
   clone: Clone,

@@ -4,7 +4,7 @@ import type { StatedCommit, StatedRun, Statement } from "../format/statement.ts"
 import { now } from "../format/time.ts";
 import type { Clone } from "../git/clone.ts";
 import { signedTreeOf } from "../git/commits.ts";
-import { type CommitFacts, commitsIn, isCutOff } from "../git/history.ts";
+import { type CommitFacts, commitsIn, isCutOff, unpushedIn } from "../git/history.ts";
 import { UsageError } from "../lib/errors.ts";
 import { attribute, type CreditedFile } from "../review/attribution/attribute.ts";
 import { REACH_MS } from "../review/attribution/past.ts";
@@ -66,7 +66,7 @@ export async function state(
   const files: Stated["files"] = new Map();
   const [all, unpushed, email] = await Promise.all([
     commitsIn(clone, work.revisions, ["--topo-order", "--reverse"]),
-    commitsIn(clone, work.revisions, ["--not", `--remotes=${remote.name}`, "--not"]),
+    unpushedIn(clone, work.revisions, remote.name),
     clone.userEmail(),
   ]);
   const isOwn = (commit: CommitFacts): boolean => commit.email.toLowerCase() === email?.toLowerCase();
@@ -86,7 +86,7 @@ export async function state(
 
   const due: CommitFacts[] = [];
   for (const commit of candidates) if (work.afresh || !(await said.isCurrent(commit.id))) due.push(commit);
-  const [masker, notThere] = [new Masker(process.env), new Set(unpushed.map(({ id }) => id))];
+  const masker = new Masker(process.env);
   const hasFindings = async (commit: StatedCommit): Promise<boolean> =>
     (await stateSessions([commit], evidence, judge)).some((session) => session.findings.length > 0);
   for (const { file, unmasked } of due.length > 0 ? evidence.runsHere(since) : [])
@@ -94,7 +94,7 @@ export async function state(
   const commits: StatedCommit[] = [];
   const [secretFiles, committedProofs] = [new Set<string>(), new Set<string>()];
   for await (const credited of attribute(clone, due, evidence)) {
-    const isOnRemote = !notThere.has(credited.commit.id);
+    const isOnRemote = !unpushed.has(credited.commit.id);
     const byLines = await stateCommit(clone, credited, masker, isOnRemote, (path) => secretFiles.add(path));
     for (const file of credited.files) if (!isOnRemote && addsProof(file)) committedProofs.add(file.diff.path);
     const commit = withAskers(byLines, await said.askersOf(byLines.id), evidence.sessions);

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { processes } from "../capture/process/processes.ts";
 import { fingerprintOf } from "../format/keys.ts";
 import type { Clone } from "../git/clone.ts";
-import { commitsIn } from "../git/history.ts";
+import { commitsIn, unpushedIn } from "../git/history.ts";
 import type { StatementsResult } from "../review/gate/statements.ts";
 import { isStandIn } from "../store/inside.ts";
 import { signingKey } from "../store/own-key.ts";
@@ -97,12 +97,12 @@ export async function statusOf(
 
 async function unstatedIn(clone: Clone, gate: StatementsResult, range: string[], { name }: Remote) {
   const uncovered = new Set(gate.commits.filter(({ record }) => record === "none").map(({ commit }) => commit));
-  const unpushed = await commitsIn(clone, range, ["--not", `--remotes=${name}`, "--not"]);
+  const unpushed = await unpushedIn(clone, range, name);
   const user = (await clone.userEmail())?.toLowerCase();
   return (await commitsIn(clone, range))
     .filter(({ id }) => uncovered.has(id))
     .map(({ id, subject, email }): UnstatedCommit => {
-      const pushed = !unpushed.some((one) => one.id === id);
+      const pushed = !unpushed.has(id);
       return { commit: id, subject, email, own: email.toLowerCase() === user, pushed };
     });
 }

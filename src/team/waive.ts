@@ -2,6 +2,7 @@
 import type { CommitName, StatedFinding } from "../format/statement.ts";
 import { now } from "../format/time.ts";
 import type { Clone } from "../git/clone.ts";
+import { unpushedIn } from "../git/history.ts";
 import { fetchStatements } from "../git/statement-refs.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { testsOf } from "../review/gate/checks.ts";
@@ -80,6 +81,7 @@ export async function waive(clone: Clone, { to, revisions, base, reason, forks, 
     keep: true,
     anyAuthor: true,
   });
+  const unpushed = await unpushedIn(clone, revisions, to.name);
   const commits: WaivedCommit[] = [];
   const left: StatedFinding[] = [];
   const edited = new Set<string>();
@@ -94,7 +96,7 @@ export async function waive(clone: Clone, { to, revisions, base, reason, forks, 
     left.push(...own);
     for (const { name, intact } of record.rejected) if (!intact) edited.add(name);
     if (!uncovered && findings.length === 0) continue;
-    const { id, change } = await stateCommit(clone, credited, masker, await clone.isOn(to.name, credited.commit.id));
+    const { id, change } = await stateCommit(clone, credited, masker, !unpushed.has(credited.commit.id));
     const { subject } = credited.commit;
     commits.push({ id, change, subject, uncovered, findings, untrustedFindings: untrustedIn(record) });
   }
