@@ -12,7 +12,7 @@ const IMPORT = ["import", "--all"];
 function machine() {
   const HOME = scratch();
   const env = { HOME, RUNPROOF_HOME: join(HOME, "runproof") };
-  const calls = idsOf(120, "").map((n) => idsOf(n % 5 === 0 ? 100 : 1, `s${n}-`));
+  const calls = idsOf(150, "").map((n) => idsOf(n % 5 === 0 ? 100 : 1, `s${n}-`));
   const logs = calls.map((ids, n) => append(claude.log(HOME, `s${1000 + n}`), ...recordsOf(ids)));
   const store = join(env.RUNPROOF_HOME, "proofs");
   async function expectEachOnce() {

@@ -16,7 +16,7 @@ const AT_ONCE = 8;
 /** A longer log has threads of its own, and may need much memory. */
 const MOST_BYTES = 8 * 2 ** 20;
 /** Fewer logs are done before a second thread has warmed up. */
-const WORTH_A_THREAD = 32;
+const WORTH_A_THREAD = 100;
 const REPORT_MS = 20;
 /** A thread that has not answered after so many waits has died. */
 const MOST_WAITS = 3000;
