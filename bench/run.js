@@ -47,7 +47,7 @@ function present({ name, missing }) {
 const REPORTS = {
   peers: ["speed, memory and start-up beside the peers", besidePeers(speed, startUp)],
   start: ["the start-up of each command, with and without cached code", starts],
-  folder: ["verifying a folder of 3,000 small proofs", folderOfProofs],
+  small: ["verifying a folder of 3,000 small proofs", folderOfProofs],
   overhead: ["the time that recording adds to each tool call", overhead],
   ledger: ["the ledger's appends and proofs", async (...args) => (await import("./ledger.js")).ledger(...args)],
   otlp: [
