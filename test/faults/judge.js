@@ -32,9 +32,15 @@ function parseExactly(text) {
 
 const textOf = (bytes) => (isUtf8(bytes) ? bytes.toString() : "not UTF-8");
 
-/** Given an intact, finished proof by a trusted signer: the verdicts that are right for a changed copy. */
-export function proofJudge(original) {
-  const read = (bytes) => parseExactly(textOf(bytes).replace(/^\ufeff/, ""));
+const read = (bytes) => parseExactly(textOf(bytes).replace(/^\ufeff/, ""));
+
+const isOfUnknownKind = (anchor) => typeof anchor?.kind === "string" && !["ledger", "rfc3161"].includes(anchor.kind);
+
+/**
+ * Given an intact, finished proof by a trusted signer: the verdicts that are right for a changed copy. An anchor of a
+ * known kind is false unless `isSound` says otherwise.
+ */
+export function proofJudge(original, isSound = () => false) {
   const { anchors: _, ...signed } = read(original);
   const expected = canonicalize(signed);
   return (bytes) => {
@@ -52,10 +58,34 @@ export function proofJudge(original) {
       proof.commitments.outputs_salt = signed.commitments.outputs_salt;
       verdict = "unproven";
     }
-    // No ledger has anchored these proofs, so an anchor that claims one is false.
-    const isUnchecked = (anchor) => typeof anchor?.kind === "string" && anchor.kind !== "ledger";
-    const holds = Array.isArray(anchors) && anchors.every(isUnchecked) && canonicalize(proof) === expected;
-    return [holds ? verdict : "failed"];
+    const anchorsHold = Array.isArray(anchors) && anchors.every((anchor) => isOfUnknownKind(anchor) || isSound(anchor));
+    return [anchorsHold && canonicalize(proof) === expected ? verdict : "failed"];
+  };
+}
+
+/**
+ * The same for a proof with anchors. Each of `truths` has a true `anchor`, what is `shown` of it, and whether another
+ * anchor `keeps` all that was signed in it. Gives a function that says what is wrong with a result, if anything is.
+ */
+export function anchorsJudge(original, truths) {
+  const same = (one, other) => canonicalize(one) === canonicalize(other);
+  const untouched = (anchor) => truths.find((truth) => same(truth.anchor, anchor));
+  // A changed anchor may be false, or a stranger's, or changed only where nothing is signed.
+  const [atBest, atWorst] = [
+    proofJudge(original, (anchor) => typeof anchor?.kind === "string"),
+    proofJudge(original, untouched),
+  ];
+  return (bytes, { verdict, anchors: shown = [] }, { requireAnchor } = {}) => {
+    const given = [read(bytes)?.anchors ?? []].flat();
+    const [best, worst] = [...atBest(bytes), ...atWorst(bytes)];
+    const checked = shown.filter((one) => one.checked);
+    const isTrue = (one) => truths.some(({ shown, keeps }) => same(shown, one) && given.some(keeps));
+    if (!checked.every(isTrue)) return "it shows an anchor that is not true";
+    const owed = worst === "failed" ? [] : given.flatMap((anchor) => untouched(anchor)?.shown ?? []);
+    if (!owed.every((truth) => checked.some((one) => same(truth, one)))) return "it does not show a true anchor";
+    if (requireAnchor && checked.length === 0)
+      return verdict === "failed" ? undefined : "it passes with no true anchor";
+    if (verdict !== best && verdict !== worst) return `it must be ${best} or ${worst}`;
   };
 }
 
