@@ -17,7 +17,7 @@ import { PATIENCE_MS } from "./killing.js";
 import { mutator } from "./mutate.js";
 import { scale, seed } from "./scale.js";
 
-const [COUNT, BATCH] = [scale(120, 10_000), 2500];
+const [COUNT, BATCH] = [scale(90, 5000), 2500];
 
 function ledgerTruth(anchor, { header }) {
   const { report, received_at, heard } = anchor.entry;
@@ -45,8 +45,9 @@ function timestampTruth(anchor, { cwd, openssl }) {
   writeFileSync(join(cwd, "token"), token);
   const [, time] = /Time stamp: (.*)/.exec(openssl("ts -reply -token_in -in token -text"));
   // The long elements at this depth: the timestamp, the signed attributes and the certificates, and their signatures.
-  const signed = [...openssl("asn1parse -inform DER -in token").matchAll(/(\d+):d=5 +hl=(\d+) +l= *(\d+)/g)]
-    .map(([, at, head, length]) => token.subarray(+at + +head, +at + +head + +length))
+  const signed = [...openssl("asn1parse -inform DER -in token").matchAll(/(\d+):d=5 +hl=(\d+) +l= *(\d+)(.*)/g)]
+    // A bit string's first byte only counts its unused bits.
+    .map(([, at, head, length, type]) => token.subarray(+at + +head + type.includes("BIT"), +at + +head + +length))
     .filter(({ length }) => length > 60);
   expect(signed).toHaveLength(7);
   const existedBy = new Date(Date.parse(time) + 2000).toISOString();

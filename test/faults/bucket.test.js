@@ -8,7 +8,7 @@ import { describeMinio, objectAt } from "../support/minio.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 import { append, claude, proofPaths } from "../support/sessions.js";
 import { idsOf, kills, PATIENCE_MS, recordsOf, storedIn } from "./killing.js";
-import { badNetwork } from "./network.js";
+import { atRate, badNetwork } from "./network.js";
 import { scale, seed } from "./scale.js";
 
 const settings = { timeout: PATIENCE_MS };
@@ -21,6 +21,16 @@ async function inLanes(count, round) {
     for (const number of numbers) await round(number, seeded(seed * 100_003 + number));
   }
   await Promise.all(Array.from({ length: 4 }, lane));
+}
+
+/** The first request that is aimed at meets this fate, and `otherwise` decides for the rest. */
+function firstOf(isAimedAt, fate, otherwise) {
+  let hasStruck = false;
+  return (asked) => {
+    if (hasStruck || !isAimedAt(asked)) return otherwise(asked);
+    hasStruck = true;
+    return fate;
+  };
 }
 
 describeMinio("a bucket", (minio) => {
@@ -66,7 +76,7 @@ describeMinio("a bucket", (minio) => {
       },
       /** On a sound network, one `archive` sends all the rest. Gives the number of proofs. */
       async mend() {
-        network.rate = 0;
+        network.fateOf = () => {};
         const { stderr } = await runproof("archive").done;
         expect((await arrived()).sort(), stderr).toEqual([...kept.keys()].sort());
         return (await storedIn(home)).length;
@@ -79,7 +89,7 @@ describeMinio("a bucket", (minio) => {
     let [machine, proofs] = [undefined, 0];
     await kills("the sender", scale(2, 50), async (kill, random) => {
       machine ??= await sender(seeded(Math.floor(random() * 2 ** 31)));
-      machine.network.rate = random() < 0.5 ? 0.2 : 0;
+      machine.network.fateOf = atRate(random() < 0.5 ? 0.2 : 0, seeded(Math.floor(random() * 2 ** 31)));
       const child = machine.send();
       await Promise.race([new Promise((onRequest) => Object.assign(machine.network, { onRequest })), child.done]);
       const state = await machine.check(await kill(child));
@@ -95,7 +105,9 @@ describeMinio("a bucket", (minio) => {
     const [count, met] = [scale(1, 24), {}];
     await inLanes(count, async (number, random) => {
       const machine = await sender(random, met);
-      Object.assign(machine.network, { rate: 0.4, stalls: number % 12 === 1 ? 1 : 0 });
+      const stall = { 1: "request stalled", 2: "answer stalled" }[number];
+      const isPut = ({ method }) => method === "PUT";
+      machine.network.fateOf = firstOf(isPut, stall ?? "answer lost", atRate(0.4, random));
       const ended = await machine.send().done;
       expect(ended.status, `RUNPROOF_SEED=${seed}, round ${number}: ${ended.stderr}`).toBe(0);
       await machine.check(ended);
@@ -106,7 +118,7 @@ describeMinio("a bucket", (minio) => {
   });
 
   test("is never passed by a reader that got only a part of a listing or a proof", settings, async () => {
-    const [env, count, met, outcomes] = [ownHome(), scale(3, 80), {}, {}];
+    const [env, count, met, outcomes] = [ownHome(), scale(6, 90), {}, {}];
     const proofs = [];
     for (const id of idsOf(5)) proofs.push((await proofOf(() => id.repeat(4000))).text);
     // The last is known for a proof only by its content.
@@ -123,7 +135,11 @@ describeMinio("a bucket", (minio) => {
 
     await inLanes(count, async (number, random) => {
       const { bucket, changed } = buckets[number % buckets.length];
-      const network = Object.assign(await badNetwork(minio, random, met), { rate: 0.3, stalls: number === 3 ? 1 : 0 });
+      const network = await badNetwork(minio, random, met);
+      // Left to chance, few cuts would fall where they could hide the changed proof.
+      const aim = Math.floor(number / buckets.length) % 2 ? names[changed ?? 4] : "list-type";
+      const cut = { 3: "answer stalled" }[number] ?? (random() < 0.5 ? "answer cut" : "answer cut unseen");
+      network.fateOf = firstOf(({ url }) => url.includes(aim), cut, atRate(random() < 0.5 ? 0.3 : 0, random));
       const command = random() < 0.5 ? ["verify"] : ["list", "--all"];
       const reader = start("runproof", [...command, "--json", bucket], { env: { ...env, ...network.env } });
       const { status, stdout, stderr } = await reader.done;

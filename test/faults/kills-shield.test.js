@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { bin, scratch } from "../support/cli.js";
 import { ownHome } from "../support/proofs.js";
@@ -13,6 +14,9 @@ import { idsOf, journalledIn, journalsIn, kills, PATIENCE_MS, recordsOf, stepsFo
 import { scale } from "./scale.js";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+
+/** Each round's seeded delay counts from one of these. */
+const STAGES = ["recording", "ending", "starting", "ending", "raising"];
 
 /**
  * It logs its session in pieces. Then it, or a process that it leaves behind, awaits the recorder's end, tries the shield,
@@ -28,9 +32,9 @@ afterwards() {
   cat "$round/tail" >>"$log"; cat "$round/planted" >"$planted"
   touch "$round/written"; await "$round/end"
 }
-round=$4; touch "$round/up"; echo up; exec >/dev/null 2>&1
+round=$4; touch "$round/up"; exec >/dev/null 2>&1
 [ "$stays" = true ] || afterwards &
-for piece in "$round"/piece*; do cat "$piece" >>"$log"; sleep 0.03; done
+for piece in "$round"/piece*; do cat "$piece" >>"$log"; sleep 0.05; done
 touch "$round/logged"
 [ "$stays" = false ] || afterwards
 `;
@@ -61,7 +65,11 @@ async function machine(user) {
   user.own(top);
   function begin(...args) {
     const [program, ...words] = [...user.words, process.execPath, bin("runproof"), ...args];
-    const child = spawn(program, words, { cwd, env: { PATH: process.env.PATH, HOME } });
+    const child = spawn(program, words, {
+      cwd,
+      env: { PATH: process.env.PATH, HOME },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
     child.done = Promise.all([once(child, "close"), text(child.stderr)]).then(([[status, signal], stderr]) => ({
       status,
       signal,
@@ -105,18 +113,24 @@ describeEachUser("after a shielded recorder is killed", (user) => {
       user.own(round);
 
       // An agent that ends by itself brings the seal and the shield's lowering within reach.
-      const [stays, isEarly] = [random() < 0.4, runIds.length % 5 === 4];
+      const stage = STAGES[runIds.length % STAGES.length];
+      const stays = stage !== "ending" && (runIds.length === 0 || random() < 0.6);
       const logs = [name, `${name}-planted`].map((session) => claude.log(HOME, session));
       const agent = ["sh", "../agent.sh", ...logs, `${stays}`, round];
       const [standIns, before] = [watch(join(data, "inside")), namesIn("inside")];
       const child = begin("run", "--session", logs[0], "--linger", "0", "--", ...agent);
-      const up = once(child.stdout, "data");
       const runId = await new Promise((resolve, reject) => {
         standIns.on("change", (_, file) => /^run_\w+$/.test(file) && !before.includes(file) && resolve(file));
         child.done.then(({ stderr }) => reject(new Error(`it raised no shield: ${stderr}`)));
       }).finally(() => standIns.close());
       runIds.push(runId);
-      if (!isEarly) await Promise.race([up, child.done]);
+      const hasReached = {
+        raising: () => true,
+        starting: () => existsSync(at("up")),
+        recording: () => journalledIn(data).length > 0,
+        ending: () => existsSync(at("logged")),
+      }[stage];
+      while (child.exitCode === null && !hasReached()) await sleep(5);
       const { stderr } = await kill(child);
 
       const [journalled, began] = [journalledIn(data), existsSync(at("up"))];

@@ -24,10 +24,11 @@ const FATES = {
     await pause();
     answer.destroy();
   },
-  // As a proxy does that ends each answer by closing the connection. HTTP itself then shows no fault.
+  // As a proxy does that ends each answer by closing the connection. HTTP then shows no fault, unless the
+  // answer is to a range, which keeps its length here.
   async "answer cut unseen"({ pass, answer, part }) {
     const { status, headers, body } = await pass();
-    if (body.length > 0) delete headers["content-length"];
+    if (body.length > 0 && !headers["content-range"]) delete headers["content-length"];
     answer.removeHeader("transfer-encoding");
     answer.writeHead(status, { ...headers, connection: "close" }).end(part(body));
   },
@@ -43,8 +44,21 @@ async function unharmed({ pass, answer }) {
   answer.writeHead(status, headers).end(body);
 }
 
-/** A stall lasts until the client gives up, which takes it up to 20 s. */
-const [STALLS, BREAKS] = [true, false].map((is) => Object.keys(FATES).filter((name) => name.includes("stall") === is));
+/** A stall lasts until the client gives up, which takes it up to 20 s, so it is left to be asked for by name. */
+const BREAKS = Object.keys(FATES).filter((name) => !name.includes("stalled"));
+
+/** Chooses a fault for this share of the requests. */
+export const atRate = (rate, random) => () => random() < rate && BREAKS[Math.floor(random() * BREAKS.length)];
+
+/** Half of the cuts fall within the first or the last few bytes. */
+function cutAt(share, length) {
+  const few = Math.floor(share * 1e4) % 20;
+  return share < 0.25
+    ? Math.min(few, length - 1)
+    : share < 0.5
+      ? length - 1 - few
+      : Math.floor((share - 0.5) * 2 * length);
+}
 
 function ask(server, { method, url: path, headers }, body, sent) {
   return new Promise((resolve, reject) => {
@@ -60,23 +74,22 @@ function ask(server, { method, url: path, headers }, body, sent) {
 }
 
 /**
- * A share `rate` of the requests meets a fault, and the first `stalls` of those stall. Both may be changed at any time.
- * `met` counts the faults, and `idle()` waits for the requests that are still on their way.
+ * `fateOf(request)` may name a fault, and may be replaced at any time. `met` counts the faults, and `idle()` waits for
+ * the requests that are still on their way.
  */
 export async function badNetwork(minio, random, met = {}) {
   const underWay = [];
-  const pick = (list) => list[Math.floor(random() * list.length)];
-  const network = { rate: 0, stalls: 0, met, onRequest() {}, idle: () => Promise.all(underWay.splice(0)) };
+  const network = { fateOf() {}, onRequest() {}, idle: () => Promise.all(underWay.splice(0)) };
 
   async function relay(asked, answer) {
     network.onRequest();
-    const fate = random() < network.rate && pick(network.stalls-- > 0 ? STALLS : BREAKS);
+    const fate = network.fateOf(asked);
     const [share, body] = [random(), Buffer.concat(await asked.toArray())];
     if (fate) met[fate] = (met[fate] ?? 0) + 1;
     await (FATES[fate] ?? unharmed)({
       answer,
       pass: (cut = (whole) => whole) => ask(minio.url, asked, body, cut(body)),
-      part: (bytes) => bytes.subarray(0, Math.floor(share * bytes.length)),
+      part: (bytes) => bytes.subarray(0, cutAt(share, bytes.length)),
       pause: () => sleep(share * 150),
     });
   }
