@@ -17,7 +17,7 @@ import { PATIENCE_MS } from "./killing.js";
 import { mutator } from "./mutate.js";
 import { scale, seed } from "./scale.js";
 
-const [COUNT, BATCH] = [scale(90, 5000), 2500];
+const [COUNT, BATCH] = [scale(90, 10_000), 2500];
 
 function ledgerTruth(anchor, { header }) {
   const { report, received_at, heard } = anchor.entry;

@@ -87,7 +87,7 @@ describeMinio("a bucket", (minio) => {
   test("has each proof once and whole after its senders were killed", settings, async () => {
     ownHome();
     let [machine, proofs] = [undefined, 0];
-    await kills("the sender", scale(2, 50), async (kill, random) => {
+    await kills("the sender", scale(2, 100), async (kill, random) => {
       machine ??= await sender(seeded(Math.floor(random() * 2 ** 31)));
       machine.network.fateOf = atRate(random() < 0.5 ? 0.2 : 0, seeded(Math.floor(random() * 2 ** 31)));
       const child = machine.send();

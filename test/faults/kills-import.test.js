@@ -69,7 +69,7 @@ function machine(random) {
 
 test("after kills, `import --all` puts every event in exactly one proof", { timeout: PATIENCE_MS }, async () => {
   let here;
-  await kills("import --all", scale(2, 60), async (kill, random) => {
+  await kills("import --all", scale(2, 100), async (kill, random) => {
     here ??= machine(random);
     here.grow();
     const ended = await kill(await here.begin());

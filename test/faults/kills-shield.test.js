@@ -101,7 +101,7 @@ describeEachUser("after a shielded recorder is killed", (user) => {
     const { HOME, data, begin, runproof, known, newProofs, namesIn } = await machine(user);
     const runIds = [];
 
-    await kills("a shielded run", scale(1, 25), async (kill, random) => {
+    await kills("a shielded run", scale(1, 50), async (kill, random) => {
       const name = `r${runIds.length}`;
       const [round, ids] = [join(HOME, name), idsOf(40, `${name}-`)];
       const at = (file) => join(round, file);
