@@ -30,7 +30,9 @@ const LIBRARY = {
 };
 
 /** Each is bundled by itself, since every further file that Node loads delays its start. */
-const WORKERS = {
+const PROGRAMS = {
+  "din-receipt-emit": "src/cli/din-receipt-emit.ts",
+  "din-receipt-verify": "src/cli/din-receipt-verify.ts",
   "scan-worker": "src/capture/logs/scan-worker.ts",
   "verify-worker": "src/store/verify-worker.ts",
   "chain-worker": "src/seal/chain-worker.ts",
@@ -44,7 +46,8 @@ const WORKERS = {
   keeper: "src/capture/strays/keeper.ts",
 };
 
-const BINS = ["runproof", "substr8", "din-receipt-emit", "din-receipt-verify"];
+/** These start from cached code. The receipt commands are too small to gain by it, and keep nothing in a home folder. */
+const BINS = ["runproof", "substr8"];
 
 /** The small packages that everyday commands load. Node is slow to find and load their many files, so they are bundled. */
 const EVERYDAY = /^(commander|env-paths|@noble\/ed25519|fzstd|picocolors|ignore|unbash|yaml|diff)(\/|$)/;
@@ -72,6 +75,7 @@ const scripts = (names, codeSplitting = false) => ({
     ...BUNDLED.outputOptions,
     dynamicImportInCjs: false,
     strict: true,
+    comments: { jsdoc: false },
     codeSplitting,
   },
 });
@@ -92,8 +96,8 @@ export default defineConfig([
   { ...NODE, entry: LIBRARY, dts: true },
   ...BINS.map((name) => ({ ...NODE, entry: { [name]: "src/cli/bin.ts" }, define: { PROGRAM: `"${name}"` } })),
   { ...NODE, ...scripts(["runproof", "substr8", "asked-push"], { groups: CHUNKS }) },
-  ...["start", "din-receipt-emit", "din-receipt-verify"].map((name) => ({ ...NODE, ...scripts([name]) })),
+  { ...NODE, ...scripts(["start"]) },
   { ...NODE, ...AWS_SDK },
-  ...Object.entries(WORKERS).map(([name, path]) => ({ ...NODE, ...BUNDLED, entry: { [name]: path } })),
+  ...Object.entries(PROGRAMS).map(([name, path]) => ({ ...NODE, ...BUNDLED, entry: { [name]: path } })),
   { ...COMMON, entry: { verify: LIBRARY.verify }, outDir: "dist/browser", platform: "browser", target: "es2023" },
 ]);

@@ -60,13 +60,19 @@ export function starts(folder, { seed, runs, against }) {
   const theirs = against && machineOf(against, join(folder, "their-start"), log);
   const bare = () => measure({ argv: [process.execPath, "-e", "0"] }, folder);
   const rows = ours.names.map((name) => {
-    const cases = [bare, () => ours.cold(name), () => ours.warm(name), ...(theirs ? [() => theirs.warm(name)] : [])];
+    const cases = [
+      bare,
+      () => ours.cold(name),
+      () => ours.warm(name),
+      () => ours.warm(name),
+      ...(theirs ? [() => theirs.warm(name)] : []),
+    ];
     const [node, ...others] = inRounds(runs * ROUNDS_PER_RUN, cases);
     return [name, ms(node.wall), ...others.flatMap(({ wall, cpu }) => [ms(wall - node.wall), ms(cpu - node.cpu)])];
   });
-  const columns = ["First", "Later", ...(theirs ? ["Theirs"] : [])].flatMap((name) => [name, "CPU"]);
+  const columns = ["First", "Second", "Later", ...(theirs ? ["Theirs"] : [])].flatMap((name) => [name, "CPU"]);
   return [
-    `Milliseconds over \`node -e 0\`, on ${CALLS} calls, in ${runs * ROUNDS_PER_RUN} rounds. A first run has no cached code, and writes it.`,
+    `Milliseconds over \`node -e 0\`, on ${CALLS} calls, in ${runs * ROUNDS_PER_RUN} rounds. Only the third and later runs have cached code, which the second writes.`,
     table([["start-up", "Node", ...columns], ...rows]),
   ].join("\n\n");
 }

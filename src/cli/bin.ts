@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// Each installed command is a copy of this file. Node takes longer to import a module than to require a script.
+// `runproof` and `substr8` are each a copy of this file. Node takes longer to import a module than to require a script.
 import { createRequire } from "node:module";
 
 /** The bundler fills it in. */

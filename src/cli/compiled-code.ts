@@ -14,11 +14,13 @@ type ScriptBody = (exports: object, require: unknown, module: object, path: stri
 export class CompiledCode {
   readonly #file: CodeFile | undefined;
   readonly #scripts = new Map<string, { stamp: string; code: Buffer | Script }>();
+  readonly #isFirst: boolean;
   #isStale = true;
 
   constructor(file: CodeFile | undefined) {
     this.#file = file;
     const bytes = file?.read();
+    this.#isFirst = !bytes;
     if (!bytes) return;
     let at = bytes.indexOf("\n") + 1;
     const { savedAt, scripts }: Contents = JSON.parse(bytes.toString("utf8", 0, at));
@@ -46,7 +48,8 @@ export class CompiledCode {
   save(): void {
     if (!this.#isStale || !this.#file) return;
     const contents: Contents = { savedAt: Date.now(), scripts: [] };
-    const parts = [...this.#scripts].map(([path, { stamp, code }]) => {
+    // A first run only leaves its mark: in CI it is also the last, and saving takes a tenth of its time.
+    const parts = (this.#isFirst ? [] : [...this.#scripts]).map(([path, { stamp, code }]) => {
       const bytes = code instanceof Script ? code.createCachedData() : code;
       contents.scripts.push([path, stamp, bytes.length]);
       return bytes;

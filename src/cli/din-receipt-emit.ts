@@ -1,3 +1,5 @@
+#!/usr/bin/env node
+import "./uncaught.ts";
 import { constants } from "node:os";
 import { FORMAT_NAMES } from "../agents/formats.ts";
 import { type EmitOptions, emitReceipts } from "../capture/emit.ts";

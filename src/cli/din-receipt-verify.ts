@@ -1,3 +1,5 @@
+#!/usr/bin/env node
+import "./uncaught.ts";
 import { UsageError } from "../lib/errors.ts";
 import { verifyReceiptsFile } from "../store/verify-receipts.ts";
 import type { Finding } from "../verify/receipts/findings.ts";

@@ -3,19 +3,21 @@
 import "./uncaught.ts";
 import { createRequire } from "node:module";
 import { sep } from "node:path";
+import type { CodeFile } from "../store/cache/code.ts";
 import { CompiledCode } from "./compiled-code.ts";
 import { EXIT } from "./terminal.ts";
 
 const folder = import.meta.dirname;
 const requirePackage = createRequire(import.meta.url);
 
-export async function start(program: string): Promise<void> {
+async function codeFileFor(program: string): Promise<CodeFile | undefined> {
   const command = program === "runproof" ? /^[a-z]+$/.exec(process.argv[2] ?? "")?.[0] : undefined;
   // Without a home folder even the import fails.
-  const file = await import("../store/cache/code.ts")
-    .then(({ codeFileOf }) => codeFileOf(command ?? program))
-    .catch(() => undefined);
-  const code = new CompiledCode(file);
+  return (await import("../store/cache/code.ts")).codeFileOf(command ?? program);
+}
+
+export async function start(program: string): Promise<void> {
+  const code = new CompiledCode(await codeFileFor(program).catch(() => undefined));
   // After a usage error little has been compiled, and the command may not even be one.
   process.once("exit", (status) => void (status !== EXIT.usage && code.save()));
 

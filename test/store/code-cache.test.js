@@ -14,10 +14,10 @@ function setUpHome() {
   return home;
 }
 
-/** A home in which a command has run once. */
+/** A home in which a command has run twice. */
 function warmed() {
   const env = { RUNPROOF_HOME: setUpHome() };
-  const { stdout } = help(env);
+  const [{ stdout }] = [help(env), help(env)];
   const folder = join(env.RUNPROOF_HOME, "state/cache");
   return { env, stdout, folder, file: join(folder, readdirSync(folder)[0]) };
 }
@@ -35,7 +35,7 @@ function plant(file, stampOf = (stamp) => stamp) {
   writeFileSync(file, Buffer.concat([bytes, sum]));
 }
 
-test("it is written once, is private, and is what runs next time", () => {
+test("it is not written again, is private, and is what runs next time", () => {
   const { env, stdout, folder, file } = warmed();
   const { ino, mode } = statSync(file);
   expect([mode & 0o777, statSync(folder).mode & 0o777]).toEqual([0o600, 0o700]);
