@@ -76,7 +76,8 @@ export function replaces(path: Json, edits: Json[], before: string, after: strin
 
 /** Each of `paths` is one path or a list. */
 export function reads(...paths: Json[]): Action | undefined {
-  const named = paths.flatMap(stringsIn);
+  const named: string[] = [];
+  for (const path of paths) for (const text of stringsIn(path)) named.push(text);
   return named.length > 0 ? { kind: "read", paths: named } : undefined;
 }
 
@@ -122,5 +123,8 @@ export const filelessWith =
 
 export const processOf = (id: Json): string | undefined => id.string() ?? id.number()?.toString();
 
-const stringsIn = (json: Json): string[] =>
-  (json.kind === "list" ? json.items() : [json]).map((item) => item.string()).filter((item) => item !== undefined);
+function stringsIn(json: Json): string[] {
+  const text = json.string();
+  if (text !== undefined) return [text];
+  return json.kind === "list" ? json.items().flatMap((item) => item.string() ?? []) : [];
+}

@@ -9,7 +9,7 @@ import type { Sealed } from "./seal.ts";
 
 const BATCH_BYTES = 512 * 1024;
 /** A shorter run is done before a second thread has warmed up. */
-const BATCHES_BEFORE_THREAD = 16;
+const WORTH_A_THREAD = 8 * 2 ** 20;
 const BATCHES_AHEAD = 6;
 
 /**
@@ -19,13 +19,18 @@ const BATCHES_AHEAD = 6;
 export class BatchRecorder extends Recorder {
   readonly #file = new ProofFile(this.run.destination, this.runId);
   readonly #drafts = new Drafts(this.masker && new CallSources());
-  #batches = 0;
+  #drafted = 0;
   #threadStarted: Promise<void> | undefined;
   /** Until it is ready, and if it never is, this thread does the work. */
   #thread: Thread<ChainRequest, ChainedBatch> | undefined;
 
   static async start(options: RecordingOptions, setup: RunSetup): Promise<BatchRecorder> {
     return new BatchRecorder(await Recorder.prepare(options, setup));
+  }
+
+  /** Told that the run has about so many bytes, it does not first warm up to work that the second thread will take. */
+  expect(bytes: number): void {
+    if (bytes >= WORTH_A_THREAD) this.#threadStarted ??= this.#startThread();
   }
 
   override storedSecrets(): Promise<string | undefined> {
@@ -36,7 +41,8 @@ export class BatchRecorder extends Recorder {
   protected append(event: RunEvent, at: string): void {
     this.#drafts.add(event, at);
     if (this.#drafts.bytes < BATCH_BYTES) return;
-    if (++this.#batches === BATCHES_BEFORE_THREAD) this.#threadStarted = this.#startThread();
+    this.#drafted += this.#drafts.bytes;
+    this.expect(this.#drafted);
     this.#chainDrafts(BATCHES_AHEAD);
   }
 
@@ -58,7 +64,8 @@ export class BatchRecorder extends Recorder {
   /** Writes the batches that are chained, and waits until no more than `ahead` are not. */
   #chainDrafts(ahead: number): void {
     const [batch, thread] = [this.#drafts.take(), this.#thread];
-    if (!thread) {
+    // Only this thread writes the file's opening.
+    if (!thread || this.chain.root.count === 0) {
       this.chain.link(batch, () => this.#file.nextEvent());
       return;
     }

@@ -20,6 +20,7 @@ import { type UncheckedEvent, uncheckedEventOf } from "./event.ts";
 
 /** An event lies inside the proof and its trace. */
 export const MAX_EVENT_DEPTH = MAX_DEPTH - 2;
+const LINE_FEED = 0x0a;
 const MAX_MEMBERS = 32;
 const LONG_VALUE_BYTES = 4 * 2 ** 20;
 const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
@@ -67,15 +68,22 @@ export class ProofReader {
   /** Gives the members, among which the trace stands as an empty list. Throws `JsonError` on bad syntax or size. */
   async read(chunks: AsyncIterable<Uint8Array>): Promise<Record<string, Json>> {
     for await (const chunk of chunks) {
-      this.#pending.push(chunk);
-      this.#pendingBytes += chunk.length;
-      const isDue = this.#longValue ? this.#longValue.reachedIn(chunk) : this.#pendingBytes >= this.#retryAt;
-      if (isDue) this.#readPending();
-      if (this.#longValue && this.#pendingBytes > MAX_LINE_BYTES) throw tooLong();
+      // What the last chunk left over is joined to a few lines only, which saves copying all of this one.
+      const seam = this.#pendingBytes > 0 ? chunk.indexOf(LINE_FEED, this.#pendingBytes) + 1 : 0;
+      if (seam > 0) this.#add(chunk.subarray(0, seam));
+      this.#add(chunk.subarray(seam));
     }
     this.#readPending();
     if (this.#expecting === "nothing") return Object.fromEntries(this.#members);
     throw new JsonError(this.#expecting === "object" ? "the file is empty" : "the file is cut short");
+  }
+
+  #add(bytes: Uint8Array): void {
+    this.#pending.push(bytes);
+    this.#pendingBytes += bytes.length;
+    const isDue = this.#longValue ? this.#longValue.reachedIn(bytes) : this.#pendingBytes >= this.#retryAt;
+    if (isDue) this.#readPending();
+    if (this.#longValue && this.#pendingBytes > MAX_LINE_BYTES) throw tooLong();
   }
 
   #readPending(): void {

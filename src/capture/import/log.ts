@@ -53,7 +53,7 @@ export async function importLog(log: string | Exclude<Input, string>, options: I
     const source = new LogFiles(name, { format: options.format, stream: isFile ? undefined : stream });
     const named = path ?? options.from;
     const file = named && fileBehind(named);
-    return await sealLog(source, options, file ? new LogFiles(file) : undefined);
+    return await sealLog(source, options, file ? new LogFiles(file) : undefined, isFile ? statSync(path).size : 0);
   } finally {
     // Not awaited: it waits for a read that may never end.
     chunks.return(undefined).catch(() => {});
@@ -65,8 +65,11 @@ async function sealLog(
   source: SessionSource,
   options: ImportOptions,
   onDisk: SessionSource | undefined,
+  logBytes = 0,
 ): Promise<Sealed> {
   const recorder = await BatchRecorder.start(options, IMPORTED);
+  // About a third of a log goes into its proof.
+  recorder.expect(logBytes / 3);
   let finished: Finished;
   try {
     const feed = new SessionFeed(recorder, source, options);

@@ -1,7 +1,7 @@
 // The canonical form of RFC 8785. Text that is canonical already is copied, not decoded and encoded again.
 import { ByteWriter, concat, decode } from "./bytes.ts";
 import { respellString } from "./escapes.ts";
-import { ABSENT, Json, numberAt, stringAt } from "./json.ts";
+import { Json, numberAt, stringAt } from "./json.ts";
 import {
   CLOSE_LIST,
   CLOSE_OBJECT,
@@ -52,16 +52,30 @@ export function canonicalView(value: Value): Uint8Array {
 
 /** `canonicalView` of an object without some members, each given by its value. */
 export function canonicalViewWithout({ text, entry }: Json, leftOut: readonly Json[]): Uint8Array {
-  const isKept = (name: number): boolean => !leftOut.some((value) => value.entry === name + ENTRY && value !== ABSENT);
-  const kept = namesOf(text, entry).filter(isKept);
+  const { bytes, tape } = text;
+  const kept: number[] = [];
+  for (let name = entry + ENTRY; name < entry + tape[entry + SPAN]!; name = nextName(tape, name)) {
+    if (!isAmong(leftOut, text, name + ENTRY)) kept.push(name);
+  }
   const out = scratch.clear();
-  if (kept.length > 0 && areCanonical(text, kept)) {
+  const areTogether = kept.length > 0 && kept.every((name, i) => i === 0 || name === nextName(tape, kept[i - 1]!));
+  const start = areTogether ? tape[kept[0]! + START]! : 0;
+  const end = areTogether ? canonicalEnd(text, kept[0]!, nextName(tape, kept.at(-1)!), start, true) : -1;
+  if (end < 0) writeScannedMembers(out, text, sortNames(text, kept));
+  else {
     out.byte(OPEN_OBJECT);
-    out.copy(text.bytes, text.tape[kept[0]! + START], text.tape[kept.at(-1)! + ENTRY + END]);
+    out.copy(bytes, start, end);
     out.byte(CLOSE_OBJECT);
-  } else writeScannedMembers(out, text, sortNames(text, kept));
+  }
   return out.view();
 }
+
+function isAmong(values: readonly Json[], text: Scanned, entry: number): boolean {
+  for (let i = 0; i < values.length; i++) if (values[i]!.entry === entry && values[i]!.text === text) return true;
+  return false;
+}
+
+const nextName = (tape: Int32Array, name: number): number => name + ENTRY + tape[name + ENTRY + SPAN]!;
 
 export const canonical = (value: Value): Canonical =>
   value instanceof Canonical ? value : new Canonical(concat([canonicalView(value)]));
@@ -133,29 +147,28 @@ function writeJson(out: ByteWriter, json: Json): void {
 const isTooDeep = ({ text, entry }: Json): boolean =>
   !text.strict && text.depth > MAX_RECORDED_DEPTH && depthOf(text, entry) > MAX_RECORDED_DEPTH;
 
-/** Whether `writeEntry` would only copy this value's text. Of a list it does not tell. */
+/** Whether `writeEntry` would only copy this value's text. */
 function isCanonical(text: Scanned, entry: number): boolean {
   const { bytes, tape } = text;
   const start = tape[entry + START]!;
-  if (bytes[start] !== OPEN_OBJECT) return bytes[start] !== OPEN_LIST && !(tape[entry + FLAGS]! & IRREGULAR);
-  const names = namesOf(text, entry);
-  if (names.length === 0) return tape[entry + END] === start + 2;
-  const isTight = tape[names[0]! + START] === start + 1 && tape[names.at(-1)! + ENTRY + END]! + 1 === tape[entry + END];
-  return isTight && areCanonical(text, names);
+  if (bytes[start] !== OPEN_OBJECT && bytes[start] !== OPEN_LIST) return !(tape[entry + FLAGS]! & IRREGULAR);
+  const end = canonicalEnd(text, entry + ENTRY, entry + tape[entry + SPAN]!, start + 1, bytes[start] === OPEN_OBJECT);
+  return end + 1 === tape[entry + END];
 }
 
-/** The same for some members: they are in order, with only a colon in each and a comma between. */
-function areCanonical(text: Scanned, names: readonly number[]): boolean {
+/** Where some members or items end, if their text from `start` on is canonical. Otherwise -1. */
+function canonicalEnd(text: Scanned, first: number, stop: number, start: number, hasNames: boolean): number {
   const { tape } = text;
-  for (let i = 0; i < names.length; i++) {
-    const name = names[i]!;
-    if (tape[name + FLAGS]! & IRREGULAR || tape[name + END]! + 1 !== tape[name + ENTRY + START]) return false;
-    const before = i > 0 ? names[i - 1]! : -1;
-    if (i > 0 && (tape[before + ENTRY + END]! + 1 !== tape[name + START] || compareNames(text, before, name) >= 0))
-      return false;
-    if (!isCanonical(text, name + ENTRY)) return false;
+  let end = start;
+  for (let at = first, count = 0, lastName = -1; at < stop; at += tape[at + SPAN]!, count++) {
+    // Only a comma or a colon lies between two.
+    if (tape[at + START] !== (count > 0 ? end + 1 : start) || !isCanonical(text, at)) return -1;
+    end = tape[at + END]!;
+    if (!hasNames || count % 2 === 1) continue;
+    if (lastName >= 0 && compareNames(text, lastName, at) >= 0) return -1;
+    lastName = at;
   }
-  return true;
+  return end;
 }
 
 function depthOf({ bytes, tape }: Scanned, entry: number): number {
@@ -205,7 +218,7 @@ export function writeScannedMembers(out: ByteWriter, text: Scanned, names: reado
 /** The entries of an object's names, in the order of the text. */
 export function namesOf({ tape }: Scanned, entry: number): number[] {
   const names: number[] = [];
-  for (let at = entry + ENTRY; at < entry + tape[entry + SPAN]!; at += ENTRY + tape[at + ENTRY + SPAN]!) names.push(at);
+  for (let at = entry + ENTRY; at < entry + tape[entry + SPAN]!; at = nextName(tape, at)) names.push(at);
   return names;
 }
 

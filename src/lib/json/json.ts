@@ -99,18 +99,18 @@ export class Json {
   /** `get` for each of the names, in one pass over the object. A strict reading refuses a repeat of one. */
   pick<const Names extends readonly string[]>(names: Names): { [At in keyof Names]: Json } {
     const picked = names.map(() => ABSENT);
-    const marks = names.map(markOfName);
+    if (names !== lastPicked.names) lastPicked = { names, marks: names.map(markOfName) };
+    const { marks } = lastPicked;
     const { text, entry } = this;
     const { tape } = text;
     const stop = this.firstByte === OPEN_OBJECT ? entry + tape[entry + SPAN]! : 0;
     for (let at = entry + ENTRY; at < stop; at += ENTRY + tape[at + ENTRY + SPAN]!) {
       const flags = tape[at + FLAGS]!;
-      for (let i = 0; i < marks.length; i++) {
-        if (!mayHave(flags, marks[i]!) || !spells(text, at, names[i]!)) continue;
-        if (text.strict && picked[i] !== ABSENT) throw new JsonError(`the member ${names[i]} is repeated`);
-        picked[i] = new Json(text, at + ENTRY);
-        break;
-      }
+      let i = 0;
+      while (i < marks.length && !(mayHave(flags, marks[i]!) && spells(text, at, names[i]!))) i++;
+      if (i === marks.length) continue;
+      if (text.strict && picked[i] !== ABSENT) throw new JsonError(`the member ${names[i]} is repeated`);
+      picked[i] = new Json(text, at + ENTRY);
     }
     return picked as { [At in keyof Names]: Json };
   }
@@ -226,6 +226,9 @@ function whole(text: Scanned): Json {
   }
   return new Json(text);
 }
+
+/** A verifier picks the same names from every event. */
+let lastPicked: { names: readonly string[]; marks: number[] } = { names: [], marks: [] };
 
 const markOfName = (name: string): number =>
   name === "" ? 0 : markOf(name.length, name.charCodeAt(0), name.charCodeAt(name.length - 1));
