@@ -3,7 +3,7 @@ import { join } from "node:path";
 import canonicalize from "canonicalize";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { canonicalText } from "../../src/lib/json/canonical.ts";
+import { canonicalText, canonicalViewWithout } from "../../src/lib/json/canonical.ts";
 import { parseStrictly, tryParse } from "../../src/lib/json/json.ts";
 import { scale, seed } from "../faults/scale.js";
 import { describeOutside, outside } from "../support/needs.js";
@@ -46,6 +46,25 @@ describe("the canonical form", () => {
       expect([canonicalText(value), strictly(text), strictly(escapeAll(text))]).toEqual([expected, expected, expected]);
     };
     fc.assert(fc.property(values, fc.nat(3), agrees), settings);
+  });
+
+  test("text that is one space or one name from canonical is not taken for it", () => {
+    const text = '{"a":[1,{},[]],"b":{"c":"d","e":15},"f":[{"g":null,"h":"i"}],"j":2}';
+    const spaced = [...text.matchAll(/(?<=[[{,:])|(?=[\]},:])/g)].map(
+      ({ index }) => `${text.slice(0, index)} ${text.slice(index)}`,
+    );
+    const renamed = [...text.matchAll(/(?<=")\w(?=":)/g)].flatMap(({ index }) =>
+      ["z", "0", "\\u007a"].map((name) => text.slice(0, index) + name + text.slice(index + 1)),
+    );
+    for (const near of [text, ...spaced, ...renamed, text.replace("15", "15.0")]) {
+      const [json, value] = [parseStrictly(Buffer.from(near)), JSON.parse(near)];
+      expect(canonicalText(json)).toBe(canonicalize(value));
+      for (const name of Object.keys(value)) {
+        const rest = Buffer.from(canonicalViewWithout(json, [json.get(name)])).toString();
+        expect(rest).toBe(canonicalize({ ...value, [name]: undefined }));
+      }
+    }
+    expect(() => strictly('{"a":[{"b":1,"b":1}]}')).toThrow("repeated");
   });
 
   test("any mix of escapes is written as decoding it would be", () => {
@@ -118,4 +137,19 @@ describe("what two readers could read differently", () => {
     expect(leniently("[9007199254740991,1e20,-0,1.0]")).toBe("[9007199254740991,100000000000000000000,0,1]");
     expect(strictly("[100000000000000000000,0.10000000000000001]")).toBe("[100000000000000000000,0.1]");
   });
+});
+
+test("a member is found as JSON.parse finds it, however its name is spelt and whatever others look like it", () => {
+  const names = ["", "a", "aa", "aba", "aca", "abba", "é", "Ã©"];
+  const spelling = fc.constantFrom(...names, "\\u0061", "a\\u0062a");
+  const member = fc.tuple(spelling, spelling).map(([name, value]) => `"${name}":"${value}"`);
+  const asked = names.slice(0, -2);
+  const finds = (members) => {
+    const text = `{${members}}`;
+    const [json, value] = [tryParse(Buffer.from(text)), JSON.parse(text)];
+    const expected = asked.map((name) => value[name]);
+    expect(asked.map((name) => json.get(name).string())).toEqual(expected);
+    expect(json.pick(asked).map((found) => found.string())).toEqual(expected);
+  };
+  fc.assert(fc.property(fc.array(member), finds), settings);
 });
