@@ -1,6 +1,5 @@
 // The members of a proof other than its trace, as they are in the file.
 import type { Plain } from "../lib/json/canonical.ts";
-import type { KernelState } from "./kernel.ts";
 
 type More = { [name: string]: Plain | undefined };
 
@@ -31,8 +30,8 @@ export type Context = More & {
   inside?: string;
   /** In place of that: its log changed while this run's shield was up, and it is not known from which side. */
   maybe_inside?: string;
-  /** The run was traced, and this says whether its kernel record is whole. */
-  kernel?: KernelState;
+  /** The run was traced. It is `open` until it ends, and only `whole` says that every process was followed to its end. */
+  kernel?: "open" | "partial" | "whole";
   /** Masking was off, so its content may hold secrets. */
   unmasked?: boolean;
   /** No agent ran: the proof holds only the recorder's checks. */

@@ -1,8 +1,5 @@
 // The kernel record: what `run --trace` saw the agent's processes do, beside what the log claims.
 
-/** `open` until the run ends. Only `whole` says that every process was followed to its end. */
-export type KernelState = "open" | "partial" | "whole";
-
 export type KernelProgram = {
   /** Its words, quoted as for a shell. As one text, they are masked like a logged command. */
   command: string;

@@ -99,8 +99,7 @@ export class Json {
   /** `get` for each of the names, in one pass over the object. A strict reading refuses a repeat of one. */
   pick<const Names extends readonly string[]>(names: Names): { [At in keyof Names]: Json } {
     const picked = names.map(() => ABSENT);
-    if (names !== lastPicked.names) lastPicked = { names, marks: names.map(markOfName) };
-    const { marks } = lastPicked;
+    const marks = names.map(markOfName);
     const { text, entry } = this;
     const { tape } = text;
     const stop = this.firstByte === OPEN_OBJECT ? entry + tape[entry + SPAN]! : 0;
@@ -227,9 +226,6 @@ function whole(text: Scanned): Json {
   return new Json(text);
 }
 
-/** A verifier picks the same names from every event. */
-let lastPicked: { names: readonly string[]; marks: number[] } = { names: [], marks: [] };
-
 const markOfName = (name: string): number =>
   name === "" ? 0 : markOf(name.length, name.charCodeAt(0), name.charCodeAt(name.length - 1));
 
@@ -253,27 +249,11 @@ function startsWith(bytes: Uint8Array, start: number, ascii: string): boolean {
   return true;
 }
 
-/** Logs say the same few words again and again, and to compare one costs less than to decode it. */
-const recentTexts = new Array<string>(256).fill("");
-const MAX_RECENT_BYTES = 20;
-
-function plainText(bytes: Uint8Array, start: number, end: number): string {
-  const length = end - start;
-  if (length > MAX_RECENT_BYTES || length < 2) return decode(bytes, start, end);
-  const slot = (length + 31 * bytes[end - 2]! + 7 * bytes[start + (length >> 1)]!) & 255;
-  const recent = recentTexts[slot]!;
-  if (recent.length === length && startsWith(bytes, start, recent)) return recent;
-  const text = decode(bytes, start, end);
-  // Only ASCII is spelt by its bytes.
-  if (text.length === length) recentTexts[slot] = text;
-  return text;
-}
-
 export function stringAt({ bytes, tape, strict }: Scanned, entry: number): string {
   const start = tape[entry + START]!;
   const end = tape[entry + END]!;
   const flags = tape[entry + FLAGS]!;
-  if (!(flags & ESCAPED)) return plainText(bytes, start + 1, end - 1);
+  if (!(flags & ESCAPED)) return decode(bytes, start + 1, end - 1);
   const value: string = JSON.parse(decode(bytes, start, end));
   if (!(flags & IRREGULAR) || value.isWellFormed()) return value;
   if (strict) throw new JsonError("a string holds a lone surrogate");

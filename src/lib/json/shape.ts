@@ -74,8 +74,7 @@ class PreparedShape {
     const shape = this.#shape;
     const types = this.#types;
     const type = kind === "list" ? "array" : kind === "number" && Number.isInteger(value.number()) ? "integer" : kind;
-    if (types.length > 0 && !types.some((allowed) => allowed === type))
-      return here(`is not of type ${types.join(" or ")}`);
+    if (types.length > 0 && !types.includes(type as TypeName)) return here(`is not of type ${types.join(" or ")}`);
     if (shape.enum && !shape.enum.some((allowed) => value.is(allowed)))
       return here(`is not ${shape.enum.join(" or ")}`);
     if (kind === "string" && this.#pattern?.test(value.string()!) === false) return here(`is not ${shape.title}`);
