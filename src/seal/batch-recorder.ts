@@ -11,6 +11,8 @@ const BATCH_BYTES = 512 * 1024;
 /** A shorter run is done before a second thread has warmed up. */
 const WORTH_A_THREAD = 8 * 2 ** 20;
 const BATCHES_AHEAD = 6;
+/** A huge value stays in this thread, since each trip takes another copy of it. */
+const MAX_SENT_BYTES = 8 * 2 ** 20;
 
 /**
  * Records events that can be read again, such as a finished log's, straight into the proof. A ledger hears only of the
@@ -65,13 +67,19 @@ export class BatchRecorder extends Recorder {
   #chainDrafts(ahead: number): void {
     const [batch, thread] = [this.#drafts.take(), this.#thread];
     // Only this thread writes the file's opening.
-    if (!thread || this.chain.root.count === 0) {
+    if (thread && this.chain.root.count > 0 && batch.bytes.length <= MAX_SENT_BYTES) {
+      const state = thread.untaken === 0 ? this.chain.state : undefined;
+      thread.ask({ ...batch, offsets: new Uint32Array(batch.offsets), state, learnt: this.masker?.news() });
+      this.#writeChained(ahead);
+    } else {
+      this.#writeChained(0);
       this.chain.link(batch, () => this.#file.nextEvent());
-      return;
     }
-    const state = thread.untaken === 0 ? this.chain.state : undefined;
-    thread.ask({ ...batch, offsets: new Uint32Array(batch.offsets), state, learnt: this.masker?.news() });
-    while (thread.untaken > Math.min(ahead, thread.backlog)) {
+  }
+
+  #writeChained(ahead: number): void {
+    const thread = this.#thread;
+    while (thread && thread.untaken > Math.min(ahead, thread.backlog)) {
       const { lines, state, learnt } = thread.take({ borrow: true });
       this.masker?.hear(learnt);
       this.chain.state = state;

@@ -25,7 +25,9 @@ function largeLog() {
     "\n",
   ];
   const lines = values.map((input, n) => {
-    const output = "é\n".repeat(n === 1500 ? 700_000 : n % 500 === 0 ? 300_000 : 1800) + (n % 100 === 0 ? SECRET : "");
+    const output =
+      "é\n".repeat({ 1500: 700_000, 2000: 2_200_000 }[n] ?? (n % 500 === 0 ? 300_000 : 1800)) +
+      (n % 100 === 0 ? SECRET : "");
     return (
       jsonl([
         { type: "tool_called", call_id: n, input },
