@@ -93,7 +93,7 @@ test("lines are credited by their content, wherever the proof is judged, and not
   repo.record("echo spelled out >c.txt; sed -i s/b/edited/ b.txt", { cwd: "sub", check: "true", out: "../.runproof/" });
   repo.commit();
   expect(judged()).toMatchObject(
-    says(0, /spell 1 changed line.*\n! .*may have made, 2 changed lines in 1 file: sub.b.txt/),
+    says(0, /calls wrote 1 changed line.*\n! .*may have made 2 changed lines in 1 file: sub.b.txt/),
   );
 
   const person =

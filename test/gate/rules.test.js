@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, test } from "vitest";
+import { parse } from "yaml";
 import { ownHome } from "../support/proofs.js";
 import { bash, call, edit, ROOT, refusals } from "./support.js";
 
@@ -44,6 +45,12 @@ describe("a policy", () => {
     "%j is undecided by a withheld call",
     async (policy) => expect(await refusals([bash("ls")], policy, { withhold: [2] })).toMatch(/cannot be decided.* @2/),
   );
+
+  test("vouches for an unknown tool with the line that its refusal gives", async () => {
+    const events = [call("mcp__hub__issue", {}), tests()];
+    const [, line] = /`(tools: .*)`/.exec(await refusals(events, push));
+    expect(await refusals(events, { ...push, ...parse(line) })).toBe("");
+  });
 
   test("requires signers, grade, isolation and status", async () => {
     const policy = { grade: "receipted", isolated: true, status: "completed" };
