@@ -29,6 +29,10 @@ export function fit(text: string, width: number): string {
   return fitting(line, width) === line.length ? line : `${line.slice(0, fitting(line, width - 1))}…`;
 }
 
+/** Whether `wrap` is sure to leave it as it is, as it does most lines. */
+export const fitsAsItIs = (text: string, width: number): boolean =>
+  text.length <= width && !/[^ -~]/.test(text) && defused(text) === text;
+
 /** Printable lines of at most that width, broken after a space where there is one. */
 export function* wrap(text: string, width: number): Generator<string> {
   let rest = defused(printable(text));

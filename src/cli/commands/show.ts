@@ -31,6 +31,7 @@ interface ShowFlags extends VerifyFlags {
 
 /** The first step has them all. */
 const LABELS_LENGTH = 500;
+const WRITTEN_AT_ONCE = 2 ** 14;
 
 export function define(command: Command): void {
   command
@@ -84,7 +85,7 @@ async function show(named: string | undefined, flags: ShowFlags): Promise<void> 
     images += entry.images?.length ?? 0;
     saved?.add(entry);
     if (flags.json) spool.write(`${previous ? "," : ""}\n    ${printableJson(entry)}`);
-    else for (const line of entryLines(entry, full, previous)) spool.write(defused(`${line}\n`));
+    else spoolLines(spool, entryLines(entry, full, previous));
     previous = entry;
   }, options);
   try {
@@ -104,6 +105,18 @@ async function show(named: string | undefined, flags: ShowFlags): Promise<void> 
     spool.close();
     saved?.close();
   }
+}
+
+/** Many at a time, since a write costs more than a line does. */
+function spoolLines(spool: Spool, lines: Iterable<string>): void {
+  let text = "";
+  for (const line of lines) {
+    text += `${line}\n`;
+    if (text.length < WRITTEN_AT_ONCE) continue;
+    spool.write(defused(text));
+    text = "";
+  }
+  spool.write(defused(text));
 }
 
 function printFailure(file: string, result: ProofResult, { json }: ShowFlags): void {
