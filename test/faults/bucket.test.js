@@ -144,7 +144,7 @@ describeMinio("a bucket", (minio) => {
       const reader = start("runproof", [...command, "--json", bucket], { env: { ...env, ...network.env } });
       const { status, stdout, stderr } = await reader.done;
       const where = `RUNPROOF_SEED=${seed}, round ${number}: ${stderr}`;
-      expect(changed === undefined ? [0, 1, 2] : [1, 2], where).toContain(status);
+      expect(changed === undefined ? [0, 2] : [1, 2], where).toContain(status);
       expect(stderr, where).not.toMatch(/^\s+at /m);
       const passed = JSON.parse(stdout || "[]").filter(({ verdict }) => verdict === "verified");
       const passedNames = passed.map(({ file }) => basename(file)).sort();

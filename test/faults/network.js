@@ -24,11 +24,10 @@ const FATES = {
     await pause();
     answer.destroy();
   },
-  // As a proxy does that ends each answer by closing the connection. HTTP then shows no fault, unless the
-  // answer is to a range, which keeps its length here.
+  // As a proxy does that ends each answer by closing the connection. HTTP then shows no fault.
   async "answer cut unseen"({ pass, answer, part }) {
     const { status, headers, body } = await pass();
-    if (body.length > 0 && !headers["content-range"]) delete headers["content-length"];
+    if (body.length > 0) delete headers["content-length"];
     answer.removeHeader("transfer-encoding");
     answer.writeHead(status, { ...headers, connection: "close" }).end(part(body));
   },

@@ -111,13 +111,16 @@ export function bucketStore(address: string, route?: Route, signal?: AbortSignal
       const { Body, ETag, ContentLength } = await server().ask((client, sdk) =>
         client.send(new sdk.GetObjectCommand({ ...partsOf(path), Range, IfMatch }), options),
       );
-      [IfMatch, end] = [ETag, Math.min(end, start + (ContentLength ?? Infinity))];
+      // A proxy may drop the length, and then end its answer early as if that were whole.
+      const size = ContentLength === undefined ? (await head(path))?.Size : start + ContentLength;
+      [IfMatch, end] = [ETag, Math.min(end, size ?? Infinity)];
       try {
         for await (const chunk of Body as Readable) {
           start += chunk.length;
           yield chunk;
         }
-        return;
+        if (end === Infinity) return;
+        if (start === from && start < end) throw new Outage("the server's answer was cut short");
       } catch (error) {
         if (start === from) throw faultOf(error, "the server");
       }
