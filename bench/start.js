@@ -77,15 +77,15 @@ export function starts(folder, { seed, runs, against }) {
   ].join("\n\n");
 }
 
-/** A program that verifies each file that it is given in turn, with the library. */
+/** A program that verifies each file that it is given in turn, by the name that every release of the library has. */
 const libraryOf = (checkout) => [
   process.execPath,
   "--input-type=module",
   "--eval",
   `import { readFileSync } from "node:fs";
-  import { verifyProof } from "${pathToFileURL(join(checkout, "dist/verify.js"))}";
+  import { verifyRunProof } from "${pathToFileURL(join(checkout, "dist/index.js"))}";
   for (const file of process.argv.slice(1))
-    if (!(await verifyProof(readFileSync(file), { signers: "any" })).valid) process.exit(1);`,
+    if (!(await verifyRunProof(readFileSync(file), { signers: "any", trust: [] })).valid) process.exit(1);`,
 ];
 
 export async function folderOfProofs(folder, { seed, runs, against }) {
@@ -103,7 +103,7 @@ export async function folderOfProofs(folder, { seed, runs, against }) {
       "verify",
       ...(checkout === CHECKOUT ? [store] : files),
     ],
-    "verifyProof, in turn": (checkout) => [...libraryOf(checkout), ...files],
+    "verifyRunProof, in turn": (checkout) => [...libraryOf(checkout), ...files],
   };
   const rows = Object.entries(ways).map(([name, argvOf]) => {
     const cases = [CHECKOUT, against].filter(Boolean).map((checkout) => () => {
