@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { canonicalText, canonicalViewWithout } from "../../src/lib/json/canonical.ts";
 import { parseStrictly, tryParse } from "../../src/lib/json/json.ts";
+import { FLAGS, IRREGULAR } from "../../src/lib/json/scan.ts";
 import { scale, seed } from "../faults/scale.js";
 import { describeOutside, outside } from "../support/needs.js";
 
@@ -152,4 +153,10 @@ test("a member is found as JSON.parse finds it, however its name is spelt and wh
     expect(json.pick(asked).map((found) => found.string())).toEqual(expected);
   };
   fc.assert(fc.property(fc.array(member), finds), settings);
+});
+
+test("no name makes its object look irregular to those who ask that of every entry", () => {
+  const members = Array.from({ length: 200 }, (_, n) => `"${"n".repeat(n)}":1`);
+  const { text, entry } = tryParse(Buffer.from(`{${members},"\\n":1}`));
+  expect(text.tape[entry + FLAGS] & IRREGULAR).toBe(0);
 });

@@ -17,10 +17,11 @@ export const IRREGULAR = 2;
 /**
  * A name's flags also hold this hash of its length and its two ends, and an object's flags have the `bitOf` each of its
  * names' marks. A search for a member so passes over most objects that lack it, and most other names, unread.
+ * Both leave the two flags above clear.
  */
 export const markOf = (length: number, first: number, last: number): number =>
   (Math.imul(Math.imul(length, 0x9e3779b1 | 0), first + 7 * last) >>> 12) << 2;
-export const bitOf = (mark: number): number => 1 << (mark >> 17);
+export const bitOf = (mark: number): number => 4 << (mark % 29);
 
 export const QUOTE = 0x22;
 export const COMMA = 0x2c;
@@ -91,7 +92,7 @@ export function scan(bytes: Uint8Array, maxDepth?: number): Scanned {
       const end = endOfString(bytes, words, i + 1);
       const mark = markOf(end - i - 2, bytes[i + 1]!, bytes[end - 2]!);
       // With an escape in it, it may spell any name.
-      tape[root + parent + FLAGS]! |= flags === 0 ? bitOf(mark) : ~0;
+      tape[root + parent + FLAGS]! |= flags === 0 ? bitOf(mark) : ~(ESCAPED | IRREGULAR);
       put(tape, entry, i, end, ENTRY, flags | mark);
       entry += ENTRY;
       i = skipSpace(bytes, end);
