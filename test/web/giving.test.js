@@ -34,7 +34,7 @@ const WRONG_FILES = [
 
 test("no page of the manual, and no agent's log, is taken for a changed proof", async () => {
   for (const folder of [join(root, "docs"), fixture("logs")])
-    for (const name of readdirSync(folder))
+    for (const name of readdirSync(folder, { recursive: true }).filter((path) => path.includes(".")))
       expect((await verifyProof(readFileSync(join(folder, name)))).wrongFile, name).toMatch(/^(other|image|log|json)$/);
 });
 
