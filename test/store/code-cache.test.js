@@ -1,10 +1,11 @@
 // V8's cached code runs with the user's authority, so only RunProof's own may be taken.
+import { spawnSync } from "node:child_process";
 import { chmodSync, chownSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
-import { root, run, scratch } from "../support/cli.js";
+import { bin, cleanEnv, root, run, scratch } from "../support/cli.js";
 
 const help = (env) => run("runproof", ["help"], { env });
 
@@ -74,4 +75,14 @@ test("a cache that cannot be written goes unmentioned", () => {
   mkdirSync(join(RUNPROOF_HOME, "state"));
   writeFileSync(join(RUNPROOF_HOME, "state/cache"), "");
   expect(help({ RUNPROOF_HOME })).toMatchObject({ status: 0, stderr: "" });
+});
+
+test("a disk that fills is left with no half of a cache", () => {
+  const env = { RUNPROOF_HOME: setUpHome() };
+  help(env);
+  const folder = join(env.RUNPROOF_HOME, "state/cache");
+  const before = readdirSync(folder);
+  const limited = ["-c", 'ulimit -f 8; exec "$@"', "sh", process.execPath, bin("runproof"), "help"];
+  expect(spawnSync("sh", limited, { env: cleanEnv(env) }).status).toBe(0);
+  expect(readdirSync(folder)).toEqual(before);
 });

@@ -33,8 +33,13 @@ export function writeCache(name: string, bytes: Uint8Array): void {
   sum.writeUInt32BE(crc32(bytes));
   try {
     const draft = `${cachePath(name)}.${process.pid}`;
-    writeFileSync(draft, Buffer.concat([bytes, sum]), { mode: 0o600 });
-    renameSync(draft, cachePath(name));
+    try {
+      writeFileSync(draft, Buffer.concat([bytes, sum]), { mode: 0o600 });
+      renameSync(draft, cachePath(name));
+    } finally {
+      // Half a cache would take the last room on a disk that is filling.
+      rmSync(draft, { force: true });
+    }
   } catch {}
 }
 
