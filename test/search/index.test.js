@@ -1,5 +1,14 @@
 // Whatever happens to a store, to the trust in it or to the index, the answers are those of the proofs that are there now.
-import { copyFileSync, existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
@@ -153,3 +162,12 @@ test("search and stats equal what the proofs hold, across edits, removals, chang
     await world.check(turns[at].question, `RUNPROOF_SEED=${SEED}, after ${order.slice(0, at + 1)}`);
   }
 }, 300_000);
+
+test("the answers are the same where no index can be kept", async () => {
+  const world = new World();
+  world.writeTrust();
+  for (const one of fc.sample(RUN, { seed: SEED, numRuns: 3 })) await world.add(one);
+  mkdirSync(join(world.env.RUNPROOF_HOME, "state"), { recursive: true });
+  writeFileSync(join(world.env.RUNPROOF_HOME, "state/cache"), "");
+  await world.check(fc.sample(QUESTION, { seed: SEED, numRuns: 1 })[0], "with no index");
+});

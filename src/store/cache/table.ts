@@ -1,7 +1,8 @@
 // The index's file: JSON values in SQLite, each under a key and owned by a proof. A damaged file removes itself.
 
-import { closeSync, openSync, rmSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, openSync, rmSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
 import { crc32 } from "node:zlib";
 import type Sqlite from "libsql";
 import { codeOf, RunProofError, reasonOf } from "../../lib/errors.ts";
@@ -39,17 +40,31 @@ export type Holding = { owner: string; rows: Row[]; pages?: Pages };
 
 export class DamagedCache extends RunProofError {}
 
+/** Where no file can be kept, a command makes an index for itself. That costs time, and changes no answer. */
+function placeForIndex(): { path: string; inode?: number } {
+  try {
+    const path = cachePath("index.sqlite");
+    // SQLite writes its journal beside the file.
+    accessSync(dirname(path), constants.W_OK);
+    closeSync(openSync(path, "a", PRIVATE));
+    const { ino, size } = statSync(path);
+    if (size === 0) removeIdleCaches();
+    return { path, inode: ino };
+  } catch {
+    return { path: ":memory:" };
+  }
+}
+
 export class CacheTable {
-  readonly #path = cachePath("index.sqlite");
+  readonly #path: string;
   readonly #statements = new Map<string, Sqlite.Statement>();
-  readonly #inode: number;
+  readonly #inode: number | undefined;
   readonly #database: Sqlite.Database;
 
   constructor() {
-    closeSync(openSync(this.#path, "a", PRIVATE));
-    const { ino, size } = statSync(this.#path);
-    this.#inode = ino;
-    if (size === 0) removeIdleCaches();
+    const { path, inode } = placeForIndex();
+    this.#path = path;
+    this.#inode = inode;
     const Database: typeof Sqlite = createRequire(import.meta.url)("libsql");
     this.#database = new Database(this.#path, { timeout: BUSY_MS });
     // No write-ahead log: this SQLite can lose commits there when two processes write.
@@ -130,7 +145,7 @@ export class CacheTable {
 
   /** Another process may have put a new file in its place already. */
   #discard(cause: unknown): never {
-    if (statSync(this.#path, { throwIfNoEntry: false })?.ino === this.#inode)
+    if (this.#inode !== undefined && statSync(this.#path, { throwIfNoEntry: false })?.ino === this.#inode)
       for (const file of [`${this.#path}-journal`, this.#path]) rmSync(file, { force: true });
     throw new DamagedCache(`the index ${this.#path} was damaged (${reasonOf(cause)}), and is removed. Try again`);
   }
