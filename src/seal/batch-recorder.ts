@@ -19,7 +19,7 @@ const MAX_SENT_BYTES = 8 * 2 ** 20;
  * seal. Once the run is long, a second thread masks and hashes the events.
  */
 export class BatchRecorder extends Recorder {
-  readonly #file = new ProofFile(this.run.destination, this.runId);
+  readonly #file = new ProofFile(this.run.destination, this.parts.setup.draftId ?? this.runId);
   readonly #drafts = new Drafts(this.masker && new CallSources());
   #drafted = 0;
   #threadStarted: Promise<void> | undefined;

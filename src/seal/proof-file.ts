@@ -41,7 +41,7 @@ export function removeOwnDrafts(): void {
   for (const remove of draftsElsewhere) remove();
 }
 
-/** Removes the drafts that a killed recorder left. Only for the holder of the run's journal's lock. */
+/** Removes the drafts that a killed recorder left. Only for the holder of the lock on their journal or session. */
 export function removeDraftsOf(runId: string, { draftFolder: folder }: ProofStore): void {
   try {
     for (const name of readdirSync(folder).filter((name) => /^\..*\.tmp$/.test(name))) {

@@ -64,6 +64,8 @@ export interface RunSetup extends Omit<RunDescription, "agentId"> {
   backlog?: boolean;
   /** Only to keep the id of a run that has one already, as receipts do. */
   runId?: string;
+  /** With no journal, what the proof's draft is named after, so that the next try can find it. By default, the run. */
+  draftId?: string;
   /** The proof goes to this machine's store, where a push finds it and a shielded agent does not. `out` gets a copy. */
   keepsOwn?: boolean;
   /** Another recorder will chain these events anew, so a ledger is not told this chain's heads. */

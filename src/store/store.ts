@@ -75,3 +75,7 @@ export function proofName({ started_at, agent_id, run_id, proof_id }: Header): s
 
 /** Whether `proofName` could have given this name to a proof of the run. */
 export const isNamedFor = (runId: string, path: string): boolean => basename(path).includes(`-${runId.slice(-8)}-`);
+
+/** Whether a proof still has a name that `proofName` gives, which then says whose it is. */
+export const hasRecordersName = (path: string): boolean =>
+  /^\d{8}-\d{6}-[\w.-]*-[0-9a-f]{8}-[0-9a-f]{6}\.runproof\.json$/.test(basename(path));

@@ -1,8 +1,9 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { copyFileSync, readdirSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { idsOf, recordsOf, saying, stepsFor } from "../faults/killing.js";
-import { run, scratch, start } from "../support/cli.js";
+import { bin, cleanEnv, run, scratch, start } from "../support/cli.js";
 import { append, claude, intactProof, proofPaths, stepsOf } from "../support/sessions.js";
 import { thorough, variants } from "../support/thorough.js";
 
@@ -54,7 +55,31 @@ test.each(variants(["SIGINT", "SIGKILL"]))("after %s, the next import seals just
   child.stdout.on("data", () => child.said.stdout.split("\n").length > 50 && !child.killed && child.kill(signal));
   const { stdout } = await child.done;
   expect(proofPaths(store)).toEqual(expect.arrayContaining(stdout.match(/.+/g)));
-  if (signal === "SIGINT") expect(readdirSync(store).filter((name) => name.endsWith(".tmp"))).toEqual([]);
+  const drafts = () => readdirSync(store).filter((name) => name.endsWith(".tmp"));
+  if (signal === "SIGINT") expect(drafts()).toEqual([]);
   expect(run("runproof", IMPORT, { env }).status).toBe(0);
+  expect(drafts()).toEqual([]);
   await expectEachOnce();
+});
+
+test("to take up an interrupted session, it reads a proof that was renamed, and none that is named for another run", () => {
+  const HOME = scratch();
+  const env = { HOME, RUNPROOF_HOME: join(HOME, "runproof") };
+  append(claude.log(HOME, "first"), ...recordsOf(["a"]));
+  const named = run("runproof", IMPORT, { env }).stdout.trim();
+  const renamed = join(env.RUNPROOF_HOME, "proofs/mine.runproof.json");
+  copyFileSync(named, renamed);
+
+  // There is room to note that the session is begun, but not for its proof.
+  append(claude.log(HOME, "second"), ...recordsOf(["b"]));
+  const limited = ["-c", 'ulimit -f 2; exec "$@"', "sh", process.execPath, bin("runproof"), ...IMPORT];
+  expect(spawnSync("sh", limited, { env: cleanEnv(env) }).status).toBe(1);
+
+  for (const path of [named, renamed]) utimesSync(path, 0, new Date());
+  expect(run("runproof", IMPORT, { env }).stderr).toContain("1 new proof, 0 failed");
+  const wasRead = (path) => statSync(path).atimeMs > 0;
+  const wereRead = [named, renamed].map(wasRead);
+  // Not every file system notes a read.
+  copyFileSync(renamed, join(HOME, "copy"));
+  expect(wereRead).toEqual([false, wasRead(renamed)]);
 });

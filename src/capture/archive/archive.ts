@@ -4,6 +4,7 @@ import { reasonOf } from "../../lib/errors.ts";
 import type { Lock } from "../../lib/files/lock.ts";
 import { BatchRecorder } from "../../seal/batch-recorder.ts";
 import { LiveRecorder } from "../../seal/live-recorder.ts";
+import { removeDraftsOf } from "../../seal/proof-file.ts";
 import type { Recorder, RecordingOptions } from "../../seal/recorder.ts";
 import type { Sealed } from "../../seal/seal.ts";
 import { isInBucket } from "../../store/bucket/address.ts";
@@ -17,7 +18,7 @@ import type { SessionSource } from "../sessions/source.ts";
 import { Provenance } from "../strays/provenance.ts";
 import { SealedEvents } from "./interrupted.ts";
 import { NoteKeeper } from "./live-notes.ts";
-import { hasNews, lockSession, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
+import { hasNews, lockSession, nameOf, noteRefusal, type SessionState, saveState, stateOf } from "./stretches.ts";
 
 type StretchOptions = Omit<RecordingOptions, "signer"> & Pick<SessionOptions, "live" | "backlog" | "through">;
 
@@ -75,11 +76,13 @@ export class Stretch {
     if (!held) return undefined;
     let recorder: Recorder | undefined;
     try {
+      const draftId = nameOf(source);
+      if (held.wasAbandoned) removeDraftsOf(draftId, archiveOf(options));
       const state = await stateOf(source, archiveOf(options));
       const sealed = state.begun && (await SealedEvents.of(state.begun, options.onWarning));
       state.proofHash = sealed?.proofHash ?? state.proofHash;
       const context = { capture: options.live ? "receipted" : "logged", continues: state.proofHash } as const;
-      const setup = { ...IMPORTED, context, backlog: !options.live || options.backlog, sendsLater: true };
+      const setup = { ...IMPORTED, context, draftId, backlog: !options.live || options.backlog, sendsLater: true };
       recorder = await (options.live ? LiveRecorder : BatchRecorder).start(options, setup);
       const recalled = await recorder.recall(state.secrets);
       const stretch = new Stretch(source, { ...options, recalled }, held, state, recorder, sealed);

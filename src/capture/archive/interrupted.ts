@@ -10,7 +10,7 @@ import { journalPath } from "../../seal/journal.ts";
 import { recoverJournals } from "../../seal/recover.ts";
 import { ownProof } from "../../store/find-proof.ts";
 import { signingKey } from "../../store/own-key.ts";
-import { isNamedFor, recordedIn, storeAt, storeOf } from "../../store/store.ts";
+import { hasRecordersName, isNamedFor, recordedIn, storeAt, storeOf } from "../../store/store.ts";
 import { orphaned } from "../logs/pairing.ts";
 import type { LogEvent } from "../logs/session-events.ts";
 import type { Begun } from "./stretches.ts";
@@ -52,11 +52,12 @@ export class SealedEvents {
 
   async #add({ runId, at, folder }: Begun): Promise<void> {
     const key = await signingKey();
+    const mayBeRenamed = async (path: string): Promise<boolean> =>
+      !hasRecordersName(path) && ((await storeOf({ file: path }).stat(path))?.mtimeMs ?? 0) >= at - CLOCK_SLACK_MS;
     for (const path of new Set([...(await recordedIn(storeAt())), ...(await recordedIn(storeAt(folder)))])) {
-      const marks: string[] = [];
-      const modified = (await storeOf({ file: path }).stat(path))?.mtimeMs ?? 0;
       // Either may point to the proof: its name if the clock was set back, and its date if it was renamed.
-      if (!isNamedFor(runId, path) && modified < at - CLOCK_SLACK_MS) continue;
+      if (!isNamedFor(runId, path) && !(await mayBeRenamed(path))) continue;
+      const marks: string[] = [];
       const proof = await ownProof(path, key, { runId, allowRunning: true, allowWithheld: true }, ({ type, json }) => {
         marks.push(markOf(type, idOf(json.get("call_id")), json.get("role").string(), json.get("log_time").string()));
       });

@@ -41,7 +41,7 @@ interface StateFile extends SessionState {
   latest?: string;
 }
 
-const nameOf = (source: SessionSource): string => sha256(source.key).slice(0, 32);
+export const nameOf = (source: SessionSource): string => sha256(source.key).slice(0, 32);
 const pathOf = (source: SessionSource): string => join(homePaths().state, `${nameOf(source)}.json`);
 
 function fileOf(source: SessionSource): StateFile {

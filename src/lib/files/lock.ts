@@ -10,6 +10,8 @@ const ATTEMPTS = 12;
 const held = new Set<string>();
 
 export interface Lock {
+  /** Whether its last holder ended without releasing it. */
+  wasAbandoned?: boolean;
   release(): void;
 }
 
@@ -44,7 +46,7 @@ export async function lock(path: string): Promise<Lock | undefined> {
 export async function tryLock(path: string): Promise<Lock | undefined> {
   const folder = dirname(path);
   const prefix = prefixOf(path);
-  while (!held.has(path)) {
+  for (let wasAbandoned = false; !held.has(path); wasAbandoned = true) {
     const own = lockNew(path);
     let rivals: string[] | undefined;
     try {
@@ -53,7 +55,7 @@ export async function tryLock(path: string): Promise<Lock | undefined> {
       // Stepping back before asking after them lets one of two contenders that saw each other win.
       if (rivals?.length !== 0) own.release();
     }
-    if (rivals.length === 0) return own;
+    if (rivals.length === 0) return { ...own, wasAbandoned };
     for (const name of rivals) {
       if (!(await isAbandoned(join(folder, name), name.slice(prefix.length)))) return undefined;
       rmSync(join(folder, name), { force: true });
