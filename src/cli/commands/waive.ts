@@ -42,7 +42,7 @@ async function waiveCommits(range: string[], { reason, base, remote, fork = [], 
   if (waived.waiting + waived.left.length + waived.edited.length > 0) process.exitCode = EXIT.failed;
 }
 
-function* linesOf({ commits, left, edited, untested, waiting }: Waived, to: PushTarget): Iterable<string> {
+function* linesOf({ commits, left, edited, untested, sent, waiting }: Waived, to: PushTarget): Iterable<string> {
   const { push } = commandsFor(undefined, unusualRemote(to));
   for (const { id, change, subject, uncovered, findings, untrustedFindings } of commits) {
     yield `Waived for ${short(id)} (${subject}):`;
@@ -57,7 +57,10 @@ function* linesOf({ commits, left, edited, untested, waiting }: Waived, to: Push
     yield `NOT waived: the finding under ${placeOf(finding)}. This key signed its statement, so another trusted key must waive it.`;
   for (const name of edited)
     yield `NOT waived: the statement ${name} was edited. Remove it with \`runproof push --withdraw COMMIT\`.`;
-  if (commits.length + left.length + edited.length === 0) yield "Nothing to waive: these commits need no exception.";
+  if (commits.length + left.length + edited.length === 0)
+    yield sent > 0
+      ? "Sent this machine's statement, after which these commits need no waiver. Run the gate in CI again."
+      : "Nothing to waive: these commits need no exception.";
   if (untested)
     yield `The policy's tests have not passed on ${short(untested.commit)}, and no waiver replaces them. If you trust its code, run \`git switch --detach ${short(untested.commit)} && ${checkCommand(untested.tests, push)}\``;
   if (commits.length > 0 && waiting === 0) yield "The waiver is sent. Run the gate in CI again.";
