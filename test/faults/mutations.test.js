@@ -27,7 +27,7 @@ function* proofMutants(count) {
   expect(run("runproof", ["import", "--out", out, fixture(REAL_LOG)], { env }).status).toBe(0);
   const vectors = ["completed", "withheld", "indented-bom-crlf", "anchor-of-unknown-kind"];
   const originals = [readFileSync(out), ...fixtures(...vectors.map((name) => `proofs/${name}.json`))];
-  const judges = originals.map(proofJudge);
+  const judges = originals.map((original) => proofJudge(original));
   const { mutate } = mutator(seeded(seed));
   for (let number = 0; number < count; number++) {
     const which = number % originals.length;
