@@ -26,7 +26,7 @@ thorough("the ledger's benchmark reports two sizes of log", () => {
 });
 
 describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark", () => {
-  test("reports writing, verifying on two cores and on one, and start-up", () => {
+  thorough("reports writing, verifying on two cores and on one, and start-up", () => {
     const report = bench("--calls", "200", "--runs", "1", "--only", "receipts,floor");
     expect(report.match(/^\| receipts +\| +[\d.]+ \|/gm)).toHaveLength(4);
   });
@@ -51,7 +51,7 @@ describeIf(canMeasure(), "GNU time and Linux network namespaces", "the benchmark
     expect(generated).toBeLessThan(1000);
   });
 
-  test("finds that receipts catch every edit", () => {
+  thorough("finds that receipts catch every edit", () => {
     expect(bench("--edits", "--only", "receipts")).toMatch(/Caught, of 14 +\| +14 \|/);
   });
 });

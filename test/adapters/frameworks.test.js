@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { cleanEnv, root, scratch } from "../support/cli.js";
 import { collector, opened } from "../support/frameworks.js";
+import { thorough } from "../support/thorough.js";
 
 const node = (home, ...args) =>
   execFileSync(process.execPath, args, { cwd: root, encoding: "utf8", env: { HOME: scratch(), RUNPROOF_HOME: home } });
@@ -39,7 +40,7 @@ test.each([
   expect([header.status, error.name]).toEqual(["failed", "AbortError"]);
 });
 
-test("a wrapped graph, function, agent or runner keeps its type", () => {
+thorough("a wrapped graph, function, agent or runner keeps its type", () => {
   const flags = ["--ignoreConfig", "--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext"];
   expect(node(scratch(), "node_modules/typescript/bin/tsc", ...flags, "test/adapters/framework-types.ts")).toBe("");
 });

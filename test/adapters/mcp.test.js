@@ -10,6 +10,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { bin, cleanEnv, jsonl, root, run, scratch, start } from "../support/cli.js";
 import { ownHome, readProof, VECTOR_SEED } from "../support/proofs.js";
 import { expectPaired } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 const ECHO = ["--", process.execPath, join(root, "examples/mcp-server.js")];
 const script = (code) => ["--", process.execPath, "-e", code];
@@ -279,8 +280,12 @@ describe("over HTTP", () => {
   });
 });
 
-test("the benchmark reports the time added in process and through the proxy", () => {
-  const args = [join(root, "bench/run.js"), "--overhead", "--calls", "20", "--runs", "1"];
-  const { stdout } = spawnSync(process.execPath, args, { encoding: "utf8", env: cleanEnv() });
-  expect(stdout.match(/^\| `(run\.tool|runproof mcp)` +(\| +-?[\d.]+ ){5}\|$/gm)).toHaveLength(2);
-}, 30_000);
+thorough(
+  "the benchmark reports the time added in process and through the proxy",
+  () => {
+    const args = [join(root, "bench/run.js"), "--overhead", "--calls", "20", "--runs", "1"];
+    const { stdout } = spawnSync(process.execPath, args, { encoding: "utf8", env: cleanEnv() });
+    expect(stdout.match(/^\| `(run\.tool|runproof mcp)` +(\| +-?[\d.]+ ){5}\|$/gm)).toHaveLength(2);
+  },
+  30_000,
+);

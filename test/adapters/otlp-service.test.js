@@ -11,6 +11,7 @@ import { root, run, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { describeMinio } from "../support/minio.js";
 import { readProof } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 const SOON = { timeout: 30_000, interval: 25 };
 const NEVER = ["--wait", "600"];
@@ -228,29 +229,33 @@ test("odd ids and a second root are sealed truly, and spans under other names ar
   expect(here.proofs()).toMatchObject(Array(3).fill({ status: "failed", calls }));
 });
 
-test("through kills at any moment, every acknowledged call is in exactly one proof", { timeout: 900_000 }, async () => {
-  const seed = Number(process.env.RUNPROOF_SEED ?? 1);
-  const rounds = fc.sample(fc.nat(60), { seed, numRuns: process.env.RUNPROOF_FAULTS === "long" ? 40 : 4 });
-  const here = machine();
-  const traces = Array.from({ length: 20 * rounds.length }, (_, number) => requestTrace(number));
-  const batches = rounds.flatMap((_, at) => interleaved(traces.slice(20 * at, 20 * at + 20), 9));
-  let next = 0;
-  for (const [round, pause] of rounds.entries()) {
-    const { send, stop } = await here.serve(["--wait", "0.001"]);
-    // The last batch may be taken and never answered, so it is sent again.
-    for (const until = ((round + 0.9) * batches.length) / rounds.length; next < until; next++)
-      expect(await send(batches[next])).toBe(200);
-    const cutOff = send(batches[next] ?? []).catch(() => {});
-    await new Promise((resolve) => setTimeout(resolve, 2 * pause));
-    await Promise.all([stop("SIGKILL"), cutOff]);
-  }
-  const { send, stop } = await here.serve();
-  for (const batch of batches.slice(next)) await send(batch);
-  expect(await stop()).toMatchObject({ status: 0 });
-  expect(here.proofs().sort(byId)).toMatchObject(traces.map(whole).sort(byId));
-  expect(readdirSync(here.out).filter((name) => name.startsWith("."))).toEqual([]);
-  expect(here.runproof("verify", here.out).status).toBe(0);
-});
+thorough(
+  "through kills at any moment, every acknowledged call is in exactly one proof",
+  { timeout: 900_000 },
+  async () => {
+    const seed = Number(process.env.RUNPROOF_SEED ?? 1);
+    const rounds = fc.sample(fc.nat(60), { seed, numRuns: process.env.RUNPROOF_FAULTS === "long" ? 40 : 4 });
+    const here = machine();
+    const traces = Array.from({ length: 20 * rounds.length }, (_, number) => requestTrace(number));
+    const batches = rounds.flatMap((_, at) => interleaved(traces.slice(20 * at, 20 * at + 20), 9));
+    let next = 0;
+    for (const [round, pause] of rounds.entries()) {
+      const { send, stop } = await here.serve(["--wait", "0.001"]);
+      // The last batch may be taken and never answered, so it is sent again.
+      for (const until = ((round + 0.9) * batches.length) / rounds.length; next < until; next++)
+        expect(await send(batches[next])).toBe(200);
+      const cutOff = send(batches[next] ?? []).catch(() => {});
+      await new Promise((resolve) => setTimeout(resolve, 2 * pause));
+      await Promise.all([stop("SIGKILL"), cutOff]);
+    }
+    const { send, stop } = await here.serve();
+    for (const batch of batches.slice(next)) await send(batch);
+    expect(await stop()).toMatchObject({ status: 0 });
+    expect(here.proofs().sort(byId)).toMatchObject(traces.map(whole).sort(byId));
+    expect(readdirSync(here.out).filter((name) => name.startsWith("."))).toEqual([]);
+    expect(here.runproof("verify", here.out).status).toBe(0);
+  },
+);
 
 test("what a killed receiver held is unreadable on the disk, goes to its own folder, and is not signed if altered", async () => {
   const home = { RUNPROOF_HOME: scratch() };

@@ -12,6 +12,7 @@ import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { fixture, root, run, scratch, start } from "../support/cli.js";
 import { readProof } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 const [JSON_TYPE, PROTOBUF] = ["application/json", "application/x-protobuf"];
 const CAPTURE = fixture("logs", "autogen.otlp.json");
@@ -91,7 +92,7 @@ describe("the official exporters", () => {
     return memory.getFinishedSpans();
   }
 
-  test("give the same proof in both encodings, whole or span by span, gzipped or not", async () => {
+  thorough("give the same proof in both encodings, whole or span by span, gzipped or not", async () => {
     const spans = nestedRun();
     const proofs = [];
     for (const [Exporter, compression, batches] of [

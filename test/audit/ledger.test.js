@@ -12,7 +12,7 @@ import { company } from "./support.js";
 
 const hash = (digit) => `sha256:${digit.repeat(64)}`;
 
-test("a store that lacks one person's proofs is not proven, and nor is an emptied one", async () => {
+thorough("a store that lacks one person's proofs is not proven, and nor is an emptied one", async () => {
   const { ann, bob, eve, store, ledger, seal, audit, as } = await company();
   const [kept, lost] = [await seal(ann), await seal(bob)];
   const whole = await audit(store);
@@ -73,7 +73,7 @@ test("a period goes by when the ledger heard the seal, or else by the proof's da
   expect(await audit(store, "--until", "2020")).toMatchObject({ status: 0, runs: [] });
 });
 
-test("an explanation is shown and accepted only while its key is trusted, and only for its own run", async () => {
+thorough("an explanation is shown and accepted only while its key is trusted, and only for its own run", async () => {
   const { ann, bob, eve, store, trust, ledger, seal, audit, explain, as } = await company();
   const [kept, lost, other] = [await seal(ann), await seal(bob), await seal(bob)];
   rmSync(lost.path);

@@ -8,6 +8,7 @@ import { expect, test } from "vitest";
 import { run, scratch } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { bundleOf, edited, publishedBy, teamOfAnn } from "../support/statements.js";
+import { thorough } from "../support/thorough.js";
 import { mutator } from "./mutate.js";
 import { scale, seed } from "./scale.js";
 
@@ -149,7 +150,7 @@ test("verify's options hold for a statement", () => {
   ]);
 });
 
-test("no edit of a statement, and no flood of files, turns the gate's refusal into a pass", settings, () => {
+thorough("no edit of a statement, and no flood of files, turns the gate's refusal into a pass", settings, () => {
   const { ann } = teamOfAnn("statements: required\ncommands: {deny: [uname]}\n");
   ann.session().write("a.js", "export const first = compute(1);\nexport const second = compute(2);\n").bash("uname");
   ann.commit("Add");

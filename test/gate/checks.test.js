@@ -123,7 +123,7 @@ describe("with a commit", () => {
     };
   }
 
-  test("proofs may lie anywhere, and a failure in one is not lost behind another", async () => {
+  thorough("proofs may lie anywhere, and a failure in one is not lost behind another", async () => {
     const { record, judged, git, sh } = project();
     await record("runproof.json", "echo 1 >a.txt");
     expect(await judged(["runproof.json"])).toMatch(/PASSED/);

@@ -53,58 +53,70 @@ test("hostile text stays text, and no report replaces a proof", async () => {
   expect(run("runproof", ["gate", "--junit", proof, proof], { env }).status).toBe(2);
 });
 
-test("a chain of runs accounts for changes, and merged proofs have no say", () => {
-  const repo = repository();
-  const gate = (...flags) => repo.gate(...PULL, ...flags, ".runproof");
-  for (const command of ["echo 1 >a.txt", "echo 2 >a.txt"]) {
-    repo.record(command);
+thorough(
+  "a chain of runs accounts for changes, and merged proofs have no say",
+  () => {
+    const repo = repository();
+    const gate = (...flags) => repo.gate(...PULL, ...flags, ".runproof");
+    for (const command of ["echo 1 >a.txt", "echo 2 >a.txt"]) {
+      repo.record(command);
+      repo.commit();
+    }
+    expect(gate()).toMatchObject(says(0, /no line is unrecorded, and recorded calls wrote 4 changed lines/));
+    expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(1, /is denied/));
+    repo.git("branch", "-f", "main");
+    expect(gate()).toMatchObject(says(1, /already in the base/));
+    repo.commit({ "by-hand.txt": "x" });
+    repo.record("echo 3 >a.txt");
     repo.commit();
-  }
-  expect(gate()).toMatchObject(says(0, /no line is unrecorded, and recorded calls wrote 4 changed lines/));
-  expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(1, /is denied/));
-  repo.git("branch", "-f", "main");
-  expect(gate()).toMatchObject(says(1, /already in the base/));
-  repo.commit({ "by-hand.txt": "x" });
-  repo.record("echo 3 >a.txt");
-  repo.commit();
-  expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(0, /1 file: by-hand.txt\n/));
-  expect(gate("--policy", fileWith("unaccounted: refuse")).status).toBe(1);
-  repo.git("clone", "--depth=1", `file://${repo.folder}`, "shallow");
-  const shallow = repo.runproof(["gate", "--tree", "HEAD", ".runproof"], { cwd: join(repo.folder, "shallow") });
-  expect(shallow).toMatchObject(says(0, /ended on the files/));
-}, 60_000);
+    expect(gate("--policy", fileWith("commands: {deny: [echo 1]}"))).toMatchObject(says(0, /1 file: by-hand.txt\n/));
+    expect(gate("--policy", fileWith("unaccounted: refuse")).status).toBe(1);
+    repo.git("clone", "--depth=1", `file://${repo.folder}`, "shallow");
+    const shallow = repo.runproof(["gate", "--tree", "HEAD", ".runproof"], { cwd: join(repo.folder, "shallow") });
+    expect(shallow).toMatchObject(says(0, /ended on the files/));
+  },
+  60_000,
+);
 
-test("lines are credited by their content, wherever the proof is judged, and not by a run being open", () => {
-  const repo = repository();
-  const policy = [
-    "--policy",
-    fileWith("unaccounted: refuse"),
-    "--tree",
-    "HEAD",
-    "--base",
-    "origin/main",
-    "--any-signer",
-  ];
-  function judged() {
-    const cwd = scratch();
-    repo.git("clone", repo.folder, cwd);
-    return repo.runproof(["gate", ...policy, ".runproof"], { cwd });
-  }
-  repo.record("echo spelled out >c.txt; sed -i s/b/edited/ b.txt", { cwd: "sub", check: "true", out: "../.runproof/" });
-  repo.commit();
-  expect(judged()).toMatchObject(
-    says(0, /calls wrote 1 changed line.*\n! .*may have made 2 changed lines in 1 file: sub.b.txt/),
-  );
+thorough(
+  "lines are credited by their content, wherever the proof is judged, and not by a run being open",
+  () => {
+    const repo = repository();
+    const policy = [
+      "--policy",
+      fileWith("unaccounted: refuse"),
+      "--tree",
+      "HEAD",
+      "--base",
+      "origin/main",
+      "--any-signer",
+    ];
+    function judged() {
+      const cwd = scratch();
+      repo.git("clone", repo.folder, cwd);
+      return repo.runproof(["gate", ...policy, ".runproof"], { cwd });
+    }
+    repo.record("echo spelled out >c.txt; sed -i s/b/edited/ b.txt", {
+      cwd: "sub",
+      check: "true",
+      out: "../.runproof/",
+    });
+    repo.commit();
+    expect(judged()).toMatchObject(
+      says(0, /calls wrote 1 changed line.*\n! .*may have made 2 changed lines in 1 file: sub.b.txt/),
+    );
 
-  const person =
-    "echo typed >by-hand.txt; git add by-hand.txt; git -c user.name=P -c user.email=p@example.com commit -qm Mine";
-  repo.record("echo more words >a.txt", { meanwhile: person });
-  repo.commit();
-  const id = repo.git("rev-parse", "--short=12", "HEAD^");
-  expect(judged()).toMatchObject(
-    says(1, new RegExp(`✗ unaccounted: ${id}: .* 1 changed line in 1 file: by-hand.txt\n`)),
-  );
-}, 60_000);
+    const person =
+      "echo typed >by-hand.txt; git add by-hand.txt; git -c user.name=P -c user.email=p@example.com commit -qm Mine";
+    repo.record("echo more words >a.txt", { meanwhile: person });
+    repo.commit();
+    const id = repo.git("rev-parse", "--short=12", "HEAD^");
+    expect(judged()).toMatchObject(
+      says(1, new RegExp(`✗ unaccounted: ${id}: .* 1 changed line in 1 file: by-hand.txt\n`)),
+    );
+  },
+  60_000,
+);
 
 thorough(
   "only another agent's run mends one that failed, and a check alone does not",

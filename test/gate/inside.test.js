@@ -26,7 +26,7 @@ describe.each(["inside", "maybe_inside"])("a trusted proof that says %s", (membe
 });
 
 describeIf(canShield, "Linux user namespaces", "a run that is recorded inside another", () => {
-  test("is passed over, whoever may sign, unless it is tampered with or admits a breach", () => {
+  thorough("is passed over, whoever may sign, unless it is tampered with or admits a breach", () => {
     const here = repository();
     const line = JSON.stringify({
       type: "tool_called",

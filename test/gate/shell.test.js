@@ -7,6 +7,7 @@ import { expect, test } from "vitest";
 import { readShell } from "../../src/model/shell/read.ts";
 import { pathsGiven } from "../../src/review/gate/given-paths.ts";
 import { scratch } from "../support/cli.js";
+import { thorough } from "../support/thorough.js";
 
 /** Each program that does its own work, with `?` after a word that is known only at run time. */
 function listed(text, options) {
@@ -76,7 +77,7 @@ test("knows which programs only read the files that they are given", () => {
   expect([...readers, ...others].filter(reads)).toEqual(readers);
 });
 
-test("lists every program that a real bash runs, with its arguments and its folder", () => {
+thorough("lists every program that a real bash runs, with its arguments and its folder", () => {
   const root = realpathSync(scratch());
   mkdirSync(join(root, "d/d/d/d/d/d/d/d"), { recursive: true });
   writeFileSync(join(root, "p"), `#!/bin/sh\nIFS='|'; echo "$PWD|$*" >>${root}/ran`, { mode: 0o755 });

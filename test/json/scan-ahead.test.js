@@ -10,7 +10,7 @@ import { verifyProof } from "../../src/verify/verify.ts";
 import { fixture, jsonl, readJsonl, run, scratch } from "../support/cli.js";
 import { everyEdit } from "../support/edits.js";
 import { record, substance } from "../support/receipts.js";
-import { variants } from "../support/thorough.js";
+import { thorough, variants } from "../support/thorough.js";
 
 const SECRET = ["ghp", "R4nd0mT0k3nV4lu3F0rT3st1ngOnly123456"].join("_");
 
@@ -41,7 +41,7 @@ function largeLog() {
   ]);
 }
 
-test("a file that is shared between threads gives what the same bytes give in one thread", async () => {
+thorough("a file that is shared between threads gives what the same bytes give in one thread", async () => {
   const cwd = scratch();
   const log = largeLog();
   expect(log.length).toBeGreaterThan(25 * 2 ** 20);

@@ -76,20 +76,23 @@ async function expectSeen(repo, changes) {
 const hasChangeTimes = keepsChangeTimes({ root: process.env.TMPDIR ?? "/tmp" });
 
 describeIf(hasChangeTimes, "a temporary folder on a local Linux disk", "the kept index", () => {
-  test("saves reading files, but hides no edit that keeps a file's size and time, even in the same second", async () => {
-    const repo = await repository();
-    expect(await repo.entriesReadBy(repo.begin)).toBe(MANY + 4);
-    expect(await repo.entriesReadBy(async () => (await repo.begin()).next())).toBe(0);
-    await expectSeen(repo, ["forge a 2; test -z $(git status --short)", "forge a 1", "forge a 3", "forge a 1"]);
+  thorough(
+    "saves reading files, but hides no edit that keeps a file's size and time, even in the same second",
+    async () => {
+      const repo = await repository();
+      expect(await repo.entriesReadBy(repo.begin)).toBe(MANY + 4);
+      expect(await repo.entriesReadBy(async () => (await repo.begin()).next())).toBe(0);
+      await expectSeen(repo, ["forge a 2; test -z $(git status --short)", "forge a 1", "forge a 3", "forge a 1"]);
 
-    for (let isOneSecond = false; !isOneSecond; ) {
-      const second = repo.sh("forge b 1; stat -c %Z b");
-      const { next } = await repo.begin();
-      isOneSecond = repo.sh("forge b 2; stat -c %Z b") === second;
-      expect(Object.keys((await next()).changed)).toEqual(["b"]);
-      expect(Object.keys((await repo.begin()).first.changed)).toEqual(["b"]);
-    }
-  });
+      for (let isOneSecond = false; !isOneSecond; ) {
+        const second = repo.sh("forge b 1; stat -c %Z b");
+        const { next } = await repo.begin();
+        isOneSecond = repo.sh("forge b 2; stat -c %Z b") === second;
+        expect(Object.keys((await next()).changed)).toEqual(["b"]);
+        expect(Object.keys((await repo.begin()).first.changed)).toEqual(["b"]);
+      }
+    },
+  );
 
   const TEXT = "echo 'crlf text' >";
   test("heeds new attributes and settings, wherever they are", async () => {
@@ -155,7 +158,7 @@ describeIf(hasChangeTimes, "a temporary folder on a local Linux disk", "the kept
   ];
   for (const [isPossible, need, flags] of variants(ways)) {
     describeIf(isPossible, need, `runproof run ${flags.join(" ")}`, () => {
-      test("reads only what has changed, and keeps nothing of the time after its agent began", async () => {
+      thorough("reads only what has changed, and keeps nothing of the time after its agent began", async () => {
         const repo = await repository(flags.includes("--as") ? "touch ~/notes; chown -R nobody . ~" : "");
         const { cwd, env } = repo;
         chmodSync(env.HOME, 0o755);

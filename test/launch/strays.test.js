@@ -76,44 +76,54 @@ const INSIDE = "inside, logged";
 const MAYBE = "maybe, logged";
 
 describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () => {
-  test("is told from the run's own, from those before and after, and from the rest of its own session", async () => {
-    const here = machine();
-    await here.outside("sh", "claude_log old; claude_log sealed");
-    expect(here.archive("runproof/proofs")).toEqual({ old: "logged", sealed: "logged" });
-    await here.outside("sh", "claude_log unsealed");
-    const planting = `claude_log new; touch -d 2001-01-01 ${here.logOf("new")}; claude_log sealed added
+  thorough(
+    "is told from the run's own, from those before and after, and from the rest of its own session",
+    async () => {
+      const here = machine();
+      await here.outside("sh", "claude_log old; claude_log sealed");
+      expect(here.archive("runproof/proofs")).toEqual({ old: "logged", sealed: "logged" });
+      await here.outside("sh", "claude_log unsealed");
+      const planting = `claude_log new; touch -d 2001-01-01 ${here.logOf("new")}; claude_log sealed added
       cp ${here.logOf("new")} elsewhere.jsonl
       echo '{"type":"message","role":"user","text":"nameless"}' >${here.logOf("nameless")}`;
-    const { stderr } = here.run(planting, "own", ["--check", `${PRELUDE}claude_log own byCheck`]);
-    const { run_id } = readProof(/ in (.*)\n$/.exec(stderr)[1]).header;
-    expect(here.notes()).toEqual(["past.jsonl"]);
-    await here.outside("sh", "claude_log later; claude_log old resumed; claude_log new covered");
+      const { stderr } = here.run(planting, "own", ["--check", `${PRELUDE}claude_log own byCheck`]);
+      const { run_id } = readProof(/ in (.*)\n$/.exec(stderr)[1]).header;
+      expect(here.notes()).toEqual(["past.jsonl"]);
+      await here.outside("sh", "claude_log later; claude_log old resumed; claude_log new covered");
 
-    expect(here.archive("runproof/proofs")).toEqual({
-      ...{ old: "logged", sealed: "logged", unsealed: "logged", own: "receipted", later: "logged", resumed: "logged" },
-      ...{ new: INSIDE, added: INSIDE, byCheck: INSIDE, nameless: INSIDE },
-    });
-    await here.outside("sh", "claude_log own goesOn");
-    expect(here.archive("runproof/proofs").goesOn).toBe("logged");
+      expect(here.archive("runproof/proofs")).toEqual({
+        ...{
+          old: "logged",
+          sealed: "logged",
+          unsealed: "logged",
+          own: "receipted",
+          later: "logged",
+          resumed: "logged",
+        },
+        ...{ new: INSIDE, added: INSIDE, byCheck: INSIDE, nameless: INSIDE },
+      });
+      await here.outside("sh", "claude_log own goesOn");
+      expect(here.archive("runproof/proofs").goesOn).toBe("logged");
 
-    const imported = here.runproof("import", "--json", here.logOf("new"), here.logOf("old"), "elsewhere.jsonl");
-    expect(JSON.parse(imported.stdout).map(({ inside, maybeInside }) => [inside, maybeInside])).toEqual([
-      [run_id, undefined],
-      [undefined, undefined],
-      [undefined, run_id],
-    ]);
+      const imported = here.runproof("import", "--json", here.logOf("new"), here.logOf("old"), "elsewhere.jsonl");
+      expect(JSON.parse(imported.stdout).map(({ inside, maybeInside }) => [inside, maybeInside])).toEqual([
+        [run_id, undefined],
+        [undefined, undefined],
+        [undefined, run_id],
+      ]);
 
-    const markOf = (script) => {
-      const { stdout } = here.sh(script.replace("import", '"$0" "$1" import --json'));
-      return JSON.parse(stdout).map(({ inside, maybeInside }) => inside ?? (maybeInside && "maybe"))[0];
-    };
-    expect(markOf(`import - <${here.logOf("new")}`)).toBe(run_id);
-    expect(markOf(`import /dev/stdin <${here.logOf("new")}`)).toBe(run_id);
-    expect(markOf("import - <elsewhere.jsonl")).toBe("maybe");
-    expect(markOf(`head -1 ${here.logOf("new")} | import -`)).toBe(run_id);
-    expect(markOf("cat ~/.claude/projects/p/nameless.jsonl | import -")).toBe(run_id);
-    expect(markOf(`cat ${here.logOf("old")} | import -`)).toBeUndefined();
-  });
+      const markOf = (script) => {
+        const { stdout } = here.sh(script.replace("import", '"$0" "$1" import --json'));
+        return JSON.parse(stdout).map(({ inside, maybeInside }) => inside ?? (maybeInside && "maybe"))[0];
+      };
+      expect(markOf(`import - <${here.logOf("new")}`)).toBe(run_id);
+      expect(markOf(`import /dev/stdin <${here.logOf("new")}`)).toBe(run_id);
+      expect(markOf("import - <elsewhere.jsonl")).toBe("maybe");
+      expect(markOf(`head -1 ${here.logOf("new")} | import -`)).toBe(run_id);
+      expect(markOf("cat ~/.claude/projects/p/nameless.jsonl | import -")).toBe(run_id);
+      expect(markOf(`cat ${here.logOf("old")} | import -`)).toBeUndefined();
+    },
+  );
 
   thorough("is told, as `watch` follows it, from agents outside and from another run", async () => {
     const here = machine();

@@ -75,7 +75,7 @@ async function retold(runId, ledger) {
 }
 
 describe("the key's holder", () => {
-  test("is exposed by a run that was edited and sealed again, but not by a snapshot", async () => {
+  thorough("is exposed by a run that was edited and sealed again, but not by a snapshot", async () => {
     const { ledger, audit, say } = await setUp();
     const run = await startRun({ ledger: ledger.url });
     run.tool("rm", () => "gone")("/home/user/backups");

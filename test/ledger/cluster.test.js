@@ -1,12 +1,13 @@
 import { setTimeout } from "node:timers/promises";
 import canonicalize from "canonicalize";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { describeIf } from "../support/needs.js";
 import { hasPostgres, sql, startPostgres } from "../support/postgres.js";
 import { checkpointOf, covers, entriesOf, sizeOf, team } from "../support/reports.js";
+import { thorough } from "../support/thorough.js";
 
 describeIf(hasPostgres, "Debian's postgresql", "three servers on one PostgreSQL", () => {
-  test("keep every acknowledged entry, once and in one history, through kills and a database crash", async () => {
+  thorough("keep every acknowledged entry, once and in one history, through kills and a database crash", async () => {
     const postgres = await startPostgres();
     onTestFinished(postgres.remove);
     const db = await postgres.create();

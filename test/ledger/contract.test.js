@@ -8,6 +8,7 @@ import { scratch } from "../support/cli.js";
 import { describeIf } from "../support/needs.js";
 import { hasPostgres, sql, startPostgres } from "../support/postgres.js";
 import { checkpointOf, covers, entriesOf, sizeOf, team } from "../support/reports.js";
+import { thorough } from "../support/thorough.js";
 
 describe("on SQLite", () =>
   contract({
@@ -102,7 +103,7 @@ function contract({ create, execute, refuseHeads, allowHeads, most }) {
     expect((await ledger.add(report("start", "two"))).index).toBe(1);
   });
 
-  test("as many servers as the database takes start at once and share one log, served as tiles", async () => {
+  thorough("as many servers as the database takes start at once and share one log, served as tiles", async () => {
     const { serve, report } = team(await create());
     const servers = await Promise.all(Array.from({ length: most }, () => serve()));
     const checkpoints = [];

@@ -166,7 +166,7 @@ describeIf(process.getuid?.() === 0, "root", "an agent that runs as another user
 });
 
 describe("an outage", () => {
-  test("that ends during the run loses nothing, and the anchor says how late the reports were", async () => {
+  thorough("that ends during the run loses nothing, and the anchor says how late the reports were", async () => {
     const ledger = await startLedger({ home: ownHome().RUNPROOF_HOME });
     await ledger.stop();
     const warnings = [];

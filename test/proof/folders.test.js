@@ -6,6 +6,7 @@ import { importLog, listProofs, openReplay } from "runproof";
 import { expect, test } from "vitest";
 import { bin, cleanEnv, fixture, jsonl, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 /** A team's folder, and a proof to put in it. */
 async function team() {
@@ -164,7 +165,7 @@ test("--tree finds a renamed child in another subfolder of the one that is named
   expect(runproof("verify", "--tree", "parents").status).not.toBe(0);
 });
 
-test("enough files for a second thread are each given their own verdict, in order", async () => {
+thorough("enough files for a second thread are each given their own verdict, in order", async () => {
   const { text, put, runproof, folder } = await team();
   const large = await proofOf(() => "x ".repeat(2 ** 20));
   const kinds = [

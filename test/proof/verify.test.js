@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import { fixture, run, scratch } from "../support/cli.js";
 import { everyEdit } from "../support/edits.js";
 import { ownHome, proofOf, readProof, VECTOR_SIGNER } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 const H = (text) => `sha256:${createHash("sha256").update(text).digest("hex")}`;
 const vector = (name) => fixture("proofs", `${name}.json`);
@@ -19,7 +20,7 @@ function merkleRoot(level) {
 }
 
 describe("no edit verifies", () => {
-  test("at any path of a real agent's proof, but for withholding", async () => {
+  thorough("at any path of a real agent's proof, but for withholding", async () => {
     const out = join(scratch(), "proof.json");
     expect(run("runproof", ["import", "--out", out, fixture("logs/codex-code-mode.jsonl")]).status).toBe(0);
     for (const text of [out, vector("completed")].map((path) => readFileSync(path, "utf8"))) {

@@ -10,6 +10,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bin, cleanEnv, jsonl, KEY, readJsonl, run, scratch, start } from "../support/cli.js";
 import { seeded } from "../support/edits.js";
 import { callsLog, inPieces, record } from "../support/receipts.js";
+import { thorough } from "../support/thorough.js";
 
 const LOG = jsonl(callsLog(3));
 const emit = (cwd, input, { args, env } = {}) => run("din-receipt-emit", args, { cwd, input, env });
@@ -165,26 +166,29 @@ describe("faults", () => {
     expect(verify(cwd)).toBe("OK-UNCLOSED 2\n");
   });
 
-  test("after kill -9 at a random moment, whole receipts verify, the file is never OK, and is never reopened", async () => {
-    const random = seeded(9);
-    const log = jsonl(callsLog(5000, "x".repeat(3000)));
-    for (let round = 0; round < 10; round++) {
-      const cwd = scratch();
-      const path = join(cwd, "receipts.jsonl");
-      const emitter = await startEmitter(cwd);
-      emitter.stdin.write(log);
-      await until(() => statSync(path).size > 0);
-      await sleep(random() * 100);
-      emitter.kill("SIGKILL");
-      await emitter.done;
+  thorough(
+    "after kill -9 at a random moment, whole receipts verify, the file is never OK, and is never reopened",
+    async () => {
+      const random = seeded(9);
+      const log = jsonl(callsLog(5000, "x".repeat(3000)));
+      for (let round = 0; round < 10; round++) {
+        const cwd = scratch();
+        const path = join(cwd, "receipts.jsonl");
+        const emitter = await startEmitter(cwd);
+        emitter.stdin.write(log);
+        await until(() => statSync(path).size > 0);
+        await sleep(random() * 100);
+        emitter.kill("SIGKILL");
+        await emitter.done;
 
-      const text = readFileSync(path, "utf8");
-      const whole = text.slice(0, text.lastIndexOf("\n") + 1);
-      expect(await verifyReceipts(whole, { key: KEY, allowEmpty: true })).toMatchObject({ errors: [] });
-      expect(verify(cwd)).toMatch(/^(OK-UNCLOSED|TAMPERED) /);
-      expect([emit(cwd, LOG).status, readFileSync(path, "utf8") === text]).toEqual([2, true]);
-    }
-  });
+        const text = readFileSync(path, "utf8");
+        const whole = text.slice(0, text.lastIndexOf("\n") + 1);
+        expect(await verifyReceipts(whole, { key: KEY, allowEmpty: true })).toMatchObject({ errors: [] });
+        expect(verify(cwd)).toMatch(/^(OK-UNCLOSED|TAMPERED) /);
+        expect([emit(cwd, LOG).status, readFileSync(path, "utf8") === text]).toEqual([2, true]);
+      }
+    },
+  );
 
   test("a write that stops short, as on a full disk: exit 1 and no close record", () => {
     const cwd = scratch();

@@ -195,7 +195,7 @@ describe("import --all", () => {
 });
 
 describe("watch", () => {
-  test("seals a backlog as logged and what it saw as receipted, waiting for a running call", async () => {
+  thorough("seals a backlog as logged and what it saw as receipted, waiting for a running call", async () => {
     const { home, log, watch, archive } = machine();
     const team = join(home, "team");
     append(log, ...claude.pair("old"));
@@ -222,7 +222,7 @@ describe("watch", () => {
     expect(archive("--out", team).stdout).toBe("");
   });
 
-  test("after kills and a restart, every event is in exactly one proof", async () => {
+  thorough("after kills and a restart, every event is in exactly one proof", async () => {
     const { log, store, watch, journalled } = machine();
     for (const [id, signal] of [
       ["a", "SIGKILL"],

@@ -7,6 +7,7 @@ import { countsOf, logsIn, outsideLogs } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
 import { callsLog, record } from "../support/receipts.js";
 import { append, claude, intactProof, stepsOf } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 beforeEach(() => void vi.stubEnv("RUNPROOF_HOME", scratch()));
 
@@ -209,7 +210,7 @@ describe("receipts", () => {
     expect([status, stderr, existsSync(out)]).toEqual([1, expect.stringContaining("fails verification"), false]);
   });
 
-  test("have their key masked to the end of a run that is long enough for a second thread", async () => {
+  thorough("have their key masked to the end of a run that is long enough for a second thread", async () => {
     const key = "a quiet phrase that no rule would find";
     const receipts = await record(callsLog(3000, `${"filler ".repeat(2000)}${key}`), { key });
     const { path, masked } = await importLog(receipts.out, { key });

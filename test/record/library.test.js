@@ -8,6 +8,7 @@ import { startRun, verifyRunProof } from "runproof";
 import { describe, expect, test } from "vitest";
 import { cleanEnv, root, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf, readProof } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 const inner = ({ trace }) => trace.slice(1, -1);
 
@@ -145,7 +146,7 @@ describe("values that are not plain JSON", () => {
     expect(run("runproof", ["verify", path], { env }).status).toBe(0);
   });
 
-  test("whatever they are, the proof verifies", async () => {
+  thorough("whatever they are, the proof verifies", async () => {
     ownHome();
     const all = {
       withBigInt: true,

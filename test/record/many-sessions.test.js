@@ -23,7 +23,7 @@ function machine() {
   return { env, calls, logs, store, expectEachOnce };
 }
 
-test("many sessions are reported in their order, with a fault in its place", async () => {
+thorough("many sessions are reported in their order, with a fault in its place", async () => {
   const { env, calls, logs, expectEachOnce } = machine();
   const junk = claude.log(env.HOME, "s1100x");
   writeFileSync(junk, "no log\n");

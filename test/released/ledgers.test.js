@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { describeIf } from "../support/needs.js";
 import { hasPostgres, sql, startPostgres } from "../support/postgres.js";
+import { thorough } from "../support/thorough.js";
 import { describeReleases } from "./stored.js";
 import { DATA, ORIGINS } from "./story.js";
 
@@ -30,13 +31,13 @@ async function expectToGoOn(stored, ledger, { origin, proofs }) {
 }
 
 describeReleases("the ledgers", (open) => {
-  test("SQLite serves its entries and takes new ones", async () => {
+  thorough("SQLite serves its entries and takes new ones", async () => {
     const stored = open();
     await expectToGoOn(stored, await stored.serve(), { origin: ORIGINS.sqlite, proofs: ["anchored", "unaudited"] });
   });
 
   describeIf(hasPostgres, "PostgreSQL", "PostgreSQL", () => {
-    test("serves its entries and takes new ones", async () => {
+    thorough("serves its entries and takes new ones", async () => {
       const stored = open();
       const postgres = await startPostgres();
       onTestFinished(() => postgres.remove());

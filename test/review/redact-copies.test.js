@@ -8,6 +8,7 @@ import { fixture, jsonl, run, scratch } from "../support/cli.js";
 import { outsideLogs } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
 import { ownHome, proofOf, readProof } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 beforeEach(() => void ownHome());
 
@@ -196,7 +197,7 @@ async function expectGoneOrNamed(path, picks) {
   }
 }
 
-test("in any run, a withheld text is gone or its place is named", async () => {
+thorough("in any run, a withheld text is gone or its place is named", async () => {
   const letters = fc.constantFrom(..."abnu09 \n\t\"'\\/é世🙂{:,\u001b");
   const ascii = (json) => json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
   const spellings = [

@@ -9,6 +9,7 @@ import { outsideLogs } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
 import { ownHome, readProof } from "../support/proofs.js";
 import { intactProof } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 const call = (call_id, tool, input, output) => [
   { type: "tool_called", call_id, tool, input },
@@ -191,7 +192,7 @@ test("withholding commands takes the polls and scripts that hold their text and 
   expect([copy.includes("swordfish"), copy.includes("kept")]).toEqual([false, true]);
 });
 
-test("a proof that is large enough for a second thread gets the same copy and the same warnings", async () => {
+thorough("a proof that is large enough for a second thread gets the same copy and the same warnings", async () => {
   ownHome();
   const { path } = await importLog(writeWorkload(join(scratch(), "log.jsonl"), 7600), { out: scratch(), mask: false });
   const out = join(scratch(), "alone.json");

@@ -6,6 +6,7 @@ import { importLog, redactRunProof } from "runproof";
 import { expect, test } from "vitest";
 import { fixture, jsonl, run, scratch } from "../support/cli.js";
 import { ownHome, proofOf } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 import { ask, ran, seal } from "./support.js";
 
 const SONNET = "claude-sonnet-4-5-20250929";
@@ -151,7 +152,7 @@ test("a fork that dates its copies anew leaves them on their own day", async () 
   ]);
 });
 
-test("a session counts once, wherever it was cut into stretches and however often it was sealed", async () => {
+thorough("a session counts once, wherever it was cut into stretches and however often it was sealed", async () => {
   const env = { ...ownHome(), HOME: scratch() };
   const records = [...first, ...second, ...third];
   const log = join(env.HOME, ".claude/projects/-shop/s.jsonl");

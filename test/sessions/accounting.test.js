@@ -11,6 +11,7 @@ import { outsideLogs } from "../support/logs.js";
 import { describeOutside } from "../support/needs.js";
 import { ownHome } from "../support/proofs.js";
 import { claude, intactProof } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 /** How many calls a log gives, and how many notes of something missing. Undefined if it is refused. */
 function tally(records) {
@@ -83,7 +84,7 @@ describe("when a kind of record is renamed or dropped, no call goes without a co
     expect(losesNoCallSilently(fixture(`logs/${name}`), 60).calls).toBeGreaterThan(0);
   });
 
-  test("nor when one log is appended to another", () => {
+  thorough("nor when one log is appended to another", () => {
     const logs = readdirSync(fixture("logs")).map((name) => ({ name, records: recordsIn(fixture(`logs/${name}`)) }));
     const silent = logs.flatMap((first) =>
       logs.flatMap((second) => {

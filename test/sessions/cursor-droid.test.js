@@ -4,6 +4,7 @@ import { describe, expect, test, vi } from "vitest";
 import { fixture, readJsonl, run, scratch, start } from "../support/cli.js";
 import { record } from "../support/receipts.js";
 import { append, intactProof, proofPaths, stepsOf } from "../support/sessions.js";
+import { thorough } from "../support/thorough.js";
 
 const recordsOf = (name) => readJsonl(fixture("logs", name));
 const said = ({ trace }) => trace.filter(({ type, text }) => type === "message" && text).map(({ role }) => role);
@@ -65,7 +66,7 @@ describe("Cursor", () => {
   });
 });
 
-test("watch follows both agents' folders", async () => {
+thorough("watch follows both agents' folders", async () => {
   const [home, out] = [scratch(), scratch()];
   const watcher = start("runproof", ["watch", "--idle", "1", "--out", out], { env: { HOME: home } });
   await vi.waitUntil(() => watcher.said.stderr.includes("watching"), { timeout: 15_000 });

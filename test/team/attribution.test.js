@@ -387,7 +387,7 @@ const step = fc.record({
   numbers: fc.tuple(fc.nat(1), fc.nat(40), fc.nat(2), fc.nat(3)),
 });
 
-test("in any mix of work, the lines credited are exactly those that an agent wrote", () => {
+thorough("in any mix of work, the lines credited are exactly those that an agent wrote", () => {
   const ann = new Team().person("ann");
   let [time, serial] = [Date.parse("2026-03-02T09:00:00Z"), 0];
   const fresh = (who) => `const value_${++serial} = by("${who}", ${serial});`;

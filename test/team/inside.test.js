@@ -35,26 +35,29 @@ const ask = (text) => new Promise((answered) => {
 Promise.all(JSON.parse(require("node:fs").readFileSync(0)).map(ask)).then((all) => console.log(JSON.stringify(all)));`;
 
 describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
-  test("a planted log is credited with no line, by a push from there or a later one, and both say why", async () => {
-    const ann = withHook();
-    const planted = ann.session().write("a.js", lines("a")).bash("uname");
-    ann.sh(`mv ${planted.log} ~/made-up`);
-    const { inside, end } = await shieldedAgent(ann);
-    const early = inside(`cp ~/made-up ${planted.log}; git add a.js; git commit -qm A; git push -q origin work`);
-    expect(await end()).toBe(0);
-    ann.sh("git commit -q --amend -m Again");
-    const late = ann.try("git push -qf origin work");
+  thorough(
+    "a planted log is credited with no line, by a push from there or a later one, and both say why",
+    async () => {
+      const ann = withHook();
+      const planted = ann.session().write("a.js", lines("a")).bash("uname");
+      ann.sh(`mv ${planted.log} ~/made-up`);
+      const { inside, end } = await shieldedAgent(ann);
+      const early = inside(`cp ~/made-up ${planted.log}; git add a.js; git commit -qm A; git push -q origin work`);
+      expect(await end()).toBe(0);
+      ann.sh("git commit -q --amend -m Again");
+      const late = ann.try("git push -qf origin work");
 
-    const statements = statementsOf(ann);
-    expect(statements).toHaveLength(2);
-    for (const [at, { commits, sessions }] of statements.entries()) {
-      expect(commits).toMatchObject([{ added: { agent: 0 } }]);
-      const { runs, findings } = sessions.find(({ runs }) => runs[0].inner);
-      expect([runs, findings]).toMatchObject([[{ grade: "logged" }], [{ rule: "commands" }]]);
-      expect([early, late][at].stderr).toContain(`a shielded agent may have written the log of ${runs[0].run_id}`);
-    }
-    expect(refusalsOf(ann)).toEqual(["commands"]);
-  });
+      const statements = statementsOf(ann);
+      expect(statements).toHaveLength(2);
+      for (const [at, { commits, sessions }] of statements.entries()) {
+        expect(commits).toMatchObject([{ added: { agent: 0 } }]);
+        const { runs, findings } = sessions.find(({ runs }) => runs[0].inner);
+        expect([runs, findings]).toMatchObject([[{ grade: "logged" }], [{ rule: "commands" }]]);
+        expect([early, late][at].stderr).toContain(`a shielded agent may have written the log of ${runs[0].run_id}`);
+      }
+      expect(refusalsOf(ann)).toEqual(["commands"]);
+    },
+  );
 
   test("a push is stated as outside, with all its git inside, and nothing else gets the key", async () => {
     const ann = withHook();

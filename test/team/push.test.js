@@ -37,7 +37,7 @@ function statedIn(person, remote) {
 
 const pushing = (person, args) => person.sh(`git push -q ${args} 2>&1`);
 
-test("each kind of push states its own commits, at the place where they go", () => {
+thorough("each kind of push states its own commits, at the place where they go", () => {
   const { team, ann, start } = started();
   const [second, third] = ["second.git", "third.git"].map((name) => join(team.folder, name));
   ann.sh(`git init -q --bare ${second} && git init -q --bare ${third} && git remote add second ${second}`);
@@ -79,7 +79,7 @@ test("each kind of push states its own commits, at the place where they go", () 
   expect(statedIn(ann, team.remote)).toEqual([one, two, amended].sort());
 });
 
-test("a statement that is rejected, lost, edited or withdrawn", () => {
+thorough("a statement that is rejected, lost, edited or withdrawn", () => {
   const { team, ann } = started();
   const guard = join(team.remote, "hooks/update");
   writeFileSync(guard, "#!/bin/sh\ncase $1 in refs/runproof/*) exit 1; esac\n", { mode: 0o755 });
@@ -147,7 +147,7 @@ thorough("two clones with one key lose nothing to a race, and only new statement
   );
 });
 
-test("a first week's advice works as pasted, whatever the remote and its default branch are called", () => {
+thorough("a first week's advice works as pasted, whatever the remote and its default branch are called", () => {
   const team = new Team();
   const ann = team.person("ann");
   ann.sh(

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { pullRequest, reportBy } from "../support/pull-request.js";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const BLOCK = /(?<=data-part="(?:statement|proof)">)[\w+/=]+/g;
 const unpacked = (block) => gunzipSync(Buffer.from(block, "base64")).toString();
@@ -81,7 +82,7 @@ test("a range's report marks each line, from proofs or from statements alone, an
   expect(results.map(({ verdict }) => verdict)).toEqual(["verified", "failed", "failed", "failed", "failed"]);
 });
 
-test("secrets in the diff are masked, what lines cannot show is told, and a range that is none is refused", () => {
+thorough("secrets in the diff are masked, what lines cannot show is told, and a range that is none is refused", () => {
   const ann = new Team().person("ann");
   ann.write("old.js", "export const kept = 1;\n".repeat(3));
   ann.write("run.sh", "true\n");
@@ -143,67 +144,71 @@ test("of a line that an agent wrote with a secret in it, only the secret is mask
 
 const LONG = process.env.RUNPROOF_FAULTS === "long";
 
-test("through any edits, renames and merges, each line goes to whoever added or removed it", {
-  timeout: 900_000,
-}, () => {
-  const change = fc.record({
-    by: fc.constantFrom("agent", "agent", "unrecorded"),
-    at: fc.nat(30),
-    removes: fc.nat(2),
-    adds: fc.nat(3),
-    after: fc.constantFrom("", "", "rename", "merge"),
-  });
-  const holds = (changes) => {
-    let time = Date.now() - 3_600_000;
-    const ann = new Team().person("ann").at(time);
-    const later = () => {
-      time += 10_000;
-      return ann.at(time);
-    };
-    const lines = Array.from({ length: 40 }, (_, at) => `const original${at} = ${at};`);
-    const [text, due] = [() => `${lines.join("\n")}\n`, new Map()];
-    let path = "a.js";
-    ann.write(path, text());
-    ann.commit("Start");
-    ann.sh("git checkout -qb work");
-    for (const [turn, { by, at, removes, adds, after }] of changes.entries()) {
-      const added = Array.from(
-        { length: adds || 1 - Math.min(removes, 1) },
-        (_, n) => `const turn${turn}line${n} = true;`,
-      );
-      const [above, removed] = [lines[at], lines.splice(at + 1, removes, ...added)];
-      if (by === "agent")
-        later()
-          .session()
-          .edit(path, [above, ...removed].join("\n"), [above, ...added].join("\n"));
-      else later().write(path, text());
-      const commit = later().commit(`Turn ${turn}`);
-      for (const line of removed) if (!due.delete(`+${line}`)) due.set(`-${line}`, `${by} ${commit}`);
-      for (const line of added) due.set(`+${line}`, `${by} ${commit}`);
-      if (after === "rename") {
-        ann.sh(`git mv ${path} r${turn}.js && git commit -qm Rename`);
-        path = `r${turn}.js`;
-      } else if (after === "merge") {
-        later().sh(`git checkout -q main && sed -i '1i // main ${turn}' a.js && git commit -qam Main`);
-        ann.sh("git checkout -q work && git merge -q -X patience main -m Merge");
-        lines.unshift(`// main ${turn}`);
+thorough(
+  "through any edits, renames and merges, each line goes to whoever added or removed it",
+  {
+    timeout: 900_000,
+  },
+  () => {
+    const change = fc.record({
+      by: fc.constantFrom("agent", "agent", "unrecorded"),
+      at: fc.nat(30),
+      removes: fc.nat(2),
+      adds: fc.nat(3),
+      after: fc.constantFrom("", "", "rename", "merge"),
+    });
+    const holds = (changes) => {
+      let time = Date.now() - 3_600_000;
+      const ann = new Team().person("ann").at(time);
+      const later = () => {
+        time += 10_000;
+        return ann.at(time);
+      };
+      const lines = Array.from({ length: 40 }, (_, at) => `const original${at} = ${at};`);
+      const [text, due] = [() => `${lines.join("\n")}\n`, new Map()];
+      let path = "a.js";
+      ann.write(path, text());
+      ann.commit("Start");
+      ann.sh("git checkout -qb work");
+      for (const [turn, { by, at, removes, adds, after }] of changes.entries()) {
+        const added = Array.from(
+          { length: adds || 1 - Math.min(removes, 1) },
+          (_, n) => `const turn${turn}line${n} = true;`,
+        );
+        const [above, removed] = [lines[at], lines.splice(at + 1, removes, ...added)];
+        if (by === "agent")
+          later()
+            .session()
+            .edit(path, [above, ...removed].join("\n"), [above, ...added].join("\n"));
+        else later().write(path, text());
+        const commit = later().commit(`Turn ${turn}`);
+        for (const line of removed) if (!due.delete(`+${line}`)) due.set(`-${line}`, `${by} ${commit}`);
+        for (const line of added) due.set(`+${line}`, `${by} ${commit}`);
+        if (after === "rename") {
+          ann.sh(`git mv ${path} r${turn}.js && git commit -qm Rename`);
+          path = `r${turn}.js`;
+        } else if (after === "merge") {
+          later().sh(`git checkout -q main && sed -i '1i // main ${turn}' a.js && git commit -qam Main`);
+          ann.sh("git checkout -q work && git merge -q -X patience main -m Merge");
+          lines.unshift(`// main ${turn}`);
+        }
       }
-    }
-    const diff = diffIn(reportBy(ann, "main..work"));
-    const found = diff.files.flatMap((file) => linesOf(diff, file.path));
-    expect(new Map(found.map((mark) => [mark.line, `${mark.class} ${mark.commit}`]))).toEqual(due);
-  };
-  // Git may redo the second of two merges from the wrong base.
-  const merged = { by: "agent", at: 5, removes: 2, adds: 1, after: "merge" };
-  holds([
-    { ...merged, after: "rename" },
-    { ...merged, at: 12 },
-    { ...merged, at: 20 },
-  ]);
-  const seed = Number(process.env.RUNPROOF_SEED ?? 1);
-  fc.assert(fc.property(fc.array(change, { minLength: 4, maxLength: 7 }), holds), {
-    seed,
-    numRuns: LONG ? 60 : 1,
-    endOnFailure: true,
-  });
-});
+      const diff = diffIn(reportBy(ann, "main..work"));
+      const found = diff.files.flatMap((file) => linesOf(diff, file.path));
+      expect(new Map(found.map((mark) => [mark.line, `${mark.class} ${mark.commit}`]))).toEqual(due);
+    };
+    // Git may redo the second of two merges from the wrong base.
+    const merged = { by: "agent", at: 5, removes: 2, adds: 1, after: "merge" };
+    holds([
+      { ...merged, after: "rename" },
+      { ...merged, at: 12 },
+      { ...merged, at: 20 },
+    ]);
+    const seed = Number(process.env.RUNPROOF_SEED ?? 1);
+    fc.assert(fc.property(fc.array(change, { minLength: 4, maxLength: 7 }), holds), {
+      seed,
+      numRuns: LONG ? 60 : 1,
+      endOnFailure: true,
+    });
+  },
+);

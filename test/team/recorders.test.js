@@ -31,7 +31,7 @@ function newSession(person) {
   return session;
 }
 
-test("under `run`, a push states the calls so far, and the finished proof bears that out", async () => {
+thorough("under `run`, a push states the calls so far, and the finished proof bears that out", async () => {
   const ann = onBranch(POLICY);
   const session = newSession(ann);
   session.log = join(ann.home, "unusual.jsonl");

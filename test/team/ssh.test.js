@@ -4,11 +4,12 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { lines, statementsOf } from "../support/local-runs.js";
 import { describeIf } from "../support/needs.js";
 import { describeEachUser, ordinaryUser } from "../support/shield.js";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const SSHD = "/usr/sbin/sshd";
 
@@ -49,7 +50,7 @@ const isAble = existsSync(SSHD) && process.getuid() === 0;
 
 describeIf(isAble, "root, and OpenSSH's server", "a push over SSH", () => {
   describeEachUser("inside a shield", (user) => {
-    test("reaches the remote with its statement, by root's files in ssh_config.d", async () => {
+    thorough("reaches the remote with its statement, by root's files in ssh_config.d", async () => {
       const team = new Team();
       const ann = team.person("ann");
       const login = user === ordinaryUser ? "ann" : "root";

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { scale, seed } from "../faults/scale.js";
 import { seeded } from "../support/edits.js";
 import { payloadOf, publishedBy, teamOfAnn } from "../support/statements.js";
+import { thorough } from "../support/thorough.js";
 
 const printOf = (line) => createHash("sha256").update(line.replace(/\s/g, "")).digest("base64url").slice(0, 6);
 const printsIn = ({ commits }) =>
@@ -100,37 +101,41 @@ test.each(ROUNDS)("round %i, masking %s: a statement gives nothing away", { time
   );
 });
 
-test("a statement of 1,000 agent lines is at most 30 kB, and a generated file adds under 1 kB", {
-  timeout: 60_000,
-}, () => {
-  const paths = Array.from({ length: 200 }, (_, at) => `src/orders/handler-${at}.js`);
-  const anchor = (file, at) => `const step${at} = prepare(${file}, ${at});\n`;
-  const text = (file) => [0, 1, 2, 3, 4].map((at) => `${anchor(file, at)}\n\n\n`).join("");
-  const { ann } = teamOfAnn(
-    "statements: required\n",
-    Object.fromEntries(paths.map((path, file) => [path, text(file)])),
-  );
-  const session = ann.session();
-  for (const [file, path] of paths.entries())
-    for (let at = 0; at < 5; at++)
-      session.edit(path, anchor(file, at), `${anchor(file, at)}validate(step${at}, ${file});\n`);
-  const stated = (command) => {
-    ann
-      .at(ann.time + 60_000)
-      .sh(`git add -A; git commit -q ${command}; runproof push; runproof statement --out ../statement.json`);
-    return {
-      size: Number(ann.sh("wc -c <../statement.json")),
-      ...payloadOf(ann.sh("cat ../statement.json")).predicate.commits[0].added,
+thorough(
+  "a statement of 1,000 agent lines is at most 30 kB, and a generated file adds under 1 kB",
+  {
+    timeout: 60_000,
+  },
+  () => {
+    const paths = Array.from({ length: 200 }, (_, at) => `src/orders/handler-${at}.js`);
+    const anchor = (file, at) => `const step${at} = prepare(${file}, ${at});\n`;
+    const text = (file) => [0, 1, 2, 3, 4].map((at) => `${anchor(file, at)}\n\n\n`).join("");
+    const { ann } = teamOfAnn(
+      "statements: required\n",
+      Object.fromEntries(paths.map((path, file) => [path, text(file)])),
+    );
+    const session = ann.session();
+    for (const [file, path] of paths.entries())
+      for (let at = 0; at < 5; at++)
+        session.edit(path, anchor(file, at), `${anchor(file, at)}validate(step${at}, ${file});\n`);
+    const stated = (command) => {
+      ann
+        .at(ann.time + 60_000)
+        .sh(`git add -A; git commit -q ${command}; runproof push; runproof statement --out ../statement.json`);
+      return {
+        size: Number(ann.sh("wc -c <../statement.json")),
+        ...payloadOf(ann.sh("cat ../statement.json")).predicate.commits[0].added,
+      };
     };
-  };
-  const edits = stated("-m Edits");
-  session.bash("seq -f 'generated line %g' 50000 >generated.txt");
-  const generated = stated("--amend --no-edit");
-  scale(() => {}, console.log)({ edits, generated });
-  expect([edits.agent, generated.agent, generated.possible]).toEqual([1000, 1000, 50_000]);
-  expect(edits.size).toBeLessThanOrEqual(30_000);
-  expect(generated.size - edits.size).toBeLessThan(1000);
-});
+    const edits = stated("-m Edits");
+    session.bash("seq -f 'generated line %g' 50000 >generated.txt");
+    const generated = stated("--amend --no-edit");
+    scale(() => {}, console.log)({ edits, generated });
+    expect([edits.agent, generated.agent, generated.possible]).toEqual([1000, 1000, 50_000]);
+    expect(edits.size).toBeLessThanOrEqual(30_000);
+    expect(generated.size - edits.size).toBeLessThan(1000);
+  },
+);
 
 test("the sample of a command's lines has no print of a secret, and is recomputed", () => {
   const lines = ['const OLD_HOST = "db.example.com";', 'const OLD_PASSWORD = "kT7vq2Lm9x";'];

@@ -176,7 +176,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(refusals(gate(ann))).toMatch(/^commands: .* another trusted key/);
   });
 
-  test("follows the base's rules, tests and keys", () => {
+  thorough("follows the base's rules, tests and keys", () => {
     const { team, ann, bob, onMain } = started("statements: required\ncommands: {deny: [uname, sudo]}\n");
     ann.session().write("price.js", code("price"));
     ann.commit("Price");
@@ -302,7 +302,7 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(refusals(gate(ann))).toBe("");
   });
 
-  test("a mistyped check can be set aside by its author, and a real failure cannot", () => {
+  thorough("a mistyped check can be set aside by its author, and a real failure cannot", () => {
     const { ann } = started("statements: required\n");
     ann.sh("echo 1 >one; git add -A; git commit -qm One; runproof push");
     const said = ann.sh("runproof run --check 'test -f noe' || runproof push");

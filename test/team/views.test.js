@@ -209,7 +209,7 @@ test("search sees a session that no push has sealed, once RunProof is turned on"
   ]);
 });
 
-test("waive says so when the author's missing statement was all that a commit needed", () => {
+thorough("waive says so when the author's missing statement was all that a commit needed", () => {
   const { ann } = featureBranch();
   ann.sh("git push -q origin auth");
   expect(ann.sh("runproof waive HEAD --reason Late")).toMatch(/^Sent this machine's statement/);

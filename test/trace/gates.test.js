@@ -19,7 +19,7 @@ function pushed(ann, steps, flags = "--trace") {
 }
 
 describeTraced("the gate on statements", () => {
-  test("refuses a log that the kernel contradicts, under a policy with no rules, until it is waived", () => {
+  thorough("refuses a log that the kernel contradicts, under a policy with no rules, until it is waived", () => {
     const ann = onBranch("statements: required\nself_waive: true\n");
     expect(pushed(ann, ["exit 1"]).refused).toEqual([]);
     expect(ann.try("runproof status --offline").stdout).toContain("1 run recorded here");

@@ -10,6 +10,7 @@ import { describePage } from "../support/page.js";
 import { ownHome } from "../support/proofs.js";
 import { pullRequest, reportBy } from "../support/pull-request.js";
 import { Team } from "../support/team.js";
+import { thorough } from "../support/thorough.js";
 
 const PROOF = /(?<=data-part="proof">)[\w+/=]+/g;
 const unpacked = (block) => gunzipSync(Buffer.from(block, "base64")).toString();
@@ -150,7 +151,7 @@ describePage("the report of a change", ({ open }) => {
     await says(page.locator(".banner"), "Do not rely on this file");
   });
 
-  test("a report that is cut short or has lost a file passes neither here nor on the command line", async () => {
+  thorough("a report that is cut short or has lost a file passes neither here nor on the command line", async () => {
     const { ann, key, whole, save } = reports();
     const html = readFileSync(whole, "utf8");
     const lastFile = html.lastIndexOf("<script", html.lastIndexOf('data-part="name"'));
@@ -192,7 +193,7 @@ describePage("the report of a change", ({ open }) => {
     expect(await page.locator(".origin").count()).toBe(0);
   });
 
-  test("a large file starts folded, says how much is left, and prints whole", async () => {
+  thorough("a large file starts folded, says how much is left, and prints whole", async () => {
     const ann = new Team().person("ann");
     ann.sh("git commit -q --allow-empty -m Start");
     ann.write("large.txt", Array.from({ length: 2500 }, (_, at) => `line ${at + 1}\r\n`).join(""));

@@ -4,7 +4,7 @@ import { choose } from "../support/browser.js";
 import { describePage } from "../support/page.js";
 import { ownHome, proofOf } from "../support/proofs.js";
 import { focused, step } from "../support/steps.js";
-import { variants } from "../support/thorough.js";
+import { thorough, variants } from "../support/thorough.js";
 import { numbered } from "../support/told-run.js";
 
 /** Call `n` is event `2n`. Every third is a read, and the others are commands with long outputs. */
@@ -85,7 +85,7 @@ describePage("the reader's place", ({ open }) => {
     await staysAtTop(page, seq);
   });
 
-  test("j goes on from the step in view, and folding a step leaves it in view", async () => {
+  thorough("j goes on from the step in view, and folding a step leaves it in view", async () => {
     const page = await at(90, 80);
     await page.keyboard.press("j");
     await focused(page, 80);
@@ -100,7 +100,7 @@ describePage("the reader's place", ({ open }) => {
     await focused(page, 84);
   });
 
-  test("Shift+Tab never leaves the focus under the toolbar", async () => {
+  thorough("Shift+Tab never leaves the focus under the toolbar", async () => {
     const page = await at(90, 80);
     await step(page, 80).getByText("Show all").focus();
     for (let presses = 0; presses < 12; presses++) {

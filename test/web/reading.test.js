@@ -10,6 +10,7 @@ import { cleanEnv, fixture, root, run, scratch } from "../support/cli.js";
 import { describePage } from "../support/page.js";
 import { ownHome, proofOf, VECTOR_SIGNER } from "../support/proofs.js";
 import { focused, step } from "../support/steps.js";
+import { thorough } from "../support/thorough.js";
 
 const SAMPLE = join(root, "web/sample/sample.runproof.json");
 const HOSTILE = `</script><img src=x onerror=alert(1)><a href="javascript:1">\u202e\x1b[2J\0\u2066\r`;
@@ -151,7 +152,7 @@ describePage("reading a run", ({ open }) => {
     expect(page.trouble.splice(0)).toEqual([expect.stringContaining("script-src")]);
   });
 
-  test("a report verifies itself, follows a link, and saves the original", async () => {
+  thorough("a report verifies itself, follows a link, and saves the original", async () => {
     const path = reportOf(SAMPLE);
     const page = await open({ path, hash: "#event-17" });
     expect(await verdictOf(page)).toBe("unproven warn");
@@ -217,7 +218,7 @@ describePage("reading a run", ({ open }) => {
     expect(await (await read(path)).locator(".path li").allTextContents()).toEqual([" plan", " left right", " join"]);
   });
 
-  test("a long run is read from the file as it is needed, and never once the file has changed", async () => {
+  thorough("a long run is read from the file as it is needed, and never once the file has changed", async () => {
     ownHome();
     const { path } = await importLog(writeWorkload(join(scratch(), "log.jsonl"), 4000), {
       out: join(scratch(), "long.json"),

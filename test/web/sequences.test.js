@@ -1,6 +1,6 @@
 // Whatever a reader has done, the page's verdict is that of the command line, given what is on the screen.
 import { readFileSync } from "node:fs";
-import { expect, test, vi } from "vitest";
+import { expect, vi } from "vitest";
 import { scale, seed } from "../faults/scale.js";
 import { add, closeAll } from "../support/browser.js";
 import { fixture, KEY, run, scratch } from "../support/cli.js";
@@ -9,6 +9,7 @@ import { askForTrust, PNG, paste, remove, STRANGER, saved, screenOf } from "../s
 import { describePage } from "../support/page.js";
 import { ownHome, proofOf, VECTOR_SEED, VECTOR_SIGNER } from "../support/proofs.js";
 import { edited, teamOfAnn } from "../support/statements.js";
+import { thorough } from "../support/thorough.js";
 
 const STEPS = scale(60, 200);
 const WORST_FIRST = ["failed", "undecided", "unproven", "verified"];
@@ -108,97 +109,101 @@ function byCommandLine(files, field, { options, secret, rows }, story) {
 }
 
 describePage("sequences of inputs", ({ open }) => {
-  test("nothing is lost, and the verdict is the command line's", { timeout: scale(120_000, 1_800_000) }, async () => {
-    const { key, files } = await library();
-    const fields = keyFieldsFor(key);
-    const random = seeded(seed);
-    const oneOf = (list) => list[Math.floor(random() * list.length)];
-    const ofKind = (...kinds) => files.filter(({ kind }) => kinds.includes(kind));
-    const page = await open({ viewport: { width: 480, height: 320 } });
-    /** By its name on the screen, all that was given and not removed. */
-    const given = new Map();
-    let screen = await screenOf(page);
-    let keys = "";
+  thorough(
+    "nothing is lost, and the verdict is the command line's",
+    { timeout: scale(120_000, 1_800_000) },
+    async () => {
+      const { key, files } = await library();
+      const fields = keyFieldsFor(key);
+      const random = seeded(seed);
+      const oneOf = (list) => list[Math.floor(random() * list.length)];
+      const ofKind = (...kinds) => files.filter(({ kind }) => kinds.includes(kind));
+      const page = await open({ viewport: { width: 480, height: 320 } });
+      /** By its name on the screen, all that was given and not removed. */
+      const given = new Map();
+      let screen = await screenOf(page);
+      let keys = "";
 
-    async function give(file, how) {
-      const isRival =
-        /^(receipts|close)$/.test(file.kind) && [...given.values()].some(({ kind }) => kind === file.kind);
-      await how();
-      const added = (await screenOf(page)).names.filter((name) => !given.has(name));
-      expect(added).toHaveLength(1);
-      given.set(added[0], isRival ? { kind: "rival" } : file);
-      return file.name;
-    }
-    const choose = (file) => give(file, () => add(page, saved(file.name, file.content)));
-    const has = (field) => screen[field] !== undefined;
+      async function give(file, how) {
+        const isRival =
+          /^(receipts|close)$/.test(file.kind) && [...given.values()].some(({ kind }) => kind === file.kind);
+        await how();
+        const added = (await screenOf(page)).names.filter((name) => !given.has(name));
+        expect(added).toHaveLength(1);
+        given.set(added[0], isRival ? { kind: "rival" } : file);
+        return file.name;
+      }
+      const choose = (file) => give(file, () => add(page, saved(file.name, file.content)));
+      const has = (field) => screen[field] !== undefined;
 
-    /** Each does nothing, and gives nothing, if the screen has no place for it. */
-    const actions = {
-      choose: () => choose(oneOf(files)),
-      "choose a proof": () => choose(oneOf(ofKind("proof").filter(({ name }) => !name.includes("changed")))),
-      "choose a trust file": () => choose(oneOf(ofKind("trust"))),
-      "choose a wrong file": () => choose(oneOf(ofKind("wrong"))),
-      async "choose as trust"() {
-        if (!has("keys")) return undefined;
-        await askForTrust(page);
-        return choose(oneOf(ofKind("trust", "bad trust")));
-      },
-      paste() {
-        const file = oneOf(ofKind("proof", "statement", "receipts"));
-        const target = oneOf(["body", ".paste", has("keys") && "#key", has("secret") && "#secret"].filter(Boolean));
-        const text = oneOf([`${file.content}`, `\`\`\`\n${file.content}\n\`\`\``]);
-        return give(file, () => paste(page, text, target));
-      },
-      async "type keys"() {
-        if (!has("keys")) return undefined;
-        keys = oneOf([...fields.keys()]);
-        await page.fill("#key", keys);
-        return JSON.stringify(keys);
-      },
-      async "enter a secret"() {
-        if (!has("secret")) return undefined;
-        const secret = oneOf([KEY, KEY, KEY, "mistyped"]);
-        await page.fill("#secret", secret);
-        await page.keyboard.press("Enter");
-        return secret;
-      },
-      async toggle() {
-        const ticked = Object.keys(screen.options).filter((name) => screen.options[name]);
-        const name = oneOf([...Object.keys(screen.options), ...ticked, ...ticked]);
-        if (name) await page.locator(`input[name=${name}]`).dispatchEvent("click");
-        return name;
-      },
-      async remove() {
-        const name = oneOf(screen.names);
-        if (given.delete(name)) await remove(page, name);
-        return name;
-      },
-      async close() {
-        if (given.size < 6 && screen.overall !== "failed") return undefined;
-        await closeAll(page);
-        for (const [name, { kind }] of given) if (kind !== "trust") given.delete(name);
-        keys = "";
-        return "all";
-      },
-    };
+      /** Each does nothing, and gives nothing, if the screen has no place for it. */
+      const actions = {
+        choose: () => choose(oneOf(files)),
+        "choose a proof": () => choose(oneOf(ofKind("proof").filter(({ name }) => !name.includes("changed")))),
+        "choose a trust file": () => choose(oneOf(ofKind("trust"))),
+        "choose a wrong file": () => choose(oneOf(ofKind("wrong"))),
+        async "choose as trust"() {
+          if (!has("keys")) return undefined;
+          await askForTrust(page);
+          return choose(oneOf(ofKind("trust", "bad trust")));
+        },
+        paste() {
+          const file = oneOf(ofKind("proof", "statement", "receipts"));
+          const target = oneOf(["body", ".paste", has("keys") && "#key", has("secret") && "#secret"].filter(Boolean));
+          const text = oneOf([`${file.content}`, `\`\`\`\n${file.content}\n\`\`\``]);
+          return give(file, () => paste(page, text, target));
+        },
+        async "type keys"() {
+          if (!has("keys")) return undefined;
+          keys = oneOf([...fields.keys()]);
+          await page.fill("#key", keys);
+          return JSON.stringify(keys);
+        },
+        async "enter a secret"() {
+          if (!has("secret")) return undefined;
+          const secret = oneOf([KEY, KEY, KEY, "mistyped"]);
+          await page.fill("#secret", secret);
+          await page.keyboard.press("Enter");
+          return secret;
+        },
+        async toggle() {
+          const ticked = Object.keys(screen.options).filter((name) => screen.options[name]);
+          const name = oneOf([...Object.keys(screen.options), ...ticked, ...ticked]);
+          if (name) await page.locator(`input[name=${name}]`).dispatchEvent("click");
+          return name;
+        },
+        async remove() {
+          const name = oneOf(screen.names);
+          if (given.delete(name)) await remove(page, name);
+          return name;
+        },
+        async close() {
+          if (given.size < 6 && screen.overall !== "failed") return undefined;
+          await closeAll(page);
+          for (const [name, { kind }] of given) if (kind !== "trust") given.delete(name);
+          keys = "";
+          return "all";
+        },
+      };
 
-    const [done, seen] = [[], {}];
-    while (done.length < STEPS) {
-      // A failure outranks all else, and an empty page has no verdict, so neither is left standing for long.
-      const urged = { failed: ["close", "remove"], undefined: ["choose a proof"] }[screen.overall];
-      const action = oneOf(urged && random() < 0.6 ? urged : [...Object.keys(actions), "remove", "type keys"]);
-      const what = await actions[action]();
-      if (!what) continue;
-      done.push(`${action}: ${what}`);
-      screen = await screenOf(page);
-      const story = `RUNPROOF_SEED=${seed}, step ${done.length}, after\n${done.slice(-20).join("\n")}\n`;
-      expect([screen.names, screen.keys ?? ""], story).toEqual([[...given.keys()].sort(), keys]);
-      const named = screen.names.map((name) => ({ ...given.get(name), shownAs: name }));
-      expect(screen.overall, story).toBe(byCommandLine(named, fields.get(keys), screen, story));
-      if (screen.tone === "good") expect(screen.overall, story).toBe("verified");
-      seen[screen.overall] = (seen[screen.overall] ?? 0) + 1;
-    }
-    scale(() => {}, console.log)(`${STEPS} inputs, seed ${seed}:`, seen);
-    if (seed === 1) expect(Object.keys(seen)).toEqual(expect.arrayContaining(WORST_FIRST));
-  });
+      const [done, seen] = [[], {}];
+      while (done.length < STEPS) {
+        // A failure outranks all else, and an empty page has no verdict, so neither is left standing for long.
+        const urged = { failed: ["close", "remove"], undefined: ["choose a proof"] }[screen.overall];
+        const action = oneOf(urged && random() < 0.6 ? urged : [...Object.keys(actions), "remove", "type keys"]);
+        const what = await actions[action]();
+        if (!what) continue;
+        done.push(`${action}: ${what}`);
+        screen = await screenOf(page);
+        const story = `RUNPROOF_SEED=${seed}, step ${done.length}, after\n${done.slice(-20).join("\n")}\n`;
+        expect([screen.names, screen.keys ?? ""], story).toEqual([[...given.keys()].sort(), keys]);
+        const named = screen.names.map((name) => ({ ...given.get(name), shownAs: name }));
+        expect(screen.overall, story).toBe(byCommandLine(named, fields.get(keys), screen, story));
+        if (screen.tone === "good") expect(screen.overall, story).toBe("verified");
+        seen[screen.overall] = (seen[screen.overall] ?? 0) + 1;
+      }
+      scale(() => {}, console.log)(`${STEPS} inputs, seed ${seed}:`, seen);
+      if (seed === 1) expect(Object.keys(seen)).toEqual(expect.arrayContaining(WORST_FIRST));
+    },
+  );
 });

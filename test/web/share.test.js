@@ -6,6 +6,7 @@ import { choose, verdictOf } from "../support/browser.js";
 import { jsonl, scratch } from "../support/cli.js";
 import { describePage } from "../support/page.js";
 import { ownHome, proofOf } from "../support/proofs.js";
+import { thorough } from "../support/thorough.js";
 
 async function sharing(page, path) {
   await choose(page, path);
@@ -43,7 +44,7 @@ async function sealed(records) {
 const say = (role, text, parent_call_id) => ({ type: "message", role, text, parent_call_id });
 
 describePage("sharing from the page", ({ open }) => {
-  test("previews, points out repeats, and saves what the library writes", async () => {
+  thorough("previews, points out repeats, and saves what the library writes", async () => {
     ownHome();
     const { path } = await proofOf(async (run) => {
       await run.tool("lookup", () => "<b>jane@example.org</b>")("Jane");

@@ -85,7 +85,7 @@ describePage("the steps of a run", ({ open, isChromium }) => {
     expect(await search(page, "a red word.")).toEqual([12]);
   });
 
-  test("search finds exactly the steps whose shown text holds what is sought", async () => {
+  thorough("search finds exactly the steps whose shown text holds what is sought", async () => {
     const letters = [...'abnitÉéσΣ世😀 "\\/:,\t', "\n", " in ", "\x1b[31m"];
     const text = fc.string({ unit: fc.constantFrom(...letters), minLength: 1, maxLength: 12 });
     const calls = fc.sample(fc.tuple(text, text, text, text), { seed: 17, numRuns: 60 });
@@ -182,27 +182,31 @@ describePage("the steps of a run", ({ open, isChromium }) => {
     expect((await sheet.textContent()).match(/job \d+/g)).toEqual(numbered(700, "job"));
   });
 
-  test("on 21,000 calls, the end is the real one, and a lane is as red as its calls failed", async () => {
-    const page = await read(await proof(commands(21_000, (at) => at % 33 === 0)));
-    const redShare = await page.$eval(".lane", (lane) => {
-      const area = (selector) =>
-        [...lane.querySelectorAll(selector)].reduce((sum, bar) => sum + bar.offsetWidth * bar.offsetHeight, 0);
-      return area(".failed") / area("a");
-    });
-    expect(redShare).toBeGreaterThan(0.02);
-    expect(redShare).toBeLessThan(0.06);
+  thorough(
+    "on 21,000 calls, the end is the real one, and a lane is as red as its calls failed",
+    async () => {
+      const page = await read(await proof(commands(21_000, (at) => at % 33 === 0)));
+      const redShare = await page.$eval(".lane", (lane) => {
+        const area = (selector) =>
+          [...lane.querySelectorAll(selector)].reduce((sum, bar) => sum + bar.offsetWidth * bar.offsetHeight, 0);
+        return area(".failed") / area("a");
+      });
+      expect(redShare).toBeGreaterThan(0.02);
+      expect(redShare).toBeLessThan(0.06);
 
-    await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
-    await page.waitForFunction(() => {
-      const { top, bottom } = document.querySelector('[data-seq="42002"]')?.getBoundingClientRect() ?? {};
-      return top > 0 && bottom < innerHeight;
-    });
-    await page.evaluate(() => scrollTo(0, 0));
-    await page.keyboard.press("End");
-    await focused(page, 42_002);
-    await page.keyboard.press("k");
-    await focused(page, 42_000);
-    expect(await step(page, 42_000).textContent()).toContain("job 21000");
-    await printed(page, (text) => /leaves out the last [\d,]+ steps of 21,002/.test(text));
-  }, 60_000);
+      await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+      await page.waitForFunction(() => {
+        const { top, bottom } = document.querySelector('[data-seq="42002"]')?.getBoundingClientRect() ?? {};
+        return top > 0 && bottom < innerHeight;
+      });
+      await page.evaluate(() => scrollTo(0, 0));
+      await page.keyboard.press("End");
+      await focused(page, 42_002);
+      await page.keyboard.press("k");
+      await focused(page, 42_000);
+      expect(await step(page, 42_000).textContent()).toContain("job 21000");
+      await printed(page, (text) => /leaves out the last [\d,]+ steps of 21,002/.test(text));
+    },
+    60_000,
+  );
 });

@@ -8,7 +8,7 @@ import { describeIf } from "../support/needs.js";
 import { describePage } from "../support/page.js";
 import { readProof } from "../support/proofs.js";
 import { runproof } from "../support/reporting.js";
-import { variants } from "../support/thorough.js";
+import { thorough, variants } from "../support/thorough.js";
 
 const PSS = "-sha384 -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:48";
 const anchorsOn = (page) => page.locator(".facts > div", { hasText: "Anchors" }).locator("dd").textContent();
@@ -39,7 +39,7 @@ describeIf(hasOpenssl, "openssl", "timestamps", () =>
       expect(await anchorsOn(page)).toBe("unchecked: rfc3161");
     });
 
-    test("an edited one, or another proof's, gets the command line's verdict", async () => {
+    thorough("an edited one, or another proof's, gets the command line's verdict", async () => {
       const { home, proof } = await stamped();
       const token = Buffer.from(proof.anchors[0].token, "base64");
       const edits = Array.from({ length: 40 }, (_, n) => Math.floor(((n + 1) * (token.length - 1)) / 40));

@@ -11,7 +11,7 @@ import { logsIn } from "../support/logs.js";
 import { describeOutside, outside } from "../support/needs.js";
 import { describePage } from "../support/page.js";
 import { optionsOf, ownHome, proofOf } from "../support/proofs.js";
-import { sampled } from "../support/thorough.js";
+import { sampled, thorough } from "../support/thorough.js";
 
 const COMPLETED = fixture("proofs/completed.json");
 
@@ -78,23 +78,26 @@ describePage("verdicts", ({ open, shared, isChromium }) => {
     },
   );
 
-  test("an anchor's time is shown once the reader trusts its ledger, and another proof's anchor fails", async () => {
-    const { url, key, home } = await startLedger({ home: ownHome().RUNPROOF_HOME });
-    const [{ path, proof }, other] = [await proofOf(() => {}, { ledger: url }), await proofOf(() => {})];
-    const page = await open();
-    await choose(page, path);
-    await verdictOf(page);
-    expect(await page.textContent("main")).toContain("unchecked: ledger");
+  thorough(
+    "an anchor's time is shown once the reader trusts its ledger, and another proof's anchor fails",
+    async () => {
+      const { url, key, home } = await startLedger({ home: ownHome().RUNPROOF_HOME });
+      const [{ path, proof }, other] = [await proofOf(() => {}, { ledger: url }), await proofOf(() => {})];
+      const page = await open();
+      await choose(page, path);
+      await verdictOf(page);
+      expect(await page.textContent("main")).toContain("unchecked: ledger");
 
-    writeFileSync(join(home, "ledgers"), `ledger ${key} ours\n`);
-    await add(page, join(home, "ledgers"));
-    await page.getByText(`existed by ${proof.anchors[0].entry.received_at} (ledger ours)`).waitFor();
-    expect(await verdictOf(page)).toBe("unproven warn");
+      writeFileSync(join(home, "ledgers"), `ledger ${key} ours\n`);
+      await add(page, join(home, "ledgers"));
+      await page.getByText(`existed by ${proof.anchors[0].entry.received_at} (ledger ours)`).waitFor();
+      expect(await verdictOf(page)).toBe("unproven warn");
 
-    writeFileSync(other.path, JSON.stringify({ ...other.proof, anchors: proof.anchors }));
-    await choose(page, other.path);
-    expect(await verdictOf(page)).toBe("failed bad");
-  });
+      writeFileSync(other.path, JSON.stringify({ ...other.proof, anchors: proof.anchors }));
+      await choose(page, other.path);
+      expect(await verdictOf(page)).toBe("failed bad");
+    },
+  );
 
   test("a proof can be dropped or pasted", async () => {
     const page = await open();
