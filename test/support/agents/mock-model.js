@@ -11,6 +11,9 @@ import { APIS } from "./model-apis.js";
 const offersTools = (body) =>
   body.tools?.length > 0 || (Array.isArray(body.input) && body.input.some((item) => item.tools?.length > 0));
 
+/** A request for a title or a summary offers no tools, or, as Codex's does, sets the form of its answer. */
+const isAside = (body) => !offersTools(body) || body.text?.format?.type === "json_schema";
+
 function sendJson(response, status, value) {
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(value));
 }
@@ -30,8 +33,8 @@ export async function startMock({ scripts, socket }) {
   let current; // kept when no key is found, as after a compaction
 
   function nextTurn(api, body) {
-    // A request without tools asks for a title or a summary, and uses up no turn.
-    if (!offersTools(body)) return { text: "Summary: the work so far went as planned." };
+    // An aside may overtake the request that the next turn is meant for, so it must use up none.
+    if (isAside(body)) return { text: "Summary: the work so far went as planned." };
     for (const prompt of api.prompts(body)) {
       const found = [...queues.keys()].filter((key) => prompt.includes(key));
       current = found.sort((a, b) => prompt.lastIndexOf(b) - prompt.lastIndexOf(a))[0] ?? current;
