@@ -1,4 +1,4 @@
-// The canonical form of RFC 8785. Text that is canonical already is copied, not decoded and encoded again.
+// The canonical form of RFC 8785. A string or number that is canonical already is copied, not decoded and encoded again.
 import { ByteWriter, concat, decode } from "./bytes.ts";
 import { respellString } from "./escapes.ts";
 import { Json, numberAt, stringAt } from "./json.ts";
@@ -45,37 +45,21 @@ const scratch = new ByteWriter();
 /** The canonical bytes, valid only until the next call: for hashing at once. */
 export function canonicalView(value: Value): Uint8Array {
   if (value instanceof Canonical) return value.bytes;
-  if (value instanceof Json && !isTooDeep(value) && isCanonical(value.text, value.entry)) return value.source;
   writeCanonical(scratch.clear(), value);
   return scratch.view();
 }
 
 /** `canonicalView` of an object without some members, each given by its value. */
 export function canonicalViewWithout({ text, entry }: Json, leftOut: readonly Json[]): Uint8Array {
-  const { bytes, tape } = text;
-  const kept: number[] = [];
-  for (let name = entry + ENTRY; name < entry + tape[entry + SPAN]!; name = nextName(tape, name)) {
-    if (!isAmong(leftOut, text, name + ENTRY)) kept.push(name);
-  }
-  const out = scratch.clear();
-  const areTogether = kept.length > 0 && kept.every((name, i) => i === 0 || name === nextName(tape, kept[i - 1]!));
-  const start = areTogether ? tape[kept[0]! + START]! : 0;
-  const end = areTogether ? canonicalEnd(text, kept[0]!, nextName(tape, kept.at(-1)!), start, true) : -1;
-  if (end < 0) writeScannedMembers(out, text, sortNames(text, kept));
-  else {
-    out.byte(OPEN_OBJECT);
-    out.copy(bytes, start, end);
-    out.byte(CLOSE_OBJECT);
-  }
-  return out.view();
+  const kept = namesOf(text, entry).filter((name) => !isAmong(leftOut, text, name + ENTRY));
+  writeScannedMembers(scratch.clear(), text, sortNames(text, kept));
+  return scratch.view();
 }
 
 function isAmong(values: readonly Json[], text: Scanned, entry: number): boolean {
   for (let i = 0; i < values.length; i++) if (values[i]!.entry === entry && values[i]!.text === text) return true;
   return false;
 }
-
-const nextName = (tape: Int32Array, name: number): number => name + ENTRY + tape[name + ENTRY + SPAN]!;
 
 export const canonical = (value: Value): Canonical =>
   value instanceof Canonical ? value : new Canonical(concat([canonicalView(value)]));
@@ -147,30 +131,6 @@ function writeJson(out: ByteWriter, json: Json): void {
 const isTooDeep = ({ text, entry }: Json): boolean =>
   !text.strict && text.depth > MAX_RECORDED_DEPTH && depthOf(text, entry) > MAX_RECORDED_DEPTH;
 
-/** Whether `writeEntry` would only copy this value's text. */
-function isCanonical(text: Scanned, entry: number): boolean {
-  const { bytes, tape } = text;
-  const start = tape[entry + START]!;
-  if (bytes[start] !== OPEN_OBJECT && bytes[start] !== OPEN_LIST) return !(tape[entry + FLAGS]! & IRREGULAR);
-  const end = canonicalEnd(text, entry + ENTRY, entry + tape[entry + SPAN]!, start + 1, bytes[start] === OPEN_OBJECT);
-  return end + 1 === tape[entry + END];
-}
-
-/** Where some members or items end, if their text from `start` on is canonical. Otherwise -1. */
-function canonicalEnd(text: Scanned, first: number, stop: number, start: number, hasNames: boolean): number {
-  const { tape } = text;
-  let end = start;
-  for (let at = first, count = 0, lastName = -1; at < stop; at += tape[at + SPAN]!, count++) {
-    // Only a comma or a colon lies between two.
-    if (tape[at + START] !== (count > 0 ? end + 1 : start) || !isCanonical(text, at)) return -1;
-    end = tape[at + END]!;
-    if (!hasNames || count % 2 === 1) continue;
-    if (lastName >= 0 && compareNames(text, lastName, at) >= 0) return -1;
-    lastName = at;
-  }
-  return end;
-}
-
 function depthOf({ bytes, tape }: Scanned, entry: number): number {
   const open: number[] = [];
   let deepest = 0;
@@ -218,7 +178,7 @@ export function writeScannedMembers(out: ByteWriter, text: Scanned, names: reado
 /** The entries of an object's names, in the order of the text. */
 export function namesOf({ tape }: Scanned, entry: number): number[] {
   const names: number[] = [];
-  for (let at = entry + ENTRY; at < entry + tape[entry + SPAN]!; at = nextName(tape, at)) names.push(at);
+  for (let at = entry + ENTRY; at < entry + tape[entry + SPAN]!; at += ENTRY + tape[at + ENTRY + SPAN]!) names.push(at);
   return names;
 }
 
