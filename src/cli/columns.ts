@@ -29,12 +29,12 @@ export function fit(text: string, width: number): string {
   return fitting(line, width) === line.length ? line : `${line.slice(0, fitting(line, width - 1))}…`;
 }
 
-/** Whether `wrap` is sure to leave it as it is, as it does most lines. */
-export const fitsAsItIs = (text: string, width: number): boolean =>
-  text.length <= width && !/[^ -~]/.test(text) && defused(text) === text;
-
 /** Printable lines of at most that width, broken after a space where there is one. */
-export function* wrap(text: string, width: number): Generator<string> {
+export const wrap = (text: string, width: number): Iterable<string> =>
+  // Most lines need nothing, and this is much cheaper to find out.
+  text.length <= width && !/[^ -~]/.test(text) && defused(text) === text ? [text] : broken(text, width);
+
+function* broken(text: string, width: number): Generator<string> {
   let rest = defused(printable(text));
   for (let end = fitting(rest, width); end < rest.length; end = fitting(rest, width)) {
     const space = rest.slice(0, end).lastIndexOf(" ");

@@ -6,7 +6,7 @@ import type { Summary, SummaryRow } from "../model/summary.ts";
 import { joined, withoutColours } from "../model/text.ts";
 import { CHANGE_WORDS } from "../model/wording.ts";
 import type { TimelineEntry } from "../review/timeline/entry.ts";
-import { fit, fitsAsItIs, terminalWidth, wrap } from "./columns.ts";
+import { fit, terminalWidth, wrap } from "./columns.ts";
 import { colours, paintDiff } from "./verdict.ts";
 
 const { bold, cyan, dim, green, red, yellow } = colours;
@@ -31,10 +31,7 @@ export const markOf = (status: string | undefined): string =>
 const linesOf = (text: string): string[] => text.replaceAll("\t", "  ").trimEnd().split(/\r?\n/);
 
 function* wrapAll(lines: string[], width: number): Generator<string> {
-  for (const line of lines) {
-    if (fitsAsItIs(line, width)) yield line;
-    else yield* wrap(line, width);
-  }
+  for (const line of lines) yield* wrap(line, width);
 }
 
 /** The start of a text, and how much more there is. */
