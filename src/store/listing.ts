@@ -1,5 +1,7 @@
 // What a folder means: every proof and statement under it, whatever it is called, and an account of all the rest.
+
 import { BUNDLE_MEMBERS } from "../format/bundle-start.ts";
+import { eachAtOnce } from "../lib/at-once.ts";
 import { counted } from "../lib/counted.ts";
 import { codeOf, reasonOf, UsageError } from "../lib/errors.ts";
 import type { ProofStore, Skipped } from "./proof-store.ts";
@@ -87,16 +89,13 @@ export async function listingOf(store: ProofStore): Promise<Listing> {
     if (codeOf(error) !== "ENOENT" || store.location !== storeAt().location)
       throw new UsageError(`cannot read ${store.location}: ${reasonOf(error)}`);
   }
-  async function sniff(): Promise<void> {
-    for (let path = unnamed.pop(); path !== undefined; path = unnamed.pop()) {
-      try {
-        add(path, await kindByContent(store, path));
-      } catch (error) {
-        skipped.push({ path, kind: "unreadable", reason: reasonOf((error as Error).cause ?? error) });
-      }
+  await eachAtOnce(unnamed, AT_ONCE, async (path) => {
+    try {
+      add(path, await kindByContent(store, path));
+    } catch (error) {
+      skipped.push({ path, kind: "unreadable", reason: reasonOf((error as Error).cause ?? error) });
     }
-  }
-  await Promise.all(Array.from({ length: AT_ONCE }, sniff));
+  });
   return {
     proofs: proofs.sort(),
     statements: statements.sort(),

@@ -1,4 +1,5 @@
 // Seals what is new in the local sessions that may have worked on a repository.
+
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,6 +12,7 @@ import { ifThere } from "../capture/process/processes.ts";
 import { END_OF_LOG } from "../capture/sessions/feed.ts";
 import { LogFiles } from "../capture/sessions/log-files.ts";
 import type { SessionSource } from "../capture/sessions/source.ts";
+import { eachAtOnce } from "../lib/at-once.ts";
 import { reasonOf } from "../lib/errors.ts";
 import { rootOf } from "../review/gate/folders.ts";
 import { recoverJournals } from "../seal/recover.ts";
@@ -82,11 +84,7 @@ class Sealer {
     const due = ours.filter(({ known }) => known.fault === undefined && !known.proofs?.every(isThere));
     if (due.length > MANY) this.#warn(`looking through ${due.length} of this repository's sessions. This is done once`);
     // The latest first, and several at once, since each waits for the disk.
-    const queue = this.#sealAhead(due.sort(latestFirst));
-    const work = async (): Promise<void> => {
-      for await (const session of queue) await this.#seal(session);
-    };
-    await Promise.all(Array.from({ length: AT_ONCE }, work));
+    await eachAtOnce(this.#sealAhead(due.sort(latestFirst)), AT_ONCE, (session) => this.#seal(session));
     await this.#sealLate(ours.filter(({ known }) => Date.now() - known.writtenAt < ACTIVE_MS));
 
     const sealing: Sealing = {

@@ -1,9 +1,11 @@
 // Writing a period's bundle for an auditor. It takes its name only when it is whole.
+
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Signer } from "../../format/signer.ts";
 import { MAX_STATEMENT_BYTES, type Manifest } from "../../format/statement.ts";
 import { now } from "../../format/time.ts";
+import { eachAtOnce } from "../../lib/at-once.ts";
 import { RunProofError, UsageError } from "../../lib/errors.ts";
 import { syncFolder, temporaryBeside, writeAtomically, writeError } from "../../lib/files/write.ts";
 import { redact } from "../../review/redact/file.ts";
@@ -79,20 +81,11 @@ async function gather(
     for (const path of revokedProofs) warn(`${path} is left out: its key is revoked, and its run is explained`);
   }
   const named = [...new Map(proofs.map((one) => [nameOf(one), one.path]))];
-  if (!withhold) return eachAtOnce(named, ([name, path]) => put(PROOFS, name, readProof(path)));
+  if (!withhold) return eachAtOnce(named, AT_ONCE, ([name, path]) => put(PROOFS, name, readProof(path)));
   for (const [name, path] of named) {
     const verification: Verification = (onEvent) => request.proofs.verify(path, onEvent);
     const redaction = await redact(verification, { all: true }, join(draft, PROOFS, name));
     for (const caution of cautionsOf(redaction)) warn(`${path}: ${caution}`);
-  }
-}
-
-/** So that their waits for the disk overlap. It fails only once none is at work, since the draft is then removed. */
-async function eachAtOnce<Item>(items: Item[], job: (item: Item) => Promise<void>): Promise<void> {
-  for (let at = 0; at < items.length; at += AT_ONCE) {
-    const jobs = items.slice(at, at + AT_ONCE).map(job);
-    await Promise.allSettled(jobs);
-    await Promise.all(jobs);
   }
 }
 

@@ -1,6 +1,8 @@
 // Naming this machine's archive, and asking after it.
+
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
+import { eachAtOnce } from "../../lib/at-once.ts";
 import { reasonOf, UsageError } from "../../lib/errors.ts";
 import { isWithin } from "../../lib/files/paths.ts";
 import { writeAtomically } from "../../lib/files/write.ts";
@@ -88,8 +90,7 @@ export function stopSending(store?: string): { store: string; dropped: number } 
 export async function queueEarlier(recipient: Recipient, proofs: Iterable<string>): Promise<void> {
   const queue = new Queue(recipient);
   const due = [...proofs].filter((proof) => isWithin(homePaths().proofs, proof));
-  for (let at = 0; at < due.length; at += AT_ONCE)
-    await Promise.all(due.slice(at, at + AT_ONCE).map((proof) => queue.add({ proof })));
+  await eachAtOnce(due, AT_ONCE, (proof) => queue.add({ proof }));
 }
 
 /** What the store has lost is due again. Nothing is concluded of one that cannot be listed. */

@@ -1,6 +1,8 @@
 // Sends the proofs that are waiting. It never throws, and never waits long: what is left is tried again later.
+
 import { existsSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { eachAtOnce } from "../../lib/at-once.ts";
 import { counted } from "../../lib/counted.ts";
 import { reasonOf } from "../../lib/errors.ts";
 import { bucketStore } from "../bucket/bucket-store.ts";
@@ -73,18 +75,15 @@ async function sendQueue(queue: Queue, options: SendOptions): Promise<Sending> {
   const isOwn = ({ proof }: Note): number => Number(proof === own);
   const notes = queue.notes("waiting").sort((a, b) => isOwn(b) - isOwn(a));
   let refusals = 0;
-  const work = async (): Promise<void> => {
-    for (let note = notes.shift(); note; note = notes.shift()) {
-      try {
-        if (await sendNote(queue, note, options)) sending.sent++;
-      } catch (error) {
-        [sending.fault, sending.refused] = [reasonOf(error), !(error instanceof Outage)];
-        if (!sending.refused || ++refusals > MOST_REFUSALS) notes.length = 0;
-      }
-      if (signal?.aborted || (hurried && Date.now() - startedAt > PATIENCE_MS.hurried)) notes.length = 0;
+  await eachAtOnce(notes, AT_ONCE, async (note) => {
+    try {
+      if (await sendNote(queue, note, options)) sending.sent++;
+    } catch (error) {
+      [sending.fault, sending.refused] = [reasonOf(error), !(error instanceof Outage)];
+      if (!sending.refused || ++refusals > MOST_REFUSALS) notes.length = 0;
     }
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
+    if (signal?.aborted || (hurried && Date.now() - startedAt > PATIENCE_MS.hurried)) notes.length = 0;
+  });
 
   const { fault, refused } = sending;
   const rest = Math.min(REST_MS.longest, Math.max(REST_MS.first, 2 * (last?.rest ?? Date.now() - startedAt)));
