@@ -9,6 +9,7 @@ import { headOf, isMainLog, logFiles, rootsOf, subAgentLogs } from "../sessions/
 import type { SessionSource } from "../sessions/source.ts";
 import { agentIn, agentsAmong, logsUnder, RUNNABLE_AGENTS, type RunnableAgent, systemFor } from "./agents.ts";
 import { beganIn, isNamed, isPath } from "./log-owner.ts";
+import { type Resuming, resumableBy } from "./resumed.ts";
 import { StoredSessions } from "./stored-sessions.ts";
 
 export interface FoundLog {
@@ -20,9 +21,7 @@ export interface FoundLog {
 /** A `routine` search may be put off, and an `urgent` one may not. The `last` is made once the job has ended. */
 export type LogSearch = "routine" | "urgent" | "last";
 
-export interface LogFinder {
-  /** What to start. */
-  readonly command: readonly string[];
+export interface LogFinder extends Resuming {
   /** The logs that are newly known to be the job's. */
   find(job: Job, search: LogSearch): FoundLog[];
   /** Why nothing was recorded, and what to do. */
@@ -62,6 +61,7 @@ export class AgentLogFinder implements LogFinder {
   /** An agent may overwrite its own arguments with a title. */
   readonly #first: ReturnType<typeof agentIn>;
   readonly #env: Variables;
+  readonly #beginsSession: boolean;
   readonly #since = Date.now();
   readonly #sizes: Map<string, number>;
   readonly #seen = new Map(RUNNABLE_AGENTS.map((agent) => [agent, new AgentProcesses()]));
@@ -77,6 +77,7 @@ export class AgentLogFinder implements LogFinder {
       Object.assign(this.#env, one.launcher.logVariables?.(args, systemFor(one, this.#env)));
     }
     const added = agent?.launcher.newSession?.(args, systemFor(agent, this.#env)) ?? [];
+    this.#beginsSession = added.length > 0;
     this.command = command.toSpliced(command.length - args.length, 0, ...added);
     const names = valuesOf([...added, ...args], agent?.launcher.sessionOptions);
     if (agent) {
@@ -89,6 +90,10 @@ export class AgentLogFinder implements LogFinder {
       for (const log of logFiles(one, this.#env)) logs.push(log);
     }
     this.#sizes = new Map(logs.map((log) => [resolve(log), sizeOf(log)]));
+  }
+
+  mayResume(): SessionSource[] {
+    return this.#beginsSession ? [] : resumableBy(this.command, this.#env);
   }
 
   find(job: Job, search: LogSearch): FoundLog[] {

@@ -34,6 +34,7 @@ export async function namedLog(command: readonly string[], path: string): Promis
   ifThere(() => markIfStray(pending[0]!.source));
   return {
     command,
+    mayResume: () => (cursor[log] ? [new LogFiles(log)] : []),
     find: () => pending.splice(0),
     whyNone: () => (existsSync(log) ? `${path} holds nothing new in a known log format` : `no log appeared at ${path}`),
     doubtful: new Set(),

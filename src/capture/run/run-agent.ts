@@ -26,6 +26,7 @@ import { Follower } from "./follower.ts";
 import { AgentLogFinder } from "./log-finder.ts";
 import { namedLog } from "./named-log.ts";
 import { ownFiles } from "./own-files.ts";
+import { learnResumedSecrets } from "./resumed.ts";
 
 export const DEFAULT_LINGER_SECONDS = 30;
 const UNSEEN_NAMED = 20;
@@ -117,8 +118,6 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
       shield = await raising;
     }
     shield?.guard(recorder);
-    // Only now can they be masked.
-    for (const doubt of doubts) warn(doubt);
     const account = shield?.account ?? user;
     const jobOptions: JobOptions = { account, signals, lingerMs: linger * 1000, warn };
     const run = { journal: recorder.journal.path, note: notePath(recorder.runId), out, receipts: receiptsFile };
@@ -134,6 +133,7 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     indexes.freeze();
     kernel = tracing?.(recorder, { account, git, warn });
     if (!command) {
+      for (const doubt of doubts) warn(doubt);
       warnOfUncommitted(git, warn);
       await recorder.begin({ cwd: process.cwd(), git });
       const { faults, git: last } = await recordChecks(checks, recorder, { git, gitState, kernel }, jobOptions);
@@ -147,6 +147,9 @@ async function recordRun(command: readonly string[] | undefined, options: RunAge
     const finder = await withRightsOfAsync(account, async () =>
       session === undefined ? new AgentLogFinder(unshared, account.env) : namedLog(unshared, session),
     );
+    await learnResumedSecrets(recorder, finder, account);
+    // Only now can they be masked.
+    for (const doubt of doubts) warn(doubt);
     if (signals.ending) throw new RunProofError(`stopped by ${signals.ending} before the agent started`);
     await recorder.begin({ input: [...command], cwd: process.cwd(), git });
 
