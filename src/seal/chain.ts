@@ -46,14 +46,14 @@ export class EventChain {
     this.root = new EventRoot(root);
   }
 
-  /** Writes the event as one JSON object, with no line feed. */
-  write(out: ByteWriter, event: RunEvent, timestamp: string): void {
+  /** Writes the event as one JSON object, with no line feed. `alsoMasked` is added to its count of secrets. */
+  write(out: ByteWriter, event: RunEvent, timestamp: string, alsoMasked = 0): void {
     this.#drafts.add(event, timestamp);
-    this.link(this.#drafts.take(), () => out);
+    this.link(this.#drafts.take(), () => out, alsoMasked);
   }
 
   /** Masks and hashes each draft, and writes it where `next` says. */
-  link({ bytes, offsets, labels, sources, names }: DraftBatch, next: () => ByteWriter): void {
+  link({ bytes, offsets, labels, sources, names }: DraftBatch, next: () => ByteWriter, alsoMasked = 0): void {
     const masker = this.#masker;
     const known = masker?.memory.values.length;
     const isNameSecret = names !== "" && Boolean(masker?.maskString(names).count);
@@ -68,13 +68,18 @@ export class EventChain {
       const digest = content ? sha256(content) : "";
       for (let i = 0; i < digest.length; i++) bytes[gap + i] = digest.charCodeAt(i);
       const inNames = isNameSecret || masker?.memory.values.length !== known ? masker?.maskNames(payload) : undefined;
-      const secrets = (masked?.count ?? 0) + (inNames?.count ?? 0);
+      const secrets = (masked?.count ?? 0) + (inNames?.count ?? 0) + alsoMasked;
       if (secrets > 0)
         payload = canonical({ ...parseStrictly(payload).without(), ...inNames?.members, masked: secrets }).bytes;
 
       const length = payload.length + (content?.length ?? 0);
       if (length > MAX_LINE_BYTES - FRAME_BYTES) {
-        this.write(next(), standInFor(type, payload, { bytes: length, sha256: digest || sha256(payload) }), timestamp);
+        this.write(
+          next(),
+          standInFor(type, payload, { bytes: length, sha256: digest || sha256(payload) }),
+          timestamp,
+          alsoMasked,
+        );
       } else {
         this.masked += secrets;
         if (type === "unreadable") countUnread(this.unread, parseStrictly(payload).get("cause").string());

@@ -8,7 +8,7 @@ import { projectAt } from "../git/project.ts";
 import type { LedgerReporter } from "../ledger/reporter.ts";
 import { RunProofError, reasonOf } from "../lib/errors.ts";
 import { ByteWriter } from "../lib/json/bytes.ts";
-import { Canonical, canonicalView, type Plain, plain, type Value } from "../lib/json/canonical.ts";
+import { Canonical, canonical, type Plain, plain, type Value } from "../lib/json/canonical.ts";
 import { MAX_LINE_BYTES } from "../lib/json/json.ts";
 import { outerRun } from "../store/inside.ts";
 import { PrivateKey } from "../store/keys.ts";
@@ -304,10 +304,13 @@ export abstract class Recorder {
   /** The last event is never journalled, so a journal can only ever become a `running` proof. */
   #end({ outputs = null, at = now(), ...ended }: RunEnding): EndOfRun {
     const line = new ByteWriter();
-    this.chain.write(line, { type: "run_ended", ...ended }, at);
-    const written = canonicalView(outputs);
+    const event = { type: "run_ended", ...ended } as const;
+    // Each of the two may show a secret that the other repeats.
+    this.chain.write(line, event, NOT_RECORDED);
+    const written = canonical(outputs).bytes;
     const masked = this.masker?.maskAndLearn(written);
-    this.chain.masked += masked?.count ?? 0;
+    // The outputs have no count of their own, and a verifier adds up the events'.
+    this.chain.write(line, event, at, masked?.count);
     const bytes = masked?.bytes ?? written;
     const kept = bytes.length < MAX_LINE_BYTES ? new Canonical(bytes) : { bytes: bytes.length, hash: hashOf(bytes) };
     return { line: line.view(), header: { status: ended.status, ended_at: at }, outputs: plain(kept) };

@@ -1,5 +1,5 @@
 // Once masked, always masked.
-import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, realpathSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { importLog } from "runproof";
@@ -128,6 +128,45 @@ test("a resumed run keeps out what the session showed unrecorded, and the signin
     expect.stringMatching(/I used \[masked:known-secret\].*\n\[masked:known-secret\]/),
   ]);
   expect(textsIn(home).join()).not.toContain(SECRET);
+});
+
+const ID = "3fa85f64-5717-4562-b3fc-2c963f66afa6";
+
+test.each([
+  ["--session", (log) => ["--session", log, "--", "claude"], false],
+  ["its id", () => ["--", "claude", "--resume", ID], true],
+  ["being the last in its folder", () => ["--", "claude", "--continue"], false],
+  ["a script", () => ["--", "sh", "-c", 'claude --continue "$0"'], false],
+])("a run's command line keeps out the secrets of a session that it resumes by %s", (_, start, hasLaterSession) => {
+  const [user, home, cwd] = [scratch(), scratch(), realpathSync(scratch())];
+  const folder = join(user, ".claude/projects/shop");
+  mkdirSync(folder, { recursive: true });
+  const line = (role, block, sessionId = ID) => ({ type: role, sessionId, cwd, message: { role, content: [block] } });
+  const log = join(folder, `${ID}.jsonl`);
+  const reads = line("assistant", { type: "tool_use", id: "1", name: "Read", input: { file_path: ".env" } });
+  writeFileSync(log, jsonl([reads, line("user", { type: "tool_result", tool_use_id: "1", content: `A=${SECRET}` })]));
+  utimesSync(log, 1e9, 1e9);
+  if (hasLaterSession) writeFileSync(join(folder, "b.jsonl"), jsonl([line("user", { type: "text", text: "Hi" }, "b")]));
+  // The agent fails before it logs anything, so nothing shows afterwards which session it meant.
+  writeFileSync(join(user, "claude"), "#!/bin/sh\nexit 3\n", { mode: 0o755 });
+  const env = { HOME: user, RUNPROOF_HOME: home, PATH: `${user}:${process.env.PATH}` };
+  const { stderr } = run("runproof", ["run", "--out", "run.json", ...start(log), `log in with ${SECRET}`], {
+    cwd,
+    env,
+  });
+  const proof = readFileSync(join(cwd, "run.json"), "utf8");
+  expect(JSON.parse(proof).trace[0].content.input.at(-1)).toBe("log in with [masked:known-secret]");
+  expect([proof, stderr, ...textsIn(home)].join()).not.toContain(SECRET);
+});
+
+test("a proof's masks, its outputs' included, are counted alike by import, verify and show", () => {
+  const cwd = scratch();
+  writeFileSync(join(cwd, "log"), jsonl([...call("1", "cat .env", `A=${SECRET}`), say(`I used ${SECRET}`)]));
+  const said = (...args) => Object.values(run("runproof", args, { cwd })).join();
+  expect(said("import", "log", "--out", "run.json")).toContain("3 secrets masked");
+  expect(readFileSync(join(cwd, "run.json"), "utf8").match(/\[masked:/g)).toHaveLength(3);
+  expect(said("verify", "run.json")).toMatch(/Masked +3 secrets/);
+  expect(said("show", "run.json")).toContain("3 secrets are masked");
 });
 
 test("a session's later proofs keep out its earlier secrets, which the state does not give away", () => {
