@@ -1,6 +1,7 @@
 // From what was given, and what the verifiers found of it, to what the page says: of each file, and of them all.
 
 import type { DelegationTree } from "../src/review/delegation/tree.ts";
+import { isWrongKey, WRONG_KEY_WORDS } from "../src/verify/receipts/findings.ts";
 import type { ReceiptsResult } from "../src/verify/receipts/verify.ts";
 import type { ProofResult } from "../src/verify/result.ts";
 import type { StatementResult } from "../src/verify/statement.ts";
@@ -36,7 +37,7 @@ export const LOOKS = {
   tampered: { verdict: "failed", tone: "bad", title: "Receipts tampered with" },
   receiptsFailed: { verdict: "failed", tone: "bad", title: "Receipts failed" },
   undecided: { verdict: "undecided", tone: "warn", title: "No verdict" },
-  wrongKey: { verdict: "undecided", tone: "warn", title: "The key does not match" },
+  wrongKey: { verdict: "undecided", tone: "warn", title: WRONG_KEY_WORDS.title },
   keyless: { verdict: "undecided", tone: "warn", title: "Receipts need their key" },
   unproven: { verdict: "unproven", tone: "warn", title: "Unproven" },
   unclosed: { verdict: "unproven", tone: "warn", title: "Receipts not closed" },
@@ -74,7 +75,7 @@ function ownLookOf(file: FileResult): Look {
 function lookOfReceipts(result: ReceiptsResult | undefined): Look {
   if (!result) return LOOKS.keyless;
   const { verdict, errors, warnings } = result;
-  if (errors.some(({ code }) => code === "WRONG_KEY")) return LOOKS.wrongKey;
+  if (isWrongKey(errors)) return LOOKS.wrongKey;
   if (verdict === "OK") return warnings.some(({ code }) => code !== "NOT_LIVE") ? LOOKS.incomplete : LOOKS.receipts;
   return { "OK-UNCLOSED": LOOKS.unclosed, FAILED: LOOKS.receiptsFailed, TAMPERED: LOOKS.tampered }[verdict];
 }

@@ -2,7 +2,7 @@
 import "./uncaught.ts";
 import { UsageError } from "../lib/errors.ts";
 import { verifyReceiptsFile } from "../store/verify-receipts.ts";
-import type { Finding } from "../verify/receipts/findings.ts";
+import { type Finding, isWrongKey, WRONG_KEY_WORDS } from "../verify/receipts/findings.ts";
 import type { ReceiptsResult } from "../verify/receipts/verify.ts";
 import { parseArguments } from "./simple-arguments.ts";
 import { EXIT, note, print, printJson, runMain, warn } from "./terminal.ts";
@@ -76,12 +76,20 @@ function printVerdict({ verdict, count, errors, omitted }: ReceiptsResult): void
     if (verdict === "OK-UNCLOSED") note("there is no close record, so receipts may be missing from the end");
     return;
   }
+  if (isWrongKey(errors)) return printWrongKey();
   const tampered = errors.filter(({ severity }) => severity === "tampered");
   for (const finding of tampered) print(`TAMPERED ${describe(finding)}`);
   const reasons = errors.slice(tampered.length).map(describe);
   if (tampered.length > 0) reasons.unshift("the receipts cannot be trusted");
   if (omitted > 0) reasons.push(`${omitted} more findings are not shown`);
   print(`FAILED ${reasons.join("; ")}`);
+}
+
+/** Programs are promised a `TAMPERED` line and then a `FAILED` one, so the headline goes to standard error. */
+function printWrongKey(): void {
+  note(`${WRONG_KEY_WORDS.title}. ${WRONG_KEY_WORDS.advice}`);
+  print("TAMPERED line 1: only if RECEIPT_HMAC_KEY is right, but it is probably the wrong key");
+  print("FAILED the key does not match");
 }
 
 const describe = ({ line, message }: Finding): string => (line === undefined ? message : `line ${line}: ${message}`);

@@ -33,8 +33,14 @@ describe("a failure names the line and the reason", () => {
     ["empty", /^FAILED there are no receipts/],
   ])("%s", (folder, expected) => expect(verify([vector(folder)]).stdout).toMatch(expected));
 
-  test("the wrong key", () => {
-    expect(verify([vector("closed")], { RECEIPT_HMAC_KEY: "another" }).stdout).toMatch(/^TAMPERED .*wrong key\nFAILED/);
+  test("the wrong key is the headline, and programs still get their verdict", () => {
+    const check = (...flags) => verify([...flags, vector("closed")], { RECEIPT_HMAC_KEY: "another" });
+    expect(check()).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/^din-receipt-verify: The key does not match\./),
+      stdout: expect.stringMatching(/^TAMPERED line 1: only if .*wrong key\nFAILED the key does not match\n$/),
+    });
+    expect(JSON.parse(check("--json").stdout)).toMatchObject({ verdict: "TAMPERED", errors: [{ code: "WRONG_KEY" }] });
   });
 
   test("signatures removed", async () => {

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
-import type { FindingCode } from "../../src/verify/receipts/findings.ts";
+import { type FindingCode, WRONG_KEY_WORDS } from "../../src/verify/receipts/findings.ts";
 import type { ReceiptsResult } from "../../src/verify/receipts/verify.ts";
 import type { ProofHandle } from "../client.ts";
 import { type Given, itemsOf, type OptionName } from "../given.ts";
@@ -45,10 +45,7 @@ export function receiptsParts(result: ReceiptsResult | undefined, look: Look, gi
         {itemsOf(given, "receipts").length === 0 && " This is only their close record, so add the receipts too."}
       </p>
     ) : look === LOOKS.wrongKey ? (
-      <p>
-        Nothing here is signed with this key, so it is probably mistyped. Try again. If you are sure of the key, do not
-        rely on these receipts.
-      </p>
+      <p>{WRONG_KEY_WORDS.advice}</p>
     ) : (
       <>
         {MEANINGS.has(look) && (

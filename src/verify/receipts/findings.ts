@@ -28,6 +28,15 @@ export interface Finding {
   message: string;
 }
 
+/** The verdict is then `TAMPERED`, since a forger's key looks the same. A person is told the likelier cause. */
+export const isWrongKey = (errors: Finding[]): boolean => errors.some(({ code }) => code === "WRONG_KEY");
+
+export const WRONG_KEY_WORDS = {
+  title: "The key does not match",
+  advice:
+    "Nothing here is signed with this key, so it is probably mistyped. Try again. If you are sure of the key, do not rely on these receipts.",
+};
+
 const KEPT_OF_EACH_CODE = 10;
 
 /** Keeps the first few findings of each kind, so that memory stays flat whatever a file holds. */
