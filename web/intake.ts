@@ -92,7 +92,8 @@ export function pastedTexts(text: string): string[] {
 
 /** The tampered sample makes a command that failed look as if it had passed. */
 export function sample(tampered: boolean): Evidence {
-  const text = tampered ? SAMPLE.replace('"exit_code":1', '"exit_code":0') : SAMPLE;
+  // The bundler puts the whole sample wherever it is named, so it is named once.
+  const text = SAMPLE.replace('"exit_code":1', `"exit_code":${tampered ? 0 : 1}`);
   const name = `${tampered ? "tampered" : "sample"}.runproof.json`;
   return { kind: "proof", name, content: new Blob([text]), origin: "sample" };
 }
