@@ -18,7 +18,7 @@ export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call
 
 export interface Filter {
   text: string;
-  only?: StepKind | "failed" | "hidden" | "image";
+  only?: StepKind | "failed" | "refused" | "hidden" | "image";
 }
 
 /** Steps that pass a filter, by their first events. */

@@ -12,6 +12,11 @@ for (const [name, meaning] of AGENTS.flatMap(({ tools = {} }) => Object.entries(
 /** Whether some agent has a tool of this name, whose input then says what it does. */
 export const isKnownTool = (tool: string): boolean => MEANINGS.has(tool);
 
+const REFUSALS = AGENTS.flatMap(({ refusal }) => refusal ?? []);
+
+/** Whether this output of a failed call is some agent's word that the call was not let run. */
+export const isRefusal = (output: string): boolean => REFUSALS.some((refusal) => refusal.test(output));
+
 function detailsIn(action: Action): number {
   let count = 0;
   for (const detail of Object.values(action)) count += Array.isArray(detail) ? detail.length : detail ? 1 : 0;

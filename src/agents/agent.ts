@@ -17,6 +17,8 @@ export interface Agent {
   unread?(record: Json): boolean;
   /** What its tools mean. */
   tools?: Tools;
+  /** Matches what it answers in a tool's place, when the person, a rule or a hook does not let a call run. */
+  refusal?: RegExp;
   /** What `diff` ignores in its tools' inputs and outputs. */
   incidentals?: Incidental[];
   /** Where it logs, for `watch`, `import --all` and `run`. */

@@ -67,6 +67,7 @@ async function verify(): Promise<void> {
   process.exitCode = STATUS[result.verdict];
   for (const warning of result.warnings) warn(describe(warning));
   if (options.json) printJson(result);
+  else if (isWrongKey(result.errors)) printWrongKey();
   else printVerdict(result);
 }
 
@@ -76,7 +77,6 @@ function printVerdict({ verdict, count, errors, omitted }: ReceiptsResult): void
     if (verdict === "OK-UNCLOSED") note("there is no close record, so receipts may be missing from the end");
     return;
   }
-  if (isWrongKey(errors)) return printWrongKey();
   const tampered = errors.filter(({ severity }) => severity === "tampered");
   for (const finding of tampered) print(`TAMPERED ${describe(finding)}`);
   const reasons = errors.slice(tampered.length).map(describe);

@@ -2,7 +2,7 @@
 
 import { counted } from "../lib/counted.ts";
 import { describeImage } from "../model/images.ts";
-import type { Summary, SummaryRow } from "../model/summary.ts";
+import { type Summary, type SummaryRow, setbacksOf } from "../model/summary.ts";
 import { joined, withoutColours } from "../model/text.ts";
 import { CHANGE_WORDS } from "../model/wording.ts";
 import type { TimelineEntry } from "../review/timeline/entry.ts";
@@ -25,8 +25,8 @@ export const labelOf = ({ label, action }: Pick<TimelineEntry, "label" | "action
       ? "sub-agent"
       : action;
 
-export const markOf = (status: string | undefined): string =>
-  status === "ok" ? green("✓") : status === "error" ? red("✗") : yellow("?");
+export const markOf = (status: string | undefined, refused?: boolean): string =>
+  refused ? yellow("⊘") : status === "ok" ? green("✓") : status === "error" ? red("✗") : yellow("?");
 
 const linesOf = (text: string): string[] => text.replaceAll("\t", "  ").trimEnd().split(/\r?\n/);
 
@@ -58,7 +58,7 @@ function notesOf({ type, action, outcome, result, answers, masked, withheld }: T
   const notes = [
     answers !== undefined && `result of #${answers}`,
     type === "tool_result" && answers === undefined && "result with no call",
-    Boolean(outcome?.exitCode) && `exit ${outcome?.exitCode}`,
+    outcome?.refused ? "refused" : Boolean(outcome?.exitCode) && `exit ${outcome?.exitCode}`,
     action === "command" && outcome?.status === "ok" && outcome.exitCode === undefined && "no exit code",
     outcome?.status === "interrupted" && "interrupted",
     result && { never: "no result", later: "no result yet", "not logged": "result not logged" }[result],
@@ -83,7 +83,7 @@ export function* entryLines(entry: TimelineEntry, full: boolean, previous?: Time
   const firstWidth = Math.max(width - (label.length - LABEL_WIDTH), 10);
   const [first = "", ...rest] = textLines(entry, firstWidth, full);
   const alarming = type === "unreadable" || type === "log_changed" || type === "kernel_gap";
-  const mark = outcome || result ? markOf(outcome?.status) : alarming ? yellow("!") : " ";
+  const mark = outcome || result ? markOf(outcome?.status, outcome?.refused) : alarming ? yellow("!") : " ";
   const paint = type === "message" ? bold : entry.tool === undefined ? String : cyan;
   const notes = notesOf(entry);
   const beside = first.length + notes.length + 2 <= firstWidth;
@@ -112,12 +112,14 @@ function* below(entry: TimelineEntry, width: number, full: boolean): Generator<s
   const failed = outcome?.status === "error";
   if (!outcome?.output || !(full || failed)) return;
   const lines = full ? wrapAll(linesOf(outcome.output), width) : ending(outcome.output, width, SHOWN.failure);
-  for (const line of lines) yield `${(failed ? red : dim)("│")} ${line}`;
+  for (const line of lines) yield `${(failed && !outcome.refused ? red : dim)("│")} ${line}`;
 }
 
-/** Files changed, commands run, checks and failures. */
-export function describeLists({ lists, counts, filesIncomplete, kernel }: Summary, full: boolean): string {
+/** Files changed, commands run, checks, failures and refusals. */
+export function describeLists(summary: Summary, full: boolean): string {
+  const { lists, counts, filesIncomplete, kernel } = summary;
   if (!lists) return "";
+  const { failed, refused } = setbacksOf(summary);
   const section = (title: string, total: number, rows: string[], end: "first" | "last"): string => {
     const shown = full ? rows : end === "first" ? rows.slice(0, SHOWN.list) : rows.slice(-SHOWN.list);
     const part = shown.length < total ? ` (the ${end} ${shown.length} of ${total})` : "";
@@ -132,7 +134,8 @@ export function describeLists({ lists, counts, filesIncomplete, kernel }: Summar
     section(filesIncomplete ? "Files changed (there may be more)" : "Files changed", files.length, files, "first"),
     section("Commands run", counts.commands, lists.commands.map(describeStep), "last"),
     section("Checks by the recorder", counts.checks, lists.checks.map(describeStep), "last"),
-    section("Failures", counts.failures, lists.failures.map(describeStep), "last"),
+    section("Failures", failed.count, failed.rows.map(describeStep), "last"),
+    section("Refused", refused.count, refused.rows.map(describeStep), "last"),
     section(
       "The kernel contradicts the log",
       kernel?.mismatches ?? 0,
@@ -145,11 +148,12 @@ export function describeLists({ lists, counts, filesIncomplete, kernel }: Summar
 const describeFinding = ({ seq, text }: SummaryRow): string =>
   `${dim(String(seq).padStart(5))}  ${markOf("error")} ${opening(text, WIDTH - 9, 1)[0]}`;
 
-function describeStep({ seq, text, status, exitCode, by, notLogged }: SummaryRow): string {
+function describeStep({ seq, text, status, exitCode, refused, by, notLogged }: SummaryRow): string {
   const known = exitCode !== undefined || status === "error";
   const unanswered = notLogged ? "not logged" : "no result";
   const outcome =
     exitCode !== undefined ? `exit ${exitCode}` : status === "error" ? "failed" : status ? "no code" : unanswered;
+  const mark = markOf(known ? status : undefined, refused);
   const [line] = opening(by ? `(${by}) ${text}` : text, WIDTH - (notLogged ? 21 : 20), 1);
-  return `${dim(String(seq).padStart(5))}  ${markOf(known ? status : undefined)} ${outcome.padEnd(9)} ${line}`;
+  return `${dim(String(seq).padStart(5))}  ${mark} ${(refused ? "refused" : outcome).padEnd(9)} ${line}`;
 }

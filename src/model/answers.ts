@@ -4,6 +4,7 @@ import { counted } from "../lib/counted.ts";
 import type { IntactProof } from "../verify/result.ts";
 import { describeWithheld } from "../verify/verify.ts";
 import type { FullSummary, LastTest } from "./full-summary.ts";
+import { setbacksOf } from "./summary.ts";
 import { clip, joined } from "./text.ts";
 import { describeGaps } from "./wording.ts";
 
@@ -72,17 +73,20 @@ function changed({ counts, filesIncomplete, hasGitState, unknown }: FullSummary)
   return [{ text: `No edit is recorded.${counts.calls > 0 ? " A command or a tool may have changed files." : ""}` }];
 }
 
-function failed({ counts, unknown }: FullSummary, { header }: IntactProof): Answer[] {
+function failed(summary: FullSummary, { header }: IntactProof): Answer[] {
+  const { counts, unknown } = summary;
+  const { failed: steps, refused } = setbacksOf(summary);
   const hooks = unknown.hooksNotLogged;
   const calls = counts.unfinished + counts.notLogged - hooks + unknown.commandsWithNoCode;
   const untold = joined(" and ", calls > 0 && counted(calls, "call"), hooks > 0 && counted(hooks, "hook"));
   const failures = told(
     header.status === "failed" && alarm("The run itself failed."),
-    counts.failures > 0 && alarm(`${counted(counts.failures, "step")} failed.`),
+    steps.count > 0 && alarm(`${counted(steps.count, "step")} failed.`),
     counts.failedChecks > 0 && alarm(`${counted(counts.failedChecks, "check")} failed.`),
   );
   return told(
     ...(failures.length > 0 ? failures : [{ text: "No failure is recorded." }]),
+    refused.count > 0 && { text: `${counted(refused.count, "call was", "calls were")} refused.` },
     untold !== "" && doubt(`It is unknown how ${untold} ended.`),
   );
 }
@@ -101,8 +105,9 @@ function checked(summary: FullSummary): Answer[] {
   );
 }
 
-function endingOf({ status, exitCode, notLogged, mayHide }: LastTest): Answer {
+function endingOf({ status, exitCode, refused, notLogged, mayHide }: LastTest): Answer {
   const test = "The last test command";
+  if (refused) return doubt(`${test} was refused.`);
   if (status === "error") return alarm(`${test} failed${exitCode === undefined ? "" : ` with exit code ${exitCode}`}.`);
   if (exitCode === 0 && mayHide) return doubt(`${test} exited 0, but the rest of the command could hide a failure.`);
   if (exitCode === 0) return { text: `${test} passed.` };

@@ -1,13 +1,13 @@
 // A proof's events, typed. No view reads an event's JSON by name: this file alone knows where each member is.
 // Any member may be missing, and all of the content is when it is withheld, so a missing member reads as undefined.
 // Values that may be long stay `Json`, so that only a view which shows them pays to decode them.
-import { actionOf } from "../agents/actions.ts";
+import { actionOf, isRefusal } from "../agents/actions.ts";
 import type { CallId, CiJob } from "../format/events.ts";
 import { digestIn } from "../format/hashes.ts";
 import type { Json } from "../lib/json/json.ts";
 import type { ProofEvent } from "../verify/event.ts";
 import type { Call } from "./calls.ts";
-import { clip } from "./text.ts";
+import { clip, readable } from "./text.ts";
 
 /** The working files at one event. */
 export interface GitSnapshot {
@@ -155,12 +155,19 @@ const nameIn = (json: Json, member: string): string => json.get(member).string()
 
 export const idOf = (id: Json): CallId => id.string() ?? id.number() ?? null;
 
-/** How a call, a node or a check ended. `status` is the log's own word, and some logs call a non-zero exit `ok`. */
+/**
+ * How a call, a node or a check ended. `status` is the log's own word, and some logs call a non-zero exit `ok`.
+ * A call that was `refused` has `failed` too. That is read from its output, so it words a view and decides no rule.
+ */
 function outcomeOf(clear: Json, content: Json) {
   const status = clear.get("status").string();
   const exitCode = clear.get("exit_code").number();
   const failed = status === "error" || clear.get("failed").is(true) || Boolean(exitCode);
-  return { status, exitCode, failed, output: content.get("output"), error: content.get("error") };
+  const output = content.get("output");
+  // A command that exited has run, whatever it printed. Codex gives -1 to one that it never started.
+  const mayBeRefused = failed && (exitCode ?? -1) === -1 && clear.get("type").is("tool_result");
+  const refused = mayBeRefused && isRefusal(readable(output));
+  return { status, exitCode, failed, refused, output, error: content.get("error") };
 }
 
 function usageOf(usage: Json) {

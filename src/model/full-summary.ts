@@ -144,14 +144,23 @@ export class FullSummarizer {
     }
   }
 
+  /** A test that was refused must not hide how the one before it ended. */
   #lastTest(rows: SummaryRow[]): LastTest | undefined {
+    let refused: LastTest | undefined;
     for (const { seq, command } of this.#commands.toReversed()) {
       const test = testIn(command);
       if (!test) continue;
       const row = rows.find((one) => one.seq === seq)!;
-      return { ...row, ...test, editedSince: this.#latest.edit > seq, withheldSince: this.#latest.withheld > seq };
+      const last = {
+        ...row,
+        ...test,
+        editedSince: this.#latest.edit > seq,
+        withheldSince: this.#latest.withheld > seq,
+      };
+      if (!row.refused) return last;
+      refused ??= last;
     }
-    return undefined;
+    return refused;
   }
 }
 

@@ -16,6 +16,8 @@ export interface SummaryRow {
   /** Absent if no result came. `ok` with no exit code does not mean that a command passed. */
   status?: "ok" | "error";
   exitCode?: number;
+  /** Its `error` is that it was not let run. */
+  refused?: true;
   /** Who ran it, if not the model. */
   by?: string;
   /** Its agent logs no results. */
@@ -32,6 +34,8 @@ const noCounts = () => ({
   commands: 0,
   /** Calls and nodes that were flagged or exited non-zero. One failure that several events report counts once. */
   failures: 0,
+  /** Those of the failures that were not let run. Statements sign the whole count, so the views take these off. */
+  refusals: 0,
   unfinished: 0,
   /** Calls whose agent logs no results. They are not among the unfinished. */
   notLogged: 0,
@@ -87,6 +91,18 @@ export const countsAsCall = ({ call }: TypedEvent<"tool_called">): boolean => !c
 
 export const countsAsFailure = (event: TypedEvent<"tool_result" | "node_ended">): boolean =>
   event.outcome.failed && !(event.type === "tool_result" && event.repeatsFailure);
+
+/** The failures of what ran, and apart from them the calls that were refused. A brief summary has no rows. */
+export function setbacksOf({
+  counts,
+  lists,
+}: Summary): Record<"failed" | "refused", { count: number; rows: SummaryRow[] }> {
+  const rows = lists?.failures ?? [];
+  return {
+    failed: { count: counts.failures - counts.refusals, rows: rows.filter(({ refused }) => !refused) },
+    refused: { count: counts.refusals, rows: rows.filter(({ refused }) => refused) },
+  };
+}
 
 export function tokensIn(usage: Partial<Usage>): Tokens {
   const count = (used = 0): number => (Number.isSafeInteger(used) && used > 0 ? used : 0);
@@ -197,12 +213,15 @@ export class Summarizer {
 
   #answered(event: TypedEvent<"tool_result">): void {
     const { seq, tool = "", call, outcome } = event;
-    const { failed, exitCode } = outcome;
+    const { failed, refused, exitCode } = outcome;
     if (!call) this.#counts.orphans++;
     else if (!call.inner) this.#counts.unfinished--;
     const row = call ? this.#rows.get(call.finishes ?? call) : rowOf(seq, tool || "a result with no call");
-    if (row) Object.assign(row, { status: failed ? "error" : "ok", exitCode });
-    if (countsAsFailure(event)) this.#count("failures", row);
+    if (row) Object.assign(row, { status: failed ? "error" : "ok", exitCode }, refused && { refused });
+    if (countsAsFailure(event)) {
+      this.#count("failures", row);
+      if (refused) this.#counts.refusals++;
+    }
     if (call?.kind !== "edit") return;
     if (!failed) for (const touch of this.#touches.get(call) ?? []) this.#files.add(touch);
     this.#touches.delete(call);

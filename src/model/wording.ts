@@ -2,7 +2,7 @@
 
 import type { UnreadCounts } from "../format/events.ts";
 import { counted } from "../lib/counted.ts";
-import type { Summary } from "./summary.ts";
+import { type Summary, setbacksOf } from "./summary.ts";
 import { joined } from "./text.ts";
 
 export const CHANGE_WORDS = { write: "written", edit: "edited", delete: "deleted" };
@@ -29,7 +29,9 @@ const some = (count: number, one: string, many?: string): string | false => coun
 const listed = (...parts: (string | false)[]): string => joined(", ", ...parts);
 
 /** What the run did. It never says "0 files changed", since a command may have changed a file unseen. */
-export function describeWork({ counts, filesIncomplete }: Summary): string {
+export function describeWork(summary: Summary): string {
+  const { counts, filesIncomplete } = summary;
+  const { failed, refused } = setbacksOf(summary);
   const files = some(counts.filesChanged, "file changed", "files changed");
   return listed(
     (counts.calls > 0 || counts.checks === 0) && counted(counts.calls, "call"),
@@ -38,7 +40,8 @@ export function describeWork({ counts, filesIncomplete }: Summary): string {
     files && `${filesIncomplete ? "at least " : ""}${files}`,
     some(counts.subAgents, "sub-agent"),
     some(counts.delegations, "delegation"),
-    some(counts.failures, "failure"),
+    some(failed.count, "failure"),
+    some(refused.count, "call refused", "calls refused"),
     some(counts.checks - counts.failedChecks, "check passed", "checks passed"),
     some(counts.failedChecks, "check FAILED", "checks FAILED"),
   );

@@ -50,7 +50,7 @@ export function describeRunWork({ counts, checks }: StatedRun): string {
   return [
     counted(counts.calls, "call"),
     counts.commands > 0 && counted(counts.commands, "command"),
-    counts.failures > 0 && counted(counts.failures, "failure"),
+    counts.failures > 0 && counted(counts.failures, "failure or refusal", "failures or refusals"),
     counts.unreadable > 0 && counted(counts.unreadable, "unreadable record"),
     checks.length > 0 && `${passed} of ${counted(checks.length, "check")} passed`,
   ]

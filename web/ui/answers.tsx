@@ -4,7 +4,7 @@ import { counted } from "../../src/lib/counted.ts";
 import { type Answers, answersOf } from "../../src/model/answers.ts";
 import type { ChangedFile } from "../../src/model/changed-files.ts";
 import type { FullSummary, Prompt } from "../../src/model/full-summary.ts";
-import type { SummaryRow } from "../../src/model/summary.ts";
+import { type SummaryRow, setbacksOf } from "../../src/model/summary.ts";
 import { CHANGE_WORDS } from "../../src/model/wording.ts";
 import type { IntactProof } from "../../src/verify/result.ts";
 import { Status } from "./step.tsx";
@@ -15,7 +15,8 @@ const FILES_LISTED = 1000;
 
 export function RunAnswers({ summary, proof }: { summary: FullSummary; proof: IntactProof }): VNode {
   const { prompts, lastTest, counts } = summary;
-  const { files, failures, checks } = summary.lists!;
+  const { files, checks } = summary.lists!;
+  const { failed, refused } = setbacksOf(summary);
   const [request, ...later] = prompts.first;
   const behind: Record<keyof Answers, ComponentChildren> = {
     Asked: (
@@ -29,7 +30,12 @@ export function RunAnswers({ summary, proof }: { summary: FullSummary; proof: In
       </>
     ),
     Changed: <Rows rows={files.slice(0, FILES_LISTED).map(fileRow)} total={files.length} open={OPEN.files} />,
-    Failed: <Rows rows={failures.toReversed().map(stepRow)} total={counts.failures} more="earlier failure" />,
+    Failed: (
+      <>
+        <Rows rows={failed.rows.toReversed().map(stepRow)} total={failed.count} more="earlier failure" />
+        <Rows rows={refused.rows.toReversed().map(stepRow)} total={refused.count} open={0} more="refused call" />
+      </>
+    ),
     Checked: (
       <>
         {lastTest && <Rows rows={[stepRow(lastTest)]} total={1} />}
@@ -106,7 +112,7 @@ const fileRow = ({ path, change, edits }: ChangedFile): VNode => (
   </li>
 );
 
-export function stepRow({ seq, text, status, exitCode, by, notLogged, withheld }: SummaryRow): VNode {
+export function stepRow({ seq, text, status, exitCode, refused, by, notLogged, withheld }: SummaryRow): VNode {
   const endsInPath = /^\S+ \S*[/\\]\S+$/.test(text);
   return (
     <li key={seq}>
@@ -115,7 +121,7 @@ export function stepRow({ seq, text, status, exitCode, by, notLogged, withheld }
       </a>
       {withheld && WITHHELD}
       {by && <span class="badge">{by === "hook" || by === "recorder" ? by : "user"}</span>}
-      <Status status={status} exitCode={exitCode} notLogged={notLogged} command />
+      <Status status={status} exitCode={exitCode} refused={refused} notLogged={notLogged} command />
     </li>
   );
 }

@@ -14,7 +14,7 @@ import { StepList } from "./step-list.tsx";
 import { grouped, Text } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
 
-const FILTERS = { ...KIND_NAMES, failed: "Failed", image: "Images", hidden: "Masked or withheld" };
+const FILTERS = { ...KIND_NAMES, failed: "Failed", refused: "Refused", image: "Images", hidden: "Masked or withheld" };
 
 const eventIn = (url: string): number => Number(/#event-(\d+)$/.exec(url)?.[1] ?? 0);
 

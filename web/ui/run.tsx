@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { counted } from "../../src/lib/counted.ts";
 import type { FullSummary } from "../../src/model/full-summary.ts";
 import { describeLabels } from "../../src/model/labels.ts";
-import type { KernelSummary } from "../../src/model/summary.ts";
+import { type KernelSummary, setbacksOf } from "../../src/model/summary.ts";
 import { clip } from "../../src/model/text.ts";
 import { describeCiJob, describeDuration } from "../../src/model/wording.ts";
 import type { ProofResult } from "../../src/verify/result.ts";
@@ -115,7 +115,9 @@ function Contradictions({ mismatches, findings }: KernelSummary): VNode {
   );
 }
 
-function Figures({ durationMs, tokens, counts, filesIncomplete, kernel, unknown }: FullSummary): VNode {
+function Figures(summary: FullSummary): VNode {
+  const { durationMs, tokens, counts, filesIncomplete, kernel, unknown } = summary;
+  const { failed, refused } = setbacksOf(summary);
   const used = Object.values(tokens).reduce((sum, count) => sum + count);
   const orMore = unknown.withheldCalls > 0 ? "+" : "";
   const figures = Object.entries({
@@ -128,7 +130,8 @@ function Figures({ durationMs, tokens, counts, filesIncomplete, kernel, unknown 
     "Files changed": counts.filesChanged > 0 && `${grouped(counts.filesChanged)}${filesIncomplete ? "+" : orMore}`,
     "Programs traced": kernel && grouped(kernel.programs),
     "Sub-agents": counts.subAgents > 0 && grouped(counts.subAgents) + orMore,
-    Failures: grouped(counts.failures),
+    Failures: grouped(failed.count),
+    Refused: refused.count > 0 && grouped(refused.count),
     "Checks passed": counts.checks > 0 && `${counts.checks - counts.failedChecks} of ${counts.checks}`,
   }).filter(([, figure]) => figure);
   return (

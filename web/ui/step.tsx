@@ -17,12 +17,14 @@ const HEADLINE = /^.{0,90}$/;
 interface StatusProps {
   status: "ok" | "error" | "interrupted" | undefined;
   exitCode?: number;
+  refused?: boolean;
   command?: boolean;
   notLogged?: boolean;
 }
 
 /** Of a command, only an exit code says that it passed. */
-export function Status({ status, exitCode, command, notLogged }: StatusProps): VNode {
+export function Status({ status, exitCode, refused, command, notLogged }: StatusProps): VNode {
+  if (refused) return <span class="badge warn">refused</span>;
   const code = exitCode === undefined ? undefined : `exit ${exitCode}`;
   if (status === "error")
     return (
@@ -119,6 +121,7 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
           <Status
             status={outcome?.status}
             exitCode={outcome?.exitCode}
+            refused={outcome?.refused}
             command={kind === "command" || kind === "check"}
             notLogged={step.result === "not logged"}
           />
@@ -155,7 +158,7 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
         <div class="panes">
           {asked.length > 0 && <div>{asked}</div>}
           {outcome?.output.text && (
-            <div class={outcome.status === "error" ? "result went-wrong" : "result"}>
+            <div class={outcome.status === "error" && !outcome.refused ? "result went-wrong" : "result"}>
               <span class="caption">Result</span>
               {block(outcome.output)}
             </div>

@@ -24,7 +24,7 @@ const CLOCKED_ROWS = 32;
 const fits = (row: OutlineRow, only: Filter["only"]): boolean =>
   only === "failed"
     ? row.failed && row.type !== "node_started"
-    : only === "hidden" || only === "image"
+    : only === "refused" || only === "hidden" || only === "image"
       ? row[only]
       : !only || row.kind === only;
 
@@ -67,11 +67,12 @@ export class OpenedProof {
     this.#rows = this.#outline.threaded();
     const counts: Overview["counts"] = {};
     for (const row of this.#outline.rows) {
-      for (const only of [row.kind, "failed", "hidden", "image"] as const)
+      for (const only of [row.kind, "failed", "refused", "hidden", "image"] as const)
         if (fits(row, only)) counts[only] = (counts[only] ?? 0) + 1;
     }
     // A filter shows every step that tells of a command or a failure, but counts each once, as the summary does.
-    for (const only of ["command", "failed"] as const) counts[only] &&= counts[only] - this.#outline.retold[only];
+    for (const only of ["command", "failed", "refused"] as const)
+      counts[only] &&= counts[only] - this.#outline.retold[only];
     const eventCount = times.length;
     const charts = {
       order: chartOf(this.#outline, (seq) => (seq - 1) / (eventCount - 1)),

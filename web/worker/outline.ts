@@ -21,7 +21,9 @@ export interface OutlineRow {
   parent: number | undefined;
   /** The call that started the sub-agent whose step it is. */
   thread: OutlineRow | undefined;
+  /** A row is one of these at most. */
   failed: boolean;
+  refused: boolean;
   /** Something in it is masked or withheld. */
   hidden: boolean;
   /** It or its result holds an image. */
@@ -46,7 +48,7 @@ export class Outline {
   /** For each event, its row. An event that has none, such as a bare count of tokens, is left out. */
   readonly rowOf: OutlineRow[] = [];
   /** How many rows only tell again what another has: the end of a slow command, or a failure. */
-  readonly retold = { command: 0, failed: 0 };
+  readonly retold = { command: 0, failed: 0, refused: 0 };
   /** The run's folder. */
   root: string | undefined;
   readonly #recorded: number[] = [];
@@ -61,10 +63,11 @@ export class Outline {
     this.#recorded.push(time);
     this.#logged.push(logTime === timestamp ? time : logTime === undefined ? Number.NaN : Date.parse(logTime));
     if (isSilent(event)) return;
-    const failed = hasFailed(event);
+    const refused = type === "tool_result" && event.outcome.refused;
+    const failed = hasFailed(event) && !refused;
     const hidden = event.masked > 0 || event.withheld;
     const image = imagesIn(event.raw.content).length > 0;
-    if (type === "tool_result" && event.repeatsFailure) this.retold.failed++;
+    if (type === "tool_result" && event.repeatsFailure) this.retold[refused ? "refused" : "failed"]++;
     if (type === "tool_called" && event.call.finishes && event.action.kind === "command") this.retold.command++;
     // However late a result came, it shares its call's row.
     if (type === "tool_result" && event.call) {
@@ -72,6 +75,7 @@ export class Outline {
       this.rowOf[seq] = Object.assign(row, {
         end: seq,
         failed,
+        refused,
         hidden: row.hidden || hidden,
         image: row.image || image,
       });
@@ -84,7 +88,7 @@ export class Outline {
     const thread = starter && this.rowOf[starter.seq];
     // A call whose input is withheld, or whose tool is unknown, shows what it was by the steps inside it.
     if (thread?.kind === "call" && (thread.hidden || type === "message")) thread.kind = "agent";
-    this.rowOf[seq] = { seq, end: undefined, type, kind, name, depth, parent, thread, failed, hidden, image };
+    this.rowOf[seq] = { seq, end: undefined, type, kind, name, depth, parent, thread, failed, refused, hidden, image };
     this.rows.push(this.rowOf[seq]);
   };
 

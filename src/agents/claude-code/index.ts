@@ -10,9 +10,18 @@ const shell: Meaning = (input) =>
 const subAgent: Meaning = (input) => delegates(input.get("prompt").or(input.get("description")));
 const SESSION_ABOVE = /^(.*)\/subagents\/(workflows\/[^/]+\/)?agent-[^/]+$/;
 const CHOOSES_SESSION = /^(-[a-z]*[cr][a-z]*$|--(continue|resume|session-id|from-pr|teleport|cloud|bg|background)\b)/;
+const REFUSALS = [
+  "The user doesn't want to (proceed with this tool use|take this action)",
+  "Permission (to use|for this) .*?(has been|was) denied",
+  "Claude requested permissions to ",
+  "This (Bash )?command (contains multiple operations\\. The following parts? )?requires? approval",
+  "PreToolUse:\\S+ hook error: ",
+  "<tool_use_error>(Blocked: |Sibling tool call errored)",
+];
 
 export const claudeCode: Agent = {
   name: "Claude Code",
+  refusal: new RegExp(`^(${REFUSALS.join("|")})`, "s"),
   formats: [stream, transcript],
   // What `--output-format json` prints without `--verbose` has none of the calls.
   unread: (record) => record.get("type").is("result") && record.has("modelUsage") && record.has("total_cost_usd"),

@@ -10,6 +10,7 @@ const EDITOR_DATA = [".config", "Library/Application Support", "AppData/Roaming"
 
 export const cline: Agent = {
   name: "Cline",
+  refusal: /^(\[\w+( for .*?)?\] Result:\s*)?The user denied this operation/s,
   formats: [messages, stream, task],
   tools,
   folders: {

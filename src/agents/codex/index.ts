@@ -4,6 +4,7 @@ import { after, INPUT, member, within } from "../incidental-patterns.ts";
 import { hasArgument } from "../launcher.ts";
 import { stream } from "./exec.ts";
 import { rollout } from "./log.ts";
+import { REFUSAL } from "./outcome.ts";
 import { tools } from "./tools.ts";
 
 const USES_NO_DAEMON = /^(exec|e|review|--no-daemon|--remote(=.*)?)$/;
@@ -15,6 +16,7 @@ const FIELDS = /\{\\?"chunk_id\\?":.*?(?:"output\\?"|\})|"metadata\\?":\{\\?"(?:
 
 export const codex: Agent = {
   name: "Codex",
+  refusal: REFUSAL,
   formats: [rollout, stream],
   unread: (record) => isProtocol(record.get("msg").or(record)),
   tools,

@@ -28,22 +28,22 @@ export function outputOf(item: Json): Value {
 const COMMAND = /^Command: .*?\n(?=Chunk ID: \w+\nWall time)/s;
 const HEADER = /^(?=Exit code: |Chunk ID: |Wall time|Command: |Script ).*?(?=\nOutput:(\n|$))/s;
 
-/** A call that Codex refused or could not make gets a bare sentence, and no flag in the log. */
-const REFUSALS = [
+/** A call that Codex refused, or could not make, gets a bare sentence and no flag in the log. */
+export const REFUSAL =
+  /^(patch rejected(?!: empty patch)|(exec command|`.*`) rejected|rejected by |approval policy is |(Command|Tool call) blocked by PreToolUse hook)/;
+const FAULTS = [
   "apply_patch verification failed",
   "\\w+ handler received ",
-  "(patch|exec command|`.*`) rejected",
-  "rejected by ",
-  "approval policy is ",
+  "patch rejected: empty patch",
   "(exec_command|write_stdin|unified exec|collab \\w+|resources/[\\w/]+) failed",
   "failed (to parse function arguments|in sandbox)",
   "execution error: ",
   "unable to (locate|read|process) image",
   "unsupported (custom tool )?call",
-  "(Command|Tool call) blocked by PreToolUse hook",
   "(Wall time: .*\\n)?aborted( by user|$)",
 ];
-const REFUSAL = new RegExp(`^(${REFUSALS.join("|")})`);
+const FAULT = new RegExp(`^(${FAULTS.join("|")})`);
+const wasNotMade = (text: string): boolean => REFUSAL.test(text) || FAULT.test(text);
 
 /** What Codex wraps an output in. Only the header counts: the command's own text follows it. */
 export function readWrapper(output: Json, isPatch: boolean): Ending & { running: boolean } {
@@ -54,7 +54,7 @@ export function readWrapper(output: Json, isPatch: boolean): Ending & { running:
     : exitCodeIn(header, /(?:^Exit code:|Wall time.*\nProcess exited with code) (-?\d+)/);
   const isBare = header === "" && exit_code === undefined;
   // A patch that was applied always says so, so any other sentence is a refusal.
-  const refused = isBare && (isPatch ? !/^(Success|Done|Exit code: 0|\{|$)/.test(text) : REFUSAL.test(text));
+  const refused = isBare && (isPatch ? !/^(Success|Done|Exit code: 0|\{|$)/.test(text) : wasNotMade(text));
   const failed = Boolean(exit_code) || refused || header.startsWith("Script failed");
   return { exit_code, failed, running: header.includes("\nProcess running with session ID") };
 }

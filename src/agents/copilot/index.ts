@@ -6,6 +6,7 @@ import { tools } from "./tools.ts";
 
 export const copilot: Agent = {
   name: "Copilot CLI",
+  refusal: /^(The user rejected this tool call|Permission denied and could not request permission)/,
   formats: [events],
   tools,
   incidentals: [after("bash powershell read_bash read_powershell", "shellId: ", "at once \\([^)]*\\)\\. Saved to: ")],

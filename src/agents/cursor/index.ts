@@ -66,6 +66,7 @@ const inStreams: Tools = {
 
 export const cursor: Agent = {
   name: "Cursor",
+  refusal: /^\{"rejected":/,
   formats: [stream, transcript],
   // The editor's own database, as other tools dump it.
   unread: (record) => record.has("composerId") || record.get("head").has("composerId") || record.has("bubbleId"),

@@ -15,6 +15,8 @@ const CHOOSES_SESSION = /^(-[a-z]*r[a-z]*(=|$)|--(resume|session-id|session-file
 
 export const gemini: Agent = {
   name: "Gemini CLI",
+  refusal:
+    /^(\[Operation Cancelled\] (Reason: )?User (denied|did not allow)|Tool execution (blocked: |(for ".*" )?denied by policy))/,
   formats: [chatDocument, chat, stream],
   // What `--output-format json` prints counts the calls, and holds none.
   unread: (record) => record.get("stats").get("tools").has("totalCalls") && !record.has("type"),

@@ -4,6 +4,7 @@ import type { Agent } from "../agent.ts";
 
 export const langGraph: Agent = {
   name: "LangGraph",
+  refusal: /^User rejected the tool call for /,
   incidentals: [
     (_, json) => (json.includes(MESSAGE) ? JSON.stringify(JSON.parse(json, withoutMessageIds)) : json),
     (tool, json) => (tool === "memory" ? json.replace(/(?<="(?:createdAt|updatedAt)":")[^"]+/g, "0") : json),

@@ -16,6 +16,7 @@ function edit(input: Json): Action | undefined {
 
 export const openCode: Agent = {
   name: "OpenCode",
+  refusal: /^(Error: )?The user (rejected permission to use|has specified a rule which prevents you)/,
   formats: [session, stream],
   // Before it had a database, it kept a file for each part, message and project. Joined, they are many sessions in no order.
   unread: (record) =>

@@ -6,6 +6,7 @@ import { sessionFile, stream } from "./log.ts";
 
 export const pi: Agent = {
   name: "pi",
+  refusal: /^Tool execution was blocked/,
   formats: [sessionFile, stream],
   tools: {
     bash: (input) => runs(input.get("command")),

@@ -11,6 +11,7 @@ const SUBCOMMAND = /^(auth|board|channel|extensions|hooks|mcp|review|sandbox|ser
 
 export const qwen: Agent = {
   name: "Qwen Code",
+  refusal: /^(\[Operation Cancelled\] Reason: User did not allow|Qwen Code requires permission to use )/,
   formats: [chat, stream],
   // Its first versions kept Gemini CLI's chat document, with another name for the model's messages.
   unread: (record) =>

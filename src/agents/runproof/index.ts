@@ -16,6 +16,8 @@ const format: LogFormat = {
 export const homeMade: Agent = {
   name: "A home-made agent",
   formats: [format],
+  // As the adapters record a denial in the AI SDK, and in the OpenAI Agents SDK.
+  refusal: /^(\{"denied":true[,}]|Tool execution was not approved\.)/,
   // The names that it can give its tools to have them understood. docs/guides/search.md lists them.
   tools: {
     run_command: (input) => runs(input.get("command"), { cwd: input.get("cwd") }),

@@ -21,6 +21,7 @@ const lineOf = (row: CsvRow): string => csvLine(COLUMNS.map((column) => row[colu
 function rowOf(entry: TimelineEntry): CsvRow {
   const { outcome, result, answers, masked, withheld } = entry;
   const notes = [
+    outcome?.refused && "refused",
     withheld && "content withheld",
     masked > 0 && `${counted(masked, "secret")} masked`,
     answers !== undefined && `answers event ${answers}`,

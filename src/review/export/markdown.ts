@@ -5,7 +5,7 @@ import { markdownCode, markdownText } from "../../lib/markdown.ts";
 import { describeAnswers } from "../../model/answers.ts";
 import { FullSummarizer, type FullSummary } from "../../model/full-summary.ts";
 import { describeLabels } from "../../model/labels.ts";
-import type { SummaryRow } from "../../model/summary.ts";
+import { type SummaryRow, setbacksOf } from "../../model/summary.ts";
 import { clip, readable } from "../../model/text.ts";
 import {
   CHANGE_WORDS,
@@ -41,7 +41,8 @@ function listOf(title: string, total: number, head: string[], rows: string[][], 
   return `<details${open ? " open" : ""}><summary>${title} (${count})</summary>\n\n${tableOf(head, shown)}\n\n</details>`;
 }
 
-function outcomeOf({ status, exitCode, notLogged }: SummaryRow): string {
+function outcomeOf({ status, exitCode, refused, notLogged }: SummaryRow): string {
+  if (refused) return "refused";
   if (notLogged) return "not logged";
   if (exitCode !== undefined) return `${status === "ok" ? "✓" : "✗"} exit ${exitCode}`;
   return status === "ok" ? "no exit code" : status ? "✗ failed" : "no result";
@@ -51,7 +52,8 @@ const STEP_HEAD = ["Event", "What", "Outcome"];
 const cellsOf = (step: SummaryRow): string[] => [String(step.seq), codeOf(step.text) || "(withheld)", outcomeOf(step)];
 
 function markdownOf(result: Accepted, summary: FullSummary): string {
-  const { files, commands, failures, checks } = summary.lists!;
+  const { files, commands, checks } = summary.lists!;
+  const { failed, refused } = setbacksOf(summary);
   const { counts, kernel } = summary;
   const findings = kernel?.findings.map(({ seq, text }) => [String(seq), codeOf(text)]) ?? [];
   const outputs = inspect(result.proof.outputs);
@@ -79,7 +81,8 @@ function markdownOf(result: Accepted, summary: FullSummary): string {
     listOf("Checks that the recorder ran", counts.checks, STEP_HEAD, checks.map(cellsOf), true),
     listOf("Files changed", files.length, ["File", "Change"], changes, files.length <= 10),
     listOf("Commands", counts.commands, STEP_HEAD, commands.map(cellsOf)),
-    listOf("Failures", counts.failures, STEP_HEAD, failures.map(cellsOf)),
+    listOf("Failures", failed.count, STEP_HEAD, failed.rows.map(cellsOf)),
+    listOf("Refused", refused.count, STEP_HEAD, refused.rows.map(cellsOf)),
     "<sub>This summary is not signed. The evidence is the proof with the hash above: check it with `runproof verify`.</sub>\n",
   ]
     .filter(Boolean)

@@ -15,6 +15,7 @@ export interface Step extends Pick<TimelineEntry, "seq" | "type" | "label" | "to
   /** Absent if it has no result. */
   status?: "ok" | "error" | "interrupted";
   exitCode?: number;
+  refused?: true;
   /** The line in which the text was found, or else the program or the path that matched. */
   found?: string;
 }
@@ -57,9 +58,10 @@ export class StepFinder {
     const step = this.#open.get(call);
     if (!step) return;
     this.#open.delete(call);
-    const { failed, exitCode, status } = event.outcome;
+    const { failed, refused, exitCode, status } = event.outcome;
     step.status = failed ? "error" : status === "interrupted" ? status : "ok";
     step.exitCode = exitCode;
+    if (refused) step.refused = true;
     if (this.#filter.failed && !failed) return;
     step.found ??= this.#filter.lineIn(event);
     if (step.found !== undefined) this.#matches.add(step);
@@ -68,7 +70,7 @@ export class StepFinder {
 
 function stepOf(event: TypedEvent, at: number, found: string | undefined): Step {
   const { seq, type, label, tool, action, text, outcome } = briefEntryOf(event);
-  const { status, exitCode } = outcome ?? {};
+  const { status, exitCode, refused } = outcome ?? {};
   const time = new Date(at).toISOString();
-  return { seq, type, time, label, tool, action, text: clip(text, TEXT_LENGTH), status, exitCode, found };
+  return { seq, type, time, label, tool, action, text: clip(text, TEXT_LENGTH), status, exitCode, refused, found };
 }

@@ -22,6 +22,8 @@ interface EntryOutcome {
   seq: number;
   status: "ok" | "error" | "interrupted";
   exitCode?: number;
+  /** Its `error` is that it was not let run. */
+  refused?: true;
   output: string;
 }
 
@@ -166,9 +168,10 @@ function outcomeOf(event: LoneEvent, withOutput = true): EntryOutcome | undefine
   if (event.type === "run_ended" && hasFailed(event)) return { seq, status: "error", output: readable(event.error) };
   if (event.type === "kernel_mismatch") return { seq, status: "error", output: "" };
   if (!("outcome" in event) || event.type === "unknown") return undefined;
-  const { failed, exitCode, output, error } = event.outcome;
+  const { failed, refused, exitCode, output, error } = event.outcome;
   const status = failed ? "error" : event.outcome.status === "interrupted" ? "interrupted" : "ok";
-  return { seq, status, exitCode, output: withOutput ? readable(output.or(error), jsonWithoutColours) : "" };
+  const text = withOutput ? readable(output.or(error), jsonWithoutColours) : "";
+  return { seq, status, exitCode, refused: refused || undefined, output: text };
 }
 
 /** Puts a result into its call's entry. */
