@@ -31,6 +31,25 @@ function featureBranch() {
 
 const classesOf = (lines) => lines.map((line) => line.class[0]).join("");
 
+test("a plan is the prompt of the session that began from it, and a later notice is not", () => {
+  const ann = new Team().person("ann").at(Date.now() - 60 * MINUTE);
+  ann.write("README.md", "Shop\n");
+  ann.commit("Start");
+  const plan = "Implement the following plan:\n\n# Check tokens";
+  const session = ann.at(ann.time + MINUTE).session("[Request interrupted by user for tool use]");
+  session.fields = { planContent: "# Check tokens" };
+  session.ask(plan).fields = undefined;
+  session.write("auth.js", AUTH);
+  const prompts = (path) => [...new Set(ann.json(`blame ${path}`).map(({ prompt }) => prompt))];
+  expect(prompts("auth.js")).toEqual([plan]);
+
+  // That sealed the session, so its next run starts from this notice.
+  ann.at(ann.time + MINUTE);
+  session.ask("<task-notification>done</task-notification>").write("limits.js", "export const most = 10;\n");
+  session.ask("Now the rate").write("rate.js", "export const rate = 0.19;\n");
+  expect([prompts("limits.js"), prompts("rate.js")]).toEqual([[plan], ["Now the rate"]]);
+});
+
 test("log, blame, show and view tell the same runs, from the proofs", () => {
   const { ann, start, commit } = featureBranch();
   const [entry, first] = ann.json("log");

@@ -3,10 +3,11 @@ import { posix } from "node:path";
 import type { Action, FileChange } from "../../agents/actions.ts";
 import type { Json } from "../../lib/json/json.ts";
 import type { TypedEvent } from "../../model/events.ts";
+import { type Prompt, PromptReader } from "../../model/prompts.ts";
 import type { RunView } from "../../model/reader.ts";
 import { isReader } from "../../model/shell/effects.ts";
 import type { ShellWord } from "../../model/shell/program.ts";
-import { clip, readable } from "../../model/text.ts";
+import { readable } from "../../model/text.ts";
 import { Activity, type ObservedCall, type ShellCommand } from "../gate/activity.ts";
 import { resolveFrom, resolveWord } from "../gate/folders.ts";
 import { pathsGiven } from "../gate/given-paths.ts";
@@ -43,8 +44,8 @@ export interface CallsOfRun {
   /** By absolute path. */
   edits: Map<string, RecordedEdit[]>;
   touches: RecordedTouch[];
-  /** The start of each thing that the person asked. */
-  prompts: [event: number, text: string][];
+  /** The start of each thing that was asked. */
+  prompts: Prompt[];
 }
 
 /** What a call does if it succeeds. */
@@ -59,11 +60,11 @@ interface Effects {
 }
 
 const OUTPUT_READ = 20_000;
-const PROMPT_LENGTH = 400;
+const PROMPTS = { kept: Number.POSITIVE_INFINITY, length: 400 };
 const SHOWS_FILES = /^(cat|nl|sed|head|tail|bat)$/;
 
 export class CallReader {
-  readonly #calls: CallsOfRun = { edits: new Map(), touches: [], prompts: [] };
+  readonly #calls: Omit<CallsOfRun, "prompts"> = { edits: new Map(), touches: [] };
   readonly #landmarks: Landmarks;
   readonly #activity: Activity;
   /** Calls that have no result yet. */
@@ -71,6 +72,7 @@ export class CallReader {
   readonly #seen = new SeenFiles();
   /** The scripts that the run itself wrote, and that write files. */
   readonly #writers = new Set<string>();
+  readonly #prompts = new PromptReader(PROMPTS);
   readonly #models = new CallModels();
   /** The model of each call that may change a file, by its event. */
   readonly #makers = new Map<number, ModelInTurn>();
@@ -89,9 +91,8 @@ export class CallReader {
     const at = event.logTime === undefined ? this.#place.at : Date.parse(event.logTime);
     this.#place = { event: event.seq, at };
     this.#activity.view(event);
+    this.#prompts.view(event);
     if (event.type === "tool_result" && event.call) this.#answered(event.call.seq, event);
-    else if (event.type === "message" && event.role === "user" && event.depth === 0)
-      this.#calls.prompts.push([event.seq, clip(readable(event.text).trim(), PROMPT_LENGTH)]);
   };
 
   /** A call with no result counts: some agents log none, and a command that pushes has not ended yet. */
@@ -114,7 +115,7 @@ export class CallReader {
     }
     for (const call of [...this.#calls.touches, ...[...this.#calls.edits.values()].flat()])
       call.model = this.#makers.get(call.event)?.name;
-    return this.#calls;
+    return { ...this.#calls, prompts: this.#prompts.prompts.first };
   }
 
   #began({ seq, action, folders: [folder], command }: ObservedCall): void {

@@ -4,7 +4,7 @@ import type { StatedRun } from "../../format/statement.ts";
 import { fitsParts } from "../../model/text.ts";
 import type { Edit, Evidence, Origin, Unspelled } from "./evidence.ts";
 import { startOf } from "./lines.ts";
-import type { CallsOfRun, RecordedEdit, RecordedTouch } from "./recorded-calls.ts";
+import type { RecordedEdit, RecordedTouch } from "./recorded-calls.ts";
 import type { RecordedRun, RunHead } from "./recorded-run.ts";
 import { Sessions } from "./sessions.ts";
 
@@ -94,16 +94,19 @@ export class RecordedEvidence implements Evidence {
     return this.#restOf(head).stated;
   }
 
-  /** What the person had last asked when a call was made, even in an earlier run of the session. */
+  /** What had last been asked when a call was made, even in an earlier run of the session. */
   promptBefore({ run, event }: Origin): { head: RunHead; event: number; text: string } | undefined {
     const heads = this.sessions.runsOf(run.session);
     const own = heads.findIndex(({ runId }) => runId === run.runId);
-    const before = ([seq]: CallsOfRun["prompts"][number], at: number): boolean => at < own || seq < event;
+    let began: ReturnType<typeof this.promptBefore>;
     for (let at = own; at >= 0; at--) {
-      const prompt = this.#restOf(heads[at]!).prompts.findLast((one) => before(one, at));
-      if (prompt) return { head: heads[at]!, event: prompt[0], text: prompt[1] };
+      const prompt = this.#restOf(heads[at]!).prompts.findLast(({ seq }) => at < own || seq < event);
+      if (!prompt) continue;
+      began = { head: heads[at]!, event: prompt.seq, text: prompt.text ?? "" };
+      // A later run may start from any notice, such as that a task has ended. Only the session's first stands as a prompt.
+      if (!prompt.notice) break;
     }
-    return undefined;
+    return began;
   }
 
   async editsOf(path: string): Promise<Edit[]> {
