@@ -25,6 +25,7 @@ import {
 } from "./remote.ts";
 import { Unsent } from "./statement-files.ts";
 import { unreadAgents } from "./unread-agents.ts";
+import { type UnstatedBreach, unstatedBreaches } from "./unstated-breaches.ts";
 
 type UnstatedCommit = { commit: string; subject: string; email: string; own: boolean; pushed: boolean };
 
@@ -54,6 +55,7 @@ export interface Status extends Pick<LocalRuns, "unread"> {
   /** What is checked out, and the name of the default branch. */
   names: { tip?: string; branch?: string; defaultBranch?: string };
   outdated: OutdatedSession[];
+  breaches: UnstatedBreach[];
   stranded: Stranded[];
   unsent: { to: PushTarget; waiting: number }[];
 }
@@ -90,6 +92,7 @@ export async function statusOf(
     failedChecks: await failedChecksIn(gate?.findings ?? [], local),
     names: { tip, branch: await clone.branch(), defaultBranch: await clone.defaultBranch(remote?.main) },
     outdated: remote && publicKey ? await outdatedSessions(clone, remote, local, publicKey) : [],
+    breaches: remote ? await unstatedBreaches(remote, local) : [],
     stranded: remote && publicKey && !offline ? await new Awaited(clone, remote, publicKey).stranded() : [],
     unsent: await unsentIn(clone, to),
   };

@@ -168,6 +168,26 @@ describe("the gate on statements", { timeout: 120_000 }, () => {
     expect(refusals(gate(ann))).toMatch(/^commands: /);
   });
 
+  test("hears of no session without a line, which status names; a required check needs its proof", () => {
+    const { ann } = started(`${POLICY}tests: test -f values.js\n`);
+    ann.session().bash("uname");
+    ann.session().call("mcp__notes__read", {});
+    ann
+      .at(Date.now() - 8 * 86_400_000)
+      .session()
+      .bash("uname -a");
+    ann.at(Date.now()).session().write("price.js", code("price"));
+    ann.commit("Price");
+    ann.sh("runproof run --check 'test -f values.js'");
+    const { gaps } = ann.json("status");
+    expect(gaps.filter(({ topic }) => topic === "sessions").map(({ message }) => message)).toEqual([
+      expect.stringMatching(/^a session that no statement names broke commands in run_\w+, event 4: "uname" is/),
+    ]);
+    ann.sh("rm $(grep -rl checks_only ~/.local/share/runproof/proofs)");
+    push(ann);
+    expect(refusals(gate(ann))).toMatch(/^tests: the recorder ran no check[^\n]*$/);
+  });
+
   test("lets no key waive away its own session by way of another author's name", () => {
     const { ann } = started();
     ann.session().bash("uname").write("price.js", code("price"));

@@ -5,6 +5,7 @@ import { withoutRemedy } from "../../review/gate/finding.ts";
 import { sentenceOf } from "../../review/gate/reports.ts";
 import { shownAddress } from "../../team/remote.ts";
 import { type Status, statusOf } from "../../team/status.ts";
+import { NAMED_DAYS } from "../../team/unstated-breaches.ts";
 import { aboutStanding, chosenTarget, placeOf, pushCommandFor, refusalHere, short, some } from "../pushed.ts";
 import { print, printJson, warn } from "../terminal.ts";
 
@@ -33,6 +34,7 @@ async function show({ remote: named, offline, json }: StatusFlags): Promise<void
     ...(status.inside ? [INSIDE] : ofMachine(status)),
     ...ofRemote(status),
     ...ofEarlierPushes(status),
+    ...ofBreaches(status),
   ];
   const gaps = lines.filter(({ remedy }) => remedy);
   if (json) return printJson(factsOf(status, gaps));
@@ -152,6 +154,17 @@ function* ofRemote(status: Status): Iterable<StatusLine> {
     const here = refusalHere(finding, failedChecks, names.tip!, remote);
     const message = `${rule}: ${sentenceOf({ ...here, message: withoutRemedy(here), remedy: undefined })}`;
     yield { topic: "gate", message, remedy: here.remedy ?? "Until then, the gate refuses this branch" };
+  }
+}
+
+function* ofBreaches({ breaches }: Status): Iterable<StatusLine> {
+  for (const { findings } of breaches) {
+    const [first, more] = [findings[0]!, findings.length > 1 ? ` (and ${findings.length - 1} more)` : ""];
+    yield {
+      topic: "sessions",
+      message: `a session that no statement names broke ${placeOf(first)}: ${first.message}${more}`,
+      remedy: `The gate will refuse only lines that it wrote. Read it with \`runproof show ${first.run_id}\`; it is listed for ${NAMED_DAYS} days`,
+    };
   }
 }
 
