@@ -38,6 +38,8 @@ export type Context = More & {
   checks_only?: boolean;
   /** The `proof_hash` of the session's earlier stretch. */
   continues?: string;
+  /** It resumed a session, part of which was in no proof then. */
+  lacks_start?: boolean;
   /** What ended a run that has no exit status. */
   ended_by?: string;
 };

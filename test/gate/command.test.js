@@ -2,10 +2,10 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { POLICY_SCHEMA } from "../../src/review/gate/policy.ts";
-import { root, run, scratch } from "../support/cli.js";
+import { jsonl, root, run, scratch } from "../support/cli.js";
 import { ownHome } from "../support/proofs.js";
 import { thorough } from "../support/thorough.js";
-import { bash, fileWith, repository, sealed } from "./support.js";
+import { bash, call, fileWith, repository, sealed } from "./support.js";
 
 const PULL = ["--tests", "test -f a.txt", "--tree", "HEAD", "--base", "main"];
 const says = (status, pattern) => ({ status, stdout: expect.stringMatching(pattern) });
@@ -190,6 +190,29 @@ thorough(
   },
   60_000,
 );
+
+test("a resumed session is judged with its earlier parts, or not at all", () => {
+  const [repo, policy] = [repository(), fileWith("commands: {deny: [uname]}")];
+  const lines = (command) => jsonl(call("run_command", { command }, { exit_code: 0 }));
+  const resume = (log, out, command) =>
+    repo.runproof(["run", "--out", out, "--session", log, "--", "sh", "-c", `${command}; cat >>${log}`], {
+      input: lines(command),
+    });
+  const gate = (...args) => repo.gate("--policy", policy, ...args);
+  const log = fileWith("", "log.jsonl");
+  resume(log, "1.json", "uname");
+  repo.commit();
+  repo.git("branch", "first");
+  resume(log, "2.json", "echo 2 >a.txt");
+  repo.commit();
+  expect(gate("2.json")).toMatchObject(says(1, /✗ log: cannot be decided: its session began in another proof/));
+  expect(repo.gate("2.json")).toMatchObject(says(0, /! log: its session began in another proof/));
+  expect(gate("--tree", "HEAD", "1.json", "2.json")).toMatchObject(says(1, /^[^✗]*✗ commands: "uname"[^✗]*$/));
+  expect(gate("--tree", "HEAD", "--base", "first", "1.json", "2.json").status).toBe(0);
+
+  resume(fileWith(lines("uname"), "unrecorded.jsonl"), "3.json", "true");
+  expect(gate("3.json")).toMatchObject(says(1, /✗ log: cannot be decided: it resumed a session/));
+}, 60_000);
 
 test("a denied path is one from a subfolder, and in a worktree inside the project", async () => {
   const policy = fileWith("changes: {deny: [sub/auth/]}");

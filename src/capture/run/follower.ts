@@ -111,7 +111,8 @@ export class Follower {
       try {
         // A session whose start is in no proof is due whole, so it is left free for others to seal.
         session.lacksStart = !isSealedUpTo(found.source, found.cursor);
-        if (!session.lacksStart) session.lock = await lockSession(found.source);
+        if (session.lacksStart) this.#recorder.describe({ context: { lacks_start: true } });
+        else session.lock = await lockSession(found.source);
         // The logs are studied as well, since the agent may have gone on unrecorded.
         for (const stored of storedSecretsOf(found.source)) await this.#recorder.recall(stored);
         const continues = this.#sessions.length === 1 && found.cursor !== undefined && latestProofHash(found.source);

@@ -90,7 +90,6 @@ export async function examine(file: string, policy: Policy, verify: FileVerifier
         ...(proof.context.checks_only
           ? [held("log", "no agent ran: it holds only checks")]
           : landmarks.damage.or("every line was read")),
-        ...(proof.context.continues ? [noted("log", "it continues an earlier proof, and is judged by itself")] : []),
         ...contradictionsIn(proof, landmarks),
         ...(landmarks.end ? unseenNotes(landmarks.end, landmarks) : []),
         ...(notUnderstood > 0 ? [noted("log", `${counted(notUnderstood, "record")} not understood`)] : []),

@@ -6,6 +6,7 @@ import { UsageError } from "../../lib/errors.ts";
 import { runAround } from "../../verify/result.ts";
 import { aboutWrittenFiles, type CheckFacts, checkCommand, judgeChecks, recordersChecks, testsOf } from "./checks.ts";
 import { codeDifferences, SignedTrees } from "./code.ts";
+import { judgeContinuations, withEarlierParts } from "./continuations.ts";
 import { type ExaminedProof, examine, type FileVerifier } from "./examination.ts";
 import { held, quoted, type RuleFinding, refused } from "./finding.ts";
 import { differences } from "./landmarks.ts";
@@ -63,6 +64,7 @@ export async function gate(
       findings.push(...about(run, [...run.status, ...(await judgeOwnTree(run, inOrder, policy))]));
     else if (rerun && run === lastAgentRun(inOrder)) findings.push(...about(run, run.status));
   }
+  findings.push(...(await judgeContinuations(runs, policy)));
   if (runs.length > 0 && runs.every(({ isInner }) => isInner)) findings.push(NONE_VOUCHES);
   return resultOf(runs, findings);
 }
@@ -97,9 +99,11 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   const accounting = base && new (await import("./accounting.ts")).Accounting();
   const read = accounting?.noting(verify) ?? verify;
   const all: ProofInCommit[] = [];
+  const skipped: string[] = [];
   for (const file of files) {
     const blob = await repository.blobOf(file);
-    if (!merged.has(blob)) all.push({ ...(await examine(file, policy, read)), blob, paths: places.get(blob) ?? [] });
+    if (merged.has(blob)) skipped.push(file);
+    else all.push({ ...(await examine(file, policy, read)), blob, paths: places.get(blob) ?? [] });
   }
   const runs = all.sort(byEnd).filter(({ isInner }) => !isInner);
 
@@ -117,12 +121,14 @@ async function gateCommit(files: string[], policy: Policy, verify: FileVerifier,
   for (const { valid, landmarks } of runs) if (valid) await trees.follow(landmarks);
 
   // Without a base, a proof of other code may be of work that was merged long ago, so it is not judged.
-  const own = base ? runs : finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
+  const latest = finals.length > 0 ? finals : matching.length > 0 ? matching : runs.slice(-1);
+  const own = base ? runs : withEarlierParts(latest, runs);
   const isOfEarlierWork = ({ intact }: ExaminedProof): boolean =>
     runs.some((run) => !own.includes(run) && run.intact?.header.run_id === runAround(intact!));
   const judged = all.filter((run) => (run.isInner ? !isOfEarlierWork(run) : own.includes(run)));
   const findings: RuleFinding[] = [];
   for (const run of judged) findings.push(...about(run, await run.conduct(trees, rerunOf(run, runs))));
+  findings.push(...(await judgeContinuations(judged, policy, { files: skipped, verify })));
   if (runs.length === 0 && all.length > 0) return resultOf(judged, [...findings, NONE_VOUCHES]);
   const tests = testsOf(policy);
   if (matching.length === 0) {
