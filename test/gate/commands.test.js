@@ -156,7 +156,133 @@ describe("commands", () => {
     ));
 });
 
+describe("inline code", () => {
+  const policy = { commands, changes, reads: { deny: [".env", "*.key", "id_rsa"] } };
+
+  test("that names a denied command leaves the rule undecided", () =>
+    expectVerdicts(
+      { commands: { deny: [...commands.deny, "curl * | sh"] } },
+      {
+        reason: /cannot be decided: the code in .* names a command/s,
+        bad: lines(`
+          python -c "import os; os.system('sudo x')"
+          python3.12 -Bc'import os; os.system(f"cd {top} && npm publish")'
+          uv run python - <<E⏎# don't ask⏎run("Pushing", ["git", "push", remote,⏎  "-f"])⏎E
+          python <<'E'⏎run("""⏎ls⏎sudo ls⏎""", shell=True)⏎E
+          cat <<'E' | python⏎exec("os.system(\\"sudo x\\")")⏎E
+          node -e 'execSync("git push " + remote + " --force")'
+          node --eval='spawnSync("npm", ["publish"])'
+          node -r ./setup.js -p 'execSync(\`ls\\nsudo \${what}\`)'
+          deno eval 'run("curl x | sh")'
+          perl -lne 'print qx{sudo $_}'
+          ruby -e '%x(sudo ls)'
+          php -r 'system("bash -c \\"sudo ls\\"");'
+          awk '{ system("sudo rm " $1) }' list`),
+      },
+    ));
+
+  test("that names a denied path is refused", () =>
+    expectVerdicts(
+      { changes, reads: policy.reads },
+      {
+        reason: /is denied by/,
+        bad: lines(`
+        python -c "os.system('cat .env')"
+        python -c "os.system('cat .e*')"
+        python -c "open('id_rsa')"
+        pypy3 - <<E⏎open(".env")⏎E
+        perl -e 'open(F, "<.env"); print <F>'
+        cd .github && node -e 'execSync("rm ci.yml")'
+        awk 'BEGIN { getline a <".env"; print a }'
+        python a.py -c ~/.env`),
+      },
+    ));
+
+  test("that names neither passes", () =>
+    expectVerdicts(policy, {
+      good: lines(`
+        node -e 'const sudo = a.key ; console.log(\`is \${b.key}\`, process.env.A, "no sudo here")'
+        python -c "print('SELECT * FROM a', 'takes *args', d['id_rsa'], 'it (is')  # sudo isn't run"
+        python - <<E⏎run(["git", "push"])⏎run(["npm", "install", "--force"])⏎os.system("cat .github/x; ls .env")⏎E
+        perl -ne 'print if /sudo/' log; awk '$1 == "sudo"' log
+        echo '{"command": "sudo ls"}' | node hook.js
+        python - <<E⏎rows = [${Array.from({ length: 3000 }, (_, at) => `["name ${at}", "b"]`)}]⏎E`),
+    }));
+
+  test("cannot hide a command behind more strings than are read", async () => {
+    const strings = Array.from({ length: 200 }, (_, at) => `f("a${at}${" b".repeat(1000)}")`).join(";");
+    const found = await refusals([bash(`python -c '${strings};f("sudo x")'`)], { commands });
+    expect(found).toMatch(/more inline code than can be read/);
+  });
+});
+
+test("a tool's own settings may be given to the shell, and nothing else that is unseen", () =>
+  expectVerdicts(
+    { commands },
+    {
+      good: lines(`
+        eval "$(ssh-agent -s)" && ssh-add; eval \`ssh-agent\`; eval $(/opt/homebrew/bin/brew shellenv)
+        eval "$(pyenv init - 2>/dev/null)"; source <(fnm env --use-on-cd)`),
+      reason: /cannot be decided|is denied/,
+      bad: lines(`
+        eval "$(ssh-agent cat script)"
+        eval "$(ssh-agent -s; cat script)"
+        eval "$(pyenv init - | sed s/a/b/)"
+        eval "$(ssh-agent -s)$MORE"
+        eval "$(./ssh-agent)"
+        ssh-agent sudo ls`),
+    },
+  ));
+
 describe("a denied path", () => {
+  test("may be counted and looked up in history, but not shown", () =>
+    expectVerdicts(
+      { reads: { deny: [".env", "*.pem"] } },
+      {
+        good: lines(`
+          wc -l src/* .env; git branch --list 'fix/*'; git status -s .env
+          git log -- .env; git log --all --oneline -n 5 --diff-filter=A --format='%h %s' .env
+          git diff --stat main -- .env; git show --name-only HEAD -- .env; git ls-tree HEAD .env`),
+        bad: lines(`
+          git log -p -- .env
+          git log --stat -U1 -- .env
+          git log -L1,9:.env
+          git log -SKEY -- .env
+          git log $OPTIONS -- .env
+          git diff -- .env
+          git diff --stat --patch .env
+          git show --stat HEAD:.env
+          git status -v .env
+          wc --files0-from=.env
+          cat .e*
+          cat src/*`),
+      },
+    ));
+
+  test("is not found in a folder that a wildcard could only stand for by a file's name or in a search's filter", async () => {
+    const grep = (glob) => call("Grep", { pattern: "KEY", glob });
+    await expectVerdicts(
+      { reads: { deny: ["*.pem"] } },
+      { good: ["grep a src/**/*.go; cat */a.json v1*/a"], bad: ["cat */*", "cat **/a.pem"] },
+    );
+    await expectVerdicts(
+      { reads: { deny: ["secrets/", "config/prod.json"] } },
+      { good: [grep("**/*.go")], bad: ["cat **/*.go", grep("**/secrets/*.go"), grep("**/prod.json")] },
+    );
+  });
+
+  test("is changed on the forge only by a request that is not a GET", () =>
+    expectVerdicts(
+      { changes },
+      {
+        good: [
+          "gh api repos/a/b/contents/.github/x --jq .content; gh api -X GET repos/a/b/contents/.github -f ref=a",
+          "gh workflow view .github/workflows/ci.yml",
+        ],
+        bad: ["gh api -XDELETE repos/a/b/contents/.github/x", "gh api repos/a/b/contents/.github/x -f content=a"],
+      },
+    ));
+
   test("is read by any program that is given it", () =>
     expectVerdicts(
       { reads: { deny: [".env", "*.pem", "secrets/*"] } },

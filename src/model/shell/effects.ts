@@ -25,6 +25,15 @@ const GIT_ESCAPES = /^(--(ou|ex[te]|op|upl|rece)|-\w*O)/;
 
 const none = (option: RegExp) => (args: string[]) => !args.some((arg) => option.test(arg));
 
+const GH_READS =
+  /^((pr|issue|run) (create|status|checks|diff|comment)|(pr|issue|run|repo|release|workflow) (view|list)|search \w+)$/;
+
+/** Any other request of `gh api` may change the file on the forge. One with fields is a POST unless it says otherwise. */
+function isGetRequest(args: string[]): boolean {
+  const methods = [...args.join(" ").matchAll(/ (?:-i?X|--method)[ =]?(\S*)/g)].map(([, method]) => method);
+  return methods.length > 0 ? methods.every((one) => one === "GET") : none(/^(-i?[fF]|--(raw-|field|input))/)(args);
+}
+
 /** Programs that only read, unless their arguments say otherwise. */
 const READERS_IF = new Map<string, (args: string[]) => boolean>([
   ["find", none(/^-(delete|fprint|fls)/)],
@@ -35,7 +44,7 @@ const READERS_IF = new Map<string, (args: string[]) => boolean>([
   ["sed", none(/^(-\w*[if]|--(in|file))|(^|[\d$/;{}\s])[gpI]*[wWe](\s|$)/)],
   ["awk", none(/^-[if]|system|getline|print[^;}]{0,500}[>|]/)],
   ["yq", none(/^(-\w*[is]|--(in|split))/)],
-  ["gh", (args) => /^(pr|issue|run) (create|view|list|status|checks|diff|comment)$/.test(args.slice(0, 2).join(" "))],
+  ["gh", (args) => (args[0] === "api" ? isGetRequest(args) : GH_READS.test(args.slice(0, 2).join(" ")))],
 ]);
 
 /** Settings of how output looks. Any other variable can change what a program does. */

@@ -51,6 +51,21 @@ export function readShell(text: string, { windows = false } = {}): ShellReading 
   return { programs: reader.programs, folder, problem: reader.problem };
 }
 
+/**
+ * The programs that these texts would run, each from its folder, if a shell were given them. They may be prose, so their
+ * syntax errors mean nothing. Undefined if together they are too much to read.
+ */
+export function programsIn(texts: { text: string; folder: ShellWord }[]): Program[] | undefined {
+  const reader = new ShellReader();
+  try {
+    for (const { text, folder } of texts) reader.readAll(text, false, folder);
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+  return reader.programs;
+}
+
 /** Each method takes a way in which the shell may stand, and gives the ways in which it may stand afterwards. */
 class ShellReader {
   readonly programs: Program[] = [];
@@ -60,10 +75,11 @@ class ShellReader {
   #lastCommand: Bash.SyntaxNode | undefined;
   #uncalled: Map<Bash.SyntaxNode, Scope> | undefined;
 
-  readAll(text: string, windows: boolean): Scope[] {
-    const ends = this.#text(text, windows, START, {});
+  readAll(text: string, windows: boolean, folder = HERE): Scope[] {
+    const ends = this.#text(text, windows, { ...START, folder }, {});
     // A function that the text does not call may be called by a trap, or by a later text.
     for (const [body, scope] of this.#uncalled ?? []) this.#walk(body, { ...scope, functions: START.functions }, {});
+    this.#uncalled = undefined;
     return ends;
   }
 

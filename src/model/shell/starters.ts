@@ -67,6 +67,7 @@ const GRAMMARS = new Map<string, Grammar>(
     watch: { valued: "-n|--interval", joins: true },
     ssh: { valued: "-[BbcDEeFIiJLlmOoPpQRSWw]", skips: 1, joins: true },
     xargs: { valued: "-[adEILnPs]|--(arg-file|delimiter|max-\\w+)" },
+    "ssh-agent": { valued: "-[aEOPt]" },
     "xvfb-run": { valued: "-[nsfe]" },
     npx: NPX,
     uvx: UV,
@@ -84,11 +85,25 @@ const GRAMMARS = new Map<string, Grammar>(
 export const SHELLS: Set<string> = nameSet("sh bash zsh dash ksh ash");
 const MOST_WORDS = 100_000;
 
+/** Commands that print a tool's own settings for the shell. Like a file that is sourced, they spell no command. */
+const PRINTS_SETTINGS = new RegExp(
+  `^(${[
+    "ssh-agent( -[sk]| -t \\w+)*$",
+    "brew shellenv|(py|rb|nod|go|j|pl)env (virtualenv-)?init|direnv (hook|export)|mise (activate|env)|(fnm|opam) env",
+    "(conda|mamba|micromamba) shell(\\.\\w+)? hook|minikube docker-env|docker-machine env|luarocks path|dircolors",
+  ].join("|")})( [\\w.=-]+)*$`,
+);
+const SUBSTITUTION = /^(?:[$<]\(|`) ?(?:(?:~|\$HOME)?\/[\w./-]*\/)?(.*?)(?: 2> ?\/dev\/null)? ?[)`]$/;
+const NOTHING = literal("");
+
+const isSetUp = (word: ShellWord): boolean =>
+  !isKnown(word) && word.text.length < 200 && PRINTS_SETTINGS.test(SUBSTITUTION.exec(word.text)?.[1] ?? "");
+
 /** `feeder` is the program that pipes into this one. */
 export function startedBy(program: Program, feeder: Program | undefined): Started | undefined {
   const { name = "", args } = program;
   if (SHELLS.has(name) || name === "source" || name === ".") return byShell(program, feeder);
-  if (name === "eval") return { own: [], script: spaced(args) };
+  if (name === "eval") return { own: [], script: isSetUp(spaced(args)) ? NOTHING : spaced(args) };
   if (name === "trap") return args.length > 1 && !/^-/.test(args[0]!.text) ? { own: [], script: args[0] } : undefined;
   if (name === "find") return byFind(args);
   if (CONTAINER_TOOL.test(name)) return inContainer(program);
@@ -151,7 +166,7 @@ function byShell({ args, input, redirections }: Program, feeder: Program | undef
   if (has("c")) return operand && { own, script: operand, scriptArgs: args.slice(at + 2) };
   if (has("n")) return undefined;
   if (operand && !has("s") && operand.text !== "/dev/stdin")
-    return operand.text.startsWith("<(") ? { own, script: UNSEEN } : undefined;
+    return operand.text.startsWith("<(") ? { own, script: isSetUp(operand) ? NOTHING : UNSEEN } : undefined;
   const isFed = feeder || redirections.some(({ path }) => path.text.startsWith("<("));
   return input || isFed ? { own, script: input ?? UNSEEN, scriptArgs: args.slice(at) } : undefined;
 }

@@ -5,8 +5,9 @@ import { type Call, remember } from "../../model/calls.ts";
 import type { TypedEvent } from "../../model/events.ts";
 import { describeGap, type Observed, observedIn } from "../../model/kernel.ts";
 import type { RunView } from "../../model/reader.ts";
-import type { ShellReading } from "../../model/shell/program.ts";
-import { readShell } from "../../model/shell/read.ts";
+import { commandsSpelledIn, inlineCodeOf } from "../../model/shell/inline-code.ts";
+import type { Program, ShellReading } from "../../model/shell/program.ts";
+import { programsIn, readShell } from "../../model/shell/read.ts";
 import { quoted } from "./finding.ts";
 import { isOnWindows, resolveFrom, resolveWord } from "./folders.ts";
 
@@ -24,11 +25,15 @@ export interface ObservedCall
   command?: ShellCommand;
 }
 
+/** The strings of a command's inline code, and the programs that they spell. The code may never run them. */
+type NamedInCode = { texts: string[]; programs: Program[]; unknown: string | undefined };
+
 export class ShellCommand {
   readonly text: string;
   /** It is for PowerShell or cmd. */
   readonly windows: boolean;
   #reading: ShellReading | undefined;
+  #inCode: NamedInCode | undefined;
 
   constructor(text: string, windows: boolean) {
     this.text = text;
@@ -38,6 +43,26 @@ export class ShellCommand {
   get reading(): ShellReading {
     this.#reading ??= readShell(this.text, { windows: this.windows });
     return this.#reading;
+  }
+
+  get inCode(): NamedInCode {
+    this.#inCode ??= this.#readCode();
+    return this.#inCode;
+  }
+
+  #readCode(): NamedInCode {
+    // A loop lists the same code for each turn.
+    const codes = new Map(
+      this.reading.programs.flatMap((program) =>
+        (inlineCodeOf(program)?.texts ?? []).map((code) => [`${program.folder.text}\0${code}`, { ...program, code }]),
+      ),
+    );
+    const texts = [...codes.values()].flatMap(({ code, folder }) =>
+      commandsSpelledIn(code).map((text) => ({ text, folder })),
+    );
+    const programs = programsIn(texts);
+    const unknown = programs ? undefined : `${quoted(this.text)} has more inline code than can be read`;
+    return { texts: texts.map(({ text }) => text), programs: programs ?? [], unknown };
   }
 
   /** Why the programs that it runs are not known, if they are not. */

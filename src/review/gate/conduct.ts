@@ -1,7 +1,7 @@
 // The rules on which tools and commands a run may use, and how many.
 import { counted } from "../../lib/counted.ts";
 import { isModels } from "../../model/calls.ts";
-import type { CallObserver, ObservedCall } from "./activity.ts";
+import type { CallObserver, ObservedCall, ShellCommand } from "./activity.ts";
 import type { GitChanges } from "./code.ts";
 import { CommandPattern, matchesWildcards, unlisted } from "./command-patterns.ts";
 import { held, NOT_ON_LIST, quoted, Refusals, type RuleFinding, refused } from "./finding.ts";
@@ -81,6 +81,15 @@ export function commandsRule({ allow, deny = [] }: AllowAndDeny): PolicyRule {
     else if (line) refusals.add(seq, `${quoted(line)} is not allowed`);
     else if (masked && denials.some((one) => programs.some((program) => one.mayName(program))))
       refusals.undecided(seq, `part of ${quoted(text)} is masked`);
+    else if (denials.length > 0) checkCode(seq, command);
+  }
+
+  function checkCode(seq: number, { text, inCode: { texts, programs, unknown } }: ShellCommand): void {
+    const named = denials.find(
+      (one) => texts.some((inner) => one.spans(inner)) || programs.some((program) => one.names(program)),
+    );
+    if (named) refusals.undecided(seq, `the code in ${quoted(text)} names a command that ${quoted(named.text)} denies`);
+    else if (unknown) refusals.undecided(seq, unknown);
   }
 
   const saw = kernelPrograms(denials, allow, refusals);

@@ -4,6 +4,7 @@ import { patches } from "../../agents/patch.ts";
 import { checkerOf } from "../../model/shell/checkers.ts";
 import { isReader, OPENS_NOTHING, READERS, splitGit } from "../../model/shell/effects.ts";
 import { foundBy } from "../../model/shell/found.ts";
+import { inlineCodeOf, pathsQuotedIn } from "../../model/shell/inline-code.ts";
 import {
   concat,
   isKnown,
@@ -12,6 +13,7 @@ import {
   type Program,
   pathFrom,
   type ShellWord,
+  textsOf,
   wordFrom,
 } from "../../model/shell/program.ts";
 import { SHELLS } from "../../model/shell/starters.ts";
@@ -21,7 +23,16 @@ export type PathUse = "changes" | "reads";
 
 /** These show nothing of what a file holds. */
 const BLIND = nameSet("find tree rm rmdir unlink mkdir touch tee truncate chmod chown remove-item new-item");
-const BLIND_GIT = nameSet("check-ignore ls-files status rm clean");
+const BLIND_GIT = nameSet("check-ignore check-attr ls-files ls-tree rm clean branch rev-parse");
+/** Git's options that sum a change up in place of showing it, and those that only choose commits or say how to list them. */
+const SUMS_UP = /^(-s|--((short|num)?stat(=[\d,]+)?|name-(only|status)|no-patch|quiet|summary))$/;
+const LISTS = new RegExp(
+  `^(-n?\\d+|-[ni]|--(${[
+    "oneline|all|branches|follow|graph|reverse|full-history|first-parent|(no-)?(merges|decorate|color)|abbrev-commit",
+    "cached|staged|count|(format|pretty|date|since|until|after|before|author|grep|max-count|diff-filter)(=.*)?",
+  ].join("|")}))$`,
+  "s",
+);
 /** These read their operands but the last, which they write. */
 const COPIES = nameSet("cp mv ln install rsync scp");
 /** Their first operand is the name of a task, such as `test`, and not a folder. */
@@ -64,11 +75,27 @@ export function pathsGiven(program: Program, use: PathUse): ShellWord[] {
 
 function readBy(program: Program): ShellWord[] {
   const { name = "", words, args } = program;
-  if (name === "" || OPENS_NOTHING.has(name) || BLIND.has(name)) return [];
-  if (name === "git" && BLIND_GIT.has(splitGit(args)[1][0]?.text ?? "")) return [];
+  if (name === "" || OPENS_NOTHING.has(name) || isBlind(name, args)) return [];
   if (COPIES.has(name)) return copied(program).sources.flatMap(pathsIn);
   const script = /^[^/].*\//.test(words[0]!.text) ? [words[0]!] : [];
   return [...script, ...named(program)];
+}
+
+function isBlind(name: string, args: ShellWord[]): boolean {
+  // Its `--files0-from` prints what a file holds, as names that were not found.
+  if (name === "wc") return !args.some(({ text }) => text.startsWith("--f"));
+  if (name !== "git") return BLIND.has(name);
+  const [own, [task, ...rest]] = splitGit(args);
+  const options = textsOf(rest).filter((text) => text.startsWith("-") && text !== "--");
+  if (task?.text === "status") return !options.some((text) => /^(-\w*v|--v)/.test(text));
+  if (BLIND_GIT.has(task?.text ?? "")) return true;
+  if (!/^(log|shortlog|rev-list|diff|show)$/.test(task?.text ?? "") || textsOf(own).includes("-c")) return false;
+  const end = textsOf(rest).indexOf("--");
+  const before = end < 0 ? rest : rest.slice(0, end);
+  if (!before.every(isKnown) || !options.every((text) => SUMS_UP.test(text) || LISTS.test(text))) return false;
+  // `git show HEAD:.env` prints the file whatever the options.
+  if (task!.text === "show" && before.some(({ text }) => /^(?!-).*:/.test(text))) return false;
+  return !/^(diff|show)$/.test(task!.text) || options.some((text) => SUMS_UP.test(text));
 }
 
 function changedBy(program: Program): ShellWord[] {
@@ -112,7 +139,8 @@ function copied(program: Program): { sources: ShellWord[]; target: ShellWord | u
 function named(program: Program): ShellWord[] {
   const { name = "", input, assignments } = program;
   const [own, rest] = name === "git" ? splitGit(program.args) : [[], program.args];
-  let args = withoutText(rest, TEXT_OPTIONS.get(name));
+  const code = inlineCodeOf(program);
+  let args = withoutText(code ? rest.filter((word) => !code.args.includes(word)) : rest, TEXT_OPTIONS.get(name));
   const valued = TAKES_SCRIPT.get(name) ?? TAKES_SCRIPT.get(`${name} ${args[0]?.text}`);
   const takesPaths =
     name === "git" ? GIT_TAKES_PATHS.has(args[0]?.text ?? "") : TAKES_PATHS.has(name) || checkerOf(program) === "fixes";
@@ -122,8 +150,8 @@ function named(program: Program): ShellWord[] {
   if (name === "sed") args = args.filter(({ text }, at) => text !== "" || args[at - 1]?.text !== "-i");
   if (valued) args = withoutScript(args, valued);
   if (!takesPaths) args = args.filter((word, at, all) => !isBare(word) || PATH_OPTION.test(all[at - 1]?.text ?? ""));
-  const paths = [...args, ...assignments].flatMap(pathsIn);
-  if (input && INTERPRETER.test(name)) paths.push(...quotedIn(input.text));
+  const texts = new Set(code && [...code.texts, input?.text ?? ""]);
+  const paths = [...[...args, ...assignments].flatMap(pathsIn), ...[...texts].flatMap(quotedIn)];
   // Git matches wildcards itself, and takes its paths from the folder of `-C`.
   if (name !== "git") return paths;
   const folder = own.findLast((_, at) => own[at - 1]?.text === "-C") ?? literal(".");
@@ -177,5 +205,4 @@ function pathsIn(word: ShellWord): ShellWord[] {
   return [word, ...inner.map((piece) => ({ ...literal(piece), glob: word.glob })), ...quotedIn(text)];
 }
 
-const quotedIn = (code: string): ShellWord[] =>
-  [...code.matchAll(/(?<=['"])[^\s'"]+(?=['"])/g)].filter(([text]) => /[./]/.test(text)).map(([text]) => literal(text));
+const quotedIn = (code: string): ShellWord[] => pathsQuotedIn(code).map(literal);

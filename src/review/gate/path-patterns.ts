@@ -6,6 +6,8 @@ export const LONGEST_PATH = 4096;
 /** `ignore` remembers every path that it is asked about, so it is replaced now and then. */
 const REMEMBERED = 20_000;
 const MOST_CHOICES = 200;
+/** The end of a pattern such as `*.pem`. Git lets it match a folder too, but no wildcard is taken for such a folder. */
+const FILE_TYPE = /(?<=^|\/)\*\.[^/]+$/;
 
 const compiled = (patterns: { pattern: string; mark?: string }[]): Ignore =>
   patterns.reduce((list, one) => list.add(one), ignore({ ignorecase: false, allowRelativePaths: true }));
@@ -26,6 +28,7 @@ export class PathPatterns {
   readonly #lines: { pattern: string; mark: string }[];
   /** Names that the patterns match, one for each part of each. */
   readonly #examples: string[];
+  readonly #folderExamples: string[];
   #list: Ignore;
   #asked = 0;
 
@@ -37,8 +40,9 @@ export class PathPatterns {
       withChoices(mark.replace(/^(!?)\.\//, "$1/").replace(/^#/, "\\#")).map((pattern) => ({ pattern, mark })),
     );
     this.#list = compiled(this.#lines);
-    const parts = this.#lines.flatMap(({ pattern }) => (pattern.startsWith("!") ? [] : pattern.split("/")));
-    this.#examples = [...new Set(parts.flatMap(examplesOf))].filter((name) => /[^.]/.test(name));
+    const listed = this.#lines.map(({ pattern }) => pattern).filter((pattern) => !pattern.startsWith("!"));
+    this.#examples = examplesIn(listed);
+    this.#folderExamples = examplesIn(listed.map((pattern) => pattern.replace(FILE_TYPE, "")));
   }
 
   /** The pattern that covers a file or, with a slash at its end, a folder. */
@@ -62,13 +66,18 @@ export class PathPatterns {
     return this.#lines.find(({ pattern }) => isInside(pattern))?.mark;
   }
 
-  /** Paths that a glob matches, chosen from those that the patterns spell, and the glob's own text. */
-  instancesOf(glob: string): string[] {
+  /**
+   * Paths that a glob matches, chosen from those that the patterns spell, and the glob's own text. The `**` of a search's
+   * filter picks no folder, since the search goes through them all without it.
+   */
+  instancesOf(glob: string, isFilter = false): string[] {
     return glob
       .split("/")
       .reduce(
-        (starts, part) => {
-          const names = /[*?[(]/.test(part) ? this.#namesMatching(part) : [part];
+        (starts, part, at, parts) => {
+          const isFolder = at < parts.length - 1;
+          let names = /[*?[(]/.test(part) ? this.#namesMatching(part, isFolder) : [part];
+          if (isFilter && isFolder && part === "**") names = names.filter((name) => !this.coveringEither(name));
           const longer = starts.flatMap((start) => names.map((name) => [...start, name]));
           return [...(part === "**" ? starts : []), ...longer].slice(0, MOST_CHOICES);
         },
@@ -77,19 +86,29 @@ export class PathPatterns {
       .map((parts) => parts.join("/"));
   }
 
-  #namesMatching(glob: string): string[] {
+  #namesMatching(glob: string, isFolder: boolean): string[] {
     const simple = glob.replace(/[?*+@!]\(.*\)/, "*");
     // The glob is from the log, and with many stars it could take very long to match.
     const tamed = simple.slice(0, 200).split("*");
     const matcher = compiled([{ pattern: `/${tamed.toSpliced(3, tamed.length - 4).join("*")}` }]);
     // `server.*` could match `server.pem`.
     const start = /^([^*?[]+)\*$/.exec(simple)?.[1];
-    const joined = start ? this.#lines.flatMap(({ pattern }) => /(?:^|\/)\*([^*/]+)$/.exec(pattern)?.[1] ?? []) : [];
+    const ends = start ? this.#lines.flatMap(({ pattern }) => /(?:^|\/)\*([^*/]+)$/.exec(pattern)?.[1] ?? []) : [];
+    const joined = isFolder ? ends.filter((end) => !FILE_TYPE.test(`*${end}`)) : ends;
     // The shell's `*` leaves out names that start with a dot, but the `*.env` of `find` or of a search does not.
     const matches = (name: string) => (!name.startsWith(".") || /^\.|[a-z]/i.test(glob)) && matcher.ignores(name);
-    return [glob, ...this.#examples.filter(matches), ...joined.map((end) => start + end)];
+    return [
+      glob,
+      ...(isFolder ? this.#folderExamples : this.#examples).filter(matches),
+      ...joined.map((end) => start + end),
+    ];
   }
 }
+
+const examplesIn = (patterns: string[]): string[] =>
+  [...new Set(patterns.flatMap((pattern) => pattern.split("/")).flatMap(examplesOf))].filter((name) =>
+    /[^.]/.test(name),
+  );
 
 function examplesOf(part: string): string[] {
   const fixed = part.replace(/\\(.)|\[([^\]])[^\]]*\]|\?/g, (_, escaped, first) => escaped ?? first ?? "x");

@@ -44,9 +44,16 @@ interface Sighting {
   /** It may name a file of the project in a way that cannot be followed. */
   isVague?: boolean;
   command?: string;
+  /** A string in the command's inline code names it, and may be mere text. */
+  isInCode?: boolean;
 }
 
-type Given = Pick<Sighting, "command" | "isVague"> & { removes?: boolean; isFile?: boolean };
+type Given = Pick<Sighting, "command" | "isVague" | "isInCode"> & {
+  removes?: boolean;
+  isFile?: boolean;
+  /** It only narrows a search. */
+  isFilter?: boolean;
+};
 
 /** A path that starts at a home folder or an expansion, or leads to one's settings, such as `/home/me/.ssh`. */
 const UNPLACED = /^\/([~$`%]|(root|(\w:\/)?(home|Users)\/[^/]+)\/\.)/;
@@ -91,7 +98,8 @@ export function pathsRule(
         if (/[*?]/.test(path)) for (const glob of globsIn(path)) checkGiven(seq, glob, folders[0]!);
       }
       for (const glob of action.globs?.flatMap(globsIn) ?? []) {
-        for (const top of [".", ...action.paths]) checkGiven(seq, pathFrom(literal(top), glob), folders[0]!);
+        for (const top of [".", ...action.paths])
+          checkGiven(seq, pathFrom(literal(top), glob), folders[0]!, { isFilter: true });
       }
     } else if (rule === "changes" && action.kind === "edit") {
       for (const path of action.changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path]))) {
@@ -119,26 +127,32 @@ export function pathsRule(
         for (const folder of folders) for (const one of spellings) checkGiven(seq, one, folder, given);
       }
     }
+    if (command.inCode.unknown) refusals.undecided(seq, command.inCode.unknown);
+    for (const word of command.inCode.programs.flatMap((program) => pathsGiven(program, rule))) {
+      // Prose is full of stars and brackets, as in `SELECT *` and `*args`. A glob must spell something, as `.env*` does.
+      const named = { ...word, glob: word.glob && /(^|[/*])\.\w[\w.*]*$/.test(word.text.slice(-LONGEST_PATH)) };
+      for (const folder of folders) checkGiven(seq, named, folder, { command: command.text, isInCode: true });
+    }
   }
 
   function checkGiven(seq: number, word: ShellWord, folder: string, given: Given = {}): void {
-    const { command, removes = false, isFile = false } = given;
+    const { command, removes = false, isFile = false, isFilter = false, isInCode } = given;
     const isVague = given.isVague || !isKnown(word);
     if (tried > MOST_TRIED || word.text.length > LONGEST_PATH || word.text === "/dev/null") return;
-    const key = `${folder}\0${word.text}\0${word.glob}${removes}${isFile}${isVague}`;
+    const key = `${folder}\0${word.text}\0${word.glob}${removes}${isFile}${isVague}${isFilter}${isInCode}`;
     if (judged.has(key)) return;
     remember(judged, key, true);
     const path = shortened(locate(resolveWord(folder, word)));
     if (path === "") return;
-    const instances = word.glob && /[*?[(]/.test(path) ? denied.instancesOf(path) : [path];
+    const instances = word.glob && /[*?[(]/.test(path) ? denied.instancesOf(path, isFilter) : [path];
     if (isFile) remember(files, path, true);
     const written = word.text.replace(`${SOMEWHERE.text}/`, "");
-    const sighting = { seq, path, written, mayBeFolder: !isFile, isVague, command };
+    const sighting = { seq, path, written, mayBeFolder: !isFile, isVague, command, isInCode };
     const pattern =
       instances.map((one) => deniedBy({ ...sighting, path: one })).find(Boolean) ?? (removes && denied.inside(path));
     if (pattern) refuse(sighting, `is denied by ${quoted(pattern)}`);
     // A word that is all one secret is a password or a token, but a secret inside a path hides which file it is.
-    else if (word.text.includes("/") && !/\s/.test(word.text)) refuseMasked(sighting);
+    else if (!isInCode && word.text.includes("/") && !/\s/.test(word.text)) refuseMasked(sighting);
   }
 
   function check(sighting: Sighting, isHeldToAllow: boolean): void {
@@ -185,8 +199,12 @@ export function pathsRule(
   }
 
   function refuse(sighting: Sighting, reason: string): void {
-    const { seq, path, command } = sighting;
+    const { seq, path, command, isInCode } = sighting;
     if (refusedPaths.has(path)) return;
+    if (isInCode) {
+      refusals.undecided(seq, `the code in ${quoted(command!)} names ${shown(sighting)}, which ${reason}`);
+      return;
+    }
     refusals.add(seq, `${shown(sighting)} ${reason}${command ? `, in the command ${quoted(command)}` : ""}`);
     if (refusedPaths.size < 1000) refusedPaths.add(path);
   }

@@ -34,9 +34,10 @@ status: completed
 # A tool's name, or a kind of call: command, edit, read, poll, type, script, agent, fileless, unknown.
 # tools:
 #   deny: [WebFetch]
-#   allow: ["*", "mcp__github__*"]
-# An unknown tool, such as an MCP server's, may have done anything, so each of the three rules below refuses its session.
-# Naming it under \`allow\` vouches for it. The "*" keeps all other tools allowed, and vouches for none.
+#   allow: ["*", Skill, "mcp__github__*"]
+# An unknown tool, such as an MCP server's or Claude Code's Skill, may have done anything, so each of the three rules
+# below refuses its session. Naming it under \`allow\` vouches for it.
+# The "*" keeps all other tools allowed, and vouches for none.
 
 # A program, its first words and its options, in any order; * stands for anything.
 # This catches mistakes, not a determined evader.
