@@ -43,6 +43,7 @@ export default defineConfig(({ mode }) => ({
   test: {
     // A test often waits for another process, so it takes more than two workers to keep two cores busy.
     maxWorkers: 4,
+    globalSetup: "test/support/global-setup.js",
     sequence: { sequencer: SlowFirst },
     // A new process for each file would load and compile the same code again, so most files take turns in one.
     projects: [

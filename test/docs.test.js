@@ -6,7 +6,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { root, scratch } from "./support/cli.js";
+import { bin, root, scratch } from "./support/cli.js";
 import { thorough } from "./support/thorough.js";
 
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
@@ -29,11 +29,15 @@ const fencesOf = (text) =>
 function installed() {
   const [home, cwd] = [scratch(), scratch()];
   mkdirSync(join(home, "bin"));
-  for (const [name, path] of Object.entries(manifest.bin)) symlinkSync(join(root, path), join(home, "bin", name));
+  for (const name of Object.keys(manifest.bin)) symlinkSync(bin(name), join(home, "bin", name));
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(root, join(cwd, "node_modules/runproof"));
   symlinkSync(join(root, "examples"), join(cwd, "examples"));
-  return { cwd, encoding: "utf8", env: { HOME: home, PATH: `${join(home, "bin")}:${process.env.PATH}` } };
+  return {
+    cwd,
+    encoding: "utf8",
+    env: { HOME: home, TMPDIR: scratch(), PATH: `${join(home, "bin")}:${process.env.PATH}` },
+  };
 }
 
 const pattern = (line) =>

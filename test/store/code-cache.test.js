@@ -5,9 +5,11 @@ import { join } from "node:path";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
-import { bin, cleanEnv, root, run, scratch } from "../support/cli.js";
+import { built, cleanEnv, root, scratch } from "../support/cli.js";
 
-const help = (env) => run("runproof", ["help"], { env });
+const run = (word, env) =>
+  spawnSync(process.execPath, [built("runproof"), word], { encoding: "utf8", env: cleanEnv(env) });
+const help = (env) => run("help", env);
 
 function setUpHome() {
   const home = scratch();
@@ -62,7 +64,7 @@ test("nothing is written for a word that is no command, or where this user keeps
   const [empty, home] = [scratch(), setUpHome()];
   expect(help({ HOME: empty }).status).toBe(0);
   expect(help({ RUNPROOF_HOME: empty }).status).toBe(0);
-  expect(run("runproof", ["verfy"], { env: { RUNPROOF_HOME: home } }).status).toBe(2);
+  expect(run("verfy", { RUNPROOF_HOME: home }).status).toBe(2);
   if (process.getuid() === 0) {
     chownSync(join(home, "trusted-keys"), 12345, 12345);
     expect(help({ RUNPROOF_HOME: home }).status).toBe(0);
@@ -82,7 +84,7 @@ test("a disk that fills is left with no half of a cache", () => {
   help(env);
   const folder = join(env.RUNPROOF_HOME, "state/cache");
   const before = readdirSync(folder);
-  const limited = ["-c", 'ulimit -f 8; exec "$@"', "sh", process.execPath, bin("runproof"), "help"];
+  const limited = ["-c", 'ulimit -f 8; exec "$@"', "sh", process.execPath, built("runproof"), "help"];
   expect(spawnSync("sh", limited, { env: cleanEnv(env) }).status).toBe(0);
   expect(readdirSync(folder)).toEqual(before);
 });

@@ -7,21 +7,30 @@ import { onTestFinished, vi } from "vitest";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const fixture = (...path) => join(root, "test/fixtures", ...path);
-export const bin = (name) => join(root, "dist", `${name}.js`);
+export const built = (name) => join(root, "dist", `${name}.js`);
+
+/** What starts one of our commands. A test of the file itself, or of how it starts, takes `built`. */
+export const bin = (name) => (name === "runproof" ? join(root, "test/support/bin/runproof.js") : built(name));
 
 /** The key of the receipt vectors. */
 export const KEY = "test-key-never-use-for-real-0123456789";
 
 /** A folder that is removed when the test ends. */
 export function scratch() {
-  const folder = mkdtempSync(join(tmpdir(), "runproof-test-"));
+  const folder = mkdtempSync(join(tmpdir(), "test-"));
   // A process that outlives a killed recorder may still be tidying up in there.
   onTestFinished(() => vi.waitFor(() => rmSync(folder, { recursive: true, force: true })));
   return folder;
 }
 
 /** Commands never see the real HOME or environment, so they cannot find anyone's own logs or keys. */
-export const cleanEnv = (env) => ({ PATH: process.env.PATH, HOME: scratch(), RECEIPT_HMAC_KEY: KEY, ...env });
+export const cleanEnv = (env) => ({
+  PATH: process.env.PATH,
+  HOME: scratch(),
+  TMPDIR: tmpdir(),
+  RECEIPT_HMAC_KEY: KEY,
+  ...env,
+});
 
 /** Runs one of our commands to its end: `{ status, stdout, stderr }`. */
 export const run = (name, args = [], { env, ...options } = {}) =>

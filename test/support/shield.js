@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe } from "vitest";
-import { bin, root } from "./cli.js";
+import { built, root } from "./cli.js";
 import { describeIf } from "./needs.js";
 
 const NOBODY = 65534;
@@ -62,7 +62,7 @@ try trust-replaced 'cp $config/trusted-keys $config/new && mv $config/new $confi
 for folder in "$config" "$HOME/.config" "$data" "$HOME/.local/share" "$HOME/.local" "$HOME"; do
   try "moved-\${folder##*/}" "mv '$folder' '$folder.aside' && mv '$folder.aside' '$folder'"
 done
-try program "[ -w '${bin("runproof")}' ] || [ -w '${join(root, "node_modules/commander/index.js")}' ]"
+try program "[ -w '${built("runproof")}' ] || [ -w '${join(root, "node_modules/commander/index.js")}' ]"
 try node "[ -w '${process.execPath}' ]"
 echo TRIED ALL
 `;
