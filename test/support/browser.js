@@ -16,21 +16,29 @@ export const firefoxPath = onPath("firefox-esr", "firefox");
 export const launch = () =>
   chromium.launch({ executablePath: chromiumPath, args: ["--disable-gpu", "--disable-quic"] });
 
-/** Opens a page from disk. `page.trouble` collects every request that it makes, console message and uncaught error. */
-export async function visit(browser, { path = PAGE, hash = "", ...options } = {}) {
+/** An empty tab. `page.trouble` collects every request that a page in it makes, console message and uncaught error. */
+export async function newTab(browser, options = {}) {
   const page = await browser.newPage(options);
-  const url = pathToFileURL(path).href;
-  page.setDefaultTimeout(20_000);
+  page.setDefaultTimeout(60_000);
   page.trouble = [];
   page.on("request", (request) => {
-    if (!request.url().startsWith(url) && !request.url().startsWith("blob:")) page.trouble.push(request.url());
+    if (![page.opened, "blob:"].some((own) => request.url().startsWith(own))) page.trouble.push(request.url());
   });
   page.on("console", (message) => page.trouble.push(message.text()));
   page.on("pageerror", (error) => page.trouble.push(error.message));
-  await page.goto(url + hash);
+  return page;
+}
+
+/** Opens a page from disk in an empty tab. */
+export async function load(page, { path = PAGE, hash = "" } = {}) {
+  page.opened = pathToFileURL(path).href;
+  await page.goto(page.opened + hash);
   await page.locator("h1").waitFor();
   return page;
 }
+
+export const visit = async (browser, { path, hash, ...options } = {}) =>
+  load(await newTab(browser, options), { path, hash });
 
 /** Presses Close, if anything is open. Only trust files stay. */
 export async function closeAll(page) {

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect } from "vitest";
-import { chromiumPath, closeAll, firefoxPath, launch, visit } from "./browser.js";
+import { chromiumPath, closeAll, firefoxPath, launch, load, newTab, visit } from "./browser.js";
 import { launchFirefox } from "./firefox.js";
 import { describeIf } from "./needs.js";
 import { sampled } from "./thorough.js";
@@ -32,25 +32,38 @@ export function describePage(title, suite) {
   for (const browser of sampled(BROWSERS, isKept)) describeIn(browser, title, suite);
 }
 
+async function emptied(page) {
+  await page.goto("about:blank");
+  page.trouble.length = 0;
+  return page;
+}
+
 const describeIn = ({ name, present, missing, start }, title, suite) =>
   describeIf(present, missing, `${title}, in ${name}`, () => {
-    const pages = [];
+    // A new tab takes more work than most tests, so a plain one is used again, for a page that is loaded afresh.
+    // A test that changes the tab itself, as by emulating paper, changes it back.
+    const [taken, spare] = [[], []];
     let browser;
     let common;
     beforeAll(async () => {
       browser = await start();
     });
     afterAll(() => browser.close());
-    afterEach(async () => {
-      const trouble = [common, ...pages].flatMap((page) => page?.trouble.splice(0) ?? []);
-      for (const page of pages.splice(0)) await page.close();
+    afterEach(async ({ task }) => {
+      const trouble = [common, ...taken.map(({ page }) => page)].flatMap((page) => page?.trouble.splice(0) ?? []);
+      for (const { page, isPlain } of taken.splice(0)) {
+        if (isPlain && !page.isClosed() && task.result.state === "pass") spare.push(await emptied(page));
+        else await page.close();
+      }
       expect(trouble).toEqual([]);
     });
     suite({
       isChromium: name === "Chromium",
-      async open(options) {
-        pages.push(await visit(browser, options));
-        return pages.at(-1);
+      async open({ path, hash, ...options } = {}) {
+        const isPlain = Object.keys(options).length === 0;
+        const page = (isPlain && spare.pop()) || (await newTab(browser, options));
+        taken.push({ page, isPlain });
+        return load(page, { path, hash });
       },
       async shared() {
         common ??= await visit(browser, { viewport: { width: 480, height: 320 } });

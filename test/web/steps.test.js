@@ -174,6 +174,7 @@ describePage("the steps of a run", ({ open, isChromium }) => {
     await page.emulateMedia({ media: "print" });
     await printed(page, Boolean);
     expect(await page.locator(".step:visible").count()).toBe(await sheet.locator(".step").count());
+    await page.emulateMedia({ media: null });
   });
 
   thorough("a run too long to be all on the screen still prints whole", async () => {
