@@ -35,15 +35,20 @@ export async function statementExaminer(
 }
 
 async function recomputer(given: GivenProof[], { trust }: VerifyOptions, policyFile?: string): Promise<Recomputer> {
-  const [{ Clone }, { GivenProofs }, { recompute }, { policyOf }] = await Promise.all([
+  const [{ Clone }, { RunReader }, { GivenProofs }, { recompute }, { policyOf }] = await Promise.all([
     import("../git/clone.ts"),
+    import("../review/attribution/recorded-run.ts"),
     import("../review/statements/recompute/proofs.ts"),
     import("../review/statements/recompute/recompute.ts"),
     import("../team/stated-policy.ts"),
   ]);
   const clone = await Clone.open().catch(() => undefined);
   // Each has had its own verdict, and a statement names its proofs by their hashes.
-  const proofs = new GivenProofs(given, (file, listen) => verifyProofFile(file, { signers: "any", trust }, listen));
+  const proofs = new GivenProofs(
+    given,
+    (file, listen) => verifyProofFile(file, { signers: "any", trust }, listen),
+    () => new RunReader(),
+  );
   return async (statement, signer) =>
     recompute(statement, { signer, proofs, clone, policy: await policyOf(statement, clone, policyFile) });
 }

@@ -169,7 +169,7 @@ test("a statement is recomputed anywhere, and one that lies fails", { timeout: 9
   const unproven = (command, reason) =>
     expect(auditor.try(command)).toMatchObject({ status: 3, stdout: expect.stringMatching(reason) });
   unproven(`runproof verify --signer ${key} ${given}/honest.sigstore.json ${given}/${own[0]}`, /no proof .* was given/);
-  unproven(`cd ..; runproof verify --signer ${key} ${given}`, /Give --policy\n.*Run this in a clone/);
+  unproven(`cd ..; runproof verify --signer ${key} ${given}`, /Give --policy\n.*in a clone of the repository/);
   unproven(
     `cd ..; runproof verify --signer ${key} --policy shop/.runproof/policy.yml ${given}`,
     /UNPROVEN\n.*in a clone/,

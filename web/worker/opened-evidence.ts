@@ -11,9 +11,7 @@ import { Checks } from "../../src/verify/checks.ts";
 import { describeMistake } from "../../src/verify/file-kind.ts";
 import type { Integrity } from "../../src/verify/integrity.ts";
 import { type VerifyReceiptsOptions, verifyReceipts } from "../../src/verify/receipts/verify.ts";
-import { type StatementResult, verifyStatement } from "../../src/verify/statement.ts";
-import { ONLY_A_MANIFEST, unmetOptions } from "../../src/verify/statement-wording.ts";
-import { judgeProof, resultOf, unproven, type VerifyOptions } from "../../src/verify/verify.ts";
+import { judgeProof } from "../../src/verify/verify.ts";
 import { type Evidence, evidenceOf, type Given, type Item, itemsOf, trustOf } from "../given.ts";
 import type { FileResult, Judged } from "../outcome.ts";
 import type { Filter, Matches, Overview, PageStep, Progress } from "../protocol.ts";
@@ -21,6 +19,7 @@ import { partsOf } from "./events.ts";
 import { OpenedProof } from "./opened-proof.ts";
 import { standInFor } from "./receipt-calls.ts";
 import { redactFile } from "./redact.ts";
+import { heldProofs, judgeStatement } from "./statement.ts";
 
 const UNREADABLE = "the file cannot be read: it was changed or moved. Remove it, and give it again";
 
@@ -55,26 +54,6 @@ async function forestOf(proofs: CheckedProof[]): Promise<DelegationTree[]> {
   return roots;
 }
 
-/** Beside proofs, the command line works a statement out again. That needs a clone, so here it stays unproven. */
-async function judgeStatement(file: Blob, options: VerifyOptions, besideProofs: boolean): Promise<StatementResult> {
-  const result = await verifyStatement(
-    partsOf(file, () => {}),
-    options,
-  );
-  if (result.verdict === "failed") return result;
-  const errors = [...result.errors];
-  if (!besideProofs) errors.push(...unmetOptions(result, options));
-  if (result.manifest) errors.push(ONLY_A_MANIFEST);
-  if (result.statement && besideProofs)
-    errors.push(
-      unproven(
-        "NOT_RECOMPUTED",
-        "it is not held against the proofs beside it. `runproof verify` does that, in a clone",
-      ),
-    );
-  return resultOf({ ...result, errors });
-}
-
 async function receiptOptionsOf(given: Given): Promise<VerifyReceiptsOptions> {
   const close = itemsOf(given, "close")[0]?.content as Blob | undefined;
   return { ...given.options, key: given.secret, close: close && new Uint8Array(await close.arrayBuffer()) };
@@ -83,6 +62,7 @@ async function receiptOptionsOf(given: Given): Promise<VerifyReceiptsOptions> {
 export class OpenedEvidence {
   readonly #onProgress: (progress: Progress) => void;
   readonly #proofs = new Map<string, Kept>();
+  #lastHeld: { ids: string; proofs: ReturnType<typeof heldProofs> } | undefined;
   #judging: Promise<unknown> = Promise.resolve();
 
   constructor(onProgress: (progress: Progress) => void) {
@@ -105,9 +85,10 @@ export class OpenedEvidence {
     const { options } = trustOf(given);
     const proofs: CheckedProof[] = [];
     const others = new Map<string, FileResult>();
-    const proofCount = itemsOf(given, "proof").filter(
+    const loose = itemsOf(given, "proof").filter(
       ({ name, apart }) => !apart && !this.#proofs.get(name)!.integrity?.wrongFile,
-    ).length;
+    );
+    const held = loose.length > 0 ? this.#held(loose) : undefined;
     for (const { kind, name, apart } of evidence) {
       const { file, failure, integrity, opened } = this.#proofs.get(name)!;
       try {
@@ -115,10 +96,10 @@ export class OpenedEvidence {
         if (integrity?.wrongFile) {
           others.set(name, { kind: "unreadable", reason: describeMistake(integrity.wrongFile) });
         } else if (kind === "proof") {
-          const delegations = proofCount > 1 && !apart ? (opened?.delegations ?? []) : [];
+          const delegations = loose.length > 1 && !apart ? (opened?.delegations ?? []) : [];
           proofs.push({ file: name, result: await judgeProof(integrity!, options), delegations });
         } else if (kind === "statement") {
-          others.set(name, { kind, result: await judgeStatement(file!, options, proofCount > 0 && !apart) });
+          others.set(name, { kind, result: await judgeStatement(file!, options, apart ? undefined : held) });
         } else if (kind === "receipts") {
           others.set(name, await this.#judgeReceipts(name, given));
         } else if (itemsOf(given, "receipts").length === 0) others.set(name, { kind: "receipts" });
@@ -131,6 +112,19 @@ export class OpenedEvidence {
     for (const { file, result } of trees.flatMap(flattened))
       if (file && !results.has(file)) results.set(file, { kind: "proof", result });
     return { trees, results: new Map([...results, ...others]) };
+  }
+
+  /** The proofs that statements are held against. They are read for that once, and not for each key and option. */
+  #held(items: Item<Evidence>[]): ReturnType<typeof heldProofs> {
+    const ids = items.map(({ id }) => id).join();
+    if (this.#lastHeld?.ids !== ids) {
+      const intact = items.flatMap(({ name }) => {
+        const proof = this.#proofs.get(name)!.integrity?.proof;
+        return proof ? { file: name, proof } : [];
+      });
+      this.#lastHeld = { ids, proofs: heldProofs(intact, (name) => this.original(name)!) };
+    }
+    return this.#lastHeld.proofs;
   }
 
   async #open({ id, kind, name, content }: Item<Evidence>): Promise<Kept> {

@@ -1,17 +1,12 @@
 // One proof, as attribution and statements need it.
-import { sha256 } from "#platform";
-import { HASH_PREFIX } from "../../format/hashes.ts";
 import type { StatedRun } from "../../format/statement.ts";
 import { readRun } from "../../model/reader.ts";
-import { Summarizer } from "../../model/summary.ts";
-import { clip } from "../../model/text.ts";
 import { Masker } from "../../seal/masking/masker.ts";
 import type { EventListener } from "../../verify/event.ts";
-import { type IntactProof, runAround } from "../../verify/result.ts";
-import { recordersChecks } from "../gate/checks.ts";
+import type { IntactProof } from "../../verify/result.ts";
 import { Landmarks } from "../gate/landmarks.ts";
-import { publicModelName } from "./call-models.ts";
 import { CallReader, type CallsOfRun } from "./recorded-calls.ts";
+import { StatedRunReader } from "./stated-run.ts";
 
 /** What places a run among the others. */
 export interface RunHead {
@@ -48,34 +43,21 @@ export interface RecordedRun extends CallsOfRun {
   stated: StatedRun;
 }
 
-export const hashOfCommand = (command: string): string => HASH_PREFIX + sha256(command);
-
-const NAME_LENGTH = 100;
 const EDITED_KEPT = 8;
 
 /** Give `listen` to the verifier, and ask for the run once the proof has proved intact. */
 export class RunReader {
   readonly #landmarks = new Landmarks();
   readonly #calls = new CallReader(this.#landmarks);
-  readonly #summarizer = new Summarizer({ brief: true });
-  readonly listen: EventListener = readRun(this.#landmarks.view, this.#calls.view, this.#summarizer.view);
+  readonly #stated = new StatedRunReader();
+  readonly listen: EventListener = readRun(this.#landmarks.view, this.#calls.view, this.#stated.view);
 
   run(file: string, proof: IntactProof): RecordedRun {
     const { header, commitments, context, grade } = proof;
-    const { models, counts, kernel } = this.#summarizer.summary(proof);
-    const { calls, commands, failures, unreadable } = counts;
-    const [runId, agent] = [header.run_id, header.agent_id].map((name) => clip(name, NAME_LENGTH)) as [string, string];
-    const checks = recordersChecks(this.#landmarks, proof).map(
-      ({ seq, command = "", exitCode = -1, tree, folder, strict }) => ({
-        event: seq,
-        command: hashOfCommand(context.unmasked ? new Masker({}).maskString(command).text : command),
-        exit_code: exitCode,
-        tree,
-        at_top: folder === "",
-        strict,
-      }),
-    );
-    const inner = runAround(proof) ? true : undefined;
+    const { kernel } = this.#stated.summarizer.summary(proof);
+    const mask = (command: string): string => new Masker({}).maskString(command).text;
+    const stated = this.#stated.stated(proof, context.unmasked ? mask : undefined);
+    const { run_id: runId, agent, inner, checks } = stated;
     const recorded = this.#calls.end();
     const dated = [...recorded.touches, ...[...recorded.edits.values()].flat()];
     return {
@@ -98,18 +80,7 @@ export class RunReader {
         firstCallAt: dated.reduce((first, { at = 0 }) => Math.min(first, at), Number.MAX_SAFE_INTEGER),
         endedAt: Date.parse(header.ended_at ?? "") || Date.now(),
       },
-      stated: {
-        run_id: runId,
-        proof_hash: commitments.proof_hash,
-        agent,
-        models: models.map(publicModelName),
-        grade,
-        inner,
-        started_at: header.started_at,
-        ended_at: header.ended_at ?? undefined,
-        counts: { events: commitments.event_count, calls, commands, failures, unreadable },
-        checks,
-      },
+      stated,
     };
   }
 }

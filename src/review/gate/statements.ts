@@ -5,7 +5,7 @@ import { signedTreeOf } from "../../git/commits.ts";
 import { counted } from "../../lib/counted.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { attribute, type CreditedCommit } from "../attribution/attribute.ts";
-import { hashOfCommand } from "../attribution/recorded-run.ts";
+import { hashOfCommand } from "../attribution/stated-run.ts";
 import type { Published } from "../statements/published.ts";
 import { countsOf } from "../statements/stated-commit.ts";
 import { statedEvidence } from "../statements/stated-evidence.ts";

@@ -1,28 +1,39 @@
-// The proofs that a statement is held against.
+// The proofs that a statement is held against. The page uses this too, so nothing here may use Node.
 import type { StatedRun } from "../../../format/statement.ts";
 import { RunProofError } from "../../../lib/errors.ts";
-import type { IntactProof } from "../../../verify/result.ts";
-import { type RecordedRun, RunReader } from "../../attribution/recorded-run.ts";
-import type { FileVerifier } from "../../gate/examination.ts";
+import type { EventListener } from "../../../verify/event.ts";
+import type { IntactProof, ProofResult } from "../../../verify/result.ts";
 
 export type GivenProof = { file: string; proof: IntactProof };
 
-/** `lastHash` is the `entry_hash` of the last event that was read. */
-type ReadRun = RecordedRun & { lastHash?: string };
+type Verifier = (file: string, listen: EventListener) => Promise<ProofResult>;
 
-export class GivenProofs {
+/** The least that must be read of a run. */
+export type HeldRun = {
+  stated: StatedRun;
+  head: { file: string; proofHash: string; continues?: string; signer: string };
+};
+
+type NewReader<Run> = () => { listen: EventListener; run(file: string, proof: IntactProof): Run };
+
+/** `lastHash` is the `entry_hash` of the last event that was read. */
+type ReadRun<Run> = Run & { lastHash?: string };
+
+export class GivenProofs<Run extends HeldRun> {
   /** Those that hold all their content. No other can show what a run did. */
   readonly all: GivenProof[];
-  readonly #verify: FileVerifier;
-  readonly #read = new Map<string, Promise<ReadRun>>();
+  readonly #verify: Verifier;
+  readonly #newReader: NewReader<Run>;
+  readonly #read = new Map<string, Promise<ReadRun<Run>>>();
 
-  constructor(proofs: GivenProof[], verify: FileVerifier) {
+  constructor(proofs: GivenProof[], verify: Verifier, newReader: NewReader<Run>) {
     this.all = proofs.filter(({ proof }) => proof.withheld.events === 0);
     this.#verify = verify;
+    this.#newReader = newReader;
   }
 
   /** A run that was still being recorded is the start of a later proof, which may be any of those with its id. */
-  async runStatedAs({ run_id, proof_hash, entry_hash, counts }: StatedRun): Promise<RecordedRun | "missing" | "other"> {
+  async runStatedAs({ run_id, proof_hash, entry_hash, counts }: StatedRun): Promise<Run | "missing" | "other"> {
     if (entry_hash === undefined) {
       const given = this.all.find(({ proof }) => proof.commitments.proof_hash === proof_hash);
       return given ? this.read(given.file) : "missing";
@@ -38,9 +49,9 @@ export class GivenProofs {
     return ofRun.some(isLongEnough) ? "other" : "missing";
   }
 
-  read(file: string, events?: number): Promise<ReadRun> {
-    const work = async (): Promise<ReadRun> => {
-      const reader = new RunReader();
+  read(file: string, events?: number): Promise<ReadRun<Run>> {
+    const work = async (): Promise<ReadRun<Run>> => {
+      const reader = this.#newReader();
       let lastHash: string | undefined;
       const { verdict, proof } = await this.verifier(() => events)(file, (event) => {
         lastHash = event.json.get("entry_hash").string();
@@ -54,7 +65,7 @@ export class GivenProofs {
   }
 
   /** Verifies all of a proof, but shows it as it stood after so many events. */
-  verifier(eventsOf: (file: string) => number | undefined): FileVerifier {
+  verifier(eventsOf: (file: string) => number | undefined): Verifier {
     return async (file, listen) => {
       const events = eventsOf(file);
       if (events === undefined) return this.#verify(file, listen);
