@@ -9,7 +9,7 @@ const read = (...parts) => readFileSync(path(...parts), "utf8");
 const hashOf = (text) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
 /** In order: a later sheet overrides an earlier one. */
-const SHEETS = "base frame welcome verdict run chart steps change share phone print contrast".split(" ");
+const SHEETS = "base frame welcome verdict run chart steps change share first-screen phone print contrast".split(" ");
 
 const modules = [];
 

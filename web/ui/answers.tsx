@@ -11,7 +11,7 @@ import type { IntactProof } from "../../src/verify/result.ts";
 import { Status } from "./step.tsx";
 import { grouped, linkTo, Text } from "./text.tsx";
 
-const OPEN = { prompts: 2, files: 3, steps: 3 };
+const OPEN = { prompts: 1, files: 3, steps: 3 };
 const FILES_LISTED = 1000;
 
 export function RunAnswers({ summary, proof }: { summary: FullSummary; proof: IntactProof }): VNode {

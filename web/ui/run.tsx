@@ -117,7 +117,6 @@ function Contradictions({ mismatches, findings }: KernelSummary): VNode {
 
 function Figures(summary: FullSummary): VNode {
   const { durationMs, tokens, counts, filesIncomplete, kernel, unknown } = summary;
-  const { failed, refused } = setbacksOf(summary);
   const used = Object.values(tokens).reduce((sum, count) => sum + count);
   const orMore = unknown.withheldCalls > 0 ? "+" : "";
   const figures = Object.entries({
@@ -130,8 +129,7 @@ function Figures(summary: FullSummary): VNode {
     "Files changed": counts.filesChanged > 0 && `${grouped(counts.filesChanged)}${filesIncomplete ? "+" : orMore}`,
     "Programs traced": kernel && grouped(kernel.programs),
     "Sub-agents": counts.subAgents > 0 && grouped(counts.subAgents) + orMore,
-    Failures: grouped(failed.count),
-    Refused: refused.count > 0 && grouped(refused.count),
+    Failures: grouped(setbacksOf(summary).failed.count),
     "Checks passed": counts.checks > 0 && `${counts.checks - counts.failedChecks} of ${counts.checks}`,
   }).filter(([, figure]) => figure);
   return (

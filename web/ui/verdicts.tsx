@@ -61,8 +61,9 @@ export function Verdicts(giving: Giving): VNode {
   const diff = changeFile && diffOf(changeFile);
   // The marks rest on the other files too, so the verdict above them is that of the whole.
   const isOutweighed = shownChange === name && look !== overall;
+  const run = file.kind === "proof" && file.result.verdict !== "failed" ? file.result : undefined;
   return (
-    <div class="stack" aria-busy={pending} data-overall={overall.verdict}>
+    <div class={run ? "stack with-run" : "stack"} aria-busy={pending} data-overall={overall.verdict}>
       {!alone && (
         <Forest
           {...{ ...giving, judged, overall, select }}
@@ -104,25 +105,27 @@ export function Verdicts(giving: Giving): VNode {
             )}
           </Banner>
         )}
-        {parts.checks}
-        <div class="columns" key="forms">
-          <dl class="facts">{parts.facts}</dl>
-          <div class="screen-only">
-            {hasReceipts && <SecretForm {...giving} />}
-            {concernsSigner(given) && <SignerForm {...giving} confirmed={signer?.trust === "trusted"} />}
-            {item.origin === "sample" && signer?.trust === "untrusted" && (
-              <p class="quiet">
-                To try it, paste the sample's key, as its signer would send it to you:{" "}
-                <code class="key">{SAMPLE_KEY}</code>
-              </p>
-            )}
+        {item.origin === "this report" && (
+          <ReportNote client={client} name={name} kind={diffOf(file) ? "diff" : item.kind} />
+        )}
+        <div class="grounds" key="grounds">
+          {parts.checks}
+          <div class="columns" key="forms">
+            <dl class="facts">{parts.facts}</dl>
+            <div class="screen-only">
+              {hasReceipts && <SecretForm {...giving} />}
+              {concernsSigner(given) && <SignerForm {...giving} confirmed={signer?.trust === "trusted"} />}
+              {item.origin === "sample" && signer?.trust === "untrusted" && (
+                <p class="quiet">
+                  To try it, paste the sample's key, as its signer would send it to you:{" "}
+                  <code class="key">{SAMPLE_KEY}</code>
+                </p>
+              )}
+            </div>
           </div>
+          {parts.scope}
         </div>
-        {parts.scope}
       </section>
-      {item.origin === "this report" && (
-        <ReportNote client={client} name={name} kind={diffOf(file) ? "diff" : item.kind} />
-      )}
       {diff && (
         <ChangePanel
           key={shownChange}
@@ -134,14 +137,8 @@ export function Verdicts(giving: Giving): VNode {
       {file.kind === "receipts" && file.result?.errors.length === 0 && file.result.count > 0 && (
         <ReceiptCalls key={item.id} client={client} name={name} given={judged.to} />
       )}
-      {file.kind === "proof" && file.result.verdict !== "failed" && (
-        <RunPanel
-          key={item.id}
-          client={client}
-          name={name}
-          result={file.result}
-          alone={itemsOf(given, "proof").length === 1}
-        />
+      {run && (
+        <RunPanel key={item.id} client={client} name={name} result={run} alone={itemsOf(given, "proof").length === 1} />
       )}
     </div>
   );
@@ -167,11 +164,10 @@ function ReportNote({ client, name, kind }: ProofHandle & { kind: string }): VNo
     return original && URL.createObjectURL(new Blob([original], { type: "application/json" }));
   }, [name]);
   return (
-    <aside class="card report" aria-label="About this report">
+    <aside class="report" aria-label="About this report">
       <p>
         <strong>A report comes from its sender, and so does the verdict above.</strong> To check it independently, run{" "}
-        <code>runproof verify</code> on this file, or drop it on your own copy of the verifier. <Text of={name} /> is
-        inside it.
+        <code>runproof verify</code> on this file, or drop it on your own copy of the verifier.
       </p>
       {url && (
         <a class="button" href={url} download={name.endsWith(".json") ? name : `${name}.json`}>
