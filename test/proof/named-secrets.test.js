@@ -59,6 +59,25 @@ describe("the ways in which a secret is written", () => {
     expect(masked(`curl -b 'sid=${cases.keys[0]}' shop.io`)).toBe("curl -b '§' shop.io");
   });
 
+  test.each(["hunter2x", "s3cretpw", "james2024", "phoenix123"])("%s is a password by its place alone", (secret) => {
+    const templates = ["USERS=bob:§", "deploy -u bob:§", 'create_user("bob", "§")', "The password is §"];
+    expect(templates.map((template) => masked(template.replace("§", secret)))).toEqual(templates);
+  });
+
+  test("a list loses all its secrets, and a plain word goes where only a password can stand", () => {
+    const [a, b] = cases.keys;
+    const texts = {
+      "USERS=ann:swordfish,bob:s3cretpw,eve:$EVE": "USERS=ann:§,bob:§,eve:$EVE",
+      [`"unseal_keys_b64": [\n "${a}",\n "${b}"\n]`]: '"unseal_keys_b64": [\n "§",\n "§"\n]',
+      [`api_keys:\n  - ${a}\n  - ${b}\nport: 1`]: "api_keys:\n  - §\n  - §\nport: 1",
+      'user.set_password("swordfish")': 'user.set_password("§")',
+      'create_superuser("admin", "a@b.c", "swordfish")': 'create_superuser("admin", "a@b.c", "§")',
+      [`Session("AKIA${"ZQ3DT7YXK2LMN4PB"}", "${generated(4, 40, ALPHANUMERIC)}")`]: 'Session("§", "§")',
+      "MNEMONIC=abandon ability able about above absent absorb abstract absurd abuse access zoo": "MNEMONIC=§",
+    };
+    expect(Object.keys(texts).map(masked)).toEqual(Object.values(texts));
+  });
+
   test("what is only about a secret stays", () => {
     expect(lines("harmless").map(masked)).toEqual(lines("harmless"));
   });

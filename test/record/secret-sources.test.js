@@ -89,6 +89,21 @@ const CASES = [
   [shell("bat env.production"), "   1 │ A=§\n"],
   [shell("az storage account keys list -n shop"), '[{"keyName":"key1","value":"§"}]'],
   [["mcp__browser__type", { element: "Password field", text: "§" }], "Done"],
+  [shell("cat ~/.pi/agent/*.json"), '{"a":{"type":"oauth","access":"§","refresh":"§"},"b":{"type":"api","key":"§"}}'],
+  [shell("cat agent/auth-profiles.json"), '{"profiles":{"a":{"provider":"acme","key":"§"}}}'],
+  [
+    ["mcp__shop__status", {}],
+    {
+      é: "é",
+      logins: [
+        { access: "§", refresh: "§" },
+        { key: "§", type: "api" },
+      ],
+    },
+  ],
+  [["mcp__shop__start", { env: { USERS: "ann:§,bob:§" } }], "Done"],
+  [["shell", { command: ["mysql", "-e", 'select "é"', "-u", "root", "-p§", "shop"] }], "1"],
+  [["mcp__box__exec", { program: "curl", args: ["-u", "bob:§", "shop.io"] }], "ok"],
 
   [shell("docker run -d --env-file .env shop"), "4c01db0b339c4c01db0b339c\n"],
   [shell('curl -H "Authorization: Bearer $TOKEN" shop.io/jobs | jq -r .id'), "4fa85f64-5717-4562-b3fc-2c963f66afa7\n"],

@@ -32,7 +32,7 @@ const VARIABLE = /(?:\$\{?(?:env:)?|%)(\w+)/g;
 const PRINTS_ONLY_THAT = /^\s*(?:printenv \w+|echo "?\$\{?\w+\}?"?)\s*$/;
 /** A store of secrets is asked for one: by its own name, or by a verb beside the word "secret". */
 const STORE =
-  /\b(?:vault (?:kv get|read)|op (?:read|item get)|(?:go)?pass show|sops (?:-d|decrypt)|keyring get|account keys list|secret-tool lookup|(?:get|read|show|view|access)[ -]secrets?|secrets?(?: versions)? (?:get|read|show|view|access|download|reveal))\b|--(?:with-)?decrypt/;
+  /\b(?:vault (?:kv get|read)|op (?:read|item get)|(?:go)?pass show|sops (?:-d|decrypt)|keyring get|account keys (?:list|renew)|secret-tool lookup|(?:get|read|show|view|access)[ -]secrets?|secrets?(?: versions)? (?:get|read|show|view|access|download|reveal))\b|--(?:with-)?decrypt/;
 
 /** Whether a word names a secret, as `API_KEY`, `print-access-token` and `getPassword` do. */
 export const isAskFor = (word: string): boolean =>

@@ -6,22 +6,27 @@ import { ByteWriter, decode } from "../../lib/json/bytes.ts";
 import { canonical, writeCanonical } from "../../lib/json/canonical.ts";
 import { Json, stringAt } from "../../lib/json/json.ts";
 import { END, ENTRY, QUOTE, type Scanned, SPAN, START, scan } from "../../lib/json/scan.ts";
+import { argumentRule } from "./arguments.ts";
 import { assignmentRule } from "./assignments.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
 import { maskAround } from "./excerpts.ts";
 import { knownValueRules } from "./known-values.ts";
 import { manifestRule, namedFileRule } from "./layouts.ts";
+import { loginRule } from "./logins.ts";
 import { SecretMemory } from "./memory.ts";
 import { isSecretValue, kindOfName } from "./names.ts";
+import { secretsAcross } from "./neighbours.ts";
 import { Prefilter } from "./prefilter.ts";
 import { keyLines, privateKeyRule } from "./private-keys.ts";
 import { programRules } from "./programs.ts";
 import { requestRules } from "./requests.ts";
 import type { Rule, Secret } from "./rule.ts";
 import { type Source, secretsFrom } from "./source.ts";
+import { storeRules } from "./stores.ts";
 import { tableRule } from "./tables.ts";
 import { type MaskedText, maskText, type OnSecret } from "./text.ts";
 import { tokenRules } from "./tokens.ts";
+import { wordListRule } from "./word-lists.ts";
 
 type MaskedJson = { bytes: Uint8Array; count: number };
 
@@ -32,8 +37,6 @@ type Clues = { rules: Set<Rule>; places: number[] };
 const SAME_PLACE = 32;
 /** A shorter string is searched whole. */
 const LONG_STRING = 2048;
-
-const NONE: ReadonlyMap<number, Iterable<Secret>> = new Map();
 
 export class Masker {
   readonly memory = new SecretMemory();
@@ -53,6 +56,10 @@ export class Masker {
       manifestRule,
       tableRule,
       ...programRules,
+      loginRule,
+      argumentRule,
+      ...storeRules,
+      wordListRule([...programRules, loginRule]),
     ];
     this.prefilter = new Prefilter(this.rules);
   }
@@ -110,7 +117,8 @@ export class Masker {
     }
     if (source) text ??= scan(json);
     if (!text) return undefined;
-    const given = source ? secretsFrom(source, text) : NONE;
+    const given = source ? secretsFrom(source, text) : new Map<number, Iterable<Secret>>();
+    for (const [entry, secrets] of secretsAcross(text, clued)) given.set(entry, both(given.get(entry) ?? [], secrets));
     for (const entry of given.keys()) if (!clued.has(entry)) clued.set(entry, { rules: new Set(), places: [] });
     const edits = this.edits(text, new Map([...clued].sort(([a], [b]) => a - b)), given, found);
     if (edits.size === 0) return undefined;
@@ -170,6 +178,12 @@ export class Masker {
     }
     return edits;
   }
+}
+
+/** A source's secrets are found only as they are read, where a fault is caught. */
+function* both(first: Iterable<Secret>, second: Iterable<Secret>): Iterable<Secret> {
+  yield* first;
+  yield* second;
 }
 
 const asText = (text: string, masked: MaskedJson | undefined): MaskedText =>

@@ -40,7 +40,7 @@ const MEANINGS: readonly (readonly [NameKind | undefined, RegExp])[] = [
   ["credential", /(?:pass|pwd?|passwords|secrets|credentials?|_creds?|_psk|_clave|_(?:basic_?|master)?auth)$/],
   [
     "token",
-    /(?:tokens?|_(?:authorization|cookie|bearer|jwt)|[a-z]_(?:pat|salt|pepper)|[a-z]_(?:key|sk)|otp_seed|(?:api|access)_?keys|appkey)$/,
+    /(?:tokens?|_(?:authorization|cookie|bearer|jwt)|[a-z]_(?:pat|salt|pepper)|[a-z]_(?:key|sk)|otp_seed|(?:api|access|unseal|recovery)_?keys|appkey)$/,
   ],
 ];
 
@@ -92,6 +92,8 @@ function readName(name: string): NameKind | undefined {
   // Only in these spellings: `PWD` is a folder, and `key` and `session` are everywhere in code.
   if (name === "Pwd") return "password";
   if (/^KEY$|(?:^|_)(?:SESSION|HMAC)$/.test(name)) return "token";
+  // Vault's and Consul's are the secrets themselves.
+  if (/^(?:secret_id|SecretID|\w*(?:VAULT|APPROLE)_SECRET_ID)$/.test(name)) return "token";
   const whole = wordsOf(name);
   if (QUESTION.test(whole)) return undefined;
   for (let end = whole.length; end > 0; end = whole.lastIndexOf("_", end - 1)) {

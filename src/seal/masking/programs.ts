@@ -69,7 +69,7 @@ const option = (programs: string[], flag: string, accept?: (value: string) => bo
 const piped = (keywords: string[], reader: string, prefix = ""): Rule =>
   after(
     keywords,
-    String.raw`\b(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) ${prefix}(?=\S{1,256} ?\|${ARGUMENTS}${reader})`,
+    String.raw`\b(?:echo(?: -n)?|printf(?: ["']?%s(?:\\n)?["']?)?) ${prefix}(?=\S{1,256} ?\|${ARGUMENTS}${reader})`,
   );
 
 const PUTS_IN_STORE =
@@ -114,6 +114,7 @@ export const programRules: readonly Rule[] = [
   option(["redis-cli", "valkey-cli"], "-a |AUTH |auth ", always),
   after(["docker login", "podman login"], String.raw`\b(?:docker|podman) login${ARGUMENTS} -p `, always),
   after(SHORT_OPTION, String.raw`\b(?:sqlcmd|bcp|ipmitool|(?:un)?(?:zip|rar)|7z) ${ARGUMENTS}(?<=\s)-[pP] ?`),
+  option(["signtool", "xfreerdp"], "/p[ :]"),
   option(["ssh-keygen"], "-[NP] ", always),
   // Any program's password, beside a user's name; and any program's short option, if the value leaves no doubt.
   after(SHORT_OPTION, String.raw`(?: -[uU] ?| --user(?:name)?[ =]| login |-keychain |mongo)${ARGUMENTS}(?<=\s)-[pP] ?`),
@@ -123,15 +124,18 @@ export const programRules: readonly Rule[] = [
     (value) => !value.includes(":") && (isUnmistakable(value) || (looksChosen(value) && /\W/.test(value))),
   ),
   after(USER_OPTION, String.raw` (?:-u|--user) ["']?[A-Za-z][\w.@-]{0,64}[:,]`, isSurelyPassword),
-  after(["net us", "add_user ", "snmp-server "], String.raw`(?:net user \S+|add_user \S+|snmp-server community) `),
+  after(
+    ["net us", "add_user ", "snmp-server ", "operator unseal "],
+    String.raw`(?:net user \S+|add_user \S+|snmp-server community|operator unseal) `,
+  ),
   after(
     { keywords: ["login", "mask::"], confirm: /(?:login[ =]|login: \w+ \/ |mask::)[^ ]{8}/y },
     String.raw`(?:\blogin[ =]|\blogin: \w+ / |::add-mask::)`,
     isSurelyPassword,
   ),
   after(
-    ["bcrypt.", "jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createHmac("],
-    String.raw`(?:bcrypt\.\w+\(b?|(?:jwt\.\w+|createHmac)\((?:${STRING}|\{[^}\n]{0,128}\}, ))(?=["'])`,
+    ["jwt.sign(", "jwt.verify(", "jwt.encode(", "jwt.decode(", "createHmac("],
+    String.raw`(?:jwt\.\w+|createHmac)\((?:${STRING}|\{[^}\n]{0,128}\}, )(?=["'])`,
   ),
   // An account, as a script announces it.
   after(
@@ -159,12 +163,5 @@ export const programRules: readonly Rule[] = [
     String.raw`IDENTIFIED(?: WITH \w+)? BY |identified(?: with \w+)? by (?=')`,
     always,
   ),
-  after(
-    ["auth=(", "auth = (", "BasicAuth(", "DigestAuth(", ".login(", "Credential(", "Credentials("],
-    String.raw`(?:auth ?= ?|Auth|\.login|Credentials?)\(${STRING}(?=["'])`,
-  ),
-  after(
-    ["mysql", "new PDO(", "getConnection("],
-    String.raw`(?:mysqli?(?:_connect)?|PDO|getConnection)\(${STRING}${STRING}(?=["'])`,
-  ),
+  after(["auth=(", "auth = (", "auth=["], `auth ?= ?[([]${STRING}(?=["'])`),
 ];

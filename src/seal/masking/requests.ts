@@ -4,9 +4,9 @@ import { isJumble, isReal, isRealAndRandom } from "./values.ts";
 
 const URL_PASSWORD =
   /:\/\/[^\s/:"'<>]{0,256}:(?!\d{2,5}[/?#,"'](?:[a-z@_.~-]{2}|.?@|\s))(\S{1,128}|[^\s/]{1,2048})(?=@[\w[${])/g;
-/** Go's database drivers and Oracle's take an address with no scheme. */
+/** Go's database drivers and Oracle's take an address with no scheme. Others are known by a database's usual port. */
 const DRIVER_PASSWORD =
-  /(?:(?<![\w:/])\w{1,64}:(?=\S{1,128}@tcp\()|(?:jdbc:oracle:\w+:|sqlplus )\w{1,64}\/)(\S{1,128})(?=@)/g;
+  /(?:(?<![\w:/])\w{1,64}:(?!\/\/)(?=\S{1,128}@(?:tcp\(|[\w.-]{1,128}:(?:5432|3306|27017)\/))|(?:jdbc:oracle:\w+:|sqlplus )\w{1,64}\/)(\S{1,128})(?=@)/g;
 
 /** A line of PostgreSQL's password file, known by the server's usual ports. */
 const PGPASS_LINE = /[\w*]:[56]43\d:[\w*-]{1,64}:[\w*@.-]{1,64}:(\S{4,256})$/gm;
@@ -25,6 +25,7 @@ const urlPassword: Rule = {
       confirm: /:\/\/(?:[^/:" ]*(?::(?!\d+(?:[" ]|\\[n"]|\/[^@]*[ "]))|$)|[\w-]{16,}@)/y,
     },
     { keywords: ["%3A%2F%2F", ":\\\\/\\\\/", "@tcp(", "jdbc:oracle", "sqlplus", ":5432:", ":5433:", ":6432:"] },
+    { keywords: [":5432/", ":3306/", ":27017/"], confirm: /(?<=@[\w.-]+|[\w.-]{31}):/y },
   ],
   *find(text) {
     const kind = "url-password";
@@ -51,6 +52,19 @@ const signedQuery: Rule = {
   ],
   find: (text) =>
     matches(text, /[?&](?:key|sig|(?:x-\w+-)?signature|appid|code)=([\w%+/=.~-]{16,2048})/gi, "token", isRealAndRandom),
+};
+
+/** A webhook's address, or that of a blockchain's node, ends in its key. */
+const KEY_IN_PATH =
+  /(?:(?:webhook|rpc)(?:_?url)?["']? ?[:=] ?["']?(?:http|ws)s:\/\/[\w.-]{1,128}|\.infura\.io|\.alchemy\.com)(?:\/[\w.-]{1,19}){0,4}\/([\w-]{20,256})(?![\w./-])/gi;
+
+const keyInPath: Rule = {
+  clues: [
+    { keywords: ["webhook", "rpc_url", "rpcUrl"], confirm: /\w+[\\"']* ?[:=] ?[\\"']*(?:http|ws)s:/y },
+    { keywords: [".infura.io/", ".alchemy.com/v"] },
+  ],
+  spansStrings: true,
+  find: (text) => matches(text, KEY_IN_PATH, "token", isRealAndRandom),
 };
 
 const authorization: Rule = {
@@ -111,4 +125,12 @@ const quotedLogin: Rule = {
     ),
 };
 
-export const requestRules: readonly Rule[] = [urlPassword, signedQuery, keyAsUser, quotedLogin, authorization, cookies];
+export const requestRules: readonly Rule[] = [
+  urlPassword,
+  signedQuery,
+  keyInPath,
+  keyAsUser,
+  quotedLogin,
+  authorization,
+  cookies,
+];

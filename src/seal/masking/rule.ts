@@ -22,6 +22,8 @@ export interface Rule {
   readonly clues: readonly Clue[];
   /** Its secrets may lie any number of lines from its clue. Other rules see only the lines around theirs. */
   readonly needsWholeText?: boolean;
+  /** It also reads an event's own JSON, where its clue and its secret may be in different strings. */
+  readonly spansStrings?: boolean;
   /** Must take time in proportion to the text's length, whatever the text. */
   find(text: string): Iterable<Secret>;
 }

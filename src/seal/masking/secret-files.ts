@@ -25,7 +25,7 @@ const PUBLIC =
 const DOTENV =
   /^\.(?:flask)?env(?:rc)?(?:$|[._*-])|^(?!process\.|import\.meta\.)[\w*.-]+\.env$|^\.dev\.vars|^env\.(?:prod(?:uction)?|staging|dev(?:elopment)?|local)$/;
 const TOOL_SETTINGS =
-  /(?:^|\/)(?:\.(?:npmrc|yarnrc(?:\.yml)?|pypirc|my\.cnf|s3cfg|boto|dockercfg)|\.docker\/config\.json|\.kube\/config|kubeconfig(?:\.\w+)?|gh\/hosts\.yml|auth\.json|rclone\.conf|[^/]*\.tfvars(?:\.json)?)$/;
+  /(?:^|\/)(?:\.(?:npmrc|yarnrc(?:\.yml)?|pypirc|my\.cnf|s3cfg|boto|dockercfg)|\.docker\/config\.json|\.kube\/config|kubeconfig(?:\.\w+)?|gh\/hosts\.yml|(?:mcp-)?auth(?:-profiles)?\.json|rclone\.conf|[^/]*\.tfvars(?:\.json)?)$/;
 const SECRET_NAME =
   /(?:^|[._-])(?:cred(?:ential)?s|secrets?|passw(?:or)?ds?|passphrase|token|(?:api|access|private|master|license)[_-]?keys?|key|service[_-]?account)(?:$|[._-])|^id_(?:rsa|dsa|ecdsa|ed25519)$/;
 const SECRET_FOLDER = /(?:^|\/)\.?secrets\/./;
@@ -66,7 +66,20 @@ export const FILE_KEYWORDS = [
     ".cnf",
     "s3cfg",
   ],
-  ...[".boto", ".docker", "kube", "hosts.yml", "auth.json", "rclone", "tfvars", "cred", "secret", "passw", "passph"],
+  ...[
+    ".boto",
+    ".docker",
+    "kube",
+    "hosts.yml",
+    "auth.json",
+    "auth-prof",
+    "rclone",
+    "tfvars",
+    "cred",
+    "secret",
+    "passw",
+    "passph",
+  ],
   ...["token", "account.", "account-", "account_", "id_rsa", "id_dsa", "id_ec", "id_ed"],
   ...["_key", "-key", ".key", "/key", " key", '"key', "ikey", "skey", "ekey", "rkey"],
 ];

@@ -38,15 +38,21 @@ export function looksRandom(value: string): boolean {
 const isSpelledOut = (name: string): boolean =>
   /^(?:[A-Za-z][a-z]{1,12}(?![a-z])[._]?){1,16}$/.test(name) && isWordy(name);
 
+const STANDARD =
+  /(?:sha|md|aes|rsa|utf|base|float|pkcs|pbkdf|argon|oauth|rfc|iso|tlsv?|crc|zip|ipv)[_-]?\d{1,5}(?!\d)/i;
+/** Many a word ends as these do, so they must be words of their own: `hs256`, but not `james256`. */
+const SHORT_STANDARD =
+  /(?:(?<![A-Za-z])(?:des|u?int|x|ed|[hre]s|win)|DES|Uint|Int|INT|X|E[Dd]|[HRE][Ss]|Win|WIN)[_-]?\d{1,5}(?!\d)/;
+
 /** An algorithm, an encoding, a standard or a time: letters with digits that are no password. */
-const TECHNICAL =
-  /(?:sha|md|aes|rsa|des|utf|base|u?int|float|pkcs|pbkdf|argon|oauth|rfc|iso|x|ed|[hre]s|tlsv?|crc|zip|ipv|win)[_-]?\d{1,5}(?!\d)|^\d{4}-\d\d-\d\d/i;
+const isTechnical = (value: string): boolean =>
+  STANDARD.test(value) || SHORT_STANDARD.test(value) || /^\d{4}-\d\d-\d\d/.test(value);
 
 /** Generated, or chosen to satisfy a rule that asks for digits or symbols. No plain word or name is. */
 export function looksLikePassword(value: string): boolean {
   if (value.length < 7 || /\s/.test(value) || !/[A-Za-z]/.test(value)) return false;
   if (looksRandom(value)) return true;
-  if (TECHNICAL.test(value)) return false;
+  if (isTechnical(value)) return false;
   if (/\d/.test(value)) return /\d\d|[!@#$%^&*]|[a-z]\d[a-z]|^[A-Za-z]+\d$/.test(value) || isJumble(value);
   return isJumble(value) && (/[!@#$%^&*]/.test(value) || value.length >= 12);
 }
@@ -64,7 +70,16 @@ export const looksChosen = (word: string): boolean =>
   /[a-z]{2}/.test(word) &&
   /\d.*[!@#$%^&*]|[!@#$%^&*].*\d|[A-Z].*\d\d$/.test(word) &&
   !word.includes("&#") &&
-  !TECHNICAL.test(word);
+  !isTechnical(word);
+
+/** A mail address, a host, a file or a password's hash. These stand beside a user's name, and have digits too. */
+export const isOtherThing = (value: string): boolean =>
+  /^[\w.+-]+@[\w.-]+\.[a-z]+$|^[\w./-]+\.[a-z]{1,8}(?::\d+)*$|^\$\w{1,8}\$/.test(value);
+
+/** As `user-123`, `org_7Hq2` and `ERROR_401` are. */
+export const looksLikeId = (value: string): boolean =>
+  /^(?:[a-z]+[-_:/])+[a-z]?[\d.]+$|^[a-z]{2,8}_[A-Za-z\d]+$|^[A-Z\d]+(?:_[A-Z\d]+)+$/.test(value) &&
+  !/pass|secret|pw/i.test(value);
 
 const VARIABLE = /^\$(?:[A-Z_][A-Z\d_]*|\d|\{[\w.]+\})$|^(?:\{[a-z\d_.]*(?:![rs])?\}:?){1,4}$/;
 const REFERENCE =
