@@ -274,6 +274,10 @@ describe("long text", () => {
     "%2525",
     "Bearer ",
     "PRIVATE KEY",
+    "USERS=a:",
+    'login("',
+    '["-p","',
+    "secrets:\n a",
   ])("a secret is found after half a megabyte of %j", (unit) => {
     const text = `${unit.repeat(500_000 / unit.length)}\n${github}`;
     expect(masked(text).endsWith("\n[masked:github-token]")).toBe(true);

@@ -70,6 +70,8 @@ describe("the ways in which a secret is written", () => {
       "USERS=ann:swordfish,bob:s3cretpw,eve:$EVE": "USERS=ann:§,bob:§,eve:$EVE",
       [`"unseal_keys_b64": [\n "${a}",\n "${b}"\n]`]: '"unseal_keys_b64": [\n "§",\n "§"\n]',
       [`api_keys:\n  - ${a}\n  - ${b}\nport: 1`]: "api_keys:\n  - §\n  - §\nport: 1",
+      [`AUTH_TOKENS=${a},${b}`]: "AUTH_TOKENS=§,§",
+      'passwords = {"ann": "Tr0ub4dor3", "bob": "hunter2x"}': 'passwords = {"ann": "§", "bob": "§"}',
       'user.set_password("swordfish")': 'user.set_password("§")',
       'create_superuser("admin", "a@b.c", "swordfish")': 'create_superuser("admin", "a@b.c", "§")',
       [`Session("AKIA${"ZQ3DT7YXK2LMN4PB"}", "${generated(4, 40, ALPHANUMERIC)}")`]: 'Session("§", "§")',

@@ -104,7 +104,12 @@ const CASES = [
   [["mcp__shop__start", { env: { USERS: "ann:§,bob:§" } }], "Done"],
   [["shell", { command: ["mysql", "-e", 'select "é"', "-u", "root", "-p§", "shop"] }], "1"],
   [["mcp__box__exec", { program: "curl", args: ["-u", "bob:§", "shop.io"] }], "ok"],
+  [shell("openssl rand -hex 32"), "§\n"],
+  [shell('python3 -c "import secrets; print(secrets.token_urlsafe(32))"'), "§\n"],
+  [shell("php artisan key:generate --show"), "§\n"],
+  [["mcp__shop__settings", {}], { apiKeys: { maps: "§", search: "§" }, tokens: { input: 1200 } }],
 
+  [shell("ID=$(openssl rand -hex 16); git rev-parse HEAD"), "9fceb02d0ae598e95dc970b74767f19372d61af8\n"],
   [shell("docker run -d --env-file .env shop"), "4c01db0b339c4c01db0b339c\n"],
   [shell('curl -H "Authorization: Bearer $TOKEN" shop.io/jobs | jq -r .id'), "4fa85f64-5717-4562-b3fc-2c963f66afa7\n"],
   [shell("kubectl get secrets"), "NAME                  TYPE     DATA\ndb-creds-7f9c8b6d5k   Opaque   2\n"],

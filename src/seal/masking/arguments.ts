@@ -8,8 +8,9 @@ import { isOtherThing, looksLikeId, looksLikePassword } from "./values.ts";
 const PLACES: readonly (readonly [name: RegExp, first: number])[] = [
   [/passw(?:or)?d(?:_?(?:hash|verify|encoder\.\w{1,16}))?|pwd_context\.\w{1,16}/, 0],
   [/bcrypt(?:js)?(?:\.\w{1,32})?|argon2\.(?:hash|verify)|Hash::make/, 0],
-  [/auth|authenticate|authenticationToken|credentials?|login(?:_?as)?|sign_?(?:in|up)|WiFi\.begin/, 1],
-  [/(?:create|add|register)_?(?:super|admin|test)?_?user|userManager\.CreateAsync/, 1],
+  [/auth|authenticationToken|credentials?(?:::new)?|pw_set|simple_bind_s|WiFi\.begin/, 1],
+  [/(?:authenticate|login|sign_?(?:in|up))(?:_?(?:as|user))?|register(?=\(["'][\w.+-]{1,64}@)/, 1],
+  [/(?:create|add|register)_?(?:(?:super|admin|test)?_?user|account|admin)|userManager\.CreateAsync/, 1],
   [/(?<!dis)connect|getConnection|mysqli?|PDO|Sequelize|FTP(?:_TLS)?/, 2],
 ];
 const CALL = new RegExp(String.raw`(?:${PLACES.map(([name]) => `(${name.source})`).join("|")})\(`, "gi");
@@ -23,7 +24,7 @@ const STRING = String.raw`"(?:[^"\\\n]|\\.){0,256}"|'(?:[^'\\\n]|\\.){0,256}'`;
 /** A string that may have a name or be made bytes, or else an expression. Room is left for a line's number. */
 const ARGUMENT = new RegExp(
   String.raw`\s{0,64}(?:(?<=\n *)(?:\d{1,6}[→\t]|\+)[ \t]{0,64})?` +
-    String.raw`(?:(?:(\w{1,32})(?: ?= ?|: ))?(?:[bru]|\[\]byte\()?(${STRING})(?:\)(?=,))?|(?:[^,()"'\n]|\([^()\n]{0,128}\)){1,128})` +
+    String.raw`(?:(?:(\w{1,32})(?: ?= ?|: ))?(?:[bru]|\[\]byte\(|Some\()?(${STRING})(?:\)(?=,)|\.\w{1,16}\(\))?|(?:[^,()"'\n]|\([^()\n]{0,128}\)){1,128})` +
     String.raw`(?=(,)| ?[)\r\n]|\.encode\()`,
   "dy",
 );
@@ -65,15 +66,16 @@ function* find(text: string): Iterable<Secret> {
   }
 }
 
+const NOUNS = ["user", "super", "admin", "test", "account"];
+
 export const argumentRule: Rule = {
   clues: [
     {
       keywords: [
-        ...["passw", "pwd_context", "bcrypt", "argon2.", "Hash::make", "auth(", "enticate(", "ionToken(", "ential("],
-        ...["entials(", "login(", "loginAs(", "login_as(", "signin(", "sign_in(", "signup(", "sign_up(", "WiFi.begin"],
-        ...["createUser(", "create_user(", "addUser(", "add_user(", "registerUser(", "register_user(", "superuser("],
-        ...["adminUser(", "admin_user(", "testUser(", "test_user(", "CreateAsync(", "connect(", "getConnection("],
-        ...["mysql(", "mysqli(", "PDO(", "Sequelize(", "FTP(", "FTP_TLS("],
+        ...["passw", "pwd_context", "bcrypt", "argon2.", "Hash::make", "auth(", "authenticat", "credential", "pw_set"],
+        ...["bind_s(", "WiFi.begin", "login", "signin", "sign_in", "signup", "sign_up", "register", "CreateAsync("],
+        ...["create", "add"].flatMap((verb) => NOUNS.flatMap((noun) => [verb + noun, `${verb}_${noun}`])),
+        ...["connect(", "getConnection(", "mysql(", "mysqli(", "PDO(", "Sequelize(", "FTP(", "FTP_TLS("],
       ],
       confirm: /[\w.:]*\((?:[^()]|\([^()]*\)|\[\]byte\()*(?:["']|$)/y,
     },

@@ -7,7 +7,10 @@ import { ANY_SETTINGS, FILE_KEYWORD, type Layout, layoutsOfFile } from "./secret
 import { surelySecret } from "./settings.ts";
 
 /** With the keywords of files, these are in every command that prints a secret. */
-export const COMMAND_KEYWORDS = ["echo", "print", "$env:", "vault", "op read", "op item", "pass ", "decrypt", "sops"];
+export const COMMAND_KEYWORDS = [
+  ...["echo", "print", "$env:", "vault", "op read", "op item", "pass ", "decrypt", "sops"],
+  ...["openssl rand", "randomBytes", "pwgen", "genkey", "genpsk"],
+];
 
 /** Without its here-documents. A pattern could run out of stack on more. */
 const MAX_COMMAND_LENGTH = 256 * 1024;
@@ -34,6 +37,10 @@ const PRINTS_ONLY_THAT = /^\s*(?:printenv \w+|echo "?\$\{?\w+\}?"?)\s*$/;
 const STORE =
   /\b(?:vault (?:kv get|read)|op (?:read|item get)|(?:go)?pass show|sops (?:-d|decrypt)|keyring get|account keys (?:list|renew)|secret-tool lookup|(?:get|read|show|view|access)[ -]secrets?|secrets?(?: versions)? (?:get|read|show|view|access|download|reveal))\b|--(?:with-)?decrypt/;
 
+/** A new secret is made and printed. Fewer random bytes make a name, and what `$(…)` or `>` takes is not printed. */
+const GENERATES =
+  /^(?!.*(?:\$\(|`| >)).*?\b(?:(?:openssl rand -\w+ |randomBytes\(|secrets\.token_\w+\()(?:1[2-9]|[2-9]\d|\d{3})\b|pwgen\b|wg gen(?:key|psk)|key:generate)/;
+
 /** Whether a word names a secret, as `API_KEY`, `print-access-token` and `getPassword` do. */
 export const isAskFor = (word: string): boolean =>
   !/\.\w{1,4}$/.test(word) &&
@@ -41,7 +48,7 @@ export const isAskFor = (word: string): boolean =>
 
 /** Most pipelines do not, and need no closer reading. */
 const mayConcernSecret = (pipeline: string): boolean =>
-  NAME_STEM.test(pipeline) || FILE_KEYWORD.test(pipeline) || /vault|op (?:read|item)|sops|decrypt/.test(pipeline);
+  NAME_STEM.test(pipeline) || FILE_KEYWORD.test(pipeline) || /vault|op (?:read|item)|sops|decrypt|rand/.test(pipeline);
 
 export function readCommand(command: string): { layouts: Layout[]; written: string[] } {
   const bodies: string[] = [];
@@ -64,6 +71,8 @@ function printedBy(pipeline: string): readonly Layout[] {
     ? printed?.split(/\W+/)
     : [...(printed ?? "").matchAll(VARIABLE)].map(([, name]) => name!);
   if (STORE.test(pipeline) || variables?.some(surelySecret)) return [...ANY_SETTINGS, "lines", "words"];
+
+  if (GENERATES.test(pipeline)) return ["lines"];
 
   const read = pipeline.replace(TARGET, " ");
   const words = read.match(WORD) ?? [];

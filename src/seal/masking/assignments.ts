@@ -103,18 +103,6 @@ function* membersOf({ text, start }: Candidate, kind: string): Iterable<Secret> 
   }
 }
 
-const OPENS_LIST = /(?:[:=] ?\[|:\s+-)\s*["']?$/;
-const NEXT_ITEM = /(?:["'],\s{0,64}["']|["']?\r?\n[ \t]{1,64}- ["']?)([^\s"']{1,4096})(?=["'](?!:)|(?<!:)\r?\n|$)/y;
-
-/** If a name's value is the first in a list, the others. */
-function* itemsAfter(text: string, name: SecretName, first: Candidate): Iterable<Candidate> {
-  if (!OPENS_LIST.test(text.slice(name.end, first.start))) return;
-  for (let end = endOf(text, first), item = matchAt(NEXT_ITEM, text, end); item; item = matchAt(NEXT_ITEM, text, end)) {
-    end += item[0].length;
-    yield { start: end - item[1]!.length, end, text: item[1]!, isQuoted: true };
-  }
-}
-
 /** A piece of Base64 may hold a name by chance. */
 const isNoise = (name: string): boolean =>
   /[a-z]/.test(name) && !/[_-]|^[a-z\d]+$/.test(name) && /[A-Z\d].*[A-Z\d]/.test(name) && !isWordy(name, 0.5);
@@ -134,10 +122,6 @@ function* find(text: string): Iterable<Secret> {
       at = endOf(text, value);
       if (/^\{\\*"\w+\\*":/.test(value.text)) yield* membersOf(value, kind);
       else yield { start: value.start, end: at, kind };
-      for (const item of itemsAfter(text, name, value)) {
-        at = item.end;
-        if (isSecretValue(kind, item.text)) yield { start: item.start, end: at, kind };
-      }
       break;
     }
   }

@@ -8,6 +8,7 @@ import { Json, stringAt } from "../../lib/json/json.ts";
 import { END, ENTRY, QUOTE, type Scanned, SPAN, START, scan } from "../../lib/json/scan.ts";
 import { argumentRule } from "./arguments.ts";
 import { assignmentRule } from "./assignments.ts";
+import { collectionRule } from "./collections.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
 import { maskAround } from "./excerpts.ts";
 import { knownValueRules } from "./known-values.ts";
@@ -58,8 +59,9 @@ export class Masker {
       ...programRules,
       loginRule,
       argumentRule,
+      collectionRule,
       ...storeRules,
-      wordListRule([...programRules, loginRule]),
+      wordListRule([assignmentRule, ...programRules, loginRule]),
     ];
     this.prefilter = new Prefilter(this.rules);
   }

@@ -6,7 +6,7 @@ import { type Clue, followedBy } from "./rule.ts";
 const SPACES = String.raw`(?: |\\+t)*`;
 /** Enough for a secret, or the start of a block or a list. */
 const VALUE = String.raw`(?:\\*["'](?:[^"]{8}|[^" ]*\\")|(?<=[= ])(?:[^ ]{7}|[|>{[\\])|(?<!")[:>](?:[^ "]{7}|\\)|\[\\*")`;
-const ASSIGNED = String.raw`(?:\\*["']\]?)?${SPACES}(?:[|?:]*=>?|:|(?=[:>]))(?: ?[\w&[\]?| ]{3,16}=)?${SPACES}${VALUE}`;
+const ASSIGNED = String.raw`(?:\\*["']\]?)?${SPACES}(?:[|?:]*=>?|[!=]==?(?= ?\\*["'])|:|(?=[:>]))(?: ?[\w&[\]?| ]{3,16}=)?${SPACES}${VALUE}`;
 /** A `value`, a word with digits in it, or a colour code. */
 const NEAR = String.raw`(?!\\*"[:,])\W[^"]{0,32}?(?:value|<string|[a-z]\d+[a-z]+\d|[a-z]\d\d[!#]|/ \w{8}|\\u001b|  {15})`;
 const NEXT = String.raw`(?!",")[ "'\\,|()>]+(?:is |--?b\w* |\d:? |\w+ / )?["\\]*[\w+/-]{16}|\\*",?(?: |\\+n)+\\*"?value`;

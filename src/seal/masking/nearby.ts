@@ -4,10 +4,10 @@ import { type Candidate, CLOSE, GAP, lineOf, matchAt, type SecretName, valueAt }
 import { isAboutSecret } from "./names.ts";
 import { isCode, isJumble, isUnmistakable, isWordy, looksChosen, looksLikePassword, looksRandom } from "./values.ts";
 
-/** The next argument, cell or numbered item; a default in code; or the words by which a sentence or a statement leads to a value. */
+/** The next argument, cell or numbered item; a default or a comparison in code; or the words by which a sentence or a statement leads to a value. */
 const ADJOINS = new RegExp(
   [
-    String.raw`${CLOSE}\)?${GAP}(?:,|\(|\|\|?|│|\?\?|or |[:=] ?\[\s{0,64})${GAP}`,
+    String.raw`${CLOSE}\)?${GAP}(?:,|\(|[!=]==?|\|\|?|│|\?\?|or |[:=] ?\[\s{0,64})${GAP}`,
     String.raw`(?: (?:is|was|generated)){0,2} (?:for|of|to) [^\n:=]{1,64}?(?::\s{1,4}| (?:is|to|=) )`,
     `:?(?: (?:is|was|to|as|by|now|set|been|has|reset|changed|generated|will|be|--body|--value|-b)){1,5}:? `,
     String.raw`"\r?\n *\d+\) `,
@@ -21,7 +21,7 @@ const OTHER_THING =
   /^--?[a-z]|^[\w./-]+\.[a-z]{1,5}(?::\d+)*$|^[\w.+-]+@[\w.-]+\.[a-z]+$|^[A-Za-z_][\w.-]*[a-z]{3}[=:]/;
 const NAME_IN_CODE = /^[*{}]|^[A-Za-z]+_[A-Za-z]+_|^[A-Z]{3,}[_|[]|^\w<|\|\w+\|/;
 /** After these, a value without quotes is an expression. */
-const JOINT_IN_CODE = /[,(?]|\|\||^\|$|or $/;
+const JOINT_IN_CODE = /[,(?]|[!=]=|\|\||^\|$|or $/;
 /** A verb, a compiler's pass, or a piece of Base64. */
 const SELDOM_PASSWORD = /^[Pp]ass$|[a-z]Pass$|^[A-Z]\w*pw$/;
 

@@ -15,6 +15,7 @@ export function wordListRule(rules: readonly Rule[]): Rule {
         keywords: [...followedBy('"-', "upaw"), ...followedBy("'-", "upaw"), '"--user', "'--user"],
         confirm: /(?<=[,[](?:[ \\]|\\n)*)./y,
       },
+      { keywords: ["-token", "-key\\", "-key'", "-secret", "-password"], confirm: /(?<=["']-[\w-]*)-\w+\\*["'],/y },
     ],
     spansStrings: true,
     *find(text): Iterable<Secret> {
