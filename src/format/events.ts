@@ -70,7 +70,7 @@ export type Message = Logged & {
 /**
  * Part of a log that gave no events. `text` is a line that should have been a record, a record that was not
  * understood, or the length and SHA-256 of one that was too long. For a `side_file`, it says which large output is
- * there only as the log's excerpt, and why. For `missing`, it says which spans may never have been received.
+ * there only as the log's excerpt, and why. For `missing`, it says which spans or calls the recorder may have missed.
  */
 export type Unreadable = {
   type: "unreadable";

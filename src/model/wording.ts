@@ -53,7 +53,7 @@ export const describeUnread = ({ unreadable, notUnderstood, tooLong, sideFiles, 
     some(tooLong, "unreadable line (too long)", "unreadable lines (too long)"),
     some(notUnderstood, "record not understood", "records not understood"),
     some(sideFiles, "large output kept only in part", "large outputs kept only in part"),
-    missing > 0 && "spans that may be missing",
+    missing > 0 && "events that may be missing",
   );
 
 /** What is missing from the record. Empty if nothing is. */

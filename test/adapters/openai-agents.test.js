@@ -435,6 +435,36 @@ test("recorded and plain runs share an agent at once, and leave its model and pr
   expect([Reflect.ownKeys(model), modelProvider.getModel]).toEqual([[], getModel]);
 });
 
+test("a plain run's result never goes to a call that a guardrail rejected in a recorded one", async () => {
+  const { options, all } = collector();
+  const turn = {
+    getResponse: async ({ input }) => ({
+      usage: new Usage(),
+      output: [input.length > 1 ? done : calling("whose", { n: 0 })],
+    }),
+  };
+  // The two calls start in one turn of the event loop, with each small lag between them.
+  for (let lag = 0; lag < 4; lag++) {
+    let [waiting, release] = [0];
+    const both = new Promise((resolve) => (release = resolve));
+    async function guard({ context: { context } }) {
+      if (++waiting === 2) release();
+      await both;
+      if (context === "recorded") return { behavior: { type: "rejectContent", message: "no" } };
+      for (let tick = 0; tick < lag; tick++) await null;
+      return { behavior: { type: "allow" } };
+    }
+    const whose = act("whose", async (_, { context }) => context, { inputGuardrails: [{ name: "g", run: guard }] });
+    const agent = new Agent({ name: "a", model: turn, tools: [whose] });
+    const plain = new Runner({ tracingDisabled: true });
+    await Promise.all([
+      withProof(plain, options).run(agent, "go", { context: "recorded" }),
+      plain.run(agent, "go", { context: "plain" }),
+    ]);
+  }
+  for (const { calls } of await all()) expect(calls).toMatchObject([{ status: "error", output: "no" }]);
+});
+
 test("the user's trace processors get the spans that they did before", async () => {
   const { options } = collector();
   setTracingDisabled(false);

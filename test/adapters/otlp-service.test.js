@@ -156,7 +156,7 @@ test("spans that may be missing are a gap in the proof, which the gate refuses",
   writeFileSync(policy, "commands:\n  deny: [sudo]\n");
   const facts = ({ id }) => {
     const { status, gaps, path } = proofs.find((proof) => proof.id === id);
-    return [status, gaps.join(), /spans may be missing/.test(here.runproof("gate", path, "--policy", policy).stdout)];
+    return [status, gaps.join(), /events may be missing/.test(here.runproof("gate", path, "--policy", policy).stdout)];
   };
   expect([sound, failed, holed, open].map(facts)).toEqual([
     ["completed", "", false],

@@ -27,6 +27,9 @@ export interface FrameworkCall {
   parent_call_id?: CallId;
 }
 
+/** The input of a call whose arguments the framework keeps back. The gate takes them for unknown, and not for empty. */
+export const NOT_TOLD = Symbol("not told");
+
 export const ABANDONED = new DOMException("The stream was abandoned before its end", "AbortError");
 
 const unsealed = new Set<FrameworkRun>();
@@ -82,7 +85,8 @@ export class FrameworkRun {
 
   /** `pair` is any object that `returned` will be given too. */
   called(call: FrameworkCall, pair: object = call): void {
-    this.record({ type: "tool_called", ...call, input: call.input ?? null, [PAIR]: pair });
+    const input = call.input === NOT_TOLD ? undefined : (call.input ?? null);
+    this.record({ type: "tool_called", ...call, input, [PAIR]: pair });
   }
 
   returned(call: Omit<FrameworkCall, "input">, outcome: CallStatus, output: unknown, pair: object = call): void {
@@ -91,10 +95,11 @@ export class FrameworkRun {
     this.record({ type: "tool_result", call_id, tool, status, output: output ?? null, [PAIR]: pair });
   }
 
-  /** The adapter has missed something, so the run will not be sealed as completed. */
+  /** The adapter has missed something, so the proof says that it has a gap, and is not sealed as completed. */
   missed(reason: unknown): void {
     if (this.#gap) return;
     this.#gap = new RunProofError(`RunProof missed some of this run's events: ${reasonOf(reason)}`);
+    this.record({ type: "unreadable", text: reasonOf(reason), cause: "missing" });
     warn(this.#options, this.#gap.message);
   }
 
@@ -158,7 +163,7 @@ export function isMcpError(output: unknown): boolean {
 }
 
 /** As all three frameworks count them: `input` includes the cached ones. */
-type Tokens = { input?: number; output?: number; cacheRead?: number; cacheWrite?: number };
+export type Tokens = { input?: number; output?: number; cacheRead?: number; cacheWrite?: number };
 
 function usageOf({ input, output, cacheRead, cacheWrite }: Tokens): Usage | undefined {
   if (input === undefined && output === undefined) return undefined;

@@ -36,7 +36,7 @@ export class Landmarks {
     if (type === "run_started") this.root = rootOf(event.cwd);
     if (type === "unreadable" && event.cause === "not_understood") this.notUnderstood++;
     else if (type === "unreadable" && event.cause === "missing")
-      this.damage.add(seq, "spans may be missing, and could be any call");
+      this.damage.add(seq, "events may be missing, and could be any call");
     // A side file holds only output, so its loss hides no call.
     else if (type === "unreadable" && event.cause !== "side_file")
       this.damage.add(seq, "a line of the log is unreadable, and could be any call");

@@ -1,18 +1,22 @@
 // Where each major version of the SDK tells of a call. The types of one are installed, so the other's are spelt out.
-import type { ModelMessage, StepResult, streamText, TelemetryIntegration, ToolLoopAgent, ToolSet } from "ai";
-import type { CallStatus, OnOutcome } from "../../library/run.ts";
-import { type ToolCall, type ToolCallers, withInnerCalls } from "./inner-calls.ts";
+import type { streamText, TelemetryIntegration, ToolLoopAgent, ToolSet } from "ai";
+import type { CallStatus } from "../../library/run.ts";
+import type { Generation } from "./nest.ts";
+import { overhearSdk6, overhearSdk7 } from "./overhear.ts";
+import { outcomeOf, type Step, type ToolCall, type ToolOutput } from "./parts.ts";
+import { heardTools, type OnEntered, type ToolCallers } from "./tools.ts";
 
 export type CallSettings = Parameters<typeof streamText>[0] & { instructions?: unknown };
-export type Step = StepResult<ToolSet> & { experimental_steeringMessages?: ModelMessage[] };
 
 export interface Hooks {
+  /** What tells this call's events from those of the agents inside it. */
+  identified(own: Generation): void;
   started(instructions: unknown, metadata: Record<string, unknown>): Promise<void>;
   stepStarted(instructions: unknown): void;
   called(call: ToolCall): void;
   returned(call: ToolCall, status: CallStatus, output: unknown): void;
-  /** A tool's `execute` is entered. Unless `called` has told of that, this gives what hears how it ends. */
-  entered(call: ToolCall, callers: readonly string[]): OnOutcome | undefined;
+  /** A tool's `execute` is entered. */
+  entered: OnEntered;
   stepEnded(step: Step): void;
 }
 
@@ -24,6 +28,7 @@ interface Sdk {
 /** An integration is added to the caller's and the registered ones, and is heard even with telemetry off. */
 export const SDK_6: Sdk = {
   hooked(settings, hooks) {
+    overhearSdk6();
     const integration: TelemetryIntegration = {
       onStart: ({ system, metadata, functionId }) => hooks.started(system, { functionId, ...metadata }),
       onStepStart: ({ system }) => hooks.stepStarted(system),
@@ -34,7 +39,11 @@ export const SDK_6: Sdk = {
     };
     const telemetry = settings.experimental_telemetry;
     const integrations = [telemetry?.integrations ?? [], integration].flat();
-    return { ...settings, experimental_telemetry: { ...telemetry, integrations } };
+    // No event has an id, but each has this very object.
+    const metadata = { ...telemetry?.metadata };
+    hooks.identified({ metadata });
+    const tools = settings.tools && heardTools(settings.tools, undefined, hooks.entered.bind(hooks));
+    return { ...settings, tools, experimental_telemetry: { ...telemetry, integrations, metadata } };
   },
 
   /** An agent's call takes no integration, and its own `prepareCall` may replace any setting, so ours comes after it. */
@@ -52,8 +61,8 @@ type Settings7 = {
   tools?: ToolSet;
   experimental_toolCallers?: ToolCallers;
 };
-type Start7 = { instructions: unknown; runtimeContext?: Record<string, unknown> };
-type ToolEnd7 = { toolCall: ToolCall; toolOutput: { type: string; output?: unknown; error?: unknown } };
+type Start7 = { callId: string; instructions: unknown; runtimeContext?: Record<string, unknown> };
+type ToolEnd7 = { toolCall: ToolCall; toolOutput: ToolOutput };
 
 /**
  * Callbacks, and no integration: one that a call names silences the registered ones, and hears nothing with telemetry
@@ -67,6 +76,7 @@ export const SDK_7: Sdk = {
 
 /** `all` has an agent's settings too. */
 function withCallbacks(settings: CallSettings, all: Settings7, hooks: Hooks): CallSettings {
+  overhearSdk7();
   /** Ours comes first, so that it is heard if the caller's throws. */
   function before<Event>(name: string, olderName: string, hear: (event: Event) => unknown) {
     const theirs = Reflect.get(settings, name) ?? Reflect.get(settings, olderName);
@@ -79,18 +89,17 @@ function withCallbacks(settings: CallSettings, all: Settings7, hooks: Hooks): Ca
   const { telemetry = all.experimental_telemetry, tools, experimental_toolCallers: callers } = all;
   return {
     ...settings,
-    ...(tools && callers && { tools: withInnerCalls(tools, callers, hooks.entered.bind(hooks)) }),
-    ...before("onStart", "experimental_onStart", ({ instructions, runtimeContext }: Start7) =>
-      hooks.started(instructions, metadataOf(runtimeContext, telemetry)),
-    ),
+    ...(tools && { tools: heardTools(tools, callers, hooks.entered.bind(hooks)) }),
+    ...before("onStart", "experimental_onStart", ({ callId, instructions, runtimeContext }: Start7) => {
+      hooks.identified({ callId });
+      return hooks.started(instructions, metadataOf(runtimeContext, telemetry));
+    }),
     ...before("onStepStart", "experimental_onStepStart", ({ instructions }: Start7) => hooks.stepStarted(instructions)),
     ...before("onToolExecutionStart", "experimental_onToolCallStart", ({ toolCall }: ToolEnd7) =>
       hooks.called(toolCall),
     ),
     ...before("onToolExecutionEnd", "experimental_onToolCallFinish", ({ toolCall, toolOutput }: ToolEnd7) =>
-      toolOutput.type === "tool-result"
-        ? hooks.returned(toolCall, "ok", toolOutput.output)
-        : hooks.returned(toolCall, "error", toolOutput.error),
+      hooks.returned(toolCall, ...outcomeOf(toolOutput)),
     ),
     ...before("onStepEnd", "onStepFinish", (step: Step) => hooks.stepEnded(step)),
   };

@@ -1,4 +1,4 @@
-// `runproof/ai-sdk`. It adds hooks to each call's own settings, and changes nothing outside that call.
+// `runproof/ai-sdk`. It adds hooks to each call's own settings, and overhears the agents inside that call.
 // The SDK is imported whole, so that a version which lacks a name gets as far as being refused in plain words.
 import * as ai from "ai";
 import manifest from "ai/package.json" with { type: "json" };

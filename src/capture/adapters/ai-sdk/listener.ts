@@ -1,27 +1,18 @@
 // One call of the SDK, from its start to its proof.
 import { isDeepStrictEqual } from "node:util";
-import type { ContentPart, LanguageModelUsage, ModelMessage, StreamTextTransform, TextStreamPart, ToolSet } from "ai";
+import type { LanguageModelUsage, StreamTextTransform, ToolSet } from "ai";
+import type { CallId } from "../../../format/events.ts";
 import { type CallStatus, type OnOutcome, withOutcome } from "../../library/run.ts";
 import { ABANDONED, type FrameworkCall, FrameworkRun, type ProofOptions } from "../framework-run.ts";
-import type { CallSettings, Hooks, Step } from "./hooks.ts";
-import type { ToolCall } from "./inner-calls.ts";
+import type { CallSettings, Hooks } from "./hooks.ts";
+import { currentNest, type Generation, Nest } from "./nest.ts";
+import { callOf, type Part, type Step, type ToolCall, tokensOf } from "./parts.ts";
 
 /** Makes the SDK's own call, with the hooks added to its settings. */
 export type SdkCall = (settings: CallSettings, hooks: Hooks) => object;
 
-type PartOfSdk7 =
-  | { type: "steering-message"; message: ModelMessage }
-  | { type: "tool-approval-response"; toolCall: ToolCall; approved: boolean; reason?: string };
-type Part = ContentPart<ToolSet> | TextStreamPart<ToolSet> | PartOfSdk7;
-
 /** The SDK does not say when a reader leaves a stream unfinished, so the run fails when the result is collected. */
 const unreachable = new FinalizationRegistry<GenerationListener>((listener) => void listener.fail(ABANDONED));
-
-const callOf = ({ toolCallId, toolName, input }: ToolCall): FrameworkCall => ({
-  call_id: toolCallId ?? null,
-  tool: toolName,
-  input,
-});
 
 export class GenerationListener implements Hooks {
   readonly #options: ProofOptions;
@@ -32,6 +23,11 @@ export class GenerationListener implements Hooks {
   #starting: Promise<FrameworkRun> | undefined;
   /** The SDK waits for `started`, so this is there for every later hook. */
   #recording: FrameworkRun | undefined;
+  /** What an agent inside the call did before that. */
+  readonly #early: ((recording: FrameworkRun) => void)[] = [];
+  #own: Generation = {};
+  /** Of the run itself, and of each call by its id. */
+  readonly #nests: [CallId | undefined, Nest][] = [];
   #instructions: unknown;
   readonly #running = new Set<ToolCall>();
   /** The calls that the hooks have recorded, so that their results in a step are not recorded again. */
@@ -55,7 +51,7 @@ export class GenerationListener implements Hooks {
 
   async generate(settings: CallSettings, call: SdkCall): Promise<object> {
     try {
-      const result = await call(settings, this);
+      const result = await currentNest.run(this.#nest(), call, settings, this);
       await this.#end();
       return result;
     } catch (error) {
@@ -68,20 +64,38 @@ export class GenerationListener implements Hooks {
     this.#streamed = true;
     this.#signal?.addEventListener("abort", this.#abort);
     const theirs = [settings.experimental_transform ?? []].flat().map((transform) => this.#hearingStop(transform));
+    const heard = { ...settings, experimental_transform: [() => this.#transform(), ...theirs] };
     return withOutcome(
-      () => call({ ...settings, experimental_transform: [() => this.#transform(), ...theirs] }, this),
+      () => currentNest.run(this.#nest(), call, heard, this),
       (status, output) => (status === "ok" ? unreachable.register(output as object, this) : this.fail(output)),
     );
   }
 
   async fail(error: unknown): Promise<void> {
     this.#signal?.removeEventListener("abort", this.#abort);
-    await (await this.#start()).fail(error);
+    const recording = await this.#start();
+    this.#finishNests(recording);
+    await recording.fail(error);
+  }
+
+  identified(own: Generation): void {
+    this.#own = own;
+  }
+
+  owns({ callId, metadata }: Generation): boolean {
+    return callId ? callId === this.#own.callId : metadata !== undefined && metadata === this.#own.metadata;
+  }
+
+  record(write: (recording: FrameworkRun) => void): void {
+    const recording = this.#recording;
+    if (recording) recording.guarded(() => write(recording));
+    else this.#early.push(write);
   }
 
   async started(instructions: unknown, metadata: Record<string, unknown>): Promise<void> {
     this.#instructions = instructions;
     this.#recording = await this.#start(metadata);
+    for (const write of this.#early.splice(0)) this.record(write);
   }
 
   /** `prepareStep` can give the model other instructions than those that the run began with. */
@@ -99,16 +113,20 @@ export class GenerationListener implements Hooks {
 
   returned(call: ToolCall, status: CallStatus, output: unknown): void {
     this.#running.delete(call);
+    // SDK 6 does not tell of an agent that fails, but the call around it then mostly does.
+    if (status === "error") this.#nests.findLast(([id]) => id === call.toolCallId)?.[1].ended();
     this.#recording?.guarded(() => this.#recording!.returned(callOf(call), status, output, call));
   }
 
-  entered(call: ToolCall, callers: readonly string[]): OnOutcome | undefined {
-    const running = [...this.#running];
-    if (running.some(({ toolCallId, toolName }) => toolCallId === call.toolCallId && toolName === call.toolName))
-      return;
+  entered(call: ToolCall, callers: readonly string[] | undefined): { nest: Nest; tell?: OnOutcome } {
+    const [nest, running] = [this.#nest(call.toolCallId), [...this.#running]];
+    const isTold = running.some(
+      ({ toolCallId, toolName }) => toolCallId === call.toolCallId && toolName === call.toolName,
+    );
+    if (isTold || !Array.isArray(callers)) return { nest };
     const [parent, another] = running.filter(({ toolName }) => callers.includes(toolName));
     this.#recording?.called({ ...callOf(call), parent_call_id: another ? undefined : parent?.toolCallId }, call);
-    return (status, output) => this.returned(call, status, output);
+    return { nest, tell: (status, output) => this.returned(call, status, output) };
   }
 
   stepEnded({ content, response, usage, experimental_steeringMessages: steering = [] }: Step): void {
@@ -116,6 +134,17 @@ export class GenerationListener implements Hooks {
     for (const message of steering) this.#hear({ type: "steering-message", message });
     for (const part of content) this.#hear(part);
     this.#recording?.guarded(() => this.#endStep(this.#recording!, response.modelId, usage));
+  }
+
+  #nest(parent?: CallId): Nest {
+    const nest = new Nest(this, parent);
+    this.#nests.push([parent, nest]);
+    return nest;
+  }
+
+  #finishNests(recording: FrameworkRun): void {
+    for (const write of this.#early.splice(0)) recording.guarded(() => write(recording));
+    for (const [, nest] of this.#nests.splice(0)) nest.finish(recording);
   }
 
   #start(metadata: Record<string, unknown> = {}): Promise<FrameworkRun> {
@@ -132,6 +161,7 @@ export class GenerationListener implements Hooks {
     const pending = [...this.#pending].flatMap(([id, call]) => (this.#ran.has(id) ? [] : call));
     const recording = await this.#start();
     if (!this.#recording) recording.missed("the SDK did not call its hooks");
+    this.#finishNests(recording);
     await recording.end({ text: this.#lastText, pending: pending.length > 0 ? pending : undefined });
   }
 
@@ -196,8 +226,7 @@ export class GenerationListener implements Hooks {
   }
 
   #endStep(recording: FrameworkRun, model: string, usage: LanguageModelUsage): void {
-    const { cacheReadTokens: cacheRead, cacheWriteTokens: cacheWrite } = usage.inputTokenDetails;
-    recording.reply(this.#text, model, { input: usage.inputTokens, output: usage.outputTokens, cacheRead, cacheWrite });
+    recording.reply(this.#text, model, tokensOf(usage));
     [this.#lastText, this.#text] = [this.#text, ""];
   }
 }

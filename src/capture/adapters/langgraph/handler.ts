@@ -38,6 +38,8 @@ interface NodeRun {
   namespace: unknown;
   /** The tool call that its graph runs inside. */
   call: FrameworkCall | undefined;
+  /** The calls inside it that have not ended. */
+  running: Set<FrameworkCall>;
   chains: ChainRun[];
   /** The tools that ran inside it without a call's id. */
   ranByName: Set<string>;
@@ -144,7 +146,7 @@ export class ProofHandler extends GraphCallbackHandler {
   override handleChainStart(...args: unknown[]): void {
     const [, input, runId, parentId, tags = [], metadata = {}, , name] = args as ChainStart;
     this.#rootId ??= runId;
-    const scope = this.#scopes.get(parentId) ?? {};
+    const scope = this.#scopeOf(parentId, metadata);
     this.#scopes.set(runId, scope);
     const { langgraph_node: node, langgraph_checkpoint_ns: namespace } = metadata;
     if (typeof node !== "string" || !tags.some((tag) => tag.startsWith("graph:step:"))) {
@@ -167,6 +169,7 @@ export class ProofHandler extends GraphCallbackHandler {
       builder: this.#builders.get(parentId),
       namespace,
       call: scope.call,
+      running: new Set(),
       chains: [],
       ranByName: new Set(),
       hasSubgraph: false,
@@ -218,11 +221,11 @@ export class ProofHandler extends GraphCallbackHandler {
     runId: string,
     parentId?: string,
     _tags?: string[],
-    _metadata?: Metadata,
+    metadata?: Metadata,
     runName?: string,
     callId?: string,
   ): void {
-    const scope = this.#scopes.get(parentId) ?? {};
+    const scope = this.#scopeOf(parentId, metadata);
     // A tool that hands its config on to another hands on its call's id too. A graph inside it has ids of its own.
     const id = callId === scope.call?.call_id && scope.step?.call !== scope.call ? undefined : callId;
     const call: FrameworkCall = {
@@ -233,6 +236,7 @@ export class ProofHandler extends GraphCallbackHandler {
     };
     if (id === undefined) scope.step?.ranByName.add(call.tool);
     else this.#ran.add(ranKey(id, scope.call));
+    scope.step?.running.add(call);
     this.#scopes.set(runId, { ...scope, call });
     this.recording.called(call);
   }
@@ -275,8 +279,19 @@ export class ProofHandler extends GraphCallbackHandler {
     this.#models.delete(runId);
   }
 
+  /** What is given other callbacks loses its parent's id, but its metadata still names the node that it runs inside. */
+  #scopeOf(parentId: string | undefined, metadata: Metadata = {}): CallbackScope {
+    const known = this.#scopes.get(parentId);
+    if (known) return known;
+    const named = metadata.langgraph_checkpoint_ns ?? metadata.checkpoint_ns;
+    const step = [...this.#steps.values()].findLast(({ namespace }) => namespace === named);
+    const [call, another] = step?.running ?? [];
+    return another ? { call: step?.call } : { step, call: call ?? step?.call };
+  }
+
   #takeCall(runId: string): FrameworkCall | undefined {
-    const call = this.#scopes.get(runId)?.call;
+    const { call, step } = this.#scopes.get(runId) ?? {};
+    if (call) step?.running.delete(call);
     this.#scopes.delete(runId);
     return call;
   }

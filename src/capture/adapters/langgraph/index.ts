@@ -1,4 +1,5 @@
 // `runproof/langgraph`. Every way of running a graph (invoke, stream, batch, streamEvents) ends in `_streamIterator`.
+import { getContextVariable, registerConfigureHook, setContextVariable } from "@langchain/core/context";
 import core from "@langchain/core/package.json" with { type: "json" };
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
 import { type BaseCheckpointSaver, type BaseStore, getConfig } from "@langchain/langgraph";
@@ -78,6 +79,7 @@ function provedClass(graph: Pregel, options: ProofOptions): new (fields: object)
         labelsOf(mergeConfigs(this.config, config)),
       );
       const handler = new ProofHandler(recording);
+      overhear(handler);
       const view = viewOf(this, handler, [handler]);
       const store = config.store && observedStore(config.store, recording);
 
@@ -100,6 +102,16 @@ function provedClass(graph: Pregel, options: ProofOptions): new (fields: object)
   }
   optionsOf.set(Proved, options);
   return Proved;
+}
+
+/**
+ * Gives the handler also to whatever is invoked with `callbacks` that replace the inherited ones. Both settings hold
+ * only for the rest of the current async context, so this is called after an `await`, where that is the run's alone.
+ */
+function overhear(handler: ProofHandler): void {
+  const contextVar = "runproof_handler";
+  if (!getContextVariable(contextVar)) registerConfigureHook({ contextVar });
+  setContextVariable(contextVar, handler);
 }
 
 /** The frameworks mark runs for LangSmith and for themselves, which finds nothing. A thread does. */

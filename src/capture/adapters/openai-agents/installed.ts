@@ -11,7 +11,7 @@ let loaded: Promise<AgentFinder> | undefined;
 
 /**
  * The SDK keeps a table of these for itself, which is only read here. A bundle has no such file, so there nothing is
- * found, and a call of an agent that was not listed fails the proof.
+ * found, and an agent that was not listed is a stranger.
  */
 export function loadAgentFinder(): Promise<AgentFinder> {
   loaded ??= importFinder().catch(() => () => undefined);
@@ -32,6 +32,3 @@ export function installedVersion(): string | undefined {
     return undefined;
   }
 }
-
-/** Only the tools that `asTool` makes take listeners. */
-export const isAgentTool = (tool: Tool): boolean => typeof Reflect.get(tool, "on") === "function";

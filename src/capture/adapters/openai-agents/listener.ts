@@ -2,7 +2,7 @@
 import type { Agent, AgentOutputType, Model, Runner, RunResult } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { FrameworkRun } from "../framework-run.ts";
-import { hookAgent, watchModel, watchProvider, watchServer } from "./hooks.ts";
+import { hookAgent, hookSpans, watchModel, watchProvider, watchServer } from "./hooks.ts";
 import type { AgentFinder } from "./installed.ts";
 import { callOf, idOf } from "./items.ts";
 import { Responses } from "./responses.ts";
@@ -21,6 +21,7 @@ export class RunListener {
   readonly #names = new Set<string>();
   readonly #root: Scope;
   readonly #responsesBefore: number;
+  readonly #isResumed: boolean;
   #steps = 0;
 
   constructor(recording: FrameworkRun, findAgent: AgentFinder, before: AnyRunResult | undefined) {
@@ -29,6 +30,7 @@ export class RunListener {
     this.resumed = new Responses(recording, undefined);
     for (const { rawItem } of before?.interruptions ?? []) this.resumed.expect(rawItem);
     this.#responsesBefore = before?.rawResponses.length ?? 0;
+    this.#isResumed = before !== undefined;
     this.#root = new Scope(this, undefined);
   }
 
@@ -37,6 +39,7 @@ export class RunListener {
       for (const agent of agents) if (agent) this.follow(agent);
       watchProvider(this.#watches, config.modelProvider);
       this.watchModel(config.model);
+      hookSpans();
     });
     return currentScope.run(this.#root, run);
   }
@@ -52,8 +55,8 @@ export class RunListener {
     for (const server of agent.mcpServers) watchServer(this.#watches, server);
   }
 
-  follows(name: string): boolean {
-    return this.#names.has(name);
+  mayResume(name: string): boolean {
+    return this.#isResumed && this.#names.has(name);
   }
 
   watchModel(model: Model | string | undefined): void {

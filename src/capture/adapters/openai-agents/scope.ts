@@ -4,10 +4,12 @@ import type { Agent, Model, ModelRequest, Tool } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus, OnOutcome } from "../../library/run.ts";
 import type { FrameworkCall, FrameworkRun } from "../framework-run.ts";
-import { type AgentFinder, isAgentTool } from "./installed.ts";
+import type { AgentFinder } from "./installed.ts";
 import { callOf, idOf } from "./items.ts";
 import { editorForOutcome, invokeForOutcome, statusOfComputer, statusOfShell } from "./outcome.ts";
 import { type Ending, type ModelReply, Responses } from "./responses.ts";
+import { type AnySpan, agentOf } from "./spans.ts";
+import { Strangers } from "./strangers.ts";
 import { standIn } from "./watches.ts";
 
 export const currentScope = new AsyncLocalStorage<Scope | undefined>();
@@ -19,7 +21,8 @@ interface ScopeListener {
   readonly findAgent: AgentFinder;
   nextStep(): string;
   follow(agent: Agent): void;
-  follows(agent: string): boolean;
+  /** Whether an agent of this name may go on from an earlier run, and so tell of no start. */
+  mayResume(agent: string): boolean;
   watchModel(model: Model): void;
 }
 
@@ -38,6 +41,7 @@ export class Scope {
   mcpFailed = false;
   readonly #recording: FrameworkRun;
   readonly #parent: CallId | undefined;
+  readonly #strangers: Strangers;
   readonly #open = new Map<CallId, OpenCall>();
   readonly #inner: Scope[] = [];
   readonly #turns = new Set<AgentTurn>();
@@ -49,12 +53,18 @@ export class Scope {
     this.#recording = listener.recording;
     this.#parent = parent;
     this.responses = new Responses(listener.recording, parent);
+    this.#strangers = new Strangers(listener.recording, parent);
+  }
+
+  spanEntered(span: AnySpan): void {
+    this.#strangers.hear(span, (name) => this.listener.mayResume(name));
   }
 
   agentStarted(agent: Agent): void {
     const step = this.listener.nextStep();
     this.#turns.add({ agent, step });
     this.#recording.record({ type: "node_started", node: agent.name, step });
+    this.#strangers.expect(agent.name);
     this.#meet(agent);
   }
 
@@ -71,9 +81,10 @@ export class Scope {
   }
 
   /** Returns what to tell the response to. */
-  requested(request: ModelRequest, agent: string | undefined): (reply: ModelReply) => void {
-    const model = this.modelNames.get(agent);
-    if (agent !== undefined && !this.listener.follows(agent)) return (reply) => this.#overhear(request, reply, model);
+  requested(request: ModelRequest): (reply: ModelReply) => void {
+    const model = this.modelNames.get(agentOf()?.name);
+    const strangers = this.#recording.guarded(() => this.#strangers.asking());
+    if (strangers) return (reply) => this.#recording.guarded(() => strangers.record(request, reply, model));
     this.#recording.guarded(() => {
       for (const responses of [this.responses, this.listener.resumed]) responses.readRefusals(request);
     });
@@ -108,6 +119,7 @@ export class Scope {
   finish({ answers, awaited, failure }: Ending): void {
     for (const inner of this.#inner) inner.finish({ awaited, failure: inner.#failure ?? failure });
     this.responses.finish({ answers, awaited, failure });
+    this.#strangers.finish();
   }
 
   endTurns(status: "error" | "interrupted", output?: unknown): void {
@@ -115,18 +127,10 @@ export class Scope {
     for (const turn of [...this.#turns].reverse()) this.#endTurn(turn, status, output);
   }
 
-  /** An agent that is not followed may share a model. Its calls show there, but not how they went. */
-  #overhear(request: ModelRequest, reply: ModelReply, model: string | undefined): void {
-    this.#recording.guarded(() => {
-      const responses = new Responses(this.#recording, this.#parent);
-      responses.record(request, reply, model);
-      responses.finish({});
-    });
-  }
-
   /** An agent's model and servers may have changed since it was first followed. */
   #meet(agent: Agent): void {
     this.#agents.add(agent);
+    this.#strangers.recognise(agent.name);
     this.listener.follow(agent);
   }
 
@@ -140,14 +144,9 @@ export class Scope {
 
     const agent = this.listener.findAgent(tool);
     if (agent) this.listener.follow(agent);
-    const told: OnOutcome = (status, output) => {
-      if (!agent && isAgentTool(tool) && inside.#agents.size === 0)
-        this.#recording.missed(`the agent behind the tool ${tool.name} was not found. List it in the option "agents"`);
-      tell(status, output);
-    };
     standIn(tool, "invoke", (invoke, restore) => (...args) => {
       restore();
-      return currentScope.run(inside, () => invokeForOutcome(() => invoke.apply(tool, args), told));
+      return currentScope.run(inside, () => invokeForOutcome(() => invoke.apply(tool, args), tell));
     });
   }
 
@@ -156,6 +155,7 @@ export class Scope {
     if (this.#open.get(call.call_id) !== open) return;
     this.#open.delete(call.call_id);
     if (status === "error") inside.#failure = { error: output };
+    inside.#strangers.recordCalls();
     inside.#checkHostedTools();
     inside.endTurns(status === "ok" ? "interrupted" : "error");
     this.#recording.returned(call, status, output);

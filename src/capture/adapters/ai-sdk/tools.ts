@@ -1,30 +1,38 @@
-// In SDK 7 a tool, such as one that runs the model's code, can call others. No callback tells of those calls.
+// No callback reaches inside a tool, which may run an agent or, in SDK 7, call other tools. So a run gets copies of them.
 import type { Tool, ToolExecutionOptions, ToolSet } from "ai";
 import { type OnOutcome, withOutcome } from "../../library/run.ts";
-
-export type ToolCall = { toolCallId: string; toolName: string; input: unknown };
+import { within } from "../within.ts";
+import { currentNest, type Nest } from "./nest.ts";
+import type { ToolCall } from "./parts.ts";
 
 /** For a tool's name, those that may call it. */
 export type ToolCallers = Record<string, readonly string[] | undefined>;
 
-type OnEntered = (call: ToolCall, callers: readonly string[]) => OnOutcome | undefined;
+/** Gives the nest that the call runs in and, unless a callback has told of the call, what hears how it ends. */
+export type OnEntered = (call: ToolCall, callers: readonly string[] | undefined) => { nest: Nest; tell?: OnOutcome };
 
-/** The tools, with a copy in place of each that another may call. */
-export function withInnerCalls(tools: ToolSet, toolCallers: ToolCallers, entered: OnEntered): ToolSet {
+export function heardTools(tools: ToolSet, toolCallers: ToolCallers | undefined, entered: OnEntered): ToolSet {
   function heard(toolName: string, tool: Tool): Tool {
-    const [callers, execute] = [toolCallers[toolName], tool.execute?.bind(tool)];
-    if (!Array.isArray(callers) || !execute) return tool;
+    const execute = tool.execute?.bind(tool);
+    if (!execute) return tool;
     function value(input: unknown, options: ToolExecutionOptions): unknown {
-      const tell = entered({ toolCallId: options?.toolCallId, toolName, input }, callers!);
-      if (!tell) return execute!(input, options);
+      const { nest, tell = () => {} } = entered(
+        { toolCallId: options?.toolCallId, toolName, input },
+        toolCallers?.[toolName],
+      );
       const returned = withOutcome(
-        () => execute!(input, options),
+        () => currentNest.run(nest, execute!, input, options),
         (status, output) => (status === "ok" && isStream(output)) || tell(status, output),
       );
-      return isStream(returned) ? toItsEnd(returned, tell) : returned;
+      return isStream(returned)
+        ? toItsEnd(
+            within(currentNest, nest, () => returned),
+            tell,
+          )
+        : returned;
     }
     // The SDK marks a tool with members that spreading would drop.
-    const members = { ...Object.getOwnPropertyDescriptors(tool), execute: { value, enumerable: true } };
+    const members = { ...Object.getOwnPropertyDescriptors(tool), execute: { value, enumerable: true, writable: true } };
     return Object.create(Object.getPrototypeOf(tool), members);
   }
   return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, tool && heard(name, tool)]));
