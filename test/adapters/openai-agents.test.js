@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import {
   Agent,
   applyPatchTool,
@@ -435,7 +435,7 @@ test("recorded and plain runs share an agent at once, and leave its model and pr
   expect([Reflect.ownKeys(model), modelProvider.getModel]).toEqual([[], getModel]);
 });
 
-test("a plain run's result never goes to a call that a guardrail rejected in a recorded one", async () => {
+test("what a plain run's tool does never goes to a call that a guardrail rejected in a recorded one", async () => {
   const { options, all } = collector();
   const turn = {
     getResponse: async ({ input }) => ({
@@ -454,7 +454,11 @@ test("a plain run's result never goes to a call that a guardrail rejected in a r
       for (let tick = 0; tick < lag; tick++) await null;
       return { behavior: { type: "allow" } };
     }
-    const whose = act("whose", async (_, { context }) => context, { inputGuardrails: [{ name: "g", run: guard }] });
+    const whose = act("whose", async (_, { context }) => context, {
+      inputGuardrails: [{ name: "g", run: guard }],
+      // Holds back the end of the rejected call until the other has its result.
+      customDataExtractor: () => setImmediate(),
+    });
     const agent = new Agent({ name: "a", model: turn, tools: [whose] });
     const plain = new Runner({ tracingDisabled: true });
     await Promise.all([

@@ -145,6 +145,8 @@ export class Scope {
     const agent = this.listener.findAgent(tool);
     if (agent) this.listener.follow(agent);
     standIn(tool, "invoke", (invoke, restore) => (...args) => {
+      // A call that a guardrail rejects leaves this unused, and another run may then come to it in the same tick.
+      if (currentScope.getStore() !== this) return invoke.apply(tool, args);
       restore();
       return currentScope.run(inside, () => invokeForOutcome(() => invoke.apply(tool, args), tell));
     });
