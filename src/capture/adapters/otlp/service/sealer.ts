@@ -50,16 +50,19 @@ export class Sealer {
       const sealer = await Sealer.#take(path, settings, options).catch((error) =>
         isOld ? undefined : Promise.reject(error),
       );
-      if (sealer) return sealer;
+      if (!sealer) continue;
+      // On a full disk the traces are only sealed sooner.
+      await sealer.#inbox.pause(options.waitMs).catch(() => {});
+      return sealer;
     }
   }
 
-  /** Seals what other receivers left when they were killed, each by its own settings. */
+  /** Seals what other receivers left behind, each by its own settings. */
   static async recover(options: SealerOptions): Promise<void> {
     const folder = inboxFolder();
     for (const path of readdirSync(folder).flatMap((name) => (name.endsWith(SUFFIX) ? join(folder, name) : []))) {
       try {
-        await (await Sealer.#take(path, {}, options))?.close();
+        await (await Sealer.#take(path, {}, options))?.close("all");
       } catch (error) {
         options.warn(`the spans in ${path} cannot be sealed (${reasonOf(error)}). They are kept`);
       }
@@ -76,7 +79,7 @@ export class Sealer {
       return new Sealer(path, lock, inbox, await inbox.settings(settings), options);
     } catch (error) {
       // One from before the key was changed is of no more use once it has no spans.
-      const isSpent = (await inbox?.waiting().catch(() => {})) === 0;
+      const isSpent = (await inbox?.waiting().catch(() => {}))?.all === 0;
       await inbox?.close();
       if (isSpent) remove(path);
       lock.release();
@@ -99,8 +102,8 @@ export class Sealer {
     });
   }
 
-  noteLoss(): Promise<void> {
-    return this.#inbox.noteLoss();
+  noteLoss(traces: string[] | undefined): Promise<void> {
+    return this.#inbox.noteLoss(traces);
   }
 
   /** It never throws: a full disk may be emptied again. */
@@ -121,14 +124,18 @@ export class Sealer {
     }
   }
 
-  /** Seals every trace as it stands. Resolves to how many could not be sealed, and are kept. */
-  async close(): Promise<number> {
+  /** Seals all the traces as they stand, or leaves to the next start those that are not whole. Resolves to how many failed. */
+  async close(which: "all" | "whole"): Promise<number> {
     let isEmpty = false;
     try {
-      await this.#inbox.hurry();
+      await this.#inbox.hurry(which);
       while (await this.#sealSome());
       isEmpty = await this.#inbox.forget();
-      const left = await this.#inbox.waiting();
+      const { all, taken: left } = await this.#inbox.waiting();
+      if (all > left)
+        this.#options.warn(
+          `the next start goes on with ${counted(all - left, "open trace")}, kept in ${this.#path}. With --drain, a stop seals those too`,
+        );
       if (left > 0) this.#options.warn(`${counted(left, "trace")} could not be sealed. The next start tries again`);
       return left;
     } catch (error) {
