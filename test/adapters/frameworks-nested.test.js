@@ -289,6 +289,16 @@ describe("OpenAI Agents", () => {
     expect([heard.warnings, gate(heard)]).toEqual([[], "passes"]);
   });
 
+  test.each([true, false])("a plain agent around a recorded run is no gap, with tracing: %s", async (tracing) => {
+    const { options, only } = collector();
+    agents.setTracingDisabled(false);
+    const runner = new agents.Runner({ tracingDisabled: !tracing });
+    const inner = new agents.Agent({ name: "inner", model: obeying(), tools: [act("wipe", String)] });
+    const ask = act("ask", async () => (await forAgents.withProof(runner, options).run(inner, wiping(1))).finalOutput);
+    await runner.run(new agents.Agent({ name: "outer", model: obeying(), tools: [ask] }), JSON.stringify([ASKS[0]]));
+    expect(tree(await only())).toEqual(["wipe(1) ok"]);
+  });
+
   test("an agent that a guardrail runs is a gap too", async () => {
     const guard = new agents.Agent({ name: "guard", model: obeying(), tools: [act("wipe", String)] });
     const execute = () => agents.run(guard, wiping(5)).then(() => ({ tripwireTriggered: false }));

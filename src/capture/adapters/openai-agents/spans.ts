@@ -14,12 +14,15 @@ export type AgentData = Extract<SpanData, { type: "agent" }>;
 /** Where all copies of the SDK keep the storage. It has a setter, and no getter. */
 const STORAGE = Symbol.for("openai.agents.core.asyncLocalStorage");
 
+/** A span is current again whenever one inside it ends, which may be within another run. */
+const seen = new WeakSet<SpanData>();
+
 let ours: TracingContextStorage | undefined;
 
-/** `hear` is told of a span whenever it becomes the current one. The storage that was in use still does all the work. */
+/** `hear` is told of each span as it first becomes the current one. The storage that was in use still does all the work. */
 export function overhearSpans(hear: (span: AnySpan) => void): void {
-  // This makes the SDK set up its storage.
-  getCurrentSpan();
+  // Asking for the current span also makes the SDK set up its storage.
+  for (let span = getCurrentSpan() ?? undefined; span; span = span.previousSpan) seen.add(span.spanData);
   const real: TracingContextStorage | undefined = Reflect.get(globalThis, STORAGE);
   if (!real) throw new Error("the SDK's tracing context was not found, so agents inside the run cannot be noticed");
   if (real === ours) return;
@@ -29,7 +32,9 @@ export function overhearSpans(hear: (span: AnySpan) => void): void {
     enterWith(store) {
       real.enterWith(store);
       const span = getCurrentSpan();
-      if (span) hear(span);
+      if (!span || seen.has(span.spanData)) return;
+      seen.add(span.spanData);
+      hear(span);
     },
   };
   setTracingContextStorage(ours);

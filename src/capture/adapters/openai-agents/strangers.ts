@@ -12,9 +12,6 @@ type Stranger = {
   calls: AnySpan[];
 };
 
-/** Spans that were dealt with, in whichever scope. */
-const seen = new WeakSet<object>();
-
 /** Those of one scope. A name does not tell agents apart, so each start that a hook tells of accounts for one span. */
 export class Strangers {
   readonly #recording: FrameworkRun;
@@ -42,8 +39,6 @@ export class Strangers {
   /** A run that is resumed tells of no start, so there `isKnown` has to go by the name. */
   hear(span: AnySpan, isKnown: (name: string) => boolean): void {
     const data = span.spanData;
-    if (seen.has(data)) return;
-    seen.add(data);
     if (data.type === "function") this.#strangers.get(agentOf(span))?.calls.push(span);
     if (data.type !== "agent") return;
     const at = this.#expected.indexOf(data.name);
