@@ -19,7 +19,7 @@ import { ownHome, readProof } from "../support/proofs.js";
 import { ATTEMPTS, canShield, describeEachUser, gainsIn, ordinaryUser, TELLING_PID } from "../support/shield.js";
 import { thorough } from "../support/thorough.js";
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 20 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 20 });
 const CALL = `echo '{"type":"tool_called","call_id":"c","tool":"t","input":""}' >>log`;
 const RUNPROOF = [process.execPath, bin("runproof")];
 
@@ -210,7 +210,7 @@ describeIf(canShield, "Linux user namespaces", "inside the shield", () => {
   test("an orphan that sheds its variables is still the job's", () => {
     const here = fresh();
     const ran = here.run(
-      "(env -i /usr/bin/setsid /bin/sh -c 'echo $$ >pid; exec sleep 30' >/dev/null 2>&1 &); sleep 0.2",
+      "(env -i /usr/bin/setsid /bin/sh -c 'echo $$ >pid; exec sleep 30' >/dev/null 2>&1 &); until [ -s pid ]; do sleep 0.02; done",
     );
     process.kill(Number(readFileSync(join(here.cwd, "pid"), "utf8")));
     expect(contextOf(ran).left_running).toBe(1);

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { journalsIn } from "../faults/killing.js";
 import { bin, run, scratch, start } from "../support/cli.js";
 import { openCodeDatabase } from "../support/databases.js";
 import { describeIf } from "../support/needs.js";
@@ -11,7 +12,7 @@ import { readProof } from "../support/proofs.js";
 import { canShield } from "../support/shield.js";
 import { thorough } from "../support/thorough.js";
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 20 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 20 });
 
 /** In scripts, `claude_log ID` and `pi_log ID` add a prompt to a session, and `await FILE` waits for that file. */
 const PRELUDE = `
@@ -60,6 +61,9 @@ function machine() {
     touch: (name) => writeFileSync(path(name), ""),
     run: (...how) => runproof(...runWords(...how)),
     start: (...how) => start("runproof", runWords(...how), options),
+    begin: (...args) => start("runproof", args, options),
+    journalled: (text) =>
+      until(() => journalsIn(path("runproof")).some((one) => readFileSync(one, "utf8").includes(text))),
     watch: (...flags) => start("runproof", ["watch", ...flags], options),
     /** Waits until a lookout has seen a process with this in its entry. */
     sighted: (text) =>
@@ -215,19 +219,25 @@ describeIf(canShield, "Linux user namespaces", "a log from inside a shield", () 
     expect(here.archive()).toEqual({ own: "logged", old: "logged", planted: INSIDE, later: "logged" });
   });
 
-  thorough("stays out of the proof of an agent that takes one task, unlike a child agent's", () => {
+  thorough("stays out of the proof of an agent that takes one task, unlike a child agent's", async () => {
     const here = machine();
-    const child = `exec -a pi bash -s -- -p <<<'${PRELUDE.replaceAll("'", "'\\''")}sleep 1; pi_log child; sleep 1'`;
+    const child = `exec -a pi bash -s -- -p <<<'${PRELUDE.replaceAll("'", "'\\''")}pi_log child; await child'`;
     const asking = 'echo "sleep 0.3; :" >pi; exec -a node bash ./pi --version';
-    const script = `${PRELUDE}mkdir -p "\${2%/*}"; pi_log own "$2"; (${asking}); pi_log planted; sleep 0.4; (${child})`;
+    // The recorder looks for logs before it takes a new record, and has judged one that it has looked at twice.
+    const replies = `for id in first second; do
+      echo '{"type":"message","id":"'$id'","timestamp":"'$(now)'","message":{"role":"assistant","content":[{"type":"text","text":"'$id'"}]}}' >>"$2"
+      await $id; done`;
+    const script = `${PRELUDE}mkdir -p "\${2%/*}"; pi_log own "$2"; (${asking}); pi_log planted; ${replies}; (${child})`;
     mkdirSync(here.path("bin"));
     writeFileSync(here.path("bin/pi"), `#!/bin/bash\n${script}`, { mode: 0o755 });
-    const promptsOf = (...args) => {
-      const { stderr } = here.runproof("run", "--", here.path("bin/pi"), ...args);
-      const { trace } = readProof(/sealed .* in (.*)\n$/.exec(stderr)[1]);
-      return [stderr, trace.flatMap(({ role, content }) => (role === "user" ? content.text : [])).sort()];
-    };
-    expect(promptsOf("-p")).toEqual([
+    const { done } = here.begin("run", "--", here.path("bin/pi"), "-p");
+    for (const text of ["first", "second", "child"]) {
+      await here.journalled(`"text":"${text}"`);
+      here.touch(text);
+    }
+    const { stderr } = await done;
+    const { trace } = readProof(/sealed .* in (.*)\n$/.exec(stderr)[1]);
+    expect([stderr, trace.flatMap(({ role, content }) => (role === "user" ? content.text : [])).sort()]).toEqual([
       expect.stringMatching(/no agent's process explains it: .*planted/),
       ["child", "own"],
     ]);

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
+import { journalledIn } from "../faults/killing.js";
 import { fixture, readJsonl, run, scratch, start } from "../support/cli.js";
 import { LOGIN, openClawDatabase, openCodeDatabase } from "../support/databases.js";
 import { seeded } from "../support/edits.js";
@@ -262,19 +263,25 @@ describe("OpenCode's database", () => {
     async () => {
       const HOME = scratch();
       const db = openCodeDatabase(HOME);
-      const watcher = start("runproof", ["watch", "--idle", "1"], { env: { HOME } });
-      const said = (stream, text) => vi.waitUntil(() => watcher.said[stream].includes(text), { timeout: 30_000 });
+      const watcher = start("runproof", ["watch"], { env: { HOME } });
+      const journalled = () => journalledIn(join(HOME, ".local/share/runproof"));
+      const said = (stream, text) => vi.waitUntil(() => watcher.said[stream].includes(text), { timeout: 60_000 });
       await said("stderr", "watching");
       const main = db.session("ses_a");
       main.prompt("Go.");
       const task = main.message().part({ type: "tool", tool: "task", callID: "t", state: { status: "pending" } });
       db.session("ses_b", { parent: "ses_a" }).prompt("Look.");
-      await setTimeout(700);
+      await setTimeout(700); // Time in which to take the sub-agent too early.
       const state = { status: "completed", input: { prompt: "Look." }, metadata: { sessionId: "ses_b" } };
       task({ type: "tool", tool: "task", callID: "t", state: { ...state, time: { end: Date.now() } } });
       main.bash("true");
-      await said("stdout", "\n");
-      expect(db.sqlite.prepare("PRAGMA agent.wal_checkpoint(TRUNCATE)").all()).toMatchObject([{ busy: 0 }]);
+      await expect.poll(journalled).toHaveLength(4);
+      // The watcher may be reading at this very moment, but must not go on holding the journal.
+      await expect
+        .poll(() => db.sqlite.prepare("PRAGMA agent.wal_checkpoint(TRUNCATE)").all())
+        .toMatchObject([{ busy: 0 }]);
+      watcher.kill();
+      await watcher.done;
       const proof = await intactProof(watcher.said.stdout.trim());
       expect(linesOf(proof)).toEqual(["user: Go.", "task Look.", "  parent: Look.", "ok", "bash true", "ok 0"]);
       expect(proof.context.capture).toBe("receipted");

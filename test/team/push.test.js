@@ -295,12 +295,14 @@ thorough(
 
 thorough("a command's lines keep their session in a squash that changes the file further", () => {
   const { team, ann } = started(NO_SUDO);
-  ann.sh("seq -f 'const original%g = 1;' 30 >app.js && git add -A && git commit -qm App");
+  // Git's times are to the second, so a command in a commit's own second may have come before it.
+  const later = () => ann.at(ann.time + 10_000);
+  ann.at(Date.now() - 60_000).sh("seq -f 'const original%g = 1;' 30 >app.js && git add -A && git commit -qm App");
   ann.sh("git push -q --no-verify origin fix:main");
-  breaking(ann.session()).bash("sed -i s/original1/renamed1/ app.js");
+  breaking(later().session()).bash("sed -i s/original1/renamed1/ app.js");
   ann.commit("Rename");
   pushing(ann, "origin fix");
-  ann.session().bash("sed -i s/original2/cleaned2/ app.js");
+  later().session().bash("sed -i s/original2/cleaned2/ app.js");
   ann.commit("Clean");
   pushing(ann, "origin fix");
   const bob = team.person("bob");
