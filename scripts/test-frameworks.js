@@ -1,7 +1,9 @@
 // Runs the adapters' tests on the oldest and the newest supported frameworks, which test/frameworks.json lists.
 // Usage, after a build: node scripts/test-frameworks.js [oldest|newest] [vitest's filters and flags]
-import { execFile, spawnSync } from "node:child_process";
+// With `--install` alone it only installs them, and needs no build.
+import { execFile, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
+import { once } from "node:events";
 import {
   cpSync,
   existsSync,
@@ -15,6 +17,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 
 const root = join(import.meta.dirname, "..");
@@ -37,19 +40,21 @@ async function install(name) {
 }
 
 /** In a copy of the project, whose node_modules links to the set's frameworks, and to our own copy of all else. */
-function passes(name, modules, filters) {
+async function passes(name, modules, filters) {
   const copy = mkdtempSync(join(tmpdir(), "runproof-frameworks-"));
   try {
     for (const path of ["package.json", "vitest.config.js", "dist", "schemas", "examples", "src", "test"])
       cpSync(join(root, path), join(copy, path), { recursive: true });
     const [ours, theirs] = [join(root, "node_modules"), Object.keys(SETS[name]).map((one) => one.split("/")[0])];
     mkdirSync(join(copy, "node_modules"));
-    for (const entry of new Set([...readdirSync(ours), ...theirs]))
+    const isCache = (entry) => /^\.(cache|vite)/.test(entry);
+    for (const entry of new Set([...readdirSync(ours).filter((entry) => !isCache(entry)), ...theirs]))
       symlinkSync(join(theirs.includes(entry) ? modules : ours, entry), join(copy, "node_modules", entry));
-    console.log(`The ${name} frameworks:`, SETS[name]);
     const vitest = join(root, "node_modules/vitest/vitest.mjs");
-    const { status, error } = spawnSync(NODES[name], [vitest, "run", ...filters], { cwd: copy, stdio: "inherit" });
-    if (error) throw error;
+    const child = spawn(NODES[name], [vitest, "run", ...filters], { cwd: copy, stdio: ["ignore", "pipe", "pipe"] });
+    // The sets run side by side, so each one's output waits for its end.
+    const [[status], ...said] = await Promise.all([once(child, "close"), text(child.stderr), text(child.stdout)]);
+    console.log(`The ${name} frameworks:`, SETS[name], `\n${said.join("")}`);
     return status === 0;
   } finally {
     rmSync(copy, { recursive: true });
@@ -60,4 +65,7 @@ const args = process.argv.slice(2);
 const names = Object.hasOwn(SETS, args[0]) ? [args.shift()] : Object.keys(SETS);
 const filters = args.length > 0 ? args : [...TESTS, "review/replay"];
 const installed = await Promise.all(names.map(install));
-for (const [at, name] of names.entries()) if (!passes(name, installed[at], filters)) process.exitCode = 1;
+if (args[0] !== "--install") {
+  const results = await Promise.all(names.map((name, at) => passes(name, installed[at], filters)));
+  if (results.includes(false)) process.exitCode = 1;
+}
