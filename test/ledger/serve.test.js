@@ -25,7 +25,7 @@ import { entriesOf, team } from "../support/reports.js";
 import { thorough } from "../support/thorough.js";
 
 const newTeam = () => team(join(scratch(), "ledger.sqlite"));
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
+const eventually = (read) => expect.poll(read);
 
 test("with no set-up it takes this machine's reports on loopback, and its own key is trusted here", async () => {
   const ledger = await startLedger();
@@ -40,7 +40,7 @@ test("with no set-up it takes this machine's reports on loopback, and its own ke
   expect(statSync(join(ledger.home, "ledger-key.pem")).mode & 0o777).toBe(0o600);
   expect(await (await fetch(`${ledger.url}/key`)).text()).toBe(`${ledger.key}\n`);
   expect(await ledger.stop()).toBe(0);
-  const again = await startLedger({ home: ledger.home });
+  const again = await startLedger({ home: ledger.home, port: 0 });
   expect([again.key, (await entriesOf(again)).length]).toEqual([ledger.key, 1]);
 });
 
@@ -141,7 +141,7 @@ test.each(["revoked", "retired"])("a key that is %s while the server starts is n
   const { serve, report, signers, signer } = team(join(folder, "ledger.sqlite"));
   const starting = serve();
   // The database's folder is made after the signers are first read.
-  await expect.poll(() => existsSync(folder), { interval: 1, timeout: 20_000 }).toBe(true);
+  await expect.poll(() => existsSync(folder), { interval: 1, timeout: 60_000 }).toBe(true);
   appendFileSync(signers, `${role} ${signer.publicKey}\n`);
   const ledger = await starting;
   await eventually(async () => (await ledger.add(report("start", "one"))).status).toBe(403);
@@ -175,7 +175,7 @@ test.runIf(process.platform === "linux")("health fails on a full disk, and recov
   await new Promise((resolve) => setTimeout(resolve, 1100));
   expect(await health()).toBe(503);
   limit("unlimited");
-  await expect.poll(health, { timeout: 20_000 }).toBe(200);
+  await expect.poll(health).toBe(200);
   expect((await ledger.add(report("start", "next"))).index).toBe(added);
 });
 

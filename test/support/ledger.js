@@ -1,12 +1,14 @@
 import { spawn } from "node:child_process";
 import { onTestFinished } from "vitest";
 import { bin, scratch } from "./cli.js";
+import { freePort } from "./port.js";
 
 /**
  * Starts `runproof ledger serve` on a free loopback port, until the test ends. By default the signer of `home`
  * (a RUNPROOF_HOME) is enrolled and the ledger's key is trusted there. Give `home` and `port` again to restart one.
  */
-export async function startLedger({ home = scratch(), port = 0, args = [], env } = {}) {
+export async function startLedger({ home = scratch(), port, args = [], env } = {}) {
+  port ??= await freePort();
   const child = spawn(process.execPath, [bin("runproof"), "ledger", "serve", "--port", String(port), ...args], {
     env: { PATH: process.env.PATH, HOME: home, RUNPROOF_HOME: home, ...env },
   });

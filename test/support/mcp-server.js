@@ -12,6 +12,7 @@ import * as types from "@modelcontextprotocol/sdk/types.js";
 import { onTestFinished } from "vitest";
 import { EC } from "./authority.js";
 import { scratch } from "./cli.js";
+import { freePort } from "./port.js";
 
 function certificate() {
   const cwd = scratch();
@@ -71,7 +72,7 @@ export async function startMcpServer({ unknown = 404, address, ...transportOptio
     await session.transport.handleRequest(request, response, body ? message : undefined);
   });
   const listen = (where) => once(https.listen(where), "listening");
-  await listen(address ?? { host: "127.0.0.1", port: 0 });
+  await listen(address ?? { host: "127.0.0.1", port: await freePort() });
   const { port } = https.address();
 
   /** Forgets every session, and leaves their streams open. */

@@ -10,19 +10,12 @@ import { AssumeRoleCommand, STSClient } from "@aws-sdk/nested-clients/sts";
 import { afterAll, beforeAll, onTestFinished, vi } from "vitest";
 import { root } from "./cli.js";
 import { describeIf } from "./needs.js";
+import { freePort } from "./port.js";
 
 const PROGRAM = join(root, ".cache/minio/bin/minio");
 const KEYS = { accessKeyId: "runproof-test-user", secretAccessKey: "Zq7Lw2Xc9Vb4Nm1Kj8Hg5Fd3Sa6Po0Iu" };
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 class Minio {
   #folder;

@@ -1,25 +1,16 @@
 // A push from inside a shield to a real sshd. In a user namespace root's files seem to be nobody's, and ssh refuses those.
 import { execFileSync, spawnSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { lines, statementsOf } from "../support/local-runs.js";
 import { describeIf } from "../support/needs.js";
+import { freePort } from "../support/port.js";
 import { describeEachUser, ordinaryUser } from "../support/shield.js";
 import { Team } from "../support/team.js";
 import { thorough } from "../support/thorough.js";
 
 const SSHD = "/usr/sbin/sshd";
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** Only root's files in /etc/ssh/ssh_config.d say what the host `forge` is. One of them is a link, as systemd's is. */
 function writeSshFiles(folder, { home, port, login }) {
