@@ -1,5 +1,5 @@
 import { turn } from "../scenarios.js";
-import { API_KEY, session, words } from "../spelling.js";
+import { API_KEY, SHARED_CODE, session, words } from "../spelling.js";
 
 const gemini = {
   package: ["@google/gemini-cli", "0.72.0"],
@@ -14,7 +14,7 @@ const gemini = {
       experimental: { enableAgents: true },
     }),
   }),
-  env: (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: API_KEY }),
+  env: (url) => ({ ...SHARED_CODE, GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: API_KEY }),
   args: (run) => [
     ...["-p", run.prompt],
     ...words("-m gemini-2.5-pro --approval-mode yolo --skip-trust"),

@@ -1,5 +1,5 @@
 import { turn } from "../scenarios.js";
-import { API_KEY, finish, session } from "../spelling.js";
+import { API_KEY, finish, SHARED_CODE, session } from "../spelling.js";
 
 const qwen = {
   package: ["@qwen-code/qwen-code", "0.24.4"],
@@ -12,7 +12,7 @@ const qwen = {
       privacy: { usageStatisticsEnabled: false },
     }),
   }),
-  env: (url) => ({ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: API_KEY, OPENAI_MODEL: "mock-model" }),
+  env: (url) => ({ ...SHARED_CODE, OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: API_KEY, OPENAI_MODEL: "mock-model" }),
   args: (run) => [
     ...["-p", run.prompt, "--yolo"],
     ...(run.json ? ["-o", "stream-json"] : []),
