@@ -13,7 +13,8 @@ const LEAVES_TRACES = /\bvi\.(mock|doMock|resetModules)\b|from "(@langchain|@ope
 const alone = files.filter((path) => LEAVES_TRACES.test(readFileSync(inRoot(path), "utf8")));
 
 /** Vitest takes a short file for a quick one, and starts it late. These would then run on by themselves at the end. */
-const SHORT_BUT_SLOW = /\/(package|docs|bench|frameworks|mcp-sdk|scan-ahead|cluster)\.test\.js$/;
+const SHORT_BUT_SLOW =
+  /\/(package|docs|bench|frameworks|mcp-sdk|scan-ahead|cluster|agents\/(databases|trace|qwen|copilot|cline))\.test\.js$/;
 
 class SlowFirst extends BaseSequencer {
   async sort(specifications) {
@@ -35,8 +36,10 @@ const common = (mode) => ({
   setupFiles: ["test/support/setup.js"],
   // Node loads the built library itself, as it does for users, and Vite does not rewrite it.
   server: { deps: { external: [/\/dist\/[^/]+\.js$/] } },
-  testTimeout: 60_000,
-  hookTimeout: 120_000,
+  // These only end a test that hangs. A busy machine may take several times as long as a quiet one.
+  testTimeout: 240_000,
+  hookTimeout: 240_000,
+  expect: { poll: { timeout: 60_000 } },
 });
 
 export default defineConfig(({ mode }) => ({

@@ -18,7 +18,7 @@ import { cleanEnv, fixture, jsonl, root, scratch } from "./support/cli.js";
 import { describeIf } from "./support/needs.js";
 
 // Installing from git, or in a fresh clone, first installs every tool of the build.
-vi.setConfig({ testTimeout: 240_000, hookTimeout: 240_000 });
+vi.setConfig({ testTimeout: 480_000, hookTimeout: 480_000 });
 
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const LOG = jsonl([

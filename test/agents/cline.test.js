@@ -20,5 +20,5 @@ describeAgents("runproof run -- cline", () => {
     ]);
     expect([...basic.of("unreadable"), ...failing.of("unreadable")]).toEqual([]);
     expectFixCredited(scene, basic);
-  }, 120_000);
+  });
 });

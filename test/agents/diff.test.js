@@ -20,6 +20,5 @@ describeAgents("runproof diff", () => {
       const { status, stdout } = run("runproof", ["diff", "--any-signer", await record(agent), await record(agent)]);
       expect(status, stdout).toBe(0);
     },
-    120_000,
   );
 });

@@ -28,5 +28,5 @@ describeAgents("runproof gate", () => {
       status: 1,
       stdout: expect.stringContaining("differs in 1 file: sum.js"),
     });
-  }, 120_000);
+  });
 });

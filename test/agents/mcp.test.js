@@ -29,7 +29,7 @@ const CLIENTS = {
 };
 
 describeAgents("runproof mcp", () => {
-  test("Claude Code calls a tool through the proxy, which seals when it leaves", { timeout: 60_000 }, async () => {
+  test("Claude Code calls a tool through the proxy, which seals when it leaves", async () => {
     const echo = turn({ name: "mcp__demo__echo", args: { message: "through the proxy" } });
     const scene = await stage("claude-code", () => [{ prompt: "Echo.", turns: [echo, { text: "Echoed." }] }]);
     const out = join(scene.home, "mcp.json");

@@ -20,7 +20,7 @@ describeAgents("runproof run -- qwen", () => {
     ]);
     expect([...basic.of("unreadable"), ...failing.of("unreadable")]).toEqual([]);
     expectFixCredited(scene, basic);
-  }, 120_000);
+  });
 
   test("is refused if its log is turned off", async () => {
     const scene = await stage("qwen", "basic");

@@ -13,7 +13,7 @@ import { ATTEMPTS, describeEachUser, gainsIn } from "../support/shield.js";
 import { idsOf, journalledIn, journalsIn, kills, PATIENCE_MS, recordsOf, stepsFor } from "./killing.js";
 import { scale } from "./scale.js";
 
-const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
 
 /** Each round's seeded delay counts from one of these. */
 const STAGES = ["recording", "ending", "starting", "ending", "raising"];

@@ -183,7 +183,7 @@ describeIf(
       const { cwd, start, sh } = machine();
       const emit = `${CONTAINER} $NODE ${bin("din-receipt-emit")}`;
       start(emit);
-      await vi.waitUntil(() => readdirSync(cwd).some((name) => name.startsWith(".receipts.jsonl.lock-")), 15_000);
+      await vi.waitUntil(() => readdirSync(cwd).some((name) => name.startsWith(".receipts.jsonl.lock-")), 60_000);
       expect(sh(`${emit} <${fixture("logs/pi.jsonl")}`)).toMatchObject({
         status: 2,
         stderr: expect.stringContaining("another emitter"),

@@ -16,7 +16,7 @@ import { scale, seed } from "./scale.js";
 const PROOFS = { all: scale(400, 50_000), page: scale(50, 10_000) };
 const RECEIPTS = { all: scale(600, 50_000), command: scale(4, 300), page: scale(6, 500) };
 const BATCH = { command: 2500, page: 250 };
-const settings = { timeout: scale(60_000, 1_800_000) };
+const settings = { timeout: scale(240_000, 1_800_000) };
 
 const fixtures = (...names) => names.map((name) => readFileSync(fixture(name)));
 const REAL_LOG = "logs/codex-exec.jsonl";

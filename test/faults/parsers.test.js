@@ -34,7 +34,7 @@ import { scale, seed } from "./scale.js";
 
 const CASES = scale(200, 10_000);
 const LOGS = scale(12, 600);
-const settings = { timeout: scale(60_000, 900_000) };
+const settings = { timeout: scale(240_000, 900_000) };
 const cases = (what, count = CASES) => `${what} (${count} cases, RUNPROOF_SEED=${seed})`;
 const check = (...parts) => fc.assert(fc.property(...parts), { seed, numRuns: CASES });
 const checkAsync = (...parts) => fc.assert(fc.asyncProperty(...parts), { seed, numRuns: CASES });

@@ -54,7 +54,7 @@ const BUNDLES = PAYLOADS.map((payload) => bundleOf(payload, privateKey));
 const [STATEMENT, WAIVER] = BUNDLES;
 const key = JSON.parse(STATEMENT).verificationMaterial.publicKey.hint;
 const check = (bytes) => verifyStatement(bytes, { signers: [key] });
-const settings = { timeout: scale(60_000, 1_800_000) };
+const settings = { timeout: scale(240_000, 1_800_000) };
 
 function verifyByCommand(files, ...flags) {
   const cwd = scratch();

@@ -13,7 +13,7 @@ import { jsonl, scratch, start } from "../support/cli.js";
 import { openCodeDatabase } from "../support/databases.js";
 import { append, claude, intactProof } from "../support/sessions.js";
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 10 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 10 });
 
 /** For each way to keep a session: how to begin one, which gives how to make a call, which gives how to end that. */
 const KEEPERS = {

@@ -10,7 +10,7 @@ import { describeIf } from "../support/needs.js";
 import { ownHome, readProof, VECTOR_SEED } from "../support/proofs.js";
 import { thorough } from "../support/thorough.js";
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 20 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 20 });
 
 /** In an agent's script, `call ID` logs a call and its result, and `await FILE` waits for that file. */
 const PRELUDE = `

@@ -37,7 +37,7 @@ describeIf(hasPostgres, "Debian's postgresql", "three servers on one PostgreSQL"
         }
       }
     }
-    const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 10 });
+    const eventually = (read) => expect.poll(read, { timeout: 60_000, interval: 10 });
     const progress = () => eventually(() => acknowledged.length).toBeGreaterThan(acknowledged.length + 60);
 
     const clients = Array.from({ length: 12 }, client);

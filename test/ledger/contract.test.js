@@ -87,8 +87,7 @@ function contract({ create, execute, refuseHeads, allowHeads, most }) {
 
   test("health fails while nothing can be written, with or without a report, and recovers by itself", async () => {
     const { ledger, report, execute } = await started();
-    const expectHealth = (status) =>
-      expect.poll(async () => (await fetch(`${ledger.url}/health`)).status, { timeout: 20_000 }).toBe(status);
+    const expectHealth = (status) => expect.poll(async () => (await fetch(`${ledger.url}/health`)).status).toBe(status);
     const first = report("start", "one");
     await ledger.add(first);
     const before = await checkpointOf(ledger);

@@ -27,4 +27,4 @@ test("a torn record with too many NULs to spell is noted by its digest, and reco
   const { receipts } = await record([Buffer.from(jsonl([call])), torn, Buffer.from(`\n${jsonl([result])}`)]);
   const sha256 = createHash("sha256").update(torn).digest("hex");
   expect(receipts).toMatchObject([{ status: "unreadable", output: { bytes: 100e6, sha256 } }, { status: "ok" }]);
-}, 30_000);
+});

@@ -15,7 +15,7 @@ import { thorough } from "../support/thorough.js";
 const LOG = jsonl(callsLog(3));
 const emit = (cwd, input, { args, env } = {}) => run("din-receipt-emit", args, { cwd, input, env });
 const verify = (cwd) => run("din-receipt-verify", ["receipts.jsonl"], { cwd }).stdout;
-const until = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 5 });
+const until = (check) => vi.waitUntil(check, { timeout: 60_000, interval: 5 });
 
 async function startEmitter(cwd) {
   const emitter = start("din-receipt-emit", [], { cwd });

@@ -20,7 +20,7 @@ import { describeIf } from "../support/needs.js";
 import { append, claude, intactProof, proofPaths, stepsOf, stretchesIn } from "../support/sessions.js";
 import { thorough, variants } from "../support/thorough.js";
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 15_000, interval: 20 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 20 });
 
 /** A home with nothing in it. */
 function machine(more) {
@@ -38,7 +38,7 @@ function machine(more) {
         readdirSync(journals)
           .filter((name) => name.endsWith(".journal"))
           .map((name) => readFileSync(join(journals, name), "utf8"));
-      return vi.waitFor(() => expect(read().join()).toContain(text), { timeout: 15_000 });
+      return vi.waitFor(() => expect(read().join()).toContain(text), { timeout: 60_000 });
     },
     async watch(idle, ...args) {
       const child = start("runproof", ["watch", "--idle", idle, ...args], { env });

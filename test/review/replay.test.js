@@ -199,7 +199,7 @@ test("the official MCP clients see the same from a proof as from the server", as
   expect(await converse(new Client(info), new StdioClientTransport(command(["--replay", out])))).toEqual(real);
   const newer = new modern.Client(info, { versionNegotiation: { mode: "auto" } });
   expect((await converse(newer, new modernStdio.StdioClientTransport(command(["--replay", out]))))[2]).toEqual(real[2]);
-}, 30_000);
+});
 
 test("over MCP, protocol errors come back, and a stop or a call left over exits 1", () => {
   const out = join(scratch(), "proof.json");

@@ -66,7 +66,7 @@ test("view opens the latest stored proof, privately, with this machine's trust",
   const [browser, opened] = ["browser", "opened"].map((name) => join(scratch(), name));
   writeFileSync(browser, `#!/bin/sh\necho "$1 $RECEIPT_HMAC_KEY" > ${opened}\n`, { mode: 0o755 });
   const path = run("runproof", ["view"], { env: { ...env, BROWSER: browser } }).stdout.trim();
-  await vi.waitFor(() => expect(readFileSync(opened, "utf8")).toBe(`${pathToFileURL(path)} \n`), 30_000);
+  await vi.waitFor(() => expect(readFileSync(opened, "utf8")).toBe(`${pathToFileURL(path)} \n`), 60_000);
   const html = readFileSync(path, "utf8");
   expect([String(partOf(html, "proof")), statSync(path).mode & 0o777]).toEqual([text, 0o600]);
   expect(JSON.parse(partOf(html, "local")).trust).toBe(run("runproof", ["trust", "list"], { env }).stdout.trim());

@@ -144,10 +144,10 @@ describe("a document that Cline writes again", () => {
     const watcher = start("runproof", ["watch", "--out", out], {
       env: { HOME, RUNPROOF_HOME: join(HOME, "runproof") },
     });
-    await vi.waitUntil(() => watcher.said.stderr.includes("watching"), { timeout: 20_000 });
+    await vi.waitUntil(() => watcher.said.stderr.includes("watching"), { timeout: 60_000 });
     const first = ran("a", "ls");
     write(first);
-    await vi.waitUntil(() => journalledIn(join(HOME, "runproof")).includes("a ok"), { timeout: 20_000 });
+    await vi.waitUntil(() => journalledIn(join(HOME, "runproof")).includes("a ok"), { timeout: 60_000 });
     writeFileSync(path, '{\n  "version": 1,');
     write([...first, ...ran("b", "pwd")]);
     watcher.kill("SIGTERM");

@@ -69,10 +69,10 @@ describe("Cursor", () => {
 thorough("watch follows both agents' folders", async () => {
   const [home, out] = [scratch(), scratch()];
   const watcher = start("runproof", ["watch", "--idle", "1", "--out", out], { env: { HOME: home } });
-  await vi.waitUntil(() => watcher.said.stderr.includes("watching"), { timeout: 15_000 });
+  await vi.waitUntil(() => watcher.said.stderr.includes("watching"), { timeout: 60_000 });
   place("cursor.jsonl", join(home, ".cursor/projects/kiln/agent-transcripts/s1/s1.jsonl"));
   place("droid.jsonl", join(home, ".factory/sessions/kiln/s1.jsonl"));
-  await vi.waitUntil(() => proofPaths(out).length === 2, { timeout: 25_000 }).finally(() => watcher.kill());
+  await vi.waitUntil(() => proofPaths(out).length === 2, { timeout: 60_000 }).finally(() => watcher.kill());
   await watcher.done;
   const proofs = await Promise.all(proofPaths(out).map(intactProof));
   const found = proofs.map((proof) => `${proof.header.runtime} ${callsOf(proof).length}`);

@@ -19,7 +19,7 @@ export const KEY = "test-key-never-use-for-real-0123456789";
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "test-"));
   // A process that outlives a killed recorder may still be tidying up in there.
-  onTestFinished(() => vi.waitFor(() => rmSync(folder, { recursive: true, force: true })));
+  onTestFinished(() => vi.waitFor(() => rmSync(folder, { recursive: true, force: true }), 30_000));
   return folder;
 }
 

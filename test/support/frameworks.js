@@ -40,7 +40,7 @@ export function collector() {
     expect(paths).toHaveLength(1);
     return opened(paths[0]);
   }
-  const eventually = () => vi.waitFor(() => expect(paths).toHaveLength(1), 10_000).then(only);
+  const eventually = () => vi.waitFor(() => expect(paths).toHaveLength(1), 60_000).then(only);
   return { home, options, paths, warnings, only, eventually, all: () => Promise.all(paths.map(opened)) };
 }
 

@@ -12,7 +12,12 @@ export default function setUp() {
   chmodSync(folder, 0o1777); // Some tests act as another user.
   process.env.TMPDIR = folder;
   return () => {
-    for (const path of [folder, join(import.meta.dirname, "../../node_modules/.cache/compiled")])
-      rmSync(path, { recursive: true, force: true, maxRetries: 5 });
+    for (const path of [folder, join(import.meta.dirname, "../../node_modules/.cache/compiled")]) {
+      try {
+        rmSync(path, { recursive: true, force: true });
+      } catch (error) {
+        console.warn(`${path} is left, as something is still writing there (${error.code})`);
+      }
+    }
   };
 }

@@ -7,7 +7,7 @@ import { onTestFinished, vi } from "vitest";
 import { decodeBundle } from "../../src/format/tlog/tiles.ts";
 import { cleanEnv, root, start } from "./cli.js";
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 15_000, interval: 50 });
+export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 
 /** Runs `runproof` in a home, without blocking a server of the test's own. */
 export const runproof = (home, ...args) => start("runproof", args, { cwd: home, env: { RUNPROOF_HOME: home } }).done;

@@ -8,7 +8,7 @@ import { dataOf, lines, onBranch, proofsOf, statementsOf } from "../support/loca
 import { thorough, variants } from "../support/thorough.js";
 
 const POLICY = "statements: required\ncommands: {deny: [uname]}\n";
-const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
+const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
 const isRecording = (person) => readdirSync(join(dataOf(person), "state")).some((name) => name.endsWith(".live"));
 const eventsOf = (file) => JSON.parse(readFileSync(file, "utf8")).trace;
 

@@ -42,7 +42,7 @@ const LEAKS = {
 
 const ROUNDS = Array.from({ length: scale(2, 40) }, (_, round) => [round, round % 2 ? "off" : "on"]);
 
-test.each(ROUNDS)("round %i, masking %s: a statement gives nothing away", { timeout: 60_000 }, (round, masking) => {
+test.each(ROUNDS)("round %i, masking %s: a statement gives nothing away", (round, masking) => {
   const random = seeded(seed + round);
   const word = (length) =>
     `${Array.from({ length: length - 3 }, () => LETTERS[Math.floor(random() * LETTERS.length)]).join("")}q7Z`;
@@ -104,7 +104,7 @@ test.each(ROUNDS)("round %i, masking %s: a statement gives nothing away", { time
 thorough(
   "a statement of 1,000 agent lines is at most 30 kB, and a generated file adds under 1 kB",
   {
-    timeout: 60_000,
+    timeout: 240_000,
   },
   () => {
     const paths = Array.from({ length: 200 }, (_, at) => `src/orders/handler-${at}.js`);

@@ -44,7 +44,7 @@ const runIds = ({ runs }) => runs.map(({ run_id }) => run_id);
 /** The command that a refusal ends with. */
 const nextStep = (said) => /`([^`]*runproof [^`]+)`$/.exec(said)[1].replace("TEXT", "'Looked at it'");
 
-describe("the gate on statements", { timeout: 120_000 }, () => {
+describe("the gate on statements", () => {
   test("passes an agent's work among hand edits, through every rewrite", () => {
     const { ann, bob, onMain } = started();
     ann.write("notes.txt", "before the agent\n");

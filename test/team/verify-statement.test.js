@@ -20,7 +20,7 @@ const schema = (name) =>
 const COSIGN = join(root, ".cache/cosign/bin/cosign");
 
 describeIf(existsSync(COSIGN) && canIsolate(), "cosign (see .ci/run), and a network namespace", "cosign", () => {
-  test("verifies a statement and a waiver of a commit, and nothing else", { timeout: 60_000 }, () => {
+  test("verifies a statement and a waiver of a commit, and nothing else", () => {
     const { ann, key } = teamOfAnn(`${POLICY}self_waive: true\n`);
     ann.session().write("a.js", lines("a", 3)).bash("uname");
     const commit = later(ann).commit("Add");
@@ -94,7 +94,7 @@ const LIES = {
   },
 };
 
-thorough("a finding on a path is not hidden, where the auditor can place that path", { timeout: 60_000 }, () => {
+thorough("a finding on a path is not hidden, where the auditor can place that path", () => {
   const { team, ann, key, privateKey, proofs } = teamOfAnn("statements: required\nchanges: {deny: [lib/auth/]}\n");
   ann.sh("mkdir lib");
   ann.session("Do it", join(ann.clone, "lib")).write("auth/a.js", lines("a", 3));
@@ -110,7 +110,7 @@ thorough("a finding on a path is not hidden, where the auditor can place that pa
   ]);
 });
 
-test("a statement is recomputed anywhere, and one that lies fails", { timeout: 90_000 }, async () => {
+test("a statement is recomputed anywhere, and one that lies fails", async () => {
   const { team, ann, key, privateKey, proofs } = teamOfAnn(POLICY, { "lib/old.js": lines("old", 6) });
   // Her own lines, which the agent's write of the whole file repeats, are squashed into its commit.
   ann.write("lib/mine.js", lines("mine", 3));
@@ -208,7 +208,7 @@ test("a statement is recomputed anywhere, and one that lies fails", { timeout: 9
   ]);
 });
 
-thorough("a retired key's proofs and statements still verify, and pass no gate", { timeout: 60_000 }, () => {
+thorough("a retired key's proofs and statements still verify, and pass no gate", () => {
   const { ann, key, proofs } = teamOfAnn(POLICY);
   ann.session().write("a.js", lines("a", 3));
   later(ann).commit("Add");

@@ -8,7 +8,7 @@ import { describeIf } from "../support/needs.js";
 import { readProof } from "../support/proofs.js";
 import { AGENT, canTrace, describeTraced, project, RULES } from "./support.js";
 
-const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 10 });
+const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 10 });
 const commandsOf = ({ programs }) => programs.map(({ command }) => command);
 const tracerOf = (pid) => Number(/TracerPid:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
 const numberIn = async (path) => Number(await until(() => existsSync(path) && readFileSync(path, "utf8")));

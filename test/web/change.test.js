@@ -48,7 +48,7 @@ const marksOf = (page, path) =>
   page
     .locator(`[data-path="${path}"] .line[data-mark]`)
     .evaluateAll((lines) => lines.map((line) => `${line.querySelector("code").textContent[0]}${line.dataset.mark}`));
-const says = (locator, text) => expect.poll(() => locator.textContent(), { timeout: 20_000 }).toMatch(text);
+const says = (locator, text) => expect.poll(() => locator.textContent()).toMatch(text);
 
 describePage("the report of a change", ({ open }) => {
   test("marks each line, and leads from one to its prompt, its step and its run, and back", async () => {

@@ -111,7 +111,7 @@ function byCommandLine(files, field, { options, secret, rows }, story) {
 describePage("sequences of inputs", ({ open }) => {
   thorough(
     "nothing is lost, and the verdict is the command line's",
-    { timeout: scale(120_000, 1_800_000) },
+    { timeout: scale(240_000, 1_800_000) },
     async () => {
       const { key, files } = await library();
       const fields = keyFieldsFor(key);

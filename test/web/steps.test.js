@@ -31,7 +31,7 @@ async function printed(page, isReady) {
     dispatchEvent(new Event("beforeprint"));
     return document.querySelector(".printout").textContent;
   };
-  await expect.poll(() => page.evaluate(print), { timeout: 20_000, interval: 300 }).toSatisfy(isReady);
+  await expect.poll(() => page.evaluate(print), { timeout: 60_000, interval: 300 }).toSatisfy(isReady);
   return page.locator(".printout");
 }
 
@@ -183,31 +183,27 @@ describePage("the steps of a run", ({ open, isChromium }) => {
     expect((await sheet.textContent()).match(/job \d+/g)).toEqual(numbered(700, "job"));
   });
 
-  thorough(
-    "on 21,000 calls, the end is the real one, and a lane is as red as its calls failed",
-    async () => {
-      const page = await read(await proof(commands(21_000, (at) => at % 33 === 0)));
-      const redShare = await page.$eval(".lane", (lane) => {
-        const area = (selector) =>
-          [...lane.querySelectorAll(selector)].reduce((sum, bar) => sum + bar.offsetWidth * bar.offsetHeight, 0);
-        return area(".failed") / area("a");
-      });
-      expect(redShare).toBeGreaterThan(0.02);
-      expect(redShare).toBeLessThan(0.06);
+  thorough("on 21,000 calls, the end is the real one, and a lane is as red as its calls failed", async () => {
+    const page = await read(await proof(commands(21_000, (at) => at % 33 === 0)));
+    const redShare = await page.$eval(".lane", (lane) => {
+      const area = (selector) =>
+        [...lane.querySelectorAll(selector)].reduce((sum, bar) => sum + bar.offsetWidth * bar.offsetHeight, 0);
+      return area(".failed") / area("a");
+    });
+    expect(redShare).toBeGreaterThan(0.02);
+    expect(redShare).toBeLessThan(0.06);
 
-      await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
-      await page.waitForFunction(() => {
-        const { top, bottom } = document.querySelector('[data-seq="42002"]')?.getBoundingClientRect() ?? {};
-        return top > 0 && bottom < innerHeight;
-      });
-      await page.evaluate(() => scrollTo(0, 0));
-      await page.keyboard.press("End");
-      await focused(page, 42_002);
-      await page.keyboard.press("k");
-      await focused(page, 42_000);
-      expect(await step(page, 42_000).textContent()).toContain("job 21000");
-      await printed(page, (text) => /leaves out the last [\d,]+ steps of 21,002/.test(text));
-    },
-    60_000,
-  );
+    await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
+    await page.waitForFunction(() => {
+      const { top, bottom } = document.querySelector('[data-seq="42002"]')?.getBoundingClientRect() ?? {};
+      return top > 0 && bottom < innerHeight;
+    });
+    await page.evaluate(() => scrollTo(0, 0));
+    await page.keyboard.press("End");
+    await focused(page, 42_002);
+    await page.keyboard.press("k");
+    await focused(page, 42_000);
+    expect(await step(page, 42_000).textContent()).toContain("job 21000");
+    await printed(page, (text) => /leaves out the last [\d,]+ steps of 21,002/.test(text));
+  });
 });
