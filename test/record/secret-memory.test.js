@@ -10,6 +10,7 @@ import { Masker } from "../../src/seal/masking/masker.ts";
 import { MAX_REMEMBERED, SecretMemory } from "../../src/seal/masking/memory.ts";
 import { ShownOutput } from "../../src/seal/masking/shown-output.ts";
 import { jsonl, run, scratch } from "../support/cli.js";
+import { openCodeDatabase } from "../support/databases.js";
 import { ownHome } from "../support/proofs.js";
 
 beforeEach(() => void ownHome());
@@ -157,6 +158,20 @@ test.each([
   const proof = readFileSync(join(cwd, "run.json"), "utf8");
   expect(JSON.parse(proof).trace[0].content.input.at(-1)).toBe("log in with [masked:known-secret]");
   expect([proof, stderr, ...textsIn(home)].join()).not.toContain(SECRET);
+});
+
+test("nor those of a session in a database, or a password among its own words", () => {
+  const [user, cwd] = [scratch(), realpathSync(scratch())];
+  const db = openCodeDatabase(user);
+  db.session("ses_1", { cwd }).call("bash", { command: "cat .env" })({ output: `A=${SECRET}` });
+  db.session("ses_2", { cwd }).prompt("Hi");
+  db.close();
+  writeFileSync(join(user, "opencode"), "#!/bin/sh\nexit 3\n", { mode: 0o755 });
+  const env = { HOME: user, RUNPROOF_HOME: scratch(), PATH: `${user}:${process.env.PATH}` };
+  const command = ["opencode", "run", "-s", "ses_1", `use ${SECRET}`, "-u", "bob:hunter2x"];
+  run("runproof", ["run", "--out", "run.json", "--", ...command], { cwd, env });
+  const { input } = JSON.parse(readFileSync(join(cwd, "run.json"), "utf8")).trace[0].content;
+  expect(input.slice(4)).toEqual(["use [masked:known-secret]", "-u", "bob:[masked:password]"]);
 });
 
 test("a proof's masks, its outputs' included, are counted alike by import, verify and show", () => {
