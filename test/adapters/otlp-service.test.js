@@ -103,7 +103,7 @@ test("a late span continues its trace's proof, with its secrets still masked, an
   const later = (await here.sealed(2)).find(({ continues }) => continues);
   expect(later).toMatchObject({ id: trace.id, continues: earlier.hash, status: "completed", calls: [trace.calls[2]] });
   expect(readFileSync(later.path, "utf8")).toContain("signed in with [masked");
-  expect(here.runproof("gate", later.path).stdout).toContain("it continues an earlier proof");
+  expect(here.runproof("gate", later.path).stdout).toContain(earlier.hash);
   expect(JSON.parse(here.runproof("list", here.out, "--meta", `trace_id=${trace.id}`, "--json").stdout)).toHaveLength(
     2,
   );
