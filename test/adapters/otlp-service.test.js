@@ -1,16 +1,12 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
-import { Readable } from "node:stream";
-import { gzipSync } from "node:zlib";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-proto";
-import { JsonTraceSerializer, ProtobufTraceSerializer } from "@opentelemetry/otlp-transformer";
+import { JsonTraceSerializer } from "@opentelemetry/otlp-transformer";
 import fc from "fast-check";
 import Sqlite from "libsql";
 import { expect, test, vi } from "vitest";
 import { interleaved, proofsIn, requestTrace } from "../../bench/traces.js";
-import { protobuf } from "../../src/capture/adapters/otlp/encodings.ts";
-import { traceIdsIn } from "../../src/capture/adapters/otlp/trace-ids.ts";
 import { root, run, scratch, start } from "../support/cli.js";
 import { startLedger } from "../support/ledger.js";
 import { describeMinio } from "../support/minio.js";
@@ -45,13 +41,6 @@ function machine(env = { RUNPROOF_HOME: scratch() }) {
 }
 
 const whole = ({ id, calls, reply }) => ({ id, calls, reply, status: "completed", gaps: [], continues: undefined });
-function isSound(body) {
-  try {
-    return Boolean(protobuf.read(body));
-  } catch {
-    return false;
-  }
-}
 const byId = (a, b) => a.id.localeCompare(b.id);
 
 test("each of many clients' traces is its own proof, sealed while the receiver runs", async () => {
@@ -112,23 +101,10 @@ test("a late span continues its trace's proof, with its secrets still masked, an
   expect(here.proofs()).toHaveLength(2);
 });
 
-test.each(["SIGTERM", "SIGINT"])("a restart after %s goes on with the traces that are not whole", async (signal) => {
-  const here = machine();
-  const [open, holed, ended] = [1, 2, 3].map((number) => requestTrace(number));
-  const first = await here.serve(NEVER);
-  await first.send([...open.spans.slice(0, 1), ...holed.spans.toSpliced(-2, 1), ...ended.spans]);
-  expect(await first.stop(signal)).toMatchObject({ status: 0, stderr: expect.stringContaining("2 open traces") });
-  expect(here.proofs()).toMatchObject([whole(ended)]);
-  const second = await here.serve(NEVER);
-  await second.send([...open.spans.slice(1), holed.spans.at(-2)]);
-  await second.stop();
-  expect(here.proofs().sort(byId)).toMatchObject([open, holed, ended].map(whole).sort(byId));
-});
-
-test("a trace that has not ended is sealed as running, by --drain or in time, and its end follows", async () => {
+test("a trace that has not ended is sealed as running, at a stop or in time, and its end follows", async () => {
   const here = machine();
   const [stopped, slow] = [requestTrace(1), requestTrace(2)];
-  const first = await here.serve(["--drain"]);
+  const first = await here.serve();
   await first.send(stopped.spans.slice(0, -1));
   await first.stop();
   const second = await here.serve(["--wait", "0.05", "--timeout", "0.2"]);
@@ -173,7 +149,7 @@ test("spans that may be missing are a gap in the proof, which the gate refuses",
   failed.spans.at(-1).status = { code: 2, message: "the request timed out" };
   await send([...sound.spans, ...failed.spans, ...holed.spans.toSpliced(-2, 1)]);
   await here.sealed(3);
-  expect(await post("", { "content-length": 2 ** 30 + 1, connection: "close" })).toBe(413);
+  expect(await post("", { "content-length": 64 * 2 ** 20 + 1, connection: "close" })).toBe(413);
   await send(open.spans);
   const proofs = await here.sealed(4);
   const policy = join(scratch(), "policy.yml");
@@ -192,7 +168,7 @@ test("spans that may be missing are a gap in the proof, which the gate refuses",
 
 test("a span that could not be stored is a gap, unless it is sent again", async () => {
   const here = machine();
-  const { send, stop, said } = await here.serve([...NEVER, "--drain"]);
+  const { send, stop, said } = await here.serve(NEVER);
   const [dropped, resent, other] = [1, 2, 3].map((number) => requestTrace(number));
   const file = readdirSync(here.inboxes).find((name) => name.endsWith(".sqlite"));
   const database = new Sqlite(join(here.inboxes, file), { timeout: 30_000 });
@@ -219,62 +195,6 @@ test("spans with no trace id are a gap, and so is a batch that cannot be decoded
   await send(cut.spans);
   await stop();
   expect(here.proofs().find(({ id }) => id === cut.id).gaps).toEqual([expect.stringContaining("not be decoded")]);
-});
-
-test("a refused batch that shows its traces is a gap in those alone", async () => {
-  const here = machine();
-  const { send, post, stop } = await here.serve(NEVER);
-  const json = (spans) => Buffer.from(JsonTraceSerializer.serializeRequest(spans)).toString();
-  const proto = (spans) => Buffer.from(ProtobufTraceSerializer.serializeRequest(spans));
-  const swollen = (text, [first, ...others]) => [
-    Object.create(first, { attributes: { value: { ...first.attributes, text } } }),
-    ...others,
-  ];
-  const [large, type] = ["x".repeat(64 * 2 ** 20), { "content-type": "application/x-protobuf" }];
-  const refusals = [
-    [400, (spans) => post(json(spans).replace("resourceSpans", "resource_spans"))],
-    [400, (spans) => post(json(swollen("ODD", spans)).replace('"ODD"', "NaN"))],
-    [400, (spans) => post(gzipSync(proto(spans)), type)],
-    [400, (spans) => post(json(spans), type)],
-    [413, (spans) => post(proto(swollen(large, spans)), type)],
-    [413, (spans) => post(proto(swollen(large, spans)), { ...type, "transfer-encoding": "chunked" })],
-    [413, (spans) => post(gzipSync(json(swollen(large, spans)), { level: 1 }), { "content-encoding": "gzip" })],
-  ];
-  const other = requestTrace(1);
-  await send(other.spans.slice(0, 1));
-  const gapped = [];
-  for (const [status, refuse] of refusals) {
-    const traces = [requestTrace(2), requestTrace(3)];
-    expect(await refuse(traces.map(({ spans }) => spans[0]))).toBe(status);
-    await send(traces.flatMap(({ spans }) => spans.slice(1)));
-    gapped.push(...traces.map(({ id }) => ({ id, gaps: [expect.stringContaining("spans of this trace")] })));
-  }
-  await send(other.spans.slice(1));
-  await stop();
-  expect(here.proofs().sort(byId)).toMatchObject([whole(other), ...gapped].sort(byId));
-});
-
-test("a batch that is cut off anywhere never hides one of its traces", async () => {
-  const traces = [1, 2, 3].map((number) => requestTrace(number));
-  const ids = traces.map(({ id }) => id);
-  const spans = traces.map(({ spans }) => spans[0]);
-  const bodies = [JsonTraceSerializer, ProtobufTraceSerializer].map((one) => Buffer.from(one.serializeRequest(spans)));
-  async function search(body, size) {
-    const chunks = Array.from({ length: Math.ceil(body.length / size) }, (_, at) =>
-      body.subarray(at * size, (at + 1) * size),
-    );
-    return traceIdsIn(Readable.from(chunks), new AbortController().signal);
-  }
-  const cases = [fc.constantFrom(...bodies, gzipSync(bodies[0])), fc.integer({ min: 1, max: 700 }), fc.nat()];
-  await fc.assert(
-    fc.asyncProperty(...cases, async (body, size, cut) => {
-      expect(await search(body, size)).toEqual(ids);
-      // A cut between two resources leaves sound protobuf, which is not refused.
-      if (body === bodies[1]) fc.pre(!isSound(body.subarray(0, cut % body.length)));
-      expect(await search(body.subarray(0, cut % body.length), size)).toBeUndefined();
-    }),
-    { seed: 1, numRuns: 60 },
-  );
 });
 
 test("another call with a span's id and times is kept, and the late part of a failed trace has failed", async () => {

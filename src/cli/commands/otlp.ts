@@ -24,7 +24,6 @@ interface OtlpFlags extends RecordingFlags, Pick<ListenOptions, "host" | "port" 
   perTrace?: boolean;
   wait?: number;
   timeout?: number;
-  drain?: true;
   json?: true;
 }
 
@@ -40,7 +39,6 @@ export function define(command: Command): void {
     .option("--no-per-trace", "make one proof of all the spans")
     .option("--wait <seconds>", `how long an ended trace waits for late spans (default: ${WAIT})`, seconds)
     .option("--timeout <seconds>", `when to seal a trace that has not ended (default: ${TIMEOUT})`, seconds)
-    .option("--drain", "at a stop, seal the open traces as running, and keep none for the next start")
     .option("--json", "print a line of JSON for each trace's proof")
     .option("--host <address>", `the address (default: 127.0.0.1); beyond loopback, ${TOKEN_VARIABLE} must be set`)
     .option("--port <number>", `the port (default: ${OTLP_PORT}, or any free one with a command)`, Number)
@@ -62,8 +60,8 @@ async function otlp(words: string[], flags: OtlpFlags): Promise<void> {
 }
 
 async function oneRun(flags: OtlpFlags, options: ListenOptions): Promise<void> {
-  if (flags.wait || flags.timeout || flags.drain || flags.json)
-    throw new UsageError("--wait, --timeout, --drain and --json are for a proof of each trace. Add --per-trace");
+  if (flags.wait || flags.timeout || flags.json)
+    throw new UsageError("--wait, --timeout and --json are for a proof of each trace. Add --per-trace");
   const ended = await receiveSpans(recordingOptionsOf(flags), options);
   for (const error of ended.errors) note(error);
   noteSealed(ended);
@@ -77,7 +75,6 @@ async function eachTrace(flags: OtlpFlags, options: ListenOptions): Promise<void
     { out: folderOf(flags.out), agentId, project, mask, ledger },
     {
       ...options,
-      drain: flags.drain,
       waitMs: Math.ceil(wait * 1000),
       timeoutMs: Math.ceil(timeout * 1000),
       onSealed(sealed, traceId) {

@@ -39,8 +39,8 @@ interface SpanSink<Result> {
   add(batch: Json): unknown;
   /** How many spans have come. */
   spans(): number;
-  /** A batch was turned away unread, and will not be sent again. `traces` are those that it held, if it shows them. */
-  lost?(traces: string[] | undefined): Promise<void>;
+  /** A batch was turned away unread, and will not be sent again. */
+  lost?(): Promise<void>;
   /** No more spans will come. Signals are still held off, so a second Ctrl-C does not cut this short. */
   finish(faults: Fault[], refusal: Fault | undefined): Promise<Result>;
 }
@@ -72,8 +72,7 @@ export async function listen<Result>(options: ListenOptions, sink: SpanSink<Resu
     { host, port, token: tokenFor(options) },
     {
       batch: sink.add,
-      lost: sink.lost,
-      refused(reason, status) {
+      async refused(reason, status) {
         if (Date.now() >= quietUntil) {
           warn(`a batch of spans was refused: ${reason}`);
           quietUntil = Date.now() + WARNING_GAP_MS;
@@ -81,6 +80,7 @@ export async function listen<Result>(options: ListenOptions, sink: SpanSink<Resu
         // A stranger's batch is no part of the run.
         if (status !== 401)
           refusal ??= { exitCode: 1, reason: `spans are missing, since a batch was refused: ${reason}` };
+        if (status === 400 || status === 413) await sink.lost?.();
       },
     },
   );

@@ -1,14 +1,12 @@
 // OTLP/HTTP: https://opentelemetry.io/docs/specs/otlp/#otlphttp
 
 import { createHash, timingSafeEqual } from "node:crypto";
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { gunzipSync } from "node:zlib";
 import { codeOf, reasonOf } from "../../../lib/errors.ts";
-import { HttpRefusal, listenOn } from "../../../lib/http.ts";
+import { HttpRefusal, listenOn, readBody } from "../../../lib/http.ts";
 import type { Json } from "../../../lib/json/json.ts";
 import { ENCODINGS, type Encoding, protobuf } from "./encodings.ts";
-import { MOST_SEARCHED_BYTES, traceIdsIn } from "./trace-ids.ts";
 
 /** What the specification recommends, before and after decompression. */
 const MAX_BODY_BYTES = 64 * 2 ** 20;
@@ -19,16 +17,12 @@ const TRACES = "/v1/traces";
 const OTHER_SIGNALS = ["/v1/metrics", "/v1/logs", "/v1development/profiles"];
 /** How long a request that is under way gets to finish. */
 const CLOSING_MS = 2000;
-/** How long a refused batch is searched for its traces. An exporter waits 10 seconds for its answer. */
-const SEARCH_MS = 5000;
 
 interface SpanListener {
   /** The batch is acknowledged when this is done. */
   batch(batch: Json): unknown;
   /** A batch was turned away, for any reason but that too much was arriving. */
-  refused(reason: string, status?: number): void;
-  /** A batch was turned away unread, and will not be sent again. `traces` are those that it held, if it shows them. */
-  lost?(traces: string[] | undefined): Promise<void>;
+  refused(reason: string, status?: number): Promise<void>;
 }
 
 /** Port 0 is any free one. With a token, every request must bear it. */
@@ -43,7 +37,7 @@ export async function serveSpans(
   listener: SpanListener,
 ): Promise<{ url: string; close(): Promise<void> }> {
   const answering = new Set<Promise<void>>();
-  const bodies = new Bodies(listener.lost);
+  const bodies = new Bodies();
   const server = createServer((request, response) => {
     const answered = answer(request, response).finally(() => answering.delete(answered));
     answering.add(answered);
@@ -64,7 +58,7 @@ export async function serveSpans(
       if (method !== "POST") throw new HttpRefusal(405, "the method must be POST");
       if (!encoding)
         throw new HttpRefusal(415, `the content type must be ${ENCODINGS.map((one) => one.type).join(" or ")}`);
-      if (path === TRACES) await listener.batch(await bodies.read(request, encoding));
+      if (path === TRACES) await listener.batch(decoded(await bodies.read(request), encoding));
       response.end(success);
     } catch (error) {
       // The sender hung up, and will send the batch again.
@@ -72,7 +66,7 @@ export async function serveSpans(
       // Exporters send a batch again after a 503, and drop it after a 500.
       const code = error instanceof HttpRefusal ? error.status : 503;
       if (method === "POST" && path === TRACES && code !== 403 && !(error instanceof Busy))
-        listener.refused(reasonOf(error), code);
+        await listener.refused(reasonOf(error), code).catch(() => {});
       response.writeHead(code, HEADERS[code]).end(status(reasonOf(error)));
     }
   }
@@ -81,7 +75,7 @@ export async function serveSpans(
     url: await listenOn(server, host, port),
     async close() {
       const timer = setTimeout(() => {
-        if (answering.size > 0) listener.refused("it was still arriving when the run ended");
+        if (answering.size > 0) void listener.refused("it was still arriving when the run ended");
         server.closeAllConnections();
       }, CLOSING_MS);
       await new Promise((resolve) => server.close(resolve));
@@ -116,70 +110,26 @@ const tooLarge = (): HttpRefusal => new HttpRefusal(413, `a batch may have at mo
 /** Reads bodies, and keeps the memory of all of them together within a limit. */
 class Bodies {
   #arriving = 0;
-  readonly #lost: SpanListener["lost"];
 
-  constructor(lost: SpanListener["lost"]) {
-    this.#lost = lost;
-  }
-
-  async read(request: IncomingMessage, encoding: Encoding): Promise<Json> {
+  async read(request: IncomingMessage): Promise<Uint8Array> {
     const compression = request.headers["content-encoding"]?.toLowerCase() || "identity";
     if (compression !== "gzip" && compression !== "identity")
       throw new HttpRefusal(415, "the only compression is gzip");
-    const chunks: Buffer[] = [];
+    if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) throw tooLarge();
     let held = 0;
-    try {
-      if (declaredLength(request) > MAX_BODY_BYTES) throw tooLarge();
-      for await (const chunk of restOf(request)) {
-        chunks.push(chunk);
-        held += chunk.length;
-        this.#arriving += chunk.length;
-        if (held > MAX_BODY_BYTES) throw tooLarge();
-        if (this.#arriving > MAX_ARRIVING_BYTES) throw new Busy(503, "too many spans are arriving at once");
-      }
-      const body = Buffer.concat(chunks);
-      return decoded(compression === "gzip" ? gunzipped(body) : body, encoding);
-    } catch (error) {
-      if (this.#lost && error instanceof HttpRefusal && !(error instanceof Busy))
-        await this.#lost(await tracesOf(chunks, request)).catch(() => {});
-      throw error;
-    } finally {
+    const body = await readBody(request, (length) => {
+      [this.#arriving, held] = [this.#arriving + length - held, length];
+      if (length > MAX_BODY_BYTES) return tooLarge();
+      return this.#arriving > MAX_ARRIVING_BYTES ? new Busy(503, "too many spans are arriving at once") : undefined;
+    }).finally(() => {
       this.#arriving -= held;
-      // A sender may not read its answer until it has sent everything.
-      request.resume();
+    });
+    try {
+      return compression === "gzip" ? gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES }) : body;
+    } catch (error) {
+      if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") throw tooLarge();
+      throw new HttpRefusal(400, `the body is not gzip: ${reasonOf(error)}`);
     }
-  }
-}
-
-const declaredLength = ({ headers }: IncomingMessage): number => Number(headers["content-length"]);
-
-/** Leaving it early keeps the connection, for the answer. */
-const restOf = (request: IncomingMessage): AsyncIterable<Buffer> => request.iterator({ destroyOnReturn: false });
-
-/** `chunks` have been read already. */
-async function tracesOf(chunks: Buffer[], request: IncomingMessage): Promise<string[] | undefined> {
-  if (declaredLength(request) > MOST_SEARCHED_BYTES) return undefined;
-  const body = (async function* () {
-    yield* chunks;
-    if (!request.readableEnded) yield* restOf(request);
-  })();
-  const signal = AbortSignal.timeout(SEARCH_MS);
-  try {
-    return await Promise.race([traceIdsIn(body, signal), once(signal, "abort").then(() => undefined)]);
-  } finally {
-    body.return().then(
-      () => request.resume(),
-      () => {},
-    );
-  }
-}
-
-function gunzipped(body: Buffer): Uint8Array {
-  try {
-    return gunzipSync(body, { maxOutputLength: MAX_BODY_BYTES });
-  } catch (error) {
-    if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") throw tooLarge();
-    throw new HttpRefusal(400, `the body is not gzip: ${reasonOf(error)}`);
   }
 }
 

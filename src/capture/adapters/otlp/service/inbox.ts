@@ -23,12 +23,7 @@ const SETUP = [
   "CREATE TABLE IF NOT EXISTS pieces (id INTEGER PRIMARY KEY AUTOINCREMENT, trace TEXT, bytes BLOB)",
   "CREATE INDEX IF NOT EXISTS by_trace ON pieces (trace, id)",
   "CREATE TABLE IF NOT EXISTS losses (at INTEGER)",
-  "CREATE TABLE IF NOT EXISTS lost_traces (id TEXT PRIMARY KEY) WITHOUT ROWID",
 ];
-
-/** The spans of a row of `traces` that are known only as the parents of others. */
-const MISSING = `(SELECT count(DISTINCT parent) FROM spans AS child WHERE trace = traces.id AND parent != ''
-  AND NOT EXISTS (SELECT 1 FROM spans WHERE trace = traces.id AND id = child.parent))`;
 
 /** In the order of their numbers in `traces.ended`. */
 const STATUSES = ["running", "completed", "failed"] as const;
@@ -115,13 +110,11 @@ export class Inbox {
     return this.#write(store, () => this.#refusals.noteSpans(traces));
   }
 
-  /** A batch was turned away for good. Unless it showed its traces, it may have held spans of any that was under way. */
-  async noteLoss(traces: string[] | undefined): Promise<void> {
-    const refusals = new Refusals();
-    refusals.noteLoss(traces);
+  /** A batch was turned away for good. It may have held spans of any trace that was under way. */
+  async noteLoss(): Promise<void> {
     await this.#write(
-      (query) => refusals.store(query),
-      () => this.#refusals.noteLoss(traces),
+      (query) => query("INSERT INTO losses VALUES (?)", [Date.now()]),
+      () => this.#refusals.noteLoss(),
     );
   }
 
@@ -129,26 +122,15 @@ export class Inbox {
     return (await this.#database.read("SELECT 1 FROM losses WHERE at >= ? LIMIT 1", [time])).length > 0;
   }
 
-  async hasLossIn(trace: string): Promise<boolean> {
-    return (await this.#database.read("SELECT 1 FROM lost_traces WHERE id = ?", [trace])).length > 0;
+  /** How many traces have spans that are in no proof. */
+  async waiting(): Promise<number> {
+    const [row] = await this.#database.read<{ count: number }>("SELECT count(due) AS count FROM traces WHERE due > 0");
+    return row!.count;
   }
 
-  /** How many traces have spans that are in no proof, and how many of those were taken to be sealed. */
-  async waiting(): Promise<{ all: number; taken: number }> {
-    const COUNTS = 'SELECT count(*) AS "all", count(run_id) AS taken FROM traces WHERE due > 0';
-    const [row] = await this.#database.read<{ all: number; taken: number }>(COUNTS);
-    return row!;
-  }
-
-  /** Makes traces due now: all of them, or those that have ended and lack no span. */
-  async hurry(which: "all" | "whole"): Promise<void> {
-    const only = which === "all" ? "" : `AND (run_id IS NOT NULL OR (place > 0 AND ${MISSING} = 0))`;
-    await this.#write((query) => query(`UPDATE traces SET due = 1, opened_at = 0 WHERE due > 0 ${only}`));
-  }
-
-  /** Nothing is due for so long, since senders have yet to repeat what no receiver was there to take. */
-  async pause(ms: number): Promise<void> {
-    await this.#write((query) => query("UPDATE traces SET due = ?1 WHERE due < ?1", [Date.now() + ms]));
+  /** Makes every trace due now, whether or not it has ended. */
+  async hurry(): Promise<void> {
+    await this.#write((query) => query("UPDATE traces SET due = 1, opened_at = 0 WHERE due > 0"));
   }
 
   /** Some of the parts that are due. Each keeps its run's id and its pieces until it is `done`. */
@@ -210,7 +192,6 @@ export class Inbox {
       const OLD = "SELECT id FROM traces WHERE due IS NULL AND heard_at < ? LIMIT ?";
       for (const { id } of await query<{ id: string }>(OLD, [before, FORGOTTEN_AT_ONCE])) {
         await query("DELETE FROM spans WHERE trace = ?", [id]);
-        await query("DELETE FROM lost_traces WHERE id = ?", [id]);
         await query("DELETE FROM traces WHERE id = ?", [id]);
       }
       return (await query("SELECT 1 FROM traces LIMIT 1")).length === 0;
@@ -234,7 +215,11 @@ export class Inbox {
   }
 
   async #missingIn(trace: string, query: Query): Promise<number> {
-    const [row] = await query<{ count: number }>(`SELECT ${MISSING} AS count FROM traces WHERE id = ?`, [trace]);
+    const [row] = await query<{ count: number }>(
+      `SELECT count(DISTINCT parent) AS count FROM spans AS child WHERE trace = ?1 AND parent != ''
+       AND NOT EXISTS (SELECT 1 FROM spans WHERE trace = ?1 AND id = child.parent)`,
+      [trace],
+    );
     return row!.count;
   }
 

@@ -50,19 +50,16 @@ export class Sealer {
       const sealer = await Sealer.#take(path, settings, options).catch((error) =>
         isOld ? undefined : Promise.reject(error),
       );
-      if (!sealer) continue;
-      // On a full disk the traces are only sealed sooner.
-      await sealer.#inbox.pause(options.waitMs).catch(() => {});
-      return sealer;
+      if (sealer) return sealer;
     }
   }
 
-  /** Seals what other receivers left behind, each by its own settings. */
+  /** Seals what other receivers left when they were killed, each by its own settings. */
   static async recover(options: SealerOptions): Promise<void> {
     const folder = inboxFolder();
     for (const path of readdirSync(folder).flatMap((name) => (name.endsWith(SUFFIX) ? join(folder, name) : []))) {
       try {
-        await (await Sealer.#take(path, {}, options))?.close("all");
+        await (await Sealer.#take(path, {}, options))?.close();
       } catch (error) {
         options.warn(`the spans in ${path} cannot be sealed (${reasonOf(error)}). They are kept`);
       }
@@ -79,7 +76,7 @@ export class Sealer {
       return new Sealer(path, lock, inbox, await inbox.settings(settings), options);
     } catch (error) {
       // One from before the key was changed is of no more use once it has no spans.
-      const isSpent = (await inbox?.waiting().catch(() => {}))?.all === 0;
+      const isSpent = (await inbox?.waiting().catch(() => {})) === 0;
       await inbox?.close();
       if (isSpent) remove(path);
       lock.release();
@@ -102,8 +99,8 @@ export class Sealer {
     });
   }
 
-  noteLoss(traces: string[] | undefined): Promise<void> {
-    return this.#inbox.noteLoss(traces);
+  noteLoss(): Promise<void> {
+    return this.#inbox.noteLoss();
   }
 
   /** It never throws: a full disk may be emptied again. */
@@ -124,18 +121,14 @@ export class Sealer {
     }
   }
 
-  /** Seals all the traces as they stand, or leaves to the next start those that are not whole. Resolves to how many failed. */
-  async close(which: "all" | "whole"): Promise<number> {
+  /** Seals every trace as it stands. Resolves to how many could not be sealed, and are kept. */
+  async close(): Promise<number> {
     let isEmpty = false;
     try {
-      await this.#inbox.hurry(which);
+      await this.#inbox.hurry();
       while (await this.#sealSome());
       isEmpty = await this.#inbox.forget();
-      const { all, taken: left } = await this.#inbox.waiting();
-      if (all > left)
-        this.#options.warn(
-          `the next start goes on with ${counted(all - left, "open trace")}, kept in ${this.#path}. With --drain, a stop seals those too`,
-        );
+      const left = await this.#inbox.waiting();
       if (left > 0) this.#options.warn(`${counted(left, "trace")} could not be sealed. The next start tries again`);
       return left;
     } catch (error) {

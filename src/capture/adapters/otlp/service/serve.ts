@@ -9,14 +9,12 @@ import { checkListening, type ListenOptions, listen, nothingIn } from "../listen
 import { type ProofSettings, Sealer, type SealerOptions } from "./sealer.ts";
 
 interface ServeOptions extends ListenOptions, SealerOptions {
-  /** Whether a stop seals the open traces too, as the end of a command always does. */
-  drain?: boolean;
   onSent(sending: Sending): void;
 }
 
 /** Receives spans until the command ends or, with no command, until a signal comes. Resolves to what went wrong. */
 export async function serveTraces(settings: ProofSettings, options: ServeOptions): Promise<Fault[]> {
-  const { command, drain, warn, onSent } = options;
+  const { command, warn, onSent } = options;
   checkListening(options);
   checkDestination(await placementOf(settings.out));
   await recoverJournals(warn);
@@ -38,8 +36,7 @@ export async function serveTraces(settings: ProofSettings, options: ServeOptions
   async function finish(faults: Fault[]): Promise<Fault[]> {
     stop.abort();
     await working;
-    if ((await sealer.close(command || drain ? "all" : "whole")) > 0)
-      faults.push({ exitCode: 1, reason: "some spans are in no proof yet" });
+    if ((await sealer.close()) > 0) faults.push({ exitCode: 1, reason: "some spans are in no proof yet" });
     else if (command && proofs === 0) faults.push({ exitCode: 1, reason: nothingIn(spans) });
     for (const last of await sendAndTell({ warn, hurried: true })) if (last.sent > 0) onSent(last);
     return faults;
@@ -53,7 +50,7 @@ export async function serveTraces(settings: ProofSettings, options: ServeOptions
         spans += added;
       },
       spans: () => spans,
-      lost: (traces) => sealer.noteLoss(traces),
+      lost: () => sealer.noteLoss(),
       // A service that has run for weeks does not fail, at its end, for a batch that it told of at the time.
       finish: (faults, refusal) => (finishing = finish(command && refusal ? [...faults, refusal] : faults)),
     });

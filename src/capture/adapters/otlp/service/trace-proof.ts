@@ -100,7 +100,6 @@ async function gapsOf(
       missing > 0 &&
       `${counted(missing, "span")} that others name as their parent, or that could not be stored, had not come`,
     trace === "" && "these spans have no trace id, so they may be parts of several traces",
-    (await inbox.hasLossIn(trace)) && "a batch that held spans of this trace was refused",
     (await inbox.hasLossSince(start / 1000 - CLOCK_SKEW_MS)) &&
       "a batch was too large, or could not be decoded, while this trace was under way, and may have held some of its spans",
   ].filter((text) => typeof text === "string");
