@@ -8,6 +8,9 @@ const openclaw = {
   files: (url, home) => ({
     ".openclaw/openclaw.json": JSON.stringify({
       agents: { defaults: { model: "mock/mock-model", workspace: `${home}/project`, skipBootstrap: true } },
+      // The rest take seconds to load.
+      plugins: { enabled: false },
+      tools: { allow: ["read", "edit", "exec"] },
       models: {
         providers: {
           mock: {

@@ -9,9 +9,12 @@ function openCode(bin, pinned) {
     bin,
     logs: `.local/share/${bin}`,
     files: (url) => ({
+      // In place of its catalogue of every provider's models, which takes long to check at each start.
+      ".config/models.json": "{}",
       [`.config/${bin}/${bin}.json`]: JSON.stringify({
         model: "mock/mock-model",
         permission: "allow",
+        enabled_providers: ["mock"],
         provider: {
           mock: {
             npm: "@ai-sdk/openai-compatible",
@@ -21,7 +24,10 @@ function openCode(bin, pinned) {
         },
       }),
     }),
-    env: () => Object.fromEntries(off.map((name) => [`${bin.toUpperCase()}_DISABLE_${name}`, "1"])),
+    env: (_, home) => ({
+      ...Object.fromEntries(off.map((name) => [`${bin.toUpperCase()}_DISABLE_${name}`, "1"])),
+      [`${bin.toUpperCase()}_MODELS_PATH`]: `${home}/.config/models.json`,
+    }),
     args: (run) => [
       "run",
       ...(run.json ? ["--format", "json"] : []),
