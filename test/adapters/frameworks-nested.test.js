@@ -1,6 +1,7 @@
 // An agent that was neither wrapped nor listed, run by a tool of one that was. Its calls must not pass a deny rule.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as agents from "@openai/agents";
 import * as ai from "ai";
 import manifest from "ai/package.json" with { type: "json" };
@@ -9,7 +10,7 @@ import * as langchain from "langchain";
 import * as forAi from "runproof/ai-sdk";
 import * as forGraphs from "runproof/langgraph";
 import * as forAgents from "runproof/openai-agents";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { run, scratch } from "../support/cli.js";
 import { collector } from "../support/frameworks.js";
@@ -230,7 +231,12 @@ describe("OpenAI Agents", () => {
   // In place of the default processor, which uploads.
   agents.setTraceProcessors([]);
   const act = (name, execute) => agents.tool({ name, description: name, parameters: schema, execute });
-  const done = { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] };
+  const done = {
+    type: "message",
+    role: "assistant",
+    status: "completed",
+    content: [{ type: "output_text", text: "Done." }],
+  };
   /** The first prompt is the JSON of the calls to make. */
   const obeying = () => ({
     async getResponse({ input }) {
@@ -242,6 +248,9 @@ describe("OpenAI Agents", () => {
       });
       const calls = input.length === 1 ? JSON.parse(input[0].content).map(call) : [];
       return { usage: new agents.Usage(), output: calls.length > 0 ? calls : [done] };
+    },
+    async *getStreamedResponse(request) {
+      yield { type: "response_done", response: { id: "r", ...(await this.getResponse(request)) } };
     },
   });
   const wiping = (n) => JSON.stringify([["wipe", { n }]]);
@@ -259,14 +268,11 @@ describe("OpenAI Agents", () => {
   }
   const OPEN = ["ask(1) > wipe(1) open", "ask(1) ok", "ask(2) > wipe(2) open", "ask(2) ok"];
 
-  test.each([
-    ["on", BOTH],
-    ["off", OPEN],
-    ["off in the runners", ["ask(1) ok", "ask(2) ok"]],
-  ])("with tracing %s, an agent on another model has what shows recorded, and is a gap", async (tracing, calls) => {
-    const heard = await nest(tracing, () => ({ model: obeying() }));
-    expect([heard.calls, heard.warnings]).toEqual([calls, [expect.stringMatching(/agent inner .*option "agents"/)]]);
-    expect(gate(heard)).toBe("undecided");
+  const UNLISTED = expect.stringMatching(/agent inner .*option "agents"/);
+
+  test("with tracing on, an agent on another model has its functions' calls recorded, and is a gap", async () => {
+    const heard = await nest("on", () => ({ model: obeying() }));
+    expect([heard.calls, heard.warnings, gate(heard)]).toEqual([BOTH, [UNLISTED], "undecided"]);
   });
 
   test.each([
@@ -279,13 +285,14 @@ describe("OpenAI Agents", () => {
     if (tracing === "on") expect(gate(heard)).toBe("denied");
   });
 
-  test.each(["on", "off", "off in the runners"])("with tracing %s, a name is not enough to hide", async (tracing) => {
-    const heard = await nest(tracing, () => ({ name: "outer", model: obeying() }));
-    expect(heard.warnings).toEqual([expect.stringContaining("agent outer")]);
+  test("a name is not enough to hide", async () => {
+    const traced = await nest("on", () => ({ name: "outer", model: obeying() }));
+    expect(traced.warnings).toEqual([expect.stringContaining("agent outer")]);
+    expect((await nest("off", (model) => ({ name: "outer", model }))).calls).toEqual(OPEN);
   });
 
   test("an agent with no tools is no gap", async () => {
-    const heard = await nest("off in the runners", () => ({ model: obeying(), tools: [] }));
+    const heard = await nest("on", () => ({ model: obeying(), tools: [] }));
     expect([heard.warnings, gate(heard)]).toEqual([[], "passes"]);
   });
 
@@ -304,5 +311,115 @@ describe("OpenAI Agents", () => {
     const execute = () => agents.run(guard, wiping(5)).then(() => ({ tripwireTriggered: false }));
     const heard = await nest("on", (model) => ({ model }), { outputGuardrails: [{ name: "guard", execute }] });
     expect([heard.calls, heard.warnings]).toEqual([[...BOTH, "wipe(5) ok"], [expect.stringContaining("agent guard")]]);
+  });
+
+  describe("beside the user's own trace processor", () => {
+    const HOOKS = ["onTraceStart", "onTraceEnd", "onSpanStart", "onSpanEnd", "shutdown", "forceFlush"];
+    function use(hooks) {
+      agents.setTracingDisabled(false);
+      agents.setTraceProcessors([{ ...Object.fromEntries(HOOKS.map((name) => [name, async () => {}])), ...hooks }]);
+      onTestFinished(() => agents.setTraceProcessors([]));
+    }
+    const slow = () => sleep(40);
+    const stranger = (wipe = String) =>
+      new agents.Agent({ name: "inner", model: obeying(), tools: [act("wipe", wipe)] });
+    async function record(settings, runOptions) {
+      const heard = collector();
+      const outer = new agents.Agent({ name: "outer", model: obeying(), tools: [act("ask", String)], ...settings });
+      const result = await forAgents.withProof(agents.run, heard.options)(outer, JSON.stringify([ASKS[0]]), runOptions);
+      await result.completed;
+      return { ...heard, calls: tree((await heard.all())[0]) };
+    }
+
+    describe.each([
+      ["is quick", {}],
+      ["is slow at starts", { onSpanStart: slow }],
+      ["is slow at ends", { onSpanEnd: slow }],
+      ["is slow at both", { onSpanStart: slow, onSpanEnd: slow }],
+    ])("that is set between runs and %s", (_, hooks) => {
+      test("an agent in a tool has each call recorded once", async () => {
+        use(hooks);
+        expect(await nest("on", (model) => ({ model }))).toMatchObject({ calls: BOTH, warnings: [] });
+        use(hooks);
+        expect(await nest("on", () => ({ model: obeying() }))).toMatchObject({ calls: BOTH, warnings: [UNLISTED] });
+      });
+
+      test.each([false, true])("an agent at the very end is heard, with stream: %s", async (stream) => {
+        use(hooks);
+        const execute = () => agents.run(stranger(), wiping(5)).then(() => ({ tripwireTriggered: false }));
+        const heard = await record({ outputGuardrails: [{ name: "guard", execute }] }, { stream });
+        expect(heard).toMatchObject({ calls: ["ask(1) ok", "wipe(5) ok"], warnings: [UNLISTED] });
+      });
+
+      test("an agent in a guardrail that stops the run before its first hook is heard", async () => {
+        use(hooks);
+        const { options, all, warnings } = collector();
+        const execute = () => agents.run(stranger(), wiping(5)).then(() => ({ tripwireTriggered: true }));
+        const inputGuardrails = [{ name: "guard", runInParallel: false, execute }];
+        const outer = new agents.Agent({ name: "outer", model: obeying(), inputGuardrails });
+        await expect(forAgents.withProof(agents.run, options)(outer, "[]")).rejects.toThrow("guardrail");
+        expect([(await all()).map(tree), warnings]).toEqual([[["wipe(5) ok"]], [UNLISTED]]);
+      });
+
+      test("an agent that is left running is a gap", async () => {
+        use(hooks);
+        const hold = held();
+        let job;
+        const ask = act("ask", () => {
+          job = agents.run(stranger(hold.wait), wiping(1));
+          return hold.begun;
+        });
+        expect((await record({ tools: [ask] })).warnings).toEqual([UNLISTED]);
+        await (hold.release() ?? job);
+      });
+    });
+
+    test.each([true, false])("a resumed run is no gap, with turns' spans: %s", async (includeTaskAndTurnSpans) => {
+      use({ onSpanStart: slow, onSpanEnd: slow });
+      const { options, all, warnings } = collector();
+      const runner = forAgents.withProof(new agents.Runner({ tracing: { includeTaskAndTurnSpans } }), options);
+      const tools = [{ ...act("wipe", String), needsApproval: async () => true }];
+      const agent = new agents.Agent({ name: "outer", model: obeying(), tools });
+      const state = await agents.RunState.fromString(agent, `${(await runner.run(agent, wiping(1))).state}`);
+      state.approve(state.getInterruptions()[0]);
+      await runner.run(agent, state);
+      expect([(await all()).map(tree), warnings]).toEqual([[[], ["wipe(1) ok"]], []]);
+    });
+
+    test.each(["on", "off", "off in the runner"])("a guardrail's stop is no gap, with tracing %s", async (tracing) => {
+      use({ onSpanStart: slow, onSpanEnd: slow });
+      agents.setTracingDisabled(tracing === "off");
+      const { options, only } = collector();
+      const execute = async () => ({ tripwireTriggered: true });
+      const inputGuardrails = [{ name: "guard", runInParallel: false, execute }];
+      const runner = new agents.Runner({ inputGuardrails, tracingDisabled: tracing === "off in the runner" });
+      await expect(forAgents.withProof(runner, options).run(stranger(), "[]")).rejects.toThrow("guardrail");
+      expect((await only()).of("unreadable")).toEqual([]);
+    });
+
+    test("one that never lets the spans through leaves the gate undecided", async () => {
+      use({ onSpanStart: () => new Promise(() => {}), onSpanEnd: () => new Promise(() => {}) });
+      const heard = await record();
+      expect([heard.warnings, gate(heard)]).toEqual([[expect.stringContaining("trace processors")], "undecided"]);
+    });
+
+    test("one that is set during a run is a gap, even if another run brings ours back", async () => {
+      use({});
+      const ask = act("ask", async () => {
+        use({});
+        await agents.run(stranger(), wiping(1));
+        await forAgents.withProof(agents.run, { out: scratch() })(stranger(), "[]");
+      });
+      expect(await record({ tools: [ask] })).toMatchObject({
+        calls: ["ask(1) ok"],
+        warnings: [expect.stringContaining("trace processors")],
+      });
+    });
+
+    test("the SDK's shutdown on a signal is no gap", async () => {
+      use({});
+      const ask = act("ask", () => agents.getGlobalTraceProvider().shutdown(5000));
+      expect(await record({ tools: [ask] })).toMatchObject({ calls: ["ask(1) ok"], warnings: [] });
+    });
   });
 });

@@ -61,6 +61,9 @@ test("no class of LangChain, LangGraph or OpenAI Agents is changed, during a run
   const [edge] = Object.values(chain.graph.builder.branches.model_request);
   for (const { constructor: known } of [edge, runner, agent.model]) expect(classes.has(known.prototype)).toBe(true);
 
+  const storage = () => globalThis[Symbol.for("openai.agents.core.asyncLocalStorage")];
+  const before = storage();
+
   const [graphs, runners] = await Promise.all([import("runproof/langgraph"), import("runproof/openai-agents")]);
   await graphs.withProof(chain, options).invoke({ messages: ["go"] });
   await graphs.withProof(chain.graph, options).invoke({ messages: ["go"] });
@@ -68,4 +71,5 @@ test("no class of LangChain, LangGraph or OpenAI Agents is changed, during a run
   await runners.withProof(agents.run, options)(agent, "go");
   expect((await all()).map(({ calls }) => calls.length)).toEqual([1, 1, 1, 1]);
   expect([...during.flat(), ...changesSince(classes)]).toEqual([]);
+  expect(storage() ?? "none").toBe(before);
 });

@@ -392,6 +392,14 @@ describe("an agent inside a tool", () => {
     expect([second.header.status, outcomes(second)]).toEqual(["completed", ["helper ok", "draw ok"]]);
   });
 
+  test("that cannot be found is recorded from its spans, and is no gap on the run's model", async () => {
+    const { options, only } = collector();
+    const config = await scripted({ go: [calls(["helper", { input: "in" }])], in: [calls(["draw", { n: 1 }])] }, true);
+    const helper = { ...asTool(new Agent({ name: "inner", tools: [draw([])] })) };
+    await withProof(new Runner(config), options).run(new Agent({ name: "outer", tools: [helper] }), "go");
+    expect(outcomes(await only())).toEqual(["helper ok", "draw ok"]);
+  });
+
   test("whose hosted tools run on a provider of its own fails the proof", async () => {
     const { options, all, warnings } = collector();
     const runConfig = { modelProvider: { getModel: () => new Says(search, done) } };

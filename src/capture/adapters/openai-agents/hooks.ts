@@ -1,10 +1,17 @@
 // Hooks and watches are shared by concurrent runs. Each passes what it hears to the run whose code is executing.
-import type { Agent, MCPServer, Model, ModelProvider } from "@openai/agents";
+import {
+  type Agent,
+  addTraceProcessor,
+  type MCPServer,
+  type Model,
+  type ModelProvider,
+  type TracingProcessor,
+} from "@openai/agents";
 import { withOutcome } from "../../library/run.ts";
 import { isMcpError } from "../framework-run.ts";
 import { within } from "../within.ts";
 import { currentScope, type Scope } from "./scope.ts";
-import { agentOf, overhearSpans } from "./spans.ts";
+import { agentOf } from "./spans.ts";
 import type { Watches } from "./watches.ts";
 
 const hooked = new WeakSet<Agent>();
@@ -14,7 +21,25 @@ function tell(hear: (scope: Scope) => void): void {
   scope?.listener.recording.guarded(() => hear(scope));
 }
 
-export const hookSpans = (): void => overhearSpans((span) => tell((scope) => scope.spanEntered(span)));
+let inPlace: TracingProcessor | undefined;
+
+/** Adds our trace processor, unless it is in place. Returns what tells whether it has been removed since. */
+export function hookSpans(): () => boolean {
+  const ours = inPlace ?? {
+    onSpanStart: async (span) => tell((scope) => scope.spanHeard(span, "startedAt")),
+    onSpanEnd: async (span) => tell((scope) => scope.spanHeard(span, "endedAt")),
+    async onTraceStart() {},
+    async onTraceEnd() {},
+    async forceFlush() {},
+    // `setTraceProcessors` calls this as it removes us. On a signal the SDK gives a timeout, and removes nothing.
+    async shutdown(timeout) {
+      if (timeout === undefined) inPlace = undefined;
+    },
+  };
+  if (!inPlace) addTraceProcessor(ours);
+  inPlace = ours;
+  return () => inPlace !== ours;
+}
 
 export function hookAgent(agent: Agent): void {
   if (hooked.has(agent)) return;

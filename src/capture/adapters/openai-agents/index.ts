@@ -1,6 +1,16 @@
-// `runproof/openai-agents`. It listens to agents' lifecycle hooks, not to traces: those may be switched off or
-// stripped, and have no call ids.
-import { type Agent, getCurrentTrace, Runner, RunResult, RunState, run, StreamedRunResult } from "@openai/agents";
+// `runproof/openai-agents`. It listens to agents' lifecycle hooks, and to traces only for agents that it does not
+// know: traces may be switched off or stripped, and have no call ids.
+import {
+  type Agent,
+  GuardrailExecutionError,
+  getCurrentTrace,
+  InputGuardrailTripwireTriggered,
+  Runner,
+  RunResult,
+  RunState,
+  run,
+  StreamedRunResult,
+} from "@openai/agents";
 import { UsageError } from "../../../lib/errors.ts";
 import type { Labels } from "../../library/run.ts";
 import { ABANDONED, FrameworkRun, type ProofOptions as SharedOptions } from "../framework-run.ts";
@@ -39,6 +49,9 @@ function proved(runner: Runner, { agents = [], ...options }: ProofOptions): RunF
     const recording = await FrameworkRun.start("openai-agents", before?.history ?? input, options, labelsOf(runner));
     const listener = new RunListener(recording, findAgent, before);
     const failed = async (error: unknown): Promise<never> => {
+      // An input guardrail can run an agent, and then stop the run before its first hook.
+      const isStopped = error instanceof InputGuardrailTripwireTriggered || error instanceof GuardrailExecutionError;
+      if (isStopped && !runner.config.tracingDisabled) listener.spans.expectSome();
       await listener.fail(error);
       throw error;
     };

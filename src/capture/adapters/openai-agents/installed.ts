@@ -32,3 +32,6 @@ export function installedVersion(): string | undefined {
     return undefined;
   }
 }
+
+/** Only the tools that `asTool` makes take listeners. */
+export const isAgentTool = (tool: Tool): boolean => typeof Reflect.get(tool, "on") === "function";

@@ -7,6 +7,7 @@ import type { AgentFinder } from "./installed.ts";
 import { callOf, idOf } from "./items.ts";
 import { Responses } from "./responses.ts";
 import { currentScope, Scope } from "./scope.ts";
+import { type AgentData, agentOf, DueSpans } from "./spans.ts";
 import { Watches } from "./watches.ts";
 
 export type AnyRunResult = RunResult<unknown, Agent<unknown, AgentOutputType>>;
@@ -16,12 +17,16 @@ export class RunListener {
   readonly findAgent: AgentFinder;
   /** The calls that awaited approval when this run resumed, an agent tool's among them. */
   readonly resumed: Responses;
+  readonly spans = new DueSpans();
   readonly #watches = new Watches();
   readonly #agents = new Set<Agent>();
   readonly #names = new Set<string>();
+  /** The spans of agents that are no strangers: one around this run, and each that a hook has told of. */
+  readonly #known = new Set([agentOf()]);
   readonly #root: Scope;
   readonly #responsesBefore: number;
   readonly #isResumed: boolean;
+  #wasRemoved = (): boolean => true;
   #steps = 0;
 
   constructor(recording: FrameworkRun, findAgent: AgentFinder, before: AnyRunResult | undefined) {
@@ -39,7 +44,7 @@ export class RunListener {
       for (const agent of agents) if (agent) this.follow(agent);
       watchProvider(this.#watches, config.modelProvider);
       this.watchModel(config.model);
-      hookSpans();
+      this.#wasRemoved = hookSpans();
     });
     return currentScope.run(this.#root, run);
   }
@@ -55,8 +60,16 @@ export class RunListener {
     for (const server of agent.mcpServers) watchServer(this.#watches, server);
   }
 
-  mayResume(name: string): boolean {
-    return this.#isResumed && this.#names.has(name);
+  /** A hook of this agent is being heard. Names do not tell agents apart, but their spans do. */
+  recognise({ name }: Agent): void {
+    const atWork = agentOf();
+    if (atWork?.name === name) this.#known.add(atWork);
+    this.spans.expectCurrent();
+  }
+
+  /** A run that is resumed tells of no start, so there the name has to do. */
+  isStranger(agent: AgentData): boolean {
+    return !this.#known.has(agent) && !(this.#isResumed && this.#names.has(agent.name));
   }
 
   watchModel(model: Model | string | undefined): void {
@@ -67,8 +80,8 @@ export class RunListener {
     return `step_${++this.#steps}`;
   }
 
-  end(result: Pick<AnyRunResult, "interruptions" | "finalOutput" | "newItems" | "rawResponses">): Promise<void> {
-    this.#watches.release();
+  async end(result: Pick<AnyRunResult, "interruptions" | "finalOutput" | "newItems" | "rawResponses">): Promise<void> {
+    await this.#stopListening();
     const outputs = this.recording.guarded(() => {
       if (this.#root.responses.count < result.rawResponses.length - this.#responsesBefore)
         this.recording.missed("a model's response went unseen");
@@ -85,13 +98,21 @@ export class RunListener {
     return this.recording.end(outputs);
   }
 
-  fail(error: unknown): Promise<void> {
-    this.#watches.release();
+  async fail(error: unknown): Promise<void> {
+    await this.#stopListening();
     this.recording.guarded(() => {
       this.resumed.finish({ failure: { error } });
       this.#root.finish({ failure: { error } });
       this.#root.endTurns("error", error);
     });
     return this.recording.fail(error);
+  }
+
+  async #stopListening(): Promise<void> {
+    this.#watches.release();
+    if (!(await this.spans.arrive(this.#wasRemoved)))
+      this.recording.missed(
+        "an agent may have run unseen, since the trace processors were replaced, failed or were slow",
+      );
   }
 }

@@ -1,9 +1,8 @@
 // Reads from a model's requests and responses what no hook tells: replies, refused calls, and calls that the provider ran.
-import { isDeepStrictEqual } from "node:util";
 import { type AgentOutputItem, type ModelRequest, Usage, type UsageInput } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus } from "../../library/run.ts";
-import { type FrameworkCall, type FrameworkRun, NOT_TOLD } from "../framework-run.ts";
+import type { FrameworkCall, FrameworkRun } from "../framework-run.ts";
 import { callOf, idOf, outputOf, textOf } from "./items.ts";
 import { statusOfShell } from "./outcome.ts";
 
@@ -23,8 +22,6 @@ const CALLS = ["function_call", "shell_call", "apply_patch_call", "computer_call
 export class Responses {
   asked = false;
   count = 0;
-  /** Whether the last response left no call to make. */
-  hasConcluded = false;
   readonly #recording: FrameworkRun;
   /** The call of an agent as a tool, if that is what these are inside. */
   readonly #parent: CallId | undefined;
@@ -47,11 +44,8 @@ export class Responses {
     return call;
   }
 
-  /** The same, for one that is known without its id. */
-  takeLike(tool: string, input: unknown): FrameworkCall | undefined {
-    const named = [...this.#expected.values()].filter((call) => call.tool === tool);
-    const like = named.find((call) => input === NOT_TOLD || isDeepStrictEqual(call.input, input));
-    return like && this.take(like.call_id);
+  takeAll(): FrameworkCall[] {
+    return [...this.#expected.keys()].flatMap((id) => this.take(id) ?? []);
   }
 
   /** A call that never started, and yet has an answer in the next request, was refused. */
@@ -82,7 +76,6 @@ export class Responses {
       else if (item.type !== "function_call" || !handoffs.some(({ toolName }) => toolName === item.name))
         this.expect(item);
     }
-    this.hasConcluded = this.#expected.size === 0;
     const { inputTokens, outputTokens, inputTokensDetails } = new Usage(usage);
     const cacheRead = inputTokensDetails.reduce((sum, { cached_tokens = 0 }) => sum + cached_tokens, 0);
     const tokens = { input: inputTokens, output: outputTokens, cacheRead };

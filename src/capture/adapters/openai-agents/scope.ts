@@ -4,12 +4,12 @@ import type { Agent, Model, ModelRequest, Tool } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus, OnOutcome } from "../../library/run.ts";
 import type { FrameworkCall, FrameworkRun } from "../framework-run.ts";
-import type { AgentFinder } from "./installed.ts";
+import { type AgentFinder, isAgentTool } from "./installed.ts";
 import { callOf, idOf } from "./items.ts";
 import { editorForOutcome, invokeForOutcome, statusOfComputer, statusOfShell } from "./outcome.ts";
 import { type Ending, type ModelReply, Responses } from "./responses.ts";
-import { type AnySpan, agentOf } from "./spans.ts";
-import { Strangers } from "./strangers.ts";
+import { type AgentData, type AnySpan, agentOf, type DueSpans, type Moment } from "./spans.ts";
+import { Stranger } from "./strangers.ts";
 import { standIn } from "./watches.ts";
 
 export const currentScope = new AsyncLocalStorage<Scope | undefined>();
@@ -19,10 +19,11 @@ interface ScopeListener {
   readonly recording: FrameworkRun;
   readonly resumed: Responses;
   readonly findAgent: AgentFinder;
+  readonly spans: DueSpans;
   nextStep(): string;
   follow(agent: Agent): void;
-  /** Whether an agent of this name may go on from an earlier run, and so tell of no start. */
-  mayResume(agent: string): boolean;
+  recognise(agent: Agent): void;
+  isStranger(agent: AgentData): boolean;
   watchModel(model: Model): void;
 }
 
@@ -41,30 +42,32 @@ export class Scope {
   mcpFailed = false;
   readonly #recording: FrameworkRun;
   readonly #parent: CallId | undefined;
-  readonly #strangers: Strangers;
+  readonly #strangers = new Map<AgentData, Stranger>();
   readonly #open = new Map<CallId, OpenCall>();
   readonly #inner: Scope[] = [];
   readonly #turns = new Set<AgentTurn>();
   readonly #agents = new Set<Agent>();
   #failure: Ending["failure"];
+  /** The name of the `asTool` tool that this is inside, once it is invoked. */
+  #agentTool: string | undefined;
 
   constructor(listener: ScopeListener, parent: CallId | undefined) {
     this.listener = listener;
     this.#recording = listener.recording;
     this.#parent = parent;
     this.responses = new Responses(listener.recording, parent);
-    this.#strangers = new Strangers(listener.recording, parent);
   }
 
-  spanEntered(span: AnySpan): void {
-    this.#strangers.hear(span, (name) => this.listener.mayResume(name));
+  spanHeard(span: AnySpan, moment: Moment): void {
+    if (this.#recording.ended) return;
+    this.listener.spans.hear(span, moment);
+    this.#stranger(agentOf(span))?.hear(span);
   }
 
   agentStarted(agent: Agent): void {
     const step = this.listener.nextStep();
     this.#turns.add({ agent, step });
     this.#recording.record({ type: "node_started", node: agent.name, step });
-    this.#strangers.expect(agent.name);
     this.#meet(agent);
   }
 
@@ -83,8 +86,9 @@ export class Scope {
   /** Returns what to tell the response to. */
   requested(request: ModelRequest): (reply: ModelReply) => void {
     const model = this.modelNames.get(agentOf()?.name);
-    const strangers = this.#recording.guarded(() => this.#strangers.asking());
-    if (strangers) return (reply) => this.#recording.guarded(() => strangers.record(request, reply, model));
+    const stranger = this.#stranger(agentOf());
+    this.listener.spans.expectCurrent();
+    if (stranger) return (reply) => this.#recording.guarded(() => stranger.record(request, reply, model));
     this.#recording.guarded(() => {
       for (const responses of [this.responses, this.listener.resumed]) responses.readRefusals(request);
     });
@@ -119,7 +123,11 @@ export class Scope {
   finish({ answers, awaited, failure }: Ending): void {
     for (const inner of this.#inner) inner.finish({ awaited, failure: inner.#failure ?? failure });
     this.responses.finish({ answers, awaited, failure });
-    this.#strangers.finish();
+    for (const agent of this.#strangers.keys()) this.#stranger(agent)?.finish(agent);
+    if (this.#agentTool && this.#agents.size + this.#strangers.size === 0)
+      this.#recording.missed(
+        `the agent behind the tool ${this.#agentTool} was not found. List it in the option "agents"`,
+      );
   }
 
   endTurns(status: "error" | "interrupted", output?: unknown): void {
@@ -127,10 +135,17 @@ export class Scope {
     for (const turn of [...this.#turns].reverse()) this.#endTurn(turn, status, output);
   }
 
+  /** A followed agent is one too, from its span until its first hook. */
+  #stranger(agent: AgentData | undefined): Stranger | undefined {
+    if (!agent || !this.listener.isStranger(agent)) return undefined;
+    if (!this.#strangers.has(agent)) this.#strangers.set(agent, new Stranger(this.#recording, this.#parent));
+    return this.#strangers.get(agent);
+  }
+
   /** An agent's model and servers may have changed since it was first followed. */
   #meet(agent: Agent): void {
     this.#agents.add(agent);
-    this.#strangers.recognise(agent.name);
+    this.listener.recognise(agent);
     this.listener.follow(agent);
   }
 
@@ -148,6 +163,7 @@ export class Scope {
       // A call that a guardrail rejects leaves this unused, and another run may then come to it in the same tick.
       if (currentScope.getStore() !== this) return invoke.apply(tool, args);
       restore();
+      if (!agent && isAgentTool(tool)) inside.#agentTool = tool.name;
       return currentScope.run(inside, () => invokeForOutcome(() => invoke.apply(tool, args), tell));
     });
   }
@@ -157,7 +173,6 @@ export class Scope {
     if (this.#open.get(call.call_id) !== open) return;
     this.#open.delete(call.call_id);
     if (status === "error") inside.#failure = { error: output };
-    inside.#strangers.recordCalls();
     inside.#checkHostedTools();
     inside.endTurns(status === "ok" ? "interrupted" : "error");
     this.#recording.returned(call, status, output);

@@ -1,82 +1,59 @@
 // A stranger is an agent whose hooks are not heard, since the user's code runs it and it was not listed. If it shares a
-// model that is watched, all its calls show there. Its spans have only the calls of functions, and only with some tracing.
+// model that is watched, all its calls show there. With tracing on, its spans have the calls of functions, with results.
+import { isDeepStrictEqual } from "node:util";
+import type { ModelRequest } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
-import { type FrameworkRun, NOT_TOLD, parsedIfJson } from "../framework-run.ts";
-import { isTraced } from "./outcome.ts";
-import { Responses } from "./responses.ts";
-import { type AgentData, type AnySpan, agentOf } from "./spans.ts";
+import { type FrameworkCall, type FrameworkRun, NOT_TOLD, parsedIfJson } from "../framework-run.ts";
+import { type ModelReply, Responses } from "./responses.ts";
+import type { AgentData, AnySpan } from "./spans.ts";
 
-type Stranger = {
-  responses: Responses;
-  /** The spans of its calls that are not in the proof yet. */
-  calls: AnySpan[];
-};
-
-/** Those of one scope. A name does not tell agents apart, so each start that a hook tells of accounts for one span. */
-export class Strangers {
+export class Stranger {
   readonly #recording: FrameworkRun;
   readonly #parent: CallId | undefined;
-  readonly #strangers = new Map<AgentData | undefined, Stranger>();
-  /** The names of the followed agents whose spans are still to come. */
-  readonly #expected: string[] = [];
+  /** The calls that its model made, which are in the proof and have met no span yet. */
+  readonly #open: FrameworkCall[] = [];
+  readonly #heard = new WeakSet<AnySpan>();
+  readonly #unread: AnySpan[] = [];
+  /** Whether its last response left no call to make. */
+  #hasConcluded = false;
 
   constructor(recording: FrameworkRun, parent: CallId | undefined) {
     this.#recording = recording;
     this.#parent = parent;
   }
 
-  /** A followed agent starts, before or after its span. */
-  expect(name: string): void {
-    if (!this.recognise(name)) this.#expected.push(name);
+  record(request: ModelRequest, reply: ModelReply, model: string | undefined): void {
+    const responses = new Responses(this.#recording, this.#parent);
+    responses.record(request, reply, model);
+    const calls = responses.takeAll();
+    for (const call of calls) this.#recording.called(call);
+    this.#open.push(...calls);
+    this.#hasConcluded = calls.length === 0;
   }
 
-  /** A hook shows that the agent at work is followed. True if it had been taken for a stranger. */
-  recognise(name: string): boolean {
-    const agent = agentOf();
-    return agent?.name === name && this.#strangers.delete(agent);
+  /** Spans are read in the order of their starts, which is all that tells apart calls whose arguments are kept back. */
+  hear(span: AnySpan): void {
+    if (span.spanData.type !== "function") return;
+    if (!this.#heard.has(span)) this.#unread.push(span);
+    this.#heard.add(span);
+    if (this.#unread.every(({ endedAt }) => endedAt)) this.#read();
   }
 
-  /** A run that is resumed tells of no start, so there `isKnown` has to go by the name. */
-  hear(span: AnySpan, isKnown: (name: string) => boolean): void {
-    const data = span.spanData;
-    if (data.type === "function") this.#strangers.get(agentOf(span))?.calls.push(span);
-    if (data.type !== "agent") return;
-    const at = this.#expected.indexOf(data.name);
-    if (at >= 0) this.#expected.splice(at, 1);
-    else if (!isKnown(data.name))
-      this.#strangers.set(data, { responses: new Responses(this.#recording, this.#parent), calls: [] });
+  finish({ name, tools }: AgentData): void {
+    this.#read();
+    if (tools?.length !== 0 && !this.#hasConcluded)
+      this.#recording.missed(`the agent ${name} may have made calls unseen. List it in the option "agents"`);
   }
 
-  /** What reads the responses of the agent at work, if that is a stranger. */
-  asking(): Responses | undefined {
-    const stranger = this.#strangers.get(agentOf());
-    if (stranger) this.#recordCalls(stranger);
-    return stranger?.responses;
-  }
-
-  recordCalls(): void {
-    for (const stranger of this.#strangers.values()) this.#recordCalls(stranger);
-  }
-
-  /** The run is over. */
-  finish(): void {
-    this.recordCalls();
-    for (const [agent, { responses }] of this.#strangers) {
-      if (agent?.tools?.length === 0 || responses.hasConcluded) continue;
-      this.#recording.missed(`the agent ${agent?.name} may have made calls unseen. List it in the option "agents"`);
-    }
-  }
-
-  /** A span gets its content late, so it is read only now. One that is not traced keeps no error, and so no outcome. */
-  #recordCalls({ responses, calls }: Stranger): void {
-    for (const span of calls.splice(0)) {
-      const { name: tool, input: text, output } = span.spanData as { name: string; input?: string; output?: string };
+  #read(): void {
+    for (const { spanData, spanId, endedAt, error } of this.#unread.splice(0)) {
+      const { name: tool, input: text, output } = spanData as { name: string; input?: string; output?: string };
       const input = text ? parsedIfJson(text) : NOT_TOLD;
-      const call_id = isTraced(span) ? span.spanId : null;
-      const call = responses.takeLike(tool, input) ?? { call_id, tool, input, parent_call_id: this.#parent };
-      if (!isTraced(span) || !span.endedAt) this.#recording.called(call);
-      else this.#recording.reported(call, span.error ? "error" : "ok", output || span.error);
+      const at = this.#open.findIndex((one) => one.tool === tool && (!text || isDeepStrictEqual(one.input, input)));
+      const [made] = at < 0 ? [] : this.#open.splice(at, 1);
+      const call = made ?? { call_id: spanId, tool, input, parent_call_id: this.#parent };
+      if (!made) this.#recording.called(call);
+      if (endedAt) this.#recording.returned(call, error ? "error" : "ok", output || error);
     }
-    responses.finish({});
   }
 }
