@@ -1,5 +1,5 @@
 // An OpenAI Agents agent that leaves a proof of each run. The model is scripted, so it needs no key and no network.
-import { Agent, Runner, tool, Usage } from "@openai/agents";
+import { Agent, Runner, setTraceProcessors, tool, Usage } from "@openai/agents";
 import { withProof } from "runproof/openai-agents";
 import { z } from "zod";
 
@@ -17,9 +17,9 @@ const replies = [
 const model = { getResponse: async () => ({ output: [replies.shift()], usage: new Usage() }) };
 const agent = new Agent({ name: "forecaster", model, tools: [weather] });
 
-// The SDK uploads traces to OpenAI unless told not to. A proof does not need them.
-const untraced = new Runner({ tracingDisabled: true });
-const runner = withProof(untraced, { out: process.argv[2], onProof: ({ path }) => console.log(`Proof: ${path}`) });
+// The SDK uploads traces to OpenAI unless told not to. Tracing stays on, since it shows any agent that a tool starts.
+setTraceProcessors([]);
+const runner = withProof(new Runner(), { out: process.argv[2], onProof: ({ path }) => console.log(`Proof: ${path}`) });
 
 const { finalOutput } = await runner.run(agent, "How warm is Lisbon?");
 console.log(finalOutput);
