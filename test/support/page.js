@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect } from "vitest";
-import { chromiumPath, closeAll, firefoxPath, launch, load, newTab, visit } from "./browser.js";
+import { chromiumPath, closeAll, firefoxPath, launch, load, newTab } from "./browser.js";
 import { launchFirefox } from "./firefox.js";
 import { describeIf } from "./needs.js";
 import { sampled } from "./thorough.js";
@@ -42,7 +42,9 @@ const describeIn = ({ name, present, missing, start }, title, suite) =>
   describeIf(present, missing, `${title}, in ${name}`, () => {
     // A new tab takes more work than most tests, so a plain one is used again, for a page that is loaded afresh.
     // A test that changes the tab itself, as by emulating paper, changes it back.
-    const [taken, spare] = [[], []];
+    // Only the newest tab will do, since in Firefox nothing in an older one has the focus.
+    const taken = [];
+    let [reusable, spare] = [];
     let browser;
     let common;
     beforeAll(async () => {
@@ -50,23 +52,31 @@ const describeIn = ({ name, present, missing, start }, title, suite) =>
     });
     afterAll(() => browser.close());
     afterEach(async ({ task }) => {
-      const trouble = [common, ...taken.map(({ page }) => page)].flatMap((page) => page?.trouble.splice(0) ?? []);
-      for (const { page, isPlain } of taken.splice(0)) {
-        if (isPlain && !page.isClosed() && task.result.state === "pass") spare.push(await emptied(page));
+      const trouble = [common, ...taken].flatMap((page) => page?.trouble.splice(0) ?? []);
+      for (const page of taken.splice(0)) {
+        if (page === reusable && !page.isClosed() && task.result.state === "pass") spare = await emptied(page);
         else await page.close();
       }
       expect(trouble).toEqual([]);
     });
+    async function tab(options = {}) {
+      const [left, isPlain] = [spare, Object.keys(options).length === 0];
+      spare = undefined;
+      if (left && isPlain) return left;
+      await left?.close();
+      const page = await newTab(browser, options);
+      reusable = isPlain ? page : undefined;
+      return page;
+    }
     suite({
       isChromium: name === "Chromium",
       async open({ path, hash, ...options } = {}) {
-        const isPlain = Object.keys(options).length === 0;
-        const page = (isPlain && spare.pop()) || (await newTab(browser, options));
-        taken.push({ page, isPlain });
+        const page = await tab(options);
+        taken.push(page);
         return load(page, { path, hash });
       },
       async shared() {
-        common ??= await visit(browser, { viewport: { width: 480, height: 320 } });
+        common ??= await load(await tab({ viewport: { width: 480, height: 320 } }));
         await closeAll(common);
         return common;
       },
