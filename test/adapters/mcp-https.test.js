@@ -16,7 +16,7 @@ import { ownHome, readProof } from "../support/proofs.js";
 import { expectPaired } from "../support/sessions.js";
 import { thorough, variants } from "../support/thorough.js";
 
-const until = (read) => expect.poll(read, { timeout: 20_000 });
+const until = (read) => expect.poll(read);
 const methods = ({ got }) => got.map(({ method }) => method);
 const listening = (mcp, index) => until(() => methods(mcp.sessions[index] ?? { got: [] })).toContain("GET");
 const resumable = () => ({ eventStore: new InMemoryEventStore(), retryInterval: 10 });

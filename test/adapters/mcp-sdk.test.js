@@ -68,7 +68,7 @@ async function converse(transport) {
   };
 
   // The server asks for the roots by itself, which over HTTP takes the GET stream.
-  await expect.poll(() => seen.asked, { timeout: 10_000 }).toContain("roots/list");
+  await expect.poll(() => seen.asked).toContain("roots/list");
   seen.tools = await client.listTools();
   const slow = (steps, options) => call("trigger-long-running-operation", { duration: steps / 10, steps }, options);
   const cancel = new AbortController();
@@ -97,33 +97,29 @@ const TRANSPORTS = {
   http: async () => [new StreamableHTTPClientTransport(new URL(await referenceUrl())), ["--url", await referenceUrl()]],
 };
 
-test.each(Object.keys(TRANSPORTS))(
-  "%s: the client sees the same, and the proof holds what it saw",
-  async (name) => {
-    const [env, out] = [ownHome(), join(scratch(), "proof.json")];
-    const [direct, server] = await TRANSPORTS[name]();
-    const proxy = new StdioClientTransport(node([bin("runproof"), "mcp", "--out", out, ...server], env));
-    const [expected, seen] = await Promise.all([converse(direct), converse(proxy)]);
-    expect(seen).toEqual(expected);
-    expect(seen.progress).toEqual([1, 2, 3, 4]);
-    expect(seen.asked).toEqual(["elicitation/create", "roots/list", "sampling/createMessage"]);
-    expect(seen.calls).toHaveLength(27);
+test.each(Object.keys(TRANSPORTS))("%s: the client sees the same, and the proof holds what it saw", async (name) => {
+  const [env, out] = [ownHome(), join(scratch(), "proof.json")];
+  const [direct, server] = await TRANSPORTS[name]();
+  const proxy = new StdioClientTransport(node([bin("runproof"), "mcp", "--out", out, ...server], env));
+  const [expected, seen] = await Promise.all([converse(direct), converse(proxy)]);
+  expect(seen).toEqual(expected);
+  expect(seen.progress).toEqual([1, 2, 3, 4]);
+  expect(seen.asked).toEqual(["elicitation/create", "roots/list", "sampling/createMessage"]);
+  expect(seen.calls).toHaveLength(27);
 
-    expect(run("runproof", ["verify", out], { env }).status).toBe(0);
-    const { header, context, trace } = readProof(out);
-    expect([header.agent_id, header.runtime, header.status]).toEqual(["sdk-test", "mcp", "completed"]);
-    expect(context.capture).toBe("receipted");
-    const ofType = (wanted) => trace.filter(({ type }) => type === wanted);
-    const recorded = ofType("tool_called").map(({ tool, call_id, content }) => {
-      const output = ofType("tool_result").find((result) => result.call_id === call_id)?.content.output;
-      return { tool, input: content.input, output: output && { ...output, _meta: undefined } };
-    });
-    expect(recorded).toEqual(seen.calls);
-    expect(ofType("tool_result").flatMap(({ status, tool }) => (status === "ok" ? [] : tool))).toEqual(["get-sum"]);
-    expect(ofType("decision")).toMatchObject([{ content: { choice: { cancel: ofType("tool_called")[1].call_id } } }]);
-  },
-  60_000,
-);
+  expect(run("runproof", ["verify", out], { env }).status).toBe(0);
+  const { header, context, trace } = readProof(out);
+  expect([header.agent_id, header.runtime, header.status]).toEqual(["sdk-test", "mcp", "completed"]);
+  expect(context.capture).toBe("receipted");
+  const ofType = (wanted) => trace.filter(({ type }) => type === wanted);
+  const recorded = ofType("tool_called").map(({ tool, call_id, content }) => {
+    const output = ofType("tool_result").find((result) => result.call_id === call_id)?.content.output;
+    return { tool, input: content.input, output: output && { ...output, _meta: undefined } };
+  });
+  expect(recorded).toEqual(seen.calls);
+  expect(ofType("tool_result").flatMap(({ status, tool }) => (status === "ok" ? [] : tool))).toEqual(["get-sum"]);
+  expect(ofType("decision")).toMatchObject([{ content: { choice: { cancel: ofType("tool_called")[1].call_id } } }]);
+});
 
 test("a server of revision 2026-07-28 gets the headers that it demands", async () => {
   const properties = { region: { type: "string", "x-mcp-header": "Region" } };
@@ -153,4 +149,4 @@ test("a server of revision 2026-07-28 gets the headers that it demands", async (
   expect(content).toEqual([{ type: "text", text: "Zürich" }]);
   const events = readdirSync(out).flatMap((file) => readProof(join(out, file)).trace);
   expect(events.filter(({ type }) => type === "tool_result")).toMatchObject([{ content: { output: { content } } }]);
-}, 30_000);
+});

@@ -24,7 +24,7 @@ const parsed = (lines) =>
     .split("\n")
     .slice(0, -1)
     .map((line) => JSON.parse(line));
-const until = (read) => expect.poll(read, { timeout: 10_000 });
+const until = (read) => expect.poll(read);
 
 function proxy(args, env = ownHome()) {
   const out = join(scratch(), "proof.json");
@@ -141,15 +141,11 @@ describe("refusing", () => {
   test.each([
     [64, 1],
     [128, null],
-  ])(
-    "a call over %i MiB is refused, and the next is served",
-    async (mebibytes, id) => {
-      const { stdout, events } = await through(ECHO, jsonl([call(1, "a".repeat(mebibytes << 20)), call(2)]));
-      expect(parsed(stdout)).toMatchObject([{ id, error: { code: -32600 } }, reply(2, {})]);
-      expect(events.map(({ type }) => type)).toEqual(["unreadable", "tool_called", "tool_result"]);
-    },
-    30_000,
-  );
+  ])("a call over %i MiB is refused, and the next is served", async (mebibytes, id) => {
+    const { stdout, events } = await through(ECHO, jsonl([call(1, "a".repeat(mebibytes << 20)), call(2)]));
+    expect(parsed(stdout)).toMatchObject([{ id, error: { code: -32600 } }, reply(2, {})]);
+    expect(events.map(({ type }) => type)).toEqual(["unreadable", "tool_called", "tool_result"]);
+  });
 
   test("a server's line over 128 MiB is noted and not passed on, and its next one is", async () => {
     const [before, after] = jsonl([reply(1, { text: "…" }), reply(2, {})]).split("…");
@@ -158,7 +154,7 @@ describe("refusing", () => {
     const { stdout, events } = await through(server, jsonl([call(1), call(2)]));
     expect(parsed(stdout)).toMatchObject([{ id: null, error: { code: -32603 } }, reply(2, {})]);
     expect(events.slice(2)).toMatchObject([{ type: "unreadable" }, { type: "tool_result", call_id: 2 }]);
-  }, 30_000);
+  });
 
   test("once the journal cannot be written, no call is forwarded and no proof is complete", () => {
     const [env, out] = [ownHome(), scratch()];
@@ -280,12 +276,8 @@ describe("over HTTP", () => {
   });
 });
 
-thorough(
-  "the benchmark reports the time added in process and through the proxy",
-  () => {
-    const args = [join(root, "bench/run.js"), "--overhead", "--calls", "20", "--runs", "1"];
-    const { stdout } = spawnSync(process.execPath, args, { encoding: "utf8", env: cleanEnv() });
-    expect(stdout.match(/^\| `(run\.tool|runproof mcp)` +(\| +-?[\d.]+ ){5}\|$/gm)).toHaveLength(2);
-  },
-  30_000,
-);
+thorough("the benchmark reports the time added in process and through the proxy", () => {
+  const args = [join(root, "bench/run.js"), "--overhead", "--calls", "20", "--runs", "1"];
+  const { stdout } = spawnSync(process.execPath, args, { encoding: "utf8", env: cleanEnv() });
+  expect(stdout.match(/^\| `(run\.tool|runproof mcp)` +(\| +-?[\d.]+ ){5}\|$/gm)).toHaveLength(2);
+});

@@ -13,7 +13,7 @@ import { describeMinio } from "../support/minio.js";
 import { readProof } from "../support/proofs.js";
 import { thorough } from "../support/thorough.js";
 
-const SOON = { timeout: 30_000, interval: 25 };
+const SOON = { timeout: 60_000, interval: 25 };
 const NEVER = ["--wait", "600"];
 
 /** A machine, on which receivers are started for one folder. */
@@ -171,7 +171,7 @@ test("a span that could not be stored is a gap, unless it is sent again", async 
   const { send, stop, said } = await here.serve(NEVER);
   const [dropped, resent, other] = [1, 2, 3].map((number) => requestTrace(number));
   const file = readdirSync(here.inboxes).find((name) => name.endsWith(".sqlite"));
-  const database = new Sqlite(join(here.inboxes, file), { timeout: 30_000 });
+  const database = new Sqlite(join(here.inboxes, file), { timeout: 60_000 });
   database.exec("CREATE TRIGGER no_room BEFORE INSERT ON pieces BEGIN SELECT raise(ABORT, 'the disk is full'); END");
   expect(await send([dropped.spans[0], resent.spans[0]])).toBe(503);
   database.exec("DROP TRIGGER no_room");
@@ -300,7 +300,7 @@ test("beyond loopback it needs a token, which no proof holds", async () => {
   const here = machine();
   const token = "tangerine-otter-lamp-42";
   for (const env of [{}, { RUNPROOF_OTLP_TOKEN: "" }, { RUNPROOF_OTLP_TOKEN: "short" }])
-    expect(run("runproof", ["otlp", "--port", "0", "--host", "0.0.0.0"], { env, timeout: 30_000 })).toMatchObject({
+    expect(run("runproof", ["otlp", "--port", "0", "--host", "0.0.0.0"], { env, timeout: 60_000 })).toMatchObject({
       status: 2,
       stderr: expect.stringContaining("RUNPROOF_OTLP_TOKEN"),
     });

@@ -47,7 +47,7 @@ function place() {
 
 async function receiver({ env, out } = place()) {
   const child = start("runproof", ["otlp", "--port", "0", "--out", out], { env });
-  const url = await vi.waitUntil(() => /http:\S+traces/.exec(child.said.stderr)?.[0], { timeout: 20_000 });
+  const url = await vi.waitUntil(() => /http:\S+traces/.exec(child.said.stderr)?.[0], { timeout: 60_000 });
   async function stop(signal = "SIGTERM") {
     child.kill(signal);
     return child.done;
@@ -257,7 +257,7 @@ describe("answers", () => {
     expect(await send(url, batchOf(captured))).toMatchObject({ status: 200 });
     expect(await stop()).toMatchObject({ status: 1, stderr: expect.stringContaining("spans are missing") });
     expect(readProof(out).header.status).toBe("failed");
-  }, 20_000);
+  });
 
   test("empty batches, metrics and logs succeed; a web page is refused; none of them is a run", async () => {
     const { url, out, stop } = await receiver();

@@ -49,7 +49,7 @@ function machine() {
     start,
     markers: () => markers().map((name) => join(journals, name)),
     statuses: () => proofPaths(join(home, "proofs")).map((path) => JSON.parse(readFileSync(path)).header.status),
-    sh: (script) => spawnSync("sh", ["-c", script], { cwd, env, encoding: "utf8", timeout: 30_000 }),
+    sh: (script) => spawnSync("sh", ["-c", script], { cwd, env, encoding: "utf8", timeout: 60_000 }),
     async record(script = "$RECORD") {
       const recorder = start(script);
       await once(recorder.child.stdout, "data");

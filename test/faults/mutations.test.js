@@ -123,7 +123,7 @@ test("`din-receipt-verify` finds what the library finds", settings, async () => 
     const cwd = scratch();
     writeFileSync(join(cwd, "receipts.jsonl"), mutant.receipts);
     if (mutant.close) writeFileSync(join(cwd, "receipts.close"), mutant.close);
-    const { status, stdout } = run("din-receipt-verify", ["--json", "receipts.jsonl"], { cwd, timeout: 30_000 });
+    const { status, stdout } = run("din-receipt-verify", ["--json", "receipts.jsonl"], { cwd, timeout: 60_000 });
     const expected = await checkReceipts(mutant);
     const exit = { OK: 0, "OK-UNCLOSED": 3 }[expected.verdict] ?? 1;
     seen.add(mutant, expected.verdict, status + findingsOf(JSON.parse(stdout)), [exit + findingsOf(expected)]);

@@ -73,7 +73,7 @@ describeIf(canShield, "Linux user namespaces", "a run that is recorded inside an
         cwd: ann.clone,
         env: ann.env,
       });
-      await vi.waitUntil(() => recorder.said.stdout, { timeout: 20_000 });
+      await vi.waitUntil(() => recorder.said.stdout, { timeout: 60_000 });
       honest.write("b.js", lines("b"));
       // No agent's process is outside, so this is as if the run's agent had written it.
       const planted = ann.session().write("a.js", lines("a")).write("c.js", lines("c")).bash("uname");

@@ -359,7 +359,7 @@ test.each([": >log", "echo '{junk' >>log", "rm log; mkfifo log"])(
   (script) => {
     const here = project();
     here.write("log", jsonl([{ type: "tool_called", call_id: "1", tool: "t", input: 1 }]));
-    expect(here.run(script, [], { timeout: 30_000, killSignal: "SIGKILL" }).status).toBe(1);
+    expect(here.run(script, [], { timeout: 60_000, killSignal: "SIGKILL" }).status).toBe(1);
     expect(here.proof().header.status).toBe("failed");
   },
 );

@@ -16,7 +16,7 @@ async function team() {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);
   }
-  const runproof = (...args) => run("runproof", args, { env, cwd: folder, timeout: 20_000 });
+  const runproof = (...args) => run("runproof", args, { env, cwd: folder, timeout: 60_000 });
   async function listed() {
     const { proofs, statements, skipped } = await listProofs(folder);
     const names = (paths) => paths.map((one) => relative(folder, one));

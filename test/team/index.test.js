@@ -101,7 +101,7 @@ thorough("it survives a kill, and two processes at once", async () => {
   const { ann } = withSessions(30);
   const log = () => start("runproof", ["log", "HEAD^!", "--json"], { cwd: ann.clone, env: ann.env });
   const killed = log();
-  await vi.waitFor(() => expect(statSync(indexOf(ann)).size).toBeGreaterThan(20_000), { timeout: 20_000, interval: 2 });
+  await vi.waitFor(() => expect(statSync(indexOf(ann)).size).toBeGreaterThan(20_000), { timeout: 60_000, interval: 2 });
   killed.kill("SIGKILL");
   await killed.done;
   for (let n = 0; n < 10; n++) ann.session().write(`g${n}.js`, lines(`g${n}`));

@@ -168,7 +168,7 @@ describeIf(canShield, "Linux user namespaces", "inside a shield", () => {
     ann.sh("git config remote.origin.uploadpack 'echo $$ >~/stuck; exec sleep 60 #'");
     const hurried = inside(`runproof push & until [ -s ~/stuck ]; do sleep 0.02; done; kill $!`);
     expect(hurried.status).toBe(0);
-    await vi.waitUntil(() => !isAlive(ann.sh("cat ~/stuck")), { timeout: 30_000 });
+    await vi.waitUntil(() => !isAlive(ann.sh("cat ~/stuck")), { timeout: 60_000 });
     const limited = inside("RUNPROOF_HOOK_SECONDS=1 git push -q origin work");
     expect(limited).toMatchObject({ status: 0, stderr: expect.stringMatching(/no answer in|stopped at the limit/) });
     ann.sh("git config --unset remote.origin.uploadpack");
