@@ -51,6 +51,22 @@ test("a secret goes from its own event, from later ones, from ids and from the h
   expect(trace[7].call_id).not.toBe(trace[5].call_id);
 });
 
+test("a browser's saved cookies go, however they are shown", async () => {
+  const values = Array.from({ length: 6 }, (_, i) => `s%3A${i}hT5kPw9ZrB2nXc7${i}`);
+  const cookie = (i) => ({ name: "sid", value: values[i], domain: "localhost", httpOnly: true });
+  const others = Array.from({ length: 40 }, (_, i) => ({ name: `pref${i}`, value: "on" }));
+  const text = await proofOf([
+    ...call("1", "cat state.json", JSON.stringify({ cookies: [cookie(0)] }, null, 2)),
+    ...call("2", "./browser", [cookie(1)]),
+    ...call("3", "cat a.har", JSON.stringify({ cookies: [...others, { name: "sid", value: values[2] }] }, null, 2)),
+    ...call("4", "cat a.har", JSON.stringify([{ name: "cookie", value: `theme=dark; sid=${values[3]}` }])),
+    ...call("5", "grep -A1 sid playwright/.auth/user.json", `  "name": "sid",\n  "value": "${values[4]}",`),
+    ...call("6", "jq -r '.cookies[0].value' storageState.json", values[5]),
+  ]);
+  expect(values.filter((value) => text.includes(value.slice(4)))).toEqual([]);
+  expect(text).toContain("localhost");
+});
+
 test("in each spelling, and decoded", () => {
   const odd = 'p"\\ß&7 Qx/2!k';
   const masker = new Masker({});

@@ -9,6 +9,7 @@ import { END, ENTRY, QUOTE, type Scanned, SPAN, START, scan } from "../../lib/js
 import { argumentRule } from "./arguments.ts";
 import { assignmentRule } from "./assignments.ts";
 import { collectionRule } from "./collections.ts";
+import { cookieRule } from "./cookies.ts";
 import { entryNamedBy, isContainer, isName, stringsBeside, textAt } from "./entries.ts";
 import { maskAround } from "./excerpts.ts";
 import { knownValueRules } from "./known-values.ts";
@@ -61,6 +62,7 @@ export class Masker {
       argumentRule,
       collectionRule,
       ...storeRules,
+      cookieRule,
       wordListRule([assignmentRule, ...programRules, loginRule]),
     ];
     this.prefilter = new Prefilter(this.rules);

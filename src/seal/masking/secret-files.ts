@@ -26,6 +26,8 @@ const DOTENV =
   /^\.(?:flask)?env(?:rc)?(?:$|[._*-])|^(?!process\.|import\.meta\.)[\w*.-]+\.env$|^\.dev\.vars|^env\.(?:prod(?:uction)?|staging|dev(?:elopment)?|local)$/;
 const TOOL_SETTINGS =
   /(?:^|\/)(?:\.(?:npmrc|yarnrc(?:\.yml)?|pypirc|my\.cnf|s3cfg|boto|dockercfg)|\.docker\/config\.json|\.kube\/config|kubeconfig(?:\.\w+)?|gh\/hosts\.yml|(?:mcp-)?auth(?:-profiles)?\.json|rclone\.conf|[^/]*\.tfvars(?:\.json)?)$/;
+/** A browser's cookies and local storage, as Playwright saves them. */
+const BROWSER_STATE = /(?:(?:^|\/)\.auth\/[^/]*|storage[_-]?state[^/]*)\.json$/;
 const SECRET_NAME =
   /(?:^|[._-])(?:cred(?:ential)?s|secrets?|passw(?:or)?ds?|passphrase|token|(?:api|access|private|master|license)[_-]?keys?|key|service[_-]?account)(?:$|[._-])|^id_(?:rsa|dsa|ecdsa|ed25519)$/;
 const SECRET_FOLDER = /(?:^|\/)\.?secrets\/./;
@@ -42,7 +44,7 @@ export function layoutsOfFile(written: string): readonly Layout[] {
   if (DOTENV.test(name)) return ["assignments", "answer"];
   if (/^[._]netrc(?:\.|$)|^\.authinfo$/.test(name)) return ["netrc", "answer"];
   if (/^\.pgpass(?:\.|$)|^pgpass\.conf$/.test(name)) return ["pgpass", "answer"];
-  if (TOOL_SETTINGS.test(path)) return ANY_SETTINGS;
+  if (TOOL_SETTINGS.test(path) || BROWSER_STATE.test(path)) return ANY_SETTINGS;
   const isData = DATA.test(name) && (SECRET_NAME.test(name) || SECRET_FOLDER.test(path));
   return isData || path.includes("/run/secrets") ? [...ANY_SETTINGS, "lines"] : [];
 }
@@ -80,6 +82,7 @@ export const FILE_KEYWORDS = [
     "passw",
     "passph",
   ],
+  ...[".auth/", "storagestate", "storage-state", "storage_state"],
   ...["token", "account.", "account-", "account_", "id_rsa", "id_dsa", "id_ec", "id_ed"],
   ...["_key", "-key", ".key", "/key", " key", '"key', "ikey", "skey", "ekey", "rkey"],
 ];

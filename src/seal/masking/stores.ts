@@ -43,24 +43,6 @@ const awsPair: Rule = {
     matches(text, AWS_SECRET, "secret", (key) => isRealAndRandom(key) && /[A-Z]/.test(key) && !key.includes("EXAMPLE")),
 };
 
-/** As curl keeps cookies, and as a browser's driver does. */
-const cookieJar: Rule = {
-  clues: [
-    { keywords: ["TRUE\\", "FALSE\\"], confirm: /[A-Z]+\\+t\d+\\+t/y },
-    { keywords: ["httpOnly"], confirm: /httpOnly\\*": ?(?:true|false),/y },
-  ],
-  spansStrings: true,
-  *find(text) {
-    yield* matches(text, /\t(?:TRUE|FALSE)\t\d{1,16}\t\S{1,128}\t(\S{1,4096})/g, "cookie", isRealAndRandom);
-    const value =
-      /"value": ?"(?=[^{}]{0,4400}"httpOnly")([^"\s]{1,4096})|"httpOnly"[^{}]{0,256}"value": ?"([^"\s]{1,4096})/g;
-    for (const { 0: match, 1: before, 2: cookie = before!, index } of text.matchAll(value)) {
-      const end = index + match.length;
-      if (isRealAndRandom(cookie)) yield { start: end - cookie.length, end, kind: "cookie" };
-    }
-  },
-};
-
 /** Terraform's state and its outputs say which values are secrets, and print them all the same. */
 const SENSITIVE =
   /"sensitive": ?true,\s{0,64}(?:"type": ?"string",\s{0,64})?"value": ?"((?:[^"\\\s]|\\.){6,4096})(?=")/g;
@@ -81,4 +63,4 @@ const seedPhrase: Rule = {
   find: (text) => matches(text, PHRASE, "secret", (words) => !/\b(?:the|and|for|with|are)\b/.test(words)),
 };
 
-export const storeRules: readonly Rule[] = [tokenStore, awsPair, cookieJar, markedSensitive, seedPhrase];
+export const storeRules: readonly Rule[] = [tokenStore, awsPair, markedSensitive, seedPhrase];
