@@ -278,6 +278,7 @@ describe("long text", () => {
     'login("',
     '["-p","',
     "secrets:\n a",
+    "cookies:[value:",
   ])("a secret is found after half a megabyte of %j", (unit) => {
     const text = `${unit.repeat(500_000 / unit.length)}\n${github}`;
     expect(masked(text).endsWith("\n[masked:github-token]")).toBe(true);

@@ -80,6 +80,14 @@ describe("the ways in which a secret is written", () => {
     expect(Object.keys(texts).map(masked)).toEqual(Object.values(texts));
   });
 
+  test.each([
+    ...["Must love dogs 4 ever", "Coffee is required", "at least 8 purple llamas", "my secret 2024 phrase"],
+    ...["/swordfish", "/k3Jd8Qz+Lw0pXv7Tn2Ya==", "/reset/Zq8vLm2Xw9RtK4pB/", "#password1", "required|Maple19"],
+    ...["change-this-password", "Password-Reset-123", "Reset-Password!", "Min 99", "2024-01-15"],
+  ])("%s is a password, though it is like a message, a route or a rule", (secret) => {
+    expect(masked(`{ password: "${secret}" }`)).toBe('{ password: "§" }');
+  });
+
   test("what is only about a secret stays", () => {
     expect(lines("harmless").map(masked)).toEqual(lines("harmless"));
   });

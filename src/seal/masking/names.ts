@@ -1,5 +1,6 @@
 // What a name says about its value. Any of its words may say "secret", unless a later one says that the value is only
 // about the secret, as in `DB_PASSWORD_FILE`.
+import { isFormText } from "./form-text.ts";
 import { isWordy, looksLikePassword, looksRandom, standsForSecret } from "./values.ts";
 
 /**
@@ -129,7 +130,7 @@ const isGenerated = (value: string): boolean =>
 /** Whether a value that is surely data, not code, is a secret under a name of that kind. */
 export function isSecretValue(kind: NameKind, value: string): boolean {
   if (value.length < 4 || standsForSecret(value) || KEYWORD.test(value)) return false;
-  if (VERSION_OR_CONSTANT.test(value)) return false;
+  if (VERSION_OR_CONSTANT.test(value) || isFormText(value)) return false;
   if (kind === "token" && !/^[\w+/=.~:-]+$/.test(value)) return value.length >= 12 && isGenerated(value);
   if (looksRandom(value)) return true;
   if (kind === "token") return false;

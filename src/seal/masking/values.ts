@@ -25,9 +25,11 @@ export function isJumble(value: string): boolean {
   return [/[a-z]/, /[A-Z]/, /\d/, /[!@#%^&]/].filter((sort) => sort.test(value)).length >= 2 && !isWordy(value);
 }
 
+const TIMESTAMP = /^\d{4}-?\d\d-?\d\dT\d\d(?::?\d\d){1,2}(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?$/;
+
 /** Made by a generator: names in code have few changes between letters and digits, or between cases. */
 export function looksRandom(value: string): boolean {
-  if (value.length < 12 || /\s/.test(value)) return false;
+  if (value.length < 12 || /\s/.test(value) || TIMESTAMP.test(value)) return false;
   const sample = value.slice(0, 128);
   const changes = sample.match(/[A-Za-z](?=\d)|\d(?=[A-Za-z])/g)?.length ?? 0;
   const humps = sample.match(/[a-z][A-Z]/g)?.length ?? 0;
@@ -46,7 +48,7 @@ const SHORT_STANDARD =
 
 /** An algorithm, an encoding, a standard or a time: letters with digits that are no password. */
 const isTechnical = (value: string): boolean =>
-  STANDARD.test(value) || SHORT_STANDARD.test(value) || /^\d{4}-\d\d-\d\d/.test(value);
+  STANDARD.test(value) || SHORT_STANDARD.test(value) || TIMESTAMP.test(value) || /^\d{4}-\d\d-\d\d/.test(value);
 
 /** Generated, or chosen to satisfy a rule that asks for digits or symbols. No plain word or name is. */
 export function looksLikePassword(value: string): boolean {
@@ -87,7 +89,7 @@ const REFERENCE =
 const FILLER =
   /^(.)\1{0,256}$|x{4}|\*{3}|\.{3}|…|•|\[masked:|^(?:your|insert|replace)[\W_]|[_-]here$|redacted|placeholder/i;
 const PATTERN = /\[.{0,32}(?:a-z|A-Z|0-9)|^(?:qr)?\/\^?(?:\(\?|\[\\)|^\/\^.*\$\/|abcdefgh|\(\?[:iP]/;
-const PATH = /^(?:[~.]{0,2}(?:\/[a-z.][\w.-]*){2,32}$|[~.]{1,2}\/|[A-Z]:\\)/;
+const PATH = /^(?:[~.]{0,2}(?:\/(?:[a-z.][\w.-]*|:[a-z]\w*|\{[a-z]\w*\})){2,32}\/?$|[~.]{1,2}\/|[A-Z]:\\)/;
 const ADDRESS = /^(?:[a-z]+:\/\/|arn:aws)|^[~.]{0,2}\/[\w./-]+\.[a-z]{1,5}$|^\/(?:tmp|var|run|etc|home|Users)\//;
 
 /** A variable, a template, a pattern, a path or a blank to fill in. A generated password may start as any of them does. */
