@@ -170,6 +170,8 @@ describe("the gate on statements", () => {
 
   test("hears of no session without a line, which status names; a required check needs its proof", () => {
     const { ann } = started(`${POLICY}tests: test -f values.js\n`);
+    const ofGate = () => ann.json("status").gaps.filter(({ topic }) => topic === "gate");
+    expect(ofGate()).toEqual([]);
     ann.session().bash("uname");
     ann.session().call("mcp__notes__read", {});
     ann
@@ -178,6 +180,7 @@ describe("the gate on statements", () => {
       .bash("uname -a");
     ann.at(Date.now()).session().write("price.js", code("price"));
     ann.commit("Price");
+    expect(ofGate().map(({ message }) => message)).toEqual([expect.stringMatching(/^tests: /)]);
     ann.sh("runproof run --check 'test -f values.js'");
     const { gaps } = ann.json("status");
     expect(gaps.filter(({ topic }) => topic === "sessions").map(({ message }) => message)).toEqual([

@@ -151,6 +151,8 @@ function* ofRemote(status: Status): Iterable<StatusLine> {
   for (const finding of gate?.findings ?? []) {
     const { rule, outcome, commits } = finding;
     if (outcome !== "refused" || (rule === "statements" && commits?.every(isSaid))) continue;
+    // With no commit to merge, no check is due. One that was published and does not pass is still news.
+    if (rule === "tests" && gate!.commits.length === 0 && !finding.run) continue;
     const here = refusalHere(finding, failedChecks, names.tip!, remote);
     const message = `${rule}: ${sentenceOf({ ...here, message: withoutRemedy(here), remedy: undefined })}`;
     yield { topic: "gate", message, remedy: here.remedy ?? "Until then, the gate refuses this branch" };
