@@ -204,10 +204,86 @@ describe("inline code", () => {
         node -e 'const sudo = a.key ; console.log(\`is \${b.key}\`, process.env.A, "no sudo here")'
         python -c "print('SELECT * FROM a', 'takes *args', d['id_rsa'], 'it (is')  # sudo isn't run"
         python - <<E⏎run(["git", "push"])⏎run(["npm", "install", "--force"])⏎os.system("cat .github/x; ls .env")⏎E
+        python -c "print('sudo is needed')"; node -e 'console.log("npm publish is next")'
         perl -ne 'print if /sudo/' log; awk '$1 == "sudo"' log
         echo '{"command": "sudo ls"}' | node hook.js
         python - <<E⏎rows = [${Array.from({ length: 3000 }, (_, at) => `["name ${at}", "b"]`)}]⏎E`),
     }));
+
+  test("lists a command whatever stands between its words", () =>
+    expectVerdicts(
+      { commands },
+      {
+        reason: /names a command/,
+        bad: lines(`
+          python <<'E'⏎run(["git",  # vcs⏎"push",⏎# it's the "main" one, isn't it ${"a ".repeat(60)}⏎"--force"])⏎E
+          node <<'E'⏎spawn("git", ["push", // to https://a.example⏎/* 'b'⏎*/ "--force"])⏎E
+          python -c 'run(["git", "push", remote_of(branch), *more, "-f"])'
+          python -c 'half = n // 2; os.system("sudo ls")'
+          node -e 'this.#run("sudo ls")'`),
+      },
+    ));
+
+  test("names a path that it puts together", () =>
+    expectVerdicts(
+      { reads: { deny: ["secrets/", "/config/prod.json"] }, changes: { deny: ["migrations/"] } },
+      {
+        bad: lines(`
+          python -c "open(os.path.join('secrets','db'))"
+          python -c "open(os.path.join('migrations','002.sql'),'w')"
+          python -c "open(os.path.join(os.path.dirname(__file__), os.environ['A'], 'secrets', name))"
+          python <<'E'⏎open(join("config",  # it's "live"⏎"prod.json"))⏎E
+          python -c "(Path('config') / 'prod.json').read_text()"
+          python -c "(Path.cwd().parent / 'secrets' / name).read_text()"
+          python -c "top = Path('config'); top.joinpath('prod.json').open()"
+          python -c "d = 'migrations'; open(f'{d}/002.sql', 'w')"
+          python -c "open('secrets' + os.sep + name)"
+          node -e "fs.readFileSync(path.join(process.cwd(), 'config', 'prod.json'))"
+          node -e "fs.rmSync(__dirname + '/migrations/1.sql')"
+          ruby -e "File.read(File.join('secrets', 'db'))"`),
+        good: lines(`
+          python -c "print(', '.join(['secrets', 'migrations']), d['secrets'] / 2, name + 'secrets')"
+          python -c "open(os.path.join('/tmp', 'a', 'b'), 'w'); f('config', 'prod.json')"`),
+      },
+    ));
+
+  test("changes no path that it hands straight to a function that only reads", () =>
+    expectVerdicts(
+      { changes: { deny: [".github/", "package-lock.json"] } },
+      {
+        good: lines(`
+          node -p "require('./package-lock.json').version + fs.readFileSync('.github/a', 'utf8')"
+          python -c "yaml.safe_load(open('.github/a')); open('.github/b', 'rb'); Path('.github/c').read_text()"
+          python -c "open(os.path.join('.github', 'a'), encoding='utf-8')"`),
+        bad: lines(`
+          node -e "fs.writeFileSync('package-lock.json', f(require('./package-lock.json')))"
+          python -c "open('.github/a', 'r+')"
+          python -c "open('.github/a', mode)"
+          python -c "open('.github/a', encoding='utf-8', mode='w')"
+          python -c "shelve.open('.github/a')"
+          python -c "f = open('.github/a'); os.remove(f.name)"
+          python -c "p = Path('.github/a'); p.write_text(p.read_text())"`),
+      },
+    ));
+
+  test("may mention a denied name in a sentence", () =>
+    expectVerdicts(
+      { changes, reads: policy.reads },
+      {
+        good: lines(`
+        python -c "print('Never commit your .env file'); print('no .env in {top}')"
+        python -c "notes.write('CI is set up in .github/ci.yml and runs on push.')"`),
+        reason: /denie[sd]/,
+        bad: lines(`
+        python -c "print('cat .env', file=shell.stdin)"
+        python -c "print(os.popen('cat .env').read())"
+        python -c "os.system('Cat the .env'); os.system('ls')"
+        python -c "os.system('Rscript a.R .env')"
+        python -c "os.system('This is fine; cat .env')"
+        python -c "os.system('This is fine >.github/a')"
+        ruby -e 'print("a #{system %q{cat .env}}")'`),
+      },
+    ));
 
   test("cannot hide a command behind more strings than are read", async () => {
     const strings = Array.from({ length: 200 }, (_, at) => `f("a${at}${" b".repeat(1000)}")`).join(";");
@@ -242,8 +318,15 @@ describe("a denied path", () => {
         good: lines(`
           wc -l src/* .env; git branch --list 'fix/*'; git status -s .env
           git log -- .env; git log --all --oneline -n 5 --diff-filter=A --format='%h %s' .env
-          git diff --stat main -- .env; git show --name-only HEAD -- .env; git ls-tree HEAD .env`),
+          git diff --stat main -- .env; git show --name-only HEAD -- .env; git ls-tree HEAD .env
+          wc -l <.env; git log -S.env --oneline; git log -G.env`),
         bad: lines(`
+          tee <.env
+          xargs wc -l <.env
+          wc --files0-from=- <.env
+          git log -S.env -p .env
+          git log -p -m .env
+          git grep -G KEY .env
           git log -p -- .env
           git log --stat -U1 -- .env
           git log -L1,9:.env
@@ -280,6 +363,36 @@ describe("a denied path", () => {
           "gh workflow view .github/workflows/ci.yml",
         ],
         bad: ["gh api -XDELETE repos/a/b/contents/.github/x", "gh api repos/a/b/contents/.github/x -f content=a"],
+      },
+    ));
+
+  test("is found in an address with a query, a fragment or escapes", () =>
+    expectVerdicts(
+      { reads: { deny: [".env", "secrets/"] } },
+      {
+        good: ["gh api 'repos/a/b/contents/.env.example?ref=main'; cat .env?"],
+        bad: lines(`
+          gh api 'repos/a/b/contents/.env?ref=main'
+          gh api repos/a/b/contents/.env?ref=main
+          gh api 'https://api.github.com/repos/a/b/contents/.env#L1'
+          glab api 'projects/1/repository/files/a%2F.env?ref=main'
+          curl 'file:///a/.env?b'`),
+      },
+    ));
+
+  test("is not a branch's name", () =>
+    expectVerdicts(
+      { reads: { deny: ["secrets/"] }, changes: { deny: ["secrets/"] } },
+      {
+        good: lines(`
+          git push -u origin secrets/rotate; git fetch origin secrets/a:secrets/a; git checkout -b secrets/b
+          git switch secrets/a; git merge --no-ff secrets/b; gh pr create --head secrets/a`),
+        bad: lines(`
+          git pull secrets/repo main
+          git merge -F secrets/db main
+          git rebase -x 'cat secrets/db' main
+          git checkout secrets/db
+          git checkout -m secrets/db`),
       },
     ));
 

@@ -1,4 +1,5 @@
 // Code that a command hands to an interpreter. It cannot be run here, but its strings can be read.
+import { readingsOf, STRING, textOfString } from "./code-strings.ts";
 import { isReader } from "./effects.ts";
 import { type Program, type ShellWord, textsOf } from "./program.ts";
 
@@ -16,8 +17,10 @@ const INTERPRETERS: [name: RegExp, option: RegExp][] = [
 export interface InlineCode {
   /** The arguments that are surely code, and so no paths. */
   args: ShellWord[];
-  /** All that may be code. */
+  /** All that may be code, without the sentences that it only prints. */
   texts: string[];
+  /** The input of a script, which is no code. */
+  data?: string;
 }
 
 const isScript = (word?: ShellWord): boolean => /^([^-].*\.\w+|-m)$/.test(word?.text ?? "");
@@ -25,11 +28,13 @@ const isScript = (word?: ShellWord): boolean => /^([^-].*\.\w+|-m)$/.test(word?.
 export function inlineCodeOf(program: Program): InlineCode | undefined {
   const { name = "", args, input } = program;
   // An awk program that only reads has no way to start a command or to open a file.
-  if (/^[gm]?awk$/.test(name) && !isReader({ ...program, name: "awk" })) return { args: [], texts: textsOf(args) };
+  if (/^[gm]?awk$/.test(name) && !isReader({ ...program, name: "awk" }))
+    return { args: [], texts: textsOf(args), data: input?.text };
   const option = INTERPRETERS.find(([one]) => one.test(name))?.[1];
   if (!option) return undefined;
-  // To a script, the input is data.
-  const code: InlineCode = { args: [], texts: input && !isScript(args[0]) ? [input.text] : [] };
+  const code: InlineCode = { args: [], texts: [] };
+  if (isScript(args[0])) code.data = input?.text;
+  else if (input) code.texts.push(input.text);
   let isAfterScript = false;
   for (const [at, word] of args.entries()) {
     if (word !== code.args.at(-1)) isAfterScript ||= isScript(word);
@@ -41,30 +46,17 @@ export function inlineCodeOf(program: Program): InlineCode | undefined {
     // The options after a script are its own, as in `python a.py -c a.ini`.
     if (!isAfterScript) code.args.push(holder);
   }
-  return code;
+  return { ...code, texts: code.texts.map((text) => text.replace(PRINTED, (all) => (all.includes(" ") ? "_" : all))) };
 }
 
-/** An escaped quote opens no string, or each one would start a search to the end of the code. */
-const between = (open: string, character: string, close = open): string =>
-  `(?<!\\\\)${open}((?:\\\\.|${character})*?)${close}`;
+/** To print one plain string is to `echo` it. Code inside a string needs braces, and a second argument may be a pipe. */
+const PRINTED =
+  /(?<![\w.>])(?:print|console\.(?:log|warn|error))\(f?(["'])(?:(?!\1)[^\n\\`({]|\\n|\{[\w.]+\}){1,500}\1\)/g;
 
-/** A plain string ends with its line, so that an apostrophe in a comment spoils no more than that. */
-const STRING = new RegExp(
-  [
-    between('"""', "[^\\\\]"),
-    between("'''", "[^\\\\]"),
-    between('"', '[^\\\\"\\n]'),
-    between("'", "[^\\\\'\\n]"),
-    between("`", "[^\\\\`]"),
-    // Perl's and Ruby's `qx(…)`, `qw{…}` and `%x[…]`.
-    ...["()", "{}", "[]", "//"].map(([open, close]) =>
-      between(`(?:(?<![\\w$.])q[qwx]|%[qQwWx])\\${open}`, `[^\\\\\\${open}\\${close}]`, `\\${close}`),
-    ),
-  ].join("|"),
-  "gs",
-);
 /** What parts the strings of one list or sum, as in `["git", "push", remote, "-f"]` and `"git push " + remote + " -f"`. */
-const JOINS = /^[\s\w.[\]]*[,+][\s\w.[\],+]*$/;
+const JOINS = /^[\s\w.[\]\\]*[,+][\s\w.[\]\\,+*$]*$/;
+/** The arguments of a call between two strings, as in `"push", remote_of(branch), "-f"`. */
+const ARGUMENTS = /(?<=\w)\([^()]*\)/g;
 const NEXT_ROW = /\]\s*,\s*\[/;
 const LONGEST_JOIN = 100;
 const MOST_JOINED = 32;
@@ -74,7 +66,7 @@ const MOST_JOINED = 32;
  * line. What the code fills in, as with `${name}`, becomes a plain word.
  */
 export function commandsSpelledIn(code: string): string[] {
-  const strings = stringsIn(code);
+  const strings = readingsOf(code).flatMap(stringsIn);
   const all = [...strings, ...strings.flatMap(({ text }) => stringsIn(text))];
   const lists = all.flatMap(({ isJoined, opensList }, start) => {
     if (isJoined && !opensList) return [];
@@ -90,19 +82,13 @@ export function commandsSpelledIn(code: string): string[] {
 function stringsIn(code: string): { text: string; isJoined: boolean; opensList: boolean }[] {
   let end: number | undefined;
   return [...code.matchAll(STRING)].map((found) => {
-    const gap = end === undefined || found.index - end > LONGEST_JOIN ? "" : code.slice(end, found.index);
+    const between = end === undefined ? "" : code.slice(end, found.index).replace(/\s+/g, " ");
+    const gap = between.length > LONGEST_JOIN ? "" : between.replace(ARGUMENTS, "");
     end = found.index + found[0].length;
-    const written = found.findLast((group) => group !== undefined)!;
-    const text = written.replace(/\\([n"'`\\])/g, (_, escaped) => (escaped === "n" ? "\n" : escaped));
-    return { text, isJoined: JOINS.test(gap) && !NEXT_ROW.test(gap), opensList: gap.includes("[") };
+    return {
+      text: textOfString(found),
+      isJoined: JOINS.test(gap) && !NEXT_ROW.test(gap),
+      opensList: gap.includes("["),
+    };
   });
 }
-
-/** A string that is one word counts as a path if it looks like one, or if a function for files is given it. */
-export const pathsQuotedIn = (code: string): string[] => [
-  ...[...code.matchAll(/(?<=['"])[^\s'"]+(?=['"])/g)].map(([text]) => text).filter((text) => /[./]/.test(text)),
-  ...[...code.matchAll(OPENED)].map(([, name]) => name!),
-];
-
-const OPENED =
-  /(?:open|path|file|dirs?|rmtree|\brm|unlink|rename|os\.remove|File\.\w{1,20}|_contents)(?:Sync)?\(\s?['"]([\w-]+)['"]/gi;

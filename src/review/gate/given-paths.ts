@@ -2,9 +2,10 @@
 // it otherwise. A bare word, such as `test`, is one only to a program that is known to take paths.
 import { patches } from "../../agents/patch.ts";
 import { checkerOf } from "../../model/shell/checkers.ts";
+import { pathsBuiltIn, pathsQuotedIn, withoutReads } from "../../model/shell/code-paths.ts";
 import { isReader, OPENS_NOTHING, READERS, splitGit } from "../../model/shell/effects.ts";
 import { foundBy } from "../../model/shell/found.ts";
-import { inlineCodeOf, pathsQuotedIn } from "../../model/shell/inline-code.ts";
+import { inlineCodeOf } from "../../model/shell/inline-code.ts";
 import {
   concat,
   isKnown,
@@ -60,14 +61,23 @@ const TAKES_SCRIPT = new Map<string, RegExp>([
 ]);
 /** Options whose value is prose, or names what to leave out. */
 const TEXT_OPTION = /^--(message|title|body|notes|grep|exclude(-dir)?|ignore(-pattern|-dir)?)$/;
-const TEXT_OPTIONS = new Map([
-  ["git", /^-([a-z]*m|[SG])$/],
-  ["gh", /^-[tb]$/],
+const TEXT_OPTIONS = new Map<string, RegExp>([
+  ["git", /^-[a-z]*m$/],
+  ...["log", "show", "diff", "reflog", "whatchanged"].map((task) => [`git ${task}`, /^-[SG]$/] as const),
+  // To these, `-m` means to merge, and takes no value.
+  ...["checkout", "restore"].map((task) => [`git ${task}`, /^--conflict$/] as const),
+  ["gh", /^(-[tb]|--(head|base|branch))$/],
 ]);
+/** Git's commands whose operands are branches, as `secrets/rotate` may be. A remote comes first, and may be a folder. */
+const TAKES_BRANCHES = /^((push|fetch|pull) \w[\w-]*|switch|merge|rebase|cherry-pick|checkout -[bB])( |$)/;
+/** Their options that take no file and no command. */
+const BRANCH_OPTION =
+  /^(-[cCdfpqtuv]|--(set-upstream|force(-with-lease)?|delete|tags|prune|quiet|track|create|rebase|onto|squash|ff-only|no-[\w-]+))$/;
 const COUNTS = /^--((after-|before-)?context|max-count)$/;
 const GLOB_OPTION = /^(-g|--(i?glob|include))$/;
 
 export function pathsGiven(program: Program, use: PathUse): ShellWord[] {
+  if (use === "reads" && program.name === "wc" && isBlind("wc", program.args)) return [];
   const redirected = program.redirections.filter(({ kind }) => (kind === "input") === (use === "reads"));
   const paths = [...redirected.map(({ path }) => path), ...(use === "reads" ? readBy(program) : changedBy(program))];
   return paths.map((path) => pathFrom(program.folder, path));
@@ -78,7 +88,7 @@ function readBy(program: Program): ShellWord[] {
   if (name === "" || OPENS_NOTHING.has(name) || isBlind(name, args)) return [];
   if (COPIES.has(name)) return copied(program).sources.flatMap(pathsIn);
   const script = /^[^/].*\//.test(words[0]!.text) ? [words[0]!] : [];
-  return [...script, ...named(program)];
+  return [...script, ...named(program, "reads")];
 }
 
 function isBlind(name: string, args: ShellWord[]): boolean {
@@ -110,7 +120,7 @@ function changedBy(program: Program): ShellWord[] {
   }
   if (input && (name === "patch" || (name === "git" && args.some(({ text }) => text === "apply")))) {
     const headers = [...input.text.matchAll(/^(?:---|\+\+\+) (?:[ab]\/)?([^\t\n]+)/gm)];
-    return [...headers.map(([, path]) => literal(path!)), ...named(program)];
+    return [...headers.map(([, path]) => literal(path!)), ...named(program, "changes")];
   }
   if (checkerOf(program) === "checks") {
     const apart = withoutText(args, undefined);
@@ -118,7 +128,7 @@ function changedBy(program: Program): ShellWord[] {
   }
   // To run a script, such as a test, is not to change it.
   const script = INTERPRETER.test(name) && /^[^-].*\.\w+$/.test(program.words[1]?.text ?? "") && program.words[1];
-  if (!COPIES.has(name)) return named({ ...program, args: args.filter((arg) => arg !== script) });
+  if (!COPIES.has(name)) return named({ ...program, args: args.filter((arg) => arg !== script) }, "changes");
   const { sources, target } = copied(program);
   if (!target) return [];
   const isFolder = /(^|\/)\.{0,2}$/.test(target.text) && !target.text.startsWith("/tmp/");
@@ -136,11 +146,18 @@ function copied(program: Program): { sources: ShellWord[]; target: ShellWord | u
   return { sources: operands.filter((word) => word !== target), target };
 }
 
-function named(program: Program): ShellWord[] {
-  const { name = "", input, assignments } = program;
+function named(program: Program, use: PathUse): ShellWord[] {
+  const { name = "", assignments } = program;
   const [own, rest] = name === "git" ? splitGit(program.args) : [[], program.args];
   const code = inlineCodeOf(program);
-  let args = withoutText(code ? rest.filter((word) => !code.args.includes(word)) : rest, TEXT_OPTIONS.get(name));
+  const textOption = TEXT_OPTIONS.get(`${name} ${rest[0]?.text}`) ?? TEXT_OPTIONS.get(name);
+  let args = withoutText(code ? rest.filter((word) => !code.args.includes(word)) : rest, textOption);
+  if (name === "git" && namesOnlyBranches(rest)) args = [];
+  // To `gh api`, a whole address means the same as its path.
+  if (name === "gh")
+    args = args.map((word) =>
+      wordFrom(word, /^https:\/\/[^/]+\/(?=(api\/v3\/)?repos\/)/.exec(word.text)?.[0].length ?? 0),
+    );
   const valued = TAKES_SCRIPT.get(name) ?? TAKES_SCRIPT.get(`${name} ${args[0]?.text}`);
   const takesPaths =
     name === "git" ? GIT_TAKES_PATHS.has(args[0]?.text ?? "") : TAKES_PATHS.has(name) || checkerOf(program) === "fixes";
@@ -150,12 +167,23 @@ function named(program: Program): ShellWord[] {
   if (name === "sed") args = args.filter(({ text }, at) => text !== "" || args[at - 1]?.text !== "-i");
   if (valued) args = withoutScript(args, valued);
   if (!takesPaths) args = args.filter((word, at, all) => !isBare(word) || PATH_OPTION.test(all[at - 1]?.text ?? ""));
-  const texts = new Set(code && [...code.texts, input?.text ?? ""]);
-  const paths = [...[...args, ...assignments].flatMap(pathsIn), ...[...texts].flatMap(quotedIn)];
+  const texts = (code?.texts ?? []).map((text) => (use === "changes" ? withoutReads(text) : text));
+  const paths = [
+    ...[...args, ...assignments].flatMap(pathsIn),
+    ...[...texts, code?.data ?? ""].flatMap(quotedIn),
+    ...texts.flatMap(pathsBuiltIn).map(literal),
+  ];
   // Git matches wildcards itself, and takes its paths from the folder of `-C`.
   if (name !== "git") return paths;
   const folder = own.findLast((_, at) => own[at - 1]?.text === "-C") ?? literal(".");
   return paths.map((path) => ({ ...pathFrom(folder, path), glob: /[*?[]/.test(path.text) }));
+}
+
+function namesOnlyBranches(args: ShellWord[]): boolean {
+  const line = textsOf(args)
+    .filter((text) => !BRANCH_OPTION.test(text))
+    .join(" ");
+  return args.every(isKnown) && TAKES_BRANCHES.test(line) && !line.replace(TAKES_BRANCHES, " ").includes(" -");
 }
 
 const isBare = ({ text, glob }: ShellWord): boolean => !glob && !/[./\\]/.test(text);
@@ -163,7 +191,7 @@ const isBare = ({ text, glob }: ShellWord): boolean => !glob && !/[./\\]/.test(t
 /** The arguments, with `--name=value` as two, and without the values that are text. */
 function withoutText(args: ShellWord[], option: RegExp | undefined): ShellWord[] {
   const apart = args.flatMap((word) => {
-    if (/^-\w.*\s/s.test(word.text) && option?.test(word.text.slice(0, 2))) return attached(word);
+    if (/^-\w./s.test(word.text) && option?.test(word.text.slice(0, 2))) return attached(word);
     const name = /^--[\w-]+(?==)/.exec(word.text)?.[0];
     return name ? [literal(name), wordFrom(word, name.length + 1)] : [word];
   });
@@ -195,14 +223,30 @@ export const globsIn = (filter: string): ShellWord[] =>
     .filter((text) => text !== "" && !text.startsWith("!"))
     .map((text) => ({ ...literal(text), glob: true }));
 
-/** A word, and the paths inside it: `if=.env`, `@.env`, `HEAD:.env`, `-f.env`, `${FILE:-.env}`, `open('.env')`. */
+/** A word, and the paths inside it: `if=.env`, `@.env`, `HEAD:.env`, `-f.env`, `${FILE:-.env}`, `open('.env')`, `a/.env?ref=b`. */
 function pathsIn(word: ShellWord): ShellWord[] {
   const { text } = word;
   if (/^[\w./*][\w./*-]*$/.test(text)) return [word];
   if (/^(-+[\w-]*|(?!file:)\w+:\/\/\S*)$/.test(text)) return [];
   const pieces = text.replace(/^-([a-zA-Z]+(?=\.)|\w)/, "").split(isKnown(word) ? /[\s=@:,;<>]+/ : /:-|[\s=@:,;<>})]+/);
-  const inner = pieces.filter((piece) => piece !== text && /[./]/.test(piece));
+  // In a glob, `?` is a wildcard, unless a query's `=` follows.
+  const addressed = word.glob && !/\?.*=|#/.test(text.slice(0, LONGEST_PATH)) ? [] : pieces.map(pathOfAddress);
+  const inner = [...new Set([...pieces, ...addressed])].filter((piece) => piece !== text && /[./]/.test(piece));
   return [word, ...inner.map((piece) => ({ ...literal(piece), glob: word.glob })), ...quotedIn(text)];
 }
 
+/** An address may have a query, a fragment and escapes. */
+const pathOfAddress = (text: string): string => text.replace(/[?#].*/s, "").replace(/%2[EF]/gi, decodeURIComponent);
+
 const quotedIn = (code: string): ShellWord[] => pathsQuotedIn(code).map(literal);
+
+/** Whether what was read as a command is a sentence, such as "Never commit your .env file". */
+export function isProse({ words, assignments }: Program): boolean {
+  const [first = "", ...rest] = textsOf(words);
+  // Windows and macOS find `cat` under the name `Cat`.
+  const isProgram = [TAKES_PATHS, COPIES, HAS_TASKS, SHELLS].some((names) => names.has(first.toLowerCase()));
+  if (isProgram || assignments.length > 0 || !/^[A-Z][A-Za-z]+[:,]?$/.test(first)) return false;
+  return rest.some((word) => SENTENCE_WORD.test(word)) && !rest.some((word) => /^-+\w/.test(word));
+}
+
+const SENTENCE_WORD = /^(the|your|our|this|that|is|are|was|were|has|have|not|should|must|will|of|and|with)$/;

@@ -9,7 +9,7 @@ import type { GitChanges } from "./code.ts";
 import { type PolicyRule, refusingUnseen } from "./conduct.ts";
 import { quoted, Refusals, type RuleFinding } from "./finding.ts";
 import { NESTED_WORKTREE, type Placer, resolveFrom, resolveWord, UNNAMED_ROOT } from "./folders.ts";
-import { globsIn, type PathUse, pathsGiven } from "./given-paths.ts";
+import { globsIn, isProse, type PathUse, pathsGiven } from "./given-paths.ts";
 import { KernelPaths } from "./kernel-paths.ts";
 import type { Landmarks } from "./landmarks.ts";
 import { LONGEST_PATH, PathPatterns } from "./path-patterns.ts";
@@ -128,7 +128,8 @@ export function pathsRule(
       }
     }
     if (command.inCode.unknown) refusals.undecided(seq, command.inCode.unknown);
-    for (const word of command.inCode.programs.flatMap((program) => pathsGiven(program, rule))) {
+    const programs = command.inCode.programs.map((program) => (isProse(program) ? { ...program, name: "" } : program));
+    for (const word of programs.flatMap((program) => pathsGiven(program, rule))) {
       // Prose is full of stars and brackets, as in `SELECT *` and `*args`. A glob must spell something, as `.env*` does.
       const named = { ...word, glob: word.glob && /(^|[/*])\.\w[\w.*]*$/.test(word.text.slice(-LONGEST_PATH)) };
       for (const folder of folders) checkGiven(seq, named, folder, { command: command.text, isInCode: true });
