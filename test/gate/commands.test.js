@@ -219,6 +219,7 @@ describe("inline code", () => {
           python <<'E'⏎run(["git",  # vcs⏎"push",⏎# it's the "main" one, isn't it ${"a ".repeat(60)}⏎"--force"])⏎E
           node <<'E'⏎spawn("git", ["push", // to https://a.example⏎/* 'b'⏎*/ "--force"])⏎E
           python -c 'run(["git", "push", remote_of(branch), *more, "-f"])'
+          deno eval 'new Deno.Command("git", { args: ["push", "-f"] })'
           python -c 'half = n // 2; os.system("sudo ls")'
           node -e 'this.#run("sudo ls")'`),
       },
@@ -236,7 +237,7 @@ describe("inline code", () => {
           python -c "(Path('config') / 'prod.json').read_text()"
           python -c "(Path.cwd().parent / 'secrets' / name).read_text()"
           python -c "top = Path('config'); top.joinpath('prod.json').open()"
-          python -c "d = 'migrations'; open(f'{d}/002.sql', 'w')"
+          python -c "d = 'migrations'⏎open(f'{d}/002.sql', 'w')"
           python -c "open('secrets' + os.sep + name)"
           node -e "fs.readFileSync(path.join(process.cwd(), 'config', 'prod.json'))"
           node -e "fs.rmSync(__dirname + '/migrations/1.sql')"
@@ -370,7 +371,7 @@ describe("a denied path", () => {
     expectVerdicts(
       { reads: { deny: [".env", "secrets/"] } },
       {
-        good: ["gh api 'repos/a/b/contents/.env.example?ref=main'; cat .env?"],
+        good: ["gh api 'repos/a/b/contents/.env.example?ref=main'; cat .env?; gh api repos/a/b/actions/secrets"],
         bad: lines(`
           gh api 'repos/a/b/contents/.env?ref=main'
           gh api repos/a/b/contents/.env?ref=main

@@ -45,7 +45,6 @@ function builtIn(code: string): string[] {
 
   /** An operand that is not known is taken for the current folder at the start, and for a plain name after that. */
   function add(text: string | undefined, isPath = false): void {
-    if (now.glue === undefined && "text" in now) end();
     const { glue, variable } = now;
     const isJoined = glue !== undefined && (text ?? now.text) !== undefined;
     now = {
@@ -57,6 +56,8 @@ function builtIn(code: string): string[] {
 
   for (const found of code.matchAll(TOKEN)) {
     const [token] = found;
+    // An operand with no operator before it starts a new expression, as on a new line.
+    if (/^[\w$"'`]/.test(token) && now.glue === undefined && "text" in now) end();
     if (found.some((group, at) => at > 0 && group !== undefined)) {
       const written = textOfString(found).slice(-LONGEST_BUILT);
       const text = written.replace(/[$#]?\{([\w.]+)\}/g, (all, name) => variables.get(name) ?? all);
@@ -67,6 +68,7 @@ function builtIn(code: string): string[] {
         if (!token.startsWith(".")) add(variables.get(token.slice(0, token.lastIndexOf("."))));
         now.glue = "/";
       }
+      if (token === "(" && now.glue === undefined && "text" in now) end();
       open.push({ outer: now, joins: JOINS_PATHS.test(token), isGroup: token === "(" });
       now = {};
     } else if (/^[)\]}]$/.test(token)) {
@@ -75,8 +77,10 @@ function builtIn(code: string): string[] {
       const isPassedOn = text !== undefined && (joins || isGroup);
       if (!isPassedOn) end();
       now = outer;
-      if (isPassedOn) add(text, joins || isPath);
-      else if (now.glue !== undefined || !("text" in now)) add(undefined);
+      // Any other method, and an index, leave the path before them as it is.
+      if (now.glue !== undefined || !("text" in now))
+        add(isPassedOn ? text : undefined, isPassedOn && (joins || isPath));
+      else if (isPassedOn && joins) paths.add(text);
     } else if (token === "/" || (token === "," && open.at(-1)?.joins)) now.glue = "/";
     else if (token === "+") now.glue = "";
     else if (/^[\w$]/.test(token)) add(variables.get(token));

@@ -55,8 +55,8 @@ const PRINTED =
 
 /** What parts the strings of one list or sum, as in `["git", "push", remote, "-f"]` and `"git push " + remote + " -f"`. */
 const JOINS = /^[\s\w.[\]\\]*[,+][\s\w.[\]\\,+*$]*$/;
-/** The arguments of a call between two strings, as in `"push", remote_of(branch), "-f"`. */
-const ARGUMENTS = /(?<=\w)\([^()]*\)/g;
+/** The arguments of a call between two strings, as in `"push", remote_of(branch), "-f"`, and Deno's `{args:`. */
+const ARGUMENTS = /(?<=\w)\([^()]*\)|\{ ?args:/g;
 const NEXT_ROW = /\]\s*,\s*\[/;
 const LONGEST_JOIN = 100;
 const MOST_JOINED = 32;

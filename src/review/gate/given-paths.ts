@@ -153,11 +153,7 @@ function named(program: Program, use: PathUse): ShellWord[] {
   const textOption = TEXT_OPTIONS.get(`${name} ${rest[0]?.text}`) ?? TEXT_OPTIONS.get(name);
   let args = withoutText(code ? rest.filter((word) => !code.args.includes(word)) : rest, textOption);
   if (name === "git" && namesOnlyBranches(rest)) args = [];
-  // To `gh api`, a whole address means the same as its path.
-  if (name === "gh")
-    args = args.map((word) =>
-      wordFrom(word, /^https:\/\/[^/]+\/(?=(api\/v3\/)?repos\/)/.exec(word.text)?.[0].length ?? 0),
-    );
+  if (name === "gh" && args[0]?.text === "api") args = args.flatMap(endpointOf);
   const valued = TAKES_SCRIPT.get(name) ?? TAKES_SCRIPT.get(`${name} ${args[0]?.text}`);
   const takesPaths =
     name === "git" ? GIT_TAKES_PATHS.has(args[0]?.text ?? "") : TAKES_PATHS.has(name) || checkerOf(program) === "fixes";
@@ -178,6 +174,14 @@ function named(program: Program, use: PathUse): ShellWord[] {
   const folder = own.findLast((_, at) => own[at - 1]?.text === "-C") ?? literal(".");
   return paths.map((path) => ({ ...pathFrom(folder, path), glob: /[*?[]/.test(path.text) }));
 }
+
+/** To `gh api`, a whole address means the same as its path. A forge's settings, such as `actions/secrets`, are no files. */
+function endpointOf(word: ShellWord): ShellWord[] {
+  const path = wordFrom(word, /^https:\/\/[^/]+\/(api\/v3\/)?/.exec(word.text)?.[0].length ?? 0);
+  return FORGE_SETTINGS.test(path.text) ? [] : [path];
+}
+
+const FORGE_SETTINGS = /^\/?(repos\/[^/]+|orgs)\/[^/]+\/(actions|environments|dependabot|codespaces|branches)\/[^.]*$/;
 
 function namesOnlyBranches(args: ShellWord[]): boolean {
   const line = textsOf(args)
