@@ -1,8 +1,10 @@
 // What `verify` does with a statement, or another kind in its envelope, and how that reads. It is loaded only when one is given.
+
 import type { Statement } from "../format/statement.ts";
 import { counted } from "../lib/counted.ts";
 import type { GivenProof } from "../review/statements/recompute/proofs.ts";
 import type { Recomputed } from "../review/statements/recompute/recompute.ts";
+import { runIdsIn } from "../review/statements/recompute/runs.ts";
 import { verifyProofFile } from "../store/verify.ts";
 import type { Problem } from "../verify/result.ts";
 import { type StatementResult, verifyStatement } from "../verify/statement.ts";
@@ -64,14 +66,14 @@ export function printStatementResult(result: ExaminedStatement): void {
   printVerdict(result);
 }
 
-function printRecomputed({ commits, sessions, checked }: Statement, recomputed: Recomputed | undefined): void {
-  const runs = sessions.flatMap((one) => one.runs);
+function printRecomputed(statement: Statement, recomputed: Recomputed | undefined): void {
+  const { commits, sessions } = statement;
   if (!recomputed) {
     printFact("Proofs", "not checked, so this is the signer's word. Name the proofs too, to recompute it");
     return;
   }
   const agreed = [
-    `${recomputed.runs} of ${counted(runs.length + checked.length, "run")}`,
+    `${recomputed.runs} of ${counted(runIdsIn(statement).size, "run")}`,
     `the findings of ${recomputed.sessions} of ${counted(sessions.length, "session")}`,
     `the lines of ${recomputed.commits} of ${counted(commits.length, "commit")}`,
   ];

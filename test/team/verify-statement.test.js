@@ -110,6 +110,24 @@ thorough("a finding on a path is not hidden, where the auditor can place that pa
   ]);
 });
 
+test("a run that is listed in its session and among the checked counts once", () => {
+  const { ann, key, privateKey, proofs } = teamOfAnn(POLICY);
+  ann.session().write("a.js", lines("a", 3));
+  later(ann).commit("Add");
+  const honest = ann.sh("runproof push >&2; runproof statement");
+  const verified = (claim) => {
+    const listTwice = (statement) => {
+      statement.checked.push(structuredClone(statement.sessions[0].runs[0]));
+      claim(statement.sessions[0].runs[0], statement.checked[0]);
+    };
+    ann.write("../twice.json", edited(honest, listTwice, privateKey));
+    return ann.try(`runproof verify --signer ${key} ../twice.json ${proofs}`).stdout;
+  };
+  expect(verified(() => {})).toContain("agree on 1 of 1 run,");
+  for (const claim of [(...both) => both.map((run) => run.counts.calls++), (_, checked) => checked.counts.calls++])
+    expect(verified(claim).match(/claims as counts/g)).toHaveLength(1);
+});
+
 test("a statement is recomputed anywhere, and one that lies fails", async () => {
   const { team, ann, key, privateKey, proofs } = teamOfAnn(POLICY, { "lib/old.js": lines("old", 6) });
   // Her own lines, which the agent's write of the whole file repeats, are squashed into its commit.

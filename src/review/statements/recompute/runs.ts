@@ -23,9 +23,17 @@ export const withoutClone = ({ commits }: Statement): Problem[] =>
       ]
     : [];
 
+/** A run with a check is listed twice: in its session, and among the checked. */
+const listedIn = ({ sessions, checked }: Statement): StatedRun[] => [
+  ...sessions.flatMap(({ runs }) => runs),
+  ...checked,
+];
+
+export const runIdsIn = (statement: Statement): Set<string> => new Set(listedIn(statement).map(({ run_id }) => run_id));
+
 interface HeldRuns<Run> {
   problems: Problem[];
-  /** How many runs are as stated. */
+  /** How many runs are as stated, wherever they are listed. */
   agreed: number;
   /** The sessions whose proofs are all given. One with a `gap` is among the problems. */
   sessions: { session: StatedSession; runs: Run[]; gap: boolean }[];
@@ -39,9 +47,9 @@ export async function holdRuns<Run extends HeldRun>(
   proofs: GivenProofs<Run>,
 ): Promise<HeldRuns<Run>> {
   const problems: Problem[] = [];
-  let agreed = 0;
+  const agreeing = new Set<StatedRun>();
   const found = new Map<StatedRun, Run>();
-  const listed = [...statement.sessions.flatMap(({ runs }) => runs), ...statement.checked];
+  const listed = listedIn(statement);
   const missing = new Set<string>();
   for (const stated of listed) {
     const run = await proofs.runStatedAs(stated);
@@ -56,9 +64,11 @@ export async function holdRuns<Run extends HeldRun>(
         problems.push(differs(`it covers only the start of ${stated.run_id}, which had ended`));
       else if (fact)
         problems.push(differs(`what it claims as ${fact} of ${stated.run_id} is not what the proof shows`));
-      else agreed++;
+      else agreeing.add(stated);
     }
   }
+  const agreed = runIdsIn(statement);
+  for (const stated of listed) if (!agreeing.has(stated)) agreed.delete(stated.run_id);
   if (missing.size > 0) {
     const some = `${[...missing].slice(0, 3).join(", ")}${missing.size > 3 ? ` and ${missing.size - 3} more` : ""}`;
     problems.push(notRecomputed(`no proof with all its content was given for ${some}`));
@@ -80,7 +90,8 @@ export async function holdRuns<Run extends HeldRun>(
     if (gap) problems.push(ofSession(session, differs(gap)));
     return { session, runs, gap: gap !== undefined };
   });
-  return { problems, agreed, sessions, others };
+  const distinct = new Map(problems.map((problem) => [problem.message, problem]));
+  return { problems: [...distinct.values()], agreed: agreed.size, sessions, others };
 }
 
 /** A finding could be hidden by stating a finished run as one that was still being recorded. */
