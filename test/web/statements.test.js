@@ -48,5 +48,12 @@ describePage("a statement beside its proofs", ({ open }) => {
       const reason = errors.find((error) => error.verdict === verdict).message;
       expect((await page.textContent(".banner")).toLowerCase()).toContain(reason.toLowerCase().replaceAll("`", ""));
     }
+
+    // The proof is green, so the overall verdict must say why it is not.
+    const pair = await open();
+    await choose(pair, files.at(-1), files[0]);
+    await pair.fill("#key", key);
+    await expect.poll(() => pair.textContent(".banner h1")).toBe("Verified");
+    expect(await pair.innerText(".forest")).toMatch(/Overall: Unproven.*honest\.json: Its findings are unchecked/s);
   });
 });

@@ -8,6 +8,7 @@ import { type Giving, Remove } from "./giving.tsx";
 import { Icon } from "./icon.tsx";
 import { sentence, Text } from "./text.tsx";
 import { useTitle } from "./verdict.tsx";
+import { WorseFiles } from "./worse-files.tsx";
 
 interface RowsProps extends Giving {
   selected: string;
@@ -20,10 +21,12 @@ interface ForestProps extends RowsProps {
   stale: boolean;
   /** The files only stand behind the chosen one, and none of them is worse. */
   folded: boolean;
+  /** The verdict below is a better one, so it does not give the cause. */
+  unexplained: boolean;
 }
 
 export function Forest(props: ForestProps): VNode {
-  const { judged, overall, stale, folded } = props;
+  const { judged, overall, stale, folded, unexplained } = props;
   const title = stale ? "Verifying…" : overall.title;
   useTitle(title);
   const files = (
@@ -47,6 +50,7 @@ export function Forest(props: ForestProps): VNode {
             " A proof is no better than those that it relied on."}
         </span>
       </p>
+      {unexplained && !stale && <WorseFiles {...props} />}
       {folded ? (
         <details>
           <summary>The files</summary>

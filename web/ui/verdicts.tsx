@@ -6,7 +6,6 @@ import type { ProofHandle } from "../client.ts";
 import { concernsSigner, evidenceOf, itemsOf } from "../given.ts";
 import { type FileResult, isHeld, type Judged, LOOKS, lookOf, overallOf, worstFirst } from "../outcome.ts";
 import { ChangePanel } from "./change/change.tsx";
-import { WorseFiles } from "./change/worse-files.tsx";
 import { type Giving, Remove, SecretForm, SignerForm } from "./giving.tsx";
 import { useAnswer, useClient, useListener } from "./hooks.ts";
 import { proofParts } from "./proof-verdict.tsx";
@@ -16,6 +15,7 @@ import { statementParts } from "./statement-verdict.tsx";
 import { Text } from "./text.tsx";
 import { Forest } from "./tree.tsx";
 import { Banner, Notice, Reason, type VerdictParts, Working } from "./verdict.tsx";
+import { WorseFiles } from "./worse-files.tsx";
 
 export function Verdicts(giving: Giving): VNode {
   const { given, change } = giving;
@@ -70,6 +70,7 @@ export function Verdicts(giving: Giving): VNode {
           selected={name}
           stale={isStale}
           folded={shownChange === name && look === overall}
+          unexplained={look !== overall && !isOutweighed}
         />
       )}
       {diff && shownChange !== name && (
@@ -97,7 +98,10 @@ export function Verdicts(giving: Giving): VNode {
             }
           >
             {isOutweighed ? (
-              <WorseFiles {...{ judged, overall, select }} />
+              <>
+                <p>The diff matches its signature, but a change is no better than the worst of its files.</p>
+                <WorseFiles {...{ judged, overall, select }} />
+              </>
             ) : held && look === LOOKS.undecided && file.kind !== "unreadable" ? (
               <p>Something that you gave cannot be used. Correct it or remove it, to get a verdict.</p>
             ) : (
