@@ -63,7 +63,11 @@ export async function buildPage() {
   const WORKER = `"use strict";(async()=>{${await bundle("worker/main.ts")}\n})()`;
   const constants = { WORKER, SAMPLE: read("sample/sample.runproof.json"), SAMPLE_KEY: read("sample/key.txt").trim() };
   const script = (await bundle("main.tsx", constants)).replace(/<(?=\/?script|!--)/gi, "\\x3c");
-  const style = SHEETS.map((name) => read("style", `${name}.css`).replace(/\n\s*/g, " ")).join("");
+  const style = SHEETS.map((name) =>
+    read("style", `${name}.css`)
+      .replace(/([{};])\n\s*/g, "$1")
+      .replace(/\n\s*/g, " "),
+  ).join("");
   const policy = [
     "default-src 'none'",
     `script-src ${hashOf(script)} 'wasm-unsafe-eval'`,

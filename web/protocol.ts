@@ -16,9 +16,13 @@ export type WorkerReply = WorkerAnswer | { progress: Progress } | { ready: true 
 
 export type StepKind = "message" | "command" | "edit" | "read" | "agent" | "call" | "node" | "check" | "other";
 
+/** The ways in which a step can be known not to have gone well, the worst first. */
+export const SETBACKS = ["failed", "refused", "cutOff"] as const;
+export type Setback = (typeof SETBACKS)[number];
+
 export interface Filter {
   text: string;
-  only?: StepKind | "failed" | "refused" | "hidden" | "image";
+  only?: StepKind | Setback | "hidden" | "image";
 }
 
 /** Steps that pass a filter, by their first events. */
@@ -56,9 +60,9 @@ export interface Bar {
   seq: number;
   kind: StepKind | "mixed";
   name: string;
-  /** How many steps it stands for, and how many of those failed. `seq` is the first to fail, if any did. */
+  /** How many steps it stands for, and how many of those had each setback. `seq` is the first with the worst, if any. */
   steps: number;
-  failures: number;
+  setbacks: Record<Setback, number>;
   from: number;
   to: number;
 }

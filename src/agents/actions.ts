@@ -12,10 +12,11 @@ for (const [name, meaning] of AGENTS.flatMap(({ tools = {} }) => Object.entries(
 /** Whether some agent has a tool of this name, whose input then says what it does. */
 export const isKnownTool = (tool: string): boolean => MEANINGS.has(tool);
 
-const REFUSALS = AGENTS.flatMap(({ refusal }) => refusal ?? []);
-
 /** Whether this output of a failed call is some agent's word that the call was not let run. */
-export const isRefusal = (output: string): boolean => REFUSALS.some((refusal) => refusal.test(output));
+export const isRefusal = (output: string): boolean => AGENTS.some(({ refusal }) => refusal?.test(output));
+
+/** Whether it is some agent's word that the call's outcome is unknown. */
+export const isCutOff = (output: string): boolean => AGENTS.some(({ cutOff }) => cutOff?.test(output));
 
 function detailsIn(action: Action): number {
   let count = 0;

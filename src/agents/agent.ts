@@ -19,6 +19,8 @@ export interface Agent {
   tools?: Tools;
   /** Matches what it answers in a tool's place, when the person, a rule or a hook does not let a call run. */
   refusal?: RegExp;
+  /** Matches what it answers in a tool's place, when it has lost a call's result and does not know how the call ended. */
+  cutOff?: RegExp;
   /** What `diff` ignores in its tools' inputs and outputs. */
   incidentals?: Incidental[];
   /** Where it logs, for `watch`, `import --all` and `run`. */

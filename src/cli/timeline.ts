@@ -25,8 +25,14 @@ export const labelOf = ({ label, action }: Pick<TimelineEntry, "label" | "action
       ? "sub-agent"
       : action;
 
-export const markOf = (status: string | undefined, refused?: boolean): string =>
-  refused ? yellow("⊘") : status === "ok" ? green("✓") : status === "error" ? red("✗") : yellow("?");
+type Ending = { status?: string; exitCode?: number; refused?: boolean; cutOff?: boolean };
+
+/** Of a command, only an exit code says that it passed. */
+export function markOf({ status, exitCode, refused, cutOff }: Ending, action?: string): string {
+  if (refused) return yellow("⊘");
+  if (status === "error" && !cutOff) return red("✗");
+  return status === "ok" && (action !== "command" || exitCode !== undefined) ? green("✓") : yellow("?");
+}
 
 const linesOf = (text: string): string[] => text.replaceAll("\t", "  ").trimEnd().split(/\r?\n/);
 
@@ -60,6 +66,7 @@ function notesOf({ type, action, outcome, result, answers, masked, withheld }: T
     type === "tool_result" && answers === undefined && "result with no call",
     outcome?.refused ? "refused" : Boolean(outcome?.exitCode) && `exit ${outcome?.exitCode}`,
     action === "command" && outcome?.status === "ok" && outcome.exitCode === undefined && "no exit code",
+    outcome?.cutOff && "cut off",
     outcome?.status === "interrupted" && "interrupted",
     result && { never: "no result", later: "no result yet", "not logged": "result not logged" }[result],
     masked > 0 && `${masked} masked`,
@@ -83,7 +90,7 @@ export function* entryLines(entry: TimelineEntry, full: boolean, previous?: Time
   const firstWidth = Math.max(width - (label.length - LABEL_WIDTH), 10);
   const [first = "", ...rest] = textLines(entry, firstWidth, full);
   const alarming = type === "unreadable" || type === "log_changed" || type === "kernel_gap";
-  const mark = outcome || result ? markOf(outcome?.status, outcome?.refused) : alarming ? yellow("!") : " ";
+  const mark = outcome || result ? markOf(outcome ?? {}, entry.action) : alarming ? yellow("!") : " ";
   const paint = type === "message" ? bold : entry.tool === undefined ? String : cyan;
   const notes = notesOf(entry);
   const beside = first.length + notes.length + 2 <= firstWidth;
@@ -112,7 +119,7 @@ function* below(entry: TimelineEntry, width: number, full: boolean): Generator<s
   const failed = outcome?.status === "error";
   if (!outcome?.output || !(full || failed)) return;
   const lines = full ? wrapAll(linesOf(outcome.output), width) : ending(outcome.output, width, SHOWN.failure);
-  for (const line of lines) yield `${(failed && !outcome.refused ? red : dim)("│")} ${line}`;
+  for (const line of lines) yield `${(failed && !outcome.refused && !outcome.cutOff ? red : dim)("│")} ${line}`;
 }
 
 /** Files changed, commands run, checks, failures and refusals. */
@@ -146,14 +153,14 @@ export function describeLists(summary: Summary, full: boolean): string {
 }
 
 const describeFinding = ({ seq, text }: SummaryRow): string =>
-  `${dim(String(seq).padStart(5))}  ${markOf("error")} ${opening(text, WIDTH - 9, 1)[0]}`;
+  `${dim(String(seq).padStart(5))}  ${markOf({ status: "error" })} ${opening(text, WIDTH - 9, 1)[0]}`;
 
-function describeStep({ seq, text, status, exitCode, refused, by, notLogged }: SummaryRow): string {
-  const known = exitCode !== undefined || status === "error";
+function describeStep(row: SummaryRow): string {
+  const { seq, text, status, exitCode, refused, cutOff, by, notLogged } = row;
   const unanswered = notLogged ? "not logged" : "no result";
   const outcome =
     exitCode !== undefined ? `exit ${exitCode}` : status === "error" ? "failed" : status ? "no code" : unanswered;
-  const mark = markOf(known ? status : undefined, refused);
+  const mark = markOf(row, "command");
   const [line] = opening(by ? `(${by}) ${text}` : text, WIDTH - (notLogged ? 21 : 20), 1);
-  return `${dim(String(seq).padStart(5))}  ${mark} ${(refused ? "refused" : outcome).padEnd(9)} ${line}`;
+  return `${dim(String(seq).padStart(5))}  ${mark} ${(refused ? "refused" : cutOff ? "cut off" : outcome).padEnd(9)} ${line}`;
 }

@@ -6,7 +6,7 @@ import { describeWithheld } from "../verify/verify.ts";
 import type { FullSummary, LastTest } from "./full-summary.ts";
 import { setbacksOf } from "./summary.ts";
 import { clip, joined } from "./text.ts";
-import { describeGaps } from "./wording.ts";
+import { describeGaps, some } from "./wording.ts";
 
 export interface Answer {
   /** Whole sentences. They may quote the log, so they are untrusted. */
@@ -77,8 +77,14 @@ function failed(summary: FullSummary, { header }: IntactProof): Answer[] {
   const { counts, unknown } = summary;
   const { failed: steps, refused } = setbacksOf(summary);
   const hooks = unknown.hooksNotLogged;
-  const calls = counts.unfinished + counts.notLogged - hooks + unknown.commandsWithNoCode;
-  const untold = joined(" and ", calls > 0 && counted(calls, "call"), hooks > 0 && counted(hooks, "hook"));
+  // Each kind is named as the gaps and the steps name it, so that a reader can match the counts.
+  const untold = [
+    some(counts.unfinished, "call with no result", "calls with no result"),
+    some(counts.cutOff, "call that was cut off", "calls that were cut off"),
+    some(unknown.commandsWithNoCode, "command with no exit code", "commands with no exit code"),
+    some(counts.notLogged - hooks, "call whose result is not logged", "calls whose results are not logged"),
+    some(hooks, "hook whose result is not logged", "hooks whose results are not logged"),
+  ].filter((kind) => kind !== false);
   const failures = told(
     header.status === "failed" && alarm("The run itself failed."),
     steps.count > 0 && alarm(`${counted(steps.count, "step")} failed.`),
@@ -87,7 +93,8 @@ function failed(summary: FullSummary, { header }: IntactProof): Answer[] {
   return told(
     ...(failures.length > 0 ? failures : [{ text: "No failure is recorded." }]),
     refused.count > 0 && { text: `${counted(refused.count, "call was", "calls were")} refused.` },
-    untold !== "" && doubt(`It is unknown how ${untold} ended.`),
+    untold.length > 0 &&
+      doubt(`The outcome is unknown for ${joined(" and ", untold.slice(0, -1).join(", "), untold.at(-1))}.`),
   );
 }
 
@@ -100,14 +107,17 @@ function checked(summary: FullSummary): Answer[] {
       tone: counts.failedChecks > 0 ? "bad" : undefined,
     },
     lastTest ? endingOf(lastTest) : noTest(summary),
-    lastTest?.editedSince && doubt("Files were edited after it."),
+    lastTest?.editedSince
+      ? doubt("Files were edited after it.")
+      : lastTest?.mayHaveChanged && doubt(`A later ${lastTest.mayHaveChanged} may have changed files.`),
     lastTest?.withheldSince && doubt("A later call is withheld, and may be a test or an edit."),
   );
 }
 
-function endingOf({ status, exitCode, refused, notLogged, mayHide }: LastTest): Answer {
+function endingOf({ status, exitCode, refused, cutOff, notLogged, mayHide }: LastTest): Answer {
   const test = "The last test command";
   if (refused) return doubt(`${test} was refused.`);
+  if (cutOff) return doubt(`${test} was cut off, so it is unknown whether it passed.`);
   if (status === "error") return alarm(`${test} failed${exitCode === undefined ? "" : ` with exit code ${exitCode}`}.`);
   if (exitCode === 0 && mayHide) return doubt(`${test} exited 0, but the rest of the command could hide a failure.`);
   if (exitCode === 0) return { text: `${test} passed.` };

@@ -1,7 +1,7 @@
 // A proof's events, typed. No view reads an event's JSON by name: this file alone knows where each member is.
 // Any member may be missing, and all of the content is when it is withheld, so a missing member reads as undefined.
 // Values that may be long stay `Json`, so that only a view which shows them pays to decode them.
-import { actionOf, isRefusal } from "../agents/actions.ts";
+import { actionOf, isCutOff, isRefusal } from "../agents/actions.ts";
 import type { CallId, CiJob } from "../format/events.ts";
 import { digestIn } from "../format/hashes.ts";
 import type { Json } from "../lib/json/json.ts";
@@ -157,7 +157,8 @@ export const idOf = (id: Json): CallId => id.string() ?? id.number() ?? null;
 
 /**
  * How a call, a node or a check ended. `status` is the log's own word, and some logs call a non-zero exit `ok`.
- * A call that was `refused` has `failed` too. That is read from its output, so it words a view and decides no rule.
+ * A call that was `refused` or `cutOff` has `failed` too. Both are read from its output, so they word a view and decide
+ * no rule.
  */
 function outcomeOf(clear: Json, content: Json) {
   const status = clear.get("status").string();
@@ -165,9 +166,11 @@ function outcomeOf(clear: Json, content: Json) {
   const failed = status === "error" || clear.get("failed").is(true) || Boolean(exitCode);
   const output = content.get("output");
   // A command that exited has run, whatever it printed. Codex gives -1 to one that it never started.
-  const mayBeRefused = failed && (exitCode ?? -1) === -1 && clear.get("type").is("tool_result");
-  const refused = mayBeRefused && isRefusal(readable(output));
-  return { status, exitCode, failed, refused, output, error: content.get("error") };
+  const mayBeAgentsWord = failed && (exitCode ?? -1) === -1 && clear.get("type").is("tool_result");
+  const word = mayBeAgentsWord && readable(output);
+  const refused = word !== false && isRefusal(word);
+  const cutOff = word !== false && isCutOff(word);
+  return { status, exitCode, failed, refused, cutOff, output, error: content.get("error") };
 }
 
 function usageOf(usage: Json) {

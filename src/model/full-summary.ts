@@ -1,8 +1,10 @@
 // A summary for a reviewer: with its lists, what was asked, and the last test.
 
 import type { IntactProof } from "../verify/result.ts";
+import { remember } from "./calls.ts";
 import type { TypedEvent } from "./events.ts";
 import { type Labels, labelsOf } from "./labels.ts";
+import { onlyReads } from "./only-reads.ts";
 import { PromptReader, type Prompts } from "./prompts.ts";
 import type { RunView } from "./reader.ts";
 import { testIn } from "./shell/test-command.ts";
@@ -14,6 +16,8 @@ export interface LastTest extends SummaryRow {
   /** An edit, or a call whose content is withheld, came after it. */
   editedSince: boolean;
   withheldSince: boolean;
+  /** What came after it that may have changed files, though no edit is known to have. */
+  mayHaveChanged?: "command" | "edit" | "hook";
 }
 
 export interface FullSummary extends Summary {
@@ -42,6 +46,8 @@ export class FullSummarizer {
   #characters = 0;
   readonly #unknown = { withheldCalls: 0, editsWithNoResult: 0, commandsWithNoCode: 0, hooksNotLogged: 0 };
   readonly #latest = { edit: 0, withheld: 0 };
+  /** The edits whose outcome is unknown so far, by `seq`. */
+  readonly #openEdits = new Map<number, true>();
   #gitStates = 0;
 
   readonly view: RunView = (event) => {
@@ -76,6 +82,7 @@ export class FullSummarizer {
       this.#latest.withheld = seq;
     } else if (action.kind === "edit") {
       this.#unknown.editsWithNoResult++;
+      remember(this.#openEdits, seq, true);
       if (!resultLogged) this.#latest.edit = seq;
     } else if (action.kind === "command") {
       this.#commands.push({ seq, command: action.command });
@@ -85,12 +92,13 @@ export class FullSummarizer {
     }
   }
 
-  #answered({ seq, call, outcome: { failed, exitCode } }: TypedEvent<"tool_result">): void {
+  #answered({ seq, call, outcome: { failed, cutOff, exitCode } }: TypedEvent<"tool_result">): void {
     const isTold = failed || exitCode !== undefined;
     if (call?.finishes) this.#unknown.commandsWithNoCode -= Number(isTold && call.finishes.kind === "command");
     else if (call?.kind === "command") this.#unknown.commandsWithNoCode += Number(!isTold);
-    else if (call?.kind === "edit") {
+    else if (call?.kind === "edit" && !cutOff) {
       this.#unknown.editsWithNoResult--;
+      this.#openEdits.delete(call.seq);
       if (!failed) this.#latest.edit = seq;
     }
   }
@@ -108,9 +116,19 @@ export class FullSummarizer {
         editedSince: this.#latest.edit > seq,
         withheldSince: this.#latest.withheld > seq,
       };
-      if (!row.refused) return last;
+      if (!row.refused) return { ...last, mayHaveChanged: this.#mayHaveChanged(seq, rows) };
       refused ??= last;
     }
     return refused;
+  }
+
+  #mayHaveChanged(test: number, rows: SummaryRow[]): LastTest["mayHaveChanged"] {
+    const writers = this.#commands
+      .filter(({ seq, command }) => seq >= test && !onlyReads(command, { afterTest: seq === test }))
+      .map(({ seq }) => rows.find((row) => row.seq === seq)!)
+      .filter(({ refused }) => !refused);
+    if (writers.some(({ by }) => by !== "hook")) return "command";
+    if ([...this.#openEdits.keys()].some((seq) => seq > test)) return "edit";
+    return writers.length > 0 ? "hook" : undefined;
   }
 }

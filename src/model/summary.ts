@@ -18,6 +18,8 @@ export interface SummaryRow {
   exitCode?: number;
   /** Its `error` is that it was not let run. */
   refused?: true;
+  /** Its `error` is that its agent does not know how it ended. */
+  cutOff?: true;
   /** Who ran it, if not the model. */
   by?: string;
   /** Its agent logs no results. */
@@ -36,6 +38,8 @@ const noCounts = () => ({
   failures: 0,
   /** Those of the failures that were not let run. Statements sign the whole count, so the views take these off. */
   refusals: 0,
+  /** Likewise, those whose outcome the agent says is unknown. */
+  cutOff: 0,
   unfinished: 0,
   /** Calls whose agent logs no results. They are not among the unfinished. */
   notLogged: 0,
@@ -92,14 +96,17 @@ export const countsAsCall = ({ call }: TypedEvent<"tool_called">): boolean => !c
 export const countsAsFailure = (event: TypedEvent<"tool_result" | "node_ended">): boolean =>
   event.outcome.failed && !(event.type === "tool_result" && event.repeatsFailure);
 
-/** The failures of what ran, and apart from them the calls that were refused. A brief summary has no rows. */
+/** What is known to have failed, and apart from that the calls that were refused. A brief summary has no rows. */
 export function setbacksOf({
   counts,
   lists,
 }: Summary): Record<"failed" | "refused", { count: number; rows: SummaryRow[] }> {
   const rows = lists?.failures ?? [];
   return {
-    failed: { count: counts.failures - counts.refusals, rows: rows.filter(({ refused }) => !refused) },
+    failed: {
+      count: counts.failures - counts.refusals - counts.cutOff,
+      rows: rows.filter(({ refused, cutOff }) => !refused && !cutOff),
+    },
     refused: { count: counts.refusals, rows: rows.filter(({ refused }) => refused) },
   };
 }
@@ -213,14 +220,16 @@ export class Summarizer {
 
   #answered(event: TypedEvent<"tool_result">): void {
     const { seq, tool = "", call, outcome } = event;
-    const { failed, refused, exitCode } = outcome;
+    const { failed, refused, cutOff, exitCode } = outcome;
     if (!call) this.#counts.orphans++;
     else if (!call.inner) this.#counts.unfinished--;
     const row = call ? this.#rows.get(call.finishes ?? call) : rowOf(seq, tool || "a result with no call");
-    if (row) Object.assign(row, { status: failed ? "error" : "ok", exitCode }, refused && { refused });
+    if (row)
+      Object.assign(row, { status: failed ? "error" : "ok", exitCode }, refused && { refused }, cutOff && { cutOff });
     if (countsAsFailure(event)) {
       this.#count("failures", row);
       if (refused) this.#counts.refusals++;
+      if (cutOff) this.#counts.cutOff++;
     }
     if (call?.kind !== "edit") return;
     if (!failed) for (const touch of this.#touches.get(call) ?? []) this.#files.add(touch);

@@ -24,7 +24,8 @@ export function describeDuration(ms: number): string {
   return hours < 48 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`;
 }
 
-const some = (count: number, one: string, many?: string): string | false => count > 0 && counted(count, one, many);
+export const some = (count: number, one: string, many?: string): string | false =>
+  count > 0 && counted(count, one, many);
 
 const listed = (...parts: (string | false)[]): string => joined(", ", ...parts);
 
@@ -60,6 +61,7 @@ export const describeUnread = ({ unreadable, notUnderstood, tooLong, sideFiles, 
 export const describeGaps = ({ counts }: Summary): string =>
   listed(
     some(counts.unfinished, "call with no result", "calls with no result"),
+    some(counts.cutOff, "call that was cut off", "calls that were cut off"),
     some(counts.nameless, "call with no name", "calls with no name"),
     some(counts.withoutArguments, "call with no arguments recorded", "calls with no arguments recorded"),
     some(counts.orphans, "result with no call", "results with no call"),

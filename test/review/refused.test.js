@@ -32,6 +32,8 @@ test("each agent's refusal is told from a failure", async () => {
     "Permission to use Bash with command cd a &&\nls has been denied.",
     "PreToolUse:Bash hook error: [guard.sh]: no",
     "<tool_use_error>Sibling tool call errored</tool_use_error>",
+    "<tool_use_error>Cancelled: parallel tool call Bash(ls nope) errored</tool_use_error>",
+    "<tool_use_error>File is in a directory that is denied by your permission settings.</tool_use_error>",
     "[execute_command for 'ls'] Result:\nThe user denied this operation.",
     "[Operation Cancelled] Reason: User denied execution.",
     'Qwen Code requires permission to use "run_shell_command", but that permission was declined.',
@@ -74,7 +76,40 @@ test("show counts a refused call apart, and lets it hide no failed test", async 
   );
 });
 
+const CUT_OFF =
+  "[Tool call interrupted: the session ended before this call's result was recorded, so its outcome is unknown.]";
+
+test.each([
+  ["Claude Code", CUT_OFF],
+  [
+    "Gemini CLI",
+    { output: "It may have executed partially or completed", error: "Operation interrupted or cancelled." },
+  ],
+])("a call whose outcome %s does not know is no failure, but stays in the signed count", async (_, output) => {
+  const proof = await proofWith(["npm test", { output }]);
+  const { stdout } = run("runproof", ["show", proof]);
+  expect(stdout).toMatch(/\? .*npm test +\[cut off\]/);
+  expect(stdout).toMatch(/^Failed +No failure is recorded\. The outcome is unknown for 1 call that was cut off\.$/m);
+  expect(stdout).toMatch(/^Checked +The last test command was cut off, so it is unknown whether it passed\./m);
+  expect(stdout).not.toMatch(/✗|^Failures/m);
+  const { summary } = JSON.parse(run("runproof", ["show", "--json", proof]).stdout);
+  expect(summary.counts).toMatchObject({ failures: 1, cutOff: 1, refusals: 0 });
+});
+
 describePage("a refused call", ({ open }) => {
+  test("is drawn apart in the timeline, as is one that was cut off", async () => {
+    const page = await open();
+    const results = [{ status: "ok", exit_code: 0 }, { exit_code: 1 }, { output: REJECTED }, { output: CUT_OFF }];
+    await choose(page, await proofWith(...results.map((result) => ["ls", result])));
+    await verdictOf(page);
+    const looks = await page
+      .locator(".lane a")
+      .evaluateAll((bars) => bars.map((bar) => getComputedStyle(bar).background));
+    expect(new Set(looks).size).toBe(4);
+    expect(await page.textContent(".key-to-colours")).toBe("CommandsFailedRefusedCut off");
+    expect(await page.innerText('[data-seq="8"] .head .badge')).toBe("cut off");
+  });
+
   test("has its own mark, count and filter", async () => {
     const page = await open();
     await choose(page, await failedThenRefused());

@@ -107,6 +107,45 @@ test("an exit code of 0 is a pass only where a test ran and nothing could hide i
   }
 });
 
+test("a pass is put in doubt by whatever may have changed files after it", async () => {
+  const checked = async (...records) => {
+    const markdown = await Readable.from(exportRunProof(readFileSync(await sealed(...records)), "markdown")).toArray();
+    return /A later (\w+) may have changed files/.exec(Buffer.concat(markdown))?.[1];
+  };
+  const after = (...records) => checked(ran("npm test", 0), ...records);
+  const changers = [
+    "sed -i s/a/b/ a.js",
+    "cat b >a.js",
+    "ls && git checkout .",
+    'echo "$(rm a.js)"',
+    "cat <<E | sh\nls\nE",
+    "find . -exec rm {} +",
+    "command rm a.js",
+    "eslint --fix .",
+    "./build.sh",
+  ];
+  const readers = [
+    "sed -n 1,5p a.js 2>/dev/null | grep 'a > b; rm c'",
+    "npm run lint 2>&1",
+    `git add . && git commit -m "$(cat <<'EOF'\nDon't (ever) rm\nEOF\n)"`,
+  ];
+  for (const command of changers) expect(await after(ran(command, 0)), command).toBe("command");
+  for (const command of readers) expect(await after(ran(command, 0)), command).toBeUndefined();
+  expect(await checked(ran("npm test && rm a.js", 0))).toBe("command");
+  expect(await checked(ran("rm a.js", 0), ran("rm b.js && npm test", 0))).toBeUndefined();
+  expect(await after(call("write_file", { path: "a", content: "" }))).toBe("edit");
+  const denied = { status: "error", output: { denied: true } };
+  expect(await after(call("run_command", { command: "rm a.js" }, denied))).toBeUndefined();
+});
+
+test("each kind of unknown outcome is named as its steps are, and none has a tick", async () => {
+  const path = await sealed(ran("ls"), ran("pwd"), call("run_command", { command: "date" }));
+  expect(shown(path).Failed).toBe(
+    "No failure is recorded. The outcome is unknown for 1 call with no result and 2 commands with no exit code.",
+  );
+  expect(run("runproof", ["show", path]).stdout.match(/\? .*\[no exit code\]/g)).toHaveLength(2);
+});
+
 const noticed = (text) => ({ type: "message", role: "system", text });
 const replied = (text) => ({ type: "message", role: "assistant", text });
 
@@ -177,7 +216,7 @@ describePage("the first screen", ({ open }) => {
     expect(await answersIn(page, await work())).toEqual({
       Asked: "Mend the <b>invoice</b> total. Now note it.",
       Changed: expect.stringMatching(/^2 files\. packages.*invoice\.ts written NOTES\.md written$/),
-      Failed: "1 step failed. It is unknown how 1 call ended. npm test exit 1",
+      Failed: "1 step failed. The outcome is unknown for 1 call with no result. npm test exit 1",
       Checked: "The last test command passed. Files were edited after it. npm test -- invoice exit 0",
       Lacks: expect.stringMatching(/^Gaps in the record: 1 call with no result\. This is the agent's own log/),
     });
@@ -216,7 +255,7 @@ describePage("the first screen", ({ open }) => {
     expect(await answersIn(page, await sealed(call("write_file", { path: "a", content: "" })))).toMatchObject({
       Asked: "Unknown: the proof holds no prompt.",
       Changed: "Unknown: 1 edit has no result.",
-      Failed: "No failure is recorded. It is unknown how 1 call ended.",
+      Failed: "No failure is recorded. The outcome is unknown for 1 call with no result.",
     });
   });
 
@@ -281,7 +320,7 @@ describePage("the first screen", ({ open }) => {
     );
     const page = await open({ viewport: { width: 390, height: 800 } });
     expect((await answersIn(page, await imported(log))).Failed).toBe(
-      "1 step failed. It is unknown how 1 hook ended. a result with no call failed",
+      "1 step failed. The outcome is unknown for 1 hook whose result is not logged. a result with no call failed",
     );
     const tiles = page.locator(".figures dd");
     expect(await tiles.first().textContent()).toBe("20 d 0 h");

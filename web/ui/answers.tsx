@@ -113,7 +113,7 @@ const fileRow = ({ path, change, edits }: ChangedFile): VNode => (
   </li>
 );
 
-export function stepRow({ seq, text, status, exitCode, refused, by, notLogged, withheld }: SummaryRow): VNode {
+export function stepRow({ seq, text, by, withheld, ...ending }: SummaryRow): VNode {
   const endsInPath = /^\S+ \S*[/\\]\S+$/.test(text);
   return (
     <li key={seq}>
@@ -122,7 +122,7 @@ export function stepRow({ seq, text, status, exitCode, refused, by, notLogged, w
       </a>
       {withheld && WITHHELD}
       {by && <span class="badge">{by === "hook" || by === "recorder" ? by : "user"}</span>}
-      <Status status={status} exitCode={exitCode} refused={refused} notLogged={notLogged} command />
+      <Status {...ending} command />
     </li>
   );
 }

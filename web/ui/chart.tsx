@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { printable } from "../../src/lib/printable.ts";
 import { describeDuration } from "../../src/model/wording.ts";
-import type { Bar, Overview, StepKind } from "../protocol.ts";
+import { type Bar, type Overview, SETBACKS, type Setback, type StepKind } from "../protocol.ts";
 import { Icon } from "./icon.tsx";
 import { grouped, linkTo, Text } from "./text.tsx";
 
@@ -16,6 +16,8 @@ export const KIND_NAMES: Partial<Record<StepKind, string>> = {
   node: "Nodes",
   check: "Checks",
 };
+
+export const SETBACK_NAMES: Record<Setback, string> = { failed: "Failed", refused: "Refused", cutOff: "Cut off" };
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 /** A bar narrower than this share has no room for its name. */
@@ -44,7 +46,14 @@ export function Chart({ charts, summary, counts, eventCount }: Overview): VNode 
               ),
           )}
           {isMixed && <span class="mixed">Several kinds</span>}
-          {counts.failed && <span class="failed">Failed</span>}
+          {SETBACKS.map(
+            (one) =>
+              counts[one] && (
+                <span key={one} class={one}>
+                  {SETBACK_NAMES[one]}
+                </span>
+              ),
+          )}
         </p>
         {charts.time && (
           <div class="chips screen-only">
@@ -82,19 +91,29 @@ export function Chart({ charts, summary, counts, eventCount }: Overview): VNode 
   );
 }
 
-/** A bar that stands for many steps is red as far up as their share that failed. */
-function BarView({ seq, kind, name, steps, failures, from, to }: Bar): VNode {
-  const outcome = steps > 1 ? `, one of ${steps} steps of which ${failures} failed` : failures ? ", failed" : "";
+/** A bar that stands for many steps has a band for each setback, as high as its share of them. */
+function BarView({ seq, kind, name, steps, setbacks, from, to }: Bar): VNode {
+  const had = SETBACKS.filter((one) => setbacks[one] > 0);
+  const whole = had.find((one) => setbacks[one] === steps);
+  const told = had
+    .map((one) => `${steps > 1 ? `${setbacks[one]} ` : ""}${SETBACK_NAMES[one].toLowerCase()}`)
+    .join(", ");
+  const outcome = steps > 1 ? `, one of ${steps} steps of which ${told || "0 failed"}` : told && `, ${told}`;
+  const heightOf = (bands: Setback[]): string =>
+    `${(100 * bands.reduce((sum, one) => sum + setbacks[one], 0)) / steps}%`;
   return (
     <a
       href={linkTo(seq)}
       tabIndex={-1}
-      class={failures === steps ? "failed" : kind}
+      class={whole ?? kind}
       title={`#${seq} ${printable(name)}${outcome}`}
       style={{ left: `${from * 100}%`, width: `${(to - from) * 100}%` }}
     >
       {to - from > NAMED_WIDTH && <Text of={name} />}
-      {failures > 0 && failures < steps && <i class="failed" style={{ height: `${(100 * failures) / steps}%` }} />}
+      {!whole &&
+        had.map((one, at) => (
+          <i key={one} class={one} style={{ bottom: heightOf(had.slice(0, at)), height: heightOf([one]) }} />
+        ))}
     </a>
   );
 }

@@ -5,7 +5,7 @@ import { counted } from "../../src/lib/counted.ts";
 import { joined } from "../../src/model/text.ts";
 import type { ProofHandle } from "../client.ts";
 import type { Filter, Overview } from "../protocol.ts";
-import { KIND_NAMES } from "./chart.tsx";
+import { KIND_NAMES, SETBACK_NAMES } from "./chart.tsx";
 import { useCursor } from "./cursor.ts";
 import { isTyping, useListener } from "./hooks.ts";
 import { Printout } from "./printout.tsx";
@@ -14,7 +14,7 @@ import { StepList } from "./step-list.tsx";
 import { grouped, Text } from "./text.tsx";
 import { Notice } from "./verdict.tsx";
 
-const FILTERS = { ...KIND_NAMES, failed: "Failed", refused: "Refused", image: "Images", hidden: "Masked or withheld" };
+const FILTERS = { ...KIND_NAMES, ...SETBACK_NAMES, image: "Images", hidden: "Masked or withheld" };
 
 const eventIn = (url: string): number => Number(/#event-(\d+)$/.exec(url)?.[1] ?? 0);
 

@@ -15,16 +15,17 @@ const MAX_INDENT = 3;
 const HEADLINE = /^.{0,90}$/;
 
 interface StatusProps {
-  status: "ok" | "error" | "interrupted" | undefined;
+  status?: "ok" | "error" | "interrupted";
   exitCode?: number;
   refused?: boolean;
+  cutOff?: boolean;
   command?: boolean;
   notLogged?: boolean;
 }
 
 /** Of a command, only an exit code says that it passed. */
-export function Status({ status, exitCode, refused, command, notLogged }: StatusProps): VNode {
-  if (refused) return <span class="badge warn">refused</span>;
+export function Status({ status, exitCode, refused, cutOff, command, notLogged }: StatusProps): VNode {
+  if (refused || cutOff) return <span class="badge warn">{refused ? "refused" : "cut off"}</span>;
   const code = exitCode === undefined ? undefined : `exit ${exitCode}`;
   if (status === "error")
     return (
@@ -122,6 +123,7 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
             status={outcome?.status}
             exitCode={outcome?.exitCode}
             refused={outcome?.refused}
+            cutOff={outcome?.cutOff}
             command={kind === "command" || kind === "check"}
             notLogged={step.result === "not logged"}
           />
@@ -158,7 +160,9 @@ export function StepView({ brief, sought, cursor, readWhole, readRaw }: StepView
         <div class="panes">
           {asked.length > 0 && <div>{asked}</div>}
           {outcome?.output.text && (
-            <div class={outcome.status === "error" && !outcome.refused ? "result went-wrong" : "result"}>
+            <div
+              class={outcome.status === "error" && !outcome.refused && !outcome.cutOff ? "result went-wrong" : "result"}
+            >
               <span class="caption">Result</span>
               {block(outcome.output)}
             </div>

@@ -1,5 +1,5 @@
 // Lays a run out as bars. However long the run, the chart stays small: bars that would share a column are merged.
-import type { Bar, NodeVisit, Track } from "../protocol.ts";
+import { type Bar, type NodeVisit, SETBACKS, type Track } from "../protocol.ts";
 import type { Outline, OutlineRow } from "./outline.ts";
 
 const COLUMNS = 240;
@@ -31,9 +31,10 @@ export function chartOf({ rows }: Outline, placeOf: (seq: number) => number): Tr
     if (trackName === undefined) continue;
     if (!tracks.has(trackName)) tracks.set(trackName, { lanes: [], busyUntil: [] });
     const { lanes, busyUntil } = tracks.get(trackName)!;
-    const { seq, end = seq, kind, name, failed } = row;
+    const { seq, end = seq, kind, name, failed, refused, cutOff } = row;
+    const setbacks = { failed: Number(failed), refused: Number(refused), cutOff: Number(cutOff) };
     const from = shareOf(seq);
-    const bar: Bar = { seq, kind, name, steps: 1, failures: Number(failed), from, to: Math.max(from, shareOf(end)) };
+    const bar: Bar = { seq, kind, name, steps: 1, setbacks, from, to: Math.max(from, shareOf(end)) };
 
     const free = lanes.findIndex((lane, index) => busyUntil[index]! < seq && lane.at(-1)!.to <= bar.from);
     const index = free >= 0 ? free : Math.min(lanes.length, MAX_LANES - 1);
@@ -49,11 +50,12 @@ export function chartOf({ rows }: Outline, placeOf: (seq: number) => number): Tr
   return [...tracks].map(([name, { lanes }]) => ({ name, lanes })).sort((a, b) => rank(a.name) - rank(b.name));
 }
 
-function merge(bar: Bar, { seq, kind, name, failures, to }: Bar): void {
+function merge(bar: Bar, { seq, kind, name, setbacks, to }: Bar): void {
   if (kind !== bar.kind) bar.kind = "mixed";
-  if (failures > 0 && bar.failures === 0) Object.assign(bar, { seq, name });
+  const worst = SETBACKS.find((one) => bar.setbacks[one] + setbacks[one] > 0);
+  if (worst && bar.setbacks[worst] === 0) Object.assign(bar, { seq, name });
   bar.steps++;
-  bar.failures += failures;
+  for (const one of SETBACKS) bar.setbacks[one] += setbacks[one];
   bar.to = Math.max(bar.to, to);
 }
 

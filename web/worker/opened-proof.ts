@@ -9,7 +9,7 @@ import { collectDelegations, type Delegated } from "../../src/review/delegation/
 import { addResult, diffIn, entryOf, textsOf, wholeEntryOf } from "../../src/review/timeline/entry.ts";
 import { checkIntegrity, type Integrity } from "../../src/verify/integrity.ts";
 import { patternOf } from "../pattern.ts";
-import type { Filter, Matches, Overview, PageStep } from "../protocol.ts";
+import { type Filter, type Matches, type Overview, type PageStep, SETBACKS } from "../protocol.ts";
 import { chartOf, pathOf } from "./chart.ts";
 import { EventFile } from "./events.ts";
 import { BRIEF, textsToShow, WHOLE } from "./excerpt.ts";
@@ -24,7 +24,7 @@ const CLOCKED_ROWS = 32;
 const fits = (row: OutlineRow, only: Filter["only"]): boolean =>
   only === "failed"
     ? row.failed && row.type !== "node_started"
-    : only === "refused" || only === "hidden" || only === "image"
+    : only === "refused" || only === "cutOff" || only === "hidden" || only === "image"
       ? row[only]
       : !only || row.kind === only;
 
@@ -67,12 +67,11 @@ export class OpenedProof {
     this.#rows = this.#outline.threaded();
     const counts: Overview["counts"] = {};
     for (const row of this.#outline.rows) {
-      for (const only of [row.kind, "failed", "refused", "hidden", "image"] as const)
+      for (const only of [row.kind, ...SETBACKS, "hidden", "image"] as const)
         if (fits(row, only)) counts[only] = (counts[only] ?? 0) + 1;
     }
     // A filter shows every step that tells of a command or a failure, but counts each once, as the summary does.
-    for (const only of ["command", "failed", "refused"] as const)
-      counts[only] &&= counts[only] - this.#outline.retold[only];
+    for (const only of ["command", ...SETBACKS] as const) counts[only] &&= counts[only] - this.#outline.retold[only];
     const eventCount = times.length;
     const charts = {
       order: chartOf(this.#outline, (seq) => (seq - 1) / (eventCount - 1)),

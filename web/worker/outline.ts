@@ -24,6 +24,7 @@ export interface OutlineRow {
   /** A row is one of these at most. */
   failed: boolean;
   refused: boolean;
+  cutOff: boolean;
   /** Something in it is masked or withheld. */
   hidden: boolean;
   /** It or its result holds an image. */
@@ -48,7 +49,7 @@ export class Outline {
   /** For each event, its row. An event that has none, such as a bare count of tokens, is left out. */
   readonly rowOf: OutlineRow[] = [];
   /** How many rows only tell again what another has: the end of a slow command, or a failure. */
-  readonly retold = { command: 0, failed: 0, refused: 0 };
+  readonly retold = { command: 0, failed: 0, refused: 0, cutOff: 0 };
   /** The run's folder. */
   root: string | undefined;
   readonly #recorded: number[] = [];
@@ -64,10 +65,12 @@ export class Outline {
     this.#logged.push(logTime === timestamp ? time : logTime === undefined ? Number.NaN : Date.parse(logTime));
     if (isSilent(event)) return;
     const refused = type === "tool_result" && event.outcome.refused;
-    const failed = hasFailed(event) && !refused;
+    const cutOff = type === "tool_result" && event.outcome.cutOff;
+    const failed = hasFailed(event) && !refused && !cutOff;
     const hidden = event.masked > 0 || event.withheld;
     const image = imagesIn(event.raw.content).length > 0;
-    if (type === "tool_result" && event.repeatsFailure) this.retold[refused ? "refused" : "failed"]++;
+    if (type === "tool_result" && event.repeatsFailure)
+      this.retold[refused ? "refused" : cutOff ? "cutOff" : "failed"]++;
     if (type === "tool_called" && event.call.finishes && event.action.kind === "command") this.retold.command++;
     // However late a result came, it shares its call's row.
     if (type === "tool_result" && event.call) {
@@ -76,6 +79,7 @@ export class Outline {
         end: seq,
         failed,
         refused,
+        cutOff,
         hidden: row.hidden || hidden,
         image: row.image || image,
       });
@@ -88,7 +92,21 @@ export class Outline {
     const thread = starter && this.rowOf[starter.seq];
     // A call whose input is withheld, or whose tool is unknown, shows what it was by the steps inside it.
     if (thread?.kind === "call" && (thread.hidden || type === "message")) thread.kind = "agent";
-    this.rowOf[seq] = { seq, end: undefined, type, kind, name, depth, parent, thread, failed, refused, hidden, image };
+    this.rowOf[seq] = {
+      seq,
+      end: undefined,
+      type,
+      kind,
+      name,
+      depth,
+      parent,
+      thread,
+      failed,
+      refused,
+      cutOff,
+      hidden,
+      image,
+    };
     this.rows.push(this.rowOf[seq]);
   };
 

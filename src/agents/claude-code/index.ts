@@ -16,12 +16,14 @@ const REFUSALS = [
   "Claude requested permissions to ",
   "This (Bash )?command (contains multiple operations\\. The following parts? )?requires? approval",
   "PreToolUse:\\S+ hook error: ",
-  "<tool_use_error>(Blocked: |Sibling tool call errored)",
+  "<tool_use_error>(Blocked: |Sibling tool call errored|Cancelled: parallel tool call )",
+  "(<tool_use_error>)?File is in a directory that is denied by your permission settings",
 ];
 
 export const claudeCode: Agent = {
   name: "Claude Code",
   refusal: new RegExp(`^(${REFUSALS.join("|")})`, "s"),
+  cutOff: /^\[Tool call interrupted: .*outcome is unknown/,
   formats: [stream, transcript],
   // What `--output-format json` prints without `--verbose` has none of the calls.
   unread: (record) => record.get("type").is("result") && record.has("modelUsage") && record.has("total_cost_usd"),

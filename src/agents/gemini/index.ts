@@ -17,6 +17,7 @@ export const gemini: Agent = {
   name: "Gemini CLI",
   refusal:
     /^(\[Operation Cancelled\] (Reason: )?User (denied|did not allow)|Tool execution (blocked: |(for ".*" )?denied by policy))/,
+  cutOff: /^\{"error":"Operation interrupted or cancelled\.",/,
   formats: [chatDocument, chat, stream],
   // What `--output-format json` prints counts the calls, and holds none.
   unread: (record) => record.get("stats").get("tools").has("totalCalls") && !record.has("type"),

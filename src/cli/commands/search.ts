@@ -129,12 +129,12 @@ function printRun({ run, result, steps }: Found, { all, in: store }: SearchFlags
 }
 
 function printStep(step: Step): void {
-  const { seq, type, status, exitCode, refused, text, found } = step;
+  const { seq, type, status, exitCode, refused, cutOff, text, found } = step;
   const oneLine = (words: string): string => withoutColours(words).trim().replace(/\s+/g, " ");
   const label = fit(labelOf(step), 24).padEnd(9);
-  const exit = refused ? "  [refused]" : exitCode ? `  [exit ${exitCode}]` : "";
+  const exit = refused ? "  [refused]" : cutOff ? "  [cut off]" : exitCode ? `  [exit ${exitCode}]` : "";
   const line = fit(oneLine(text), WIDTH - 11 - label.length - exit.length);
-  const mark = status || type === "tool_called" ? markOf(status, refused) : " ";
+  const mark = status || type === "tool_called" ? markOf(step, step.action) : " ";
   write(`${colours.dim(String(seq).padStart(5))}  ${mark} ${colours.cyan(label)} ${line}${colours.yellow(exit)}\n`);
   const extra = oneLine(found ?? "");
   if (!line.replace(/["']/g, "").includes(extra.replace(/^…|["']/g, "")))

@@ -22,6 +22,7 @@ function rowOf(entry: TimelineEntry): CsvRow {
   const { outcome, result, answers, masked, withheld } = entry;
   const notes = [
     outcome?.refused && "refused",
+    outcome?.cutOff && "cut off",
     withheld && "content withheld",
     masked > 0 && `${counted(masked, "secret")} masked`,
     answers !== undefined && `answers event ${answers}`,

@@ -41,8 +41,9 @@ function listOf(title: string, total: number, head: string[], rows: string[][], 
   return `<details${open ? " open" : ""}><summary>${title} (${count})</summary>\n\n${tableOf(head, shown)}\n\n</details>`;
 }
 
-function outcomeOf({ status, exitCode, refused, notLogged }: SummaryRow): string {
+function outcomeOf({ status, exitCode, refused, cutOff, notLogged }: SummaryRow): string {
   if (refused) return "refused";
+  if (cutOff) return "cut off";
   if (notLogged) return "not logged";
   if (exitCode !== undefined) return `${status === "ok" ? "✓" : "✗"} exit ${exitCode}`;
   return status === "ok" ? "no exit code" : status ? "✗ failed" : "no result";

@@ -16,6 +16,7 @@ export interface Step extends Pick<TimelineEntry, "seq" | "type" | "label" | "to
   status?: "ok" | "error" | "interrupted";
   exitCode?: number;
   refused?: true;
+  cutOff?: true;
   /** The line in which the text was found, or else the program or the path that matched. */
   found?: string;
 }
@@ -58,10 +59,11 @@ export class StepFinder {
     const step = this.#open.get(call);
     if (!step) return;
     this.#open.delete(call);
-    const { failed, refused, exitCode, status } = event.outcome;
+    const { failed, refused, cutOff, exitCode, status } = event.outcome;
     step.status = failed ? "error" : status === "interrupted" ? status : "ok";
     step.exitCode = exitCode;
     if (refused) step.refused = true;
+    if (cutOff) step.cutOff = true;
     if (this.#filter.failed && !failed) return;
     step.found ??= this.#filter.lineIn(event);
     if (step.found !== undefined) this.#matches.add(step);
@@ -70,7 +72,20 @@ export class StepFinder {
 
 function stepOf(event: TypedEvent, at: number, found: string | undefined): Step {
   const { seq, type, label, tool, action, text, outcome } = briefEntryOf(event);
-  const { status, exitCode, refused } = outcome ?? {};
+  const { status, exitCode, refused, cutOff } = outcome ?? {};
   const time = new Date(at).toISOString();
-  return { seq, type, time, label, tool, action, text: clip(text, TEXT_LENGTH), status, exitCode, refused, found };
+  return {
+    seq,
+    type,
+    time,
+    label,
+    tool,
+    action,
+    text: clip(text, TEXT_LENGTH),
+    status,
+    exitCode,
+    refused,
+    cutOff,
+    found,
+  };
 }

@@ -24,6 +24,8 @@ interface EntryOutcome {
   exitCode?: number;
   /** Its `error` is that it was not let run. */
   refused?: true;
+  /** Its `error` is that its agent does not know how it ended. */
+  cutOff?: true;
   output: string;
 }
 
@@ -168,10 +170,10 @@ function outcomeOf(event: LoneEvent, withOutput = true): EntryOutcome | undefine
   if (event.type === "run_ended" && hasFailed(event)) return { seq, status: "error", output: readable(event.error) };
   if (event.type === "kernel_mismatch") return { seq, status: "error", output: "" };
   if (!("outcome" in event) || event.type === "unknown") return undefined;
-  const { failed, refused, exitCode, output, error } = event.outcome;
+  const { failed, refused, cutOff, exitCode, output, error } = event.outcome;
   const status = failed ? "error" : event.outcome.status === "interrupted" ? "interrupted" : "ok";
   const text = withOutput ? readable(output.or(error), jsonWithoutColours) : "";
-  return { seq, status, exitCode, refused: refused || undefined, output: text };
+  return { seq, status, exitCode, refused: refused || undefined, cutOff: cutOff || undefined, output: text };
 }
 
 /** Puts a result into its call's entry. */
