@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { LanguageModelUsage, StreamTextTransform, ToolSet } from "ai";
 import type { CallId } from "../../../format/events.ts";
 import { type CallStatus, type OnOutcome, withOutcome } from "../../library/run.ts";
-import { ABANDONED, type FrameworkCall, FrameworkRun, type ProofOptions } from "../framework-run.ts";
+import type { FrameworkCall } from "../event-writer.ts";
+import { ABANDONED, FrameworkRun, type ProofOptions } from "../framework-run.ts";
 import type { CallSettings, Hooks } from "./hooks.ts";
 import { currentNest, type Generation, Nest } from "./nest.ts";
 import { callOf, type Part, type Step, type ToolCall, tokensOf } from "./parts.ts";
@@ -119,7 +120,7 @@ export class GenerationListener implements Hooks {
   }
 
   entered(call: ToolCall, callers: readonly string[] | undefined): { nest: Nest; tell?: OnOutcome } {
-    const [nest, running] = [this.#nest(call.toolCallId), [...this.#running]];
+    const [nest, running] = [this.#nest(call), [...this.#running]];
     const isTold = running.some(
       ({ toolCallId, toolName }) => toolCallId === call.toolCallId && toolName === call.toolName,
     );
@@ -136,9 +137,9 @@ export class GenerationListener implements Hooks {
     this.#recording?.guarded(() => this.#endStep(this.#recording!, response.modelId, usage));
   }
 
-  #nest(parent?: CallId): Nest {
-    const nest = new Nest(this, parent);
-    this.#nests.push([parent, nest]);
+  #nest(parent?: ToolCall): Nest {
+    const nest = new Nest(this, parent?.toolCallId, parent && this.#recording?.inside(parent.toolName));
+    this.#nests.push([parent?.toolCallId, nest]);
     return nest;
   }
 

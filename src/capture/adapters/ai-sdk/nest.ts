@@ -3,7 +3,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus } from "../../library/run.ts";
-import { type FrameworkCall, type FrameworkRun, NOT_TOLD } from "../framework-run.ts";
+import type { CallContext } from "../call-context.ts";
+import { type EventWriter, type FrameworkCall, NOT_TOLD } from "../event-writer.ts";
+import type { FrameworkRun } from "../framework-run.ts";
 import { callOf, type Part, type Step, type ToolCall, tokensOf } from "./parts.ts";
 
 export const currentNest = new AsyncLocalStorage<Nest>();
@@ -27,6 +29,7 @@ interface NestOwner {
 /** The inside of one call, or of the run where no call is known. */
 export class Nest {
   readonly owner: NestOwner;
+  readonly context: CallContext | undefined;
   readonly #parent: CallId | undefined;
   readonly #calls = new Map<unknown, FrameworkCall>();
   /** The agents that have not been seen to end. */
@@ -34,12 +37,15 @@ export class Nest {
   /** The agents whose provider may run tools, which shows only in a step, until a step of theirs is heard. */
   #unheard: Generation[] = [];
 
-  constructor(owner: NestOwner, parent?: CallId) {
+  constructor(owner: NestOwner, parent?: CallId, context?: CallContext) {
     this.owner = owner;
+    this.context = context;
     this.#parent = parent;
   }
 
   began({ callId, tools, recordInputs }: Generation): void {
+    this.context?.began();
+    this.context?.heard();
     const kinds = Object.values(tools ?? {}).map((tool) => tool?.type);
     const isHidden = recordInputs === false;
     this.#running.push({ callId, hasTools: isHidden || kinds.length > 0 });
@@ -59,13 +65,13 @@ export class Nest {
     const call = this.#callOf(event.toolCall);
     this.#calls.set(keyOf(event), call);
     const input = event.recordInputs === false ? NOT_TOLD : call.input;
-    this.owner.record((recording) => recording.called({ ...call, input }, call));
+    this.#record((recording) => recording.called({ ...call, input }, call));
   }
 
   returned(event: ToolEvent, status: CallStatus, output: unknown): void {
     const call = this.#calls.get(keyOf(event));
     this.#calls.delete(keyOf(event));
-    if (call) this.owner.record((recording) => recording.returned(call, status, output));
+    if (call) this.#record((recording) => recording.returned(call, status, output));
   }
 
   /** A step has the reply, and the calls that the SDK did not run itself. */
@@ -77,7 +83,7 @@ export class Nest {
     usage,
   }: Step & Generation & { recordOutputs?: boolean }): void {
     if (recordOutputs !== false) this.#unheard = this.#unheard.filter((one) => one.callId !== callId);
-    this.owner.record((recording) => {
+    this.#record((recording) => {
       const parts: Part[] = content;
       for (const part of parts) {
         if (part.type === "tool-approval-response" && !part.approved)
@@ -100,6 +106,11 @@ export class Nest {
       recording.missed("an agent that it started was not seen to end. Wrap that agent too");
     if (this.#unheard.some(isOther))
       recording.missed("the telemetry of an agent that it started hides what the provider ran. Wrap that agent too");
+  }
+
+  #record(write: (recording: EventWriter) => void): void {
+    this.context?.heard();
+    this.owner.record((recording) => write(this.context ?? recording));
   }
 
   #callOf(call: ToolCall): FrameworkCall {

@@ -1,6 +1,6 @@
 // Reading the SDK's steps and their parts. The types of SDK 6 are installed, so those of SDK 7 are spelt out.
 import type { ContentPart, LanguageModelUsage, ModelMessage, StepResult, TextStreamPart, ToolSet } from "ai";
-import type { FrameworkCall, Tokens } from "../framework-run.ts";
+import type { FrameworkCall, Tokens } from "../event-writer.ts";
 
 export type ToolCall = { toolCallId: string; toolName: string; input: unknown };
 export type Step = StepResult<ToolSet> & { experimental_steeringMessages?: ModelMessage[] };

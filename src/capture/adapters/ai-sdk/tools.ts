@@ -16,10 +16,14 @@ export function heardTools(tools: ToolSet, toolCallers: ToolCallers | undefined,
     const execute = tool.execute?.bind(tool);
     if (!execute) return tool;
     function value(input: unknown, options: ToolExecutionOptions): unknown {
-      const { nest, tell = () => {} } = entered(
+      const { nest, tell: tellRun } = entered(
         { toolCallId: options?.toolCallId, toolName, input },
         toolCallers?.[toolName],
       );
+      const tell: OnOutcome = (status, output) => {
+        nest.context?.close(status);
+        tellRun?.(status, output);
+      };
       const returned = withOutcome(
         () => currentNest.run(nest, execute!, input, options),
         (status, output) => (status === "ok" && isStream(output)) || tell(status, output),

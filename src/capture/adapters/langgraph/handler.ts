@@ -10,7 +10,9 @@ import {
   isParentCommand,
   START,
 } from "@langchain/langgraph";
-import { type FrameworkCall, type FrameworkRun, parsedIfJson } from "../framework-run.ts";
+import type { EventWriter, FrameworkCall } from "../event-writer.ts";
+import { type FrameworkRun, parsedIfJson } from "../framework-run.ts";
+import { Contexts } from "./contexts.ts";
 import { answersIn, contentOf, pendingCalls, sentCall } from "./messages.ts";
 import { readAhead } from "./read-ahead.ts";
 import {
@@ -44,6 +46,8 @@ interface NodeRun {
   /** The tools that ran inside it without a call's id. */
   ranByName: Set<string>;
   hasSubgraph: boolean;
+  /** What its own events are written to. */
+  writer: EventWriter;
 }
 
 /** What a chain, tool or model runs inside. */
@@ -66,6 +70,7 @@ export class ProofHandler extends GraphCallbackHandler {
   /** Handlers otherwise run in the background, and may not have finished when the graph has. */
   override awaitHandlers = true;
   readonly recording: FrameworkRun;
+  readonly contexts: Contexts;
   readonly #scopes = new Map<string | undefined, CallbackScope>();
   readonly #steps = new Map<string, NodeRun>();
   readonly #models = new Map<string, string | undefined>();
@@ -86,18 +91,17 @@ export class ProofHandler extends GraphCallbackHandler {
   #interrupts: GraphInterruptEvent["interrupts"] | undefined;
   #count = 0;
 
-  /** The handler of the live run that a config belongs to. */
-  static in(config: RunnableConfig | undefined): ProofHandler | undefined {
+  /** The handlers of the runs that a config comes from. */
+  static in(config: RunnableConfig | undefined): ProofHandler[] {
     const { callbacks } = config ?? {};
     const handlers: unknown[] | undefined = Array.isArray(callbacks) ? callbacks : callbacks?.handlers;
-    return handlers?.find(
-      (handler): handler is ProofHandler => handler instanceof ProofHandler && !handler.recording.ended,
-    );
+    return handlers?.filter((handler) => handler instanceof ProofHandler) ?? [];
   }
 
   constructor(recording: FrameworkRun) {
     super();
     this.recording = recording;
+    this.contexts = new Contexts(recording);
     // LangChain only logs a handler's exception.
     for (const name of Object.getOwnPropertyNames(ProofHandler.prototype).filter((one) => one.startsWith("handle"))) {
       const handle = (Reflect.get(this, name) as (...args: unknown[]) => void).bind(this);
@@ -149,7 +153,9 @@ export class ProofHandler extends GraphCallbackHandler {
     const scope = this.#scopeOf(parentId, metadata);
     this.#scopes.set(runId, scope);
     const { langgraph_node: node, langgraph_checkpoint_ns: namespace } = metadata;
-    if (typeof node !== "string" || !tags.some((tag) => tag.startsWith("graph:step:"))) {
+    const isNode = typeof node === "string" && tags.some((tag) => tag.startsWith("graph:step:"));
+    const writer = this.contexts.started(runId, parentId, namesOf(scope, metadata), isNode);
+    if (!isNode) {
       const parent = this.#steps.get(parentId ?? "");
       if (parent) this.#startChain(parent, runId, name);
       return;
@@ -157,7 +163,7 @@ export class ProofHandler extends GraphCallbackHandler {
     const commanded = this.#commanded.get(namespace);
     if (commanded) {
       const edge = commanded.shift();
-      if (edge) this.#chains.set(runId, (output) => this.#recordDecisions(node, [edgeDecision(edge, output)]));
+      if (edge) this.#chains.set(runId, (output) => recordDecisions({ node, writer }, [edgeDecision(edge, output)]));
       return;
     }
 
@@ -173,32 +179,35 @@ export class ProofHandler extends GraphCallbackHandler {
       chains: [],
       ranByName: new Set(),
       hasSubgraph: false,
+      writer,
     };
+    this.contexts.open(runId, namespace);
     this.#scopes.set(runId, { ...scope, step });
     this.#steps.set(runId, step);
     // Only a `Send` has an input of its own. The whole state at every node would grow with the square of the run.
     const sent = (metadata.langgraph_path as unknown[] | undefined)?.[0] === "__pregel_push";
-    if (step.step)
-      this.recording.record({ type: "node_started", node, step: step.step, input: sent ? input : undefined });
+    if (step.step) writer.record({ type: "node_started", node, step: step.step, input: sent ? input : undefined });
   }
 
   override handleChainEnd(output: unknown, runId: string): void {
+    this.contexts.heard(runId);
     if (runId === this.#rootId) this.#state = output;
     this.#chains.get(runId)?.(output);
     const step = this.#steps.get(runId);
     if (step?.step) {
       this.#recordAnswered(step, output);
-      this.#recordDecisions(step.node, commandDecisions(output));
+      recordDecisions(step, commandDecisions(output));
     }
-    if (step) this.#recordDecisions(step.node, edgeDecisions(edgesOf(step.builder, step.node), step.chains));
+    if (step) recordDecisions(step, edgeDecisions(edgesOf(step.builder, step.node), step.chains));
     this.#endStep(runId, "ok", output);
   }
 
   override handleChainError(error: Error, runId: string): void {
+    this.contexts.heard(runId);
     const step = this.#steps.get(runId);
     if (isParentCommand(error)) {
       if (step && error.command.graph === step.namespace) {
-        this.#recordDecisions(step.node, commandDecisions(error.command));
+        recordDecisions(step, commandDecisions(error.command));
         this.#commanded.set(step.namespace, edgesOf(step.builder, step.node));
       }
       this.#endStep(runId, "ok", error.command);
@@ -206,7 +215,7 @@ export class ProofHandler extends GraphCallbackHandler {
     else {
       // Middleware can throw before the tool starts.
       const sent = sentCall(step?.input);
-      if (step && sent && !this.#hasRun(step, sent)) this.recording.reported(callOf(sent, step), "error", error);
+      if (step && sent && !this.#hasRun(step, sent)) step.writer.reported(callOf(sent, step), "error", error);
       this.#endStep(runId, "error", error);
     }
   }
@@ -238,38 +247,40 @@ export class ProofHandler extends GraphCallbackHandler {
     else this.#ran.add(ranKey(id, scope.call));
     scope.step?.running.add(call);
     this.#scopes.set(runId, { ...scope, call });
-    this.recording.called(call);
+    this.contexts.started(runId, parentId, namesOf(scope, metadata)).called(call);
+    this.contexts.open(runId, call, call.tool);
   }
 
   override handleToolEnd(output: unknown, runId: string): void {
-    const call = this.#takeCall(runId);
+    const [call, writer] = [this.#takeCall(runId, "ok"), this.contexts.heard(runId)];
     if (!call) return;
     // A tool may also answer through a `Command`, among messages that are not its own.
     const own = isCommand(output) ? answersIn(output).find((one) => one.tool_call_id === call.call_id) : undefined;
-    if (!ToolMessage.isInstance(output))
-      this.recording.returned(call, own?.status === "error" ? "error" : "ok", output);
-    else this.recording.returned(call, output.status === "error" ? "error" : "ok", contentOf(output));
+    if (!ToolMessage.isInstance(output)) writer.returned(call, own?.status === "error" ? "error" : "ok", output);
+    else writer.returned(call, output.status === "error" ? "error" : "ok", contentOf(output));
   }
 
   override handleToolError(error: Error, runId: string): void {
-    const call = this.#takeCall(runId);
-    if (call && isParentCommand(error)) this.recording.returned(call, "ok", error.command);
+    const [call, writer] = [this.#takeCall(runId, "error"), this.contexts.heard(runId)];
+    if (call && isParentCommand(error)) writer.returned(call, "ok", error.command);
     // An interrupted call has no result. It is made again when the run resumes.
-    else if (call && !isGraphBubbleUp(error)) this.recording.returned(call, "error", error);
+    else if (call && !isGraphBubbleUp(error)) writer.returned(call, "error", error);
   }
 
   override handleLLMStart(
-    ...[, , runId, , , , metadata]: [unknown, unknown, string, unknown?, unknown?, unknown?, Metadata?]
+    ...[, , runId, parentId, , , metadata]: [unknown, unknown, string, string?, unknown?, unknown?, Metadata?]
   ): void {
+    this.contexts.started(runId, parentId, namesOf(this.#scopeOf(parentId, metadata), metadata));
     this.#models.set(runId, metadata?.ls_model_name as string | undefined);
   }
 
   override handleLLMEnd({ generations }: LLMResult, runId: string): void {
+    const writer = this.contexts.heard(runId);
     for (const [index, { text, message }] of (generations.flat() as ChatGeneration[]).entries()) {
       const { model_name, model }: Metadata = message?.response_metadata ?? {};
       // Each of several candidates carries the whole request's use.
       const usage = index === 0 && AIMessage.isInstance(message) ? message.usage_metadata : undefined;
-      this.recording.reply(text, (model_name ?? model ?? this.#models.get(runId)) as string | undefined, {
+      writer.reply(text, (model_name ?? model ?? this.#models.get(runId)) as string | undefined, {
         input: usage?.input_tokens,
         output: usage?.output_tokens,
         cacheRead: usage?.input_token_details?.cache_read,
@@ -283,13 +294,13 @@ export class ProofHandler extends GraphCallbackHandler {
   #scopeOf(parentId: string | undefined, metadata: Metadata = {}): CallbackScope {
     const known = this.#scopes.get(parentId);
     if (known) return known;
-    const named = metadata.langgraph_checkpoint_ns ?? metadata.checkpoint_ns;
-    const step = [...this.#steps.values()].findLast(({ namespace }) => namespace === named);
+    const step = [...this.#steps.values()].findLast(({ namespace }) => namespace === namespaceOf(metadata));
     const [call, another] = step?.running ?? [];
     return another ? { call: step?.call } : { step, call: call ?? step?.call };
   }
 
-  #takeCall(runId: string): FrameworkCall | undefined {
+  #takeCall(runId: string, status: "ok" | "error"): FrameworkCall | undefined {
+    this.contexts.close(runId, status);
     const { call, step } = this.#scopes.get(runId) ?? {};
     if (call) step?.running.delete(call);
     this.#scopes.delete(runId);
@@ -307,15 +318,12 @@ export class ProofHandler extends GraphCallbackHandler {
   #endStep(runId: string, status: "ok" | "error" | "interrupted", output: unknown): void {
     const step = this.#steps.get(runId);
     for (const known of [this.#steps, this.#scopes, this.#chains, this.#builders]) known.delete(runId);
-    if (step?.step) this.recording.record({ type: "node_ended", node: step.node, step: step.step, status, output });
+    this.contexts.close(runId, status === "ok" ? status : "error");
+    if (step?.step) step.writer.record({ type: "node_ended", node: step.node, step: step.step, status, output });
   }
 
   #interruptSteps(): void {
     for (const runId of [...this.#steps.keys()].reverse()) this.#endStep(runId, "interrupted", undefined);
-  }
-
-  #recordDecisions(node: string, decisions: Decision[]): void {
-    for (const decision of decisions) this.recording.record({ type: "decision", node, ...decision });
   }
 
   /**
@@ -329,8 +337,8 @@ export class ProofHandler extends GraphCallbackHandler {
       const answer = answers.findLast(({ tool_call_id }) => tool_call_id === call.id);
       if (!answer) continue;
       if (this.#hasRun(step, call)) this.#ran.delete(ranKey(call.id, step.call));
-      else if (answer.status === "error") this.recording.reported(callOf(call, step), "error", contentOf(answer));
-      else this.recording.called(callOf(call, step));
+      else if (answer.status === "error") step.writer.reported(callOf(call, step), "error", contentOf(answer));
+      else step.writer.called(callOf(call, step));
     }
   }
 
@@ -338,6 +346,14 @@ export class ProofHandler extends GraphCallbackHandler {
     return this.#ran.has(ranKey(id, step.call)) || step.ranByName.has(name);
   }
 }
+
+function recordDecisions({ node, writer }: Pick<NodeRun, "node" | "writer">, decisions: Decision[]): void {
+  for (const decision of decisions) writer.record({ type: "decision", node, ...decision });
+}
+
+const namespaceOf = (metadata: Metadata = {}): unknown => metadata.langgraph_checkpoint_ns ?? metadata.checkpoint_ns;
+
+const namesOf = ({ call }: CallbackScope, metadata?: Metadata): unknown[] => [call, namespaceOf(metadata)];
 
 /** The model of an agent inside a tool numbers its own calls. */
 const ranKey = (id: string | undefined, parent: FrameworkCall | undefined): string =>

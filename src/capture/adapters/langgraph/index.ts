@@ -1,4 +1,5 @@
 // `runproof/langgraph`. Every way of running a graph (invoke, stream, batch, streamEvents) ends in `_streamIterator`.
+import { randomUUID } from "node:crypto";
 import { getContextVariable, registerConfigureHook, setContextVariable } from "@langchain/core/context";
 import core from "@langchain/core/package.json" with { type: "json" };
 import { mergeConfigs, type RunnableConfig } from "@langchain/core/runnables";
@@ -68,7 +69,8 @@ function provedAgent(agent: Agent, config: RunnableConfig, options: ProofOptions
 function provedClass(graph: Pregel, options: ProofOptions): new (fields: object) => Pregel {
   class Proved extends (graph.constructor as new (fields: object) => Pregel) {
     override async *_streamIterator(input: unknown, config: GraphConfig = {}): AsyncGenerator<unknown> {
-      const outer = [config, this.config, getConfig()].map(ProofHandler.in).find(Boolean);
+      const inherited = [config, this.config, getConfig()].flatMap(ProofHandler.in);
+      const outer = inherited.find(({ recording }) => !recording.ended);
       // A subgraph belongs to the run around it, whose handler it inherits.
       if (outer) return yield* outer.joining(super._streamIterator.call(viewOf(this, outer, []), input, config));
 
@@ -82,13 +84,16 @@ function provedClass(graph: Pregel, options: ProofOptions): new (fields: object)
       overhear(handler);
       const view = viewOf(this, handler, [handler]);
       const store = config.store && observedStore(config.store, recording);
+      // A run that has ended still hears this one, and would take it for an agent that no proof has.
+      const runId = config.runId ?? (inherited.length > 0 ? randomUUID() : undefined);
+      for (const ended of inherited) ended.contexts.disown(runId!);
 
       // Nothing reads a cancelled stream any more, so this generator may never go on.
       const abort = (): void => void handler.fail(config.signal?.reason);
       config.signal?.addEventListener("abort", abort);
       let finished = false;
       try {
-        yield* super._streamIterator.call(view, input, { ...config, store });
+        yield* super._streamIterator.call(view, input, { ...config, store, runId });
         await handler.end();
         finished = true;
       } catch (error) {

@@ -10,13 +10,13 @@ export function observedStore(store: BaseStore, recording: FrameworkRun): BaseSt
   return delegating(real, {
     async listNamespaces(options = {}) {
       const value = await real.listNamespaces(options);
-      recording.record({ type: "memory_op", op: "list", key: options, value });
+      recording.anywhere.record({ type: "memory_op", op: "list", key: options, value });
       return value;
     },
     async batch(operations) {
       const results = await real.batch(operations);
       for (const [index, operation] of operations.entries())
-        recording.record({ type: "memory_op", ...describe(operation, results[index]) });
+        recording.anywhere.record({ type: "memory_op", ...describe(operation, results[index]) });
       return results;
     },
   });
@@ -34,7 +34,7 @@ function describe(operation: Operation, result: unknown): { op: string; key: unk
 export function observedSaver(saver: BaseCheckpointSaver, recording: FrameworkRun): BaseCheckpointSaver {
   function record(op: string, { configurable }: RunnableConfig, value: unknown): void {
     const { thread_id, checkpoint_ns, checkpoint_id } = configurable ?? {};
-    recording.record({ type: "memory_op", op, key: { thread_id, checkpoint_ns, checkpoint_id }, value });
+    recording.anywhere.record({ type: "memory_op", op, key: { thread_id, checkpoint_ns, checkpoint_id }, value });
   }
   return delegating(saver, {
     async getTuple(config) {

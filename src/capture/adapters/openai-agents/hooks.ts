@@ -8,7 +8,7 @@ import {
   type TracingProcessor,
 } from "@openai/agents";
 import { withOutcome } from "../../library/run.ts";
-import { isMcpError } from "../framework-run.ts";
+import { isMcpError } from "../event-writer.ts";
 import { within } from "../within.ts";
 import { currentScope, type Scope } from "./scope.ts";
 import { agentOf } from "./spans.ts";
@@ -19,6 +19,13 @@ const hooked = new WeakSet<Agent>();
 function tell(hear: (scope: Scope) => void): void {
   const scope = currentScope.getStore();
   scope?.listener.recording.guarded(() => hear(scope));
+}
+
+function tellHook(hear: (scope: Scope) => void): void {
+  tell((scope) => {
+    scope.notice();
+    hear(scope);
+  });
 }
 
 let inPlace: TracingProcessor | undefined;
@@ -43,12 +50,14 @@ export function hookSpans(): () => boolean {
 
 export function hookAgent(agent: Agent): void {
   if (hooked.has(agent)) return;
-  agent.on("agent_start", () => tell((scope) => scope.agentStarted(agent)));
-  agent.on("agent_end", (_, output) => tell((scope) => scope.agentEnded(agent, output)));
-  agent.on("agent_handoff", (_, next) => tell((scope) => scope.handedOff(agent, next as Agent)));
-  agent.on("agent_tool_start", (_, tool, { toolCall }) => tell((scope) => scope.toolStarted(agent, tool, toolCall)));
+  agent.on("agent_start", () => tellHook((scope) => scope.agentStarted(agent)));
+  agent.on("agent_end", (_, output) => tellHook((scope) => scope.agentEnded(agent, output)));
+  agent.on("agent_handoff", (_, next) => tellHook((scope) => scope.handedOff(agent, next as Agent)));
+  agent.on("agent_tool_start", (_, tool, { toolCall }) =>
+    tellHook((scope) => scope.toolStarted(agent, tool, toolCall)),
+  );
   agent.on("agent_tool_end", (_, tool, output, { toolCall }) =>
-    tell((scope) => scope.toolEnded(tool, toolCall, output)),
+    tellHook((scope) => scope.toolEnded(tool, toolCall, output)),
   );
   hooked.add(agent);
 }

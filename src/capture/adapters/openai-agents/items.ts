@@ -1,7 +1,8 @@
 // Reading the SDK's items.
 import type { protocol } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
-import { type FrameworkCall, parsedIfJson } from "../framework-run.ts";
+import type { FrameworkCall } from "../event-writer.ts";
+import { parsedIfJson } from "../framework-run.ts";
 
 export function idOf(item: object): CallId {
   const { callId, id } = item as { callId?: string; id?: string };

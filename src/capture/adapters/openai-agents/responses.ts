@@ -2,7 +2,7 @@
 import { type AgentOutputItem, type ModelRequest, Usage, type UsageInput } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus } from "../../library/run.ts";
-import type { FrameworkCall, FrameworkRun } from "../framework-run.ts";
+import type { EventWriter, FrameworkCall } from "../event-writer.ts";
 import { callOf, idOf, outputOf, textOf } from "./items.ts";
 import { statusOfShell } from "./outcome.ts";
 
@@ -22,13 +22,13 @@ const CALLS = ["function_call", "shell_call", "apply_patch_call", "computer_call
 export class Responses {
   asked = false;
   count = 0;
-  readonly #recording: FrameworkRun;
+  readonly #recording: EventWriter;
   /** The call of an agent as a tool, if that is what these are inside. */
   readonly #parent: CallId | undefined;
   /** The calls that a model has made, and that are not in the proof yet. */
   readonly #expected = new Map<CallId, FrameworkCall>();
 
-  constructor(recording: FrameworkRun, parent: CallId | undefined) {
+  constructor(recording: EventWriter, parent: CallId | undefined) {
     this.#recording = recording;
     this.#parent = parent;
   }

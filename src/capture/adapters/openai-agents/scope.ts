@@ -3,7 +3,9 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { Agent, Model, ModelRequest, Tool } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
 import type { CallStatus, OnOutcome } from "../../library/run.ts";
-import type { FrameworkCall, FrameworkRun } from "../framework-run.ts";
+import type { CallContext } from "../call-context.ts";
+import type { EventWriter, FrameworkCall } from "../event-writer.ts";
+import type { FrameworkRun } from "../framework-run.ts";
 import { type AgentFinder, isAgentTool } from "./installed.ts";
 import { callOf, idOf } from "./items.ts";
 import { editorForOutcome, invokeForOutcome, statusOfComputer, statusOfShell } from "./outcome.ts";
@@ -40,7 +42,10 @@ export class Scope {
   readonly modelNames = new Map<string | undefined, string | undefined>();
   /** Whether an MCP server answered with an error inside this call. */
   mcpFailed = false;
-  readonly #recording: FrameworkRun;
+  readonly #recording: EventWriter;
+  readonly #context: CallContext | undefined;
+  /** The agent that made the call, and those that have been at work inside it. */
+  readonly #noticed = new Set([undefined, agentOf()]);
   readonly #parent: CallId | undefined;
   readonly #strangers = new Map<AgentData, Stranger>();
   readonly #open = new Map<CallId, OpenCall>();
@@ -51,15 +56,26 @@ export class Scope {
   /** The name of the `asTool` tool that this is inside, once it is invoked. */
   #agentTool: string | undefined;
 
-  constructor(listener: ScopeListener, parent: CallId | undefined) {
+  constructor(listener: ScopeListener, parent: CallId | undefined, context?: CallContext) {
     this.listener = listener;
-    this.#recording = listener.recording;
+    this.#context = context;
+    this.#recording = context ?? listener.recording;
     this.#parent = parent;
-    this.responses = new Responses(listener.recording, parent);
+    this.responses = new Responses(this.#recording, parent);
+  }
+
+  /** An agent is at work here, or was at the time `at`. */
+  notice(agent = agentOf(), at?: number): void {
+    if (!this.#noticed.has(agent)) this.#context?.began();
+    this.#noticed.add(agent);
+    this.#context?.heard(at);
   }
 
   spanHeard(span: AnySpan, moment: Moment): void {
-    if (this.#recording.ended) return;
+    // An agent's span may end just after the call that awaited it.
+    if (moment === "startedAt" || span.spanData.type === "function")
+      this.notice(agentOf(span), Date.parse(span[moment] ?? ""));
+    if (this.listener.recording.ended) return;
     this.listener.spans.hear(span, moment);
     this.#stranger(agentOf(span))?.hear(span);
   }
@@ -85,14 +101,18 @@ export class Scope {
 
   /** Returns what to tell the response to. */
   requested(request: ModelRequest): (reply: ModelReply) => void {
+    this.notice();
     const model = this.modelNames.get(agentOf()?.name);
     const stranger = this.#stranger(agentOf());
     this.listener.spans.expectCurrent();
-    if (stranger) return (reply) => this.#recording.guarded(() => stranger.record(request, reply, model));
-    this.#recording.guarded(() => {
-      for (const responses of [this.responses, this.listener.resumed]) responses.readRefusals(request);
-    });
-    return (reply) => this.#recording.guarded(() => this.responses.record(request, reply, model));
+    if (!stranger)
+      this.#recording.guarded(() => {
+        for (const responses of [this.responses, this.listener.resumed]) responses.readRefusals(request);
+      });
+    return (reply) => {
+      this.#context?.heard();
+      this.#recording.guarded(() => (stranger ?? this.responses).record(request, reply, model));
+    };
   }
 
   toolStarted(agent: Agent, tool: Tool, toolCall: object): void {
@@ -102,7 +122,8 @@ export class Scope {
     // The SDK blanks invalid arguments in its hooks.
     const input = heard.input === "" && made ? made.input : heard.input;
     const call = { call_id: id, tool: tool.name, input, parent_call_id: this.#parent };
-    const open = { call, inside: new Scope(this.listener, id) };
+    const context = (this.#context ?? this.listener.recording).inside(tool.name);
+    const open = { call, inside: new Scope(this.listener, id, context) };
     this.#open.set(id, open);
     this.#inner.push(open.inside);
     this.#recording.called(call);
@@ -175,6 +196,7 @@ export class Scope {
     if (status === "error") inside.#failure = { error: output };
     inside.#checkHostedTools();
     inside.endTurns(status === "ok" ? "interrupted" : "error");
+    inside.#context?.close(status);
     this.#recording.returned(call, status, output);
   }
 

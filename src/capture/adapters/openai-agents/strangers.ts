@@ -3,12 +3,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ModelRequest } from "@openai/agents";
 import type { CallId } from "../../../format/events.ts";
-import { type FrameworkCall, type FrameworkRun, NOT_TOLD, parsedIfJson } from "../framework-run.ts";
+import { type EventWriter, type FrameworkCall, NOT_TOLD } from "../event-writer.ts";
+import { parsedIfJson } from "../framework-run.ts";
 import { type ModelReply, Responses } from "./responses.ts";
 import type { AgentData, AnySpan } from "./spans.ts";
 
 export class Stranger {
-  readonly #recording: FrameworkRun;
+  readonly #recording: EventWriter;
   readonly #parent: CallId | undefined;
   /** The calls that its model made, which are in the proof and have met no span yet. */
   readonly #open: FrameworkCall[] = [];
@@ -17,7 +18,7 @@ export class Stranger {
   /** Whether its last response left no call to make. */
   #hasConcluded = false;
 
-  constructor(recording: FrameworkRun, parent: CallId | undefined) {
+  constructor(recording: EventWriter, parent: CallId | undefined) {
     this.#recording = recording;
     this.#parent = parent;
   }
