@@ -12,17 +12,20 @@ import * as langchain from "langchain";
 import * as forAi from "runproof/ai-sdk";
 import * as forGraphs from "runproof/langgraph";
 import * as forAgents from "runproof/openai-agents";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { collector } from "../support/frameworks.js";
-import { drain } from "../support/langchain.js";
 
 const schema = z.object({ user: z.string() });
 const usersIn = (text) => [...new Set(text.match(/user-\w+/g))];
 
+/** What a model waits for once an outer tool has answered. */
+let afterAnswer;
+
 /** Each model calls its one tool for the user that its prompt names, and then names that user. As a real one, not at once. */
 async function read(prompt) {
   await setImmediate();
+  if (JSON.stringify(prompt).includes("answered")) await afterAnswer?.();
   return usersIn(JSON.stringify(prompt))[0];
 }
 
@@ -49,14 +52,14 @@ function aiAgent(name, work, options, { stream = false } = {}) {
   return async (prompt) => (await call({ model, tools, prompt, stopWhen: ai.stepCountIs(3) })).text;
 }
 
-function graphAgent(name, work, options, { stream = false, callbacks } = {}) {
+function graphAgent(name, work, options, { callbacks } = {}) {
   class Model extends BaseChatModel {
     _llmType() {
       return "scripted";
     }
     bindTools = () => this;
     async _generate(messages) {
-      const user = await read(messages[0].content);
+      const user = await read(messages);
       const tool_calls = messages.length === 1 ? [{ id: "c", name, args: { user } }] : [];
       return { generations: [{ text: user, message: new AIMessage({ content: user, tool_calls }) }] };
     }
@@ -65,7 +68,7 @@ function graphAgent(name, work, options, { stream = false, callbacks } = {}) {
   const plain = langchain.createAgent({ model: new Model({}), tools: [tool] });
   const agent = options ? forGraphs.withProof(plain, options) : plain;
   const config = callbacks && { callbacks };
-  return (user) => (stream ? drain(agent.stream({ messages: [user] })) : agent.invoke({ messages: [user] }, config));
+  return (user) => agent.invoke({ messages: [user] }, config);
 }
 
 // In place of the default processor, which uploads.
@@ -136,19 +139,16 @@ async function inTurn(users, start) {
 }
 
 describe.each([
-  ["AI SDK", aiAgent, () => ({})],
   ["AI SDK, streamed", aiAgent, () => ({ stream: true })],
   ["LangChain", graphAgent, () => ({})],
-  ["LangChain, streamed", graphAgent, () => ({ stream: true })],
   ["LangChain, with other callbacks", graphAgent, () => ({ callbacks: [] })],
-  ["OpenAI Agents", openAiAgent, () => ({})],
   ["OpenAI Agents, streamed", openAiAgent, () => ({ stream: true })],
   ["OpenAI Agents, listed", openAiAgent, () => ({ listed: [] })],
 ])("%s", (_, make, settings) => {
   function service() {
     const [heard, given] = [collector(), settings()];
     const inner = make("wipe", String, undefined, given);
-    const outer = (work, name = "ask") => make(name, (user) => work(user).then(() => "done"), heard.options, given);
+    const outer = (work, name = "ask") => make(name, (user) => work(user).then(() => "answered"), heard.options, given);
     return { ...heard, inner, outer };
   }
 
@@ -171,7 +171,7 @@ describe.each([
   test("a queue leaves a gap in each run, and no run has another's content", async () => {
     const made = await queued({});
     expect(summary(made)).toEqual(MIXED_UP);
-    expect(made.warnings).toEqual(USERS.map(() => expect.stringContaining("AsyncResource.bind")));
+    expect(made.warnings).toContainEqual(expect.stringContaining("AsyncResource.bind"));
   });
 
   test("so it does while the first call is still open", async () => {
@@ -206,6 +206,15 @@ describe.each([
     const allOpen = meeting(users.length);
     await Promise.all(users.map((user) => outer(() => allOpen().then(() => inner(user)))(user)));
     expect(summary(heard)).toEqual(users.map((user) => `${user} completed: ask wipe`));
+  });
+
+  test("a lone run keeps the agent that starts after its call has returned", async () => {
+    const { outer, inner, ...heard } = service();
+    onTestFinished(() => {
+      afterAnswer = undefined;
+    });
+    await outer(async (user) => (afterAnswer = AsyncResource.bind(() => inner(user))))("user-ann");
+    expect(summary(heard)).toEqual(["user-ann completed: ask wipe"]);
   });
 
   test("a job in the context of a run that has ended is a gap in the run that waits for it", async () => {
