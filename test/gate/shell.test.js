@@ -56,6 +56,7 @@ test.each([
   ["one inside a substitution", "echo $(if)"],
   ["one inside another shell", "sh -c 'if a'"],
   ["deep substitutions", `${"$(".repeat(50_000)}a${")".repeat(50_000)}`],
+  ["substitutions by the thousand, even as text", `a '${"$(".repeat(20_000)}'`],
   ["deep subshells", `${"( ".repeat(50_000)}a${" )".repeat(50_000)}`],
   ["deep starters", `${"env ".repeat(50_000)}a`],
   ["megabytes", "a;".repeat(3_000_000)],

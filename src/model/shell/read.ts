@@ -22,6 +22,8 @@ import { type Expander, unsplit, wordsOf } from "./words.ts";
 /** The work allowed on one text, in characters. Each step costs some too, so that loops and braces run out. */
 const BUDGET = 2_000_000;
 const STEP = 20;
+/** The parser reads the rest of the text again for each `$(` that is left open. */
+const SUBSTITUTION = 200;
 const MAX_DEPTH = 100;
 const START: Scope = { folder: HERE, variables: new Map(), functions: new Map() };
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
@@ -89,7 +91,7 @@ class ShellReader {
   };
 
   #text(text: string, windows: boolean, scope: Scope, around: Surroundings): Scope[] {
-    this.#spend(text.length);
+    this.#spend(text.length + SUBSTITUTION * (text.split("$(").length - 1));
     if (!windows) {
       // Bash joins continued lines before it looks for an expansion. The parser does not.
       if (/\$\\\n\S/.test(text)) this.problem ??= "has a line break inside an expansion";
