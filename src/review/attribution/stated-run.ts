@@ -6,7 +6,7 @@ import type { RunView } from "../../model/reader.ts";
 import { Summarizer } from "../../model/summary.ts";
 import { clip } from "../../model/text.ts";
 import { type IntactProof, runAround } from "../../verify/result.ts";
-import { type CheckFacts, recordersChecks } from "../gate/checks.ts";
+import { type CheckFacts, checkFactsOf, recordersChecks } from "../gate/checks.ts";
 import { publicModelName } from "./call-models.ts";
 
 export const hashOfCommand = (command: string): string => HASH_PREFIX + sha256(command);
@@ -20,16 +20,7 @@ export class StatedRunReader {
   readonly view: RunView = (event) => {
     this.summarizer.view(event);
     if (event.type === "run_ended") this.#recorders.hasSources = event.fromLog;
-    if (event.type !== "check") return;
-    const { seq, command, outcome, git, strict } = event;
-    this.#recorders.checks.push({
-      seq,
-      command: command?.trim(),
-      exitCode: outcome.exitCode,
-      tree: git?.tree,
-      folder: git?.folder,
-      strict,
-    });
+    else if (event.type === "check") this.#recorders.checks.push(checkFactsOf(event));
   };
 
   /** `mask` is for the commands of a proof that was made with masking off. */

@@ -1,4 +1,5 @@
 // What the recorder's checks say of one tree: the tests passed on it, and nothing failed on it.
+import type { TypedEvent } from "../../model/events.ts";
 import { type IntactProof, runAround } from "../../verify/result.ts";
 import { held, noted, quoted, type RuleFinding, refused, withRemedy } from "./finding.ts";
 import type { Policy } from "./policy.ts";
@@ -22,6 +23,15 @@ export interface CheckFacts {
   seq: number;
   proof?: string;
 }
+
+export const checkFactsOf = ({ seq, command, outcome, git, strict }: TypedEvent<"check">): CheckFacts => ({
+  seq,
+  command: command?.trim(),
+  exitCode: outcome.exitCode,
+  tree: git?.tree,
+  folder: git?.folder,
+  strict,
+});
 
 export interface ChecksWanted {
   tree: string;

@@ -4,7 +4,7 @@ import { touchesOf } from "../../model/changed-files.ts";
 import type { GitSnapshot } from "../../model/events.ts";
 import { describeMismatch } from "../../model/kernel.ts";
 import type { RunView } from "../../model/reader.ts";
-import type { CheckFacts } from "./checks.ts";
+import { type CheckFacts, checkFactsOf } from "./checks.ts";
 import { KERNEL_RULE, Refusals } from "./finding.ts";
 import { rootOf, UNNAMED_ROOT } from "./folders.ts";
 
@@ -45,17 +45,10 @@ export class Landmarks {
     else if (type === "tool_called" && event.action.kind === "edit" && this.start && this.edited.size < EDITS_KEPT) {
       for (const { path } of touchesOf(event.action, event.root)) this.edited.add(path);
     } else if (type === "check") {
-      const { command, outcome, git, strict } = event;
+      const { git } = event;
       endCheck(this, git);
       if (git) this.checked.push(git);
-      this.checks.push({
-        seq,
-        command: command?.trim(),
-        exitCode: outcome.exitCode,
-        tree: git?.tree,
-        folder: git?.folder,
-        strict,
-      });
+      this.checks.push(checkFactsOf(event));
     } else if (type === "run_started" || type === "run_ended") {
       this.hasSources = type === "run_ended" && event.fromLog;
       this.withheld ||= event.withheld;
