@@ -102,6 +102,7 @@ describePage("a refused call", ({ open }) => {
     const results = [{ status: "ok", exit_code: 0 }, { exit_code: 1 }, { output: REJECTED }, { output: CUT_OFF }];
     await choose(page, await proofWith(...results.map((result) => ["ls", result])));
     await verdictOf(page);
+    await page.locator(".lane a").first().waitFor();
     const looks = await page
       .locator(".lane a")
       .evaluateAll((bars) => bars.map((bar) => getComputedStyle(bar).background));
