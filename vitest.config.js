@@ -28,6 +28,8 @@ const common = (mode) => ({
     // A run that a test records in its own process would otherwise note the job that runs the tests.
     GITHUB_ACTIONS: "",
     GITLAB_CI: "",
+    // With a key, the OpenAI SDK would upload the tests' traces.
+    OPENAI_API_KEY: "",
     // See test/support/thorough.js.
     RUNPROOF_TEST_QUICK: mode === "quick" && !process.env.RUNPROOF_TEST_ALL ? "1" : "",
     RUNPROOF_TEST_SUITE: mode === "quick" ? "1" : "",
